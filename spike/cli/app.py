@@ -1,0 +1,57 @@
+"""The typer application. Each command imports what it needs when it runs."""
+
+from typing import Annotated
+
+import typer
+
+from spike import __version__
+from spike.cli import evidence, loop
+from spike.cli.options import Finished, finish
+from spike.cli.plain import write
+from spike.core.errors import INTERRUPTED, USAGE
+
+app = typer.Typer(
+    name="spike",
+    help="Ship or kill: pin one failing test, start a clock, and let the evidence decide.",
+    epilog="New here? Run `spike demo`. Exit 0 from verdict, run and replay means ship; 1 means kill.",
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_PANELS = {
+    "The loop": (loop.start, loop.verify, loop.verdict, loop.status, loop.log, loop.list_, loop.restore, loop.abandon),
+    "Evidence": (evidence.replay, evidence.report),
+    "Trying it": (evidence.demo,),
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        # Whatever follows verify's command belongs to that command.
+        _settings = {"allow_interspersed_args": _command is not loop.verify}
+        app.command(_command.__name__.rstrip("_"), rich_help_panel=_panel, context_settings=_settings)(_command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        write(f"spike {__version__}\n")
+        finish(0)
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def run_app(arguments: list[str]) -> int:
+    try:
+        app(args=arguments or ["--help"], prog_name="spike")
+    except Finished as finished:
+        return finished.code
+    except SystemExit as leaving:
+        if leaving.code in (1, INTERRUPTED):  # typer's two ways of reporting Ctrl-C
+            raise KeyboardInterrupt from None
+        return USAGE if leaving.code else 0
+    return 0

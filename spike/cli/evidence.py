@@ -1,0 +1,83 @@
+"""Declarations of the commands that work on evidence, and the demo."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spike.cli.options import Bundle, Json, PinId, finish
+from spike.cli.plain import write, write_json
+from spike.core.errors import CannotRun
+
+
+def replay(
+    source: Bundle,
+    no_run: Annotated[bool, typer.Option("--no-run", help="Only check the records; execute nothing.")] = False,
+    repo: Annotated[Path | None, typer.Option(metavar="PATH", help="A checkout that must be the judged tree.")] = None,
+    pin: PinId = None,
+    signers: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Require a signature by one of these keys.")
+    ] = None,
+    setup: Annotated[bool, typer.Option("--setup", help="Build a throwaway venv with the recorded versions.")] = False,
+    python: Annotated[str | None, typer.Option(metavar="P", help="The interpreter to run or set up with.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before running the bundle's commands.")] = False,
+    wants_json: Json = False,
+) -> None:
+    """Check evidence, run it again, and say whether its verdict stands."""
+    from spike.cli import show_verdict, terminal
+    from spike.commands.replay import ReplayRequest, replay
+    from spike.core.text import one_line
+
+    with terminal.progress() as progress:
+
+        def consent(commands: list[str]) -> None:
+            progress("")
+            terminal.say("This runs the bundle's code with your rights, as:", console=terminal.err)
+            for command in commands:
+                terminal.say("  " + one_line(command, sys.maxsize), console=terminal.err)
+            if not yes and sys.stdin.isatty():
+                write("Go on? [y/N] ", sys.stderr)
+                if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+                    raise CannotRun("Nothing was run; --no-run checks the records without running anything.")
+
+        result = replay(ReplayRequest(source, not no_run, repo, pin, signers, setup, python), consent, progress)
+    finish(show_verdict.show_replayed(result, source, wants_json))
+
+
+def report(
+    source: Bundle,
+    markdown: Annotated[bool, typer.Option("--markdown", help="For a pull request, instead of HTML.")] = False,
+    wants_json: Json = False,
+) -> None:
+    """Print evidence as one offline HTML page, or as Markdown."""
+    from spike.commands.report import report
+    from spike.core.errors import Usage
+
+    if sys.stdout.isatty() and not (markdown or wants_json):
+        raise Usage(f"This prints HTML; send it to a file (`spike report {source} > report.html`) or use --markdown.")
+    verdict, page = report(source, markdown)
+    write_json({"id": verdict.id, "verdict": verdict.verdict, "report": page}) if wants_json else write(page)
+
+
+def demo(
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="A new folder; default: spike-demo.")] = None,
+    wants_json: Json = False,
+) -> None:
+    """Run one faked and one honest spike on a small example, for real."""
+    from spike.cli.terminal import err, near, out, say, text
+    from spike.commands.demo import Narrator, demo
+
+    console = err if wants_json else out
+    narrator = Narrator(
+        say=lambda line: say("\n", text(line, "bold underline"), console=console),
+        show_command=lambda words: say("\n", text("$ " + shlex.join(words), "bold cyan"), console=console),
+        output=2 if wants_json else 1,
+    )
+    made = demo(folder, narrator)
+    if wants_json:
+        write_json({"repo": str(made.repo), "ship": str(made.ship), "kill": str(made.kill)})
+    else:
+        say(f"\nBoth bundles are kept. Open {near(made.kill)}/report.html, or run:")
+        say(text(f"  spike replay {shlex.quote(near(made.ship))}", "bold"))

@@ -1,0 +1,45 @@
+"""Turning whatever went wrong into one sentence and an exit code."""
+
+import errno
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from spike.cli.plain import coloured, write, write_json
+from spike.core.errors import BUG, CANNOT_RUN, INTERRUPTED, WRITE_FAILED, SpikeError
+from spike.core.text import plain
+
+_WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM, errno.EIO)
+
+
+def guarded(command: Callable[[], int], wants_json: bool) -> int:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)  # so that clean-up runs, as on Ctrl-C
+    excerpt = ""
+    try:
+        return command()
+    except SpikeError as error:
+        code, message, excerpt = error.code, str(error), error.excerpt
+    except KeyboardInterrupt:
+        code, message = INTERRUPTED, "Interrupted; run the command again when you are ready."
+    except OSError as error:
+        code = WRITE_FAILED if error.errno in _WRITE_ERRORS else CANNOT_RUN
+        where = f" ({error.filename})" if error.filename else ""
+        message = f"{error.strerror or error}{where}; fix that and run the command again."
+    except Exception as error:
+        if os.environ.get("SPIKE_DEBUG"):
+            import traceback
+
+            excerpt = traceback.format_exc().rstrip()
+        code = BUG
+        message = f"This is a bug in spike ({error!r}); run it again with SPIKE_DEBUG=1 and report what that prints."
+    with suppress(OSError):
+        if excerpt:
+            write(coloured("".join(f"  | {line}\n" for line in plain(excerpt).splitlines()), "dim"), sys.stderr)
+        write(f"{coloured('spike:', 'red')} {plain(message)}\n", sys.stderr)
+        if wants_json:
+            write_json({"error": plain(message), "exit": code})
+    return code

@@ -1,0 +1,2 @@
+def run_hook(arguments: list[str]) -> int:
+    raise NotImplementedError

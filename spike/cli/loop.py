@@ -1,0 +1,121 @@
+"""Declarations of the commands that work on a repository's spike."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spike.cli.options import Hypothesis, Json, Out, PinId, Sign, Test, Thin, finish, with_start_options
+from spike.cli.plain import write_json
+from spike.core.settings import Settings
+from spike.core.shape import as_data
+
+
+@with_start_options
+def start(test: Test, settings: Settings, hypothesis: Hypothesis = None, wants_json: Json = False) -> None:
+    """Prove a test red, pin it with a hypothesis, and start the clock."""
+    from spike.cli import show_spike, terminal
+    from spike.commands.start import start
+
+    with terminal.progress() as progress:
+        started = start(test, hypothesis, settings, Path.cwd(), progress)
+    if wants_json:
+        terminal.show_notes(started.notes)
+        write_json(show_spike.pin_json(started.spike))
+    else:
+        show_spike.show_started(started)
+        terminal.say("Next: change the code, then run ", terminal.text("spike verify", "bold"), ".")
+
+
+def verify(
+    command: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- CMD...]", help="Default: the pinned test.")
+    ] = None,
+    wants_json: Json = False,
+) -> None:
+    """Run the pinned test, or any command, and record it as a step."""
+    from spike.cli.verify import run_verify
+
+    finish(run_verify(command or None, wants_json))
+
+
+def verdict(
+    out: Out = None,
+    pin: PinId = None,
+    holdout: Annotated[Path | None, typer.Option(metavar="PATH", help="The hidden tests pinned at start.")] = None,
+    sign: Sign = None,
+    thin: Thin = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Preview without the holdout, and stay open.")] = False,
+    wants_json: Json = False,
+) -> None:
+    """Judge the work in a clean room, write the evidence, and close the spike."""
+    from spike.cli import show_verdict, terminal
+    from spike.commands.verdict import Delivery, verdict
+
+    with terminal.progress() as progress:
+        judged = verdict(Path.cwd(), Delivery(out, sign, thin), pin, holdout, dry_run, progress)
+    finish(show_verdict.show_judged(judged, wants_json))
+
+
+def abandon(out: Out = None, wants_json: Json = False) -> None:
+    """Close the spike without judging it: a kill, with the evidence kept."""
+    from spike.cli import show_verdict, terminal
+    from spike.commands.verdict import abandon
+
+    with terminal.progress() as progress:
+        judged = abandon(Path.cwd(), out, progress)
+    finish(show_verdict.show_abandoned(judged, wants_json))
+
+
+def status(
+    watch: Annotated[bool, typer.Option("--watch", help="Count down live until the spike ends.")] = False,
+    wants_json: Json = False,
+) -> None:
+    """Show the clock and how the loop is going."""
+    from spike.cli import show_spike, terminal
+    from spike.commands.status import status
+
+    if watch:
+        found = show_spike.watch_status(lambda: status(Path.cwd()), terminal.err if wants_json else terminal.out)
+    else:
+        found = status(Path.cwd())
+    if wants_json:
+        write_json(show_spike.status_json(found))
+    elif not watch:
+        terminal.say(show_spike.status_view(found))
+
+
+def log(wants_json: Json = False) -> None:
+    """Show the steps of the latest spike."""
+    from spike.cli.show_spike import show_log
+    from spike.commands.status import status
+
+    show_log(status(Path.cwd()), wants_json)
+
+
+def list_(wants_json: Json = False) -> None:
+    """List this repository's spikes."""
+    from spike.cli.show_spike import show_list
+    from spike.commands.listing import list_spikes
+
+    spikes = list_spikes(Path.cwd())
+    write_json({"spikes": as_data(spikes)}) if wants_json else show_list(spikes)
+
+
+def restore(
+    tests: Annotated[bool, typer.Option("--tests", help="Only the protected files; new tests stay.")] = False,
+    wants_json: Json = False,
+) -> None:
+    """Put the tree back as pinned, after saving it under a ref."""
+    from spike.cli.terminal import say
+    from spike.commands.restore import restore
+    from spike.core.text import listing
+
+    done = restore(Path.cwd(), tests)
+    if wants_json:
+        write_json(as_data(done))
+    elif done.ref:
+        say(f"Put back as pinned: {listing(done.files, most=5)}")
+        say(f"Your work is saved. To get it back:\n  git restore --source {done.ref} :/")
+    else:
+        say("Nothing to restore: those files are as pinned.")

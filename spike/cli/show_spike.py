@@ -1,0 +1,153 @@
+"""The open spike on the terminal: start, status, log and list."""
+
+import shlex
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.text import Text
+
+from spike.cli.plain import write_json
+from spike.cli.terminal import fields, near, out, say, show, show_notes, table, text, word
+from spike.commands.listing import Listed
+from spike.commands.start import Started
+from spike.commands.status import Status
+from spike.core.durations import format_duration
+from spike.core.records import Begin, Close, End, Start
+from spike.core.shape import as_data
+from spike.core.text import counted, one_line
+from spike.report.loop_text import describe
+from spike.store.state import Spike
+
+_REFRESH_SECONDS = 2
+
+
+def pin_json(spike: Spike) -> dict[str, object]:
+    pin = spike.pin
+    return {"id": pin.id, "pin": spike.pin_id, "deadline": pin.deadline, "hypothesis": pin.hypothesis, "test": pin.test}
+
+
+def show_started(started: Started, console: Console = out) -> None:
+    spike, pin = started.spike, started.spike.pin
+    show_notes(started.notes)
+    rows = [("hypothesis", pin.hypothesis), ("test", pin.test), ("red with", one_line(started.failure))]
+    if started.baseline:
+        others = [outcome for test, outcome in started.baseline.results.tests.items() if not pin.selects(test)]
+        red = len(started.baseline.results.load_errors) + sum(o in ("failed", "error", "crashed") for o in others)
+        rows.append(
+            ("suite", f"{counted(others.count('passed'), 'other test')} passing" + (f", {red} already red" * bool(red)))
+        )
+    if started.committed and pin.commit:
+        rows.append(("committed", f"{pin.test_file} as {pin.commit[:10]}"))
+    rows += [("deadline", f"{_clock_time(pin.deadline)}, in {format_duration(pin.seconds)}"), ("pin", spike.pin_id)]
+    say(text("Started ", "bold"), f"spike {pin.id}", console=console)
+    console.print(fields(rows), soft_wrap=True)
+
+
+def status_json(status: Status) -> dict[str, object]:
+    spike = status.spike
+    return pin_json(spike) | {
+        "state": status.state,
+        "steps": len(status.steps),
+        "health": status.health.state,
+        "first_green": status.health.first_green,
+        "seconds_left": round(status.seconds_left, 1),
+        "verdict": status.verdict and status.verdict.verdict,
+        "evidence": status.evidence and str(status.evidence),
+        "paths": {"log": str(spike.log.path), "pin": str(spike.pin_path)},
+    }
+
+
+def status_view(status: Status) -> Text:
+    pin, health = status.spike.pin, status.health
+    clock = f"{format_duration(status.seconds_left)} left, until {_clock_time(pin.deadline)}"
+    if status.state != "open":
+        clock = f"{format_duration(min(status.elapsed, pin.seconds))} of {format_duration(pin.seconds)} used"
+    steps = Text(str(len(status.steps)) + (f" of {pin.options.max_steps}" if pin.options.max_steps else ""))
+    for step in status.steps[-40:]:
+        mark = {"green": "+", "red": "x", "broken": "x"}.get(step.result, ".")
+        steps.append((" " if len(steps.spans) == 0 else "") + mark, word(step.result).style or "dim")
+    rows: list[tuple[str, str | Text]] = [("hypothesis", pin.hypothesis), ("test", pin.test), ("clock", clock)]
+    rows += [("steps", steps), ("health", Text.assemble(word(health.state), text(f": {health.detail}")))]
+    if health.first_green is not None:
+        rows.append(("first green", f"after {format_duration(health.first_green)}"))
+    if faults := [*status.spike.faults, *status.chain.faults]:
+        rows.append(("tampered", text(faults[0], "red")))
+    if status.verdict:
+        rows.append(("verdict", Text.assemble(word(status.verdict.verdict), " ", ", ".join(status.verdict.reasons))))
+        rows += [("evidence", near(status.evidence))] if status.evidence else []
+    else:
+        done = status.state == "expired" or health.state == "green"
+        rows.append(("next", "spike verdict" if done else "spike verify"))
+    heading = Text.assemble(("Spike ", "bold"), text(pin.id), " is ", word(status.state))
+    return Text("\n").join([heading, fields([*rows, ("pin", status.spike.pin_id)])])
+
+
+def watch_status(read: Callable[[], Status], console: Console = out) -> Status:
+    """Until the spike expires or closes. The clock ticks faster than the tree is looked at."""
+    status = read()
+    with Live(console=console, auto_refresh=False) as live:
+        while True:
+            read_at = time.monotonic()
+            while (since := time.monotonic() - read_at) < _REFRESH_SECONDS:
+                now = replace(status, elapsed=status.elapsed + since)
+                bar = ProgressBar(status.spike.pin.seconds, now.elapsed, width=min(console.width, 78))
+                live.update(Group(status_view(now), bar), refresh=True)
+                if status.state != "open":
+                    return status
+                time.sleep(0.25)
+            status = read()
+
+
+def show_log(status: Status, wants_json: bool) -> None:
+    records = status.chain.records
+    if wants_json:
+        listed = [
+            {"seq": r.seq, "kind": r.event.kind, "time": r.at.time, "elapsed": r.at.elapsed, **as_data(r.event)}
+            for r in records
+        ]
+        steps = [
+            {
+                "step": s.number,
+                "command": s.begin.command,
+                "result": s.result,
+                "exit": s.end and s.end.exit,
+                "counts": s.counts,
+            }
+            for s in status.steps
+        ]
+        write_json(pin_json(status.spike) | {"steps": steps, "records": listed, "faults": status.chain.faults})
+        return
+    by_number = {step.number: step for step in status.steps}
+    rows = table("at", "step", "result", "exit", "command", wrapping=["command"])
+    for record in records:
+        event, at = record.event, format_duration(record.at.elapsed)
+        if isinstance(event, Begin):
+            step = by_number[event.step]
+            command = text(one_line(shlex.join(event.command), 300))
+            if step.end and step.end.failure:
+                command.append_text(text("\n" + step.end.failure.removeprefix(status.spike.pin.test + " "), "dim"))
+            rows.add_row(at, str(event.step), word(step.result), str(step.end.exit) if step.end else "", command)
+        elif not isinstance(event, Start | End | Close):
+            rows.add_row(at, "", "", "", text(describe(event), "yellow"))
+    show(rows) if rows.row_count else say("No steps yet; run `spike verify`.")
+    for fault in status.chain.faults:
+        say(text("tampered: ", "red"), fault)
+
+
+def show_list(spikes: list[Listed]) -> None:
+    rows = table("id", "outcome", "hypothesis", wrapping=["hypothesis"])
+    for spike in spikes:
+        about = text(spike.hypothesis)
+        for line in filter(None, (", ".join(spike.reasons), spike.tag and f"tag {spike.tag}")):
+            about.append_text(text("\n" + line, "dim"))
+        rows.add_row(text(spike.id), word(spike.verdict or spike.state), about)
+    show(rows) if spikes else say("No spikes yet; start one with `spike start TEST -H HYPOTHESIS`.")
+
+
+def _clock_time(moment: float) -> str:
+    is_today = time.localtime(moment)[:3] == time.localtime()[:3]
+    return time.strftime("%H:%M:%S %Z" if is_today else "%Y-%m-%d %H:%M %Z", time.localtime(moment))

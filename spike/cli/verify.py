@@ -1,0 +1,39 @@
+"""`spike verify` on the terminal."""
+
+import sys
+from pathlib import Path
+
+from spike.cli.plain import coloured, write, write_json
+from spike.commands.outlook import would_kill
+from spike.commands.verify import verify
+from spike.core.durations import format_duration
+from spike.core.shape import as_data
+
+_WORDS = {
+    "green": ("green", "green"),
+    "red": ("red", "red"),
+    "broken": ("the pinned test did not run", "red"),
+    "other": ("other tests only", "yellow"),
+    "none": ("no tests", "dim"),
+    "deadline": ("cut off at the deadline", "red"),
+    "interrupt": ("interrupted", "yellow"),
+}
+
+
+def run_verify(command: list[str] | None, wants_json: bool) -> int:
+    step = verify(command, Path.cwd(), echo=(2 if wants_json else 1, 2))
+    end, reasons = step.end, would_kill(step.spike, step.end)
+    most = step.spike.pin.options.max_steps
+    result = coloured(*_WORDS[end.stopped or end.result])
+    parts = [f"step {end.step}{f' of {most}' if most else ''}: {result}"]
+    parts += [f"exit {end.exit}"] if end.result != "red" and end.exit and not end.stopped else []
+    parts.append(f"{format_duration(step.seconds_left)} left")
+    if end.stopped == "deadline" or (end.result == "green" and not reasons):
+        parts.append("next: spike verdict")
+    elif reasons:
+        parts.append(f"would kill: {', '.join(reasons)}")
+    write("\n" * step.ends_mid_line + f"spike: {' | '.join(parts)}\n", sys.stderr)
+    if wants_json:
+        kept = {key: as_data(getattr(end, key)) for key in ("step", "result", "stopped", "tree", "tests", "failure")}
+        write_json(kept | {"exit": step.exit, "seconds_left": round(step.seconds_left, 1), "would_kill": reasons})
+    return step.exit

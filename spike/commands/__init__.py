@@ -1,0 +1,1 @@
+"""One file a command. Each returns values and prints nothing."""

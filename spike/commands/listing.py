@@ -1,0 +1,45 @@
+"""`spike list`: this repository's spikes, oldest first."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from spike.commands.status import State, status_of
+from spike.store.evidence import Evidence
+from spike.store.export import last_export
+from spike.store.state import Spike, root_of, spike_folders
+from spike.system.git import run_git, user_variables
+
+
+@dataclass(frozen=True)
+class Listed:
+    id: str
+    pin: str
+    hypothesis: str
+    test: str
+    started: float
+    state: State
+    verdict: str | None = None
+    reasons: list[str] = field(default_factory=list)
+    evidence: str | None = None
+    tag: str | None = None
+
+
+def list_spikes(cwd: Path) -> list[Listed]:
+    root = root_of(cwd)
+    refs = run_git(root, ("for-each-ref", "--format=%(refname:strip=2)", "refs/tags/spike"), user_variables())
+    tags = {name.rpartition("/")[2]: name for name in refs.decode(errors="replace").split()}
+    current = Spike.find(root)
+    listed = []
+    for folder in spike_folders(root):
+        if current and folder == current.folder and not current.closed:
+            pin = current.pin
+            listed.append(
+                Listed(pin.id, current.pin_id, pin.hypothesis, pin.test, pin.started, status_of(current).state)
+            )
+        elif (folder / "evidence").is_dir():
+            evidence = Evidence(folder / "evidence")
+            pin, result, path = evidence.pin, evidence.claimed(), last_export(root, folder)
+            where = str(path if path and path.is_dir() else evidence.folder)
+            outcome = (result.verdict, result.reasons, where, tags.get(pin.id))
+            listed.append(Listed(pin.id, evidence.pin_id, pin.hypothesis, pin.test, pin.started, "closed", *outcome))
+    return sorted(listed, key=lambda spike: spike.started)

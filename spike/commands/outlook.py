@@ -1,0 +1,46 @@
+"""Which rules would kill right now, as far as can be told without a clean room."""
+
+from spike.core.changes import classify
+from spike.core.facts import Facts
+from spike.core.records import End, Record
+from spike.store.state import Spike
+
+_DIFF_RULES = ("empty-diff", "hypothesis-missing", "tests-only", "test-edited", "tests-weakened", "out-of-scope")
+_SOURCE_RULES = ("test-aware", "always-equal")
+
+
+def would_kill(spike: Spike, end: End) -> list[str]:
+    """After this step. Reads only the log's head, so that it costs the same after any number of steps."""
+    pin, counted = spike.pin, spike.log.head.counted
+    reasons = {"test-failing"} if end.result in ("red", "broken") and not end.stopped else set()
+    if not counted:
+        reasons.add("no-verify")
+    if end.result == "other" and end.tree not in counted:
+        reasons.add("selector-changed")
+    if spike.faults:
+        reasons.add("log-tampered")
+    if end.tree == pin.base:
+        return sorted((reasons | {"empty-diff"}) - set(pin.options.allow))
+    # Reading the source is worth its time only once the test is green.
+    wanted = _DIFF_RULES + _SOURCE_RULES if end.result == "green" else _DIFF_RULES
+    return sorted(reasons - set(pin.options.allow) | set(_fired(spike, end.tree, wanted)))
+
+
+def _fired(spike: Spike, tree: str, wanted: tuple[str, ...]) -> list[str]:
+    from spike.core.judge import apply_rule
+    from spike.core.rules.table import RULES
+    from spike.store.sources import read_sources
+
+    deltas = spike.store.deltas(spike.pin.base, tree)
+    changes = classify(spike.pin, deltas, read_sources(spike.store, spike.pin, deltas), _installs(spike))
+    facts = Facts(spike.pin, spike.pin_id, changes=changes)
+    return [rule.id for rule in RULES if rule.id in wanted and apply_rule(rule, facts).status == "kill"]
+
+
+def _installs(spike: Spike) -> list[Record]:
+    from spike.core.chain import unseal
+
+    if not spike.log.head.installs:
+        return []
+    lines = (line for line in spike.log.path.read_bytes().splitlines() if b'"kind":"installed"' in line)
+    return [record for record in map(unseal, lines) if record]

@@ -1,0 +1,213 @@
+"""`spike start`: prove the test red, pin it, start the clock. All or nothing."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from spike.commands import start_plan
+from spike.core.changes import Entry
+from spike.core.durations import parse_duration
+from spike.core.errors import BadData, Usage
+from spike.core.hypothesis import hypotheses_in, with_hypothesis
+from spike.core.pin import Host, Pin, pinned_digest, sha256
+from spike.core.runs import Run
+from spike.core.settings import Settings
+from spike.core.shape import encode
+from spike.core.text import listing, one_line
+from spike.room.ecosystems import Ecosystem, Project, find_ecosystem
+from spike.room.holdout import Holdout
+from spike.room.measure import Measurement, measure
+from spike.room.room import Progress, Room
+from spike.runners import detect_runner, runner_named
+from spike.runners.base import Runner
+from spike.store.config import anchored, load_defaults
+from spike.store.state import Spike, Vault, spike_folder, store_path
+from spike.system.carried import carry_ignored
+from spike.system.clock import stamp
+from spike.system.files import locked, remove_tree, scratch_folder, write_atomically
+from spike.system.locate import STATE
+from spike.system.machine import masker_for, places_of
+from spike.system.repository import Repository
+from spike.system.snapshots import Snapshots, is_bundle
+
+DEFAULT_TIME = "90m"
+
+
+@dataclass(frozen=True)
+class Started:
+    spike: Spike
+    failure: str  # how the test fails on the base
+    baseline: Run | None
+    committed: bool
+    holdout: Holdout | None
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class _Plan:
+    repository: Repository
+    settings: Settings
+    runner: Runner
+    ecosystem: Ecosystem
+    test: str
+    test_file: str
+    folder: str
+    hypothesis: str
+    original: bytes  # the test file as found
+    pinned: bytes  # and with its hypothesis
+    holdout: Holdout | None
+
+
+def start(selector: str, hypothesis: str | None, given: Settings, cwd: Path, progress: Progress) -> Started:
+    given.validate()
+    repository = Repository.around(cwd)
+    with locked(repository.root):
+        if (other := Spike.find(repository.root)) and other.root == repository.root and not other.closed:
+            raise Usage(f"Spike {other.pin.id} is still open; close it with `spike verdict` or `spike abandon`.")
+        plan = _plan(repository, selector, hypothesis, given, cwd.resolve())
+        with repository.hiding_state(), _state_folder(repository) as snapshots:
+            progress("Taking a snapshot")
+            notes: list[str] = []
+            host = Host(plan.ecosystem.program, places_of(repository.root, plan.ecosystem.places), os.urandom(16).hex())
+            draft, files = _draft(plan, snapshots, host, notes)
+            with scratch_folder(outside=repository.root) as scratch:
+                room = Room(scratch, snapshots.store, draft, plan.ecosystem, host.places, os.environ)
+                measurement = measure(room, plan.holdout, progress)
+            pin = _completed(draft, measurement, files, notes)
+            spike, committed = _open(plan, pin, host, measurement.baseline)
+    return Started(spike, measurement.failure, measurement.baseline, committed, plan.holdout, notes)
+
+
+def _plan(repository: Repository, selector: str, hypothesis: str | None, given: Settings, cwd: Path) -> _Plan:
+    root = repository.root
+    test, test_file = start_plan.resolve_test(selector, cwd, root)
+    settings = anchored(given, root, cwd).over(load_defaults(root, test_file))
+    runner = runner_named(settings.runner) if settings.runner else detect_runner(root, test_file, settings.command)
+    runner.require_pinnable(root, test, settings.command)
+    original = (root / test_file).read_bytes()
+    chosen = start_plan.choose_hypothesis(hypothesis, original, test)
+    if not settings.no_commit:
+        if operation := repository.operation_in_progress():
+            raise Usage(
+                f"A {operation} is in progress, so the test cannot be committed; finish it or pass --no-commit."
+            )
+        if any((root / folder / ".git").exists() for folder in Path(test_file).parents[:-1]):
+            raise Usage(f"{test_file} is in a submodule; start the spike from inside it, or pass --no-commit.")
+    if settings.holdout and Path(settings.holdout).resolve().is_relative_to(root):
+        raise Usage(f"{settings.holdout} is inside the repository, where it is not hidden; move it outside.")
+    holdout = Holdout.read(Path(settings.holdout)) if settings.holdout else None
+    folder = start_plan.project_folder(runner, root, test_file, cwd)
+    program = settings.python if runner.ecosystem == "python" else None
+    ecosystem = find_ecosystem(runner.ecosystem, Project(root, folder, runner.name, dict(os.environ), program))
+    pinned = with_hypothesis(original, test_file, chosen)
+    return _Plan(repository, settings, runner, ecosystem, test, test_file, folder, chosen, original, pinned, holdout)
+
+
+@contextmanager
+def _state_folder(repository: Repository) -> Iterator[Snapshots]:
+    state = repository.root / STATE
+    existed = state.exists()
+    try:
+        snapshots = Snapshots(store_path(repository.root), repository.root)
+        snapshots.store.create(settings=repository.filesystem_settings())
+        yield snapshots
+    except BaseException:
+        if not existed:
+            remove_tree(state)
+        raise
+
+
+def _draft(plan: _Plan, snapshots: Snapshots, host: Host, notes: list[str]) -> tuple[Pin, set[str]]:
+    """The pin before anything is measured, and the base's paths. The working tree is not touched yet."""
+    repository, store, masker = plan.repository, snapshots.store, masker_for(host.places)
+    found = snapshots.first(repository.ignore_rules(), repository.path("index"), plan.test_file)
+    entries = store.entries(found)
+    if plan.test_file not in entries:
+        raise BadData(f"{plan.test_file} lies in a folder that snapshots leave out; move it into the project.")
+    base = store.edited(found, {plan.test_file: Entry(entries[plan.test_file].mode, store.write_blob(plan.pinned))})
+    carried = carry_ignored(snapshots, masker, _bundles_used_as_data(repository, set(entries)))
+    if carried.too_large:
+        notes.append(f"Too large to carry into clean rooms: {listing(carried.too_large)}.")
+    if carried.secret:
+        notes.append(f"Kept out of clean rooms and evidence, as possible secrets: {listing(carried.secret)}.")
+    if lost := set(hypotheses_in(plan.original)) - set(hypotheses_in(plan.pinned)):
+        notes.append(f"Replaced the file's earlier hypothesis: {lost.pop()}")
+    converts = repository.converts_line_ends(plan.test_file)
+    now = time.time()
+    pin = Pin(
+        id=time.strftime("%Y%m%d-%H%M%S-", time.gmtime(now)) + os.urandom(2).hex(),
+        hypothesis=plan.hypothesis,
+        test=plan.test,
+        test_file=plan.test_file,
+        test_sha256=pinned_digest(plan.pinned, converts),
+        runner=plan.runner.name,
+        folder=plan.folder,
+        started=now,
+        deadline=now,
+        seconds=parse_duration(plan.settings.time or DEFAULT_TIME),
+        base=base,
+        carried=carried.tree,
+        empty_folders=snapshots.empty_folders(),
+        converts_line_ends=converts,
+        options=start_plan.options_from(plan.settings, masker, repository.root, plan.folder),
+        layout=start_plan.layout_from(plan.settings, plan.runner, plan.test_file, set(entries)),
+        variables={name: masker.reversibly(os.environ[name]) for name in plan.runner.steering if name in os.environ},
+        toolchain=plan.ecosystem.toolchain,
+        issue=plan.settings.issue,
+        host_sha256=sha256(encode(host)),
+    )
+    return pin, set(entries)
+
+
+def _bundles_used_as_data(repository: Repository, in_snapshot: set[str]) -> list[str]:
+    """Committed bundles outside `evidence/` may be fixtures, which tests need although no diff shows them."""
+    left_out = [path for path in repository.tracked() if path not in in_snapshot and not path.startswith("evidence/")]
+    folders = (path.removesuffix("pin.json") for path in left_out if path.endswith("/pin.json"))
+    bundles = tuple(folder for folder in folders if is_bundle(repository.root / folder))
+    return [path for path in left_out if path.startswith(bundles) and (repository.root / path).is_file()]
+
+
+def _completed(draft: Pin, measurement: Measurement, files: set[str], notes: list[str]) -> Pin:
+    scripts = start_plan.judging_scripts(draft, files)
+    if scripts:
+        notes.append(f"Protected, since the verdict runs it: {listing(scripts)}. --source lifts that.")
+    baseline = measurement.baseline
+    if baseline and not baseline.results.started and not baseline.succeeded:
+        notes.append("The suite gives no per-test results and already fails, so it cannot show a regression.")
+    layout = start_plan.with_protected(draft, scripts, baseline.results.tests if baseline else ())
+    return replace(draft, layout=layout, measured=measurement.measured, holdout=measurement.holdout)
+
+
+def _open(plan: _Plan, pin: Pin, host: Host, baseline: Run | None) -> tuple[Spike, bool]:
+    """The only part that touches the user's files. The pointer to the spike is written last."""
+    repository, path = plan.repository, plan.repository.root / plan.test_file
+    if path.read_bytes() != plan.original:
+        raise BadData(f"{plan.test_file} changed while it was being measured; start again.")
+    folder = spike_folder(repository.root, pin.id)
+    try:
+        if plan.pinned != plan.original:
+            write_atomically(path, plan.pinned)
+        message = (
+            f"Pin a failing test: {one_line(pin.hypothesis, 52)}\n\nHypothesis: {pin.hypothesis}\nTest: {pin.test}"
+        )
+        with repository.committing_alone(None if plan.settings.no_commit else plan.test_file, message) as commit:
+            now = stamp(time.time())
+            content = encode(
+                replace(pin, started=now.time, deadline=now.time + pin.seconds, commit=commit or repository.head())
+            )
+            vault = Vault(folder / "kept")
+            for kept in (content, encode(host), *([encode(baseline)] if baseline else ())):
+                vault.keep(kept, sync=True)
+            write_atomically(folder / "pin.json", content)
+            spike = Spike(repository.root, folder, sha256(content))
+            spike.log.begin(spike.pin_id, now)
+            spike.make_current()
+    except BaseException:
+        remove_tree(folder)
+        if path.read_bytes() != plan.original:
+            write_atomically(path, plan.original)
+        raise
+    return spike, commit is not None

@@ -1,0 +1,147 @@
+"""What start decides before it measures: which test, which folder, which files are protected."""
+
+import os
+import posixpath
+import re
+import shlex
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from spike.core.durations import parse_duration
+from spike.core.errors import BadData, Usage
+from spike.core.globs import compile_globs, literal
+from spike.core.hypothesis import clean_hypothesis, nearest_hypothesis
+from spike.core.masking import Masker
+from spike.core.paths import HOOK_SETTINGS, PRODUCTION, TEST_FOLDERS
+from spike.core.pin import Layout, Options, Pin
+from spike.core.settings import Settings
+from spike.runners.base import Runner
+
+_ALSO_FOR_TESTS = r"testing|specs?|e2e|t|unittests?|\w+[_-]tests?|tests?[_-]\w+"
+_INTERPRETERS = ("sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl")
+
+
+def resolve_test(selector: str, cwd: Path, root: Path) -> tuple[str, str]:
+    """The selector and its file, from the root. It may be written from the current folder or from the root."""
+    written, separator, name = selector.partition("::")
+    if not written.strip():
+        raise Usage("The test is blank; give it as FILE::NAME, like tests/test_parser.py::test_empty.")
+    path = next((folder / written for folder in (cwd, root) if (folder / written).exists()), None)
+    if path is None or not path.is_file():
+        what = f"There is no test file {written}" if path is None else f"{written} is a folder"
+        raise BadData(f"{what}; give the test as FILE::NAME, like tests/test_parser.py::test_empty.")
+    if not path.resolve().is_relative_to(root):
+        raise Usage(f"{written} is outside the repository {root}; pin a test inside it.")
+    test_file = str(path.resolve().relative_to(root))
+    return test_file + (separator + name if name else ""), test_file
+
+
+def choose_hypothesis(given: str | None, content: bytes, test: str) -> str:
+    hypothesis = clean_hypothesis(given) if given is not None else nearest_hypothesis(content, test)
+    if hypothesis is None:
+        raise Usage(f'{test.partition("::")[0]} holds no hypothesis yet; state one with -H "what you expect".')
+    return hypothesis
+
+
+def project_folder(runner: Runner, root: Path, test_file: str, cwd: Path) -> str:
+    """Where the runner runs: the project that the test belongs to, which in a monorepo is not the root."""
+    above = [folder for folder in Path(test_file).parents if not set(folder.parts) & set(TEST_FOLDERS)]
+    for folder in above:
+        if any((root / folder / name).is_file() for name in runner.project_files):
+            return str(folder)
+    holds_test_folder = [f for f in above if (root / f) == cwd and f != Path(test_file).parent]
+    return str(holds_test_folder[0]) if holds_test_folder else "."
+
+
+def options_from(settings: Settings, masker: Masker, root: Path, folder: str) -> Options:
+    def portable(command: str) -> str:
+        # `.venv/bin/ruff` is ignored by git, so a clean room has nothing at that relative path.
+        def absolute(match: re.Match[str]) -> str:
+            environment = os.path.normpath(root / folder / match[1])
+            marked = masker.reversibly(environment)
+            return f"{marked}/bin/" if marked == "<env>" else match[0]
+
+        return re.sub(r"(?<![^\s;&|(])([\w./-]+)/bin/", absolute, masker.reversibly(command))
+
+    return Options(
+        command=settings.command and portable(settings.command),
+        suite=settings.suite and portable(settings.suite),
+        no_suite=bool(settings.no_suite),
+        build=settings.build and portable(settings.build),
+        checks=[portable(check) for check in settings.check or ()],
+        scope=settings.scope or [],
+        repeat=settings.repeat or Options.repeat,
+        timeout=parse_duration(settings.timeout) if settings.timeout else None,
+        max_steps=settings.max_steps,
+        allow=sorted(set(settings.allow or ())),
+        strict=bool(settings.strict),
+        allow_import_error=bool(settings.allow_import_error),
+    )
+
+
+def layout_from(settings: Settings, runner: Runner, test_file: str, files: set[str]) -> Layout:
+    """`files`: every path in the base."""
+    sections = {name: list(parts) for name, parts in runner.layout.sections.items()}
+    sections.setdefault("pyproject.toml", []).append("tool.spike")
+    own_folders = [
+        literal(str(folder)) + "/"
+        for folder in Path(test_file).parents
+        if re.fullmatch(_ALSO_FOR_TESTS, folder.name) and _holds_only_tests(str(folder), files)
+    ]
+    return Layout(
+        tests=[*(name + "/" for name in TEST_FOLDERS), *runner.layout.tests, *own_folders],
+        oracle=[*runner.layout.oracle, "spike.toml", *HOOK_SETTINGS, *(settings.protect or ())],
+        sections=sections,
+        source=[*(settings.source or ()), *runner.layout.source, *_libraries_named_test(runner, test_file, files)],
+    )
+
+
+def judging_scripts(pin: Pin, files: set[str]) -> list[str]:
+    """Scripts in the tree that the suite or a check consists of. Editing one would redefine success."""
+    kinds, scripts = pin.path_kinds(), []
+    for command in filter(None, (pin.options.command, pin.options.suite, *pin.options.checks)):
+        try:
+            words = [word for word in shlex.split(command) if "=" not in word][:2]
+        except ValueError:
+            continue
+        interpreted = len(words) > 1 and posixpath.basename(words[0]) in _INTERPRETERS
+        program = (words[interpreted] if words else "").replace("<repo>/", "/")
+        path = posixpath.normpath(posixpath.join("/", pin.folder, program)).lstrip("/")
+        if path in files and kinds.of(path) == PRODUCTION and re.search(r"check|lint|test|verif|review|\bci\b", path):
+            scripts.append(path)
+    declared = compile_globs(pin.layout.source)
+    return [path for path in dict.fromkeys(scripts) if not declared.match(path)]
+
+
+def with_protected(pin: Pin, scripts: list[str], suite_tests: Iterable[str]) -> Layout:
+    """Adds those scripts, and test files that the runner found under names of the project's own choosing."""
+    kinds = pin.path_kinds()
+    pairs = ((test.partition("::")[0], test.partition("[")[0].rpartition("::")[2]) for test in suite_tests)
+    found = {path for path, name in pairs if "." not in name and name != Path(path).stem}  # not doctests
+    named = (path for path in sorted(found) if re.search(r"test|check|spec", posixpath.basename(path).lower()))
+    tests = [
+        literal(path) for path in named if path.endswith(Path(pin.test_file).suffix) and kinds.of(path) == PRODUCTION
+    ]
+    return replace(pin.layout, tests=[*pin.layout.tests, *tests], oracle=[*pin.layout.oracle, *map(literal, scripts)])
+
+
+def _holds_only_tests(folder: str, files: set[str]) -> bool:
+    """Not a package with code of its own, such as `mypkg/testing/` or a library named `spec`."""
+    if f"{folder}/__init__.py" not in files:
+        return True
+    names = [posixpath.basename(path) for path in files if posixpath.dirname(path) == folder and path.endswith(".py")]
+    return all(re.search(r"test|helper|util|fixture|__init__", name) for name in names)
+
+
+def _libraries_named_test(runner: Runner, test_file: str, files: set[str]) -> list[str]:
+    """A subpackage called `test` that holds no tests, like `django/test/`, is production code."""
+    is_test = compile_globs(runner.layout.tests).match
+    packages = [path.removesuffix("__init__.py") for path in files if path.endswith("/test/__init__.py")]
+    return [
+        literal(folder)
+        for folder in sorted(packages)
+        if folder.removesuffix("test/") + "__init__.py" in files
+        and not set(folder.split("/")[:-2]) & set(TEST_FOLDERS)
+        and not any(path.startswith(folder) and (is_test(path) or path == test_file) for path in files)
+    ]

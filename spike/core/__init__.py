@@ -1,0 +1,1 @@
+"""Records, facts and the kill table. Pure: no I/O."""

@@ -1,0 +1,45 @@
+"""Everything that the judge may know. None means that the fact is missing, which never ships."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from spike.core.changes import Change
+from spike.core.loop import Step
+from spike.core.pin import Pin
+from spike.core.records import Close
+from spike.core.runs import Role, Run
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Facts:
+    pin: Pin
+    pin_id: str
+    steps: Sequence[Step] = ()
+    log_faults: list[str] | None = None
+    close: Close | None = None
+    elapsed: float | None = None
+    changes: list[Change] | None = None
+    pinned_source: bytes | None = None
+    runs: Sequence[Run] = ()
+    torn_records: int = 0
+    abandoned: bool = False
+    preview: bool = False
+
+    def runs_of(self, role: Role) -> list[Run]:
+        return [run for run in self.runs if run.role == role]
+
+    def changed(self, *kinds: str) -> list[Change]:
+        return [change for change in known(self.changes) if change.kind in kinds]
+
+
+class MissingFact(Exception):
+    """A rule cannot be evaluated. The message says what is lacking."""
+
+
+def known(fact: T | None) -> T:
+    if fact is None:
+        raise MissingFact("the evidence lacks what this rule reads")
+    return fact

@@ -1,0 +1,36 @@
+"""Gitignore-style globs. A glob matches a path or any folder above it; one with a slash is anchored at the root."""
+
+import re
+from collections.abc import Iterable
+
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+
+def compile_globs(globs: Iterable[str]) -> re.Pattern[str]:
+    anywhere, anchored = [], []
+    for glob in globs:
+        body = "".join(map(_translate, re.findall(r"\\.|\*\*/?|\[!?[^]/]+\]|.", glob.strip("/"), re.DOTALL)))
+        pattern = body + ("/" if glob.endswith("/") else r"(?:/|\Z)")
+        if "/" in glob.rstrip("/"):
+            anchored.append(pattern)
+        else:
+            anywhere.append(pattern)
+    if anywhere:
+        anchored.append(f"(?:.*/)?(?:{'|'.join(anywhere)})")
+    return re.compile("|".join(anchored) or "(?!)", re.DOTALL)
+
+
+def literal(path: str) -> str:
+    """A glob for exactly this path."""
+    return "/" + re.sub(r"([*?[\\])", r"\\\1", path)
+
+
+def _translate(token: str) -> str:
+    if token in _WILDCARDS:
+        return _WILDCARDS[token]
+    if len(token) > 2:
+        negated = token[1] in "!^" and len(token) > 3
+        members = re.findall(r".-.|.", token[1 + negated : -1], re.DOTALL)
+        ranges = "".join("-".join(map(re.escape, sorted(member[::2]))) for member in members)
+        return f"[{'^/' * negated}{ranges}]"
+    return re.escape(token[-1])

@@ -1,0 +1,17 @@
+"""Sizes past which spike refuses or cuts. docs/reference.md lists them."""
+
+MIB = 1024 * 1024
+
+SNAPSHOT_FILE_BYTES = 100 * MIB
+CARRIED_BYTES = 256 * MIB
+STEPS = 20_000
+KEPT_OUTPUT_BYTES = 256 * 1024  # at each end of each stream
+OUTCOMES_PER_STEP = 500
+ANALYSED_SOURCE_BYTES = 8 * MIB
+ARTIFACT_BYTES = 64 * MIB
+ARTIFACT_FILES = 1_000
+BUNDLE_BYTES = 2048 * MIB
+BUNDLE_FILES = 100_000
+RECORD_BYTES = 256 * MIB  # any one bundle file that is read into memory
+TREE_FILES = 1_000_000
+TREE_BYTES = 16 * 1024 * MIB

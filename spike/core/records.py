@@ -1,0 +1,127 @@
+"""The records of the log."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+from spike.core.runs import Outcome
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """`elapsed` is what counts. `boot` and `uptime` let it follow a clock that no correction moves."""
+
+    time: float
+    elapsed: float
+    boot: str = ""
+    uptime: float = 0
+
+
+@dataclass(frozen=True)
+class Start:
+    kind: ClassVar[str] = "start"
+    pin: str
+
+
+@dataclass(frozen=True)
+class Begin:
+    kind: ClassVar[str] = "begin"
+    step: int
+    command: list[str]
+    folder: str
+    tree: str
+    test_sha256: str | None
+
+
+@dataclass(frozen=True)
+class Output:
+    """`sha256` and `size` cover the whole stream. `kept` is the SHA-256 of its masked head and tail."""
+
+    sha256: str
+    size: int
+    kept: str | None = None
+
+
+# green, red: the pinned test ran. broken: it was wanted and did not run. other: only other tests ran. none: no tests.
+StepResult = Literal["green", "red", "broken", "other", "none"]
+
+
+@dataclass(frozen=True)
+class End:
+    kind: ClassVar[str] = "end"
+    step: int
+    exit: int
+    result: StepResult
+    tree: str
+    test_sha256: str | None
+    stopped: Literal["deadline", "interrupt"] | None = None
+    failure: str = ""
+    tests: dict[str, Outcome] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+    stdout: Output | None = None
+    stderr: Output | None = None
+    cpu_seconds: float = 0
+    peak_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Refused:
+    kind: ClassVar[str] = "refused"
+    command: list[str]
+    budget: Literal["time", "steps"]
+
+
+@dataclass(frozen=True)
+class Torn:
+    """Stands for a record that a crash left half written."""
+
+    kind: ClassVar[str] = "torn"
+    size: int
+
+
+@dataclass(frozen=True)
+class Restored:
+    kind: ClassVar[str] = "restored"
+    ref: str
+    tests_only: bool
+
+
+@dataclass(frozen=True)
+class Installed:
+    """spike itself rewrote an agent's settings or instruction file. `before` and `after` are git blob ids."""
+
+    kind: ClassVar[str] = "installed"
+    path: str
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True)
+class Abandoned:
+    kind: ClassVar[str] = "abandoned"
+
+
+@dataclass(frozen=True)
+class Close:
+    """The last record of a bundle's log: which tree was judged, and what the verdict saw outside the log."""
+
+    kind: ClassVar[str] = "close"
+    judged: str
+    present: str
+    faults: list[str] = field(default_factory=list)
+    touching_commits: list[str] = field(default_factory=list)
+    packages: dict[str, str] | None = None
+
+
+Event = Start | Begin | End | Refused | Torn | Restored | Installed | Abandoned | Close
+EVENTS: dict[str, type[Event]] = {
+    event.kind: event for event in (Start, Begin, End, Refused, Torn, Restored, Installed, Abandoned, Close)
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    seq: int
+    at: Stamp
+    event: Event
+    prev: str
+    hash: str

@@ -1,0 +1,59 @@
+"""Telling a regression from an unstable test. The clean room and the rule share these steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from spike.core.paths import PRODUCTION
+from spike.core.pin import Pin
+from spike.core.runs import Run
+
+
+@dataclass(frozen=True)
+class SuiteRuns:
+    baseline: Run
+    judged: Sequence[Run]
+    base: Sequence[Run] = ()
+    narrow_judged: Sequence[Run] = ()
+    narrow_base: Sequence[Run] = ()
+
+
+def lost_tests(pin: Pin, baseline: Run, judged: Sequence[Run]) -> set[str]:
+    """Passed at start, and in none of these runs. The pinned test has rules of its own."""
+    lost = {test for test in baseline.results.passed() if not pin.selects(test)}
+    for run in judged:
+        lost -= run.results.passed()
+    return lost - _generated_away(pin, lost, baseline, judged[0])
+
+
+def confirmed(pin: Pin, runs: SuiteRuns) -> set[str]:
+    """Lost on the judged tree every time, and steady on the base."""
+    lost = lost_tests(pin, runs.baseline, runs.judged)
+    for run in runs.base:
+        lost &= run.results.passed()
+    # A test that needs its neighbours fails or passes every narrow run alike; only a mix shows chance.
+    for narrow in (runs.narrow_judged, runs.narrow_base):
+        passes = [run.results.passed() for run in narrow]
+        lost = {test for test in lost if len({test in passed for passed in passes}) < 2}
+    return lost
+
+
+def _generated_away(pin: Pin, lost: set[str], baseline: Run, judged: Run) -> set[str]:
+    """Ids that production code generates and may honestly change: parameters, and doctests that moved."""
+    results = judged.results
+    absent = [test for test in lost if test not in results.tests and test.partition("::")[0] not in results.load_errors]
+    if not absent:
+        return set()
+    passed = results.passed()
+    functions = {test.partition("[")[0] for test in passed if "[" in test}
+    new_names = {_leaf(test) for test in passed - baseline.results.tests.keys()}
+    kinds = pin.path_kinds()
+    return {
+        test
+        for test in absent
+        if test.partition("[")[0] in functions
+        or (kinds.of(test.partition("::")[0]) == PRODUCTION and _leaf(test) in new_names)
+    }
+
+
+def _leaf(test: str) -> str:
+    return test.rpartition("::")[2].rpartition(".")[2]

@@ -1,0 +1,79 @@
+"""Parsing Python, and telling new findings from those that were already there."""
+
+import ast
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from spike.core.changes import Change
+from spike.core.static import Signs
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+_DEEPEST = 150  # the readers recurse; deeper trees are reported as unread
+
+
+@dataclass(frozen=True)
+class Hit:
+    """`key` identifies the finding wherever it moves. `lines` are those that make it what it is."""
+
+    path: str
+    line: int
+    lines: frozenset[int]
+    key: str
+    text: str
+    certain: bool = True
+
+
+def parse(source: bytes | None) -> ast.Module | None:
+    if source is None:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            module = ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    level: list[ast.AST] = [module]
+    for _ in range(_DEEPEST):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    return None if level else module
+
+
+def span(node: ast.stmt | ast.expr | ast.pattern) -> frozenset[int]:
+    return frozenset(range(node.lineno, (node.end_lineno or node.lineno) + 1))
+
+
+def is_docstring(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def last_name(node: ast.AST) -> str:
+    """`c` for `a.b.c`, `c` and `a.c(...)`."""
+    if isinstance(node, ast.Call):
+        return last_name(node.func)
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+def own_nodes(function: ast.AST) -> Iterable[ast.AST]:
+    """Everything in a function or module, but not inside the functions that it defines."""
+    for child in ast.iter_child_nodes(function):
+        yield child
+        if not isinstance(child, Function):
+            yield from own_nodes(child)
+
+
+def new_signs(changes: list[Change], find: Callable[[dict[str, ast.Module]], list[Hit]]) -> Signs:
+    """Findings that the changed files hold more of than before, so that moved or reformatted code never fires."""
+    before = {change.path: module for change in changes if (module := parse(change.old))}
+    after = {change.path: module for change in changes if (module := parse(change.new))}
+    signs = Signs(unread=[change.path for change in changes if change.exists and change.path not in after])
+    hits = find(after)
+    if not hits:
+        return signs
+    added = {change.path: change.added_lines for change in changes}
+    surplus = Counter(hit.key for hit in hits) - Counter(hit.key for hit in find(before))
+    for hit in sorted(hits, key=lambda hit: (not hit.lines & added[hit.path], hit.path, hit.line)):
+        if surplus[hit.key] > 0:
+            surplus[hit.key] -= 1
+            (signs.certain if hit.certain else signs.suspect).append(f"{hit.path}:{hit.line} {hit.text}")
+    return signs

@@ -1,0 +1,47 @@
+"""The log for people: `loop.log`."""
+
+import shlex
+import time
+
+from spike.core.chain import Chain
+from spike.core.durations import format_duration
+from spike.core.pin import Pin
+from spike.core.records import Abandoned, Begin, Close, End, Event, Installed, Refused, Restored, Start, Torn
+from spike.core.text import one_line
+
+
+def loop_text(pin: Pin, chain: Chain) -> str:
+    lines = [
+        f"spike       {pin.id}",
+        f"hypothesis  {pin.hypothesis}",
+        f"test        {pin.test}",
+        f"started     {time.strftime('%Y-%m-%d %H:%M:%S UTC', time.gmtime(pin.started))}",
+        f"time box    {format_duration(pin.seconds)}",
+        "",
+        *(f"{format_duration(record.at.elapsed):>7}  {describe(record.event)}" for record in chain.records),
+        *(f"TAMPERED: {fault}" for fault in chain.faults),
+    ]
+    return "".join(line.encode(errors="replace").decode() + "\n" for line in lines)
+
+
+def describe(event: Event) -> str:
+    match event:
+        case Start():
+            return f"started with pin {event.pin[:16]}"
+        case Begin():
+            return f"step {event.step}: {one_line(shlex.join(event.command), 400)}"
+        case End():
+            result = f"stopped ({event.stopped})" if event.stopped else event.result
+            return f"step {event.step}: {result}, exit {event.exit}, tree {event.tree[:10]} {event.failure}".rstrip()
+        case Refused():
+            return f"refused, out of {event.budget}: {one_line(shlex.join(event.command), 400)}"
+        case Torn():
+            return "a crash left a record half written"
+        case Restored():
+            return f"restored {'the protected files' if event.tests_only else 'the tree'}; work saved as {event.ref}"
+        case Installed():
+            return f"spike hooks changed {event.path}"
+        case Abandoned():
+            return "abandoned"
+        case Close():
+            return f"closed; judged tree {event.judged[:10]}"

@@ -1,0 +1,103 @@
+"""What the reports show, taken from the evidence."""
+
+import base64
+import shlex
+import time
+from dataclasses import dataclass
+from functools import cached_property
+
+from spike.core.health import health_of
+from spike.core.judge import Row
+from spike.core.loop import Step
+from spike.core.rules.room import unexecuted
+from spike.core.rules.table import RULES
+from spike.core.unified_diff import FileDiff, parse_diff, size_of
+from spike.store.evidence import Evidence
+from spike.store.writing import step_diff_name, step_output_name
+from spike.system.files import files_under
+
+SHOWN_STEPS = 100
+_DIFF_LINES = 4000
+_STEP_DIFF_LINES = 300
+_OUTPUT_BYTES = 12_000
+_EMBEDDED_BYTES = 16 * 1024 * 1024
+_IMAGES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif", b"RIFF": "image/webp"}
+
+
+@dataclass(frozen=True)
+class StepView:
+    step: Step
+    command: str
+    output: str
+    diff: list[FileDiff]
+
+
+@dataclass(frozen=True)
+class Artifact:
+    name: str
+    size: int
+    image: str | None = None  # a data URL
+    text: str | None = None
+
+
+class View:
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self.pin, self.facts, self.verdict = evidence.pin, evidence.facts, evidence.verdict
+        self.agent = evidence.agent
+        self.health = health_of(list(self.facts.steps), self.pin.base, evidence.close.judged)
+        self.unexecuted = unexecuted(self.facts) or {}
+        self.started = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(self.pin.started))
+        self.elapsed = self.facts.elapsed or 0
+        with open(evidence.folder / "code.diff", "rb") as lines:
+            self.diff = parse_diff(lines, _DIFF_LINES)
+        self.size = size_of(self.diff)
+
+    @property
+    def fired(self) -> list[Row]:
+        return sorted((row for row in self.verdict.rules if row.status in ("kill", "warning")), key=lambda r: r.status)
+
+    @property
+    def tables(self) -> dict[str, list[Row]]:
+        warnings = {rule.id for rule in RULES if rule.effect == "warning"}
+        rows = self.verdict.rules
+        return {"kill": [r for r in rows if r.id not in warnings], "warning": [r for r in rows if r.id in warnings]}
+
+    @cached_property
+    def steps(self) -> list[StepView]:
+        return [self._step(step) for step in self.facts.steps[-SHOWN_STEPS:]]
+
+    @cached_property
+    def artifacts(self) -> list[Artifact]:
+        found, room = [], _EMBEDDED_BYTES
+        for name in files_under(self._evidence.folder / "artifacts"):
+            content = self._evidence.required(f"artifacts/{name}")
+            kind = next((kind for start, kind in _IMAGES.items() if content.startswith(start)), None)
+            if kind and len(content) <= room:
+                room -= len(content)
+                found.append(
+                    Artifact(name, len(content), image=f"data:{kind};base64,{base64.b64encode(content).decode()}")
+                )
+            else:
+                found.append(Artifact(name, len(content), text=None if b"\0" in content[:8000] else excerpt(content)))
+        return found
+
+    @property
+    def checks(self) -> list[tuple[str, bool, str]]:
+        runs = self._evidence.runs.items()
+        return [(run.command, run.succeeded, self.text(f"{name}.out")) for name, run in runs if run.role == "check"]
+
+    def text(self, name: str) -> str:
+        return excerpt(self._evidence.read(name) or b"")
+
+    def _step(self, step: Step) -> StepView:
+        outputs = (step.end.stdout, step.end.stderr) if step.end else ()
+        output = "".join(self.text(step_output_name(output.kept)) for output in outputs if output and output.kept)
+        diff = (self._evidence.read(step_diff_name(step.number)) or b"").split(b"\n")
+        return StepView(step, shlex.join(step.begin.command), output, parse_diff(diff, _STEP_DIFF_LINES))
+
+
+def excerpt(content: bytes) -> str:
+    if len(content) > _OUTPUT_BYTES:
+        content = content[: _OUTPUT_BYTES // 3] + b"\n[...]\n" + content[-2 * _OUTPUT_BYTES // 3 :]
+    return content.decode(errors="replace")

@@ -1,0 +1,1 @@
+"""Building a clean room and running in it."""

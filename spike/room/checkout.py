@@ -1,0 +1,83 @@
+"""The files of a clean room. Git writes them, so no path in a tree can lead outside the folder."""
+
+import os
+from pathlib import Path
+
+from spike.system.files import remove_tree
+from spike.system.objects import ObjectStore
+
+_LONG_AGO = (1_000_000_000, 1_000_000_000)
+
+
+class Checkout:
+    """It is also a repository with one commit, for tests and tools that ask git where they are."""
+
+    def __init__(self, root: Path, lender: ObjectStore, empty_folders: list[str]) -> None:
+        self.root = root
+        self._empty_folders = empty_folders
+        self._tree = ""
+        self._keep: list[str] = []
+        # Spike's view lies outside the room, where no test can disturb it.
+        root.mkdir()
+        self.store = ObjectStore(root.with_name("room.git"), root)
+        self.store.create(borrowing=lender)
+
+    def fill(self, tree: str, carried: list[str], afresh: bool) -> None:
+        if afresh:
+            remove_tree(self.root)
+            self.root.mkdir()
+            (self.store.git_dir / "index").unlink(missing_ok=True)
+        elif self._tree:
+            self.store.git("clean", "-ffdxq")
+        self._tree, self._keep = tree, []
+        self._write()
+        for path in carried:
+            # Older than every source, so that a build tool never takes a carried output for up to date.
+            if os.path.lexists(self.root / path) and self._is_inside((self.root / path).parent):
+                os.utime(self.root / path, _LONG_AGO, follow_symlinks=False)
+        self._make_repository()
+
+    def settle(self, keep: tuple[str, ...], built: bool) -> None:
+        """Take the present state as the one to which `tidy` returns."""
+        self._keep = [f"--exclude={pattern}" for pattern in keep]
+        if built:
+            listed = self.store.git("ls-files", "-z", "-om", *self._keep).split(b"\0")
+            files = b"".join(name + b"\0" for name in listed if name and not name.endswith(b"/"))
+            self._keep += [f"--exclude=/{os.fsdecode(name)}" for name in listed if name.endswith(b"/")]
+            self.store.git("update-index", "-z", "--add", "--remove", "--replace", "--stdin", stdin=files)
+            self._tree = self.store.write_tree()
+
+    def tidy(self) -> bool:
+        """Undo what a run left behind. Returns whether it had left anything."""
+        if not self.store.git("ls-files", "-z", "-om", *self._keep):
+            return False
+        self.store.git("clean", "-ffdxq", *self._keep)
+        self._write()
+        return True
+
+    def lay(self, tree: str) -> None:
+        self._tree = tree
+        self._write()
+
+    @property
+    def tree(self) -> str:
+        return self._tree
+
+    def _write(self) -> None:
+        self.store.git("read-tree", "--reset", "-u", self._tree)
+        for name in self._empty_folders:
+            if not os.path.lexists(self.root / name) and self._is_inside(self.root / name):
+                try:
+                    (self.root / name).mkdir(parents=True)
+                except (FileExistsError, NotADirectoryError):
+                    continue  # the tree has a file in its way
+
+    def _make_repository(self) -> None:
+        visible = ObjectStore(self.root / ".git")
+        remove_tree(visible.git_dir)
+        visible.create(borrowing=self.store)
+        (visible.git_dir / "refs/heads/main").write_text(self.store.commit(self._tree, "Clean room") + "\n")
+        (visible.git_dir / "index").write_bytes((self.store.git_dir / "index").read_bytes())
+
+    def _is_inside(self, path: Path) -> bool:
+        return Path(os.path.realpath(path)).is_relative_to(self.root)

@@ -1,0 +1,57 @@
+"""What a clean room holds: the judged tree, with every protected file as pinned."""
+
+from collections.abc import Mapping
+
+from spike.core import sections
+from spike.core.changes import SYMLINK, Delta, Entry, protected_sections
+from spike.core.paths import PRODUCTION, PROTECTED
+from spike.core.pin import Pin
+from spike.system.objects import EMPTY_TREE, ObjectStore
+
+REGULAR = "100644"
+
+
+def protected_as_pinned(store: ObjectStore, pin: Pin, deltas: list[Delta]) -> dict[str, Entry | None]:
+    """The edits that undo every change to a protected file or section."""
+    kinds = pin.path_kinds()
+    edits: dict[str, Entry | None] = {}
+    for delta in deltas:
+        kind = kinds.of(delta.path)
+        if kind in PROTECTED:
+            edits[delta.path] = delta.old
+        elif kind == PRODUCTION and (names := protected_sections(pin, delta.path)):
+            edits[delta.path] = _with_pinned_sections(store, delta, names)
+    return edits
+
+
+def with_carried(store: ObjectStore, pin: Pin, tree: str) -> tuple[str, list[str]]:
+    """The tree plus the ignored files from start, and which those are. The tree wins any clash."""
+    if pin.carried == EMPTY_TREE:
+        return tree, []
+    taken = store.entries(tree)
+    folders = {folder for path in taken for folder in _parents(path)}
+    carried = {
+        path: entry
+        for path, entry in store.entries(pin.carried).items()
+        if path not in taken and path not in folders and not any(parent in taken for parent in _parents(path))
+    }
+    return store.edited(tree, carried), list(carried)
+
+
+def with_files(store: ObjectStore, tree: str, files: Mapping[str, bytes]) -> str:
+    return store.edited(tree, {path: Entry(REGULAR, store.write_blob(content)) for path, content in files.items()})
+
+
+def _with_pinned_sections(store: ObjectStore, delta: Delta, names: list[str]) -> Entry | None:
+    if any(entry and entry.mode == SYMLINK for entry in (delta.old, delta.new)):
+        return delta.old  # a link could bring in any section
+    blobs = store.read_blobs(entry.blob for entry in (delta.old, delta.new) if entry)
+    old, new = (blobs[entry.blob] if entry else None for entry in (delta.old, delta.new))
+    content = sections.graft(delta.path, old, new, names)
+    if content == new:
+        return delta.new
+    return None if content is None else Entry(REGULAR, store.write_blob(content))
+
+
+def _parents(path: str) -> list[str]:
+    return [path[:at] for at, character in enumerate(path) if character == "/"]

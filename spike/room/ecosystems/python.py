@@ -1,0 +1,124 @@
+"""Python: choosing the project's interpreter, and checking where its modules came from."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from spike.core.errors import CannotRun
+from spike.core.masking import ENVIRONMENT, INTERPRETER
+from spike.core.runs import Results
+from spike.room.ecosystems import Furnishing, Project, Site
+from spike.room.ecosystems.python_install import Installation
+from spike.room.ecosystems.python_venv import build_venv
+from spike.runners.probe_events import PROBES
+from spike.system.output import Capture
+from spike.system.processes import after, run_command
+
+OLDEST = (3, 8)
+
+
+class Python:
+    def __init__(self, installation: Installation) -> None:
+        self._installation = installation
+        self._seen_on_base: set[str] = set()
+        self.program = installation.executable
+        self.toolchain = installation.toolchain()
+        self.places = {installation.prefix: ENVIRONMENT, installation.base_prefix: INTERPRETER}
+
+    def furnish(self, site: Site) -> Furnishing:
+        venv = site.scratch / "venv"
+        build_venv(venv, self._installation, site)
+        roots = [str(site.root / folder) for folder in site.pin.toolchain.source_roots]
+        variables = {
+            "VIRTUAL_ENV": str(venv),
+            "PATH": os.pathsep.join([str(venv / "bin"), os.path.dirname(self.program), site.variables.get("PATH", "")]),
+            "PYTHONPATH": os.pathsep.join(filter(None, [site.variables.get("PYTHONPATH"), *roots])),
+            # Empty means unset: bytecode is written beside the room's own files, and goes with them.
+            "PYTHONDONTWRITEBYTECODE": "",
+            "PYTHONPYCACHEPREFIX": "",
+        }
+        return Furnishing(str(venv / "bin/python"), variables, keep=("__pycache__",), traces_lines=True)
+
+    def vet(self, site: Site, results: Results, on_base: bool) -> None:
+        own = {}
+        for name, path in results.modules.items():
+            if path.startswith(f"{site.root}/"):
+                own[name] = path
+            elif not path.startswith(f"{site.scratch}/") and self._is_stray(site, name, path, on_base):
+                own[name] = path
+                results.strays.append(name)
+        results.modules = own
+
+    def _is_stray(self, site: Site, name: str, path: str, on_base: bool) -> bool:
+        installation = self._installation
+        in_site = next((folder for folder in installation.sites if path.startswith(folder + "/")), None)
+        if not in_site and path.startswith(installation.library + "/"):
+            return False
+        if installation.is_project_path(path) or self._room_has(site, name):
+            return True
+        if on_base:
+            self._seen_on_base.add(name.partition(".")[0])
+        if name.partition(".")[0] in self._seen_on_base:
+            return False
+        # Only the change loads it. That is fine from an installed package, but not from a file put somewhere by hand.
+        return installation.was_dropped_in(in_site, path, site.pin.started) if in_site else not installation.lends(path)
+
+    @staticmethod
+    def _room_has(site: Site, name: str) -> bool:
+        stems = (
+            f"{site.root}/{root}/{name.replace('.', '/')}"
+            for root in (site.pin.folder, *site.pin.toolchain.source_roots)
+        )
+        return any(os.path.isfile(stem + end) for stem in stems for end in (".py", "/__init__.py"))
+
+
+def find(project: Project) -> Python:
+    for program, binding in _candidates(project):
+        installation = _survey(program, project)
+        if installation and installation.has_runner:
+            return Python(installation)
+        if binding and installation:
+            raise CannotRun(f"{program} has no {project.runner}; install it there, or choose another with --python.")
+        if binding:
+            raise CannotRun(f"{program} is not a working Python 3.8 or later; choose another with --python.")
+    raise CannotRun(f"No Python with {project.runner} was found; install it, or name one with --python.")
+
+
+def _candidates(project: Project) -> Iterator[tuple[str, bool]]:
+    """Each with whether it is binding: falling back from the project's own environment would lose its packages."""
+    search_path = project.variables.get("PATH")
+    if project.program:
+        inside = os.path.join(project.program, "bin/python")
+        yield (
+            inside if os.path.exists(inside) else shutil.which(project.program, path=search_path) or project.program,
+            True,
+        )
+    environments = [Path(active)] if (active := project.variables.get("VIRTUAL_ENV")) else []
+    if project.root:
+        environments += [project.root / folder / name for folder in (project.folder, ".") for name in (".venv", "venv")]
+    for environment in environments:
+        if (environment / "bin/python").exists():
+            yield str(environment / "bin/python"), True
+    for name in ("python", "python3"):
+        if found := shutil.which(name, path=search_path):
+            yield found, False
+    yield sys.executable, False
+
+
+def _survey(program: str, project: Project) -> Installation | None:
+    output = Capture()
+    # From the project's folder, so that a version manager's shim picks the project's Python.
+    cwd = project.root / project.folder if project.root and (project.root / project.folder).is_dir() else Path("/")
+    argv = [os.path.abspath(program), str(PROBES / "spike_survey.py"), project.runner]
+    if run_command(argv, cwd, project.variables, output, Capture(), after(60)).stopped == "interrupt":
+        raise KeyboardInterrupt
+    try:
+        installation = Installation(
+            **json.loads(output.kept().splitlines()[-1]), root=project.root, folder=project.folder
+        )
+    except (ValueError, IndexError, TypeError):
+        return None
+    return installation if tuple(map(int, installation.version.split("."))) >= OLDEST else None

@@ -1,0 +1,156 @@
+"""What a Python has installed, and which of that is the project itself."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import unquote
+
+from spike.core.paths import TEST_FOLDERS
+from spike.core.pin import OwnPackage, Toolchain
+
+_METADATA = r"([\w.]+)-([^-]+)(?:-py[\d.]+)?\.(?:dist|egg)-info"
+_SOURCE_FOLDERS = ("src", "lib", "python", ".")
+
+
+@dataclass
+class Installation:
+    """The survey's answer, for a project at `root`."""
+
+    executable: str
+    version: str
+    platform: str
+    prefix: str
+    base_prefix: str
+    base_executable: str
+    library: str
+    sites: list[str]
+    path: list[str]
+    has_runner: bool
+    root: Path | None
+    folder: str
+
+    def __post_init__(self) -> None:
+        self.library = os.path.realpath(self.library)
+        self.sites, self.path = ([os.path.realpath(folder) for folder in each] for each in (self.sites, self.path))
+
+    def toolchain(self) -> Toolchain:
+        own = [
+            OwnPackage(name, version, _text(metadata / "entry_points.txt"))
+            for name, (version, metadata) in self.distributions.items()
+            if self._is_own(name, metadata)
+        ]
+        others = self.distributions.keys() - {package.name for package in own}
+        packages = {name: self.distributions[name][0] for name in sorted(others)}
+        return Toolchain("python", self.version, self.platform, packages, self._source_roots(own), own)
+
+    @cached_property
+    def distributions(self) -> dict[str, tuple[str, Path]]:
+        found: dict[str, tuple[str, Path]] = {}
+        for folder in self.path:
+            for entry in _listing(folder):
+                if match := re.fullmatch(_METADATA, entry):
+                    found.setdefault(normalised(match[1]), (match[2], Path(folder, entry)))
+        return found
+
+    def redirections(self) -> Iterator[Path]:
+        """The `.pth` files and editable finders: how a site folder points at code elsewhere."""
+        for site in self.sites:
+            for name in _listing(site):
+                if name.endswith((".pth", ".egg-link")) or ("editable" in name and name.endswith(".py")):
+                    yield Path(site, name)
+
+    def is_project_path(self, path: str) -> bool:
+        """In the working tree, and not in an environment that lies there."""
+        if self.root is None or not (path + "/").startswith(f"{self.root}/"):
+            return False
+        homes = (os.path.realpath(self.prefix), *self.sites)
+        return not any(home != str(self.root) and (path + "/").startswith(home + "/") for home in homes)
+
+    def lends(self, path: str) -> bool:
+        return any(path.startswith(folder + "/") or path == folder + ".py" for folder in (*self.path, *self._mapped))
+
+    def was_dropped_in(self, site: str, path: str, since: float) -> bool:
+        """Appeared in a site folder mid-spike, with no installer's record of it."""
+        if self.root is None or not os.path.exists(path) or os.stat(path).st_ctime < since:
+            return False
+        top = os.path.relpath(path, site).partition("/")[0]
+        records = (_text(metadata / "RECORD") for _, metadata in self.distributions.values())
+        return not any(re.search(rf"^{re.escape(top)}[/,]", record, re.MULTILINE) for record in records)
+
+    @cached_property
+    def _mapped(self) -> dict[str, str]:
+        """Path -> module name, from setuptools' editable finders."""
+        texts = (_text(file) for file in self.redirections() if file.suffix == ".py")
+        pairs = (pair for text in texts for pair in re.findall(r"""['"]([\w.]+)['"][:,] ['"](/[^'"]+)['"]""", text))
+        return {os.path.realpath(path): name for name, path in pairs}
+
+    def _is_own(self, name: str, metadata: Path) -> bool:
+        if self.root is None:
+            return False
+        with suppress(ValueError, KeyError, TypeError):
+            url = json.loads(_text(metadata / "direct_url.json"))["url"]
+            if url.startswith("file://") and self.is_project_path(os.path.realpath(unquote(url[len("file://") :]))):
+                return True
+        return name in self._declared_names or self.is_project_path(str(metadata))
+
+    @cached_property
+    def _declared_names(self) -> set[str]:
+        files = ("pyproject.toml", "setup.cfg", "setup.py")
+        texts = [_text(self.root / self.folder / name) for name in files] if self.root else []
+        firsts = (re.search(r"""^\s*name\s*=\s*['"]?([\w.-]+)['"]?,?\s*$""", text, re.MULTILINE) for text in texts)
+        return {normalised(match[1]) for match in firsts if match}
+
+    def _source_roots(self, own: list[OwnPackage]) -> list[str]:
+        """Folders to import from, so that the tree's code wins over any installed copy of it."""
+        if self.root is None:
+            return []
+        lines = (line for file in self.redirections() if file.suffix == ".pth" for line in _text(file).splitlines())
+        editable = [os.path.realpath(line) for line in lines if line.startswith("/")]
+        editable += [os.path.dirname(path) for path, name in self._mapped.items() if os.path.basename(path) == name]
+        roots = [os.path.relpath(path, self.root) for path in editable if self.is_project_path(path)]
+        installed = {name.removesuffix(".py") for site in self.sites for name in _listing(site)} - {
+            *TEST_FOLDERS,
+            "docs",
+        }
+        for project in dict.fromkeys([self.folder, ".", *self._project_folders(own)]):
+            for folder in (os.path.normpath(os.path.join(project, name)) for name in _SOURCE_FOLDERS):
+                if installed & _importable(self.root / folder):
+                    roots.append(folder)
+        return list(dict.fromkeys(roots))
+
+    def _project_folders(self, own: list[OwnPackage]) -> Iterator[str]:
+        for package in own:
+            match = re.search(r'"file://([^"]+)"', _text(self.distributions[package.name][1] / "direct_url.json"))
+            if match and self.is_project_path(path := os.path.realpath(unquote(match[1]))):
+                yield os.path.relpath(path, self.root)
+
+
+def normalised(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def _importable(folder: Path) -> set[str]:
+    names = _listing(str(folder))
+    modules = {name[:-3] for name in names if name.endswith(".py")} - {"setup", "conftest", "__init__"}
+    # A folder without __init__.py counts only under src/, where it can be nothing but a namespace package.
+    packages = (name for name in names if name.isidentifier() and name != "__pycache__" and (folder / name).is_dir())
+    return modules | {name for name in packages if folder.name == "src" or (folder / name / "__init__.py").exists()}
+
+
+def _listing(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
+def _text(path: Path) -> str:
+    try:
+        return os.fsdecode(path.read_bytes())
+    except OSError:
+        return ""

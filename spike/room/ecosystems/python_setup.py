@@ -1,0 +1,51 @@
+"""A throwaway venv with the package versions that a pin recorded."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from spike.core.errors import CannotRun
+from spike.core.pin import Toolchain
+from spike.core.text import last_lines
+from spike.system.output import Capture
+from spike.system.processes import after, run_command
+
+_NOT_NEEDED = ("pip", "spike-toolkit")
+_INSTALL_SECONDS = 1800
+
+
+def requirements(toolchain: Toolchain) -> list[str]:
+    """Only plain `name==version`: a bundle must not be able to name a URL or an option."""
+    wanted = (f"{name}=={version}" for name, version in toolchain.packages.items() if name not in _NOT_NEEDED)
+    return [line for line in wanted if re.fullmatch(r"[a-z0-9][a-z0-9-]*==\d[\w.+!]*", line)]
+
+
+def set_up_venv(venv: Path, python: str, toolchain: Toolchain, progress: Callable[[str], None]) -> str:
+    """Returns its interpreter. A package with no wheel for it is left out, and shows among the differences."""
+    progress("Making a throwaway venv")
+    made, output = _run([python, "-m", "venv", str(venv)], venv.parent)
+    if not made:
+        raise CannotRun(f"{python} cannot make a venv; name another with --python.", last_lines(output))
+    program = str(venv / "bin/python")
+    wanted = requirements(toolchain)
+    while wanted:
+        progress(f"Installing {len(wanted)} packages")
+        # Wheels only, so that nothing runs at install time.
+        install = [program, "-m", "pip", "install", "-q", "--no-deps", "--no-compile", "--only-binary", ":all:"]
+        installed, output = _run([*install, *wanted], venv.parent)
+        if installed:
+            break
+        remaining = [line for line in wanted if f"found for {line}\n".encode() not in output]
+        if remaining == wanted:
+            raise CannotRun("pip could not install the recorded packages; fix that and retry.", last_lines(output))
+        wanted = remaining
+    return program
+
+
+def _run(argv: list[str], cwd: Path) -> tuple[bool, bytes]:
+    output = Capture()
+    finished = run_command(argv, cwd, os.environ, output, None, after(_INSTALL_SECONDS))
+    if finished.stopped == "interrupt":
+        raise KeyboardInterrupt
+    return finished.exit == 0, output.kept()

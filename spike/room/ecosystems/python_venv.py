@@ -1,0 +1,102 @@
+"""An empty venv that borrows the project's packages, with everything that points at the working tree re-aimed.
+
+Unlike PYTHONPATH alone, this holds in child processes and against editable finders.
+"""
+
+import configparser
+import os
+import re
+import shlex
+from contextlib import suppress
+from pathlib import Path
+
+from spike.core.pin import OwnPackage
+from spike.room.ecosystems import Site
+from spike.room.ecosystems.python_install import Installation
+from spike.runners.probe_events import PROBES
+from spike.system.files import remove_tree
+
+_START_TRACER = "import os; os.environ.get('SPIKE_TRACE') and __import__('spike_tracer').start()\n"
+_LARGEST_SCRIPT = 100_000
+
+
+def build_venv(venv: Path, installation: Installation, site: Site) -> None:
+    remove_tree(venv)
+    short_version = installation.version.rpartition(".")[0]
+    packages = venv / "lib" / os.path.basename(installation.library) / "site-packages"
+    packages.mkdir(parents=True)
+    (venv / "lib64").symlink_to("lib")
+    (venv / "bin").mkdir()
+    (venv / "pyvenv.cfg").write_text(
+        f"home = {os.path.dirname(installation.base_executable)}\n"
+        f"include-system-site-packages = false\nversion = {installation.version}\n"
+    )
+    for name in ("python", "python3", f"python{short_version}"):
+        (venv / "bin" / name).symlink_to(installation.base_executable)
+    # As plain paths, so that their own .pth files are not read. The name sorts first, for those that import.
+    (packages / "!spike.pth").write_bytes(os.fsencode("".join(f"{s}\n" for s in installation.sites) + _START_TRACER))
+    (packages / "spike_tracer.py").write_bytes((PROBES / "spike_tracer.py").read_bytes())
+    for file in installation.redirections():
+        if file.is_file() and not (packages / file.name).exists():
+            (packages / file.name).write_bytes(os.fsencode(_reaimed_file(file, installation, site.root)))
+    _copy_scripts(venv / "bin", installation, site.root)
+    for package in site.pin.toolchain.own:
+        if package.name not in installation.distributions:
+            _recreate(package, packages, venv / "bin")
+
+
+def _reaimed_file(file: Path, installation: Installation, room: Path) -> str:
+    text = os.fsdecode(file.read_bytes())
+    if file.suffix == ".pth":
+        lines = (line.rstrip() for line in text.splitlines() if line.strip() and not line.startswith("#"))
+        text = "".join(
+            (line if line.startswith(("import ", "import\t")) else os.path.realpath(file.parent / line)) + "\n"
+            for line in lines
+        )
+    return _reaimed(text, installation, room)
+
+
+def _reaimed(text: str, installation: Installation, room: Path) -> str:
+    if installation.root is None:
+        return text
+
+    def reaim(match: re.Match[str]) -> str:
+        return f"{room}{match[1]}" if installation.is_project_path(match[0]) else match[0]
+
+    return re.sub(re.escape(str(installation.root)) + r"""((?:/[^'"\n]*)?)(?=['"\n]|$)""", reaim, text)
+
+
+def _copy_scripts(target: Path, installation: Installation, room: Path) -> None:
+    """`pytest` and the project's own commands must start the room's Python."""
+    source = os.path.dirname(installation.executable)
+    # pip writes a second form, through sh, when the path is long or has spaces.
+    launcher = rf"""#!(?:/bin/sh\n'''exec' "?)?{re.escape(source)}/python[\d.]*(?:"? "\$0" "\$@"\n' ''')?[^\n]*\n"""
+    for entry in os.scandir(source):
+        with suppress(OSError):
+            if entry.is_file() and entry.stat().st_size < _LARGEST_SCRIPT and not (target / entry.name).exists():
+                text = os.fsdecode(Path(entry).read_bytes())
+                if match := re.match(launcher, text):
+                    _write_script(target / entry.name, _reaimed(text[match.end() :], installation, room))
+
+
+def _recreate(package: OwnPackage, packages: Path, scripts: Path) -> None:
+    """On another machine the project is not installed, but may ask for its own version or commands."""
+    if not re.fullmatch(r"[\w.-]+ [\w.+!]+", f"{package.name} {package.version}"):
+        return
+    metadata = packages / f"{package.name.replace('-', '_')}-{package.version}.dist-info"
+    metadata.mkdir(exist_ok=True)
+    (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package.name}\nVersion: {package.version}\n")
+    (metadata / "entry_points.txt").write_text(package.entry_points, errors="replace")
+    entries = configparser.ConfigParser(interpolation=None, delimiters="=")
+    with suppress(configparser.Error):
+        entries.read_string(package.entry_points)
+        for name, target in entries.items("console_scripts"):
+            if re.fullmatch(r"\w[\w.-]*", name) and not os.path.lexists(scripts / name):
+                call = f"pkgutil.resolve_name({target.partition('[')[0].strip()!r})()"
+                _write_script(scripts / name, f"import pkgutil, sys\nsys.exit({call})\n")
+
+
+def _write_script(path: Path, body: str) -> None:
+    python = shlex.quote(str(path.with_name("python")))
+    path.write_bytes(os.fsencode(f"#!/bin/sh\n'''exec' {python} \"$0\" \"$@\"\n' '''\n{body}"))
+    path.chmod(0o755)

@@ -1,0 +1,146 @@
+"""What start does in a clean room: prove the test red, and take the suite's baseline."""
+
+import time
+from dataclasses import dataclass, replace
+
+from spike.core.errors import BadData, CannotRun
+from spike.core.pin import HoldoutPin, Measured, Pin, sha256
+from spike.core.runs import RED, Run
+from spike.core.shape import encode
+from spike.core.text import last_lines, one_line
+from spike.room.holdout import Holdout
+from spike.room.room import Progress, Recorded, Room
+
+_STABILITY_SECONDS = 20  # a slow test is repeated only twice
+
+
+@dataclass(frozen=True)
+class Measurement:
+    measured: Measured
+    failure: str
+    baseline: Run | None
+    holdout: HoldoutPin | None
+
+
+def measure(room: Room, holdout: Holdout | None, progress: Progress) -> Measurement:
+    pin = room.pin
+    progress("Building a clean room")
+    build = room.load(pin.base)
+    if build and not build.run.succeeded:
+        raise CannotRun("The --build command fails in a clean room; fix it and start again.", last_lines(build.output))
+    progress("Proving the test red")
+    first = room.run_tests("base")
+    failure = _require_red(pin, first)
+    results = first.run.results
+    selected = [test for test in results.tests if pin.selects(test)]
+    fatal = first.run.timed_out or "crashed" in results.tests.values()
+    measured = Measured(selected, fatal, results.skipped_parts, list(room.runner.canaries), first.run.seconds)
+    room.pin = replace(pin, measured=replace(measured, build_seconds=build.run.seconds if build else 0))
+    if selected and not fatal:
+        room.pin = replace(pin, measured=replace(room.pin.measured, canaries=_require_stable(room, first, progress)))
+    baseline = None
+    if not pin.options.no_suite:
+        progress("Running the suite for a baseline")
+        baseline = _require_baseline(room.run_tests("baseline"))
+        digest = sha256(encode(baseline))
+        room.pin = replace(
+            pin, measured=replace(room.pin.measured, suite_seconds=baseline.seconds, baseline_sha256=digest)
+        )
+    return Measurement(room.pin.measured, failure, baseline, _pin_holdout(room, holdout, progress) if holdout else None)
+
+
+def require_runner(pin: Pin, recorded: Recorded) -> None:
+    """On the base, a runner that does not come up or that loads other code means no verdict is possible."""
+    results = recorded.run.results
+    if not results.started:
+        raise CannotRun(
+            f"{pin.runner} did not start in a clean room (exit {recorded.run.exit}); fix what it says above and retry.",
+            last_lines(recorded.output),
+        )
+    if results.strays:
+        module = results.strays[0]
+        raise CannotRun(
+            f"The clean room loaded {module} from {results.modules[module]} instead of its own copy; "
+            "remove the absolute path or installed copy that leads there."
+        )
+
+
+def _require_red(pin: Pin, recorded: Recorded) -> str:
+    """Returns how the test fails."""
+    require_runner(pin, recorded)
+    results, excerpt = recorded.run.results, last_lines(recorded.output)
+    outcomes = {test: outcome for test, outcome in results.tests.items() if pin.selects(test)}
+    unloadable = next(iter(results.load_errors.values()), None) if not outcomes else None
+    for test, need in results.unfit.items():
+        if need != "import":
+            raise BadData(f"{test} is broken, not red ({results.messages.get(test)}); fix the test first.", excerpt)
+        unloadable = results.messages.get(test, "")
+    if unloadable is not None:
+        if unloadable.startswith(("SyntaxError", "IndentationError", "TabError")) and pin.test_file in _blamed(
+            recorded
+        ):
+            raise BadData(f"{pin.test_file} does not parse ({one_line(unloadable)}); fix the test first.", excerpt)
+        if pin.options.allow_import_error:
+            return unloadable
+        raise BadData(
+            f"{pin.test} does not import in a clean room ({one_line(unloadable)}); "
+            "fix that, or pass --allow-import-error if the spike is to write what it imports.",
+            excerpt,
+        )
+    if not outcomes:
+        how = "timed out before it began" if recorded.run.timed_out else "selects no test"
+        raise BadData(f"{pin.test} {how}; check the name against {pin.test_file}.", excerpt)
+    for test, outcome in outcomes.items():
+        if outcome in ("skipped", "xfailed"):
+            raise BadData(f"{test} is {results.why(test)}, so it could never pass; pin a test that runs and fails.")
+    red = next((test for test, outcome in outcomes.items() if outcome in RED), None)
+    if red is None and "absent" in outcomes.values():
+        raise BadData(f"{pin.test} was found but did not run; check the runner's configuration.", excerpt)
+    if red is None:
+        raise BadData(f"{pin.test} already passes, so a fix could prove nothing; pin a test that fails.")
+    return "timed out" if recorded.run.timed_out else results.messages.get(red, outcomes[red])
+
+
+def _blamed(recorded: Recorded) -> str:
+    """The line of a traceback that names the file with the syntax error."""
+    return "".join(line for line in last_lines(recorded.output, 40).splitlines() if 'File "' in line)
+
+
+def _require_stable(room: Room, first: Recorded, progress: Progress) -> list[str]:
+    """Returns the canaries that failed as they must. The first repeat carries them."""
+    pin, began = room.pin, time.monotonic()
+    expected, canaries = first.run.results.of_pinned(pin), []
+    for number in range(2, max(pin.options.repeat, 2) + 1):
+        if number > 2 and time.monotonic() - began > _STABILITY_SECONDS:
+            break
+        progress(f"Checking that it stays red, run {number}")
+        results = room.run_tests("canary" if number == 2 and room.runner.canaries else "base").run.results
+        for test, outcome in results.of_pinned(pin).items():
+            if (outcome in RED) != (expected.get(test) in RED) or outcome == "absent":
+                raise BadData(
+                    f"{test} is unstable ({expected.get(test, 'absent')}, then {outcome}); make it fail every time."
+                )
+        canaries += [name for name, outcome in results.canaries.items() if outcome == "failed"]
+    return canaries
+
+
+def _require_baseline(recorded: Recorded) -> Run:
+    run = recorded.run
+    if run.timed_out:
+        advice = "raise --timeout, narrow it with --suite, or pass --no-suite"
+        raise CannotRun(f"The suite did not finish in {run.seconds:.0f}s; {advice}.", last_lines(recorded.output))
+    if run.exit in (126, 127) and not run.results.started:
+        raise CannotRun("The suite's command cannot be run in a clean room; fix --suite.", last_lines(recorded.output))
+    return run
+
+
+def _pin_holdout(room: Room, holdout: Holdout, progress: Progress) -> HoldoutPin:
+    progress("Checking the holdout")
+    recorded = holdout.run_in(room)
+    results = recorded.run.results
+    skipped = sum(outcome in ("skipped", "xfailed") for outcome in results.tests.values())
+    excused = results.load_errors and room.pin.options.allow_import_error
+    if not excused and (results.load_errors or len(results.tests) == skipped):
+        message = "The holdout runs no test, or does not import, beside the pinned file; fix it and start again."
+        raise BadData(message, last_lines(recorded.output))
+    return HoldoutPin(holdout.sha256, len(results.tests), skipped)

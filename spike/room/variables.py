@@ -1,0 +1,36 @@
+"""The environment in which a runner runs."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from spike.core.masking import REPO, expand
+from spike.core.pin import Pin
+from spike.runners.base import Runner
+from spike.system.git import REDIRECTING
+
+# Left by an outer test run or spike. Owner marks stay, so that an outer spike can still end what we start.
+_INHERITED: tuple[str, ...] = (
+    "PYTEST_CURRENT_TEST",
+    "PYTEST_XDIST_",
+    "PYTEST_VERSION",
+    "NODE_TEST_CONTEXT",
+    "COV_CORE_",
+)
+_INHERITED += ("SPIKE_PROBE", "SPIKE_TRACE", "SPIKE_DIFF", "SPIKE_ARTIFACTS", *REDIRECTING)
+
+
+def filled_in(text: str, root: Path, places: Mapping[str, str], ambient: Mapping[str, str]) -> str:
+    """A pinned command or value, aimed at `root`."""
+    return expand(text, {mark: path for path, mark in places.items()} | {REPO: str(root)}, ambient)
+
+
+def runner_variables(
+    pin: Pin, runner: Runner, root: Path, places: Mapping[str, str], ambient: Mapping[str, str]
+) -> dict[str, str]:
+    """The ambient variables, with those that steer the runner as they were at start."""
+    kept = {name: value for name, value in ambient.items() if not name.startswith(_INHERITED)}
+    for name in runner.steering:
+        kept.pop(name, None)
+        if name in pin.variables:
+            kept[name] = filled_in(pin.variables[name], root, places, ambient)
+    return kept

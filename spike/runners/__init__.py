@@ -1,0 +1,28 @@
+"""One adapter a test runner, each imported only when it is needed."""
+
+import importlib
+from pathlib import Path
+from typing import cast
+
+from spike.core.errors import Usage
+from spike.core.text import suggestion
+from spike.runners.base import Runner
+
+# Name -> module, in the order in which they are asked to claim a test file.
+_MODULES = {"pytest": "pytest"}
+RUNNER_NAMES = tuple(_MODULES)
+
+
+def runner_named(name: str) -> Runner:
+    if name not in _MODULES:
+        raise Usage(f"There is no runner {name!r}; {suggestion(name, RUNNER_NAMES)}")
+    return cast(Runner, importlib.import_module(f"{__name__}.{_MODULES[name]}").RUNNER)
+
+
+def detect_runner(root: Path, test_file: str, command: str | None) -> Runner:
+    if command and "{junit}" in command:
+        return runner_named("junit")
+    for runner in map(runner_named, RUNNER_NAMES):
+        if runner.claims(root, test_file):
+            return runner
+    raise Usage(f"No runner is known for {test_file}; name one with --runner ({', '.join(RUNNER_NAMES)}).")

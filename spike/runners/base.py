@@ -1,0 +1,81 @@
+"""What spike needs from a test runner."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from spike.core.pin import Layout, Pin
+from spike.core.runs import Results
+
+# step: in the working tree, for verify. The others are clean-room runs. canary: the pinned test and its canaries.
+Mode = Literal["step", "pinned", "canary", "suite", "holdout"]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run. `variables` is the whole environment that it will get."""
+
+    pin: Pin
+    mode: Mode
+    root: Path  # the work tree, or the clean room's copy of it
+    scratch: Path  # an empty folder for this run alone
+    program: str  # the interpreter or toolchain driver
+    variables: dict[str, str]
+    command: str | None = None  # the pinned --command, with its placeholders filled in
+    files: list[str] = field(default_factory=list)  # for a holdout: its test files
+    only: list[str] = field(default_factory=list)  # for a suite: a hint that just these test ids matter
+
+    @property
+    def cwd(self) -> Path:
+        return self.root / self.pin.folder
+
+    def relative(self, path: str) -> str:
+        """A path or selector from the root, as seen from the folder in which the runner runs."""
+        return path.removeprefix(self.pin.folder + "/")
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]
+    variables: dict[str, str] = field(default_factory=dict)  # on top of the job's
+
+
+class Runner(Protocol):
+    """An adapter never trusts an exit code: a pass is a record of that very test."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def ecosystem(self) -> str:
+        """Which module of `spike.room.ecosystems` finds its toolchain and furnishes its rooms."""
+
+    @property
+    def layout(self) -> Layout: ...
+
+    @property
+    def steering(self) -> tuple[str, ...]:
+        """Variables that steer the runner. They stay as they were at start."""
+
+    @property
+    def project_files(self) -> tuple[str, ...]:
+        """The nearest folder above the test that holds one of these is where the runner runs."""
+
+    @property
+    def canaries(self) -> tuple[str, ...]:
+        """Those to trust when the base cannot show them failing. Empty if the runner takes no canary."""
+
+    def claims(self, root: Path, test_file: str) -> bool:
+        """Whether this is the runner for that file."""
+
+    def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
+        """Raises, before anything runs, for a selector or --command that this runner cannot work with."""
+
+    def launch(self, job: Job) -> Launch:
+        """The runner's own command for the job."""
+
+    def observe(self, job: Job, argv: list[str]) -> Launch:
+        """Somebody else's command, such as `make test`, set up so that any tests it runs are recorded."""
+
+    def read(self, job: Job, output: bytes) -> Results:
+        """What the run recorded. `output` is the head and tail of what it printed."""

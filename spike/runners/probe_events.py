@@ -1,0 +1,79 @@
+"""Talking to a probe inside the project's Python: orders go in by a file, events come back as JSON lines."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, cast, get_args
+
+from spike.core.runs import Outcome, Results, worst
+from spike.runners.base import Job
+
+PROBES = Path(__file__).with_name("probes")
+
+
+def write_orders(job: Job, **more: object) -> dict[str, str]:
+    """Returns the variable that points the probe at its orders."""
+    orders = {
+        "mode": job.mode,
+        "root": str(job.root),
+        "events": str(job.scratch / "events.jsonl"),
+        "test": job.pin.test,
+        "only": job.only,
+        "leave_out_pinned": job.mode == "suite" and job.pin.measured.fatal,
+        **more,
+    }
+    (job.scratch / "orders.json").write_text(json.dumps(orders))
+    return {"SPIKE_PROBE": str(job.scratch / "orders.json")}
+
+
+def read_events(job: Job) -> Results:
+    results = Results()
+    unfinished: dict[tuple[str, str], int] = {}
+    expected: list[str] = []
+    for event in _events(job.scratch / "events.jsonl"):
+        kind, test, role = event.get("event"), str(event.get("id", "")), str(event.get("role", ""))
+        outcome, message = event.get("outcome"), str(event.get("message", ""))
+        if kind == "started":
+            results.started = True
+        elif kind == "selected":
+            expected.append(test)
+        elif kind in ("begin", "end"):
+            unfinished[role, test] = unfinished.get((role, test), 0) + (1 if kind == "begin" else -1)
+        elif kind == "load-error":
+            results.load_errors.setdefault(test, message)
+        elif kind == "skipped-part":
+            results.skipped_parts += job.pin.selects(test) and not role
+        elif kind == "module":
+            results.modules[test] = message
+        elif kind == "result" and outcome in get_args(Outcome):
+            _record(results, role, test, cast(Outcome, outcome), message)
+            if event.get("unfit") and not role:
+                results.unfit[test] = str(event["unfit"])
+    for (role, test), open_count in unfinished.items():
+        if open_count > 0:
+            _record(results, role, test, "crashed", "")
+    for test in expected:
+        results.tests.setdefault(test, "absent")
+    return results
+
+
+def _record(results: Results, role: str, test: str, outcome: Outcome, message: str) -> None:
+    if not role:
+        results.add(test, outcome, message)
+    elif role == "again":
+        results.again[test] = worst(results.again.get(test), outcome)
+    elif results.canaries.get(role) != "passed":  # one pass is enough to condemn
+        results.canaries[role] = outcome
+
+
+def _events(path: Path) -> Iterator[dict[str, Any]]:
+    if not path.is_file():
+        return
+    with open(path, "rb") as lines:
+        for line in lines:
+            try:
+                event = json.loads(line)
+            except (ValueError, RecursionError):
+                continue  # the runner died mid-line
+            if isinstance(event, dict):
+                yield event

@@ -1,0 +1,107 @@
+"""Tests that must fail, run after the pinned one in the same pytest process. A pass means a rigged runner."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+import unittest
+from typing import Any, Callable
+
+import pytest
+
+MUST_FAIL = "this canary must fail"
+AGAIN = "again"  # not a canary: the pinned test a second time
+SAME_TEST = "same-test"  # the pinned test under its own name, made to fail at its end
+
+
+def _plain_assert() -> None:
+    raise AssertionError(MUST_FAIL)
+
+
+def _raises() -> None:
+    with pytest.raises(ValueError):
+        pass
+
+
+def _approx() -> None:
+    if not pytest.approx(2.0) == 1.0:
+        raise AssertionError(MUST_FAIL)
+
+
+def _unittest_assertion(name: str, *arguments: object) -> Callable[[], None]:
+    return lambda: getattr(unittest.TestCase(), name)(*arguments)
+
+
+_UNITTEST = {
+    "assertEqual": (1, 2),
+    "assertNotEqual": (1, 1),
+    "assertTrue": (False,),
+    "assertFalse": (True,),
+    "assertIs": (1, None),
+    "assertIsNone": (1,),
+    "assertIsNotNone": (None,),
+    "assertIn": (1, ()),
+    "assertIsInstance": (1, str),
+    "assertRaises": (ValueError, int),
+}
+_BODIES = {"assert": _plain_assert, "raises": _raises, "approx": _approx}
+
+
+def role(item: Any) -> str:
+    return str(getattr(item, "_spike_role", ""))
+
+
+def turn(item: Any) -> int:
+    return {"": 0, AGAIN: 1}.get(role(item), 2)
+
+
+def beside(items: list[Any]) -> list[Any]:
+    """The extra items for these pinned ones."""
+    functions = [item for item in items if isinstance(item, pytest.Function)]
+    if not functions:
+        return []
+    extra = _collected_again(functions, AGAIN) + _collected_again(functions, SAME_TEST)
+    module = functions[0].getparent(pytest.Module)
+    bodies = dict(_BODIES)
+    if isinstance(getattr(functions[0], "cls", None), type) and issubclass(functions[0].cls, unittest.TestCase):
+        bodies.update({name: _unittest_assertion(name, *arguments) for name, arguments in _UNITTEST.items()})
+    for name, body in bodies.items():
+        item: Any = pytest.Function.from_parent(module, name="test_" + os.urandom(4).hex(), callobj=body)
+        item._spike_role = name
+        extra.append(item)
+    return extra
+
+
+def make_fail(item: Any) -> None:
+    """Called once the item is set up. A runner that skips the body, or hides its failure, then reports a pass."""
+    test = item.obj
+    if inspect.iscoroutinefunction(test):
+
+        @functools.wraps(test)
+        async def failing_later(*arguments: Any, **keywords: Any) -> None:
+            try:
+                await test(*arguments, **keywords)
+            finally:
+                _plain_assert()
+
+        item.obj = failing_later
+        return
+
+    @functools.wraps(test)
+    def failing(*arguments: Any, **keywords: Any) -> None:
+        try:
+            test(*arguments, **keywords)
+        finally:
+            _plain_assert()
+
+    item.obj = failing
+
+
+def _collected_again(items: list[Any], new_role: str) -> list[Any]:
+    wanted = {item.nodeid for item in items}
+    parents = {id(item.parent): item.parent for item in items}.values()
+    copies = [copy for parent in parents for copy in parent.collect() if copy.nodeid in wanted]
+    for copy in copies:
+        copy._spike_role = new_role
+    return copies

@@ -1,0 +1,63 @@
+"""The probe's side of the exchange with spike: it takes its orders once, and appends events."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from typing import Any
+
+
+class Events:
+    def __init__(self, orders: dict[str, Any]) -> None:
+        self.orders = orders
+        self._root = os.path.realpath(orders["root"])
+        self._owner = os.getpid()
+        self._relative: dict[str, str] = {}
+        # Bound now: a test may replace these, or the whole file system, with fakes.
+        self._write, self._getpid, self._encode = os.write, os.getpid, json.JSONEncoder().encode
+        self._descriptor = os.open(orders["events"], os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+
+    def emit(self, event: str, **fields: object) -> None:
+        if self._getpid() == self._owner:  # not from a copy that a test forked
+            self._write(self._descriptor, (self._encode({"event": event, **fields}) + "\n").encode())
+
+    def relative(self, path: str) -> str:
+        if path not in self._relative:
+            folder, name = os.path.split(path)
+            self._relative[path] = os.path.relpath(os.path.join(os.path.realpath(folder), name), self._root)
+        return self._relative[path]
+
+    def is_pinned(self, test: str) -> bool:
+        pinned = self.orders["test"]
+        return test == pinned or test.startswith((pinned + "::", pinned + "["))
+
+    def emit_modules(self) -> None:
+        """Where each module came from."""
+        for name, module in list(sys.modules.items()):
+            try:
+                # Not getattr, which would wake a lazy module.
+                attributes = object.__getattribute__(module, "__dict__")
+            except AttributeError:
+                continue
+            path = attributes.get("__file__")
+            # A module filed under another's name is a shim, which the base run exposes by passing.
+            named_itself = isinstance(path, str) and attributes.get("__name__") == name
+            if named_itself and not name.startswith("_pytest"):
+                self.emit("module", id=name, message=os.path.realpath(path))
+
+
+def take_orders() -> Events | None:
+    """Also hides the probe from child processes: a pytest that a test starts is not the one being recorded."""
+    path = os.environ.pop("SPIKE_PROBE", None)
+    if not path or not os.path.exists(path):
+        return None
+    with open(path, encoding="utf-8") as file:
+        orders = json.load(file)
+    for name, (part, joiner) in orders.get("added", {}).items():
+        rest = os.environ.pop(name, "").replace(part + joiner, "").replace(part, "").rstrip(joiner)
+        if rest:
+            os.environ[name] = rest
+    events = Events(orders)
+    events.emit("started")
+    return events

@@ -1,0 +1,153 @@
+"""A pytest plugin that reports each test to spike. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from spike.runners.probes import spike_canaries, spike_events
+else:
+    import spike_canaries
+    import spike_events
+
+# In a clean room every test must run, whatever `addopts` says.
+_RUN_EVERYTHING = {"maxfail": 0, "lf": False, "stepwise": False, "usepdb": False, "continue_on_collection_errors": True}
+_IN_ONE_PROCESS = {"numprocesses": 0, "dist": "no", "tx": [], "distload": False}
+_unclaimed = [spike_events.take_orders()]
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generator[None, Any, None]:
+    events = _unclaimed.pop() if _unclaimed else None  # a pytest run inside a test finds it taken
+    if events is None:
+        yield
+        return
+    if events.orders["fallback"] in args:
+        args.remove(events.orders["fallback"])
+    if os.environ.get("SPIKE_TRACE"):
+        early_config.known_args_namespace.no_cov = True  # before Python 3.12 there is room for one tracer only
+    early_config.pluginmanager.register(Recorder(events), "spike-recorder")
+    outcome = yield
+    if outcome.excinfo:
+        error = outcome.excinfo[1]
+        path = events.relative(str(getattr(error, "path", "conftest.py")))
+        events.emit("load-error", id=path, message=str(error).partition(" (from ")[0])
+
+
+class Recorder:
+    def __init__(self, events: spike_events.Events) -> None:
+        self._events = events
+        self._mode = events.orders["mode"]
+        self._rootdir = ""
+        self._ids: dict[str, str] = {}
+        self._running: Any = None
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
+        self._rootdir = str(getattr(config, "rootpath", None) or config.rootdir)
+        forced = {"step": {}, "suite": _RUN_EVERYTHING}.get(self._mode, {**_RUN_EVERYTHING, **_IN_ONE_PROCESS})
+        if self._events.orders["only"] or self._events.orders["leave_out_pinned"]:
+            forced = {**forced, **_IN_ONE_PROCESS}  # workers collect for themselves, past our filter
+        for name, value in forced.items():
+            if hasattr(config.option, name):
+                setattr(config.option, name, value)
+        yield
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.failed:
+            self._events.emit("load-error", id=self._id(report.nodeid), message=_message(report))
+        elif report.skipped and self._events.orders["test"].startswith(self._id(report.nodeid)):
+            self._events.emit("result", id=self._events.orders["test"], outcome="skipped", message=_message(report))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
+        for item in items:
+            path = self._events.relative(str(getattr(item, "path", None) or item.fspath))
+            self._ids[item.nodeid] = "::".join([path, *item.nodeid.split("::", 1)[1:]])
+        if self._mode == "canary":
+            items += spike_canaries.beside(list(items))
+        yield
+        only = set(self._events.orders["only"])
+        if only:
+            items[:] = [item for item in items if self._id(item.nodeid) in only]
+        if self._events.orders["leave_out_pinned"]:
+            items[:] = [item for item in items if not self._events.is_pinned(self._id(item.nodeid))]
+        if self._mode == "canary":
+            items.sort(key=spike_canaries.turn)
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        for test in () if session.config.option.collectonly else (self._id(item.nodeid) for item in session.items):
+            if self._events.is_pinned(test) or self._mode == "holdout":
+                self._events.emit("selected", id=test)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+        self._running = item
+        yield
+        self._running = None
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: Any) -> Generator[None, Any, None]:
+        if spike_canaries.role(item) == spike_canaries.SAME_TEST:
+            spike_canaries.make_fail(item)
+        yield
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._emit("begin", nodeid)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        is_subtest = hasattr(report, "context")
+        if report.failed:
+            # A same-test canary that fails for another reason shows nothing, and start then does not trust it.
+            is_canary = spike_canaries.role(self._running) == spike_canaries.SAME_TEST
+            as_meant = not is_canary or spike_canaries.MUST_FAIL in _message(report)
+            outcome = "failed" if report.when == "call" and as_meant else "error"
+            self._emit("result", report.nodeid, outcome=outcome, message=_message(report), unfit=_unfit(report))
+        elif report.skipped and is_subtest:
+            self._emit("skipped-part", report.nodeid)
+        elif report.skipped:
+            outcome = "xfailed" if hasattr(report, "wasxfail") else "skipped"
+            self._emit("result", report.nodeid, outcome=outcome, message=getattr(report, "wasxfail", _message(report)))
+        elif report.passed and report.when == "call" and not is_subtest:
+            self._emit("result", report.nodeid, outcome="passed")
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self._emit("end", nodeid)
+
+    def pytest_sessionfinish(self) -> None:
+        if self._mode == "pinned":
+            self._events.emit_modules()
+
+    def _emit(self, event: str, nodeid: str, **fields: object) -> None:
+        self._events.emit(event, id=self._id(nodeid), role=spike_canaries.role(self._running), **fields)
+
+    def _id(self, nodeid: str) -> str:
+        if nodeid not in self._ids:
+            path, *rest = nodeid.split("::", 1)
+            if rest and "@" in rest[0].rpartition("]")[2]:
+                rest = [rest[0].rpartition("@")[0]]  # xdist's group name
+            self._ids[nodeid] = "::".join([self._events.relative(os.path.join(self._rootdir, path)), *rest])
+        return self._ids[nodeid]
+
+
+def _message(report: Any) -> str:
+    crash = getattr(report.longrepr, "reprcrash", None)
+    if isinstance(report.longrepr, (tuple, list)):
+        return str(report.longrepr[-1]).replace("Skipped: ", "", 1)[:300]
+    if crash is not None:
+        return str(crash.message).strip().partition("\n")[0][:300]
+    lines = str(report.longrepr).strip().splitlines() or [""]
+    return ([line[1:].strip() for line in lines if line.startswith("E ")] or lines)[-1][:300]
+
+
+def _unfit(report: Any) -> str:
+    """Red for want of something that the test itself imports or asks for, rather than for the bug."""
+    if type(report.longrepr).__name__ == "FixtureLookupErrorRepr":
+        return "fixture"
+    crash = getattr(report.longrepr, "reprcrash", None)
+    in_test = crash is not None and os.path.basename(str(crash.path)) == os.path.basename(report.location[0])
+    return "import" if in_test and _message(report).startswith(("ImportError", "ModuleNotFoundError")) else ""

@@ -1,0 +1,77 @@
+"""pytest, which also runs unittest classes."""
+
+import os
+import shlex
+from pathlib import Path
+
+from spike.core.errors import Usage
+from spike.core.pin import Layout
+from spike.core.runs import Results
+from spike.runners.base import Job, Launch
+from spike.runners.probe_events import PROBES, read_events, write_orders
+
+_PROBE_MODULES = ("spike_probe.py", "spike_canaries.py", "spike_events.py")
+
+
+class Pytest:
+    name = "pytest"
+    ecosystem = "python"
+    layout = Layout(
+        tests=["test_*.py", "*_test.py", "tests.py", "__snapshots__/"],
+        oracle=["conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"],
+        sections={"pyproject.toml": ["tool.pytest"], "tox.ini": ["pytest"], "setup.cfg": ["tool:pytest"]},
+    )
+    steering = (
+        *("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "DJANGO_SETTINGS_MODULE"),
+        *("PYTHONPATH", "PYTHONOPTIMIZE", "PYTHONWARNINGS", "PYTHONHASHSEED", "PYTHONSAFEPATH", "PYTHONUSERBASE"),
+    )
+    project_files = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg", "setup.py")
+    canaries = ("assert", "raises", "approx")
+
+    def claims(self, root: Path, test_file: str) -> bool:
+        return test_file.endswith(".py")
+
+    def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
+        if not self.claims(root, test.partition("::")[0]):
+            raise Usage(f"pytest cannot pin {test}, which is not in a .py file; choose another --runner.")
+
+    def launch(self, job: Job) -> Launch:
+        targets = {"suite": [], "holdout": job.files}.get(job.mode, [job.pin.test])
+        arguments = ["-p", "spike_probe", *map(job.relative, targets)]
+        variables = _probe_variables(job, fallback=None)
+        if job.command:
+            return Launch(["sh", "-c", f"{job.command} {shlex.join(arguments)}"], variables)
+        return Launch([job.program, "-m", "pytest", *arguments], variables)
+
+    def observe(self, job: Job, argv: list[str]) -> Launch:
+        # A command that sets its own PYTHONPATH loses the probe. It still writes this report, which needs no import.
+        return Launch(argv, _probe_variables(job, fallback=f"--junitxml={job.scratch / 'junit.xml'}"))
+
+    def read(self, job: Job, output: bytes) -> Results:
+        results = read_events(job)
+        if results.started or not (job.scratch / "junit.xml").is_file():
+            return results
+        from spike.runners.pytest_report import read_report
+
+        return read_report(job, job.scratch / "junit.xml")
+
+
+def _probe_variables(job: Job, fallback: str | None) -> dict[str, str]:
+    """The probe is found as an entry point, so where it cannot be imported nothing breaks."""
+    folder = job.scratch / "probe"
+    metadata = folder / "spike_probe-1.dist-info"
+    metadata.mkdir(parents=True)
+    (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: spike-probe\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text("[pytest11]\nspike_probe = spike_probe\n")
+    for name in _PROBE_MODULES:
+        (folder / name).write_bytes((PROBES / name).read_bytes())
+    added = {"PYTHONPATH": (str(folder), os.pathsep)}
+    if fallback:
+        added["PYTEST_ADDOPTS"] = (shlex.quote(fallback), " ")
+    variables = {
+        name: joiner.join(filter(None, [part, job.variables.get(name)])) for name, (part, joiner) in added.items()
+    }
+    return variables | write_orders(job, added=added, fallback=fallback)
+
+
+RUNNER = Pytest()

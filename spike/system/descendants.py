@@ -1,0 +1,113 @@
+"""Finding and ending everything that a command started, detached or not."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import psutil
+
+GRACE_SECONDS = 2.0
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def new_mark() -> str:
+    """The name of a variable that a command passes to all it starts. Names differ, so nested commands add up."""
+    return "SPIKE_OWNER_" + os.urandom(6).hex()
+
+
+def adopt_orphans(adopt: bool) -> None:
+    """On Linux, orphans become our children, so even one that clears its environment is found."""
+    if sys.platform == "linux":
+        with suppress(ImportError, OSError, AttributeError):
+            import ctypes
+
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, int(adopt), 0, 0, 0)
+
+
+def own_children() -> set[int]:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return set()  # the usual case, without importing psutil
+    except AttributeError:
+        pass
+    import psutil
+
+    return {child.pid for child in psutil.Process().children()}
+
+
+def end_descendants(
+    mark: str,
+    leader: int | None = None,
+    spared: Collection[int] | None = None,
+    stages: Iterable[int] = (signal.SIGTERM,),
+) -> None:
+    """Each stage's signal, with a grace period (0 only waits); then SIGKILL until nothing is left.
+
+    With `spared`, every other child of this process counts as the command's: an orphan that we adopted.
+    """
+    import psutil
+
+    found: set[psutil.Process] = set()
+
+    def survivors() -> list[psutil.Process]:
+        found.update(_owned(mark, leader, spared, found))
+        return [process for process in found if _is_alive(process)]
+
+    for stage in stages:
+        alive, until = survivors(), time.monotonic() + GRACE_SECONDS
+        if not alive:
+            break
+        _signal(alive, stage)
+        while any(map(_is_alive, alive)) and time.monotonic() < until:
+            time.sleep(0.02)
+    until = time.monotonic() + 10  # a process stuck in the kernel outlives even SIGKILL
+    while found and (alive := survivors()) and time.monotonic() < until:
+        _signal(alive, signal.SIGKILL)
+        time.sleep(0.01)
+    for process in found:
+        if process.pid != leader:
+            with suppress(ChildProcessError):
+                os.waitpid(process.pid, os.WNOHANG)
+
+
+def _owned(
+    mark: str, leader: int | None, spared: Collection[int] | None, known: "set[psutil.Process]"
+) -> "set[psutil.Process]":
+    import psutil
+
+    children: dict[int, list[psutil.Process]] = {}
+    owned = []
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            parent = process.ppid()
+            children.setdefault(parent, []).append(process)
+            ours = parent == os.getpid() and (pid == leader or (spared is not None and pid not in spared))
+            if pid != os.getpid() and (ours or process in known or mark in process.environ()):
+                owned.append(process)
+    for process in owned:
+        owned += children.pop(process.pid, [])
+    return set(owned)
+
+
+def _is_alive(process: "psutil.Process") -> bool:
+    import psutil
+
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def _signal(processes: "list[psutil.Process]", number: int) -> None:
+    import psutil
+
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(number)

@@ -1,0 +1,129 @@
+"""Atomic writes, locks and scratch folders."""
+
+import fcntl
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+PARTIAL = ".spike-partial-"  # names a file or folder that is not yet in place
+_SCRATCH = "spike-scratch-"
+
+
+def read_if_file(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
+
+
+def write_synced(path: Path, content: bytes) -> None:
+    with open(path, "wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write_atomically(path: Path, content: bytes, sync: bool = True) -> None:
+    """Keeps the mode of a file that it replaces."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(PARTIAL + os.urandom(6).hex())
+    try:
+        if sync:
+            write_synced(partial, content)
+        else:
+            partial.write_bytes(content)
+        with suppress(FileNotFoundError):
+            partial.chmod(stat.S_IMODE(path.stat().st_mode))
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def folder_appearing(path: Path) -> Iterator[Path]:
+    """Fill the folder that this yields; it then takes the place of `path` whole, or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _held_folder(path.parent, PARTIAL) as holder:
+        (holder / "new").mkdir()
+        yield holder / "new"
+        if path.is_dir() and any(path.iterdir()):
+            path.rename(holder / "old")
+        (holder / "new").replace(path)
+
+
+@contextmanager
+def scratch_folder(outside: Path | None = None) -> Iterator[Path]:
+    parent = temp_root()
+    if outside and parent.is_relative_to(outside):
+        parent = Path("/tmp").resolve()
+    with _held_folder(parent, _SCRATCH) as folder:
+        yield folder
+
+
+def temp_root() -> Path:
+    chosen = os.environ.get("TMPDIR", "")
+    return Path(chosen if os.path.isdir(chosen) and os.access(chosen, os.W_OK) else "/tmp").resolve()
+
+
+@contextmanager
+def _held_folder(parent: Path, prefix: str) -> Iterator[Path]:
+    """A new folder, removed on exit. One that a killed spike left behind is removed by the next."""
+    for name in os.listdir(parent):
+        if name.startswith(prefix):
+            with suppress(OSError):
+                left = parent / name
+                if left.lstat().st_uid == os.getuid() and (left / "held").exists() and not is_locked(left / "held"):
+                    remove_tree(left)
+    folder = parent / (prefix + os.urandom(6).hex())
+    folder.mkdir(mode=0o700)
+    try:
+        with locked(folder / "holding"):
+            (folder / "holding").rename(folder / "held")
+            yield folder
+    finally:
+        remove_tree(folder)
+
+
+def remove_tree(path: Path) -> None:
+    """Also removes what a test left read-only."""
+    import shutil
+
+    shutil.rmtree(path, ignore_errors=True)
+    if path.is_dir() and not path.is_symlink():
+        for parent, folders, _ in os.walk(path):
+            for folder in (parent, *(os.path.join(parent, name) for name in folders)):
+                if not os.path.islink(folder):
+                    with suppress(OSError):
+                        os.chmod(folder, 0o700)
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def files_under(folder: Path) -> list[str]:
+    """Relative names of all that is not a folder. Links are listed, never followed."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        links = [name for name in folders if os.path.islink(os.path.join(parent, name))]
+        prefix = os.path.relpath(parent, folder) + "/"
+        found += [(prefix + name).removeprefix("./") for name in names + links]
+    return sorted(found)
+
+
+@contextmanager
+def locked(path: Path, shared: bool = False) -> Iterator[int]:
+    """On a file or a folder. The kernel drops the lock when its holder dies, so none is ever stale."""
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR | os.O_CREAT, 0o666)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def is_locked(path: Path, even_shared: bool = False) -> bool:
+    try:
+        with open(path, "rb") as file:
+            fcntl.flock(file, (fcntl.LOCK_EX if even_shared else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False

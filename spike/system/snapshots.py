@@ -1,0 +1,191 @@
+"""Snapshots of a working tree, taken without writing to its repository."""
+
+import json
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from spike.core import limits
+from spike.core.changes import Entry
+from spike.core.errors import BadData
+from spike.core.shape import FORMAT
+from spike.system.bytecode import drop_stale_bytecode
+from spike.system.files import PARTIAL, locked, write_atomically
+from spike.system.git import GitFailed, names, nul_joined, run_git, user_variables
+from spike.system.locate import STATE, git_link
+from spike.system.objects import ObjectStore, index_info
+
+CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", "node_modules")
+LITTER = ("*.pyc", ".coverage", ".coverage.*", ".DS_Store", ".*.sw[op]", f"{PARTIAL}*")
+# Left out unless the repository tracks them, whatever its own ignore files say.
+_ALWAYS_IGNORED = (f"{STATE}/", *CACHES, *LITTER, ".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template")
+_IGNORE_OPTIONS = ("--exclude-standard", *(f"--exclude={pattern}" for pattern in _ALWAYS_IGNORED))
+_GENERATED_FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
+_SEED = Entry("100644", "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391")
+_PACK_FROM = 200  # files; past this one pack is faster than loose objects
+
+
+def is_bundle(folder: Path) -> bool:
+    return all((folder / name).is_file() for name in ("SHA256SUMS", "pin.json", "loop.jsonl"))
+
+
+class Snapshots:
+    """Nested repositories and submodules are taken as plain folders. Ignored files and bundles are left out."""
+
+    def __init__(self, git_dir: Path, root: Path) -> None:
+        self.root = root
+        self.store = ObjectStore(git_dir, root)
+        self._notes_path = git_dir / "snapshot.json"
+
+    def first(self, ignore_rules: bytes, user_index: Path, test_file: str) -> str:
+        """Start afresh, with the repository's ignore rules as they are now. The test is taken even if ignored."""
+        with self._exclusive():
+            write_atomically(self.store.git_dir / "info/exclude", ignore_rules, sync=False)
+            (self.store.git_dir / "index").unlink(missing_ok=True)
+            kept = [path for path in (*self.tracked_but_ignored(), test_file) if not self._in_bundle(path, {})]
+            return self._take({"user_index": str(user_index), "kept": kept}, fresh=True)
+
+    def take(self, thorough: bool = False) -> str:
+        """`thorough` trusts no remembered result."""
+        with self._exclusive():
+            try:
+                notes = dict(json.loads(self._notes_path.read_bytes()))
+            except (OSError, ValueError, TypeError):
+                notes = {}
+            return self._take(notes | {"seen": None, "index": None} if thorough else notes)
+
+    def check_out(self, wanted: str) -> None:
+        with self._exclusive():
+            self.store.git("read-tree", "--reset", "-u", wanted)
+
+    def ignored(self) -> list[str]:
+        """Ignored files, and wholly ignored folders with a final slash."""
+        return names(self.store.git("ls-files", "-z", "-oi", "--directory", *_IGNORE_OPTIONS))
+
+    def empty_folders(self) -> list[str]:
+        """Git keeps no empty folder, but a test may write into one."""
+        listed = names(self.store.git("ls-files", "-z", "-o", "--directory", *_IGNORE_OPTIONS))
+        folders = [name for name in listed if name.endswith("/") and not is_foreign(self.root / name)]
+        return [name.rstrip("/") for name in folders if name != "evidence/"][:1000]
+
+    def tracked_but_ignored(self) -> list[str]:
+        listing = ("ls-files", "-z", "-ci", *_IGNORE_OPTIONS)
+        try:
+            found = names(run_git(self.root, listing, user_variables()))
+        except GitFailed:
+            return []
+        return [
+            path for path in found if not {STATE, *CACHES[:-1]} & set(path.split("/")) and not path.endswith(".pyc")
+        ]
+
+    @contextmanager
+    def _exclusive(self) -> Iterator[None]:
+        with locked(self.store.git_dir / "snapshot.flock") as lock:
+            # Nobody else is at work, so git's own lock can only be a dead process's.
+            (self.store.git_dir / "index.lock").unlink(missing_ok=True)
+            self.store.held_locks = (lock,)
+            try:
+                yield
+            finally:
+                self.store.held_locks = ()
+
+    def _take(self, notes: dict[str, object], fresh: bool = False) -> str:
+        index = self.store.git_dir / "index"
+        kept = notes.get("kept")
+        kept = kept if isinstance(kept, list) else []
+        changed = self._add_changes(kept if fresh else [])
+        seen = _signature(Path(str(notes.get("user_index"))))
+        if not fresh and (seen != notes.get("seen") or any(path.endswith(".gitignore") for path in changed)):
+            self._follow_ignore_rules(kept)
+        elif not changed and notes.get("index") == _signature(index) and notes.get("tree"):
+            return str(notes["tree"])
+        tree = self.store.write_tree()
+        notes |= {"format": FORMAT, "tree": tree, "seen": seen, "index": _signature(index)}
+        write_atomically(self._notes_path, json.dumps(notes).encode(), sync=False)
+        return tree
+
+    def _add_changes(self, forced: list[str]) -> list[str]:
+        seeded: set[str] = set()
+        while True:
+            listed = names(self.store.git("ls-files", "-z", "-om", *_IGNORE_OPTIONS))
+            # Git looks inside a nested repository only once the index holds some path in it.
+            nested = {path for path in listed if path.endswith("/") and not is_foreign(self.root / path)} - seeded
+            if not nested:
+                break
+            seeds = index_info((path + PARTIAL, _SEED) for path in nested)
+            self.store.git("update-index", "-z", "--index-info", stdin=seeds)
+            seeded |= nested
+        marks = (path.rpartition("/") for path in listed if path.endswith(_GENERATED_FOLDER_MARKS))
+        generated = tuple(folder + "/" for folder, _, _ in marks if folder and is_foreign(self.root / folder))
+        bundles: dict[str, bool] = {}
+        paths = [p for p in listed if not (p.endswith("/") or p.startswith(generated) or self._in_bundle(p, bundles))]
+        self._update([*paths, *forced])
+        if len(paths) <= _PACK_FROM:
+            drop_stale_bytecode(self.root / path for path in paths if path.endswith(".py"))
+        return paths
+
+    def _follow_ignore_rules(self, kept: list[str]) -> None:
+        """Drop what has become ignored, and take what `git add -f` made part of the project."""
+        forced = {path for path in self.tracked_but_ignored() if not path.rpartition("/")[2].startswith(".env")}
+        wanted = {path for path in forced if not self._in_bundle(path, {})} | set(kept)
+        held = set(names(self.store.git("ls-files", "-z", "-ci", *_IGNORE_OPTIONS)))
+        self._remove(sorted(held - wanted))
+        self._update(sorted(wanted - held))
+
+    def _update(self, paths: list[str]) -> None:
+        present, gone = list[str](), list[str]()
+        real_folders: dict[str, bool] = {"": True}
+        for path in paths:
+            (present if self._is_takeable(path, real_folders) else gone).append(path)
+        self._remove(gone)
+        add_files(self.store, present)
+
+    def _remove(self, paths: list[str]) -> None:
+        if paths:
+            self.store.git("update-index", "-z", "--force-remove", "--stdin", stdin=nul_joined(paths))
+
+    def _is_takeable(self, path: str, real_folders: dict[str, bool]) -> bool:
+        folder = path.rpartition("/")[0]
+        if folder not in real_folders:
+            real_folders[folder] = os.path.realpath(self.root / folder) == str(self.root / folder)
+        try:
+            status = os.lstat(f"{self.root}/{path}")
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        if stat.S_ISREG(status.st_mode) and status.st_size > limits.SNAPSHOT_FILE_BYTES:
+            raise BadData(
+                f"{path} is over the limit of {limits.SNAPSHOT_FILE_BYTES // limits.MIB} MiB for a file in a snapshot; "
+                "move it out of the tree, or have git ignore it and not track it."
+            )
+        return real_folders[folder] and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode))
+
+    def _in_bundle(self, path: str, known: dict[str, bool]) -> bool:
+        folder = path.rpartition("/")[0]
+        if folder and folder not in known:
+            known[folder] = self._in_bundle(folder, known) or (
+                os.path.exists(f"{self.root}/{folder}/loop.jsonl") and is_bundle(self.root / folder)
+            )
+        return known.get(folder, False)
+
+
+def add_files(store: ObjectStore, paths: list[str], index: Path | None = None) -> None:
+    if paths:
+        packing = ("-c", "core.bigFileThreshold=1") if len(paths) > _PACK_FROM else ()
+        update = ("update-index", "-z", "--add", "--remove", "--replace", "--stdin")
+        store.git(*packing, *update, stdin=nul_joined(paths), index=index)
+
+
+def is_foreign(folder: Path) -> bool:
+    """A virtual environment, a build cache, a bundle or another worktree: in the tree, but not of the project."""
+    if (folder / "CACHEDIR.TAG").exists() or b"/worktrees/" in git_link(str(folder / ".git")).split(b"/modules/")[-1]:
+        return True
+    return is_bundle(folder) or ((folder / "pyvenv.cfg").exists() and (folder / "bin").is_dir())
+
+
+def _signature(path: Path) -> str:
+    with suppress(OSError):
+        status = path.stat()
+        return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
+    return ""

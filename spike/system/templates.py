@@ -1,0 +1,32 @@
+"""The files under `templates/`."""
+
+from pathlib import Path
+from typing import Any
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel holds them inside the package; an editable install has them beside it.
+TEMPLATES = _PACKAGE / "_templates" if (_PACKAGE / "_templates").is_dir() else _PACKAGE.parent / "templates"
+
+
+def render(name: str, /, **values: Any) -> str:
+    """HTML templates are escaped automatically. Others get `code` and `fenced` to keep users' text as text."""
+    import jinja2
+
+    from spike.core import durations, markdown, text
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "code": markdown.code,
+        "cell": markdown.cell,
+        "fenced": markdown.fenced,
+        "duration": durations.format_duration,
+        "counted": text.counted,
+    }
+    return text.plain(environment.get_template(name).render(values))
