@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from spike import __version__
-from spike.cli import evidence, loop
+from spike.cli import agents, evidence, loop, tracker, unattended
 from spike.cli.options import Finished, finish
 from spike.cli.plain import write
 from spike.core.errors import INTERRUPTED, USAGE
@@ -20,7 +20,8 @@ app = typer.Typer(
 
 _PANELS = {
     "The loop": (loop.start, loop.verify, loop.verdict, loop.status, loop.log, loop.list_, loop.restore, loop.abandon),
-    "Evidence": (evidence.replay, evidence.report),
+    "Evidence": (evidence.replay, evidence.report, *tracker.COMMANDS),
+    "Agents": (*unattended.COMMANDS, *agents.COMMANDS),
     "Trying it": (evidence.demo,),
 }
 for _panel, _commands in _PANELS.items():

@@ -136,14 +136,13 @@ def _is_label(decorator: ast.expr) -> bool:
 def _covers(old: ast.AST, new: ast.AST) -> bool:
     """The same decorator, or the same one with more cases."""
     was, now = _cases(old), _cases(new)
-    return was <= now if was and now else ast.dump(old) == ast.dump(new)
+    return was <= now if was and last_name(old) == "parametrize" else ast.dump(old) == ast.dump(new)
 
 
 def _cases(decorator: ast.AST) -> set[tuple[str, str]]:
     match decorator:
         case ast.Call(args=[names, ast.List(elts=cases) | ast.Tuple(elts=cases), *_]):
-            if last_name(decorator) == "parametrize":
-                return {(ast.dump(names), ast.dump(case)) for case in cases}
+            return {(last_name(decorator) + ast.dump(names), ast.dump(case)) for case in cases}
     return set()
 
 
@@ -157,7 +156,11 @@ def _only_grew(old: list[ast.stmt], new: list[ast.stmt]) -> bool:
     for node in new:
         if waiting and ast.dump(node) == waiting[0]:
             waiting.pop(0)
-        elif _mentions_switch(node) or any(isinstance(inner, ast.Yield) for inner in own_nodes(node)) or (waiting and not _is_assertion_or_import(node)):
+        elif (
+            _mentions_switch(node)
+            or any(isinstance(inner, ast.Yield) for inner in own_nodes(node))
+            or (waiting and not _is_assertion_or_import(node))
+        ):
             return False
     return not waiting
 
