@@ -1,0 +1,1 @@
+"""Coding agents: how each is wired to spike, and what each says."""
