@@ -78,6 +78,11 @@ def start(selector: str, hypothesis: str | None, given: Settings, cwd: Path, pro
                 measurement = measure(room, plan.holdout, progress)
             pin = _completed(draft, measurement, files, notes)
             spike, committed = _open(plan, pin, host, measurement.baseline)
+    if pin.issue:
+        from spike.commands.announce import announce
+
+        progress("Posting the pin")
+        notes += announce(spike, pin.issue, named=given.issue is not None)
     return Started(spike, measurement.failure, measurement.baseline, committed, plan.holdout, notes)
 
 
@@ -85,6 +90,10 @@ def _plan(repository: Repository, selector: str, hypothesis: str | None, given: 
     root = repository.root
     test, test_file = start_plan.resolve_test(selector, cwd, root)
     settings = anchored(given, root, cwd).over(load_defaults(root, test_file))
+    if settings.issue:
+        from spike.commands.announce import issue_to_pin  # only then, since it brings httpx
+
+        settings = replace(settings, issue=issue_to_pin(settings.issue, repository, named=given.issue is not None))
     runner = runner_named(settings.runner) if settings.runner else detect_runner(root, test_file, settings.command)
     runner.require_pinnable(root, test, settings.command)
     original = (root / test_file).read_bytes()

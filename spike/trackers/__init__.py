@@ -1,0 +1,1 @@
+"""Issue trackers: one file an adapter, behind `base.Tracker`."""
