@@ -1,2 +1,86 @@
+"""`spike hook AGENT EVENT`. Agents read exit 2 as "block", so only the reply on stdout ever holds one back."""
+
+import json
+import os
+import sys
+
+from spike.agents import AGENTS
+from spike.agents.calls import Json
+
+TYPE_CHECKING = False  # importing typing would take a third of the time that the pre-tool hook has
+if TYPE_CHECKING:
+    from spike.agents.base import Agent
+
+
 def run_hook(arguments: list[str]) -> int:
-    raise NotImplementedError
+    if len(arguments) != 2 or arguments[0] not in AGENTS or arguments[1] not in ("stop", "pre-tool"):
+        from spike.core.errors import USAGE
+
+        _send(2, f"spike: A hook needs an agent and an event; run `spike hook {'|'.join(AGENTS)} stop|pre-tool`.")
+        return USAGE
+    agent, stops = AGENTS[arguments[0]], arguments[1] == "stop"
+    try:
+        reply = (_stop if stops else _pre_tool)(agent, _payload())
+    except (Exception, KeyboardInterrupt) as error:
+        notice = f"spike: the {arguments[1]} hook could not check, and let the agent go. {_explained(error)}"
+        _send(2, notice)
+        reply = agent.let_go(notice) if stops else None
+    if reply is not None:
+        _send(1, json.dumps(reply))
+    return 0
+
+
+def _pre_tool(agent: "Agent", payload: Json) -> Json | None:
+    from spike.commands.hook_guard import objection
+
+    reason = objection(agent.session(payload), agent.tool_call(payload))
+    return agent.deny(reason.encode(errors="replace").decode()) if reason else None
+
+
+def _stop(agent: "Agent", payload: Json) -> Json | None:
+    from spike.commands.hook_sight import open_spikes
+
+    session = agent.session(payload)
+    if session.interrupted or not (spikes := open_spikes(session.folders)):
+        return None
+    import signal
+    from pathlib import Path
+
+    from spike.commands.hook_stop import on_stop
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)  # so that a hook that is timed out ends its tests
+    answer = on_stop(Path(spikes[0].root), session)
+    return agent.keep_working(answer.message) if answer.blocks else agent.let_go(answer.message)
+
+
+def _payload() -> Json:
+    """One that cannot be read is empty: the stop hook can still work from its own folder."""
+    try:
+        payload = None if os.isatty(0) else json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape"))
+    except (ValueError, RecursionError, OSError, AttributeError):
+        return {}
+    return payload if isinstance(payload, dict) else {}
+
+
+def _explained(error: BaseException) -> str:
+    from spike.core.errors import SpikeError
+    from spike.core.text import one_line
+
+    if isinstance(error, KeyboardInterrupt):
+        return "It was interrupted; run `spike verify`."
+    if isinstance(error, SpikeError):
+        return one_line(str(error), 600)
+    if os.environ.get("SPIKE_DEBUG"):
+        import traceback
+
+        traceback.print_exception(error)
+    return f"Run `spike status` to look into this: {one_line(repr(error), 600)}"
+
+
+def _send(descriptor: int, line: str) -> None:
+    try:
+        with open(descriptor, "wb", closefd=False) as stream:
+            stream.write(line.encode(errors="replace") + b"\n")
+    except OSError:
+        pass  # the agent has gone
