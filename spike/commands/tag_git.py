@@ -64,9 +64,7 @@ def _judged_commit(
             if row.startswith(f"{tree} "):
                 return row.split()[1]
     if flattened:
-        notes.append(
-            f"No commit of the submodule {listing(flattened)} was what was judged, so the tag holds its files."
-        )
+        notes.append(f"The submodule {listing(flattened)} changed during the spike, so the tag holds its files.")
     message = (
         f"Judged tree of spike {pin.id}: {evidence.verdict.verdict}\n\nHypothesis: {one_line(pin.hypothesis, 900)}"
     )
