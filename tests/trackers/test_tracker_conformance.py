@@ -276,3 +276,15 @@ def test_gitea_uses_the_label_of_an_organisation(gitea):
         assert (site.labels(), site.defined_labels()) == (["spike:ship"], [])
     finally:
         site.server.close()
+
+
+@pytest.mark.slow
+def test_gitea_notifies_nobody_whom_users_text_mentions(gitea, gitea_site):
+    def notified():
+        notifications = gitea.call("GET", f"{gitea_site.repository}/notifications", user=STRANGER).json()
+        return [notification["subject"]["title"] for notification in notifications]
+
+    tag(gitea_site, text=MARKUP)
+    # Notifications are queued, so a real mention that comes later shows when ours would have arrived.
+    gitea.call("POST", f"{gitea_site.repository}/issues", {"title": "Control", "body": f"@{STRANGER}"})
+    assert wait_until(notified) == ["Control"]

@@ -120,9 +120,9 @@ class GiteaSite:
         return [(c["user"]["login"], c["body"]) for c in self.gitea.call("GET", f"{self.issue}/comments").json()]
 
     def live_text(self):
-        """By Gitea's own renderer."""
+        """By Gitea's own renderer, less the anchor that it spells from a heading's words."""
         request = {"Text": self.comments()[-1][1], "Mode": "comment", "Context": self.repository[len("/repos") :]}
-        return re.sub(r"(?s)<code[^>]*>.*?</code>", "", self.gitea.call("POST", "/markdown", request).text)
+        return re.sub(r'(?s)<code[^>]*>.*?</code>| id="[^"]*"', "", self.gitea.call("POST", "/markdown", request).text)
 
     def add_comment(self, author, text):
         self.gitea.call("POST", f"{self.issue}/comments", {"body": text}, user=author)
