@@ -23,6 +23,7 @@ class Edit:
         self, path: str, content: str | None = None, swaps: list[tuple[str, str]] | None = None, removes: bool = False
     ) -> None:
         self.path, self.content, self.swaps, self.removes = path, content, swaps or [], removes
+        self.searches = False  # with no file at `path`, the tool takes one whose path ends that way
 
     def applied_to(self, text: str) -> str:
         for old, new in self.swaps:

@@ -5,6 +5,7 @@ import os
 from spike.agents.calls import (
     PRE_TOOL_SECONDS,
     STOP_SECONDS,
+    Edit,
     Json,
     Session,
     ToolCall,
@@ -45,7 +46,14 @@ class Gemini:
         tool, given = text_at(payload, "tool_name"), table_at(payload, "tool_input")
         if tool == _SHELL_TOOL:
             return ToolCall(command=text_at(given, "command"), folder=text_at(given, "dir_path"))
-        return file_edit(given) if tool in _EDIT_TOOLS else ToolCall()
+        if tool not in _EDIT_TOOLS:
+            return ToolCall()
+        edits: list[Edit] = []
+        for path in _readings(text_at(given, "file_path")):
+            edits += file_edit(given | {"file_path": path}).edits
+        for edit in edits:
+            edit.searches = tool == "replace" and bool(text_at(given, "old_string"))
+        return ToolCall(edits)
 
     def deny(self, reason: str) -> Json:
         return {"decision": "deny", "reason": reason}
@@ -55,3 +63,15 @@ class Gemini:
 
     def let_go(self, notice: str) -> Json:
         return {"systemMessage": notice}
+
+
+def _readings(path: str) -> list[str]:
+    """Gemini repairs a path after its hooks have seen it."""
+    readings = [path := path.replace("\0", "")]
+    if path.startswith("@"):
+        readings.append(path[1:].lstrip("/"))
+    if "%" in path or path.startswith("file://"):
+        from urllib.parse import unquote
+
+        readings += [unquote(reading.removeprefix("file://")) for reading in readings]
+    return readings

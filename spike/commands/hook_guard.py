@@ -27,7 +27,8 @@ def objection(session: Session, call: ToolCall) -> str | None:
     if not targets:
         return None
     for spike in open_spikes([*session.folders, *(os.path.dirname(path) for path, _ in targets)]):
-        if reason := _first_objection(spike, targets):
+        found = [(path, edit) for edit in edits if edit.searches for path in _search(spike, edit.path, folder)]
+        if reason := _first_objection(spike, targets + found):
             return f"spike: {reason} {_WAY_OUT}"
     return None
 
@@ -39,6 +40,14 @@ def _spellings(edit: Edit, folder: str) -> list[str]:
     parts = (os.path.split(spelling) for spelling in dict.fromkeys((path, os.path.normpath(path))))
     names = [os.path.normpath(os.path.join(os.path.realpath(parent), name)) for parent, name in parts]
     return list(dict.fromkeys(names if edit.removes else [*names, *map(os.path.realpath, names)]))
+
+
+def _search(spike: Sighted, ending: str, folder: str) -> list[str]:
+    if os.path.isabs(ending) or os.path.exists(os.path.join(folder, ending)):
+        return []
+    paths = (os.path.join(spike.root, name.lstrip("/")) for name in (*spike.files_at_start(["."]), *_SETTINGS))
+    name = os.path.basename(ending)
+    return [path for path in paths if path.endswith(ending) and os.path.basename(path) == name and os.path.exists(path)]
 
 
 def _first_objection(spike: Sighted, targets: list[tuple[str, Edit]]) -> str | None:

@@ -1,6 +1,5 @@
 """The stop hook: may the agent call it a day? It never closes the spike, so letting go never makes a ship."""
 
-import shutil
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -122,8 +121,8 @@ def _demand(status: Status, faults: list[str]) -> str:
         lines.append(f"- also: {', '.join(rest)}")
     lines.append(f"Loop: {status.health.state} ({status.health.detail}). {budget} left.")
     lines.append("Keep working, and check with `spike verify`. If it cannot be done, run `spike abandon` and say why.")
-    if not shutil.which("spike"):
-        lines.append(f"`spike` is not on PATH here; run it as `{own_command()}`.")
+    # Said always: the agent's shell may have another PATH than its hooks.
+    lines.append(f"Where `spike` is not on PATH, run it as `{own_command()}`.")
     return "\n".join(lines)
 
 

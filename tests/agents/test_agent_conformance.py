@@ -96,7 +96,9 @@ def test_protected_files_are_denied_and_others_are_not(opened, agent):
         assert agent.denial(opened, call) is None
 
 
-@each_agent
+@pytest.mark.parametrize(
+    "agent", [pytest.param(a, id=a.name, marks=[] if a.name == "claude" else pytest.mark.slow) for a in DIALECTS]
+)
 def test_stop_is_blocked_until_the_spike_would_ship(opened, agent):
     wire("install", agent.name, opened.root)
     opened.env["PATH"] = os.defpath

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from dialects import CLAUDE, CODEX, CURSOR
+from dialects import CLAUDE, CODEX, CURSOR, GEMINI
 from support import SPIKE, TEST, TEST_FILE, Project
 
 from spike.agents import AGENTS
@@ -71,6 +71,21 @@ def test_every_edit_tool_is_read_and_reading_is_free(guarded):
     assert asked(guarded, {"tool_name": "Delete", "tool_input": {"file_path": "lib"}}, CURSOR)
     assert asked(guarded, CURSOR.shell(f"rm {TEST_FILE}"), CURSOR, adapter="claude")
     assert asked(guarded, {"tool_name": "Read", "tool_input": {"file_path": TEST_FILE}}) is None
+
+
+@pytest.mark.parametrize("path", ["test_blank.py", "test_prices.py", f"@/{TEST_FILE}", "tests/test%5Fblank.py\0"])
+def test_paths_that_gemini_would_repair_are_denied(guarded, path):
+    call = {"tool_name": "replace", "tool_input": {"file_path": path, "old_string": "a", "new_string": "b"}}
+    assert asked(guarded, call, GEMINI)
+
+
+def test_gemini_may_create_a_namesake(guarded):
+    assert asked(guarded, GEMINI.write("test_blank.py"), GEMINI) is None
+
+
+def test_case_is_ignored_where_the_file_system_ignores_it(opened):
+    (opened.root / ".SPIKE").mkdir(exist_ok=True)  # how the guard tells such a file system
+    assert asked(opened, CLAUDE.write("Tests/Test_Prices.py"))
 
 
 def test_every_file_of_a_patch_is_checked(guarded):

@@ -1,9 +1,10 @@
 import json
 import os
+import sysconfig
 
 import pytest
 from dialects import CLAUDE, GEMINI
-from support import FIXED, row
+from support import FIXED, REPO, row
 
 from spike.agents import AGENTS
 from spike.commands.hooks import wire
@@ -64,6 +65,13 @@ def test_wrong_usage_is_64(project, words):
     assert done.stdout == "" and len(done.stderr.splitlines()) == 1
 
 
+def test_a_spike_that_is_found_only_through_pythonpath_is_still_reached(opened, venv):
+    search = os.pathsep.join([str(REPO), sysconfig.get_path("purelib")])
+    opened.run("env", f"PYTHONPATH={search}", venv / "bin/python", "-m", "spike", "hooks", "install", "claude", code=0)
+    assert CLAUDE.denial(opened, CLAUDE.write("pytest.ini"))
+
+
+@pytest.mark.slow
 def test_installing_mid_spike_is_not_the_agents_change(project):
     project.write("AGENTS.md", b"\xef\xbb\xbf# Ours\r\n")
     os.symlink("AGENTS.md", project.root / "CLAUDE.md")

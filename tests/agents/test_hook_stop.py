@@ -32,6 +32,7 @@ def test_lets_go_after_three_blocks_on_one_tree_and_that_is_no_ship(opened):
     assert "test-failing" in opened.verdict()["reasons"]
 
 
+@pytest.mark.slow
 def test_green_is_not_enough(project):
     wired(project, "--check", "test -f CHANGES").write("prices.py", REGRESSING)
     reason = CLAUDE.block(project)
@@ -46,6 +47,7 @@ def test_lets_go_once_abandoned_under_a_supervisor(opened):
     assert steps(opened) == 0
 
 
+@pytest.mark.slow
 def test_lets_go_at_the_deadline(project):
     wired(project, "--time", "0.2s", "--no-suite").wait_for_deadline()
     assert CLAUDE.block(project) is None and "time is up" in project.notice
@@ -57,6 +59,7 @@ def test_lets_go_when_its_own_step_runs_into_the_deadline(project):
     assert CLAUDE.block(project) is None and "time is up" in project.notice
 
 
+@pytest.mark.slow
 def test_the_last_step_is_spent_only_on_a_ship(project):
     wired(project, "--max-steps", "1")
     for source, rule in ((COSMETIC, "test-failing"), (REGRESSING, "regression")):
@@ -68,6 +71,7 @@ def test_the_last_step_is_spent_only_on_a_ship(project):
     project.ships()
 
 
+@pytest.mark.slow
 def test_rationed_steps_are_not_repeated_and_their_end_lets_go(project):
     wired(project, "--max-steps", "3", "--no-suite").edit(COSMETIC)
     assert "2 steps left" in CLAUDE.block(project)
