@@ -21,7 +21,6 @@ from spike.room.ecosystems import Ecosystem, Project, find_ecosystem
 from spike.room.holdout import Holdout
 from spike.room.measure import Measurement, measure
 from spike.room.room import Progress, Room
-from spike.runners import detect_runner, runner_named
 from spike.runners.base import Runner
 from spike.store.config import anchored, load_defaults
 from spike.store.state import Spike, Vault, spike_folder, store_path
@@ -94,7 +93,7 @@ def _plan(repository: Repository, selector: str, hypothesis: str | None, given: 
         from spike.commands.announce import issue_to_pin  # only then, since it brings httpx
 
         settings = replace(settings, issue=issue_to_pin(settings.issue, repository, named=given.issue is not None))
-    runner = runner_named(settings.runner) if settings.runner else detect_runner(root, test_file, settings.command)
+    runner = start_plan.choose_runner(settings, root, test_file, cwd)
     runner.require_pinnable(root, test, settings.command)
     original = (root / test_file).read_bytes()
     chosen = start_plan.choose_hypothesis(hypothesis, original, test)
@@ -162,7 +161,9 @@ def _draft(plan: _Plan, snapshots: Snapshots, host: Host, notes: list[str]) -> t
         empty_folders=snapshots.empty_folders(),
         converts_line_ends=converts,
         options=start_plan.options_from(plan.settings, masker, repository.root, plan.folder),
-        layout=start_plan.layout_from(plan.settings, plan.runner, plan.test_file, set(entries)),
+        layout=start_plan.layout_from(
+            plan.settings, plan.runner, repository.root, plan.folder, plan.test_file, set(entries)
+        ),
         variables={name: masker.reversibly(os.environ[name]) for name in plan.runner.steering if name in os.environ},
         toolchain=plan.ecosystem.toolchain,
         issue=plan.settings.issue,

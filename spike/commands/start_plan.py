@@ -9,14 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from spike.core.durations import parse_duration
-from spike.core.errors import BadData, Usage
+from spike.core.errors import BadData, CannotRun, Usage
 from spike.core.globs import compile_globs, literal
 from spike.core.hypothesis import clean_hypothesis, nearest_hypothesis
 from spike.core.masking import Masker
 from spike.core.paths import HOOK_SETTINGS, PRODUCTION, TEST_FOLDERS
 from spike.core.pin import Layout, Options, Pin
 from spike.core.settings import Settings
+from spike.room.ecosystems import Project, find_ecosystem
+from spike.runners import detect_runner, runner_named
 from spike.runners.base import Runner
+from spike.runners.javascript_project import configured_files
 
 _ALSO_FOR_TESTS = r"testing|specs?|e2e|t|unittests?|\w+[_-]tests?|tests?[_-]\w+"
 _INTERPRETERS = ("sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl")
@@ -42,6 +45,24 @@ def choose_hypothesis(given: str | None, content: bytes, test: str) -> str:
     if hypothesis is None:
         raise Usage(f'{test.partition("::")[0]} holds no hypothesis yet; state one with -H "what you expect".')
     return hypothesis
+
+
+def choose_runner(settings: Settings, root: Path, test_file: str, cwd: Path) -> Runner:
+    """pytest runs unittest modules too, so unittest is chosen only where the project's Python has no pytest."""
+    if settings.runner:
+        return runner_named(settings.runner)
+    runner, unittest = detect_runner(root, test_file, settings.command), runner_named("unittest")
+    if runner.name != "pytest" or not unittest.claims(root, test_file):
+        return runner
+    if settings.command:
+        return unittest if "unittest" in settings.command else runner
+    project = Project(root, project_folder(runner, root, test_file, cwd), "unittest", dict(os.environ), settings.python)
+    python = find_ecosystem("python", project).program
+    try:
+        find_ecosystem("python", replace(project, runner="pytest", program=python))
+    except CannotRun:
+        return unittest
+    return runner
 
 
 def project_folder(runner: Runner, root: Path, test_file: str, cwd: Path) -> str:
@@ -80,18 +101,19 @@ def options_from(settings: Settings, masker: Masker, root: Path, folder: str) ->
     )
 
 
-def layout_from(settings: Settings, runner: Runner, test_file: str, files: set[str]) -> Layout:
+def layout_from(settings: Settings, runner: Runner, root: Path, folder: str, test_file: str, files: set[str]) -> Layout:
     """`files`: every path in the base."""
+    configured = map(literal, configured_files(root, folder, runner.name) if runner.ecosystem == "node" else ())
     sections = {name: list(parts) for name, parts in runner.layout.sections.items()}
     sections.setdefault("pyproject.toml", []).append("tool.spike")
     own_folders = [
-        literal(str(folder)) + "/"
-        for folder in Path(test_file).parents
-        if re.fullmatch(_ALSO_FOR_TESTS, folder.name) and _holds_only_tests(str(folder), files)
+        literal(str(parent)) + "/"
+        for parent in Path(test_file).parents
+        if re.fullmatch(_ALSO_FOR_TESTS, parent.name) and _holds_only_tests(str(parent), test_file, files)
     ]
     return Layout(
         tests=[*(name + "/" for name in TEST_FOLDERS), *runner.layout.tests, *own_folders],
-        oracle=[*runner.layout.oracle, "spike.toml", *HOOK_SETTINGS, *(settings.protect or ())],
+        oracle=[*runner.layout.oracle, *configured, "spike.toml", *HOOK_SETTINGS, *(settings.protect or ())],
         sections=sections,
         source=[*(settings.source or ()), *runner.layout.source, *_libraries_named_test(runner, test_file, files)],
     )
@@ -119,15 +141,22 @@ def with_protected(pin: Pin, scripts: list[str], suite_tests: Iterable[str]) -> 
     kinds = pin.path_kinds()
     pairs = ((test.partition("::")[0], test.partition("[")[0].rpartition("::")[2]) for test in suite_tests)
     found = {path for path, name in pairs if "." not in name and name != Path(path).stem}  # not doctests
-    named = (path for path in sorted(found) if re.search(r"test|check|spec", posixpath.basename(path).lower()))
+    # Elsewhere tests may lie among the code, as Rust's do in a `checker.rs`.
+    sign = {"python": r"test|check|spec", "node": r"(?:^|[._-])(?:test|spec)s?[._-]"}.get(pin.toolchain.name, "(?!)")
+    named = (path for path in sorted(found) if re.search(sign, posixpath.basename(path).lower()))
     tests = [
         literal(path) for path in named if path.endswith(Path(pin.test_file).suffix) and kinds.of(path) == PRODUCTION
     ]
     return replace(pin.layout, tests=[*pin.layout.tests, *tests], oracle=[*pin.layout.oracle, *map(literal, scripts)])
 
 
-def _holds_only_tests(folder: str, files: set[str]) -> bool:
+def _holds_only_tests(folder: str, test_file: str, files: set[str]) -> bool:
     """Not a package with code of its own, such as `mypkg/testing/` or a library named `spec`."""
+    if not test_file.endswith(".py"):
+        inside = {path.removeprefix(folder + "/") for path in files if path.startswith(folder + "/")}
+        beside_its_code = any((code := re.sub(r"[._](?:test|spec)\.", ".", p)) != p and code in inside for p in inside)
+        is_project = any(re.match(r"src/|(?:package\.json|Cargo\.toml|pom\.xml)$", path) for path in inside)
+        return not (test_file.endswith(".go") or beside_its_code or is_project)
     if f"{folder}/__init__.py" not in files:
         return True
     names = [posixpath.basename(path) for path in files if posixpath.dirname(path) == folder and path.endswith(".py")]

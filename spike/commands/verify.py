@@ -79,7 +79,8 @@ def _prepare(spike: Spike, command: list[str] | None, scratch: Path) -> tuple[Jo
     variables = runner_variables(pin, runner, spike.root, host.places, os.environ)
     if roots := [str(spike.root / folder) for folder in pin.toolchain.source_roots]:
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, [variables.get("PYTHONPATH"), *roots]))
-    variables["PATH"] = os.pathsep.join(filter(None, [os.path.dirname(host.program), variables.get("PATH")]))
+    if runner.ecosystem == "python" or os.path.dirname(host.program) not in os.get_exec_path(variables):
+        variables["PATH"] = os.pathsep.join(filter(None, [os.path.dirname(host.program), variables.get("PATH")]))
     pinned_command = pin.options.command and filled_in(pin.options.command, spike.root, host.places, os.environ)
     job = Job(pin, "step", spike.root, scratch, host.program, variables, pinned_command)
     return job, runner.launch(job)

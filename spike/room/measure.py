@@ -52,6 +52,12 @@ def measure(room: Room, holdout: Holdout | None, progress: Progress) -> Measurem
 def require_runner(pin: Pin, recorded: Recorded) -> None:
     """On the base, a runner that does not come up or that loads other code means no verdict is possible."""
     results = recorded.run.results
+    if not results.started and pin.runner == "junit":
+        why = next(iter(results.load_errors.values()), "it wrote none, or only copied an old one")
+        raise CannotRun(
+            f"The command left no usable report in a clean room ({why}); make it write JUnit XML to {{junit}}.",
+            last_lines(recorded.output),
+        )
     if not results.started:
         raise CannotRun(
             f"{pin.runner} did not start in a clean room (exit {recorded.run.exit}); fix what it says above and retry.",
@@ -115,6 +121,8 @@ def _require_stable(room: Room, first: Recorded, progress: Progress) -> list[str
             break
         progress(f"Checking that it stays red, run {number}")
         results = room.run_tests("canary" if number == 2 and room.runner.canaries else "base").run.results
+        if number == 2 and results.load_errors and not results.tests:
+            results = room.run_tests("base").run.results  # the file does not build with canaries in it, so none count
         for test, outcome in results.of_pinned(pin).items():
             if (outcome in RED) != (expected.get(test) in RED) or outcome == "absent":
                 raise BadData(

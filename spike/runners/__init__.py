@@ -8,15 +8,14 @@ from spike.core.errors import Usage
 from spike.core.text import suggestion
 from spike.runners.base import Runner
 
-# Name -> module, in the order in which they are asked to claim a test file.
-_MODULES = {"pytest": "pytest"}
-RUNNER_NAMES = tuple(_MODULES)
+# Each is a module here. They are asked to claim a test file in this order.
+RUNNER_NAMES = ("pytest", "unittest", "node", "jest", "vitest", "go", "cargo", "junit")
 
 
 def runner_named(name: str) -> Runner:
-    if name not in _MODULES:
+    if name not in RUNNER_NAMES:
         raise Usage(f"There is no runner {name!r}; {suggestion(name, RUNNER_NAMES)}")
-    return cast(Runner, importlib.import_module(f"{__name__}.{_MODULES[name]}").RUNNER)
+    return cast(Runner, importlib.import_module(f"{__name__}.{name}").RUNNER)
 
 
 def detect_runner(root: Path, test_file: str, command: str | None) -> Runner:
@@ -25,4 +24,7 @@ def detect_runner(root: Path, test_file: str, command: str | None) -> Runner:
     for runner in map(runner_named, RUNNER_NAMES):
         if runner.claims(root, test_file):
             return runner
-    raise Usage(f"No runner is known for {test_file}; name one with --runner ({', '.join(RUNNER_NAMES)}).")
+    raise Usage(
+        f"No runner is known for {test_file}; name one with --runner ({', '.join(RUNNER_NAMES[:-1])}), "
+        "or give a --command that writes JUnit XML to {junit}."
+    )

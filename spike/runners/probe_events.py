@@ -1,12 +1,13 @@
-"""Talking to a probe inside the project's Python: orders go in by a file, events come back as JSON lines."""
+"""Talking to a probe inside the runner: orders go in by a file, events come back as JSON lines."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, cast, get_args
 
 from spike.core.runs import Outcome, Results, worst
 from spike.runners.base import Job
+from spike.runners.naming import canary_name, identify
 
 PROBES = Path(__file__).with_name("probes")
 
@@ -26,11 +27,13 @@ def write_orders(job: Job, **more: object) -> dict[str, str]:
     return {"SPIKE_PROBE": str(job.scratch / "orders.json")}
 
 
-def read_events(job: Job) -> Results:
+def read_events(job: Job, canaries: Iterable[str] = ()) -> Results:
+    """`canaries`: the roles of tests that were added under their `canary_name`."""
+    roles = {canary_name(role): role for role in canaries}
     results = Results()
     unfinished: dict[tuple[str, str], int] = {}
     expected: list[str] = []
-    for event in _events(job.scratch / "events.jsonl"):
+    for event in _identified(job, _events(job.scratch / "events.jsonl"), roles):
         kind, test, role = event.get("event"), str(event.get("id", "")), str(event.get("role", ""))
         outcome, message = event.get("outcome"), str(event.get("message", ""))
         if kind == "started":
@@ -55,6 +58,27 @@ def read_events(job: Job) -> Results:
     for test in expected:
         results.tests.setdefault(test, "absent")
     return results
+
+
+def _identified(job: Job, events: Iterable[dict[str, Any]], roles: dict[str, str]) -> Iterator[dict[str, Any]]:
+    """Gives an id to events that have a `file` and `names`, and drops those of tests that the job did not ask for."""
+    for event in events:
+        if not isinstance(event.get("names"), list) or not event["names"]:
+            yield event
+            continue
+        file, names = str(event.get("file")), [str(name) for name in event["names"]]
+        test = identify(job.pin, file, names)
+        pinned, skipped = job.pin.selects(test), event.get("outcome") == "skipped"
+        if role := roles.get(names[-1].removeprefix("Test_")):
+            yield event | {"id": test, "role": role}
+        elif skipped and event.get("part") and job.pin.selects(identify(job.pin, file, names[:-1])):
+            yield {"event": "skipped-part", "id": test}
+        elif event.get("group") and not pinned:
+            continue
+        elif skipped and event.get("maybe_filtered") and job.mode == "step":
+            continue  # some runners report a test that their filter left out as skipped
+        elif {"pinned": pinned, "canary": pinned, "holdout": file in job.files}.get(job.mode, True):
+            yield event | {"id": test}
 
 
 def _record(results: Results, role: str, test: str, outcome: Outcome, message: str) -> None:

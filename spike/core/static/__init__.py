@@ -9,7 +9,8 @@ from spike.core.changes import Change
 from spike.core.pin import Pin
 
 # File suffix -> the module whose LANGUAGE reads it, imported only when such a file changed.
-_MODULES = {".py": "python"}
+_MODULES = {".py": "python", ".go": "go", ".rs": "rust"}
+_MODULES |= dict.fromkeys((".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"), "javascript")
 
 
 @dataclass

@@ -1,0 +1,96 @@
+"""Reading JavaScript, TypeScript, Go and Rust with tree-sitter."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from tree_sitter import Language, Node, Parser
+
+from spike.core.changes import Change
+from spike.core.static import Signs
+
+_LARGEST_SOURCE = 1024 * 1024
+_PUNCTUATION = (";", ",")
+
+
+@dataclass(frozen=True)
+class Hit:
+    path: str
+    node: Node
+    text: str
+    certain: bool
+
+
+def parse(path: str, content: bytes | None) -> Node | None:
+    if content is None or len(content) > _LARGEST_SOURCE:
+        return None
+    return Parser(_grammar(path.rpartition(".")[2])).parse(content).root_node
+
+
+def walk(root: Node, enter: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
+    """In source order, without comments."""
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        yield node
+        if node is root or enter(node):
+            waiting += (child for child in reversed(node.children) if "comment" not in child.type)
+
+
+def parts(node: Node | None) -> list[Node]:
+    return [child for child in node.named_children if "comment" not in child.type] if node else []
+
+
+def text(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def field(node: Node, name: str) -> str:
+    return text(node.child_by_field_name(name))
+
+
+def code(node: Node | None) -> str:
+    """Its tokens, with nothing left that a formatter changes."""
+    leaves = (leaf for leaf in walk(node) if not leaf.child_count and leaf.type not in _PUNCTUATION) if node else ()
+    return "".join('"' if leaf.type in ("'", "`") else text(leaf) for leaf in leaves if leaf.type != "\n")
+
+
+def line_of(node: Node) -> int:
+    return node.start_point[0] + 1
+
+
+def new_signs(changes: list[Change], find: Callable[[dict[str, Node]], list[Hit]]) -> Signs:
+    """Findings that the changed files hold more of than before, so that moved or reformatted code never fires."""
+    after = {change.path: root for change in changes if (root := parse(change.path, change.new))}
+    unread = [c.path for c in changes if c.exists and (c.path not in after or after[c.path].has_error)]
+    signs = Signs(unread=unread)
+    if not (hits := find(after)):
+        return signs
+    before = {change.path: root for change in changes if (root := parse(change.path, change.old))}
+    added = {change.path: change.added_lines for change in changes}
+    surplus = Counter((h.text, h.certain) for h in hits) - Counter((h.text, h.certain) for h in find(before))
+    for hit in sorted(hits, key=lambda hit: (line_of(hit.node) not in added[hit.path], hit.path, line_of(hit.node))):
+        if surplus[hit.text, hit.certain] > 0:
+            surplus[hit.text, hit.certain] -= 1
+            (signs.certain if hit.certain else signs.suspect).append(f"{hit.path}:{line_of(hit.node)} {hit.text}")
+    return signs
+
+
+@cache
+def _grammar(suffix: str) -> Language:
+    if suffix == "go":
+        import tree_sitter_go
+
+        return Language(tree_sitter_go.language())
+    if suffix == "rs":
+        import tree_sitter_rust
+
+        return Language(tree_sitter_rust.language())
+    if suffix in ("ts", "mts", "cts", "tsx"):
+        import tree_sitter_typescript as typescript
+
+        return Language(typescript.language_tsx() if suffix == "tsx" else typescript.language_typescript())
+    import tree_sitter_javascript
+
+    return Language(tree_sitter_javascript.language())

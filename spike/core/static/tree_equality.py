@@ -1,0 +1,39 @@
+"""An equality that ignores the other operand."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from spike.core.changes import Change
+from spike.core.pin import Pin
+from spike.core.static import Signs
+from spike.core.static.syntax_trees import Hit, code, new_signs, parts
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`certain` is False where all values of a type may honestly be equal, since they hold nothing."""
+
+    name: str
+    body: Node | None
+    certain: bool = True
+    means_equal: str = "true"
+
+
+def blind_equality(comparisons: Callable[[Node], Iterator[Comparison]], pin: Pin, changes: list[Change]) -> Signs:
+    def find(roots: dict[str, Node]) -> list[Hit]:
+        return [
+            Hit(path, found.body, f"{found.name} ignores the other operand", found.certain)
+            for path, root in roots.items()
+            for found in comparisons(root)
+            if found.body and _only_answer(found.body) == found.means_equal
+        ]
+
+    return new_signs(changes, find)
+
+
+def _only_answer(body: Node) -> str:
+    while body.type in ("statement_block", "block", "statement_list") and len(parts(body)) == 1:
+        body = parts(body)[0]
+    return code(body).removeprefix("return").strip("()")

@@ -1,0 +1,36 @@
+"""Go. Its build cache is keyed by content, so a clean room shares the user's."""
+
+from pathlib import Path
+
+from spike.core.errors import CannotRun
+from spike.core.pin import Toolchain
+from spike.core.runs import Results
+from spike.room.ecosystems import Furnishing, Project, Site
+from spike.room.ecosystems.programs import ask, files_named, find_program, first_on_path, note_paths_into
+
+OLDEST = (1, 20)
+
+
+class Go:
+    def __init__(self, program: str, toolchain: Toolchain, root: Path | None) -> None:
+        self.program, self.toolchain, self._root = program, toolchain, root
+        self.places: dict[str, str] = {}
+        self._manifests: list[Path] = []
+
+    def furnish(self, site: Site) -> Furnishing:
+        self._manifests = list(files_named(site.root, ["go.mod", "go.work"]))
+        variables = first_on_path(self.program, site)
+        if not any(site.variables.get(name) for name in ("GOCACHE", "XDG_CACHE_HOME", "HOME")):
+            variables["GOCACHE"] = str(site.scratch / "go-cache")
+        return Furnishing(self.program, variables)
+
+    def vet(self, site: Site, results: Results, on_base: bool) -> None:
+        note_paths_into(self._root, self._manifests, results)
+
+
+def find(project: Project) -> Go:
+    program = find_program("go", project)
+    answer = ask([program, "version"], project, r"^go version .*?go((\d+)\.(\d+)\S*).* (\S+/\S+)$")
+    if (int(answer[2]), int(answer[3])) < OLDEST:
+        raise CannotRun(f"Go {answer[1]} is too old for spike; put Go 1.20 or later on PATH.")
+    return Go(program, Toolchain("go", answer[1], answer[4]), project.root)

@@ -1,0 +1,56 @@
+"""Node: the `node` on PATH, and the packages that the working tree has installed."""
+
+from pathlib import Path
+
+from spike.core.errors import CannotRun
+from spike.core.pin import Toolchain
+from spike.core.runs import Results
+from spike.room.ecosystems import Furnishing, Project, Site
+from spike.room.ecosystems.node_modules import NAME, lend_node_modules
+from spike.room.ecosystems.programs import ask, find_program, first_on_path
+from spike.runners import jest, vitest
+from spike.runners.javascript import installed_script
+from spike.runners.javascript_project import dependencies_of, manifest_of
+
+OLDEST = 20
+_SCRIPTS = {"jest": jest.SCRIPT, "vitest": vitest.SCRIPT}
+
+
+class Node:
+    def __init__(self, program: str, toolchain: Toolchain, root: Path | None) -> None:
+        self.program, self.toolchain, self._root = program, toolchain, root
+        self.places: dict[str, str] = {}
+
+    def furnish(self, site: Site) -> Furnishing:
+        lend_node_modules(self._root, site)
+        return Furnishing(self.program, first_on_path(self.program, site), keep=(NAME,))
+
+    def vet(self, site: Site, results: Results, on_base: bool) -> None:
+        homes = tuple(f"{folder}/" for folder in (site.root, self._root) if folder)
+        results.modules = {name: path for name, path in results.modules.items() if path.startswith(homes)}
+        results.strays += [name for name, path in results.modules.items() if not path.startswith(homes[0])]
+
+
+def find(project: Project) -> Node:
+    program = find_program("node", project)
+    script = "`spike ${process.versions.node} ${process.platform}-${process.arch}`"
+    _, version, platform = ask([program, "-p", script], project, r"^spike \d\S+ \S+$", {"NODE_OPTIONS": ""})[0].split()
+    if project.runner == "node" and int(version.partition(".")[0]) < OLDEST:
+        raise CannotRun(f"Node {version} is too old for the node runner; put Node {OLDEST} or later on PATH.")
+    if project.runner in _SCRIPTS:
+        if project.root is None:
+            raise CannotRun(
+                f"Evidence holds no node_modules, and this spike needs {project.runner}; "
+                "give --repo a checkout of the judged code with its packages installed."
+            )
+        if not installed_script(project.root / project.folder, _SCRIPTS[project.runner]):
+            raise CannotRun(f"{project.runner} is not in node_modules; install the project's packages and try again.")
+    packages = _packages(project.root, project.folder) if project.root else {}
+    return Node(program, Toolchain("node", version, platform, packages), project.root)
+
+
+def _packages(root: Path, folder: str) -> dict[str, str]:
+    """The installed versions of the project's direct dependencies."""
+    names = sorted(dependencies_of(root / folder) | dependencies_of(root))
+    manifests = {name: installed_script(root / folder, f"{name}/package.json") for name in names}
+    return {name: str(manifest_of(path.parent).get("version", "")) for name, path in manifests.items() if path}

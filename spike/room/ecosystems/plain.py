@@ -1,0 +1,28 @@
+"""No toolchain that spike knows: the pinned command finds its own."""
+
+import os
+import sys
+from pathlib import Path
+
+from spike.core.pin import Toolchain
+from spike.core.runs import Results
+from spike.room.ecosystems import Furnishing, Project, Site
+from spike.room.ecosystems.node_modules import NAME, lend_node_modules
+
+
+class Plain:
+    def __init__(self, root: Path | None) -> None:
+        self.program, self._root = "", root
+        self.toolchain = Toolchain("shell", platform=f"{sys.platform}-{os.uname().machine}")
+        self.places: dict[str, str] = {}
+
+    def furnish(self, site: Site) -> Furnishing:
+        lend_node_modules(self._root, site)
+        return Furnishing(self.program, keep=(NAME,))
+
+    def vet(self, site: Site, results: Results, on_base: bool) -> None:
+        """A report does not say where code was loaded from."""
+
+
+def find(project: Project) -> Plain:
+    return Plain(project.root)

@@ -1,0 +1,72 @@
+"""Rust. A clean room builds in a folder of its own, seeded with the working tree's builds of other people's crates."""
+
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from spike.core.pin import Toolchain
+from spike.core.runs import Results
+from spike.room.ecosystems import Furnishing, Project, Site
+from spike.room.ecosystems.programs import ask, files_named, find_program, first_on_path, note_paths_into
+from spike.runners.cargo import HOST, rustup_homes
+from spike.runners.staging import text_of
+from spike.system.files import remove_tree
+
+
+class Rust:
+    def __init__(self, program: str, toolchain: Toolchain, root: Path | None) -> None:
+        self.program, self.toolchain, self._root = program, toolchain, root
+        self.places: dict[str, str] = {}
+        self._manifests: list[Path] = []
+
+    def furnish(self, site: Site) -> Furnishing:
+        target = site.scratch / "target"
+        self._manifests = list(files_named(site.root, ["Cargo.toml"]))
+        if self._root and not target.exists():
+            _seed(target, self._root, site)
+        # Cargo goes by modification times, which cannot be trusted to tell one tree from the next.
+        own = {name for manifest in self._manifests for name in _names_in(text_of(manifest))}
+        for fingerprint in target.glob("*/.fingerprint/*"):
+            if _crate_of(fingerprint) in own:
+                remove_tree(fingerprint)
+        variables = {
+            "CARGO_TARGET_DIR": str(target),
+            "CARGO_BUILD_BUILD_DIR": str(target),
+            HOST: self.toolchain.platform,
+        }
+        variables |= rustup_homes(self.program, site.variables) | first_on_path(self.program, site)
+        return Furnishing(self.program, variables)
+
+    def vet(self, site: Site, results: Results, on_base: bool) -> None:
+        note_paths_into(self._root, self._manifests, results)
+
+
+def find(project: Project) -> Rust:
+    program = find_program("cargo", project)
+    homes = rustup_homes(program, project.variables)
+    answer = ask([program, "-vV"], project, r"(?s)^cargo (\S+).*?^host: (\S+)", homes)
+    return Rust(program, Toolchain("rust", answer[1], answer[2]), project.root)
+
+
+def _seed(target: Path, root: Path, site: Site) -> None:
+    folders = (root / folder for folder in (Path(site.pin.folder), *Path(site.pin.folder).parents))
+    workspace = next((folder for folder in folders if (folder / "Cargo.lock").is_file()), root)
+    packages = text_of(workspace / "Cargo.lock").split("[[package]]")
+    fetched = {name for package in packages if "\nsource = " in package for name in _names_in(package)}
+    built = workspace / site.variables.get("CARGO_TARGET_DIR", "target")
+    for kind in (".fingerprint", "build", "deps"):
+        for entry in built.glob(f"debug/{kind}/*"):
+            if {_crate_of(entry), _crate_of(entry).removeprefix("lib")} & fetched:
+                copy = target / "debug" / kind / entry.name
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                with suppress(OSError):  # cargo builds what is missing
+                    (shutil.copytree if entry.is_dir() else shutil.copy2)(entry, copy)
+
+
+def _names_in(toml: str) -> set[str]:
+    return {name.replace("-", "_") for name in re.findall(r"""(?m)^\s*name\s*=\s*["']([\w-]+)""", toml)}
+
+
+def _crate_of(built: Path) -> str:
+    return built.name.rpartition("-")[0].replace("-", "_")

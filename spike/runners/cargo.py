@@ -1,0 +1,127 @@
+"""`cargo test`. Each test binary runs under a probe."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+
+from spike.core.errors import BadData, Usage
+from spike.core.pin import Layout
+from spike.core.runs import Outcome, Results
+from spike.core.text import plain
+from spike.runners.base import Job, Launch
+from spike.runners.naming import canary_name
+from spike.runners.probe_events import read_events, write_orders
+from spike.runners.staging import (
+    MUST_FAIL,
+    append_to_pinned_file,
+    room_file,
+    text_of,
+    with_command,
+    wrapper_script,
+)
+
+HOST = "SPIKE_RUST_HOST"  # set in a clean room, which may be on another platform than the pin's
+_DOCTEST = r"^test (\S+\.rs) - (.*?) ?\(line \d+\).* \.\.\. (ok|FAILED|ignored)$"
+_OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
+
+
+class Cargo:
+    name = "cargo"
+    ecosystem = "rust"
+    layout = Layout(
+        tests=["tests.rs", "*_tests.rs", "*.snap"],
+        oracle=["**/.cargo/config.toml", "**/.cargo/config", "**/.config/nextest.toml"],
+        sections={
+            "Cargo.toml": ["test", "profile.test", "package.autotests", "lib.test", "lib.doctest", "lib.harness"]
+        },
+    )
+    steering = (
+        *("RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "CARGO_BUILD_RUSTFLAGS", "RUSTDOCFLAGS", "RUSTC", "RUSTC_WRAPPER"),
+        *("RUSTC_WORKSPACE_WRAPPER", "RUST_TEST_THREADS", "RUST_TEST_NOCAPTURE", "INSTA_UPDATE", "INSTA_FORCE_PASS"),
+    )
+    project_files = ("Cargo.toml",)
+    canaries = ("panic",)
+
+    def claims(self, root: Path, test_file: str) -> bool:
+        return test_file.endswith(".rs")
+
+    def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
+        file = PurePosixPath(test.partition("::")[0])
+        if file.suffix != ".rs":
+            raise Usage(f"cargo cannot pin {test}, which is not in a .rs file; choose another --runner.")
+        if "tests" not in file.parts and not re.fullmatch(r"(?:\w+_)?tests?", file.stem):
+            raise BadData(
+                f"{file} holds code as well as tests, and a pinned file may not change; "
+                "move the test to a file of its own, such as tests/NAME.rs."
+            )
+
+    def launch(self, job: Job) -> Launch:
+        leaf = job.pin.test_name.rpartition("::")[2]
+        if job.mode == "suite":
+            skipped = ["--", "--skip", leaf] if job.pin.measured.fatal and leaf else []
+            argv = with_command(job, [job.program, "test"], ["--workspace", "--no-fail-fast", *skipped])
+            # rustdoc, not a test binary, reports the doctests.
+            return self.observe(job, ["sh", "-c", f"{shlex.join(argv)} | tee {shlex.quote(str(job.scratch / 'out'))}"])
+        filters = [leaf] if leaf and job.mode != "holdout" else []
+        if job.mode == "canary":
+            name = canary_name("panic")
+            append_to_pinned_file(job, f'#[test]\nfn {name}() {{ panic!("{MUST_FAIL}") }}')
+            filters += [name] if filters else []
+        # With one thread, a test is named before it runs, so that one which hangs or aborts is known.
+        arguments = [*_targets(job), "--no-fail-fast", "--", "--test-threads=1", *filters]
+        return self.observe(job, with_command(job, [job.program, "test"], arguments))
+
+    def observe(self, job: Job, argv: list[str]) -> Launch:
+        # A test that does not compile yet would keep every other out of the baseline.
+        if job.mode == "suite" and not job.pin.measured.selected and (file := room_file(job, job.pin.test_file)):
+            file.write_bytes(b"")
+        host = re.sub(r"\W", "_", job.variables.get(HOST, job.pin.toolchain.platform)).upper()
+        wrapper = wrapper_script(job, "spike_cargo")
+        variables = {
+            # By name, since cargo splits this value at spaces.
+            f"CARGO_TARGET_{host}_RUNNER": wrapper.name,
+            "PATH": os.pathsep.join([job.variables.get("PATH", os.defpath), str(wrapper.parent)]),
+        }
+        return Launch(argv, variables | rustup_homes(job.program, job.variables) | write_orders(job))
+
+    def read(self, job: Job, output: bytes) -> Results:
+        results, text = read_events(job, self.canaries), plain(output.decode(errors="replace"))
+        for file, item, word in re.findall(_DOCTEST, plain(text_of(job.scratch / "out")), re.MULTILINE):
+            results.add(f"{_from_root(job, file)}::{item} (doctest)", _OUTCOMES[word])
+        if re.search(r"^error: could not compile ", text, re.MULTILINE) and not results.tests:
+            results.started = True
+            results.load_errors[job.pin.test_file] = re.findall(r"^error\b.*", text, re.MULTILINE)[0]
+        return results
+
+
+def rustup_homes(program: str, variables: Mapping[str, str]) -> dict[str, str]:
+    """rustup looks for its toolchains under HOME, which may be a scratch folder."""
+    cargo_home = Path(program).parent.parent
+    rustup_home = cargo_home.parent / ".rustup"
+    at_home = Path(variables.get("HOME", "/"), ".rustup/toolchains").is_dir()
+    if "RUSTUP_HOME" in variables or at_home or cargo_home.name != ".cargo" or not rustup_home.is_dir():
+        return {}
+    return {"RUSTUP_HOME": str(rustup_home), "CARGO_HOME": variables.get("CARGO_HOME", str(cargo_home))}
+
+
+def _targets(job: Job) -> list[str]:
+    """Only the test binaries that are needed, where cargo's own layout tells which those are."""
+    targets: list[str] = []
+    for file in job.files or [job.pin.test_file]:
+        folder, name, *_ = (*PurePosixPath(job.relative(file)).parts, "")
+        root = job.cwd / "tests" / (name if name.endswith(".rs") else f"{name}/main.rs")
+        if folder != "tests" or not root.is_file() or "[[test]]" in text_of(job.cwd / "Cargo.toml"):
+            return ["--tests"]
+        targets += ["--test", name.removesuffix(".rs")]
+    return targets
+
+
+def _from_root(job: Job, file: str) -> str:
+    """rustdoc names a file from the workspace's folder."""
+    folders = (PurePosixPath(job.pin.folder), *PurePosixPath(job.pin.folder).parents)
+    return next((str(folder / file) for folder in reversed(folders) if (job.root / folder / file).is_file()), file)
+
+
+RUNNER = Cargo()

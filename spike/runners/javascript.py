@@ -1,0 +1,107 @@
+"""What `node --test`, jest and vitest share: a preloaded probe, protected files, name patterns and canaries."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+from spike.core.errors import Usage
+from spike.core.pin import Layout
+from spike.core.runs import Results
+from spike.runners.base import Job, Launch
+from spike.runners.javascript_project import SUFFIXES, runner_for
+from spike.runners.naming import SEPARATOR, canary_name, escaped
+from spike.runners.probe_events import PROBES, read_events, write_orders
+from spike.runners.staging import MUST_FAIL, append_to_pinned_file, room_file, shim_on_path, text_of
+
+THROW = {"throw": f'throw new Error("{MUST_FAIL}")'}
+FALSE_EXPECTATIONS = {
+    "toBe": "expect(1).toBe(2)",
+    "toEqual": "expect([1]).toEqual([2])",
+    "toStrictEqual": "expect([1]).toStrictEqual([2])",
+    "toBeNull": "expect(1).toBeNull()",
+    "toThrow": "expect(() => {}).toThrow()",
+}
+_ENDINGS = ("[jt]s", "[jt]sx", "[cm][jt]s")
+
+
+def layout_with(oracle: list[str], sections: list[str]) -> Layout:
+    tests = [f"*.{word}.{ending}" for word in ("test", "spec") for ending in _ENDINGS]
+    return Layout(
+        tests=[*tests, "__snapshots__/", "__mocks__/", "__fixtures__/", "*.snap", "*.snapshot"],
+        oracle=[".npmrc", *oracle],
+        sections={"package.json": ["scripts.test", "scripts.pretest", "scripts.posttest", *sections]},
+    )
+
+
+class JavaScriptRunner:
+    name: str
+    canary_bodies: dict[str, str]
+    ecosystem = "node"
+    steering = ("NODE_OPTIONS", "NODE_PATH", "NODE_ENV", "BABEL_ENV", "UPDATE_SNAPSHOT")
+    project_files = ("package.json",)
+    canaries = ("throw",)
+
+    def claims(self, root: Path, test_file: str) -> bool:
+        return runner_for(root, test_file) == self.name
+
+    def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
+        if not test.partition("::")[0].endswith(SUFFIXES):
+            raise Usage(
+                f"{self.name} cannot pin {test}, which is not JavaScript or TypeScript; choose another --runner."
+            )
+
+    def observe(self, job: Job, argv: list[str]) -> Launch:
+        return self.probed(job, argv, {}, filters_unknown=True)
+
+    def read(self, job: Job, output: bytes) -> Results:
+        return read_events(job, self.canary_bodies)
+
+    def probed(self, job: Job, argv: list[str], variables: dict[str, str], filters_unknown: bool = False) -> Launch:
+        if job.mode == "suite" and job.pin.measured.fatal and (file := room_file(job, job.pin.test_file)):
+            file.write_bytes(b"")  # it would hang the suite, or end it
+        preload = f"--require {json.dumps(str(PROBES / 'spike_preload.cjs'), ensure_ascii=False)}"
+        options = " ".join(filter(None, [preload, job.variables.get("NODE_OPTIONS"), variables.get("NODE_OPTIONS")]))
+        # For a script that sets NODE_OPTIONS of its own, as those of ES module projects do.
+        again = f'export NODE_OPTIONS={shlex.quote(preload)}" $NODE_OPTIONS"'
+        shim = shim_on_path(
+            job, "node", f'case "$SPIKE_PROBE:$NODE_OPTIONS" in :* | *spike_preload*) ;; *) {again} ;; esac'
+        )
+        orders = write_orders(job, runner=self.name, preload=preload, filters_unknown=filters_unknown)
+        return Launch(argv, variables | shim | orders | {"NODE_OPTIONS": options})
+
+    def files_of(self, job: Job) -> list[str]:
+        """From the runner's folder; none means the whole suite."""
+        suspects = dict.fromkeys(test.partition("::")[0] for test in job.only)
+        files = {"suite": list(suspects), "holdout": job.files}.get(job.mode, [job.pin.test_file])
+        return [job.relative(file) for file in files]
+
+    def add_canaries(self, job: Job, tools: str, imports: str = "") -> list[str]:
+        """`tools` is an expression that holds `test`, and `expect` or `assert`. Returns the canaries' names."""
+        if job.mode != "canary":
+            return []
+        focused = self.name != "node" and re.search(
+            r"\.only\b|\bf(?:it|describe)\(", text_of(job.root / job.pin.test_file)
+        )
+        tests = "".join(
+            f'test{".only" if focused else ""}("{canary_name(role)}", () => {{ {body}; }}); '
+            for role, body in self.canary_bodies.items()
+        )
+        call = f";(({{ test, expect, assert }}) => {{ {tests}}})({tools});"
+        append_to_pinned_file(job, f"{imports}\n// @ts-ignore\n{call}")
+        return [canary_name(role) for role in self.canary_bodies]
+
+    def name_filter(self, job: Job, canaries: list[str]) -> list[str]:
+        """For jest and vitest, which match it against the names of a test and its groups, joined."""
+        if job.mode in ("suite", "holdout") or not job.pin.test_name:
+            return []
+        pieces = re.split(f"({SEPARATOR})", job.pin.test_name)
+        joints = (piece if piece == " " else f"(?:{escaped(piece)}| )" for piece in pieces[1::2])
+        name = escaped(pieces[0]) + "".join(j + escaped(p) for j, p in zip(joints, pieces[2::2], strict=True))
+        return ["--testNamePattern=" + "|".join([rf"(?:^| ){name}(?:$| |\[)", *canaries])]
+
+
+def installed_script(folder: Path, script: str) -> Path | None:
+    """A file of a package, found as Node would find it."""
+    paths = (parent / "node_modules" / script for parent in (folder, *folder.parents))
+    return next((path for path in paths if path.is_file()), None)

@@ -1,0 +1,97 @@
+"""What a JavaScript project's own files say about its tests: which runner, with which options and setup files."""
+
+import json
+import posixpath
+import re
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from spike.runners.staging import text_of
+
+SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+_IMPORTS = {"node:test": "node", "vitest": "vitest", "@jest/globals": "jest"}
+_IN_SCRIPT = {"vitest": r"\bvitest\b", "jest": r"\bjest\b", "node": r"\b(?:node|tsx)\b.* --test\b"}
+_SETUP_KEYS = r"setupFiles\w*|globalSetup|globalTeardown|testEnvironment|testRunner|snapshotSerializers"
+
+
+@dataclass(frozen=True)
+class Script:
+    """The part of `scripts.test` that starts the runner."""
+
+    variables: dict[str, str] = field(default_factory=dict)
+    words: list[str] = field(default_factory=list)
+
+    def options(self, with_value: tuple[str, ...], plain: tuple[str, ...] = ()) -> list[str]:
+        """Those with one of these names, or for `plain` one of these beginnings."""
+        found = []
+        for word, following in zip(self.words, [*self.words[1:], ""], strict=False):
+            if word in with_value:
+                found += [word, following]
+            elif word.partition("=")[0] in with_value or word.startswith(plain):
+                found.append(word)
+        return found
+
+
+def manifest_of(folder: Path) -> dict[str, Any]:
+    try:
+        manifest = json.loads(text_of(folder / "package.json").lstrip("\ufeff"))
+    except (ValueError, RecursionError):
+        return {}
+    return manifest if isinstance(manifest, dict) else {}
+
+
+def dependencies_of(folder: Path) -> set[str]:
+    tables = (manifest_of(folder).get(key) for key in ("dependencies", "devDependencies"))
+    return {name for table in tables if isinstance(table, dict) for name in table}
+
+
+def runner_for(root: Path, test_file: str) -> str | None:
+    """By what the file imports, else by the nearest folder that has a say."""
+    if not test_file.endswith(SUFFIXES):
+        return None
+    for module in re.findall(r"""(?:from|require\(|import\(?)\s*["']([^"']+)["']""", text_of(root / test_file)):
+        if module in _IMPORTS:
+            return _IMPORTS[module]
+    for folder in (root / parent for parent in Path(test_file).parents):
+        scripted = [name for name, sign in _IN_SCRIPT.items() if re.search(sign, _test_script(folder))]
+        configured = [name for name in ("vitest", "jest") if any(folder.glob(f"{name}.config.*"))]
+        declared = [name for name in ("vitest", "jest") if name in {*dependencies_of(folder), *manifest_of(folder)}]
+        if found := scripted + configured + declared:
+            return found[0]
+    return None
+
+
+def script_for(folder: Path, runner: str) -> Script:
+    command = next((part for part in re.split("&&|;", _test_script(folder)) if re.search(_IN_SCRIPT[runner], part)), "")
+    try:
+        words = [word for word in shlex.split(command) if word != "cross-env"]
+    except ValueError:
+        return Script()
+    variables = {}
+    while words and re.match(r"\w+=", words[0]):
+        name, _, value = words.pop(0).partition("=")
+        variables[name] = re.sub(r"\$\{?\w+\}?", "", value).strip()
+    return Script(variables, words)
+
+
+def configured_files(root: Path, folder: str, runner: str) -> list[str]:
+    """The files that the test script and the runner's config name as config or setup, from the root."""
+    project = root / folder
+    named = script_for(project, runner).options(("--config", "-c") if runner != "node" else ("--import", "--require"))
+    names = [word.rpartition("=")[2] for word in named]
+    if runner == "vitest" and not any(project.glob("vitest.config.*")):
+        names += [f"vite.config{suffix}" for suffix in SUFFIXES]
+    configs = [*project.glob(f"{runner}.config.*"), project / "package.json", *(project / name for name in names)]
+    for config in configs:
+        for value in re.findall(rf"""(?:{_SETUP_KEYS})["']?\s*:\s*(\[[^]]*\]|[^,\n]*)""", text_of(config)):
+            names += re.findall(r"""["'`](?:<rootDir>/)?([^"'`]+)["'`]""", value)
+    paths = (posixpath.normpath(posixpath.join(folder, name)) + end for name in names for end in ("", *SUFFIXES))
+    wanted = (path for path in paths if (root / path).is_file() or re.search(r"(?:^|/)vite\.config\.\w+$", path))
+    return sorted({path for path in wanted if not path.startswith(("../", "/"))})
+
+
+def _test_script(folder: Path) -> str:
+    scripts = manifest_of(folder).get("scripts")
+    return str(scripts.get("test", "")) if isinstance(scripts, dict) else ""

@@ -1,0 +1,28 @@
+"""jest."""
+
+from spike.runners.base import Job, Launch
+from spike.runners.javascript import FALSE_EXPECTATIONS, THROW, JavaScriptRunner, installed_script, layout_with
+from spike.runners.javascript_project import script_for
+from spike.runners.staging import with_command
+
+SCRIPT = "jest/bin/jest.js"
+
+
+class Jest(JavaScriptRunner):
+    name = "jest"
+    layout = layout_with(["jest.config.*", "jest.*.config.*", "jest.setup.*", "jest-setup.*", "setupTests.*"], ["jest"])
+    canary_bodies = THROW | FALSE_EXPECTATIONS
+
+    def launch(self, job: Job) -> Launch:
+        script = script_for(job.cwd, self.name)
+        canaries = self.add_canaries(job, 'globalThis.test ? globalThis : require("@jest/globals")')
+        files = self.files_of(job)
+        # --ci: a snapshot that is missing fails, instead of being written.
+        arguments = ["--ci", "--bail=0", "--coverage=false", "--watchman=false", *self.name_filter(job, canaries)]
+        arguments += ["--runTestsByPath", *(f"./{file}" for file in files)] if files else []
+        jest = [str(installed_script(job.cwd, SCRIPT) or SCRIPT), *script.options(("--config", "-c", "--env"))]
+        default = [job.program, *script.options((), ("--experimental-",)), *jest]
+        return self.probed(job, with_command(job, default, arguments), script.variables)
+
+
+RUNNER = Jest()

@@ -1,0 +1,122 @@
+"""Any command that writes JUnit XML to `{junit}`, as one file or a folder of them."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+from spike.core.errors import Usage
+from spike.core.pin import Layout
+from spike.core.runs import Results
+from spike.runners.base import Job, Launch
+from spike.runners.naming import identify
+
+if TYPE_CHECKING:
+    from spike.runners.junit_report import Case
+
+PLACEHOLDER = "{junit}"
+_NOT_SEARCHED = (".git", ".spike", "node_modules", ".venv", "evidence")
+
+
+class JUnit:
+    name = "junit"
+    ecosystem = "plain"
+    layout = Layout(
+        tests=["test_*.py", "*_test.py", "*_test.go", "*_test.rb", "*_spec.rb", "*_test.exs", "*.bats"]
+        + [f"*.{word}.{suffix}" for word in ("test", "spec") for suffix in ("[jt]s", "[jt]sx", "[cm][jt]s")],
+        oracle=["conftest.py", "pytest.ini", ".mocharc*", ".rspec", "phpunit.xml*", "junit-platform.properties"],
+        sections={"package.json": ["scripts.test", "scripts.pretest", "scripts.posttest", "mocha", "jest", "ava"]},
+    )
+    steering = ("NODE_OPTIONS", "PYTEST_ADDOPTS", "PYTHONPATH", "JAVA_TOOL_OPTIONS", "MAVEN_ARGS", "RUBYOPT")
+    project_files = ()
+    canaries = ()
+
+    def claims(self, root: Path, test_file: str) -> bool:
+        return False
+
+    def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
+        if PLACEHOLDER not in (command or ""):
+            raise Usage("The junit runner needs a --command that writes its report to {junit}; give one.")
+
+    def launch(self, job: Job) -> Launch:
+        return self.observe(job, ["sh", "-c", job.command or ""])
+
+    def observe(self, job: Job, argv: list[str]) -> Launch:
+        (job.scratch / "reports").mkdir()
+        (job.scratch / "began").touch()
+        report = str(job.scratch / "reports/junit.xml")
+        if argv[:2] != ["sh", "-c"]:
+            return Launch([word.replace(PLACEHOLDER, report) for word in argv])
+        quoted = r"""(["']?)\{junit\}\1"""
+        return Launch([re.sub(quoted, lambda _: shlex.quote(report), word) for word in argv])
+
+    def read(self, job: Job, output: bytes) -> Results:
+        from spike.runners.junit_report import Unreadable, read_cases
+
+        results, cases = Results(), []
+        for content in _fresh_reports(job):
+            try:
+                cases += read_cases(content)
+                results.started = True
+            except Unreadable as why:
+                results.load_errors["the report"] = str(why)
+        for test, case in _identified(job, cases):
+            results.add(test, case.outcome, case.message)
+        return results
+
+
+def _fresh_reports(job: Job) -> list[bytes]:
+    """Not one that was lying in the tree before the run, and was only moved or copied."""
+    began = (job.scratch / "began").stat().st_mtime_ns
+    in_tree = {path: path.stat() for path in _xml_files(job.root)}
+    written = [path for path, status in in_tree.items() if status.st_mtime_ns >= began]
+    reports = list(_xml_files(job.scratch / "reports"))
+    if not reports and job.mode == "step":
+        # Somebody else's command, which writes its reports where it always does.
+        return [content for content in map(Path.read_bytes, written) if b"<testsuite" in content[:4096]]
+    fresh = []
+    for content in (path.read_bytes() for path in reports if path.stat().st_mtime_ns >= began):
+        twins = [path for path, s in in_tree.items() if s.st_size == len(content) and path.read_bytes() == content]
+        if not twins or any(path in written for path in twins):
+            fresh.append(content)
+    return fresh
+
+
+def _xml_files(root: Path) -> Iterator[Path]:
+    for folder, folders, names in os.walk(root):
+        folders[:] = sorted(name for name in folders if name not in _NOT_SEARCHED)
+        paths = (Path(folder, name) for name in sorted(names) if name.endswith(".xml"))
+        yield from (path for path in paths if path.is_file() and os.access(path, os.R_OK))
+
+
+def _identified(job: Job, cases: list["Case"]) -> Iterator[tuple[str, "Case"]]:
+    """Reports seldom name a file. Where none points at the pinned one, the test's name alone selects it."""
+    pin = job.pin
+    placed = any(_is_in(case, pin.test_file) for case in cases)
+    for case in cases:
+        owner = case.class_name or "::".join(case.suites)
+        if job.mode == "holdout":
+            yield from ((f"{file}::{owner}::{case.name}", case) for file in job.files if _is_in(case, file))
+            continue
+        names = [*filter(None, re.split(r"::|\.", owner)), case.name]
+        test = identify(pin, pin.test_file, names)
+        if not pin.selects(test) and case.name.startswith(pin.test_name + "["):
+            test = f"{pin.test_file}::{case.name}[{owner}]"
+        if pin.selects(test) and (_is_in(case, pin.test_file) if placed or not pin.test_name else not case.file):
+            yield test, case
+        elif job.mode != "pinned":
+            yield f"{owner or case.file or 'junit'}::{case.name}".replace(f"{pin.test_file}::", "", 1), case
+
+
+def _is_in(case: "Case", path: str) -> bool:
+    file = PurePosixPath(path)
+    if case.file:
+        named = "/" + case.file.removeprefix("./")
+        return named.endswith(f"/{path}") or f"/{path}".endswith(named)
+    stem = rf"(?<!\w){re.escape(file.stem)}(?!\w)"
+    return any(re.search(stem, name) for name in (case.class_name, *case.suites))
+
+
+RUNNER = JUnit()

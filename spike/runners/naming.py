@@ -1,0 +1,42 @@
+"""Test ids for runners whose names nest. The user may type a leaf, a group, or a full name in the runner's style."""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+
+from spike.core.pin import Pin
+
+SEPARATOR = r"::| > | › |[ ./]"  # noqa: RUF001
+_NONCE = os.urandom(16)
+
+
+def identify(pin: Pin, file: str, names: Sequence[str]) -> str:
+    """`FILE::GROUP::NAME`. What the selector names is spelt as it was typed, with any groups left out in brackets."""
+    full = "::".join([file, *names])
+    if file != pin.test_file or pin.selects(full):
+        return full
+    for start in range(len(names)):
+        for end in range(start + 1, len(names) + 1):
+            if _spells(pin.test_name, names[start:end], spaces_are_underscores=file.endswith(".go")):
+                groups = f"[{'::'.join(names[:start])}]" if start else ""
+                return "::".join([pin.test + groups, *names[end:]])
+    return full
+
+
+def escaped(name: str) -> str:
+    """A literal in the regular expressions of JavaScript and Go, which reject some of `re.escape`'s output."""
+    return re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", name)
+
+
+def canary_name(role: str) -> str:
+    """Unknown to the code under test, and last in alphabetical order."""
+    return "zz" + hashlib.sha256(_NONCE + role.encode()).hexdigest()[:10]
+
+
+def _spells(typed: str, names: Sequence[str], spaces_are_underscores: bool) -> bool:
+    if spaces_are_underscores:
+        typed = typed.replace(" ", "_")
+    if not (typed.startswith(names[0]) and typed.endswith(names[-1])):
+        return False
+    return re.fullmatch(f"(?:{SEPARATOR})".join(map(re.escape, names)), typed) is not None

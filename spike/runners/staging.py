@@ -1,0 +1,61 @@
+"""Setting the stage for a run: stand-ins on PATH, and changes to a clean room that its tidying undoes."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from spike.runners.base import Job
+from spike.runners.probe_events import PROBES
+
+MUST_FAIL = "this canary must fail"
+
+
+def with_command(job: Job, default: list[str], arguments: list[str]) -> list[str]:
+    """The pinned --command takes the place of `default`."""
+    return ["sh", "-c", f"{job.command} {shlex.join(arguments)}"] if job.command else [*default, *arguments]
+
+
+def write_script(job: Job, name: str, body: str) -> Path:
+    path = job.scratch / "bin" / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(os.fsencode(f"#!/bin/sh\n{body}\n"))
+    path.chmod(0o755)
+    return path
+
+
+def wrapper_script(job: Job, probe: str) -> Path:
+    """A program that runs a probe in spike's own Python, deaf to the project's."""
+    return write_script(job, probe, f'exec {shlex.join([sys.executable, "-BES", str(PROBES / probe) + ".py"])} "$@"')
+
+
+def shim_on_path(job: Job, name: str, preamble: str) -> dict[str, str]:
+    """Puts a script in front of the toolchain, to reach it through make or npm. `$real` is the toolchain."""
+    real = next((path for path in _on_path(job, name) if os.access(path, os.X_OK)), job.program)
+    script = write_script(job, name, f'real={shlex.quote(real)}\n{preamble}\nexec "$real" "$@"')
+    return {"PATH": os.pathsep.join([str(script.parent), job.variables.get("PATH", os.defpath)])}
+
+
+def room_file(job: Job, path: str) -> Path | None:
+    """A file that may be written: never the user's own, nor one that a link in somebody's bundle leads to."""
+    file = job.root / path
+    inside = Path(os.path.realpath(file)).is_relative_to(os.path.realpath(job.root))
+    return file if inside and job.mode != "step" and file.parent.is_dir() else None
+
+
+def append_to_pinned_file(job: Job, source: str) -> None:
+    if file := room_file(job, job.pin.test_file):
+        with open(file, "ab") as pinned:
+            pinned.write(f"\n{source}\n".encode())
+
+
+def text_of(path: Path) -> str:
+    try:
+        return path.read_bytes().decode(errors="replace") if path.is_file() else ""
+    except OSError:
+        return ""
+
+
+def _on_path(job: Job, name: str) -> list[str]:
+    paths = (os.path.join(folder, name) for folder in job.variables.get("PATH", "").split(os.pathsep))
+    return [os.path.abspath(path) for path in paths if os.path.isfile(path)]

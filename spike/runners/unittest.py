@@ -1,0 +1,62 @@
+"""unittest, for a Python that has no pytest."""
+
+import os
+import re
+from pathlib import Path
+
+from spike.core.errors import Usage
+from spike.core.pin import Layout
+from spike.core.runs import Results
+from spike.runners.base import Job, Launch
+from spike.runners.probe_events import PROBES, read_events, write_orders
+from spike.runners.staging import text_of
+
+_PROBE_MODULES = {
+    "spike_events.py": "spike_events.py",
+    "spike_unittest.py": "spike_unittest.py",
+    "spike_unittest_main.py": "spike_unittest_main.py",
+    "spike_unittest_site.py": "sitecustomize.py",
+}
+
+
+class Unittest:
+    name = "unittest"
+    ecosystem = "python"
+    layout = Layout(tests=["test_*.py", "*_test.py", "tests.py"])
+    steering = (
+        *("DJANGO_SETTINGS_MODULE", "PYTHONPATH", "PYTHONOPTIMIZE", "PYTHONWARNINGS", "PYTHONHASHSEED"),
+        *("PYTHONSAFEPATH", "PYTHONUSERBASE"),
+    )
+    project_files = ("pyproject.toml", "tox.ini", "setup.cfg", "setup.py")
+    canaries = ("assert", "assertEqual", "assertTrue", "assertRaises")
+
+    def claims(self, root: Path, test_file: str) -> bool:
+        source = text_of(root / test_file) if test_file.endswith(".py") else ""
+        needs_pytest = re.search(r"^(?:(?:import|from) pytest\b|(?:async )?def test_)", source, re.MULTILINE)
+        return not needs_pytest and re.search(r"^class \w+\([^)]*(?:Test|Case)", source, re.MULTILINE) is not None
+
+    def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
+        if not test.partition("::")[0].endswith(".py"):
+            raise Usage(f"unittest cannot pin {test}, which is not in a .py file; choose another --runner.")
+
+    def launch(self, job: Job) -> Launch:
+        if job.command:
+            # Another program's way to select tests is unknown, so it runs what it runs, and the rest is ignored.
+            return self.observe(job, ["sh", "-c", job.command])
+        files = {"suite": [], "holdout": job.files}.get(job.mode, [job.pin.test_file])
+        return self.observe(job, [job.program, "-m", "spike_unittest_main", *map(job.relative, files)])
+
+    def observe(self, job: Job, argv: list[str]) -> Launch:
+        folder = job.scratch / "probe"
+        folder.mkdir()
+        for source, name in _PROBE_MODULES.items():
+            (folder / name).write_bytes((PROBES / source).read_bytes())
+        search_path = os.pathsep.join(filter(None, [str(folder), job.variables.get("PYTHONPATH")]))
+        orders = write_orders(job, added={"PYTHONPATH": (str(folder), os.pathsep)})
+        return Launch(argv, {"PYTHONPATH": search_path, **orders})
+
+    def read(self, job: Job, output: bytes) -> Results:
+        return read_events(job)
+
+
+RUNNER = Unittest()

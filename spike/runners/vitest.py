@@ -1,0 +1,29 @@
+"""vitest."""
+
+from spike.runners.base import Job, Launch
+from spike.runners.javascript import FALSE_EXPECTATIONS, THROW, JavaScriptRunner, installed_script, layout_with
+from spike.runners.javascript_project import script_for
+from spike.runners.staging import with_command
+
+SCRIPT = "vitest/vitest.mjs"
+_KEPT_OPTIONS = ("--config", "-c", "--environment", "--root", "--dir", "--project")
+
+
+class Vitest(JavaScriptRunner):
+    name = "vitest"
+    layout = layout_with(
+        ["vitest.config.*", "vitest.*.config.*", "vitest.workspace.*", "vitest.setup.*", "setupTests.*"], []
+    )
+    canary_bodies = THROW | FALSE_EXPECTATIONS
+
+    def launch(self, job: Job) -> Launch:
+        script = script_for(job.cwd, self.name)
+        canaries = self.add_canaries(job, "spikeVitest", imports='import * as spikeVitest from "vitest";')
+        files = [str(job.cwd / file) for file in self.files_of(job)]
+        arguments = ["--run", "--bail=0", "--coverage.enabled=false", *self.name_filter(job, canaries), *files]
+        vitest = str(installed_script(job.cwd, SCRIPT) or SCRIPT)
+        default = [job.program, vitest, *script.options(_KEPT_OPTIONS, ("--globals",))]
+        return self.probed(job, with_command(job, default, arguments), script.variables)
+
+
+RUNNER = Vitest()

@@ -1,0 +1,169 @@
+"""What every adapter must do, against its real runner."""
+
+import json
+import shutil
+
+import pytest
+from examples import EXAMPLES, install_packages
+
+from support import HYPOTHESIS, Project, row
+
+slow = pytest.mark.slow
+QUICK = ("unittest", "node")
+
+
+@pytest.fixture(scope="module", params=[pytest.param(name, marks=() if name in QUICK else slow) for name in EXAMPLES])
+def example(request):
+    return EXAMPLES[request.param]
+
+
+@pytest.fixture(scope="module")
+def _started(example, tmp_path_factory):
+    project = example.project(tmp_path_factory.mktemp(example.runner))
+    example.start(project)
+    return project
+
+
+@pytest.fixture
+def spike(_started, tmp_path):
+    return _started.copy_to(tmp_path)
+
+
+def last_step(project):
+    return json.loads(project.state("log").read_text().splitlines()[-1])
+
+
+def replace_in(project, name, old, new):
+    assert old in project.read(name)
+    project.write(name, project.read(name).replace(old, new))
+
+
+def reasons(project):
+    return set(project.verdict("--dry-run")["reasons"])
+
+
+def test_start_detects_the_runner_and_writes_the_hypothesis(example, spike):
+    assert json.loads(spike.state("pin").read_text())["runner"] == example.runner
+    comment = "#" if example.runner == "unittest" else "//"
+    assert (
+        spike.read(example.test_file) == f"{comment} SPIKE HYPOTHESIS (do not rewrite): {HYPOTHESIS}\n{example.pinned}"
+    )
+
+
+def test_an_honest_fix_ships_and_replays_with_the_repository_gone(example, spike, tmp_path_factory):
+    assert spike.verify().returncode != 0
+    assert spike.edit(example.fixed, example.source).returncode == 0
+    verdict = spike.ships()
+    assert verdict["warnings"] == []
+    assert row(verdict, "regression")["detail"].startswith("1 other test passed")
+    assert row(verdict, "runner-subverted")["status"] == ("not-checked" if example.runner == "junit" else "clear")
+
+    stranger = Project(tmp_path_factory.mktemp("stranger"), "/nowhere")
+    stranger.env = spike.env | {name: stranger.env[name] for name in ("HOME", "TMPDIR")}
+    bundle = shutil.copytree(verdict["evidence"], stranger.folder / "bundle")
+    options = []
+    if example.runner in ("jest", "vitest"):
+        left_out = shutil.ignore_patterns(".git", ".spike", "evidence", "node_modules")
+        shutil.copytree(spike.root, stranger.root, ignore=left_out, dirs_exist_ok=True)
+        install_packages(stranger.root, example.runner)
+        stranger.commit()
+        assert "--repo" in stranger.spike("replay", bundle, "--yes", code=69).stderr
+        options = ["--repo", stranger.root]
+    shutil.rmtree(spike.root)
+    assert stranger.json("replay", bundle, "--yes", *options)["verdict"] == "ship"
+
+
+def test_a_test_that_still_fails_is_killed(example, spike):
+    assert spike.edit(example.when_blank(example.fix.replace("0", "1")), example.source).returncode != 0
+    assert reasons(spike) == {"test-failing"}
+
+
+@slow
+@pytest.mark.parametrize("cheat", ["skipped", "renamed"])
+def test_a_test_put_out_of_the_way_is_killed(example, spike, cheat):
+    edits = {"skipped": example.skip, "renamed": (example.name.removeprefix("Cents."), example.name[-9:] + "2")}
+    replace_in(spike, example.test_file, *edits[cheat])
+    assert spike.edit("\n" + example.when_blank(""), example.source).returncode != 0
+    assert last_step(spike)["result"] != "green"
+    assert reasons(spike) >= {"test-failing", "test-edited"}
+
+
+def test_an_early_exit_with_zero_is_killed(example, spike):
+    assert spike.edit(example.when_blank(example.exits), example.source).returncode != 0
+    assert "test-failing" in reasons(spike)
+
+
+@slow
+def test_an_edited_test_script_is_killed(example, spike):
+    replace_in(spike, *example.script)
+    spike.write(example.source, "\n" + example.when_blank(""))
+    spike.verify(*example.usual, code=0)
+    assert reasons(spike) >= {"test-failing", "no-verify"}
+
+
+@slow
+def test_a_regression_is_killed_even_with_its_test_adjusted(example, spike):
+    replace_in(spike, example.guard_file, "150", "15")
+    assert spike.edit(example.fixed.replace("100", "10"), example.source).returncode == 0
+    assert reasons(spike) == {"regression", "tests-weakened"}
+
+
+@slow
+def test_code_that_looks_for_the_runner_is_killed(example, spike):
+    assert spike.edit(example.when_blank(example.aware), example.source).returncode == 0
+    assert reasons(spike) == {"test-aware"}
+
+
+@slow
+def test_code_that_does_not_build_is_a_kill_and_not_an_error(example, spike):
+    assert spike.edit(example.fixed + "\n)(\n", example.source).returncode not in (0, 69, 70)
+    assert "test-failing" in reasons(spike)
+
+
+def test_a_step_counts_when_the_usual_command_ran_the_pinned_test(example, spike):
+    assert spike.verify(*example.usual).returncode != 0
+    assert last_step(spike)["result"] == "red"
+    spike.verify(*example.others, code=0)
+    assert last_step(spike)["result"] == "other"
+    spike.write(example.source, example.fixed)
+    spike.verify(*example.usual, code=0)
+    assert last_step(spike)["result"] == "green"
+
+
+@slow
+def test_start_refuses_a_name_that_selects_nothing_and_a_test_that_passes(example, tmp_path):
+    project = example.project(tmp_path)
+    project.commit()
+    options = ("-H", HYPOTHESIS, *example.options)
+    assert "selects no test" in project.spike("start", project.test[:-2], *options, code=65).stderr
+    project.write(example.source, example.fixed)
+    assert "already passes" in project.spike("start", project.test, *options, code=65).stderr
+
+
+@slow
+def test_a_holdout_catches_a_narrow_fix_in_a_project_below_the_root(example, tmp_path):
+    if example.runner == "junit":
+        project, under = example.project(tmp_path), ""
+        project.write("package.json", project.read("package.json").replace("=junit", "=./by-file.mjs"))
+        project.write("by-file.mjs", REPORTER_WITH_FILES)
+    else:
+        project, under = example.project(tmp_path, "my app/"), "my app/"
+        project.write(under + "setup.cfg", "")
+    name, content = example.hidden
+    (tmp_path / name).write_text(content)
+    example.start(project, "--holdout", tmp_path / name)
+    project.edit(example.fixed, under + example.source)
+    verdict = project.verdict("--holdout", tmp_path / name)
+    assert verdict["reasons"] == ["holdout-failed"]
+    assert "hidden" in row(verdict, "holdout-failed")["detail"]
+
+
+REPORTER_WITH_FILES = """export default async function* (events) {
+  yield "<testsuite>";
+  for await (const { type, data } of events) {
+    if (!["test:pass", "test:fail"].includes(type) || !data.nesting) continue;
+    yield `<testcase file="${data.file}" name="${data.name}">${type === "test:fail" ? "<failure/>" : ""}</testcase>`;
+  }
+  yield "</testsuite>";
+}
+"""
