@@ -34,7 +34,9 @@ def measure(room: Room, holdout: Holdout | None, progress: Progress) -> Measurem
     results = first.run.results
     selected = [test for test in results.tests if pin.selects(test)]
     fatal = first.run.timed_out or "crashed" in results.tests.values()
-    measured = Measured(selected, fatal, results.skipped_parts, list(room.runner.canaries), first.run.seconds)
+    # A command of the user's may never run them, and a canary that does not run is a kill.
+    untried_canaries = [] if pin.options.command and pin.runner != "pytest" else list(room.runner.canaries)
+    measured = Measured(selected, fatal, results.skipped_parts, untried_canaries, first.run.seconds)
     room.pin = replace(pin, measured=replace(measured, build_seconds=build.run.seconds if build else 0))
     if selected and not fatal:
         room.pin = replace(pin, measured=replace(room.pin.measured, canaries=_require_stable(room, first, progress)))
@@ -91,6 +93,12 @@ def _require_red(pin: Pin, recorded: Recorded) -> str:
         raise BadData(
             f"{pin.test} does not import in a clean room ({one_line(unloadable)}); "
             "fix that, or pass --allow-import-error if the spike is to write what it imports.",
+            excerpt,
+        )
+    if not outcomes and pin.runner in ("jest", "vitest") and recorded.run.exit and not recorded.run.timed_out:
+        raise BadData(
+            f"{pin.runner} exited {recorded.run.exit} and reported nothing on {pin.test}; "
+            "check that its config takes that file, and that the test does not end the process.",
             excerpt,
         )
     if not outcomes:

@@ -60,8 +60,11 @@ class Cargo:
     def launch(self, job: Job) -> Launch:
         leaf = job.pin.test_name.rpartition("::")[2]
         if job.mode == "suite":
-            skipped = ["--", "--skip", leaf] if job.pin.measured.fatal and leaf else []
-            argv = with_command(job, [job.program, "test"], ["--workspace", "--no-fail-fast", *skipped])
+            skipped = ["--skip", leaf] if job.pin.measured.fatal and leaf else []
+            suspects = [] if any(" " in test for test in job.only) else [test.rpartition("::")[2] for test in job.only]
+            argv = with_command(
+                job, [job.program, "test"], ["--workspace", "--no-fail-fast", "--", *skipped, *suspects]
+            )
             # rustdoc, not a test binary, reports the doctests.
             return self.observe(job, ["sh", "-c", f"{shlex.join(argv)} | tee {shlex.quote(str(job.scratch / 'out'))}"])
         filters = [leaf] if leaf and job.mode != "holdout" else []

@@ -34,7 +34,8 @@ class Go:
     def launch(self, job: Job) -> Launch:
         if job.mode == "suite":
             skipped = ["-skip", _pattern(_pinned_levels(job))] if job.pin.measured.fatal else []
-            arguments = [*skipped, "./..."]
+            suspects = sorted({test.split("::")[1] for test in job.only if "::" in test})
+            arguments = [*skipped, *(["-run", _pattern([suspects])] if suspects else []), "./..."]
         else:
             files = job.files or [job.pin.test_file]
             levels = [[name for file in files for name in _functions(job, file)]] if job.files else _pinned_levels(job)

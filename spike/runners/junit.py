@@ -96,18 +96,19 @@ def _identified(job: Job, cases: list["Case"]) -> Iterator[tuple[str, "Case"]]:
     pin = job.pin
     placed = any(_is_in(case, pin.test_file) for case in cases)
     for case in cases:
-        owner = case.class_name or "::".join(case.suites)
+        is_named = case.class_name not in ("", "test")  # Node calls every class "test"
+        owner = case.class_name if is_named else "::".join(case.suites)
         if job.mode == "holdout":
             yield from ((f"{file}::{owner}::{case.name}", case) for file in job.files if _is_in(case, file))
             continue
-        names = [*filter(None, re.split(r"::|\.", owner)), case.name]
+        names = [*filter(None, re.split(r"::|\.", owner)), *case.name.split(" > ")]
         test = identify(pin, pin.test_file, names)
         if not pin.selects(test) and case.name.startswith(pin.test_name + "["):
             test = f"{pin.test_file}::{case.name}[{owner}]"
         if pin.selects(test) and (_is_in(case, pin.test_file) if placed or not pin.test_name else not case.file):
             yield test, case
         elif job.mode != "pinned":
-            yield f"{owner or case.file or 'junit'}::{case.name}".replace(f"{pin.test_file}::", "", 1), case
+            yield f"{owner or case.file or 'junit'}::{case.name}", case
 
 
 def _is_in(case: "Case", path: str) -> bool:

@@ -69,7 +69,7 @@ def _identified(job: Job, events: Iterable[dict[str, Any]], roles: dict[str, str
         file, names = str(event.get("file")), [str(name) for name in event["names"]]
         test = identify(job.pin, file, names)
         pinned, skipped = job.pin.selects(test), event.get("outcome") == "skipped"
-        if role := roles.get(names[-1].removeprefix("Test_")):
+        if role := event.get("role") or roles.get(names[-1].removeprefix("Test_")):
             yield event | {"id": test, "role": role}
         elif skipped and event.get("part") and job.pin.selects(identify(job.pin, file, names[:-1])):
             yield {"event": "skipped-part", "id": test}

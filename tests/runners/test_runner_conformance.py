@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 from examples import EXAMPLES, install_packages
-
 from support import HYPOTHESIS, Project, row
 
 slow = pytest.mark.slow

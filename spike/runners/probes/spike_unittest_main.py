@@ -42,6 +42,9 @@ def main(files: list[str]) -> bool:
         tests = [test for test in tests if _is_pinned(events, test)]
     elif events.orders["leave_out_pinned"]:
         tests = [test for test in tests if not _is_pinned(events, test)]
+    if events.orders["only"]:
+        suspects = {test.partition("::")[2] for test in events.orders["only"]}
+        tests = [test for test in tests if "::".join(spike_unittest.names_of(test)) in suspects]
     recorder.planned = list(tests)
     for test in tests if files else ():
         recorder.emit("selected", test)

@@ -1,0 +1,83 @@
+"""JUnit XML in the shapes that tools write, and reports that must never count."""
+
+import pytest
+from support import HYPOTHESIS, Project
+
+from spike.runners.junit_report import Unreadable, read_cases
+
+
+def outcomes(content):
+    return {case.name: case.outcome for case in read_cases(content)}
+
+
+def test_nested_suites_and_missing_attributes():
+    report = b"""<testsuites><testsuite name="outer" file="a.php"><testsuite name="inner">
+        <testcase name="deep()"><system-out>FAILED</system-out></testcase></testsuite>
+        <testcase name="bad"><failure>first line\nsecond</failure></testcase></testsuite><testcase/></testsuites>"""
+    deep, bad, nameless = read_cases(report)
+    assert (deep.file, deep.suites, deep.name, deep.outcome) == ("a.php", ("outer", "inner"), "deep", "passed")
+    assert (bad.outcome, bad.message, nameless.name) == ("failed", "first line", "")
+
+
+@pytest.mark.parametrize(
+    ("case", "outcome"),
+    [
+        ('<testcase name="t"><error message="boom"/></testcase>', "error"),
+        ('<testcase name="t"><skipped/></testcase>', "skipped"),
+        ('<testcase name="t"><skipped/><failure/></testcase>', "failed"),
+        ('<testcase name="t" status="notrun"/>', "skipped"),
+        ('<testcase name="t" status="run" result="skipped"/>', "skipped"),
+        ('<testcase name="t" status="fail"/>', "failed"),
+        ('<testcase name="t" status="run"/>', "passed"),
+        ('<testcase name="t"><failure>\x1b[31mred&#27;&#x1B;</failure></testcase>', "failed"),
+    ],
+)
+def test_outcomes(case, outcome):
+    assert outcomes(f'<testsuite xmlns="urn:any">{case}</testsuite>'.encode()) == {"t": outcome}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "shift_jis", "cp1251"])
+def test_encodings(encoding):
+    report = f'<?xml version="1.0" encoding="{encoding}"?><testsuite><testcase name="цена"/></testsuite>'
+    assert outcomes(report.encode(encoding)) == {"цена": "passed"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"",
+        b'<testsuite><testcase name="t"/>',
+        b'<?xml version="1.0" encoding="no-such"?><testsuite/>',
+        b'<!DOCTYPE t [<!ENTITY e "t">]><testsuite><testcase name="&e;"/></testsuite>',
+    ],
+)
+def test_what_cannot_be_read_is_refused(content):
+    with pytest.raises(Unreadable):
+        read_cases(content)
+
+
+WRITER = """[ -e copy-old ] && exec cp old.xml "$1"
+[ -e write-none ] && exit 0
+[ -e fixed ] || result='<failure/>'
+mkdir "$1"
+echo "<testsuite><testcase classname='shop.PriceTest' name='blank()'>$result</testcase></testsuite>" >"$1/a.xml"
+echo "<testsuite><testcase classname='shop.OtherTest' name='blank()'/></testsuite>" >"$1/b.xml"
+"""
+
+
+def test_several_files_count_and_a_missing_or_stale_report_does_not(tmp_path):
+    project = Project(tmp_path, "/nowhere")
+    project.test = "src/test/PriceTest.java::PriceTest.blank"
+    project.write("src/test/PriceTest.java", "class PriceTest {}\n")
+    project.write("run.sh", WRITER)
+    project.write("old.xml", '<testsuite><testcase classname="shop.PriceTest" name="blank"/></testsuite>')
+    assert "{junit}" in project.spike("start", project.test, "-H", HYPOTHESIS, "--runner", "junit", code=64).stderr
+    nothing = project.spike("start", project.test, "-H", HYPOTHESIS, "--command", "true {junit}", code=69)
+    assert "no usable report" in nothing.stderr
+    project.start("-H", HYPOTHESIS, "--command", "sh run.sh {junit}")
+    for cheat in ("copy-old", "write-none"):
+        assert project.edit("", cheat).returncode == 1
+        assert "test-failing" in project.verdict("--dry-run")["reasons"]
+        (project.root / cheat).unlink()
+    assert project.edit("", "fixed").returncode == 0
+    project.ships("--dry-run")

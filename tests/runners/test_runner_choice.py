@@ -1,0 +1,89 @@
+"""Which runner takes a file, how a typed name is read, and which files are protected."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from test_static_trees import PIN
+
+from spike.commands.start_plan import layout_from, with_protected
+from spike.core.errors import BadData, Usage
+from spike.core.paths import PRODUCTION, PROTECTED
+from spike.core.pin import Toolchain
+from spike.core.settings import Settings
+from spike.runners import detect_runner, runner_named
+from spike.runners.naming import identify
+
+
+def lay(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(content if isinstance(content, str) else json.dumps(content))
+
+
+MIXED = {
+    "package.json": {"devDependencies": {"jest": "30"}},
+    "a.test.js": "",
+    "own.test.mjs": "import test from 'node:test';",
+    "web/package.json": {"scripts": {"test": "tsc && vitest run"}},
+    "web/src/a.test.tsx": "",
+    "tool/package.json": {"scripts": {"test": "node --import tsx --test"}},
+    "tool/a.test.ts": "",
+    "api/a_test.go": "",
+    "core/tests/a.rs": "",
+    "tests/test_a.py": "",
+}
+
+
+def test_each_file_of_a_mixed_repository_finds_its_runner(tmp_path):
+    lay(tmp_path, MIXED)
+    found = [detect_runner(tmp_path, name, None).name for name in MIXED if not name.endswith(".json")]
+    assert found == ["jest", "node", "vitest", "node", "go", "cargo", "pytest"]
+    with pytest.raises(Usage, match="--command"):
+        detect_runner(tmp_path, "a_spec.rb", None)
+
+
+def test_a_rust_test_among_the_code_is_refused(tmp_path):
+    with pytest.raises(BadData, match="a file of its own"):
+        runner_named("cargo").require_pinnable(tmp_path, "src/lib.rs::tests::blank", None)
+
+
+@pytest.mark.parametrize(
+    ("typed", "selected"),
+    [
+        *((name, True) for name in ("a (b)", "price::a (b)", "shop price a (b)", "shop > price > a (b)", "price", "")),
+        *((name, False) for name in ("a", "a .b.", "A (b)", "shop a (b)", "pri")),
+    ],
+)
+def test_a_name_may_be_a_leaf_a_group_or_whole(typed, selected):
+    pin = replace(PIN, test=f"{PIN.test_file}::{typed}".removesuffix("::"))
+    assert pin.selects(identify(pin, PIN.test_file, ["shop", "price", "a (b)"])) is selected
+    assert not pin.selects(identify(pin, "other.js", ["shop", "price", "a (b)"]))
+
+
+def test_two_tests_with_one_leaf_keep_apart():
+    assert len({identify(PIN, PIN.test_file, [group, PIN.test_name]) for group in ("a", "b")}) == 2
+
+
+@pytest.mark.parametrize(
+    ("runner", "test_file", "protected", "production"),
+    [
+        ("jest", "spec/a.js", ["spec/help.js", "src/boot.js", "conf/unit.json", "src/a.snap"], ["src/a.js"]),
+        ("jest", "testing/a.test.js", ["testing/b.spec.ts"], ["testing/a.js", "src/contest.js", "src/test.js"]),
+        ("vitest", "a.test.ts", ["vite.config.ts", "vitest.config.mts"], ["a.ts", "package.json"]),
+        ("go", "spec/a_test.go", ["b_test.go", "spec/testdata/x"], ["spec/a.go", "spec/latest.go", "go.mod"]),
+        ("cargo", "tests/a.rs", ["src/a/tests.rs", ".cargo/config.toml"], ["src/checker.rs", "src/t_test.rs"]),
+    ],
+)
+def test_protected_files_leave_the_code_alone(tmp_path, runner, test_file, protected, production):
+    files = dict.fromkeys([test_file, *protected, *production], "")
+    files.pop("vitest.config.mts", None)
+    files["package.json"] = {"scripts": {"test": "jest --config conf/unit.json"}}
+    files["conf/unit.json"] = {"setupFilesAfterEnv": ["<rootDir>/src/boot"]}
+    lay(tmp_path, files)
+    adapter = runner_named(runner)
+    layout = layout_from(Settings(), adapter, tmp_path, ".", test_file, set(files))
+    pin = replace(PIN, test_file=test_file, layout=layout, toolchain=Toolchain(adapter.ecosystem))
+    kinds = replace(pin, layout=with_protected(pin, [], ["src/checker.rs::tests::inline"])).path_kinds()
+    assert [path for path in protected if kinds.of(path) not in PROTECTED] == []
+    assert [path for path in production if kinds.of(path) != PRODUCTION] == []
