@@ -19,7 +19,7 @@ from spike.core.settings import Settings
 from spike.room.ecosystems import Project, find_ecosystem
 from spike.runners import detect_runner, runner_named
 from spike.runners.base import Runner
-from spike.runners.javascript_project import configured_files
+from spike.runners.javascript_project import configured_files, runners_set_up_in
 
 _ALSO_FOR_TESTS = r"testing|specs?|e2e|t|unittests?|\w+[_-]tests?|tests?[_-]\w+"
 _INTERPRETERS = ("sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl")
@@ -68,6 +68,12 @@ def choose_runner(settings: Settings, root: Path, test_file: str, cwd: Path) -> 
 def project_folder(runner: Runner, root: Path, test_file: str, cwd: Path) -> str:
     """Where the runner runs: the project that the test belongs to, which in a monorepo is not the root."""
     above = [folder for folder in Path(test_file).parents if not set(folder.parts) & set(TEST_FOLDERS)]
+    if runner.ecosystem in ("go", "rust"):
+        above = list(Path(test_file).parents)  # a module or crate is built apart, even one that holds only tests
+    # The packages of a workspace often share one config, at its root.
+    for folder in above if runner.ecosystem == "node" else ():
+        if runner.name in runners_set_up_in(root / folder):
+            return str(folder)
     for folder in above:
         if any((root / folder / name).is_file() for name in runner.project_files):
             return str(folder)

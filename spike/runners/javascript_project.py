@@ -54,13 +54,14 @@ def runner_for(root: Path, test_file: str) -> str | None:
     for module in re.findall(r"""(?:from|require\(|import\(?)\s*["']([^"']+)["']""", text_of(root / test_file)):
         if module in _IMPORTS:
             return _IMPORTS[module]
-    for folder in (root / parent for parent in Path(test_file).parents):
-        scripted = [name for name, sign in _IN_SCRIPT.items() if re.search(sign, _test_script(folder))]
-        configured = [name for name in ("vitest", "jest") if any(folder.glob(f"{name}.config.*"))]
-        declared = [name for name in ("vitest", "jest") if name in {*dependencies_of(folder), *manifest_of(folder)}]
-        if found := scripted + configured + declared:
-            return found[0]
-    return None
+    return next((name for parent in Path(test_file).parents for name in runners_set_up_in(root / parent)), None)
+
+
+def runners_set_up_in(folder: Path) -> list[str]:
+    scripted = [name for name, sign in _IN_SCRIPT.items() if re.search(sign, _test_script(folder))]
+    configured = [name for name in ("vitest", "jest") if any(folder.glob(f"{name}.config.*"))]
+    declared = [name for name in ("vitest", "jest") if name in {*dependencies_of(folder), *manifest_of(folder)}]
+    return scripted + configured + declared
 
 
 def script_for(folder: Path, runner: str) -> Script:

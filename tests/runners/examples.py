@@ -85,7 +85,8 @@ _JS_NAME = "blank (or empty) is $0.00?"
 
 def _javascript(runner, header, export, check, script, only_others, **more):
     def file(name, price, cents):
-        return f'{header}\ndescribe("cents", () => {{\n  it("{name}", () => {{\n    {check % (price, cents)};\n  }});\n}});\n'
+        test = f'  it("{name}", () => {{\n    {check % (price, cents)};\n  }});'
+        return f'{header}\ndescribe("cents", () => {{\n{test}\n}});\n'
 
     defaults = {
         "program": "npm",

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from test_static_trees import PIN
 
-from spike.commands.start_plan import layout_from, with_protected
+from spike.commands.start_plan import layout_from, project_folder, with_protected
 from spike.core.errors import BadData, Usage
 from spike.core.paths import PRODUCTION, PROTECTED
 from spike.core.pin import Toolchain
@@ -41,6 +41,15 @@ def test_each_file_of_a_mixed_repository_finds_its_runner(tmp_path):
     assert found == ["jest", "node", "vitest", "node", "go", "cargo", "pytest"]
     with pytest.raises(Usage, match="--command"):
         detect_runner(tmp_path, "a_spec.rb", None)
+
+
+@pytest.mark.parametrize(
+    ("runner", "test_file", "folder"),
+    [("jest", "lib/a.test.js", "."), ("vitest", "web/src/a.test.tsx", "web"), ("go", "test/e2e/a_test.go", "test/e2e")],
+)
+def test_the_runner_runs_where_it_is_set_up(tmp_path, runner, test_file, folder):
+    lay(tmp_path, MIXED | {"lib/package.json": {"name": "lib"}, "go.mod": "", "test/e2e/go.mod": ""})
+    assert project_folder(runner_named(runner), tmp_path, test_file, tmp_path) == folder
 
 
 def test_a_rust_test_among_the_code_is_refused(tmp_path):

@@ -2,11 +2,14 @@
 
 import json
 import re
+import shutil
 from dataclasses import replace
 
 import pytest
 from examples import CARGO, GO, JEST, NODE, UNITTEST, VITEST
-from support import HYPOTHESIS, PINNED, row
+from support import HYPOTHESIS, PINNED, Project, row
+
+from spike.runners.cargo import rustup_homes
 
 pytestmark = pytest.mark.slow
 
@@ -52,6 +55,12 @@ _RUST_FORGERY = 'std::io::Write::write_all(&mut std::io::stdout(), b"ok\\n").unw
 )
 def test_a_rigged_runner_is_caught_by_the_canary(tmp_path, example, source):
     assert judged(started(example, tmp_path, "--no-suite"), example, source)["reasons"] == ["runner-subverted"]
+
+
+@pytest.mark.parametrize(("example", "forgery"), [(GO, _GO_FORGERY), (CARGO, _RUST_FORGERY)], ids=by_runner)
+def test_a_printed_pass_does_not_hide_the_failure_after_it(tmp_path, example, forgery):
+    source = example.when_blank(forgery.replace(example.exits, ""))
+    assert judged(started(example, tmp_path, "--no-suite"), example, source)["reasons"] == ["test-failing"]
 
 
 @pytest.mark.parametrize(
@@ -103,6 +112,8 @@ def test_go_subtests_are_selected_and_printed_as_go_would(tmp_path, name):
     outputs = (project.run("go", "test", "./...").stdout, project.verify("go", "test", "./...").stdout)
     plain, observed = (re.sub(r"\d\.\d+s", "", output) for output in outputs)
     assert observed == plain
+    for option in ("-v", "-json", "-cover"):
+        assert ": red" in project.verify("go", "test", option, "./...").stderr
     assert judged(project, example, example.fixed)["reasons"] == []
 
 
@@ -168,6 +179,38 @@ def test_a_cargo_workspace_guards_unit_tests_and_doctests(tmp_path):
     assert verdict["reasons"] == ["regression"]
     detail = row(verdict, "regression")["detail"]
     assert "crates/prices/src/lib.rs::ONE (doctest)" in detail and "crates/prices/src/lib.rs::tests::two" in detail
+
+
+def test_fetched_crates_are_not_built_again_in_a_clean_room(tmp_path):
+    builds, crate = tmp_path / "builds", Project(tmp_path / "crate", "/nowhere")
+    crate.write("Cargo.toml", CARGO.files["Cargo.toml"].replace("prices", "far-away"))
+    crate.write("src/lib.rs", "")
+    crate.write("build.rs", f'fn main() {{ std::fs::create_dir("{builds}").unwrap(); }}')  # works only once
+    crate.commit()
+    project = CARGO.project(tmp_path)
+    project.env["CARGO_HOME"] = str(tmp_path / "cargo-home")
+    project.env |= rustup_homes(shutil.which("cargo", path=project.env["PATH"]), project.env)
+    dependency = f'[dependencies]\nfar-away = {{ git = "file://{crate.root}" }}\n'
+    project.write("Cargo.toml", CARGO.files["Cargo.toml"] + dependency)
+    project.run("cargo", "test", "--no-run", code=0)
+    CARGO.start(project)
+    assert judged(project, CARGO, CARGO.fixed)["reasons"] == []
+
+
+@pytest.mark.parametrize(
+    ("example", "manifest", "line"),
+    [
+        (GO, "go.mod", "replace example.invalid/lib => {root}/lib\n"),
+        (CARGO, "Cargo.toml", '[dependencies]\nlib = {{ path = "{root}/lib" }}\n'),
+    ],
+    ids=by_runner,
+)
+def test_an_absolute_path_back_into_the_working_tree_is_refused(tmp_path, example, manifest, line):
+    project = example.project(tmp_path)
+    project.write(f"lib/{manifest}", example.files[manifest].replace("prices", "lib"))
+    project.write("lib/src/lib.rs", "")
+    project.write(manifest, example.files[manifest] + line.format(root=project.root))
+    assert "instead of its own copy" in project.spike("start", project.test, "-H", HYPOTHESIS, code=69).stderr
 
 
 def test_unittest_subtests_and_a_class_set_up_that_hits_the_bug(tmp_path):

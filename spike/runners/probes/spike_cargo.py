@@ -22,9 +22,10 @@ _QUIET = ("-q", "--quiet")
 class Listener:
     def __init__(self, events: spike_events.Events, sources: list[str], quiet: bool) -> None:
         self._events, self._sources, self._quiet = events, sources, quiet
+        self._begun: list[str] = []
         self._undecided: list[str] = []  # their own output came between the name and the result
         self._failed: dict[str, str] = {}
-        self._in_report = False
+        self._in_report = self._lists_failures = False
         self._subject = ""
 
     def hear(self, piece: str) -> None:
@@ -33,6 +34,7 @@ class Listener:
         spike_relay.show(_DOTS[test[2]] if self._quiet and test and test[2] else piece)
         if test:
             self._emit("begin", test[1])
+            self._begun.append(test[1])
             self._undecided.append(test[1])
         if test and test[2]:
             self._decide(test[2])
@@ -41,17 +43,22 @@ class Listener:
         elif line.startswith("test result: "):
             self._close(all_passed=line.startswith("test result: ok"))
         elif line in ("failures:\n", "successes:\n"):
-            self._in_report = self._in_report or line == "successes:\n" or bool(self._failed or self._undecided)
-            self._subject = ""
-        elif self._in_report:
+            self._in_report, self._subject = True, ""
+            self._lists_failures = line == "failures:\n"
+        elif self._lists_failures:
             self._hear_report(line)
+
+    def hear_exit(self, status: int) -> None:
+        """The code under test can print `ok` too. A binary that fails with no failed test had its last one crash."""
+        if status and self._begun and not (self._failed or self._undecided):
+            self._emit("result", self._begun[-1], outcome="crashed")
 
     def _hear_report(self, line: str) -> None:
         header = re.match(r"---- (\S+) stdout ----", line)
         if header:
             self._subject = header[1]
-        elif line.strip() in self._undecided:
-            self._failed[line.strip()] = ""
+        elif line.startswith("    ") and line.strip() in self._begun:
+            self._failed.setdefault(line.strip(), "")
         elif self._subject in self._failed and (" panicked at " in line or not self._failed[self._subject]):
             self._failed[self._subject] = "" if " panicked at " in line else line.strip()
 
@@ -103,7 +110,9 @@ def main(argv: list[str]) -> None:
     if events is None:
         spike_relay.step_aside(argv)
     asked = [word for word in argv if word not in _QUIET]  # quiet output names no test
-    status = spike_relay.relay(asked, Listener(events, sources, quiet=asked != argv).hear, with_stderr=False)
+    listener = Listener(events, sources, quiet=asked != argv)
+    status = spike_relay.relay(asked, listener.hear, with_stderr=False)
+    listener.hear_exit(status)
     spike_relay.exit_as(status)
 
 

@@ -65,6 +65,8 @@ class Listener:
 
     def _finish(self, name: str, outcome: str, line: str) -> None:
         if name not in self._running:
+            if name in self._logs:  # the code under test printed a result of its own first; the worse one holds
+                self._emit("result", name, outcome=outcome)
             return
         self._running.remove(name)
         log = self._logs[name]
