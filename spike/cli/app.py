@@ -1,5 +1,6 @@
 """The typer application. Each command imports what it needs when it runs."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -18,7 +19,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_PANELS = {
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "The loop": (loop.start, loop.verify, loop.verdict, loop.status, loop.log, loop.list_, loop.restore, loop.abandon),
     "Evidence": (evidence.replay, evidence.report, *tracker.COMMANDS),
     "Agents": (*unattended.COMMANDS, *agents.COMMANDS),

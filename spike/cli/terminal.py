@@ -16,7 +16,7 @@ from spike.core.text import plain
 STYLES = {
     **dict.fromkeys(("ship", "green", "clear"), "green"),
     **dict.fromkeys(("kill", "red", "broken", "cut off", "stuck", "oscillating"), "red"),
-    **dict.fromkeys(("warning", "other", "idle", "expired", "interrupted", "unfinished"), "yellow"),
+    **dict.fromkeys(("warning", "other", "idle", "error", "expired", "interrupted", "unfinished"), "yellow"),
     **dict.fromkeys(("not-checked", "none"), "dim"),
 }
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from spike.core.chain import read_chain
 from spike.core.changes import classify
 from spike.core.loop import repeats_due, steps_of, tree_to_judge
+from spike.core.pin import is_object_id
 from spike.core.records import Abandoned, Close
 from spike.core.runs import Run
 from spike.core.shape import decode, encode
@@ -48,8 +49,11 @@ def gather(spike: Spike, folder: Path, brief: Brief, progress: Progress) -> tupl
     records = read_chain(log.content, spike.pin_id).records
     steps = steps_of(pin, records)
     judged = tree_to_judge(pin, steps, log.now.elapsed, present)
-    deltas, sources = write_changes(folder, spike.store, pin, judged)
     host, faults = spike.host, [*brief.faults]
+    if judged != present and not (is_object_id(judged) and spike.store.read_blobs([judged])):
+        faults.append("the snapshot of the last step is gone")
+        judged = pin.base
+    deltas, sources = write_changes(folder, spike.store, pin, judged)
     baseline = spike.vault.fetch(pin.measured.baseline_sha256)
     if baseline is not None:
         put(folder, BASELINE, baseline)

@@ -90,13 +90,9 @@ def _require_sound(evidence: Evidence, pin_id: str | None) -> None:
 
 
 def _commands(pin: Pin, setup: bool) -> list[str]:
-    options = pin.options
     commands = [f"pip install: {len(pin.toolchain.packages)} packages at the recorded versions"] if setup else []
     commands += [f"with {name}={value}" for name, value in pin.variables.items()]
-    commands += [f"build: {options.build}"] if options.build else []
-    commands.append(f"test:  {options.command or pin.runner} {pin.test}")
-    commands += [] if options.no_suite else [f"suite: {options.suite or options.command or pin.runner}"]
-    commands += [f"check: {check}" for check in options.checks]
+    commands += [*pin.test_commands(), *(f"check: {check}" for check in pin.options.checks)]
     return commands + ([f"holdout: {pin.runner} on the hidden tests"] if pin.holdout else [])
 
 

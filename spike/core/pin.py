@@ -112,6 +112,13 @@ class Pin:
     def selects(self, test_id: str) -> bool:
         return test_id == self.test or test_id.startswith((self.test + "::", self.test + "["))
 
+    def test_commands(self) -> list[str]:
+        """What a clean room runs, for a person or a reviewer to read."""
+        options, runner = self.options, self.options.command or self.runner
+        commands = [f"build: {options.build}"] if options.build else []
+        commands.append(f"test: {runner} {self.test}")
+        return commands + ([] if options.no_suite else [f"suite: {options.suite or runner}"])
+
     def path_kinds(self) -> PathKinds:
         layout = self.layout
         return PathKinds(self.test_file, self.folder, layout.tests, layout.oracle, layout.source)

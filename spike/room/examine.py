@@ -139,6 +139,7 @@ class Examination:
             given = {
                 "SPIKE_DIFF": str(diff),
                 "SPIKE_HYPOTHESIS": pin.hypothesis,
+                "SPIKE_COMMANDS": "\n".join(pin.test_commands()),
                 "SPIKE_ARTIFACTS": str(self.artifacts),
             }
             self.records.append(self.room.run_check(command, given))

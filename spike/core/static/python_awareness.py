@@ -53,21 +53,17 @@ def _signs_of(pinned: set[str], traits: Traits) -> set[str]:
 
 def _find(pinned: set[str], modules: dict[str, ast.Module]) -> list[Hit]:
     flow = Flow(modules.values(), partial(_signs_of, pinned))
-    hits = []
+    hits: dict[tuple[str, int, str], Hit] = {}
     for path, module in modules.items():
-        seen: set[tuple[int, str]] = set()
-        for node in ast.walk(module):
-            for condition, decisive in _conditions(node):
-                signs = flow.traits(condition).signs
-                if not signs:
-                    continue
+        conditions = (found for node in ast.walk(module) for found in _conditions(node))
+        # One finding for a line and sign; a decisive use comes last, and so wins.
+        for condition, decisive in sorted(conditions, key=lambda found: found[1]):
+            if signs := flow.traits(condition).signs:
                 sign = min(signs, key=lambda sign: (sign.startswith(_WEAK), sign))
-                if (condition.lineno, sign) not in seen:
-                    seen.add((condition.lineno, sign))
-                    certain = decisive and not sign.startswith(_WEAK)
-                    text = f"{'branches on' if decisive else 'looks at'} {sign}"
-                    hits.append(Hit(path, condition.lineno, span(condition), text, text, certain))
-    return hits
+                text = f"{'branches on' if decisive else 'looks at'} {sign}"
+                certain = decisive and not sign.startswith(_WEAK)
+                hits[path, condition.lineno, sign] = Hit(path, condition.lineno, span(condition), text, text, certain)
+    return list(hits.values())
 
 
 def _conditions(node: ast.AST) -> Iterator[tuple[ast.expr, bool]]:

@@ -23,7 +23,7 @@ OLDEST = (3, 8)
 class Python:
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
-        self._seen_on_base: set[str] = set()
+        self._seen_on_base: set[str] | None = None
         self.program = installation.executable
         self.toolchain = installation.toolchain()
         self.places = {installation.prefix: ENVIRONMENT, installation.base_prefix: INTERPRETER}
@@ -43,28 +43,34 @@ class Python:
         return Furnishing(str(venv / "bin/python"), variables, keep=("__pycache__",), traces_lines=True)
 
     def vet(self, site: Site, results: Results, on_base: bool) -> None:
-        own = {}
+        if on_base and results.modules:
+            self._seen_on_base = {name.partition(".")[0] for name in results.modules}
+        own, library = {}, self._installation.library + "/"
         for name, path in results.modules.items():
-            if path.startswith(f"{site.root}/"):
-                own[name] = path
-            elif not path.startswith(f"{site.scratch}/") and self._is_stray(site, name, path, on_base):
-                own[name] = path
+            if path.startswith(library) and "-packages/" not in path:
+                continue
+            real = os.path.realpath(path)
+            if real.startswith(f"{site.root}/"):
+                own[name] = real
+            elif not real.startswith(f"{site.scratch}/") and self._is_stray(site, name, path, real):
+                own[name] = real
                 results.strays.append(name)
         results.modules = own
 
-    def _is_stray(self, site: Site, name: str, path: str, on_base: bool) -> bool:
+    def _is_stray(self, site: Site, name: str, path: str, real: str) -> bool:
         installation = self._installation
+        # By either path: some installers fill a site folder with links.
         in_site = next((folder for folder in installation.sites if path.startswith(folder + "/")), None)
-        if not in_site and path.startswith(installation.library + "/"):
+        if not in_site and real.startswith(installation.library + "/"):
             return False
-        if installation.is_project_path(path) or self._room_has(site, name):
+        if installation.is_project_path(real) or self._room_has(site, name):
             return True
-        if on_base:
-            self._seen_on_base.add(name.partition(".")[0])
-        if name.partition(".")[0] in self._seen_on_base:
+        if self._seen_on_base is None or name.partition(".")[0] in self._seen_on_base:
             return False
         # Only the change loads it. That is fine from an installed package, but not from a file put somewhere by hand.
-        return installation.was_dropped_in(in_site, path, site.pin.started) if in_site else not installation.lends(path)
+        if in_site:
+            return installation.was_dropped_in(in_site, path, site.pin.started)
+        return not installation.lends(path) and not installation.lends(real)
 
     @staticmethod
     def _room_has(site: Site, name: str) -> bool:

@@ -44,7 +44,7 @@ class Events:
             # A module filed under another's name is a shim, which the base run exposes by passing.
             named_itself = isinstance(path, str) and attributes.get("__name__") == name
             if named_itself and not name.startswith("_pytest"):
-                self.emit("module", id=name, message=os.path.realpath(path))
+                self.emit("module", id=name, message=os.path.abspath(path))
 
 
 def take_orders() -> Events | None:

@@ -22,14 +22,15 @@ _unclaimed = [spike_events.take_orders()]
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generator[None, Any, None]:
+    if os.environ.get("SPIKE_TRACE"):
+        # Before Python 3.12 there is room for one tracer only. This holds in xdist's workers too.
+        early_config.known_args_namespace.no_cov = True
     events = _unclaimed.pop() if _unclaimed else None  # a pytest run inside a test finds it taken
     if events is None:
         yield
         return
     if events.orders["fallback"] in args:
         args.remove(events.orders["fallback"])
-    if os.environ.get("SPIKE_TRACE"):
-        early_config.known_args_namespace.no_cov = True  # before Python 3.12 there is room for one tracer only
     early_config.pluginmanager.register(Recorder(events), "spike-recorder")
     outcome = yield
     if outcome.excinfo:
@@ -80,7 +81,8 @@ class Recorder:
             items.sort(key=spike_canaries.turn)
 
     def pytest_collection_finish(self, session: Any) -> None:
-        for test in () if session.config.option.collectonly else (self._id(item.nodeid) for item in session.items):
+        items = () if session.config.option.collectonly else session.items
+        for test in (self._id(item.nodeid) for item in items if not spike_canaries.role(item)):
             if self._events.is_pinned(test) or self._mode == "holdout":
                 self._events.emit("selected", id=test)
 

@@ -1,0 +1,1 @@
+"""Many spikes: the suite file, each trial's inputs, and the statistics."""

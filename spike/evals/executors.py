@@ -1,0 +1,94 @@
+"""Where trials run: on local processes, or on a Dask cluster. Both call the same function."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Protocol, TypeVar
+
+from spike.core.errors import CannotRun
+from spike.core.text import one_line
+from spike.evals.workspace import drop_cache
+
+Key = TypeVar("Key")
+# Set in a coordinator that is stopping. A cluster's workers never see it, and ask their scheduler instead.
+STOPPING = threading.Event()
+_CONNECT_SECONDS = 15
+
+
+class Executor(Protocol):
+    def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]: ...
+
+
+@dataclass(frozen=True)
+class Pool:
+    executor: Executor
+    slots: Callable[[], int]
+
+    def each(
+        self, function: Callable[[Any], Any], work: Iterable[tuple[Key, Any]]
+    ) -> Iterator[tuple[Key, Future[Any]]]:
+        """As they finish. Only what is running is held, so memory does not grow with the suite."""
+        waiting, running = iter(work), dict[Future[Any], Key]()
+        while True:
+            for key, argument in islice(waiting, max(self.slots() - len(running), 0)):
+                running[self.executor.submit(function, argument)] = key
+            if not running:
+                return
+            for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future
+
+
+@contextmanager
+def local_pool(jobs: int, run_id: str) -> Iterator[Pool]:
+    """Each thread only waits on the process that runs its trial."""
+    STOPPING.clear()
+    with ThreadPoolExecutor(jobs) as executor:
+        try:
+            yield Pool(executor, lambda: jobs)
+        finally:
+            STOPPING.set()
+    drop_cache(run_id)
+
+
+@contextmanager
+def cluster_pool(address: str, jobs: int | None, run_id: str) -> Iterator[Pool]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise CannotRun("--scheduler needs Dask; install spike with its `cluster` extra.") from None
+    try:
+        client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise CannotRun(
+            f"No Dask scheduler answers at {address} ({one_line(str(error))}); check the address."
+        ) from None
+
+    def slots() -> int:
+        if client.status != "running":
+            raise CannotRun(f"The Dask scheduler at {address} is gone; run the same command again to resume.")
+        return jobs or max(sum(client.nthreads().values()), 1)
+
+    with client:
+        # Not pure: two trials with the same inputs are still two trials.
+        yield Pool(client.get_executor(pure=False), slots)
+        with suppress(Exception):  # a worker that has died or lacks spike has no cache to drop
+            client.run(drop_cache, run_id)
+
+
+def stop_signal() -> Callable[[], bool]:
+    """For a running trial to poll: whether nobody wants its result any more."""
+    import sys
+
+    if "distributed.worker" not in sys.modules:
+        return STOPPING.is_set
+    from distributed import get_worker
+
+    try:
+        worker = get_worker()
+        key = worker.get_current_task()
+    except (ValueError, KeyError):
+        return STOPPING.is_set
+    return lambda: getattr(worker.state.tasks.get(key), "state", "cancelled") == "cancelled"

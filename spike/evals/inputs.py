@@ -1,0 +1,107 @@
+"""Everything that a trial needs, gathered once on the coordinator."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from spike.core.errors import CannotRun
+from spike.core.pin import sha256
+from spike.core.settings import Settings
+from spike.evals.parcels import pack
+from spike.evals.suite import Agent, Case, Overlay
+from spike.system.files import scratch_folder
+from spike.system.git import GitFailed
+from spike.system.repository import Repository
+
+
+@dataclass(frozen=True)
+class CaseInputs:
+    """The byte fields are parcels. `tree` holds files alone: no commit, ref or object that could leak the fix."""
+
+    tree: bytes
+    files: bytes
+    holdout: bytes | None
+    setup: list[str]
+    test: str
+    hypothesis: str | None
+    settings: Settings  # its holdout is a name inside that parcel
+    prompt: str | None
+
+    @property
+    def digest(self) -> str:
+        parcels = [sha256(parcel or b"") for parcel in (self.tree, self.files, self.holdout)]
+        return sha256(
+            repr([parcels, self.setup, self.test, self.hypothesis, self.settings.given(), self.prompt]).encode()
+        )
+
+
+@dataclass(frozen=True)
+class AgentInputs:
+    command: list[str]
+    overlay: bytes
+    scripts: bytes  # files beside the suite that the command names, each under its position in the command
+
+    @property
+    def digest(self) -> str:
+        return sha256(repr([self.command, sha256(self.overlay), sha256(self.scripts)]).encode())
+
+
+def case_inputs(case: Case) -> CaseInputs:
+    holdout = Path(case.settings.holdout) if case.settings.holdout else None
+    return CaseInputs(
+        tree=_base_tree(case),
+        files=pack(case.files),
+        holdout=pack({holdout.name: holdout}) if holdout else None,
+        setup=case.setup,
+        test=case.test,
+        hypothesis=case.hypothesis,
+        settings=replace(case.settings, holdout=holdout.name if holdout else None),
+        prompt=case.prompt,
+    )
+
+
+def agent_inputs(agent: Agent, folder: Path) -> AgentInputs:
+    named = ((at, word) for at, word in enumerate(agent.command) if at or "/" in word)
+    scripts: Overlay = {
+        script_name(at, word): folder / word
+        for at, word in named
+        if not os.path.isabs(word) and os.path.isfile(folder / word)
+    }
+    return AgentInputs(agent.command, pack(agent.overlay), pack(scripts))
+
+
+def solution_inputs(case: Case) -> AgentInputs:
+    """An agent that applies the case's solution, or with none does nothing."""
+    if case.solution is None:
+        return AgentInputs(["true"], pack({}), pack({}))
+    command = ["sh", "-c", 'git apply --whitespace=nowarn "$0" && spike verify', ".spike-solution.patch"]
+    return AgentInputs(command, pack({}), pack({script_name(3, command[3]): case.solution}))
+
+
+def script_name(position: int, word: str) -> str:
+    return f"{position}/{os.path.basename(word)}"
+
+
+def _base_tree(case: Case) -> bytes:
+    source = Path(case.repo)
+    if source.is_absolute() and not source.exists():
+        raise CannotRun(f"The repository {case.repo} does not exist; correct the case's repo.")
+    if source.is_dir() and case.base is None and not (source / ".git").exists() and not (source / "objects").is_dir():
+        return pack({".": source}, follow_links=False)
+    base = case.base or "HEAD"
+    with scratch_folder() as scratch:
+        quiet = {"GIT_TERMINAL_PROMPT": "0"}
+        cloning = ("clone", "-q", "--no-checkout", "-c", "core.autocrlf=false", "--", case.repo, "clone")
+        Repository(scratch).git(*cloning, variables=quiet)
+        clone = Repository(scratch / "clone")
+        asked = [(Repository(source), base)] if source.is_dir() else [(clone, base), (clone, f"origin/{base}")]
+        found = (r.optional("rev-parse", "-q", "--verify", "--end-of-options", f"{n}^{{commit}}") for r, n in asked)
+        commit = next(filter(None, found), None)
+        if commit is None:
+            raise GitFailed(f"{case.repo} has no commit {base}; correct the case's base.")
+        clone.git("checkout", "-q", "--detach", commit)
+        if (clone.root / ".gitmodules").exists():
+            # A repository on this disk may have its submodules on this disk too.
+            local = {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"} if source.is_dir() else {}
+            clone.git("submodule", "update", "-q", "--init", "--recursive", variables=quiet | local)
+        return pack({".": clone.root}, follow_links=False)

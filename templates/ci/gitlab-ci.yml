@@ -1,0 +1,18 @@
+# Add to .gitlab-ci.yml. It replays the newest evidence in a merge request against its code.
+# Set the CI/CD variable SPIKE_SOURCE to where pip gets spike: a git URL with a commit, or a wheel.
+spike-replay:
+  image: python:3.12
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  variables:
+    GIT_DEPTH: "0"
+    GIT_SUBMODULE_STRATEGY: recursive
+  script:
+    - |
+      python -m pip install "${SPIKE_SOURCE:?Set the CI/CD variable SPIKE_SOURCE}"
+    - |
+      # The branch as it was judged, not a merge with its target.
+      git checkout -q --detach "${CI_MERGE_REQUEST_SOURCE_BRANCH_SHA:-$CI_COMMIT_SHA}"
+      pin=$(git diff --name-only --diff-filter=AM "$CI_MERGE_REQUEST_DIFF_BASE_SHA" HEAD -- 'evidence/*/pin.json' | sort | tail -n 1)
+      bundle=$(dirname "${pin:?This change adds no evidence; commit the folder that spike verdict wrote}")
+      spike replay "$bundle" --repo . --setup --yes

@@ -1,0 +1,5 @@
+from slugs import slug
+
+
+def test_a_longer_run():
+    assert slug("Ship     it") == "ship-it"
