@@ -1,0 +1,58 @@
+"""JSON Schemas, from the dataclasses that spike itself reads and writes."""
+
+import dataclasses
+import types
+from typing import Literal, get_args, get_origin
+
+from spike.core.judge import Verdict
+from spike.core.pin import Pin
+from spike.core.records import EVENTS, Stamp
+from spike.core.shape import FORMAT, is_required
+
+SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
+
+
+def schema_of(kind):
+    origin, arguments = get_origin(kind), get_args(kind)
+    if kind in SCALARS:
+        return {"type": SCALARS[kind]}
+    if origin is Literal:
+        return {"enum": list(arguments)}
+    if origin is list:
+        return {"type": "array", "items": schema_of(arguments[0])}
+    if origin is dict:
+        return {"type": "object", "additionalProperties": schema_of(arguments[1])}
+    if types.NoneType in arguments:
+        return {"anyOf": [schema_of(arguments[0]), {"type": "null"}]}
+    fields = dataclasses.fields(kind)
+    properties = {field.name: schema_of(field.type) for field in fields}
+    return {
+        "type": "object",
+        "required": [field.name for field in fields if is_required(field)],
+        "properties": properties,
+    }
+
+
+def with_keys(schema, **keys):
+    return schema | {"required": [*keys, *schema["required"]], "properties": keys | schema["properties"]}
+
+
+def published(title, schema):
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": title} | with_keys(
+        schema, format={"const": FORMAT}
+    )
+
+
+def schemas():
+    chained = {
+        "seq": {"type": "integer"},
+        "prev": {"type": "string"},
+        "hash": {"type": "string", "pattern": "^[0-9a-f]{64}$"},
+    }
+    kinds = [with_keys(schema_of(event), kind={"const": name}) for name, event in EVENTS.items()]
+    return {
+        "verdict": published("spike: verdict.json", schema_of(Verdict)),
+        "pin": published("spike: pin.json", schema_of(Pin)),
+        "log-record": published("spike: one line of loop.jsonl", with_keys(schema_of(Stamp), **chained))
+        | {"oneOf": kinds},
+    }
