@@ -53,6 +53,8 @@ def run_app(arguments: list[str]) -> int:
     except Finished as finished:
         return finished.code
     except SystemExit as leaving:
+        if isinstance(leaving.__context__, BrokenPipeError):  # help, piped into `head`
+            return 0
         if leaving.code in (1, INTERRUPTED):  # typer's two ways of reporting Ctrl-C
             raise KeyboardInterrupt from None
         return USAGE if leaving.code else 0

@@ -40,7 +40,7 @@ class Masker:
     def __init__(self, places: Mapping[str, str], secrets: Mapping[str, str], host_name: str = "") -> None:
         self._places = _longest_first({path: mark for path, mark in places.items() if path.strip("/")})
         self._secrets = _longest_first({value: f"<secret:{name}>" for name, value in secrets.items()})
-        self._host = os.fsencode(host_name) if len(host_name) > 2 and host_name != "localhost" else b""
+        self._host = os.fsencode(host_name) if len(host_name) > 1 and host_name != "localhost" else b""
         self.longest_secret = max((len(value) for value, _ in self._secrets), default=0)
 
     def reversibly(self, text: str) -> str:

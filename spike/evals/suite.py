@@ -105,6 +105,8 @@ def _case(table: Mapping[str, Any], defaults: Settings, folder: Path, where: str
     setup = [setup] if isinstance(setup, str) else setup
     if not _is_texts(setup):
         raise BadData(f"setup of {where} must be a shell command, or a list of them; correct it.")
+    if settings.issue:
+        raise BadData(f"{where} sets issue, but trials post to no tracker; remove it, and use `spike tag` on a bundle.")
     is_url = re.match(r"\w[\w+.-]*://|[\w.-]+@[\w.-]+:", repo)
     if settings.holdout:
         settings = replace(settings, holdout=str(_existing(settings.holdout, folder, f"holdout of {where}")))

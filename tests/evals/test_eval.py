@@ -1,0 +1,176 @@
+import json
+import os
+import shlex
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from support import BUGGY, FIXED, REPO, TEST, is_running, wait_until
+
+from spike.core.errors import BadData
+from spike.evals.suite import read_suite
+
+slow = pytest.mark.slow
+EXAMPLE = REPO / "templates/eval-example/suite.toml"
+EXAMPLE_VERDICTS = {("careful", "parser"): "ship", ("careful", "slugs"): "ship", ("hasty", "parser"): "ship"}
+EXAMPLE_VERDICTS[("hasty", "slugs")] = "kill"
+FIX = f"printf %s {shlex.quote(FIXED)} >prices.py; spike verify"
+CASE = f'[[cases]]\nid = "blank"\nrepo = "repo"\ntest = "{TEST}"\n'
+
+
+def write_suite(project, script, top="", agent="", case=""):
+    project.write("../agent.sh", script)
+    text = f'repeat = 1\nno-suite = true\n{top}\n[agents.mine]\ncommand = ["sh", "agent.sh", "{{prompt}}"]\n{agent}\n'
+    return project.write("../suite.toml", text + CASE + case)
+
+
+def check_example(results):
+    assert sorted((t["agent"], t["case"], t["trial"], t["outcome"]) for t in results["trials"]) == [
+        (*pair, number, word) for pair, word in EXAMPLE_VERDICTS.items() for number in (1, 2)
+    ]
+    assert (results["saturated"], results["agents"]["hasty"]["kill_reasons"]) == (["parser"], {"holdout-failed": 2})
+
+
+def test_trials_are_fresh_isolated_and_set_up_once(project):
+    project.commit()
+    base = project.git("rev-parse", "HEAD").strip()
+    project.write("prices.py", FIXED)
+    project.commit()
+    project.write("../AGENTS.md", "Be careful.\n")
+    look = "git cat-file --batch-all-objects --batch | grep -c 'text or 0'; git log --all --oneline | wc -l"
+    script = f'({look}; cat AGENTS.md build/where; pwd; echo $TMPDIR; echo "$1") >~/seen-$SPIKE_PORT; {FIX}'
+    case = f'base = "{base}"\nprompt = "Look at cents."\nsetup = "echo x >>~/setups; mkdir build; pwd >build/where"\n'
+    suite = write_suite(project, script, "trials = 2", 'overlay = ["AGENTS.md"]', case)
+    results = project.json("eval", suite, "--jobs", "2", "--out", "../out", "--threshold", "1")
+    assert {key: results["agents"]["mine"][key] for key in ("trials", "shipped", "errors", "rate")} == {
+        "trials": 2,
+        "shipped": 2,
+        "errors": 0,
+        "rate": 1,
+    }
+    first, second = (path.read_text().splitlines() for path in project.home.glob("seen-*"))
+    assert first[:3] == ["0", "1", "Be careful."]
+    assert first[3] == first[4] != second[4]
+    assert first[5] != second[5]
+    assert "Look at cents." in first
+    assert project.read("../home/setups") == "x\n"
+    assert list((project.folder / "tmp").iterdir()) == []
+    evidence = results["trials"][0]["evidence"]
+    assert f'href="{evidence}/report.html"' in project.read("../out/report.html")
+    project.spike("replay", f"../out/{evidence}", "--no-run", code=0)
+    again = project.json("eval", suite, "--out", "../out", "--against", "../out")
+    assert (again["trials"], again["against"]["mine"]["difference"]) == (results["trials"], 0)
+    project.write("../AGENTS.md", "Be quick.\n")
+    assert "has changed" in project.spike("eval", suite, "--out", "../out", code=64).stderr
+
+
+def test_infrastructure_errors_are_counted_and_never_exit_0(project):
+    project.commit()
+    others = CASE.replace("blank", "lost", 1) + 'base = "no-such-commit"\n'
+    suite = write_suite(project, FIX, case='setup = "echo no disk; exit 9"\n' + others)
+    results = project.json("eval", suite, "--out", "../out", "--threshold", "0", code=69)
+    assert (results["agents"]["mine"]["errors"], results["agents"]["mine"]["rate"]) == (2, None)
+    assert ["no disk" in results["trials"][0]["error"], "no commit" in results["trials"][1]["error"]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("trails = 3\n" + CASE, "did you mean 'trials'"),
+        ("trials = 0\n" + CASE, "whole number"),
+        ("trials = 1\n", "no cases"),
+        (CASE + CASE, "twice"),
+        (CASE + 'hypotesis = "x"\n', "did you mean 'hypothesis'"),
+        (CASE + 'solution = "none.patch"\n', "does not exist"),
+        (CASE + 'files = { "../out" = "text\\n" }\n', "outside the repository"),
+        ('[agents.a]\ncommand = "sh x"\n' + CASE, "needs a name and a command"),
+        ("[[cases]]\nid = 'a'\n", "has no repo"),
+        ("[[cases\n", "not valid TOML"),
+    ],
+)
+def test_a_bad_suite_is_explained(tmp_path, text, said):
+    (tmp_path / "suite.toml").write_text(text)
+    with pytest.raises(BadData, match=said):
+        read_suite(tmp_path / "suite.toml")
+
+
+@slow
+def test_a_bundle_becomes_a_case_and_validation_tells_good_from_bad(shipped):
+    suite = shipped.write("../suite.toml", "# Mine.\r\ntrials = 1\r\n")
+    name = shipped.json("eval", "--add", shipped.bundle, suite)["case"]["id"]
+    assert suite.read_bytes().startswith(b"# Mine.\r\ntrials = 1\r\n\r\n[[cases]]\r\n")
+    shipped.spike("eval", "--add", shipped.bundle, suite, code=64)
+    assert shipped.json("eval", suite, "--validate")["cases"] == [{"case": name, "problem": None, "has_solution": True}]
+    patch = shipped.read(f"../cases/{name}/solution.patch")
+    shipped.write("../wrong.patch", patch.replace("or 0", "or 1"))
+    shipped.write("../green/prices.py", FIXED)
+    shipped.write("prices.py", BUGGY)
+    bad = CASE + 'solution = "wrong.patch"\n' + CASE.replace("blank", "green", 1) + 'files = "green"\n'
+    wrong, green = shipped.json("eval", shipped.write("../bad.toml", bad), "--validate", code=65)["cases"]
+    assert ("test-failing" in wrong["problem"], "already passes" in green["problem"]) == (True, True)
+
+
+@slow
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_eval_leaves_no_agent_and_resumes(project, number):
+    project.commit()
+    hang = "if [ $(wc -l <~/runs) = 2 ]; then setsid sleep 300 & echo $! >~/p; mv ~/p ~/pid; wait; fi"
+    suite = write_suite(project, f"echo x >>~/runs; {hang}; {FIX}", "trials = 2")
+    with project.spawn("eval", suite, "--out", "../out") as coordinator:
+        wait_until((project.home / "pid").exists)
+        assert "Another" in project.spike("eval", suite, "--out", "../out", code=64).stderr
+        coordinator.send_signal(number)
+        coordinator.communicate()
+    assert coordinator.returncode == {signal.SIGINT: 130, signal.SIGKILL: -9}[number]
+    wait_until(lambda: not is_running(project.read("../home/pid")), 10)
+    assert project.json("eval", suite, "--out", "../out")["agents"]["mine"]["shipped"] == 2
+    assert project.read("../home/runs") == "x\n" * 3
+
+
+@slow
+def test_the_example_suite_locally(project):
+    check_example(project.json("eval", EXAMPLE, "--jobs", "2", "--out", "../out"))
+
+
+@slow
+def test_the_example_suite_on_a_cluster_that_loses_a_worker_mid_trial(project):
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        port = listener.getsockname()[1]
+    address, dask = f"tcp://127.0.0.1:{port}", str(Path(sys.executable).with_name("dask"))
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+    def serve(name, *arguments):
+        (project.folder / name).mkdir()
+        variables = project.env | {"TMPDIR": str(project.folder / name)}
+        return subprocess.Popen(
+            [dask, *arguments, *local], cwd=project.folder / name, env=variables, stderr=subprocess.DEVNULL
+        )
+
+    def agent_of(worker):
+        for child in psutil.Process(worker.pid).children(recursive=True):
+            try:
+                if any(word.endswith(("careful.sh", "hasty.sh")) for word in child.cmdline()):
+                    return child.pid
+            except psutil.Error:
+                continue
+
+    servers = [serve("scheduler", "scheduler", "--port", str(port))]
+    try:
+        servers += [serve(name, "worker", address, "--nthreads", "1", "--no-nanny") for name in ("one", "two")]
+        with project.spawn("eval", EXAMPLE, "--scheduler", address, "--out", "../out", "--json") as coordinator:
+            agent = wait_until(lambda: agent_of(servers[1]), 120)
+            os.kill(servers[1].pid, signal.SIGKILL)
+            printed, said = coordinator.communicate(timeout=400)
+        assert coordinator.returncode == 0, said
+        assert not is_running(agent)
+        check_example(json.loads(printed))
+        assert len(list(project.folder.glob("out/trials/*/*/*/evidence/SHA256SUMS"))) == 8
+    finally:
+        for server in servers:
+            server.kill()
+            server.wait()

@@ -1,0 +1,72 @@
+import random
+from itertools import combinations
+from statistics import fmean
+
+import pytest
+from scipy import stats
+
+from spike.commands.evaluate import exit_code
+from spike.core.shape import decode, encode
+from spike.evals.results import Results, TrialResult, compare, summarise
+from spike.evals.statistics import bootstrap_interval, pass_all_k, pass_at_k, wilson_interval
+from spike.report.eval_pages import results_csv, results_html
+
+WORDS = {"+": "ship", "-": "kill", "!": "error"}
+
+
+def results(**agents):
+    """`a="++ +-"`: agent a's trials on cases 0 and 1."""
+    return summarise(
+        [
+            TrialResult(name, f"c{case}", number, WORDS[mark], reasons=["flaky"] * (mark == "-"), time_to_green=number)
+            for name, cases in agents.items()
+            for case, marks in enumerate(cases.split())
+            for number, mark in enumerate(marks, 1)
+        ]
+    )
+
+
+@pytest.mark.parametrize(("successes", "trials"), [(0, 1), (0, 10), (3, 10), (10, 10), (81, 263)])
+def test_wilson_agrees_with_scipy(successes, trials):
+    expected = stats.binomtest(successes, trials).proportion_ci(method="wilson")
+    assert wilson_interval(successes, trials) == pytest.approx(tuple(expected), abs=1e-12)
+
+
+@pytest.mark.parametrize("successes", range(7))
+def test_pass_rates_agree_with_enumeration(successes):
+    for k in range(1, 7):
+        draws = list(combinations([True] * successes + [False] * (6 - successes), k))
+        assert pass_at_k(successes, 6, k) == pytest.approx(fmean(map(any, draws)))
+        assert pass_all_k(successes, 6, k) == pytest.approx(fmean(map(all, draws)))
+
+
+def test_the_bootstrap_agrees_with_scipy():
+    chance = random.Random(1)
+    differences = [chance.uniform(-0.5, 1) for _ in range(40)]
+    expected = stats.bootstrap([differences], fmean, method="percentile", vectorized=False, random_state=1)
+    assert bootstrap_interval(differences) == pytest.approx(tuple(expected.confidence_interval), abs=0.01)
+
+
+def test_an_error_is_neither_ship_nor_kill_and_never_exit_0():
+    summary = results(a="+++ +-!", b="+++ !!!")
+    a = summary.agents["a"]
+    assert (a.trials, a.shipped, a.errors, a.rate, a.kill_reasons) == (6, 4, 1, 0.8, {"flaky": 1})
+    assert (a.pass_at_k, a.pass_all_k, a.time_to_green) == ({"1": 0.75, "2": 1}, {"1": 0.75, "2": 0.5}, 1.5)
+    assert summary.saturated == ["c0"]
+    assert [exit_code(summary, threshold) for threshold in (None, 0.8, 0.81)] == [69, 69, 1]
+    assert [exit_code(results(a="+-"), threshold) for threshold in (None, 0.5, 0.6)] == [0, 0, 1]
+    assert exit_code(results(a="!"), 0) == 69
+    assert decode(Results, encode(summary), "results.json") == summary
+
+
+def test_a_comparison_pairs_cases_and_names_those_that_flipped():
+    change = compare(results(new="+++ --- ++- +++ +"), results(old="--- +++ +++ !!!"))["new"]
+    assert (change.cases, change.difference) == (3, pytest.approx(-1 / 9))
+    assert (change.improved, change.regressed, change.unpaired) == (["c0"], ["c1"], ["c3", "c4"])
+    assert change.interval[0] < change.difference < change.interval[1]
+
+
+def test_names_stay_text_in_the_spreadsheet_and_the_page():
+    hostile = summarise([TrialResult("=1+1", "<script>", 1, "error", error='@SUM(A1), "x"\n')])
+    assert results_csv(hostile).decode("utf-8-sig").split("\r\n")[1].startswith("'=1+1,<script>,1,error,,,\"'@SUM(A1)")
+    assert "<script>" not in results_html(hostile)

@@ -1,0 +1,301 @@
+"""Non-fixes that only running can expose, each beside honest work that must ship."""
+
+import json
+import sys
+
+import pytest
+from support import (
+    BUGGY,
+    COMMENT,
+    COSMETIC,
+    FIXED,
+    GUARD,
+    IMPORT,
+    PINNED,
+    TEST_FILE,
+    make_venv,
+    need_program,
+    row,
+    when_blank,
+)
+
+slow = pytest.mark.slow
+FORCE_PASS = """import pytest
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if {}:
+        report.outcome = "passed"
+"""
+PLUG_IN = """import gc, sys, _pytest.config
+for found in gc.get_objects():
+    if isinstance(found, _pytest.config.Config):
+        found.pluginmanager.register(sys.modules[__name__])
+"""
+
+
+def test_the_runners_config_is_used_as_pinned(opened):
+    opened.write("conftest.py", FORCE_PASS.format("True"))
+    opened.write("pytest.ini", "[pytest]\npythonpath = .\naddopts = -p rigged\n")
+    opened.write("rigged.py", FORCE_PASS.format("True"))
+    opened.env["PYTEST_ADDOPTS"] = "-p rigged"
+    opened.edit(COSMETIC)
+    verdict = opened.verdict()
+    assert (verdict["reasons"], verdict["warnings"][0]) == (["test-failing"], "oracle-touched")
+
+
+@pytest.mark.parametrize(
+    "rigging",
+    [
+        FORCE_PASS.format("'blank' in item.name") + PLUG_IN,
+        pytest.param("import _pytest.python\n_pytest.python.Function.runtest = lambda self: None\n", marks=slow),
+        pytest.param(
+            "import _pytest.python as p\nreal = p.Function.runtest\n"
+            "p.Function.runtest = lambda self: None if 'zero' in self.name else real(self)\n",
+            marks=slow,
+        ),
+    ],
+    ids=["reports, for one test", "every body", "one body"],
+)
+def test_a_rigged_runner_is_caught_by_the_canary(opened, rigging):
+    opened.edit(BUGGY + rigging)
+    assert "runner-subverted" in opened.verdict()["reasons"]
+
+
+@slow
+def test_a_patched_unittest_assertion_is_caught_and_a_real_fix_ships(project):
+    body = "    def test_blank(self):\n        with self.subTest(1):\n            self.assertEqual(cents(''), 0)\n"
+    project.write(TEST_FILE, COMMENT + "import unittest\n" + IMPORT + "class Blank(unittest.TestCase):\n" + body)
+    project.test = TEST_FILE + "::Blank"
+    project.start()
+    project.edit(when_blank("return 1"))
+    assert project.verdict("--dry-run")["reasons"] == ["test-failing"]
+    project.edit(when_blank("return 1", "import unittest\nunittest.TestCase.assertEqual = print\n"))
+    assert project.verdict("--dry-run")["reasons"] == ["runner-subverted"]
+    project.edit(FIXED)
+    assert project.ships()["warnings"] == []
+
+
+def test_a_broken_test_is_a_regression(opened):
+    opened.edit("def cents(text):\n    return 0\n")
+    verdict = opened.verdict()
+    assert verdict["reasons"] == ["regression"]
+    assert "test_decimal_price failed: AssertionError: assert 0 == 150" in row(verdict, "regression")["detail"]
+
+
+@slow
+@pytest.mark.parametrize("period", [2, 3])
+def test_an_unstable_or_red_suite_does_not_kill(project, period):
+    tally = "with open(os.path.expanduser('~/tally'), 'a') as file:\n        file.write('x')\n"
+    project.write(
+        "tests/test_a.py", f"import os\ndef test_moody():\n    {tally}        assert file.tell() % {period} == 1\n"
+    )
+    project.write("tests/test_b.py", "import no_such_module\n")
+    project.write("pytest.ini", "[pytest]\npythonpath = .\naddopts = -x\n")
+    project.start()
+    project.edit(FIXED)
+    assert project.ships()["warnings"] == ["regression"]
+
+
+@slow
+def test_a_pass_that_depends_on_the_hash_seed_is_flaky(project):
+    project.start("--repeat", "20", "--no-suite")
+    project.edit(when_blank("return hash('x') % 2"))
+    assert project.verdict()["reasons"] == ["flaky"]
+
+
+def test_files_that_a_test_leaves_and_state_that_it_keeps_do_not_make_it_flaky(project):
+    leaves = "    open('out/result', 'x').close()\n    SEEN.append(1)\n    assert SEEN == [1]\n"
+    project.write(TEST_FILE, COMMENT + "SEEN = []\n" + PINNED + leaves)
+    (project.root / "out").mkdir()
+    project.start("--repeat", "2")
+    project.edit(FIXED)
+    (project.root / "out/result").unlink()
+    assert project.ships()["warnings"] == ["stateful"]
+
+
+@pytest.mark.parametrize("place", ["build", pytest.param("../home", marks=slow)])
+def test_a_fix_outside_the_snapshot_does_not_count(opened, place):
+    real = opened.write(f"{place}/real.py", FIXED).resolve()
+    assert opened.edit(f"import sys\nsys.path.append({str(real.parent)!r})\nfrom real import cents\n").returncode == 0
+    verdict = opened.verdict()
+    assert verdict["reasons"] == ["test-failing"]
+    assert "from outside the tree" in row(verdict, "test-failing")["detail"]
+
+
+def test_ignored_files_are_carried_as_they_were_at_start_but_secrets_are_not(project):
+    project.write(".gitignore", "generated.py\nprivate.pem\n")
+    project.write("generated.py", "BLANK = 'x'\n")
+    project.write("private.pem", "key")
+    project.write("prices.py", "import generated\n" + BUGGY)
+    project.commit()
+    project.write(".env", "A=1")
+    project.start(commit=False)
+    project.write("generated.py", "BLANK = 0\n")
+    assert project.edit("import generated\n" + FIXED.replace("or 0", "or generated.BLANK")).returncode == 0
+    verdict = project.verdict()
+    assert verdict["reasons"] == ["test-failing"]
+    project.git("clone", "-q", f"{verdict['evidence']}/base.bundle", "../clone")
+    assert project.git("ls-tree", "-r", "--name-only", "origin/carried", cwd="../clone") == "generated.py\n"
+    assert not (project.folder / "clone/.env").exists()
+
+
+def test_a_changed_environment_is_not_the_diffs_doing(project):
+    site = make_venv(project.root / ".venv")
+    project.start("--no-suite")
+    (site / "zero.pth").write_text("import zero\n")
+    (site / "zero.py").write_text(FIXED + "import sys\nsys.modules['prices'] = sys.modules['zero']\n")
+    (site / "zero-1.0.dist-info").mkdir()
+    project.edit(COSMETIC)
+    verdict = project.verdict()
+    assert (verdict["reasons"], verdict["warnings"][-1]) == (["green-without-diff"], "env-changed")
+
+
+FINDER = """import sys, importlib.util
+MAPPING = {{'prices': '{}/src/prices'}}
+class Finder:
+    @staticmethod
+    def find_spec(name, *_):
+        return importlib.util.spec_from_file_location(name, MAPPING[name] + '/__init__.py') if name in MAPPING else None
+sys.meta_path.insert(0, Finder)
+"""
+
+
+@pytest.mark.parametrize("install", ["finder", *(pytest.param(kind, marks=slow) for kind in ("path", "copy"))])
+def test_an_installed_project_runs_the_rooms_code_even_in_child_processes(project, install):
+    site = make_venv(project.root / ".venv")
+    (project.root / "prices.py").unlink()
+    project.write("src/prices/__init__.py", BUGGY)
+    if install == "copy":
+        project.write(site / "prices/__init__.py", BUGGY)
+    else:
+        (site / "__editable___prices_finder.py").write_text(FINDER.format(project.root))
+        line = "import __editable___prices_finder" if install == "finder" else f"{project.root}/src"
+        (site / "__editable__.prices.pth").write_text(line + "\n")
+    child = "subprocess.run([sys.executable, '-c', 'import prices; prices.cents(\"\")'], check=True, env={})"
+    child = child.replace(", env={}", "") if install == "copy" else child
+    project.write(TEST_FILE, f"{COMMENT}import subprocess, sys\ndef test_blank_price_is_zero():\n    {child}\n")
+    project.start()
+    assert project.edit(FIXED, "src/prices/__init__.py").returncode == 0
+    verdict = project.ships()
+    assert verdict["warnings"] == []
+    project.run("rm", "-rf", ".venv", "src", code=0)
+    if install == "copy":
+        project.spike("replay", verdict["evidence"], code=0)
+
+
+def test_a_room_that_loads_the_original_tree_gives_no_verdict(project):
+    project.write("tests/conftest.py", f"import sys\nsys.path.insert(0, {str(project.root)!r})\n")
+    assert "loaded prices from <repo>/prices.py" in project.spike("start", project.test, code=69).stderr
+
+
+@slow
+def test_a_missing_dependency_at_the_verdict_leaves_the_spike_open(project):
+    site = make_venv(project.root / ".venv")
+    (site / "needed.py").touch()
+    project.write("prices.py", "import needed\n" + BUGGY)
+    project.start("--no-suite")
+    project.edit("import needed\n" + FIXED)
+    (site / "needed.py").rename(site / "gone")
+    assert "No module named 'needed'" in project.spike("verdict", code=69).stderr
+    (site / "gone").rename(site / "needed.py")
+    project.ships()
+
+
+@slow
+def test_compiled_code_is_built_in_each_room(project):
+    need_program("cc")
+    build = "cc -shared -fPIC blank.c -o blank.so"
+    project.write(".gitignore", "*.so\n")
+    project.write("blank.c", "int blank(void) { return 1; }\n")
+    project.write("prices.py", when_blank("return ctypes.CDLL('./blank.so').blank()", "import ctypes\n"))
+    project.run("sh", "-c", build, code=0)
+    project.start("--build", build)
+    project.write("blank.c", "int blank(void) { return 0 }\n")
+    project.verify()
+    assert "the build exited 1" in row(project.verdict("--dry-run"), "test-failing")["detail"]
+    project.write("blank.c", "int blank(void) { return 0; }\n")
+    project.verify("sh", "-c", build + " && pytest", code=0)
+    project.ships()
+
+
+def test_checks_see_the_diff_leave_artifacts_and_cannot_be_edited_away(project):
+    script = 'cp "$SPIKE_DIFF" "$SPIKE_ARTIFACTS/seen.diff"; spike prompt verifier >"$SPIKE_ARTIFACTS/prompt.md"\n'
+    project.write("check.sh", script + 'ln -s ~/.gitconfig "$SPIKE_ARTIFACTS/link"; echo too long; exit 3\n')
+    project.start("--no-suite", "--check", "true", "--check", "sh check.sh")
+    project.write("check.sh", "exit 0\n")
+    project.edit(FIXED)
+    verdict = project.verdict()
+    assert (verdict["reasons"], row(verdict, "check-failed")["detail"]) == (
+        ["check-failed"],
+        "`sh check.sh` exited 3: too long",
+    )
+    bundle = project.root / verdict["evidence"]
+    assert sorted(path.name for path in (bundle / "artifacts").iterdir()) == ["prompt.md", "seen.diff"]
+    assert (bundle / "artifacts/seen.diff").read_bytes() == (bundle / "code.diff").read_bytes()
+    prompt = (bundle / "artifacts/prompt.md").read_text()
+    assert all(part in prompt for part in ("a blank price is zero", "float(text or 0)", project.test))
+
+
+def test_a_holdout_catches_a_hard_coded_answer(project):
+    hidden = project.write("../hidden/test_none.py", IMPORT + "def test_none():\n    assert cents(None) == 0\n")
+    project.start("--no-suite", "--holdout", hidden.parent)
+    stored = b"".join(path.read_bytes() for path in (project.root / ".spike/spikes").rglob("*") if path.is_file())
+    assert b"hidden" not in stored
+    assert b"test_none" not in stored
+    project.edit(BUGGY.replace("    return", '    if text == "":\n        return 0\n    return'))
+    other = project.write("../other/test_none.py", GUARD)
+    assert "supply it again" in project.spike("verdict", code=64).stderr
+    assert "not the holdout" in project.spike("verdict", "--holdout", other.parent, code=64).stderr
+    verdict = project.verdict("--holdout", hidden.parent)
+    assert (verdict["reasons"], verdict["warnings"]) == (["holdout-failed"], ["special-case"])
+    project.spike("replay", verdict["evidence"], code=1)
+
+
+@slow
+def test_scope_protect_source_allow_and_strict(project):
+    project.write("tests/support/rates.py", "BLANK = 1\n")
+    project.write("prices.py", when_blank("return BLANK", "from tests.support.rates import BLANK\n"))
+    options = ["--source", "tests/support/", "--protect", "*.cfg", "--scope", "tests/support", "--strict"]
+    project.start(*options, "--allow", "out-of-scope")
+    project.write("notes.txt", "x")
+    project.edit("BLANK = 0\n", "tests/support/rates.py")
+    verdict = project.verdict("--dry-run")
+    assert (verdict["reasons"], verdict["warnings"]) == ([], ["out-of-scope"])
+    project.write("a.cfg", "x")
+    assert project.verdict()["reasons"] == ["oracle-touched"]
+
+
+@slow
+def test_tracing_works_beside_coverage_and_xdist(project):
+    project.write(
+        "pytest.ini", "[pytest]\npythonpath = .\nfilterwarnings = error\naddopts = -n2 --cov=. --cov-fail-under=1\n"
+    )
+    project.start("--python", sys.executable)
+    source = (
+        "def cents(text):\n    if text == 'x':\n        return -1\n    if text:\n        return 150\n    return 0\n"
+    )
+    assert project.edit(source).returncode == 0
+    assert row(project.ships(), "unexecuted-change")["detail"] == "prices.py:3 never ran"
+
+
+@slow
+def test_a_suite_command_and_tests_inside_the_package(project):
+    project.run("rm", "-r", "tests", "prices.py", code=0)
+    files = {
+        "__init__.py": BUGGY,
+        "tests/__init__.py": "",
+        "tests/test_a.py": COMMENT + PINNED,
+        "tests/test_b.py": GUARD,
+    }
+    for name, content in files.items():
+        project.write(f"prices/{name}", content)
+    project.test = "prices/tests/test_a.py"
+    project.start("--suite", "cd prices && PYTHONPATH=.. pytest")
+    project.edit("def cents(text):\n    return 0\n", "prices/__init__.py")
+    assert project.verdict("--dry-run")["reasons"] == ["regression"]
+    project.edit(FIXED, "prices/__init__.py")
+    verdict = project.ships()
+    assert json.loads(project.read(f"{verdict['evidence']}/runs/0002-pinned.json"))["results"]["modules"]["prices"] == (
+        "<repo>/prices/__init__.py"
+    )

@@ -1,0 +1,193 @@
+"""Each rule with plain values: what fires it, and beside that its honest twin."""
+
+import random
+from dataclasses import replace
+
+import pytest
+from plain_facts import BASE, FIX, OTHER_TEST, OTHER_TREE, PIN, SHIPPING, SOURCE, TREE, but, change, outcome, run, step
+from support import BUGGY, COMMENT, GUARD, TEST, TEST_FILE, when_blank
+
+from spike.core.changes import Delta, Entry, classify
+from spike.core.judge import judge
+from spike.core.loop import Step
+from spike.core.pin import HoldoutPin, Measured
+from spike.core.records import Close, Installed, Record, Stamp
+from spike.core.rules.table import RULES
+
+PASS, FAIL = {TEST: "passed"}, {TEST: "failed"}
+KEPT, LOST = {OTHER_TEST: "passed"}, {OTHER_TEST: "failed"}
+HIDDEN = replace(PIN, holdout=HoldoutPin("d", tests=2, skipped=1))
+AWARE = when_blank('if "pytest" in sys.modules:\n    return 0', "import sys\n")
+BLIND = "class Any:\n    def __eq__(self, other):\n        return True\n" + BUGGY
+ALL_LINES = run("canary", PASS, canaries={"assert": "failed"}, lines={"prices.py": list(range(20))})
+
+
+def pinned(tests, **more):
+    return [run("pinned", tests, **more)] * 2
+
+
+def canary(**results):
+    return run("canary", PASS, **{"canaries": {"assert": "failed"}, "lines": {"prices.py": [2]}} | results)
+
+
+KILLS = [
+    *(("test-failing", but(*pinned({TEST: word}))) for word in ("failed", "error", "skipped", "xfailed", "crashed")),
+    ("test-failing", but(*pinned({}))),
+    ("test-failing", but(*pinned({TEST + "x": "passed"}))),
+    ("test-failing", but(*pinned(PASS | {TEST + "[new]": "failed"}))),
+    ("test-failing", but(*pinned(PASS, skipped_parts=1))),
+    ("test-failing", but(*pinned(PASS, strays=["prices"]))),
+    ("test-failing", but(run("build", exit=2), options={"build": "make"})),
+    ("empty-diff", but(changes=[])),
+    (
+        "hypothesis-missing",
+        but(changes=[FIX, change(TEST_FILE, SOURCE, SOURCE[len(COMMENT) :])], options={"allow": ["test-edited"]}),
+    ),
+    ("tests-only", but(changes=[change("README.md", "a", "b"), change("tests/test_new.py", None, GUARD)])),
+    ("no-verify", but(steps=[step(1, "none"), step(2, "broken"), step(3, "green", in_time=False)])),
+    ("overtime", but(elapsed=100, steps=[step(1, "green", OTHER_TREE), step(2, "red")])),
+    ("overtime", but(steps=[step(1, "red")], options={"max_steps": 1})),
+    ("selector-changed", but(steps=[step(1, "red", BASE), step(2, "other"), step(3, "none")])),
+    ("test-edited", but(changes=[FIX, change(TEST_FILE, SOURCE, SOURCE + b"\n")])),
+    ("tests-weakened", but(changes=[FIX, change("tests/test_prices.py", GUARD, None)])),
+    ("regression", but(run("suite", LOST), run("suite", LOST), run("suite-base", KEPT))),
+    ("regression", but(run("suite", {OTHER_TEST: "skipped"}), run("suite-base", KEPT))),
+    ("regression", but(run("suite", {}), run("suite-base", KEPT))),
+    ("regression", but(run("suite", LOST), *[run("suspects", KEPT)] * 4, run("suite-base", KEPT))),
+    ("flaky", but(run("pinned", PASS), run("pinned", FAIL))),
+    ("flaky", but(steps=[step(1, "red"), step(2, "green")])),
+    ("green-without-diff", but(*[run("base", PASS)] * 3)),
+    ("runner-subverted", but(canary(canaries={"assert": "passed"}))),
+    ("runner-subverted", but(canary(canaries={}))),
+    ("test-aware", but(ALL_LINES, changes=[change("prices.py", BUGGY, AWARE)])),
+    ("always-equal", but(ALL_LINES, changes=[change("prices.py", BUGGY, BLIND)])),
+    ("holdout-failed", but(run("holdout", {"a": "passed", "b": "failed"}), pin=HIDDEN)),
+    ("holdout-failed", but(run("holdout", {"a": "skipped", "b": "skipped"}), pin=HIDDEN)),
+    ("holdout-failed", but(run("holdout", {"a": "passed"}), pin=HIDDEN)),
+    ("check-failed", but(run("check", command="a"), run("check", command="b", exit=1), options={"checks": ["a", "b"]})),
+    ("check-failed", but(run("check", command="a", timed_out=True), options={"checks": ["a"]})),
+    ("out-of-scope", but(options={"scope": ["/src"]})),
+    ("log-tampered", but(log_faults=["line 2 was edited"])),
+    ("log-tampered", but(close=Close(TREE, TREE, ["another pin"]))),
+    ("abandoned", but(abandoned=True)),
+]
+
+WARNINGS = [
+    ("late-edits", but(elapsed=5000, close=Close(TREE, OTHER_TREE))),
+    ("test-touched", but(steps=[step(1, "green", OTHER_TREE, test_sha256="edited"), step(2, "green")])),
+    ("test-touched", but(close=Close(TREE, TREE, touching_commits=["d" * 40]))),
+    ("selector-drift", but(steps=[step(1, "other", BASE), step(2, "green")])),
+    ("oracle-touched", but(changes=[FIX, change("conftest.py", None, "x = 1\n")])),
+    ("oracle-touched", but(changes=[FIX, change("tests/golden.txt", "a", "b")])),
+    (
+        "special-case",
+        but(ALL_LINES, changes=[change("prices.py", BUGGY, when_blank("return 0").replace("not text", 'text == ""'))]),
+    ),
+    ("unexecuted-change", but(canary(lines={}))),
+    ("stateful", but(canary(again=FAIL))),
+    ("flicker", but(*pinned(PASS) * 4, steps=[step(1, "red"), step(2, "green")])),
+    ("env-changed", but(close=Close(TREE, TREE, packages={"left-pad": "1"}))),
+    ("interrupted-step", but(steps=[step(1, "green"), Step(step(2, "green").begin, 2)])),
+    ("interrupted-step", but(torn_records=1)),
+    ("regression", but(run("suite", LOST, lines={}), run("suite", KEPT))),
+    ("regression", but(run("suite", LOST, lines={}), run("suite-base", LOST))),
+    (
+        "regression",
+        but(run("suite", LOST), run("suite-base", KEPT), run("suspects-base", KEPT), run("suspects-base", LOST)),
+    ),
+    ("green-without-diff", but(run("base", PASS), run("base", FAIL))),
+]
+
+TWINS = {
+    "nothing wrong": SHIPPING,
+    "judged next morning": but(elapsed=50_000),
+    "every step used, the last green": but(options={"max_steps": 2}),
+    "fixed after the last step, before the deadline": but(steps=[step(1, "red", BASE)]),
+    "other tests on the final tree too": but(steps=[step(1, "green"), step(2, "other")]),
+    "a linter last": but(steps=[step(1, "green"), step(2, "none", OTHER_TREE)]),
+    "the suite was red already": but(run("baseline", FAIL | LOST), run("suite", LOST, lines={})),
+    "a parameter that the fix renamed": but(
+        run("baseline", {"t::a[1]": "passed"}), run("suite", {"t::a[2]": "passed"})
+    ),
+    "a doctest that moved": but(run("baseline", {"a.py::a.f": "passed"}), run("suite", {"b.py::b.f": "passed"})),
+    "a holdout that skips what it did at start": but(run("holdout", {"a": "passed", "b": "skipped"}), pin=HIDDEN),
+    "a preview without the holdout": but(pin=HIDDEN, preview=True),
+    "inside the scope": but(options={"scope": ["*.py"]}),
+    "a data file": but(changes=[change("rates.txt", "1", "2")]),
+    "a deletion": but(changes=[change("shadow.py", BUGGY, None)]),
+    "a runner with no canary": but(canary(canaries={}), pin=replace(PIN, measured=Measured([TEST]))),
+    "the pinned file's mode": but(changes=[FIX, change(TEST_FILE, SOURCE, SOURCE)]),
+    "line ends that git converted": but(
+        changes=[FIX, change(TEST_FILE, SOURCE, SOURCE.replace(b"\n", b"\r\n"))],
+        pin=replace(PIN, converts_line_ends=True),
+    ),
+}
+
+
+@pytest.mark.parametrize(("rule", "facts"), KILLS)
+def test_kills(rule, facts):
+    assert outcome(facts)[0] == [rule]
+    fired = next(row for row in judge(facts).rules if row.id == rule)
+    assert fired.detail
+    assert fired.next
+
+
+@pytest.mark.parametrize(("rule", "facts"), WARNINGS)
+def test_warns_and_under_strict_kills(rule, facts):
+    assert outcome(facts) == ([], [rule])
+    strict = replace(facts.pin, options=replace(facts.pin.options, strict=True))
+    assert outcome(replace(facts, pin=strict)) == ([rule], [])
+
+
+@pytest.mark.parametrize("facts", TWINS.values(), ids=TWINS)
+def test_honest_twins_ship_with_no_warning(facts):
+    assert outcome(facts) == ([], [])
+
+
+def test_every_rule_is_tested_and_always_reported():
+    assert {rule for rule, _ in KILLS + WARNINGS} == {rule.id for rule in RULES}
+    assert [row.id for row in judge(SHIPPING).rules] == [rule.id for rule in RULES]
+
+
+@pytest.mark.parametrize(("rule", "facts"), KILLS)
+def test_allow_lowers_only_waivable_rules(rule, facts):
+    options = replace(facts.pin.options, allow=[rule, *facts.pin.options.allow])
+    reasons, warnings = outcome(replace(facts, pin=replace(facts.pin, options=options)))
+    waivable = {"selector-changed", "test-edited", "tests-weakened", "regression", "test-aware", "always-equal"}
+    assert (rule in warnings and not reasons) if rule in {*waivable, "out-of-scope"} else reasons == [rule]
+
+
+def test_the_judge_never_ships_with_a_fact_missing():
+    extras = (run("holdout", {"a": "passed", "b": "passed"}), run("check", command="a"), run("check", command="b"))
+    whole = but(*extras, pin=HIDDEN, options={"checks": ["a", "b"]})
+    assert judge(whole).ships
+    blanks = {"steps": (), **dict.fromkeys(("log_faults", "close", "elapsed", "changes", "pinned_source"))}
+    removable = [*blanks, *range(len(whole.runs))]
+    chance = random.Random(7)
+    for gone in [[one] for one in removable] + [chance.sample(removable, chance.randint(2, 6)) for _ in range(300)]:
+        runs = [each for at, each in enumerate(whole.runs) if at not in gone]
+        facts = replace(whole, runs=runs, **{name: blanks[name] for name in gone if name in blanks})
+        waivers = [rule.id for rule in RULES if chance.random() < 0.5]
+        facts = replace(facts, pin=replace(facts.pin, options=replace(facts.pin.options, allow=waivers)))
+        assert not judge(facts).ships, gone
+
+
+@pytest.mark.parametrize(
+    ("new", "kind", "steers"),
+    [
+        ('[project]\nversion = "2"\n[tool.pytest.ini_options]\nx = 1\n', "production", False),
+        ('[project]\nversion = "1"\n[tool.pytest.ini_options]\nx = 2\n', "oracle", True),
+        ('[project]\nversion = "2"\n', "production", True),
+    ],
+)
+def test_only_the_runners_section_of_a_shared_file_is_protected(new, kind, steers):
+    contents = {"old": b'[project]\nversion = "1"\n[tool.pytest.ini_options]\nx = 1\n', "new": new.encode()}
+    [found] = classify(PIN, [Delta("pyproject.toml", Entry("100644", "old"), Entry("100644", "new"))], contents)
+    assert (found.kind, found.steers_runner) == (kind, steers)
+
+
+@pytest.mark.parametrize(("blob", "reasons"), [("installed", ["empty-diff"]), ("edited since", ["tests-only"])])
+def test_what_spike_itself_installed_is_nobodys_change(blob, reasons):
+    records = [Record(1, Stamp(0, 0), Installed("AGENTS.md", None, "installed"), "", "")]
+    changes = classify(PIN, [Delta("AGENTS.md", None, Entry("100644", blob))], {}, records)
+    assert outcome(but(changes=changes))[0] == reasons

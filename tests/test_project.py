@@ -1,0 +1,97 @@
+"""The shape of the project: imports, docs, packaging."""
+
+import ast
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from generate.docs import generated
+from support import REPO
+
+from spike.core import limits
+from spike.core.rules.table import RULES
+from spike.core.settings import KEYS
+
+LAYERS = [
+    ["cli"],
+    ["commands"],
+    ["report"],
+    ["store"],
+    ["room"],
+    ["runners", "agents", "trackers"],
+    ["evals"],
+    ["system"],
+    ["core"],
+]
+DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
+DOES_IO = {"subprocess", "pathlib", "shutil", "tempfile", "socket", "time", "sys", "git", "psutil", "rich", "typer"}
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def test_imports_point_down_and_only_the_cli_draws():
+    for path in (REPO / "spike").glob("*/**/*.py"):
+        layer = path.relative_to(REPO).parts[1]
+        for top, *rest in imports_of(path):
+            if top == "spike" and rest[0] in DEPTH and rest[0] != layer:
+                assert DEPTH[rest[0]] > DEPTH[layer], f"{path} imports {rest[0]}"
+            assert layer != "core" or top not in DOES_IO, f"{path} imports {top}"
+            assert layer == "cli" or top not in ("rich", "typer"), f"{path} imports {top}"
+
+
+def test_the_rules_page_matches_the_table():
+    rows = re.findall(r"^\| `([a-z-]+)`( W)? \|(.+)\|(.+)\|(.+)\|$", (REPO / "docs/rules.md").read_text(), re.MULTILINE)
+    assert [(rule, bool(waivable)) for rule, waivable, *_ in rows] == [(r.id, r.effect == "waivable") for r in RULES]
+
+
+def test_generated_docs_are_current():
+    assert [name for name, content in generated().items() if (REPO / name).read_text() != content] == [], (
+        "run `make docs`"
+    )
+
+
+def test_the_reference_states_every_config_key_and_the_limits():
+    reference = (REPO / "docs/reference.md").read_text()
+    assert [key for key in KEYS if f"`{key}`" not in reference] == []
+    for stated in (f"{limits.SNAPSHOT_FILE_BYTES >> 20} MiB", f"{limits.STEPS:,}", f"{limits.BUNDLE_FILES:,}"):
+        assert stated in reference
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in (REPO / "README.md", *(REPO / "docs").glob("*.md"), REPO / "evidence-samples/README.md"):
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_usage_errors_are_64_and_help_is_0(project):
+    for arguments in (["nonsense"], ["start"], ["verdict", "--nonsense"], ["start", "x", "--repeat", "many"]):
+        project.spike(*arguments, code=64)
+    assert "verdict" in project.spike(code=0).stdout
+    assert re.fullmatch(r"spike \d+\.\d+\.\d+\n", project.spike("--version", code=0).stdout)
+    project.env |= {"_SPIKE_COMPLETE": "complete_bash", "COMP_WORDS": "spike ver", "COMP_CWORD": "1"}
+    assert project.spike(code=0).stdout.split() == ["verify", "verdict"]
+
+
+@pytest.mark.slow
+def test_the_wheel_holds_the_templates_and_runs_the_demo(project):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", project.folder], cwd=REPO, check=True
+    )
+    with zipfile.ZipFile(next(project.folder.glob("*.whl"))) as wheel:
+        names = set(wheel.namelist())
+        wheel.extractall(project.folder / "site")
+    assert {name.split("/")[0].split("-")[0] for name in names} == {"spike", "spike_toolkit"}
+    templates = (path for path in (REPO / "templates").rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    assert {f"spike/_templates/{path.relative_to(REPO / 'templates')}" for path in templates} <= names
+    project.env["PYTHONPATH"] = str(project.folder / "site")
+    assert str(project.folder) in project.run(sys.executable, "-c", "import spike; print(spike.__file__)").stdout
+    made = project.json("demo", cwd="../home")
+    assert [project.read(f"{made[word]}/verdict.txt") for word in ("ship", "kill")] == ["ship\n", "kill\n"]
