@@ -1,0 +1,118 @@
+"""How long spike takes, against other tools and against itself."""
+
+import json
+import sys
+import tempfile
+from itertools import count
+
+from bench.measuring import add_files, measure, rival, side_by_side, verdict_on
+from support import FIXED, REPO, SPIKE, TEST
+
+from spike.core.records import Begin, End
+from spike.store.state import Spike
+from spike.system.files import remove_tree
+
+
+def _against_in_toto(project, files, rounds, most):
+    add_files(project, files)
+    project.start()
+    key = "from cryptography.hazmat.primitives import serialization as s; import sys; "
+    key += "from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey as K; "
+    key += (
+        "sys.stdout.buffer.write(K.generate().private_bytes(s.Encoding.PEM, s.PrivateFormat.PKCS8, s.NoEncryption()))"
+    )
+    in_toto = [rival("in-toto-run"), "-n", "s", "--signing-key", "../key", "-d", "../home", "-m", ".", "-p", "."]
+    project.write("../key", project.run(rival("python"), "-c", key, code=0).stdout)
+    edits = count()
+
+    def ours():
+        project.write("data/0/0.txt", str(next(edits)))
+        return measure(project, SPIKE, "verify", "--", "true")[0]
+
+    def theirs():
+        return measure(project, *in_toto, "--exclude", ".git", ".spike", "--", "true")[0]
+
+    yield verdict_on(f"{files:,} files, one changed, against in-toto-run", *side_by_side(rounds, ours, theirs), most)
+
+
+def verify(project):
+    yield from _against_in_toto(project, 100, 15, 0.6)
+
+
+def verify_large(project):
+    yield from _against_in_toto(project, 20_000, 3, 0.1)
+
+
+def hook(project):
+    project.start()
+    edit = {"tool_name": "Edit", "cwd": str(project.root), "tool_input": {"file_path": str(project.root / "prices.py")}}
+    payload = json.dumps(edit | {"hook_event_name": "PreToolUse"}).encode()
+    times = side_by_side(
+        30,
+        lambda: measure(project, SPIKE, "hook", "claude", "pre-tool", stdin=payload)[0],
+        lambda: measure(project, sys.executable, "-c", "pass")[0],
+    )
+    yield verdict_on("pre-tool, against python -c pass", *times, 3)
+
+
+def long_log(project):
+    project.start()
+    with tempfile.TemporaryDirectory() as elsewhere:
+        long = project.copy_to(elsewhere)
+        spike = Spike.open(long.root)
+        with spike.log.writing():
+            for step in range(1, 5001):
+                spike.log.write(Begin(step, ["true"], ".", spike.pin.base, spike.pin.test_sha256))
+                spike.log.write(End(step, 0, "none", spike.pin.base, spike.pin.test_sha256))
+        timers = (lambda each=each: measure(each, SPIKE, "verify", "--", "true")[0] for each in (long, project))
+        yield verdict_on("verify after 5,000 steps, against the first", *side_by_side(15, *timers), 1.1)
+
+
+def _fresh_verdict(project):
+    """Seconds in all, and seconds spent in the runner."""
+    remove_tree(project.state("log").with_name("evidence"))
+    remove_tree(project.folder / "out")
+    seconds = measure(project, SPIKE, "verdict", "--out", "../out")[0]
+    runs = project.folder.glob("out/runs/0*.json")
+    return seconds, sum(json.loads(run.read_text())["seconds"] for run in runs)
+
+
+def verdict(project):
+    project.start("--repeat", "5")
+    project.edit(FIXED)
+    rgp = rival("rgp")
+    times = side_by_side(3, lambda: _fresh_verdict(project)[0], lambda: measure(project, rgp, TEST)[0])
+    yield verdict_on("the example, against rgp", *times, 1)
+
+
+def verdict_large(project):
+    add_files(project, 20_000)
+    project.start("--repeat", "5")
+    project.edit(FIXED)
+    targets = count()
+
+    def own_share():
+        seconds, in_runner = _fresh_verdict(project)
+        return seconds - in_runner
+
+    def checkout():
+        return measure(project, "git", "checkout-index", "-a", f"--prefix=../checkout-{next(targets)}/")[0]
+
+    yield verdict_on("20,000 files, spike's own share against a checkout", *side_by_side(2, own_share, checkout), 3)
+
+
+def output(project):
+    project.start()
+    seconds, megabytes = measure(project, SPIKE, "verify", "--", "sh", "-c", "yes spike | head -c 1000000000")
+    kept = sum(path.stat().st_size for path in project.state("log").parent.rglob("*")) / 1e6
+    met = "met" if megabytes < 80 and kept < 20 else "MISSED"
+    yield f"1 GB in {seconds:.1f}s: {megabytes:.0f} MB resident, {kept:.1f} MB kept (under 80 and 20: {met})"
+
+
+def jobs(project):
+    suite = REPO / "templates/eval-example/suite.toml"
+    one, two = (measure(project, SPIKE, "eval", suite, "--jobs", n, "--out", f"../out{n}")[0] for n in "12")
+    yield f"the example suite: {one:.1f}s, and {two:.1f}s with two jobs = {one / two:.2f}x as fast (at least 1.7x)"
+
+
+BENCHMARKS = (verify, verify_large, hook, long_log, verdict, verdict_large, output, jobs)
