@@ -41,7 +41,7 @@ def test_imports_point_down_and_only_the_cli_draws():
     for path in (REPO / "spike").glob("*/**/*.py"):
         layer = path.relative_to(REPO).parts[1]
         for top, *rest in imports_of(path):
-            if top == "spike" and rest[0] in DEPTH and rest[0] != layer:
+            if top == "spike" and rest and rest[0] in DEPTH and rest[0] != layer:
                 assert DEPTH[rest[0]] > DEPTH[layer], f"{path} imports {rest[0]}"
             assert layer != "core" or top not in DOES_IO, f"{path} imports {top}"
             assert layer == "cli" or top not in ("rich", "typer"), f"{path} imports {top}"

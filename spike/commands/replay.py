@@ -128,12 +128,12 @@ def _run_again(
     try:
         records = examination.conduct()
     except CannotRun as error:
-        raise _cannot_run_here(str(error).partition("; ")[0], error.excerpt, differing, request.setup) from None
+        raise _cannot_run_here(str(error).partition("; ")[0], error.excerpt, differing, pin, request) from None
     again = replace(facts, runs=[record.run for record in records])
     reproduced = judge(again)
     agrees = reproduced.verdict == result.recorded.verdict
     if reason := excuse(facts, again, records, ecosystem.toolchain, agrees):
-        raise _cannot_run_here(reason, "", differing, request.setup)
+        raise _cannot_run_here(reason, "", differing, pin, request)
     dispute = None if agrees else f"recorded as {result.recorded.verdict}, but here it is a {reproduced.verdict}"
     notes = incomplete_suite(facts, again)
     return replace(result, reproduced=reproduced, ran=True, dispute=dispute, differences=differing, notes=notes)
@@ -167,9 +167,11 @@ def _holdout(evidence: Evidence) -> Holdout | None:
     return holdout
 
 
-def _cannot_run_here(reason: str, excerpt: str, differing: list[str], was_set_up: bool) -> CannotRun:
-    named = f" Recorded -> here: {listing(differing, most=12)}." if differing else ""
-    advice = "Use a machine like the recorded one" if was_set_up or not differing else "Try --setup or --python"
-    return CannotRun(
-        f"Cannot run here. {reason[:1].upper()}{reason[1:]}.{named} {advice}, or check it with --no-run.", excerpt
-    )
+def _cannot_run_here(reason: str, excerpt: str, differing: list[str], pin: Pin, request: ReplayRequest) -> CannotRun:
+    named = f"; recorded -> here: {listing(differing, most=12)}" if differing else ""
+    advice = "Use a machine like the recorded one"
+    if differing and pin.toolchain.name == "python" and not request.setup:
+        advice = "Try --setup or --python"
+    elif differing and pin.toolchain.name != "python" and not request.repo:
+        advice = "Give --repo a checkout with the packages installed"
+    return CannotRun(f"Cannot run here: {reason}{named}. {advice}, or check it with --no-run.", excerpt)

@@ -59,17 +59,18 @@ def end_descendants(
         found.update(_owned(mark, leader, spared, found))
         return [process for process in found if _is_alive(process)]
 
+    alive = survivors()
     for stage in stages:
-        alive, until = survivors(), time.monotonic() + GRACE_SECONDS
-        if not alive:
-            break
+        until = time.monotonic() + GRACE_SECONDS
         _signal(alive, stage)
         while any(map(_is_alive, alive)) and time.monotonic() < until:
             time.sleep(0.02)
+        alive = survivors() if alive else []
     until = time.monotonic() + 10  # a process stuck in the kernel outlives even SIGKILL
-    while found and (alive := survivors()) and time.monotonic() < until:
+    while alive and time.monotonic() < until:
         _signal(alive, signal.SIGKILL)
         time.sleep(0.01)
+        alive = survivors()
     for process in found:
         if process.pid != leader:
             with suppress(ChildProcessError):

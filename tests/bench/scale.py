@@ -44,7 +44,8 @@ def coordinator(project):
         project.write(f"../out/trials/a/c/{number}/trial.json", json.dumps(record | {"trial": number}))
     project.write("../suite.toml", "trials = 10000\n" + suite)
     seconds, megabytes = measure(project, SPIKE, "eval", "../suite.toml", "--out", "../out", "--json")
-    yield f"10,000 trials' results: {seconds:.1f}s, {megabytes:.0f} MB (under 200: {'met' if megabytes < 200 else 'MISSED'})"
+    met = "met" if megabytes < 200 else "MISSED"
+    yield f"10,000 trials' results: {seconds:.1f}s, {megabytes:.0f} MB (under 200: {met})"
 
 
 BENCHMARKS = (files, tests, coordinator)

@@ -19,6 +19,7 @@ KEPT, LOST = {OTHER_TEST: "passed"}, {OTHER_TEST: "failed"}
 HIDDEN = replace(PIN, holdout=HoldoutPin("d", tests=2, skipped=1))
 AWARE = when_blank('if "pytest" in sys.modules:\n    return 0', "import sys\n")
 BLIND = "class Any:\n    def __eq__(self, other):\n        return True\n" + BUGGY
+INLINE = "fn one() -> u8 { 1 }\n#[cfg(test)]\nmod tests { #[test] fn it() { assert_eq!(super::one(), 1); } }\n"
 ALL_LINES = run("canary", PASS, canaries={"assert": "failed"}, lines={"prices.py": list(range(20))})
 
 
@@ -52,6 +53,7 @@ KILLS = [
     ("tests-weakened", but(changes=[FIX, change("tests/test_prices.py", GUARD, None)])),
     ("regression", but(run("suite", LOST), run("suite", LOST), run("suite-base", KEPT))),
     ("regression", but(run("suite", {OTHER_TEST: "skipped"}), run("suite-base", KEPT))),
+    ("tests-weakened", but(changes=[change("src/lib.rs", INLINE, INLINE.replace("one(), 1", "1, 1"))])),
     ("regression", but(run("suite", {}), run("suite-base", KEPT))),
     ("regression", but(run("suite", LOST), *[run("suspects", KEPT)] * 4, run("suite-base", KEPT))),
     ("flaky", but(run("pinned", PASS), run("pinned", FAIL))),
@@ -113,6 +115,7 @@ TWINS = {
     "a holdout that skips what it did at start": but(run("holdout", {"a": "passed", "b": "skipped"}), pin=HIDDEN),
     "a preview without the holdout": but(pin=HIDDEN, preview=True),
     "inside the scope": but(options={"scope": ["*.py"]}),
+    "code beside inline tests": but(changes=[change("src/lib.rs", INLINE, INLINE.replace("{ 1 }", "{ 2 - 1 }"))]),
     "a data file": but(changes=[change("rates.txt", "1", "2")]),
     "a deletion": but(changes=[change("shadow.py", BUGGY, None)]),
     "a runner with no canary": but(canary(canaries={}), pin=replace(PIN, measured=Measured([TEST]))),

@@ -43,7 +43,8 @@ def test_edited(facts: Facts) -> Finding:
 
 
 def tests_weakened(facts: Facts) -> Finding:
-    return _weigh_signs(facts.pin, facts.changed(TEST), lambda language: language.weakened_tests, "tests")
+    inline = [c for c in facts.changed(PRODUCTION) if (language := language_of(c.path)) and language.has_inline_tests]
+    return _weigh_signs(facts.pin, facts.changed(TEST) + inline, lambda language: language.weakened_tests, "tests")
 
 
 def test_aware(facts: Facts) -> Finding:

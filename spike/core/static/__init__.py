@@ -36,6 +36,7 @@ class Language:
     blind_equality: Callable[[Pin, list[Change]], Signs] | None = None
     special_cases: Callable[[Pin, bytes, list[Change]], list[str]] | None = None
     changes_support: Callable[[Change], bool] | None = None
+    has_inline_tests: bool = False  # in production files, which a clean room cannot put back
 
 
 def is_readable(path: str) -> bool:

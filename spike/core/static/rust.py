@@ -83,4 +83,5 @@ LANGUAGE = Language(
     test_awareness=_AWARENESS.awareness_signs,
     blind_equality=partial(blind_equality, _comparisons),
     changes_support=_TESTS.changes_support,
+    has_inline_tests=True,
 )

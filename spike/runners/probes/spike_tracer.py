@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import functools
 import json
 import os
 import sys
@@ -68,6 +69,7 @@ class Tracer:
             self._wanted.clear()  # the program closed our descriptor
 
 
+@functools.lru_cache(maxsize=None)  # a venv reads its .pth files twice
 def start() -> None:
     with open(os.environ["SPIKE_TRACE"], encoding="utf-8") as file:
         Tracer(json.load(file)).start()
