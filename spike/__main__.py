@@ -15,10 +15,16 @@ def main() -> int:
     own = arguments[: arguments.index("--")] if "--" in arguments else arguments
     wants_json = "--json" in own
     if own in (["verify"], ["verify", "--json"]):
+        import gc
+
+        # A step makes no cycles worth collecting, and the collector would cost a tenth of its time.
+        gc.disable()
         from spike.cli.verify import run_verify
 
         command = arguments[len(own) + 1 :] if "--" in arguments else None
-        return guarded(lambda: run_verify(command, wants_json), wants_json)
+        code = guarded(lambda: run_verify(command, wants_json), wants_json)
+        gc.freeze()  # nor at exit
+        return code
     from spike.cli.app import run_app
 
     return guarded(lambda: run_app(arguments), wants_json)

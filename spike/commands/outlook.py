@@ -1,7 +1,7 @@
 """Which rules would kill right now, as far as can be told without a clean room."""
 
-from spike.core.changes import classify
-from spike.core.facts import Facts
+from spike.core.changes import Delta, classify, protected_sections
+from spike.core.paths import PRODUCTION
 from spike.core.records import End, Record
 from spike.store.state import Spike
 
@@ -19,19 +19,23 @@ def would_kill(spike: Spike, end: End) -> list[str]:
         reasons.add("selector-changed")
     if spike.faults:
         reasons.add("log-tampered")
-    if end.tree == pin.base:
-        return sorted((reasons | {"empty-diff"}) - set(pin.options.allow))
-    # Reading the source is worth its time only once the test is green.
-    wanted = _DIFF_RULES + _SOURCE_RULES if end.result == "green" else _DIFF_RULES
-    return sorted(reasons - set(pin.options.allow) | set(_fired(spike, end.tree, wanted)))
+    deltas = spike.store.deltas(pin.base, end.tree)
+    if not deltas:
+        reasons.add("empty-diff")
+    # Most steps are red and change only production code. No rule on the diff can object to those, so none is loaded.
+    kinds = pin.path_kinds()
+    plain = all(kinds.of(delta.path) == PRODUCTION and not protected_sections(pin, delta.path) for delta in deltas)
+    if deltas and (end.result == "green" or pin.options.scope or not plain):
+        reasons.update(_fired(spike, deltas, _DIFF_RULES + _SOURCE_RULES if end.result == "green" else _DIFF_RULES))
+    return sorted(reasons - set(pin.options.allow))
 
 
-def _fired(spike: Spike, tree: str, wanted: tuple[str, ...]) -> list[str]:
+def _fired(spike: Spike, deltas: list[Delta], wanted: tuple[str, ...]) -> list[str]:
+    from spike.core.facts import Facts
     from spike.core.judge import apply_rule
     from spike.core.rules.table import RULES
     from spike.store.sources import read_sources
 
-    deltas = spike.store.deltas(spike.pin.base, tree)
     changes = classify(spike.pin, deltas, read_sources(spike.store, spike.pin, deltas), _installs(spike))
     facts = Facts(spike.pin, spike.pin_id, changes=changes)
     return [rule.id for rule in RULES if rule.id in wanted and apply_rule(rule, facts).status == "kill"]

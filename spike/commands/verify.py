@@ -26,6 +26,8 @@ from spike.system.processes import Finished, run_command
 
 @dataclass(frozen=True)
 class Verified:
+    """`exit` is verify's own; the command's is in `end`."""
+
     spike: Spike
     end: End
     exit: int

@@ -14,6 +14,8 @@ _SEAL = b',"hash":"'
 
 @dataclass(frozen=True)
 class Chain:
+    """The records that could be read, and each way in which the chain is broken."""
+
     records: list[Record]
     faults: list[str]
     torn: bytes = b""  # a last line that a crash left unfinished

@@ -14,12 +14,16 @@ OWN = "own"  # written by `spike hooks install`
 
 @dataclass(frozen=True)
 class Entry:
+    """A file in a git tree."""
+
     mode: str
     blob: str
 
 
 @dataclass(frozen=True)
 class Delta:
+    """One path in two trees; None where it is absent."""
+
     path: str
     old: Entry | None
     new: Entry | None

@@ -10,6 +10,8 @@ from spike.core.runs import RED, Results
 
 @dataclass(frozen=True)
 class Step:
+    """A beginning and, unless the step never finished, its end. Times are seconds into the spike."""
+
     begin: Begin
     began: float
     end: End | None = None

@@ -47,6 +47,8 @@ class OwnPackage:
 
 @dataclass(frozen=True)
 class Toolchain:
+    """What the test ran with. `source_roots` are folders of the tree to import from."""
+
     name: str = ""
     version: str = ""
     platform: str = ""
@@ -71,6 +73,8 @@ class Measured:
 
 @dataclass(frozen=True)
 class HoldoutPin:
+    """All that is kept of the hidden tests: their digest, and how many ran and skipped on the base."""
+
     sha256: str
     tests: int = 0
     skipped: int = 0

@@ -18,12 +18,16 @@ class Stamp:
 
 @dataclass(frozen=True)
 class Start:
+    """The first record. It ties the chain to the pin."""
+
     kind: ClassVar[str] = "start"
     pin: str
 
 
 @dataclass(frozen=True)
 class Begin:
+    """A step is about to run. `folder` is relative to the root."""
+
     kind: ClassVar[str] = "begin"
     step: int
     command: list[str]
@@ -47,6 +51,8 @@ StepResult = Literal["green", "red", "broken", "other", "none"]
 
 @dataclass(frozen=True)
 class End:
+    """A step has ended. `tree` differs from its beginning's if the command wrote files."""
+
     kind: ClassVar[str] = "end"
     step: int
     exit: int
@@ -65,6 +71,8 @@ class End:
 
 @dataclass(frozen=True)
 class Refused:
+    """A command that was not run, because a budget was spent."""
+
     kind: ClassVar[str] = "refused"
     command: list[str]
     budget: Literal["time", "steps"]
@@ -80,6 +88,8 @@ class Torn:
 
 @dataclass(frozen=True)
 class Restored:
+    """`spike restore` ran, and saved the work under `ref`."""
+
     kind: ClassVar[str] = "restored"
     ref: str
     tests_only: bool
@@ -97,6 +107,8 @@ class Installed:
 
 @dataclass(frozen=True)
 class Abandoned:
+    """`spike abandon` ran."""
+
     kind: ClassVar[str] = "abandoned"
 
 
@@ -120,6 +132,8 @@ EVENTS: dict[str, type[Event]] = {
 
 @dataclass(frozen=True)
 class Record:
+    """An event in its place in the chain."""
+
     seq: int
     at: Stamp
     event: Event

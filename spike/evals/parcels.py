@@ -41,7 +41,7 @@ def unpack(parcel: bytes, folder: Path) -> list[str]:
             if not is_inside(member.name) or not path.parent.resolve().is_relative_to(folder.resolve()):
                 raise BadData(f"{member.name} would land outside the trial's folder; correct the suite.")
             path.parent.mkdir(parents=True, exist_ok=True)
-            remove_tree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
+            remove_tree(path)
             if member.issym():
                 path.symlink_to(member.linkname)
             elif content := tar.extractfile(member):

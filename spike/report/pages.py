@@ -12,7 +12,7 @@ from spike.store.evidence import Evidence
 from spike.system.templates import render
 
 _MARKDOWN_DIFF_CHARACTERS = 25_000  # a pull request comment holds 65,536
-_CROWDED_PERCENT = 1.0
+_CROWDED_PERCENT = 3.0
 _MOST_NUDGES = 12
 _MARKS = {"added": "+", "removed": "-", "same": " ", "hunk": ""}
 

@@ -36,6 +36,8 @@ class Job:
 
 @dataclass(frozen=True)
 class Launch:
+    """A command, ready to run."""
+
     argv: list[str]
     variables: dict[str, str] = field(default_factory=dict)  # on top of the job's
 

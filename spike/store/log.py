@@ -19,6 +19,8 @@ _HEAD_BYTES = 512  # one disk sector, so that it is never half written
 
 @dataclass(frozen=True)
 class Head:
+    """The latest record's place, and running totals up to it."""
+
     seq: int
     hash: str
     at: Stamp | None = None

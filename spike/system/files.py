@@ -83,18 +83,22 @@ def _held_folder(parent: Path, prefix: str) -> Iterator[Path]:
         remove_tree(folder)
 
 
-def remove_tree(path: Path) -> None:
-    """Also removes what a test left read-only."""
-    import shutil
-
-    shutil.rmtree(path, ignore_errors=True)
-    if path.is_dir() and not path.is_symlink():
-        for parent, folders, _ in os.walk(path):
-            for folder in (parent, *(os.path.join(parent, name) for name in folders)):
-                if not os.path.islink(folder):
-                    with suppress(OSError):
-                        os.chmod(folder, 0o700)
-        shutil.rmtree(path, ignore_errors=True)
+def remove_tree(path: Path | str) -> None:
+    """As far as it can, and also what a test left read-only. Links are removed, never followed."""
+    with suppress(OSError, RecursionError):
+        if not stat.S_ISDIR(mode := os.lstat(path).st_mode):
+            return os.unlink(path)
+        if mode & 0o700 != 0o700:
+            os.chmod(path, 0o700)
+        with os.scandir(path) as listing:
+            entries = list(listing)
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                remove_tree(entry.path)
+            else:
+                with suppress(OSError):
+                    os.unlink(entry.path)
+        os.rmdir(path)
 
 
 def files_under(folder: Path) -> list[str]:

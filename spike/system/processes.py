@@ -24,6 +24,8 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 @dataclass(frozen=True)
 class Finished:
+    """A death by signal N is exit 128 + N, as in a shell."""
+
     exit: int
     seconds: float
     stopped: Literal["deadline", "interrupt"] | None = None

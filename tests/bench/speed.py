@@ -78,10 +78,14 @@ def _fresh_verdict(project):
 
 
 def verdict(project):
-    project.start("--repeat", "5")
-    project.edit(FIXED)
-    rgp = rival("rgp")
-    times = side_by_side(3, lambda: _fresh_verdict(project)[0], lambda: measure(project, rgp, TEST)[0])
+    project.commit()
+    with tempfile.TemporaryDirectory() as elsewhere:
+        theirs = project.copy_to(elsewhere)
+        theirs.write(".git/info/exclude", ".rgproof/\n")  # its own output
+        theirs.write("prices.py", FIXED)
+        project.start("--repeat", "5")
+        project.edit(FIXED)
+        times = side_by_side(3, lambda: _fresh_verdict(project)[0], lambda: measure(theirs, rival("rgp"), TEST)[0])
     yield verdict_on("the example, against rgp", *times, 1)
 
 

@@ -127,7 +127,7 @@ def test_converted_line_ends_are_named(bundle, names):
 def test_a_diff_a_log_and_a_word_are_not_enough(bundle):
     for path in list(bundle.iterdir()):
         if path.name not in ("code.diff", "loop.log", "verdict.txt"):
-            remove_tree(path) if path.is_dir() else path.unlink()
+            remove_tree(path)
     with pytest.raises(BadData, match=r"lacks pin.json \(which test was pinned\), loop.jsonl"):
         check(bundle)
 
