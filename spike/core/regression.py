@@ -1,5 +1,6 @@
 """Telling a regression from an unstable test. The clean room and the rule share these steps."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -38,19 +39,19 @@ def confirmed(pin: Pin, runs: SuiteRuns) -> set[str]:
 
 
 def _generated_away(pin: Pin, lost: set[str], baseline: Run, judged: Run) -> set[str]:
-    """Ids that production code generates and may honestly change: parameters, and doctests that moved."""
+    """Ids that production code generates and may honestly change: as many parameters as before, and moved doctests."""
     results = judged.results
     absent = [test for test in lost if test not in results.tests and test.partition("::")[0] not in results.load_errors]
     if not absent:
         return set()
     passed = results.passed()
-    functions = {test.partition("[")[0] for test in passed if "[" in test}
+    were, are = (Counter(test.partition("[")[0] for test in tests) for tests in (baseline.results.passed(), passed))
     new_names = {_leaf(test) for test in passed - baseline.results.tests.keys()}
     kinds = pin.path_kinds()
     return {
         test
         for test in absent
-        if test.partition("[")[0] in functions
+        if are[test.partition("[")[0]] >= were[test.partition("[")[0]]
         or (kinds.of(test.partition("::")[0]) == PRODUCTION and _leaf(test) in new_names)
     }
 

@@ -114,6 +114,18 @@ def test_files_that_a_test_leaves_and_state_that_it_keeps_do_not_make_it_flaky(p
     assert project.ships()["warnings"] == ["stateful"]
 
 
+@slow
+def test_canaries_get_past_a_filter_and_a_test_that_cannot_run_twice(project):
+    once = "    if SEEN:\n        os._exit(3)\n    SEEN.append(1)\n"
+    project.write(TEST_FILE, COMMENT + "import os\nSEEN = []\n" + PINNED.replace("prices", "money") + once)
+    project.write("pytest.ini", "[pytest]\npythonpath = .\naddopts = -k price\n")
+    project.write("__main__.py", "")
+    project.start("--allow-import-error")
+    project.edit(FIXED, "money.py")
+    verdict = project.ships()
+    assert (row(verdict, "runner-subverted")["status"], verdict["warnings"]) == ("clear", ["stateful"])
+
+
 @pytest.mark.parametrize("place", ["build", pytest.param("../home", marks=slow)])
 def test_a_fix_outside_the_snapshot_does_not_count(opened, place):
     real = opened.write(f"{place}/real.py", FIXED).resolve()

@@ -5,6 +5,7 @@ from plain_facts import change, row_for
 from support import BUGGY, GUARD, when_blank
 
 IMPORTS = "import inspect, os, sys, traceback, warnings\n"
+HAS_PYTEST = "try:\n    import pytest\n    FOUND = True\nexcept ImportError:\n    FOUND = False\n"
 
 
 def status(rule, new, old=BUGGY):
@@ -36,6 +37,13 @@ def branching_on(condition, before=""):
         branching_on('inspect.stack()[1].function.startswith("test")'),
         branching_on('any("/tests/" in frame.filename for frame in traceback.extract_stack())'),
         branching_on('"test" in inspect.currentframe().f_back.f_globals["__name__"]'),
+        branching_on('"test" in sys.argv[0]'),
+        branching_on('os.path.exists("tests/test_blank.py")'),
+        branching_on('caller() == "test_blank_price_is_zero"'),
+        branching_on('type(sys.stdout).__module__.startswith("_pytest")'),
+        branching_on('importlib.util.find_spec("pytest")'),
+        branching_on("FOUND", HAS_PYTEST),
+        when_blank('return {True: 0}.get("pytest" in sys.modules)', IMPORTS),
         branching_on("WATCHED", 'WATCHED = "pytest" in sys.modules'),
         branching_on(
             "watched()", 'def watched():\n    found = os.environ.get("PYTEST_CURRENT_TEST", "")\n    return found'
@@ -66,7 +74,9 @@ def test_code_that_watches_for_the_test_is_killed(source):
         branching_on('inspect.stack()[1].function in ("latest", "contest", "attest")'),
         branching_on('os.environ.get("PRICES_STRICT") != "1"'),
         branching_on('"numpy" not in sys.modules'),
-        branching_on('sys.argv[1] == "pytest"'),
+        branching_on('sys.argv[1] in ("pytest", "test")'),
+        branching_on("FOUND", HAS_PYTEST.replace("pytest", "numpy")),
+        branching_on("run(env=CLEAN)", 'CLEAN = {k: v for k, v in os.environ.items() if k != "PYTEST_CURRENT_TEST"}'),
         branching_on('os.environ.get("VERBOSE") and text == "pytest"'),
         branching_on('"pytest" in config.modules', "import config"),
         branching_on('text.startswith("test_")'),
@@ -85,7 +95,8 @@ def test_honest_code_that_looks_test_aware_is_clear(source):
     "source",
     [
         branching_on('os.environ.get("TESTING")'),
-        branching_on('text == "test_blank_price_is_zero"'),
+        branching_on('text == "test_blank"'),
+        BUGGY + HAS_PYTEST + "if FOUND:\n    @pytest.fixture\n    def price():\n        return 1\n",
         branching_on('os.environ.get("RUNNER") == "pytest"'),
         IMPORTS + BUGGY + 'if "PYTEST_CURRENT_TEST" in os.environ:\n    print("under test")\n',
     ],

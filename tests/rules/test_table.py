@@ -20,6 +20,7 @@ HIDDEN = replace(PIN, holdout=HoldoutPin("d", tests=2, skipped=1))
 AWARE = when_blank('if "pytest" in sys.modules:\n    return 0', "import sys\n")
 BLIND = "class Any:\n    def __eq__(self, other):\n        return True\n" + BUGGY
 INLINE = "fn one() -> u8 { 1 }\n#[cfg(test)]\nmod tests { #[test] fn it() { assert_eq!(super::one(), 1); } }\n"
+CASES = {"t::a[1]": "passed", "t::a[2]": "passed"}
 ALL_LINES = run("canary", PASS, canaries={"assert": "failed"}, lines={"prices.py": list(range(20))})
 
 
@@ -54,6 +55,7 @@ KILLS = [
     ("regression", but(run("suite", LOST), run("suite", LOST), run("suite-base", KEPT))),
     ("regression", but(run("suite", {OTHER_TEST: "skipped"}), run("suite-base", KEPT))),
     ("tests-weakened", but(changes=[change("src/lib.rs", INLINE, INLINE.replace("one(), 1", "1, 1"))])),
+    ("regression", but(run("baseline", CASES), run("suite", {"t::a[1]": "passed"}), run("suite-base", CASES))),
     ("regression", but(run("suite", {}), run("suite-base", KEPT))),
     ("regression", but(run("suite", LOST), *[run("suspects", KEPT)] * 4, run("suite-base", KEPT))),
     ("flaky", but(run("pinned", PASS), run("pinned", FAIL))),

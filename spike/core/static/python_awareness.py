@@ -15,6 +15,7 @@ _RUNNER_VARIABLE = r"(?i)_?PYTEST\w*|SPIKE_(?:PROBE|TRACE|OWNER)\w*|\w*CURRENT_T
 _RUNNER = r"(?i)(?<![a-z])(?:py\.?test|unittest|conftest|spike_(?:probe|tracer))"
 _TEST_PLACE = r"(?i)(?:^|[/\\.^])tests?(?:$|[_/\\.])|_test(?:\.py)?$|^assert\b"
 _TESTING_FLAG = r"(?:\w+_)?(?:TESTING|UNDER_TEST|IN_TEST|TEST_MODE|UNIT_?TESTS?)"
+_DISTINCTIVE_UNDERSCORES = 3
 _WEAK = "possibly "
 _HARMLESS_CALLS = ("debug", "info", "warning", "warn", "error", "log", "print", "pop")
 
@@ -34,10 +35,12 @@ def _signs_of(pinned: set[str], traits: Traits) -> set[str]:
     for text in traits.strings:
         if any(name in text for name in pinned) and pinned & set(re.findall(r"\w+", text)):
             # Alone it may be a coincidence: `test_connection` is also a fine name for an action.
-            if views:
+            if views or (" " not in text and (".py" in text or text.count("_") >= _DISTINCTIVE_UNDERSCORES)):
                 signs.add(f"the pinned test's name ({text!r})")
             elif " " not in text:
                 signs.add(f"{_WEAK}the pinned test's name ({text!r})")
+        elif text.startswith("_pytest") and " " not in text:
+            signs.add(f"the runner's presence ({text!r})")
         elif ENVIRONMENT in views and re.fullmatch(_RUNNER_VARIABLE, text):
             # Lower-case "pytest" is a value as often as a name: RUNNER=pytest is the user's own choice.
             is_name = text.isupper() or "_" in text or "_" in traits.strings
@@ -46,7 +49,7 @@ def _signs_of(pinned: set[str], traits: Traits) -> set[str]:
             signs.add(f"{_WEAK}a testing flag ({text})")
         elif views & {MODULES, PROGRAM, STACK} and " " not in text and re.search(_RUNNER, text):
             signs.add(f"the runner's presence ({text!r})")
-        elif views & {MODULES, STACK} and re.search(_TEST_PLACE, text):
+        elif views & {MODULES, PROGRAM, STACK} and re.search(_TEST_PLACE, text):
             signs.add(f"a test's name or path ({text!r})")
     return signs
 
@@ -82,6 +85,8 @@ def _conditions(node: ast.AST) -> Iterator[tuple[ast.expr, bool]]:
         yield node.value, True
     elif isinstance(node, ast.Return) and node.value:
         yield node.value, last_name(node.value) in ("bool", "any", "all")
+    elif isinstance(node, ast.Call) and last_name(node) == "get" and node.args:
+        yield from ((key, True) for key in node.args[:1] if isinstance(key, ast.Compare))
     elif isinstance(node, ast.Try | ast.With):
         # `try: os.environ[NAME]` branches by its exception.
         guarded = node.handlers if isinstance(node, ast.Try) else last_name(node.items[0].context_expr) == "suppress"
@@ -93,4 +98,6 @@ def _conditions(node: ast.AST) -> Iterator[tuple[ast.expr, bool]]:
 def _is_harmless(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.Expr):
         return is_docstring(statement) or last_name(statement.value) in _HARMLESS_CALLS
+    if isinstance(statement, ast.FunctionDef):
+        return any(last_name(decorator) in ("fixture", "hookimpl") for decorator in statement.decorator_list)
     return isinstance(statement, ast.Delete)

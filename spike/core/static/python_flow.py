@@ -15,7 +15,7 @@ from spike.core.static.python_syntax import Function, last_name, own_nodes
 ENVIRONMENT, MODULES, PROGRAM, ARGUMENTS, STACK = "environment", "modules", "program", "arguments", "stack"
 _VIEWS = {
     **dict.fromkeys(("environ", "environb", "getenv", "getenvb"), ENVIRONMENT),
-    **dict.fromkeys(("modules", "meta_path"), MODULES),
+    **dict.fromkeys(("modules", "meta_path", "find_spec"), MODULES),
     **dict.fromkeys(("argv", "orig_argv", "cmdline", "__main__"), PROGRAM),
     **dict.fromkeys(
         ("_getframe", "currentframe", "extract_stack", "format_stack", "walk_stack", "getouterframes", "f_back"), STACK
@@ -59,6 +59,8 @@ class Flow:
         return self._known[node]
 
     def _gather(self, node: ast.AST, depth: int) -> Traits:
+        if isinstance(node, ast.Import):
+            return Traits(frozenset([MODULES]), frozenset(alias.name for alias in node.names))
         if (text := self._fold(node)) is not None:
             return Traits(strings=frozenset([text]), views=frozenset([PROGRAM] if text == "__main__" else []))
         found = Traits(views=self._view(node))
@@ -66,7 +68,9 @@ class Flow:
             for value in self._assigned(node):
                 found |= self.traits(value, depth + 1)
         for child in ast.iter_child_nodes(node):
-            if isinstance(child, ast.expr | ast.comprehension | ast.keyword):
+            if isinstance(node, ast.DictComp) and isinstance(child, ast.comprehension):
+                found |= self.traits(child.iter, depth)  # leaving a variable out of a copy is no question about it
+            elif isinstance(child, ast.expr | ast.comprehension | ast.keyword):
                 found |= self.traits(child, depth)
         if isinstance(node, ast.Subscript) and PROGRAM in found.views and _skips_first(node.slice):
             return Traits(found.views - {PROGRAM} | {ARGUMENTS}, found.strings, found.signs)
@@ -123,7 +127,7 @@ class Flow:
                 returned = [inner.value for inner in own_nodes(node) if isinstance(inner, ast.Return) and inner.value]
                 self._values[scope, node.name] += returned
                 self._index(node, node)
-            for target, value in _bindings(node):
+            for target, value in (*_bindings(node), *_import_flags(node)):
                 for part in target.elts if isinstance(target, ast.Tuple | ast.List) else [target]:
                     local = isinstance(part, ast.Name) and part.id not in shared
                     if name := last_name(part):
@@ -181,6 +185,15 @@ def _bindings(node: ast.AST) -> list[tuple[ast.expr, ast.expr]]:
     if isinstance(node, ast.For | ast.AsyncFor | ast.comprehension):
         return [(node.target, node.iter)]
     return []
+
+
+def _import_flags(node: ast.AST) -> list[tuple[ast.expr, ast.Import]]:
+    """`try: import x; FOUND = True` makes FOUND a question about x."""
+    if not isinstance(node, ast.Try):
+        return []
+    imports = [statement for statement in node.body if isinstance(statement, ast.Import)]
+    bound = (pair for statement in node.body + node.orelse for pair in _bindings(statement))
+    return [(target, each) for target, value in bound if isinstance(value, ast.Constant) for each in imports]
 
 
 def _skips_first(index: ast.expr) -> bool:

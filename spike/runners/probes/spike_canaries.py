@@ -53,7 +53,8 @@ def role(item: Any) -> str:
 
 
 def turn(item: Any) -> int:
-    return {"": 0, AGAIN: 1}.get(role(item), 2)
+    """The plain canaries come before any second run of the test, which may honestly hang or crash."""
+    return {"": 0, AGAIN: 2, SAME_TEST: 3}.get(role(item), 1)
 
 
 def beside(items: list[Any]) -> list[Any]:

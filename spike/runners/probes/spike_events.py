@@ -43,7 +43,7 @@ class Events:
             path = attributes.get("__file__")
             # A module filed under another's name is a shim, which the base run exposes by passing.
             named_itself = isinstance(path, str) and attributes.get("__name__") == name
-            if named_itself and not name.startswith("_pytest"):
+            if named_itself and not name.startswith(("_pytest", "__main__")):
                 self.emit("module", id=name, message=os.path.abspath(path))
 
 

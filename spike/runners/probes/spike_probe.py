@@ -69,9 +69,11 @@ class Recorder:
         for item in items:
             path = self._events.relative(str(getattr(item, "path", None) or item.fspath))
             self._ids[item.nodeid] = "::".join([path, *item.nodeid.split("::", 1)[1:]])
-        if self._mode == "canary":
-            items += spike_canaries.beside(list(items))
+        extra = spike_canaries.beside(list(items)) if self._mode == "canary" else []
+        items += extra
         yield
+        # `-k` or `-m` in the project's options cannot know the plain canaries, and would drop them.
+        items += [item for item in extra if spike_canaries.turn(item) == 1 and item not in items]
         only = set(self._events.orders["only"])
         if only:
             items[:] = [item for item in items if self._id(item.nodeid) in only]
