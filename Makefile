@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+DEV := .venv/installed-dev
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
 .PHONY: demo test test-slow lint bench samples docs
@@ -8,27 +9,31 @@ PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 demo: $(INSTALLED)
 	$(BIN)/spike demo
 
-test: $(INSTALLED)
+test: $(DEV)
 	$(PYTEST) -m "not slow"
 
-test-slow: $(INSTALLED)
+test-slow: $(DEV)
 	$(PYTEST) -m slow
 
-lint: $(INSTALLED)
+lint: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(INSTALLED)
+bench: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m bench $(ONLY)
 
-samples: $(INSTALLED)
+samples: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m generate.samples
 
-docs: $(INSTALLED)
+docs: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m generate.docs
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(DEV): $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@

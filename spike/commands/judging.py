@@ -6,7 +6,7 @@ from pathlib import Path
 
 from spike.core.chain import read_chain
 from spike.core.changes import classify
-from spike.core.loop import repeats_due, steps_of, tree_to_judge
+from spike.core.loop import allowing_for_steps, repeats_due, steps_of, tree_to_judge
 from spike.core.pin import is_object_id
 from spike.core.records import Abandoned, Close
 from spike.core.runs import Run
@@ -66,7 +66,7 @@ def gather(spike: Spike, folder: Path, brief: Brief, progress: Progress) -> tupl
         ecosystem = find_ecosystem(runner_named(pin.runner).ecosystem, project)
         packages = ecosystem.toolchain.packages
         with scratch_folder(outside=spike.root) as scratch:
-            room = Room(scratch, spike.store, pin, ecosystem, host.places, os.environ)
+            room = Room(scratch, spike.store, allowing_for_steps(pin, steps), ecosystem, host.places, os.environ)
             examination = Examination(
                 room=room,
                 judged=judged,

@@ -10,7 +10,7 @@ from spike.commands.replay_trees import checkout_mismatch, rebuild_trees
 from spike.commands.verdict import require_pin_id
 from spike.core.errors import DISPUTED, KILL, SHIP, BadData, CannotRun, Usage
 from spike.core.judge import Verdict, judge
-from spike.core.loop import repeats_due
+from spike.core.loop import allowing_for_steps, repeats_due
 from spike.core.masking import secrets_in
 from spike.core.pin import Pin
 from spike.core.text import listing
@@ -115,7 +115,7 @@ def _run_again(
     (scratch / "room").mkdir()
     places = places_of(request.repo.resolve() if request.repo else scratch / "room/repo", ecosystem.places)
     examination = Examination(
-        room=Room(scratch / "room", store, pin, ecosystem, places, ambient),
+        room=Room(scratch / "room", store, allowing_for_steps(pin, list(facts.steps)), ecosystem, places, ambient),
         judged=evidence.close.judged,
         deltas=evidence.change_list.deltas,
         changes=facts.changes or [],

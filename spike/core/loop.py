@@ -83,6 +83,16 @@ def repeats_due(pin: Pin, steps: list[Step]) -> int:
     return pin.options.repeat * (4 if flickering(steps) else 1)
 
 
+def allowing_for_steps(pin: Pin, steps: list[Step]) -> Pin:
+    """For the clean room's time limits: a test that failed at once on the base may take far longer to pass."""
+    longest = max(((step.ended or 0) - step.began for step in steps if step.result == "green"), default=0)
+    measured = pin.measured
+    suite = measured.suite_seconds and measured.suite_seconds + longest
+    return replace(
+        pin, measured=replace(measured, test_seconds=max(measured.test_seconds, longest), suite_seconds=suite)
+    )
+
+
 def step_result(pin: Pin, results: Results, wanted: bool) -> StepResult:
     """`wanted`: the command is known to have asked for the pinned test."""
     outcomes = set(results.of_pinned(pin).values())

@@ -80,7 +80,6 @@ class Run:
     exit: int
     seconds: float = 0
     timed_out: bool = False
-    left_files: bool = False
     last_line: str = ""
     results: Results = field(default_factory=Results)
 

@@ -64,7 +64,7 @@ class Checkout:
         return self._tree
 
     def _write(self) -> None:
-        self.store.git("read-tree", "--reset", "-u", self._tree)
+        self.store.git("-c", "checkout.workers=0", "read-tree", "--reset", "-u", self._tree)  # one for each core
         for name in self._empty_folders:
             if not os.path.lexists(self.root / name) and self._is_inside(self.root / name):
                 try:

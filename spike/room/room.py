@@ -67,13 +67,14 @@ class Room:
         self._furnishing = Furnishing(ecosystem.program)
         self._tree: str | None = None
         self._litters: bool | None = None
+        self._last_mode: Mode | None = None  # of a run that has not been tidied up after
 
     def load(self, tree: str) -> Recorded | None:
         """Hold this tree from now on. Returns the pinned build's run, if there is one."""
         build = self.pin.options.build
         full, carried = with_carried(self.store, self.pin, tree)
         self._checkout.fill(full, carried, afresh=build is not None)
-        self._tree, self._litters = tree, None
+        self._tree, self._litters, self._last_mode = tree, None, None
         self._furnishing = self._ecosystem.furnish(self._site())
         built = self._shell("build", build, {}, self._limit(self.pin.measured.build_seconds, 600)) if build else None
         self._checkout.settle((*self._furnishing.keep, ".pytest_cache", ".hypothesis", ".coverage*"), build is not None)
@@ -81,12 +82,14 @@ class Room:
 
     def lay(self, files: Mapping[str, bytes]) -> None:
         self._checkout.tidy()
+        self._last_mode = None
         self._checkout.lay(with_files(self.store, self._checkout.tree, files))
 
     def run_tests(
         self, role: Role, *, files: Sequence[str] = (), only: Sequence[str] = (), trace: Lines | None = None
     ) -> Recorded:
         options, measured, mode = self.pin.options, self.pin.measured, _MODES.get(role, "suite")
+        self._tidy()
         folder, variables = self._run_folder()
         tracing = bool(trace) and self._furnishing.traces_lines
         if trace and tracing:
@@ -106,19 +109,23 @@ class Room:
             results.lines = lines_run(folder, self.root) if trace else {}
         self._ecosystem.vet(self._site(), results, on_base=self._tree == self.pin.base)
         run.results = self._masked(results)
-        # One look is enough for a test that leaves nothing, and on a large tree each look costs.
-        if self._litters is not False or mode != "pinned":
-            run.left_files = self._checkout.tidy()
-            self._litters = self._litters or run.left_files
+        self._last_mode = mode
         remove_tree(folder)
         return Recorded(run, output.kept(self.masker))
 
     def run_check(self, command: str, variables: Mapping[str, str]) -> Recorded:
+        self._tidy()
         return self._shell("check", command, variables, self._limit(0, 0))
 
     @property
     def search_path(self) -> str:
         return (self._variables | self._furnishing.variables).get("PATH", "")
+
+    def _tidy(self) -> None:
+        # One look is enough for a test that leaves nothing, and on a large tree each look costs.
+        if self._last_mode and (self._litters is not False or self._last_mode != "pinned"):
+            self._litters = self._checkout.tidy() or bool(self._litters)
+        self._last_mode = None
 
     def _shell(self, role: Role, command: str, more: Mapping[str, str], limit: float) -> Recorded:
         folder, variables = self._run_folder()
@@ -139,7 +146,7 @@ class Room:
             raise WriteFailed(f"The disk under {self.scratch.parent} is full, so no result counts; free some space.")
         last_line = one_line(last_lines(output.kept(self.masker), 1))
         timed_out = finished.stopped == "deadline"
-        return Run(role, self.masker.text(shown), finished.exit, finished.seconds, timed_out, False, last_line), output
+        return Run(role, self.masker.text(shown), finished.exit, finished.seconds, timed_out, last_line), output
 
     def _run_folder(self) -> tuple[Path, dict[str, str]]:
         """The same path for every run, so that ids which hold it stay equal."""

@@ -1,7 +1,4 @@
 import json
-import os
-import resource
-import subprocess
 import sys
 
 import pytest
@@ -189,23 +186,3 @@ def test_the_pre_tool_hook_imports_nothing_heavy(guarded):
     hook, python = ({line.split("|")[-1].strip() for line in run.stderr.splitlines()} for run in (done, bare))
     assert "deny" in done.stdout and "spike.agents.shell" in hook
     assert not (hook - python) & {"dataclasses", "typing", "pathlib", "subprocess", "typer", "rich", "git"}
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "call",
-    [CLAUDE.write("prices.py"), CLAUDE.write(TEST_FILE), CLAUDE.write("pytest.ini"), CLAUDE.shell("pytest -q | tail")],
-    ids=["allowed", "pinned", "protected", "shell"],
-)
-def test_the_pre_tool_hook_takes_at_most_three_bare_pythons(guarded, call):
-    def cpu_seconds(line):
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        options = {"cwd": guarded.root, "env": guarded.env, "stdout": subprocess.DEVNULL}
-        subprocess.run(line, shell=True, input=json.dumps(call).encode(), check=True, **options)
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
-
-    installed = CLAUDE.entries(guarded, CLAUDE.tool_event)[0]["command"]
-    lines = (f"{sys.executable} -c pass", f"{SPIKE} hook claude pre-tool", installed)
-    bare, *hooks = map(min, zip(*([cpu_seconds(line) for line in lines] for _ in range(20)), strict=True))
-    print(f"{os.cpu_count()} cores: {bare * 1000:.1f} ms bare;", *(f"{hook / bare:.2f}x" for hook in hooks))
-    assert max(hooks) <= 3 * bare

@@ -1,6 +1,7 @@
 """The small pure pieces."""
 
 import tomllib
+from dataclasses import replace
 
 import pytest
 from plain_facts import BASE, OTHER_TREE, PIN, TREE, step
@@ -10,6 +11,7 @@ from spike.core.errors import BadData, Usage
 from spike.core.globs import compile_globs, literal
 from spike.core.health import health_of
 from spike.core.hypothesis import MARK, hypotheses_in, nearest_hypothesis, with_hypothesis
+from spike.core.loop import allowing_for_steps
 from spike.core.markdown import code, fenced
 from spike.core.masking import Masker, expand, secrets_in
 from spike.core.sections import graft
@@ -173,3 +175,10 @@ def test_diff_parsing_is_not_fooled_by_content_or_names():
 )
 def test_health(state, steps, present):
     assert health_of(steps, BASE, present).state == state
+
+
+def test_time_limits_allow_for_how_long_the_test_took_to_pass():
+    slow = replace(step(2, "green"), ended=92)
+    quick = replace(PIN, measured=replace(PIN.measured, test_seconds=1, suite_seconds=5))
+    measured = allowing_for_steps(quick, [replace(step(1, "red"), ended=500), slow]).measured
+    assert (measured.test_seconds, measured.suite_seconds) == (90, 95)
