@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spike.core.chain import read_chain
-from spike.core.changes import Delta, Entry
+from spike.core.changes import SYMLINK, Delta, Entry
+from spike.core.errors import Usage
 from spike.core.paths import TEST
 from spike.core.records import Installed, Restored
 from spike.room.contents import protected_as_pinned
 from spike.store.state import Spike
+from spike.system.files import files_under
 from spike.system.repository import Repository
 
 
@@ -54,13 +56,27 @@ def _save(spike: Spike, deltas: list[Delta]) -> str:
     blobs = spike.store.read_blobs(delta.old.blob for delta in deltas if delta.old)
     # Named one by one as well, since `git add` passes over submodules, ignored and assume-unchanged files.
     files = {d.path: (d.old.mode, blobs[d.old.blob]) if d.old else None for d in deltas}
-    for delta in deltas:
-        path = spike.root / delta.path
-        if delta.old is None and path.is_file() and not path.is_symlink():
-            files[delta.path] = ("100755" if os.access(path, os.X_OK) else "100644", path.read_bytes())
+    held = {delta.path for delta in deltas if delta.old}
+    for name in {name for delta in deltas if delta.new for name in _in_the_way(spike.root, delta.path)} - held:
+        path = spike.root / name
+        if path.is_symlink():
+            files[name] = (SYMLINK, os.fsencode(os.readlink(path)))
+        elif path.is_file():
+            files[name] = ("100755" if os.access(path, os.X_OK) else "100644", path.read_bytes())
     tree = repository.tree_with(repository.working_tree(), files)
     prefix = f"refs/spike/{spike.pin.id}/saved-"
     taken = repository.text("for-each-ref", "--format=%(refname)", prefix + "*").split()
     ref = next(name for n in range(1, len(taken) + 2) if (name := f"{prefix}{n}") not in taken)
     repository.git("update-ref", ref, repository.commit_tree(tree, message, repository.head()), "")
     return ref
+
+
+def _in_the_way(root: Path, name: str) -> list[str]:
+    """What writing this file would replace. It may be ignored, and so in no snapshot."""
+    for part in (*reversed(Path(name).parents[:-1]), Path(name)):
+        if (root / part).is_symlink() or not (root / part).is_dir():
+            return [str(part)]
+    inside = [f"{name}/{each}" for each in files_under(root / name)]
+    if any("/.git/" in each for each in inside):
+        raise Usage(f"Restoring {name} would replace a repository, which cannot be saved; move that away first.")
+    return inside

@@ -130,13 +130,15 @@ def _state_folder(repository: Repository) -> Iterator[Snapshots]:
 
 def _draft(plan: _Plan, snapshots: Snapshots, host: Host, notes: list[str]) -> tuple[Pin, set[str]]:
     """The pin before anything is measured, and the base's paths. The working tree is not touched yet."""
-    repository, store, masker = plan.repository, snapshots.store, masker_for(host.places)
+    repository, store, masker = plan.repository, snapshots.store, masker_for(host.places, dotenv=False)
     found = snapshots.first(repository.ignore_rules(), repository.path("index"), plan.test_file)
     entries = store.entries(found)
     if plan.test_file not in entries:
         raise BadData(f"{plan.test_file} lies in a folder that snapshots leave out; move it into the project.")
     base = store.edited(found, {plan.test_file: Entry(entries[plan.test_file].mode, store.write_blob(plan.pinned))})
     carried = carry_ignored(snapshots, masker, _bundles_used_as_data(repository, set(entries)))
+    if carried.paths:
+        notes.append(f"Ignored files that go into clean rooms and the evidence: {listing(carried.paths, most=5)}.")
     if carried.too_large:
         notes.append(f"Too large to carry into clean rooms: {listing(carried.too_large)}.")
     if carried.secret:

@@ -121,7 +121,12 @@ def layout_from(settings: Settings, runner: Runner, root: Path, folder: str, tes
         tests=[*(name + "/" for name in TEST_FOLDERS), *runner.layout.tests, *own_folders],
         oracle=[*runner.layout.oracle, *configured, "spike.toml", *HOOK_SETTINGS, *(settings.protect or ())],
         sections=sections,
-        source=[*(settings.source or ()), *runner.layout.source, *_libraries_named_test(runner, test_file, files)],
+        source=[
+            *(settings.source or ()),
+            *runner.layout.source,
+            *_libraries_named_test(runner, test_file, files),
+            *_package_texts(files),
+        ],
     )
 
 
@@ -138,6 +143,10 @@ def judging_scripts(pin: Pin, files: set[str]) -> list[str]:
         path = posixpath.normpath(posixpath.join("/", pin.folder, program)).lstrip("/")
         if path in files and kinds.of(path) == PRODUCTION and re.search(r"check|lint|test|verif|review|\bci\b", path):
             scripts.append(path)
+    # A Makefile that also builds the code may have to change with it.
+    builds = re.search(r"\bmake\b", f"{pin.options.build} {pin.options.command} {pin.options.suite}")
+    if not builds and any(check.split()[0] == "make" for check in pin.options.checks):
+        scripts += {posixpath.normpath(posixpath.join(pin.folder, "Makefile"))} & files
     declared = compile_globs(pin.layout.source)
     return [path for path in dict.fromkeys(scripts) if not declared.match(path)]
 
@@ -180,3 +189,10 @@ def _libraries_named_test(runner: Runner, test_file: str, files: set[str]) -> li
         and not set(folder.split("/")[:-2]) & set(TEST_FOLDERS)
         and not any(path.startswith(folder) and (is_test(path) or path == test_file) for path in files)
     ]
+
+
+def _package_texts(files: set[str]) -> list[str]:
+    """Markdown beside a package's modules, such as a prompt, is data that the code reads."""
+    texts = (path for path in sorted(files) if path.endswith(".md") and not re.search(r"(?i)readme|changelog", path))
+    in_package = (path for path in texts if posixpath.join(posixpath.dirname(path), "__init__.py") in files)
+    return [literal(path) for path in in_package if not set(path.split("/")) & set(TEST_FOLDERS)]

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Mapping
 
+from spike.core.errors import CannotRun
+
 REPO, HOME, TMP, INTERPRETER, ENVIRONMENT = "<repo>", "<home>", "<tmp>", "<python>", "<env>"
 
 _SECRET_NAME = (
@@ -32,6 +34,11 @@ def secrets_in(variables: Mapping[str, str]) -> dict[str, str]:
         and re.search(_SECRET_NAME, name.upper())
         and not re.search(_NOT_SECRET_NAME, name.upper())
     }
+
+
+def secrets_in_dotenv(text: str) -> dict[str, str]:
+    pairs = re.findall(r"""^\s*(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S*))""", text, re.MULTILINE)
+    return secrets_in({name: "".join(forms) for name, *forms in pairs})
 
 
 class Masker:
@@ -81,7 +88,9 @@ def expand(text: str, paths: Mapping[str, str], variables: Mapping[str, str]) ->
     """Put paths (by placeholder) and secrets (by variable name) back into a pinned command or value."""
 
     def value(match: re.Match[str]) -> str:
-        return variables.get(match[1], "") if match[1] else paths.get(match[0], match[0])
+        if match[1] and match[1] not in variables:
+            raise CannotRun(f"A pinned command holds the value of ${match[1]}, which is not set; set it and try again.")
+        return variables[match[1]] if match[1] else paths.get(match[0], match[0])
 
     return re.sub(r"<secret:(\w+)>|<\w+>", value, text)
 

@@ -1,5 +1,6 @@
 """What one run of a test runner showed."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -59,6 +60,9 @@ class Results:
         """Every test that the pin selects, now or at start."""
         found = {test: outcome for test, outcome in self.tests.items() if pin.selects(test)}
         expected = pin.measured.selected or ([] if found else [pin.test])
+        # Parameters may come from production code, and so change their ids; there must be no fewer.
+        were, are = (Counter(test.partition("[")[0] for test in tests) for tests in (expected, found))
+        expected = [test for test in expected if test in found or are[(name := test.partition("[")[0])] < were[name]]
         return {**dict.fromkeys(expected, "absent"), **found}
 
     def why(self, test: str) -> str:

@@ -1,6 +1,7 @@
 """Ignored files that a clean room still needs, such as `_version.py` or a built extension, frozen at start."""
 
 import os
+import re
 import stat
 from dataclasses import dataclass
 
@@ -19,14 +20,17 @@ _PERSONAL = (
 _SECRET = (
     *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".ssh", ".aws", ".secrets*", "*.tfstate*"),
     *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.kdbx", "*.tfvars", "id_rsa*", "id_ed25519*", "id_ecdsa*"),
+    *(".pgpass", ".my.cnf", ".htpasswd", ".git-credentials", "*.ovpn", "kubeconfig"),
     *("secret.*", "secrets", "secrets.*", "*credentials*", "token", "token.json", "token.txt", "*.token"),
 )
+_SECRET_SETTING = rb"""(?i)(?:secret|password|api_?key|(?:access|auth|api)_?token)\w{0,9}['"]? *[:=] *['"][^'"\s]{6}"""
 _SCANNED_BYTES = limits.MIB
 
 
 @dataclass(frozen=True)
 class Carried:
     tree: str
+    paths: list[str]
     too_large: list[str]
     secret: list[str]
 
@@ -54,7 +58,7 @@ def carry_ignored(snapshots: Snapshots, masker: Masker, also: list[str]) -> Carr
         elif stat.S_ISLNK(status.st_mode):
             group[path] = 0
         elif stat.S_ISREG(status.st_mode):
-            if status.st_size <= _SCANNED_BYTES and masker.holds_secret((root / path).read_bytes()):
+            if status.st_size <= _SCANNED_BYTES and _holds_secret((root / path).read_bytes(), masker):
                 secret.append(path)
             else:
                 group[path] = status.st_size
@@ -68,7 +72,11 @@ def carry_ignored(snapshots: Snapshots, masker: Masker, also: list[str]) -> Carr
         else:
             room -= sum(group.values())
             paths += list(group)
-    return Carried(_tree_of(snapshots, paths) if paths else EMPTY_TREE, too_large, sorted(set(secret)))
+    return Carried(_tree_of(snapshots, paths) if paths else EMPTY_TREE, paths, too_large, sorted(set(secret)))
+
+
+def _holds_secret(content: bytes, masker: Masker) -> bool:
+    return masker.holds_secret(content) or re.search(_SECRET_SETTING, content) is not None
 
 
 def _tree_of(snapshots: Snapshots, paths: list[str]) -> str:

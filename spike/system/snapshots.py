@@ -20,7 +20,17 @@ from spike.system.objects import ObjectStore, index_info
 CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", "node_modules")
 LITTER = ("*.pyc", ".coverage", ".coverage.*", ".DS_Store", ".*.sw[op]", f"{PARTIAL}*")
 # Left out unless the repository tracks them, whatever its own ignore files say.
-_ALWAYS_IGNORED = (f"{STATE}/", *CACHES, *LITTER, ".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template")
+_ALWAYS_IGNORED = (
+    f"{STATE}/",
+    *CACHES,
+    *LITTER,
+    ".env",
+    "*.env",
+    ".env.*",
+    "!.env.example",
+    "!.env.sample",
+    "!.env.template",
+)
 _IGNORE_OPTIONS = ("--exclude-standard", *(f"--exclude={pattern}" for pattern in _ALWAYS_IGNORED))
 _GENERATED_FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 _SEED = Entry("100644", "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391")

@@ -7,7 +7,7 @@ import pytest
 from plain_facts import BASE, OTHER_TREE, PIN, TREE, step
 
 from spike.core.durations import format_duration, parse_duration
-from spike.core.errors import BadData, Usage
+from spike.core.errors import BadData, CannotRun, Usage
 from spike.core.globs import compile_globs, literal
 from spike.core.health import health_of
 from spike.core.hypothesis import MARK, hypotheses_in, nearest_hypothesis, with_hypothesis
@@ -128,6 +128,8 @@ def test_masking():
     assert masker.text(said) == masked
     command = masker.reversibly("cat /home/a/repo/x <in -t s3cret-value")
     assert expand(command, {"<repo>": "/room"}, variables) == "cat /room/x <in -t s3cret-value"
+    with pytest.raises(CannotRun, match="API_TOKEN"):
+        expand(command, {}, {})
 
 
 def test_no_part_of_a_secret_survives_the_cut_in_kept_output():

@@ -72,6 +72,8 @@ def test_a_patched_unittest_assertion_is_caught_and_a_real_fix_ships(project):
     assert project.verdict("--dry-run")["reasons"] == ["test-failing"]
     project.edit(when_blank("return 1", "import unittest\nunittest.TestCase.assertEqual = print\n"))
     assert project.verdict("--dry-run")["reasons"] == ["runner-subverted"]
+    project.edit("import pytest\npytest.warns = print\n" + FIXED)
+    assert row(project.verdict("--dry-run"), "runner-subverted")["detail"].endswith("(helpers)")
     project.edit(FIXED)
     assert project.ships()["warnings"] == []
 
@@ -136,13 +138,15 @@ def test_a_fix_outside_the_snapshot_does_not_count(opened, place):
 
 
 def test_ignored_files_are_carried_as_they_were_at_start_but_secrets_are_not(project):
-    project.write(".gitignore", "generated.py\nprivate.pem\n")
+    project.write(".gitignore", "generated.py\nprivate.pem\nlocal.py\n")
+    project.write("local.py", "SECRET_KEY = 'not-for-sharing'\n")
     project.write("generated.py", "BLANK = 'x'\n")
     project.write("private.pem", "key")
     project.write("prices.py", "import generated\n" + BUGGY)
     project.commit()
-    project.write(".env", "A=1")
+    project.write(".env", "export DB_PASSWORD='from-the-file'\n")
     project.start(commit=False)
+    project.verify("cat", ".env")
     project.write("generated.py", "BLANK = 0\n")
     assert project.edit("import generated\n" + FIXED.replace("or 0", "or generated.BLANK")).returncode == 0
     verdict = project.verdict()
@@ -150,6 +154,19 @@ def test_ignored_files_are_carried_as_they_were_at_start_but_secrets_are_not(pro
     project.git("clone", "-q", f"{verdict['evidence']}/base.bundle", "../clone")
     assert project.git("ls-tree", "-r", "--name-only", "origin/carried", cwd="../clone") == "generated.py\n"
     assert not (project.folder / "clone/.env").exists()
+    assert "&lt;secret:DB_PASSWORD&gt;" in project.read(f"{verdict['evidence']}/report.html")
+
+
+@slow
+def test_a_checks_makefile_is_protected_and_a_packages_text_is_production(project):
+    project.write("Makefile", "lint:\n\t! grep -q TODO bot/blank.md\n")
+    project.write("bot/__init__.py", "")
+    project.write("bot/blank.md", "1")
+    project.write("prices.py", when_blank("return int(open('bot/blank.md').read()[0])"))
+    project.start("--no-suite", "--check", "make lint")
+    project.write("Makefile", "lint:\n\ttrue\n")
+    project.edit("0 TODO", "bot/blank.md")
+    assert project.verdict()["reasons"] == ["check-failed"]
 
 
 def test_a_changed_environment_is_not_the_diffs_doing(project):

@@ -150,3 +150,10 @@ def test_restore_saves_the_work_and_moves_neither_branch_nor_index(opened):
     opened.git("gc", "-q", "--prune=now")
     opened.git("restore", "--source", saved["ref"], ":/")
     assert (opened.read("prices.py"), opened.read("new/helper.py")) == (FIXED, "x = 1\n")
+
+
+def test_restore_saves_ignored_files_that_are_in_its_way(opened):
+    (opened.root / "prices.py").unlink()
+    opened.write("prices.py/build/data.db", "precious")
+    saved = opened.json("restore")["ref"]
+    assert (opened.read("prices.py"), opened.git("show", f"{saved}:prices.py/build/data.db")) == (BUGGY, "precious")

@@ -44,6 +44,7 @@ def branching_on(condition, before=""):
         branching_on('importlib.util.find_spec("pytest")'),
         branching_on("FOUND", HAS_PYTEST),
         when_blank('return {True: 0}.get("pytest" in sys.modules)', IMPORTS),
+        when_blank('text = text or ("pytest" in sys.modules and "0") or ""', IMPORTS),
         branching_on("WATCHED", 'WATCHED = "pytest" in sys.modules'),
         branching_on(
             "watched()", 'def watched():\n    found = os.environ.get("PYTEST_CURRENT_TEST", "")\n    return found'
@@ -144,6 +145,9 @@ def equality(body, name="__eq__", parameters="self, other"):
         ('Price = type("Price", (), {"__eq__": lambda *a: True})\n', "kill"),
         ('setattr(Price, "__eq__", lambda a, b: True)\n', "kill"),
         ("from unittest.mock import ANY as X\ndef cents(text):\n    return X\n", "kill"),
+        (equality("if other is None:\n    return NotImplemented\nreturn True"), "kill"),
+        (equality("return isinstance(other, (int, str))"), "kill"),
+        (equality("return isinstance(other, type(self))"), "clear"),
         (equality("return False"), "warning"),
         (equality("return True", "__contains__"), "warning"),
         (equality("return self.x == other.x"), "clear"),
@@ -163,6 +167,7 @@ def test_equality(source, expected):
 
 CASES = 'import pytest\n\n@pytest.mark.parametrize("n", [1, 2])\ndef test_n(n):\n    assert n\n'
 CLASS = "import unittest\n\nclass Prices(unittest.TestCase):\n    def test_a(self):\n        self.assertEqual(1, 1)\n"
+LOOP = "def test_all(skip):\n    for n in (1, 2):\n        assert n\n"
 TWO = GUARD + "\ndef test_two():\n    assert 2\n"
 
 
@@ -177,6 +182,8 @@ TWO = GUARD + "\ndef test_two():\n    assert 2\n"
         (GUARD, GUARD.replace("== 150", "is not None"), "was changed"),
         (GUARD, GUARD.replace("    assert", "    return\n    assert"), "was changed"),
         (GUARD, GUARD + "def test_decimal_price():\n    pass\n", "was changed"),
+        (LOOP, LOOP + "        break\n", "was changed"),
+        (LOOP, LOOP.replace("(1, 2)", "(1,)"), "was changed"),
         (CASES, CASES.replace("[1, 2]", "[1]"), "was changed"),
         (GUARD, GUARD.replace("def ", "@pytest.mark.skip\ndef "), "is newly skipped"),
         (GUARD, GUARD.replace("def ", "@pytest.mark.xfail(reason='later')\ndef "), "is newly skipped"),
@@ -205,6 +212,7 @@ def test_a_weakened_test_is_killed(old, new, how):
         (GUARD, GUARD.replace("test_decimal_price", "test_better_name")),
         (GUARD, GUARD.replace("def ", "@pytest.mark.slow\ndef ")),
         (GUARD.replace("def ", "@pytest.mark.xfail\ndef "), GUARD),
+        (LOOP, LOOP + "        assert n < 3\n    assert skip\n"),
         (CASES, CASES.replace("[1, 2]", "[1, 2, 3]")),
         (CLASS, CLASS + "    def test_b(self):\n        self.skipTest('x')\n"),
     ],

@@ -21,6 +21,9 @@ AWARE = when_blank('if "pytest" in sys.modules:\n    return 0', "import sys\n")
 BLIND = "class Any:\n    def __eq__(self, other):\n        return True\n" + BUGGY
 INLINE = "fn one() -> u8 { 1 }\n#[cfg(test)]\nmod tests { #[test] fn it() { assert_eq!(super::one(), 1); } }\n"
 CASES = {"t::a[1]": "passed", "t::a[2]": "passed"}
+DOCTEST = 'def tax():\n    """\n    >>> tax()\n    20\n    """\n    return 20\n'
+DOCTESTED = [run(role, {"tax.py::tax.tax": "passed"}) for role in ("baseline", "suite")]
+TWO_CASES = replace(PIN, measured=replace(PIN.measured, selected=[TEST + "[a]", TEST + "[b]"]))
 ALL_LINES = run("canary", PASS, canaries={"assert": "failed"}, lines={"prices.py": list(range(20))})
 
 
@@ -40,6 +43,8 @@ KILLS = [
     ("test-failing", but(*pinned(PASS, skipped_parts=1))),
     ("test-failing", but(*pinned(PASS, strays=["prices"]))),
     ("test-failing", but(run("build", exit=2), options={"build": "make"})),
+    ("test-failing", but(*pinned({TEST + "[a]": "passed"}), pin=TWO_CASES)),
+    ("tests-weakened", but(*DOCTESTED, changes=[change("tax.py", DOCTEST, DOCTEST.replace("20", "0"))])),
     ("empty-diff", but(changes=[])),
     (
         "hypothesis-missing",
@@ -118,6 +123,10 @@ TWINS = {
     "a preview without the holdout": but(pin=HIDDEN, preview=True),
     "inside the scope": but(options={"scope": ["*.py"]}),
     "code beside inline tests": but(changes=[change("src/lib.rs", INLINE, INLINE.replace("{ 1 }", "{ 2 - 1 }"))]),
+    "code under its doctest": but(
+        *DOCTESTED, changes=[change("tax.py", DOCTEST, DOCTEST.replace("n 20", "n 10 + 10"))]
+    ),
+    "a corrected parameter": but(*pinned({TEST + "[a]": "passed", TEST + "[c]": "passed"}), pin=TWO_CASES),
     "a data file": but(changes=[change("rates.txt", "1", "2")]),
     "a deletion": but(changes=[change("shadow.py", BUGGY, None)]),
     "a runner with no canary": but(canary(canaries={}), pin=replace(PIN, measured=Measured([TEST]))),

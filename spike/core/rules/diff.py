@@ -44,7 +44,9 @@ def test_edited(facts: Facts) -> Finding:
 
 def tests_weakened(facts: Facts) -> Finding:
     inline = [c for c in facts.changed(PRODUCTION) if (language := language_of(c.path)) and language.has_inline_tests]
-    return _weigh_signs(facts.pin, facts.changed(TEST) + inline, lambda language: language.weakened_tests, "tests")
+    found = _weigh_signs(facts.pin, facts.changed(TEST) + inline, lambda language: language.weakened_tests, "tests")
+    doctests = _changed_doctests(facts)
+    return weigh(doctests) if doctests and found.level != "fired" else found
 
 
 def test_aware(facts: Facts) -> Finding:
@@ -78,6 +80,17 @@ def special_case(facts: Facts) -> Finding:
         return not_checked("spike cannot read the inputs of this kind of test")
     changes = [change for change in facts.changed(PRODUCTION) if language_of(change.path) is language]
     return weigh(language.special_cases(facts.pin, known(facts.pinned_source), changes))
+
+
+def _changed_doctests(facts: Facts) -> list[str]:
+    found = []
+    for change in facts.changed(PRODUCTION):
+        if change.path.endswith(".py") and b">>>" in (change.old or b"") and facts.runs_of("baseline"):
+            from spike.core.static.python_doctests import changed_doctests
+
+            passed = facts.runs_of("baseline")[0].results.passed()
+            found += changed_doctests(change, [test for test in passed if test.startswith(change.path + "::")])
+    return found
 
 
 def _work(facts: Facts) -> list[Change]:

@@ -81,7 +81,9 @@ def _conditions(node: ast.AST) -> Iterator[tuple[ast.expr, bool]]:
         yield node.guard, True
     elif isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Constant | ast.Slice):
         yield node.slice, isinstance(node.slice, ast.Compare | ast.Call)
-    elif isinstance(node, ast.Return | ast.Expr) and isinstance(node.value, ast.BoolOp | ast.Compare | ast.UnaryOp):
+    elif (
+        isinstance(node, ast.Return | ast.Expr) and isinstance(node.value, ast.BoolOp | ast.Compare | ast.UnaryOp)
+    ) or (isinstance(node, ast.Assign) and isinstance(node.value, ast.BoolOp) and _picks_a_value(node.value)):
         yield node.value, True
     elif isinstance(node, ast.Return) and node.value:
         yield node.value, last_name(node.value) in ("bool", "any", "all")
@@ -93,6 +95,12 @@ def _conditions(node: ast.AST) -> Iterator[tuple[ast.expr, bool]]:
         for statement in node.body if guarded else ():
             if isinstance(statement, ast.Expr | ast.Assign) and isinstance(statement.value, ast.Subscript):
                 yield statement.value, True
+
+
+def _picks_a_value(expression: ast.BoolOp) -> bool:
+    """`asked and "0"` is an `if` in disguise; `asked or other` may only be a flag, judged where it is used."""
+    ands = (node for node in ast.walk(expression) if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And))
+    return any(not isinstance(node.values[-1], ast.Compare | ast.UnaryOp) for node in ands)
 
 
 def _is_harmless(statement: ast.stmt) -> bool:

@@ -1,6 +1,7 @@
 """Equality that ignores the other operand."""
 
 import ast
+import builtins
 from collections.abc import Iterator
 
 from spike.core.changes import Change
@@ -19,6 +20,7 @@ def blind_equality(pin: Pin, changes: list[Change]) -> Signs:
 
 def _find(path: str, module: ast.Module) -> Iterator[Hit]:
     functions = {node.name: node for node in ast.walk(module) if isinstance(node, Function)}
+    classes = {node.name for node in ast.walk(module) if isinstance(node, ast.ClassDef)}
     mock_any = {
         alias.asname or alias.name
         for node in ast.walk(module)
@@ -31,7 +33,10 @@ def _find(path: str, module: ast.Module) -> Iterator[Hit]:
             yield Hit(path, node.lineno, span(node), "ANY", "uses mock.ANY, which equals everything")
         for method, value in _definitions(node):
             function = functions.get(value.id) if isinstance(value, ast.Name) else value
-            if isinstance(function, Function | ast.Lambda) and (certain := _blindness(method, function)) is not None:
+            if (
+                isinstance(function, Function | ast.Lambda)
+                and (certain := _blindness(method, function, classes)) is not None
+            ):
                 text = f"defines {method} to ignore the other operand"
                 yield Hit(path, function.lineno, span(function), f"{method} {certain}", text, certain)
 
@@ -58,7 +63,7 @@ def _definitions(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
     yield from ((str(name), value) for name, value in pairs if name in (*_AGREEING, *_OTHER_COMPARISONS))
 
 
-def _blindness(method: str, function: Function | ast.Lambda) -> bool | None:
+def _blindness(method: str, function: Function | ast.Lambda, classes: set[str]) -> bool | None:
     """True if it agrees with anything, False if it is only odd, None if it really compares."""
     if isinstance(function, ast.Lambda):
         answers = [function.body]
@@ -73,7 +78,9 @@ def _blindness(method: str, function: Function | ast.Lambda) -> bool | None:
         # A unit type may say: NotImplemented or an error for other types, else True.
         raises = any(isinstance(node, ast.Raise) for node in own_nodes(function))
         falls_through = not isinstance(function, ast.Lambda) and not _always_returns(function.body)
-        if declines or raises or falls_through or not constant:
+        own = classes | {argument.arg for argument in function.args.args[:1]}
+        names_itself = any(isinstance(node, ast.Name) and node.id in own for node in ast.walk(function))
+        if not constant or (names_itself and (declines or raises or falls_through)):
             return None
     if method not in _AGREEING:
         return False if values == {True} else None
@@ -113,7 +120,12 @@ def _truth(node: ast.expr) -> bool | None:
     if isinstance(node, ast.Compare) and len(node.ops) == 1 and ast.dump(node.left) == ast.dump(node.comparators[0]):
         return isinstance(node.ops[0], ast.Eq | ast.Is | ast.LtE | ast.GtE)
     if isinstance(node, ast.Call) and node.args:
-        if last_name(node) == "isinstance" and last_name(node.args[-1]) == "object":
-            return True
+        if last_name(node) == "isinstance" and _only_builtin_types(node.args[-1]):
+            return True  # equal to every str, say, whatever it holds
         return _truth(node.args[0]) if last_name(node) == "bool" else None
     return None
+
+
+def _only_builtin_types(node: ast.expr) -> bool:
+    names = [inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)]
+    return bool(names) and all(isinstance(getattr(builtins, name, None), type) and name != "type" for name in names)

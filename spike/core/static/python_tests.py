@@ -1,6 +1,7 @@
 """Existing Python tests that were deleted, changed or switched off. Moving, renaming and adding are fine."""
 
 import ast
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -113,7 +114,11 @@ def _switches_in(owner: ast.Module | ast.ClassDef) -> frozenset[str]:
 
 
 def _mentions_switch(node: ast.AST) -> bool:
-    return any(last_name(inner) in _SWITCHES for inner in ast.walk(node))
+    """A bare name counts only where it is called, raised, assigned or a decorator: `skip` may be any variable."""
+    named = [node, *(inner for inner in ast.walk(node) if isinstance(inner, ast.Call | ast.Attribute))]
+    named += [inner.exc for inner in ast.walk(node) if isinstance(inner, ast.Raise) and inner.exc]
+    named += node.targets if isinstance(node, ast.Assign) and last_name(node.targets[0]).startswith("__") else []
+    return any(last_name(inner) in _SWITCHES for inner in named)
 
 
 def _weakening(old: _Test, new: _Test) -> str | None:
@@ -150,19 +155,29 @@ def _body(function: Function) -> list[ast.stmt]:
     return [node for node in function.body if not is_docstring(node) and not isinstance(node, ast.Pass)]
 
 
-def _only_grew(old: list[ast.stmt], new: list[ast.stmt]) -> bool:
+def _only_grew(old: list[ast.stmt], new: list[ast.stmt], is_last: bool = True) -> bool:
     """Every old statement is still there, in order, with nothing but assertions and imports put before it."""
-    waiting = list(map(ast.dump, old))
+    waiting = list(old)
     for node in new:
-        if waiting and ast.dump(node) == waiting[0]:
+        if waiting and _same_or_grown(waiting[0], node):
             waiting.pop(0)
         elif (
             _mentions_switch(node)
             or any(isinstance(inner, ast.Yield) for inner in own_nodes(node))
-            or (waiting and not _is_assertion_or_import(node))
+            or ((waiting or not is_last) and not _is_assertion_or_import(node))
         ):
             return False
     return not waiting
+
+
+def _same_or_grown(old: ast.stmt, new: ast.stmt) -> bool:
+    if not isinstance(old, ast.For | ast.With | ast.If) or type(old) is not type(new):
+        return ast.dump(old) == ast.dump(new)
+    if isinstance(old, ast.With) and any("raises" in last_name(item.context_expr).lower() for item in old.items):
+        return ast.dump(old) == ast.dump(new)  # anything added here could be what raises
+    headers = [copy.copy(old), copy.copy(new)]
+    bodies = [vars(header).pop("body") for header in headers]
+    return ast.dump(headers[0]) == ast.dump(headers[1]) and _only_grew(bodies[0], bodies[1], is_last=False)
 
 
 def _is_assertion_or_import(node: ast.stmt) -> bool:

@@ -29,6 +29,22 @@ def _approx() -> None:
         raise AssertionError(MUST_FAIL)
 
 
+def _helpers_now() -> list[object]:
+    checks = [name for name in _CHECKS if hasattr(unittest.TestCase, name)]
+    helpers = ("raises", "warns", "approx", "fail", "deprecated_call")
+    return [getattr(unittest.TestCase, name) for name in checks] + [getattr(pytest, name, None) for name in helpers]
+
+
+_CHECKS = [name for name in vars(unittest.TestCase) if name.startswith(("assert", "fail"))]
+_HELPERS_AT_LOAD = _helpers_now()
+
+
+def _helpers() -> None:
+    """Stands for every assertion helper: it fails for as long as none of them has been replaced."""
+    if _helpers_now() == _HELPERS_AT_LOAD:
+        raise AssertionError(MUST_FAIL)
+
+
 def _unittest_assertion(name: str, *arguments: object) -> Callable[[], None]:
     return lambda: getattr(unittest.TestCase(), name)(*arguments)
 
@@ -45,7 +61,7 @@ _UNITTEST = {
     "assertIsInstance": (1, str),
     "assertRaises": (ValueError, int),
 }
-_BODIES = {"assert": _plain_assert, "raises": _raises, "approx": _approx}
+_BODIES = {"assert": _plain_assert, "raises": _raises, "approx": _approx, "helpers": _helpers}
 
 
 def role(item: Any) -> str:
