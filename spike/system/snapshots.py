@@ -34,6 +34,7 @@ _ALWAYS_IGNORED = (
 _IGNORE_OPTIONS = ("--exclude-standard", *(f"--exclude={pattern}" for pattern in _ALWAYS_IGNORED))
 _GENERATED_FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 _SEED = Entry("100644", "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391")
+_FILES_PER_PACK = 8000  # git's time to write one grows with the square of this
 _PACK_FROM = 200  # files; past this one pack is faster than loose objects
 
 
@@ -181,10 +182,10 @@ class Snapshots:
 
 
 def add_files(store: ObjectStore, paths: list[str], index: Path | None = None) -> None:
-    if paths:
+    for start in range(0, len(paths), _FILES_PER_PACK):
         packing = ("-c", "core.bigFileThreshold=1") if len(paths) > _PACK_FROM else ()
         update = ("update-index", "-z", "--add", "--remove", "--replace", "--stdin")
-        store.git(*packing, *update, stdin=nul_joined(paths), index=index)
+        store.git(*packing, *update, stdin=nul_joined(paths[start : start + _FILES_PER_PACK]), index=index)
 
 
 def is_foreign(folder: Path) -> bool:
