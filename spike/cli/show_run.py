@@ -34,7 +34,7 @@ class RunDisplay:
             if isinstance(event, End):
                 self._steps += 1
                 result = word("cut off" if event.stopped == "deadline" else event.result)
-                failure = text(one_line(event.failure.removeprefix(self._test), 50), "dim")
+                failure = text(one_line(event.failure.removeprefix(self._test).lstrip(":"), 50), "dim")
                 say(at, f"step {event.step} ", result, " ", failure, console=err)
             elif not isinstance(event, Begin | Start):
                 say(at, text(one_line(describe(event), 68), "yellow"), console=err)
