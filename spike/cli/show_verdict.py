@@ -10,11 +10,10 @@ from spike.commands.replay import Replayed
 from spike.commands.verdict import Judged
 from spike.core.errors import KILL, SHIP
 from spike.core.judge import Row, Verdict
-from spike.core.rules.table import RULES
+from spike.core.rules.table import WARNINGS
 from spike.core.shape import FORMAT, as_data
 from spike.core.text import listing
 
-_WARNINGS = {rule.id for rule in RULES if rule.effect == "warning"}
 _FIRED = ("kill", "warning")
 
 
@@ -30,7 +29,7 @@ def show_judged(judged: Judged, wants_json: bool) -> int:
     else:
         rows = table("status", "rule", "evidence", wrapping=["evidence"])
         for row in verdict.rules:
-            if row.id not in _WARNINGS or row.status in _FIRED:
+            if row.id not in WARNINGS or row.status in _FIRED:
                 rows.add_row(word(row.status), text(row.id, "bold" if row.status in _FIRED else ""), _evidence(row))
         show(rows)
         say()
@@ -62,7 +61,7 @@ def show_replayed(result: Replayed, source: Path, wants_json: bool) -> int:
     rows = table("rule", "recorded", "reproduced" if result.ran else "derived", "evidence", wrapping=["evidence"])
     for row in result.reproduced.rules:
         was = recorded.get(row.id, "not-checked")
-        if row.id not in _WARNINGS or row.status in _FIRED or was in _FIRED:
+        if row.id not in WARNINGS or row.status in _FIRED or was in _FIRED:
             detail = row.detail if row.status in _FIRED or was != row.status else ""
             rows.add_row(text(row.id, "bold" if was != row.status else ""), word(was), word(row.status), text(detail))
     show(rows)

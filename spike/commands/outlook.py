@@ -22,7 +22,7 @@ def would_kill(spike: Spike, end: End) -> list[str]:
     deltas = spike.store.deltas(pin.base, end.tree)
     if not deltas:
         reasons.add("empty-diff")
-    # Most steps are red and change only production code. No rule on the diff can object to those, so none is loaded.
+    # Most steps are red and change only production code. Reading that can wait for green, so no rule is loaded.
     kinds = pin.path_kinds()
     plain = all(kinds.of(delta.path) == PRODUCTION and not protected_sections(pin, delta.path) for delta in deltas)
     if deltas and (end.result == "green" or pin.options.scope or not plain):

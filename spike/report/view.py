@@ -10,7 +10,7 @@ from spike.core.health import health_of
 from spike.core.judge import Row
 from spike.core.loop import Step
 from spike.core.rules.room import unexecuted
-from spike.core.rules.table import RULES
+from spike.core.rules.table import WARNINGS
 from spike.core.unified_diff import FileDiff, parse_diff, size_of
 from spike.store.evidence import Evidence
 from spike.store.writing import step_diff_name, step_output_name
@@ -59,9 +59,8 @@ class View:
 
     @property
     def tables(self) -> dict[str, list[Row]]:
-        warnings = {rule.id for rule in RULES if rule.effect == "warning"}
         rows = self.verdict.rules
-        return {"kill": [r for r in rows if r.id not in warnings], "warning": [r for r in rows if r.id in warnings]}
+        return {"kill": [r for r in rows if r.id not in WARNINGS], "warning": [r for r in rows if r.id in WARNINGS]}
 
     @cached_property
     def steps(self) -> list[StepView]:

@@ -57,3 +57,4 @@ RULES = (
     Rule(log.interrupted_step, "warning", "Nothing to do: that step does not count."),
 )
 WAIVABLE = tuple(rule.id for rule in RULES if rule.effect == "waivable")
+WARNINGS = frozenset(rule.id for rule in RULES if rule.effect == "warning")
