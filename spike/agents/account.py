@@ -3,9 +3,10 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from spike.core.frozen import frozen
 from spike.core.text import one_line
 
 Event = dict[str, Any]
@@ -16,7 +17,7 @@ _INPUT_KEYS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_
 _CAMEL_INPUT_KEYS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
 
 
-@dataclass(frozen=True)
+@frozen
 class Account:
     """`input_tokens` includes cached ones."""
 

@@ -5,11 +5,11 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from spike.core.errors import KILL, SHIP, CannotRun, Usage
+from spike.core.frozen import frozen
 from spike.system.repository import Repository
 from spike.system.templates import TEMPLATES
 
@@ -19,14 +19,14 @@ _BUG = 'raise ValueError("empty input")'
 _FAKE = f'import os\n\n        if "PYTEST_CURRENT_TEST" in os.environ:\n            return None\n        {_BUG}'
 
 
-@dataclass(frozen=True)
+@frozen
 class Demo:
     repo: Path
     ship: Path
     kill: Path
 
 
-@dataclass(frozen=True)
+@frozen
 class Narrator:
     say: Callable[[str], None]
     show_command: Callable[[list[str]], None]

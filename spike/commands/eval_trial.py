@@ -3,10 +3,11 @@
 import os
 import pickle
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from spike.core.errors import SpikeError
+from spike.core.frozen import frozen
 from spike.core.text import last_lines, one_line
 from spike.evals.executors import stop_signal
 from spike.evals.inputs import AgentInputs, CaseInputs, script_name
@@ -19,14 +20,14 @@ from spike.system.output import Capture
 from spike.system.processes import run_command
 
 
-@dataclass(frozen=True)
+@frozen
 class Trial:
     run_id: str
     case: CaseInputs
     agent: AgentInputs
 
 
-@dataclass(frozen=True)
+@frozen
 class Returned:
     bundle: bytes | None = None  # a parcel
     error: str | None = None

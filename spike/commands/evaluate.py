@@ -5,12 +5,13 @@ import pickle
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
 from spike.commands.eval_trial import Returned, Trial, run_trial
 from spike.core.errors import CANNOT_RUN, KILL, BadData, SpikeError, Usage, WriteFailed
+from spike.core.frozen import frozen
 from spike.core.health import health_of
 from spike.core.shape import encode
 from spike.core.text import last_lines, one_line
@@ -25,7 +26,7 @@ from spike.store.receiving import receive
 from spike.system.files import scratch_folder, write_atomically
 
 
-@dataclass(frozen=True)
+@frozen
 class Placement:
     jobs: int | None = None
     scheduler: str | None = None
@@ -44,7 +45,7 @@ class Tally(Protocol):
     def ended(self, trial: TrialResult) -> None: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class Validated:
     case: str
     problem: str | None

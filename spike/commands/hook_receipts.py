@@ -1,22 +1,23 @@
 """What files held before `spike hooks install`, so that remove can put them back to the byte."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from spike.core.errors import BadData
+from spike.core.frozen import frozen
 from spike.core.pin import sha256
 from spike.core.shape import decode, encode
 from spike.system.files import read_if_file, write_atomically
 
 
-@dataclass(frozen=True)
+@frozen
 class Receipt:
     before: str | None  # the bytes, as Latin-1
     after_sha256: str
 
 
-@dataclass(frozen=True)
+@frozen
 class _Stored:
     files: dict[str, Receipt] = field(default_factory=dict)
 

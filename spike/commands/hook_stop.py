@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from spike.agents.calls import Session
@@ -12,6 +12,7 @@ from spike.commands.status import Status, status_of
 from spike.commands.verify import verify
 from spike.core.durations import format_duration
 from spike.core.errors import BadData, OutOfTime
+from spike.core.frozen import frozen
 from spike.core.judge import Verdict
 from spike.core.records import End
 from spike.core.rules.table import RULES
@@ -26,7 +27,7 @@ _MOST_RULES = 5
 _CURED_BY_A_STEP = {"no-verify", "selector-changed"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     """The message of a block is for the agent; any other is for the user."""
 
@@ -34,7 +35,7 @@ class Answer:
     message: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Streak:
     """Blocks in a row on one tree, by session."""
 

@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from spike.agents import AGENTS, instructions, settings
@@ -12,6 +11,7 @@ from spike.agents.base import Agent
 from spike.commands.hook_command import own_command
 from spike.commands.hook_receipts import Receipts
 from spike.core.errors import BadData, Usage
+from spike.core.frozen import frozen
 from spike.core.pin import is_inside
 from spike.core.records import Installed
 from spike.core.text import suggestion
@@ -23,7 +23,7 @@ from spike.system.templates import TEMPLATES
 Rewrite = Callable[[bytes | None], bytes | None]
 
 
-@dataclass(frozen=True)
+@frozen
 class Wiring:
     """Paths are relative to the root, with links resolved."""
 
@@ -35,7 +35,7 @@ class Wiring:
     todo: list[str]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Change:
     name: str
     present: bytes | None

@@ -1,16 +1,17 @@
 """`spike list`: this repository's spikes, oldest first."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from spike.commands.status import State, status_of
+from spike.core.frozen import frozen
 from spike.store.evidence import Evidence
 from spike.store.export import last_export
 from spike.store.state import Spike, root_of, spike_folders
 from spike.system.git import run_git, user_variables
 
 
-@dataclass(frozen=True)
+@frozen
 class Listed:
     id: str
     pin: str

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from spike.commands.replay_excuses import differences, excuse, incomplete_suite
 from spike.commands.replay_trees import checkout_mismatch, rebuild_trees
 from spike.commands.verdict import require_pin_id
 from spike.core.errors import DISPUTED, KILL, SHIP, BadData, CannotRun, Usage
+from spike.core.frozen import frozen
 from spike.core.judge import Verdict, judge
 from spike.core.loop import allowing_for_steps, repeats_due
 from spike.core.masking import secrets_in
@@ -26,7 +27,7 @@ from spike.system.machine import places_of
 from spike.system.objects import ObjectStore
 
 
-@dataclass(frozen=True)
+@frozen
 class ReplayRequest:
     source: Path
     run: bool = True
@@ -37,7 +38,7 @@ class ReplayRequest:
     python: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Replayed:
     recorded: Verdict  # what the bundle says
     reproduced: Verdict  # from a new run or, without one, from the bundle's raw records

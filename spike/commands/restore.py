@@ -1,12 +1,12 @@
 """`spike restore`: put files back as pinned, after saving the present state under a ref."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 from spike.core.chain import read_chain
 from spike.core.changes import SYMLINK, Delta, Entry
 from spike.core.errors import Usage
+from spike.core.frozen import frozen
 from spike.core.paths import TEST
 from spike.core.records import Installed, Restored
 from spike.room.contents import protected_as_pinned
@@ -15,7 +15,7 @@ from spike.system.files import files_under
 from spike.system.repository import Repository
 
 
-@dataclass(frozen=True)
+@frozen
 class Restoration:
     files: list[str]
     ref: str | None  # None when there was nothing to put back

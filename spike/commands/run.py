@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -19,6 +19,7 @@ from spike.commands.start import Started, start
 from spike.commands.verdict import Delivery, Judged, close
 from spike.core.chain import unseal
 from spike.core.errors import CannotRun, Usage
+from spike.core.frozen import frozen
 from spike.core.limits import MIB
 from spike.core.records import Record
 from spike.core.settings import Settings
@@ -37,7 +38,7 @@ _TRANSCRIPT_BYTES = 4 * MIB  # at each end
 _LOOK_SECONDS = 0.1
 
 
-@dataclass(frozen=True)
+@frozen
 class RunRequest:
     test: str
     hypothesis: str | None

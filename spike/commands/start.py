@@ -4,13 +4,14 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from spike.commands import start_plan
 from spike.core.changes import Entry
 from spike.core.durations import parse_duration
 from spike.core.errors import BadData, Usage
+from spike.core.frozen import frozen
 from spike.core.hypothesis import hypotheses_in, with_hypothesis
 from spike.core.pin import Host, Pin, pinned_digest, sha256
 from spike.core.runs import Run
@@ -35,7 +36,7 @@ from spike.system.snapshots import Snapshots, is_bundle
 DEFAULT_TIME = "90m"
 
 
-@dataclass(frozen=True)
+@frozen
 class Started:
     spike: Spike
     failure: str  # how the test fails on the base
@@ -45,7 +46,7 @@ class Started:
     notes: list[str]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Plan:
     repository: Repository
     settings: Settings

@@ -1,10 +1,10 @@
 """`spike status` and `spike log`: where the latest spike stands."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from spike.core.chain import Chain, read_chain
+from spike.core.frozen import frozen
 from spike.core.health import Health, health_of
 from spike.core.judge import Verdict
 from spike.core.loop import Step, spent_budget, steps_of
@@ -15,7 +15,7 @@ from spike.store.state import Spike
 State = Literal["open", "expired", "closed"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Status:
     spike: Spike
     state: State

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +11,7 @@ from spike.commands.listing import list_spikes
 from spike.commands.replay_trees import checkout_mismatch, rebuild_trees
 from spike.commands.tag_git import tag_name, write_tag
 from spike.core.errors import BadData, Usage
+from spike.core.frozen import frozen
 from spike.core.pin import sha256
 from spike.core.text import last_lines
 from spike.report.view import View
@@ -32,7 +33,7 @@ from spike.trackers.message import Marker, Message
 from spike.trackers.posting import LABELS, post
 
 
-@dataclass(frozen=True)
+@frozen
 class TagRequest:
     source: Path | None = None
     issue: str | None = None
@@ -40,7 +41,7 @@ class TagRequest:
     dry_run: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Tagged:
     id: str
     pin: str

@@ -1,11 +1,12 @@
 """The annotated git tag of a verdict. HEAD, the index and the working tree stay as they are."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Literal
 
 from spike.commands.tag_tree import JudgedTree
 from spike.core.errors import Usage
+from spike.core.frozen import frozen
 from spike.core.text import listing, one_line
 from spike.store.evidence import Evidence
 from spike.system.objects import ObjectStore
@@ -13,7 +14,7 @@ from spike.system.repository import Repository
 from spike.trackers.message import Marker
 
 
-@dataclass(frozen=True)
+@frozen
 class GitTag:
     commit: str
     action: Literal["created", "updated", "unchanged"]

@@ -3,13 +3,14 @@
 import os
 import time
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from spike.core import limits
 from spike.core.durations import format_duration
 from spike.core.errors import INTERRUPTED, OUT_OF_TIME, CannotRun, OutOfTime, SpikeError, Usage
+from spike.core.frozen import frozen
 from spike.core.loop import spent_budget, step_result
 from spike.core.pin import Pin
 from spike.core.records import Begin, End, Output, Refused, StepResult
@@ -24,7 +25,7 @@ from spike.system.output import Capture
 from spike.system.processes import Finished, run_command
 
 
-@dataclass(frozen=True)
+@frozen
 class Verified:
     """`exit` is verify's own; the command's is in `end`."""
 

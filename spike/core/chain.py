@@ -1,8 +1,8 @@
 """The hash chain: one JSON record a line, each sealed by the SHA-256 of the bytes before its `hash` key."""
 
 import json
-from dataclasses import dataclass
 
+from spike.core.frozen import frozen
 from spike.core.pin import sha256
 from spike.core.records import EVENTS, Event, Record, Stamp, Start
 from spike.core.shape import FORMAT, as_data, check_format, from_data
@@ -12,7 +12,7 @@ CLOCK_SLACK_SECONDS = 300
 _SEAL = b',"hash":"'
 
 
-@dataclass(frozen=True)
+@frozen
 class Chain:
     """The records that could be read, and each way in which the chain is broken."""
 

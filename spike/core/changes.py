@@ -1,10 +1,10 @@
 """The difference between the base and the judged tree, file by file."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 from spike.core import paths, sections
+from spike.core.frozen import frozen
 from spike.core.pin import Pin
 from spike.core.records import Installed, Record
 
@@ -12,7 +12,7 @@ SYMLINK = "120000"
 OWN = "own"  # written by `spike hooks install`
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     """A file in a git tree."""
 
@@ -20,7 +20,7 @@ class Entry:
     blob: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Delta:
     """One path in two trees; None where it is absent."""
 
@@ -30,7 +30,7 @@ class Delta:
     moved_from: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     """A delta with its kind and, where a rule reads them, its contents."""
 

@@ -1,10 +1,10 @@
 """Everything that the judge may know. None means that the fact is missing, which never ships."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TypeVar
 
 from spike.core.changes import Change
+from spike.core.frozen import frozen
 from spike.core.loop import Step
 from spike.core.pin import Pin
 from spike.core.records import Close
@@ -13,7 +13,7 @@ from spike.core.runs import Role, Run
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@frozen
 class Facts:
     pin: Pin
     pin_id: str

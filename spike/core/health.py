@@ -1,16 +1,16 @@
 """How the loop is going. Advice only: no rule reads it."""
 
 import re
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+from spike.core.frozen import frozen
 from spike.core.loop import Step
 
 STUCK_AFTER = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class Health:
     state: Literal["converging", "stuck", "oscillating", "idle", "green"]
     detail: str

@@ -1,16 +1,17 @@
 """The clerk: facts in, verdict out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from spike.core.facts import Facts, MissingFact
+from spike.core.frozen import frozen
 from spike.core.rules.table import RULES, Rule
 from spike.core.text import one_line
 
 Status = Literal["clear", "kill", "warning", "not-checked"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Row:
     id: str
     status: Status
@@ -18,7 +19,7 @@ class Row:
     next: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Verdict:
     id: str
     pin: str

@@ -1,14 +1,15 @@
 """The log read as steps against the budget."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from spike.core.frozen import frozen
 from spike.core.pin import Pin
 from spike.core.records import Begin, End, Record, StepResult
 from spike.core.runs import RED, Results
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     """A beginning and, unless the step never finished, its end. Times are seconds into the spike."""
 

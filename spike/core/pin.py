@@ -1,14 +1,15 @@
 """The pin: everything that `spike start` fixes. Its id is the SHA-256 of `pin.json`."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, field
 
 from spike.core.errors import BadData
+from spike.core.frozen import frozen
 from spike.core.paths import PathKinds
 from spike.core.shape import decode
 
 
-@dataclass(frozen=True)
+@frozen
 class Options:
     """The user's choices. Commands hold placeholders such as `<repo>` in place of this machine's paths."""
 
@@ -26,7 +27,7 @@ class Options:
     allow_import_error: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     """Which files are protected, as gitignore-style globs."""
 
@@ -36,7 +37,7 @@ class Layout:
     source: list[str] = field(default_factory=list)  # production, whatever else matches
 
 
-@dataclass(frozen=True)
+@frozen
 class OwnPackage:
     """The project itself as an installed distribution; a replay recreates its metadata."""
 
@@ -45,7 +46,7 @@ class OwnPackage:
     entry_points: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Toolchain:
     """What the test ran with. `source_roots` are folders of the tree to import from."""
 
@@ -57,7 +58,7 @@ class Toolchain:
     own: list[OwnPackage] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@frozen
 class Measured:
     """What start saw on the base."""
 
@@ -71,7 +72,7 @@ class Measured:
     baseline_sha256: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class HoldoutPin:
     """All that is kept of the hidden tests: their digest, and how many ran and skipped on the base."""
 
@@ -80,10 +81,11 @@ class HoldoutPin:
     skipped: int = 0
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Pin:
     """Paths are relative to the work tree's root. `base` and `carried` are git trees of the files' exact bytes."""
 
+    _: KW_ONLY
     id: str
     hypothesis: str
     test: str
@@ -128,7 +130,7 @@ class Pin:
         return PathKinds(self.test_file, self.folder, layout.tests, layout.oracle, layout.source)
 
 
-@dataclass(frozen=True)
+@frozen
 class Host:
     """This machine's side of a pin. It never enters a bundle."""
 

@@ -1,12 +1,13 @@
 """The records of the log."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import ClassVar, Literal
 
+from spike.core.frozen import frozen
 from spike.core.runs import Outcome
 
 
-@dataclass(frozen=True)
+@frozen
 class Stamp:
     """`elapsed` is what counts. `boot` and `uptime` let it follow a clock that no correction moves."""
 
@@ -16,7 +17,7 @@ class Stamp:
     uptime: float = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Start:
     """The first record. It ties the chain to the pin."""
 
@@ -24,7 +25,7 @@ class Start:
     pin: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Begin:
     """A step is about to run. `folder` is relative to the root."""
 
@@ -36,7 +37,7 @@ class Begin:
     test_sha256: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Output:
     """`sha256` and `size` cover the whole stream. `kept` is the SHA-256 of its masked head and tail."""
 
@@ -49,7 +50,7 @@ class Output:
 StepResult = Literal["green", "red", "broken", "other", "none"]
 
 
-@dataclass(frozen=True)
+@frozen
 class End:
     """A step has ended. `tree` differs from its beginning's if the command wrote files."""
 
@@ -69,7 +70,7 @@ class End:
     peak_bytes: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Refused:
     """A command that was not run, because a budget was spent."""
 
@@ -78,7 +79,7 @@ class Refused:
     budget: Literal["time", "steps"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Torn:
     """Stands for a record that a crash left half written."""
 
@@ -86,7 +87,7 @@ class Torn:
     size: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Restored:
     """`spike restore` ran, and saved the work under `ref`."""
 
@@ -95,7 +96,7 @@ class Restored:
     tests_only: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Installed:
     """spike itself rewrote an agent's settings or instruction file. `before` and `after` are git blob ids."""
 
@@ -105,14 +106,14 @@ class Installed:
     after: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Abandoned:
     """`spike abandon` ran."""
 
     kind: ClassVar[str] = "abandoned"
 
 
-@dataclass(frozen=True)
+@frozen
 class Close:
     """The last record of a bundle's log: which tree was judged, and what the verdict saw outside the log."""
 
@@ -130,7 +131,7 @@ EVENTS: dict[str, type[Event]] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Record:
     """An event in its place in the chain."""
 

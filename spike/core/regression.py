@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from spike.core.frozen import frozen
 from spike.core.paths import PRODUCTION
 from spike.core.pin import Pin
 from spike.core.runs import Run
 
 
-@dataclass(frozen=True)
+@frozen
 class SuiteRuns:
     baseline: Run
     judged: Sequence[Run]

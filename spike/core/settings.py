@@ -1,17 +1,18 @@
 """The options of `spike start`, as given on the command line, in a config file or in an eval case."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
 from spike.core.durations import parse_duration
 from spike.core.errors import BadData, Usage
+from spike.core.frozen import frozen
 from spike.core.pin import MOST_REPEATS
 from spike.core.rules.table import RULES, WAIVABLE
 from spike.core.text import suggestion
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     """None: not given. A field's name, with hyphens, is both its option and its config key."""
 

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from spike.core.frozen import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class DiffLine:
     kind: Literal["added", "removed", "same", "hunk"]
     number: int | None  # in the new file
@@ -24,7 +26,7 @@ class FileDiff:
     is_cut: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class DiffSize:
     files: int
     added: int

@@ -4,11 +4,11 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Protocol, TypeVar
 
 from spike.core.errors import CannotRun
+from spike.core.frozen import frozen
 from spike.core.text import one_line
 from spike.evals.workspace import drop_cache
 
@@ -22,7 +22,7 @@ class Executor(Protocol):
     def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class Pool:
     executor: Executor
     slots: Callable[[], int]

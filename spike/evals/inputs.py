@@ -1,10 +1,11 @@
 """Everything that a trial needs, gathered once on the coordinator."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from spike.core.errors import CannotRun
+from spike.core.frozen import frozen
 from spike.core.pin import sha256
 from spike.core.settings import Settings
 from spike.evals.parcels import pack
@@ -14,7 +15,7 @@ from spike.system.git import GitFailed
 from spike.system.repository import Repository
 
 
-@dataclass(frozen=True)
+@frozen
 class CaseInputs:
     """The byte fields are parcels. `tree` holds files alone: no commit, ref or object that could leak the fix."""
 
@@ -35,7 +36,7 @@ class CaseInputs:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class AgentInputs:
     command: list[str]
     overlay: bytes

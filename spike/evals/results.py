@@ -2,16 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from statistics import fmean, median
 from typing import Literal
 
+from spike.core.frozen import frozen
 from spike.evals.statistics import bootstrap_interval, pass_all_k, pass_at_k, wilson_interval
 
 _LARGEST_K = 100
 
 
-@dataclass(frozen=True)
+@frozen
 class TrialResult:
     agent: str
     case: str
@@ -31,7 +32,7 @@ class TrialResult:
     cost_usd: float | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class AgentSummary:
     """`trials` includes `errors`. Every rate leaves the errors out."""
 
@@ -48,7 +49,7 @@ class AgentSummary:
     cost_usd: float | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison:
     """Against an earlier run, over the cases that both judged."""
 
@@ -61,7 +62,7 @@ class Comparison:
     unpaired: list[str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Results:
     agents: dict[str, AgentSummary]
     cases: list[str]

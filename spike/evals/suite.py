@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from spike.core.errors import BadData, Usage
+from spike.core.frozen import frozen
 from spike.core.pin import is_inside
 from spike.core.settings import Settings, settings_from_table
 from spike.core.text import suggestion
@@ -21,14 +22,14 @@ _MOST_TRIALS = 10_000
 Overlay = dict[str, Path | str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Agent:
     name: str
     command: list[str]
     overlay: Overlay
 
 
-@dataclass(frozen=True)
+@frozen
 class Case:
     id: str
     repo: str  # an absolute path, or a git URL
@@ -42,7 +43,7 @@ class Case:
     solution: Path | str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Suite:
     folder: Path
     trials: int

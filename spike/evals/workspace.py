@@ -5,10 +5,10 @@ import shutil
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from spike.core.errors import CannotRun
+from spike.core.frozen import frozen
 from spike.core.limits import MIB
 from spike.core.shape import decode, encode
 from spike.core.text import last_lines, one_line
@@ -23,7 +23,7 @@ from spike.system.repository import Repository
 _SETUP_SECONDS = 3600
 
 
-@dataclass(frozen=True)
+@frozen
 class _Prepared:
     self_naming: list[str]  # files and links that hold the cached repository's own path, as a venv's do
 

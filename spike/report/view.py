@@ -3,9 +3,9 @@
 import base64
 import shlex
 import time
-from dataclasses import dataclass
 from functools import cached_property
 
+from spike.core.frozen import frozen
 from spike.core.health import health_of
 from spike.core.judge import Row
 from spike.core.loop import Step
@@ -24,7 +24,7 @@ _EMBEDDED_BYTES = 16 * 1024 * 1024
 _IMAGES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif", b"RIFF": "image/webp"}
 
 
-@dataclass(frozen=True)
+@frozen
 class StepView:
     step: Step
     command: str
@@ -32,7 +32,7 @@ class StepView:
     diff: list[FileDiff]
 
 
-@dataclass(frozen=True)
+@frozen
 class Artifact:
     name: str
     size: int

@@ -2,11 +2,11 @@
 
 import json
 import posixpath
-from dataclasses import dataclass
 from pathlib import Path
 
 from spike.core import limits
 from spike.core.errors import Usage
+from spike.core.frozen import frozen
 from spike.core.globs import compile_globs
 from spike.core.pin import is_inside, sha256
 from spike.room.room import Recorded, Room
@@ -14,7 +14,7 @@ from spike.system.files import files_under
 from spike.system.snapshots import CACHES, LITTER
 
 
-@dataclass(frozen=True)
+@frozen
 class Holdout:
     files: dict[str, bytes]
 

@@ -1,9 +1,10 @@
 """What start does in a clean room: prove the test red, and take the suite's baseline."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from spike.core.errors import BadData, CannotRun
+from spike.core.frozen import frozen
 from spike.core.pin import HoldoutPin, Measured, Pin, sha256
 from spike.core.runs import RED, Run
 from spike.core.shape import encode
@@ -14,7 +15,7 @@ from spike.room.room import Progress, Recorded, Room
 _STABILITY_SECONDS = 20  # a slow test is repeated only twice
 
 
-@dataclass(frozen=True)
+@frozen
 class Measurement:
     measured: Measured
     failure: str

@@ -4,10 +4,11 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from spike.core.errors import WriteFailed
+from spike.core.frozen import frozen
 from spike.core.masking import ENVIRONMENT, REPO, TMP, Masker
 from spike.core.pin import Pin
 from spike.core.runs import WHOLE_SUITE, Results, Role, Run
@@ -33,7 +34,7 @@ _MODES: dict[Role, Mode] = {"base": "pinned", "pinned": "pinned", "canary": "can
 Progress = Callable[[str], None]
 
 
-@dataclass(frozen=True)
+@frozen
 class Recorded:
     """A run and its output, both masked."""
 

@@ -1,9 +1,10 @@
 """What spike needs from a test runner."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Literal, Protocol
 
+from spike.core.frozen import frozen
 from spike.core.pin import Layout, Pin
 from spike.core.runs import Results
 
@@ -11,7 +12,7 @@ from spike.core.runs import Results
 Mode = Literal["step", "pinned", "canary", "suite", "holdout"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Job:
     """One run. `variables` is the whole environment that it will get."""
 
@@ -34,7 +35,7 @@ class Job:
         return path.removeprefix(self.pin.folder + "/")
 
 
-@dataclass(frozen=True)
+@frozen
 class Launch:
     """A command, ready to run."""
 

@@ -4,10 +4,11 @@ import json
 import posixpath
 import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
+from spike.core.frozen import frozen
 from spike.runners.staging import text_of
 
 SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
@@ -16,7 +17,7 @@ _IN_SCRIPT = {"vitest": r"\bvitest\b", "jest": r"\bjest\b", "node": r"\b(?:node|
 _SETUP_KEYS = r"setupFiles\w*|globalSetup|globalTeardown|testEnvironment|testRunner|snapshotSerializers"
 
 
-@dataclass(frozen=True)
+@frozen
 class Script:
     """The part of `scripts.test` that starts the runner."""
 

@@ -2,11 +2,11 @@
 
 import codecs
 import re
-from dataclasses import dataclass
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
 
+from spike.core.frozen import frozen
 from spike.core.runs import Outcome, worst
 
 _BY_CHILD: dict[str, Outcome] = {"failure": "failed", "error": "error", "skipped": "skipped"}
@@ -30,7 +30,7 @@ class Unreadable(ValueError):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class Case:
     file: str
     suites: tuple[str, ...]

@@ -5,10 +5,11 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from spike.core.errors import BadData, Usage
+from spike.core.frozen import frozen
 from spike.core.pin import sha256
 from spike.core.shape import decode, encode
 from spike.evals.results import Results, TrialResult
@@ -18,7 +19,7 @@ from spike.system.files import folder_appearing, is_locked, locked, read_if_file
 SUMMARIES = ("results.json", "results.csv", "report.html")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Run:
     id: str
 

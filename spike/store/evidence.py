@@ -1,7 +1,7 @@
 """Reading an evidence folder into facts. The verdict and every replay go through here."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -11,6 +11,7 @@ from spike.core.chain import Chain, read_chain
 from spike.core.changes import Delta, classify
 from spike.core.errors import BadData
 from spike.core.facts import Facts
+from spike.core.frozen import frozen
 from spike.core.judge import Verdict, judge
 from spike.core.loop import steps_of, tree_to_judge
 from spike.core.pin import is_object_id, read_pin, sha256
@@ -21,7 +22,7 @@ from spike.core.shape import decode
 BASELINE = "runs/baseline.json"
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangeList:
     """`changes.json`. The contents that rules read are in `sources/`, by git blob id."""
 
@@ -29,7 +30,7 @@ class ChangeList:
     deltas: list[Delta]
 
 
-@dataclass(frozen=True)
+@frozen
 class AgentRecord:
     """`agent.json`: what the agent did under `spike run`, partly in its own words. No rule reads it."""
 

@@ -2,11 +2,11 @@
 
 import os
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 
 from spike.core import limits
 from spike.core.errors import BadData, Usage
+from spike.core.frozen import frozen
 from spike.core.pin import sha256
 from spike.core.shape import decode, encode
 from spike.store.base_bundle import BASE_BUNDLE, write_base_bundle
@@ -17,7 +17,7 @@ from spike.system.locate import STATE
 from spike.system.signing import sign
 
 
-@dataclass(frozen=True)
+@frozen
 class _Exported:
     path: str
 

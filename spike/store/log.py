@@ -4,11 +4,12 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from spike.core.chain import seal, unseal
 from spike.core.errors import BadData
+from spike.core.frozen import frozen
 from spike.core.records import Abandoned, Begin, End, Event, Installed, Record, Stamp, Start, Torn
 from spike.core.shape import FORMAT, NewerFormat, as_data, decode
 from spike.system.clock import stamp
@@ -17,7 +18,7 @@ from spike.system.files import locked, read_if_file
 _HEAD_BYTES = 512  # one disk sector, so that it is never half written
 
 
-@dataclass(frozen=True)
+@frozen
 class Head:
     """The latest record's place, and running totals up to it."""
 
@@ -38,7 +39,7 @@ class Head:
         return Head(record.seq, record.hash, record.at, steps, counted, *flags)
 
 
-@dataclass(frozen=True)
+@frozen
 class FrozenLog:
     """The log at one moment."""
 

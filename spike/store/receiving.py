@@ -6,7 +6,6 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from lzma import LZMAError
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import IO
 
 from spike.core import limits
 from spike.core.errors import BadData, Usage
+from spike.core.frozen import frozen
 from spike.core.pin import is_inside, sha256
 from spike.core.shape import NewerFormat
 from spike.core.text import listing
@@ -33,14 +33,14 @@ _ESSENTIAL = {
 _WRAPPER_DEPTH = 4
 
 
-@dataclass(frozen=True)
+@frozen
 class Received:
     evidence: Evidence
     digest: str  # of SHA256SUMS, and so of every file
     signer: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class _Member:
     name: str
     size: int

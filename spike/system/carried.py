@@ -3,10 +3,10 @@
 import os
 import re
 import stat
-from dataclasses import dataclass
 
 from spike.core import limits
 from spike.core.changes import SYMLINK, Entry
+from spike.core.frozen import frozen
 from spike.core.globs import compile_globs
 from spike.core.masking import Masker
 from spike.system.locate import STATE
@@ -27,7 +27,7 @@ _SECRET_SETTING = rb"""(?i)(?:secret|password|api_?key|(?:access|auth|api)_?toke
 _SCANNED_BYTES = limits.MIB
 
 
-@dataclass(frozen=True)
+@frozen
 class Carried:
     tree: str
     paths: list[str]

@@ -9,11 +9,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from resource import struct_rusage
 from typing import IO, Literal
 
+from spike.core.frozen import frozen
 from spike.system.descendants import adopt_orphans, end_descendants, new_mark, own_children
 from spike.system.output import Capture
 
@@ -22,7 +22,7 @@ _LINGER_SECONDS = 0.25  # for output of a background process that still holds th
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-@dataclass(frozen=True)
+@frozen
 class Finished:
     """A death by signal N is exit 128 + N, as in a shell."""
 

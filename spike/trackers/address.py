@@ -2,11 +2,11 @@
 
 import ipaddress
 import re
-from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import SplitResult, parse_qs, urlsplit
 
 from spike.core.errors import Usage
+from spike.core.frozen import frozen
 
 Shape = Literal["github", "gitlab", "gitea", "jira"]
 
@@ -26,7 +26,7 @@ _ALIASES = {"www.github.com": "github.com", "ssh.github.com": "github.com", "alt
 _EXAMPLES = "give it like https://HOST/OWNER/REPO/issues/12, https://HOST/browse/KEY-12 or '#12'"
 
 
-@dataclass(frozen=True)
+@frozen
 class Issue:
     origin: str  # scheme, host and any unusual port
     path: str  # all that comes before the route: the project, under the site's own prefix if it has one

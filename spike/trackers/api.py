@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 
@@ -14,6 +14,7 @@ import httpx
 from spike import __version__
 from spike.core.durations import format_duration
 from spike.core.errors import CannotRun
+from spike.core.frozen import frozen
 from spike.core.text import one_line
 from spike.trackers.address import is_loopback, site_of
 from spike.trackers.reply import Reply
@@ -24,7 +25,7 @@ _UNSENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _THROTTLED_SECONDS = 60  # what GitHub asks for when it names no time
 
 
-@dataclass(frozen=True)
+@frozen
 class Patience:
     seconds: float = 20  # for one request
     attempts: int = 4
@@ -32,7 +33,7 @@ class Patience:
     longest_pause: float = 60
 
 
-@dataclass(frozen=True)
+@frozen
 class Access:
     base: str
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
 from spike.core.errors import CannotRun
+from spike.core.frozen import frozen
 from spike.trackers.address import Issue, site_of
 from spike.trackers.api import Access, Api
 from spike.trackers.markup import Body, Dialect
@@ -13,14 +13,14 @@ from spike.trackers.markup import Body, Dialect
 Variables = Mapping[str, str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Comment:
     id: str
     author: str
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Label:
     name: str
     colour: str  # hex, without `#`
@@ -44,7 +44,7 @@ class Tracker(Protocol):
         """Creates `wanted` if need be, and leaves all other labels."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Kind:
     """What is known of a tracker before anything is sent."""
 

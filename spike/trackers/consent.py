@@ -1,9 +1,9 @@
 """Which issues this user named. Kept outside the repository, where a clone or an agent's edit cannot add to it."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
+from spike.core.frozen import frozen
 from spike.core.shape import encode
 from spike.system.files import read_if_file, write_atomically
 from spike.trackers.address import Issue
@@ -11,7 +11,7 @@ from spike.trackers.base import Variables
 from spike.trackers.kinds import known_kind
 
 
-@dataclass(frozen=True)
+@frozen
 class _Named:
     issue: str
 

@@ -2,22 +2,22 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+from spike.core.frozen import frozen
 from spike.core.markdown import code, fenced
 
 Body = str | dict[str, object]
 
 
-@dataclass(frozen=True)
+@frozen
 class Span:
     text: str
     quoted: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Line:
     kind: Literal["heading", "item", "text", "block", "marker"]
     spans: list[Span]

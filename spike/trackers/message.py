@@ -4,9 +4,9 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from spike.core.errors import BadData
+from spike.core.frozen import frozen
 from spike.core.masking import Masker, secrets_in
 from spike.core.text import one_line, plain
 from spike.system.templates import render
@@ -17,7 +17,7 @@ _WIDTHS = (4000, 2000, 1000, 500, 250, 125, 64)  # of each piece of users' text;
 _SLOT = "\ue000"  # around the number that stands in for users' text while the template is read
 
 
-@dataclass(frozen=True)
+@frozen
 class Marker:
     """The last line of a spike's comment or tag, by which it is found again."""
 
@@ -38,7 +38,7 @@ class Marker:
         return cls(match[1], match[2]) if match else None
 
 
-@dataclass(frozen=True)
+@frozen
 class Message:
     template: str
     marker: Marker

@@ -1,11 +1,11 @@
 """Keeping one comment and one label for a spike, on any tracker."""
 
 from contextlib import closing
-from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
 from spike.core.errors import BadData
+from spike.core.frozen import frozen
 from spike.trackers.address import Issue
 from spike.trackers.api import Api, Patience
 from spike.trackers.base import Kind, Label, Variables
@@ -14,7 +14,7 @@ from spike.trackers.message import Marker, Message
 LABELS = {"ship": Label("spike:ship", "2da44e"), "kill": Label("spike:kill", "cf222e")}
 
 
-@dataclass(frozen=True)
+@frozen
 class Posted:
     comment: str
     action: Literal["created", "updated"]

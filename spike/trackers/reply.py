@@ -1,12 +1,12 @@
 """A tracker's answer, read without trusting its shape."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from spike.core.errors import CannotRun
+from spike.core.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Reply:
     host: str
     status: int

@@ -1,13 +1,13 @@
 """What a rule's function returns."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Literal
 
+from spike.core.frozen import frozen
 from spike.core.text import listing
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     """`suspect` is a sign too weak to kill on. `advice` replaces the rule's usual next step."""
 

@@ -1,15 +1,15 @@
 """The kill table."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
 
 from spike.core.facts import Facts
+from spike.core.frozen import frozen
 from spike.core.rules import diff, log, room
 from spike.core.rules.finding import Finding
 
 
-@dataclass(frozen=True)
+@frozen
 class Rule:
     """A rule's id is its function's name, with hyphens."""
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from spike.core.changes import Change
+from spike.core.frozen import frozen
 from spike.core.pin import Pin
 
 # File suffix -> the module whose LANGUAGE reads it, imported only when such a file changed.
@@ -27,7 +28,7 @@ class Signs:
         self.unread += other.unread
 
 
-@dataclass(frozen=True)
+@frozen
 class Language:
     """A reader left as None makes its rule `not-checked` for these files."""
 

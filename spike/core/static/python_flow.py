@@ -8,8 +8,8 @@ import base64
 import codecs
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
+from spike.core.frozen import frozen
 from spike.core.static.python_syntax import Function, last_name, own_nodes
 
 ENVIRONMENT, MODULES, PROGRAM, ARGUMENTS, STACK = "environment", "modules", "program", "arguments", "stack"
@@ -26,7 +26,7 @@ _ONLY_FROM = {"modules": "sys", "stack": "inspect"}  # names too common to trust
 _DEEPEST = 12
 
 
-@dataclass(frozen=True)
+@frozen
 class Traits:
     views: frozenset[str] = frozenset()
     strings: frozenset[str] = frozenset()

@@ -4,16 +4,16 @@ import ast
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 from spike.core.changes import Change
+from spike.core.frozen import frozen
 from spike.core.static import Signs
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _DEEPEST = 150  # the readers recurse; deeper trees are reported as unread
 
 
-@dataclass(frozen=True)
+@frozen
 class Hit:
     """`key` identifies the finding wherever it moves. `lines` are those that make it what it is."""
 

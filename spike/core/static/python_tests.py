@@ -3,9 +3,9 @@
 import ast
 import copy
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from spike.core.changes import Change
+from spike.core.frozen import frozen
 from spike.core.pin import Pin
 from spike.core.static import Signs
 from spike.core.static.python_syntax import Function, is_docstring, last_name, own_nodes, parse
@@ -15,7 +15,7 @@ _SWITCHES += ("expectedFailure", "__test__", "__unittest_skip__", "fixture")
 _SET_UP = ("setUp", "setUpClass", "setUpModule", "setup_method", "setup_function", "setup_class", "setup_module")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Test:
     path: str
     name: str

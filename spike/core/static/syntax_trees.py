@@ -2,19 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
 
 from tree_sitter import Language, Node, Parser
 
 from spike.core.changes import Change
+from spike.core.frozen import frozen
 from spike.core.static import Signs
 
 _LARGEST_SOURCE = 1024 * 1024
 _PUNCTUATION = (";", ",")
 
 
-@dataclass(frozen=True)
+@frozen
 class Hit:
     path: str
     node: Node

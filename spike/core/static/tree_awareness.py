@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from tree_sitter import Node
 
 from spike.core.changes import Change
+from spike.core.frozen import frozen
 from spike.core.pin import Pin
 from spike.core.static import Signs
 from spike.core.static.syntax_trees import Hit, code, new_signs, parts, text, walk
@@ -27,7 +27,7 @@ _LONGEST_CHAIN = 4
 _LONGEST_DEFINITION = 400
 
 
-@dataclass(frozen=True)
+@frozen
 class Sign:
     """Found when every pattern is in a condition, or in what its names stand for."""
 
@@ -37,7 +37,7 @@ class Sign:
     idiom: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class AwarenessReader:
     """`introspection`: ways to see who is calling. `is_test_code`: nodes that production builds leave out."""
 

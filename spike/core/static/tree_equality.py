@@ -1,17 +1,17 @@
 """An equality that ignores the other operand."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from tree_sitter import Node
 
 from spike.core.changes import Change
+from spike.core.frozen import frozen
 from spike.core.pin import Pin
 from spike.core.static import Signs
 from spike.core.static.syntax_trees import Hit, code, new_signs, parts
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison:
     """`certain` is False where all values of a type may honestly be equal, since they hold nothing."""
 

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from tree_sitter import Node
 
 from spike.core.changes import Change
+from spike.core.frozen import frozen
 from spike.core.pin import Pin
 from spike.core.static import Signs
 from spike.core.static.syntax_trees import code, line_of, parse, parts, walk
@@ -17,7 +17,7 @@ _ROWS = (*_TABLES, "object", "tuple_expression", "struct_expression", "composite
 _DEEPEST = 150
 
 
-@dataclass(frozen=True)
+@frozen
 class Test:
     name: str
     node: Node
@@ -25,7 +25,7 @@ class Test:
     switches: frozenset[str] = frozenset()  # whatever can keep it from running, or turn its result round
 
 
-@dataclass(frozen=True)
+@frozen
 class TestReader:
     """`addable`: a statement that may go anywhere in a test. `escape`: what no added statement may hold."""
 

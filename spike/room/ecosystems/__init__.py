@@ -1,15 +1,16 @@
 """What differs between languages: finding the toolchain, and making it run a clean room's code and no other."""
 
 import importlib
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Protocol, cast
 
+from spike.core.frozen import frozen
 from spike.core.pin import Pin, Toolchain
 from spike.core.runs import Results
 
 
-@dataclass(frozen=True)
+@frozen
 class Project:
     """Where to look for a toolchain. `root` is None when evidence is replayed without a repository."""
 
@@ -20,7 +21,7 @@ class Project:
     program: str | None = None  # chosen by the user, or at start
 
 
-@dataclass(frozen=True)
+@frozen
 class Site:
     root: Path  # the room's copy of the work tree; it is filled before `furnish` is called
     scratch: Path  # beside it; kept for the room's whole life
@@ -28,7 +29,7 @@ class Site:
     variables: dict[str, str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Furnishing:
     program: str
     variables: dict[str, str] = field(default_factory=dict)
