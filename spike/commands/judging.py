@@ -1,11 +1,12 @@
 """Gathering a spike's evidence into a folder and judging it. verdict, abandon, run and the stop hook share this."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from spike.core.chain import read_chain
 from spike.core.changes import classify
+from spike.core.frozen import frozen
 from spike.core.loop import allowing_for_steps, repeats_due, steps_of, tree_to_judge
 from spike.core.pin import is_object_id
 from spike.core.records import Abandoned, Close
@@ -27,7 +28,7 @@ _SCANNED_DIFF_BYTES = 16 * 1024 * 1024
 _COMMITS_SEARCHED = "50"
 
 
-@dataclass(frozen=True)
+@frozen
 class Brief:
     """What the caller brings to the verdict."""
 
@@ -65,7 +66,7 @@ def gather(spike: Spike, folder: Path, brief: Brief, progress: Progress) -> tupl
         project = Project(spike.root, pin.folder, pin.runner, dict(os.environ), host.program or None)
         ecosystem = find_ecosystem(runner_named(pin.runner).ecosystem, project)
         packages = ecosystem.toolchain.packages
-        with scratch_folder(outside=spike.root) as scratch:
+        with scratch_folder(outside=spike.root, wait=False) as scratch:
             room = Room(scratch, spike.store, allowing_for_steps(pin, steps), ecosystem, host.places, os.environ)
             examination = Examination(
                 room=room,

@@ -1,15 +1,15 @@
 """`spike verdict` and `spike abandon`: judge, keep the evidence, close the spike."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from spike.commands.judging import Brief, gather
 from spike.core.errors import BadData, Usage
+from spike.core.frozen import frozen
 from spike.core.judge import Verdict
 from spike.core.pin import is_pin_id
 from spike.core.records import Abandoned
-from spike.report.companions import write_companions
 from spike.room.holdout import Holdout
 from spike.room.room import Progress
 from spike.store.checksums import check_sums, write_sums
@@ -22,7 +22,7 @@ from spike.system.signing import sign
 _RUNNING_STEP_SECONDS = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Delivery:
     """Where and how the bundle is written."""
 
@@ -35,7 +35,7 @@ class Delivery:
             sign(b"", self.key)
 
 
-@dataclass(frozen=True)
+@frozen
 class Judged:
     verdict: Verdict
     evidence: Path | None  # None for a preview
@@ -91,6 +91,8 @@ def close(spike: Spike, brief: Brief, delivery: Delivery, progress: Progress) ->
             with folder_appearing(spike.evidence) as folder:
                 evidence, notes = gather(spike, folder, brief, progress)
                 progress("Writing the evidence")
+                from spike.report.companions import write_companions  # loads while the room is being removed
+
                 write_companions(evidence)
                 write_sums(folder)
                 result = evidence.verdict

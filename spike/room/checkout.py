@@ -17,6 +17,7 @@ class Checkout:
         self._empty_folders = empty_folders
         self._tree = ""
         self._keep: list[str] = []
+        self._written_ns = 0  # by the file system's clock
         # Spike's view lies outside the room, where no test can disturb it.
         root.mkdir()
         self.store = ObjectStore(root.with_name("room.git"), root)
@@ -36,6 +37,7 @@ class Checkout:
             if os.path.lexists(self.root / path) and self._is_inside((self.root / path).parent):
                 os.utime(self.root / path, _LONG_AGO, follow_symlinks=False)
         self._make_repository()
+        self._written_ns = (self.root / ".git/index").stat().st_ctime_ns
 
     def settle(self, keep: tuple[str, ...], built: bool) -> None:
         """Take the present state as the one to which `tidy` returns."""
@@ -49,7 +51,8 @@ class Checkout:
 
     def tidy(self) -> bool:
         """Undo what a run left behind. Returns whether it had left anything."""
-        if not self.store.git("ls-files", "-z", "-om", *self._keep):
+        # The quick look also lists a file whose time alone differs, as a carried one's does.
+        if not (self.store.differing(*self._keep) and self.store.git("ls-files", "-z", "-om", *self._keep)):
             return False
         self.store.git("clean", "-ffdxq", *self._keep)
         self._write()
@@ -64,13 +67,27 @@ class Checkout:
         return self._tree
 
     def _write(self) -> None:
+        index = self.store.git_dir / "index"
+        # Git's clock has only seconds, so it reads again every file as new as its index, unless that looks newer.
+        if index.exists() and self._is_untouched():
+            os.utime(index, (index.stat().st_mtime + 2,) * 2)
         self.store.git("-c", "checkout.workers=0", "read-tree", "--reset", "-u", self._tree)  # one for each core
+        self._written_ns = index.stat().st_ctime_ns
         for name in self._empty_folders:
             if not os.path.lexists(self.root / name) and self._is_inside(self.root / name):
                 try:
                     (self.root / name).mkdir(parents=True)
                 except (FileExistsError, NotADirectoryError):
                     continue  # the tree has a file in its way
+
+    def _is_untouched(self) -> bool:
+        """Whether every file is older than the last write. No program can set a ctime back."""
+        prefix = os.fsencode(self.root) + b"/"
+        try:
+            paths = self.store.git("ls-files", "-z").split(b"\0")[:-1]
+            return all(os.lstat(prefix + path).st_ctime_ns < self._written_ns for path in paths)
+        except OSError:
+            return False
 
     def _make_repository(self) -> None:
         visible = ObjectStore(self.root / ".git")

@@ -3,6 +3,8 @@
 import fcntl
 import os
 import stat
+import subprocess
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -51,11 +53,12 @@ def folder_appearing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def scratch_folder(outside: Path | None = None) -> Iterator[Path]:
+def scratch_folder(outside: Path | None = None, wait: bool = True) -> Iterator[Path]:
+    """Without `wait`, it is removed while spike goes on, and only spike's exit waits for that."""
     parent = temp_root()
     if outside and parent.is_relative_to(outside):
         parent = Path("/tmp").resolve()
-    with _held_folder(parent, _SCRATCH) as folder:
+    with _held_folder(parent, _SCRATCH, wait) as folder:
         yield folder
 
 
@@ -65,7 +68,7 @@ def temp_root() -> Path:
 
 
 @contextmanager
-def _held_folder(parent: Path, prefix: str) -> Iterator[Path]:
+def _held_folder(parent: Path, prefix: str, wait: bool = True) -> Iterator[Path]:
     """A new folder, removed on exit. One that a killed spike left behind is removed by the next."""
     for name in os.listdir(parent):
         if name.startswith(prefix):
@@ -80,7 +83,17 @@ def _held_folder(parent: Path, prefix: str) -> Iterator[Path]:
             (folder / "holding").rename(folder / "held")
             yield folder
     finally:
-        remove_tree(folder)
+        if wait:
+            remove_tree(folder)
+        else:
+            threading.Thread(target=_remove_aside, args=(folder,)).start()
+
+
+def _remove_aside(folder: Path) -> None:
+    # A thread alone would crawl, waiting for the interpreter's lock after every file.
+    with suppress(OSError):
+        subprocess.run(["rm", "-rf", "--", folder], stdin=subprocess.DEVNULL, capture_output=True)
+    remove_tree(folder)
 
 
 def remove_tree(path: Path | str) -> None:

@@ -16,14 +16,10 @@ REDIRECTING = (
     *("GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_QUARANTINE_PATH"),
 )
 _ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1", "LC_ALL": "C"}
-_WRITE_FAILURES: tuple[str, ...] = (
-    "No space left",
-    "Read-only file system",
-    "File too large",
-    "quota exceeded",
-    "unable to write",
+_WRITE_FAILURES = (
+    *("No space left", "Read-only file system", "File too large", "quota exceeded", "insufficient permission"),
+    *("unable to write", "nable to create", "write error", "could not lock", "failed to write"),
 )
-_WRITE_FAILURES += ("insufficient permission", "nable to create", "write error", "could not lock", "failed to write")
 
 
 class GitFailed(CannotRun):

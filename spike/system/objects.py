@@ -8,6 +8,7 @@ from typing import IO
 from spike.core.changes import Delta, Entry
 from spike.system.files import write_atomically
 from spike.system.git import isolated_variables, names, nul_joined, run_git
+from spike.system.threads import together
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _ABSENT = "0" * 40
@@ -51,6 +52,14 @@ class ObjectStore:
     ) -> bytes:
         variables = self._variables | {"GIT_INDEX_FILE": str(index)} if index else self._variables
         return run_git(self._cwd, arguments, variables, stdin, out, self.held_locks)
+
+    def differing(self, *ignore_options: str) -> list[str]:
+        """Paths that are new, gone, or touched since the index took them. A new nested repository ends in a slash."""
+        new, touched = together(
+            lambda: self.git("ls-files", "-z", "-o", *ignore_options),
+            lambda: self.git("diff-files", "-z", "--name-only"),
+        )
+        return names(new + touched)
 
     def write_tree(self, index: Path | None = None) -> str:
         return self.git("write-tree", index=index).decode().strip()

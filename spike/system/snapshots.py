@@ -16,6 +16,7 @@ from spike.system.files import PARTIAL, locked, write_atomically
 from spike.system.git import GitFailed, names, nul_joined, run_git, user_variables
 from spike.system.locate import STATE, git_link
 from spike.system.objects import ObjectStore, index_info
+from spike.system.threads import together
 
 CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", "node_modules")
 LITTER = ("*.pyc", ".coverage", ".coverage.*", ".DS_Store", ".*.sw[op]", f"{PARTIAL}*")
@@ -120,7 +121,7 @@ class Snapshots:
     def _add_changes(self, forced: list[str]) -> list[str]:
         seeded: set[str] = set()
         while True:
-            listed = names(self.store.git("ls-files", "-z", "-om", *_IGNORE_OPTIONS))
+            listed = self.store.differing(*_IGNORE_OPTIONS)
             # Git looks inside a nested repository only once the index holds some path in it.
             nested = {path for path in listed if path.endswith("/") and not is_foreign(self.root / path)} - seeded
             if not nested:
@@ -139,9 +140,12 @@ class Snapshots:
 
     def _follow_ignore_rules(self, kept: list[str]) -> None:
         """Drop what has become ignored, and take what `git add -f` made part of the project."""
-        forced = {path for path in self.tracked_but_ignored() if not path.rpartition("/")[2].startswith(".env")}
+        tracked, listed = together(
+            self.tracked_but_ignored, lambda: self.store.git("ls-files", "-z", "-ci", *_IGNORE_OPTIONS)
+        )
+        forced = {path for path in tracked if not path.rpartition("/")[2].startswith(".env")}
         wanted = {path for path in forced if not self._in_bundle(path, {})} | set(kept)
-        held = set(names(self.store.git("ls-files", "-z", "-ci", *_IGNORE_OPTIONS)))
+        held = set(names(listed))
         self._remove(sorted(held - wanted))
         self._update(sorted(wanted - held))
 
