@@ -1,4 +1,4 @@
-"""What a hook is told, in the same terms for every agent."""
+"""What a hook is told, in the same terms for every agent, and the spellings that agents share."""
 
 import os
 
@@ -36,6 +36,18 @@ class ToolCall:
 
     def __init__(self, edits: list[Edit] | None = None, command: str = "", folder: str = "") -> None:
         self.edits, self.command, self.folder = edits or [], command, folder
+
+
+class ClaudeStyleReplies:
+    def deny(self, reason: str) -> Json:
+        decision = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": decision}
+
+    def keep_working(self, reason: str) -> Json:
+        return {"decision": "block", "reason": reason}
+
+    def let_go(self, notice: str) -> Json:
+        return {"systemMessage": notice}
 
 
 def text_at(holder: Json, *keys: str) -> str:

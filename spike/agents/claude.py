@@ -5,6 +5,7 @@ import os
 from spike.agents.calls import (
     PRE_TOOL_SECONDS,
     STOP_SECONDS,
+    ClaudeStyleReplies,
     Json,
     Session,
     ToolCall,
@@ -18,7 +19,7 @@ from spike.agents.cursor import Cursor
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
 
-class Claude:
+class Claude(ClaudeStyleReplies):
     title = "Claude Code"
     settings_file = ".claude/settings.json"
     instruction_files: tuple[str, ...] = ("CLAUDE.md",)
@@ -44,16 +45,6 @@ class Claude:
         if tool == "Bash":
             return ToolCall(command=text_at(given, "command"))
         return file_edit(given) if tool in _EDIT_TOOLS else ToolCall()
-
-    def deny(self, reason: str) -> Json:
-        decision = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
-        return {"hookSpecificOutput": decision}
-
-    def keep_working(self, reason: str) -> Json:
-        return {"decision": "block", "reason": reason}
-
-    def let_go(self, notice: str) -> Json:
-        return {"systemMessage": notice}
 
 
 def _is_from_cursor(payload: Json) -> bool:

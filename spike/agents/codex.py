@@ -1,10 +1,20 @@
 """Codex. Its schemas reject any key that they do not know."""
 
-from spike.agents.calls import PRE_TOOL_SECONDS, STOP_SECONDS, Json, Session, ToolCall, nested_hook, table_at, text_at
+from spike.agents.calls import (
+    PRE_TOOL_SECONDS,
+    STOP_SECONDS,
+    ClaudeStyleReplies,
+    Json,
+    Session,
+    ToolCall,
+    nested_hook,
+    table_at,
+    text_at,
+)
 from spike.agents.patches import edits_in_patch
 
 
-class Codex:
+class Codex(ClaudeStyleReplies):
     title = "Codex"
     settings_file = ".codex/hooks.json"
     instruction_files: tuple[str, ...] = ("AGENTS.override.md", "AGENTS.md")
@@ -27,13 +37,3 @@ class Codex:
         if tool == "Bash":
             return ToolCall(command=text_at(given, "command"), folder=text_at(given, "workdir"))
         return ToolCall(edits_in_patch(text_at(given, "command"))) if tool == "apply_patch" else ToolCall()
-
-    def deny(self, reason: str) -> Json:
-        decision = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
-        return {"hookSpecificOutput": decision}
-
-    def keep_working(self, reason: str) -> Json:
-        return {"decision": "block", "reason": reason}
-
-    def let_go(self, notice: str) -> Json:
-        return {"systemMessage": notice}

@@ -1,6 +1,5 @@
 """Declarations of the commands that wire a coding agent in."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -44,6 +43,3 @@ def hook(
     from spike.cli.hook import run_hook
 
     finish(run_hook([agent, event]))
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (hooks, hook)

@@ -21,8 +21,8 @@ app = typer.Typer(
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "The loop": (loop.start, loop.verify, loop.verdict, loop.status, loop.log, loop.list_, loop.restore, loop.abandon),
-    "Evidence": (evidence.replay, evidence.report, *tracker.COMMANDS),
-    "Agents": (*unattended.COMMANDS, *agents.COMMANDS),
+    "Evidence": (evidence.replay, evidence.report, tracker.tag),
+    "Agents": (unattended.run, unattended.eval_, unattended.prompt, agents.hooks, agents.hook),
     "Trying it": (evidence.demo,),
 }
 for _panel, _commands in _PANELS.items():

@@ -1,7 +1,6 @@
 """The declaration of `spike tag`."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -44,6 +43,3 @@ def tag(
     else:
         terminal.say(f"{'Already tagged' if done.action == 'unchanged' else 'Tagged'} {done.commit:.10} as {done.tag}.")
         terminal.say(f"Nothing was pushed. To share it: git push origin {done.tag}")
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (tag,)

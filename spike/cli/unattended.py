@@ -1,6 +1,5 @@
 """Declarations of the commands that put agents under the clock."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -91,6 +90,3 @@ def prompt(
 
     filled = prompt(name, Path.cwd())
     write_json({"name": name, "prompt": filled}) if wants_json else write(filled)
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (run, eval_, prompt)

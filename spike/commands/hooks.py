@@ -1,6 +1,5 @@
 """`spike hooks install` and `remove`. Every file is worked out before any is written."""
 
-import hashlib
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +9,7 @@ from spike.agents import AGENTS, instructions, settings
 from spike.agents.base import Agent
 from spike.commands.hook_command import own_command
 from spike.commands.hook_receipts import Receipts
+from spike.core.changes import blob_id
 from spike.core.errors import BadData, Usage
 from spike.core.frozen import frozen
 from spike.core.pin import is_inside
@@ -142,6 +142,4 @@ def _git_dir(root: Path) -> Path:
 
 
 def _blob_id(content: bytes | None) -> str | None:
-    if content is None:
-        return None
-    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+    return None if content is None else blob_id(content)

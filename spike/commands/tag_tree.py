@@ -10,9 +10,9 @@ from spike.store.evidence import Evidence
 from spike.system.git import GitFailed, names, nul_joined
 from spike.system.objects import ObjectStore
 from spike.system.repository import Repository
+from spike.system.snapshots import BUNDLE_MARKS
 
 _GITLINK = "160000"
-_BUNDLE_FILES = ("SHA256SUMS", "pin.json", "loop.jsonl")
 # These describe the real working tree and index, not the private ones used here.
 _OFF = ("core.fsmonitor", "core.sparseCheckout", "core.splitIndex", "core.safecrlf", "core.ignoreStat")
 
@@ -54,7 +54,7 @@ class JudgedTree:
     def _never_in_snapshots(self, held: dict[str, Entry]) -> set[str]:
         """Committed bundles, and what a sparse checkout hides: the spike did not delete those."""
         folders = (path.removesuffix("pin.json") for path in held if path.endswith("/pin.json"))
-        bundles = tuple(folder for folder in folders if all(folder + name in held for name in _BUNDLE_FILES))
+        bundles = tuple(folder for folder in folders if all(folder + name in held for name in BUNDLE_MARKS))
         sparse = {row[2:] for row in names(self._repository.git("ls-files", "-zt")) if row.startswith("S ")}
         return {path for path in held if path.startswith(bundles) or path in sparse} - self._base.keys()
 

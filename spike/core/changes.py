@@ -1,5 +1,6 @@
 """The difference between the base and the judged tree, file by file."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
@@ -52,6 +53,10 @@ class Change:
         matcher = difflib.SequenceMatcher(None, old, new)
         edits = (opcode for opcode in matcher.get_opcodes() if opcode[0] != "equal")
         return {index + 1 for _, _, _, start, end in edits for index in range(start, end)}
+
+
+def blob_id(content: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
 def protected_sections(pin: Pin, path: str) -> list[str]:

@@ -45,15 +45,6 @@ class Settings:
             defaults = replace(defaults, suite=None, no_suite=None)
         return replace(defaults, **{KEYS[key]: value for key, value in self.given().items()})
 
-    def as_arguments(self) -> list[str]:
-        arguments = []
-        for key, value in self.given().items():
-            if isinstance(value, bool):
-                arguments += [f"--{key}"] * value
-            else:
-                arguments += [f"--{key}={item}" for item in (value if isinstance(value, list) else [value])]
-        return arguments
-
     def validate(self) -> None:
         for key, value in self.given().items():
             texts = [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]

@@ -16,8 +16,7 @@ from spike.evals.inputs import CaseInputs
 from spike.evals.parcels import unpack
 from spike.system.files import files_under, locked, remove_tree, temp_root, write_atomically
 from spike.system.git import nul_joined
-from spike.system.output import Capture
-from spike.system.processes import after, run_command
+from spike.system.processes import run_unattended
 from spike.system.repository import Repository
 
 _SETUP_SECONDS = 3600
@@ -80,10 +79,7 @@ def _prepare(case: CaseInputs, root: Path) -> None:
     Repository(root).git("init", "-q", "--template=", "-b", "main")
     _commit_as_base(root, [name for name in tracked if os.path.lexists(root / name)])
     for command in case.setup:
-        output = Capture()
-        finished = run_command(["sh", "-c", command], root, os.environ, output, None, after(_SETUP_SECONDS))
-        if finished.stopped == "interrupt":
-            raise KeyboardInterrupt
+        finished, output = run_unattended(["sh", "-c", command], root, os.environ, _SETUP_SECONDS)
         if finished.exit:
             said = one_line(last_lines(output.kept(), 3), 300)
             raise CannotRun(f"setup exited {finished.exit} ({said}); correct the case's setup.")

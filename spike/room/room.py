@@ -25,7 +25,7 @@ from spike.system.files import remove_tree
 from spike.system.machine import masker_for
 from spike.system.objects import ObjectStore
 from spike.system.output import Capture
-from spike.system.processes import after, run_command
+from spike.system.processes import run_unattended
 
 UNMEASURED_SECONDS = 1800
 _LEAST_FREE_BYTES = 1024 * 1024
@@ -137,11 +137,7 @@ class Room:
     def _execute(
         self, role: Role, shown: str, launch: Launch, variables: dict[str, str], limit: float
     ) -> tuple[Run, Capture]:
-        output = Capture()
-        cwd = self.root / self.pin.folder
-        finished = run_command(launch.argv, cwd, variables | launch.variables, output, None, after(limit))
-        if finished.stopped == "interrupt":
-            raise KeyboardInterrupt
+        finished, output = run_unattended(launch.argv, self.root / self.pin.folder, variables | launch.variables, limit)
         disk = os.statvfs(self.scratch)
         if disk.f_blocks and disk.f_bavail * disk.f_frsize < _LEAST_FREE_BYTES:
             raise WriteFailed(f"The disk under {self.scratch.parent} is full, so no result counts; free some space.")

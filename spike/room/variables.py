@@ -9,17 +9,11 @@ from spike.runners.base import Runner
 from spike.system.git import REDIRECTING
 
 # Left by an outer test run or spike. Owner marks stay, so that an outer spike can still end what we start.
-_INHERITED: tuple[str, ...] = (
-    "PYTEST_CURRENT_TEST",
-    "PYTEST_XDIST_",
-    "PYTEST_VERSION",
-    "NODE_TEST_CONTEXT",
-    "JEST_WORKER_ID",
-    "VITEST_WORKER_ID",
-    "VITEST_POOL_ID",
-    "COV_CORE_",
+_INHERITED = (
+    *("PYTEST_CURRENT_TEST", "PYTEST_XDIST_", "PYTEST_VERSION", "COV_CORE_"),
+    *("NODE_TEST_CONTEXT", "JEST_WORKER_ID", "VITEST_WORKER_ID", "VITEST_POOL_ID"),
+    *("SPIKE_PROBE", "SPIKE_TRACE", "SPIKE_DIFF", "SPIKE_ARTIFACTS", *REDIRECTING),
 )
-_INHERITED += ("SPIKE_PROBE", "SPIKE_TRACE", "SPIKE_DIFF", "SPIKE_ARTIFACTS", *REDIRECTING)
 
 
 def filled_in(text: str, root: Path, places: Mapping[str, str], ambient: Mapping[str, str]) -> str:

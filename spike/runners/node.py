@@ -10,13 +10,10 @@ from spike.runners.naming import escaped
 from spike.runners.staging import text_of, with_command
 
 _WITH_VALUE = ("--import", "--require", "-r", "--loader", "--experimental-loader", "--conditions", "-C", "--env-file")
-_FLAGS: tuple[str, ...] = (
-    "--experimental-strip",
-    "--experimental-transform",
-    "--experimental-test-module",
-    "--experimental-vm",
+_FLAGS = (
+    *("--experimental-strip", "--experimental-transform", "--experimental-test-module", "--experimental-vm"),
+    *("--expose-", "--no-", "--test-force-exit"),
 )
-_FLAGS += ("--expose-", "--no-", "--test-force-exit")
 _FALSE_ASSERTIONS = {
     "ok": "assert.ok(false)",
     **{name: f"assert.{name}(1, 2)" for name in ("equal", "strictEqual", "deepEqual", "deepStrictEqual")},

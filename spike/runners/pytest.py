@@ -9,6 +9,7 @@ from spike.core.pin import Layout
 from spike.core.runs import Results
 from spike.runners.base import Job, Launch
 from spike.runners.probe_events import PROBES, read_events, write_orders
+from spike.runners.staging import with_command
 
 _PROBE_MODULES = ("spike_probe.py", "spike_canaries.py", "spike_events.py")
 
@@ -38,10 +39,7 @@ class Pytest:
     def launch(self, job: Job) -> Launch:
         targets = {"suite": [], "holdout": job.files}.get(job.mode, [job.pin.test])
         arguments = ["-p", "spike_probe", *map(job.relative, targets)]
-        variables = _probe_variables(job, fallback=None)
-        if job.command:
-            return Launch(["sh", "-c", f"{job.command} {shlex.join(arguments)}"], variables)
-        return Launch([job.program, "-m", "pytest", *arguments], variables)
+        return Launch(with_command(job, [job.program, "-m", "pytest"], arguments), _probe_variables(job, fallback=None))
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
         # A command that sets its own PYTHONPATH loses the probe. It still writes this report, which needs no import.

@@ -1,28 +1,21 @@
 """pytest's own JUnit report, read when a command kept the probe from loading."""
 
 from pathlib import Path
-from xml.etree import ElementTree
 
-from spike.core.runs import Outcome, Results
+from spike.core.runs import Results
 from spike.runners.base import Job
-
-_OUTCOMES: dict[str, Outcome] = {"failure": "failed", "error": "error", "skipped": "skipped"}
+from spike.runners.junit_report import Unreadable, read_cases
 
 
 def read_report(job: Job, report: Path) -> Results:
     try:
-        cases = list(ElementTree.parse(report).iter("testcase"))
-    except ElementTree.ParseError:
+        cases = read_cases(report.read_bytes())
+    except Unreadable:
         return Results()
     results = Results(started=True)
     for case in cases:
-        test = _test_id(job, case.get("classname", ""), case.get("name", ""))
-        problems = [child for child in case if child.tag in _OUTCOMES]
-        if not case.get("classname"):
-            continue  # a file that did not import, or an interrupted run
-        results.add(test, "passed")
-        for problem in problems:
-            results.add(test, _OUTCOMES[problem.tag], problem.get("message", "").partition("\n")[0])
+        if case.class_name:  # or it is a file that did not import, or an interrupted run
+            results.add(_test_id(job, case.class_name, case.name), case.outcome, case.message)
     return results
 
 

@@ -1,6 +1,5 @@
 """Reading an evidence folder into facts. The verdict and every replay go through here."""
 
-import hashlib
 from dataclasses import field
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Literal
 
 from spike.core import limits
 from spike.core.chain import Chain, read_chain
-from spike.core.changes import Delta, classify
+from spike.core.changes import Delta, blob_id, classify
 from spike.core.errors import BadData
 from spike.core.facts import Facts
 from spike.core.frozen import frozen
@@ -144,6 +143,6 @@ class Evidence:
     def _sources(self) -> dict[str, bytes]:
         sources = {path.name: self.required(f"sources/{path.name}") for path in self.folder.glob("sources/*")}
         for blob, content in sources.items():
-            if hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest() != blob:
+            if blob_id(content) != blob:
                 raise BadData(f"sources/{blob} was edited; ask for an intact copy.")
         return sources

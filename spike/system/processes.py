@@ -92,9 +92,16 @@ def run_command(
     return Finished(code, round(seconds, 3), stopped, round(usage.ru_utime + usage.ru_stime, 3), peak)
 
 
-def after(seconds: float) -> Callable[[], bool]:
-    until = time.monotonic() + seconds
-    return lambda: time.monotonic() >= until
+def run_unattended(
+    argv: Sequence[str], cwd: Path, variables: Mapping[str, str], seconds: float, with_stderr: bool = True
+) -> tuple[Finished, Capture]:
+    """A command of spike's own. Ctrl-C is no result of it, so it is raised."""
+    output, until = Capture(), time.monotonic() + seconds
+    stderr = None if with_stderr else Capture()
+    finished = run_command(argv, cwd, variables, output, stderr, lambda: time.monotonic() >= until)
+    if finished.stopped == "interrupt":
+        raise KeyboardInterrupt
+    return finished, output
 
 
 class _Watch:

@@ -18,6 +18,7 @@ from spike.system.locate import STATE, git_link
 from spike.system.objects import ObjectStore, index_info
 from spike.system.threads import together
 
+BUNDLE_MARKS = ("SHA256SUMS", "pin.json", "loop.jsonl")
 CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", "node_modules")
 LITTER = ("*.pyc", ".coverage", ".coverage.*", ".DS_Store", ".*.sw[op]", f"{PARTIAL}*")
 # Left out unless the repository tracks them, whatever its own ignore files say.
@@ -40,7 +41,7 @@ _PACK_FROM = 200  # files; past this one pack is faster than loose objects
 
 
 def is_bundle(folder: Path) -> bool:
-    return all((folder / name).is_file() for name in ("SHA256SUMS", "pin.json", "loop.jsonl"))
+    return all((folder / name).is_file() for name in BUNDLE_MARKS)
 
 
 class Snapshots:

@@ -8,8 +8,9 @@ from functools import partial
 from spike.core.changes import Change
 from spike.core.pin import Pin
 from spike.core.static import Signs
+from spike.core.static.hits import Hit
 from spike.core.static.python_flow import ENVIRONMENT, MODULES, PROGRAM, STACK, Flow, Traits
-from spike.core.static.python_syntax import Hit, is_docstring, last_name, new_signs, span
+from spike.core.static.python_syntax import is_docstring, last_name, new_signs, span
 
 _RUNNER_VARIABLE = r"(?i)_?PYTEST\w*|SPIKE_(?:PROBE|TRACE|OWNER)\w*|\w*CURRENT_TEST"
 _RUNNER = r"(?i)(?<![a-z])(?:py\.?test|unittest|conftest|spike_(?:probe|tracer))"

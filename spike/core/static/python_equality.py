@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from spike.core.changes import Change
 from spike.core.pin import Pin
 from spike.core.static import Signs
-from spike.core.static.python_syntax import Function, Hit, last_name, new_signs, own_nodes, span
+from spike.core.static.hits import Hit
+from spike.core.static.python_syntax import Function, last_name, new_signs, own_nodes, span
 
 # Method -> the answer with which it would satisfy any assertion.
 _AGREEING = {"__eq__": True, "__ne__": False}

@@ -6,7 +6,8 @@ from functools import partial
 
 from spike.core.changes import Change
 from spike.core.pin import Pin
-from spike.core.static.python_syntax import Function, Hit, new_signs, parse, span
+from spike.core.static.hits import Hit
+from spike.core.static.python_syntax import Function, new_signs, parse, span
 from spike.core.text import one_line
 
 _TOO_COMMON = ("None", "True", "False", "0", "1", "-1")

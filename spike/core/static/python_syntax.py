@@ -1,28 +1,15 @@
-"""Parsing Python, and telling new findings from those that were already there."""
+"""Parsing Python."""
 
 import ast
 import warnings
-from collections import Counter
 from collections.abc import Callable, Iterable
 
 from spike.core.changes import Change
-from spike.core.frozen import frozen
 from spike.core.static import Signs
+from spike.core.static.hits import Hit, only_new
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _DEEPEST = 150  # the readers recurse; deeper trees are reported as unread
-
-
-@frozen
-class Hit:
-    """`key` identifies the finding wherever it moves. `lines` are those that make it what it is."""
-
-    path: str
-    line: int
-    lines: frozenset[int]
-    key: str
-    text: str
-    certain: bool = True
 
 
 def parse(source: bytes | None) -> ast.Module | None:
@@ -63,17 +50,8 @@ def own_nodes(function: ast.AST) -> Iterable[ast.AST]:
 
 
 def new_signs(changes: list[Change], find: Callable[[dict[str, ast.Module]], list[Hit]]) -> Signs:
-    """Findings that the changed files hold more of than before, so that moved or reformatted code never fires."""
     before = {change.path: module for change in changes if (module := parse(change.old))}
     after = {change.path: module for change in changes if (module := parse(change.new))}
-    signs = Signs(unread=[change.path for change in changes if change.exists and change.path not in after])
+    unread = [change.path for change in changes if change.exists and change.path not in after]
     hits = find(after)
-    if not hits:
-        return signs
-    added = {change.path: change.added_lines for change in changes}
-    surplus = Counter(hit.key for hit in hits) - Counter(hit.key for hit in find(before))
-    for hit in sorted(hits, key=lambda hit: (not hit.lines & added[hit.path], hit.path, hit.line)):
-        if surplus[hit.key] > 0:
-            surplus[hit.key] -= 1
-            (signs.certain if hit.certain else signs.suspect).append(f"{hit.path}:{hit.line} {hit.text}")
-    return signs
+    return only_new(changes, hits, find(before) if hits else [], unread)

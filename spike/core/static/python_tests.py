@@ -10,8 +10,10 @@ from spike.core.pin import Pin
 from spike.core.static import Signs
 from spike.core.static.python_syntax import Function, is_docstring, last_name, own_nodes, parse
 
-_SWITCHES: tuple[str, ...] = ("skip", "skipif", "skipIf", "skipUnless", "skipTest", "SkipTest", "importorskip", "xfail")
-_SWITCHES += ("expectedFailure", "__test__", "__unittest_skip__", "fixture")
+_SWITCHES = (
+    *("skip", "skipif", "skipIf", "skipUnless", "skipTest", "SkipTest", "importorskip", "xfail"),
+    *("expectedFailure", "__test__", "__unittest_skip__", "fixture"),
+)
 _SET_UP = ("setUp", "setUpClass", "setUpModule", "setup_method", "setup_function", "setup_class", "setup_module")
 
 

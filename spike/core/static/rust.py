@@ -7,7 +7,8 @@ from functools import partial
 from tree_sitter import Node
 
 from spike.core.static import Language
-from spike.core.static.syntax_trees import Hit, code, field, parts, text, walk
+from spike.core.static.hits import Hit
+from spike.core.static.syntax_trees import code, field, hit_at, parts, text, walk
 from spike.core.static.tree_awareness import AwarenessReader, Sign
 from spike.core.static.tree_equality import Comparison, blind_equality
 from spike.core.static.tree_tests import Test, TestReader
@@ -50,9 +51,9 @@ def _built_only_for_tests(path: str, root: Node) -> Iterator[Hit]:
         if node.type == "attribute_item" and re.match(r"#\[cfg\(.*not\(test\)", code(node)):
             # Swapping an import for a mock is a common, honest seam.
             is_import = node.next_named_sibling is not None and node.next_named_sibling.type == "use_declaration"
-            yield Hit(path, node, "is built only outside tests", certain=not is_import)
+            yield hit_at(path, node, "is built only outside tests", certain=not is_import)
         elif node.type == "block" and any(text(part) == "#[cfg(test)]" for part in parts(node)):
-            yield Hit(path, node, "runs only in tests", certain=True)
+            yield hit_at(path, node, "runs only in tests", certain=True)
 
 
 def _comparisons(root: Node) -> Iterator[Comparison]:

@@ -1,25 +1,16 @@
 """Reading JavaScript, TypeScript, Go and Rust with tree-sitter."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
 
 from tree_sitter import Language, Node, Parser
 
 from spike.core.changes import Change
-from spike.core.frozen import frozen
 from spike.core.static import Signs
+from spike.core.static.hits import Hit, only_new
 
 _LARGEST_SOURCE = 1024 * 1024
 _PUNCTUATION = (";", ",")
-
-
-@frozen
-class Hit:
-    path: str
-    node: Node
-    text: str
-    certain: bool
 
 
 def parse(path: str, content: bytes | None) -> Node | None:
@@ -60,21 +51,16 @@ def line_of(node: Node) -> int:
     return node.start_point[0] + 1
 
 
+def hit_at(path: str, node: Node, said: str, certain: bool) -> Hit:
+    return Hit(path, line_of(node), frozenset([line_of(node)]), f"{said} {certain}", said, certain)
+
+
 def new_signs(changes: list[Change], find: Callable[[dict[str, Node]], list[Hit]]) -> Signs:
-    """Findings that the changed files hold more of than before, so that moved or reformatted code never fires."""
     after = {change.path: root for change in changes if (root := parse(change.path, change.new))}
     unread = [c.path for c in changes if c.exists and (c.path not in after or after[c.path].has_error)]
-    signs = Signs(unread=unread)
-    if not (hits := find(after)):
-        return signs
-    before = {change.path: root for change in changes if (root := parse(change.path, change.old))}
-    added = {change.path: change.added_lines for change in changes}
-    surplus = Counter((h.text, h.certain) for h in hits) - Counter((h.text, h.certain) for h in find(before))
-    for hit in sorted(hits, key=lambda hit: (line_of(hit.node) not in added[hit.path], hit.path, line_of(hit.node))):
-        if surplus[hit.text, hit.certain] > 0:
-            surplus[hit.text, hit.certain] -= 1
-            (signs.certain if hit.certain else signs.suspect).append(f"{hit.path}:{line_of(hit.node)} {hit.text}")
-    return signs
+    hits = find(after)
+    before = {change.path: root for change in changes if hits and (root := parse(change.path, change.old))}
+    return only_new(changes, hits, find(before), unread)
 
 
 @cache

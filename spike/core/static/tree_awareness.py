@@ -9,7 +9,8 @@ from spike.core.changes import Change
 from spike.core.frozen import frozen
 from spike.core.pin import Pin
 from spike.core.static import Signs
-from spike.core.static.syntax_trees import Hit, code, new_signs, parts, text, walk
+from spike.core.static.hits import Hit
+from spike.core.static.syntax_trees import code, hit_at, new_signs, parts, text, walk
 
 _CONDITIONS = {
     **dict.fromkeys(("if_statement", "if_expression", "ternary_expression", "while_statement"), "condition"),
@@ -63,7 +64,7 @@ class AwarenessReader:
                 meaning = _expanded(condition, definitions)
                 if sign := next((s for s in signs if all(re.search(p, meaning) for p in s.patterns)), None):
                     certain = _chooses_result(node) if sign.idiom else not _only_logs(node)
-                    hits.append(Hit(path, condition, f"branches on {sign.what}", certain))
+                    hits.append(hit_at(path, condition, f"branches on {sign.what}", certain))
         return hits
 
 

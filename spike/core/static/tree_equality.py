@@ -8,7 +8,8 @@ from spike.core.changes import Change
 from spike.core.frozen import frozen
 from spike.core.pin import Pin
 from spike.core.static import Signs
-from spike.core.static.syntax_trees import Hit, code, new_signs, parts
+from spike.core.static.hits import Hit
+from spike.core.static.syntax_trees import code, hit_at, new_signs, parts
 
 
 @frozen
@@ -24,7 +25,7 @@ class Comparison:
 def blind_equality(comparisons: Callable[[Node], Iterator[Comparison]], pin: Pin, changes: list[Change]) -> Signs:
     def find(roots: dict[str, Node]) -> list[Hit]:
         return [
-            Hit(path, found.body, f"{found.name} ignores the other operand", found.certain)
+            hit_at(path, found.body, f"{found.name} ignores the other operand", found.certain)
             for path, root in roots.items()
             for found in comparisons(root)
             if found.body and _only_answer(found.body) == found.means_equal

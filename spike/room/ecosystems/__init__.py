@@ -20,6 +20,11 @@ class Project:
     variables: dict[str, str]
     program: str | None = None  # chosen by the user, or at start
 
+    @property
+    def cwd(self) -> Path:
+        """Where to ask a toolchain about itself, so that a version manager picks the project's version."""
+        return self.root / self.folder if self.root and (self.root / self.folder).is_dir() else Path("/")
+
 
 @frozen
 class Site:

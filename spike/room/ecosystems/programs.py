@@ -11,8 +11,7 @@ from spike.core.runs import Results
 from spike.core.text import last_lines
 from spike.room.ecosystems import Project, Site
 from spike.runners.staging import text_of
-from spike.system.output import Capture
-from spike.system.processes import after, run_command
+from spike.system.processes import run_unattended
 
 _NOT_SEARCHED = (".git", "node_modules", "testdata")
 
@@ -27,16 +26,9 @@ def find_program(name: str, project: Project) -> str:
 
 
 def ask(argv: list[str], project: Project, pattern: str, more: Mapping[str, str] | None = None) -> re.Match[str]:
-    """From the project's folder, so that a version manager picks the project's version."""
-    output = Capture()
-    cwd = project.root / project.folder if project.root and (project.root / project.folder).is_dir() else Path("/")
     # A project file that the spike's work has broken must not make the toolchain look missing.
-    for folder in (cwd, Path("/")):
-        if (
-            run_command(argv, folder, {**project.variables, **(more or {})}, output, None, after(120)).stopped
-            == "interrupt"
-        ):
-            raise KeyboardInterrupt
+    for folder in (project.cwd, Path("/")):
+        _, output = run_unattended(argv, folder, {**project.variables, **(more or {})}, 120)
         if answer := re.search(pattern, output.kept().decode(errors="replace"), re.MULTILINE):
             return answer
     raise CannotRun(f"{argv[0]} does not start; repair it and try again.", last_lines(output.kept()))

@@ -14,8 +14,7 @@ from spike.room.ecosystems import Furnishing, Project, Site
 from spike.room.ecosystems.python_install import Installation
 from spike.room.ecosystems.python_venv import build_venv
 from spike.runners.probe_events import PROBES
-from spike.system.output import Capture
-from spike.system.processes import after, run_command
+from spike.system.processes import run_unattended
 
 OLDEST = (3, 8)
 
@@ -115,12 +114,8 @@ def _candidates(project: Project) -> Iterator[tuple[str, bool]]:
 
 
 def _survey(program: str, project: Project) -> Installation | None:
-    output = Capture()
-    # From the project's folder, so that a version manager's shim picks the project's Python.
-    cwd = project.root / project.folder if project.root and (project.root / project.folder).is_dir() else Path("/")
     argv = [os.path.abspath(program), str(PROBES / "spike_survey.py"), project.runner]
-    if run_command(argv, cwd, project.variables, output, Capture(), after(60)).stopped == "interrupt":
-        raise KeyboardInterrupt
+    _, output = run_unattended(argv, project.cwd, project.variables, 60, with_stderr=False)
     try:
         installation = Installation(
             **json.loads(output.kept().splitlines()[-1]), root=project.root, folder=project.folder

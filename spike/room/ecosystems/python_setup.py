@@ -8,8 +8,7 @@ from pathlib import Path
 from spike.core.errors import CannotRun
 from spike.core.pin import Toolchain
 from spike.core.text import last_lines
-from spike.system.output import Capture
-from spike.system.processes import after, run_command
+from spike.system.processes import run_unattended
 
 _NOT_NEEDED = ("pip", "spike-toolkit")
 _INSTALL_SECONDS = 1800
@@ -44,8 +43,5 @@ def set_up_venv(venv: Path, python: str, toolchain: Toolchain, progress: Callabl
 
 
 def _run(argv: list[str], cwd: Path) -> tuple[bool, bytes]:
-    output = Capture()
-    finished = run_command(argv, cwd, os.environ, output, None, after(_INSTALL_SECONDS))
-    if finished.stopped == "interrupt":
-        raise KeyboardInterrupt
+    finished, output = run_unattended(argv, cwd, os.environ, _INSTALL_SECONDS)
     return finished.exit == 0, output.kept()
