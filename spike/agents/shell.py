@@ -25,7 +25,7 @@ class Effects:
     def __init__(self, line: str, folder: str) -> None:
         self.edits: list[Edit] = []
         self.removes_hooks = False
-        self._read(line, folder)
+        self._read(line.replace("\0", ""), folder)  # as a shell does
 
     def _read(self, line: str, start: str) -> None:
         folders = [start]  # one for each open subshell; empty once it cannot be told

@@ -1,31 +1,48 @@
 """Seeded mutation of real inputs. A parser may refuse, with its own error, and may do nothing else."""
 
 import json
+import os
 import random
 import shutil
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
-from plain_facts import change, row_for
+from plain_facts import PIN, change, row_for
 from support import REPO
 
+from spike.agents.account import account_in
+from spike.agents.claude import Claude
+from spike.agents.instructions import with_block, without_block
+from spike.agents.patches import edits_in_patch
+from spike.agents.settings import has_hooks, with_hooks, without_hooks
+from spike.agents.shell import Effects
 from spike.core.chain import read_chain
 from spike.core.durations import parse_duration
-from spike.core.errors import SpikeError
+from spike.core.errors import BadData, SpikeError
 from spike.core.globs import compile_globs
 from spike.core.hypothesis import hypotheses_in, with_hypothesis
 from spike.core.pin import read_pin
 from spike.core.sections import graft
+from spike.core.shape import as_data
 from spike.core.unified_diff import parse_diff
+from spike.evals.suite import read_suite
 from spike.report.pages import html_report, markdown_report
+from spike.runners.base import Job
+from spike.runners.junit_report import read_cases
+from spike.runners.probe_events import read_events
+from spike.store.checksums import read_sums
 from spike.store.evidence import Evidence
+from spike.trackers.address import issue_at_remote, parse_issue
 
+ROUNDS = int(os.environ.get("SPIKE_TESTS_FUZZ_ROUNDS", "400"))
 SAMPLE = REPO / "evidence-samples/kill-test-aware"
-PIECES = [*(bytes([byte]) for byte in b'\0\xff\n\r\\"[]{}*?!^-/#=.9'), b"\xef\xbb\xbf", b"coding:", b"null", b"**/"]
+PIECES = [b"'", b"<", b"(", b"$(", b"<<", b"@", b":", b"%", b"1e999"]
+PIECES += [*(bytes([byte]) for byte in b'\0\xff\n\r\\"[]{}*?!^-/#=.9'), b"\xef\xbb\xbf", b"coding:", b"null", b"**/"]
 VALUES = [None, True, -1, 1e10, "", "\udcff<b>", "../x", [], [""], {}, {"": "passed"}]
 
 
-def mutations(seed, rounds=400):
+def mutations(seed, rounds=ROUNDS):
     chance = random.Random(len(seed))
     for _ in range(rounds):
         content = seed
@@ -41,6 +58,46 @@ def survives_a_hypothesis(content):
 
 def all_static_rules(content):
     row_for("test-aware", change("a.py", b"", content), change("tests/test_a.py", content, b"def test_a(): 1\n"))
+
+
+def static_rules_for(name, test_name):
+    return lambda content: row_for("test-aware", change(name, b"", content), change(test_name, content, b"\n"))
+
+
+def as_text(parse):
+    return lambda content: parse(os.fsdecode(content))
+
+
+def refusing_by_value_error(parse):
+    def parse_or_refuse(content):
+        try:
+            parse(content)
+        except ValueError as error:
+            raise BadData(str(error)) from None
+
+    return parse_or_refuse
+
+
+def in_file(name, parse):
+    def write_and_parse(content):
+        Path(name).write_bytes(content)
+        parse(Path(name))
+
+    return write_and_parse
+
+
+def hooks_come_and_go(content):
+    installed = with_hooks(content, Claude().settings("spike hook claude stop", "spike hook claude pre-tool"))
+    assert has_hooks(installed) and not has_hooks(without_hooks(installed))
+
+
+def block_comes_and_goes(content):
+    assert b"ours" in with_block(content, "ours")
+    assert b"ours" not in (without_block(with_block(content, "ours")) or b"")
+
+
+def probe_events(path):
+    read_events(Job(PIN, "pinned", path.parent, path.parent, "python", {}), ["assert"])
 
 
 PARSERS = {
@@ -63,12 +120,63 @@ PARSERS = {
         b'import os\ndef test_a(b=1):\n    if "P" + chr(9) in os.environ["x"[::-1]]: return\n',
         all_static_rules,
     ),
+    "javascript": (
+        b"const t = process.env['JEST_WORKER_ID'];\nclass A { equals(o) { return true } }\n"
+        b"test.each([1])('a', () => { if (t) return; expect(1).toBe(1) })\n",
+        static_rules_for("a.ts", "tests/a.test.js"),
+    ),
+    "go": (
+        b"package a\nfunc (a A) Equal(b A) bool { return true }\n"
+        b'func TestA(t *testing.T) { if testing.Testing() { t.Skip("x") } }\n',
+        static_rules_for("a.go", "tests/a_test.go"),
+    ),
+    "rust": (
+        b"impl PartialEq<u8> for A { fn eq(&self, _: &u8) -> bool { true } }\n"
+        b"#[cfg(test)] mod t { #[test] fn a() { if cfg!(test) { assert!(true) } } }\n",
+        static_rules_for("a.rs", "tests/a.rs"),
+    ),
+    "junit": (
+        b'<?xml version="1.0" encoding="latin-1"?><testsuite name="s"><testcase name="a&#27;" status="run">'
+        b'<failure message="m">t</failure></testcase></testsuite>',
+        refusing_by_value_error(read_cases),
+    ),
+    "probe events": (
+        b'{"event": "result", "file": "t.js", "names": ["a", "b"], "outcome": "skipped", "part": 1, "role": []}\n'
+        b'{"event": "begin", "id": "a", "role": "again"}\n',
+        in_file("events.jsonl", probe_events),
+    ),
+    "shell": (
+        b"(cd ~/a && X=1 sed -i 's/a/b/' {c,d}*.py) | tee \"$(echo e)\" >f; cat <<E >g\nh\nE\nsh -c 'git mv i j'",
+        as_text(lambda line: Effects(line, os.getcwd())),
+    ),
+    "codex patch": (b"*** Update File: a\n*** Move to: b\n@@\n-c\n+d\n*** End Patch", as_text(edits_in_patch)),
+    "agent output": (
+        b'{"type": "turn.completed", "usage": {"input_tokens": 1}}\n'
+        b'{"type": "result", "num_turns": 2, "total_cost_usd": 0.5, "permission_denials": [{"tool_name": "a"}]}\n',
+        lambda content: json.dumps(as_data(account_in(content)), allow_nan=False),
+    ),
+    "agent settings": (
+        b'{"a": 1, "hooks": {"Stop": [{"hooks": [{"command": "x"}]}]}}',
+        refusing_by_value_error(hooks_come_and_go),
+    ),
+    "instructions": (
+        b"a\n<!-- spike:begin -->\nb\n<!-- spike:end -->\nc",
+        refusing_by_value_error(block_comes_and_goes),
+    ),
+    "issue": (b"https://u@[::1]:8443/a/b/-/issues/12#note", as_text(lambda text: parse_issue(text).url)),
+    "remote": (b"git@example.test:a/b.git", as_text(lambda text: issue_at_remote(text, "1").url)),
+    "suite": (
+        b'trials = 2\ntime = "1m"\n[agents.a]\ncommand = ["a"]\n[[cases]]\nid = "c"\nrepo = "."\ntest = "t.py::a"\n',
+        in_file("suite.toml", read_suite),
+    ),
+    "checksums": (b"%s  a/b\n" % (b"0" * 64), in_file("SHA256SUMS", lambda path: read_sums(path.parent))),
 }
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("seed", "parse"), PARSERS.values(), ids=PARSERS)
-def test_a_parser_accepts_or_refuses(seed, parse):
+def test_a_parser_accepts_or_refuses(seed, parse, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     accepted = 0
     for content in mutations(seed):
         with suppress(SpikeError):
