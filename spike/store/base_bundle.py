@@ -21,6 +21,14 @@ def write_base_bundle(path: Path, store: ObjectStore, pin: Pin) -> None:
         store.git("pack-objects", "--revs", "--stdout", "--window=0", stdin=f"{base}\n{carried}\n".encode(), out=file)
 
 
+def expected_size(store: ObjectStore, pin: Pin) -> int:
+    """Of the base bundle, without writing it. 0 if git is too old to say."""
+    try:
+        return int(store.git("rev-list", "--objects", "--disk-usage", pin.base, pin.carried))
+    except GitFailed:
+        return 0
+
+
 def read_base_bundle(path: Path, store: ObjectStore, pin: Pin) -> None:
     try:
         store.git("bundle", "unbundle", os.fspath(path))
@@ -67,5 +75,4 @@ def _children(tree: bytes) -> list[str | None]:
 
 
 def _too_large() -> BadData:
-    most = f"{limits.TREE_FILES:,} files or {limits.TREE_BYTES // limits.MIB // 1024} GiB"
-    return BadData(f"The tree in this evidence is over the limit of {most}; it cannot be replayed.")
+    return BadData(f"The tree in this evidence is over the limit of {limits.TREE_IN_WORDS}; it cannot be replayed.")

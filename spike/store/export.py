@@ -9,7 +9,7 @@ from spike.core.errors import BadData, Usage
 from spike.core.frozen import frozen
 from spike.core.pin import sha256
 from spike.core.shape import decode, encode
-from spike.store.base_bundle import BASE_BUNDLE, write_base_bundle
+from spike.store.base_bundle import BASE_BUNDLE, expected_size, write_base_bundle
 from spike.store.checksums import SIGNATURE, SUMS, check_sums, is_litter, read_sums, write_sums
 from spike.store.state import Spike
 from spike.system.files import files_under, folder_appearing, read_if_file, write_atomically
@@ -45,6 +45,7 @@ def require_vacant(path: Path, root: Path | None, pin_id: str | None = None) -> 
 
 def export(spike: Spike, path: Path, thin: bool, key: Path | None) -> None:
     if key or not _is_current(spike, path, thin):
+        _require_within_limits(spike.evidence, 0 if thin else expected_size(spike.store, spike.pin))
         with folder_appearing(path) as folder:
             shutil.copytree(spike.evidence, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
             if not thin:
@@ -68,9 +69,9 @@ def _is_current(spike: Spike, path: Path, thin: bool) -> bool:
     return sums == read_sums(spike.evidence) and (has_base != thin or (not thin and (path / SIGNATURE).exists()))
 
 
-def _require_within_limits(folder: Path) -> None:
-    names = files_under(folder)
-    if len(names) > limits.BUNDLE_FILES or sum((folder / name).stat().st_size for name in names) > limits.BUNDLE_BYTES:
+def _require_within_limits(folder: Path, still_to_come: int = 0) -> None:
+    sizes = [(folder / name).stat().st_size for name in files_under(folder)]
+    if len(sizes) > limits.BUNDLE_FILES or sum(sizes) + still_to_come > limits.BUNDLE_BYTES:
         raise BadData(
             f"The bundle would be over the limit of {limits.BUNDLE_BYTES // limits.MIB} MiB or {limits.BUNDLE_FILES:,} "
             "files; the verdict is kept, so run `spike verdict --thin` to write it without the base."

@@ -3,6 +3,7 @@
 import json
 import os
 import stat
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -151,31 +152,28 @@ class Snapshots:
         self._update(sorted(wanted - held))
 
     def _update(self, paths: list[str]) -> None:
-        present, gone = list[str](), list[str]()
         real_folders: dict[str, bool] = {"": True}
-        for path in paths:
-            (present if self._is_takeable(path, real_folders) else gone).append(path)
-        self._remove(gone)
-        add_files(self.store, present)
+        sizes = {path: self._size_to_take(path, real_folders) for path in paths}
+        present = {path: size for path, size in sizes.items() if size is not None}
+        _require_within_limits(present)
+        self._remove([path for path in sizes if path not in present])
+        add_files(self.store, list(present))
 
     def _remove(self, paths: list[str]) -> None:
         if paths:
             self.store.git("update-index", "-z", "--force-remove", "--stdin", stdin=nul_joined(paths))
 
-    def _is_takeable(self, path: str, real_folders: dict[str, bool]) -> bool:
+    def _size_to_take(self, path: str, real_folders: dict[str, bool]) -> int | None:
+        """None for what is gone, lies behind a link, or is no file."""
         folder = path.rpartition("/")[0]
         if folder not in real_folders:
             real_folders[folder] = os.path.realpath(self.root / folder) == str(self.root / folder)
         try:
             status = os.lstat(f"{self.root}/{path}")
         except (FileNotFoundError, NotADirectoryError):
-            return False
-        if stat.S_ISREG(status.st_mode) and status.st_size > limits.SNAPSHOT_FILE_BYTES:
-            raise BadData(
-                f"{path} is over the limit of {limits.SNAPSHOT_FILE_BYTES // limits.MIB} MiB for a file in a snapshot; "
-                "move it out of the tree, or have git ignore it and not track it."
-            )
-        return real_folders[folder] and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode))
+            return None
+        is_file = stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)
+        return status.st_size if is_file and real_folders[folder] else None
 
     def _in_bundle(self, path: str, known: dict[str, bool]) -> bool:
         folder = path.rpartition("/")[0]
@@ -198,6 +196,22 @@ def is_foreign(folder: Path) -> bool:
     if (folder / "CACHEDIR.TAG").exists() or b"/worktrees/" in git_link(str(folder / ".git")).split(b"/modules/")[-1]:
         return True
     return is_bundle(folder) or ((folder / "pyvenv.cfg").exists() and (folder / "bin").is_dir())
+
+
+def _require_within_limits(sizes: dict[str, int]) -> None:
+    """Before any file is read, so that the refusal is quick."""
+    advice = "move it out of the tree, or have git ignore it and not track it."
+    largest = max(sizes, key=sizes.__getitem__, default="")
+    if sizes.get(largest, 0) > limits.SNAPSHOT_FILE_BYTES:
+        most = f"{limits.SNAPSHOT_FILE_BYTES // limits.MIB} MiB"
+        raise BadData(f"{largest} is over the limit of {most} for a file in a snapshot; {advice}")
+    too_many = len(sizes) > limits.TREE_FILES
+    if too_many or sum(sizes.values()) > limits.TREE_BYTES:
+        shares = Counter[str]()
+        for path, size in sizes.items():
+            shares[path.partition("/")[0]] += 1 if too_many else size
+        heaviest = shares.most_common(1)[0][0]
+        raise BadData(f"The tree is over the limit of {limits.TREE_IN_WORDS}, mostly for {heaviest}; {advice}")
 
 
 def _signature(path: Path) -> str:

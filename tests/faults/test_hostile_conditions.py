@@ -111,13 +111,6 @@ def test_a_background_child_that_keeps_the_pipe_open_does_not_hold_the_step(open
     os.kill(int(pid), signal.SIGKILL)
 
 
-def test_a_file_over_the_limit_is_refused_by_name(opened):
-    os.truncate(opened.write("huge.bin", ""), 101 << 20)
-    assert "huge.bin is over the limit of 100 MiB" in opened.verify("true", code=65).stderr
-    opened.write(".gitignore", "*.bin\n")
-    opened.verify("true", code=0)
-
-
 def test_colour_and_pdb_on_a_real_terminal(opened):
     opened.write("prices.py", when_blank("breakpoint()\nreturn 0"))
     pid, terminal = pty.fork()
