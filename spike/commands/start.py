@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from spike.commands import start_plan
+from spike.commands import start_layout, start_plan
 from spike.core.changes import Entry
 from spike.core.durations import parse_duration
 from spike.core.errors import BadData, Usage
@@ -72,10 +72,10 @@ def start(selector: str, hypothesis: str | None, given: Settings, cwd: Path, pro
             progress("Taking a snapshot")
             notes: list[str] = []
             host = Host(plan.ecosystem.program, places_of(repository.root, plan.ecosystem.places), os.urandom(16).hex())
-            draft, files = _draft(plan, snapshots, host, notes)
+            draft, files, withheld = _draft(plan, snapshots, host, notes)
             with scratch_folder(outside=repository.root) as scratch:
                 room = Room(scratch, snapshots.store, draft, plan.ecosystem, host.places, os.environ)
-                measurement = measure(room, plan.holdout, progress)
+                measurement = measure(room, plan.holdout, {path: repository.root / path for path in withheld}, progress)
             pin = _completed(draft, measurement, files, notes)
             spike, committed = _open(plan, pin, host, measurement.baseline)
     if pin.issue:
@@ -129,8 +129,8 @@ def _state_folder(repository: Repository) -> Iterator[Snapshots]:
         raise
 
 
-def _draft(plan: _Plan, snapshots: Snapshots, host: Host, notes: list[str]) -> tuple[Pin, set[str]]:
-    """The pin before anything is measured, and the base's paths. The working tree is not touched yet."""
+def _draft(plan: _Plan, snapshots: Snapshots, host: Host, notes: list[str]) -> tuple[Pin, set[str], list[str]]:
+    """The pin before anything is measured, the base's paths, and the secrets left out. No user's file is touched."""
     repository, store, masker = plan.repository, snapshots.store, masker_for(host.places, dotenv=False)
     found = snapshots.first(repository.ignore_rules(), repository.path("index"), plan.test_file)
     entries = store.entries(found)
@@ -164,7 +164,7 @@ def _draft(plan: _Plan, snapshots: Snapshots, host: Host, notes: list[str]) -> t
         empty_folders=snapshots.empty_folders(),
         converts_line_ends=converts,
         options=start_plan.options_from(plan.settings, masker, repository.root, plan.folder),
-        layout=start_plan.layout_from(
+        layout=start_layout.layout_from(
             plan.settings, plan.runner, repository.root, plan.folder, plan.test_file, set(entries)
         ),
         variables={name: masker.reversibly(os.environ[name]) for name in plan.runner.steering if name in os.environ},
@@ -172,7 +172,9 @@ def _draft(plan: _Plan, snapshots: Snapshots, host: Host, notes: list[str]) -> t
         issue=plan.settings.issue,
         host_sha256=sha256(encode(host)),
     )
-    return pin, set(entries)
+    if doubtful := start_layout.doubtful_modules(pin, repository.root, set(entries)):
+        notes.append(f"Protected, since it is named like a test: {listing(doubtful)}. --source lifts that.")
+    return pin, set(entries), carried.secret
 
 
 def _bundles_used_as_data(repository: Repository, in_snapshot: set[str]) -> list[str]:
@@ -184,13 +186,18 @@ def _bundles_used_as_data(repository: Repository, in_snapshot: set[str]) -> list
 
 
 def _completed(draft: Pin, measurement: Measurement, files: set[str], notes: list[str]) -> Pin:
-    scripts = start_plan.judging_scripts(draft, files)
+    scripts = start_layout.judging_scripts(draft, files)
     if scripts:
         notes.append(f"Protected, since the verdict runs it: {listing(scripts)}. --source lifts that.")
+    if measurement.failure_with_secrets:
+        notes.append(
+            f"With the secrets that clean rooms lack, the test fails differently: {measurement.failure_with_secrets}. "
+            "If it needs them, no fix can ship: abandon, export them as variables, and start again."
+        )
     baseline = measurement.baseline
     if baseline and not baseline.results.started and not baseline.succeeded:
         notes.append("The suite gives no per-test results and already fails, so it cannot show a regression.")
-    layout = start_plan.with_protected(draft, scripts, baseline.results.tests if baseline else ())
+    layout = start_layout.with_protected(draft, scripts, baseline.results.tests if baseline else ())
     return replace(draft, layout=layout, measured=measurement.measured, holdout=measurement.holdout)
 
 

@@ -1,6 +1,8 @@
 """The files of a clean room. Git writes them, so no path in a tree can lead outside the folder."""
 
 import os
+import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from spike.system.files import remove_tree
@@ -61,6 +63,14 @@ class Checkout:
     def lay(self, tree: str) -> None:
         self._tree = tree
         self._write()
+
+    def copy_in(self, path: str, original: Path) -> None:
+        """As far as it can be read. `tidy` removes it."""
+        copy = self.root / path
+        if not os.path.lexists(copy) and self._is_inside(copy):
+            with suppress(OSError):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copytree(original, copy) if original.is_dir() else shutil.copy(original, copy)
 
     @property
     def tree(self) -> str:

@@ -1,14 +1,17 @@
 """What start does in a clean room: prove the test red, and take the suite's baseline."""
 
+import re
 import time
+from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from spike.core.errors import BadData, CannotRun
 from spike.core.frozen import frozen
 from spike.core.pin import HoldoutPin, Measured, Pin, sha256
-from spike.core.runs import RED, Run
+from spike.core.runs import RED, Run, pinned_failure
 from spike.core.shape import encode
-from spike.core.text import last_lines, one_line
+from spike.core.text import last_lines, listing, one_line
 from spike.room.holdout import Holdout
 from spike.room.room import Progress, Recorded, Room
 
@@ -21,9 +24,11 @@ class Measurement:
     failure: str
     baseline: Run | None
     holdout: HoldoutPin | None
+    failure_with_secrets: str | None  # only if it is of another kind
 
 
-def measure(room: Room, holdout: Holdout | None, progress: Progress) -> Measurement:
+def measure(room: Room, holdout: Holdout | None, secrets: Mapping[str, Path], progress: Progress) -> Measurement:
+    """`secrets`: the user's files that no clean room holds, by their paths in the tree."""
     pin = room.pin
     progress("Building a clean room")
     build = room.load(pin.base)
@@ -41,6 +46,7 @@ def measure(room: Room, holdout: Holdout | None, progress: Progress) -> Measurem
     room.pin = replace(pin, measured=replace(measured, build_seconds=build.run.seconds if build else 0))
     if selected and not fatal:
         room.pin = replace(pin, measured=replace(room.pin.measured, canaries=_require_stable(room, first, progress)))
+    otherwise = _try_with_secrets(room, secrets, failure, progress) if secrets and not fatal else None
     baseline = None
     if not pin.options.no_suite:
         progress("Running the suite for a baseline")
@@ -49,7 +55,8 @@ def measure(room: Room, holdout: Holdout | None, progress: Progress) -> Measurem
         room.pin = replace(
             pin, measured=replace(room.pin.measured, suite_seconds=baseline.seconds, baseline_sha256=digest)
         )
-    return Measurement(room.pin.measured, failure, baseline, _pin_holdout(room, holdout, progress) if holdout else None)
+    hidden = _pin_holdout(room, holdout, progress) if holdout else None
+    return Measurement(room.pin.measured, failure, baseline, hidden, otherwise)
 
 
 def require_runner(pin: Pin, recorded: Recorded) -> None:
@@ -139,6 +146,26 @@ def _require_stable(room: Room, first: Recorded, progress: Progress) -> list[str
                 )
         canaries += [name for name, outcome in results.canaries.items() if outcome == "failed"]
     return canaries
+
+
+def _try_with_secrets(room: Room, secrets: Mapping[str, Path], failure: str, progress: Progress) -> str | None:
+    """A test that is red only for want of `.env` would kill an honest fix, and ship a default value."""
+    progress("Checking that it is red with your secret files too")
+    with room.borrowing(secrets):
+        run = room.run_tests("base").run
+    if pinned_failure(room.pin, run) is None:
+        raise BadData(
+            f"{room.pin.test} passes with {listing(list(secrets))} and fails only in a clean room, which holds no "
+            "secrets; export what it needs as variables, or pin a test that fails here too."
+        )
+    messages = (run.results.messages.get(test) for test in run.results.of_pinned(room.pin))
+    other = next(filter(None, messages), failure)
+    return one_line(other) if _kind_of(other) != _kind_of(failure) else None
+
+
+def _kind_of(failure: str) -> str:
+    """Its first word, since the rest may hold values that differ from run to run."""
+    return re.split(r"\W", failure)[0].replace("AssertionError", "assert")
 
 
 def _require_baseline(recorded: Recorded) -> Run:

@@ -3,7 +3,8 @@
 import os
 import re
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -85,6 +86,17 @@ class Room:
         self._checkout.tidy()
         self._last_mode = None
         self._checkout.lay(with_files(self.store, self._checkout.tree, files))
+
+    @contextmanager
+    def borrowing(self, originals: Mapping[str, Path]) -> Iterator[None]:
+        """Copies of these files or folders, for one run. They enter no git store."""
+        self._tidy()
+        try:
+            for path, original in originals.items():
+                self._checkout.copy_in(path, original)
+            yield
+        finally:
+            self._checkout.tidy()
 
     def run_tests(
         self, role: Role, *, files: Sequence[str] = (), only: Sequence[str] = (), trace: Lines | None = None

@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 from test_static_trees import PIN
 
-from spike.commands.start_plan import layout_from, project_folder, with_protected
+from spike.commands.start_layout import layout_from, with_protected
+from spike.commands.start_plan import project_folder
 from spike.core.errors import BadData, Usage
 from spike.core.paths import PRODUCTION, PROTECTED
 from spike.core.pin import Toolchain
