@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from spike.system.files import remove_tree
+from spike.system.git import names
 from spike.system.objects import ObjectStore
 
 _LONG_AGO = (1_000_000_000, 1_000_000_000)
@@ -45,10 +46,9 @@ class Checkout:
         """Take the present state as the one to which `tidy` returns."""
         self._keep = [f"--exclude={pattern}" for pattern in keep]
         if built:
-            listed = self.store.git("ls-files", "-z", "-om", *self._keep).split(b"\0")
-            files = b"".join(name + b"\0" for name in listed if name and not name.endswith(b"/"))
-            self._keep += [f"--exclude=/{os.fsdecode(name)}" for name in listed if name.endswith(b"/")]
-            self.store.git("update-index", "-z", "--add", "--remove", "--replace", "--stdin", stdin=files)
+            listed = names(self.store.git("ls-files", "-z", "-om", *self._keep))
+            self._keep += [f"--exclude=/{name}" for name in listed if name.endswith("/")]
+            self.store.add_files([name for name in listed if not name.endswith("/")])
             self._tree = self.store.write_tree()
 
     def tidy(self) -> bool:

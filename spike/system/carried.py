@@ -11,7 +11,7 @@ from spike.core.globs import compile_globs
 from spike.core.masking import Masker
 from spike.system.locate import STATE
 from spike.system.objects import EMPTY_TREE
-from spike.system.snapshots import CACHES, LITTER, Snapshots, add_files, is_foreign
+from spike.system.snapshots import CACHES, LITTER, Snapshots, is_foreign
 
 _PERSONAL = (
     *(".git", ".idea", ".vscode", ".claude", ".codex", ".cursor", ".gemini", ".direnv", ".cache", ".terraform"),
@@ -84,7 +84,7 @@ def _tree_of(snapshots: Snapshots, paths: list[str]) -> str:
     index = store.git_dir / "index-carried"
     for stale in (index, index.with_suffix(".lock")):
         stale.unlink(missing_ok=True)
-    add_files(store, paths, index)
+    store.add_files(paths, index)
     # An absolute link would lead out of the room and back into the working tree.
     links: dict[str, Entry | None] = {}
     for path in paths:

@@ -1,7 +1,8 @@
 """A private git repository that holds trees byte for byte: no filter, line-end conversion or history."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -26,6 +27,9 @@ _CONFIG = """[core]
 \tformat = 1
 """
 _ATTRIBUTES = b"* -text -filter -ident !eol !working-tree-encoding !diff -export-ignore -export-subst\n"
+_PACK_FROM = 200  # files
+_LARGEST_PACKED = 120 * 1024
+_STREAM_BYTES = 16 * 1024 * 1024
 _NOBODY = b"spike <spike@localhost> 0 +0000"
 
 
@@ -60,6 +64,14 @@ class ObjectStore:
             lambda: self.git("diff-files", "-z", "--name-only"),
         )
         return names(new + touched)
+
+    def add_files(self, paths: list[str], index: Path | None = None) -> None:
+        # Git would write an object file for each, or a pack in quadratic time. It skips those that it already has.
+        for stream in _import_streams(self._cwd, paths) if len(paths) > _PACK_FROM else ():
+            self.git("fast-import", "--quiet", "--depth=0", stdin=stream)
+        if paths:
+            update = ("update-index", "-z", "--add", "--remove", "--replace", "--stdin")
+            self.git(*update, stdin=nul_joined(paths), index=index)
 
     def write_tree(self, index: Path | None = None) -> str:
         return self.git("write-tree", index=index).decode().strip()
@@ -141,6 +153,24 @@ def index_info(edits: Iterable[tuple[str, Entry | None]]) -> bytes:
     return nul_joined(
         f"{entry.mode} {entry.blob}\t{path}" if entry else f"0 {_ABSENT}\t{path}" for path, entry in edits
     )
+
+
+def _import_streams(root: Path, paths: list[str]) -> Iterator[bytes]:
+    """The small files that can be read, as input for `git fast-import`, a piece at a time."""
+    stream = bytearray()
+    for path in paths:
+        with suppress(OSError), open(f"{root}/{path}", "rb", buffering=0, opener=_open_only_a_file) as file:
+            content = file.read(_LARGEST_PACKED) or b""
+            if len(content) < _LARGEST_PACKED:
+                stream += b"blob\ndata %d\n%b\n" % (len(content), content)
+        if len(stream) > _STREAM_BYTES:
+            yield bytes(stream)
+            stream.clear()
+    yield bytes(stream)
+
+
+def _open_only_a_file(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
 
 
 def _lines(items: list[str]) -> bytes:

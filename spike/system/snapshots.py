@@ -37,8 +37,7 @@ _ALWAYS_IGNORED = (
 _IGNORE_OPTIONS = ("--exclude-standard", *(f"--exclude={pattern}" for pattern in _ALWAYS_IGNORED))
 _GENERATED_FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 _SEED = Entry("100644", "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391")
-_FILES_PER_PACK = 8000  # git's time to write one grows with the square of this
-_PACK_FROM = 200  # files; past this one pack is faster than loose objects
+_FEW_FILES = 200  # more than that is a checkout, not somebody's quick edit
 
 
 def is_bundle(folder: Path) -> bool:
@@ -136,7 +135,7 @@ class Snapshots:
         bundles: dict[str, bool] = {}
         paths = [p for p in listed if not (p.endswith("/") or p.startswith(generated) or self._in_bundle(p, bundles))]
         self._update([*paths, *forced])
-        if len(paths) <= _PACK_FROM:
+        if len(paths) <= _FEW_FILES:
             drop_stale_bytecode(self.root / path for path in paths if path.endswith(".py"))
         return paths
 
@@ -157,7 +156,7 @@ class Snapshots:
         present = {path: size for path, size in sizes.items() if size is not None}
         _require_within_limits(present)
         self._remove([path for path in sizes if path not in present])
-        add_files(self.store, list(present))
+        self.store.add_files(list(present))
 
     def _remove(self, paths: list[str]) -> None:
         if paths:
@@ -182,13 +181,6 @@ class Snapshots:
                 os.path.exists(f"{self.root}/{folder}/loop.jsonl") and is_bundle(self.root / folder)
             )
         return known.get(folder, False)
-
-
-def add_files(store: ObjectStore, paths: list[str], index: Path | None = None) -> None:
-    for start in range(0, len(paths), _FILES_PER_PACK):
-        packing = ("-c", "core.bigFileThreshold=1") if len(paths) > _PACK_FROM else ()
-        update = ("update-index", "-z", "--add", "--remove", "--replace", "--stdin")
-        store.git(*packing, *update, stdin=nul_joined(paths[start : start + _FILES_PER_PACK]), index=index)
 
 
 def is_foreign(folder: Path) -> bool:

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from support import BUGGY, COMMENT, FIXED, HYPOTHESIS, PINNED, TEST_FILE, Project
 
+from spike.system.objects import ObjectStore
+
 slow = pytest.mark.slow
 
 
@@ -154,3 +156,17 @@ def test_autocrlf_and_filters_such_as_lfs(project):
     project.git("-c", "core.autocrlf=false", "clone", "-q", ".", "../ci")
     project.write("../ci/model.bin", "content\n")
     project.spike("replay", verdict["evidence"], "--repo", "../ci", "--no-run", code=0)
+
+
+def test_many_files_at_once_give_the_tree_that_git_would(tmp_path, venv):
+    project = Project(tmp_path, venv)
+    for number in range(300):
+        project.write(f"many/{number}", b"data 3\n\0blob\n" * (number * 50))
+    (project.root / "link").symlink_to("many/7")
+    project.commit()
+    store = ObjectStore(tmp_path / "store", project.root)
+    store.create()
+    store.add_files(project.git("ls-files").split())
+    assert store.write_tree() == project.git("rev-parse", "HEAD^{tree}").strip()
+    assert list(store.git_dir.glob("objects/pack/*.pack"))
+    assert "dangling blob" not in store.git("fsck").decode()
