@@ -75,6 +75,7 @@ def test_usage_errors_are_64_and_help_is_0(project):
     for arguments in (["nonsense"], ["start"], ["verdict", "--nonsense"], ["start", "x", "--repeat", "many"]):
         project.spike(*arguments, code=64)
     assert "verdict" in project.spike(code=0).stdout
+    assert "<bool>" not in project.spike("start", "--help", code=0).stdout
     assert re.fullmatch(r"spike \d+\.\d+\.\d+\n", project.spike("--version", code=0).stdout)
     project.env |= {"_SPIKE_COMPLETE": "complete_bash", "COMP_WORDS": "spike ver", "COMP_CWORD": "1"}
     assert project.spike(code=0).stdout.split() == ["verify", "verdict"]

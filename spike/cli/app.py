@@ -1,9 +1,10 @@
 """The typer application. Each command imports what it needs when it runs."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from spike import __version__
 from spike.cli import agents, evidence, loop, tracker, unattended
@@ -11,7 +12,27 @@ from spike.cli.options import Finished, finish
 from spike.cli.plain import write
 from spike.core.errors import INTERRUPTED, USAGE
 
+
+def _with_bare_flags(parameters: list[Any]) -> list[Any]:
+    """Typer's help would show `--json <bool>`, as if a flag took a value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
 app = typer.Typer(
+    cls=_Group,
     name="spike",
     help="Ship or kill: pin one failing test, start a clock, and let the evidence decide.",
     epilog="New here? Run `spike demo`. Exit 0 from verdict, run and replay means ship; 1 means kill.",
@@ -29,7 +50,8 @@ for _panel, _commands in _PANELS.items():
     for _command in _commands:
         # Whatever follows verify's command belongs to that command.
         _settings = {"allow_interspersed_args": _command is not loop.verify}
-        app.command(_command.__name__.rstrip("_"), rich_help_panel=_panel, context_settings=_settings)(_command)
+        _name = _command.__name__.rstrip("_")
+        app.command(_name, cls=_Command, rich_help_panel=_panel, context_settings=_settings)(_command)
 
 
 def _show_version(wanted: bool) -> None:
