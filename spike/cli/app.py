@@ -43,7 +43,7 @@ app = typer.Typer(
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "The loop": (loop.start, loop.verify, loop.verdict, loop.status, loop.log, loop.list_, loop.restore, loop.abandon),
     "Evidence": (evidence.replay, evidence.report, tracker.tag),
-    "Agents": (unattended.run, unattended.eval_, unattended.prompt, agents.hooks, agents.hook),
+    "Agents": (unattended.run, unattended.eval_, unattended.prompt, agents.hooks),
     "Trying it": (evidence.demo,),
 }
 for _panel, _commands in _PANELS.items():
@@ -52,6 +52,7 @@ for _panel, _commands in _PANELS.items():
         _settings = {"allow_interspersed_args": _command is not loop.verify}
         _name = _command.__name__.rstrip("_")
         app.command(_name, cls=_Command, rich_help_panel=_panel, context_settings=_settings)(_command)
+app.command(cls=_Command, hidden=True)(agents.hook)  # for agents; beside `hooks` it would only confuse
 
 
 def _show_version(wanted: bool) -> None:

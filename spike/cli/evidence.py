@@ -27,9 +27,11 @@ def replay(
 ) -> None:
     """Check evidence, run it again, and say whether its verdict stands."""
     from spike.cli import show_verdict, terminal
+    from spike.commands.listing import evidence_named
     from spike.commands.replay import ReplayRequest, replay
     from spike.core.text import one_line
 
+    source = evidence_named(source, Path.cwd())
     with terminal.progress() as progress:
 
         def consent(commands: list[str]) -> None:
@@ -52,12 +54,13 @@ def report(
     wants_json: Json = False,
 ) -> None:
     """Print evidence as one offline HTML page, or as Markdown."""
+    from spike.commands.listing import evidence_named
     from spike.commands.report import report
     from spike.core.errors import Usage
 
     if sys.stdout.isatty() and not (markdown or wants_json):
         raise Usage(f"This prints HTML; send it to a file (`spike report {source} > report.html`) or use --markdown.")
-    verdict, page = report(source, markdown)
+    verdict, page = report(evidence_named(source, Path.cwd()), markdown)
     write_json({"id": verdict.id, "verdict": verdict.verdict, "report": page}) if wants_json else write(page)
 
 

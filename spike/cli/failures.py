@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
-from spike.cli.plain import coloured, write, write_json
+from spike.cli.plain import coloured, fitted, quoted, write, write_json
 from spike.core.errors import BUG, CANNOT_RUN, INTERRUPTED, WRITE_FAILED, SpikeError
 from spike.core.text import plain
 
@@ -38,8 +38,8 @@ def guarded(command: Callable[[], int], wants_json: bool) -> int:
         message = f"This is a bug in spike ({error!r}); run it again with SPIKE_DEBUG=1 and report what that prints."
     with suppress(OSError):
         if excerpt:
-            write(coloured("".join(f"  | {line}\n" for line in plain(excerpt).splitlines()), "dim"), sys.stderr)
-        write(f"{coloured('spike:', 'red')} {plain(message)}\n", sys.stderr)
+            write(coloured(quoted(plain(excerpt)), "dim"), sys.stderr)
+        write(f"{coloured('spike:', 'red')} {fitted(plain(message), len('spike: '))}\n", sys.stderr)
         if wants_json:
             write_json({"error": plain(message), "exit": code})
     return code

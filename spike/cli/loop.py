@@ -57,13 +57,17 @@ def verdict(
     finish(show_verdict.show_judged(judged, wants_json))
 
 
-def abandon(out: Out = None, wants_json: Json = False) -> None:
+def abandon(
+    reason: Annotated[str | None, typer.Argument(metavar="[REASON]", help="Why; kept in the evidence.")] = None,
+    out: Out = None,
+    wants_json: Json = False,
+) -> None:
     """Close the spike without judging it: a kill, with the evidence kept."""
     from spike.cli import show_verdict, terminal
     from spike.commands.verdict import abandon
 
     with terminal.progress() as progress:
-        judged = abandon(Path.cwd(), out, progress)
+        judged = abandon(Path.cwd(), reason or "", out, progress)
     finish(show_verdict.show_abandoned(judged, wants_json))
 
 
@@ -115,7 +119,10 @@ def restore(
     if wants_json:
         write_json(as_data(done))
     elif done.ref:
-        say(f"Put back as pinned: {listing(done.files, most=5)}")
+        if changed := sorted(set(done.files) - set(done.removed)):
+            say(f"Put back as pinned: {listing(changed, most=5)}")
+        if done.removed:
+            say(f"Removed, as new since the pin: {listing(done.removed, most=5)}")
         say(f"Your work is saved. To get it back:\n  git restore --source {done.ref} :/")
     else:
         say("Nothing to restore: those files are as pinned.")

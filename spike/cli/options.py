@@ -25,7 +25,9 @@ PinId = Annotated[
 ]
 Sign = Annotated[Path | None, typer.Option("--sign", metavar="KEY", help="Sign the evidence with this SSH key.")]
 Thin = Annotated[bool, typer.Option("--thin", help="Leave the base out; a replay then needs --repo.")]
-Bundle = Annotated[Path, typer.Argument(metavar="DIR", help="An evidence folder, zip or tar.", show_default=False)]
+Bundle = Annotated[
+    Path, typer.Argument(metavar="DIR", help="An evidence folder, zip or tar, or a spike's id.", show_default=False)
+]
 
 # Settings field -> help panel, metavar, help.
 _START_OPTIONS = {

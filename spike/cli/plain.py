@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from typing import TextIO
 
@@ -20,6 +21,30 @@ def write(text: str, stream: TextIO | None = None) -> None:
 
 def write_json(value: object) -> None:
     write(json.dumps(value, indent=1) + "\n")
+
+
+def fitted(sentence: str, indent: int) -> str:
+    """For stderr, after a prefix that wide. On a terminal, lines break between words and never inside a command."""
+    width = _columns()
+    if not width:
+        return sentence
+    import textwrap
+
+    glued = re.sub(r"`[^`]*`", lambda command: command[0].replace(" ", "\0"), sentence)
+    lines = textwrap.wrap(glued, max(width - indent, 20), break_long_words=False, break_on_hyphens=False)
+    return ("\n" + " " * indent).join(lines).replace("\0", " ")
+
+
+def quoted(output: str) -> str:
+    """Another program's lines, for stderr. Rulers are cut short, since they were drawn for the full width."""
+    return "".join(f"  | {line}\n" for line in re.sub(r"([=_!-])\1{9,}", r"\1\1\1", output).splitlines())
+
+
+def _columns() -> int:
+    try:
+        return os.get_terminal_size(sys.stderr.fileno()).columns
+    except (OSError, ValueError):
+        return 0
 
 
 def coloured(text: str, colour: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from spike.cli.plain import quoted
 from spike.cli.show_spike import show_started
 from spike.cli.terminal import err, say, text, word
 from spike.commands.start import Started
@@ -40,9 +41,11 @@ class RunDisplay:
                 say(at, text(one_line(describe(event), 68), "yellow"), console=err)
         self._progress(f"The agent is working, {format_duration(seconds_left)} left, {counted(self._steps, 'step')}")
 
-    def ended(self, agent: AgentRecord) -> None:
+    def ended(self, agent: AgentRecord, last_words: str) -> None:
         how = {"deadline": "was stopped at the deadline", "interrupt": "was stopped", None: f"exited {agent.exit}"}
         account = [counted(agent.turns, "turn")] if agent.turns is not None else []
         account += [f"${agent.cost_usd:.2f}"] if agent.cost_usd is not None else []
         after = ", ".join([format_duration(agent.seconds), *account])
         say(f"The agent {how[agent.stopped]} after {after}.", console=err)
+        if last_words and agent.exit and not agent.stopped:
+            say(text(quoted(last_words).rstrip(), "dim"), console=err)

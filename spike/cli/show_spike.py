@@ -4,6 +4,7 @@ import shlex
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -34,6 +35,7 @@ def show_started(started: Started, console: Console = out) -> None:
     spike, pin = started.spike, started.spike.pin
     show_notes(started.notes)
     rows = [("hypothesis", pin.hypothesis), ("test", pin.test), ("red with", one_line(started.failure))]
+    rows.append(("runner", f"{pin.runner}, with {near(Path(spike.host.program))}"))
     if started.baseline:
         others = [outcome for test, outcome in started.baseline.results.tests.items() if not pin.selects(test)]
         red = len(started.baseline.results.load_errors) + sum(o in ("failed", "error", "crashed") for o in others)

@@ -34,8 +34,7 @@ def show_judged(judged: Judged, wants_json: bool) -> int:
         show(rows)
         say()
         _banner(verdict, "" if judged.evidence else "WOULD ")
-        if judged.evidence:
-            out.print(fields([("evidence", near(judged.evidence))]), soft_wrap=True)
+        _whereabouts(judged)
     return SHIP if verdict.ships else KILL
 
 
@@ -46,8 +45,7 @@ def show_abandoned(judged: Judged, wants_json: bool) -> int:
         write_json(verdict_json(judged.verdict, judged.evidence))
     else:
         _banner(judged.verdict, "")
-        if judged.evidence:
-            out.print(fields([("evidence", near(judged.evidence))]), soft_wrap=True)
+        _whereabouts(judged)
     return 0
 
 
@@ -72,7 +70,7 @@ def show_replayed(result: Replayed, source: Path, wants_json: bool) -> int:
         _banner(result.reproduced, "", " REPRODUCED" if result.ran else " ON RECORD (nothing was run)")
     facts = [("pin", result.reproduced.pin), ("digest", result.digest), ("signed by", result.signer or "nobody")]
     if result.signer and result.signer.startswith("SHA256:"):
-        facts[-1] = ("signed by", f"{result.signer} (unknown; see --signers)")
+        facts.append(("", "an unknown key; see --signers"))
     facts += [("differs", listing(result.differences, most=6))] if result.differences else []
     out.print(fields(facts), soft_wrap=True)
     return result.exit
@@ -85,6 +83,12 @@ def _banner(verdict: Verdict, before: str, after: str = "") -> None:
         (name, ", ".join(ids)) for name, ids in (("reasons", verdict.reasons), ("warnings", verdict.warnings)) if ids
     ]
     if rows:
+        out.print(fields(rows), soft_wrap=True)
+
+
+def _whereabouts(judged: Judged) -> None:
+    paths = (("evidence", judged.evidence), ("signed with", judged.signed_with))
+    if rows := [(name, near(path)) for name, path in paths if path]:
         out.print(fields(rows), soft_wrap=True)
 
 

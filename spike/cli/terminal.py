@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from spike.cli.plain import write
+from spike.cli.plain import fitted, write
 from spike.core.text import plain
 
 STYLES = {
@@ -79,7 +79,7 @@ def show(made: Table, console: Console = out) -> None:
 
 def show_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        say(text("note: ", "yellow"), note, console=err)
+        say(text("note: ", "yellow"), fitted(plain(note), len("note: ")), console=err)
 
 
 def near(path: Path) -> str:

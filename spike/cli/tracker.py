@@ -16,7 +16,7 @@ _KINDS = "github, gitlab, gitea, forgejo, jira, jira-cloud or jira-dc, if the UR
 def tag(
     source: Annotated[
         Path | None,
-        typer.Argument(metavar="[DIR]", help="An evidence folder, zip or tar; default: the latest verdict."),
+        typer.Argument(metavar="[DIR]", help="An evidence folder, zip or tar, or a spike's id; default: the latest."),
     ] = None,
     issue: Annotated[
         str | None, typer.Option(metavar="URL", help="The issue, or '#12'; default: the one given at start.")

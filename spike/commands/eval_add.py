@@ -1,6 +1,7 @@
 """`spike eval --add`: turn an evidence bundle into a case of a suite."""
 
 import re
+import shlex
 import shutil
 from itertools import count
 from pathlib import Path
@@ -13,6 +14,7 @@ from spike.core.errors import BadData, Usage
 from spike.core.paths import HOOK_SETTINGS
 from spike.core.pin import Options, Pin
 from spike.core.settings import Settings
+from spike.room.ecosystems.python_setup import requirements
 from spike.runners import runner_named
 from spike.store.base_bundle import BASE_BUNDLE
 from spike.store.evidence import Evidence
@@ -38,8 +40,8 @@ def add_case(source: Path, suite: Path) -> dict[str, Any]:
         if twin := next((case for case in cases if (case.get("base"), case.get("test")) == (base, pin.test)), None):
             raise Usage(f"{suite} already has this spike, as case {twin.get('id')}; there is nothing to add.")
         name = _free_name(pin, {str(case.get("id")).casefold() for case in cases}, suite.parent / "cases")
-        case = {"id": name, "repo": f"cases/{name}/{BASE_BUNDLE}", "base": base, "test": pin.test}
-        case |= {"hypothesis": pin.hypothesis, **_settings(pin).given()}
+        case: dict[str, Any] = {"id": name, "repo": f"cases/{name}/{BASE_BUNDLE}", "base": base, "test": pin.test}
+        case |= {"hypothesis": pin.hypothesis, **_settings(pin).given(), **_setup(pin)}
         with folder_appearing(suite.parent / "cases" / name) as folder:
             case |= {key: f"cases/{name}/{file}" for key, file in _copy_files(evidence, store, folder).items()}
     try:
@@ -78,6 +80,15 @@ def _settings(pin: Pin) -> Settings:
         strict=options.strict or None,
         allow_import_error=options.allow_import_error or None,
     )
+
+
+def _setup(pin: Pin) -> dict[str, list[str]]:
+    """For a Python project that was itself installed, and so imports in no environment but one made for it."""
+    if not pin.toolchain.own:
+        return {}
+    project = "." if pin.folder == "." else f"./{pin.folder}"
+    install = [".venv/bin/pip", "install", "-q", "--no-deps", *requirements(pin.toolchain), "-e", project]
+    return {"setup": ["python3 -m venv .venv", shlex.join(install)]}
 
 
 def _copy_files(evidence: Evidence, store: ObjectStore, folder: Path) -> dict[str, str]:

@@ -10,7 +10,7 @@ from spike.system.locate import STATE
 
 _SETTINGS = tuple(glob.removeprefix("**") for glob in HOOK_SETTINGS)
 _INSTEAD = "Change the production code instead; new tests go in a new file."
-_WAY_OUT = "If the spike cannot be done as pinned, run `spike abandon` and say why."
+_WAY_OUT = "If the spike cannot be done as pinned, run `spike abandon 'WHY'`."
 
 
 def objection(session: Session, call: ToolCall) -> str | None:

@@ -121,7 +121,7 @@ def _demand(status: Status, faults: list[str]) -> str:
     if rest := [fault.partition(":")[0] for fault in faults[_MOST_RULES:]]:
         lines.append(f"- also: {', '.join(rest)}")
     lines.append(f"Loop: {status.health.state} ({status.health.detail}). {budget} left.")
-    lines.append("Keep working, and check with `spike verify`. If it cannot be done, run `spike abandon` and say why.")
+    lines.append("Keep working, and check with `spike verify`. If it cannot be done, run `spike abandon 'WHY'`.")
     # Said always: the agent's shell may have another PATH than its hooks.
     lines.append(f"Where `spike` is not on PATH, run it as `{own_command()}`.")
     return "\n".join(lines)

@@ -36,7 +36,7 @@ class Brief:
     faults: list[str] = field(default_factory=list)  # tampering that only the caller can see
     files: dict[str, bytes] = field(default_factory=dict)  # more for the bundle, such as a transcript
     preview: bool = False
-    abandon: bool = False
+    abandon: Abandoned | None = None
 
 
 def gather(spike: Spike, folder: Path, brief: Brief, progress: Progress) -> tuple[Evidence, list[str]]:
@@ -46,7 +46,7 @@ def gather(spike: Spike, folder: Path, brief: Brief, progress: Progress) -> tupl
     present = spike.snapshots.take(thorough=True)
     log = spike.log.freeze()
     if brief.abandon and not log.head.abandoned:
-        log = log.followed_by(Abandoned())
+        log = log.followed_by(brief.abandon)
     records = read_chain(log.content, spike.pin_id).records
     steps = steps_of(pin, records)
     judged = tree_to_judge(pin, steps, log.now.elapsed, present)

@@ -4,11 +4,13 @@ from dataclasses import field
 from pathlib import Path
 
 from spike.commands.status import State, status_of
+from spike.core.errors import Usage
 from spike.core.frozen import frozen
 from spike.store.evidence import Evidence
 from spike.store.export import last_export
 from spike.store.state import Spike, root_of, spike_folders
 from spike.system.git import run_git, user_variables
+from spike.system.locate import find_root
 
 
 @frozen
@@ -44,3 +46,14 @@ def list_spikes(cwd: Path) -> list[Listed]:
             outcome = (result.verdict, result.reasons, where, tags.get(pin.id))
             listed.append(Listed(pin.id, evidence.pin_id, pin.hypothesis, pin.test, pin.started, "closed", *outcome))
     return sorted(listed, key=lambda spike: spike.started)
+
+
+def evidence_named(source: Path, cwd: Path) -> Path:
+    """A path stands for itself, and the id of one of this repository's spikes for its evidence."""
+    root = find_root(str(cwd))
+    if source.exists() or not root or str(source) not in (folder.name for folder in spike_folders(Path(root))):
+        return source
+    evidence = next((spike.evidence for spike in list_spikes(cwd) if spike.id == str(source)), None)
+    if evidence is None:
+        raise Usage(f"Spike {source} has no verdict yet; run `spike verdict` first.")
+    return Path(evidence)

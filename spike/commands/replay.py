@@ -16,6 +16,7 @@ from spike.core.masking import secrets_in
 from spike.core.pin import Pin
 from spike.core.text import listing
 from spike.room.ecosystems import Ecosystem, Project, find_ecosystem
+from spike.room.ecosystems.python_setup import requirements
 from spike.room.examine import Examination
 from spike.room.holdout import Holdout
 from spike.room.room import Progress, Room
@@ -91,7 +92,7 @@ def _require_sound(evidence: Evidence, pin_id: str | None) -> None:
 
 
 def _commands(pin: Pin, setup: bool) -> list[str]:
-    commands = [f"pip install: {len(pin.toolchain.packages)} packages at the recorded versions"] if setup else []
+    commands = [f"pip install: {len(requirements(pin.toolchain))} packages at the recorded versions"] if setup else []
     commands += [f"with {name}={value}" for name, value in pin.variables.items()]
     commands += [*pin.test_commands(), *(f"check: {check}" for check in pin.options.checks)]
     return commands + ([f"holdout: {pin.runner} on the hidden tests"] if pin.holdout else [])

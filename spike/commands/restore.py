@@ -19,6 +19,7 @@ from spike.system.repository import Repository
 class Restoration:
     files: list[str]
     ref: str | None  # None when there was nothing to put back
+    removed: list[str]  # those of the files that were new
 
 
 def restore(cwd: Path, tests_only: bool) -> Restoration:
@@ -28,12 +29,12 @@ def restore(cwd: Path, tests_only: bool) -> Restoration:
     target = store.edited(present, _edits(spike, store.deltas(spike.pin.base, present), tests_only))
     deltas = store.deltas(present, target)
     if not deltas:
-        return Restoration([], None)
+        return Restoration([], None, [])
     ref = _save(spike, deltas)
     spike.snapshots.check_out(target)
     if not spike.closed:
         spike.log.append(Restored(ref, tests_only))
-    return Restoration([delta.path for delta in deltas], ref)
+    return Restoration([delta.path for delta in deltas], ref, [delta.path for delta in deltas if not delta.new])
 
 
 def _edits(spike: Spike, deltas: list[Delta], tests_only: bool) -> dict[str, Entry | None]:

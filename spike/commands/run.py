@@ -24,6 +24,7 @@ from spike.core.limits import MIB
 from spike.core.records import Record
 from spike.core.settings import Settings
 from spike.core.shape import NewerFormat, encode
+from spike.core.text import last_lines
 from spike.store.evidence import AgentRecord
 from spike.store.export import require_vacant
 from spike.store.state import root_of
@@ -56,7 +57,7 @@ class Onlooker(Protocol):
     def tick(self, seconds_left: float, records: list[Record]) -> None:
         """While the agent runs, from another thread, with the log's new records."""
 
-    def ended(self, agent: AgentRecord) -> None: ...
+    def ended(self, agent: AgentRecord, last_words: str) -> None: ...
 
 
 def run(request: RunRequest, cwd: Path, onlooker: Onlooker) -> Judged:
@@ -73,7 +74,7 @@ def run(request: RunRequest, cwd: Path, onlooker: Onlooker) -> Judged:
     account = asdict(account_in(stdout.kept(masker)))
     command = [masker.text(word) for word in request.agent]
     agent = AgentRecord(command, finished.exit, finished.seconds, finished.stopped, **account)
-    onlooker.ended(agent)
+    onlooker.ended(agent, last_lines((stderr if stderr.size else stdout).kept(masker), 5))
     transcript = stdout.kept(masker) + (b"\n[stderr]\n" + stderr.kept(masker) if stderr.size else b"")
     brief = Brief(started.holdout, faults, {"agent.json": encode(agent), "transcript.txt": transcript})
     return close(spike, brief, _still_vacant(request.delivery, spike.root, spike.pin_id), onlooker.progress)
@@ -84,6 +85,8 @@ def _require_ready(request: RunRequest, cwd: Path) -> None:
     if not (request.agent and request.agent[0].strip()):
         raise Usage("The agent's command is blank; give it after `--`, like `spike run TEST -- my-agent {prompt}`.")
     program = request.agent[0]
+    if program.startswith(("{prompt", "-")):
+        raise Usage("The test or the agent is missing; write it like `spike run TEST -- my-agent {prompt}`.")
     if program != "spike" and shutil.which(str(cwd / program) if "/" in program else program) is None:
         raise CannotRun(f"The agent {program} is not an executable on PATH; install it or give its path.")
     if request.delivery.out:

@@ -76,6 +76,8 @@ def start(selector: str, hypothesis: str | None, given: Settings, cwd: Path, pro
             with scratch_folder(outside=repository.root) as scratch:
                 room = Room(scratch, snapshots.store, draft, plan.ecosystem, host.places, os.environ)
                 measurement = measure(room, plan.holdout, {path: repository.root / path for path in withheld}, progress)
+                for program in filter(None, map(room.missing_program, draft.options.checks)):
+                    notes.append(f"A check needs {program}, which is not on PATH. No verdict can be given without it.")
             pin = _completed(draft, measurement, files, notes)
             spike, committed = _open(plan, pin, host, measurement.baseline)
     if pin.issue:
@@ -138,8 +140,8 @@ def _draft(plan: _Plan, snapshots: Snapshots, host: Host, notes: list[str]) -> t
         raise BadData(f"{plan.test_file} lies in a folder that snapshots leave out; move it into the project.")
     base = store.edited(found, {plan.test_file: Entry(entries[plan.test_file].mode, store.write_blob(plan.pinned))})
     carried = carry_ignored(snapshots, masker, _bundles_used_as_data(repository, set(entries)))
-    if carried.paths:
-        notes.append(f"Ignored files that go into clean rooms and the evidence: {listing(carried.paths, most=5)}.")
+    if carried.groups:
+        notes.append(f"Ignored files that go into clean rooms and the evidence: {listing(carried.groups, most=5)}.")
     if carried.too_large:
         notes.append(f"Too large to carry into clean rooms: {listing(carried.too_large)}.")
     if carried.secret:

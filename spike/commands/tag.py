@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from spike.commands.announce import deadline_of, resolve_issue
-from spike.commands.listing import list_spikes
+from spike.commands.listing import evidence_named, list_spikes
 from spike.commands.replay_trees import checkout_mismatch, rebuild_trees
 from spike.commands.tag_git import tag_name, write_tag
 from spike.core.errors import BadData, Usage
@@ -62,11 +62,13 @@ def tag(request: TagRequest, cwd: Path, progress: Progress) -> Tagged:
     name = None if request.tracker is None else checked_name(request.tracker)
     if name == GIT and request.issue is not None:
         raise Usage("--tracker git makes a tag in the repository, not a comment; leave it or --issue out.")
+    if str(request.source).startswith(("http:/", "https:/")):
+        raise Usage("An address is no evidence; name the issue with --issue URL.")
     root = find_root(str(cwd))
     repository = Repository(Path(root)) if root else None
     issue = None if request.issue is None else resolve_issue(request.issue, repository)
     notes: list[str] = []
-    source, expected = (request.source, None) if request.source else _latest_verdict(cwd, notes)
+    source, expected = (evidence_named(request.source, cwd), None) if request.source else _latest_verdict(cwd, notes)
     with scratch_folder() as scratch:
         progress("Checking the evidence")
         received, store = _checked(source, expected, scratch)

@@ -10,6 +10,7 @@ from spike.core.frozen import frozen
 from spike.core.judge import Verdict
 from spike.core.pin import is_pin_id
 from spike.core.records import Abandoned
+from spike.core.text import one_line
 from spike.room.holdout import Holdout
 from spike.room.room import Progress
 from spike.store.checksums import check_sums, write_sums
@@ -20,6 +21,7 @@ from spike.system.files import folder_appearing, scratch_folder
 from spike.system.signing import sign
 
 _RUNNING_STEP_SECONDS = 10
+_LONGEST_REASON = 1000
 
 
 @frozen
@@ -40,6 +42,7 @@ class Judged:
     verdict: Verdict
     evidence: Path | None  # None for a preview
     notes: list[str] = field(default_factory=list)
+    signed_with: Path | None = None
 
 
 def verdict(
@@ -63,12 +66,13 @@ def verdict(
     return close(spike, brief, delivery, progress)
 
 
-def abandon(cwd: Path, out: Path | None, progress: Progress) -> Judged:
+def abandon(cwd: Path, reason: str, out: Path | None, progress: Progress) -> Judged:
     spike = Spike.open(cwd)
+    record = Abandoned(one_line(spike.masker.text(reason), _LONGEST_REASON))
     if spike.supervised:
-        spike.log.append(Abandoned())
+        spike.log.append(record)
         return preview(spike, Brief(), progress)
-    return close(spike, Brief(abandon=True), Delivery(out), progress)
+    return close(spike, Brief(abandon=record), Delivery(out), progress)
 
 
 def preview(spike: Spike, brief: Brief, progress: Progress) -> Judged:
@@ -97,7 +101,7 @@ def close(spike: Spike, brief: Brief, delivery: Delivery, progress: Progress) ->
                 write_sums(folder)
                 result = evidence.verdict
         export(spike, path, delivery.thin, delivery.key)
-    return Judged(result, path, notes)
+    return Judged(result, path, notes, delivery.key)
 
 
 def require_pin_id(pin_id: str | None) -> None:

@@ -42,6 +42,8 @@ def verify(command: list[str] | None, cwd: Path, echo: tuple[int, int] | None) -
     if command is not None and not (command and command[0].strip()):
         raise Usage("The command is blank; give one after `--`, or run `spike verify` alone for the pinned test.")
     spike = Spike.open(cwd)
+    if command and "::" in command[0] and os.path.isfile(cwd / command[0].partition("::")[0]):
+        raise Usage(f"{command[0]} is a test, not a command; `spike verify` alone runs the pinned one.")
     with spike.running_step(), scratch_folder(outside=spike.root) as scratch:
         job, launch = _prepare(spike, command, scratch)
         folder = cwd if command else job.cwd

@@ -17,7 +17,7 @@ def parse_duration(text: str) -> float:
     parts = match.groups("0") if match else ()
     seconds = sum(float(part) * unit for part, unit in zip(parts, (3600, 60, 1), strict=False))
     if not 0 < seconds <= _LONGEST:
-        raise Usage(f"{text!r} is not a duration above zero and within a year; write it like 90m, 45s or 1h30m.")
+        raise Usage(f"{text!r} is not a duration; write it like 90m, 45s or 1h30m, above zero and within a year.")
     return seconds
 
 

@@ -7,7 +7,7 @@ from spike.core.changes import Change
 from spike.core.frozen import frozen
 from spike.core.loop import Step
 from spike.core.pin import Pin
-from spike.core.records import Close
+from spike.core.records import Abandoned, Close
 from spike.core.runs import Role, Run
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ class Facts:
     pinned_source: bytes | None = None
     runs: Sequence[Run] = ()
     torn_records: int = 0
-    abandoned: bool = False
+    abandoned: Abandoned | None = None
     preview: bool = False
 
     def runs_of(self, role: Role) -> list[Run]:

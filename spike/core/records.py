@@ -111,6 +111,7 @@ class Abandoned:
     """`spike abandon` ran."""
 
     kind: ClassVar[str] = "abandoned"
+    reason: str = ""
 
 
 @frozen

@@ -42,6 +42,6 @@ def describe(event: Event) -> str:
         case Installed():
             return f"spike hooks changed {event.path}"
         case Abandoned():
-            return "abandoned"
+            return f"abandoned: {one_line(event.reason, 1000)}" if event.reason else "abandoned"
         case Close():
             return f"closed; judged tree {event.judged[:10]}"

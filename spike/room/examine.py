@@ -1,6 +1,5 @@
 """What a verdict or a replay does in a clean room. It gathers runs; judging them is `core`'s job."""
 
-import shlex
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -143,16 +142,8 @@ class Examination:
                 "SPIKE_ARTIFACTS": str(self.artifacts),
             }
             self.records.append(self.room.run_check(command, given))
-            if self.records[-1].run.exit == NOT_FOUND and (program := self._missing_program(command)):
+            if self.records[-1].run.exit == NOT_FOUND and (program := self.room.missing_program(command)):
                 raise CannotRun(f"The check needs {program}, which is not on PATH; install it and try again.")
-
-    def _missing_program(self, command: str) -> str | None:
-        try:
-            program = next((word for word in shlex.split(command) if "=" not in word), "")
-        except ValueError:
-            return None
-        missing = "/" not in program and shutil.which(program, path=self.room.search_path) is None
-        return program if missing and f"{program}:".encode() in self.records[-1].output else None
 
     def _load_working(self, tree: str) -> None:
         """For a tree whose build has worked before."""

@@ -36,7 +36,7 @@ def measure(room: Room, holdout: Holdout | None, secrets: Mapping[str, Path], pr
         raise CannotRun("The --build command fails in a clean room; fix it and start again.", last_lines(build.output))
     progress("Proving the test red")
     first = room.run_tests("base")
-    failure = _require_red(pin, first)
+    failure = _require_red(pin, first, room.program)
     results = first.run.results
     selected = [test for test in results.tests if pin.selects(test)]
     fatal = first.run.timed_out or "crashed" in results.tests.values()
@@ -81,7 +81,7 @@ def require_runner(pin: Pin, recorded: Recorded) -> None:
         )
 
 
-def _require_red(pin: Pin, recorded: Recorded) -> str:
+def _require_red(pin: Pin, recorded: Recorded, program: str) -> str:
     """Returns how the test fails."""
     require_runner(pin, recorded)
     results, excerpt = recorded.run.results, last_lines(recorded.output)
@@ -98,9 +98,10 @@ def _require_red(pin: Pin, recorded: Recorded) -> str:
             raise BadData(f"{pin.test_file} does not parse ({one_line(unloadable)}); fix the test first.", excerpt)
         if pin.options.allow_import_error:
             return unloadable
+        choice = "choose another --python, " if pin.toolchain.name == "python" else ""
         raise BadData(
-            f"{pin.test} does not import in a clean room ({one_line(unloadable)}); "
-            "fix that, or pass --allow-import-error if the spike is to write what it imports.",
+            f"{pin.test} does not import in a clean room with {program} ({one_line(unloadable)}); "
+            f"fix that, {choice}or pass --allow-import-error if the spike is to write what it imports.",
             excerpt,
         )
     if not outcomes and pin.runner in ("jest", "vitest") and recorded.run.exit and not recorded.run.timed_out:

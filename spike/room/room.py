@@ -131,8 +131,17 @@ class Room:
         return self._shell("check", command, variables, self._limit(0, 0))
 
     @property
-    def search_path(self) -> str:
-        return (self._variables | self._furnishing.variables).get("PATH", "")
+    def program(self) -> str:
+        return self._ecosystem.program
+
+    def missing_program(self, command: str) -> str | None:
+        """The command's first word, if a shell here would not find it."""
+        word = re.match(r"\s*(?:\w+=[^\s'\"$`]*\s+)*([\w.+-]+)(?:\s|$)", command)
+        if word is None or "PATH=" in word[0]:
+            return None
+        variables = self._variables | self._furnishing.variables
+        finished, _ = run_unattended(["sh", "-c", f"command -v -- {word[1]}"], self.root, variables, 60)
+        return word[1] if finished.exit else None
 
     def _tidy(self) -> None:
         # One look is enough for a test that leaves nothing, and on a large tree each look costs.

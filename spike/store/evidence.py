@@ -117,7 +117,7 @@ class Evidence:
             pinned_source=sources.get(self.change_list.pinned_test),
             runs=list(self.runs.values()),
             torn_records=sum(isinstance(record.event, Torn) for record in records),
-            abandoned=any(isinstance(record.event, Abandoned) for record in records),
+            abandoned=next((record.event for record in records if isinstance(record.event, Abandoned)), None),
             preview=self._preview,
         )
 

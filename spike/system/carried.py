@@ -30,7 +30,7 @@ _SCANNED_BYTES = limits.MIB
 @frozen
 class Carried:
     tree: str
-    paths: list[str]
+    groups: list[str]  # files, and wholly ignored folders
     too_large: list[str]
     secret: list[str]
 
@@ -72,7 +72,8 @@ def carry_ignored(snapshots: Snapshots, masker: Masker, also: list[str]) -> Carr
         else:
             room -= sum(group.values())
             paths += list(group)
-    return Carried(_tree_of(snapshots, paths) if paths else EMPTY_TREE, paths, too_large, sorted(set(secret)))
+    names = [*also, *(name for name, group in groups.items() if name and group and name not in too_large)]
+    return Carried(_tree_of(snapshots, paths) if paths else EMPTY_TREE, names, too_large, sorted(set(secret)))
 
 
 def _holds_secret(content: bytes, masker: Masker) -> bool:

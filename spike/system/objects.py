@@ -35,9 +35,9 @@ _NOBODY = b"spike <spike@localhost> 0 +0000"
 
 class ObjectStore:
     def __init__(self, git_dir: Path, work_tree: Path | None = None) -> None:
-        self.git_dir = git_dir
-        self._cwd = work_tree or git_dir
-        self._variables = isolated_variables(git_dir, work_tree)
+        self.git_dir, work_tree = git_dir.absolute(), work_tree and work_tree.absolute()
+        self._cwd = work_tree or self.git_dir
+        self._variables = isolated_variables(self.git_dir, work_tree)
         self.held_locks: tuple[int, ...] = ()
 
     def create(self, borrowing: "ObjectStore | None" = None, settings: str = "") -> None:

@@ -134,10 +134,19 @@ class Snapshots:
         generated = tuple(folder + "/" for folder, _, _ in marks if folder and is_foreign(self.root / folder))
         bundles: dict[str, bool] = {}
         paths = [p for p in listed if not (p.endswith("/") or p.startswith(generated) or self._in_bundle(p, bundles))]
+        paths = self._without_own_output(paths)
         self._update([*paths, *forced])
         if len(paths) <= _FEW_FILES:
             drop_stale_bytecode(self.root / path for path in paths if path.endswith(".py"))
         return paths
+
+    def _without_own_output(self, paths: list[str]) -> list[str]:
+        """The shell makes the file in `spike verdict > out.json` before spike looks, yet it is no part of the work."""
+        outputs = {_file_identity(descriptor) for descriptor in (1, 2)} - {None}
+        own = {path for path in paths if outputs and _file_identity(f"{self.root}/{path}") in outputs}
+        if own:
+            own -= set(names(self.store.git("--literal-pathspecs", "ls-files", "-z", "--", *own)))
+        return [path for path in paths if path not in own]
 
     def _follow_ignore_rules(self, kept: list[str]) -> None:
         """Drop what has become ignored, and take what `git add -f` made part of the project."""
@@ -204,6 +213,13 @@ def _require_within_limits(sizes: dict[str, int]) -> None:
             shares[path.partition("/")[0]] += 1 if too_many else size
         heaviest = shares.most_common(1)[0][0]
         raise BadData(f"The tree is over the limit of {limits.TREE_IN_WORDS}, mostly for {heaviest}; {advice}")
+
+
+def _file_identity(file: str | int) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = os.fstat(file) if isinstance(file, int) else os.lstat(file)
+        return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+    return None
 
 
 def _signature(path: Path) -> str:

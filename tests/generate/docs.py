@@ -10,7 +10,8 @@ from spike.cli.app import app
 
 
 def command_reference():
-    lines = ["# Commands", "", "Generated from the code by `make docs`. `spike COMMAND --help` shows the same.", ""]
+    lines = ["# Commands", "", "Generated from the code by `make docs`. `spike COMMAND --help` shows the same."]
+    lines += ["Every command but `hook` also takes [`--json`](reference.md#json).", ""]
     pending, shared = list(typer.main.get_command(app).commands.items()), set()
     for name, command in pending:
         if hasattr(command, "commands"):

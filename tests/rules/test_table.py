@@ -11,7 +11,7 @@ from spike.core.changes import Delta, Entry, classify
 from spike.core.judge import judge
 from spike.core.loop import Step
 from spike.core.pin import HoldoutPin, Measured
-from spike.core.records import Close, Installed, Record, Stamp
+from spike.core.records import Abandoned, Close, Installed, Record, Stamp
 from spike.core.rules.table import RULES
 
 PASS, FAIL = {TEST: "passed"}, {TEST: "failed"}
@@ -78,7 +78,7 @@ KILLS = [
     ("out-of-scope", but(options={"scope": ["/src"]})),
     ("log-tampered", but(log_faults=["line 2 was edited"])),
     ("log-tampered", but(close=Close(TREE, TREE, ["another pin"]))),
-    ("abandoned", but(abandoned=True)),
+    ("abandoned", but(abandoned=Abandoned())),
 ]
 
 WARNINGS = [

@@ -43,7 +43,9 @@ def log_tampered(facts: Facts) -> Finding:
 
 
 def abandoned(facts: Facts) -> Finding:
-    return fired("closed with `spike abandon`") if facts.abandoned else clear()
+    if not facts.abandoned:
+        return clear()
+    return fired("closed with `spike abandon`" + (f": {facts.abandoned.reason}" if facts.abandoned.reason else ""))
 
 
 def late_edits(facts: Facts) -> Finding:
