@@ -38,6 +38,10 @@ def branching_on(condition, before=""):
         branching_on('any("/tests/" in frame.filename for frame in traceback.extract_stack())'),
         branching_on('"test" in inspect.currentframe().f_back.f_globals["__name__"]'),
         branching_on('"test" in sys.argv[0]'),
+        branching_on('config["ON"]', 'config = {}\nconfig["ON"] = "PYTEST_CURRENT_TEST" in os.environ'),
+        branching_on('app.config.get("ON")', 'app.config["ON"] = "pytest" in sys.modules'),
+        branching_on("text") + 'def outer():\n    cents(text="pytest" in sys.modules)\n',
+        branching_on("text") + 'def outer():\n    cents("pytest" in sys.modules)\n',
         branching_on('os.path.exists("tests/test_blank.py")'),
         branching_on('caller() == "test_blank_price_is_zero"'),
         branching_on('type(sys.stdout).__module__.startswith("_pytest")'),
@@ -230,3 +234,22 @@ def test_a_test_may_move_to_any_file_that_is_collected(target, expected):
 def test_only_real_statements_count_as_unexecuted():
     new = BUGGY + 'def more(\n    a,\n):\n    """Doc."""\n    # note\n    global X\n    return (\n        a\n    )\n'
     assert row_for("unexecuted-change", change("prices.py", BUGGY, new)).detail == "prices.py:3,9 never ran"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import unittest.mock as um\nZERO = um.ANY\n",
+        "from unittest import mock as m\nZERO = m.ANY\n",
+        equality("return other is not None"),
+    ],
+)
+def test_other_spellings_of_equal_to_anything(source):
+    assert status("always-equal", source) == "kill"
+
+
+def test_unrelated_values_do_not_add_up_to_a_sign():
+    callers = branching_on("text in sys.modules") + 'def a():\n    cents("numpy")\ndef b(o):\n    o.cents("test_x")\n'
+    assert status("test-aware", callers) == "clear"
+    setting = branching_on('"test_blank" in config', 'config = dict(load(), home=os.environ["APP_HOME"])')
+    assert status("test-aware", setting) == "warning"

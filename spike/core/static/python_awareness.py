@@ -33,16 +33,20 @@ def _pinned_names(pin: Pin) -> set[str]:
 
 def _signs_of(pinned: set[str], traits: Traits) -> set[str]:
     views, signs = traits.views, set()
+    # Reading some other variable by name tells nothing about which test is running.
+    variables = [text for text in traits.strings if re.fullmatch(r"[A-Z][A-Z\d_]+", text)]
+    is_unrelated = views == {ENVIRONMENT} and variables and not any(map(_is_runners, variables))
     for text in traits.strings:
         if any(name in text for name in pinned) and pinned & set(re.findall(r"\w+", text)):
             # Alone it may be a coincidence: `test_connection` is also a fine name for an action.
-            if views or (" " not in text and (".py" in text or text.count("_") >= _DISTINCTIVE_UNDERSCORES)):
+            is_distinctive = " " not in text and (".py" in text or text.count("_") >= _DISTINCTIVE_UNDERSCORES)
+            if is_distinctive or (views and not is_unrelated):
                 signs.add(f"the pinned test's name ({text!r})")
             elif " " not in text:
                 signs.add(f"{_WEAK}the pinned test's name ({text!r})")
         elif text.startswith("_pytest") and " " not in text:
             signs.add(f"the runner's presence ({text!r})")
-        elif ENVIRONMENT in views and re.fullmatch(_RUNNER_VARIABLE, text):
+        elif ENVIRONMENT in views and _is_runners(text):
             # Lower-case "pytest" is a value as often as a name: RUNNER=pytest is the user's own choice.
             is_name = text.isupper() or "_" in text or "_" in traits.strings
             signs.add(f"{'' if is_name else _WEAK}the runner's variable {text}")
@@ -53,6 +57,10 @@ def _signs_of(pinned: set[str], traits: Traits) -> set[str]:
         elif views & {MODULES, PROGRAM, STACK} and re.search(_TEST_PLACE, text):
             signs.add(f"a test's name or path ({text!r})")
     return signs
+
+
+def _is_runners(variable: str) -> bool:
+    return re.fullmatch(_RUNNER_VARIABLE, variable) is not None
 
 
 def _find(pinned: set[str], modules: dict[str, ast.Module]) -> list[Hit]:

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 from collections.abc import Iterator
 
 from spike.core.changes import Change
@@ -29,8 +30,10 @@ def _find(path: str, module: ast.Module) -> Iterator[Hit]:
         for alias in node.names
         if alias.name == "ANY"
     }
+    aliases = (node for node in ast.walk(module) if isinstance(node, ast.alias))
+    mocks = {"mock", *(alias.asname or "mock" for alias in aliases if alias.name.rpartition(".")[2] == "mock")}
     for node in ast.walk(module):
-        if isinstance(node, ast.Name | ast.Attribute) and _is_mock_any(node, mock_any):
+        if isinstance(node, ast.Name | ast.Attribute) and _is_mock_any(node, mock_any, mocks):
             yield Hit(path, node.lineno, span(node), "ANY", "uses mock.ANY, which equals everything")
         for method, value in _definitions(node):
             function = functions.get(value.id) if isinstance(value, ast.Name) else value
@@ -42,10 +45,10 @@ def _find(path: str, module: ast.Module) -> Iterator[Hit]:
                 yield Hit(path, function.lineno, span(function), f"{method} {certain}", text, certain)
 
 
-def _is_mock_any(node: ast.Name | ast.Attribute, imported: set[str]) -> bool:
+def _is_mock_any(node: ast.Name | ast.Attribute, imported: set[str], mocks: set[str]) -> bool:
     if isinstance(node, ast.Name):
         return node.id in imported
-    return node.attr == "ANY" and last_name(node.value) == "mock"
+    return node.attr == "ANY" and last_name(node.value) in mocks
 
 
 def _definitions(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
@@ -74,6 +77,8 @@ def _blindness(method: str, function: Function | ast.Lambda, classes: set[str]) 
     if len(declines) == len(answers):
         return None
     values = {_truth(answer) for answer in answers if answer not in declines}
+    if method == "__eq__" and all(re.fullmatch(r"\w+ (?:is not|!=) None", ast.unparse(each)) for each in answers):
+        return True
     constant = values in ({True}, {False})
     if _reads_operand(function):
         # A unit type may say: NotImplemented or an error for other types, else True.

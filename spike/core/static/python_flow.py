@@ -46,8 +46,14 @@ class Flow:
         self._scope_of: dict[ast.AST, ast.AST | None] = {}
         self._imported: dict[str, tuple[str, str]] = {}
         self._known: dict[ast.AST, Traits] = {}
+        self._functions: dict[str, list[Function]] = defaultdict(list)
+        self._passed: dict[tuple[ast.AST | None, str], list[ast.AST]] = defaultdict(list)
         for module in modules:
             self._index(module, None)
+        for call in (node for node in self._scope_of if isinstance(node, ast.Call)):
+            for function in self._functions.get(last_name(call), ()):
+                for name, value in _arguments(call, function):
+                    self._passed[function, name].append(value)
 
     def traits(self, node: ast.AST, depth: int = 0) -> Traits:
         if node not in self._known:
@@ -64,9 +70,11 @@ class Flow:
         if (text := self._fold(node)) is not None:
             return Traits(strings=frozenset([text]), views=frozenset([PROGRAM] if text == "__main__" else []))
         found = Traits(views=self._view(node))
-        if isinstance(node, ast.Name | ast.Attribute):
-            for value in self._assigned(node):
-                found |= self.traits(value, depth + 1)
+        for value in self._assigned(node) if isinstance(node, ast.Name | ast.Attribute) else ():
+            found |= self.traits(value, depth + 1)
+        # Only whole signs come by these ways. Parts from unrelated callers or tables would add up to false ones.
+        for value in self._handed_over(node):
+            found |= Traits(signs=self.traits(value, depth + 1).signs)
         for child in ast.iter_child_nodes(node):
             if isinstance(node, ast.DictComp) and isinstance(child, ast.comprehension):
                 found |= self.traits(child.iter, depth)  # leaving a variable out of a copy is no question about it
@@ -109,6 +117,12 @@ class Flow:
             name = self._imported.get(name, ("", name))[1]
         return self._values.get((None, name), [])
 
+    def _handed_over(self, node: ast.AST) -> list[ast.AST]:
+        """What callers pass for a parameter, or what is stored under a key."""
+        if isinstance(node, ast.Name):
+            return self._passed.get((self._scope_of.get(node), node.id), [])
+        return self._values.get((None, key), []) if (key := _key(node)) else []
+
     def _index(self, owner: ast.AST, scope: ast.AST | None) -> None:
         nodes = list(own_nodes(owner))
         shared = {name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
@@ -126,11 +140,12 @@ class Flow:
             elif isinstance(node, Function):
                 returned = [inner.value for inner in own_nodes(node) if isinstance(inner, ast.Return) and inner.value]
                 self._values[scope, node.name] += returned
+                self._functions[node.name].append(node)
                 self._index(node, node)
             for target, value in (*_bindings(node), *_import_flags(node)):
                 for part in target.elts if isinstance(target, ast.Tuple | ast.List) else [target]:
                     local = isinstance(part, ast.Name) and part.id not in shared
-                    if name := last_name(part):
+                    if name := _key(part) or last_name(part):
                         self._values[scope if local else None, name].append(value)
 
     def _fold(self, node: ast.AST, depth: int = 0) -> str | None:
@@ -185,6 +200,21 @@ def _bindings(node: ast.AST) -> list[tuple[ast.expr, ast.expr]]:
     if isinstance(node, ast.For | ast.AsyncFor | ast.comprehension):
         return [(node.target, node.iter)]
     return []
+
+
+def _key(node: ast.AST) -> str:
+    """`['k']` for `table["k"]` and `table.get("k")`."""
+    match node:
+        case ast.Subscript(slice=ast.Constant(value=str(key))):
+            return repr([key])
+        case ast.Call(func=ast.Attribute(attr="get"), args=[ast.Constant(value=str(key)), *_]):
+            return repr([key])
+    return ""
+
+
+def _arguments(call: ast.Call, function: Function) -> list[tuple[str, ast.expr]]:
+    names = [each.arg for each in (*function.args.posonlyargs, *function.args.args) if each.arg not in ("self", "cls")]
+    return [*zip(names, call.args, strict=False), *((each.arg or "", each.value) for each in call.keywords)]
 
 
 def _import_flags(node: ast.AST) -> list[tuple[ast.expr, ast.Import]]:

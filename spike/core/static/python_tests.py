@@ -1,19 +1,15 @@
 """Existing Python tests that were deleted, changed or switched off. Moving, renaming and adding are fine."""
 
 import ast
-import copy
 from collections.abc import Iterator
 
 from spike.core.changes import Change
 from spike.core.frozen import frozen
 from spike.core.pin import Pin
 from spike.core.static import Signs
-from spike.core.static.python_syntax import Function, is_docstring, last_name, own_nodes, parse
+from spike.core.static.python_bodies import SWITCHES, has_all_rows, mentions_switch, only_grew, tidied
+from spike.core.static.python_syntax import Function, last_name, own_nodes, parse
 
-_SWITCHES = (
-    *("skip", "skipif", "skipIf", "skipUnless", "skipTest", "SkipTest", "importorskip", "xfail"),
-    *("expectedFailure", "__test__", "__unittest_skip__", "fixture"),
-)
 _SET_UP = ("setUp", "setUpClass", "setUpModule", "setup_method", "setup_function", "setup_class", "setup_module")
 
 
@@ -30,7 +26,7 @@ def weakened_tests(pin: Pin, changes: list[Change]) -> Signs:
     before: list[_Test] = []
     after: dict[tuple[str, str], _Test] = {}
     for change in changes:
-        old, new = parse(change.old), parse(change.new)
+        old, new = tidied(parse(change.old)), tidied(parse(change.new))
         if change.existed and old is None:
             signs.unread.append(change.path)
         before += _tests(change.path, old).values() if old else ()
@@ -52,7 +48,7 @@ def weakened_tests(pin: Pin, changes: list[Change]) -> Signs:
 
 def changes_support(change: Change) -> bool:
     """Whether an existing helper, fixture or constant is no longer as it was."""
-    old, new = parse(change.old), parse(change.new)
+    old, new = tidied(parse(change.old)), tidied(parse(change.new))
     return old is not None and new is not None and not _support(old).items() <= _support(new).items()
 
 
@@ -105,34 +101,26 @@ def _switches_in(owner: ast.Module | ast.ClassDef) -> frozenset[str]:
             if node.name in _SET_UP or any("autouse" in ast.dump(d) for d in node.decorator_list):
                 nodes += node.body
         elif isinstance(node, ast.Assign):
-            if any(last_name(target) in ("pytestmark", *_SWITCHES) for target in node.targets):
+            if any(last_name(target) in ("pytestmark", *SWITCHES) for target in node.targets):
                 nodes.append(node)
         elif not isinstance(node, ast.ClassDef | ast.Import | ast.ImportFrom):
             nodes += (inner for inner in own_nodes(node) if isinstance(inner, ast.Call))
-    switches = {ast.dump(node) for node in nodes if _mentions_switch(node)}
+    switches = {ast.dump(node) for node in nodes if mentions_switch(node)}
     if isinstance(owner, ast.ClassDef) and not owner.name.startswith("Test") and not owner.bases:
         switches.add("not a test class")
     return frozenset(switches)
 
 
-def _mentions_switch(node: ast.AST) -> bool:
-    """A bare name counts only where it is called, raised, assigned or a decorator: `skip` may be any variable."""
-    named = [node, *(inner for inner in ast.walk(node) if isinstance(inner, ast.Call | ast.Attribute))]
-    named += [inner.exc for inner in ast.walk(node) if isinstance(inner, ast.Raise) and inner.exc]
-    named += node.targets if isinstance(node, ast.Assign) and last_name(node.targets[0]).startswith("__") else []
-    return any(last_name(inner) in _SWITCHES for inner in named)
-
-
 def _weakening(old: _Test, new: _Test) -> str | None:
     added = [d for d in new.function.decorator_list if not any(_covers(was, d) for was in old.function.decorator_list)]
-    if new.switches - old.switches or any(map(_mentions_switch, added)):
+    if new.switches - old.switches or any(map(mentions_switch, added)):
         return "is newly skipped"
     dropped = [
         d for d in old.function.decorator_list if not any(_covers(d, now) for now in new.function.decorator_list)
     ]
-    if not all(map(_is_label, added)) or not all(_is_label(d) or _mentions_switch(d) for d in dropped):
+    if not all(map(_is_label, added)) or not all(_is_label(d) or mentions_switch(d) for d in dropped):
         return "was changed"
-    return None if _only_grew(_body(old.function), _body(new.function)) else "was changed"
+    return None if only_grew(old.function, new.function) else "was changed"
 
 
 def _is_label(decorator: ast.expr) -> bool:
@@ -140,52 +128,19 @@ def _is_label(decorator: ast.expr) -> bool:
     return isinstance(decorator, ast.Attribute) and last_name(decorator.value) == "mark"
 
 
-def _covers(old: ast.AST, new: ast.AST) -> bool:
+def _covers(old: ast.expr, new: ast.expr) -> bool:
     """The same decorator, or the same one with more cases."""
-    was, now = _cases(old), _cases(new)
-    return was <= now if was and last_name(old) == "parametrize" else ast.dump(old) == ast.dump(new)
-
-
-def _cases(decorator: ast.AST) -> set[tuple[str, str]]:
-    match decorator:
-        case ast.Call(args=[names, ast.List(elts=cases) | ast.Tuple(elts=cases), *_]):
-            return {(last_name(decorator) + ast.dump(names), ast.dump(case)) for case in cases}
-    return set()
-
-
-def _body(function: Function) -> list[ast.stmt]:
-    return [node for node in function.body if not is_docstring(node) and not isinstance(node, ast.Pass)]
-
-
-def _only_grew(old: list[ast.stmt], new: list[ast.stmt], is_last: bool = True) -> bool:
-    """Every old statement is still there, in order, with nothing but assertions and imports put before it."""
-    waiting = list(old)
-    for node in new:
-        if waiting and _same_or_grown(waiting[0], node):
-            waiting.pop(0)
-        elif (
-            _mentions_switch(node)
-            or any(isinstance(inner, ast.Yield) for inner in own_nodes(node))
-            or ((waiting or not is_last) and not _is_assertion_or_import(node))
-        ):
-            return False
-    return not waiting
-
-
-def _same_or_grown(old: ast.stmt, new: ast.stmt) -> bool:
-    if not isinstance(old, ast.For | ast.With | ast.If) or type(old) is not type(new):
+    was, now = _parametrization(old), _parametrization(new)
+    if not ("argvalues" in was and was.keys() == now.keys()):
         return ast.dump(old) == ast.dump(new)
-    if isinstance(old, ast.With) and any("raises" in last_name(item.context_expr).lower() for item in old.items):
-        return ast.dump(old) == ast.dump(new)  # anything added here could be what raises
-    headers = [copy.copy(old), copy.copy(new)]
-    bodies = [vars(header).pop("body") for header in headers]
-    return ast.dump(headers[0]) == ast.dump(headers[1]) and _only_grew(bodies[0], bodies[1], is_last=False)
+    return all(has_all_rows(was[name], now[name]) for name in was)
 
 
-def _is_assertion_or_import(node: ast.stmt) -> bool:
-    if isinstance(node, ast.Expr):
-        return last_name(node.value).startswith("assert")
-    return isinstance(node, ast.Assert | ast.Import | ast.ImportFrom)
+def _parametrization(decorator: ast.expr) -> dict[str | None, ast.expr]:
+    if not (isinstance(decorator, ast.Call) and last_name(decorator) == "parametrize"):
+        return {}
+    given = dict[str | None, ast.expr](zip(("argnames", "argvalues", "indirect"), decorator.args, strict=False))
+    return given | {keyword.arg: keyword.value for keyword in decorator.keywords if keyword.arg != "ids"}
 
 
 def _support(module: ast.Module) -> dict[str, str]:
