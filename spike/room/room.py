@@ -79,7 +79,8 @@ class Room:
         self._tree, self._litters, self._last_mode = tree, None, None
         self._furnishing = self._ecosystem.furnish(self._site())
         built = self._shell("build", build, {}, self._limit(self.pin.measured.build_seconds, 600)) if build else None
-        self._checkout.settle((*self._furnishing.keep, ".pytest_cache", ".hypothesis", ".coverage*"), build is not None)
+        keep = (*self._furnishing.keep, ".pytest_cache", ".hypothesis", ".coverage*")
+        self._checkout.settle(keep, built=build is not None or self._furnishing.wrote)
         return built
 
     def lay(self, files: Mapping[str, bytes]) -> None:

@@ -40,6 +40,7 @@ class Furnishing:
     variables: dict[str, str] = field(default_factory=dict)
     keep: tuple[str, ...] = ()  # gitignore patterns: what tidying the room between runs must leave
     traces_lines: bool = False
+    wrote: bool = False  # to files of the tree, which tidying must then not put back
 
 
 class Ecosystem(Protocol):

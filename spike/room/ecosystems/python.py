@@ -29,7 +29,7 @@ class Python:
 
     def furnish(self, site: Site) -> Furnishing:
         venv = site.scratch / "venv"
-        build_venv(venv, self._installation, site)
+        wrote = build_venv(venv, self._installation, site)
         roots = [str(site.root / folder) for folder in site.pin.toolchain.source_roots]
         variables = {
             "VIRTUAL_ENV": str(venv),
@@ -39,7 +39,7 @@ class Python:
             "PYTHONDONTWRITEBYTECODE": "",
             "PYTHONPYCACHEPREFIX": "",
         }
-        return Furnishing(str(venv / "bin/python"), variables, keep=("__pycache__",), traces_lines=True)
+        return Furnishing(str(venv / "bin/python"), variables, keep=("__pycache__",), traces_lines=True, wrote=wrote)
 
     def vet(self, site: Site, results: Results, on_base: bool) -> None:
         if on_base and results.modules:

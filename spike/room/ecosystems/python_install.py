@@ -39,14 +39,17 @@ class Installation:
         self.sites, self.path = ([os.path.realpath(folder) for folder in each] for each in (self.sites, self.path))
 
     def toolchain(self) -> Toolchain:
-        own = [
-            OwnPackage(name, version, _text(metadata / "entry_points.txt"))
-            for name, (version, metadata) in self.distributions.items()
-            if self._is_own(name, metadata)
-        ]
+        names = (name for name, (_, metadata) in self.distributions.items() if self._is_own(name, metadata))
+        own = list(filter(None, map(self.own_package, names)))
         others = self.distributions.keys() - {package.name for package in own}
         packages = {name: self.distributions[name][0] for name in sorted(others)}
         return Toolchain("python", self.version, self.platform, packages, self._source_roots(own), own)
+
+    def own_package(self, name: str) -> OwnPackage | None:
+        if name not in self.distributions:
+            return None
+        version, metadata = self.distributions[name]
+        return OwnPackage(name, version, _text(metadata / "entry_points.txt"))
 
     @cached_property
     def distributions(self) -> dict[str, tuple[str, Path]]:

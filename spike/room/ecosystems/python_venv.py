@@ -3,16 +3,17 @@
 Unlike PYTHONPATH alone, this holds in child processes and against editable finders.
 """
 
-import configparser
 import os
 import re
 import shlex
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from spike.core.pin import OwnPackage
 from spike.room.ecosystems import Site
 from spike.room.ecosystems.python_install import Installation
+from spike.room.ecosystems.python_metadata import as_declared, egg_infos, entry_points, is_same, write_metadata
 from spike.runners.probe_events import PROBES
 from spike.system.files import remove_tree
 
@@ -20,7 +21,8 @@ _START_TRACER = "import os; os.environ.get('SPIKE_TRACE') and __import__('spike_
 _LARGEST_SCRIPT = 100_000
 
 
-def build_venv(venv: Path, installation: Installation, site: Site) -> None:
+def build_venv(venv: Path, installation: Installation, site: Site) -> bool:
+    """Returns whether it also wrote to the room's tree."""
     remove_tree(venv)
     short_version = installation.version.rpartition(".")[0]
     packages = venv / "lib" / os.path.basename(installation.library) / "site-packages"
@@ -40,9 +42,18 @@ def build_venv(venv: Path, installation: Installation, site: Site) -> None:
         if file.is_file() and not (packages / file.name).exists():
             (packages / file.name).write_bytes(os.fsencode(_reaimed_file(file, installation, site.root)))
     _copy_scripts(venv / "bin", installation, site.root)
-    for package in site.pin.toolchain.own:
-        if package.name not in installation.distributions:
-            _recreate(package, packages, venv / "bin")
+    rewritten = False
+    for pinned in site.pin.toolchain.own:
+        declared, installed = as_declared(pinned, site), installation.own_package(pinned.name)
+        if not re.fullmatch(r"[\w.-]+ [\w.+!]+", f"{pinned.name} {pinned.version}"):
+            continue
+        if installed is None or (declared and not is_same(declared, installed)):
+            _stand_in(declared or pinned, installation, packages, venv / "bin")
+        if declared and not is_same(declared, pinned):
+            for folder in egg_infos(pinned, site):
+                write_metadata(folder, "PKG-INFO", declared)
+                rewritten = True
+    return rewritten
 
 
 def _reaimed_file(file: Path, installation: Installation, room: Path) -> str:
@@ -79,21 +90,25 @@ def _copy_scripts(target: Path, installation: Installation, room: Path) -> None:
                     _write_script(target / entry.name, _reaimed(text[match.end() :], installation, room))
 
 
-def _recreate(package: OwnPackage, packages: Path, scripts: Path) -> None:
-    """On another machine the project is not installed, but may ask for its own version or commands."""
-    if not re.fullmatch(r"[\w.-]+ [\w.+!]+", f"{package.name} {package.version}"):
-        return
+def _stand_in(package: OwnPackage, installation: Installation, packages: Path, scripts: Path) -> None:
+    """Metadata and commands for a project that is not installed here, or was installed from another tree."""
     metadata = packages / f"{package.name.replace('-', '_')}-{package.version}.dist-info"
     metadata.mkdir(exist_ok=True)
-    (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package.name}\nVersion: {package.version}\n")
-    (metadata / "entry_points.txt").write_text(package.entry_points, errors="replace")
-    entries = configparser.ConfigParser(interpolation=None, delimiters="=")
-    with suppress(configparser.Error):
-        entries.read_string(package.entry_points)
-        for name, target in entries.items("console_scripts"):
-            if re.fullmatch(r"\w[\w.-]*", name) and not os.path.lexists(scripts / name):
-                call = f"pkgutil.resolve_name({target.partition('[')[0].strip()!r})()"
-                _write_script(scripts / name, f"import pkgutil, sys\nsys.exit({call})\n")
+    if installed := installation.own_package(package.name):
+        with suppress(OSError):
+            shutil.copyfile(installation.distributions[package.name][1] / "METADATA", metadata / "METADATA")
+        # Even one that is gone must be here, or PATH would lead on to the installed one.
+        for name in _commands(installed):
+            _write_script(scripts / name, f"raise SystemExit('{name} is not a command of this tree')\n")
+    write_metadata(metadata, "METADATA", package)
+    for name, target in _commands(package).items():
+        call = f"pkgutil.resolve_name({target.partition('[')[0].strip()!r})()"
+        _write_script(scripts / name, f"import pkgutil, sys\nsys.exit({call})\n")
+
+
+def _commands(package: OwnPackage) -> dict[str, str]:
+    found = entry_points(package).get("console_scripts", {})
+    return {name: target for name, target in found.items() if re.fullmatch(r"(?!python[\d.]*$)\w[\w.-]*", name)}
 
 
 def _write_script(path: Path, body: str) -> None:

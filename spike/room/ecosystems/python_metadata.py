@@ -1,0 +1,93 @@
+"""The project's own version and entry points, as the room's tree declares them and not as last installed."""
+
+import configparser
+import re
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from packaging.version import InvalidVersion, Version
+
+from spike.core.errors import BadData
+from spike.core.pin import OwnPackage
+from spike.room.ecosystems import Site
+from spike.room.ecosystems.python_install import normalised
+from spike.runners.staging import text_of
+from spike.system.toml import read_toml
+
+EntryPoints = dict[str, dict[str, str]]
+_PLUGINS = "pytest11"
+_SCRIPT_GROUPS = {"scripts": "console_scripts", "gui-scripts": "gui_scripts"}
+
+
+def as_declared(package: OwnPackage, site: Site) -> OwnPackage | None:
+    """From `[project]`. Whatever only a build could tell stays as at start. None if the tree has no such table."""
+    for folder in _project_folders(site):
+        with suppress(BadData, OSError, AttributeError, KeyError, TypeError):
+            document = read_toml(folder / "pyproject.toml")
+            if normalised(document["project"]["name"]) == package.name:
+                groups = _declared_entry_points(document, folder)
+                if groups and _PLUGINS in groups:  # a new one would steer the runner
+                    pinned = entry_points(package).get(_PLUGINS, {})
+                    groups[_PLUGINS] = {name: to for name, to in groups[_PLUGINS].items() if name in pinned}
+                version = _canonical(document["project"].get("version", "")) or package.version
+                return replace(package, version=version, entry_points=_written(groups, package.entry_points))
+    return None
+
+
+def is_same(one: OwnPackage, other: OwnPackage) -> bool:
+    return _canonical(one.version) == _canonical(other.version) and entry_points(one) == entry_points(other)
+
+
+def entry_points(package: OwnPackage) -> EntryPoints:
+    parser = configparser.ConfigParser(interpolation=None, delimiters="=")
+    parser.optionxform = str  # type: ignore[assignment,method-assign]
+    with suppress(configparser.Error):
+        parser.read_string(package.entry_points)
+    return {group: dict(parser[group]) for group in parser.sections() if parser[group]}
+
+
+def write_metadata(folder: Path, name: str, package: OwnPackage) -> None:
+    """`name`: METADATA or PKG-INFO. The rest of one that is there is kept."""
+    text = text_of(folder / name) or f"Metadata-Version: 2.1\nName: {package.name}\nVersion: 0\n"
+    text = re.sub(r"(?m)^Version: .*", f"Version: {package.version}", text, count=1)
+    for file, content in ((folder / name, text), (folder / "entry_points.txt", package.entry_points)):
+        file.unlink(missing_ok=True)  # it may be a link
+        file.write_text(content, encoding="utf-8", errors="replace")
+
+
+def egg_infos(package: OwnPackage, site: Site) -> list[Path]:
+    """Those that setuptools left in the tree. They are found before any in a site folder."""
+    found = (path for folder in _project_folders(site) for path in folder.glob("*.egg-info"))
+    return [
+        path for path in found if normalised(path.stem) == package.name and path.resolve() == path and path.is_dir()
+    ]
+
+
+def _project_folders(site: Site) -> list[Path]:
+    roots = map(Path, (site.pin.folder, *site.pin.toolchain.source_roots))
+    return list(dict.fromkeys(site.root / folder for root in roots for folder in (root, *root.parents)))
+
+
+def _declared_entry_points(document: dict[str, Any], folder: Path) -> EntryPoints | None:
+    project, poetry = document["project"], document.get("tool", {}).get("poetry", {})
+    elsewhere = "entry_points" in text_of(folder / "setup.py") + text_of(folder / "setup.cfg")
+    if elsewhere or {"entry-points", *_SCRIPT_GROUPS} & {*project.get("dynamic", ()), *poetry} or "plugins" in poetry:
+        return None
+    scripts = {group: project.get(key, {}) for key, group in _SCRIPT_GROUPS.items()}
+    return {**project.get("entry-points", {}), **scripts}
+
+
+def _written(groups: EntryPoints | None, otherwise: str) -> str:
+    if groups is None:
+        return otherwise
+    lines = ([f"[{group}]", *(f"{name} = {to}" for name, to in points.items())] for group, points in groups.items())
+    return "".join(line + "\n" for section in lines if section[1:] for line in section)
+
+
+def _canonical(version: str) -> str:
+    try:
+        return str(Version(version))
+    except InvalidVersion:
+        return ""
