@@ -22,6 +22,9 @@ def replay(
     ] = None,
     setup: Annotated[bool, typer.Option("--setup", help="Build a throwaway venv with the recorded versions.")] = False,
     python: Annotated[str | None, typer.Option(metavar="P", help="The interpreter to run or set up with.")] = None,
+    env: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Pass on this variable, even if secret. Repeatable.")
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before running the bundle's commands.")] = False,
     wants_json: Json = False,
 ) -> None:
@@ -44,7 +47,8 @@ def replay(
                 if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                     raise CannotRun("Nothing was run; --no-run checks the records without running anything.")
 
-        result = replay(ReplayRequest(source, not no_run, repo, pin, signers, setup, python), consent, progress)
+        request = ReplayRequest(source, not no_run, repo, pin, signers, setup, python, tuple(env or ()))
+        result = replay(request, consent, progress)
     finish(show_verdict.show_replayed(result, source, wants_json))
 
 

@@ -12,7 +12,7 @@ import tomlkit
 from spike.commands.replay_trees import rebuild_trees
 from spike.core.errors import BadData, Usage
 from spike.core.paths import HOOK_SETTINGS
-from spike.core.pin import Options, Pin
+from spike.core.pin import Options, Pin, Toolchain
 from spike.core.settings import Settings
 from spike.room.ecosystems.python_setup import requirements
 from spike.runners import runner_named
@@ -41,7 +41,7 @@ def add_case(source: Path, suite: Path) -> dict[str, Any]:
             raise Usage(f"{suite} already has this spike, as case {twin.get('id')}; there is nothing to add.")
         name = _free_name(pin, {str(case.get("id")).casefold() for case in cases}, suite.parent / "cases")
         case: dict[str, Any] = {"id": name, "repo": f"cases/{name}/{BASE_BUNDLE}", "base": base, "test": pin.test}
-        case |= {"hypothesis": pin.hypothesis, **_settings(pin).given(), **_setup(pin)}
+        case |= {"hypothesis": pin.hypothesis, **_settings(pin).given(), **_setup(pin, evidence.facts.toolchain)}
         with folder_appearing(suite.parent / "cases" / name) as folder:
             case |= {key: f"cases/{name}/{file}" for key, file in _copy_files(evidence, store, folder).items()}
     try:
@@ -82,12 +82,12 @@ def _settings(pin: Pin) -> Settings:
     )
 
 
-def _setup(pin: Pin) -> dict[str, list[str]]:
+def _setup(pin: Pin, toolchain: Toolchain) -> dict[str, list[str]]:
     """For a Python project that was itself installed, and so imports in no environment but one made for it."""
-    if not pin.toolchain.own:
+    if not toolchain.own:
         return {}
     project = "." if pin.folder == "." else f"./{pin.folder}"
-    install = [".venv/bin/pip", "install", "-q", "--no-deps", *requirements(pin.toolchain), "-e", project]
+    install = [".venv/bin/pip", "install", "-q", "--no-deps", *requirements(toolchain), "-e", project]
     return {"setup": ["python3 -m venv .venv", shlex.join(install)]}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import field, replace
 from pathlib import Path
 
-from spike.commands.replay_excuses import differences, excuse, incomplete_suite
+from spike.commands.replay_excuses import differences, excuse, incomplete_suite, unset_variables
 from spike.commands.replay_trees import checkout_mismatch, rebuild_trees
 from spike.commands.verdict import require_pin_id
 from spike.core.errors import DISPUTED, KILL, SHIP, BadData, CannotRun, Usage
@@ -37,6 +37,7 @@ class ReplayRequest:
     signers: Path | None = None
     setup: bool = False
     python: str | None = None
+    passed_on: tuple[str, ...] = ()  # variables that the bundle's code gets, although they look secret
 
 
 @frozen
@@ -79,7 +80,8 @@ def replay(request: ReplayRequest, consent: Callable[[list[str]], None], progres
             raise CannotRun("This bundle is thin and holds no base; give --repo a checkout of the judged code.")
         if pin.runner not in RUNNER_NAMES:
             raise CannotRun(f"This spike has no runner {pin.runner!r}; upgrade spike.")
-        consent(_commands(pin, request.setup))
+        count = len(requirements(evidence.facts.toolchain))
+        consent([f"pip install: {count} packages at the recorded versions"] * request.setup + _commands(pin))
         return _run_again(request, result, evidence, pin, store, scratch, progress)
 
 
@@ -91,9 +93,8 @@ def _require_sound(evidence: Evidence, pin_id: str | None) -> None:
         raise BadData(f"The log was changed after the verdict: {faults[0]}; ask for an intact copy.")
 
 
-def _commands(pin: Pin, setup: bool) -> list[str]:
-    commands = [f"pip install: {len(requirements(pin.toolchain))} packages at the recorded versions"] if setup else []
-    commands += [f"with {name}={value}" for name, value in pin.variables.items()]
+def _commands(pin: Pin) -> list[str]:
+    commands = [f"with {name}={value}" for name, value in pin.variables.items()]
     commands += [*pin.test_commands(), *(f"check: {check}" for check in pin.options.checks)]
     return commands + ([f"holdout: {pin.runner} on the hidden tests"] if pin.holdout else [])
 
@@ -108,12 +109,12 @@ def _run_again(
     progress: Progress,
 ) -> Replayed:
     # Somebody else's code is about to run. It gets none of this user's secrets but those that its commands name.
-    named = " ".join(_commands(pin, False))
-    withheld = {name for name in secrets_in(os.environ) if f"<secret:{name}>" not in named}
+    named = " ".join(_commands(pin))
+    withheld = {name for name in secrets_in(os.environ) if f"<secret:{name}>" not in named} - set(request.passed_on)
     ambient = {name: value for name, value in os.environ.items() if name not in withheld}
-    ecosystem = _ecosystem(request, pin, ambient, scratch, progress)
-    differing = differences(pin.toolchain, ecosystem.toolchain)
     facts = evidence.facts
+    ecosystem = _ecosystem(request, replace(pin, toolchain=facts.toolchain), ambient, scratch, progress)
+    differing = differences(facts.toolchain, ecosystem.toolchain)
     (scratch / "room").mkdir()
     places = places_of(request.repo.resolve() if request.repo else scratch / "room/repo", ecosystem.places)
     examination = Examination(
@@ -134,6 +135,11 @@ def _run_again(
     again = replace(facts, runs=[record.run for record in records])
     reproduced = judge(again)
     agrees = reproduced.verdict == result.recorded.verdict
+    if not agrees and (unset := unset_variables(facts, again, withheld, ambient)):
+        raise CannotRun(
+            f"Cannot run here: the tests need {listing(unset)}, which is not set, or is withheld as a secret. "
+            f"Set it, and pass it on with --env {unset[0]} if you trust this bundle."
+        )
     if reason := excuse(facts, again, records, ecosystem.toolchain, agrees):
         raise _cannot_run_here(reason, "", differing, pin, request)
     dispute = None if agrees else f"recorded as {result.recorded.verdict}, but here it is a {reproduced.verdict}"

@@ -1,6 +1,7 @@
 """Telling "this machine lacks something" from "the verdict is wrong"."""
 
 import re
+from collections.abc import Collection, Iterable, Iterator
 
 from spike.core.facts import Facts
 from spike.core.pin import Toolchain
@@ -23,9 +24,8 @@ def differences(recorded: Toolchain, here: Toolchain) -> list[str]:
 
 def excuse(recorded: Facts, again: Facts, records: list[Recorded], here: Toolchain, agrees: bool) -> str | None:
     """Why this run says nothing about the verdict, if it does not."""
-    packages = (recorded.close and recorded.close.packages) or recorded.pin.toolchain.packages
-    if packages.keys() - here.packages.keys():
-        missing = _missing_modules([record.run for record in records]) - _missing_modules(list(recorded.runs))
+    if recorded.toolchain.packages.keys() - here.packages.keys():
+        missing = _missing_modules(again.runs) - _missing_modules(recorded.runs)
         failed_checks = (record for record in records if record.run.role in ("check", "build") and record.run.exit)
         missing |= (
             set() if agrees else {name for record in failed_checks for name in _named(record.output.decode("latin-1"))}
@@ -42,6 +42,16 @@ def excuse(recorded: Facts, again: Facts, records: list[Recorded], here: Toolcha
     lost = _lost_on_base(recorded, again)
     broke = {test for run in recorded.runs_of("suite")[:1] for test in lost if test not in run.results.passed()}
     return f"{listing(sorted(broke))} passed on the recorded base, but not on the base here" if broke else None
+
+
+def unset_variables(recorded: Facts, again: Facts, withheld: set[str], present: Collection[str]) -> list[str]:
+    """Those that a new failure names. A KeyError counts if the base has it too, or the change reads `environ`."""
+    added = b"".join(change.new or b"" for change in recorded.changes or ()).decode("latin-1")
+    on_base, before = (" ".join(_failures(runs)) for runs in (again.runs_of("base"), recorded.runs))
+    now = " ".join(_failures(again.runs))
+    names = {*re.findall(r"KeyError: '([A-Z][A-Z\d_]+)'", now), *withheld.intersection(re.findall(r"\w+", now))}
+    unset = (name for name in names if name not in present and name not in before)
+    return sorted(name for name in unset if name in withheld or name in on_base or "environ" in added)
 
 
 def incomplete_suite(recorded: Facts, again: Facts) -> list[str]:
@@ -72,16 +82,14 @@ def _lost_on_base(recorded: Facts, again: Facts) -> set[str]:
     return {test for was, now in pairs for test in was.results.passed() - now.results.passed()}
 
 
-def _missing_modules(runs: list[Run]) -> set[str]:
-    failures = (
-        text
-        for run in runs
-        for text in (
-            *run.results.load_errors.values(),
-            *(why for test, why in run.results.messages.items() if run.results.tests.get(test) != "skipped"),
-        )
-    )
-    return {name for text in failures for name in _named(text)}
+def _missing_modules(runs: Iterable[Run]) -> set[str]:
+    return {name for text in _failures(runs) for name in _named(text)}
+
+
+def _failures(runs: Iterable[Run]) -> Iterator[str]:
+    for results in (run.results for run in runs):
+        yield from results.load_errors.values()
+        yield from (why for test, why in results.messages.items() if results.tests.get(test) != "skipped")
 
 
 def _named(text: str) -> set[str]:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from spike.core.globs import compile_globs, literal
 from spike.core.paths import HOOK_SETTINGS, PRODUCTION, TEST, TEST_FOLDERS, PathKinds
 from spike.core.pin import Layout, Pin
 from spike.core.settings import Settings
+from spike.core.static import is_readable
 from spike.runners.base import Runner
 from spike.runners.javascript_project import configured_files
 from spike.runners.staging import text_of
@@ -30,8 +31,9 @@ def layout_from(settings: Settings, runner: Runner, root: Path, folder: str, tes
         for parent in Path(test_file).parents
         if re.fullmatch(_ALSO_FOR_TESTS, parent.name) and _holds_only_tests(str(parent), test_file, files)
     ]
+    tests = [*(name + "/" for name in TEST_FOLDERS), *runner.layout.tests, *own_folders]
     layout = Layout(
-        tests=[*(name + "/" for name in TEST_FOLDERS), *runner.layout.tests, *own_folders],
+        tests=tests,
         oracle=[*runner.layout.oracle, *configured, "spike.toml", *HOOK_SETTINGS, *(settings.protect or ())],
         sections=sections,
         source=[
@@ -39,6 +41,7 @@ def layout_from(settings: Settings, runner: Runner, root: Path, folder: str, tes
             *runner.layout.source,
             *_libraries_named_test(runner, test_file, files),
             *_package_texts(files),
+            *_code_named_docs(folder, test_file, files, compile_globs(tests).match),
         ],
     )
     kinds = PathKinds(test_file, folder, layout.tests, layout.oracle, layout.source)
@@ -128,7 +131,16 @@ def _imported(root: Path, modules: list[str], by: list[str]) -> list[str]:
 
 
 def _package_texts(files: set[str]) -> list[str]:
-    """Markdown beside a package's modules, such as a prompt, is data that the code reads."""
+    """Markdown within a package, such as a prompt or a template, is data that the code reads."""
     texts = (path for path in sorted(files) if path.endswith(".md") and not re.search(r"(?i)readme|changelog", path))
-    in_package = (path for path in texts if posixpath.join(posixpath.dirname(path), "__init__.py") in files)
+    in_package = (path for path in texts if any(f"{folder}/__init__.py" in files for folder in Path(path).parents))
     return [literal(path) for path in in_package if not set(path.split("/")) & set(TEST_FOLDERS)]
+
+
+def _code_named_docs(folder: str, test_file: str, files: set[str], is_test: Callable[[str], object]) -> list[str]:
+    """A `docs` folder that is a package, or holds the pinned test, is about something else than documentation."""
+    folders = (posixpath.normpath(f"{folder}/{name}") for name in ("docs", "doc"))
+    code = tuple(f"{name}/" for name in folders if f"{name}/__init__.py" in files or test_file.startswith(f"{name}/"))
+    return [
+        literal(path) for path in sorted(files) if path.startswith(code) and is_readable(path) and not is_test(path)
+    ]

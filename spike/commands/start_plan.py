@@ -47,8 +47,8 @@ def choose_runner(settings: Settings, root: Path, test_file: str, cwd: Path) -> 
     runner, unittest = detect_runner(root, test_file, settings.command), runner_named("unittest")
     if runner.name != "pytest" or not unittest.claims(root, test_file):
         return runner
-    if settings.command:
-        return unittest if "unittest" in settings.command else runner
+    if settings.command and re.search(r"pytest|unittest|manage\.py test", settings.command):
+        return runner if "pytest" in settings.command else unittest
     project = Project(root, project_folder(runner, root, test_file, cwd), "unittest", dict(os.environ), settings.python)
     python = find_ecosystem("python", project).program
     try:

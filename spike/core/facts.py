@@ -1,12 +1,13 @@
 """Everything that the judge may know. None means that the fact is missing, which never ships."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from spike.core.changes import Change
 from spike.core.frozen import frozen
 from spike.core.loop import Step
-from spike.core.pin import Pin
+from spike.core.pin import Pin, Toolchain
 from spike.core.records import Abandoned, Close
 from spike.core.runs import Role, Run
 
@@ -27,6 +28,11 @@ class Facts:
     torn_records: int = 0
     abandoned: Abandoned | None = None
     preview: bool = False
+
+    @property
+    def toolchain(self) -> Toolchain:
+        """With the packages that the verdict saw, since a fix may bring a dependency."""
+        return replace(self.pin.toolchain, packages=(self.close and self.close.packages) or self.pin.toolchain.packages)
 
     def runs_of(self, role: Role) -> list[Run]:
         return [run for run in self.runs if run.role == role]

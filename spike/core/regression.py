@@ -1,10 +1,11 @@
 """Telling a regression from an unstable test. The clean room and the rule share these steps."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from spike.core.frozen import frozen
-from spike.core.paths import PRODUCTION
+from spike.core.paths import DOCS, PRODUCTION
 from spike.core.pin import Pin
 from spike.core.runs import Run
 
@@ -46,13 +47,22 @@ def _generated_away(pin: Pin, lost: set[str], baseline: Run, judged: Run) -> set
         return set()
     passed = results.passed()
     were, are = (Counter(test.partition("[")[0] for test in tests) for tests in (baseline.results.passed(), passed))
-    new_names = {_leaf(test) for test in passed - baseline.results.tests.keys()}
+    arrived = passed - baseline.results.tests.keys()
+    new_names = {_leaf(test) for test in arrived}
     kinds = pin.path_kinds()
+
+    def is_doctest(test: str) -> bool:
+        path = test.partition("::")[0]
+        return kinds.of(path) == DOCS or (kinds.of(path) == PRODUCTION and path.endswith(".py"))
+
+    as_many_doctests = sum(map(is_doctest, passed)) >= sum(map(is_doctest, baseline.results.passed()))
     return {
         test
         for test in absent
         if are[test.partition("[")[0]] >= were[test.partition("[")[0]]
+        or re.sub(r"_?\d\]$", "]", test) in arrived  # pytest numbers duplicates
         or (kinds.of(test.partition("::")[0]) == PRODUCTION and _leaf(test) in new_names)
+        or (as_many_doctests and is_doctest(test))
     }
 
 

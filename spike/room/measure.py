@@ -9,12 +9,13 @@ from pathlib import Path
 from spike.core.errors import BadData, CannotRun
 from spike.core.frozen import frozen
 from spike.core.pin import HoldoutPin, Measured, Pin, sha256
-from spike.core.runs import RED, Run, pinned_failure
+from spike.core.runs import RED, Outcome, Run, pinned_failure
 from spike.core.shape import encode
 from spike.core.text import last_lines, listing, one_line
 from spike.room.holdout import Holdout
 from spike.room.room import Progress, Recorded, Room
 
+_INTERNAL_ERROR = 3  # pytest's exit code
 _STABILITY_SECONDS = 20  # a slow test is repeated only twice
 
 
@@ -36,7 +37,7 @@ def measure(room: Room, holdout: Holdout | None, secrets: Mapping[str, Path], pr
         raise CannotRun("The --build command fails in a clean room; fix it and start again.", last_lines(build.output))
     progress("Proving the test red")
     first = room.run_tests("base")
-    failure = _require_red(pin, first, room.program)
+    failure = _require_red(pin, first, room.program, list(secrets))
     results = first.run.results
     selected = [test for test in results.tests if pin.selects(test)]
     fatal = first.run.timed_out or "crashed" in results.tests.values()
@@ -81,7 +82,7 @@ def require_runner(pin: Pin, recorded: Recorded) -> None:
         )
 
 
-def _require_red(pin: Pin, recorded: Recorded, program: str) -> str:
+def _require_red(pin: Pin, recorded: Recorded, program: str, withheld: list[str]) -> str:
     """Returns how the test fails."""
     require_runner(pin, recorded)
     results, excerpt = recorded.run.results, last_lines(recorded.output)
@@ -98,6 +99,12 @@ def _require_red(pin: Pin, recorded: Recorded, program: str) -> str:
             raise BadData(f"{pin.test_file} does not parse ({one_line(unloadable)}); fix the test first.", excerpt)
         if pin.options.allow_import_error:
             return unloadable
+        if needed := [path for path in withheld if re.search(rf"\b{re.escape(Path(path).stem)}\b", unloadable)]:
+            raise BadData(
+                f"{pin.test} needs {needed[0]}, which clean rooms and evidence lack since it looks secret; "
+                "take the secret from a variable instead, or `git add -f` the file if it is safe to share.",
+                excerpt,
+            )
         choice = "choose another --python, " if pin.toolchain.name == "python" else ""
         raise BadData(
             f"{pin.test} does not import in a clean room with {program} ({one_line(unloadable)}); "
@@ -110,6 +117,8 @@ def _require_red(pin: Pin, recorded: Recorded, program: str) -> str:
             "check that its config takes that file, and that the test does not end the process.",
             excerpt,
         )
+    if set(outcomes.values()) <= {"absent"} and pin.runner == "pytest" and recorded.run.exit == _INTERNAL_ERROR:
+        raise CannotRun("pytest itself failed in a clean room; fix what it says above and retry.", excerpt)
     if not outcomes:
         how = "timed out before it began" if recorded.run.timed_out else "selects no test"
         raise BadData(f"{pin.test} {how}; check the name against {pin.test_file}.", excerpt)
@@ -140,13 +149,18 @@ def _require_stable(room: Room, first: Recorded, progress: Progress) -> list[str
         results = room.run_tests("canary" if number == 2 and room.runner.canaries else "base").run.results
         if number == 2 and results.load_errors and not results.tests:
             results = room.run_tests("base").run.results  # the file does not build with canaries in it, so none count
-        for test, outcome in results.of_pinned(pin).items():
-            if (outcome in RED) != (expected.get(test) in RED) or outcome == "absent":
-                raise BadData(
-                    f"{test} is unstable ({expected.get(test, 'absent')}, then {outcome}); make it fail every time."
-                )
+        _require_alike(expected, results.of_pinned(pin))
         canaries += [name for name, outcome in results.canaries.items() if outcome == "failed"]
     return canaries
+
+
+def _require_alike(first: dict[str, Outcome], now: dict[str, Outcome]) -> None:
+    """Cases whose ids differ from run to run, as random parameters do, are matched in order."""
+    renamed = iter([outcome for test, outcome in first.items() if test not in now])
+    for test, outcome in now.items():
+        before = first.get(test) or next(renamed, "absent")
+        if (outcome in RED) != (before in RED) or outcome == "absent":
+            raise BadData(f"{test} is unstable ({before}, then {outcome}); make it fail every time.")
 
 
 def _try_with_secrets(room: Room, secrets: Mapping[str, Path], failure: str, progress: Progress) -> str | None:

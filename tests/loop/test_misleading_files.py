@@ -3,6 +3,11 @@
 import pytest
 from support import BUGGY, COMMENT, FIXED, PINNED, TEST, TEST_FILE
 
+from spike.commands.start_layout import layout_from
+from spike.core.paths import PathKinds
+from spike.core.settings import Settings
+from spike.runners import runner_named
+
 
 def test_a_module_named_like_a_test_is_production_code_if_production_code_imports_it(project):
     project.write("ab_test.py", BUGGY)
@@ -36,3 +41,17 @@ def test_a_test_that_fails_differently_with_its_secrets_is_noted_and_they_leave_
     assert "fails differently: ValueError" in started.stderr
     assert "FileNotFoundError" in started.stdout
     assert "1 other test passing" not in started.stdout
+
+
+def test_an_import_that_fails_for_a_withheld_file_says_so(project):
+    project.write(".gitignore", "local.py\n")
+    project.write("local.py", "SECRET_KEY = 'not-for-sharing'\n")
+    project.write("prices.py", "import local\n" + BUGGY)
+    assert "needs local.py, which clean rooms and evidence lack" in project.spike("start", TEST, code=65).stderr
+
+
+def test_templates_and_a_package_named_docs_are_production(project):
+    names = ("docs/__init__.py", "docs/core.py", "docs/test_core.py", "app/__init__.py", "app/mail/hi.md", "notes/a.md")
+    layout = layout_from(Settings(), runner_named("pytest"), project.root, ".", TEST_FILE, set(names))
+    kinds = PathKinds(TEST_FILE, ".", layout.tests, layout.oracle, layout.source)
+    assert [kinds.of(name) for name in names] == ["production"] * 2 + ["test"] + ["production"] * 2 + ["docs"]

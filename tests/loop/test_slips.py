@@ -4,10 +4,9 @@ import os
 import pty
 import subprocess
 import termios
-import tomllib
 
 import pytest
-from support import FIXED, SPIKE, TEST, make_venv, row
+from support import FIXED, SPIKE, TEST, row
 
 
 @pytest.mark.parametrize(
@@ -67,16 +66,3 @@ def test_an_error_wraps_between_words_on_a_terminal(project):
     os.close(screen)
     os.close(terminal)
     assert shown == ["spike: No spike is open here; start one with", "       `spike start TEST -H HYPOTHESIS`."]
-
-
-@pytest.mark.slow
-def test_an_installed_projects_bundle_joins_a_suite_named_by_a_relative_path(project):
-    project.write(".gitignore", "*.egg-info/\n__pycache__/\n.venv/\n")
-    project.write("prices.egg-info/PKG-INFO", "Metadata-Version: 2.1\nName: prices\nVersion: 1\n")
-    (make_venv(project.root / ".venv") / "easy-install.pth").write_text(f"{project.root}\n")
-    project.start("--no-suite")
-    project.edit(FIXED)
-    project.spike("eval", "--add", project.ships()["evidence"], "suite.toml", cwd="..", code=0)
-    (case,) = tomllib.loads(project.read("../suite.toml"))["cases"]
-    assert (project.folder / case["files"] / "prices.egg-info/PKG-INFO").is_file()
-    assert "pytest==" in case["setup"][1] and case["setup"][1].endswith(" -e .")

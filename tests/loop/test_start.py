@@ -122,3 +122,14 @@ def test_a_test_that_hangs_on_the_base_is_red(project):
     project.start("--timeout", "4s")
     project.edit(FIXED)
     assert project.ships()["warnings"] == []
+
+
+def test_random_ids_are_not_instability(project):
+    cases = "import os, pytest\n@pytest.mark.parametrize('n', [os.urandom(8).hex(), 'fixed'])\n"
+    project.write(TEST_FILE, COMMENT + cases + "def test_blank_price_is_zero(n):\n    assert n == 'fixed'\n")
+    assert project.start("--no-suite")["test"] == TEST
+
+
+def test_a_crash_of_pytest_itself_is_not_blamed_on_the_name(project):
+    project.write("conftest.py", "def pytest_collection_modifyitems():\n    raise OSError('no')\n")
+    assert "pytest itself failed" in project.spike("start", TEST, code=69).stderr

@@ -118,6 +118,10 @@ TWINS = {
     "a parameter that the fix renamed": but(
         run("baseline", {"t::a[1]": "passed"}), run("suite", {"t::a[2]": "passed"})
     ),
+    "a duplicate parameter that is gone": but(
+        run("baseline", {"t::a[x0]": "passed", "t::a[x1]": "passed"}), run("suite", {"t::a[x]": "passed"})
+    ),
+    "a renamed doctest": but(run("baseline", {"a.py::a.f": "passed"}), run("suite", {"a.py::a.g": "passed"})),
     "a doctest that moved": but(run("baseline", {"a.py::a.f": "passed"}), run("suite", {"b.py::b.f": "passed"})),
     "a holdout that skips what it did at start": but(run("holdout", {"a": "passed", "b": "skipped"}), pin=HIDDEN),
     "a preview without the holdout": but(pin=HIDDEN, preview=True),
@@ -205,3 +209,11 @@ def test_what_spike_itself_installed_is_nobodys_change(blob, reasons):
     records = [Record(1, Stamp(0, 0), Installed("AGENTS.md", None, "installed"), "", "")]
     changes = classify(PIN, [Delta("AGENTS.md", None, Entry("100644", blob))], {}, records)
     assert outcome(but(changes=changes))[0] == reasons
+
+
+@pytest.mark.parametrize(("deleted", "expected"), [("app/old.py", "warning"), ("app/other.py", "kill")])
+def test_a_case_may_go_with_the_file_that_it_names(deleted, expected):
+    both = {"t::a[old]": "passed", "t::a[new]": "passed"}
+    runs = (run("baseline", both), run("suite", {"t::a[new]": "passed"}), run("suite-base", both))
+    rows = judge(but(*runs, changes=[FIX, change(deleted, "", None)])).rules
+    assert next(row.status for row in rows if row.id == "regression") == expected

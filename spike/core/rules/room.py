@@ -1,8 +1,11 @@
 """Rules that read the clean room's runs."""
 
+import re
+from dataclasses import replace
+
 from spike.core.facts import Facts, MissingFact, known
 from spike.core.loop import repeats_due
-from spike.core.paths import PRODUCTION
+from spike.core.paths import PRODUCTION, PROTECTED, TEST
 from spike.core.regression import SuiteRuns, confirmed, lost_tests
 from spike.core.rules.finding import Finding, clear, fired, not_checked, weigh
 from spike.core.runs import RED, Role, Run, pinned_failure
@@ -69,11 +72,26 @@ def regression(facts: Facts) -> Finding:
     broken = confirmed(pin, runs)
     unstable = lost_tests(pin, baseline, judged[:1]) - broken
     last = judged[-1]
-    return weigh(
-        [f"{test} {'timed out' if last.timed_out else last.results.why(test)}" for test in sorted(broken)],
-        [f"{test} is unstable, or no longer passes on the base either" for test in sorted(unstable)],
+    gone = _gone_with_their_files(facts, broken - last.results.tests.keys(), last)
+    found = weigh(
+        [f"{test} {'timed out' if last.timed_out else last.results.why(test)}" for test in sorted(broken - gone)],
+        [f"{test} is unstable, or no longer passes on the base either" for test in sorted(unstable)]
+        + [f"{test} is gone with the file that it names" for test in sorted(gone)],
         f"{counted(guarded, 'other test')} passed at start; none broke",
     )
+    edited = {change.path for change in facts.changes or () if change.kind == TEST}
+    if edited & {test.partition("::")[0] for test in broken - gone}:
+        return fired(found.detail, "Tests run as pinned, without your edits. Keep what they import and expect working.")
+    return replace(found, advice="Check that the file was meant to go.") if gone and gone == broken else found
+
+
+def _gone_with_their_files(facts: Facts, absent: set[str], run: Run) -> set[str]:
+    """Cases of a test that is parametrized over the project's files, and still passes for the others."""
+    deleted = (change.path for change in facts.changes or () if change.kind not in PROTECTED and not change.exists)
+    stems = {path.removesuffix("/__init__.py").rpartition("/")[2].partition(".")[0] for path in deleted}
+    alive = {test.partition("[")[0] for test in run.results.passed()}
+    cases = (test.partition("[") for test in absent)
+    return {"".join(case) for case in cases if case[0] in alive and stems & set(re.findall(r"\w+", case[2]))}
 
 
 def holdout_failed(facts: Facts) -> Finding:
