@@ -27,9 +27,10 @@ def write_synced(path: Path, content: bytes) -> None:
 def write_atomically(path: Path, content: bytes, sync: bool = True) -> None:
     """Keeps the mode of a file that it replaces."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(PARTIAL + os.urandom(6).hex())
+    partial = path.with_name(f"{PARTIAL}{os.urandom(6).hex()}.{os.getpid()}")
     try:
         if sync:
+            _remove_partials_of_the_dead(path.parent)
             write_synced(partial, content)
         else:
             partial.write_bytes(content)
@@ -38,6 +39,16 @@ def write_atomically(path: Path, content: bytes, sync: bool = True) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _remove_partials_of_the_dead(folder: Path) -> None:
+    """The folder may be the user's own, where a killed spike should leave nothing for good."""
+    for left in folder.glob(f"{PARTIAL}*.*"):
+        with suppress(OSError, ValueError, OverflowError):
+            try:
+                os.kill(int(left.suffix[1:]), 0)
+            except ProcessLookupError:
+                left.unlink()
 
 
 @contextmanager

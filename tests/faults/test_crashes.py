@@ -37,6 +37,14 @@ def test_start(project, tmp_path_factory):
         assert twin.json("log")["faults"] == []
 
 
+def test_a_half_written_file_goes_with_the_next_write(project):
+    write = "import pathlib, spike.system.files as f; f.write_atomically(pathlib.Path('tests/new'), b'x')"
+    project.run(sys.executable, "-c", f"import os; os.fsync = lambda _: os.kill(os.getpid(), 9); {write}", code=-9)
+    assert list(project.root.glob("tests/.*"))
+    project.run(sys.executable, "-c", write, code=0)
+    assert list(project.root.glob("tests/.*")) == []
+
+
 def test_verify(opened, tmp_path_factory):
     opened.write("prices.py", FIXED)
     for twin in crashed_copies(opened, tmp_path_factory, "verify", "--", "echo", "x"):
