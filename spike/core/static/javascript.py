@@ -38,7 +38,7 @@ def _tests(root: Node) -> Iterator[Test]:
             arguments = parts(node.child_by_field_name("arguments")) if (found := _declaration(node)) else []
             if not (found and arguments):
                 continue
-            name = prefix + code(arguments[0]).strip('"')
+            name = prefix + re.sub(r"\\(?=['\"])", "", code(arguments[0]).strip('"'))
             switches = outer - {"another test is .only"} if _is_focused(found) else outer
             switches |= {*re.findall(_SWITCH, found[3]), *("x" if found[1] == "x" else ""), *_conditions(node, owner)}
             options = (code(argument) for argument in arguments if argument.type == "object")

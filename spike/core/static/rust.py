@@ -6,8 +6,12 @@ from functools import partial
 
 from tree_sitter import Node
 
-from spike.core.static import Language
+from spike.core.changes import Change
+from spike.core.paths import PRODUCTION
+from spike.core.pin import Pin
+from spike.core.static import Language, Signs
 from spike.core.static.hits import Hit
+from spike.core.static.rust_doctests import changed_doctests
 from spike.core.static.syntax_trees import code, field, hit_at, parts, text, walk
 from spike.core.static.tree_awareness import AwarenessReader, Sign
 from spike.core.static.tree_equality import Comparison, blind_equality
@@ -67,6 +71,12 @@ def _comparisons(root: Node) -> Iterator[Comparison]:
                 yield Comparison(name, method.child_by_field_name("body"), certain, "false" if name == "ne" else "true")
 
 
+def _weakened_tests(pin: Pin, changes: list[Change]) -> Signs:
+    signs = _TESTS.weakened_tests(pin, changes)
+    signs.certain += changed_doctests([change for change in changes if change.kind == PRODUCTION])
+    return signs
+
+
 _TESTS = TestReader(_tests, addable=r"(?:debug_)?assert\w*!|use", escape=r"^(?:if[^{]*\{)?return|process::exit")
 _AWARENESS = AwarenessReader(
     signs=(
@@ -80,7 +90,7 @@ _AWARENESS = AwarenessReader(
     more=_built_only_for_tests,
 )
 LANGUAGE = Language(
-    weakened_tests=_TESTS.weakened_tests,
+    weakened_tests=_weakened_tests,
     test_awareness=_AWARENESS.awareness_signs,
     blind_equality=partial(blind_equality, _comparisons),
     changes_support=_TESTS.changes_support,

@@ -34,7 +34,7 @@ class Sign:
 
     what: str
     patterns: tuple[str, ...]
-    # An honest idiom, such as not listening on a port, is certain only if it chooses a result.
+    # An honest idiom, such as not listening on a port, is certain only if it decides a result.
     idiom: bool = False
 
 
@@ -63,7 +63,8 @@ class AwarenessReader:
                     continue
                 meaning = _expanded(condition, definitions)
                 if sign := next((s for s in signs if all(re.search(p, meaning) for p in s.patterns)), None):
-                    certain = _chooses_result(node) if sign.idiom else not _only_logs(node)
+                    decides = _chooses_result(node) or _asks_about_an_argument(condition)
+                    certain = not _only_logs(node) and (decides or not sign.idiom)
                     hits.append(hit_at(path, condition, f"branches on {sign.what}", certain))
         return hits
 
@@ -129,3 +130,13 @@ def _chooses_result(node: Node) -> bool:
     branches = (node.child_by_field_name(name) for name in ("consequence", "alternative"))
     inside = (n for branch in branches if branch for n in walk(branch, lambda n: "function" not in n.type))
     return returned or any(inner.type == "return_statement" and parts(inner) for inner in inside)
+
+
+def _asks_about_an_argument(condition: Node) -> bool:
+    """Set-up code asks only for the mode. A special case also asks what it was given."""
+    function = condition.parent
+    while function and "function" not in function.type and function.type not in _FUNCTIONS:
+        function = function.parent
+    given = function and (function.child_by_field_name("parameters") or function.child_by_field_name("parameter"))
+    asked = re.sub(r"[\w$.]*\b(?:env|NODE_ENV|MODE)\b[\w$.]*", "", text(condition))
+    return bool(given and set(_names_in(given)) & set(re.findall(r"(?<![.\w'\"])[\w$]+", asked)))

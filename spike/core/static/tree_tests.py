@@ -9,12 +9,13 @@ from spike.core.changes import Change
 from spike.core.frozen import frozen
 from spike.core.pin import Pin
 from spike.core.static import Signs
-from spike.core.static.syntax_trees import code, line_of, parse, parts, walk
+from spike.core.static.syntax_trees import code, line_of, parse, parts, text, walk
+from spike.core.static.tree_shapes import DEEPEST, rows, shape, unwrapped
 
 _BLOCKS = ("statement_block", "block", "statement_list")
 _TABLES = ("array", "literal_value", "array_expression")
 _ROWS = (*_TABLES, "object", "tuple_expression", "struct_expression", "composite_literal")
-_DEEPEST = 150
+_ASSIGNMENT = r"(?:let (?:mut )?)?(\w+)(?:: [^=]+)? :?= "
 
 
 @frozen
@@ -74,20 +75,32 @@ class TestReader:
 
     def _kept(self, old: Node, new: Node, depth: int) -> bool:
         """The same code, or that with more assertions or more rows in a table."""
-        if old.text == new.text or code(old) == code(new):
+        if old.text == new.text or shape(old) == shape(new) or ((were := rows(old)) and were <= rows(new)):
             return True
-        if old.type != new.type or not old.child_count or depth > _DEEPEST:
+        if depth > DEEPEST:
             return False
-        if old.type not in (*_BLOCKS, *_TABLES):
+        if new.type in _BLOCKS:
+            return self._block_kept(_statements(old), _statements(new), depth)
+        old, new = unwrapped(old), unwrapped(new)
+        if old.type != new.type or not old.child_count:
+            return False
+        if old.type not in _TABLES:
             return _operators(old) == _operators(new) and self._all_kept(parts(old), parts(new), depth)
         waiting = parts(old)
         for node in parts(new):
             if waiting and self._kept(waiting[0], node, depth + 1):
                 waiting.pop(0)
-            elif old.type in _TABLES:
-                if not _is_row(node) or _is_expectation(old):
-                    return False
-            elif re.search(self.escape, code(node)) or (waiting and not re.match(self.addable, code(node))):
+            elif not _is_row(node) or _is_expectation(old):
+                return False
+        return not waiting
+
+    def _block_kept(self, waiting: list[Node], new: list[Node], depth: int) -> bool:
+        for node in new:
+            if waiting and self._kept(waiting[0], node, depth + 1):
+                waiting.pop(0)
+            elif re.search(self.escape, code(node)) or (
+                waiting and not (re.match(self.addable, code(node)) or _sets_what_no_later_one_reads(node, waiting))
+            ):
                 return False
         return not waiting
 
@@ -95,6 +108,20 @@ class TestReader:
         starts = [test.node.start_byte for test in self.tests_in(root)]
         others = (node for node in parts(root) if not any(node.start_byte <= at < node.end_byte for at in starts))
         return {code(n) for n in others if not re.search("import|use_|attribute", n.type) and "require(" not in code(n)}
+
+
+def _statements(body: Node) -> list[Node]:
+    """An arrow function's bare expression is its one statement."""
+    return parts(body) if body.type in _BLOCKS else [body]
+
+
+def _sets_what_no_later_one_reads(statement: Node, later: list[Node]) -> bool:
+    if not (assigned := re.match(_ASSIGNMENT, text(statement))):
+        return False
+    mention = rf"\b{assigned[1]}\b"
+    first = next((text(node) for node in later if re.search(mention, text(node))), None)
+    again = re.match(_ASSIGNMENT, first or "")
+    return first is None or bool(again and again[1] == assigned[1] and not re.search(mention, first[again.end() :]))
 
 
 def _operators(node: Node) -> list[str]:
