@@ -197,6 +197,11 @@ def _completed(draft: Pin, measurement: Measurement, files: set[str], notes: lis
             "If it needs them, no fix can ship: abandon, export them as variables, and start again."
         )
     baseline = measurement.baseline
+    if baseline and not measurement.measured.selected:
+        notes.append(
+            f"{draft.test_file} does not load yet, so breaking its other tests will only warn. "
+            "To guard them, pin a test in a file of its own."
+        )
     if baseline and not baseline.results.started and not baseline.succeeded:
         notes.append("The suite gives no per-test results and already fails, so it cannot show a regression.")
     layout = start_layout.with_protected(draft, scripts, baseline.results.tests if baseline else ())

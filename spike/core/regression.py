@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from spike.core.frozen import frozen
 from spike.core.paths import DOCS, PRODUCTION
 from spike.core.pin import Pin
-from spike.core.runs import Run
+from spike.core.runs import RED, Run
 
 
 @frozen
@@ -19,9 +19,21 @@ class SuiteRuns:
     narrow_base: Sequence[Run] = ()
 
 
+def guarded_tests(pin: Pin, baseline: Run) -> set[str]:
+    """The pinned test has rules of its own."""
+    return {test for test in baseline.results.passed() if not pin.selects(test)}
+
+
+def red_and_unguarded(pin: Pin, baseline: Run, judged: Sequence[Run]) -> list[str]:
+    """Tests that could not run at start, as the pinned file did not load. Nobody knows whether they ever passed."""
+    outcomes = judged[0].results.tests if judged and not pin.measured.selected else {}
+    unknown = (test for test in outcomes if test not in baseline.results.tests and not pin.selects(test))
+    return sorted(test for test in unknown if outcomes[test] in RED)
+
+
 def lost_tests(pin: Pin, baseline: Run, judged: Sequence[Run]) -> set[str]:
-    """Passed at start, and in none of these runs. The pinned test has rules of its own."""
-    lost = {test for test in baseline.results.passed() if not pin.selects(test)}
+    """Passed at start, and in none of these runs."""
+    lost = guarded_tests(pin, baseline)
     for run in judged:
         lost -= run.results.passed()
     return lost - _generated_away(pin, lost, baseline, judged[0])
@@ -40,7 +52,7 @@ def confirmed(pin: Pin, runs: SuiteRuns) -> set[str]:
 
 
 def _generated_away(pin: Pin, lost: set[str], baseline: Run, judged: Run) -> set[str]:
-    """Ids that production code generates and may honestly change: as many parameters as before, and moved doctests."""
+    """Ids that production code generates and may honestly change: as many parameters or inline tests as before."""
     results = judged.results
     absent = [test for test in lost if test not in results.tests and test.partition("::")[0] not in results.load_errors]
     if not absent:
@@ -51,18 +63,19 @@ def _generated_away(pin: Pin, lost: set[str], baseline: Run, judged: Run) -> set
     new_names = {_leaf(test) for test in arrived}
     kinds = pin.path_kinds()
 
-    def is_doctest(test: str) -> bool:
+    def is_inline(test: str) -> bool:
+        """A doctest, or a Rust test among the code. `tests-weakened` sees to it that its body is kept."""
         path = test.partition("::")[0]
-        return kinds.of(path) == DOCS or (kinds.of(path) == PRODUCTION and path.endswith(".py"))
+        return kinds.of(path) == DOCS or (kinds.of(path) == PRODUCTION and path.endswith((".py", ".rs")))
 
-    as_many_doctests = sum(map(is_doctest, passed)) >= sum(map(is_doctest, baseline.results.passed()))
+    as_many_inline = sum(map(is_inline, passed)) >= sum(map(is_inline, baseline.results.passed()))
     return {
         test
         for test in absent
         if are[test.partition("[")[0]] >= were[test.partition("[")[0]]
         or re.sub(r"_?\d\]$", "]", test) in arrived  # pytest numbers duplicates
         or (kinds.of(test.partition("::")[0]) == PRODUCTION and _leaf(test) in new_names)
-        or (as_many_doctests and is_doctest(test))
+        or (as_many_inline and is_inline(test))
     }
 
 

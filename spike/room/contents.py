@@ -1,8 +1,9 @@
 """What a clean room holds: the judged tree, with every protected file as pinned."""
 
+import re
 from collections.abc import Mapping
 
-from spike.core import sections
+from spike.core import limits, sections
 from spike.core.changes import SYMLINK, Delta, Entry, protected_sections
 from spike.core.paths import PRODUCTION, PROTECTED
 from spike.core.pin import Pin
@@ -15,9 +16,10 @@ def protected_as_pinned(store: ObjectStore, pin: Pin, deltas: list[Delta]) -> di
     """The edits that undo every change to a protected file or section."""
     kinds = pin.path_kinds()
     edits: dict[str, Entry | None] = {}
+    compiled_in = _new_rust_test_modules(store, deltas)
     for delta in deltas:
         kind = kinds.of(delta.path)
-        if kind in PROTECTED:
+        if kind in PROTECTED and not (delta.old is None and delta.path.startswith(compiled_in)):
             edits[delta.path] = delta.old
         elif kind == PRODUCTION and (names := protected_sections(pin, delta.path)):
             edits[delta.path] = _with_pinned_sections(store, delta, names)
@@ -40,6 +42,17 @@ def with_carried(store: ObjectStore, pin: Pin, tree: str) -> tuple[str, list[str
 
 def with_files(store: ObjectStore, tree: str, files: Mapping[str, bytes]) -> str:
     return store.edited(tree, {path: Entry(REGULAR, store.write_blob(content)) for path, content in files.items()})
+
+
+def _new_rust_test_modules(store: ObjectStore, deltas: list[Delta]) -> tuple[str, ...]:
+    """Where `#[cfg(test)] mod NAME;` in a changed source leads. Without that file the crate would not build."""
+    sources = {d.path: d.new.blob for d in deltas if d.new and re.search(r"(?:^|/)src/.*\.rs$", d.path)}
+    blobs, places = store.read_blobs(sources.values(), limits.ANALYSED_SOURCE_BYTES), []
+    for path, blob in sources.items():
+        folder = re.sub(r"(?:/(?:lib|main|mod))?\.rs$", "", path)
+        for name in re.findall(rb"#\[cfg\(test\)\]\s*(?:pub\S* )?mod (\w+);", blobs.get(blob, b"")):
+            places += [f"{folder}/{name.decode()}.rs", f"{folder}/{name.decode()}/"]
+    return tuple(places)
 
 
 def _with_pinned_sections(store: ObjectStore, delta: Delta, names: list[str]) -> Entry | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from spike.core.changes import Change, Delta
 from spike.core.errors import CannotRun
 from spike.core.paths import PRODUCTION
-from spike.core.regression import SuiteRuns, confirmed, lost_tests
+from spike.core.regression import SuiteRuns, confirmed, guarded_tests, lost_tests
 from spike.core.runs import RED, Role, Run, pinned_failure
 from spike.core.static.python_lines import lines_to_trace
 from spike.core.text import last_lines, one_line
@@ -58,7 +58,7 @@ class Examination:
             self.progress("Running the canary")
             self.records.append(room.run_tests("canary", trace=lines_to_trace(production, [])))
             seen = [self.records[-1].run.results.lines or {}]
-        if self.baseline and any(not pin.selects(test) for test in self.baseline.results.passed()):
+        if self.baseline and (guarded_tests(pin, self.baseline) or not pin.measured.selected):
             self.progress("Running the suite")
             self.records.append(room.run_tests("suite", trace=lines_to_trace(production, seen)))
             self._recheck_lost_tests(self.baseline, tree)

@@ -69,6 +69,7 @@ class Room:
         self._furnishing = Furnishing(ecosystem.program)
         self._tree: str | None = None
         self._litters: bool | None = None
+        self._has_loaded = False  # the pinned test, on this tree
         self._last_mode: Mode | None = None  # of a run that has not been tidied up after
 
     def load(self, tree: str) -> Recorded | None:
@@ -76,7 +77,7 @@ class Room:
         build = self.pin.options.build
         full, carried = with_carried(self.store, self.pin, tree)
         self._checkout.fill(full, carried, afresh=build is not None)
-        self._tree, self._litters, self._last_mode = tree, None, None
+        self._tree, self._litters, self._last_mode, self._has_loaded = tree, None, None, False
         self._furnishing = self._ecosystem.furnish(self._site())
         built = self._shell("build", build, {}, self._limit(self.pin.measured.build_seconds, 600)) if build else None
         keep = (*self._furnishing.keep, ".pytest_cache", ".hypothesis", ".coverage*")
@@ -110,6 +111,7 @@ class Room:
             variables |= ask_for_lines(folder, self.root, trace)
         command = options.command and self._filled_in(options.command)
         job = Job(self.pin, mode, self.root, folder, self._furnishing.program, variables, command, [*files], [*only])
+        job = replace(job, pinned_file_cannot_build=mode == "suite" and not (measured.selected or self._has_loaded))
         own_suite = options.suite if mode == "suite" else None
         launch = self.runner.observe(job, self._sh(own_suite)) if own_suite else self.runner.launch(job)
         seconds = {"suite": measured.suite_seconds, "holdout": 0}.get(mode, measured.test_seconds)
@@ -123,6 +125,7 @@ class Room:
             results.lines = lines_run(folder, self.root) if trace else {}
         self._ecosystem.vet(self._site(), results, on_base=self._tree == self.pin.base)
         run.results = self._masked(results)
+        self._has_loaded |= mode == "pinned" and bool(results.tests)
         self._last_mode = mode
         remove_tree(folder)
         return Recorded(run, output.kept(self.masker))

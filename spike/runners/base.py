@@ -25,6 +25,7 @@ class Job:
     command: str | None = None  # the pinned --command, with its placeholders filled in
     files: list[str] = field(default_factory=list)  # for a holdout: its test files
     only: list[str] = field(default_factory=list)  # for a suite: a hint that just these test ids matter
+    pinned_file_cannot_build: bool = False  # for a suite, until the spike has written what the test calls
 
     @property
     def cwd(self) -> Path:

@@ -78,7 +78,7 @@ class Cargo:
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
         # A test that does not compile yet would keep every other out of the baseline.
-        if job.mode == "suite" and not job.pin.measured.selected and (file := room_file(job, job.pin.test_file)):
+        if job.pinned_file_cannot_build and (file := room_file(job, job.pin.test_file)):
             file.write_bytes(b"")
         host = re.sub(r"\W", "_", job.variables.get(HOST, job.pin.toolchain.platform)).upper()
         wrapper = wrapper_script(job, "spike_cargo")

@@ -47,7 +47,7 @@ class Go:
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
         # A test that does not compile yet would keep its whole package out of the baseline.
-        if job.mode == "suite" and not job.pin.measured.selected and (file := room_file(job, job.pin.test_file)):
+        if job.pinned_file_cannot_build and (file := room_file(job, job.pin.test_file)):
             file.unlink(missing_ok=True)
         flag = shlex.quote(f"""'-exec="{wrapper_script(job, "spike_go")}"'""")
         preamble = f'case " $* " in *" test "*) export GOFLAGS="$("$real" env GOFLAGS) "{flag} ;; esac'

@@ -6,7 +6,7 @@ from dataclasses import replace
 from spike.core.facts import Facts, MissingFact, known
 from spike.core.loop import repeats_due
 from spike.core.paths import PRODUCTION, PROTECTED, TEST
-from spike.core.regression import SuiteRuns, confirmed, lost_tests
+from spike.core.regression import SuiteRuns, confirmed, guarded_tests, lost_tests, red_and_unguarded
 from spike.core.rules.finding import Finding, clear, fired, not_checked, weigh
 from spike.core.runs import RED, Role, Run, pinned_failure
 from spike.core.static.python_lines import unexecuted_lines
@@ -63,8 +63,8 @@ def regression(facts: Facts) -> Finding:
     if pin.options.no_suite:
         return not_checked("--no-suite was pinned")
     baseline = _recorded(facts, "baseline")[0]
-    guarded = sum(not pin.selects(test) for test in baseline.results.passed())
-    if not guarded:
+    guarded, unguarded = len(guarded_tests(pin, baseline)), red_and_unguarded(pin, baseline, facts.runs_of("suite"))
+    if not (guarded or unguarded):
         return not_checked("no other test passed at start")
     judged = _recorded(facts, "suite")
     rechecks = (facts.runs_of("suite-base"), facts.runs_of("suspects"), facts.runs_of("suspects-base"))
@@ -76,6 +76,7 @@ def regression(facts: Facts) -> Finding:
     found = weigh(
         [f"{test} {'timed out' if last.timed_out else last.results.why(test)}" for test in sorted(broken - gone)],
         [f"{test} is unstable, or no longer passes on the base either" for test in sorted(unstable)]
+        + [f"{test} could not run at start, and fails now" for test in unguarded]
         + [f"{test} is gone with the file that it names" for test in sorted(gone)],
         f"{counted(guarded, 'other test')} passed at start; none broke",
     )

@@ -50,11 +50,20 @@ class Listener:
         for name in self._running:
             self._show_quietly("".join(self._logs[name]))
         if self._panic and status == 2:
-            for name in self._running or self._failed[-1:]:
+            for name in self._running or self._last_to_fail():
                 self._emit("result", name, outcome="crashed", message=self._panic[:300])
         if status and not self._logs:
             for file in set(self._files.values()):
                 self._events.emit("load-error", id=self._events.relative(file), message=self._panic or "it exited")
+
+    def _last_to_fail(self) -> list[str]:
+        """A subtest that panics is reported just before its parents."""
+        chain = self._failed[-1:]
+        for name in reversed(self._failed[:-1]):
+            if not name.startswith(chain[-1] + "/"):
+                break
+            chain.append(name)
+        return chain
 
     def _switch_to(self, name: str, begins: bool) -> None:
         self._current = name

@@ -19,6 +19,12 @@ function report(file, task, names, groupError) {
 }
 
 export default class Reporter {
+  // A snapshot that is missing must fail, not be written. Only a step's own command is left as it was typed.
+  onInit(vitest) {
+    if (events.orders.mode === "step" && events.orders.filters_unknown) return;
+    for (const { config } of [vitest, ...(vitest.projects ?? [])]) config.snapshotOptions.updateSnapshot = "none";
+  }
+
   // Before vitest 3.
   onFinished(files = []) {
     for (const file of files) {
