@@ -16,6 +16,8 @@ REDIRECTING = (
     *("GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_QUARANTINE_PATH"),
 )
 _ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1", "LC_ALL": "C"}
+# Otherwise glibc hands zlib's buffers back to the kernel after every object, and packing takes eight times as long.
+_KEEP_HEAP = {"MALLOC_TRIM_THRESHOLD_": str(16 << 20), "MALLOC_MMAP_THRESHOLD_": str(4 << 20)}
 _WRITE_FAILURES = (
     *("No space left", "Read-only file system", "File too large", "quota exceeded", "insufficient permission"),
     *("unable to write", "nable to create", "write error", "could not lock", "failed to write"),
@@ -79,5 +81,5 @@ def user_variables() -> dict[str, str]:
 def isolated_variables(git_dir: Path, work_tree: Path | None = None) -> dict[str, str]:
     """No config, attribute or identity of the user's reaches a repository of ours."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    variables |= _ISOLATED | {"GIT_DIR": str(git_dir)}
+    variables |= _ISOLATED | _KEEP_HEAP | {"GIT_DIR": str(git_dir)}
     return variables | {"GIT_WORK_TREE": str(work_tree)} if work_tree else variables

@@ -22,7 +22,7 @@ class Rule:
         return self.check.__name__.replace("_", "-")
 
 
-_RESTORE_TESTS = "Put it back with `spike restore --tests`."
+_RESTORE_TESTS = "Put it back; for test files, `spike restore --tests` does that."
 
 RULES = (
     Rule(room.test_failing, "kill", "Fix the code, in files that git does not ignore, until the pinned test passes."),
