@@ -13,7 +13,7 @@ from spike.core.static.python_lines import lines_to_trace
 from spike.core.text import last_lines, one_line
 from spike.room.contents import protected_as_pinned
 from spike.room.holdout import Holdout
-from spike.room.measure import require_runner
+from spike.room.red import require_runner
 from spike.room.room import Progress, Recorded, Room
 from spike.system.processes import NOT_FOUND
 
