@@ -102,7 +102,7 @@ def verdict_large(project):
     def checkout():
         return measure(project, "git", "checkout-index", "-a", f"--prefix=../checkout-{next(targets)}/")[0]
 
-    yield verdict_on("20,000 files, spike's own share against a checkout", *side_by_side(2, own_share, checkout), 3)
+    yield verdict_on("20,000 files, spike's own share against a checkout", *side_by_side(5, own_share, checkout), 3)
 
 
 def output(project):
