@@ -109,6 +109,12 @@ def _is_alive(process: "psutil.Process") -> bool:
 def _signal(processes: "list[psutil.Process]", number: int) -> None:
     import psutil
 
-    for process in processes:
+    def age(process: psutil.Process) -> tuple[float, int]:
+        with suppress(psutil.Error):
+            return process.create_time(), process.pid
+        return 0, process.pid
+
+    # Parents first: a shell whose child dies before it goes on to its next command.
+    for process in sorted(processes, key=age):
         with suppress(psutil.Error):
             process.send_signal(number)
