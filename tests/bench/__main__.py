@@ -15,4 +15,4 @@ for name in sys.argv[1:] or BENCHMARKS:
     with tempfile.TemporaryDirectory() as scratch:
         make_venv(Path(scratch, "venv"))
         for line in BENCHMARKS[name](Project(scratch, Path(scratch, "venv")).with_example()):
-            print(f"{name:<14} {line}", flush=True)
+            print(f"{name:<16} {line}", flush=True)

@@ -1,6 +1,7 @@
 """How long spike takes, against other tools and against itself."""
 
 import json
+import os
 import sys
 import tempfile
 from itertools import count
@@ -89,20 +90,32 @@ def verdict(project):
     yield verdict_on("the example, against rgp", *times, 1)
 
 
-def verdict_large(project):
+def _own_share(project, disk, *options):
     add_files(project, 20_000)
-    project.start("--repeat", "5")
+    project.start("--repeat", "5", *options)
     project.edit(FIXED)
     targets = count()
 
     def own_share():
+        os.sync()  # so that neither side pays for what the other left unwritten
         seconds, in_runner = _fresh_verdict(project)
         return seconds - in_runner
 
     def checkout():
+        os.sync()
         return measure(project, "git", "checkout-index", "-a", f"--prefix=../checkout-{next(targets)}/")[0]
 
-    yield verdict_on("20,000 files, spike's own share against a checkout", *side_by_side(5, own_share, checkout), 3)
+    what = f"20,000 files, {disk}, spike's own share against a checkout"
+    return verdict_on(what, *side_by_side(5, own_share, checkout), 3)
+
+
+def verdict_large(project):
+    yield _own_share(project, "from an idle disk")
+
+
+def verdict_flushed(project):
+    """As after a long suite: the room has reached the disk, which can make it far slower to delete."""
+    yield _own_share(project, "the room flushed", "--check", "sync")
 
 
 def output(project):
@@ -119,4 +132,4 @@ def jobs(project):
     yield f"the example suite: {one:.1f}s, and {two:.1f}s with two jobs = {one / two:.2f}x as fast (at least 1.7x)"
 
 
-BENCHMARKS = (verify, verify_large, hook, long_log, verdict, verdict_large, output, jobs)
+BENCHMARKS = (verify, verify_large, hook, long_log, verdict, verdict_large, verdict_flushed, output, jobs)
