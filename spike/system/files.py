@@ -6,11 +6,12 @@ import stat
 import subprocess
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 PARTIAL = ".spike-partial-"  # names a file or folder that is not yet in place
 _SCRATCH = "spike-scratch-"
+_REMOVERS = 4  # some disks make each deletion wait, and the waits can overlap
 
 
 def read_if_file(path: Path) -> bytes | None:
@@ -102,8 +103,11 @@ def _held_folder(parent: Path, prefix: str, wait: bool = True) -> Iterator[Path]
 
 def _remove_aside(folder: Path) -> None:
     # A thread alone would crawl, waiting for the interpreter's lock after every file.
-    with suppress(OSError):
-        subprocess.run(["rm", "-rf", "--", folder], stdin=subprocess.DEVNULL, capture_output=True)
+    quiet = subprocess.DEVNULL
+    with suppress(OSError), ExitStack() as waiting:
+        for _ in range(_REMOVERS):
+            remover = subprocess.Popen(["rm", "-rf", "--", folder], stdin=quiet, stdout=quiet, stderr=quiet)
+            waiting.enter_context(remover)
     remove_tree(folder)
 
 
