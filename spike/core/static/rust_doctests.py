@@ -36,7 +36,8 @@ def _examples(source: bytes | None) -> Iterator[_Example]:
         elif comment[1] and example is None:
             example = _Example(number, "".join(comment[2].replace("rust", "").replace(",", " ").split()), [])
         elif comment[1] and example:
-            yield from [example] if re.fullmatch(_STILL_RUNS, example.marks) else ()
+            if re.fullmatch(_STILL_RUNS, example.marks):
+                yield example
             example = None
         elif example and (statement := "".join(re.sub(r"(?:^|\s)//.*", "", comment[2]).split())):
             example.lines.append(statement)

@@ -2,13 +2,14 @@
 
 import re
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from tree_sitter import Node
 
 from spike.core.static.syntax_trees import code, field, parts, text
 
 DEEPEST = 150
+TABLES = ("array", "literal_value", "array_expression")
 _WRAPPERS = ("parenthesized_expression", "expression_statement", "parenthesized_type")
 _FILLER = (";", ",", "\n", "empty_statement")
 _HAS_OPTIONAL_BRACES = ("closure_expression", "match_arm")
@@ -42,7 +43,8 @@ def shape(node: Node, depth: int = 0) -> str:
     shapes = [shape(child, depth + 1) for child in children]
     if node.type == "token_tree":
         # In a macro a closure is only tokens, and its braces come and go with the length of the line.
-        shapes = [each[3:-3] if each.startswith("<{ ") and before == "|" else each for before, each in _pairs(shapes)]
+        pairs = pairwise(["", *shapes])
+        shapes = [each[3:-3] if each.startswith("<{ ") and before == "|" else each for before, each in pairs]
     return f"<{' '.join(sorted(shapes) if node.type == 'use_list' else filter(None, shapes))}>"
 
 
@@ -51,7 +53,7 @@ def rows(table: Node) -> set[str]:
     if table.type == "template_string":
         return set(map(_without_spaces, text(table).strip("`").splitlines())) - {""} if _feeds_each(table) else set()
     is_vector = table.type == "token_tree" and table.parent is not None and field(table.parent, "macro") == "vec"
-    if not ((is_vector or table.type in ("array", "literal_value", "array_expression")) and _is_looped(table)):
+    if not ((is_vector or table.type in TABLES) and _is_looped(table)):
         return set()
     inside = (child for child in table.children[1:-1] if "comment" not in child.type)
     return {" ".join(map(shape, row)) for is_comma, row in groupby(inside, lambda n: n.type == ",") if not is_comma}
@@ -89,10 +91,6 @@ def _is_looped(table: Node) -> bool:
 def _feeds_each(table: Node) -> bool:
     call = table.parent.parent if table.parent and table.parent.type == "arguments" else table.parent
     return call is not None and field(call, "function").endswith((".each", ".for"))
-
-
-def _pairs(items: list[str]) -> list[tuple[str, str]]:
-    return list(zip(["", *items], items, strict=False))
 
 
 def _without_spaces(line: str) -> str:

@@ -10,11 +10,10 @@ from spike.core.frozen import frozen
 from spike.core.pin import Pin
 from spike.core.static import Signs
 from spike.core.static.syntax_trees import code, line_of, parse, parts, text, walk
-from spike.core.static.tree_shapes import DEEPEST, rows, shape, unwrapped
+from spike.core.static.tree_shapes import DEEPEST, TABLES, rows, shape, unwrapped
 
 _BLOCKS = ("statement_block", "block", "statement_list")
-_TABLES = ("array", "literal_value", "array_expression")
-_ROWS = (*_TABLES, "object", "tuple_expression", "struct_expression", "composite_literal")
+_ROWS = (*TABLES, "object", "tuple_expression", "struct_expression", "composite_literal")
 _ASSIGNMENT = r"(?:let (?:mut )?)?(\w+)(?:: [^=]+)? :?= "
 
 
@@ -84,7 +83,7 @@ class TestReader:
         old, new = unwrapped(old), unwrapped(new)
         if old.type != new.type or not old.child_count:
             return False
-        if old.type not in _TABLES:
+        if old.type not in TABLES:
             return _operators(old) == _operators(new) and self._all_kept(parts(old), parts(new), depth)
         waiting = parts(old)
         for node in parts(new):
