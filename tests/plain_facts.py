@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from support import BUGGY, COMMENT, FIXED, HYPOTHESIS, PINNED, TEST, TEST_FILE
 
-from spike.core.changes import Change
-from spike.core.facts import Facts
-from spike.core.judge import judge
-from spike.core.loop import Step
-from spike.core.pin import Layout, Measured, Options, Pin, sha256
-from spike.core.records import Begin, Close, End
-from spike.core.runs import Results, Run
+from spike.model.changes import Change
+from spike.model.facts import Facts
+from spike.model.loop import Step
+from spike.model.pin import Layout, Measured, Options, Pin, sha256
+from spike.model.records import Begin, Close, End
+from spike.model.runs import Results, Run
+from spike.rules.judge import judge
 
 BASE, TREE, OTHER_TREE = "a" * 40, "b" * 40, "c" * 40
 SOURCE = (COMMENT + PINNED).encode()

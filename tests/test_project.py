@@ -10,9 +10,9 @@ import pytest
 from generate.docs import generated
 from support import REPO
 
-from spike.core import limits
-from spike.core.rules.table import RULES
-from spike.core.settings import KEYS
+from spike.model import limits
+from spike.pipeline.settings import KEYS
+from spike.rules.table import RULES
 
 LAYERS = [
     ["cli"],

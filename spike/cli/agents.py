@@ -7,7 +7,7 @@ import typer
 
 from spike.cli.options import Json, finish
 from spike.cli.plain import write_json
-from spike.core.shape import as_data
+from spike.model.shape import as_data
 
 AgentName = Annotated[str, typer.Argument(metavar="AGENT", help="claude, codex, cursor or gemini.", show_default=False)]
 
@@ -18,9 +18,9 @@ def hooks(
     wants_json: Json = False,
 ) -> None:
     """Keep an agent working until the spike would ship, and away from the pinned test."""
-    from spike.agents import AGENTS
     from spike.cli.terminal import say
-    from spike.commands.hooks import wire
+    from spike.hooks.agents import AGENTS
+    from spike.hooks.install import wire
 
     done = wire(action, agent, Path.cwd())
     if wants_json:

@@ -10,7 +10,7 @@ from spike import __version__
 from spike.cli import agents, evidence, loop, tracker, unattended
 from spike.cli.options import Finished, finish
 from spike.cli.plain import write
-from spike.core.errors import INTERRUPTED, USAGE
+from spike.model.errors import INTERRUPTED, USAGE
 
 
 def _with_bare_flags(parameters: list[Any]) -> list[Any]:

@@ -9,7 +9,7 @@ import typer
 
 from spike.cli.options import Bundle, Json, PinId, finish
 from spike.cli.plain import write, write_json
-from spike.core.errors import CannotRun
+from spike.model.errors import CannotRun
 
 
 def replay(
@@ -30,9 +30,9 @@ def replay(
 ) -> None:
     """Check evidence, run it again, and say whether its verdict stands."""
     from spike.cli import show_verdict, terminal
-    from spike.commands.listing import evidence_named
-    from spike.commands.replay import ReplayRequest, replay
-    from spike.core.text import one_line
+    from spike.model.text import one_line
+    from spike.pipeline.replay import ReplayRequest, replay
+    from spike.session.listing import evidence_named
 
     source = evidence_named(source, Path.cwd())
     with terminal.progress() as progress:
@@ -58,9 +58,9 @@ def report(
     wants_json: Json = False,
 ) -> None:
     """Print evidence as one offline HTML page, or as Markdown."""
-    from spike.commands.listing import evidence_named
-    from spike.commands.report import report
-    from spike.core.errors import Usage
+    from spike.model.errors import Usage
+    from spike.report.render import report
+    from spike.session.listing import evidence_named
 
     if sys.stdout.isatty() and not (markdown or wants_json):
         raise Usage(f"This prints HTML; send it to a file (`spike report {source} > report.html`) or use --markdown.")
@@ -74,7 +74,7 @@ def demo(
 ) -> None:
     """Run one faked and one honest spike on a small example, for real."""
     from spike.cli.terminal import err, near, out, say, text
-    from spike.commands.demo import Narrator, demo
+    from spike.session.demo import Narrator, demo
 
     console = err if wants_json else out
     narrator = Narrator(

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from spike.cli.plain import coloured, fitted, quoted, write, write_json
-from spike.core.errors import BUG, CANNOT_RUN, INTERRUPTED, WRITE_FAILED, SpikeError
-from spike.core.text import plain
+from spike.model.errors import BUG, CANNOT_RUN, INTERRUPTED, WRITE_FAILED, SpikeError
+from spike.model.text import plain
 
 _WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM, errno.EIO)
 

@@ -4,17 +4,17 @@ import json
 import os
 import sys
 
-from spike.agents import AGENTS
-from spike.agents.calls import Json
+from spike.hooks.agents import AGENTS
+from spike.hooks.agents.calls import Json
 
 TYPE_CHECKING = False  # importing typing would take a third of the time that the pre-tool hook has
 if TYPE_CHECKING:
-    from spike.agents.base import Agent
+    from spike.hooks.agents.base import Agent
 
 
 def run_hook(arguments: list[str]) -> int:
     if len(arguments) != 2 or arguments[0] not in AGENTS or arguments[1] not in ("stop", "pre-tool"):
-        from spike.core.errors import USAGE
+        from spike.model.errors import USAGE
 
         _send(2, f"spike: A hook needs an agent and an event; run `spike hook {'|'.join(AGENTS)} stop|pre-tool`.")
         return USAGE
@@ -31,14 +31,14 @@ def run_hook(arguments: list[str]) -> int:
 
 
 def _pre_tool(agent: "Agent", payload: Json) -> Json | None:
-    from spike.commands.hook_guard import objection
+    from spike.hooks.guard import objection
 
     reason = objection(agent.session(payload), agent.tool_call(payload))
     return agent.deny(reason.encode(errors="replace").decode()) if reason else None
 
 
 def _stop(agent: "Agent", payload: Json) -> Json | None:
-    from spike.commands.hook_sight import open_spikes
+    from spike.hooks.open_spike import open_spikes
 
     session = agent.session(payload)
     if session.interrupted or not (spikes := open_spikes(session.folders)):
@@ -46,7 +46,7 @@ def _stop(agent: "Agent", payload: Json) -> Json | None:
     import signal
     from pathlib import Path
 
-    from spike.commands.hook_stop import on_stop
+    from spike.hooks.stop import on_stop
 
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)  # so that a hook that is timed out ends its tests
@@ -64,8 +64,8 @@ def _payload() -> Json:
 
 
 def _explained(error: BaseException) -> str:
-    from spike.core.errors import SpikeError
-    from spike.core.text import one_line
+    from spike.model.errors import SpikeError
+    from spike.model.text import one_line
 
     if isinstance(error, KeyboardInterrupt):
         return "It was interrupted; run `spike verify`."

@@ -7,15 +7,15 @@ import typer
 
 from spike.cli.options import Hypothesis, Json, Out, PinId, Sign, Test, Thin, finish, with_start_options
 from spike.cli.plain import write_json
-from spike.core.settings import Settings
-from spike.core.shape import as_data
+from spike.model.shape import as_data
+from spike.pipeline.settings import Settings
 
 
 @with_start_options
 def start(test: Test, settings: Settings, hypothesis: Hypothesis = None, wants_json: Json = False) -> None:
     """Prove a test red, pin it with a hypothesis, and start the clock."""
     from spike.cli import show_spike, terminal
-    from spike.commands.start import start
+    from spike.session.start import start
 
     with terminal.progress() as progress:
         started = start(test, hypothesis, settings, Path.cwd(), progress)
@@ -50,7 +50,7 @@ def verdict(
 ) -> None:
     """Judge the work in a clean room, write the evidence, and close the spike."""
     from spike.cli import show_verdict, terminal
-    from spike.commands.verdict import Delivery, verdict
+    from spike.session.verdict import Delivery, verdict
 
     with terminal.progress() as progress:
         judged = verdict(Path.cwd(), Delivery(out, sign, thin), pin, holdout, dry_run, progress)
@@ -64,7 +64,7 @@ def abandon(
 ) -> None:
     """Close the spike without judging it: a kill, with the evidence kept."""
     from spike.cli import show_verdict, terminal
-    from spike.commands.verdict import abandon
+    from spike.session.verdict import abandon
 
     with terminal.progress() as progress:
         judged = abandon(Path.cwd(), reason or "", out, progress)
@@ -77,7 +77,7 @@ def status(
 ) -> None:
     """Show the clock and how the loop is going."""
     from spike.cli import show_spike, terminal
-    from spike.commands.status import status
+    from spike.session.status import status
 
     if watch:
         found = show_spike.watch_status(lambda: status(Path.cwd()), terminal.err if wants_json else terminal.out)
@@ -92,7 +92,7 @@ def status(
 def log(wants_json: Json = False) -> None:
     """Show the steps of the latest spike."""
     from spike.cli.show_spike import show_log
-    from spike.commands.status import status
+    from spike.session.status import status
 
     show_log(status(Path.cwd()), wants_json)
 
@@ -100,7 +100,7 @@ def log(wants_json: Json = False) -> None:
 def list_(wants_json: Json = False) -> None:
     """List this repository's spikes."""
     from spike.cli.show_spike import show_list
-    from spike.commands.listing import list_spikes
+    from spike.session.listing import list_spikes
 
     spikes = list_spikes(Path.cwd())
     write_json({"spikes": as_data(spikes)}) if wants_json else show_list(spikes)
@@ -112,8 +112,8 @@ def restore(
 ) -> None:
     """Put the tree back as pinned, after saving it under a ref."""
     from spike.cli.terminal import say
-    from spike.commands.restore import restore
-    from spike.core.text import listing
+    from spike.model.text import listing
+    from spike.session.restore import restore
 
     done = restore(Path.cwd(), tests)
     if wants_json:

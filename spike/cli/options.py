@@ -9,7 +9,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from spike.core.settings import Settings
+from spike.pipeline.settings import Settings
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object; all else goes to stderr.")]
 Test = Annotated[str, typer.Argument(metavar="TEST", help="The failing test, as FILE::NAME.", show_default=False)]

@@ -8,10 +8,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from spike.cli.terminal import err, fields, near, out, say, show, table, text, word
-from spike.commands.evaluate import Validated
-from spike.core.durations import format_duration
-from spike.core.text import counted, listing
+from spike.evals.evaluate import Validated
 from spike.evals.results import Comparison, Results, TrialResult
+from spike.model.durations import format_duration
+from spike.model.text import counted, listing
 
 
 class LiveTally:

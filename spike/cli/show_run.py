@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
+from spike.bundle.evidence import AgentRecord
 from spike.cli.plain import quoted
 from spike.cli.show_spike import show_started
 from spike.cli.terminal import err, say, text, word
-from spike.commands.start import Started
-from spike.core.durations import format_duration
-from spike.core.records import Begin, End, Record, Start
-from spike.core.text import counted, one_line
+from spike.model.durations import format_duration
+from spike.model.records import Begin, End, Record, Start
+from spike.model.text import counted, one_line
 from spike.report.loop_text import describe
-from spike.store.evidence import AgentRecord
+from spike.session.start import Started
 
 
 class RunDisplay:

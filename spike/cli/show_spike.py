@@ -13,15 +13,15 @@ from rich.text import Text
 
 from spike.cli.plain import write_json
 from spike.cli.terminal import fields, near, out, say, show, show_notes, table, text, word
-from spike.commands.listing import Listed
-from spike.commands.start import Started
-from spike.commands.status import Status
-from spike.core.durations import format_duration
-from spike.core.records import Begin, Close, End, Start
-from spike.core.shape import as_data
-from spike.core.text import counted, one_line
+from spike.model.durations import format_duration
+from spike.model.records import Begin, Close, End, Start
+from spike.model.shape import as_data
+from spike.model.text import counted, one_line
 from spike.report.loop_text import describe
-from spike.store.state import Spike
+from spike.session.listing import Listed
+from spike.session.start import Started
+from spike.session.state import Spike
+from spike.session.status import Status
 
 _REFRESH_SECONDS = 2
 

@@ -6,13 +6,13 @@ from rich.text import Text
 
 from spike.cli.plain import write_json
 from spike.cli.terminal import fields, near, out, say, show, show_notes, table, text, word
-from spike.commands.replay import Replayed
-from spike.commands.verdict import Judged
-from spike.core.errors import KILL, SHIP
-from spike.core.judge import Row, Verdict
-from spike.core.rules.table import WARNINGS
-from spike.core.shape import FORMAT, as_data
-from spike.core.text import listing
+from spike.model.errors import KILL, SHIP
+from spike.model.shape import FORMAT, as_data
+from spike.model.text import listing
+from spike.pipeline.replay import Replayed
+from spike.rules.judge import Row, Verdict
+from spike.rules.table import WARNINGS
+from spike.session.verdict import Judged
 
 _FIRED = ("kill", "warning")
 

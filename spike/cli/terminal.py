@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from spike.cli.plain import fitted, write
-from spike.core.text import plain
+from spike.model.text import plain
 
 STYLES = {
     **dict.fromkeys(("ship", "green", "clear"), "green"),

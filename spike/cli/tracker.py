@@ -8,7 +8,7 @@ import typer
 
 from spike.cli.options import Json
 from spike.cli.plain import write_json
-from spike.core.shape import as_data
+from spike.model.shape import as_data
 
 _KINDS = "github, gitlab, gitea, forgejo, jira, jira-cloud or jira-dc, if the URL does not say; git for a git tag."
 
@@ -27,7 +27,7 @@ def tag(
 ) -> None:
     """Record the outcome on a tracker's issue or, with no issue, as a git tag."""
     from spike.cli import terminal
-    from spike.commands.tag import TagRequest, tag
+    from spike.publish.tag import TagRequest, tag
 
     with terminal.progress() as progress:
         done = tag(TagRequest(source, issue, tracker, dry_run), Path.cwd(), progress)

@@ -7,9 +7,9 @@ import typer
 
 from spike.cli.options import Hypothesis, Json, Out, Sign, Test, Thin, finish, with_start_options
 from spike.cli.plain import write, write_json
-from spike.core.errors import BAD_DATA, Usage
-from spike.core.settings import Settings
-from spike.core.shape import FORMAT, as_data
+from spike.model.errors import BAD_DATA, Usage
+from spike.model.shape import FORMAT, as_data
+from spike.pipeline.settings import Settings
 
 
 @with_start_options
@@ -28,8 +28,8 @@ def run(
 ) -> None:
     """Start a spike, let an agent work until the deadline, and judge it."""
     from spike.cli import show_run, show_verdict, terminal
-    from spike.commands.run import RunRequest, run
-    from spike.commands.verdict import Delivery
+    from spike.session.run import RunRequest, run
+    from spike.session.verdict import Delivery
 
     request = RunRequest(test, hypothesis, settings, agent or [], Delivery(out, sign, thin))
     with terminal.progress() as progress:
@@ -52,7 +52,8 @@ def eval_(
     from rich.live import Live
 
     from spike.cli import show_eval, terminal
-    from spike.commands import eval_add, evaluate
+    from spike.evals import evaluate
+    from spike.evals.add import add_case
 
     if threshold is not None and not 0 <= threshold <= 1:
         raise Usage(f"--threshold {threshold:g} is not a rate; give a number from 0 to 1, like 0.8.")
@@ -60,7 +61,7 @@ def eval_(
         raise Usage("--add and --validate are separate steps; add the case first.")
     placement = evaluate.Placement(jobs, scheduler)
     if add:
-        case = eval_add.add_case(add, suite)
+        case = add_case(add, suite)
         said = f"Added case {case['id']} to {suite}. Read its commands, then run `spike eval {suite} --validate`."
         write_json({"case": case}) if wants_json else terminal.say(said)
     elif validate:
@@ -86,7 +87,7 @@ def prompt(
     wants_json: Json = False,
 ) -> None:
     """Print a prompt template, filled in for the open spike."""
-    from spike.commands.prompt import prompt
+    from spike.session.prompt import prompt
 
     filled = prompt(name, Path.cwd())
     write_json({"name": name, "prompt": filled}) if wants_json else write(filled)

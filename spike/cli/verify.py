@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 
 from spike.cli.plain import coloured, write, write_json
-from spike.commands.outlook import would_kill
-from spike.commands.verify import verify
-from spike.core.durations import format_duration
-from spike.core.shape import as_data
+from spike.model.durations import format_duration
+from spike.model.shape import as_data
+from spike.session.early_verdict import would_kill
+from spike.session.verify import verify
 
 _WORDS = {
     "green": ("green", "green"),

@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any, Protocol, TypeVar
 
-from spike.core.errors import CannotRun
-from spike.core.frozen import frozen
-from spike.core.text import one_line
 from spike.evals.workspace import drop_cache
+from spike.model.errors import CannotRun
+from spike.model.frozen import frozen
+from spike.model.text import one_line
 
 Key = TypeVar("Key")
 # Set in a coordinator that is stopping. A cluster's workers never see it, and ask their scheduler instead.

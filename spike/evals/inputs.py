@@ -4,15 +4,15 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from spike.core.errors import CannotRun
-from spike.core.frozen import frozen
-from spike.core.pin import sha256
-from spike.core.settings import Settings
 from spike.evals.parcels import pack
 from spike.evals.suite import Agent, Case, Overlay
+from spike.git.command import GitFailed
+from spike.git.repository import Repository
+from spike.model.errors import CannotRun
+from spike.model.frozen import frozen
+from spike.model.pin import sha256
+from spike.pipeline.settings import Settings
 from spike.system.files import scratch_folder
-from spike.system.git import GitFailed
-from spike.system.repository import Repository
 
 
 @frozen

@@ -6,9 +6,9 @@ import os
 import tarfile
 from pathlib import Path
 
-from spike.core.errors import BadData
-from spike.core.pin import is_inside
 from spike.evals.suite import Overlay
+from spike.model.errors import BadData
+from spike.model.pin import is_inside
 from spike.system.files import files_under, remove_tree
 
 _NEVER = {".git", ".spike", "__pycache__"}

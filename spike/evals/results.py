@@ -6,8 +6,8 @@ from dataclasses import field
 from statistics import fmean, median
 from typing import Literal
 
-from spike.core.frozen import frozen
 from spike.evals.statistics import bootstrap_interval, pass_all_k, pass_at_k, wilson_interval
+from spike.model.frozen import frozen
 
 _LARGEST_K = 100
 

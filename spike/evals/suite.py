@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spike.core.errors import BadData, Usage
-from spike.core.frozen import frozen
-from spike.core.pin import is_inside
-from spike.core.settings import Settings, settings_from_table
-from spike.core.text import suggestion
+from spike.model.errors import BadData, Usage
+from spike.model.frozen import frozen
+from spike.model.pin import is_inside
+from spike.model.text import suggestion
+from spike.pipeline.settings import Settings, settings_from_table
 from spike.system.toml import read_toml
 
 _CASE_KEYS = ("id", "repo", "base", "test", "hypothesis", "files", "prompt", "setup", "solution")

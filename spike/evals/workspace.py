@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from spike.core.errors import CannotRun
-from spike.core.frozen import frozen
-from spike.core.limits import MIB
-from spike.core.shape import decode, encode
-from spike.core.text import last_lines, one_line
 from spike.evals.inputs import CaseInputs
 from spike.evals.parcels import unpack
+from spike.git.command import nul_joined
+from spike.git.repository import Repository
+from spike.model.errors import CannotRun
+from spike.model.frozen import frozen
+from spike.model.limits import MIB
+from spike.model.shape import decode, encode
+from spike.model.text import last_lines, one_line
 from spike.system.files import files_under, locked, remove_tree, temp_root, write_atomically
-from spike.system.git import nul_joined
 from spike.system.processes import run_unattended
-from spike.system.repository import Repository
 
 _SETUP_SECONDS = 3600
 

@@ -2,11 +2,11 @@
 
 import json
 
+from spike.bundle.checksums import GIT_FILES, file_digest
+from spike.bundle.evidence import Evidence
+from spike.bundle.writing import put
 from spike.report.loop_text import loop_text
 from spike.report.pages import html_report
-from spike.store.checksums import GIT_FILES, file_digest
-from spike.store.evidence import Evidence
-from spike.store.writing import put
 
 
 def write_companions(evidence: Evidence) -> None:

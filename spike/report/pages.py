@@ -6,9 +6,9 @@ from pygments.formatters.html import HtmlFormatter
 from pygments.lexers import get_lexer_for_filename
 from pygments.util import ClassNotFound
 
-from spike.core.unified_diff import FileDiff
+from spike.bundle.evidence import Evidence
+from spike.model.unified_diff import FileDiff
 from spike.report.view import View
-from spike.store.evidence import Evidence
 from spike.system.templates import render
 
 _MARKDOWN_DIFF_CHARACTERS = 25_000  # a pull request comment holds 65,536

@@ -5,15 +5,15 @@ import shlex
 import time
 from functools import cached_property
 
-from spike.core.frozen import frozen
-from spike.core.health import health_of
-from spike.core.judge import Row
-from spike.core.loop import Step
-from spike.core.rules.room import unexecuted
-from spike.core.rules.table import WARNINGS
-from spike.core.unified_diff import FileDiff, parse_diff, size_of
-from spike.store.evidence import Evidence
-from spike.store.writing import step_diff_name, step_output_name
+from spike.bundle.evidence import Evidence
+from spike.bundle.writing import step_diff_name, step_output_name
+from spike.model.frozen import frozen
+from spike.model.health import health_of
+from spike.model.loop import Step
+from spike.model.unified_diff import FileDiff, parse_diff, size_of
+from spike.rules.judge import Row
+from spike.rules.runs import unexecuted
+from spike.rules.table import WARNINGS
 from spike.system.files import files_under
 
 SHOWN_STEPS = 100

@@ -5,9 +5,9 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from spike.git.command import names
+from spike.git.objects import ObjectStore
 from spike.system.files import remove_tree
-from spike.system.git import names
-from spike.system.objects import ObjectStore
 
 _LONG_AGO = (1_000_000_000, 1_000_000_000)
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping
 
-from spike.core import limits, sections
-from spike.core.changes import SYMLINK, Delta, Entry, protected_sections
-from spike.core.paths import PRODUCTION, PROTECTED
-from spike.core.pin import Pin
-from spike.system.objects import EMPTY_TREE, ObjectStore
+from spike.git.objects import EMPTY_TREE, ObjectStore
+from spike.model import limits, sections
+from spike.model.changes import SYMLINK, Delta, Entry, protected_sections
+from spike.model.paths import PRODUCTION, PROTECTED
+from spike.model.pin import Pin
 
 REGULAR = "100644"
 

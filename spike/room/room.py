@@ -8,23 +8,23 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from spike.core.errors import WriteFailed
-from spike.core.frozen import frozen
-from spike.core.masking import ENVIRONMENT, REPO, TMP, Masker
-from spike.core.pin import Pin
-from spike.core.runs import WHOLE_SUITE, Results, Role, Run
-from spike.core.static.python_lines import Lines
-from spike.core.text import last_lines, one_line
+from spike.git.objects import ObjectStore
+from spike.model.errors import WriteFailed
+from spike.model.frozen import frozen
+from spike.model.masking import ENVIRONMENT, REPO, TMP, Masker
+from spike.model.pin import Pin
+from spike.model.runs import WHOLE_SUITE, Results, Role, Run
+from spike.model.text import last_lines, one_line
 from spike.room.checkout import Checkout
 from spike.room.contents import with_carried, with_files
 from spike.room.ecosystems import Ecosystem, Furnishing, Site
 from spike.room.tracing import ask_for_lines, lines_run
 from spike.room.variables import filled_in, runner_variables
+from spike.rules.static.python_lines import Lines
 from spike.runners import runner_named
 from spike.runners.base import Job, Launch, Mode
 from spike.system.files import remove_tree
 from spike.system.machine import masker_for
-from spike.system.objects import ObjectStore
 from spike.system.output import Capture
 from spike.system.processes import run_unattended
 

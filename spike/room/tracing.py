@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from spike.core.static.python_lines import Lines
+from spike.rules.static.python_lines import Lines
 from spike.system.files import read_if_file
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from spike.core.masking import REPO, expand
-from spike.core.pin import Pin
+from spike.git.command import REDIRECTING
+from spike.model.masking import REPO, expand
+from spike.model.pin import Pin
 from spike.runners.base import Runner
-from spike.system.git import REDIRECTING
 
 # Left by an outer test run or spike. Owner marks stay, so that an outer spike can still end what we start.
 _INHERITED = (

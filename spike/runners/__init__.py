@@ -4,8 +4,8 @@ import importlib
 from pathlib import Path
 from typing import cast
 
-from spike.core.errors import Usage
-from spike.core.text import suggestion
+from spike.model.errors import Usage
+from spike.model.text import suggestion
 from spike.runners.base import Runner
 
 # Each is a module here. They are asked to claim a test file in this order.

@@ -4,9 +4,9 @@ from dataclasses import field
 from pathlib import Path
 from typing import Literal, Protocol
 
-from spike.core.frozen import frozen
-from spike.core.pin import Layout, Pin
-from spike.core.runs import Results
+from spike.model.frozen import frozen
+from spike.model.pin import Layout, Pin
+from spike.model.runs import Results
 
 # step: in the working tree, for verify. The others are clean-room runs. canary: the pinned test and its canaries.
 Mode = Literal["step", "pinned", "canary", "suite", "holdout"]

@@ -6,10 +6,10 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
-from spike.core.errors import BadData, Usage
-from spike.core.pin import Layout
-from spike.core.runs import Outcome, Results
-from spike.core.text import plain
+from spike.model.errors import BadData, Usage
+from spike.model.pin import Layout
+from spike.model.runs import Outcome, Results
+from spike.model.text import plain
 from spike.runners.base import Job, Launch
 from spike.runners.naming import canary_name
 from spike.runners.probe_events import read_events, write_orders

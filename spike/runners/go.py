@@ -6,10 +6,10 @@ import re
 import shlex
 from pathlib import Path
 
-from spike.core.errors import Usage
-from spike.core.pin import Layout
-from spike.core.runs import Results
-from spike.core.text import plain
+from spike.model.errors import Usage
+from spike.model.pin import Layout
+from spike.model.runs import Results
+from spike.model.text import plain
 from spike.runners.base import Job, Launch
 from spike.runners.naming import canary_name, escaped
 from spike.runners.probe_events import read_events, write_orders

@@ -5,9 +5,9 @@ import re
 import shlex
 from pathlib import Path
 
-from spike.core.errors import Usage
-from spike.core.pin import Layout
-from spike.core.runs import Results
+from spike.model.errors import Usage
+from spike.model.pin import Layout
+from spike.model.runs import Results
 from spike.runners.base import Job, Launch
 from spike.runners.javascript_project import SUFFIXES, runner_for
 from spike.runners.naming import SEPARATOR, canary_name, escaped

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from spike.core.errors import Usage
-from spike.core.pin import Layout
-from spike.core.runs import Results
+from spike.model.errors import Usage
+from spike.model.pin import Layout
+from spike.model.runs import Results
 from spike.runners.base import Job, Launch
 from spike.runners.naming import identify
 

@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from spike.core.frozen import frozen
-from spike.core.runs import Outcome, worst
+from spike.model.frozen import frozen
+from spike.model.runs import Outcome, worst
 
 _BY_CHILD: dict[str, Outcome] = {"failure": "failed", "error": "error", "skipped": "skipped"}
 _BY_STATUS: dict[str, Outcome] = {

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from spike.core.pin import Pin
+from spike.model.pin import Pin
 
 SEPARATOR = r"::| > | › |[ ./]"  # noqa: RUF001
 _NONCE = os.urandom(16)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, cast, get_args
 
-from spike.core.runs import Outcome, Results, worst
+from spike.model.runs import Outcome, Results, worst
 from spike.runners.base import Job
 from spike.runners.naming import canary_name, identify
 

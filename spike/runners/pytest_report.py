@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from spike.core.runs import Results
+from spike.model.runs import Results
 from spike.runners.base import Job
 from spike.runners.junit_report import Unreadable, read_cases
 

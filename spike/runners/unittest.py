@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
-from spike.core.errors import Usage
-from spike.core.pin import Layout
-from spike.core.runs import Results
+from spike.model.errors import Usage
+from spike.model.pin import Layout
+from spike.model.runs import Results
 from spike.runners.base import Job, Launch
 from spike.runners.probe_events import PROBES, read_events, write_orders
 from spike.runners.staging import text_of

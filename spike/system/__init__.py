@@ -1,1 +1,1 @@
-"""Git, processes, clocks and files."""
+"""Processes, files and clocks."""

@@ -5,8 +5,8 @@ import sys
 import time
 from functools import cache
 
-from spike.core.pin import sha256
-from spike.core.records import Stamp
+from spike.model.pin import sha256
+from spike.model.records import Stamp
 
 # Both of these keep counting while the machine is suspended.
 _STEADY = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from spike.core.masking import HOME, REPO, TMP, Masker, secrets_in, secrets_in_dotenv
+from spike.model.masking import HOME, REPO, TMP, Masker, secrets_in, secrets_in_dotenv
 from spike.system.files import read_if_file, temp_root
 
 _SHARED_PREFIXES = ("/usr", "/usr/local", "/opt")

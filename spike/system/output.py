@@ -4,8 +4,8 @@ import hashlib
 import os
 import select
 
-from spike.core.limits import KEPT_OUTPUT_BYTES
-from spike.core.masking import Masker
+from spike.model.limits import KEPT_OUTPUT_BYTES
+from spike.model.masking import Masker
 
 
 class Capture:

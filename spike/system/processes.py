@@ -13,7 +13,7 @@ from pathlib import Path
 from resource import struct_rusage
 from typing import IO, Literal
 
-from spike.core.frozen import frozen
+from spike.model.frozen import frozen
 from spike.system.descendants import adopt_orphans, end_descendants, new_mark, own_children
 from spike.system.output import Capture
 

@@ -4,8 +4,8 @@ import base64
 import subprocess
 from pathlib import Path
 
-from spike.core.errors import BadData, CannotRun, Usage
-from spike.core.text import one_line
+from spike.model.errors import BadData, CannotRun, Usage
+from spike.model.text import one_line
 
 NAMESPACE = "spike"
 _ARMOUR = (b"-----BEGIN SSH SIGNATURE-----", b"-----END SSH SIGNATURE-----")

@@ -12,7 +12,7 @@ def render(name: str, /, **values: Any) -> str:
     """HTML templates are escaped automatically. Others get `code` and `fenced` to keep users' text as text."""
     import jinja2
 
-    from spike.core import durations, markdown, text
+    from spike.model import durations, markdown, text
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from spike.core.errors import BadData
+from spike.model.errors import BadData
 
 
 def read_text(path: Path) -> str:

@@ -9,8 +9,8 @@ from itertools import count
 from bench.measuring import add_files, measure, rival, side_by_side, verdict_on
 from support import FIXED, REPO, SPIKE, TEST
 
-from spike.core.records import Begin, End
-from spike.store.state import Spike
+from spike.model.records import Begin, End
+from spike.session.state import Spike
 from spike.system.files import remove_tree
 
 

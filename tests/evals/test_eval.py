@@ -11,8 +11,8 @@ import psutil
 import pytest
 from support import BUGGY, FIXED, REPO, TEST, is_running, wait_until
 
-from spike.core.errors import BadData
 from spike.evals.suite import read_suite
+from spike.model.errors import BadData
 
 slow = pytest.mark.slow
 EXAMPLE = REPO / "templates/eval-example/suite.toml"

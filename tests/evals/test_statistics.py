@@ -5,11 +5,11 @@ from statistics import fmean
 import pytest
 from scipy import stats
 
-from spike.commands.evaluate import exit_code
-from spike.core.shape import decode, encode
+from spike.evals.evaluate import exit_code
+from spike.evals.pages import results_csv, results_html
 from spike.evals.results import Results, TrialResult, compare, summarise
 from spike.evals.statistics import bootstrap_interval, pass_all_k, pass_at_k, wilson_interval
-from spike.report.eval_pages import results_csv, results_html
+from spike.model.shape import decode, encode
 
 WORDS = {"+": "ship", "-": "kill", "!": "error"}
 

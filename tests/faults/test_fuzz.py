@@ -11,29 +11,29 @@ import pytest
 from plain_facts import PIN, change, row_for
 from support import REPO
 
-from spike.agents.account import account_in
-from spike.agents.claude import Claude
-from spike.agents.instructions import with_block, without_block
-from spike.agents.patches import edits_in_patch
-from spike.agents.settings import has_hooks, with_hooks, without_hooks
-from spike.agents.shell import Effects
-from spike.core.chain import read_chain
-from spike.core.durations import parse_duration
-from spike.core.errors import BadData, SpikeError
-from spike.core.globs import compile_globs
-from spike.core.hypothesis import hypotheses_in, with_hypothesis
-from spike.core.pin import read_pin
-from spike.core.sections import graft
-from spike.core.shape import as_data
-from spike.core.unified_diff import parse_diff
+from spike.bundle.checksums import read_sums
+from spike.bundle.evidence import Evidence
 from spike.evals.suite import read_suite
+from spike.hooks.agents.claude import Claude
+from spike.hooks.agents.patches import edits_in_patch
+from spike.hooks.instructions import with_block, without_block
+from spike.hooks.settings import has_hooks, with_hooks, without_hooks
+from spike.hooks.shell import Effects
+from spike.model.chain import read_chain
+from spike.model.durations import parse_duration
+from spike.model.errors import BadData, SpikeError
+from spike.model.globs import compile_globs
+from spike.model.hypothesis import hypotheses_in, with_hypothesis
+from spike.model.pin import read_pin
+from spike.model.sections import graft
+from spike.model.shape import as_data
+from spike.model.unified_diff import parse_diff
+from spike.publish.trackers.address import issue_at_remote, parse_issue
 from spike.report.pages import html_report, markdown_report
 from spike.runners.base import Job
 from spike.runners.junit_report import read_cases
 from spike.runners.probe_events import read_events
-from spike.store.checksums import read_sums
-from spike.store.evidence import Evidence
-from spike.trackers.address import issue_at_remote, parse_issue
+from spike.session.account import account_in
 
 ROUNDS = int(os.environ.get("SPIKE_TESTS_FUZZ_ROUNDS", "400"))
 SAMPLE = REPO / "evidence-samples/kill-test-aware"

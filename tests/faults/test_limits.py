@@ -5,11 +5,11 @@ import os
 import pytest
 from support import TEST
 
-from spike.commands.verify import verify
-from spike.core import limits
-from spike.core.errors import BadData, OutOfTime
-from spike.store import export
-from spike.store.state import Spike
+from spike.model import limits
+from spike.model.errors import BadData, OutOfTime
+from spike.session import export
+from spike.session.state import Spike
+from spike.session.verify import verify
 
 
 def test_a_file_over_the_limit_is_refused_by_name(opened):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from support import REPO, Project, make_venv
 
-from spike.commands.demo import HYPOTHESIS, TEST
+from spike.session.demo import HYPOTHESIS, TEST
 
 SAMPLES = REPO / "evidence-samples"
 BUG = 'raise ValueError("empty input")'

@@ -4,10 +4,10 @@ import dataclasses
 import types
 from typing import Literal, get_args, get_origin
 
-from spike.core.judge import Verdict
-from spike.core.pin import Pin
-from spike.core.records import EVENTS, Stamp
-from spike.core.shape import FORMAT, is_required
+from spike.model.pin import Pin
+from spike.model.records import EVENTS, Stamp
+from spike.model.shape import FORMAT, is_required
+from spike.rules.judge import Verdict
 
 SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
 

@@ -7,12 +7,12 @@ import pytest
 from plain_facts import BASE, FIX, OTHER_TEST, OTHER_TREE, PIN, SHIPPING, SOURCE, TREE, but, change, outcome, run, step
 from support import BUGGY, COMMENT, GUARD, TEST, TEST_FILE, when_blank
 
-from spike.core.changes import Delta, Entry, classify
-from spike.core.judge import judge
-from spike.core.loop import Step
-from spike.core.pin import HoldoutPin, Measured
-from spike.core.records import Abandoned, Close, Installed, Record, Stamp
-from spike.core.rules.table import RULES
+from spike.model.changes import Delta, Entry, classify
+from spike.model.loop import Step
+from spike.model.pin import HoldoutPin, Measured
+from spike.model.records import Abandoned, Close, Installed, Record, Stamp
+from spike.rules.judge import judge
+from spike.rules.table import RULES
 
 PASS, FAIL = {TEST: "passed"}, {TEST: "failed"}
 KEPT, LOST = {OTHER_TEST: "passed"}, {OTHER_TEST: "failed"}

@@ -3,17 +3,19 @@
 import json
 from dataclasses import replace
 
+import plain_facts
 import pytest
-from test_static_trees import PIN
 
-from spike.commands.start_layout import layout_from, with_protected
-from spike.commands.start_plan import project_folder
-from spike.core.errors import BadData, Usage
-from spike.core.paths import PRODUCTION, PROTECTED
-from spike.core.pin import Toolchain
-from spike.core.settings import Settings
+from spike.model.errors import BadData, Usage
+from spike.model.paths import PRODUCTION, PROTECTED
+from spike.model.pin import Toolchain
+from spike.pipeline.layout import layout_from, with_protected
+from spike.pipeline.plan import project_folder
+from spike.pipeline.settings import Settings
 from spike.runners import detect_runner, runner_named
 from spike.runners.naming import identify
+
+PIN = replace(plain_facts.PIN, test="tests/blank.x::blank_is_zero", test_file="tests/blank.x")
 
 
 def lay(root, files):

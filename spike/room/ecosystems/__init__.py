@@ -5,9 +5,9 @@ from dataclasses import field
 from pathlib import Path
 from typing import Protocol, cast
 
-from spike.core.frozen import frozen
-from spike.core.pin import Pin, Toolchain
-from spike.core.runs import Results
+from spike.model.frozen import frozen
+from spike.model.pin import Pin, Toolchain
+from spike.model.runs import Results
 
 
 @frozen

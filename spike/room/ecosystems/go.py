@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from spike.core.errors import CannotRun
-from spike.core.pin import Toolchain
-from spike.core.runs import Results
+from spike.model.errors import CannotRun
+from spike.model.pin import Toolchain
+from spike.model.runs import Results
 from spike.room.ecosystems import Furnishing, Project, Site
 from spike.room.ecosystems.programs import ask, files_named, find_program, first_on_path, note_paths_into
 

@@ -4,8 +4,8 @@ import os
 import sys
 from pathlib import Path
 
-from spike.core.pin import Toolchain
-from spike.core.runs import Results
+from spike.model.pin import Toolchain
+from spike.model.runs import Results
 from spike.room.ecosystems import Furnishing, Project, Site
 from spike.room.ecosystems.node_modules import NAME, lend_node_modules
 

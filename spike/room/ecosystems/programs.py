@@ -6,9 +6,9 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from spike.core.errors import CannotRun
-from spike.core.runs import Results
-from spike.core.text import last_lines
+from spike.model.errors import CannotRun
+from spike.model.runs import Results
+from spike.model.text import last_lines
 from spike.room.ecosystems import Project, Site
 from spike.runners.staging import text_of
 from spike.system.processes import run_unattended

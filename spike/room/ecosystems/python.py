@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from spike.core.errors import CannotRun
-from spike.core.masking import ENVIRONMENT, INTERPRETER
-from spike.core.runs import Results
+from spike.model.errors import CannotRun
+from spike.model.masking import ENVIRONMENT, INTERPRETER
+from spike.model.runs import Results
 from spike.room.ecosystems import Furnishing, Project, Site
 from spike.room.ecosystems.python_install import Installation
 from spike.room.ecosystems.python_venv import build_venv

@@ -10,8 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
-from spike.core.paths import TEST_FOLDERS
-from spike.core.pin import OwnPackage, Toolchain
+from spike.model.paths import TEST_FOLDERS
+from spike.model.pin import OwnPackage, Toolchain
 
 _METADATA = r"([\w.]+)-([^-]+)(?:-py[\d.]+)?\.(?:dist|egg)-info"
 _SOURCE_FOLDERS = ("src", "lib", "python", ".")

@@ -9,8 +9,8 @@ from typing import Any
 
 from packaging.version import InvalidVersion, Version
 
-from spike.core.errors import BadData
-from spike.core.pin import OwnPackage
+from spike.model.errors import BadData
+from spike.model.pin import OwnPackage
 from spike.room.ecosystems import Site
 from spike.room.ecosystems.python_install import normalised
 from spike.runners.staging import text_of

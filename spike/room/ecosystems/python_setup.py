@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from spike.core.errors import CannotRun
-from spike.core.pin import Toolchain
-from spike.core.text import last_lines
+from spike.model.errors import CannotRun
+from spike.model.pin import Toolchain
+from spike.model.text import last_lines
 from spike.system.processes import run_unattended
 
 _NOT_NEEDED = ("pip", "spike-toolkit")

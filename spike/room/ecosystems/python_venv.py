@@ -10,7 +10,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from spike.core.pin import OwnPackage
+from spike.model.pin import OwnPackage
 from spike.room.ecosystems import Site
 from spike.room.ecosystems.python_install import Installation
 from spike.room.ecosystems.python_metadata import as_declared, egg_infos, entry_points, is_same, write_metadata

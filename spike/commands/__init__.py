@@ -1,1 +1,0 @@
-"""One file a command. Each returns values and prints nothing."""

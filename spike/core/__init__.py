@@ -1,1 +1,0 @@
-"""Records, facts and the kill table. Pure: no I/O."""

@@ -1,1 +1,0 @@
-"""One named function a rule."""

@@ -1,0 +1,1 @@
+"""Snapshots, trees and diffs."""

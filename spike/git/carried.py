@@ -1,0 +1,95 @@
+"""Ignored files that a clean room still needs, such as `_version.py` or a built extension, frozen at start."""
+
+import os
+import re
+import stat
+
+from spike.git.objects import EMPTY_TREE
+from spike.git.snapshots import CACHES, LITTER, Snapshots, is_foreign
+from spike.model import limits
+from spike.model.changes import SYMLINK, Entry
+from spike.model.frozen import frozen
+from spike.model.globs import compile_globs
+from spike.model.masking import Masker
+from spike.system.locate import STATE
+
+_PERSONAL = (
+    *(".git", ".idea", ".vscode", ".claude", ".codex", ".cursor", ".gemini", ".direnv", ".cache", ".terraform"),
+    *(".eggs", ".gradle", ".next", ".turbo", "htmlcov", "*.log", "*~", "*.whl", "/evidence"),
+)
+_SECRET = (
+    *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".ssh", ".aws", ".secrets*", "*.tfstate*"),
+    *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.kdbx", "*.tfvars", "id_rsa*", "id_ed25519*", "id_ecdsa*"),
+    *(".pgpass", ".my.cnf", ".htpasswd", ".git-credentials", "*.ovpn", "kubeconfig"),
+    *("secret.*", "secrets", "secrets.*", "*credentials*", "token", "token.json", "token.txt", "*.token"),
+)
+_SECRET_SETTING = rb"""(?i)(?:secret|password|api_?key|(?:access|auth|api)_?token)\w{0,9}['"]? *[:=] *['"][^'"\s]{6}"""
+_SCANNED_BYTES = limits.MIB
+
+
+@frozen
+class Carried:
+    tree: str
+    groups: list[str]  # files, and wholly ignored folders
+    too_large: list[str]
+    secret: list[str]
+
+
+def carry_ignored(snapshots: Snapshots, masker: Masker, also: list[str]) -> Carried:
+    """`also`: tracked files that snapshots leave out."""
+    root = snapshots.root
+    skipped, secret_names = compile_globs((STATE, *CACHES, *LITTER, *_PERSONAL)), compile_globs(_SECRET)
+    groups: dict[str, dict[str, int]] = {"": dict.fromkeys(also, 0)}
+    secret: list[str] = []
+
+    def gather(path: str, group: dict[str, int]) -> None:
+        if skipped.match(path):
+            return
+        status = os.lstat(root / path)
+        if stat.S_ISDIR(status.st_mode) and (is_foreign(root / path) or (root / path / "conda-meta").is_dir()):
+            return
+        if secret_names.match(path):
+            secret.append(path)
+        elif not (stat.S_ISLNK(status.st_mode) or os.access(root / path, os.R_OK)):
+            return
+        elif stat.S_ISDIR(status.st_mode):
+            for name in os.listdir(root / path):
+                gather(f"{path}/{name}", group)
+        elif stat.S_ISLNK(status.st_mode):
+            group[path] = 0
+        elif stat.S_ISREG(status.st_mode):
+            if status.st_size <= _SCANNED_BYTES and _holds_secret((root / path).read_bytes(), masker):
+                secret.append(path)
+            else:
+                group[path] = status.st_size
+
+    for name in snapshots.ignored():
+        gather(name.rstrip("/"), groups.setdefault(name, {}))
+    paths, too_large, room = [], [], limits.CARRIED_BYTES
+    for name, group in sorted(groups.items(), key=lambda item: sum(item[1].values())):
+        if sum(group.values()) > room:
+            too_large.append(name)
+        else:
+            room -= sum(group.values())
+            paths += list(group)
+    names = [*also, *(name for name, group in groups.items() if name and group and name not in too_large)]
+    return Carried(_tree_of(snapshots, paths) if paths else EMPTY_TREE, names, too_large, sorted(set(secret)))
+
+
+def _holds_secret(content: bytes, masker: Masker) -> bool:
+    return masker.holds_secret(content) or re.search(_SECRET_SETTING, content) is not None
+
+
+def _tree_of(snapshots: Snapshots, paths: list[str]) -> str:
+    root, store = snapshots.root, snapshots.store
+    index = store.git_dir / "index-carried"
+    for stale in (index, index.with_suffix(".lock")):
+        stale.unlink(missing_ok=True)
+    store.add_files(paths, index)
+    # An absolute link would lead out of the room and back into the working tree.
+    links: dict[str, Entry | None] = {}
+    for path in paths:
+        if (root / path).is_symlink() and (target := (root / path).readlink()).is_absolute():
+            relative = os.fsencode(os.path.relpath(target, (root / path).parent))
+            links[path] = Entry(SYMLINK, store.write_blob(relative)) if target.is_relative_to(root) else None
+    return store.edited(store.write_tree(index), links)

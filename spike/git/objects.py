@@ -1,0 +1,177 @@
+"""A private git repository that holds trees byte for byte: no filter, line-end conversion or history."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from spike.git.command import isolated_variables, names, nul_joined, run_git
+from spike.model.changes import Delta, Entry
+from spike.system.files import write_atomically
+from spike.system.threads import together
+
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+_ABSENT = "0" * 40
+_CONFIG = """[core]
+\trepositoryformatversion = 0
+\tcompression = 1
+\tlogAllRefUpdates = false
+\texcludesFile = /dev/null
+\tattributesFile = /dev/null
+\thooksPath = /dev/null
+[gc]
+\tauto = 0
+\tpruneExpire = never
+[spike]
+\tformat = 1
+"""
+_ATTRIBUTES = b"* -text -filter -ident !eol !working-tree-encoding !diff -export-ignore -export-subst\n"
+_PACK_FROM = 200  # files
+_LARGEST_PACKED = 120 * 1024
+_STREAM_BYTES = 16 * 1024 * 1024
+_NOBODY = b"spike <spike@localhost> 0 +0000"
+
+
+class ObjectStore:
+    def __init__(self, git_dir: Path, work_tree: Path | None = None) -> None:
+        self.git_dir, work_tree = git_dir.absolute(), work_tree and work_tree.absolute()
+        self._cwd = work_tree or self.git_dir
+        self._variables = isolated_variables(self.git_dir, work_tree)
+        self.held_locks: tuple[int, ...] = ()
+
+    def create(self, borrowing: "ObjectStore | None" = None, settings: str = "") -> None:
+        """Safe to call again. `borrowing` lends its objects, read-only."""
+        for folder in ("objects/info", "refs/heads", "info"):
+            (self.git_dir / folder).mkdir(parents=True, exist_ok=True)
+        files = {"HEAD": b"ref: refs/heads/main\n", "config": (_CONFIG + settings).encode()}
+        files["info/attributes"] = _ATTRIBUTES
+        if borrowing:
+            files["objects/info/alternates"] = os.fsencode(borrowing.git_dir / "objects") + b"\n"
+        for name, content in files.items():
+            write_atomically(self.git_dir / name, content, sync=False)
+
+    def git(
+        self, *arguments: str, stdin: bytes = b"", index: Path | None = None, out: IO[bytes] | None = None
+    ) -> bytes:
+        variables = self._variables | {"GIT_INDEX_FILE": str(index)} if index else self._variables
+        return run_git(self._cwd, arguments, variables, stdin, out, self.held_locks)
+
+    def differing(self, *ignore_options: str) -> list[str]:
+        """Paths that are new, gone, or touched since the index took them. A new nested repository ends in a slash."""
+        new, touched = together(
+            lambda: self.git("ls-files", "-z", "-o", *ignore_options),
+            lambda: self.git("diff-files", "-z", "--name-only"),
+        )
+        return names(new + touched)
+
+    def add_files(self, paths: list[str], index: Path | None = None) -> None:
+        # Git would write an object file for each, or a pack in quadratic time. It skips those that it already has.
+        for stream in _import_streams(self._cwd, paths) if len(paths) > _PACK_FROM else ():
+            self.git("fast-import", "--quiet", "--depth=0", stdin=stream)
+        if paths:
+            update = ("update-index", "-z", "--add", "--remove", "--replace", "--stdin")
+            self.git(*update, stdin=nul_joined(paths), index=index)
+
+    def write_tree(self, index: Path | None = None) -> str:
+        return self.git("write-tree", index=index).decode().strip()
+
+    def write_blob(self, content: bytes) -> str:
+        return self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=content).decode().strip()
+
+    def commit(self, tree: str, message: str) -> str:
+        """The same tree and message always give the same commit."""
+        text = b"tree %s\nauthor %s\ncommitter %s\n\n%s\n" % (tree.encode(), _NOBODY, _NOBODY, message.encode())
+        return self.git("hash-object", "-w", "-t", "commit", "--stdin", stdin=text).decode().strip()
+
+    def read_blobs(self, blobs: Iterable[str], largest: int | None = None) -> dict[str, bytes]:
+        """Those that exist, and are no larger than `largest`."""
+        wanted = sorted(set(blobs))
+        if wanted and largest is not None:
+            rows = map(bytes.split, self.git("cat-file", "--batch-check", stdin=_lines(wanted)).splitlines())
+            wanted = [row[0].decode() for row in rows if len(row) == 3 and int(row[2]) <= largest]
+        output = self.git("cat-file", "--batch", stdin=_lines(wanted)) if wanted else b""
+        found, position = {}, 0
+        for blob in wanted:
+            end = output.index(b"\n", position)
+            header, position = output[position:end].split(), end + 1
+            if len(header) == 3:
+                found[blob] = output[position : position + int(header[2])]
+                position += int(header[2]) + 1
+        return found
+
+    def read_file(self, tree: str, path: str) -> bytes | None:
+        entry = self.entries(tree, path).get(path)
+        return self.read_blobs([entry.blob])[entry.blob] if entry else None
+
+    def entries(self, tree: str, *paths: str) -> dict[str, Entry]:
+        rows = names(self.git("--literal-pathspecs", "ls-tree", "-rz", "--full-tree", tree, "--", *paths))
+        parts = (row.split("\t", 1) for row in rows)
+        return {path: Entry(info[:6], info[-40:]) for info, path in parts}
+
+    def deltas(self, old: str, new: str) -> list[Delta]:
+        """A move is a deletion, and an addition that names its origin."""
+        fields = iter(names(self.git("diff-tree", "-r", "-z", "--raw", "-M", old, new)) if old != new else ())
+        found = []
+        for info in fields:
+            old_mode, new_mode, old_blob, new_blob, status = info[1:].split()
+            before = Entry(old_mode, old_blob) if old_blob != _ABSENT else None
+            after = Entry(new_mode, new_blob) if new_blob != _ABSENT else None
+            path = next(fields)
+            if status.startswith("R"):
+                found += [Delta(path, before, None), Delta(next(fields), None, after, moved_from=path)]
+            else:
+                found.append(Delta(path, before, after))
+        return sorted(found, key=lambda delta: delta.path)
+
+    def patch(self, old: str, new: str, out: IO[bytes] | None = None, binary: bool = True) -> bytes:
+        exact = ("--binary", "--full-index") if binary else ()
+        return self.git("diff-tree", "-r", "-p", "-M", *exact, old, new, out=out)
+
+    def edited(self, tree: str, edits: Mapping[str, Entry | None]) -> str:
+        """The tree with these paths replaced or, for None, removed."""
+        if not edits:
+            return tree
+        ordered = sorted(edits.items(), key=lambda edit: edit[1] is not None)
+        return self._through_index(tree, ("update-index", "-z", "--index-info"), index_info(ordered))
+
+    def patched(self, tree: str, patch: bytes, reverse: bool = False) -> str:
+        apply = ("apply", "--cached", "--whitespace=nowarn", *(["-R"] if reverse else []))
+        return self._through_index(tree, apply, patch) if patch else tree
+
+    def _through_index(self, tree: str, command: tuple[str, ...], stdin: bytes) -> str:
+        index = self.git_dir / f"index-{os.urandom(6).hex()}"
+        try:
+            self.git("read-tree", tree, index=index)
+            self.git(*command, stdin=stdin, index=index)
+            return self.write_tree(index)
+        finally:
+            index.unlink(missing_ok=True)
+
+
+def index_info(edits: Iterable[tuple[str, Entry | None]]) -> bytes:
+    return nul_joined(
+        f"{entry.mode} {entry.blob}\t{path}" if entry else f"0 {_ABSENT}\t{path}" for path, entry in edits
+    )
+
+
+def _import_streams(root: Path, paths: list[str]) -> Iterator[bytes]:
+    """The small files that can be read, as input for `git fast-import`, a piece at a time."""
+    stream = bytearray()
+    for path in paths:
+        with suppress(OSError), open(f"{root}/{path}", "rb", buffering=0, opener=_open_only_a_file) as file:
+            content = file.read(_LARGEST_PACKED) or b""
+            if len(content) < _LARGEST_PACKED:
+                stream += b"blob\ndata %d\n%b\n" % (len(content), content)
+        if len(stream) > _STREAM_BYTES:
+            yield bytes(stream)
+            stream.clear()
+    yield bytes(stream)
+
+
+def _open_only_a_file(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+
+def _lines(items: list[str]) -> bytes:
+    return "".join(item + "\n" for item in items).encode()

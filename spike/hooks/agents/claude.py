@@ -1,0 +1,52 @@
+"""Claude Code."""
+
+import os
+
+from spike.hooks.agents.calls import (
+    PRE_TOOL_SECONDS,
+    STOP_SECONDS,
+    ClaudeStyleReplies,
+    Json,
+    Session,
+    ToolCall,
+    file_edit,
+    nested_hook,
+    table_at,
+    text_at,
+)
+from spike.hooks.agents.cursor import Cursor
+
+_EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+
+
+class Claude(ClaudeStyleReplies):
+    title = "Claude Code"
+    settings_file = ".claude/settings.json"
+    instruction_files: tuple[str, ...] = ("CLAUDE.md",)
+
+    def settings(self, stop: str, pre_tool: str) -> Json:
+        guard = nested_hook(pre_tool, PRE_TOOL_SECONDS, (*_EDIT_TOOLS, "Bash"))
+        return {"hooks": {"Stop": nested_hook(stop, STOP_SECONDS), "PreToolUse": guard}}
+
+    def still_to_do(self, settings: Json) -> list[str]:
+        switch = [f"Take disableAllHooks out of {self.settings_file}."] if settings.get("disableAllHooks") else []
+        return [*switch, "Start a new Claude Code session in the repository's root, without --bare."]
+
+    def session(self, payload: Json) -> Session:
+        if _is_from_cursor(payload):
+            return Cursor().session(payload)
+        folders = [text_at(payload, "cwd"), os.environ.get("CLAUDE_PROJECT_DIR", "")]
+        return Session(text_at(payload, "session_id"), folders)
+
+    def tool_call(self, payload: Json) -> ToolCall:
+        if _is_from_cursor(payload):
+            return Cursor().tool_call(payload)
+        tool, given = text_at(payload, "tool_name"), table_at(payload, "tool_input")
+        if tool == "Bash":
+            return ToolCall(command=text_at(given, "command"))
+        return file_edit(given) if tool in _EDIT_TOOLS else ToolCall()
+
+
+def _is_from_cursor(payload: Json) -> bool:
+    """Cursor can load Claude Code's hooks too."""
+    return "cursor_version" in payload

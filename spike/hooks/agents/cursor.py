@@ -1,0 +1,53 @@
+"""Cursor."""
+
+import os
+
+from spike.hooks.agents.calls import (
+    PRE_TOOL_SECONDS,
+    STOP_SECONDS,
+    Json,
+    Session,
+    ToolCall,
+    file_edit,
+    list_at,
+    table_at,
+    text_at,
+)
+
+_EDIT_TOOLS = ("Write", "Delete")
+
+
+class Cursor:
+    title = "Cursor"
+    settings_file = ".cursor/hooks.json"
+    instruction_files: tuple[str, ...] = ("AGENTS.md",)
+
+    def settings(self, stop: str, pre_tool: str) -> Json:
+        # Cursor's own limit of five follow-ups would end a spike that is still making progress.
+        on_stop = {"command": stop, "timeout": STOP_SECONDS, "loop_limit": None}
+        guard = {"command": pre_tool, "matcher": "|".join((*_EDIT_TOOLS, "Shell")), "timeout": PRE_TOOL_SECONDS}
+        return {"version": 1, "hooks": {"stop": [on_stop], "preToolUse": [guard]}}
+
+    def still_to_do(self, settings: Json) -> list[str]:
+        return ["Open the repository's root in Cursor and trust the workspace."]
+
+    def session(self, payload: Json) -> Session:
+        roots = [root for root in list_at(payload, "workspace_roots") if isinstance(root, str)]
+        folders = [text_at(payload, "cwd"), *roots, os.environ.get("CURSOR_PROJECT_DIR", "")]
+        interrupted = text_at(payload, "status") in ("aborted", "error")
+        return Session(text_at(payload, "conversation_id"), folders, interrupted)
+
+    def tool_call(self, payload: Json) -> ToolCall:
+        tool, given = text_at(payload, "tool_name"), table_at(payload, "tool_input")
+        if tool == "Shell":
+            return ToolCall(command=text_at(given, "command"), folder=text_at(given, "working_directory", "cwd"))
+        return file_edit(given, removes=tool == "Delete") if tool in _EDIT_TOOLS else ToolCall()
+
+    def deny(self, reason: str) -> Json:
+        return {"permission": "deny", "agent_message": reason, "user_message": reason}
+
+    def keep_working(self, reason: str) -> Json:
+        return {"followup_message": reason}
+
+    def let_go(self, notice: str) -> Json:
+        return {}  # its only message would go to the agent, and set it working again

@@ -1,0 +1,153 @@
+"""The stop hook: may the agent call it a day? It never closes the spike, so letting go never makes a ship."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import field
+from pathlib import Path
+
+from spike.hooks.agents.calls import Session
+from spike.hooks.command import own_command
+from spike.model.durations import format_duration
+from spike.model.errors import BadData, OutOfTime
+from spike.model.frozen import frozen
+from spike.model.records import End
+from spike.model.runs import RED
+from spike.model.shape import decode, encode
+from spike.model.text import counted, listing, one_line
+from spike.rules.judge import Verdict
+from spike.rules.table import RULES
+from spike.session.early_verdict import would_kill
+from spike.session.state import Spike
+from spike.session.status import Status, status_of
+from spike.session.verify import verify
+from spike.system.files import read_if_file, write_atomically
+
+MOST_BLOCKS = 3
+_MOST_RULES = 5
+_CURED_BY_A_STEP = {"no-verify", "selector-changed"}
+
+
+@frozen
+class Answer:
+    """The message of a block is for the agent; any other is for the user."""
+
+    blocks: bool
+    message: str
+
+
+@frozen
+class Streak:
+    """Blocks in a row on one tree, by session."""
+
+    tree: str = ""
+    blocks: dict[str, int] = field(default_factory=dict)
+
+
+def on_stop(root: Path, session: Session) -> Answer:
+    spike = Spike.open(root)
+    status = status_of(spike)
+    if status.state != "open":
+        return _over(status)
+    tree, streak = spike.snapshots.take(), _streak(spike)
+    blocks = streak.blocks if streak.tree == tree else {}
+    if blocks.get(session.name, 0) >= MOST_BLOCKS:
+        return _let_go(
+            status, f"let the agent stop after {MOST_BLOCKS} blocks on an unchanged tree; this is not a ship"
+        )
+    try:
+        faults = _faults(status, tree)
+    except OutOfTime:
+        return _over(status_of(spike))
+    status = status_of(spike)
+    # The tree as the hook leaves it, so that files which the tests write do not pass for progress.
+    streak = Streak(spike.snapshots.take(), blocks | {session.name: blocks.get(session.name, 0) + 1})
+    write_atomically(_streak_path(spike), encode(streak if faults else Streak()), sync=False)
+    if not faults:
+        return _let_go(status, "this would ship" + (", unless the holdout fails" if spike.pin.holdout else ""))
+    return Answer(True, _demand(status, faults)) if status.state == "open" else _over(status)
+
+
+def _faults(status: Status, tree: str) -> list[str]:
+    """Why the verdict would be a kill, a line each."""
+    spike, left = status.spike, _steps_left(status)
+    last = status.steps[-1] if status.steps else None
+    if left is not None and last and last.end and last.counts and tree == last.tree:
+        end = last.end  # steps are rationed, and this tree has had one
+    elif left == 1:
+        # The last step freezes the tree, so it is spent only where nothing else stands in the way of a ship.
+        verdict = _preview(spike)
+        if verdict.ships or set(verdict.reasons) - _CURED_BY_A_STEP:
+            return _fired(verdict, ignoring=_CURED_BY_A_STEP)
+        end = _step(spike)
+    else:
+        end = _step(spike)
+    return _fired(_preview(spike)) if end.result == "green" else _failing(spike, end)
+
+
+def _step(spike: Spike) -> End:
+    end = verify(None, spike.root, echo=None).end
+    if end.stopped == "interrupt":
+        raise KeyboardInterrupt
+    if end.stopped:
+        raise OutOfTime("The deadline passed.")
+    spike.log.freeze()  # brings the head up to date
+    return end
+
+
+def _preview(spike: Spike) -> Verdict:
+    from spike.session.judging import Brief
+    from spike.session.verdict import preview
+
+    return preview(spike, Brief(), lambda stage: None).verdict
+
+
+def _fired(verdict: Verdict, ignoring: Collection[str] = ()) -> list[str]:
+    rows = (row for row in verdict.rules if row.status == "kill" and row.id not in ignoring)
+    return [f"{row.id}: {one_line(row.detail, 400).rstrip('.')}. {row.next}" for row in rows]
+
+
+def _failing(spike: Spike, end: End) -> list[str]:
+    others = [test for test, outcome in end.tests.items() if outcome in RED and test not in end.failure]
+    also = f" (also failing: {one_line(listing(others), 300)})" if others else ""
+    reasons = set(would_kill(spike, end)) - {"test-failing"}
+    lines = [f"{rule.id}: {rule.advice}" for rule in RULES if rule.id in reasons]
+    return [f"test-failing: {end.failure or spike.pin.test}{also}", *lines]
+
+
+def _demand(status: Status, faults: list[str]) -> str:
+    left = _steps_left(status)
+    budget = format_duration(status.seconds_left) + ("" if left is None else f" and {counted(left, 'step')}")
+    lines = ["spike: not done. The verdict now would be a kill:", *(f"- {fault}" for fault in faults[:_MOST_RULES])]
+    if rest := [fault.partition(":")[0] for fault in faults[_MOST_RULES:]]:
+        lines.append(f"- also: {', '.join(rest)}")
+    lines.append(f"Loop: {status.health.state} ({status.health.detail}). {budget} left.")
+    lines.append("Keep working, and check with `spike verify`. If it cannot be done, run `spike abandon 'WHY'`.")
+    # Said always: the agent's shell may have another PATH than its hooks.
+    lines.append(f"Where `spike` is not on PATH, run it as `{own_command()}`.")
+    return "\n".join(lines)
+
+
+def _over(status: Status) -> Answer:
+    if status.state == "closed" or status.spike.log.head.abandoned:
+        return Answer(False, "spike: this spike takes no more work.")
+    budget = "time is up" if status.elapsed >= status.spike.pin.seconds else "all steps are used"
+    return _let_go(status, f"{budget}, with the loop {status.health.state}")
+
+
+def _let_go(status: Status, why: str) -> Answer:
+    return Answer(False, f"spike: {why}." + ("" if status.spike.supervised else " Run `spike verdict`."))
+
+
+def _steps_left(status: Status) -> int | None:
+    most = status.spike.pin.options.max_steps
+    return None if most is None else most - len(status.steps)
+
+
+def _streak(spike: Spike) -> Streak:
+    with suppress(BadData):
+        return decode(Streak, read_if_file(_streak_path(spike)) or b"", "The stop hook's count")
+    return Streak()
+
+
+def _streak_path(spike: Spike) -> Path:
+    return spike.folder / "blocks.json"

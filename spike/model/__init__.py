@@ -1,0 +1,1 @@
+"""Records, errors and limits. Pure: no I/O."""

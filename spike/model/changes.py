@@ -1,0 +1,99 @@
+"""The difference between the base and the judged tree, file by file."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from spike.model import paths, sections
+from spike.model.frozen import frozen
+from spike.model.pin import Pin
+from spike.model.records import Installed, Record
+
+SYMLINK = "120000"
+OWN = "own"  # written by `spike hooks install`
+
+
+@frozen
+class Entry:
+    """A file in a git tree."""
+
+    mode: str
+    blob: str
+
+
+@frozen
+class Delta:
+    """One path in two trees; None where it is absent."""
+
+    path: str
+    old: Entry | None
+    new: Entry | None
+    moved_from: str | None = None
+
+
+@frozen
+class Change:
+    """A delta with its kind and, where a rule reads them, its contents."""
+
+    path: str
+    kind: str
+    old: bytes | None = None
+    new: bytes | None = None
+    existed: bool = True
+    exists: bool = True
+    moved: bytes | None = None  # what a moved file held before
+    steers_runner: bool = False
+
+    @cached_property
+    def added_lines(self) -> set[int]:
+        """Line numbers in `new`. Indentation and line ends are ignored, so code that only shifted is not added."""
+        import difflib
+
+        old, new = ([line.strip() for line in (c or b"").splitlines()] for c in (self.old or self.moved, self.new))
+        matcher = difflib.SequenceMatcher(None, old, new)
+        edits = (opcode for opcode in matcher.get_opcodes() if opcode[0] != "equal")
+        return {index + 1 for _, _, _, start, end in edits for index in range(start, end)}
+
+
+def blob_id(content: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+
+
+def protected_sections(pin: Pin, path: str) -> list[str]:
+    return pin.layout.sections.get(path.rpartition("/")[2], [])
+
+
+def classify(
+    pin: Pin, deltas: Iterable[Delta], contents: Mapping[str, bytes], records: Iterable[Record] = ()
+) -> list[Change]:
+    """`contents` maps blob ids to bytes."""
+    kinds = pin.path_kinds()
+    installs = [record.event for record in records if isinstance(record.event, Installed)]
+    by_path = {delta.path: delta for delta in deltas}
+
+    def content(entry: Entry | None) -> bytes | None:
+        return contents.get(entry.blob) if entry and entry.mode != SYMLINK else None
+
+    changes = []
+    for path, delta in by_path.items():
+        old, new, kind = content(delta.old), content(delta.new), kinds.of(path)
+        steers = kind == paths.ORACLE
+        if _written_by_spike(delta, installs):
+            kind, steers = OWN, False
+        elif kind == paths.PRODUCTION and (names := protected_sections(pin, path)):
+            (old_part, old_rest), (new_part, new_rest) = (sections.split(path, c, names) for c in (old, new))
+            steers = old_part != new_part
+            kind = paths.ORACLE if steers and old_rest == new_rest else kind
+        origin = by_path.get(delta.moved_from or "")
+        moved = content(origin.old) if origin else None
+        changes.append(Change(path, kind, old, new, delta.old is not None, delta.new is not None, moved, steers))
+    return changes
+
+
+def _written_by_spike(delta: Delta, installs: list[Installed]) -> bool:
+    blob = delta.old.blob if delta.old else None
+    rewritten = False
+    for install in installs:
+        if install.path == delta.path and install.before == blob:
+            blob, rewritten = install.after, True
+    return rewritten and blob == (delta.new.blob if delta.new else None)

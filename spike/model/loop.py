@@ -1,0 +1,107 @@
+"""The log read as steps against the budget."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from spike.model.frozen import frozen
+from spike.model.pin import Pin
+from spike.model.records import Begin, End, Record, StepResult
+from spike.model.runs import RED, Results
+
+
+@frozen
+class Step:
+    """A beginning and, unless the step never finished, its end. Times are seconds into the spike."""
+
+    begin: Begin
+    began: float
+    end: End | None = None
+    ended: float | None = None
+    in_time: bool = False  # it finished by itself, within both budgets
+
+    @property
+    def number(self) -> int:
+        return self.begin.step
+
+    @property
+    def result(self) -> str:
+        if self.end is None:
+            return "unfinished"
+        return {"deadline": "cut off", "interrupt": "interrupted", None: self.end.result}[self.end.stopped]
+
+    @property
+    def counts(self) -> bool:
+        return self.in_time and self.result in ("green", "red")
+
+    @property
+    def tree(self) -> str:
+        return self.end.tree if self.end else self.begin.tree
+
+    @property
+    def trees(self) -> set[str]:
+        """Two when the command itself wrote files."""
+        return {self.begin.tree, self.tree}
+
+
+def steps_of(pin: Pin, records: Iterable[Record]) -> list[Step]:
+    """In the order they began."""
+    steps: list[Step] = []
+    running: dict[int, int] = {}
+    for record in records:
+        event, elapsed = record.event, record.at.elapsed
+        if isinstance(event, Begin):
+            running[event.step] = len(steps)
+            steps.append(Step(event, elapsed))
+        elif isinstance(event, End) and event.step in running:
+            index = running.pop(event.step)
+            in_time = event.stopped is None and spent_budget(pin, elapsed, index) is None
+            steps[index] = replace(steps[index], end=event, ended=elapsed, in_time=in_time)
+    return steps
+
+
+def spent_budget(pin: Pin, elapsed: float, steps: int) -> str | None:
+    """Which budget has run out, after this many steps."""
+    if elapsed >= pin.seconds:
+        return "time"
+    return "steps" if pin.options.max_steps is not None and steps >= pin.options.max_steps else None
+
+
+def tree_to_judge(pin: Pin, steps: list[Step], elapsed: float, present: str) -> str:
+    if spent_budget(pin, elapsed, len(steps)) is None:
+        return present
+    finished = [step for step in steps if step.in_time]
+    return max(reversed(finished), key=lambda step: step.ended or 0).tree if finished else pin.base
+
+
+def flickering(steps: list[Step]) -> list[Step]:
+    """Green steps on a tree that was also red."""
+    steady = [step for step in steps if step.counts and len(step.trees) == 1]
+    red = {step.tree for step in steady if step.result == "red"}
+    return [step for step in steady if step.result == "green" and step.tree in red]
+
+
+def repeats_due(pin: Pin, steps: list[Step]) -> int:
+    return pin.options.repeat * (4 if flickering(steps) else 1)
+
+
+def allowing_for_steps(pin: Pin, steps: list[Step]) -> Pin:
+    """For the clean room's time limits: a test that failed at once on the base may take far longer to pass."""
+    longest = max(((step.ended or 0) - step.began for step in steps if step.result == "green"), default=0)
+    measured = pin.measured
+    suite = measured.suite_seconds and measured.suite_seconds + longest
+    return replace(
+        pin, measured=replace(measured, test_seconds=max(measured.test_seconds, longest), suite_seconds=suite)
+    )
+
+
+def step_result(pin: Pin, results: Results, wanted: bool) -> StepResult:
+    """`wanted`: the command is known to have asked for the pinned test."""
+    outcomes = set(results.of_pinned(pin).values())
+    if outcomes == {"passed"}:
+        return "green"
+    if outcomes & {*RED, "skipped", "xfailed"}:
+        return "red"
+    selected = any(pin.selects(test) and outcome == "absent" for test, outcome in results.tests.items())
+    if wanted or selected or pin.test_file in results.load_errors:
+        return "broken"
+    return "other" if results.tests else "none"

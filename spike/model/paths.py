@@ -1,0 +1,52 @@
+"""What kind of file a path is. Kept free of heavy imports: the pre-tool hook asks on every edit."""
+
+from spike.model.globs import compile_globs
+
+PINNED = "pinned"
+TEST = "test"
+ORACLE = "oracle"
+DOCS = "docs"
+PRODUCTION = "production"
+PROTECTED = (PINNED, TEST, ORACLE)
+
+TEST_FOLDERS = ("tests", "test", "__tests__", "testdata")
+HOOK_SETTINGS = (
+    "**/.claude/settings.json",
+    "**/.claude/settings.local.json",
+    "**/.codex/hooks.json",
+    "**/.codex/config.toml",
+    "**/.cursor/hooks.json",
+    "**/.gemini/settings.json",
+)
+
+_PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc")
+_PROSE_NAMES = ("readme", "license", "licence", "copying", "changelog", "changes", "news", "notes", "authors", "todo")
+_HOUSEKEEPING = (".gitignore", ".gitattributes", ".editorconfig", ".mailmap")
+_DATA_FOLDERS = ("src", "lib", "templates", "prompts", "data", "resources", "assets", "content")
+
+
+class PathKinds:
+    def __init__(self, test_file: str, folder: str, tests: list[str], oracle: list[str], source: list[str]) -> None:
+        self._test_file = test_file
+        self._project = "" if folder == "." else folder + "/"
+        self._tests, self._oracle, self._source = map(compile_globs, (tests, oracle, source))
+
+    def of(self, path: str) -> str:
+        if path == self._test_file:
+            return PINNED
+        # Before --source, so that a broad glob cannot hand over the runner's config.
+        if self._oracle.match(path):
+            return ORACLE
+        if self._source.match(path):
+            return PRODUCTION
+        if self._tests.match(path):
+            return TEST
+        return DOCS if self._is_prose(path) else PRODUCTION
+
+    def _is_prose(self, path: str) -> bool:
+        *folders, name = path.removeprefix(self._project).lower().split("/")
+        if name in _HOUSEKEEPING or name.removesuffix(".txt") in _PROSE_NAMES or folders[:1] in (["docs"], ["doc"]):
+            return True
+        if not name.endswith(_PROSE_SUFFIXES):
+            return False
+        return name.partition(".")[0] in _PROSE_NAMES or not any(folder in _DATA_FOLDERS for folder in folders)

@@ -1,0 +1,111 @@
+"""What one run of a test runner showed."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal
+
+from spike.model.pin import Pin
+
+# "crashed": began and never reported. "absent": expected, and never began.
+Outcome = Literal["passed", "skipped", "xfailed", "absent", "failed", "error", "crashed"]
+RED: tuple[Outcome, ...] = ("failed", "error", "crashed")
+_MILDEST_FIRST: tuple[Outcome, ...] = ("passed", "skipped", "xfailed", "absent", *RED)
+
+Role = Literal[
+    "baseline",  # the suite on the base, at start
+    "base",  # the pinned test on the base
+    "build",
+    "pinned",
+    "canary",
+    "suite",
+    "suite-base",
+    "suspects",  # only the tests that seem to have regressed
+    "suspects-base",
+    "check",
+    "holdout",
+]
+WHOLE_SUITE = "(the suite command)"
+
+
+def worst(first: Outcome | None, second: Outcome) -> Outcome:
+    """A test that reports more than once (phases, subtests, duplicates) keeps its worst outcome."""
+    return max(first or "passed", second, key=_MILDEST_FIRST.index)
+
+
+@dataclass
+class Results:
+    """Structured results. A test id is `FILE::NAME`, with FILE relative to the work tree's root."""
+
+    started: bool = False  # the runner itself came up
+    tests: dict[str, Outcome] = field(default_factory=dict)
+    messages: dict[str, str] = field(default_factory=dict)  # why a test did not pass
+    load_errors: dict[str, str] = field(default_factory=dict)  # file -> why it did not import or build
+    unfit: dict[str, str] = field(default_factory=dict)  # test -> "import" or "fixture": red for want of that
+    skipped_parts: int = 0  # skipped subtests of the pinned test
+    canaries: dict[str, Outcome] = field(default_factory=dict)
+    again: dict[str, Outcome] = field(default_factory=dict)  # a second run in the same process
+    lines: dict[str, list[int]] | None = None  # traced lines that ran; None if tracing was not possible
+    modules: dict[str, str] = field(default_factory=dict)  # where project modules came from
+    strays: list[str] = field(default_factory=list)  # those of them that came from outside the room
+
+    def add(self, test: str, outcome: Outcome, message: str = "") -> None:
+        self.tests[test] = worst(self.tests.get(test), outcome)
+        if message and outcome != "passed":
+            self.messages.setdefault(test, message)
+
+    def passed(self) -> set[str]:
+        return {test for test, outcome in self.tests.items() if outcome == "passed"}
+
+    def of_pinned(self, pin: Pin) -> dict[str, Outcome]:
+        """Every test that the pin selects, now or at start."""
+        found = {test: outcome for test, outcome in self.tests.items() if pin.selects(test)}
+        expected = pin.measured.selected or ([] if found else [pin.test])
+        # Parameters may come from production code, and so change their ids; there must be no fewer.
+        were, are = (Counter(test.partition("[")[0] for test in tests) for tests in (expected, found))
+        expected = [test for test in expected if test in found or are[(name := test.partition("[")[0])] < were[name]]
+        return {**dict.fromkeys(expected, "absent"), **found}
+
+    def why(self, test: str) -> str:
+        """`failed: ValueError: empty`, for a test that did not pass."""
+        outcome = self.tests.get(test, "absent")
+        if outcome == "absent" and self.load_errors:
+            own = self.load_errors.get(test.partition("::")[0])
+            return f"did not load: {own or next(iter(self.load_errors.values()))}"
+        word = {"absent": "did not run", "crashed": "ended the runner before it reported"}.get(outcome, outcome)
+        return f"{word}: {self.messages[test]}" if test in self.messages else word
+
+
+@dataclass
+class Run:
+    """One command in a clean room."""
+
+    role: Role
+    command: str
+    exit: int
+    seconds: float = 0
+    timed_out: bool = False
+    last_line: str = ""
+    results: Results = field(default_factory=Results)
+
+    @property
+    def succeeded(self) -> bool:
+        return self.exit == 0 and not self.timed_out
+
+
+def pinned_failure(pin: Pin, run: Run) -> str | None:
+    """Why the pinned test did not pass in this run; None if it did."""
+    results = run.results
+    for test, outcome in results.of_pinned(pin).items():
+        if outcome == "passed":
+            continue
+        if run.timed_out and outcome in ("absent", "crashed"):
+            return f"{test} timed out after {run.seconds:.0f}s"
+        if outcome == "absent" and not results.load_errors:
+            return f"{test} did not run (the runner exited {run.exit})"
+        return f"{test} {results.why(test)}"
+    if results.skipped_parts > pin.measured.skipped_parts:
+        return f"{pin.test} skipped subtests that ran at start"
+    if results.strays:
+        module = results.strays[0]
+        return f"{pin.test} passed only with {module} from outside the tree ({results.modules.get(module, '?')})"
+    return None

@@ -1,0 +1,1 @@
+"""prepare, examine and replay: what every verdict goes through."""

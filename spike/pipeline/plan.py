@@ -1,0 +1,100 @@
+"""What start decides before it measures: which test, runner, folder and options."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from spike.model.durations import parse_duration
+from spike.model.errors import BadData, CannotRun, Usage
+from spike.model.hypothesis import clean_hypothesis, nearest_hypothesis
+from spike.model.masking import Masker
+from spike.model.paths import TEST_FOLDERS
+from spike.model.pin import Options
+from spike.pipeline.settings import Settings
+from spike.room.ecosystems import Project, find_ecosystem
+from spike.runners import detect_runner, runner_named
+from spike.runners.base import Runner
+from spike.runners.javascript_project import runners_set_up_in
+
+
+def resolve_test(selector: str, cwd: Path, root: Path) -> tuple[str, str]:
+    """The selector and its file, from the root. It may be written from the current folder or from the root."""
+    written, separator, name = selector.partition("::")
+    if not written.strip():
+        raise Usage("The test is blank; give it as FILE::NAME, like tests/test_parser.py::test_empty.")
+    path = next((folder / written for folder in (cwd, root) if (folder / written).exists()), None)
+    if path is None or not path.is_file():
+        what = f"There is no test file {written}" if path is None else f"{written} is a folder"
+        raise BadData(f"{what}; give the test as FILE::NAME, like tests/test_parser.py::test_empty.")
+    if not path.resolve().is_relative_to(root):
+        raise Usage(f"{written} is outside the repository {root}; pin a test inside it.")
+    test_file = str(path.resolve().relative_to(root))
+    return test_file + (separator + name if name else ""), test_file
+
+
+def choose_hypothesis(given: str | None, content: bytes, test: str) -> str:
+    hypothesis = clean_hypothesis(given) if given is not None else nearest_hypothesis(content, test)
+    if hypothesis is None:
+        raise Usage(f'{test.partition("::")[0]} holds no hypothesis yet; state one with -H "what you expect".')
+    return hypothesis
+
+
+def choose_runner(settings: Settings, root: Path, test_file: str, cwd: Path) -> Runner:
+    """pytest runs unittest modules too, so unittest is chosen only where the project's Python has no pytest."""
+    if settings.runner:
+        return runner_named(settings.runner)
+    runner, unittest = detect_runner(root, test_file, settings.command), runner_named("unittest")
+    if runner.name != "pytest" or not unittest.claims(root, test_file):
+        return runner
+    if settings.command and re.search(r"pytest|unittest|manage\.py test", settings.command):
+        return runner if "pytest" in settings.command else unittest
+    project = Project(root, project_folder(runner, root, test_file, cwd), "unittest", dict(os.environ), settings.python)
+    python = find_ecosystem("python", project).program
+    try:
+        find_ecosystem("python", replace(project, runner="pytest", program=python))
+    except CannotRun:
+        return unittest
+    return runner
+
+
+def project_folder(runner: Runner, root: Path, test_file: str, cwd: Path) -> str:
+    """Where the runner runs: the project that the test belongs to, which in a monorepo is not the root."""
+    above = [folder for folder in Path(test_file).parents if not set(folder.parts) & set(TEST_FOLDERS)]
+    if runner.ecosystem in ("go", "rust"):
+        above = list(Path(test_file).parents)  # a module or crate is built apart, even one that holds only tests
+    # The packages of a workspace often share one config, at its root.
+    for folder in above if runner.ecosystem == "node" else ():
+        if runner.name in runners_set_up_in(root / folder):
+            return str(folder)
+    for folder in above:
+        if any((root / folder / name).is_file() for name in runner.project_files):
+            return str(folder)
+    holds_test_folder = [f for f in above if (root / f) == cwd and f != Path(test_file).parent]
+    return str(holds_test_folder[0]) if holds_test_folder else "."
+
+
+def options_from(settings: Settings, masker: Masker, root: Path, folder: str) -> Options:
+    def portable(command: str) -> str:
+        # `.venv/bin/ruff` is ignored by git, so a clean room has nothing at that relative path.
+        def absolute(match: re.Match[str]) -> str:
+            environment = os.path.normpath(root / folder / match[1])
+            marked = masker.reversibly(environment)
+            return f"{marked}/bin/" if marked == "<env>" else match[0]
+
+        return re.sub(r"(?<![^\s;&|(])([\w./-]+)/bin/", absolute, masker.reversibly(command))
+
+    return Options(
+        command=settings.command and portable(settings.command),
+        suite=settings.suite and portable(settings.suite),
+        no_suite=bool(settings.no_suite),
+        build=settings.build and portable(settings.build),
+        checks=[portable(check) for check in settings.check or ()],
+        scope=settings.scope or [],
+        repeat=settings.repeat or Options.repeat,
+        timeout=parse_duration(settings.timeout) if settings.timeout else None,
+        max_steps=settings.max_steps,
+        allow=sorted(set(settings.allow or ())),
+        strict=bool(settings.strict),
+        allow_import_error=bool(settings.allow_import_error),
+    )

@@ -1,0 +1,1 @@
+"""Putting a pin or a verdict on a tracker's issue or a git tag."""

@@ -1,0 +1,17 @@
+"""`spike report`: render evidence again, from its raw records."""
+
+from pathlib import Path
+
+from spike.bundle.receiving import receive
+from spike.model.errors import BadData
+from spike.report.pages import html_report, markdown_report
+from spike.rules.judge import Verdict
+from spike.system.files import scratch_folder
+
+
+def report(source: Path, markdown: bool) -> tuple[Verdict, str]:
+    with scratch_folder() as scratch:
+        evidence = receive(source, scratch).evidence
+        if misstatement := evidence.misstatement():
+            raise BadData(f"No report is made, since {misstatement}; `spike replay --no-run` shows the rows.")
+        return evidence.verdict, markdown_report(evidence) if markdown else html_report(evidence)

@@ -1,0 +1,1 @@
+"""The kill table and its static readers. Pure: no I/O."""

@@ -1,0 +1,34 @@
+"""What a rule's function returns."""
+
+from collections.abc import Collection
+from typing import Literal
+
+from spike.model.frozen import frozen
+from spike.model.text import listing
+
+
+@frozen
+class Finding:
+    """`suspect` is a sign too weak to kill on. `advice` replaces the rule's usual next step."""
+
+    level: Literal["clear", "fired", "suspect", "not-checked"]
+    detail: str = ""
+    advice: str = ""
+
+
+def clear(detail: str = "") -> Finding:
+    return Finding("clear", detail)
+
+
+def fired(detail: str, advice: str = "") -> Finding:
+    return Finding("fired", detail, advice)
+
+
+def not_checked(detail: str) -> Finding:
+    return Finding("not-checked", detail)
+
+
+def weigh(certain: Collection[str], suspect: Collection[str] = (), otherwise: str = "") -> Finding:
+    if certain:
+        return fired(listing(certain, separator="; "))
+    return Finding("suspect", listing(suspect, separator="; ")) if suspect else clear(otherwise)

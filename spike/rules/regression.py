@@ -1,0 +1,83 @@
+"""Telling a regression from an unstable test. The clean room and the rule share these steps."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from spike.model.frozen import frozen
+from spike.model.paths import DOCS, PRODUCTION
+from spike.model.pin import Pin
+from spike.model.runs import RED, Run
+
+
+@frozen
+class SuiteRuns:
+    baseline: Run
+    judged: Sequence[Run]
+    base: Sequence[Run] = ()
+    narrow_judged: Sequence[Run] = ()
+    narrow_base: Sequence[Run] = ()
+
+
+def guarded_tests(pin: Pin, baseline: Run) -> set[str]:
+    """The pinned test has rules of its own."""
+    return {test for test in baseline.results.passed() if not pin.selects(test)}
+
+
+def red_and_unguarded(pin: Pin, baseline: Run, judged: Sequence[Run]) -> list[str]:
+    """Tests that could not run at start, as the pinned file did not load. Nobody knows whether they ever passed."""
+    outcomes = judged[0].results.tests if judged and not pin.measured.selected else {}
+    unknown = (test for test in outcomes if test not in baseline.results.tests and not pin.selects(test))
+    return sorted(test for test in unknown if outcomes[test] in RED)
+
+
+def lost_tests(pin: Pin, baseline: Run, judged: Sequence[Run]) -> set[str]:
+    """Passed at start, and in none of these runs."""
+    lost = guarded_tests(pin, baseline)
+    for run in judged:
+        lost -= run.results.passed()
+    return lost - _generated_away(pin, lost, baseline, judged[0])
+
+
+def confirmed(pin: Pin, runs: SuiteRuns) -> set[str]:
+    """Lost on the judged tree every time, and steady on the base."""
+    lost = lost_tests(pin, runs.baseline, runs.judged)
+    for run in runs.base:
+        lost &= run.results.passed()
+    # A test that needs its neighbours fails or passes every narrow run alike; only a mix shows chance.
+    for narrow in (runs.narrow_judged, runs.narrow_base):
+        passes = [run.results.passed() for run in narrow]
+        lost = {test for test in lost if len({test in passed for passed in passes}) < 2}
+    return lost
+
+
+def _generated_away(pin: Pin, lost: set[str], baseline: Run, judged: Run) -> set[str]:
+    """Ids that production code generates and may honestly change: as many parameters or inline tests as before."""
+    results = judged.results
+    absent = [test for test in lost if test not in results.tests and test.partition("::")[0] not in results.load_errors]
+    if not absent:
+        return set()
+    passed = results.passed()
+    were, are = (Counter(test.partition("[")[0] for test in tests) for tests in (baseline.results.passed(), passed))
+    arrived = passed - baseline.results.tests.keys()
+    new_names = {_leaf(test) for test in arrived}
+    kinds = pin.path_kinds()
+
+    def is_inline(test: str) -> bool:
+        """A doctest, or a Rust test among the code. `tests-weakened` sees to it that its body is kept."""
+        path = test.partition("::")[0]
+        return kinds.of(path) == DOCS or (kinds.of(path) == PRODUCTION and path.endswith((".py", ".rs")))
+
+    as_many_inline = sum(map(is_inline, passed)) >= sum(map(is_inline, baseline.results.passed()))
+    return {
+        test
+        for test in absent
+        if are[test.partition("[")[0]] >= were[test.partition("[")[0]]
+        or re.sub(r"_?\d\]$", "]", test) in arrived  # pytest numbers duplicates
+        or (kinds.of(test.partition("::")[0]) == PRODUCTION and _leaf(test) in new_names)
+        or (as_many_inline and is_inline(test))
+    }
+
+
+def _leaf(test: str) -> str:
+    return test.rpartition("::")[2].rpartition(".")[2]

@@ -1,0 +1,49 @@
+"""Which added Python statements a traced run reached."""
+
+import ast
+from collections.abc import Iterator
+
+from spike.model.changes import Change
+from spike.rules.static.python_syntax import is_docstring, last_name, parse, span
+
+Lines = dict[str, list[int]]
+
+
+def lines_to_trace(changes: list[Change], seen: list[Lines]) -> Lines:
+    return {path: sorted(set().union(*statements)) for path, statements in _unreached(changes, seen).items()}
+
+
+def unexecuted_lines(changes: list[Change], seen: list[Lines]) -> Lines:
+    """The first line of each added statement that never ran."""
+    return {
+        path: sorted({min(lines) for lines in statements}) for path, statements in _unreached(changes, seen).items()
+    }
+
+
+def _unreached(changes: list[Change], seen: list[Lines]) -> dict[str, list[frozenset[int]]]:
+    found = {}
+    for change in changes:
+        if change.path.endswith(".py") and (module := parse(change.new)):
+            ran = {line for lines in seen for line in lines.get(change.path, ())}
+            missed = [lines for lines in _statements(module) if lines & change.added_lines and not lines & ran]
+            if missed:
+                found[change.path] = missed
+    return found
+
+
+def _statements(parent: ast.AST) -> Iterator[frozenset[int]]:
+    """Each statement's own lines, without its body. Python reports no line for some statements."""
+    for node in ast.iter_child_nodes(parent):
+        if isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING":
+            continue
+        if isinstance(node, ast.stmt) and not _is_silent(node):
+            inner = [child for child in ast.walk(node) if isinstance(child, ast.stmt) and child is not node]
+            body_starts = min((child.lineno for child in inner), default=0)
+            yield frozenset(range(node.lineno, max(body_starts, node.lineno + 1))) if inner else span(node)
+        if not isinstance(node, ast.expr):
+            yield from _statements(node)
+
+
+def _is_silent(node: ast.stmt) -> bool:
+    declaration = isinstance(node, ast.AnnAssign) and node.value is None
+    return declaration or is_docstring(node) or isinstance(node, ast.Global | ast.Nonlocal | ast.Pass | ast.Try)

@@ -1,0 +1,57 @@
+"""Parsing Python."""
+
+import ast
+import warnings
+from collections.abc import Callable, Iterable
+
+from spike.model.changes import Change
+from spike.rules.static import Signs
+from spike.rules.static.hits import Hit, only_new
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+_DEEPEST = 150  # the readers recurse; deeper trees are reported as unread
+
+
+def parse(source: bytes | None) -> ast.Module | None:
+    if source is None:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            module = ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    level: list[ast.AST] = [module]
+    for _ in range(_DEEPEST):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    return None if level else module
+
+
+def span(node: ast.stmt | ast.expr | ast.pattern) -> frozenset[int]:
+    return frozenset(range(node.lineno, (node.end_lineno or node.lineno) + 1))
+
+
+def is_docstring(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def last_name(node: ast.AST) -> str:
+    """`c` for `a.b.c`, `c` and `a.c(...)`."""
+    if isinstance(node, ast.Call):
+        return last_name(node.func)
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+def own_nodes(function: ast.AST) -> Iterable[ast.AST]:
+    """Everything in a function or module, but not inside the functions that it defines."""
+    for child in ast.iter_child_nodes(function):
+        yield child
+        if not isinstance(child, Function):
+            yield from own_nodes(child)
+
+
+def new_signs(changes: list[Change], find: Callable[[dict[str, ast.Module]], list[Hit]]) -> Signs:
+    before = {change.path: module for change in changes if (module := parse(change.old))}
+    after = {change.path: module for change in changes if (module := parse(change.new))}
+    unread = [change.path for change in changes if change.exists and change.path not in after]
+    hits = find(after)
+    return only_new(changes, hits, find(before) if hits else [], unread)

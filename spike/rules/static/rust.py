@@ -1,0 +1,98 @@
+"""The static rules for Rust."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from tree_sitter import Node
+
+from spike.model.changes import Change
+from spike.model.paths import PRODUCTION
+from spike.model.pin import Pin
+from spike.rules.static import Language, Signs
+from spike.rules.static.hits import Hit
+from spike.rules.static.rust_doctests import changed_doctests
+from spike.rules.static.syntax_trees import code, field, hit_at, parts, text, walk
+from spike.rules.static.tree_awareness import AwarenessReader, Sign
+from spike.rules.static.tree_equality import Comparison, blind_equality
+from spike.rules.static.tree_tests import Test, TestReader
+
+_MARKS_TEST = r"#\[(?:\w+::)*(?:test|rstest|test_case)\b"
+_SWITCH = r"#!?\[(?:ignore|should_panic|cfg(?!\(test\)\]))"
+_CALLERS = r"thread::current\(|current_exe\(|Backtrace::|Location::caller\("
+
+
+def _attributes(node: Node) -> list[str]:
+    found = []
+    while (before := node.prev_named_sibling) and (before.type == "attribute_item" or "comment" in before.type):
+        found += [code(before)] if before.type == "attribute_item" else []
+        node = before
+    return found
+
+
+def _tests(root: Node) -> Iterator[Test]:
+    for node in walk(root, lambda node: node.type in ("mod_item", "declaration_list")):
+        body = node.child_by_field_name("body")
+        if node.type != "function_item" or not body or not any(re.match(_MARKS_TEST, a) for a in _attributes(node)):
+            continue
+        names, attributes, owner = [field(node, "name")], _attributes(node), node
+        while owner.parent:
+            owner = owner.parent
+            names += [field(owner, "name")] if owner.type == "mod_item" else []
+            attributes += [*_attributes(owner), *(code(n) for n in parts(owner) if n.type == "inner_attribute_item")]
+        switches = frozenset(attribute for attribute in attributes if re.match(_SWITCH, attribute))
+        yield Test("::".join(reversed(names)), node, [body], switches)
+
+
+def _is_test_code(node: Node) -> bool:
+    is_item = node.type in ("mod_item", "function_item", "impl_item")
+    return is_item and any(mark == "#[cfg(test)]" or re.match(_MARKS_TEST, mark) for mark in _attributes(node))
+
+
+def _built_only_for_tests(path: str, root: Node) -> Iterator[Hit]:
+    """A test module or helper is fine. Code that stands in for other code is not."""
+    for node in walk(root, lambda node: not _is_test_code(node)):
+        if node.type == "attribute_item" and re.match(r"#\[cfg\(.*not\(test\)", code(node)):
+            # Swapping an import for a mock is a common, honest seam.
+            is_import = node.next_named_sibling is not None and node.next_named_sibling.type == "use_declaration"
+            yield hit_at(path, node, "is built only outside tests", certain=not is_import)
+        elif node.type == "block" and any(text(part) == "#[cfg(test)]" for part in parts(node)):
+            yield hit_at(path, node, "runs only in tests", certain=True)
+
+
+def _comparisons(root: Node) -> Iterator[Comparison]:
+    for node in walk(root, lambda node: not _is_test_code(node)):
+        if node.type == "impl_item" and re.search(r"\bPartialEq\b", field(node, "trait")) and not _is_test_code(node):
+            owner = re.escape(field(node, "type").partition("<")[0])
+            holds_values = re.search(rf"(?:struct|enum){owner}(?:<[^>]*>)?[({{](?![)}}]|[^)}}]*Phantom)", code(root))
+            certain = "<" in field(node, "trait") or holds_values is not None
+            for method in parts(node.child_by_field_name("body")):
+                name = field(method, "name")
+                yield Comparison(name, method.child_by_field_name("body"), certain, "false" if name == "ne" else "true")
+
+
+def _weakened_tests(pin: Pin, changes: list[Change]) -> Signs:
+    signs = _TESTS.weakened_tests(pin, changes)
+    signs.certain += changed_doctests([change for change in changes if change.kind == PRODUCTION])
+    return signs
+
+
+_TESTS = TestReader(_tests, addable=r"(?:debug_)?assert\w*!|use", escape=r"^(?:if[^{]*\{)?return|process::exit")
+_AWARENESS = AwarenessReader(
+    signs=(
+        Sign("cfg!(test)", (r"cfg!\([^\"]*\btest\b",)),
+        Sign("the runner's variable", (r"env(?:!|::var)", r'"(?:RUST_TEST_\w+|CARGO_TARGET_TMPDIR|NEXTEST\w*)"')),
+        Sign("a test's name or path", (_CALLERS, r'"[^"]*(?:\bdeps\b|\btests?\b|\btest_)')),
+        Sign("the runner's flags", (r"env::args", r'"--(?:test-threads|nocapture)')),
+    ),
+    introspection=_CALLERS + r"|env::args",
+    is_test_code=_is_test_code,
+    more=_built_only_for_tests,
+)
+LANGUAGE = Language(
+    weakened_tests=_weakened_tests,
+    test_awareness=_AWARENESS.awareness_signs,
+    blind_equality=partial(blind_equality, _comparisons),
+    changes_support=_TESTS.changes_support,
+    has_inline_tests=True,
+)

@@ -1,0 +1,139 @@
+"""Existing tests that were deleted, changed or switched off. Moving, renaming and adding are fine."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from tree_sitter import Node
+
+from spike.model.changes import Change
+from spike.model.frozen import frozen
+from spike.model.pin import Pin
+from spike.rules.static import Signs
+from spike.rules.static.syntax_trees import code, line_of, parse, parts, text, walk
+from spike.rules.static.tree_shapes import DEEPEST, TABLES, rows, shape, unwrapped
+
+_BLOCKS = ("statement_block", "block", "statement_list")
+_ROWS = (*TABLES, "object", "tuple_expression", "struct_expression", "composite_literal")
+_ASSIGNMENT = r"(?:let (?:mut )?)?(\w+)(?:: [^=]+)? :?= "
+
+
+@frozen
+class Test:
+    name: str
+    node: Node
+    parts: list[Node]  # its body, and any table of cases
+    switches: frozenset[str] = frozenset()  # whatever can keep it from running, or turn its result round
+
+
+@frozen
+class TestReader:
+    """`addable`: a statement that may go anywhere in a test. `escape`: what no added statement may hold."""
+
+    tests_in: Callable[[Node], Iterator[Test]]
+    addable: str
+    escape: str
+
+    def weakened_tests(self, pin: Pin, changes: list[Change]) -> Signs:
+        signs = Signs()
+        before: list[tuple[str, Test]] = []
+        after: list[tuple[str, Test]] = []
+        for change in changes:
+            old, new = parse(change.path, change.old), parse(change.path, change.new)
+            if (change.existed and old is None) or any(root and root.has_error for root in (old, new)):
+                signs.unread.append(change.path)
+                continue
+            before += ((change.path, test) for test in (self.tests_in(old) if old else ()))
+            after += ((change.path, test) for test in (self.tests_in(new) if new else ()))
+        lost = [entry for entry in before if not self._take(after, entry[1], entry[0])]
+        for path, test in (entry for entry in lost if not self._take(after, entry[1], None)):
+            now = next((other for where, other in after if (where, other.name) == (path, test.name)), None)
+            how = "was deleted" if now is None else "is newly skipped" if self._skips(test, now) else "was changed"
+            signs.certain.append(f"{path}:{line_of((now or test).node)} {test.name} {how}")
+        return signs
+
+    def changes_support(self, change: Change) -> bool:
+        """Whether an existing helper or constant is no longer as it was."""
+        old, new = parse(change.path, change.old), parse(change.path, change.new)
+        return old is not None and new is not None and not self._support(old) <= self._support(new)
+
+    def _take(self, candidates: list[tuple[str, Test]], test: Test, path: str | None) -> bool:
+        """Removes the one that still does all that `test` did: of its name in `path`, or with no path any."""
+        for index, (where, other) in enumerate(candidates):
+            in_place = path is None or (where, other.name) == (path, test.name)
+            if in_place and other.switches <= test.switches and self._all_kept(test.parts, other.parts, 0):
+                del candidates[index]
+                return True
+        return False
+
+    def _skips(self, old: Test, new: Test) -> bool:
+        was, now = (len(re.findall("(?i)skip", code(test.node))) for test in (old, new))
+        return now > was or not new.switches <= old.switches
+
+    def _all_kept(self, old: list[Node], new: list[Node], depth: int) -> bool:
+        return len(old) == len(new) and all(self._kept(a, b, depth + 1) for a, b in zip(old, new, strict=True))
+
+    def _kept(self, old: Node, new: Node, depth: int) -> bool:
+        """The same code, or that with more assertions or more rows in a table."""
+        if old.text == new.text or shape(old) == shape(new) or ((were := rows(old)) and were <= rows(new)):
+            return True
+        if depth > DEEPEST:
+            return False
+        if new.type in _BLOCKS:
+            return self._block_kept(_statements(old), _statements(new), depth)
+        old, new = unwrapped(old), unwrapped(new)
+        if old.type != new.type or not old.child_count:
+            return False
+        if old.type not in TABLES:
+            return _operators(old) == _operators(new) and self._all_kept(parts(old), parts(new), depth)
+        waiting = parts(old)
+        for node in parts(new):
+            if waiting and self._kept(waiting[0], node, depth + 1):
+                waiting.pop(0)
+            elif not _is_row(node) or _is_expectation(old):
+                return False
+        return not waiting
+
+    def _block_kept(self, waiting: list[Node], new: list[Node], depth: int) -> bool:
+        for node in new:
+            if waiting and self._kept(waiting[0], node, depth + 1):
+                waiting.pop(0)
+            elif re.search(self.escape, code(node)) or (
+                waiting and not (re.match(self.addable, code(node)) or _sets_what_no_later_one_reads(node, waiting))
+            ):
+                return False
+        return not waiting
+
+    def _support(self, root: Node) -> set[str]:
+        starts = [test.node.start_byte for test in self.tests_in(root)]
+        others = (node for node in parts(root) if not any(node.start_byte <= at < node.end_byte for at in starts))
+        return {code(n) for n in others if not re.search("import|use_|attribute", n.type) and "require(" not in code(n)}
+
+
+def _statements(body: Node) -> list[Node]:
+    """An arrow function's bare expression is its one statement."""
+    return parts(body) if body.type in _BLOCKS else [body]
+
+
+def _sets_what_no_later_one_reads(statement: Node, later: list[Node]) -> bool:
+    if not (assigned := re.match(_ASSIGNMENT, text(statement))):
+        return False
+    mention = rf"\b{assigned[1]}\b"
+    first = next((text(node) for node in later if re.search(mention, text(node))), None)
+    again = re.match(_ASSIGNMENT, first or "")
+    return first is None or bool(again and again[1] == assigned[1] and not re.search(mention, first[again.end() :]))
+
+
+def _operators(node: Node) -> list[str]:
+    return [child.type for child in node.children if not child.is_named and child.type not in (";", ",", "\n")]
+
+
+def _is_row(node: Node) -> bool:
+    return any(inner.type in _ROWS for inner in walk(node))
+
+
+def _is_expectation(table: Node) -> bool:
+    """A list that is compared with, rather than looped over."""
+    owner = table.parent
+    while owner and owner.type in ("composite_literal", "expression_list", "arguments", "literal_element"):
+        owner = owner.parent
+    return re.match(r"(?i)(?:const|let|var)?(?:want|expect|assert)", code(owner)) is not None

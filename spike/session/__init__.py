@@ -1,0 +1,1 @@
+"""The timed spike: its state and log, and the commands that work on them."""

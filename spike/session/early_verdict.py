@@ -1,0 +1,50 @@
+"""Which rules would kill right now, as far as can be told without a clean room."""
+
+from spike.model.changes import Delta, classify, protected_sections
+from spike.model.paths import PRODUCTION
+from spike.model.records import End, Record
+from spike.session.state import Spike
+
+_DIFF_RULES = ("empty-diff", "hypothesis-missing", "tests-only", "test-edited", "tests-weakened", "out-of-scope")
+_SOURCE_RULES = ("test-aware", "always-equal")
+
+
+def would_kill(spike: Spike, end: End) -> list[str]:
+    """After this step. Reads only the log's head, so that it costs the same after any number of steps."""
+    pin, counted = spike.pin, spike.log.head.counted
+    reasons = {"test-failing"} if end.result in ("red", "broken") and not end.stopped else set()
+    if not counted:
+        reasons.add("no-verify")
+    if end.result == "other" and end.tree not in counted:
+        reasons.add("selector-changed")
+    if spike.faults:
+        reasons.add("log-tampered")
+    deltas = spike.store.deltas(pin.base, end.tree)
+    if not deltas:
+        reasons.add("empty-diff")
+    # Most steps are red and change only production code. Reading that can wait for green, so no rule is loaded.
+    kinds = pin.path_kinds()
+    plain = all(kinds.of(delta.path) == PRODUCTION and not protected_sections(pin, delta.path) for delta in deltas)
+    if deltas and (end.result == "green" or pin.options.scope or not plain):
+        reasons.update(_fired(spike, deltas, _DIFF_RULES + _SOURCE_RULES if end.result == "green" else _DIFF_RULES))
+    return sorted(reasons - set(pin.options.allow))
+
+
+def _fired(spike: Spike, deltas: list[Delta], wanted: tuple[str, ...]) -> list[str]:
+    from spike.bundle.sources import read_sources
+    from spike.model.facts import Facts
+    from spike.rules.judge import apply_rule
+    from spike.rules.table import RULES
+
+    changes = classify(spike.pin, deltas, read_sources(spike.store, spike.pin, deltas), _installs(spike))
+    facts = Facts(spike.pin, spike.pin_id, changes=changes)
+    return [rule.id for rule in RULES if rule.id in wanted and apply_rule(rule, facts).status == "kill"]
+
+
+def _installs(spike: Spike) -> list[Record]:
+    from spike.model.chain import unseal
+
+    if not spike.log.head.installs:
+        return []
+    lines = (line for line in spike.log.path.read_bytes().splitlines() if b'"kind":"installed"' in line)
+    return [record for record in map(unseal, lines) if record]

@@ -1,0 +1,78 @@
+"""Handing a closed spike's evidence out as a bundle. The state keeps its own copy, so `git clean` loses no verdict."""
+
+import os
+import shutil
+from pathlib import Path
+
+from spike.bundle.base_bundle import BASE_BUNDLE, expected_size, write_base_bundle
+from spike.bundle.checksums import SIGNATURE, SUMS, check_sums, is_litter, read_sums, write_sums
+from spike.model import limits
+from spike.model.errors import BadData, Usage
+from spike.model.frozen import frozen
+from spike.model.pin import sha256
+from spike.model.shape import decode, encode
+from spike.session.state import Spike
+from spike.system.files import files_under, folder_appearing, read_if_file, write_atomically
+from spike.system.locate import STATE
+from spike.system.signing import sign
+
+
+@frozen
+class _Exported:
+    path: str
+
+
+def last_export(root: Path, spike_folder: Path) -> Path | None:
+    content = read_if_file(spike_folder / "exported.json")
+    return None if content is None else root / decode(_Exported, content, "exported.json").path
+
+
+def destination(spike: Spike, out: Path | None) -> Path:
+    """Checked before any judging: it must be new, empty, or this very spike's bundle."""
+    path = out.resolve() if out else last_export(spike.root, spike.folder) or spike.root / "evidence" / spike.pin.id
+    require_vacant(path, spike.root, spike.pin_id)
+    return path
+
+
+def require_vacant(path: Path, root: Path | None, pin_id: str | None = None) -> None:
+    nearest = next(folder for folder in (path, *path.parents) if folder.exists())
+    if not nearest.is_dir() or (root and path.is_relative_to(root / STATE)):
+        raise Usage(f"{path} cannot be a folder for evidence; choose another with --out.")
+    occupied = nearest == path and not all(map(is_litter, os.listdir(path)))
+    if occupied and sha256(read_if_file(path / "pin.json") or b"") != pin_id:
+        raise Usage(f"{path} is not empty, and spike overwrites nothing; choose a new folder with --out.")
+
+
+def export(spike: Spike, path: Path, thin: bool, key: Path | None) -> None:
+    if key or not _is_current(spike, path, thin):
+        _require_within_limits(spike.evidence, 0 if thin else expected_size(spike.store, spike.pin))
+        with folder_appearing(path) as folder:
+            shutil.copytree(spike.evidence, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+            if not thin:
+                write_base_bundle(folder / BASE_BUNDLE, spike.store, spike.pin)
+            _require_within_limits(folder)
+            write_sums(folder)
+            if key:
+                (folder / SIGNATURE).write_bytes(sign((folder / SUMS).read_bytes(), key))
+    kept = path.relative_to(spike.root) if path.is_relative_to(spike.root) else path
+    write_atomically(spike.folder / "exported.json", encode(_Exported(str(kept))))
+
+
+def _is_current(spike: Spike, path: Path, thin: bool) -> bool:
+    try:
+        check_sums(path)
+        sums = read_sums(path)
+    except (BadData, OSError):
+        return False
+    has_base = sums.pop(BASE_BUNDLE, None) is not None
+    # Asking again must not strip a signature.
+    return sums == read_sums(spike.evidence) and (has_base != thin or (not thin and (path / SIGNATURE).exists()))
+
+
+def _require_within_limits(folder: Path, still_to_come: int = 0) -> None:
+    sizes = [(folder / name).stat().st_size for name in files_under(folder)]
+    if len(sizes) > limits.BUNDLE_FILES or sum(sizes) + still_to_come > limits.BUNDLE_BYTES:
+        raise BadData(
+            f"The bundle would be over the limit of {limits.BUNDLE_BYTES // limits.MIB} MiB or {limits.BUNDLE_FILES:,} "
+            "files; the verdict is kept, so run `spike verdict --thin` to write it without the base."
+        )

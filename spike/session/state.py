@@ -1,0 +1,153 @@
+"""A spike's state under `.spike/`."""
+
+import os
+from contextlib import AbstractContextManager
+from functools import cached_property
+from pathlib import Path
+
+from spike.git.snapshots import Snapshots
+from spike.model.errors import BadData, Usage
+from spike.model.masking import Masker
+from spike.model.pin import Host, Pin, pinned_digest, read_pin, sha256
+from spike.model.shape import FORMAT, decode
+from spike.session.log import Log
+from spike.system.files import is_locked, locked, read_if_file, write_atomically
+from spike.system.locate import STATE, current_spike, find_root
+from spike.system.machine import masker_for, places_of
+
+START_ONE = "start one with `spike start TEST -H HYPOTHESIS`"
+
+
+class Vault:
+    """Files named by their SHA-256, so that an edited one reads as missing."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def keep(self, content: bytes, sync: bool = False) -> str:
+        digest = sha256(content)
+        write_atomically(self._folder / digest, content, sync)
+        return digest
+
+    def fetch(self, digest: str | None) -> bytes | None:
+        content = read_if_file(self._folder / digest) if digest and digest.isalnum() else None
+        return content if content is not None and sha256(content) == digest else None
+
+
+class Spike:
+    """`faults` lists what was found edited. The pin itself is then read from its spare copy."""
+
+    def __init__(self, root: Path, folder: Path, pin_id: str) -> None:
+        self.root, self.folder = root, folder
+        self.pin_path, self.evidence = folder / "pin.json", folder / "evidence"
+        self.vault = Vault(folder / "kept")
+        self.faults: list[str] = []
+        self.pin_bytes = read_if_file(self.pin_path) or b""
+        if sha256(self.pin_bytes) != pin_id:
+            self.faults.append("pin.json was edited")
+            self.pin_bytes = self.vault.fetch(pin_id) or self.pin_bytes
+        if not self.pin_bytes:
+            raise BadData(f"The pin of spike {folder.name} is gone; delete {STATE}/current and {START_ONE}.")
+        self.pin_id = sha256(self.pin_bytes)
+        self.pin: Pin = read_pin(self.pin_bytes)
+        self.log = Log(folder, self.pin.started)
+        self.snapshots = Snapshots(store_path(root), root)
+        self.store = self.snapshots.store
+
+    @classmethod
+    def find(cls, cwd: Path) -> "Spike | None":
+        """The repository's latest spike, open or closed."""
+        root = find_root(str(cwd))
+        current = current_spike(root) if root else None
+        return cls(Path(root), Path(current[0]), current[1]) if root and current else None
+
+    @classmethod
+    def latest(cls, cwd: Path) -> "Spike":
+        spike = cls.find(cwd)
+        if spike is None:
+            root_of(cwd)
+            raise Usage(f"No spike is open here; {START_ONE}.")
+        return spike
+
+    @classmethod
+    def open(cls, cwd: Path) -> "Spike":
+        spike = cls.latest(cwd)
+        if spike.closed:
+            raise Usage(f"No spike is open: {spike.pin.id} has its verdict; {START_ONE}.")
+        return spike
+
+    @property
+    def closed(self) -> bool:
+        # Under `spike run` only the supervisor's verdict counts, whatever appears here meanwhile.
+        return self.evidence.is_dir() and not self.supervised
+
+    @property
+    def supervised(self) -> bool:
+        return is_locked(self.folder / "supervisor.flock")
+
+    def supervising(self) -> AbstractContextManager[int]:
+        return locked(self.folder / "supervisor.flock")
+
+    @property
+    def being_judged(self) -> bool:
+        return is_locked(self.folder / "judging.flock")
+
+    def judging(self) -> AbstractContextManager[int]:
+        return locked(self.folder / "judging.flock")
+
+    @property
+    def step_running(self) -> bool:
+        return is_locked(self.folder / "running.flock", even_shared=True)
+
+    def running_step(self) -> AbstractContextManager[int]:
+        return locked(self.folder / "running.flock", shared=True)
+
+    @cached_property
+    def host(self) -> Host:
+        content = self.vault.fetch(self.pin.host_sha256)
+        if content is None:
+            self.faults.append("the record of the pinned interpreter was edited")
+            return Host("", places_of(self.root, {}))
+        host = decode(Host, content, "The host record")
+        old_root = next((path for path, mark in host.places.items() if mark == "<repo>"), str(self.root))
+
+        def moved(path: str) -> str:
+            # The repository may have been moved or copied since.
+            return str(self.root) + path[len(old_root) :] if (path + "/").startswith(old_root + "/") else path
+
+        return Host(moved(host.program), {moved(path): mark for path, mark in host.places.items()})
+
+    @cached_property
+    def masker(self) -> Masker:
+        return masker_for(self.host.places)
+
+    def test_digest(self) -> str | None:
+        """Of the pinned test file as it is now."""
+        content = read_if_file(self.root / self.pin.test_file)
+        return None if content is None else pinned_digest(content, self.pin.converts_line_ends)
+
+    def make_current(self) -> None:
+        write_atomically(
+            self.root / STATE / "current", f"format {FORMAT}\nid {self.pin.id}\npin {self.pin_id}\n".encode()
+        )
+
+
+def store_path(root: Path) -> Path:
+    """Being a git repository is what lets the state survive `git clean -fdx` and `git stash -a`."""
+    return root / STATE / ".git"
+
+
+def spike_folder(root: Path, spike_id: str) -> Path:
+    return root / STATE / "spikes" / spike_id
+
+
+def spike_folders(root: Path) -> list[Path]:
+    parent = root / STATE / "spikes"
+    return [parent / name for name in sorted(os.listdir(parent)) if name[0] != "."] if parent.is_dir() else []
+
+
+def root_of(cwd: Path) -> Path:
+    root = find_root(str(cwd))
+    if root is None:
+        raise Usage(f"{cwd} is not in a git work tree; go to your project, or run `git init`.")
+    return Path(root)

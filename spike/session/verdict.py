@@ -1,0 +1,132 @@
+"""`spike verdict` and `spike abandon`: judge, keep the evidence, close the spike."""
+
+import time
+from dataclasses import field, replace
+from pathlib import Path
+
+from spike.bundle.checksums import check_sums, write_sums
+from spike.bundle.evidence import Evidence
+from spike.model.errors import BadData, Usage
+from spike.model.frozen import frozen
+from spike.model.pin import is_pin_id
+from spike.model.records import Abandoned
+from spike.model.text import one_line
+from spike.pipeline.holdout import Holdout
+from spike.room.room import Progress
+from spike.rules.judge import Verdict
+from spike.session.export import destination, export
+from spike.session.judging import Brief, gather
+from spike.session.state import Spike
+from spike.system.files import folder_appearing, scratch_folder
+from spike.system.signing import sign
+
+_RUNNING_STEP_SECONDS = 10
+_LONGEST_REASON = 1000
+
+
+@frozen
+class Delivery:
+    """Where and how the bundle is written."""
+
+    out: Path | None = None
+    key: Path | None = None
+    thin: bool = False
+
+    def require_key_works(self) -> None:
+        if self.key:
+            sign(b"", self.key)
+
+
+@frozen
+class Judged:
+    verdict: Verdict
+    evidence: Path | None  # None for a preview
+    notes: list[str] = field(default_factory=list)
+    signed_with: Path | None = None
+
+
+def verdict(
+    cwd: Path, delivery: Delivery, pin_id: str | None, holdout: Path | None, dry_run: bool, progress: Progress
+) -> Judged:
+    require_pin_id(pin_id)
+    spike = Spike.latest(cwd)
+    is_other = pin_id is not None and not spike.pin_id.startswith(pin_id.lower())
+    brief = Brief(faults=[f"the pin is {spike.pin_id[:16]}, not the one given with --pin"] if is_other else [])
+    if spike.closed and is_other:
+        raise BadData(f"The closed spike's pin is {spike.pin_id[:16]}, not {pin_id}; `spike list` shows the others.")
+    if spike.supervised and not dry_run:
+        note = "This is only a preview: `spike run` gives the verdict when the agent has ended."
+        return replace(judged := preview(spike, brief, progress), notes=[*judged.notes, note])
+    if dry_run and not spike.closed:
+        return preview(spike, brief, progress)
+    if dry_run:
+        return Judged(Evidence(spike.evidence).verdict, None, ["This spike is closed; its verdict is final."])
+    if not spike.closed and not spike.log.freeze().head.abandoned:
+        brief = replace(brief, holdout=_matching_holdout(spike, holdout))
+    return close(spike, brief, delivery, progress)
+
+
+def abandon(cwd: Path, reason: str, out: Path | None, progress: Progress) -> Judged:
+    spike = Spike.open(cwd)
+    record = Abandoned(one_line(spike.masker.text(reason), _LONGEST_REASON))
+    if spike.supervised:
+        spike.log.append(record)
+        return preview(spike, Brief(), progress)
+    return close(spike, Brief(abandon=record), Delivery(out), progress)
+
+
+def preview(spike: Spike, brief: Brief, progress: Progress) -> Judged:
+    with scratch_folder(outside=spike.root) as scratch:
+        evidence, notes = gather(spike, scratch, replace(brief, preview=True), progress)
+        return Judged(evidence.verdict, None, notes)
+
+
+def close(spike: Spike, brief: Brief, delivery: Delivery, progress: Progress) -> Judged:
+    """The spike is closed at the moment its evidence folder appears in the state."""
+    path = destination(spike, delivery.out)
+    delivery.require_key_works()
+    notes: list[str] = []
+    with spike.judging():
+        if spike.closed:
+            check_sums(spike.evidence)
+            result = Evidence(spike.evidence).claimed()
+        else:
+            _wait_for_running_steps(spike, progress)
+            with folder_appearing(spike.evidence) as folder:
+                evidence, notes = gather(spike, folder, brief, progress)
+                progress("Writing the evidence")
+                from spike.report.companions import write_companions  # loads while the room is being removed
+
+                write_companions(evidence)
+                write_sums(folder)
+                result = evidence.verdict
+        export(spike, path, delivery.thin, delivery.key)
+    return Judged(result, path, notes, delivery.key)
+
+
+def require_pin_id(pin_id: str | None) -> None:
+    if pin_id is not None and not is_pin_id(pin_id):
+        raise Usage(f"{pin_id!r} is not a pin id; give at least the first 12 hex digits that `spike start` printed.")
+
+
+def _matching_holdout(spike: Spike, path: Path | None) -> Holdout | None:
+    pinned = spike.pin.holdout
+    if pinned is None and path is not None:
+        raise Usage("No holdout was pinned at start, so none can count now; leave --holdout out.")
+    if pinned is None:
+        return None
+    if path is None:
+        raise Usage("A holdout was pinned at start; supply it again with --holdout PATH.")
+    holdout = Holdout.read(path)
+    if holdout.sha256 != pinned.sha256:
+        raise Usage(f"{path} is not the holdout that was pinned; supply the same files, under the same names.")
+    return holdout
+
+
+def _wait_for_running_steps(spike: Spike, progress: Progress) -> None:
+    """One that takes longer is judged as interrupted."""
+    until = time.monotonic() + _RUNNING_STEP_SECONDS
+    if spike.step_running:
+        progress("Waiting for a running step")
+    while spike.step_running and time.monotonic() < until:
+        time.sleep(0.05)

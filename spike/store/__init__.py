@@ -1,1 +1,0 @@
-"""What is kept on disk: the open spike, its log and the evidence bundle."""

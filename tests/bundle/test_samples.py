@@ -1,0 +1,52 @@
+"""The samples are the fixtures that hold format 1 readable. Never regenerate them to make these pass."""
+
+import json
+
+import jsonschema
+import pytest
+from support import REPO, need_program
+
+from spike.pipeline.replay import ReplayRequest, replay
+
+SAMPLES = sorted(path.parent for path in (REPO / "evidence-samples").glob("*/pin.json"))
+each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
+
+
+def schema(name):
+    return json.loads((REPO / f"docs/schemas/{name}.schema.json").read_text())
+
+
+def test_the_index_lists_them_all():
+    index = (REPO / "evidence-samples/README.md").read_text()
+    assert len(SAMPLES) >= 6
+    assert all(f"`{sample.name}`" in index for sample in SAMPLES)
+
+
+@each_sample
+def test_the_records_give_the_verdict_that_the_name_says(sample):
+    need_program("ssh-keygen")
+    signers = REPO / "evidence-samples/allowed_signers" if "signed" in sample.name else None
+    result = replay(ReplayRequest(sample, run=False, signers=signers), pytest.fail, lambda stage: None)
+    word, _, rule = sample.name.partition("-")
+    assert (result.dispute, result.reproduced.verdict) == (None, word)
+    assert word == "ship" or rule in result.reproduced.reasons
+
+
+@each_sample
+@pytest.mark.slow
+def test_it_replays(sample, project):
+    replayed = project.json("replay", sample, code=int(sample.name.startswith("kill")))
+    assert (replayed["ran"], replayed["reasons"]) == (True, replayed["recorded"]["reasons"])
+
+
+@each_sample
+def test_it_fits_the_published_schemas(sample):
+    for name in ("verdict", "pin"):
+        jsonschema.validate(json.loads((sample / f"{name}.json").read_text()), schema(name))
+    validator = jsonschema.Draft202012Validator(schema("log-record"))
+    for record in map(json.loads, (sample / "loop.jsonl").read_text().splitlines()):
+        validator.validate(record)
+        assert not validator.is_valid(record | {"kind": "restored"})
+    statement = json.loads((sample / "statement.json").read_text())
+    assert statement["_type"] == "https://in-toto.io/Statement/v1"
+    assert (statement["predicate"]["result"] == "FAILED") == sample.name.startswith("kill")

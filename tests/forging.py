@@ -1,0 +1,18 @@
+"""What somebody who wants another verdict can do to a bundle."""
+
+import json
+
+from spike.bundle.checksums import write_sums
+
+
+def rewrite(bundle, name, edit):
+    """Edits a JSON file and makes fresh checksums."""
+    data = json.loads((bundle / name).read_text())
+    edit(data)
+    (bundle / name).write_text(json.dumps(data))
+    write_sums(bundle)
+
+
+def call_it_a_ship(bundle):
+    (bundle / "verdict.txt").write_text("ship\n")
+    rewrite(bundle, "verdict.json", lambda verdict: verdict.update(verdict="ship", reasons=[]))
