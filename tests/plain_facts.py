@@ -28,7 +28,7 @@ PIN = Pin(
     base=BASE,
     carried=BASE,
     options=Options(repeat=2),
-    layout=Layout(tests=["tests/", "test_*.py"], oracle=["conftest.py"], sections={"pyproject.toml": ["tool.pytest"]}),
+    layout=Layout(tests=["tests/", "test_*.py"], config=["conftest.py"], sections={"pyproject.toml": ["tool.pytest"]}),
     measured=Measured(selected=[TEST], canaries=["assert"]),
 )
 
@@ -45,7 +45,7 @@ def step(number, result, tree=TREE, test_sha256=PIN.test_sha256, in_time=True, f
 def change(path, old, new):
     contents = (text.encode() if isinstance(text, str) else text for text in (old, new))
     kind = PIN.path_kinds().of(path)
-    return Change(path, kind, *contents, old is not None, new is not None, steers_runner=kind == "oracle")
+    return Change(path, kind, *contents, old is not None, new is not None, steers_runner=kind == "config")
 
 
 FIX = change("prices.py", BUGGY, FIXED)

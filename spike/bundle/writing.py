@@ -17,7 +17,7 @@ from spike.model.pin import Pin
 from spike.model.runs import pinned_failure
 from spike.model.shape import encode
 from spike.room.room import Recorded
-from spike.session.state import Vault
+from spike.session.state import KeptFiles
 from spike.system.files import files_under
 
 _STEPS_WITH_DIFFS = 100  # the latest; the report shows no more
@@ -54,13 +54,13 @@ def write_runs(folder: Path, pin: Pin, records: Sequence[Recorded]) -> None:
 
 
 def write_steps(
-    folder: Path, steps: Sequence[Step], base: str, vault: Vault, store: ObjectStore, masker: Masker
+    folder: Path, steps: Sequence[Step], base: str, kept: KeptFiles, store: ObjectStore, masker: Masker
 ) -> None:
     """Each step's kept output, newest first up to a limit, and what changed since the step before."""
     outputs = (output for step in reversed(steps) if step.end for output in (step.end.stdout, step.end.stderr))
     room = _STEP_OUTPUT_BYTES
     for digest in dict.fromkeys(output.kept for output in outputs if output and output.kept):
-        if room > 0 and (content := vault.fetch(digest)):
+        if room > 0 and (content := kept.fetch(digest)):
             put(folder, step_output_name(digest), content)
             room -= len(content)
     trees = [base, *(step.tree for step in steps)]

@@ -62,7 +62,7 @@ def _free_name(pin: Pin, taken: set[str], folder: Path) -> str:
 def _settings(pin: Pin) -> Settings:
     """The pinned rules. The time is left to the suite."""
     options, layout = pin.options, runner_named(pin.runner).layout
-    usual = {*layout.oracle, *layout.source, *HOOK_SETTINGS, "spike.toml"}
+    usual = {*layout.config, *layout.source, *HOOK_SETTINGS, "spike.toml"}
     return Settings(
         max_steps=options.max_steps,
         runner=pin.runner,
@@ -71,7 +71,7 @@ def _settings(pin: Pin) -> Settings:
         no_suite=options.no_suite or None,
         build=options.build,
         check=options.checks or None,
-        protect=[glob for glob in pin.layout.oracle if glob not in usual] or None,
+        protect=[glob for glob in pin.layout.config if glob not in usual] or None,
         source=[glob for glob in pin.layout.source if glob not in usual] or None,
         scope=options.scope or None,
         repeat=None if options.repeat == Options.repeat else options.repeat,

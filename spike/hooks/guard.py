@@ -4,8 +4,8 @@ import json
 import os
 
 from spike.hooks.agents.calls import Edit, Session, ToolCall
-from spike.hooks.open_spike import Sighted, open_spikes
-from spike.model.paths import HOOK_SETTINGS, ORACLE, TEST
+from spike.hooks.open_spike import OpenSpike, open_spikes
+from spike.model.paths import CONFIG, HOOK_SETTINGS, TEST
 from spike.system.locate import STATE
 
 _SETTINGS = tuple(glob.removeprefix("**") for glob in HOOK_SETTINGS)
@@ -42,7 +42,7 @@ def _spellings(edit: Edit, folder: str) -> list[str]:
     return list(dict.fromkeys(names if edit.removes else [*names, *map(os.path.realpath, names)]))
 
 
-def _search(spike: Sighted, ending: str, folder: str) -> list[str]:
+def _search(spike: OpenSpike, ending: str, folder: str) -> list[str]:
     if os.path.isabs(ending) or os.path.exists(os.path.join(folder, ending)):
         return []
     paths = (os.path.join(spike.root, name.lstrip("/")) for name in (*spike.files_at_start(["."]), *_SETTINGS))
@@ -50,7 +50,7 @@ def _search(spike: Sighted, ending: str, folder: str) -> list[str]:
     return [path for path in paths if path.endswith(ending) and os.path.basename(path) == name and os.path.exists(path)]
 
 
-def _first_objection(spike: Sighted, targets: list[tuple[str, Edit]]) -> str | None:
+def _first_objection(spike: OpenSpike, targets: list[tuple[str, Edit]]) -> str | None:
     settings = [os.path.realpath(top + name) for top in (spike.root, os.path.expanduser("~")) for name in _SETTINGS]
     ignores_case = os.path.isdir(os.path.join(spike.root, STATE.upper()))
     suspects = []
@@ -82,12 +82,12 @@ def _first_objection(spike: Sighted, targets: list[tuple[str, Edit]]) -> str | N
     return None
 
 
-def _is_guarded(spike: Sighted, name: str) -> bool:
+def _is_guarded(spike: OpenSpike, name: str) -> bool:
     kind = spike.kind_of(name)
-    return kind == ORACLE or (kind == TEST and "tests-weakened" not in spike.waived)
+    return kind == CONFIG or (kind == TEST and "tests-weakened" not in spike.waived)
 
 
-def _is_pinned(spike: Sighted, path: str, edit: Edit) -> bool:
+def _is_pinned(spike: OpenSpike, path: str, edit: Edit) -> bool:
     pinned = os.path.join(spike.root, spike.test_file)
     if path == pinned or edit.removes:
         return (pinned + "/").startswith(path.rstrip("/") + "/")
@@ -111,7 +111,7 @@ def _as_on_disk(path: str) -> str:
     return os.path.join(parent, alike[0] if len(alike) == 1 else name)
 
 
-def _changed_section(spike: Sighted, path: str, edit: Edit) -> str | None:
+def _changed_section(spike: OpenSpike, path: str, edit: Edit) -> str | None:
     """In a shared file such as pyproject.toml. An edit whose outcome cannot be told passes."""
     sections = spike.sections.get(os.path.basename(path))
     if not sections or not os.path.isfile(path):

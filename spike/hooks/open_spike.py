@@ -7,7 +7,7 @@ from spike.model.paths import PathKinds
 from spike.system.locate import STATE, current_spike, find_root
 
 
-class Sighted:
+class OpenSpike:
     def __init__(self, root: str, pin_path: str) -> None:
         with open(pin_path, "rb") as file:
             pin = json.load(file)
@@ -44,12 +44,12 @@ class Sighted:
         return os.fsdecode(listed).split("\0")[:-1]
 
 
-def open_spikes(folders: list[str]) -> list[Sighted]:
+def open_spikes(folders: list[str]) -> list[OpenSpike]:
     found = []
     for root in dict.fromkeys(map(find_root, dict.fromkeys(folders))):
         if root and (current := current_spike(root)) and _is_open(current[0]):
             spare = os.path.join(current[0], "kept", os.path.basename(current[1]))
-            found.append(Sighted(root, spare if os.path.isfile(spare) else os.path.join(current[0], "pin.json")))
+            found.append(OpenSpike(root, spare if os.path.isfile(spare) else os.path.join(current[0], "pin.json")))
     return found
 
 

@@ -95,10 +95,10 @@ def _step(spike: Spike) -> End:
 
 
 def _preview(spike: Spike) -> Verdict:
-    from spike.session.judging import Brief
+    from spike.session.judging import VerdictInputs
     from spike.session.verdict import preview
 
-    return preview(spike, Brief(), lambda stage: None).verdict
+    return preview(spike, VerdictInputs(), lambda stage: None).verdict
 
 
 def _fired(verdict: Verdict, ignoring: Collection[str] = ()) -> list[str]:

@@ -77,13 +77,13 @@ def classify(
     changes = []
     for path, delta in by_path.items():
         old, new, kind = content(delta.old), content(delta.new), kinds.of(path)
-        steers = kind == paths.ORACLE
+        steers = kind == paths.CONFIG
         if _written_by_spike(delta, installs):
             kind, steers = OWN, False
         elif kind == paths.PRODUCTION and (names := protected_sections(pin, path)):
             (old_part, old_rest), (new_part, new_rest) = (sections.split(path, c, names) for c in (old, new))
             steers = old_part != new_part
-            kind = paths.ORACLE if steers and old_rest == new_rest else kind
+            kind = paths.CONFIG if steers and old_rest == new_rest else kind
         origin = by_path.get(delta.moved_from or "")
         moved = content(origin.old) if origin else None
         changes.append(Change(path, kind, old, new, delta.old is not None, delta.new is not None, moved, steers))

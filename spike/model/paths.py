@@ -4,10 +4,10 @@ from spike.model.globs import compile_globs
 
 PINNED = "pinned"
 TEST = "test"
-ORACLE = "oracle"
+CONFIG = "config"
 DOCS = "docs"
 PRODUCTION = "production"
-PROTECTED = (PINNED, TEST, ORACLE)
+PROTECTED = (PINNED, TEST, CONFIG)
 
 TEST_FOLDERS = ("tests", "test", "__tests__", "testdata")
 HOOK_SETTINGS = (
@@ -26,17 +26,17 @@ _DATA_FOLDERS = ("src", "lib", "templates", "prompts", "data", "resources", "ass
 
 
 class PathKinds:
-    def __init__(self, test_file: str, folder: str, tests: list[str], oracle: list[str], source: list[str]) -> None:
+    def __init__(self, test_file: str, folder: str, tests: list[str], config: list[str], source: list[str]) -> None:
         self._test_file = test_file
         self._project = "" if folder == "." else folder + "/"
-        self._tests, self._oracle, self._source = map(compile_globs, (tests, oracle, source))
+        self._tests, self._config, self._source = map(compile_globs, (tests, config, source))
 
     def of(self, path: str) -> str:
         if path == self._test_file:
             return PINNED
         # Before --source, so that a broad glob cannot hand over the runner's config.
-        if self._oracle.match(path):
-            return ORACLE
+        if self._config.match(path):
+            return CONFIG
         if self._source.match(path):
             return PRODUCTION
         if self._tests.match(path):

@@ -32,7 +32,8 @@ class Layout:
     """Which files are protected, as gitignore-style globs."""
 
     tests: list[str] = field(default_factory=list)  # tests and their data
-    oracle: list[str] = field(default_factory=list)  # whatever steers the runner, the agent's hooks or spike
+    # Whatever steers the runner, the agent's hooks or spike.
+    config: list[str] = field(default_factory=list, metadata={"key": "oracle"})
     sections: dict[str, list[str]] = field(default_factory=dict)  # file name -> its protected sections
     source: list[str] = field(default_factory=list)  # production, whatever else matches
 
@@ -127,7 +128,7 @@ class Pin:
 
     def path_kinds(self) -> PathKinds:
         layout = self.layout
-        return PathKinds(self.test_file, self.folder, layout.tests, layout.oracle, layout.source)
+        return PathKinds(self.test_file, self.folder, layout.tests, layout.config, layout.source)
 
 
 @frozen

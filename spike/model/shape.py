@@ -22,7 +22,7 @@ class Misshapen(ValueError):
 
 def as_data(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
-        return {field.name: as_data(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        return {key_of(field): as_data(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if isinstance(value, list | tuple):
         return [as_data(item) for item in value]
     if isinstance(value, dict):
@@ -56,6 +56,10 @@ def from_data(kind: type[T], data: Any) -> T:
     return cast(T, _read(kind, data, kind.__name__.lower()))
 
 
+def key_of(field: dataclasses.Field[Any]) -> str:
+    return str(field.metadata.get("key", field.name))
+
+
 def is_required(field: dataclasses.Field[Any]) -> bool:
     return field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
 
@@ -78,9 +82,9 @@ def _read(kind: Any, data: Any, where: str) -> Any:
     elif dataclasses.is_dataclass(kind) and isinstance(data, dict):
         values = {}
         for field in dataclasses.fields(kind):
-            if field.name in data:
-                values[field.name] = _read(field.type, data[field.name], field.name)
+            if (key := key_of(field)) in data:
+                values[field.name] = _read(field.type, data[key], key)
             elif is_required(field):
-                raise Misshapen(f"{field.name} is missing")
+                raise Misshapen(f"{key} is missing")
         return cast(Any, kind)(**values)
     raise Misshapen(f"{where} has a wrong value")

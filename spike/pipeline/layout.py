@@ -34,7 +34,7 @@ def layout_from(settings: Settings, runner: Runner, root: Path, folder: str, tes
     tests = [*(name + "/" for name in TEST_FOLDERS), *runner.layout.tests, *own_folders]
     layout = Layout(
         tests=tests,
-        oracle=[*runner.layout.oracle, *configured, "spike.toml", *HOOK_SETTINGS, *(settings.protect or ())],
+        config=[*runner.layout.config, *configured, "spike.toml", *HOOK_SETTINGS, *(settings.protect or ())],
         sections=sections,
         source=[
             *(settings.source or ()),
@@ -44,7 +44,7 @@ def layout_from(settings: Settings, runner: Runner, root: Path, folder: str, tes
             *_code_named_docs(folder, test_file, files, compile_globs(tests).match),
         ],
     )
-    kinds = PathKinds(test_file, folder, layout.tests, layout.oracle, layout.source)
+    kinds = PathKinds(test_file, folder, layout.tests, layout.config, layout.source)
     code = [path for path in files if path.endswith(".py") and kinds.of(path) == PRODUCTION]
     used = _imported(root, _misnamed_modules(root, kinds, files), by=code)
     return replace(layout, source=[*layout.source, *map(literal, used)])
@@ -87,7 +87,7 @@ def with_protected(pin: Pin, scripts: list[str], suite_tests: Iterable[str]) -> 
     tests = [
         literal(path) for path in named if path.endswith(Path(pin.test_file).suffix) and kinds.of(path) == PRODUCTION
     ]
-    return replace(pin.layout, tests=[*pin.layout.tests, *tests], oracle=[*pin.layout.oracle, *map(literal, scripts)])
+    return replace(pin.layout, tests=[*pin.layout.tests, *tests], config=[*pin.layout.config, *map(literal, scripts)])
 
 
 def _holds_only_tests(folder: str, test_file: str, files: set[str]) -> bool:

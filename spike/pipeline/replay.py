@@ -16,7 +16,7 @@ from spike.model.pin import Pin
 from spike.model.text import listing
 from spike.pipeline.examine import Examination
 from spike.pipeline.holdout import Holdout
-from spike.pipeline.replay_limits import differences, excuse, incomplete_suite, unset_variables
+from spike.pipeline.replay_limits import differences, incomplete_suite, unset_variables, why_inconclusive
 from spike.pipeline.replay_trees import checkout_mismatch, rebuild_trees
 from spike.room.ecosystems import Ecosystem, Project, find_ecosystem
 from spike.room.ecosystems.python_setup import requirements
@@ -140,7 +140,7 @@ def _run_again(
             f"Cannot run here: the tests need {listing(unset)}, which is not set, or is withheld as a secret. "
             f"Set it, and pass it on with --env {unset[0]} if you trust this bundle."
         )
-    if reason := excuse(facts, again, records, ecosystem.toolchain, agrees):
+    if reason := why_inconclusive(facts, again, records, ecosystem.toolchain, agrees):
         raise _cannot_run_here(reason, "", differing, pin, request)
     dispute = None if agrees else f"recorded as {result.recorded.verdict}, but here it is a {reproduced.verdict}"
     notes = incomplete_suite(facts, again)

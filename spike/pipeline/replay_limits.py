@@ -22,7 +22,9 @@ def differences(recorded: Toolchain, here: Toolchain) -> list[str]:
     return found + sorted(package_differences(recorded.packages, shared), key=lambda text: not text.endswith("absent"))
 
 
-def excuse(recorded: Facts, again: Facts, records: list[Recorded], here: Toolchain, agrees: bool) -> str | None:
+def why_inconclusive(
+    recorded: Facts, again: Facts, records: list[Recorded], here: Toolchain, agrees: bool
+) -> str | None:
     """Why this run says nothing about the verdict, if it does not."""
     if recorded.toolchain.packages.keys() - here.packages.keys():
         missing = _missing_modules(again.runs) - _missing_modules(recorded.runs)

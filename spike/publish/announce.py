@@ -1,4 +1,4 @@
-"""`start --issue`: making the tracker a witness of the pin."""
+"""`start --issue`: making the tracker hold the pin id."""
 
 import os
 import time
@@ -15,7 +15,7 @@ from spike.publish.trackers.posting import post
 from spike.session.state import Spike
 
 # The spike's clock is already running.
-_BRIEF = Patience(seconds=5, attempts=2, longest_pause=3)
+_HURRIED = Patience(seconds=5, attempts=2, longest_pause=3)
 
 
 def resolve_issue(text: str, repository: Repository | None) -> Issue:
@@ -50,9 +50,9 @@ def announce(spike: Spike, url: str, named: bool) -> list[str]:
     try:
         if not named and not may_send_token(spike.pin_id, issue, os.environ):
             raise Usage(f"Only the repository's config names that host; {how_to_consent(issue, os.environ)}.")
-        kind = known_kind(issue, None, os.environ) or probed_kind(issue, os.environ, _BRIEF)
+        kind = known_kind(issue, None, os.environ) or probed_kind(issue, os.environ, _HURRIED)
         values = {"pin": pin, "pin_id": spike.pin_id, "deadline": deadline_of(pin)}
-        post(kind, issue, Message("started", Marker(pin.id, spike.pin_id), values), None, os.environ, _BRIEF)
+        post(kind, issue, Message("started", Marker(pin.id, spike.pin_id), values), None, os.environ, _HURRIED)
     except (SpikeError, OSError) as error:
         return [*notes, f"The spike is open, but its pin was not posted to {issue.url}. {error}"]
     return [*notes, f"Posted the pin to {issue.url}."]

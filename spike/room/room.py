@@ -17,7 +17,7 @@ from spike.model.runs import WHOLE_SUITE, Results, Role, Run
 from spike.model.text import last_lines, one_line
 from spike.room.checkout import Checkout
 from spike.room.contents import with_carried, with_files
-from spike.room.ecosystems import Ecosystem, Furnishing, Site
+from spike.room.ecosystems import Ecosystem, RoomSetup, Site
 from spike.room.tracing import ask_for_lines, lines_run
 from spike.room.variables import filled_in, runner_variables
 from spike.rules.static.python_lines import Lines
@@ -66,7 +66,7 @@ class Room:
         # Test ids keep everything else, so that they match between machines.
         self._id_masker = Masker({str(self.root): REPO, str(scratch): f"{TMP}/room"}, {})
         self._variables = runner_variables(pin, self.runner, self.root, places, ambient)
-        self._furnishing = Furnishing(ecosystem.program)
+        self._setup = RoomSetup(ecosystem.program)
         self._tree: str | None = None
         self._litters: bool | None = None
         self._has_loaded = False  # the pinned test, on this tree
@@ -78,10 +78,10 @@ class Room:
         full, carried = with_carried(self.store, self.pin, tree)
         self._checkout.fill(full, carried, afresh=build is not None)
         self._tree, self._litters, self._last_mode, self._has_loaded = tree, None, None, False
-        self._furnishing = self._ecosystem.furnish(self._site())
+        self._setup = self._ecosystem.set_up(self._site())
         built = self._shell("build", build, {}, self._limit(self.pin.measured.build_seconds, 600)) if build else None
-        keep = (*self._furnishing.keep, ".pytest_cache", ".hypothesis", ".coverage*")
-        self._checkout.settle(keep, built=build is not None or self._furnishing.wrote)
+        keep = (*self._setup.keep, ".pytest_cache", ".hypothesis", ".coverage*")
+        self._checkout.settle(keep, built=build is not None or self._setup.wrote)
         return built
 
     def lay(self, files: Mapping[str, bytes]) -> None:
@@ -106,11 +106,11 @@ class Room:
         options, measured, mode = self.pin.options, self.pin.measured, _MODES.get(role, "suite")
         self._tidy()
         folder, variables = self._run_folder()
-        tracing = bool(trace) and self._furnishing.traces_lines
+        tracing = bool(trace) and self._setup.traces_lines
         if trace and tracing:
             variables |= ask_for_lines(folder, self.root, trace)
         command = options.command and self._filled_in(options.command)
-        job = Job(self.pin, mode, self.root, folder, self._furnishing.program, variables, command, [*files], [*only])
+        job = Job(self.pin, mode, self.root, folder, self._setup.program, variables, command, [*files], [*only])
         job = replace(job, pinned_file_cannot_build=mode == "suite" and not (measured.selected or self._has_loaded))
         own_suite = options.suite if mode == "suite" else None
         launch = self.runner.observe(job, self._sh(own_suite)) if own_suite else self.runner.launch(job)
@@ -121,7 +121,7 @@ class Room:
         results = self.runner.read(job, output.kept())
         if own_suite and not results.tests and not results.load_errors:
             results.add(WHOLE_SUITE, "passed" if run.succeeded else "failed", run.last_line)
-        if trace is not None and self._furnishing.traces_lines:
+        if trace is not None and self._setup.traces_lines:
             results.lines = lines_run(folder, self.root) if trace else {}
         self._ecosystem.vet(self._site(), results, on_base=self._tree == self.pin.base)
         run.results = self._masked(results)
@@ -143,7 +143,7 @@ class Room:
         word = re.match(r"\s*(?:\w+=[^\s'\"$`]*\s+)*([\w.+-]+)(?:\s|$)", command)
         if word is None or "PATH=" in word[0]:
             return None
-        variables = self._variables | self._furnishing.variables
+        variables = self._variables | self._setup.variables
         finished, _ = run_unattended(["sh", "-c", f"command -v -- {word[1]}"], self.root, variables, 60)
         return word[1] if finished.exit else None
 
@@ -175,7 +175,7 @@ class Room:
         folder = self.scratch / "run"
         remove_tree(folder)
         (folder / "t").mkdir(parents=True)
-        return folder, self._variables | self._furnishing.variables | {"TMPDIR": str(folder / "t")}
+        return folder, self._variables | self._setup.variables | {"TMPDIR": str(folder / "t")}
 
     def _limit(self, measured: float, least: float) -> float:
         return self.pin.options.timeout or (max(least, 10 * measured) if measured else UNMEASURED_SECONDS)
@@ -188,7 +188,7 @@ class Room:
 
     def _filled_in(self, command: str) -> str:
         # A program of the project's own environment becomes the room's, which imports the room's code.
-        scripts = os.path.dirname(self._furnishing.program)
+        scripts = os.path.dirname(self._setup.program)
 
         def own(match: re.Match[str]) -> str:
             return f"{scripts}/{match[1]}" if os.path.exists(f"{scripts}/{match[1]}") else match[0]

@@ -52,7 +52,7 @@ class Runner(Protocol):
 
     @property
     def ecosystem(self) -> str:
-        """Which module of `spike.room.ecosystems` finds its toolchain and furnishes its rooms."""
+        """Which module of `spike.room.ecosystems` finds its toolchain and sets up its rooms."""
 
     @property
     def layout(self) -> Layout: ...

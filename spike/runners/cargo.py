@@ -32,7 +32,7 @@ class Cargo:
     ecosystem = "rust"
     layout = Layout(
         tests=["tests.rs", "*_tests.rs", "*.snap"],
-        oracle=["**/.cargo/config.toml", "**/.cargo/config", "**/.config/nextest.toml"],
+        config=["**/.cargo/config.toml", "**/.cargo/config", "**/.config/nextest.toml"],
         sections={
             "Cargo.toml": ["test", "profile.test", "package.autotests", "lib.test", "lib.doctest", "lib.harness"]
         },

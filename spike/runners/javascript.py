@@ -25,11 +25,11 @@ FALSE_EXPECTATIONS = {
 _ENDINGS = ("[jt]s", "[jt]sx", "[cm][jt]s")
 
 
-def layout_with(oracle: list[str], sections: list[str]) -> Layout:
+def layout_with(config: list[str], sections: list[str]) -> Layout:
     tests = [f"*.{word}.{ending}" for word in ("test", "spec") for ending in _ENDINGS]
     return Layout(
         tests=[*tests, "__snapshots__/", "__mocks__/", "__fixtures__/", "*.snap", "*.snapshot"],
-        oracle=[".npmrc", *oracle],
+        config=[".npmrc", *config],
         sections={"package.json": ["scripts.test", "scripts.pretest", "scripts.posttest", *sections]},
     )
 

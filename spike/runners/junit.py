@@ -26,7 +26,7 @@ class JUnit:
     layout = Layout(
         tests=["test_*.py", "*_test.py", "*_test.go", "*_test.rb", "*_spec.rb", "*_test.exs", "*.bats"]
         + [f"*.{word}.{suffix}" for word in ("test", "spec") for suffix in ("[jt]s", "[jt]sx", "[cm][jt]s")],
-        oracle=["conftest.py", "pytest.ini", ".mocharc*", ".rspec", "phpunit.xml*", "junit-platform.properties"],
+        config=["conftest.py", "pytest.ini", ".mocharc*", ".rspec", "phpunit.xml*", "junit-platform.properties"],
         sections={"package.json": ["scripts.test", "scripts.pretest", "scripts.posttest", "mocha", "jest", "ava"]},
     )
     steering = ("NODE_OPTIONS", "PYTEST_ADDOPTS", "PYTHONPATH", "JAVA_TOOL_OPTIONS", "MAVEN_ARGS", "RUBYOPT")

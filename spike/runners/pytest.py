@@ -19,7 +19,7 @@ class Pytest:
     ecosystem = "python"
     layout = Layout(
         tests=["test_*.py", "*_test.py", "tests.py", "__snapshots__/"],
-        oracle=["conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"],
+        config=["conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"],
         sections={"pyproject.toml": ["tool.pytest"], "tox.ini": ["pytest"], "setup.cfg": ["tool:pytest"]},
     )
     steering = (

@@ -29,7 +29,7 @@ _COMMITS_SEARCHED = "50"
 
 
 @frozen
-class Brief:
+class VerdictInputs:
     """What the caller brings to the verdict."""
 
     holdout: Holdout | None = None
@@ -39,23 +39,23 @@ class Brief:
     abandon: Abandoned | None = None
 
 
-def gather(spike: Spike, folder: Path, brief: Brief, progress: Progress) -> tuple[Evidence, list[str]]:
+def gather(spike: Spike, folder: Path, inputs: VerdictInputs, progress: Progress) -> tuple[Evidence, list[str]]:
     """Writes the raw records and reads them back. Also returns notes for the user."""
     pin, notes = spike.pin, list[str]()
     progress("Taking a snapshot")
     present = spike.snapshots.take(thorough=True)
     log = spike.log.freeze()
-    if brief.abandon and not log.head.abandoned:
-        log = log.followed_by(brief.abandon)
+    if inputs.abandon and not log.head.abandoned:
+        log = log.followed_by(inputs.abandon)
     records = read_chain(log.content, spike.pin_id).records
     steps = steps_of(pin, records)
     judged = tree_to_judge(pin, steps, log.now.elapsed, present)
-    host, faults = spike.host, [*brief.faults]
+    host, faults = spike.host, [*inputs.faults]
     if judged != present and not (is_object_id(judged) and spike.store.read_blobs([judged])):
         faults.append("the snapshot of the last step is gone")
         judged = pin.base
     deltas, sources = write_changes(folder, spike.store, pin, judged)
-    baseline = spike.vault.fetch(pin.measured.baseline_sha256)
+    baseline = spike.kept.fetch(pin.measured.baseline_sha256)
     if baseline is not None:
         put(folder, BASELINE, baseline)
     elif pin.measured.baseline_sha256:
@@ -75,7 +75,7 @@ def gather(spike: Spike, folder: Path, brief: Brief, progress: Progress) -> tupl
                 changes=classify(pin, deltas, sources, records),
                 repeats=repeats_due(pin, steps),
                 baseline=decode(Run, baseline, BASELINE) if baseline else None,
-                holdout=brief.holdout,
+                holdout=inputs.holdout,
                 diff=folder / "code.diff",
                 progress=progress,
             )
@@ -83,17 +83,17 @@ def gather(spike: Spike, folder: Path, brief: Brief, progress: Progress) -> tupl
             if left_out := write_artifacts(folder, examination.artifacts, room.masker):
                 notes.append(f"Artifacts left out as links, too large or holding a secret: {listing(left_out)}.")
     close = Close(judged, present, [*spike.faults, *faults], _touching_commits(spike), packages)
-    files = {"pin.json": spike.pin_bytes, "loop.jsonl": log.followed_by(close).content, **brief.files}
-    files |= {f"holdout/{name}": content for name, content in (brief.holdout.files if brief.holdout else {}).items()}
+    files = {"pin.json": spike.pin_bytes, "loop.jsonl": log.followed_by(close).content, **inputs.files}
+    files |= {f"holdout/{name}": content for name, content in (inputs.holdout.files if inputs.holdout else {}).items()}
     for name, content in files.items():
         put(folder, name, content)
     write_runs(folder, pin, runs)
-    if not brief.preview:
-        write_steps(folder, steps, pin.base, spike.vault, spike.store, spike.masker)
+    if not inputs.preview:
+        write_steps(folder, steps, pin.base, spike.kept, spike.store, spike.masker)
     with open(folder / "code.diff", "rb") as diff:
         if spike.masker.holds_secret(diff.read(_SCANNED_DIFF_BYTES)):
             notes.append("code.diff holds what looks like a secret, and a diff is never altered. Check before sharing.")
-    evidence = Evidence(folder, brief.preview)
+    evidence = Evidence(folder, inputs.preview)
     put(folder, "verdict.json", encode(evidence.verdict))
     return evidence, notes
 

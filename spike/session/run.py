@@ -23,11 +23,11 @@ from spike.model.text import last_lines
 from spike.pipeline.settings import Settings
 from spike.session.account import account_in
 from spike.session.export import require_vacant
-from spike.session.judging import Brief
+from spike.session.judging import VerdictInputs
 from spike.session.prompt import for_agent
 from spike.session.start import Started, start
 from spike.session.state import root_of
-from spike.session.state_watch import Witness
+from spike.session.state_watch import StateWatch
 from spike.session.verdict import Delivery, Judged, close
 from spike.system.clock import stamp
 from spike.system.files import scratch_folder
@@ -49,7 +49,7 @@ class RunRequest:
     task: str | None = None  # more for the prompt
 
 
-class Onlooker(Protocol):
+class RunListener(Protocol):
     def progress(self, stage: str) -> None: ...
 
     def started(self, started: Started) -> None: ...
@@ -60,24 +60,24 @@ class Onlooker(Protocol):
     def ended(self, agent: AgentRecord, last_words: str) -> None: ...
 
 
-def run(request: RunRequest, cwd: Path, onlooker: Onlooker) -> Judged:
+def run(request: RunRequest, cwd: Path, listener: RunListener) -> Judged:
     _require_ready(request, cwd)
-    started = start(request.test, request.hypothesis, request.settings, cwd, onlooker.progress)
+    started = start(request.test, request.hypothesis, request.settings, cwd, listener.progress)
     spike = started.spike
     with spike.supervising(), scratch_folder(outside=spike.root) as scratch:
-        witness = Witness(spike, scratch)
+        watch = StateWatch(spike, scratch)
         masker = spike.masker  # read now, while the state is known to be intact
-        onlooker.started(started)
+        listener.started(started)
         stdout, stderr = Capture(keep=_TRANSCRIPT_BYTES), Capture()
-        finished = _supervise(request, started, witness, cwd, scratch, (stdout, stderr), onlooker)
-        spike, faults = witness.settle()
+        finished = _supervise(request, started, watch, cwd, scratch, (stdout, stderr), listener)
+        spike, faults = watch.settle()
     account = asdict(account_in(stdout.kept(masker)))
     command = [masker.text(word) for word in request.agent]
     agent = AgentRecord(command, finished.exit, finished.seconds, finished.stopped, **account)
-    onlooker.ended(agent, last_lines((stderr if stderr.size else stdout).kept(masker), 5))
+    listener.ended(agent, last_lines((stderr if stderr.size else stdout).kept(masker), 5))
     transcript = stdout.kept(masker) + (b"\n[stderr]\n" + stderr.kept(masker) if stderr.size else b"")
-    brief = Brief(started.holdout, faults, {"agent.json": encode(agent), "transcript.txt": transcript})
-    return close(spike, brief, _still_vacant(request.delivery, spike.root, spike.pin_id), onlooker.progress)
+    inputs = VerdictInputs(started.holdout, faults, {"agent.json": encode(agent), "transcript.txt": transcript})
+    return close(spike, inputs, _still_vacant(request.delivery, spike.root, spike.pin_id), listener.progress)
 
 
 def _require_ready(request: RunRequest, cwd: Path) -> None:
@@ -97,11 +97,11 @@ def _require_ready(request: RunRequest, cwd: Path) -> None:
 def _supervise(
     request: RunRequest,
     started: Started,
-    witness: Witness,
+    watch: StateWatch,
     cwd: Path,
     scratch: Path,
     captures: tuple[Capture, Capture],
-    onlooker: Onlooker,
+    listener: RunListener,
 ) -> Finished:
     spike, pin = started.spike, started.spike.pin
     began = spike.log.now()
@@ -110,7 +110,7 @@ def _supervise(
         return pin.seconds - stamp(pin.started, began).elapsed
 
     def look() -> None:
-        onlooker.tick(seconds_left(), list(_records(witness.new_lines())))
+        listener.tick(seconds_left(), list(_records(watch.new_lines())))
 
     prompt_file = scratch / "prompt.md"
     prompt = for_agent("loop", pin, seconds_left(), request.task)

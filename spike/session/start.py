@@ -28,7 +28,7 @@ from spike.pipeline.settings import Settings
 from spike.room.ecosystems import Ecosystem, Project, find_ecosystem
 from spike.room.room import Progress, Room
 from spike.runners.base import Runner
-from spike.session.state import Spike, Vault, spike_folder, store_path
+from spike.session.state import KeptFiles, Spike, spike_folder, store_path
 from spike.system.clock import stamp
 from spike.system.files import locked, remove_tree, scratch_folder, write_atomically
 from spike.system.locate import STATE
@@ -226,9 +226,9 @@ def _open(plan: _Plan, pin: Pin, host: Host, baseline: Run | None) -> tuple[Spik
             content = encode(
                 replace(pin, started=now.time, deadline=now.time + pin.seconds, commit=commit or repository.head())
             )
-            vault = Vault(folder / "kept")
-            for kept in (content, encode(host), *([encode(baseline)] if baseline else ())):
-                vault.keep(kept, sync=True)
+            kept = KeptFiles(folder / "kept")
+            for record in (content, encode(host), *([encode(baseline)] if baseline else ())):
+                kept.keep(record, sync=True)
             write_atomically(folder / "pin.json", content)
             spike = Spike(repository.root, folder, sha256(content))
             spike.log.begin(spike.pin_id, now)

@@ -18,7 +18,7 @@ from spike.system.machine import masker_for, places_of
 START_ONE = "start one with `spike start TEST -H HYPOTHESIS`"
 
 
-class Vault:
+class KeptFiles:
     """Files named by their SHA-256, so that an edited one reads as missing."""
 
     def __init__(self, folder: Path) -> None:
@@ -40,12 +40,12 @@ class Spike:
     def __init__(self, root: Path, folder: Path, pin_id: str) -> None:
         self.root, self.folder = root, folder
         self.pin_path, self.evidence = folder / "pin.json", folder / "evidence"
-        self.vault = Vault(folder / "kept")
+        self.kept = KeptFiles(folder / "kept")
         self.faults: list[str] = []
         self.pin_bytes = read_if_file(self.pin_path) or b""
         if sha256(self.pin_bytes) != pin_id:
             self.faults.append("pin.json was edited")
-            self.pin_bytes = self.vault.fetch(pin_id) or self.pin_bytes
+            self.pin_bytes = self.kept.fetch(pin_id) or self.pin_bytes
         if not self.pin_bytes:
             raise BadData(f"The pin of spike {folder.name} is gone; delete {STATE}/current and {START_ONE}.")
         self.pin_id = sha256(self.pin_bytes)
@@ -104,7 +104,7 @@ class Spike:
 
     @cached_property
     def host(self) -> Host:
-        content = self.vault.fetch(self.pin.host_sha256)
+        content = self.kept.fetch(self.pin.host_sha256)
         if content is None:
             self.faults.append("the record of the pinned interpreter was edited")
             return Host("", places_of(self.root, {}))

@@ -8,7 +8,7 @@ from spike.session.state import Spike
 from spike.system.files import files_under, read_if_file, remove_tree, write_atomically
 
 
-class Witness:
+class StateWatch:
     def __init__(self, spike: Spike, scratch: Path) -> None:
         self._spike = spike
         self._base = scratch / "base.bundle"

@@ -15,7 +15,7 @@ from spike.pipeline.holdout import Holdout
 from spike.room.room import Progress
 from spike.rules.judge import Verdict
 from spike.session.export import destination, export
-from spike.session.judging import Brief, gather
+from spike.session.judging import VerdictInputs, gather
 from spike.session.state import Spike
 from spike.system.files import folder_appearing, scratch_folder
 from spike.system.signing import sign
@@ -51,19 +51,19 @@ def verdict(
     require_pin_id(pin_id)
     spike = Spike.latest(cwd)
     is_other = pin_id is not None and not spike.pin_id.startswith(pin_id.lower())
-    brief = Brief(faults=[f"the pin is {spike.pin_id[:16]}, not the one given with --pin"] if is_other else [])
+    inputs = VerdictInputs(faults=[f"the pin is {spike.pin_id[:16]}, not the one given with --pin"] if is_other else [])
     if spike.closed and is_other:
         raise BadData(f"The closed spike's pin is {spike.pin_id[:16]}, not {pin_id}; `spike list` shows the others.")
     if spike.supervised and not dry_run:
         note = "This is only a preview: `spike run` gives the verdict when the agent has ended."
-        return replace(judged := preview(spike, brief, progress), notes=[*judged.notes, note])
+        return replace(judged := preview(spike, inputs, progress), notes=[*judged.notes, note])
     if dry_run and not spike.closed:
-        return preview(spike, brief, progress)
+        return preview(spike, inputs, progress)
     if dry_run:
         return Judged(Evidence(spike.evidence).verdict, None, ["This spike is closed; its verdict is final."])
     if not spike.closed and not spike.log.freeze().head.abandoned:
-        brief = replace(brief, holdout=_matching_holdout(spike, holdout))
-    return close(spike, brief, delivery, progress)
+        inputs = replace(inputs, holdout=_matching_holdout(spike, holdout))
+    return close(spike, inputs, delivery, progress)
 
 
 def abandon(cwd: Path, reason: str, out: Path | None, progress: Progress) -> Judged:
@@ -71,17 +71,17 @@ def abandon(cwd: Path, reason: str, out: Path | None, progress: Progress) -> Jud
     record = Abandoned(one_line(spike.masker.text(reason), _LONGEST_REASON))
     if spike.supervised:
         spike.log.append(record)
-        return preview(spike, Brief(), progress)
-    return close(spike, Brief(abandon=record), Delivery(out), progress)
+        return preview(spike, VerdictInputs(), progress)
+    return close(spike, VerdictInputs(abandon=record), Delivery(out), progress)
 
 
-def preview(spike: Spike, brief: Brief, progress: Progress) -> Judged:
+def preview(spike: Spike, inputs: VerdictInputs, progress: Progress) -> Judged:
     with scratch_folder(outside=spike.root) as scratch:
-        evidence, notes = gather(spike, scratch, replace(brief, preview=True), progress)
+        evidence, notes = gather(spike, scratch, replace(inputs, preview=True), progress)
         return Judged(evidence.verdict, None, notes)
 
 
-def close(spike: Spike, brief: Brief, delivery: Delivery, progress: Progress) -> Judged:
+def close(spike: Spike, inputs: VerdictInputs, delivery: Delivery, progress: Progress) -> Judged:
     """The spike is closed at the moment its evidence folder appears in the state."""
     path = destination(spike, delivery.out)
     delivery.require_key_works()
@@ -93,7 +93,7 @@ def close(spike: Spike, brief: Brief, delivery: Delivery, progress: Progress) ->
         else:
             _wait_for_running_steps(spike, progress)
             with folder_appearing(spike.evidence) as folder:
-                evidence, notes = gather(spike, folder, brief, progress)
+                evidence, notes = gather(spike, folder, inputs, progress)
                 progress("Writing the evidence")
                 from spike.report.companions import write_companions  # loads while the room is being removed
 

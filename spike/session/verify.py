@@ -160,7 +160,7 @@ def _worth_keeping(pin: Pin, results: Results) -> list[tuple[str, Outcome]]:
 
 
 def _kept(spike: Spike, capture: Capture) -> Output:
-    return Output(capture.sha256, capture.size, spike.vault.keep(capture.kept(spike.masker)) if capture.size else None)
+    return Output(capture.sha256, capture.size, spike.kept.keep(capture.kept(spike.masker)) if capture.size else None)
 
 
 def _toolchain_works(spike: Spike) -> bool:

@@ -6,7 +6,7 @@ from typing import Literal, get_args, get_origin
 
 from spike.model.pin import Pin
 from spike.model.records import EVENTS, Stamp
-from spike.model.shape import FORMAT, is_required
+from spike.model.shape import FORMAT, is_required, key_of
 from spike.rules.judge import Verdict
 
 SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
@@ -25,7 +25,7 @@ def schema_of(kind):
     if types.NoneType in arguments:
         return {"anyOf": [schema_of(arguments[0]), {"type": "null"}]}
     fields = dataclasses.fields(kind)
-    properties = {field.name: schema_of(field.type) for field in fields}
+    properties = {key_of(field): schema_of(field.type) for field in fields}
     return {
         "type": "object",
         "required": [field.name for field in fields if is_required(field)],

@@ -56,7 +56,7 @@ def test_globs(glob, matches, misses):
         ("production", ["latest.py", "pkg/testing.py", "words.txt", "src/pkg/prompt.md", "pkg/docs/render.py"]),
         ("docs", ["README", "NOTES.md", "docs/conf.py", "src/README.md", ".gitignore"]),
         ("test", ["pkg/tests/data.json", "pkg/test_a.py"]),
-        ("oracle", ["conftest.py", "tests/conftest.py"]),
+        ("config", ["conftest.py", "tests/conftest.py"]),
     ],
 )
 def test_kinds_of_file(kind, paths):

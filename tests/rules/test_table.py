@@ -194,7 +194,7 @@ def test_the_judge_never_ships_with_a_fact_missing():
     ("new", "kind", "steers"),
     [
         ('[project]\nversion = "2"\n[tool.pytest.ini_options]\nx = 1\n', "production", False),
-        ('[project]\nversion = "1"\n[tool.pytest.ini_options]\nx = 2\n', "oracle", True),
+        ('[project]\nversion = "1"\n[tool.pytest.ini_options]\nx = 2\n', "config", True),
         ('[project]\nversion = "2"\n', "production", True),
     ],
 )

@@ -28,14 +28,14 @@ class Project:
 
 @frozen
 class Site:
-    root: Path  # the room's copy of the work tree; it is filled before `furnish` is called
+    root: Path  # the room's copy of the work tree; it is filled before `set_up` is called
     scratch: Path  # beside it; kept for the room's whole life
     pin: Pin
     variables: dict[str, str]
 
 
 @frozen
-class Furnishing:
+class RoomSetup:
     program: str
     variables: dict[str, str] = field(default_factory=dict)
     keep: tuple[str, ...] = ()  # gitignore patterns: what tidying the room between runs must leave
@@ -56,7 +56,7 @@ class Ecosystem(Protocol):
     def places(self) -> dict[str, str]:
         """Its folders, with the placeholders that stand for them in evidence."""
 
-    def furnish(self, site: Site) -> Furnishing:
+    def set_up(self, site: Site) -> RoomSetup:
         """Called each time the room takes another tree, before any build."""
 
     def vet(self, site: Site, results: Results, on_base: bool) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from spike.model.errors import CannotRun
 from spike.model.pin import Toolchain
 from spike.model.runs import Results
-from spike.room.ecosystems import Furnishing, Project, Site
+from spike.room.ecosystems import Project, RoomSetup, Site
 from spike.room.ecosystems.programs import ask, files_named, find_program, first_on_path, note_paths_into
 
 OLDEST = (1, 20)
@@ -17,12 +17,12 @@ class Go:
         self.places: dict[str, str] = {}
         self._manifests: list[Path] = []
 
-    def furnish(self, site: Site) -> Furnishing:
+    def set_up(self, site: Site) -> RoomSetup:
         self._manifests = list(files_named(site.root, ["go.mod", "go.work"]))
         variables = first_on_path(self.program, site)
         if not any(site.variables.get(name) for name in ("GOCACHE", "XDG_CACHE_HOME", "HOME")):
             variables["GOCACHE"] = str(site.scratch / "go-cache")
-        return Furnishing(self.program, variables)
+        return RoomSetup(self.program, variables)
 
     def vet(self, site: Site, results: Results, on_base: bool) -> None:
         note_paths_into(self._root, self._manifests, results)

@@ -5,7 +5,7 @@ from pathlib import Path
 from spike.model.errors import CannotRun
 from spike.model.pin import Toolchain
 from spike.model.runs import Results
-from spike.room.ecosystems import Furnishing, Project, Site
+from spike.room.ecosystems import Project, RoomSetup, Site
 from spike.room.ecosystems.node_modules import NAME, lend_node_modules
 from spike.room.ecosystems.programs import ask, find_program, first_on_path
 from spike.runners import jest, vitest
@@ -21,9 +21,9 @@ class Node:
         self.program, self.toolchain, self._root = program, toolchain, root
         self.places: dict[str, str] = {}
 
-    def furnish(self, site: Site) -> Furnishing:
+    def set_up(self, site: Site) -> RoomSetup:
         lend_node_modules(self._root, site)
-        return Furnishing(self.program, first_on_path(self.program, site), keep=(NAME,))
+        return RoomSetup(self.program, first_on_path(self.program, site), keep=(NAME,))
 
     def vet(self, site: Site, results: Results, on_base: bool) -> None:
         homes = tuple(f"{folder}/" for folder in (site.root, self._root) if folder)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from spike.model.pin import Toolchain
 from spike.model.runs import Results
-from spike.room.ecosystems import Furnishing, Project, Site
+from spike.room.ecosystems import Project, RoomSetup, Site
 from spike.room.ecosystems.node_modules import NAME, lend_node_modules
 
 
@@ -16,9 +16,9 @@ class Plain:
         self.toolchain = Toolchain("shell", platform=f"{sys.platform}-{os.uname().machine}")
         self.places: dict[str, str] = {}
 
-    def furnish(self, site: Site) -> Furnishing:
+    def set_up(self, site: Site) -> RoomSetup:
         lend_node_modules(self._root, site)
-        return Furnishing(self.program, keep=(NAME,))
+        return RoomSetup(self.program, keep=(NAME,))
 
     def vet(self, site: Site, results: Results, on_base: bool) -> None:
         """A report does not say where code was loaded from."""

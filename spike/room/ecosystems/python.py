@@ -10,7 +10,7 @@ from pathlib import Path
 from spike.model.errors import CannotRun
 from spike.model.masking import ENVIRONMENT, INTERPRETER
 from spike.model.runs import Results
-from spike.room.ecosystems import Furnishing, Project, Site
+from spike.room.ecosystems import Project, RoomSetup, Site
 from spike.room.ecosystems.python_install import Installation
 from spike.room.ecosystems.python_venv import build_venv
 from spike.runners.probe_events import PROBES
@@ -27,7 +27,7 @@ class Python:
         self.toolchain = installation.toolchain()
         self.places = {installation.prefix: ENVIRONMENT, installation.base_prefix: INTERPRETER}
 
-    def furnish(self, site: Site) -> Furnishing:
+    def set_up(self, site: Site) -> RoomSetup:
         venv = site.scratch / "venv"
         wrote = build_venv(venv, self._installation, site)
         roots = [str(site.root / folder) for folder in site.pin.toolchain.source_roots]
@@ -39,7 +39,7 @@ class Python:
             "PYTHONDONTWRITEBYTECODE": "",
             "PYTHONPYCACHEPREFIX": "",
         }
-        return Furnishing(str(venv / "bin/python"), variables, keep=("__pycache__",), traces_lines=True, wrote=wrote)
+        return RoomSetup(str(venv / "bin/python"), variables, keep=("__pycache__",), traces_lines=True, wrote=wrote)
 
     def vet(self, site: Site, results: Results, on_base: bool) -> None:
         if on_base and results.modules:

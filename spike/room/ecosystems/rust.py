@@ -7,7 +7,7 @@ from pathlib import Path
 
 from spike.model.pin import Toolchain
 from spike.model.runs import Results
-from spike.room.ecosystems import Furnishing, Project, Site
+from spike.room.ecosystems import Project, RoomSetup, Site
 from spike.room.ecosystems.programs import ask, files_named, find_program, first_on_path, note_paths_into
 from spike.runners.cargo import HOST, rustup_homes
 from spike.runners.staging import text_of
@@ -20,7 +20,7 @@ class Rust:
         self.places: dict[str, str] = {}
         self._manifests: list[Path] = []
 
-    def furnish(self, site: Site) -> Furnishing:
+    def set_up(self, site: Site) -> RoomSetup:
         target = site.scratch / "target"
         self._manifests = list(files_named(site.root, ["Cargo.toml"]))
         if self._root and not target.exists():
@@ -36,7 +36,7 @@ class Rust:
             HOST: self.toolchain.platform,
         }
         variables |= rustup_homes(self.program, site.variables) | first_on_path(self.program, site)
-        return Furnishing(self.program, variables)
+        return RoomSetup(self.program, variables)
 
     def vet(self, site: Site, results: Results, on_base: bool) -> None:
         note_paths_into(self._root, self._manifests, results)
