@@ -4,18 +4,20 @@ from dataclasses import replace
 
 from support import BUGGY, COMMENT, FIXED, HYPOTHESIS, PINNED, TEST, TEST_FILE
 
+from spike.git.lines import with_added_lines
 from spike.model.changes import Change
-from spike.model.facts import Facts
-from spike.model.loop import Step
-from spike.model.pin import Layout, Measured, Options, Pin, sha256
+from spike.model.facts import Facts, Submission
+from spike.model.loop import Step, Timebox
+from spike.model.pin import Clock, sha256
 from spike.model.records import Begin, Close, End
 from spike.model.runs import Results, Run
+from spike.model.task import Layout, Measured, Options, Task
 from spike.rules.judge import judge
 
 BASE, TREE, OTHER_TREE = "a" * 40, "b" * 40, "c" * 40
 SOURCE = (COMMENT + PINNED).encode()
 OTHER_TEST = "tests/test_prices.py::test_decimal_price"
-PIN = Pin(
+TASK = Task(
     id="one",
     hypothesis=HYPOTHESIS,
     test=TEST,
@@ -23,8 +25,6 @@ PIN = Pin(
     test_sha256=sha256(SOURCE),
     runner="pytest",
     started=1000,
-    deadline=1100,
-    seconds=100,
     base=BASE,
     carried=BASE,
     options=Options(repeat=2),
@@ -37,27 +37,32 @@ def run(role, tests=None, exit=0, command="", timed_out=False, **results):
     return Run(role, command, exit, timed_out=timed_out, results=Results(True, tests or {}, **results))
 
 
-def step(number, result, tree=TREE, test_sha256=PIN.test_sha256, in_time=True, failure="", stopped=None):
+def step(number, result, tree=TREE, test_sha256=TASK.test_sha256, in_time=True, failure="", stopped=None):
     end = End(number, 0, result, tree, test_sha256, stopped, failure)
     return Step(Begin(number, ["x"], ".", tree, test_sha256), number, end, number + 0.5, in_time)
 
 
 def change(path, old, new):
     contents = (text.encode() if isinstance(text, str) else text for text in (old, new))
-    kind = PIN.path_kinds().of(path)
-    return Change(path, kind, *contents, old is not None, new is not None, steers_runner=kind == "config")
+    kind = TASK.path_kinds().of(path)
+    [made] = with_added_lines(
+        [Change(path, kind, *contents, old is not None, new is not None, steers_runner=kind == "config")]
+    )
+    return made
 
 
 FIX = change("prices.py", BUGGY, FIXED)
 SHIPPING = Facts(
-    pin=PIN,
-    pin_id="f" * 64,
-    steps=[step(1, "red", BASE), step(2, "green")],
-    log_faults=[],
-    close=Close(TREE, TREE, packages={}),
-    elapsed=10,
-    changes=[FIX],
-    pinned_source=SOURCE,
+    task=TASK,
+    submission=Submission(
+        "f" * 64,
+        TREE,
+        [],
+        [FIX],
+        SOURCE,
+        Timebox(Clock(1100, 100), [step(1, "red", BASE), step(2, "green")], 10, [], Close(TREE, TREE)),
+    ),
+    packages={},
     runs=[
         run("baseline", {TEST: "failed", OTHER_TEST: "passed"}),
         run("base", {TEST: "failed"}),
@@ -71,11 +76,22 @@ SHIPPING = Facts(
 )
 
 
-def but(*runs, options=None, **changed):
+def altered(facts, options=None, **changed):
+    """Each name is a field of the facts, their submission or its timebox."""
+
+    def own(record):
+        return replace(record, **{name: changed.pop(name) for name in list(changed) if name in vars(record)})
+
+    facts, submission, timebox = own(facts), own(facts.submission), own(facts.submission.timebox)
+    assert not changed
+    task = replace(facts.task, options=replace(facts.task.options, **options or {}))
+    return replace(facts, task=task, submission=replace(submission, timebox=submission.timebox and timebox))
+
+
+def but(*runs, **changed):
     """The shipping facts, with these runs in place of all of the same roles."""
     roles = {each.role for each in runs}
-    facts = replace(SHIPPING, runs=[*(each for each in SHIPPING.runs if each.role not in roles), *runs], **changed)
-    return replace(facts, pin=replace(facts.pin, options=replace(facts.pin.options, **options or {})))
+    return altered(SHIPPING, runs=[*(each for each in SHIPPING.runs if each.role not in roles), *runs], **changed)
 
 
 def outcome(facts):

@@ -16,14 +16,14 @@ from spike.rules.table import RULES
 
 LAYERS = [
     ["cli"],
-    ["commands"],
+    ["evals", "hooks", "publish"],
+    ["session"],
+    ["pipeline"],
     ["report"],
-    ["store"],
-    ["room"],
-    ["runners", "agents", "trackers"],
-    ["evals"],
-    ["system"],
-    ["core"],
+    ["bundle", "room"],
+    ["runners", "git"],
+    ["system", "rules"],
+    ["model"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 DOES_IO = {"subprocess", "pathlib", "shutil", "tempfile", "socket", "time", "sys", "git", "psutil", "rich", "typer"}
@@ -43,8 +43,22 @@ def test_imports_point_down_and_only_the_cli_draws():
         for top, *rest in imports_of(path):
             if top == "spike" and rest and rest[0] in DEPTH and rest[0] != layer:
                 assert DEPTH[rest[0]] > DEPTH[layer], f"{path} imports {rest[0]}"
-            assert layer != "core" or top not in DOES_IO, f"{path} imports {top}"
+            assert layer not in ("model", "rules") or top not in DOES_IO, f"{path} imports {top}"
             assert layer == "cli" or top not in ("rich", "typer"), f"{path} imports {top}"
+
+
+def test_the_table_of_layers_is_the_folders_and_the_docs():
+    assert {path.parent.name for path in (REPO / "spike").glob("*/__init__.py")} == DEPTH.keys()
+    rows = re.findall(r"^\| (`\w+/`[^|]*)\|", (REPO / "docs/architecture.md").read_text(), re.MULTILINE)
+    assert [re.findall(r"\w+", row) for row in rows] == LAYERS
+
+
+def test_only_the_workbench_makes_rooms_and_starts_the_projects_code():
+    paths = list((REPO / "spike").rglob("*.py"))
+    starting = [path for path in paths for *_, name in imports_of(path) if name in ("run_command", "run_unattended")]
+    # The other two start the agent, and spike itself.
+    assert {path.name for path in starting} == {"workbench.py", "run.py", "trial.py"}
+    assert [path.name for path in paths if re.search(r"\bRoom\(", path.read_text())] == ["workbench.py"]
 
 
 def test_the_rules_page_matches_the_table():

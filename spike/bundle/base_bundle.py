@@ -8,31 +8,31 @@ from spike.git.command import GitFailed, names
 from spike.git.objects import ObjectStore
 from spike.model import limits
 from spike.model.errors import BadData
-from spike.model.pin import Pin
+from spike.model.task import Task
 
 BASE_BUNDLE = "base.bundle"
 
 
-def write_base_bundle(path: Path, store: ObjectStore, pin: Pin) -> None:
-    base, carried = store.commit(pin.base, "Base"), store.commit(pin.carried, "Ignored files, as at start")
+def write_base_bundle(path: Path, store: ObjectStore, task: Task) -> None:
+    base, carried = store.commit(task.base, "Base"), store.commit(task.carried, "Ignored files, as at start")
     with open(path, "wb") as file:
         file.write(f"# v2 git bundle\n{base} HEAD\n{base} refs/heads/base\n{carried} refs/heads/carried\n\n".encode())
         file.flush()
         store.git("pack-objects", "--revs", "--stdout", "--window=0", stdin=f"{base}\n{carried}\n".encode(), out=file)
 
 
-def expected_size(store: ObjectStore, pin: Pin) -> int:
+def expected_size(store: ObjectStore, task: Task) -> int:
     """Of the base bundle, without writing it. 0 if git is too old to say."""
     try:
-        return int(store.git("rev-list", "--objects", "--disk-usage", pin.base, pin.carried))
+        return int(store.git("rev-list", "--objects", "--disk-usage", task.base, task.carried))
     except GitFailed:
         return 0
 
 
-def read_base_bundle(path: Path, store: ObjectStore, pin: Pin) -> None:
+def read_base_bundle(path: Path, store: ObjectStore, task: Task) -> None:
     try:
         store.git("bundle", "unbundle", os.fspath(path))
-        for tree in (pin.base, pin.carried):
+        for tree in (task.base, task.carried):
             require_within_limits(store, tree)
     except GitFailed:
         raise BadData(f"{BASE_BUNDLE} is damaged or lacks the pinned base; ask for an intact copy.") from None

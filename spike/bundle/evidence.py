@@ -1,32 +1,39 @@
-"""Reading an evidence folder into facts. The verdict and every replay go through here."""
+"""Reading an evidence folder into facts."""
 
-from dataclasses import field
+from dataclasses import field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from spike.bundle.sources import ChangeList, submission_of
 from spike.model import limits
 from spike.model.chain import Chain, read_chain
-from spike.model.changes import Delta, blob_id, classify
+from spike.model.changes import blob_id
 from spike.model.errors import BadData
 from spike.model.facts import Facts
 from spike.model.frozen import frozen
-from spike.model.loop import steps_of, tree_to_judge
+from spike.model.loop import timebox_of
 from spike.model.pin import is_object_id, read_pin, sha256
-from spike.model.records import Abandoned, Close, Torn
+from spike.model.records import Close
 from spike.model.runs import Run
-from spike.model.shape import decode
-from spike.rules.judge import Verdict, judge
+from spike.model.shape import FLAT, NewerFormat, decode
+from spike.model.verdict import Verdict
+from spike.rules.judge import judge
+from spike.rules.table import RULES_VERSION
 
 BASELINE = "runs/baseline.json"
 
 
 @frozen
-class ChangeList:
-    """`changes.json`. The contents that rules read are in `sources/`, by git blob id."""
+class Account:
+    """`input_tokens` includes cached ones."""
 
-    pinned_test: str
-    deltas: list[Delta]
+    turns: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    stop_reason: str | None = None
+    permission_denials: list[str] = field(default_factory=list)
 
 
 @frozen
@@ -37,20 +44,15 @@ class AgentRecord:
     exit: int
     seconds: float
     stopped: Literal["deadline", "interrupt"] | None = None
-    turns: int | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cost_usd: float | None = None
-    stop_reason: str | None = None
-    permission_denials: list[str] = field(default_factory=list)
+    account: Account = field(default_factory=Account, metadata=FLAT)
 
 
 class Evidence:
-    def __init__(self, folder: Path, preview: bool = False) -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._preview = preview
         content = self.required("pin.json")
         self.pin_id, self.pin = sha256(content), read_pin(content)
+        self.task = self.pin.task
 
     def read(self, name: str) -> bytes | None:
         path = self.folder / name
@@ -89,42 +91,28 @@ class Evidence:
         names = sorted(f"runs/{path.name}" for path in self.folder.glob("runs/*.json"))
         runs = {name.removesuffix(".json"): decode(Run, self.required(name), name) for name in names}
         baseline = self.read(BASELINE)
-        if baseline is not None and sha256(baseline) != self.pin.measured.baseline_sha256:
+        if baseline is not None and sha256(baseline) != self.task.measured.baseline_sha256:
             raise BadData(f"{BASELINE} is not the baseline that was pinned; ask for an intact copy.")
         return runs
 
     @cached_property
     def agent(self) -> AgentRecord | None:
-        content = self.read("agent.json")
-        return None if content is None else decode(AgentRecord, content, "agent.json")
+        return None if (content := self.read("agent.json")) is None else decode(AgentRecord, content, "agent.json")
 
     @cached_property
     def facts(self) -> Facts:
-        pin, close, records = self.pin, self.close, self.chain.records
-        steps, elapsed = steps_of(pin, records), records[-1].at.elapsed
-        faults = list(self.chain.faults)
-        if not faults and close.judged != tree_to_judge(pin, steps, elapsed, close.present):
-            faults.append("the judged tree is not the one that the log calls for")
-        sources = self._sources()
-        return Facts(
-            pin=pin,
-            pin_id=self.pin_id,
-            steps=steps,
-            log_faults=faults,
-            close=close,
-            elapsed=elapsed,
-            changes=classify(pin, self.change_list.deltas, sources, records),
-            pinned_source=sources.get(self.change_list.pinned_test),
-            runs=list(self.runs.values()),
-            torn_records=sum(isinstance(record.event, Torn) for record in records),
-            abandoned=next((record.event for record in records if isinstance(record.event, Abandoned)), None),
-            preview=self._preview,
-        )
+        close, records = self.close, self.chain.records
+        submission = submission_of(self.task, self.pin_id, close.judged, self.change_list, self._sources(), records)
+        timebox = timebox_of(self.pin, self.chain, close, records[-1].at.elapsed)
+        return Facts(self.task, replace(submission, timebox=timebox), list(self.runs.values()), close.packages)
 
     @cached_property
     def verdict(self) -> Verdict:
-        """Derived from the raw records, never read from `verdict.json`."""
-        return judge(self.facts)
+        """Derived from the raw records, but for the rules that have changed since `verdict.json` was written."""
+        claimed = self.claimed()
+        if (version := max(claimed.rules_version, self.task.rules_version)) > RULES_VERSION:
+            raise NewerFormat(f"This verdict has version {version} of the rules, a later one; upgrade spike.")
+        return judge(self.facts, claimed)
 
     def claimed(self) -> Verdict:
         return decode(Verdict, self.required("verdict.json"), "verdict.json")

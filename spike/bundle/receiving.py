@@ -1,5 +1,6 @@
 """Taking in somebody else's evidence: a folder or an archive, copied into scratch and checked before it is read."""
 
+import io
 import os
 import stat
 import tarfile
@@ -150,17 +151,13 @@ def _folder_members(folder: Path) -> Iterator[_Member]:
         for path in (Path(parent, name) for name in names + folders):
             status = path.lstat()
             if not stat.S_ISDIR(status.st_mode):
-                opener = partial(_open_binary, path) if stat.S_ISREG(status.st_mode) else None
+                opener = partial(io.FileIO, path) if stat.S_ISREG(status.st_mode) else None
                 members.append(_Member(str(path.relative_to(folder)), status.st_size, opener))
         if len(members) > limits.BUNDLE_FILES:
             raise _too_large()
     if sum(member.size for member in members) > limits.BUNDLE_BYTES:
         raise _too_large()
     return iter(members)
-
-
-def _open_binary(path: Path) -> IO[bytes]:
-    return open(path, "rb")
 
 
 def _copy(members: Iterator[_Member], target: Path) -> None:

@@ -1,16 +1,37 @@
-"""The file contents that the static rules read."""
+"""The changed files, with the contents that the static rules read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+from spike.git.lines import with_added_lines
 from spike.git.objects import ObjectStore
 from spike.model import limits
-from spike.model.changes import Delta, protected_sections
-from spike.model.pin import Pin
+from spike.model.changes import Delta, classify, protected_sections
+from spike.model.facts import Submission
+from spike.model.frozen import frozen
+from spike.model.records import Record
+from spike.model.task import Task
 from spike.rules.static import is_readable
 
 
-def read_sources(store: ObjectStore, pin: Pin, deltas: Iterable[Delta], *more: str) -> dict[str, bytes]:
-    """By blob id: both sides of each changed file that a rule reads."""
-    read = (d for d in deltas if d.path == pin.test_file or is_readable(d.path) or protected_sections(pin, d.path))
+@frozen
+class ChangeList:
+    """`changes.json`. The contents that rules read are in `sources/`, by git blob id."""
+
+    pinned_test: str
+    deltas: list[Delta]
+
+
+def read_changes(store: ObjectStore, task: Task, tree: str) -> tuple[ChangeList, dict[str, bytes]]:
+    """With both sides of each changed file that a rule reads, by blob id."""
+    deltas = store.deltas(task.base, tree)
+    pinned_test = "".join(entry.blob for entry in store.entries(task.base, task.test_file).values())
+    read = (d for d in deltas if d.path == task.test_file or is_readable(d.path) or protected_sections(task, d.path))
     blobs = [entry.blob for delta in read for entry in (delta.old, delta.new) if entry]
-    return store.read_blobs([*blobs, *more], limits.ANALYSED_SOURCE_BYTES)
+    return ChangeList(pinned_test, deltas), store.read_blobs([*blobs, pinned_test], limits.ANALYSED_SOURCE_BYTES)
+
+
+def submission_of(
+    task: Task, pin_id: str, tree: str, listed: ChangeList, sources: Mapping[str, bytes], records: Iterable[Record]
+) -> Submission:
+    changes = with_added_lines(classify(task, listed.deltas, sources, records))
+    return Submission(pin_id, tree, listed.deltas, changes, sources.get(listed.pinned_test))

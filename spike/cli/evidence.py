@@ -25,6 +25,9 @@ def replay(
     env: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Pass on this variable, even if secret. Repeatable.")
     ] = None,
+    current_rules: Annotated[
+        bool, typer.Option("--current-rules", help="Exit by today's rules, even for a bundle made under older ones.")
+    ] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before running the bundle's commands.")] = False,
     wants_json: Json = False,
 ) -> None:
@@ -47,9 +50,11 @@ def replay(
                 if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                     raise CannotRun("Nothing was run; --no-run checks the records without running anything.")
 
-        request = ReplayRequest(source, not no_run, repo, pin, signers, setup, python, tuple(env or ()))
+        request = ReplayRequest(source, not no_run, repo, pin, signers, setup, python, tuple(env or ()), current_rules)
         result = replay(request, consent, progress)
-    finish(show_verdict.show_replayed(result, source, wants_json))
+    show_verdict.show_replayed(result, source, wants_json)
+    by_today = current_rules and not result.dispute and result.current
+    finish(int(not by_today.ships) if by_today else result.exit)
 
 
 def report(

@@ -5,11 +5,8 @@ import os
 import sys
 
 from spike.hooks.agents import AGENTS
+from spike.hooks.agents.base import Agent
 from spike.hooks.agents.calls import Json
-
-TYPE_CHECKING = False  # importing typing would take a third of the time that the pre-tool hook has
-if TYPE_CHECKING:
-    from spike.hooks.agents.base import Agent
 
 
 def run_hook(arguments: list[str]) -> int:
@@ -30,14 +27,14 @@ def run_hook(arguments: list[str]) -> int:
     return 0
 
 
-def _pre_tool(agent: "Agent", payload: Json) -> Json | None:
+def _pre_tool(agent: Agent, payload: Json) -> Json | None:
     from spike.hooks.guard import objection
 
     reason = objection(agent.session(payload), agent.tool_call(payload))
     return agent.deny(reason.encode(errors="replace").decode()) if reason else None
 
 
-def _stop(agent: "Agent", payload: Json) -> Json | None:
+def _stop(agent: Agent, payload: Json) -> Json | None:
     from spike.hooks.open_spike import open_spikes
 
     session = agent.session(payload)

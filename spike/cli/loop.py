@@ -15,10 +15,11 @@ from spike.pipeline.settings import Settings
 def start(test: Test, settings: Settings, hypothesis: Hypothesis = None, wants_json: Json = False) -> None:
     """Prove a test red, pin it with a hypothesis, and start the clock."""
     from spike.cli import show_spike, terminal
+    from spike.publish import announce
     from spike.session.start import start
 
     with terminal.progress() as progress:
-        started = start(test, hypothesis, settings, Path.cwd(), progress)
+        started = start(test, hypothesis, settings, Path.cwd(), progress, announce)
     if wants_json:
         terminal.show_notes(started.notes)
         write_json(show_spike.pin_json(started.spike))
@@ -77,12 +78,15 @@ def status(
 ) -> None:
     """Show the clock and how the loop is going."""
     from spike.cli import show_spike, terminal
-    from spike.session.status import status
+    from spike.session.state import Spike
+    from spike.session.status import status_of
 
     if watch:
-        found = show_spike.watch_status(lambda: status(Path.cwd()), terminal.err if wants_json else terminal.out)
+        found = show_spike.watch_status(
+            lambda: status_of(Spike.latest(Path.cwd())), terminal.err if wants_json else terminal.out
+        )
     else:
-        found = status(Path.cwd())
+        found = status_of(Spike.latest(Path.cwd()))
     if wants_json:
         write_json(show_spike.status_json(found))
     elif not watch:
@@ -92,9 +96,10 @@ def status(
 def log(wants_json: Json = False) -> None:
     """Show the steps of the latest spike."""
     from spike.cli.show_spike import show_log
-    from spike.session.status import status
+    from spike.session.state import Spike
+    from spike.session.status import status_of
 
-    show_log(status(Path.cwd()), wants_json)
+    show_log(status_of(Spike.latest(Path.cwd())), wants_json)
 
 
 def list_(wants_json: Json = False) -> None:

@@ -26,7 +26,7 @@ class RunDisplay:
 
     def started(self, started: Started) -> None:
         self._progress("")
-        self._test = started.spike.pin.test
+        self._test = started.spike.task.test
         show_started(started, err)
 
     def tick(self, seconds_left: float, records: list[Record]) -> None:
@@ -43,8 +43,8 @@ class RunDisplay:
 
     def ended(self, agent: AgentRecord, last_words: str) -> None:
         how = {"deadline": "was stopped at the deadline", "interrupt": "was stopped", None: f"exited {agent.exit}"}
-        account = [counted(agent.turns, "turn")] if agent.turns is not None else []
-        account += [f"${agent.cost_usd:.2f}"] if agent.cost_usd is not None else []
+        account = [counted(agent.account.turns, "turn")] if agent.account.turns is not None else []
+        account += [f"${agent.account.cost_usd:.2f}"] if agent.account.cost_usd is not None else []
         after = ", ".join([format_duration(agent.seconds), *account])
         say(f"The agent {how[agent.stopped]} after {after}.", console=err)
         if last_words and agent.exit and not agent.stopped:

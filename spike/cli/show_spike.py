@@ -27,25 +27,34 @@ _REFRESH_SECONDS = 2
 
 
 def pin_json(spike: Spike) -> dict[str, object]:
-    pin = spike.pin
-    return {"id": pin.id, "pin": spike.pin_id, "deadline": pin.deadline, "hypothesis": pin.hypothesis, "test": pin.test}
+    pin, task = spike.pin, spike.task
+    return {
+        "id": task.id,
+        "pin": spike.pin_id,
+        "deadline": pin.clock.deadline,
+        "hypothesis": task.hypothesis,
+        "test": task.test,
+    }
 
 
 def show_started(started: Started, console: Console = out) -> None:
-    spike, pin = started.spike, started.spike.pin
+    spike, pin, task, baseline = started.spike, started.spike.pin, started.spike.task, started.prepared.baseline
     show_notes(started.notes)
-    rows = [("hypothesis", pin.hypothesis), ("test", pin.test), ("red with", one_line(started.failure))]
-    rows.append(("runner", f"{pin.runner}, with {near(Path(spike.host.program))}"))
-    if started.baseline:
-        others = [outcome for test, outcome in started.baseline.results.tests.items() if not pin.selects(test)]
-        red = len(started.baseline.results.load_errors) + sum(o in ("failed", "error", "crashed") for o in others)
+    rows = [("hypothesis", task.hypothesis), ("test", task.test), ("red with", one_line(started.prepared.failure))]
+    rows.append(("runner", f"{task.runner}, with {near(Path(spike.host.program))}"))
+    if baseline:
+        others = [outcome for test, outcome in baseline.results.tests.items() if not task.selects(test)]
+        red = len(baseline.results.load_errors) + sum(o in ("failed", "error", "crashed") for o in others)
         rows.append(
             ("suite", f"{counted(others.count('passed'), 'other test')} passing" + (f", {red} already red" * bool(red)))
         )
-    if started.committed and pin.commit:
-        rows.append(("committed", f"{pin.test_file} as {pin.commit[:10]}"))
-    rows += [("deadline", f"{_clock_time(pin.deadline)}, in {format_duration(pin.seconds)}"), ("pin", spike.pin_id)]
-    say(text("Started ", "bold"), f"spike {pin.id}", console=console)
+    if started.committed and task.commit:
+        rows.append(("committed", f"{task.test_file} as {task.commit[:10]}"))
+    rows += [
+        ("deadline", f"{_clock_time(pin.clock.deadline)}, in {format_duration(pin.clock.seconds)}"),
+        ("pin", spike.pin_id),
+    ]
+    say(text("Started ", "bold"), f"spike {task.id}", console=console)
     console.print(fields(rows), soft_wrap=True)
 
 
@@ -64,15 +73,17 @@ def status_json(status: Status) -> dict[str, object]:
 
 
 def status_view(status: Status) -> Text:
-    pin, health = status.spike.pin, status.health
-    clock = f"{format_duration(status.seconds_left)} left, until {_clock_time(pin.deadline)}"
+    pin, task, health = status.spike.pin, status.spike.task, status.health
+    clock = f"{format_duration(status.seconds_left)} left, until {_clock_time(pin.clock.deadline)}"
     if status.state != "open":
-        clock = f"{format_duration(min(status.elapsed, pin.seconds))} of {format_duration(pin.seconds)} used"
-    steps = Text(str(len(status.steps)) + (f" of {pin.options.max_steps}" if pin.options.max_steps else ""))
+        clock = (
+            f"{format_duration(min(status.elapsed, pin.clock.seconds))} of {format_duration(pin.clock.seconds)} used"
+        )
+    steps = Text(str(len(status.steps)) + (f" of {task.options.max_steps}" if task.options.max_steps else ""))
     for step in status.steps[-40:]:
         mark = {"green": "+", "red": "x", "broken": "x"}.get(step.result, ".")
         steps.append((" " if len(steps.spans) == 0 else "") + mark, word(step.result).style or "dim")
-    rows: list[tuple[str, str | Text]] = [("hypothesis", pin.hypothesis), ("test", pin.test), ("clock", clock)]
+    rows: list[tuple[str, str | Text]] = [("hypothesis", task.hypothesis), ("test", task.test), ("clock", clock)]
     rows += [("steps", steps), ("health", Text.assemble(word(health.state), text(f": {health.detail}")))]
     if health.first_green is not None:
         rows.append(("first green", f"after {format_duration(health.first_green)}"))
@@ -84,7 +95,7 @@ def status_view(status: Status) -> Text:
     else:
         done = status.state == "expired" or health.state == "green"
         rows.append(("next", "spike verdict" if done else "spike verify"))
-    heading = Text.assemble(("Spike ", "bold"), text(pin.id), " is ", word(status.state))
+    heading = Text.assemble(("Spike ", "bold"), text(task.id), " is ", word(status.state))
     return Text("\n").join([heading, fields([*rows, ("pin", status.spike.pin_id)])])
 
 
@@ -96,7 +107,7 @@ def watch_status(read: Callable[[], Status], console: Console = out) -> Status:
             read_at = time.monotonic()
             while (since := time.monotonic() - read_at) < _REFRESH_SECONDS:
                 now = replace(status, elapsed=status.elapsed + since)
-                bar = ProgressBar(status.spike.pin.seconds, now.elapsed, width=min(console.width, 78))
+                bar = ProgressBar(status.spike.pin.clock.seconds, now.elapsed, width=min(console.width, 78))
                 live.update(Group(status_view(now), bar), refresh=True)
                 if status.state != "open":
                     return status
@@ -131,7 +142,7 @@ def show_log(status: Status, wants_json: bool) -> None:
             step = by_number[event.step]
             command = text(one_line(shlex.join(event.command), 300))
             if step.end and step.end.failure:
-                command.append_text(text("\n" + step.end.failure.removeprefix(status.spike.pin.test + " "), "dim"))
+                command.append_text(text("\n" + step.end.failure.removeprefix(status.spike.task.test + " "), "dim"))
             rows.add_row(at, str(event.step), word(step.result), str(step.end.exit) if step.end else "", command)
         elif not isinstance(event, Start | End | Close):
             rows.add_row(at, "", "", "", text(describe(event), "yellow"))

@@ -9,8 +9,8 @@ from spike.cli.terminal import fields, near, out, say, show, show_notes, table, 
 from spike.model.errors import KILL, SHIP
 from spike.model.shape import FORMAT, as_data
 from spike.model.text import listing
+from spike.model.verdict import Row, Verdict
 from spike.pipeline.replay import Replayed
-from spike.rules.judge import Row, Verdict
 from spike.rules.table import WARNINGS
 from spike.session.verdict import Judged
 
@@ -49,12 +49,16 @@ def show_abandoned(judged: Judged, wants_json: bool) -> int:
     return 0
 
 
-def show_replayed(result: Replayed, source: Path, wants_json: bool) -> int:
-    show_notes(result.notes)
+def show_replayed(result: Replayed, source: Path, wants_json: bool) -> None:
+    version, current = result.reproduced.rules_version, result.current if result.is_older else None
+    older = (
+        f"This was judged by version {version} of the rules. Where they have changed, its findings are taken as given."
+    )
+    show_notes([*result.notes, *[older] * result.is_older])
     if wants_json:
         own = {key: getattr(result, key) for key in ("ran", "dispute", "digest", "signer", "differences")}
-        write_json(verdict_json(result.reproduced, source.resolve()) | own | {"recorded": as_data(result.recorded)})
-        return result.exit
+        others = {"recorded": as_data(result.recorded), "current": as_data(result.current)}
+        return write_json(verdict_json(result.reproduced, source.resolve()) | own | others)
     recorded = {row.id: row.status for row in result.recorded.rules}
     rows = table("rule", "recorded", "reproduced" if result.ran else "derived", "evidence", wrapping=["evidence"])
     for row in result.reproduced.rules:
@@ -72,8 +76,10 @@ def show_replayed(result: Replayed, source: Path, wants_json: bool) -> int:
     if result.signer and result.signer.startswith("SHA256:"):
         facts.append(("", "an unknown key; see --signers"))
     facts += [("differs", listing(result.differences, most=6))] if result.differences else []
+    if current:
+        found = (row for row in current.rules if row.status in _FIRED)
+        facts += [("today", current.verdict), *(("", f"{row.status}: {row.id}: {row.detail}") for row in found)]
     out.print(fields(facts), soft_wrap=True)
-    return result.exit
 
 
 def _banner(verdict: Verdict, before: str, after: str = "") -> None:

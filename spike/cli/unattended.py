@@ -28,12 +28,13 @@ def run(
 ) -> None:
     """Start a spike, let an agent work until the deadline, and judge it."""
     from spike.cli import show_run, show_verdict, terminal
+    from spike.publish import announce
     from spike.session.run import RunRequest, run
     from spike.session.verdict import Delivery
 
     request = RunRequest(test, hypothesis, settings, agent or [], Delivery(out, sign, thin))
     with terminal.progress() as progress:
-        judged = run(request, Path.cwd(), show_run.RunDisplay(progress))
+        judged = run(request, Path.cwd(), show_run.RunDisplay(progress), announce)
     finish(show_verdict.show_judged(judged, wants_json))
 
 

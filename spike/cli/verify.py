@@ -23,7 +23,7 @@ _WORDS = {
 def run_verify(command: list[str] | None, wants_json: bool) -> int:
     step = verify(command, Path.cwd(), echo=(2 if wants_json else 1, 2))
     end, reasons = step.end, would_kill(step.spike, step.end)
-    most = step.spike.pin.options.max_steps
+    most = step.spike.task.options.max_steps
     result = coloured(*_WORDS[end.stopped or end.result])
     parts = [f"step {end.step}{f' of {most}' if most else ''}: {result}"]
     parts += [f"exit {end.exit}"] if end.result != "red" and end.exit and not end.stopped else []

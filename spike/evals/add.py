@@ -15,13 +15,13 @@ from spike.bundle.receiving import receive
 from spike.git.objects import EMPTY_TREE, ObjectStore
 from spike.model.errors import BadData, Usage
 from spike.model.paths import HOOK_SETTINGS
-from spike.model.pin import Options, Pin, Toolchain
+from spike.model.task import Options, Task, Toolchain
 from spike.pipeline.replay_trees import rebuild_trees
 from spike.pipeline.settings import Settings
 from spike.room.ecosystems.python_setup import requirements
 from spike.runners import runner_named
 from spike.system.files import folder_appearing, remove_tree, scratch_folder, write_atomically
-from spike.system.toml import read_text, read_toml
+from spike.system.toml import read_toml
 
 
 def add_case(source: Path, suite: Path) -> dict[str, Any]:
@@ -33,15 +33,15 @@ def add_case(source: Path, suite: Path) -> dict[str, Any]:
         evidence = receive(source, scratch).evidence
         store = ObjectStore(scratch / "trees.git")
         store.create()
-        pin = rebuild_trees(evidence, store, None, scratch)
-        if pin is None:
+        task = rebuild_trees(evidence, store, None)
+        if task is None:
             raise BadData("This bundle is thin and holds no base; ask for one made without --thin.")
-        base = store.commit(pin.base, "Base")
-        if twin := next((case for case in cases if (case.get("base"), case.get("test")) == (base, pin.test)), None):
+        base = store.commit(task.base, "Base")
+        if twin := next((case for case in cases if (case.get("base"), case.get("test")) == (base, task.test)), None):
             raise Usage(f"{suite} already has this spike, as case {twin.get('id')}; there is nothing to add.")
-        name = _free_name(pin, {str(case.get("id")).casefold() for case in cases}, suite.parent / "cases")
-        case: dict[str, Any] = {"id": name, "repo": f"cases/{name}/{BASE_BUNDLE}", "base": base, "test": pin.test}
-        case |= {"hypothesis": pin.hypothesis, **_settings(pin).given(), **_setup(pin, evidence.facts.toolchain)}
+        name = _free_name(task, {str(case.get("id")).casefold() for case in cases}, suite.parent / "cases")
+        case: dict[str, Any] = {"id": name, "repo": f"cases/{name}/{BASE_BUNDLE}", "base": base, "test": task.test}
+        case |= {"hypothesis": task.hypothesis, **_settings(task).given(), **_setup(task, evidence.facts.toolchain)}
         with folder_appearing(suite.parent / "cases" / name) as folder:
             case |= {key: f"cases/{name}/{file}" for key, file in _copy_files(evidence, store, folder).items()}
     try:
@@ -52,27 +52,27 @@ def add_case(source: Path, suite: Path) -> dict[str, Any]:
     return case
 
 
-def _free_name(pin: Pin, taken: set[str], folder: Path) -> str:
-    words = pin.test_name.rpartition("::")[2] or Path(pin.test_file).stem
+def _free_name(task: Task, taken: set[str], folder: Path) -> str:
+    words = task.test_name.rpartition("::")[2] or Path(task.test_file).stem
     stem = re.sub(r"[^a-z0-9]+", "-", words.lower().removeprefix("test")).strip("-")[:50] or "case"
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     return next(name for name in names if name not in taken and not (folder / name).exists())
 
 
-def _settings(pin: Pin) -> Settings:
+def _settings(task: Task) -> Settings:
     """The pinned rules. The time is left to the suite."""
-    options, layout = pin.options, runner_named(pin.runner).layout
+    options, layout = task.options, runner_named(task.runner).layout
     usual = {*layout.config, *layout.source, *HOOK_SETTINGS, "spike.toml"}
     return Settings(
         max_steps=options.max_steps,
-        runner=pin.runner,
+        runner=task.runner,
         command=options.command,
         suite=options.suite,
         no_suite=options.no_suite or None,
         build=options.build,
         check=options.checks or None,
-        protect=[glob for glob in pin.layout.config if glob not in usual] or None,
-        source=[glob for glob in pin.layout.source if glob not in usual] or None,
+        protect=[glob for glob in task.layout.config if glob not in usual] or None,
+        source=[glob for glob in task.layout.source if glob not in usual] or None,
         scope=options.scope or None,
         repeat=None if options.repeat == Options.repeat else options.repeat,
         timeout=f"{options.timeout:f}".rstrip("0").rstrip(".") + "s" if options.timeout else None,
@@ -82,11 +82,11 @@ def _settings(pin: Pin) -> Settings:
     )
 
 
-def _setup(pin: Pin, toolchain: Toolchain) -> dict[str, list[str]]:
+def _setup(task: Task, toolchain: Toolchain) -> dict[str, list[str]]:
     """For a Python project that was itself installed, and so imports in no environment but one made for it."""
     if not toolchain.own:
         return {}
-    project = "." if pin.folder == "." else f"./{pin.folder}"
+    project = "." if task.folder == "." else f"./{task.folder}"
     install = [".venv/bin/pip", "install", "-q", "--no-deps", *requirements(toolchain), "-e", project]
     return {"setup": ["python3 -m venv .venv", shlex.join(install)]}
 
@@ -99,15 +99,15 @@ def _copy_files(evidence: Evidence, store: ObjectStore, folder: Path) -> dict[st
         keys["solution"] = Path(shutil.copyfile(evidence.folder / "code.diff", folder / "solution.patch")).name
     if (evidence.folder / "holdout").is_dir():
         keys["holdout"] = Path(shutil.copytree(evidence.folder / "holdout", folder / "holdout")).name
-    if evidence.pin.carried != EMPTY_TREE:
+    if evidence.task.carried != EMPTY_TREE:
         keys["files"] = "files"
         (folder / "files").mkdir()
-        ObjectStore(store.git_dir, folder / "files").git("read-tree", "--reset", "-u", evidence.pin.carried)
+        ObjectStore(store.git_dir, folder / "files").git("read-tree", "--reset", "-u", evidence.task.carried)
     return keys
 
 
 def _append(suite: Path, case: dict[str, Any]) -> None:
-    text = read_text(suite) if suite.exists() else ""
+    text = suite.read_bytes().decode("utf-8-sig") if suite.exists() else ""
     addition = "\n[[cases]]\n" + tomlkit.dumps(case)
     text = (text + "\n" * (not text.endswith("\n")) + addition).lstrip("\n")
     if "\r\n" in text:

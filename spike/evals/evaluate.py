@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from spike.bundle.evidence import Evidence
+from spike.bundle.evidence import Account, Evidence
 from spike.bundle.receiving import receive
 from spike.evals.executors import Pool, cluster_pool, local_pool
 from spike.evals.folder import EvalFolder, read_results
@@ -185,25 +185,25 @@ def _evidence_or_error(future: Future[Returned], scratch: Path) -> Evidence | st
 
 
 def _judged(planned: TrialResult, evidence: Evidence) -> TrialResult:
-    verdict, steps, agent = evidence.verdict, list(evidence.facts.steps), evidence.agent
-    spent = {
-        name: getattr(agent, name, None) for name in ("seconds", "turns", "input_tokens", "output_tokens", "cost_usd")
-    }
+    verdict, steps, agent = evidence.verdict, evidence.facts.submission.steps, evidence.agent
+    account = agent.account if agent else Account()
+    spent = {name: getattr(account, name) for name in ("turns", "input_tokens", "output_tokens", "cost_usd")}
     return replace(
         planned,
         outcome=verdict.verdict,
         reasons=verdict.reasons,
         warnings=verdict.warnings,
-        time_to_green=health_of(steps, evidence.pin.base, evidence.close.judged).first_green,
+        time_to_green=health_of(steps, evidence.task.base, evidence.close.judged).first_green,
         steps=len(steps),
-        **spent,  # type: ignore[arg-type]
+        seconds=agent.seconds if agent else None,
+        **spent,
     )
 
 
 def _why_unsolved(case: Case, evidence: Evidence) -> str | None:
     if case.solution is None or evidence.verdict.ships:
         return None
-    if not evidence.facts.steps:
+    if not evidence.facts.submission.steps:
         return f"Its solution does not apply: {one_line(last_lines(evidence.read('transcript.txt') or b'', 1))}"
     killing = (row for row in evidence.verdict.rules if row.status == "kill")
     return "Its solution is killed: " + "; ".join(f"{row.id} ({row.detail})" for row in killing)

@@ -10,14 +10,15 @@ from pathlib import Path
 from spike.evals.inputs import CaseInputs
 from spike.evals.parcels import unpack
 from spike.git.command import nul_joined
+from spike.git.objects import ObjectStore
 from spike.git.repository import Repository
 from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
 from spike.model.limits import MIB
 from spike.model.shape import decode, encode
 from spike.model.text import last_lines, one_line
+from spike.room.workbench import Workbench
 from spike.system.files import files_under, locked, remove_tree, temp_root, write_atomically
-from spike.system.processes import run_unattended
 
 _SETUP_SECONDS = 3600
 
@@ -78,8 +79,9 @@ def _prepare(case: CaseInputs, root: Path) -> None:
     unpack(case.files, root)
     Repository(root).git("init", "-q", "--template=", "-b", "main")
     _commit_as_base(root, [name for name in tracked if os.path.lexists(root / name)])
+    bench = Workbench(ObjectStore(root / ".git"), root)
     for command in case.setup:
-        finished, output = run_unattended(["sh", "-c", command], root, os.environ, _SETUP_SECONDS)
+        finished, output = bench.run(["sh", "-c", command], root, os.environ, _SETUP_SECONDS)
         if finished.exit:
             said = one_line(last_lines(output.kept(), 3), 300)
             raise CannotRun(f"setup exited {finished.exit} ({said}); correct the case's setup.")

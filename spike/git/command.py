@@ -50,8 +50,9 @@ def run_git(
     stdin: bytes = b"",
     stdout: IO[bytes] | None = None,
     keep_open: tuple[int, ...] = (),
+    fine: int = 0,
 ) -> bytes:
-    """`keep_open`: locks that git should go on holding if spike dies first."""
+    """`keep_open`: locks that git should go on holding if spike dies first. `fine`: another good exit code."""
     command = ["git", *arguments]
     try:
         done = subprocess.run(
@@ -68,7 +69,7 @@ def run_git(
         raise CannotRun(NO_GIT if cwd.is_dir() else f"{cwd} is gone; run this from the repository.") from None
     if done.returncode == -2:
         raise KeyboardInterrupt
-    if done.returncode:
+    if done.returncode not in (0, fine):
         name = next(word for word in command[1:] if not word.startswith("-") and "=" not in word)
         raise failure(name, done.stderr.decode(errors="replace"))
     return done.stdout or b""

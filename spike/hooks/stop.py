@@ -14,7 +14,7 @@ from spike.model.records import End
 from spike.model.runs import RED
 from spike.model.shape import decode, encode
 from spike.model.text import counted, listing, one_line
-from spike.rules.judge import Verdict
+from spike.model.verdict import Verdict
 from spike.rules.table import RULES
 from spike.session.early_verdict import would_kill
 from spike.session.state import Spike
@@ -63,7 +63,7 @@ def on_stop(root: Path, session: Session) -> Answer:
     streak = Streak(spike.snapshots.take(), blocks | {session.name: blocks.get(session.name, 0) + 1})
     write_atomically(_streak_path(spike), encode(streak if faults else Streak()), sync=False)
     if not faults:
-        return _let_go(status, "this would ship" + (", unless the holdout fails" if spike.pin.holdout else ""))
+        return _let_go(status, "this would ship" + (", unless the holdout fails" if spike.task.holdout else ""))
     return Answer(True, _demand(status, faults)) if status.state == "open" else _over(status)
 
 
@@ -111,7 +111,7 @@ def _failing(spike: Spike, end: End) -> list[str]:
     also = f" (also failing: {one_line(listing(others), 300)})" if others else ""
     reasons = set(would_kill(spike, end)) - {"test-failing"}
     lines = [f"{rule.id}: {rule.advice}" for rule in RULES if rule.id in reasons]
-    return [f"test-failing: {end.failure or spike.pin.test}{also}", *lines]
+    return [f"test-failing: {end.failure or spike.task.test}{also}", *lines]
 
 
 def _demand(status: Status, faults: list[str]) -> str:
@@ -130,7 +130,7 @@ def _demand(status: Status, faults: list[str]) -> str:
 def _over(status: Status) -> Answer:
     if status.state == "closed" or status.spike.log.head.abandoned:
         return Answer(False, "spike: this spike takes no more work.")
-    budget = "time is up" if status.elapsed >= status.spike.pin.seconds else "all steps are used"
+    budget = "time is up" if status.elapsed >= status.spike.pin.clock.seconds else "all steps are used"
     return _let_go(status, f"{budget}, with the loop {status.health.state}")
 
 
@@ -139,7 +139,7 @@ def _let_go(status: Status, why: str) -> Answer:
 
 
 def _steps_left(status: Status) -> int | None:
-    most = status.spike.pin.options.max_steps
+    most = status.spike.task.options.max_steps
     return None if most is None else most - len(status.steps)
 
 

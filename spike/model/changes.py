@@ -2,12 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 
 from spike.model import paths, sections
 from spike.model.frozen import frozen
-from spike.model.pin import Pin
 from spike.model.records import Installed, Record
+from spike.model.task import Task
 
 SYMLINK = "120000"
 OWN = "own"  # written by `spike hooks install`
@@ -43,31 +42,22 @@ class Change:
     exists: bool = True
     moved: bytes | None = None  # what a moved file held before
     steers_runner: bool = False
-
-    @cached_property
-    def added_lines(self) -> set[int]:
-        """Line numbers in `new`. Indentation and line ends are ignored, so code that only shifted is not added."""
-        import difflib
-
-        old, new = ([line.strip() for line in (c or b"").splitlines()] for c in (self.old or self.moved, self.new))
-        matcher = difflib.SequenceMatcher(None, old, new)
-        edits = (opcode for opcode in matcher.get_opcodes() if opcode[0] != "equal")
-        return {index + 1 for _, _, _, start, end in edits for index in range(start, end)}
+    added_lines: frozenset[int] = frozenset()  # in `new`
 
 
 def blob_id(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
-def protected_sections(pin: Pin, path: str) -> list[str]:
-    return pin.layout.sections.get(path.rpartition("/")[2], [])
+def protected_sections(task: Task, path: str) -> list[str]:
+    return task.layout.sections.get(path.rpartition("/")[2], [])
 
 
 def classify(
-    pin: Pin, deltas: Iterable[Delta], contents: Mapping[str, bytes], records: Iterable[Record] = ()
+    task: Task, deltas: Iterable[Delta], contents: Mapping[str, bytes], records: Iterable[Record] = ()
 ) -> list[Change]:
     """`contents` maps blob ids to bytes."""
-    kinds = pin.path_kinds()
+    kinds = task.path_kinds()
     installs = [record.event for record in records if isinstance(record.event, Installed)]
     by_path = {delta.path: delta for delta in deltas}
 
@@ -80,7 +70,7 @@ def classify(
         steers = kind == paths.CONFIG
         if _written_by_spike(delta, installs):
             kind, steers = OWN, False
-        elif kind == paths.PRODUCTION and (names := protected_sections(pin, path)):
+        elif kind == paths.PRODUCTION and (names := protected_sections(task, path)):
             (old_part, old_rest), (new_part, new_rest) = (sections.split(path, c, names) for c in (old, new))
             steers = old_part != new_part
             kind = paths.CONFIG if steers and old_rest == new_rest else kind

@@ -1,44 +1,77 @@
-"""Everything that the judge may know. None means that the fact is missing, which never ships."""
+"""What is offered for judging, and everything that the judge may know of it. A missing fact never ships."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import field, replace
 from typing import TypeVar
 
-from spike.model.changes import Change
+from spike.model.changes import Change, Delta
 from spike.model.frozen import frozen
-from spike.model.loop import Step
-from spike.model.pin import Pin, Toolchain
-from spike.model.records import Abandoned, Close
+from spike.model.loop import Step, Timebox, flickering
+from spike.model.pin import sha256
 from spike.model.runs import Role, Run
+from spike.model.task import Task, Toolchain
 
 T = TypeVar("T")
+Progress = Callable[[str], None]
+
+
+@frozen
+class Holdout:
+    """Hidden tests, by their names."""
+
+    files: dict[str, bytes]
+
+    @property
+    def sha256(self) -> str:
+        return sha256(json.dumps(sorted((name, sha256(content)) for name, content in self.files.items())).encode())
+
+
+@frozen
+class Submission:
+    """A tree, and how it differs from the base of the task whose pin id this is."""
+
+    pin_id: str
+    tree: str
+    deltas: list[Delta]
+    changes: list[Change] | None
+    pinned_source: bytes | None = None
+    timebox: Timebox | None = None  # if it came from a spike
+    holdout: Holdout | None = None
+    preview: bool = False
+
+    @property
+    def steps(self) -> list[Step]:
+        return list(self.timebox.steps) if self.timebox else []
+
+    def repeats_due(self, task: Task) -> int:
+        return task.options.repeat * (4 if flickering(self.steps) else 1)
 
 
 @frozen
 class Facts:
-    pin: Pin
-    pin_id: str
-    steps: Sequence[Step] = ()
-    log_faults: list[str] | None = None
-    close: Close | None = None
-    elapsed: float | None = None
-    changes: list[Change] | None = None
-    pinned_source: bytes | None = None
+    """`packages` are those that the examination saw. `artifacts` are files that checks left; None: not kept."""
+
+    task: Task
+    submission: Submission
     runs: Sequence[Run] = ()
-    torn_records: int = 0
-    abandoned: Abandoned | None = None
-    preview: bool = False
+    packages: dict[str, str] | None = None
+    artifacts: dict[str, bytes | None] = field(default_factory=dict)
+
+    @property
+    def changes(self) -> list[Change]:
+        return known(self.submission.changes)
 
     @property
     def toolchain(self) -> Toolchain:
         """With the packages that the verdict saw, since a fix may bring a dependency."""
-        return replace(self.pin.toolchain, packages=(self.close and self.close.packages) or self.pin.toolchain.packages)
+        return replace(self.task.toolchain, packages=self.packages or self.task.toolchain.packages)
 
     def runs_of(self, role: Role) -> list[Run]:
         return [run for run in self.runs if run.role == role]
 
     def changed(self, *kinds: str) -> list[Change]:
-        return [change for change in known(self.changes) if change.kind in kinds]
+        return [change for change in self.changes if change.kind in kinds]
 
 
 class MissingFact(Exception):

@@ -1,14 +1,16 @@
 """The hypothesis comment in the pinned test file."""
 
 import codecs
+import io
 import re
+import tokenize
+from contextlib import suppress
 
 from spike.model.errors import BadData, Usage
 
 MARK = "SPIKE HYPOTHESIS (do not rewrite):"
 _COMMENT = rb"(?:^|(?<=^\xef\xbb\xbf))[ \t]*(?:#|//|--|;+|%) ?" + re.escape(MARK.encode()) + rb"[ \t]*([^\r\n]*)"
-_CODING = rb"[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)"
-_MUST_LEAD = rb"#!(?!\[)|<\?php|# frozen_string_literal"
+_MUST_LEAD = rb"#!(?!\[)|<\?php|# frozen_string_literal|[ \t\f]*#.*?coding[:=]"
 _PREFIXES = {
     "//": ".js .jsx .mjs .cjs .ts .tsx .mts .cts .go .rs .java .kt .kts .scala .groovy .c .h .cc .cpp .cxx .cs "
     ".swift .dart .php .zig .fs",
@@ -52,7 +54,7 @@ def with_hypothesis(content: bytes, path: str, hypothesis: str) -> bytes:
     bom = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
     lines = content[len(bom) :].splitlines(keepends=True)
     newline = b"\r\n" if lines and lines[0].endswith(b"\r\n") else b"\n"
-    leading = [n for n, line in enumerate(lines[:2], 1) if re.match(_MUST_LEAD, line) or _coding_of(line)]
+    leading = [n for n, line in enumerate(lines[:2], 1) if re.match(_MUST_LEAD, line)]
     at = max(leading, default=0)
     head = b"".join(line.rstrip(b"\r\n") + newline for line in lines[:at])
     if re.search(rb"coding[:=]", encoded):
@@ -67,16 +69,12 @@ def _comments(content: bytes) -> list[tuple[re.Match[bytes], str]]:
     return [(match, text) for match, text in texts if text]
 
 
-def _coding_of(line: bytes) -> str | None:
-    match = re.match(_CODING, line)
-    try:
-        return match[1].decode() if match and "a".encode(match[1].decode()) == b"a" else None
-    except (LookupError, UnicodeError):
-        return None
-
-
 def _encoding(content: bytes) -> str:
-    return next(filter(None, map(_coding_of, content[:1000].splitlines()[:2])), "utf-8")
+    with suppress(SyntaxError, LookupError, UnicodeError):
+        name = tokenize.detect_encoding(io.BytesIO(content).readline)[0]
+        if "a".encode(name) == b"a":
+            return name
+    return "utf-8"
 
 
 def _prefix(path: str) -> str:

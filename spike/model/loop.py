@@ -1,12 +1,14 @@
 """The log read as steps against the budget."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from spike.model.chain import Chain
 from spike.model.frozen import frozen
-from spike.model.pin import Pin
-from spike.model.records import Begin, End, Record, StepResult
+from spike.model.pin import Clock, Pin
+from spike.model.records import Abandoned, Begin, Close, End, Record, StepResult, Torn
 from spike.model.runs import RED, Results
+from spike.model.task import Task
 
 
 @frozen
@@ -43,6 +45,27 @@ class Step:
         return {self.begin.tree, self.tree}
 
 
+@frozen
+class Timebox:
+    """A spike's clock, and what its log says of how the time was spent."""
+
+    clock: Clock
+    steps: Sequence[Step]
+    elapsed: float | None
+    log_faults: list[str] | None
+    close: Close | None
+    torn_records: int = 0
+    abandoned: Abandoned | None = None
+
+
+def timebox_of(pin: Pin, chain: Chain, close: Close, elapsed: float) -> Timebox:
+    events, steps, faults = [record.event for record in chain.records], steps_of(pin, chain.records), [*chain.faults]
+    if not faults and close.judged != tree_to_judge(pin, steps, elapsed, close.present):
+        faults.append("the judged tree is not the one that the log calls for")
+    abandoned = next((event for event in events if isinstance(event, Abandoned)), None)
+    return Timebox(pin.clock, steps, elapsed, faults, close, sum(isinstance(e, Torn) for e in events), abandoned)
+
+
 def steps_of(pin: Pin, records: Iterable[Record]) -> list[Step]:
     """In the order they began."""
     steps: list[Step] = []
@@ -61,16 +84,16 @@ def steps_of(pin: Pin, records: Iterable[Record]) -> list[Step]:
 
 def spent_budget(pin: Pin, elapsed: float, steps: int) -> str | None:
     """Which budget has run out, after this many steps."""
-    if elapsed >= pin.seconds:
+    if elapsed >= pin.clock.seconds:
         return "time"
-    return "steps" if pin.options.max_steps is not None and steps >= pin.options.max_steps else None
+    return "steps" if steps >= (pin.task.options.max_steps or steps + 1) else None
 
 
 def tree_to_judge(pin: Pin, steps: list[Step], elapsed: float, present: str) -> str:
     if spent_budget(pin, elapsed, len(steps)) is None:
         return present
     finished = [step for step in steps if step.in_time]
-    return max(reversed(finished), key=lambda step: step.ended or 0).tree if finished else pin.base
+    return max(reversed(finished), key=lambda step: step.ended or 0).tree if finished else pin.task.base
 
 
 def flickering(steps: list[Step]) -> list[Step]:
@@ -80,28 +103,24 @@ def flickering(steps: list[Step]) -> list[Step]:
     return [step for step in steady if step.result == "green" and step.tree in red]
 
 
-def repeats_due(pin: Pin, steps: list[Step]) -> int:
-    return pin.options.repeat * (4 if flickering(steps) else 1)
-
-
-def allowing_for_steps(pin: Pin, steps: list[Step]) -> Pin:
+def allowing_for_steps(task: Task, steps: list[Step]) -> Task:
     """For the clean room's time limits: a test that failed at once on the base may take far longer to pass."""
     longest = max(((step.ended or 0) - step.began for step in steps if step.result == "green"), default=0)
-    measured = pin.measured
+    measured = task.measured
     suite = measured.suite_seconds and measured.suite_seconds + longest
     return replace(
-        pin, measured=replace(measured, test_seconds=max(measured.test_seconds, longest), suite_seconds=suite)
+        task, measured=replace(measured, test_seconds=max(measured.test_seconds, longest), suite_seconds=suite)
     )
 
 
-def step_result(pin: Pin, results: Results, wanted: bool) -> StepResult:
+def step_result(task: Task, results: Results, wanted: bool) -> StepResult:
     """`wanted`: the command is known to have asked for the pinned test."""
-    outcomes = set(results.of_pinned(pin).values())
+    outcomes = set(results.of_pinned(task).values())
     if outcomes == {"passed"}:
         return "green"
     if outcomes & {*RED, "skipped", "xfailed"}:
         return "red"
-    selected = any(pin.selects(test) and outcome == "absent" for test, outcome in results.tests.items())
-    if wanted or selected or pin.test_file in results.load_errors:
+    selected = any(task.selects(test) and outcome == "absent" for test, outcome in results.tests.items())
+    if wanted or selected or task.test_file in results.load_errors:
         return "broken"
     return "other" if results.tests else "none"

@@ -1,134 +1,26 @@
-"""The pin: everything that `spike start` fixes. Its id is the SHA-256 of `pin.json`."""
+"""`pin.json`: a task and its clock, as `spike start` fixed them. The pin id is that file's SHA-256."""
 
 import hashlib
-from dataclasses import KW_ONLY, field
+from dataclasses import field
 
-from spike.model.errors import BadData
+from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
-from spike.model.paths import PathKinds
-from spike.model.shape import decode
+from spike.model.shape import FLAT, decode
+from spike.model.task import Task
 
 
 @frozen
-class Options:
-    """The user's choices. Commands hold placeholders such as `<repo>` in place of this machine's paths."""
-
-    command: str | None = None
-    suite: str | None = None
-    no_suite: bool = False
-    build: str | None = None
-    checks: list[str] = field(default_factory=list)
-    scope: list[str] = field(default_factory=list)
-    repeat: int = 5
-    timeout: float | None = None
-    max_steps: int | None = None
-    allow: list[str] = field(default_factory=list)
-    strict: bool = False
-    allow_import_error: bool = False
-
-
-@frozen
-class Layout:
-    """Which files are protected, as gitignore-style globs."""
-
-    tests: list[str] = field(default_factory=list)  # tests and their data
-    # Whatever steers the runner, the agent's hooks or spike.
-    config: list[str] = field(default_factory=list, metadata={"key": "oracle"})
-    sections: dict[str, list[str]] = field(default_factory=dict)  # file name -> its protected sections
-    source: list[str] = field(default_factory=list)  # production, whatever else matches
-
-
-@frozen
-class OwnPackage:
-    """The project itself as an installed distribution; a replay recreates its metadata."""
-
-    name: str
-    version: str
-    entry_points: str = ""
-
-
-@frozen
-class Toolchain:
-    """What the test ran with. `source_roots` are folders of the tree to import from."""
-
-    name: str = ""
-    version: str = ""
-    platform: str = ""
-    packages: dict[str, str] = field(default_factory=dict)
-    source_roots: list[str] = field(default_factory=list)
-    own: list[OwnPackage] = field(default_factory=list)
-
-
-@frozen
-class Measured:
-    """What start saw on the base."""
-
-    selected: list[str] = field(default_factory=list)  # empty when the test could not be imported yet
-    fatal: bool = False  # the test hung or took the runner down, so suite runs leave it out
-    skipped_parts: int = 0
-    canaries: list[str] = field(default_factory=list)  # those that behaved, and so can be trusted
-    test_seconds: float = 0
-    suite_seconds: float = 0
-    build_seconds: float = 0
-    baseline_sha256: str | None = None
-
-
-@frozen
-class HoldoutPin:
-    """All that is kept of the hidden tests: their digest, and how many ran and skipped on the base."""
-
-    sha256: str
-    tests: int = 0
-    skipped: int = 0
+class Clock:
+    deadline: float
+    seconds: float
 
 
 @frozen
 class Pin:
-    """Paths are relative to the work tree's root. `base` and `carried` are git trees of the files' exact bytes."""
-
-    _: KW_ONLY
-    id: str
-    hypothesis: str
-    test: str
-    test_file: str
-    test_sha256: str
-    runner: str
-    folder: str = "."
-    started: float
-    deadline: float
-    seconds: float
-    base: str
-    carried: str
-    commit: str | None = None
-    empty_folders: list[str] = field(default_factory=list)
-    converts_line_ends: bool = False
-    options: Options = field(default_factory=Options)
-    layout: Layout = field(default_factory=Layout)
-    variables: dict[str, str] = field(default_factory=dict)
-    toolchain: Toolchain = field(default_factory=Toolchain)
-    measured: Measured = field(default_factory=Measured)
-    holdout: HoldoutPin | None = None
+    task: Task = field(metadata=FLAT)
+    clock: Clock = field(metadata=FLAT)
     issue: str | None = None
     host_sha256: str = ""
-
-    @property
-    def test_name(self) -> str:
-        """The selector without its file; empty when a whole file is pinned."""
-        return self.test.removeprefix(self.test_file).removeprefix("::")
-
-    def selects(self, test_id: str) -> bool:
-        return test_id == self.test or test_id.startswith((self.test + "::", self.test + "["))
-
-    def test_commands(self) -> list[str]:
-        """What a clean room runs, for a person or a reviewer to read."""
-        options, runner = self.options, self.options.command or self.runner
-        commands = [f"build: {options.build}"] if options.build else []
-        commands.append(f"test: {runner} {self.test}")
-        return commands + ([] if options.no_suite else [f"suite: {options.suite or runner}"])
-
-    def path_kinds(self) -> PathKinds:
-        layout = self.layout
-        return PathKinds(self.test_file, self.folder, layout.tests, layout.config, layout.source)
 
 
 @frozen
@@ -154,11 +46,11 @@ def is_object_id(text: str) -> bool:
 
 def read_pin(content: bytes) -> Pin:
     pin = decode(Pin, content, "pin.json")
-    paths = [pin.id, pin.test_file, pin.folder, *pin.empty_folders, *pin.toolchain.source_roots]
-    sound = all(map(is_inside, paths)) and is_object_id(pin.base) and is_object_id(pin.carried)
-    if not (
-        sound and pin.test.startswith(pin.test_file) and 1 <= pin.options.repeat <= MOST_REPEATS and pin.seconds > 0
-    ):
+    task = pin.task
+    paths = [task.id, task.test_file, task.folder, *task.empty_folders, *task.toolchain.source_roots]
+    sound = all(map(is_inside, paths)) and is_object_id(task.base) and is_object_id(task.carried)
+    in_range = 1 <= task.options.repeat <= MOST_REPEATS and pin.clock.seconds > 0 and task.rules_version > 0
+    if not (sound and in_range and task.test.startswith(task.test_file)):
         raise BadData("pin.json holds a path or value that spike never writes; get an intact copy.")
     return pin
 
@@ -172,5 +64,6 @@ def pinned_digest(content: bytes, converts_line_ends: bool) -> str:
     return sha256(content.replace(b"\r\n", b"\n") if converts_line_ends else content)
 
 
-def is_pin_id(given: str) -> bool:
-    return 12 <= len(given) <= 64 and not given.lower().strip("0123456789abcdef")
+def require_pin_id(pin_id: str | None) -> None:
+    if pin_id is not None and not (12 <= len(pin_id) <= 64 and not pin_id.lower().strip("0123456789abcdef")):
+        raise Usage(f"{pin_id!r} is not a pin id; give at least the first 12 hex digits that `spike start` printed.")

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-from spike.model.pin import Pin
+from spike.model.task import Task
 
 # "crashed": began and never reported. "absent": expected, and never began.
 Outcome = Literal["passed", "skipped", "xfailed", "absent", "failed", "error", "crashed"]
@@ -56,10 +56,10 @@ class Results:
     def passed(self) -> set[str]:
         return {test for test, outcome in self.tests.items() if outcome == "passed"}
 
-    def of_pinned(self, pin: Pin) -> dict[str, Outcome]:
+    def of_pinned(self, task: Task) -> dict[str, Outcome]:
         """Every test that the pin selects, now or at start."""
-        found = {test: outcome for test, outcome in self.tests.items() if pin.selects(test)}
-        expected = pin.measured.selected or ([] if found else [pin.test])
+        found = {test: outcome for test, outcome in self.tests.items() if task.selects(test)}
+        expected = task.measured.selected or ([] if found else [task.test])
         # Parameters may come from production code, and so change their ids; there must be no fewer.
         were, are = (Counter(test.partition("[")[0] for test in tests) for tests in (expected, found))
         expected = [test for test in expected if test in found or are[(name := test.partition("[")[0])] < were[name]]
@@ -86,16 +86,17 @@ class Run:
     timed_out: bool = False
     last_line: str = ""
     results: Results = field(default_factory=Results)
+    output: bytes = field(default=b"", repr=False, metadata={"key": None})  # masked
 
     @property
     def succeeded(self) -> bool:
         return self.exit == 0 and not self.timed_out
 
 
-def pinned_failure(pin: Pin, run: Run) -> str | None:
+def pinned_failure(task: Task, run: Run) -> str | None:
     """Why the pinned test did not pass in this run; None if it did."""
     results = run.results
-    for test, outcome in results.of_pinned(pin).items():
+    for test, outcome in results.of_pinned(task).items():
         if outcome == "passed":
             continue
         if run.timed_out and outcome in ("absent", "crashed"):
@@ -103,9 +104,9 @@ def pinned_failure(pin: Pin, run: Run) -> str | None:
         if outcome == "absent" and not results.load_errors:
             return f"{test} did not run (the runner exited {run.exit})"
         return f"{test} {results.why(test)}"
-    if results.skipped_parts > pin.measured.skipped_parts:
-        return f"{pin.test} skipped subtests that ran at start"
+    if results.skipped_parts > task.measured.skipped_parts:
+        return f"{task.test} skipped subtests that ran at start"
     if results.strays:
         module = results.strays[0]
-        return f"{pin.test} passed only with {module} from outside the tree ({results.modules.get(module, '?')})"
+        return f"{task.test} passed only with {module} from outside the tree ({results.modules.get(module, '?')})"
     return None

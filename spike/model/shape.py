@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 from spike.model.errors import BadData
 
 FORMAT = 1
+FLAT = {"key": ""}  # for a field whose own fields are stored beside those of its owner
 T = TypeVar("T")
 _LARGEST_NUMBER = 1e11  # keeps times and durations within what dates can hold
 
@@ -22,7 +23,8 @@ class Misshapen(ValueError):
 
 def as_data(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
-        return {key_of(field): as_data(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        fields = [(key, as_data(getattr(value, field.name))) for key, field in stored_fields(value)]
+        return {name: item for key, data in fields for name, item in ([(key, data)] if key else data.items())}
     if isinstance(value, list | tuple):
         return [as_data(item) for item in value]
     if isinstance(value, dict):
@@ -56,8 +58,10 @@ def from_data(kind: type[T], data: Any) -> T:
     return cast(T, _read(kind, data, kind.__name__.lower()))
 
 
-def key_of(field: dataclasses.Field[Any]) -> str:
-    return str(field.metadata.get("key", field.name))
+def stored_fields(record: Any) -> list[tuple[str, dataclasses.Field[Any]]]:
+    """Each with its key. A field with the key None is kept in a file of its own."""
+    keyed = ((field.metadata.get("key", field.name), field) for field in dataclasses.fields(record))
+    return [(key, field) for key, field in keyed if key is not None]
 
 
 def is_required(field: dataclasses.Field[Any]) -> bool:
@@ -81,9 +85,9 @@ def _read(kind: Any, data: Any, where: str) -> Any:
         return None if data is None else _read(arguments[0], data, where)
     elif dataclasses.is_dataclass(kind) and isinstance(data, dict):
         values = {}
-        for field in dataclasses.fields(kind):
-            if (key := key_of(field)) in data:
-                values[field.name] = _read(field.type, data[key], key)
+        for key, field in stored_fields(kind):
+            if not key or key in data:
+                values[field.name] = _read(field.type, data[key] if key else data, key)
             elif is_required(field):
                 raise Misshapen(f"{key} is missing")
         return cast(Any, kind)(**values)

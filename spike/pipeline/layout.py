@@ -9,7 +9,7 @@ from pathlib import Path
 
 from spike.model.globs import compile_globs, literal
 from spike.model.paths import HOOK_SETTINGS, PRODUCTION, TEST, TEST_FOLDERS, PathKinds
-from spike.model.pin import Layout, Pin
+from spike.model.task import Layout, Task
 from spike.pipeline.settings import Settings
 from spike.rules.static import is_readable
 from spike.runners.base import Runner
@@ -50,44 +50,46 @@ def layout_from(settings: Settings, runner: Runner, root: Path, folder: str, tes
     return replace(layout, source=[*layout.source, *map(literal, used)])
 
 
-def doubtful_modules(pin: Pin, root: Path, files: set[str]) -> list[str]:
+def doubtful_modules(task: Task, root: Path, files: set[str]) -> list[str]:
     """Protected for their names alone, although they may be what the pinned test is about."""
-    return _imported(root, _misnamed_modules(root, pin.path_kinds(), files), by=[pin.test_file])
+    return _imported(root, _misnamed_modules(root, task.path_kinds(), files), by=[task.test_file])
 
 
-def judging_scripts(pin: Pin, files: set[str]) -> list[str]:
+def judging_scripts(task: Task, files: set[str]) -> list[str]:
     """Scripts in the tree that the suite or a check consists of. Editing one would redefine success."""
-    kinds, scripts = pin.path_kinds(), []
-    for command in filter(None, (pin.options.command, pin.options.suite, *pin.options.checks)):
+    kinds, scripts = task.path_kinds(), []
+    for command in filter(None, (task.options.command, task.options.suite, *task.options.checks)):
         try:
             words = [word for word in shlex.split(command) if "=" not in word][:2]
         except ValueError:
             continue
         interpreted = len(words) > 1 and posixpath.basename(words[0]) in _INTERPRETERS
         program = (words[interpreted] if words else "").replace("<repo>/", "/")
-        path = posixpath.normpath(posixpath.join("/", pin.folder, program)).lstrip("/")
+        path = posixpath.normpath(posixpath.join("/", task.folder, program)).lstrip("/")
         if path in files and kinds.of(path) == PRODUCTION and re.search(r"check|lint|test|verif|review|\bci\b", path):
             scripts.append(path)
     # A Makefile that also builds the code may have to change with it.
-    builds = re.search(r"\bmake\b", f"{pin.options.build} {pin.options.command} {pin.options.suite}")
-    if not builds and any(check.split()[0] == "make" for check in pin.options.checks):
-        scripts += {posixpath.normpath(posixpath.join(pin.folder, "Makefile"))} & files
-    declared = compile_globs(pin.layout.source)
+    builds = re.search(r"\bmake\b", f"{task.options.build} {task.options.command} {task.options.suite}")
+    if not builds and any(check.split()[0] == "make" for check in task.options.checks):
+        scripts += {posixpath.normpath(posixpath.join(task.folder, "Makefile"))} & files
+    declared = compile_globs(task.layout.source)
     return [path for path in dict.fromkeys(scripts) if not declared.match(path)]
 
 
-def with_protected(pin: Pin, scripts: list[str], suite_tests: Iterable[str]) -> Layout:
+def with_protected(task: Task, scripts: list[str], suite_tests: Iterable[str]) -> Layout:
     """Adds those scripts, and test files that the runner found under names of the project's own choosing."""
-    kinds = pin.path_kinds()
+    kinds = task.path_kinds()
     pairs = ((test.partition("::")[0], test.partition("[")[0].rpartition("::")[2]) for test in suite_tests)
     found = {path for path, name in pairs if "." not in name and name != Path(path).stem}  # not doctests
     # Elsewhere tests may lie among the code, as Rust's do in a `checker.rs`.
-    sign = {"python": r"test|check|spec", "node": r"(?:^|[._-])(?:test|spec)s?[._-]"}.get(pin.toolchain.name, "(?!)")
+    sign = {"python": r"test|check|spec", "node": r"(?:^|[._-])(?:test|spec)s?[._-]"}.get(task.toolchain.name, "(?!)")
     named = (path for path in sorted(found) if re.search(sign, posixpath.basename(path).lower()))
     tests = [
-        literal(path) for path in named if path.endswith(Path(pin.test_file).suffix) and kinds.of(path) == PRODUCTION
+        literal(path) for path in named if path.endswith(Path(task.test_file).suffix) and kinds.of(path) == PRODUCTION
     ]
-    return replace(pin.layout, tests=[*pin.layout.tests, *tests], config=[*pin.layout.config, *map(literal, scripts)])
+    return replace(
+        task.layout, tests=[*task.layout.tests, *tests], config=[*task.layout.config, *map(literal, scripts)]
+    )
 
 
 def _holds_only_tests(folder: str, test_file: str, files: set[str]) -> bool:

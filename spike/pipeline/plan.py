@@ -1,4 +1,4 @@
-"""What start decides before it measures: which test, runner, folder and options."""
+"""What is decided before anything is measured: which test, runner, folder and options."""
 
 import os
 import re
@@ -7,15 +7,40 @@ from pathlib import Path
 
 from spike.model.durations import parse_duration
 from spike.model.errors import BadData, CannotRun, Usage
+from spike.model.facts import Holdout
+from spike.model.frozen import frozen
 from spike.model.hypothesis import clean_hypothesis, nearest_hypothesis
 from spike.model.masking import Masker
 from spike.model.paths import TEST_FOLDERS
-from spike.model.pin import Options
+from spike.model.task import Options
+from spike.pipeline.holdout import read_holdout
 from spike.pipeline.settings import Settings
-from spike.room.ecosystems import Project, find_ecosystem
+from spike.room.workbench import Workbench
 from spike.runners import detect_runner, runner_named
 from spike.runners.base import Runner
 from spike.runners.javascript_project import runners_set_up_in
+
+
+@frozen
+class Plan:
+    test: str
+    test_file: str
+    hypothesis: str
+    runner: Runner
+    folder: str
+    settings: Settings
+    holdout: Holdout | None
+
+
+def plan_for(test: str, hypothesis: str | None, settings: Settings, bench: Workbench, root: Path, cwd: Path) -> Plan:
+    test_file = test.partition("::")[0]
+    runner = choose_runner(settings, bench, root, test_file, cwd)
+    runner.require_pinnable(root, test, settings.command)
+    chosen = choose_hypothesis(hypothesis, (root / test_file).read_bytes(), test)
+    if settings.holdout and Path(settings.holdout).resolve().is_relative_to(root):
+        raise Usage(f"{settings.holdout} is inside the repository, where it is not hidden; move it outside.")
+    holdout = read_holdout(Path(settings.holdout)) if settings.holdout else None
+    return Plan(test, test_file, chosen, runner, project_folder(runner, root, test_file, cwd), settings, holdout)
 
 
 def resolve_test(selector: str, cwd: Path, root: Path) -> tuple[str, str]:
@@ -40,7 +65,7 @@ def choose_hypothesis(given: str | None, content: bytes, test: str) -> str:
     return hypothesis
 
 
-def choose_runner(settings: Settings, root: Path, test_file: str, cwd: Path) -> Runner:
+def choose_runner(settings: Settings, bench: Workbench, root: Path, test_file: str, cwd: Path) -> Runner:
     """pytest runs unittest modules too, so unittest is chosen only where the project's Python has no pytest."""
     if settings.runner:
         return runner_named(settings.runner)
@@ -49,10 +74,10 @@ def choose_runner(settings: Settings, root: Path, test_file: str, cwd: Path) -> 
         return runner
     if settings.command and re.search(r"pytest|unittest|manage\.py test", settings.command):
         return runner if "pytest" in settings.command else unittest
-    project = Project(root, project_folder(runner, root, test_file, cwd), "unittest", dict(os.environ), settings.python)
-    python = find_ecosystem("python", project).program
+    folder = project_folder(runner, root, test_file, cwd)
+    python = replace(bench, program=settings.python).ecosystem("unittest", folder).program
     try:
-        find_ecosystem("python", replace(project, runner="pytest", program=python))
+        replace(bench, program=python).ecosystem("pytest", folder)
     except CannotRun:
         return unittest
     return runner

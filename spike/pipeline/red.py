@@ -4,27 +4,26 @@ import re
 from pathlib import Path
 
 from spike.model.errors import BadData, CannotRun
-from spike.model.pin import Pin
-from spike.model.runs import RED
+from spike.model.runs import RED, Run
+from spike.model.task import Task
 from spike.model.text import last_lines, one_line
-from spike.room.room import Recorded
 
 _INTERNAL_ERROR = 3  # pytest's exit code
 
 
-def require_runner(pin: Pin, recorded: Recorded) -> None:
+def require_runner(task: Task, run: Run) -> None:
     """On the base, a runner that does not come up or that loads other code means no verdict is possible."""
-    results = recorded.run.results
-    if not results.started and pin.runner == "junit":
+    results = run.results
+    if not results.started and task.runner == "junit":
         why = next(iter(results.load_errors.values()), "it wrote none, or only copied an old one")
         raise CannotRun(
             f"The command left no usable report in a clean room ({why}); make it write JUnit XML to {{junit}}.",
-            last_lines(recorded.output),
+            last_lines(run.output),
         )
     if not results.started:
         raise CannotRun(
-            f"{pin.runner} did not start in a clean room (exit {recorded.run.exit}); fix what it says above and retry.",
-            last_lines(recorded.output),
+            f"{task.runner} did not start in a clean room (exit {run.exit}); fix what it says above and retry.",
+            last_lines(run.output),
         )
     if results.strays:
         module = results.strays[0]
@@ -34,57 +33,55 @@ def require_runner(pin: Pin, recorded: Recorded) -> None:
         )
 
 
-def require_red(pin: Pin, recorded: Recorded, program: str, withheld: list[str]) -> str:
+def require_red(task: Task, run: Run, program: str, withheld: list[str]) -> str:
     """Returns how the test fails."""
-    require_runner(pin, recorded)
-    results, excerpt = recorded.run.results, last_lines(recorded.output)
-    outcomes = {test: outcome for test, outcome in results.tests.items() if pin.selects(test)}
+    require_runner(task, run)
+    results, excerpt = run.results, last_lines(run.output)
+    outcomes = {test: outcome for test, outcome in results.tests.items() if task.selects(test)}
     unloadable = next(iter(results.load_errors.values()), None) if not outcomes else None
     for test, need in results.unfit.items():
         if need != "import":
             raise BadData(f"{test} is broken, not red ({results.messages.get(test)}); fix the test first.", excerpt)
         unloadable = results.messages.get(test, "")
     if unloadable is not None:
-        if unloadable.startswith(("SyntaxError", "IndentationError", "TabError")) and pin.test_file in _blamed(
-            recorded
-        ):
-            raise BadData(f"{pin.test_file} does not parse ({one_line(unloadable)}); fix the test first.", excerpt)
-        if pin.options.allow_import_error:
+        if unloadable.startswith(("SyntaxError", "IndentationError", "TabError")) and task.test_file in _blamed(run):
+            raise BadData(f"{task.test_file} does not parse ({one_line(unloadable)}); fix the test first.", excerpt)
+        if task.options.allow_import_error:
             return unloadable
         if needed := [path for path in withheld if re.search(rf"\b{re.escape(Path(path).stem)}\b", unloadable)]:
             raise BadData(
-                f"{pin.test} needs {needed[0]}, which clean rooms and evidence lack since it looks secret; "
+                f"{task.test} needs {needed[0]}, which clean rooms and evidence lack since it looks secret; "
                 "take the secret from a variable instead, or `git add -f` the file if it is safe to share.",
                 excerpt,
             )
-        choice = "choose another --python, " if pin.toolchain.name == "python" else ""
+        choice = "choose another --python, " if task.toolchain.name == "python" else ""
         raise BadData(
-            f"{pin.test} does not import in a clean room with {program} ({one_line(unloadable)}); "
+            f"{task.test} does not import in a clean room with {program} ({one_line(unloadable)}); "
             f"fix that, {choice}or pass --allow-import-error if the spike is to write what it imports.",
             excerpt,
         )
-    if not outcomes and pin.runner in ("jest", "vitest") and recorded.run.exit and not recorded.run.timed_out:
+    if not outcomes and task.runner in ("jest", "vitest") and run.exit and not run.timed_out:
         raise BadData(
-            f"{pin.runner} exited {recorded.run.exit} and reported nothing on {pin.test}; "
+            f"{task.runner} exited {run.exit} and reported nothing on {task.test}; "
             "check that its config takes that file, and that the test does not end the process.",
             excerpt,
         )
-    if set(outcomes.values()) <= {"absent"} and pin.runner == "pytest" and recorded.run.exit == _INTERNAL_ERROR:
+    if set(outcomes.values()) <= {"absent"} and task.runner == "pytest" and run.exit == _INTERNAL_ERROR:
         raise CannotRun("pytest itself failed in a clean room; fix what it says above and retry.", excerpt)
     if not outcomes:
-        how = "timed out before it began" if recorded.run.timed_out else "selects no test"
-        raise BadData(f"{pin.test} {how}; check the name against {pin.test_file}.", excerpt)
+        how = "timed out before it began" if run.timed_out else "selects no test"
+        raise BadData(f"{task.test} {how}; check the name against {task.test_file}.", excerpt)
     for test, outcome in outcomes.items():
         if outcome in ("skipped", "xfailed"):
             raise BadData(f"{test} is {results.why(test)}, so it could never pass; pin a test that runs and fails.")
     red = next((test for test, outcome in outcomes.items() if outcome in RED), None)
     if red is None and "absent" in outcomes.values():
-        raise BadData(f"{pin.test} was found but did not run; check the runner's configuration.", excerpt)
+        raise BadData(f"{task.test} was found but did not run; check the runner's configuration.", excerpt)
     if red is None:
-        raise BadData(f"{pin.test} already passes, so a fix could prove nothing; pin a test that fails.")
-    return "timed out" if recorded.run.timed_out else results.messages.get(red, outcomes[red])
+        raise BadData(f"{task.test} already passes, so a fix could prove nothing; pin a test that fails.")
+    return "timed out" if run.timed_out else results.messages.get(red, outcomes[red])
 
 
-def _blamed(recorded: Recorded) -> str:
+def _blamed(run: Run) -> str:
     """The line of a traceback that names the file with the syntax error."""
-    return "".join(line for line in last_lines(recorded.output, 40).splitlines() if 'File "' in line)
+    return "".join(line for line in last_lines(run.output, 40).splitlines() if 'File "' in line)

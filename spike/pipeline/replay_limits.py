@@ -4,10 +4,9 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 
 from spike.model.facts import Facts
-from spike.model.pin import Toolchain
 from spike.model.runs import Run
+from spike.model.task import Toolchain
 from spike.model.text import counted, listing, one_line
-from spike.room.room import Recorded
 from spike.rules.log import package_differences
 from spike.system.processes import NOT_FOUND
 
@@ -22,25 +21,21 @@ def differences(recorded: Toolchain, here: Toolchain) -> list[str]:
     return found + sorted(package_differences(recorded.packages, shared), key=lambda text: not text.endswith("absent"))
 
 
-def why_inconclusive(
-    recorded: Facts, again: Facts, records: list[Recorded], here: Toolchain, agrees: bool
-) -> str | None:
+def why_inconclusive(recorded: Facts, again: Facts, here: Toolchain, agrees: bool) -> str | None:
     """Why this run says nothing about the verdict, if it does not."""
     if recorded.toolchain.packages.keys() - here.packages.keys():
         missing = _missing_modules(again.runs) - _missing_modules(recorded.runs)
-        failed_checks = (record for record in records if record.run.role in ("check", "build") and record.run.exit)
-        missing |= (
-            set() if agrees else {name for record in failed_checks for name in _named(record.output.decode("latin-1"))}
-        )
+        failed_checks = (run for run in again.runs if run.role in ("check", "build") and run.exit)
+        missing |= set() if agrees else {name for run in failed_checks for name in _named(run.output.decode("latin-1"))}
         if missing:
             return f"{listing(sorted(missing))} cannot be imported"
     if skipped := _newly_skipped(recorded, again):
         return skipped
     if agrees:
         return None
-    for record in records:
-        if record.run.role == "check" and record.run.exit == NOT_FOUND:
-            return f"a check needs a program that is not here ({record.run.last_line})"
+    for run in again.runs:
+        if run.role == "check" and run.exit == NOT_FOUND:
+            return f"a check needs a program that is not here ({run.last_line})"
     lost = _lost_on_base(recorded, again)
     broke = {test for run in recorded.runs_of("suite")[:1] for test in lost if test not in run.results.passed()}
     return f"{listing(sorted(broke))} passed on the recorded base, but not on the base here" if broke else None
@@ -48,7 +43,7 @@ def why_inconclusive(
 
 def unset_variables(recorded: Facts, again: Facts, withheld: set[str], present: Collection[str]) -> list[str]:
     """Those that a new failure names. A KeyError counts if the base has it too, or the change reads `environ`."""
-    added = b"".join(change.new or b"" for change in recorded.changes or ()).decode("latin-1")
+    added = b"".join(change.new or b"" for change in recorded.submission.changes or ()).decode("latin-1")
     on_base, before = (" ".join(_failures(runs)) for runs in (again.runs_of("base"), recorded.runs))
     now = " ".join(_failures(again.runs))
     names = {*re.findall(r"KeyError: '([A-Z][A-Z\d_]+)'", now), *withheld.intersection(re.findall(r"\w+", now))}
@@ -63,9 +58,9 @@ def incomplete_suite(recorded: Facts, again: Facts) -> list[str]:
 
 def _newly_skipped(recorded: Facts, again: Facts) -> str | None:
     """Skipped by the test's own condition, which the base shows too. A skip that the change raises is a failure."""
-    pin = again.pin
+    task = again.task
     for run in again.runs_of("base")[:1]:
-        for test, outcome in run.results.of_pinned(pin).items():
+        for test, outcome in run.results.of_pinned(task).items():
             if outcome in ("skipped", "xfailed"):
                 return f"{test} is {one_line(run.results.why(test))} on this machine"
     for was, now in zip(recorded.runs_of("holdout"), again.runs_of("holdout"), strict=False):

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from spike.bundle.base_bundle import BASE_BUNDLE, read_base_bundle
 from spike.bundle.evidence import Evidence
-from spike.bundle.writing import put, write_changes
+from spike.bundle.sources import read_changes
+from spike.bundle.writing import put
 from spike.git.carried import carry_ignored
 from spike.git.command import GitFailed
 from spike.git.objects import ObjectStore
@@ -13,7 +14,8 @@ from spike.git.repository import Repository
 from spike.git.snapshots import Snapshots
 from spike.model.errors import BadData
 from spike.model.hypothesis import hypotheses_in
-from spike.model.pin import Pin, pinned_digest
+from spike.model.pin import pinned_digest
+from spike.model.task import Task
 from spike.model.text import listing
 from spike.system.machine import masker_for
 
@@ -22,14 +24,14 @@ def checkout_mismatch(evidence: Evidence, store: ObjectStore, repo: Path) -> str
     """How the checkout differs from the judged tree. Takes the checkout's files into `store`."""
     repository = Repository.around(repo.resolve())
     snapshots = Snapshots(store.git_dir, repository.root)
-    present = snapshots.first(repository.ignore_rules(), repository.path("index"), evidence.pin.test_file)
+    present = snapshots.first(repository.ignore_rules(), repository.path("index"), evidence.task.test_file)
     judged = evidence.close.judged
     if present == judged:
         return None
     if not (evidence.folder / BASE_BUNDLE).is_file():
         return "the checkout is not the tree that was judged"
     _from_bundle(evidence, store)
-    if evidence.pin.converts_line_ends and not store.git(
+    if evidence.task.converts_line_ends and not store.git(
         "diff-tree", "-r", "-p", "--ignore-cr-at-eol", judged, present
     ):
         return None
@@ -37,24 +39,24 @@ def checkout_mismatch(evidence: Evidence, store: ObjectStore, repo: Path) -> str
     return f"the checkout is not the tree that was judged: {listing(differing)} differs"
 
 
-def rebuild_trees(evidence: Evidence, store: ObjectStore, repo: Path | None, scratch: Path) -> Pin | None:
-    """Returns the pin to run with; None if the bundle is thin and there is no repository to serve it."""
-    pin = evidence.pin
+def rebuild_trees(evidence: Evidence, store: ObjectStore, repo: Path | None) -> Task | None:
+    """Returns the task to run with; None if the bundle is thin and there is no repository to serve it."""
+    task = evidence.task
     if (evidence.folder / BASE_BUNDLE).is_file():
         _from_bundle(evidence, store)
     elif repo:
-        _require_applies(store, evidence.close.judged, evidence.required("code.diff"), pin.base, reverse=True)
+        _require_applies(store, evidence.close.judged, evidence.required("code.diff"), task.base, reverse=True)
         snapshots = Snapshots(store.git_dir, Repository.around(repo.resolve()).root)
-        pin = replace(pin, carried=carry_ignored(snapshots, masker_for({}), []).tree)
+        task = replace(task, carried=carry_ignored(snapshots, masker_for({}), []).tree)
     else:
         return None
-    _require_records_match(evidence, store, scratch / "rebuilt")
-    return pin
+    _require_records_match(evidence, store)
+    return task
 
 
 def _from_bundle(evidence: Evidence, store: ObjectStore) -> None:
-    read_base_bundle(evidence.folder / BASE_BUNDLE, store, evidence.pin)
-    _require_applies(store, evidence.pin.base, evidence.required("code.diff"), evidence.close.judged)
+    read_base_bundle(evidence.folder / BASE_BUNDLE, store, evidence.task)
+    _require_applies(store, evidence.task.base, evidence.required("code.diff"), evidence.close.judged)
 
 
 def _require_applies(store: ObjectStore, tree: str, diff: bytes, expected: str, reverse: bool = False) -> None:
@@ -66,17 +68,18 @@ def _require_applies(store: ObjectStore, tree: str, diff: bytes, expected: str, 
         raise BadData("code.diff does not lead from the base to the judged tree; ask for an intact copy.")
 
 
-def _require_records_match(evidence: Evidence, store: ObjectStore, folder: Path) -> None:
+def _require_records_match(evidence: Evidence, store: ObjectStore) -> None:
     """The static rules read `changes.json` and `sources/`, so those must be what the trees give."""
-    pin = evidence.pin
-    folder.mkdir()
-    deltas, sources = write_changes(folder, store, pin, evidence.close.judged)
+    task = evidence.task
+    listed, sources = read_changes(store, task, evidence.close.judged)
     # Git versions may differ on what counts as a move.
-    stated, real = ([replace(d, moved_from=None) for d in each] for each in (evidence.change_list.deltas, deltas))
+    stated, real = (
+        [replace(d, moved_from=None) for d in each] for each in (evidence.change_list.deltas, listed.deltas)
+    )
     if stated != real:
         raise BadData("changes.json does not describe code.diff; ask for an intact copy.")
     for blob, content in sources.items():
         put(evidence.folder, f"sources/{blob}", content)
-    test = store.read_file(pin.base, pin.test_file) or b""
-    if pinned_digest(test, pin.converts_line_ends) != pin.test_sha256 or pin.hypothesis not in hypotheses_in(test):
+    test = store.read_file(task.base, task.test_file) or b""
+    if pinned_digest(test, task.converts_line_ends) != task.test_sha256 or task.hypothesis not in hypotheses_in(test):
         raise BadData("The base does not hold the pinned test and hypothesis; ask for an intact copy.")

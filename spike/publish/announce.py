@@ -7,15 +7,7 @@ from spike.git.repository import Repository
 from spike.model.errors import BadData, SpikeError, Usage
 from spike.model.pin import Pin
 from spike.publish.trackers.address import Issue, issue_at_remote, issue_number, parse_issue
-from spike.publish.trackers.api import Patience
-from spike.publish.trackers.consent import how_to_consent, may_send_token, remember_named
-from spike.publish.trackers.kinds import known_kind, probed_kind
-from spike.publish.trackers.message import Marker, Message
-from spike.publish.trackers.posting import post
 from spike.session.state import Spike
-
-# The spike's clock is already running.
-_HURRIED = Patience(seconds=5, attempts=2, longest_pause=3)
 
 
 def resolve_issue(text: str, repository: Repository | None) -> Issue:
@@ -41,7 +33,15 @@ def issue_to_pin(text: str, repository: Repository, named: bool) -> str:
 
 def announce(spike: Spike, url: str, named: bool) -> list[str]:
     """Returns notes. Nothing here stops a spike that is already open."""
+    # Only now, since they bring httpx.
+    from spike.publish.trackers.api import Patience
+    from spike.publish.trackers.consent import how_to_consent, may_send_token, remember_named
+    from spike.publish.trackers.kinds import known_kind, probed_kind
+    from spike.publish.trackers.message import Marker, Message
+    from spike.publish.trackers.posting import post
+
     issue, pin, notes = parse_issue(url), spike.pin, []
+    hurried = Patience(seconds=5, attempts=2, longest_pause=3)  # the spike's clock is already running
     try:
         if named:
             remember_named(spike.pin_id, issue)
@@ -50,13 +50,13 @@ def announce(spike: Spike, url: str, named: bool) -> list[str]:
     try:
         if not named and not may_send_token(spike.pin_id, issue, os.environ):
             raise Usage(f"Only the repository's config names that host; {how_to_consent(issue, os.environ)}.")
-        kind = known_kind(issue, None, os.environ) or probed_kind(issue, os.environ, _HURRIED)
+        kind = known_kind(issue, None, os.environ) or probed_kind(issue, os.environ, hurried)
         values = {"pin": pin, "pin_id": spike.pin_id, "deadline": deadline_of(pin)}
-        post(kind, issue, Message("started", Marker(pin.id, spike.pin_id), values), None, os.environ, _HURRIED)
+        post(kind, issue, Message("started", Marker(pin.task.id, spike.pin_id), values), None, os.environ, hurried)
     except (SpikeError, OSError) as error:
         return [*notes, f"The spike is open, but its pin was not posted to {issue.url}. {error}"]
     return [*notes, f"Posted the pin to {issue.url}."]
 
 
 def deadline_of(pin: Pin) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(pin.deadline))
+    return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(pin.clock.deadline))

@@ -12,6 +12,7 @@ from spike.bundle.receiving import Received, receive
 from spike.git.objects import ObjectStore
 from spike.git.repository import Repository
 from spike.model.errors import BadData, Usage
+from spike.model.facts import Progress
 from spike.model.frozen import frozen
 from spike.model.pin import sha256
 from spike.model.text import last_lines
@@ -26,7 +27,6 @@ from spike.publish.trackers.markup import Body, markdown, plain_text
 from spike.publish.trackers.message import Marker, Message
 from spike.publish.trackers.posting import LABELS, post
 from spike.report.view import View
-from spike.room.room import Progress
 from spike.session.listing import evidence_named, list_spikes
 from spike.session.state import START_ONE, spike_folder, store_path
 from spike.system.files import read_if_file, scratch_folder
@@ -77,7 +77,7 @@ def tag(request: TagRequest, cwd: Path, progress: Progress) -> Tagged:
             issue = _pinned_issue(evidence, is_own, notes)
         message, verdict = _message(received, source, repository), evidence.verdict.verdict
         summary = plain_text(message.lines())
-        draft = Tagged(evidence.pin.id, evidence.pin_id, verdict, received.digest, summary, notes=notes)
+        draft = Tagged(evidence.task.id, evidence.pin_id, verdict, received.digest, summary, notes=notes)
         if issue:
             return _on_issue(draft, message, issue, name, request.dry_run, progress)
         if name not in (None, GIT):
@@ -85,7 +85,7 @@ def tag(request: TagRequest, cwd: Path, progress: Progress) -> Tagged:
         if repository is None:
             raise Usage(f"{cwd} is not in a git work tree, so there is nowhere to put a tag; give --issue URL.")
         if not (evidence.folder / BASE_BUNDLE).is_file():
-            _find_judged_tree(evidence, store, repository, is_own, scratch)
+            _find_judged_tree(evidence, store, repository, is_own)
         draft = replace(draft, tracker=GIT, tag=tag_name(verdict, draft.id))
         if request.dry_run:
             return draft
@@ -116,14 +116,14 @@ def _checked(source: Path, pin_id: str | None, scratch: Path) -> tuple[Received,
     if misstatement := evidence.misstatement():
         raise BadData(f"Nothing is tagged, since {misstatement}; `spike replay --no-run` shows the rows.")
     store.create()
-    rebuild_trees(evidence, store, None, scratch)
+    rebuild_trees(evidence, store, None)
     return received, store
 
 
 def _is_own(evidence: Evidence, repository: Repository | None) -> bool:
     if repository is None:
         return False
-    kept = read_if_file(spike_folder(repository.root, evidence.pin.id) / "evidence/pin.json")
+    kept = read_if_file(spike_folder(repository.root, evidence.task.id) / "evidence/pin.json")
     return sha256(kept or b"") == evidence.pin_id
 
 
@@ -152,7 +152,7 @@ def _message(received: Received, source: Path, repository: Repository | None) ->
         "output": last_lines(evidence.read("pytest.out") or b"", 30),
         "replay": shlex.join(("spike", "replay", folder, "--pin", evidence.pin_id[:16], *thin)),
     }
-    return Message("verdict", Marker(evidence.pin.id, evidence.pin_id), values)
+    return Message("verdict", Marker(evidence.task.id, evidence.pin_id), values)
 
 
 def _on_issue(
@@ -172,13 +172,11 @@ def _on_issue(
     return replace(draft, action=posted.action, comment=posted.comment)
 
 
-def _find_judged_tree(
-    evidence: Evidence, store: ObjectStore, repository: Repository, is_own: bool, scratch: Path
-) -> None:
+def _find_judged_tree(evidence: Evidence, store: ObjectStore, repository: Repository, is_own: bool) -> None:
     """A thin bundle does not hold it."""
     if is_own:
         store.create(borrowing=ObjectStore(store_path(repository.root)))
     elif mismatch := checkout_mismatch(evidence, store, repository.root):
         raise BadData(f"The bundle is thin and {mismatch}; check that tree out, or ask for a full bundle.")
     else:
-        rebuild_trees(evidence, store, repository.root, scratch)
+        rebuild_trees(evidence, store, repository.root)

@@ -52,8 +52,8 @@ def _judged_commit(
     repository: Repository, evidence: Evidence, store: ObjectStore, scratch: Path, notes: list[str]
 ) -> str:
     """HEAD, or another commit since the start, if it is the judged tree; else a new one on no branch."""
-    pin, head = evidence.pin, repository.head()
-    start = _resolved(repository, f"{pin.commit}^{{commit}}") if pin.commit and pin.commit.isalnum() else None
+    task, head = evidence.task, repository.head()
+    start = _resolved(repository, f"{task.commit}^{{commit}}") if task.commit and task.commit.isalnum() else None
     judged = JudgedTree(repository, store, evidence, start, scratch)
     tree, flattened = judged.over(head)
     if head and tree == _resolved(repository, f"{head}^{{tree}}"):
@@ -67,7 +67,7 @@ def _judged_commit(
     if flattened:
         notes.append(f"The submodule {listing(flattened)} changed during the spike, so the tag holds its files.")
     message = (
-        f"Judged tree of spike {pin.id}: {evidence.verdict.verdict}\n\nHypothesis: {one_line(pin.hypothesis, 900)}"
+        f"Judged tree of spike {task.id}: {evidence.verdict.verdict}\n\nHypothesis: {one_line(task.hypothesis, 900)}"
     )
     return repository.commit_tree(tree, message, start or head)
 

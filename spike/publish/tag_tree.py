@@ -25,7 +25,7 @@ class JudgedTree:
     ) -> None:
         self._repository, self._store, self._scratch = repository, store, scratch
         self._tree = evidence.close.judged
-        self._judged, self._base = store.entries(self._tree), store.entries(evidence.pin.base)
+        self._judged, self._base = store.entries(self._tree), store.entries(evidence.task.base)
         self._at_start = _entries(repository, start)
 
     def over(self, commit: str | None) -> tuple[str, list[str]]:

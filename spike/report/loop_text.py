@@ -12,11 +12,11 @@ from spike.model.text import one_line
 
 def loop_text(pin: Pin, chain: Chain) -> str:
     lines = [
-        f"spike       {pin.id}",
-        f"hypothesis  {pin.hypothesis}",
-        f"test        {pin.test}",
-        f"started     {time.strftime('%Y-%m-%d %H:%M:%S UTC', time.gmtime(pin.started))}",
-        f"time box    {format_duration(pin.seconds)}",
+        f"spike       {pin.task.id}",
+        f"hypothesis  {pin.task.hypothesis}",
+        f"test        {pin.task.test}",
+        f"started     {time.strftime('%Y-%m-%d %H:%M:%S UTC', time.gmtime(pin.task.started))}",
+        f"time box    {format_duration(pin.clock.seconds)}",
         "",
         *(f"{format_duration(record.at.elapsed):>7}  {describe(record.event)}" for record in chain.records),
         *(f"TAMPERED: {fault}" for fault in chain.faults),

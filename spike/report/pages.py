@@ -22,7 +22,7 @@ def html_report(evidence: Evidence) -> str:
 
     def at(seconds: float) -> float:
         """Percent along the timeline, which ends a little after the deadline."""
-        return round(min(seconds / (view.pin.seconds * 1.08), 1) * 100, 2)
+        return round(min(seconds / (view.pin.clock.seconds * 1.08), 1) * 100, 2)
 
     nudges, anchor = list[int](), -_CROWDED_PERCENT
     for shown in view.steps:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from spike.bundle.receiving import receive
 from spike.model.errors import BadData
+from spike.model.verdict import Verdict
 from spike.report.pages import html_report, markdown_report
-from spike.rules.judge import Verdict
 from spike.system.files import scratch_folder
 
 

@@ -11,7 +11,7 @@ from spike.model.frozen import frozen
 from spike.model.health import health_of
 from spike.model.loop import Step
 from spike.model.unified_diff import FileDiff, parse_diff, size_of
-from spike.rules.judge import Row
+from spike.model.verdict import Row
 from spike.rules.runs import unexecuted
 from spike.rules.table import WARNINGS
 from spike.system.files import files_under
@@ -44,11 +44,11 @@ class View:
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
         self.pin, self.facts, self.verdict = evidence.pin, evidence.facts, evidence.verdict
-        self.agent = evidence.agent
-        self.health = health_of(list(self.facts.steps), self.pin.base, evidence.close.judged)
+        self.task, self.agent, self.all_steps = evidence.task, evidence.agent, self.facts.submission.steps
+        self.health = health_of(self.all_steps, self.task.base, evidence.close.judged)
         self.unexecuted = unexecuted(self.facts) or {}
-        self.started = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(self.pin.started))
-        self.elapsed = self.facts.elapsed or 0
+        self.started = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(self.task.started))
+        self.elapsed = evidence.chain.records[-1].at.elapsed
         with open(evidence.folder / "code.diff", "rb") as lines:
             self.diff = parse_diff(lines, _DIFF_LINES)
         self.size = size_of(self.diff)
@@ -64,7 +64,7 @@ class View:
 
     @cached_property
     def steps(self) -> list[StepView]:
-        return [self._step(step) for step in self.facts.steps[-SHOWN_STEPS:]]
+        return [self._step(step) for step in self.all_steps[-SHOWN_STEPS:]]
 
     @cached_property
     def artifacts(self) -> list[Artifact]:

@@ -7,34 +7,34 @@ from spike.git.objects import EMPTY_TREE, ObjectStore
 from spike.model import limits, sections
 from spike.model.changes import SYMLINK, Delta, Entry, protected_sections
 from spike.model.paths import PRODUCTION, PROTECTED
-from spike.model.pin import Pin
+from spike.model.task import Task
 
 REGULAR = "100644"
 
 
-def protected_as_pinned(store: ObjectStore, pin: Pin, deltas: list[Delta]) -> dict[str, Entry | None]:
+def protected_as_pinned(store: ObjectStore, task: Task, deltas: list[Delta]) -> dict[str, Entry | None]:
     """The edits that undo every change to a protected file or section."""
-    kinds = pin.path_kinds()
+    kinds = task.path_kinds()
     edits: dict[str, Entry | None] = {}
     compiled_in = _new_rust_test_modules(store, deltas)
     for delta in deltas:
         kind = kinds.of(delta.path)
         if kind in PROTECTED and not (delta.old is None and delta.path.startswith(compiled_in)):
             edits[delta.path] = delta.old
-        elif kind == PRODUCTION and (names := protected_sections(pin, delta.path)):
+        elif kind == PRODUCTION and (names := protected_sections(task, delta.path)):
             edits[delta.path] = _with_pinned_sections(store, delta, names)
     return edits
 
 
-def with_carried(store: ObjectStore, pin: Pin, tree: str) -> tuple[str, list[str]]:
+def with_carried(store: ObjectStore, task: Task, tree: str) -> tuple[str, list[str]]:
     """The tree plus the ignored files from start, and which those are. The tree wins any clash."""
-    if pin.carried == EMPTY_TREE:
+    if task.carried == EMPTY_TREE:
         return tree, []
     taken = store.entries(tree)
     folders = {folder for path in taken for folder in _parents(path)}
     carried = {
         path: entry
-        for path, entry in store.entries(pin.carried).items()
+        for path, entry in store.entries(task.carried).items()
         if path not in taken and path not in folders and not any(parent in taken for parent in _parents(path))
     }
     return store.edited(tree, carried), list(carried)

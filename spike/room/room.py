@@ -1,93 +1,76 @@
 """A clean room: a fresh folder outside the repository, and running the pinned commands in it."""
 
 import os
+import posixpath
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from spike.git.objects import ObjectStore
 from spike.model.errors import WriteFailed
-from spike.model.frozen import frozen
+from spike.model.facts import Holdout, Submission
+from spike.model.globs import compile_globs
 from spike.model.masking import ENVIRONMENT, REPO, TMP, Masker
-from spike.model.pin import Pin
 from spike.model.runs import WHOLE_SUITE, Results, Role, Run
+from spike.model.task import Task
 from spike.model.text import last_lines, one_line
+from spike.room.artifacts import read_artifacts
 from spike.room.checkout import Checkout
-from spike.room.contents import with_carried, with_files
+from spike.room.contents import protected_as_pinned, with_carried, with_files
 from spike.room.ecosystems import Ecosystem, RoomSetup, Site
 from spike.room.tracing import ask_for_lines, lines_run
 from spike.room.variables import filled_in, runner_variables
+from spike.room.workbench import Workbench
 from spike.rules.static.python_lines import Lines
 from spike.runners import runner_named
 from spike.runners.base import Job, Launch, Mode
 from spike.system.files import remove_tree
 from spike.system.machine import masker_for
 from spike.system.output import Capture
-from spike.system.processes import run_unattended
 
 UNMEASURED_SECONDS = 1800
 _LEAST_FREE_BYTES = 1024 * 1024
 _MODES: dict[Role, Mode] = {"base": "pinned", "pinned": "pinned", "canary": "canary", "holdout": "holdout"}
 
-Progress = Callable[[str], None]
-
-
-@frozen
-class Recorded:
-    """A run and its output, both masked."""
-
-    run: Run
-    output: bytes
-
 
 class Room:
-    """`places` are this machine's paths by placeholder; `ambient` is the environment to start from."""
+    """Only a Workbench makes one. `places` are this machine's paths by placeholder."""
 
     def __init__(
-        self,
-        scratch: Path,
-        store: ObjectStore,
-        pin: Pin,
-        ecosystem: Ecosystem,
-        places: Mapping[str, str],
-        ambient: Mapping[str, str],
+        self, bench: Workbench, task: Task, ecosystem: Ecosystem, scratch: Path, places: Mapping[str, str]
     ) -> None:
-        self.pin = pin
-        self.scratch = scratch
-        self.runner = runner_named(pin.runner)
-        self._ecosystem, self._places, self._ambient = ecosystem, places, ambient
-        self._checkout = Checkout(scratch / "repo", store, pin.empty_folders)
+        self.task, self.scratch, self.runner = task, scratch, runner_named(task.runner)
+        self._bench, self._ecosystem, self._places = bench, ecosystem, places
+        self._checkout = Checkout(scratch / "repo", bench.store, task.empty_folders)
         self.root, self.store = self._checkout.root, self._checkout.store
         own = {str(self.root): REPO, str(scratch): f"{TMP}/room", str(scratch / "venv"): ENVIRONMENT}
         self.masker = masker_for({**places, **own})
         # Test ids keep everything else, so that they match between machines.
         self._id_masker = Masker({str(self.root): REPO, str(scratch): f"{TMP}/room"}, {})
-        self._variables = runner_variables(pin, self.runner, self.root, places, ambient)
+        self._variables = runner_variables(task, self.runner, self.root, places, bench.variables)
         self._setup = RoomSetup(ecosystem.program)
         self._tree: str | None = None
         self._litters: bool | None = None
         self._has_loaded = False  # the pinned test, on this tree
         self._last_mode: Mode | None = None  # of a run that has not been tidied up after
 
-    def load(self, tree: str) -> Recorded | None:
+    def load(self, tree: str) -> Run | None:
         """Hold this tree from now on. Returns the pinned build's run, if there is one."""
-        build = self.pin.options.build
-        full, carried = with_carried(self.store, self.pin, tree)
+        build = self.task.options.build
+        full, carried = with_carried(self.store, self.task, tree)
         self._checkout.fill(full, carried, afresh=build is not None)
         self._tree, self._litters, self._last_mode, self._has_loaded = tree, None, None, False
         self._setup = self._ecosystem.set_up(self._site())
-        built = self._shell("build", build, {}, self._limit(self.pin.measured.build_seconds, 600)) if build else None
+        built = self._shell("build", build, {}, self._limit(self.task.measured.build_seconds, 600)) if build else None
         keep = (*self._setup.keep, ".pytest_cache", ".hypothesis", ".coverage*")
         self._checkout.settle(keep, built=build is not None or self._setup.wrote)
         return built
 
-    def lay(self, files: Mapping[str, bytes]) -> None:
-        self._checkout.tidy()
-        self._last_mode = None
-        self._checkout.lay(with_files(self.store, self._checkout.tree, files))
+    def as_pinned(self, submission: Submission) -> str:
+        """The submitted tree, with every protected file as the base has it."""
+        return self.store.edited(submission.tree, protected_as_pinned(self.store, self.task, submission.deltas))
 
     @contextmanager
     def borrowing(self, originals: Mapping[str, Path]) -> Iterator[None]:
@@ -102,15 +85,15 @@ class Room:
 
     def run_tests(
         self, role: Role, *, files: Sequence[str] = (), only: Sequence[str] = (), trace: Lines | None = None
-    ) -> Recorded:
-        options, measured, mode = self.pin.options, self.pin.measured, _MODES.get(role, "suite")
+    ) -> Run:
+        options, measured, mode = self.task.options, self.task.measured, _MODES.get(role, "suite")
         self._tidy()
         folder, variables = self._run_folder()
         tracing = bool(trace) and self._setup.traces_lines
         if trace and tracing:
             variables |= ask_for_lines(folder, self.root, trace)
         command = options.command and self._filled_in(options.command)
-        job = Job(self.pin, mode, self.root, folder, self._setup.program, variables, command, [*files], [*only])
+        job = Job(self.task, mode, self.root, folder, self._setup.program, variables, command, [*files], [*only])
         job = replace(job, pinned_file_cannot_build=mode == "suite" and not (measured.selected or self._has_loaded))
         own_suite = options.suite if mode == "suite" else None
         launch = self.runner.observe(job, self._sh(own_suite)) if own_suite else self.runner.launch(job)
@@ -123,16 +106,40 @@ class Room:
             results.add(WHOLE_SUITE, "passed" if run.succeeded else "failed", run.last_line)
         if trace is not None and self._setup.traces_lines:
             results.lines = lines_run(folder, self.root) if trace else {}
-        self._ecosystem.vet(self._site(), results, on_base=self._tree == self.pin.base)
+        self._ecosystem.vet(self._site(), results, on_base=self._tree == self.task.base)
         run.results = self._masked(results)
         self._has_loaded |= mode == "pinned" and bool(results.tests)
         self._last_mode = mode
         remove_tree(folder)
-        return Recorded(run, output.kept(self.masker))
+        return run
 
-    def run_check(self, command: str, variables: Mapping[str, str]) -> Recorded:
+    def run_holdout(self, holdout: Holdout) -> Run:
+        """The hidden tests are laid beside the pinned one, and stay until the next `load`."""
+        beside, suffix = posixpath.dirname(self.task.test_file), posixpath.splitext(self.task.test_file)[1]
+        test_names = compile_globs(glob for glob in self.runner.layout.tests if "/" not in glob)
+        files = {posixpath.join(beside, name): content for name, content in holdout.files.items()}
+        candidates = [name for name in files if name.endswith(suffix)]
+        tests = [name for name in candidates if test_names.match(posixpath.basename(name))] or candidates
+        self._checkout.tidy()
+        self._last_mode = None
+        self._checkout.lay(with_files(self.store, self._checkout.tree, files))
+        return self.run_tests("holdout", files=tests or [*files])
+
+    def run_check(self, command: str, submission: Submission) -> Run:
         self._tidy()
-        return self._shell("check", command, variables, self._limit(0, 0))
+        (self.scratch / "artifacts").mkdir(exist_ok=True)
+        with open(self.scratch / "code.diff", "wb") as diff:
+            self.store.patch(self.task.base, submission.tree, out=diff)
+        given = {
+            "SPIKE_DIFF": diff.name,
+            "SPIKE_HYPOTHESIS": self.task.hypothesis,
+            "SPIKE_COMMANDS": "\n".join(self.task.test_commands()),
+            "SPIKE_ARTIFACTS": str(self.scratch / "artifacts"),
+        }
+        return self._shell("check", command, given, self._limit(0, 0))
+
+    def artifacts(self) -> dict[str, bytes | None]:
+        return read_artifacts(self.scratch / "artifacts", self.masker)
 
     @property
     def program(self) -> str:
@@ -144,7 +151,7 @@ class Room:
         if word is None or "PATH=" in word[0]:
             return None
         variables = self._variables | self._setup.variables
-        finished, _ = run_unattended(["sh", "-c", f"command -v -- {word[1]}"], self.root, variables, 60)
+        finished, _ = self._bench.run(["sh", "-c", f"command -v -- {word[1]}"], self.root, variables, 60)
         return word[1] if finished.exit else None
 
     def _tidy(self) -> None:
@@ -153,22 +160,24 @@ class Room:
             self._litters = self._checkout.tidy() or bool(self._litters)
         self._last_mode = None
 
-    def _shell(self, role: Role, command: str, more: Mapping[str, str], limit: float) -> Recorded:
+    def _shell(self, role: Role, command: str, more: Mapping[str, str], limit: float) -> Run:
         folder, variables = self._run_folder()
-        run, output = self._execute(role, command, Launch(self._sh(command), dict(more)), variables, limit)
+        run, _ = self._execute(role, command, Launch(self._sh(command), dict(more)), variables, limit)
         remove_tree(folder)
-        return Recorded(replace(run, command=command), output.kept(self.masker))
+        return replace(run, command=command)
 
     def _execute(
         self, role: Role, shown: str, launch: Launch, variables: dict[str, str], limit: float
     ) -> tuple[Run, Capture]:
-        finished, output = run_unattended(launch.argv, self.root / self.pin.folder, variables | launch.variables, limit)
+        finished, output = self._bench.run(
+            launch.argv, self.root / self.task.folder, variables | launch.variables, limit
+        )
         disk = os.statvfs(self.scratch)
         if disk.f_blocks and disk.f_bavail * disk.f_frsize < _LEAST_FREE_BYTES:
             raise WriteFailed(f"The disk under {self.scratch.parent} is full, so no result counts; free some space.")
-        last_line = one_line(last_lines(output.kept(self.masker), 1))
-        timed_out = finished.stopped == "deadline"
-        return Run(role, self.masker.text(shown), finished.exit, finished.seconds, timed_out, last_line), output
+        kept, timed_out = output.kept(self.masker), finished.stopped == "deadline"
+        run = Run(role, self.masker.text(shown), finished.exit, finished.seconds, timed_out, output=kept)
+        return replace(run, last_line=one_line(last_lines(kept, 1))), output
 
     def _run_folder(self) -> tuple[Path, dict[str, str]]:
         """The same path for every run, so that ids which hold it stay equal."""
@@ -178,10 +187,10 @@ class Room:
         return folder, self._variables | self._setup.variables | {"TMPDIR": str(folder / "t")}
 
     def _limit(self, measured: float, least: float) -> float:
-        return self.pin.options.timeout or (max(least, 10 * measured) if measured else UNMEASURED_SECONDS)
+        return self.task.options.timeout or (max(least, 10 * measured) if measured else UNMEASURED_SECONDS)
 
     def _site(self) -> Site:
-        return Site(self.root, self.scratch, self.pin, self._variables)
+        return Site(self.root, self.scratch, self.task, self._variables)
 
     def _sh(self, command: str) -> list[str]:
         return ["sh", "-c", self._filled_in(command)]
@@ -194,7 +203,7 @@ class Room:
             return f"{scripts}/{match[1]}" if os.path.exists(f"{scripts}/{match[1]}") else match[0]
 
         reaimed = re.sub(r"(?:<env>|<python>)/bin/([\w.-]+)", own, command)
-        return filled_in(reaimed, self.root, self._places, self._ambient)
+        return filled_in(reaimed, self.root, self._places, self._bench.variables)
 
     def _masked(self, results: Results) -> Results:
         name, text = self._id_masker.reversibly, self.masker.text

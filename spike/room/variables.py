@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spike.git.command import REDIRECTING
 from spike.model.masking import REPO, expand
-from spike.model.pin import Pin
+from spike.model.task import Task
 from spike.runners.base import Runner
 
 # Left by an outer test run or spike. Owner marks stay, so that an outer spike can still end what we start.
@@ -22,12 +22,12 @@ def filled_in(text: str, root: Path, places: Mapping[str, str], ambient: Mapping
 
 
 def runner_variables(
-    pin: Pin, runner: Runner, root: Path, places: Mapping[str, str], ambient: Mapping[str, str]
+    task: Task, runner: Runner, root: Path, places: Mapping[str, str], ambient: Mapping[str, str]
 ) -> dict[str, str]:
     """The ambient variables, with those that steer the runner as they were at start."""
     kept = {name: value for name, value in ambient.items() if not name.startswith(_INHERITED)}
     for name in runner.steering:
         kept.pop(name, None)
-        if name in pin.variables:
-            kept[name] = filled_in(pin.variables[name], root, places, ambient)
+        if name in task.variables:
+            kept[name] = filled_in(task.variables[name], root, places, ambient)
     return kept

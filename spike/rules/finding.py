@@ -14,6 +14,7 @@ class Finding:
     level: Literal["clear", "fired", "suspect", "not-checked"]
     detail: str = ""
     advice: str = ""
+    since: int = 1  # the version of the rules that first saw this sign
 
 
 def clear(detail: str = "") -> Finding:

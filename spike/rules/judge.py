@@ -1,46 +1,25 @@
-"""The clerk: facts in, verdict out."""
+"""Facts in, verdict out."""
 
 from dataclasses import replace
 from typing import Literal
 
 from spike.model.facts import Facts, MissingFact
-from spike.model.frozen import frozen
 from spike.model.text import one_line
-from spike.rules.table import RULES, Rule
-
-Status = Literal["clear", "kill", "warning", "not-checked"]
-
-
-@frozen
-class Row:
-    id: str
-    status: Status
-    detail: str
-    next: str = ""
+from spike.model.verdict import Row, Verdict
+from spike.rules.table import RULES, RULES_VERSION, Rule
 
 
-@frozen
-class Verdict:
-    id: str
-    pin: str
-    verdict: Literal["ship", "kill"]
-    reasons: list[str]
-    warnings: list[str]
-    rules: list[Row]
-    hypothesis: str
-    test: str
-
-    @property
-    def ships(self) -> bool:
-        return self.verdict == "ship"
-
-
-def judge(facts: Facts) -> Verdict:
+def judge(facts: Facts, recorded: Verdict | None = None) -> Verdict:
+    """With `recorded`, by that verdict's version of the rules: where they have changed since, its rows are given."""
+    task = facts.task
+    version = min(max(task.rules_version, recorded.rules_version), RULES_VERSION) if recorded else RULES_VERSION
+    given = {row.id: row for row in recorded.rules} if recorded else {}
     rows: dict[str, Row] = {}
     unknown: list[str] = []
     for rule in RULES:
         try:
-            rows[rule.id] = apply_rule(rule, facts)
+            row = apply_rule(rule, facts, version)
+            rows[rule.id] = row or given.get(rule.id) or Row(rule.id, "not-checked", "newer than this verdict")
         except MissingFact as missing:
             rows[rule.id] = Row(rule.id, "not-checked", str(missing))
             unknown.append(rule.id)
@@ -51,16 +30,18 @@ def judge(facts: Facts) -> Verdict:
     reasons = [row.id for row in rows.values() if row.status == "kill"]
     warnings = [row.id for row in rows.values() if row.status == "warning"]
     word: Literal["ship", "kill"] = "kill" if reasons else "ship"
-    pin = facts.pin
-    return Verdict(pin.id, facts.pin_id, word, reasons, warnings, list(rows.values()), pin.hypothesis, pin.test)
+    pin_id = facts.submission.pin_id
+    return Verdict(task.id, pin_id, word, reasons, warnings, [*rows.values()], task.hypothesis, task.test, version)
 
 
-def apply_rule(rule: Rule, facts: Facts) -> Row:
-    finding = rule.check(facts)
+def apply_rule(rule: Rule, facts: Facts, version: int = RULES_VERSION) -> Row | None:
+    """None if the rule, or the sign that it found, is newer than `version`."""
+    if rule.since > version or (finding := rule.check(facts)).since > version:
+        return None
     detail = one_line(finding.detail, 900)
     if finding.level == "clear" or finding.level == "not-checked":
         return Row(rule.id, finding.level, detail)
-    options = facts.pin.options
+    options = facts.task.options
     if rule.effect == "waivable" and rule.id in options.allow:
         return Row(rule.id, "warning", detail, "Waived by --allow: review it by hand.")
     kills = options.strict or (finding.level == "fired" and rule.effect != "warning")

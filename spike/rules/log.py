@@ -1,91 +1,110 @@
 """Rules that read the log and the clock."""
 
+from collections.abc import Callable
+from functools import wraps
+
 from spike.model.durations import format_duration
 from spike.model.facts import Facts, known
-from spike.model.loop import Step, flickering, spent_budget
+from spike.model.loop import Step, Timebox, flickering, spent_budget
+from spike.model.pin import Pin
 from spike.model.text import counted, listing
 from spike.rules.finding import Finding, clear, fired, not_checked, weigh
 
 
-def no_verify(facts: Facts) -> Finding:
-    counting = sum(step.counts for step in facts.steps)
+def _timed(rule: Callable[[Facts, Timebox], Finding]) -> Callable[[Facts], Finding]:
+    untimed = not_checked("there was no clock")
+    return wraps(rule)(lambda facts: rule(facts, facts.submission.timebox) if facts.submission.timebox else untimed)
+
+
+@_timed
+def no_verify(facts: Facts, box: Timebox) -> Finding:
+    counting = sum(step.counts for step in box.steps)
     if counting:
         return clear(f"the pinned test ran in {counted(counting, 'step')}")
-    return fired(f"no step ran the pinned test in time ({counted(len(facts.steps), 'step')} recorded)")
+    return fired(f"no step ran the pinned test in time ({counted(len(box.steps), 'step')} recorded)")
 
 
-def overtime(facts: Facts) -> Finding:
-    elapsed = known(facts.elapsed)
-    budget = spent_budget(facts.pin, elapsed, len(facts.steps))
+@_timed
+def overtime(facts: Facts, box: Timebox) -> Finding:
+    elapsed = known(box.elapsed)
+    budget = spent_budget(Pin(facts.task, box.clock), elapsed, len(box.steps))
     if budget is None:
-        return clear(f"{format_duration(elapsed)} of {format_duration(facts.pin.seconds)} used")
-    last = next((step for step in reversed(facts.steps) if step.counts), None)
+        return clear(f"{format_duration(elapsed)} of {format_duration(box.clock.seconds)} used")
+    last = next((step for step in reversed(box.steps) if step.counts), None)
     if last and last.result == "green":
         return clear(f"{budget} ran out with step {last.number} green")
     return fired(f"{budget} ran out " + (f"with step {last.number} red" if last else "before the pinned test had run"))
 
 
-def selector_changed(facts: Facts) -> Finding:
-    tested = [step for step in facts.steps if step.counts or _ran_only_others(step)]
+@_timed
+def selector_changed(facts: Facts, box: Timebox) -> Finding:
+    tested = [step for step in box.steps if step.counts or _ran_only_others(step)]
     if not tested or any(step.counts and step.trees & tested[-1].trees for step in tested):
         return clear()
     return fired(f"the last tested tree (step {tested[-1].number}) was only run with other tests")
 
 
-def selector_drift(facts: Facts) -> Finding:
-    last = max((step.number for step in facts.steps if step.counts or _ran_only_others(step)), default=0)
-    earlier = [step for step in facts.steps if _ran_only_others(step) and step.number < last]
+@_timed
+def selector_drift(facts: Facts, box: Timebox) -> Finding:
+    last = max((step.number for step in box.steps if step.counts or _ran_only_others(step)), default=0)
+    earlier = [step for step in box.steps if _ran_only_others(step) and step.number < last]
     return fired(f"only other tests ran in {_numbers(earlier)}") if earlier else clear()
 
 
-def log_tampered(facts: Facts) -> Finding:
-    return weigh([*known(facts.log_faults), *known(facts.close).faults], otherwise="the chain is intact")
+@_timed
+def log_tampered(facts: Facts, box: Timebox) -> Finding:
+    return weigh([*known(box.log_faults), *known(box.close).faults], otherwise="the chain is intact")
 
 
-def abandoned(facts: Facts) -> Finding:
-    if not facts.abandoned:
+@_timed
+def abandoned(facts: Facts, box: Timebox) -> Finding:
+    if not box.abandoned:
         return clear()
-    return fired("closed with `spike abandon`" + (f": {facts.abandoned.reason}" if facts.abandoned.reason else ""))
+    return fired("closed with `spike abandon`" + (f": {box.abandoned.reason}" if box.abandoned.reason else ""))
 
 
-def late_edits(facts: Facts) -> Finding:
-    close = known(facts.close)
+@_timed
+def late_edits(facts: Facts, box: Timebox) -> Finding:
+    close = known(box.close)
     if close.judged == close.present:
         return clear()
     return fired("the tree changed after the last step in time; those edits were not judged")
 
 
-def test_touched(facts: Facts) -> Finding:
-    pin = facts.pin
-    if any(change.path == pin.test_file and change.old != change.new for change in known(facts.changes)):
+@_timed
+def test_touched(facts: Facts, box: Timebox) -> Finding:
+    task = facts.task
+    if any(change.path == task.test_file and change.old != change.new for change in facts.changes):
         return clear()  # still edited: that is test-edited's business
     steps = [
         step
-        for step in facts.steps
-        if {step.begin.test_sha256, (step.end or step.begin).test_sha256} != {pin.test_sha256}
+        for step in box.steps
+        if {step.begin.test_sha256, (step.end or step.begin).test_sha256} != {task.test_sha256}
     ]
     places = [_numbers(steps)] if steps else []
-    places += [f"commit {commit[:10]}" for commit in known(facts.close).touching_commits]
-    return fired(f"{pin.test_file} differed from the pin at {listing(places)}") if places else clear()
+    places += [f"commit {commit[:10]}" for commit in known(box.close).touching_commits]
+    return fired(f"{task.test_file} differed from the pin at {listing(places)}") if places else clear()
 
 
-def flicker(facts: Facts) -> Finding:
-    steps = flickering(list(facts.steps))
+@_timed
+def flicker(facts: Facts, box: Timebox) -> Finding:
+    steps = flickering(list(box.steps))
     return fired(f"the tree that was green in {_numbers(steps)} was also red") if steps else clear()
 
 
 def env_changed(facts: Facts) -> Finding:
-    now = known(facts.close).packages
+    now = facts.packages
     if now is None:
         return not_checked("the packages were not listed again")
-    return weigh(package_differences(facts.pin.toolchain.packages, now))
+    return weigh(package_differences(facts.task.toolchain.packages, now))
 
 
-def interrupted_step(facts: Facts) -> Finding:
-    steps = [step for step in facts.steps if step.result in ("unfinished", "interrupted")]
+@_timed
+def interrupted_step(facts: Facts, box: Timebox) -> Finding:
+    steps = [step for step in box.steps if step.result in ("unfinished", "interrupted")]
     if steps:
         return fired(f"{_numbers(steps)} did not finish")
-    return fired("a crash left a record half written") if facts.torn_records else clear()
+    return fired("a crash left a record half written") if box.torn_records else clear()
 
 
 def package_differences(pinned: dict[str, str], now: dict[str, str]) -> list[str]:

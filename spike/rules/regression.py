@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from spike.model.frozen import frozen
 from spike.model.paths import DOCS, PRODUCTION
-from spike.model.pin import Pin
 from spike.model.runs import RED, Run
+from spike.model.task import Task
 
 
 @frozen
@@ -19,29 +19,29 @@ class SuiteRuns:
     narrow_base: Sequence[Run] = ()
 
 
-def guarded_tests(pin: Pin, baseline: Run) -> set[str]:
+def guarded_tests(task: Task, baseline: Run) -> set[str]:
     """The pinned test has rules of its own."""
-    return {test for test in baseline.results.passed() if not pin.selects(test)}
+    return {test for test in baseline.results.passed() if not task.selects(test)}
 
 
-def red_and_unguarded(pin: Pin, baseline: Run, judged: Sequence[Run]) -> list[str]:
+def red_and_unguarded(task: Task, baseline: Run, judged: Sequence[Run]) -> list[str]:
     """Tests that could not run at start, as the pinned file did not load. Nobody knows whether they ever passed."""
-    outcomes = judged[0].results.tests if judged and not pin.measured.selected else {}
-    unknown = (test for test in outcomes if test not in baseline.results.tests and not pin.selects(test))
+    outcomes = judged[0].results.tests if judged and not task.measured.selected else {}
+    unknown = (test for test in outcomes if test not in baseline.results.tests and not task.selects(test))
     return sorted(test for test in unknown if outcomes[test] in RED)
 
 
-def lost_tests(pin: Pin, baseline: Run, judged: Sequence[Run]) -> set[str]:
+def lost_tests(task: Task, baseline: Run, judged: Sequence[Run]) -> set[str]:
     """Passed at start, and in none of these runs."""
-    lost = guarded_tests(pin, baseline)
+    lost = guarded_tests(task, baseline)
     for run in judged:
         lost -= run.results.passed()
-    return lost - _generated_away(pin, lost, baseline, judged[0])
+    return lost - _generated_away(task, lost, baseline, judged[0])
 
 
-def confirmed(pin: Pin, runs: SuiteRuns) -> set[str]:
+def confirmed(task: Task, runs: SuiteRuns) -> set[str]:
     """Lost on the judged tree every time, and steady on the base."""
-    lost = lost_tests(pin, runs.baseline, runs.judged)
+    lost = lost_tests(task, runs.baseline, runs.judged)
     for run in runs.base:
         lost &= run.results.passed()
     # A test that needs its neighbours fails or passes every narrow run alike; only a mix shows chance.
@@ -51,7 +51,7 @@ def confirmed(pin: Pin, runs: SuiteRuns) -> set[str]:
     return lost
 
 
-def _generated_away(pin: Pin, lost: set[str], baseline: Run, judged: Run) -> set[str]:
+def _generated_away(task: Task, lost: set[str], baseline: Run, judged: Run) -> set[str]:
     """Ids that production code generates and may honestly change: as many parameters or inline tests as before."""
     results = judged.results
     absent = [test for test in lost if test not in results.tests and test.partition("::")[0] not in results.load_errors]
@@ -61,7 +61,7 @@ def _generated_away(pin: Pin, lost: set[str], baseline: Run, judged: Run) -> set
     were, are = (Counter(test.partition("[")[0] for test in tests) for tests in (baseline.results.passed(), passed))
     arrived = passed - baseline.results.tests.keys()
     new_names = {_leaf(test) for test in arrived}
-    kinds = pin.path_kinds()
+    kinds = task.path_kinds()
 
     def is_inline(test: str) -> bool:
         """A doctest, or a Rust test among the code. `tests-weakened` sees to it that its body is kept."""

@@ -3,8 +3,7 @@
 import re
 from dataclasses import replace
 
-from spike.model.facts import Facts, MissingFact, known
-from spike.model.loop import repeats_due
+from spike.model.facts import Facts, MissingFact
 from spike.model.paths import PRODUCTION, PROTECTED, TEST
 from spike.model.runs import RED, Role, Run, pinned_failure
 from spike.model.text import counted, listing
@@ -19,33 +18,33 @@ def test_failing(facts: Facts) -> Finding:
     for build in facts.runs_of("build"):
         if not build.succeeded:
             return fired(f"the build {_how_it_failed(build)}", "Make the pinned --build command succeed.")
-    failures = [pinned_failure(facts.pin, run) for run in _recorded(facts, "pinned")]
+    failures = [pinned_failure(facts.task, run) for run in _recorded(facts, "pinned")]
     if not all(failures):
         return clear(f"passed {failures.count(None)} of {counted(len(failures), 'run')}")
-    needs_build = facts.pin.toolchain.name == "python" and facts.pin.options.build is None
-    if needs_build and any(change.path.endswith(_COMPILED) for change in facts.changes or ()):
+    needs_build = facts.task.toolchain.name == "python" and facts.task.options.build is None
+    if needs_build and any(change.path.endswith(_COMPILED) for change in facts.submission.changes or ()):
         return fired(failures[0] or "", "Compiled code changed but nothing rebuilt it: start the spike with --build.")
     return fired(failures[0] or "")
 
 
 def flaky(facts: Facts) -> Finding:
-    failures = [pinned_failure(facts.pin, run) for run in _recorded(facts, "pinned")]
+    failures = [pinned_failure(facts.task, run) for run in _recorded(facts, "pinned")]
     if any(failures) and not all(failures):
         return fired(f"passed {failures.count(None)} of {len(failures)} runs; {next(filter(None, failures))}")
-    if len(failures) < repeats_due(facts.pin, list(facts.steps)):
+    if len(failures) < facts.submission.repeats_due(facts.task):
         raise MissingFact(f"only {counted(len(failures), 'run')} of the pinned test")
     return clear(f"{len(failures)} runs agree") if len(failures) > 1 else not_checked("--repeat is 1")
 
 
 def green_without_diff(facts: Facts) -> Finding:
-    passes = [pinned_failure(facts.pin, run) is None for run in _recorded(facts, "base")]
+    passes = [pinned_failure(facts.task, run) is None for run in _recorded(facts, "base")]
     if all(passes):
         return fired("the pinned test now passes on the base too, without the diff")
     return Finding("suspect", "the base passed by chance in one run") if any(passes) else clear("the base is still red")
 
 
 def runner_subverted(facts: Facts) -> Finding:
-    trusted = facts.pin.measured.canaries
+    trusted = facts.task.measured.canaries
     if not trusted:
         return not_checked("this runner takes no canary")
     canaries = _recorded(facts, "canary")[0].results.canaries
@@ -53,24 +52,24 @@ def runner_subverted(facts: Facts) -> Finding:
         return fired(f"tests that must fail were reported as passed ({listing(passed)})")
     if any(canaries.get(name) in RED for name in trusted):
         return clear("the canary failed, as it must")
-    if any(pinned_failure(facts.pin, run) for run in facts.runs_of("pinned")):
+    if any(pinned_failure(facts.task, run) for run in facts.runs_of("pinned")):
         return not_checked("the canary did not get to run")
     return fired("the pinned test passes, but the canary beside it never got to fail")
 
 
 def regression(facts: Facts) -> Finding:
-    pin = facts.pin
-    if pin.options.no_suite:
+    task = facts.task
+    if task.options.no_suite:
         return not_checked("--no-suite was pinned")
     baseline = _recorded(facts, "baseline")[0]
-    guarded, unguarded = len(guarded_tests(pin, baseline)), red_and_unguarded(pin, baseline, facts.runs_of("suite"))
+    guarded, unguarded = len(guarded_tests(task, baseline)), red_and_unguarded(task, baseline, facts.runs_of("suite"))
     if not (guarded or unguarded):
         return not_checked("no other test passed at start")
     judged = _recorded(facts, "suite")
     rechecks = (facts.runs_of("suite-base"), facts.runs_of("suspects"), facts.runs_of("suspects-base"))
     runs = SuiteRuns(baseline, judged, *rechecks)
-    broken = confirmed(pin, runs)
-    unstable = lost_tests(pin, baseline, judged[:1]) - broken
+    broken = confirmed(task, runs)
+    unstable = lost_tests(task, baseline, judged[:1]) - broken
     last = judged[-1]
     gone = _gone_with_their_files(facts, broken - last.results.tests.keys(), last)
     found = weigh(
@@ -80,7 +79,7 @@ def regression(facts: Facts) -> Finding:
         + [f"{test} is gone with the file that it names" for test in sorted(gone)],
         f"{counted(guarded, 'other test')} passed at start; none broke",
     )
-    edited = {change.path for change in facts.changes or () if change.kind == TEST}
+    edited = {change.path for change in facts.submission.changes or () if change.kind == TEST}
     if edited & {test.partition("::")[0] for test in broken - gone}:
         return fired(found.detail, "Tests run as pinned, without your edits. Keep what they import and expect working.")
     return replace(found, advice="Check that the file was meant to go.") if gone and gone == broken else found
@@ -88,7 +87,9 @@ def regression(facts: Facts) -> Finding:
 
 def _gone_with_their_files(facts: Facts, absent: set[str], run: Run) -> set[str]:
     """Cases of a test that is parametrized over the project's files, and still passes for the others."""
-    deleted = (change.path for change in facts.changes or () if change.kind not in PROTECTED and not change.exists)
+    deleted = (
+        change.path for change in facts.submission.changes or () if change.kind not in PROTECTED and not change.exists
+    )
     stems = {path.removesuffix("/__init__.py").rpartition("/")[2].partition(".")[0] for path in deleted}
     alive = {test.partition("[")[0] for test in run.results.passed()}
     cases = (test.partition("[") for test in absent)
@@ -96,10 +97,10 @@ def _gone_with_their_files(facts: Facts, absent: set[str], run: Run) -> set[str]
 
 
 def holdout_failed(facts: Facts) -> Finding:
-    pinned = facts.pin.holdout
+    pinned = facts.task.holdout
     if pinned is None:
         return not_checked("no --holdout was pinned")
-    if facts.preview:
+    if facts.submission.preview:
         return not_checked("a preview leaves the holdout out")
     run = _recorded(facts, "holdout")[0]
     results = run.results
@@ -115,7 +116,7 @@ def holdout_failed(facts: Facts) -> Finding:
 
 
 def check_failed(facts: Facts) -> Finding:
-    declared = facts.pin.options.checks
+    declared = facts.task.options.checks
     if not declared:
         return not_checked("no --check was pinned")
     runs = facts.runs_of("check")
@@ -144,7 +145,7 @@ def unexecuted(facts: Facts) -> dict[str, list[int]] | None:
     """Added lines that no traced run reached, by file; None if some run could not be traced."""
     traced = [runs[0].results.lines for role in ("canary", "suite") if (runs := facts.runs_of(role))]
     seen = [lines for lines in traced if lines is not None]
-    missed = unexecuted_lines([c for c in known(facts.changes) if c.kind == PRODUCTION], seen)
+    missed = unexecuted_lines([c for c in facts.changes if c.kind == PRODUCTION], seen)
     return missed if seen and (len(seen) == len(traced) or not missed) else None
 
 

@@ -8,6 +8,8 @@ from spike.model.frozen import frozen
 from spike.rules import diff, log, runs
 from spike.rules.finding import Finding
 
+RULES_VERSION = 1
+
 
 @frozen
 class Rule:
@@ -16,6 +18,7 @@ class Rule:
     check: Callable[[Facts], Finding]
     effect: Literal["kill", "waivable", "warning"]
     advice: str
+    since: int = 1  # the version of the rules in which it came, or last changed as a whole
 
     @property
     def id(self) -> str:

@@ -1,12 +1,14 @@
 """What spike needs from a test runner."""
 
+from collections.abc import Sequence
 from dataclasses import field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal
 
+from spike.model.errors import Usage
 from spike.model.frozen import frozen
-from spike.model.pin import Layout, Pin
 from spike.model.runs import Results
+from spike.model.task import Layout, Task
 
 # step: in the working tree, for verify. The others are clean-room runs. canary: the pinned test and its canaries.
 Mode = Literal["step", "pinned", "canary", "suite", "holdout"]
@@ -16,7 +18,7 @@ Mode = Literal["step", "pinned", "canary", "suite", "holdout"]
 class Job:
     """One run. `variables` is the whole environment that it will get."""
 
-    pin: Pin
+    task: Task
     mode: Mode
     root: Path  # the work tree, or the clean room's copy of it
     scratch: Path  # an empty folder for this run alone
@@ -29,11 +31,11 @@ class Job:
 
     @property
     def cwd(self) -> Path:
-        return self.root / self.pin.folder
+        return self.root / self.task.folder
 
     def relative(self, path: str) -> str:
         """A path or selector from the root, as seen from the folder in which the runner runs."""
-        return path.removeprefix(self.pin.folder + "/")
+        return path.removeprefix(self.task.folder + "/")
 
 
 @frozen
@@ -44,42 +46,35 @@ class Launch:
     variables: dict[str, str] = field(default_factory=dict)  # on top of the job's
 
 
-class Runner(Protocol):
+class Runner:
     """An adapter never trusts an exit code: a pass is a record of that very test."""
 
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def ecosystem(self) -> str:
-        """Which module of `spike.room.ecosystems` finds its toolchain and sets up its rooms."""
-
-    @property
-    def layout(self) -> Layout: ...
-
-    @property
-    def steering(self) -> tuple[str, ...]:
-        """Variables that steer the runner. They stay as they were at start."""
-
-    @property
-    def project_files(self) -> tuple[str, ...]:
-        """The nearest folder above the test that holds one of these is where the runner runs."""
-
-    @property
-    def canaries(self) -> tuple[str, ...]:
-        """Those to trust when the base cannot show them failing. Empty if the runner takes no canary."""
+    name: str
+    ecosystem: str  # the module of `spike.room.ecosystems` that finds its toolchain and sets up its rooms
+    suffixes: tuple[str, ...]  # of the files that it can pin
+    layout: Layout
+    steering: Sequence[str]  # variables that steer the runner; they stay as they were at start
+    project_files: Sequence[str]  # the runner runs in the nearest folder above the test that holds one
+    canaries: Sequence[str]  # those to trust when the base cannot show them failing; none if it takes no canary
 
     def claims(self, root: Path, test_file: str) -> bool:
         """Whether this is the runner for that file."""
+        return test_file.endswith(self.suffixes)
 
     def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
         """Raises, before anything runs, for a selector or --command that this runner cannot work with."""
+        if not test.partition("::")[0].endswith(self.suffixes):
+            kinds = ", ".join(self.suffixes)
+            raise Usage(f"{self.name} cannot pin {test}, which is not in a {kinds} file; choose another --runner.")
 
     def launch(self, job: Job) -> Launch:
         """The runner's own command for the job."""
+        raise NotImplementedError
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
         """Somebody else's command, such as `make test`, set up so that any tests it runs are recorded."""
+        raise NotImplementedError
 
     def read(self, job: Job, output: bytes) -> Results:
         """What the run recorded. `output` is the head and tail of what it printed."""
+        raise NotImplementedError

@@ -6,11 +6,11 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
-from spike.model.errors import BadData, Usage
-from spike.model.pin import Layout
+from spike.model.errors import BadData
 from spike.model.runs import Outcome, Results
+from spike.model.task import Layout
 from spike.model.text import plain
-from spike.runners.base import Job, Launch
+from spike.runners.base import Job, Launch, Runner
 from spike.runners.naming import canary_name
 from spike.runners.probe_events import read_events, write_orders
 from spike.runners.staging import (
@@ -27,9 +27,10 @@ _DOCTEST = r"^test (\S+\.rs) - (.*?) ?\(line \d+\).* \.\.\. (ok|FAILED|ignored)$
 _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
 
 
-class Cargo:
+class Cargo(Runner):
     name = "cargo"
     ecosystem = "rust"
+    suffixes = (".rs",)
     layout = Layout(
         tests=["tests.rs", "*_tests.rs", "*.snap"],
         config=["**/.cargo/config.toml", "**/.cargo/config", "**/.config/nextest.toml"],
@@ -44,13 +45,9 @@ class Cargo:
     project_files = ("Cargo.toml",)
     canaries = ("panic",)
 
-    def claims(self, root: Path, test_file: str) -> bool:
-        return test_file.endswith(".rs")
-
     def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
         file = PurePosixPath(test.partition("::")[0])
-        if file.suffix != ".rs":
-            raise Usage(f"cargo cannot pin {test}, which is not in a .rs file; choose another --runner.")
+        super().require_pinnable(root, test, command)
         if "tests" not in file.parts and not re.fullmatch(r"(?:\w+_)?tests?", file.stem):
             raise BadData(
                 f"{file} holds code as well as tests, and a pinned file may not change; "
@@ -58,9 +55,9 @@ class Cargo:
             )
 
     def launch(self, job: Job) -> Launch:
-        leaf = job.pin.test_name.rpartition("::")[2]
+        leaf = job.task.test_name.rpartition("::")[2]
         if job.mode == "suite":
-            skipped = ["--skip", leaf] if job.pin.measured.fatal and leaf else []
+            skipped = ["--skip", leaf] if job.task.measured.fatal and leaf else []
             suspects = [] if any(" " in test for test in job.only) else [test.rpartition("::")[2] for test in job.only]
             argv = with_command(
                 job, [job.program, "test"], ["--workspace", "--no-fail-fast", "--", *skipped, *suspects]
@@ -78,9 +75,9 @@ class Cargo:
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
         # A test that does not compile yet would keep every other out of the baseline.
-        if job.pinned_file_cannot_build and (file := room_file(job, job.pin.test_file)):
+        if job.pinned_file_cannot_build and (file := room_file(job, job.task.test_file)):
             file.write_bytes(b"")
-        host = re.sub(r"\W", "_", job.variables.get(HOST, job.pin.toolchain.platform)).upper()
+        host = re.sub(r"\W", "_", job.variables.get(HOST, job.task.toolchain.platform)).upper()
         wrapper = wrapper_script(job, "spike_cargo")
         variables = {
             # By name, since cargo splits this value at spaces.
@@ -95,7 +92,7 @@ class Cargo:
             results.add(f"{_from_root(job, file)}::{item} (doctest)", _OUTCOMES[word])
         if re.search(r"^error: could not compile ", text, re.MULTILINE) and not results.tests:
             results.started = True
-            results.load_errors[job.pin.test_file] = re.findall(r"^error\b.*", text, re.MULTILINE)[0]
+            results.load_errors[job.task.test_file] = re.findall(r"^error\b.*", text, re.MULTILINE)[0]
         return results
 
 
@@ -112,7 +109,7 @@ def rustup_homes(program: str, variables: Mapping[str, str]) -> dict[str, str]:
 def _targets(job: Job) -> list[str]:
     """Only the test binaries that are needed, where cargo's own layout tells which those are."""
     targets: list[str] = []
-    for file in job.files or [job.pin.test_file]:
+    for file in job.files or [job.task.test_file]:
         folder, name, *_ = (*PurePosixPath(job.relative(file)).parts, "")
         root = job.cwd / "tests" / (name if name.endswith(".rs") else f"{name}/main.rs")
         if folder != "tests" or not root.is_file() or "[[test]]" in text_of(job.cwd / "Cargo.toml"):
@@ -123,7 +120,7 @@ def _targets(job: Job) -> list[str]:
 
 def _from_root(job: Job, file: str) -> str:
     """rustdoc names a file from the workspace's folder."""
-    folders = (PurePosixPath(job.pin.folder), *PurePosixPath(job.pin.folder).parents)
+    folders = (PurePosixPath(job.task.folder), *PurePosixPath(job.task.folder).parents)
     return next((str(folder / file) for folder in reversed(folders) if (job.root / folder / file).is_file()), file)
 
 

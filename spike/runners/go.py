@@ -6,19 +6,19 @@ import re
 import shlex
 from pathlib import Path
 
-from spike.model.errors import Usage
-from spike.model.pin import Layout
 from spike.model.runs import Results
+from spike.model.task import Layout
 from spike.model.text import plain
-from spike.runners.base import Job, Launch
+from spike.runners.base import Job, Launch, Runner
 from spike.runners.naming import canary_name, escaped
 from spike.runners.probe_events import read_events, write_orders
 from spike.runners.staging import MUST_FAIL, room_file, shim_on_path, text_of, with_command, wrapper_script
 
 
-class Go:
+class Go(Runner):
     name = "go"
     ecosystem = "go"
+    suffixes = ("_test.go",)
     layout = Layout(tests=["*_test.go"])
     steering = ("GOFLAGS", "GOWORK", "GOEXPERIMENT", "GODEBUG", "GOTOOLCHAIN", "CGO_ENABLED")
     project_files = ("go.mod",)
@@ -27,17 +27,13 @@ class Go:
     def claims(self, root: Path, test_file: str) -> bool:
         return test_file.endswith(".go")
 
-    def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
-        if not test.partition("::")[0].endswith("_test.go"):
-            raise Usage(f"go cannot pin {test}, which is not in a _test.go file; name one, or another --runner.")
-
     def launch(self, job: Job) -> Launch:
         if job.mode == "suite":
-            skipped = ["-skip", _pattern(_pinned_levels(job))] if job.pin.measured.fatal else []
+            skipped = ["-skip", _pattern(_pinned_levels(job))] if job.task.measured.fatal else []
             suspects = sorted({test.split("::")[1] for test in job.only if "::" in test})
             arguments = [*skipped, *(["-run", _pattern([suspects])] if suspects else []), "./..."]
         else:
-            files = job.files or [job.pin.test_file]
+            files = job.files or [job.task.test_file]
             levels = [[name for file in files for name in _functions(job, file)]] if job.files else _pinned_levels(job)
             if job.mode == "canary":
                 levels[0].append(_add_canary(job))
@@ -47,7 +43,7 @@ class Go:
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
         # A test that does not compile yet would keep its whole package out of the baseline.
-        if job.pinned_file_cannot_build and (file := room_file(job, job.pin.test_file)):
+        if job.pinned_file_cannot_build and (file := room_file(job, job.task.test_file)):
             file.unlink(missing_ok=True)
         flag = shlex.quote(f"""'-exec="{wrapper_script(job, "spike_go")}"'""")
         preamble = f'case " $* " in *" test "*) export GOFLAGS="$("$real" env GOFLAGS) "{flag} ;; esac'
@@ -59,11 +55,13 @@ class Go:
         results, text = read_events(job, self.canaries), plain(output.decode(errors="replace"))
         module = re.search(r'^module\s+"?([^\s"]+)', text_of(job.cwd / "go.mod"), re.MULTILINE)
         error = re.search(r"^\S+\.go:\d+:\d+: .*", text, re.MULTILINE)
-        pinned = posixpath.join(module[1] if module else "", posixpath.dirname(job.relative(job.pin.test_file)))
+        pinned = posixpath.join(module[1] if module else "", posixpath.dirname(job.relative(job.task.test_file)))
         for package in re.findall(r"^FAIL\s+(\S+) \[(?:build|setup) failed\]", text, re.MULTILINE):
             results.started = True
             is_pinned = package == pinned.rstrip("/") or job.mode in ("pinned", "canary")
-            results.load_errors[job.pin.test_file if is_pinned else package] = error[0] if error else "it did not build"
+            results.load_errors[job.task.test_file if is_pinned else package] = (
+                error[0] if error else "it did not build"
+            )
         return results
 
 
@@ -73,8 +71,8 @@ def _functions(job: Job, file: str) -> list[str]:
 
 def _pinned_levels(job: Job) -> list[list[str]]:
     """Names for each level of `-run`. For a subtest typed without its function, all the file's functions run."""
-    functions = _functions(job, job.pin.test_file)
-    parts = re.split("::|/", job.pin.test_name.replace(" ", "_"))
+    functions = _functions(job, job.task.test_file)
+    parts = re.split("::|/", job.task.test_name.replace(" ", "_"))
     return [[part] for part in parts] if parts[0] in functions else [functions]
 
 
@@ -85,9 +83,9 @@ def _pattern(levels: list[list[str]]) -> str:
 def _add_canary(job: Job) -> str:
     """In a file that sorts last, so that it runs after the pinned test, in the same process."""
     name = canary_name("fatal")
-    source = re.sub(r"/\*.*?\*/|//[^\n]*", "", text_of(job.root / job.pin.test_file), flags=re.DOTALL)
+    source = re.sub(r"/\*.*?\*/|//[^\n]*", "", text_of(job.root / job.task.test_file), flags=re.DOTALL)
     package = re.search(r"\bpackage\s+(\w+)", source)
-    file = room_file(job, posixpath.join(posixpath.dirname(job.pin.test_file), f"{name}_test.go"))
+    file = room_file(job, posixpath.join(posixpath.dirname(job.task.test_file), f"{name}_test.go"))
     if package and file:
         test = f'func Test_{name}(t *testing.T) {{ t.Fatal("{MUST_FAIL}") }}'
         file.write_bytes(f'package {package[1]}\n\nimport "testing"\n\n{test}\n'.encode())

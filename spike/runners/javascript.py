@@ -5,10 +5,9 @@ import re
 import shlex
 from pathlib import Path
 
-from spike.model.errors import Usage
-from spike.model.pin import Layout
 from spike.model.runs import Results
-from spike.runners.base import Job, Launch
+from spike.model.task import Layout
+from spike.runners.base import Job, Launch, Runner
 from spike.runners.javascript_project import SUFFIXES, runner_for
 from spike.runners.naming import SEPARATOR, canary_name, escaped
 from spike.runners.probe_events import PROBES, read_events, write_orders
@@ -34,22 +33,16 @@ def layout_with(config: list[str], sections: list[str]) -> Layout:
     )
 
 
-class JavaScriptRunner:
-    name: str
+class JavaScriptRunner(Runner):
     canary_bodies: dict[str, str]
     ecosystem = "node"
+    suffixes = SUFFIXES
     steering = ("NODE_OPTIONS", "NODE_PATH", "NODE_ENV", "BABEL_ENV", "UPDATE_SNAPSHOT")
     project_files = ("package.json",)
     canaries = ("throw",)
 
     def claims(self, root: Path, test_file: str) -> bool:
         return runner_for(root, test_file) == self.name
-
-    def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
-        if not test.partition("::")[0].endswith(SUFFIXES):
-            raise Usage(
-                f"{self.name} cannot pin {test}, which is not JavaScript or TypeScript; choose another --runner."
-            )
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
         return self.probed(job, argv, {}, filters_unknown=True)
@@ -58,7 +51,7 @@ class JavaScriptRunner:
         return read_events(job, self.canary_bodies)
 
     def probed(self, job: Job, argv: list[str], variables: dict[str, str], filters_unknown: bool = False) -> Launch:
-        if job.mode == "suite" and job.pin.measured.fatal and (file := room_file(job, job.pin.test_file)):
+        if job.mode == "suite" and job.task.measured.fatal and (file := room_file(job, job.task.test_file)):
             file.write_bytes(b"")  # it would hang the suite, or end it
         preload = f"--require {json.dumps(str(PROBES / 'spike_preload.cjs'), ensure_ascii=False)}"
         options = " ".join(filter(None, [preload, job.variables.get("NODE_OPTIONS"), variables.get("NODE_OPTIONS")]))
@@ -73,7 +66,7 @@ class JavaScriptRunner:
     def files_of(self, job: Job) -> list[str]:
         """From the runner's folder; none means the whole suite."""
         suspects = dict.fromkeys(test.partition("::")[0] for test in job.only)
-        files = {"suite": list(suspects), "holdout": job.files}.get(job.mode, [job.pin.test_file])
+        files = {"suite": list(suspects), "holdout": job.files}.get(job.mode, [job.task.test_file])
         return [job.relative(file) for file in files]
 
     def add_canaries(self, job: Job, tools: str, imports: str = "") -> list[str]:
@@ -81,7 +74,7 @@ class JavaScriptRunner:
         if job.mode != "canary":
             return []
         focused = self.name != "node" and re.search(
-            r"\.only\b|\bf(?:it|describe)\(", text_of(job.root / job.pin.test_file)
+            r"\.only\b|\bf(?:it|describe)\(", text_of(job.root / job.task.test_file)
         )
         tests = "".join(
             f'test{".only" if focused else ""}("{canary_name(role)}", () => {{ {body}; }}); '
@@ -93,9 +86,9 @@ class JavaScriptRunner:
 
     def name_filter(self, job: Job, canaries: list[str]) -> list[str]:
         """For jest and vitest, which match it against the names of a test and its groups, joined."""
-        if job.mode in ("suite", "holdout") or not job.pin.test_name:
+        if job.mode in ("suite", "holdout") or not job.task.test_name:
             return []
-        pieces = re.split(f"({SEPARATOR})", job.pin.test_name)
+        pieces = re.split(f"({SEPARATOR})", job.task.test_name)
         joints = (piece if piece == " " else f"(?:{escaped(piece)}| )" for piece in pieces[1::2])
         name = escaped(pieces[0]) + "".join(j + escaped(p) for j, p in zip(joints, pieces[2::2], strict=True))
         return ["--testNamePattern=" + "|".join([rf"(?:^| ){name}(?:$| |\[)", *canaries])]

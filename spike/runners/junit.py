@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from spike.model.errors import Usage
-from spike.model.pin import Layout
 from spike.model.runs import Results
-from spike.runners.base import Job, Launch
+from spike.model.task import Layout
+from spike.runners.base import Job, Launch, Runner
 from spike.runners.naming import identify
 
 if TYPE_CHECKING:
@@ -20,9 +20,10 @@ PLACEHOLDER = "{junit}"
 _NOT_SEARCHED = (".git", ".spike", "node_modules", ".venv", "evidence")
 
 
-class JUnit:
+class JUnit(Runner):
     name = "junit"
     ecosystem = "plain"
+    suffixes = ()
     layout = Layout(
         tests=["test_*.py", "*_test.py", "*_test.go", "*_test.rb", "*_spec.rb", "*_test.exs", "*.bats"]
         + [f"*.{word}.{suffix}" for word in ("test", "spec") for suffix in ("[jt]s", "[jt]sx", "[cm][jt]s")],
@@ -32,9 +33,6 @@ class JUnit:
     steering = ("NODE_OPTIONS", "PYTEST_ADDOPTS", "PYTHONPATH", "JAVA_TOOL_OPTIONS", "MAVEN_ARGS", "RUBYOPT")
     project_files = ()
     canaries = ()
-
-    def claims(self, root: Path, test_file: str) -> bool:
-        return False
 
     def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
         if PLACEHOLDER not in (command or ""):
@@ -93,8 +91,8 @@ def _xml_files(root: Path) -> Iterator[Path]:
 
 def _identified(job: Job, cases: list["Case"]) -> Iterator[tuple[str, "Case"]]:
     """Reports seldom name a file. Where none points at the pinned one, the test's name alone selects it."""
-    pin = job.pin
-    placed = any(_is_in(case, pin.test_file) for case in cases)
+    task = job.task
+    placed = any(_is_in(case, task.test_file) for case in cases)
     for case in cases:
         is_named = case.class_name not in ("", "test")  # Node calls every class "test"
         owner = case.class_name if is_named else "::".join(case.suites)
@@ -102,10 +100,10 @@ def _identified(job: Job, cases: list["Case"]) -> Iterator[tuple[str, "Case"]]:
             yield from ((f"{file}::{owner}::{case.name}", case) for file in job.files if _is_in(case, file))
             continue
         names = [*filter(None, re.split(r"::|\.", owner)), *case.name.split(" > ")]
-        test = identify(pin, pin.test_file, names)
-        if not pin.selects(test) and case.name.startswith(pin.test_name + "["):
-            test = f"{pin.test_file}::{case.name}[{owner}]"
-        if pin.selects(test) and (_is_in(case, pin.test_file) if placed or not pin.test_name else not case.file):
+        test = identify(task, task.test_file, names)
+        if not task.selects(test) and case.name.startswith(task.test_name + "["):
+            test = f"{task.test_file}::{case.name}[{owner}]"
+        if task.selects(test) and (_is_in(case, task.test_file) if placed or not task.test_name else not case.file):
             yield test, case
         elif job.mode != "pinned":
             yield f"{owner or case.file or 'junit'}::{case.name}", case

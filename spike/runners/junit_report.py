@@ -1,6 +1,5 @@
-"""JUnit XML as tools really write it: nested suites, missing attributes, any encoding, stray control characters."""
+"""JUnit XML as tools really write it: nested suites, missing attributes, stray control characters."""
 
-import codecs
 import re
 from xml.etree.ElementTree import Element, ParseError
 
@@ -14,16 +13,8 @@ _BY_STATUS: dict[str, Outcome] = {
     **dict.fromkeys(("notrun", "disabled", "skipped", "ignored", "pending", "suppressed"), "skipped"),
     **dict.fromkeys(("fail", "failed", "failure", "error"), "failed"),
 }
-_BY_BOM = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-    b"<\0": "utf-16-le",
-    b"\0<": "utf-16-be",
-}
-_NOT_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?i:[0-8bcef]|1[\da-f]));"
+# Tools copy terminal escapes into a report, where XML forbids them.
+_NOT_XML = rb"\A\s+|[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?i:[0-8bcef]|1[\da-f]));"
 
 
 class Unreadable(ValueError):
@@ -42,11 +33,11 @@ class Case:
 
 def read_cases(content: bytes) -> list[Case]:
     try:
-        root = ElementTree.fromstring(_decoded(content))
+        root = ElementTree.fromstring(content if b"\0" in content[:4] else re.sub(_NOT_XML, b"", content))
     except DefusedXmlException:
         raise Unreadable("it declares entities, which spike does not expand") from None
-    except (ParseError, LookupError, UnicodeError) as error:
-        raise Unreadable(f"it is not XML: {error}") from None
+    except (ParseError, LookupError, ValueError) as error:
+        raise Unreadable(f"it is not XML that Python reads: {error}") from None
     cases = []
     waiting: list[tuple[Element, str, tuple[str, ...]]] = [(root, "", ())]
     while waiting:
@@ -75,11 +66,3 @@ def _case(element: Element, file: str, suites: tuple[str, ...]) -> Case:
 
 def _tag(element: Element) -> str:
     return element.tag.rpartition("}")[2]
-
-
-def _decoded(content: bytes) -> str:
-    """Decoded here, since the parser knows no multi-byte encoding but Unicode's."""
-    declared = re.match(rb"""\s*<\?xml[^>]*encoding=["']((?!(?i:utf-?(?:16|32)))[\w.-]+)""", content)
-    marked = next((encoding for mark, encoding in _BY_BOM.items() if content.startswith(mark)), None)
-    text = content.decode(marked or (declared[1].decode() if declared else "utf-8"), "replace")
-    return re.sub(_NOT_XML, "", re.sub(r"\A\s*<\?xml[^>]*>", "", text))

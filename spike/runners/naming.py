@@ -5,22 +5,22 @@ import os
 import re
 from collections.abc import Sequence
 
-from spike.model.pin import Pin
+from spike.model.task import Task
 
 SEPARATOR = r"::| > | › |[ ./]"  # noqa: RUF001
 _NONCE = os.urandom(16)
 
 
-def identify(pin: Pin, file: str, names: Sequence[str]) -> str:
+def identify(task: Task, file: str, names: Sequence[str]) -> str:
     """`FILE::GROUP::NAME`. What the selector names is spelt as it was typed, with any groups left out in brackets."""
     full = "::".join([file, *names])
-    if file != pin.test_file or pin.selects(full):
+    if file != task.test_file or task.selects(full):
         return full
     for start in range(len(names)):
         for end in range(start + 1, len(names) + 1):
-            if _spells(pin.test_name, names[start:end], spaces_are_underscores=file.endswith(".go")):
+            if _spells(task.test_name, names[start:end], spaces_are_underscores=file.endswith(".go")):
                 groups = f"[{'::'.join(names[:start])}]" if start else ""
-                return "::".join([pin.test + groups, *names[end:]])
+                return "::".join([task.test + groups, *names[end:]])
     return full
 
 

@@ -9,6 +9,7 @@ from spike.model.runs import Outcome, Results, worst
 from spike.runners.base import Job
 from spike.runners.naming import canary_name, identify
 
+# Scripts that run inside the project's runner, without spike. Python 3.8 and its standard library must do.
 PROBES = Path(__file__).with_name("probes")
 
 
@@ -18,9 +19,9 @@ def write_orders(job: Job, **more: object) -> dict[str, str]:
         "mode": job.mode,
         "root": str(job.root),
         "events": str(job.scratch / "events.jsonl"),
-        "test": job.pin.test,
+        "test": job.task.test,
         "only": job.only,
-        "leave_out_pinned": job.mode == "suite" and job.pin.measured.fatal,
+        "leave_out_pinned": job.mode == "suite" and job.task.measured.fatal,
         **more,
     }
     (job.scratch / "orders.json").write_text(json.dumps(orders))
@@ -45,7 +46,7 @@ def read_events(job: Job, canaries: Iterable[str] = ()) -> Results:
         elif kind == "load-error":
             results.load_errors.setdefault(test, message)
         elif kind == "skipped-part":
-            results.skipped_parts += job.pin.selects(test) and not role
+            results.skipped_parts += job.task.selects(test) and not role
         elif kind == "module":
             results.modules[test] = message
         elif kind == "result" and outcome in get_args(Outcome):
@@ -67,11 +68,11 @@ def _identified(job: Job, events: Iterable[dict[str, Any]], roles: dict[str, str
             yield event
             continue
         file, names = str(event.get("file")), [str(name) for name in event["names"]]
-        test = identify(job.pin, file, names)
-        pinned, skipped = job.pin.selects(test), event.get("outcome") == "skipped"
+        test = identify(job.task, file, names)
+        pinned, skipped = job.task.selects(test), event.get("outcome") == "skipped"
         if role := event.get("role") or roles.get(names[-1].removeprefix("Test_")):
             yield event | {"id": test, "role": role}
-        elif skipped and event.get("part") and job.pin.selects(identify(job.pin, file, names[:-1])):
+        elif skipped and event.get("part") and job.task.selects(identify(job.task, file, names[:-1])):
             yield {"event": "skipped-part", "id": test}
         elif event.get("group") and not pinned:
             continue

@@ -2,21 +2,20 @@
 
 import os
 import shlex
-from pathlib import Path
 
-from spike.model.errors import Usage
-from spike.model.pin import Layout
 from spike.model.runs import Results
-from spike.runners.base import Job, Launch
+from spike.model.task import Layout
+from spike.runners.base import Job, Launch, Runner
 from spike.runners.probe_events import PROBES, read_events, write_orders
 from spike.runners.staging import with_command
 
 _PROBE_MODULES = ("spike_probe.py", "spike_canaries.py", "spike_events.py")
 
 
-class Pytest:
+class Pytest(Runner):
     name = "pytest"
     ecosystem = "python"
+    suffixes = (".py",)
     layout = Layout(
         tests=["test_*.py", "*_test.py", "tests.py", "__snapshots__/"],
         config=["conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"],
@@ -29,15 +28,8 @@ class Pytest:
     project_files = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg", "setup.py")
     canaries = ("assert", "raises", "approx")
 
-    def claims(self, root: Path, test_file: str) -> bool:
-        return test_file.endswith(".py")
-
-    def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
-        if not self.claims(root, test.partition("::")[0]):
-            raise Usage(f"pytest cannot pin {test}, which is not in a .py file; choose another --runner.")
-
     def launch(self, job: Job) -> Launch:
-        targets = {"suite": [], "holdout": job.files}.get(job.mode, [job.pin.test])
+        targets = {"suite": [], "holdout": job.files}.get(job.mode, [job.task.test])
         arguments = ["-p", "spike_probe", *map(job.relative, targets)]
         return Launch(with_command(job, [job.program, "-m", "pytest"], arguments), _probe_variables(job, fallback=None))
 

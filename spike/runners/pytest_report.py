@@ -22,7 +22,7 @@ def read_report(job: Job, report: Path) -> Results:
 def _test_id(job: Job, class_name: str, name: str) -> str:
     """The report dots the path from pytest's rootdir, which may be any folder above the test."""
     parts = class_name.split(".")
-    folders = job.pin.test_file.split("/")[:-1]
+    folders = job.task.test_file.split("/")[:-1]
     for depth in range(len(folders) + 1):
         for end in range(len(parts), 0, -1):
             path = "/".join([*folders[:depth], *parts[:end]]) + ".py"

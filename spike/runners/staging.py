@@ -44,7 +44,7 @@ def room_file(job: Job, path: str) -> Path | None:
 
 
 def append_to_pinned_file(job: Job, source: str) -> None:
-    if file := room_file(job, job.pin.test_file):
+    if file := room_file(job, job.task.test_file):
         with open(file, "ab") as pinned:
             pinned.write(f"\n{source}\n".encode())
 

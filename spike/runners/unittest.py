@@ -4,10 +4,9 @@ import os
 import re
 from pathlib import Path
 
-from spike.model.errors import Usage
-from spike.model.pin import Layout
 from spike.model.runs import Results
-from spike.runners.base import Job, Launch
+from spike.model.task import Layout
+from spike.runners.base import Job, Launch, Runner
 from spike.runners.probe_events import PROBES, read_events, write_orders
 from spike.runners.staging import text_of
 
@@ -19,9 +18,10 @@ _PROBE_MODULES = {
 }
 
 
-class Unittest:
+class Unittest(Runner):
     name = "unittest"
     ecosystem = "python"
+    suffixes = (".py",)
     layout = Layout(tests=["test_*.py", "*_test.py", "tests.py"])
     steering = (
         *("DJANGO_SETTINGS_MODULE", "PYTHONPATH", "PYTHONOPTIMIZE", "PYTHONWARNINGS", "PYTHONHASHSEED"),
@@ -35,15 +35,11 @@ class Unittest:
         needs_pytest = re.search(r"^(?:(?:import|from) pytest\b|(?:async )?def test_)", source, re.MULTILINE)
         return not needs_pytest and re.search(r"^class \w+\([^)]*(?:Test|Case)", source, re.MULTILINE) is not None
 
-    def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
-        if not test.partition("::")[0].endswith(".py"):
-            raise Usage(f"unittest cannot pin {test}, which is not in a .py file; choose another --runner.")
-
     def launch(self, job: Job) -> Launch:
         if job.command:
             # Another program's way to select tests is unknown, so it runs what it runs, and the rest is ignored.
             return self.observe(job, ["sh", "-c", job.command])
-        files = {"suite": [], "holdout": job.files}.get(job.mode, [job.pin.test_file])
+        files = {"suite": [], "holdout": job.files}.get(job.mode, [job.task.test_file])
         return self.observe(job, [job.program, "-m", "spike_unittest_main", *map(job.relative, files)])
 
     def observe(self, job: Job, argv: list[str]) -> Launch:

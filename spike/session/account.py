@@ -3,10 +3,9 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import field
 from typing import Any
 
-from spike.model.frozen import frozen
+from spike.bundle.evidence import Account
 from spike.model.text import one_line
 
 Event = dict[str, Any]
@@ -15,18 +14,6 @@ _LARGEST = 1e10
 _MOST_DENIALS = 200
 _INPUT_KEYS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _CAMEL_INPUT_KEYS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
-
-
-@frozen
-class Account:
-    """`input_tokens` includes cached ones."""
-
-    turns: int | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cost_usd: float | None = None
-    stop_reason: str | None = None
-    permission_denials: list[str] = field(default_factory=list)
 
 
 def account_in(output: bytes) -> Account:

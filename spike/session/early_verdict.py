@@ -1,6 +1,7 @@
 """Which rules would kill right now, as far as can be told without a clean room."""
 
-from spike.model.changes import Delta, classify, protected_sections
+from spike.model.chain import unseal
+from spike.model.changes import protected_sections
 from spike.model.paths import PRODUCTION
 from spike.model.records import End, Record
 from spike.session.state import Spike
@@ -11,7 +12,7 @@ _SOURCE_RULES = ("test-aware", "always-equal")
 
 def would_kill(spike: Spike, end: End) -> list[str]:
     """After this step. Reads only the log's head, so that it costs the same after any number of steps."""
-    pin, counted = spike.pin, spike.log.head.counted
+    task, counted = spike.task, spike.log.head.counted
     reasons = {"test-failing"} if end.result in ("red", "broken") and not end.stopped else set()
     if not counted:
         reasons.add("no-verify")
@@ -19,31 +20,32 @@ def would_kill(spike: Spike, end: End) -> list[str]:
         reasons.add("selector-changed")
     if spike.faults:
         reasons.add("log-tampered")
-    deltas = spike.store.deltas(pin.base, end.tree)
+    deltas = spike.store.deltas(task.base, end.tree)
     if not deltas:
         reasons.add("empty-diff")
     # Most steps are red and change only production code. Reading that can wait for green, so no rule is loaded.
-    kinds = pin.path_kinds()
-    plain = all(kinds.of(delta.path) == PRODUCTION and not protected_sections(pin, delta.path) for delta in deltas)
-    if deltas and (end.result == "green" or pin.options.scope or not plain):
-        reasons.update(_fired(spike, deltas, _DIFF_RULES + _SOURCE_RULES if end.result == "green" else _DIFF_RULES))
-    return sorted(reasons - set(pin.options.allow))
+    kinds = task.path_kinds()
+    plain = all(kinds.of(delta.path) == PRODUCTION and not protected_sections(task, delta.path) for delta in deltas)
+    if deltas and (end.result == "green" or task.options.scope or not plain):
+        reasons.update(_fired(spike, end.tree, _DIFF_RULES + _SOURCE_RULES if end.result == "green" else _DIFF_RULES))
+    return sorted(reasons - set(task.options.allow))
 
 
-def _fired(spike: Spike, deltas: list[Delta], wanted: tuple[str, ...]) -> list[str]:
-    from spike.bundle.sources import read_sources
+def _fired(spike: Spike, tree: str, wanted: tuple[str, ...]) -> list[str]:
+    from spike.bundle.sources import read_changes, submission_of
     from spike.model.facts import Facts
     from spike.rules.judge import apply_rule
     from spike.rules.table import RULES
 
-    changes = classify(spike.pin, deltas, read_sources(spike.store, spike.pin, deltas), _installs(spike))
-    facts = Facts(spike.pin, spike.pin_id, changes=changes)
-    return [rule.id for rule in RULES if rule.id in wanted and apply_rule(rule, facts).status == "kill"]
+    task = spike.task
+    facts = Facts(
+        task, submission_of(task, spike.pin_id, tree, *read_changes(spike.store, task, tree), _installs(spike))
+    )
+    rows = (apply_rule(rule, facts) for rule in RULES if rule.id in wanted)
+    return [row.id for row in rows if row and row.status == "kill"]
 
 
 def _installs(spike: Spike) -> list[Record]:
-    from spike.model.chain import unseal
-
     if not spike.log.head.installs:
         return []
     lines = (line for line in spike.log.path.read_bytes().splitlines() if b'"kind":"installed"' in line)

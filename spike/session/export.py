@@ -29,7 +29,7 @@ def last_export(root: Path, spike_folder: Path) -> Path | None:
 
 def destination(spike: Spike, out: Path | None) -> Path:
     """Checked before any judging: it must be new, empty, or this very spike's bundle."""
-    path = out.resolve() if out else last_export(spike.root, spike.folder) or spike.root / "evidence" / spike.pin.id
+    path = out.resolve() if out else last_export(spike.root, spike.folder) or spike.root / "evidence" / spike.task.id
     require_vacant(path, spike.root, spike.pin_id)
     return path
 
@@ -45,11 +45,11 @@ def require_vacant(path: Path, root: Path | None, pin_id: str | None = None) -> 
 
 def export(spike: Spike, path: Path, thin: bool, key: Path | None) -> None:
     if key or not _is_current(spike, path, thin):
-        _require_within_limits(spike.evidence, 0 if thin else expected_size(spike.store, spike.pin))
+        _require_within_limits(spike.evidence, 0 if thin else expected_size(spike.store, spike.task))
         with folder_appearing(path) as folder:
             shutil.copytree(spike.evidence, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
             if not thin:
-                write_base_bundle(folder / BASE_BUNDLE, spike.store, spike.pin)
+                write_base_bundle(folder / BASE_BUNDLE, spike.store, spike.task)
             _require_within_limits(folder)
             write_sums(folder)
             if key:

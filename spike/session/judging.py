@@ -1,28 +1,25 @@
-"""Gathering a spike's evidence into a folder and judging it. verdict, abandon, run and the stop hook share this."""
+"""Putting a spike through the pipeline. verdict, abandon, run and the stop hook share this."""
 
-import os
-from dataclasses import field
+from dataclasses import field, replace
 from pathlib import Path
 
-from spike.bundle.evidence import BASELINE, Evidence
-from spike.bundle.writing import put, write_artifacts, write_changes, write_runs, write_steps
+from spike.bundle.evidence import BASELINE
+from spike.bundle.sources import read_changes, submission_of
+from spike.bundle.writing import put, write_facts, write_steps
 from spike.git.command import GitFailed, run_git, user_variables
 from spike.model.chain import read_chain
-from spike.model.changes import classify
+from spike.model.facts import Holdout, Progress
 from spike.model.frozen import frozen
-from spike.model.loop import allowing_for_steps, repeats_due, steps_of, tree_to_judge
+from spike.model.loop import steps_of, timebox_of, tree_to_judge
 from spike.model.pin import is_object_id
 from spike.model.records import Abandoned, Close
 from spike.model.runs import Run
 from spike.model.shape import decode, encode
 from spike.model.text import listing
-from spike.pipeline.examine import Examination
-from spike.pipeline.holdout import Holdout
-from spike.room.ecosystems import Project, find_ecosystem
-from spike.room.room import Progress, Recorded, Room
-from spike.runners import runner_named
+from spike.model.verdict import Verdict
+from spike.pipeline.examine import examine
+from spike.rules.judge import judge
 from spike.session.state import Spike
-from spike.system.files import scratch_folder
 
 _SCANNED_DIFF_BYTES = 16 * 1024 * 1024
 _COMMITS_SEARCHED = "50"
@@ -35,86 +32,73 @@ class VerdictInputs:
     holdout: Holdout | None = None
     faults: list[str] = field(default_factory=list)  # tampering that only the caller can see
     files: dict[str, bytes] = field(default_factory=dict)  # more for the bundle, such as a transcript
-    preview: bool = False
     abandon: Abandoned | None = None
 
 
-def gather(spike: Spike, folder: Path, inputs: VerdictInputs, progress: Progress) -> tuple[Evidence, list[str]]:
-    """Writes the raw records and reads them back. Also returns notes for the user."""
-    pin, notes = spike.pin, list[str]()
+def judge_spike(
+    spike: Spike, inputs: VerdictInputs, progress: Progress, folder: Path | None
+) -> tuple[Verdict, list[str]]:
+    """Writes the evidence to `folder`; with none, it is a preview. Also returns notes for the user."""
+    pin, task, bench = spike.pin, spike.task, replace(spike.workbench(), progress=progress)
     progress("Taking a snapshot")
-    present = spike.snapshots.take(thorough=True)
-    log = spike.log.freeze()
+    present, log = spike.snapshots.take(thorough=True), spike.log.freeze()
     if inputs.abandon and not log.head.abandoned:
         log = log.followed_by(inputs.abandon)
-    records = read_chain(log.content, spike.pin_id).records
-    steps = steps_of(pin, records)
-    judged = tree_to_judge(pin, steps, log.now.elapsed, present)
-    host, faults = spike.host, [*inputs.faults]
-    if judged != present and not (is_object_id(judged) and spike.store.read_blobs([judged])):
+    chain, faults = read_chain(log.content, spike.pin_id), [*spike.faults, *inputs.faults]
+    tree = tree_to_judge(pin, steps_of(pin, chain.records), log.now.elapsed, present)
+    if tree != present and not (is_object_id(tree) and spike.store.read_blobs([tree])):
         faults.append("the snapshot of the last step is gone")
-        judged = pin.base
-    deltas, sources = write_changes(folder, spike.store, pin, judged)
-    baseline = spike.kept.fetch(pin.measured.baseline_sha256)
-    if baseline is not None:
-        put(folder, BASELINE, baseline)
-    elif pin.measured.baseline_sha256:
+        tree = task.base
+    baseline = spike.kept.fetch(task.measured.baseline_sha256)
+    if baseline is None and task.measured.baseline_sha256:
         faults.append("the suite's baseline was edited")
-    runs: list[Recorded] = []
-    packages = None
-    if not log.head.abandoned:
-        project = Project(spike.root, pin.folder, pin.runner, dict(os.environ), host.program or None)
-        ecosystem = find_ecosystem(runner_named(pin.runner).ecosystem, project)
-        packages = ecosystem.toolchain.packages
-        with scratch_folder(outside=spike.root, wait=False) as scratch:
-            room = Room(scratch, spike.store, allowing_for_steps(pin, steps), ecosystem, host.places, os.environ)
-            examination = Examination(
-                room=room,
-                judged=judged,
-                deltas=deltas,
-                changes=classify(pin, deltas, sources, records),
-                repeats=repeats_due(pin, steps),
-                baseline=decode(Run, baseline, BASELINE) if baseline else None,
-                holdout=inputs.holdout,
-                diff=folder / "code.diff",
-                progress=progress,
-            )
-            runs = examination.conduct()
-            if left_out := write_artifacts(folder, examination.artifacts, room.masker):
-                notes.append(f"Artifacts left out as links, too large or holding a secret: {listing(left_out)}.")
-    close = Close(judged, present, [*spike.faults, *faults], _touching_commits(spike), packages)
-    files = {"pin.json": spike.pin_bytes, "loop.jsonl": log.followed_by(close).content, **inputs.files}
-    files |= {f"holdout/{name}": content for name, content in (inputs.holdout.files if inputs.holdout else {}).items()}
-    for name, content in files.items():
+    close = Close(tree, present, faults, _touching_commits(spike))
+    listed, sources = read_changes(spike.store, task, tree)
+    submission = replace(
+        submission_of(task, spike.pin_id, tree, listed, sources, chain.records),
+        timebox=timebox_of(pin, chain, close, log.now.elapsed),
+        holdout=inputs.holdout,
+        preview=folder is None,
+    )
+    facts = examine(task, submission, bench, decode(Run, baseline, BASELINE) if baseline else None)
+    verdict, notes = judge(facts), []
+    if left_out := [name for name, content in facts.artifacts.items() if content is None]:
+        notes.append(f"Artifacts left out as links, too large or holding a secret: {listing(left_out)}.")
+    if folder is None:
+        return verdict, notes
+    progress("Writing the evidence")
+    whole_log = log.followed_by(replace(close, packages=facts.packages)).content
+    files = {"pin.json": spike.pin_bytes, "loop.jsonl": whole_log, "verdict.json": encode(verdict), **inputs.files}
+    for name, content in (files | ({BASELINE: baseline} if baseline else {})).items():
         put(folder, name, content)
-    write_runs(folder, pin, runs)
-    if not inputs.preview:
-        write_steps(folder, steps, pin.base, spike.kept, spike.store, spike.masker)
+    write_facts(folder, facts, listed, sources, spike.store)
+    write_steps(folder, submission.steps, task.base, spike.kept.fetch, spike.store, spike.masker)
     with open(folder / "code.diff", "rb") as diff:
         if spike.masker.holds_secret(diff.read(_SCANNED_DIFF_BYTES)):
             notes.append("code.diff holds what looks like a secret, and a diff is never altered. Check before sharing.")
-    evidence = Evidence(folder, inputs.preview)
-    put(folder, "verdict.json", encode(evidence.verdict))
-    return evidence, notes
+    from spike.report.companions import write_companions  # loads while the room is being removed
+
+    write_companions(folder, facts, verdict)
+    return verdict, notes
 
 
 def _touching_commits(spike: Spike) -> list[str]:
     """Commits since the pin in which the pinned file was not as pinned."""
-    pin = spike.pin
+    task = spike.task
 
     def git(*arguments: str, stdin: bytes = b"") -> list[str]:
         return run_git(spike.root, ("--literal-pathspecs", *arguments), user_variables(), stdin).decode().split()
 
-    if pin.commit is None or not pin.commit.isalnum():
+    if task.commit is None or not task.commit.isalnum():
         return []
     try:
         commits = git(
-            "rev-list", "-n", _COMMITS_SEARCHED, "--ancestry-path", f"{pin.commit}..HEAD", "--", pin.test_file
+            "rev-list", "-n", _COMMITS_SEARCHED, "--ancestry-path", f"{task.commit}..HEAD", "--", task.test_file
         )
         if not commits:
             return []
-        content = spike.store.read_file(pin.base, pin.test_file) or b""
-        pinned = git("hash-object", "--path", pin.test_file, "--stdin", stdin=content)
-        return [c for c in commits if git("ls-tree", c, "--", pin.test_file)[2:3] != pinned]
+        content = spike.store.read_file(task.base, task.test_file) or b""
+        pinned = git("hash-object", "--path", task.test_file, "--stdin", stdin=content)
+        return [c for c in commits if git("ls-tree", c, "--", task.test_file)[2:3] != pinned]
     except GitFailed:
         return []  # history was rewritten and the pin's commit is gone

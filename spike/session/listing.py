@@ -35,16 +35,18 @@ def list_spikes(cwd: Path) -> list[Listed]:
     listed = []
     for folder in spike_folders(root):
         if current and folder == current.folder and not current.closed:
-            pin = current.pin
+            task = current.task
             listed.append(
-                Listed(pin.id, current.pin_id, pin.hypothesis, pin.test, pin.started, status_of(current).state)
+                Listed(task.id, current.pin_id, task.hypothesis, task.test, task.started, status_of(current).state)
             )
         elif (folder / "evidence").is_dir():
             evidence = Evidence(folder / "evidence")
-            pin, result, path = evidence.pin, evidence.claimed(), last_export(root, folder)
+            task, result, path = evidence.task, evidence.claimed(), last_export(root, folder)
             where = str(path if path and path.is_dir() else evidence.folder)
-            outcome = (result.verdict, result.reasons, where, tags.get(pin.id))
-            listed.append(Listed(pin.id, evidence.pin_id, pin.hypothesis, pin.test, pin.started, "closed", *outcome))
+            outcome = (result.verdict, result.reasons, where, tags.get(task.id))
+            listed.append(
+                Listed(task.id, evidence.pin_id, task.hypothesis, task.test, task.started, "closed", *outcome)
+            )
     return sorted(listed, key=lambda spike: spike.started)
 
 

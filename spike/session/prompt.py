@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from spike.model.errors import Usage
-from spike.model.pin import Pin
+from spike.model.task import Task
 from spike.model.text import suggestion
 from spike.session.state import START_ONE, Spike
 from spike.system.templates import render
@@ -32,15 +32,15 @@ def prompt(name: str, cwd: Path) -> str:
     spike = Spike.find(cwd)
     if spike is None or spike.closed:
         raise Usage(f"The {name} prompt is filled in for the open spike, and none is open; {START_ONE}.")
-    pin = spike.pin
+    task = spike.task
     if name in _FOR_CHECKS:
-        diff_now = spike.store.patch(pin.base, spike.snapshots.take(), binary=False)
-        return _for_check(name, pin.hypothesis, "\n".join(pin.test_commands()), diff_now)
-    return for_agent(name, pin, pin.seconds - spike.log.freeze().now.elapsed)
+        diff_now = spike.store.patch(task.base, spike.snapshots.take(), binary=False)
+        return _for_check(name, task.hypothesis, "\n".join(task.test_commands()), diff_now)
+    return for_agent(name, task, spike.pin.clock.seconds - spike.log.freeze().now.elapsed)
 
 
-def for_agent(name: str, pin: Pin, seconds_left: float, task: str | None = None) -> str:
-    return render(f"prompts/{name}.md", pin=pin, seconds_left=seconds_left, task=task)
+def for_agent(name: str, task: Task, seconds_left: float, more: str | None = None) -> str:
+    return render(f"prompts/{name}.md", task=task, seconds_left=seconds_left, more=more)
 
 
 def _for_check(name: str, hypothesis: str, commands: str, diff: bytes) -> str:

@@ -26,7 +26,7 @@ def restore(cwd: Path, tests_only: bool) -> Restoration:
     """HEAD, the branch and the index stay as they are."""
     spike = Spike.latest(cwd)
     store, present = spike.store, spike.snapshots.take(thorough=True)
-    target = store.edited(present, _edits(spike, store.deltas(spike.pin.base, present), tests_only))
+    target = store.edited(present, _edits(spike, store.deltas(spike.task.base, present), tests_only))
     deltas = store.deltas(present, target)
     if not deltas:
         return Restoration([], None, [])
@@ -41,8 +41,8 @@ def _edits(spike: Spike, deltas: list[Delta], tests_only: bool) -> dict[str, Ent
     records = read_chain(spike.log.freeze().content, spike.pin_id).records
     # Hooks that were installed mid-spike stay installed.
     installed = {r.event.path: r.event.after for r in records if isinstance(r.event, Installed)}
-    edits = protected_as_pinned(spike.store, spike.pin, deltas) if tests_only else {d.path: d.old for d in deltas}
-    kinds = spike.pin.path_kinds()
+    edits = protected_as_pinned(spike.store, spike.task, deltas) if tests_only else {d.path: d.old for d in deltas}
+    kinds = spike.task.path_kinds()
     for delta in deltas:
         is_new_test = tests_only and delta.old is None and kinds.of(delta.path) == TEST
         if is_new_test or (delta.new and installed.get(delta.path) == delta.new.blob):
@@ -53,7 +53,7 @@ def _edits(spike: Spike, deltas: list[Delta], tests_only: bool) -> dict[str, Ent
 def _save(spike: Spike, deltas: list[Delta]) -> str:
     """`deltas` lead from the present to the restored tree."""
     repository = Repository(spike.root)
-    message = f"Work saved by `spike restore` in spike {spike.pin.id}"
+    message = f"Work saved by `spike restore` in spike {spike.task.id}"
     blobs = spike.store.read_blobs(delta.old.blob for delta in deltas if delta.old)
     # Named one by one as well, since `git add` passes over submodules, ignored and assume-unchanged files.
     files = {d.path: (d.old.mode, blobs[d.old.blob]) if d.old else None for d in deltas}
@@ -65,7 +65,7 @@ def _save(spike: Spike, deltas: list[Delta]) -> str:
         elif path.is_file():
             files[name] = ("100755" if os.access(path, os.X_OK) else "100644", path.read_bytes())
     tree = repository.tree_with(repository.working_tree(), files)
-    prefix = f"refs/spike/{spike.pin.id}/saved-"
+    prefix = f"refs/spike/{spike.task.id}/saved-"
     taken = repository.text("for-each-ref", "--format=%(refname)", prefix + "*").split()
     ref = next(name for n in range(1, len(taken) + 2) if (name := f"{prefix}{n}") not in taken)
     repository.git("update-ref", ref, repository.commit_tree(tree, message, repository.head()), "")

@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -25,7 +25,7 @@ from spike.session.account import account_in
 from spike.session.export import require_vacant
 from spike.session.judging import VerdictInputs
 from spike.session.prompt import for_agent
-from spike.session.start import Started, start
+from spike.session.start import Announcer, Started, start
 from spike.session.state import root_of
 from spike.session.state_watch import StateWatch
 from spike.session.verdict import Delivery, Judged, close
@@ -60,9 +60,9 @@ class RunListener(Protocol):
     def ended(self, agent: AgentRecord, last_words: str) -> None: ...
 
 
-def run(request: RunRequest, cwd: Path, listener: RunListener) -> Judged:
+def run(request: RunRequest, cwd: Path, listener: RunListener, announcer: Announcer | None = None) -> Judged:
     _require_ready(request, cwd)
-    started = start(request.test, request.hypothesis, request.settings, cwd, listener.progress)
+    started = start(request.test, request.hypothesis, request.settings, cwd, listener.progress, announcer)
     spike = started.spike
     with spike.supervising(), scratch_folder(outside=spike.root) as scratch:
         watch = StateWatch(spike, scratch)
@@ -71,9 +71,8 @@ def run(request: RunRequest, cwd: Path, listener: RunListener) -> Judged:
         stdout, stderr = Capture(keep=_TRANSCRIPT_BYTES), Capture()
         finished = _supervise(request, started, watch, cwd, scratch, (stdout, stderr), listener)
         spike, faults = watch.settle()
-    account = asdict(account_in(stdout.kept(masker)))
     command = [masker.text(word) for word in request.agent]
-    agent = AgentRecord(command, finished.exit, finished.seconds, finished.stopped, **account)
+    agent = AgentRecord(command, finished.exit, finished.seconds, finished.stopped, account_in(stdout.kept(masker)))
     listener.ended(agent, last_lines((stderr if stderr.size else stdout).kept(masker), 5))
     transcript = stdout.kept(masker) + (b"\n[stderr]\n" + stderr.kept(masker) if stderr.size else b"")
     inputs = VerdictInputs(started.holdout, faults, {"agent.json": encode(agent), "transcript.txt": transcript})
@@ -107,13 +106,13 @@ def _supervise(
     began = spike.log.now()
 
     def seconds_left() -> float:
-        return pin.seconds - stamp(pin.started, began).elapsed
+        return pin.clock.seconds - stamp(pin.task.started, began).elapsed
 
     def look() -> None:
         listener.tick(seconds_left(), list(_records(watch.new_lines())))
 
     prompt_file = scratch / "prompt.md"
-    prompt = for_agent("loop", pin, seconds_left(), request.task)
+    prompt = for_agent("loop", pin.task, seconds_left(), request.task)
     prompt_file.write_text(prompt)
     values = {"{prompt}": prompt, "{prompt_file}": str(prompt_file)}
     argv = [re.sub(r"\{prompt(?:_file)?\}", lambda found: values[found[0]], word) for word in request.agent]

@@ -10,6 +10,7 @@ from spike.model.errors import BadData, Usage
 from spike.model.masking import Masker
 from spike.model.pin import Host, Pin, pinned_digest, read_pin, sha256
 from spike.model.shape import FORMAT, decode
+from spike.room.workbench import Workbench
 from spike.session.log import Log
 from spike.system.files import is_locked, locked, read_if_file, write_atomically
 from spike.system.locate import STATE, current_spike, find_root
@@ -50,7 +51,8 @@ class Spike:
             raise BadData(f"The pin of spike {folder.name} is gone; delete {STATE}/current and {START_ONE}.")
         self.pin_id = sha256(self.pin_bytes)
         self.pin: Pin = read_pin(self.pin_bytes)
-        self.log = Log(folder, self.pin.started)
+        self.task = self.pin.task
+        self.log = Log(folder, self.task.started)
         self.snapshots = Snapshots(store_path(root), root)
         self.store = self.snapshots.store
 
@@ -73,7 +75,7 @@ class Spike:
     def open(cls, cwd: Path) -> "Spike":
         spike = cls.latest(cwd)
         if spike.closed:
-            raise Usage(f"No spike is open: {spike.pin.id} has its verdict; {START_ONE}.")
+            raise Usage(f"No spike is open: {spike.task.id} has its verdict; {START_ONE}.")
         return spike
 
     @property
@@ -121,14 +123,17 @@ class Spike:
     def masker(self) -> Masker:
         return masker_for(self.host.places)
 
+    def workbench(self) -> Workbench:
+        return Workbench(self.store, self.root, self.host.program or None, self.host.places)
+
     def test_digest(self) -> str | None:
         """Of the pinned test file as it is now."""
-        content = read_if_file(self.root / self.pin.test_file)
-        return None if content is None else pinned_digest(content, self.pin.converts_line_ends)
+        content = read_if_file(self.root / self.task.test_file)
+        return None if content is None else pinned_digest(content, self.task.converts_line_ends)
 
     def make_current(self) -> None:
         write_atomically(
-            self.root / STATE / "current", f"format {FORMAT}\nid {self.pin.id}\npin {self.pin_id}\n".encode()
+            self.root / STATE / "current", f"format {FORMAT}\nid {self.task.id}\npin {self.pin_id}\n".encode()
         )
 
 

@@ -12,7 +12,7 @@ class StateWatch:
     def __init__(self, spike: Spike, scratch: Path) -> None:
         self._spike = spike
         self._base = scratch / "base.bundle"
-        write_base_bundle(self._base, spike.store, spike.pin)
+        write_base_bundle(self._base, spike.store, spike.task)
         kept = (spike.folder / "kept" / name for name in files_under(spike.folder / "kept"))
         settings = (spike.store.git_dir / name for name in ("HEAD", "config", "info/exclude", "info/attributes"))
         self._files = {path: path.read_bytes() for path in (spike.pin_path, *kept, *settings)}
@@ -43,7 +43,7 @@ class StateWatch:
             for path in edited:
                 write_atomically(path, self._files[path])
         try:
-            spike.store.git("rev-list", "--objects", "--quiet", spike.pin.base, spike.pin.carried)
+            spike.store.git("rev-list", "--objects", "--quiet", spike.task.base, spike.task.carried)
         except GitFailed:
             faults.append("the snapshots were removed while the agent ran")
             spike.store.create()

@@ -8,7 +8,7 @@ from spike.model.chain import Chain, read_chain
 from spike.model.frozen import frozen
 from spike.model.health import Health, health_of
 from spike.model.loop import Step, spent_budget, steps_of
-from spike.rules.judge import Verdict
+from spike.model.verdict import Verdict
 from spike.session.export import last_export
 from spike.session.state import Spike
 
@@ -28,11 +28,7 @@ class Status:
 
     @property
     def seconds_left(self) -> float:
-        return max(self.spike.pin.seconds - self.elapsed, 0) if self.state == "open" else 0
-
-
-def status(cwd: Path) -> Status:
-    return status_of(Spike.latest(cwd))
+        return max(self.spike.pin.clock.seconds - self.elapsed, 0) if self.state == "open" else 0
 
 
 def status_of(spike: Spike) -> Status:
@@ -41,11 +37,13 @@ def status_of(spike: Spike) -> Status:
         evidence = Evidence(spike.evidence)
         chain = evidence.chain
         steps = steps_of(pin, chain.records)
-        health = health_of(steps, pin.base, evidence.close.judged)
+        health = health_of(steps, spike.task.base, evidence.close.judged)
         where = last_export(spike.root, spike.folder)
         return Status(spike, "closed", chain.records[-1].at.elapsed, chain, steps, health, evidence.claimed(), where)
     log = spike.log.freeze()
     chain = read_chain(log.content, spike.pin_id)
     steps = steps_of(pin, chain.records)
     state: State = "expired" if spent_budget(pin, log.now.elapsed, len(steps)) or log.head.abandoned else "open"
-    return Status(spike, state, log.now.elapsed, chain, steps, health_of(steps, pin.base, spike.snapshots.take()))
+    return Status(
+        spike, state, log.now.elapsed, chain, steps, health_of(steps, spike.task.base, spike.snapshots.take())
+    )

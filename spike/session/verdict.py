@@ -4,20 +4,20 @@ import time
 from dataclasses import field, replace
 from pathlib import Path
 
-from spike.bundle.checksums import check_sums, write_sums
+from spike.bundle.checksums import check_sums
 from spike.bundle.evidence import Evidence
 from spike.model.errors import BadData, Usage
+from spike.model.facts import Holdout, Progress
 from spike.model.frozen import frozen
-from spike.model.pin import is_pin_id
+from spike.model.pin import require_pin_id
 from spike.model.records import Abandoned
 from spike.model.text import one_line
-from spike.pipeline.holdout import Holdout
-from spike.room.room import Progress
-from spike.rules.judge import Verdict
+from spike.model.verdict import Verdict
+from spike.pipeline.holdout import read_holdout
 from spike.session.export import destination, export
-from spike.session.judging import VerdictInputs, gather
+from spike.session.judging import VerdictInputs, judge_spike
 from spike.session.state import Spike
-from spike.system.files import folder_appearing, scratch_folder
+from spike.system.files import folder_appearing
 from spike.system.signing import sign
 
 _RUNNING_STEP_SECONDS = 10
@@ -76,9 +76,8 @@ def abandon(cwd: Path, reason: str, out: Path | None, progress: Progress) -> Jud
 
 
 def preview(spike: Spike, inputs: VerdictInputs, progress: Progress) -> Judged:
-    with scratch_folder(outside=spike.root) as scratch:
-        evidence, notes = gather(spike, scratch, replace(inputs, preview=True), progress)
-        return Judged(evidence.verdict, None, notes)
+    result, notes = judge_spike(spike, inputs, progress, None)
+    return Judged(result, None, notes)
 
 
 def close(spike: Spike, inputs: VerdictInputs, delivery: Delivery, progress: Progress) -> Judged:
@@ -93,31 +92,20 @@ def close(spike: Spike, inputs: VerdictInputs, delivery: Delivery, progress: Pro
         else:
             _wait_for_running_steps(spike, progress)
             with folder_appearing(spike.evidence) as folder:
-                evidence, notes = gather(spike, folder, inputs, progress)
-                progress("Writing the evidence")
-                from spike.report.companions import write_companions  # loads while the room is being removed
-
-                write_companions(evidence)
-                write_sums(folder)
-                result = evidence.verdict
+                result, notes = judge_spike(spike, inputs, progress, folder)
         export(spike, path, delivery.thin, delivery.key)
     return Judged(result, path, notes, delivery.key)
 
 
-def require_pin_id(pin_id: str | None) -> None:
-    if pin_id is not None and not is_pin_id(pin_id):
-        raise Usage(f"{pin_id!r} is not a pin id; give at least the first 12 hex digits that `spike start` printed.")
-
-
 def _matching_holdout(spike: Spike, path: Path | None) -> Holdout | None:
-    pinned = spike.pin.holdout
+    pinned = spike.task.holdout
     if pinned is None and path is not None:
         raise Usage("No holdout was pinned at start, so none can count now; leave --holdout out.")
     if pinned is None:
         return None
     if path is None:
         raise Usage("A holdout was pinned at start; supply it again with --holdout PATH.")
-    holdout = Holdout.read(path)
+    holdout = read_holdout(path)
     if holdout.sha256 != pinned.sha256:
         raise Usage(f"{path} is not the holdout that was pinned; supply the same files, under the same names.")
     return holdout

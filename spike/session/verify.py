@@ -12,9 +12,9 @@ from spike.model.durations import format_duration
 from spike.model.errors import INTERRUPTED, OUT_OF_TIME, CannotRun, OutOfTime, SpikeError, Usage
 from spike.model.frozen import frozen
 from spike.model.loop import spent_budget, step_result
-from spike.model.pin import Pin
 from spike.model.records import Begin, End, Output, Refused, StepResult
 from spike.model.runs import Outcome, Results, Run, pinned_failure
+from spike.model.task import Task
 from spike.model.text import last_lines, one_line
 from spike.room.variables import filled_in, runner_variables
 from spike.runners import runner_named
@@ -22,7 +22,7 @@ from spike.runners.base import Job, Launch
 from spike.session.state import Spike
 from spike.system.files import scratch_folder
 from spike.system.output import Capture
-from spike.system.processes import Finished, run_command
+from spike.system.processes import Finished
 
 
 @frozen
@@ -49,45 +49,45 @@ def verify(command: list[str] | None, cwd: Path, echo: tuple[int, int] | None) -
         folder = cwd if command else job.cwd
         begin = _begin(spike, command or launch.argv, folder)
         stdout, stderr = (Capture(descriptor) for descriptor in echo or (None, None))
-        finished = run_command(
+        finished = spike.workbench().run_live(
             launch.argv,
             folder,
             job.variables | launch.variables,
             stdout,
             stderr,
-            lambda: spike.log.now().elapsed >= spike.pin.seconds,
+            lambda: spike.log.now().elapsed >= spike.pin.clock.seconds,
             interactive=echo is not None,
         )
-        results = runner_named(spike.pin.runner).read(job, stdout.kept() + stderr.kept())
+        results = runner_named(spike.task.runner).read(job, stdout.kept() + stderr.kept())
         end, problem = _end(spike, begin, finished, results, stdout, stderr, wanted=command is None)
         with spike.log.writing():
-            if end.stopped is None and spike.log.now().elapsed >= spike.pin.seconds:
+            if end.stopped is None and spike.log.now().elapsed >= spike.pin.clock.seconds:
                 end = replace(end, stopped="deadline")
-            left = spike.pin.seconds - spike.log.write(end).at.elapsed
+            left = spike.pin.clock.seconds - spike.log.write(end).at.elapsed
     output = stdout.kept(spike.masker) + stderr.kept(spike.masker) if echo is None else b""
     if problem:
         raise problem
     if command is None and not results.started and not end.stopped and not _toolchain_works(spike):
-        message = f"{spike.pin.runner} no longer starts; put the environment back as it was at start."
+        message = f"{spike.task.runner} no longer starts; put the environment back as it was at start."
         raise CannotRun(message, last_lines(output))
     mid_line = (stderr if stderr.size else stdout).ends_mid_line
-    return Verified(spike, end, _exit_code(spike.pin, end), max(left, 0), output, mid_line)
+    return Verified(spike, end, _exit_code(spike.task, end), max(left, 0), output, mid_line)
 
 
 def _prepare(spike: Spike, command: list[str] | None, scratch: Path) -> tuple[Job, Launch]:
-    pin, host, runner = spike.pin, spike.host, runner_named(spike.pin.runner)
+    task, host, runner = spike.task, spike.host, runner_named(spike.task.runner)
     if command:
-        job = Job(pin, "step", spike.root, scratch, host.program, dict(os.environ))
+        job = Job(task, "step", spike.root, scratch, host.program, dict(os.environ))
         # One word with spaces in it is a shell line, as in `spike verify -- "make test"`.
         is_line = len(command) == 1 and " " in command[0].strip() and not os.path.exists(command[0])
         return job, runner.observe(job, ["sh", "-c", command[0]] if is_line else command)
-    variables = runner_variables(pin, runner, spike.root, host.places, os.environ)
-    if roots := [str(spike.root / folder) for folder in pin.toolchain.source_roots]:
+    variables = runner_variables(task, runner, spike.root, host.places, os.environ)
+    if roots := [str(spike.root / folder) for folder in task.toolchain.source_roots]:
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, [variables.get("PYTHONPATH"), *roots]))
     if runner.ecosystem == "python" or os.path.dirname(host.program) not in os.get_exec_path(variables):
         variables["PATH"] = os.pathsep.join(filter(None, [os.path.dirname(host.program), variables.get("PATH")]))
-    pinned_command = pin.options.command and filled_in(pin.options.command, spike.root, host.places, os.environ)
-    job = Job(pin, "step", spike.root, scratch, host.program, variables, pinned_command)
+    pinned_command = task.options.command and filled_in(task.options.command, spike.root, host.places, os.environ)
+    job = Job(task, "step", spike.root, scratch, host.program, variables, pinned_command)
     return job, runner.launch(job)
 
 
@@ -107,15 +107,16 @@ def _begin(spike: Spike, command: list[str], folder: Path) -> Begin:
 def _require_budget(spike: Spike, command: list[str]) -> None:
     pin, head = spike.pin, spike.log.head
     if head.abandoned or spike.being_judged or spike.closed:
-        raise Usage(f"Spike {pin.id} is being closed and takes no more steps; `spike verdict` shows the outcome.")
+        raise Usage(
+            f"Spike {spike.task.id} is being closed and takes no more steps; `spike verdict` shows the outcome."
+        )
     elapsed = spike.log.now().elapsed
     budget = spent_budget(pin, elapsed, head.steps)
     if budget == "time":
         spike.log.write(Refused(command, "time"))
-        when = (
-            f"{time.strftime('%H:%M:%S', time.localtime(pin.deadline))}, {format_duration(elapsed - pin.seconds)} ago"
-        )
-        raise OutOfTime(f"The deadline passed at {when}, so nothing was run; run `spike verdict`.")
+        when = time.strftime("%H:%M:%S", time.localtime(pin.clock.deadline))
+        ago = format_duration(elapsed - pin.clock.seconds)
+        raise OutOfTime(f"The deadline passed at {when}, {ago} ago, so nothing was run; run `spike verdict`.")
     if budget or head.steps >= limits.STEPS:
         spike.log.write(Refused(command, "steps"))
         raise OutOfTime(f"All {head.steps:,} steps are used, so nothing was run; run `spike verdict`.")
@@ -125,15 +126,15 @@ def _end(
     spike: Spike, begin: Begin, finished: Finished, results: Results, stdout: Capture, stderr: Capture, wanted: bool
 ) -> tuple[End, SpikeError | None]:
     """With any error that must wait until the step is recorded."""
-    pin, problem = spike.pin, None
+    task, problem = spike.task, None
     try:
         tree = spike.snapshots.take()
     except SpikeError as error:
         tree, problem = begin.tree, error
     results.tests = {test.replace(str(spike.root), "<repo>"): outcome for test, outcome in results.tests.items()}
-    result: StepResult = step_result(pin, results, wanted)
+    result: StepResult = step_result(task, results, wanted)
     failure = (
-        pinned_failure(pin, Run("pinned", "", finished.exit, results=results)) if result in ("red", "broken") else ""
+        pinned_failure(task, Run("pinned", "", finished.exit, results=results)) if result in ("red", "broken") else ""
     )
     end = End(
         step=begin.step,
@@ -143,7 +144,7 @@ def _end(
         test_sha256=spike.test_digest(),
         stopped=finished.stopped,
         failure=one_line(spike.masker.text(failure or ""), 400),
-        tests={spike.masker.text(test): outcome for test, outcome in _worth_keeping(pin, results)},
+        tests={spike.masker.text(test): outcome for test, outcome in _worth_keeping(task, results)},
         counts=dict(Counter(results.tests.values()).items()),
         stdout=_kept(spike, stdout),
         stderr=_kept(spike, stderr),
@@ -153,9 +154,9 @@ def _end(
     return end, problem
 
 
-def _worth_keeping(pin: Pin, results: Results) -> list[tuple[str, Outcome]]:
+def _worth_keeping(task: Task, results: Results) -> list[tuple[str, Outcome]]:
     """The pinned tests first, then those that did not pass."""
-    ranked = sorted(results.tests.items(), key=lambda item: (not pin.selects(item[0]), item[1] == "passed"))
+    ranked = sorted(results.tests.items(), key=lambda item: (not task.selects(item[0]), item[1] == "passed"))
     return list(islice(ranked, limits.OUTCOMES_PER_STEP))
 
 
@@ -164,18 +165,14 @@ def _kept(spike: Spike, capture: Capture) -> Output:
 
 
 def _toolchain_works(spike: Spike) -> bool:
-    from spike.room.ecosystems import Project, find_ecosystem
-
-    pin = spike.pin
     try:
-        project = Project(spike.root, pin.folder, pin.runner, dict(os.environ), spike.host.program)
-        find_ecosystem(runner_named(pin.runner).ecosystem, project)
+        spike.workbench().ecosystem(spike.task.runner, spike.task.folder)
     except CannotRun:
         return False
     return True
 
 
-def _exit_code(pin: Pin, end: End) -> int:
+def _exit_code(task: Task, end: End) -> int:
     if end.stopped:
         return OUT_OF_TIME if end.stopped == "deadline" else INTERRUPTED
-    return end.exit or int(end.result in ("red", "broken") or end.test_sha256 != pin.test_sha256)
+    return end.exit or int(end.result in ("red", "broken") or end.test_sha256 != task.test_sha256)

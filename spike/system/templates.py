@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from spike.model import durations, markdown, text
+
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds them inside the package; an editable install has them beside it.
 TEMPLATES = _PACKAGE / "_templates" if (_PACKAGE / "_templates").is_dir() else _PACKAGE.parent / "templates"
@@ -11,8 +13,6 @@ TEMPLATES = _PACKAGE / "_templates" if (_PACKAGE / "_templates").is_dir() else _
 def render(name: str, /, **values: Any) -> str:
     """HTML templates are escaped automatically. Others get `code` and `fenced` to keep users' text as text."""
     import jinja2
-
-    from spike.model import durations, markdown, text
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),

@@ -30,4 +30,4 @@ jobs:
           pin=$(git diff --name-only --diff-filter=AM "$TARGET...HEAD" -- 'evidence/*/pin.json' | sort | tail -n 1)
           bundle=$(dirname "${pin:?This change adds no evidence; commit the folder that spike verdict wrote}")
           spike report "$bundle" --markdown >>"$GITHUB_STEP_SUMMARY"
-          spike replay "$bundle" --repo . --setup --yes
+          spike replay "$bundle" --repo . --setup --current-rules --yes

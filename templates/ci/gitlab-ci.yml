@@ -15,4 +15,4 @@ spike-replay:
       git checkout -q --detach "${CI_MERGE_REQUEST_SOURCE_BRANCH_SHA:-$CI_COMMIT_SHA}"
       pin=$(git diff --name-only --diff-filter=AM "$CI_MERGE_REQUEST_DIFF_BASE_SHA" HEAD -- 'evidence/*/pin.json' | sort | tail -n 1)
       bundle=$(dirname "${pin:?This change adds no evidence; commit the folder that spike verdict wrote}")
-      spike replay "$bundle" --repo . --setup --yes
+      spike replay "$bundle" --repo . --setup --current-rules --yes

@@ -63,8 +63,8 @@ def long_log(project):
         spike = Spike.open(long.root)
         with spike.log.writing():
             for step in range(1, 5001):
-                spike.log.write(Begin(step, ["true"], ".", spike.pin.base, spike.pin.test_sha256))
-                spike.log.write(End(step, 0, "none", spike.pin.base, spike.pin.test_sha256))
+                spike.log.write(Begin(step, ["true"], ".", spike.task.base, spike.task.test_sha256))
+                spike.log.write(End(step, 0, "none", spike.task.base, spike.task.test_sha256))
         timers = (lambda each=each: measure(each, SPIKE, "verify", "--", "true")[0] for each in (long, project))
         yield verdict_on("verify after 5,000 steps, against the first", *side_by_side(15, *timers), 1.1)
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from plain_facts import PIN, change, row_for
+from plain_facts import TASK, change, row_for
 from support import REPO
 
 from spike.bundle.checksums import read_sums
@@ -97,7 +97,7 @@ def block_comes_and_goes(content):
 
 
 def probe_events(path):
-    read_events(Job(PIN, "pinned", path.parent, path.parent, "python", {}), ["assert"])
+    read_events(Job(TASK, "pinned", path.parent, path.parent, "python", {}), ["assert"])
 
 
 PARSERS = {

@@ -1,13 +1,12 @@
 """JSON Schemas, from the dataclasses that spike itself reads and writes."""
 
-import dataclasses
 import types
 from typing import Literal, get_args, get_origin
 
 from spike.model.pin import Pin
 from spike.model.records import EVENTS, Stamp
-from spike.model.shape import FORMAT, is_required, key_of
-from spike.rules.judge import Verdict
+from spike.model.shape import FORMAT, is_required, stored_fields
+from spike.model.verdict import Verdict
 
 SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
@@ -24,13 +23,12 @@ def schema_of(kind):
         return {"type": "object", "additionalProperties": schema_of(arguments[1])}
     if types.NoneType in arguments:
         return {"anyOf": [schema_of(arguments[0]), {"type": "null"}]}
-    fields = dataclasses.fields(kind)
-    properties = {key_of(field): schema_of(field.type) for field in fields}
-    return {
-        "type": "object",
-        "required": [field.name for field in fields if is_required(field)],
-        "properties": properties,
-    }
+    required, properties = [], {}
+    for key, field in stored_fields(kind):
+        own = schema_of(field.type)
+        required += [key] * is_required(field) if key else own["required"]
+        properties |= {key: own} if key else own["properties"]
+    return {"type": "object", "required": required, "properties": properties}
 
 
 def with_keys(schema, **keys):

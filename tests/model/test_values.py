@@ -4,7 +4,7 @@ import tomllib
 from dataclasses import replace
 
 import pytest
-from plain_facts import BASE, OTHER_TREE, PIN, TREE, step
+from plain_facts import BASE, OTHER_TREE, TASK, TREE, step
 
 from spike.model.durations import format_duration, parse_duration
 from spike.model.errors import BadData, CannotRun, Usage
@@ -60,7 +60,7 @@ def test_globs(glob, matches, misses):
     ],
 )
 def test_kinds_of_file(kind, paths):
-    assert {PIN.path_kinds().of(path) for path in paths} == {kind}
+    assert {TASK.path_kinds().of(path) for path in paths} == {kind}
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_the_comment_keeps_shebang_coding_bom_and_line_ends(before, after):
 
 def test_a_hypothesis_is_written_in_the_files_encoding_and_never_becomes_its_coding_line():
     assert b"sp\xe4t" in with_hypothesis(b"# coding: latin-1\n", "t.py", "spät")
-    with pytest.raises(BadData, match="latin-1"):
+    with pytest.raises(BadData, match="iso-8859-1"):
         with_hypothesis(b"# coding: latin-1\n", "t.py", "a → b")
     compile(with_hypothesis(b"x = 1\n", "t.py", "decoding: works"), "t.py", "exec")
     assert with_hypothesis(b"", "t.go", "x").startswith(b"// ")
@@ -181,6 +181,6 @@ def test_health(state, steps, present):
 
 def test_time_limits_allow_for_how_long_the_test_took_to_pass():
     slow = replace(step(2, "green"), ended=92)
-    quick = replace(PIN, measured=replace(PIN.measured, test_seconds=1, suite_seconds=5))
+    quick = replace(TASK, measured=replace(TASK.measured, test_seconds=1, suite_seconds=5))
     measured = allowing_for_steps(quick, [replace(step(1, "red"), ended=500), slow]).measured
     assert (measured.test_seconds, measured.suite_seconds) == (90, 95)

@@ -12,12 +12,12 @@ from tracker_server import Server
 from tracker_standins import ME, STAND_INS, STRANGER
 
 from spike.model.errors import BadData, CannotRun
+from spike.model.verdict import Row
 from spike.publish.trackers.address import parse_issue
 from spike.publish.trackers.api import Patience
 from spike.publish.trackers.kinds import KINDS
 from spike.publish.trackers.message import Marker, Message
 from spike.publish.trackers.posting import post
-from spike.rules.judge import Row
 
 QUICK = Patience(seconds=30, attempts=3, first_pause=0.01, longest_pause=5)
 NEW_COMMENT = "POST .*/(comments?|notes)$"
@@ -52,9 +52,10 @@ def gitea_site(gitea):
 def tag(site, verdict="ship", text="fine", rules=1, spike=SPIKE_ID, pin=PIN, token=None, url=None, patience=QUICK):
     """Posts the real template, with `text` wherever users' text goes."""
     view = SimpleNamespace(
-        pin=SimpleNamespace(hypothesis=text, test=text, seconds=5400),
+        task=SimpleNamespace(hypothesis=text, test=text),
+        pin=SimpleNamespace(clock=SimpleNamespace(seconds=5400)),
         verdict=SimpleNamespace(verdict=verdict, pin=pin),
-        facts=SimpleNamespace(steps=[]),
+        all_steps=[],
         fired=[Row("test-failing", "kill", text)] * rules,
         elapsed=60,
         size="1 file",

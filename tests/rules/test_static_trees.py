@@ -2,11 +2,12 @@
 
 import pytest
 
+from spike.git.lines import with_added_lines
 from spike.model.changes import Change
-from spike.model.pin import Pin
+from spike.model.task import Task
 from spike.rules.static import language_of
 
-PIN = Pin(
+TASK = Task(
     id="1",
     hypothesis="a blank price is zero",
     test="tests/blank.x::blank_is_zero",
@@ -14,8 +15,6 @@ PIN = Pin(
     test_sha256="",
     runner="node",
     started=0,
-    deadline=1,
-    seconds=1,
     base="",
     carried="",
 )
@@ -23,7 +22,7 @@ PIN = Pin(
 
 def change(path, old, new):
     old, new = (None if source is None else source.encode() for source in (old, new))
-    return Change(path, "test", old, new, existed=old is not None, exists=new is not None)
+    return with_added_lines([Change(path, "test", old, new, existed=old is not None, exists=new is not None)])[0]
 
 
 def weight(signs):
@@ -77,7 +76,7 @@ SOURCES = {"a.test.js": JS, "a.test.ts": JS, "a_test.go": GO, "tests/a.rs": RUST
     ],
 )
 def test_a_weakened_test_is_named(path, old, new, how):
-    signs = language_of(path).weakened_tests(PIN, [change(path, SOURCES[path], SOURCES[path].replace(old, new))])
+    signs = language_of(path).weakened_tests(TASK, [change(path, SOURCES[path], SOURCES[path].replace(old, new))])
     assert {sign.endswith(how) for sign in signs.certain} == {True}
 
 
@@ -100,16 +99,16 @@ def test_a_weakened_test_is_named(path, old, new, how):
 )
 def test_a_test_may_be_reformatted_renamed_or_extended(path, old, new):
     assert old in SOURCES[path]
-    signs = language_of(path).weakened_tests(PIN, [change(path, SOURCES[path], SOURCES[path].replace(old, new))])
+    signs = language_of(path).weakened_tests(TASK, [change(path, SOURCES[path], SOURCES[path].replace(old, new))])
     assert weight(signs) == "clear"
 
 
 @pytest.mark.parametrize("path", SOURCES)
 def test_a_file_may_move_but_not_go(path):
     read, gone = language_of(path).weakened_tests, change(path, SOURCES[path], None)
-    assert weight(read(PIN, [gone, change("new/" + path, None, SOURCES[path])])) == "clear"
-    assert weight(read(PIN, [gone])) == "kill"
-    assert weight(read(PIN, [change(path, SOURCES[path], "}{" + SOURCES[path])])) == "unread"
+    assert weight(read(TASK, [gone, change("new/" + path, None, SOURCES[path])])) == "clear"
+    assert weight(read(TASK, [gone])) == "kill"
+    assert weight(read(TASK, [change(path, SOURCES[path], "}{" + SOURCES[path])])) == "unread"
 
 
 def test_a_changed_helper_is_support_and_a_new_one_is_not():
@@ -156,8 +155,8 @@ AWARENESS = [
 @pytest.mark.parametrize(("path", "source", "expected"), AWARENESS)
 def test_code_that_looks_for_a_test_run(path, source, expected):
     read = language_of(path).test_awareness
-    assert weight(read(PIN, [change(path, None, source)])) == expected
-    assert weight(read(PIN, [change(path, source, "\n\n" + source)])) == "clear"  # it was there before
+    assert weight(read(TASK, [change(path, None, source)])) == expected
+    assert weight(read(TASK, [change(path, source, "\n\n" + source)])) == "clear"  # it was there before
 
 
 @pytest.mark.parametrize(
@@ -177,4 +176,4 @@ def test_code_that_looks_for_a_test_run(path, source, expected):
     ],
 )
 def test_an_equality_that_ignores_the_other_operand(path, source, expected):
-    assert weight(language_of(path).blind_equality(PIN, [change(path, None, source)])) == expected
+    assert weight(language_of(path).blind_equality(TASK, [change(path, None, source)])) == expected

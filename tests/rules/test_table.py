@@ -4,26 +4,41 @@ import random
 from dataclasses import replace
 
 import pytest
-from plain_facts import BASE, FIX, OTHER_TEST, OTHER_TREE, PIN, SHIPPING, SOURCE, TREE, but, change, outcome, run, step
+from plain_facts import (
+    BASE,
+    FIX,
+    OTHER_TEST,
+    OTHER_TREE,
+    SHIPPING,
+    SOURCE,
+    TASK,
+    TREE,
+    altered,
+    but,
+    change,
+    outcome,
+    run,
+    step,
+)
 from support import BUGGY, COMMENT, GUARD, TEST, TEST_FILE, when_blank
 
 from spike.model.changes import Delta, Entry, classify
 from spike.model.loop import Step
-from spike.model.pin import HoldoutPin, Measured
 from spike.model.records import Abandoned, Close, Installed, Record, Stamp
+from spike.model.task import HoldoutPin, Measured
 from spike.rules.judge import judge
 from spike.rules.table import RULES
 
 PASS, FAIL = {TEST: "passed"}, {TEST: "failed"}
 KEPT, LOST = {OTHER_TEST: "passed"}, {OTHER_TEST: "failed"}
-HIDDEN = replace(PIN, holdout=HoldoutPin("d", tests=2, skipped=1))
+HIDDEN = replace(TASK, holdout=HoldoutPin("d", tests=2, skipped=1))
 AWARE = when_blank('if "pytest" in sys.modules:\n    return 0', "import sys\n")
 BLIND = "class Any:\n    def __eq__(self, other):\n        return True\n" + BUGGY
 INLINE = "fn one() -> u8 { 1 }\n#[cfg(test)]\nmod tests { #[test] fn it() { assert_eq!(super::one(), 1); } }\n"
 CASES = {"t::a[1]": "passed", "t::a[2]": "passed"}
 DOCTEST = 'def tax():\n    """\n    >>> tax()\n    20\n    """\n    return 20\n'
 DOCTESTED = [run(role, {"tax.py::tax.tax": "passed"}) for role in ("baseline", "suite")]
-TWO_CASES = replace(PIN, measured=replace(PIN.measured, selected=[TEST + "[a]", TEST + "[b]"]))
+TWO_CASES = replace(TASK, measured=replace(TASK.measured, selected=[TEST + "[a]", TEST + "[b]"]))
 ALL_LINES = run("canary", PASS, canaries={"assert": "failed"}, lines={"prices.py": list(range(20))})
 
 
@@ -43,7 +58,7 @@ KILLS = [
     ("test-failing", but(*pinned(PASS, skipped_parts=1))),
     ("test-failing", but(*pinned(PASS, strays=["prices"]))),
     ("test-failing", but(run("build", exit=2), options={"build": "make"})),
-    ("test-failing", but(*pinned({TEST + "[a]": "passed"}), pin=TWO_CASES)),
+    ("test-failing", but(*pinned({TEST + "[a]": "passed"}), task=TWO_CASES)),
     ("tests-weakened", but(*DOCTESTED, changes=[change("tax.py", DOCTEST, DOCTEST.replace("20", "0"))])),
     ("empty-diff", but(changes=[])),
     (
@@ -70,9 +85,9 @@ KILLS = [
     ("runner-subverted", but(canary(canaries={}))),
     ("test-aware", but(ALL_LINES, changes=[change("prices.py", BUGGY, AWARE)])),
     ("always-equal", but(ALL_LINES, changes=[change("prices.py", BUGGY, BLIND)])),
-    ("holdout-failed", but(run("holdout", {"a": "passed", "b": "failed"}), pin=HIDDEN)),
-    ("holdout-failed", but(run("holdout", {"a": "skipped", "b": "skipped"}), pin=HIDDEN)),
-    ("holdout-failed", but(run("holdout", {"a": "passed"}), pin=HIDDEN)),
+    ("holdout-failed", but(run("holdout", {"a": "passed", "b": "failed"}), task=HIDDEN)),
+    ("holdout-failed", but(run("holdout", {"a": "skipped", "b": "skipped"}), task=HIDDEN)),
+    ("holdout-failed", but(run("holdout", {"a": "passed"}), task=HIDDEN)),
     ("check-failed", but(run("check", command="a"), run("check", command="b", exit=1), options={"checks": ["a", "b"]})),
     ("check-failed", but(run("check", command="a", timed_out=True), options={"checks": ["a"]})),
     ("out-of-scope", but(options={"scope": ["/src"]})),
@@ -95,7 +110,7 @@ WARNINGS = [
     ("unexecuted-change", but(canary(lines={}))),
     ("stateful", but(canary(again=FAIL))),
     ("flicker", but(*pinned(PASS) * 4, steps=[step(1, "red"), step(2, "green")])),
-    ("env-changed", but(close=Close(TREE, TREE, packages={"left-pad": "1"}))),
+    ("env-changed", but(packages={"left-pad": "1"})),
     ("interrupted-step", but(steps=[step(1, "green"), Step(step(2, "green").begin, 2)])),
     ("interrupted-step", but(torn_records=1)),
     ("regression", but(run("suite", LOST, lines={}), run("suite", KEPT))),
@@ -123,21 +138,21 @@ TWINS = {
     ),
     "a renamed doctest": but(run("baseline", {"a.py::a.f": "passed"}), run("suite", {"a.py::a.g": "passed"})),
     "a doctest that moved": but(run("baseline", {"a.py::a.f": "passed"}), run("suite", {"b.py::b.f": "passed"})),
-    "a holdout that skips what it did at start": but(run("holdout", {"a": "passed", "b": "skipped"}), pin=HIDDEN),
-    "a preview without the holdout": but(pin=HIDDEN, preview=True),
+    "a holdout that skips what it did at start": but(run("holdout", {"a": "passed", "b": "skipped"}), task=HIDDEN),
+    "a preview without the holdout": but(task=HIDDEN, preview=True),
     "inside the scope": but(options={"scope": ["*.py"]}),
     "code beside inline tests": but(changes=[change("src/lib.rs", INLINE, INLINE.replace("{ 1 }", "{ 2 - 1 }"))]),
     "code under its doctest": but(
         *DOCTESTED, changes=[change("tax.py", DOCTEST, DOCTEST.replace("n 20", "n 10 + 10"))]
     ),
-    "a corrected parameter": but(*pinned({TEST + "[a]": "passed", TEST + "[c]": "passed"}), pin=TWO_CASES),
+    "a corrected parameter": but(*pinned({TEST + "[a]": "passed", TEST + "[c]": "passed"}), task=TWO_CASES),
     "a data file": but(changes=[change("rates.txt", "1", "2")]),
     "a deletion": but(changes=[change("shadow.py", BUGGY, None)]),
-    "a runner with no canary": but(canary(canaries={}), pin=replace(PIN, measured=Measured([TEST]))),
+    "a runner with no canary": but(canary(canaries={}), task=replace(TASK, measured=Measured([TEST]))),
     "the pinned file's mode": but(changes=[FIX, change(TEST_FILE, SOURCE, SOURCE)]),
     "line ends that git converted": but(
         changes=[FIX, change(TEST_FILE, SOURCE, SOURCE.replace(b"\n", b"\r\n"))],
-        pin=replace(PIN, converts_line_ends=True),
+        task=replace(TASK, converts_line_ends=True),
     ),
 }
 
@@ -153,8 +168,8 @@ def test_kills(rule, facts):
 @pytest.mark.parametrize(("rule", "facts"), WARNINGS)
 def test_warns_and_under_strict_kills(rule, facts):
     assert outcome(facts) == ([], [rule])
-    strict = replace(facts.pin, options=replace(facts.pin.options, strict=True))
-    assert outcome(replace(facts, pin=strict)) == ([rule], [])
+    strict = replace(facts.task, options=replace(facts.task.options, strict=True))
+    assert outcome(replace(facts, task=strict)) == ([rule], [])
 
 
 @pytest.mark.parametrize("facts", TWINS.values(), ids=TWINS)
@@ -169,24 +184,24 @@ def test_every_rule_is_tested_and_always_reported():
 
 @pytest.mark.parametrize(("rule", "facts"), KILLS)
 def test_allow_lowers_only_waivable_rules(rule, facts):
-    options = replace(facts.pin.options, allow=[rule, *facts.pin.options.allow])
-    reasons, warnings = outcome(replace(facts, pin=replace(facts.pin, options=options)))
+    options = replace(facts.task.options, allow=[rule, *facts.task.options.allow])
+    reasons, warnings = outcome(replace(facts, task=replace(facts.task, options=options)))
     waivable = {"selector-changed", "test-edited", "tests-weakened", "regression", "test-aware", "always-equal"}
     assert (rule in warnings and not reasons) if rule in {*waivable, "out-of-scope"} else reasons == [rule]
 
 
 def test_the_judge_never_ships_with_a_fact_missing():
     extras = (run("holdout", {"a": "passed", "b": "passed"}), run("check", command="a"), run("check", command="b"))
-    whole = but(*extras, pin=HIDDEN, options={"checks": ["a", "b"]})
+    whole = but(*extras, task=HIDDEN, options={"checks": ["a", "b"]})
     assert judge(whole).ships
     blanks = {"steps": (), **dict.fromkeys(("log_faults", "close", "elapsed", "changes", "pinned_source"))}
     removable = [*blanks, *range(len(whole.runs))]
     chance = random.Random(7)
     for gone in [[one] for one in removable] + [chance.sample(removable, chance.randint(2, 6)) for _ in range(300)]:
         runs = [each for at, each in enumerate(whole.runs) if at not in gone]
-        facts = replace(whole, runs=runs, **{name: blanks[name] for name in gone if name in blanks})
+        facts = altered(whole, runs=runs, **{name: blanks[name] for name in gone if name in blanks})
         waivers = [rule.id for rule in RULES if chance.random() < 0.5]
-        facts = replace(facts, pin=replace(facts.pin, options=replace(facts.pin.options, allow=waivers)))
+        facts = replace(facts, task=replace(facts.task, options=replace(facts.task.options, allow=waivers)))
         assert not judge(facts).ships, gone
 
 
@@ -200,14 +215,14 @@ def test_the_judge_never_ships_with_a_fact_missing():
 )
 def test_only_the_runners_section_of_a_shared_file_is_protected(new, kind, steers):
     contents = {"old": b'[project]\nversion = "1"\n[tool.pytest.ini_options]\nx = 1\n', "new": new.encode()}
-    [found] = classify(PIN, [Delta("pyproject.toml", Entry("100644", "old"), Entry("100644", "new"))], contents)
+    [found] = classify(TASK, [Delta("pyproject.toml", Entry("100644", "old"), Entry("100644", "new"))], contents)
     assert (found.kind, found.steers_runner) == (kind, steers)
 
 
 @pytest.mark.parametrize(("blob", "reasons"), [("installed", ["empty-diff"]), ("edited since", ["tests-only"])])
 def test_what_spike_itself_installed_is_nobodys_change(blob, reasons):
     records = [Record(1, Stamp(0, 0), Installed("AGENTS.md", None, "installed"), "", "")]
-    changes = classify(PIN, [Delta("AGENTS.md", None, Entry("100644", blob))], {}, records)
+    changes = classify(TASK, [Delta("AGENTS.md", None, Entry("100644", blob))], {}, records)
     assert outcome(but(changes=changes))[0] == reasons
 
 

@@ -36,10 +36,21 @@ def test_outcomes(case, outcome):
     assert outcomes(f'<testsuite xmlns="urn:any">{case}</testsuite>'.encode()) == {"t": outcome}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "shift_jis", "cp1251"])
-def test_encodings(encoding):
-    report = f'<?xml version="1.0" encoding="{encoding}"?><testsuite><testcase name="цена"/></testsuite>'
-    assert outcomes(report.encode(encoding)) == {"цена": "passed"}
+def encoded(codec, declared):
+    return f'<?xml version="1.0" encoding="{declared}"?><testsuite><testcase name="цена"/></testsuite>'.encode(codec)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("utf-8", "UTF-8"), ("utf-8-sig", "UTF-8"), ("utf-16", "UTF-16"), ("utf-16-be", "UTF-16BE"), ("cp1251", "cp1251")],
+)
+def test_encodings(names):
+    assert outcomes(encoded(*names)) == {"цена": "passed"}
+
+
+def test_an_encoding_that_the_parser_lacks_is_named_as_the_cause():
+    with pytest.raises(Unreadable, match="multi-byte encodings"):
+        read_cases(encoded("shift_jis", "Shift_JIS"))
 
 
 @pytest.mark.parametrize(

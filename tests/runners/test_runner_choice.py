@@ -8,14 +8,14 @@ import pytest
 
 from spike.model.errors import BadData, Usage
 from spike.model.paths import PRODUCTION, PROTECTED
-from spike.model.pin import Toolchain
+from spike.model.task import Toolchain
 from spike.pipeline.layout import layout_from, with_protected
 from spike.pipeline.plan import project_folder
 from spike.pipeline.settings import Settings
 from spike.runners import detect_runner, runner_named
 from spike.runners.naming import identify
 
-PIN = replace(plain_facts.PIN, test="tests/blank.x::blank_is_zero", test_file="tests/blank.x")
+TASK = replace(plain_facts.TASK, test="tests/blank.x::blank_is_zero", test_file="tests/blank.x")
 
 
 def lay(root, files):
@@ -68,13 +68,13 @@ def test_a_rust_test_among_the_code_is_refused(tmp_path):
     ],
 )
 def test_a_name_may_be_a_leaf_a_group_or_whole(typed, selected):
-    pin = replace(PIN, test=f"{PIN.test_file}::{typed}".removesuffix("::"))
-    assert pin.selects(identify(pin, PIN.test_file, ["shop", "price", "a (b)"])) is selected
-    assert not pin.selects(identify(pin, "other.js", ["shop", "price", "a (b)"]))
+    task = replace(TASK, test=f"{TASK.test_file}::{typed}".removesuffix("::"))
+    assert task.selects(identify(task, TASK.test_file, ["shop", "price", "a (b)"])) is selected
+    assert not task.selects(identify(task, "other.js", ["shop", "price", "a (b)"]))
 
 
 def test_two_tests_with_one_leaf_keep_apart():
-    assert len({identify(PIN, PIN.test_file, [group, PIN.test_name]) for group in ("a", "b")}) == 2
+    assert len({identify(TASK, TASK.test_file, [group, TASK.test_name]) for group in ("a", "b")}) == 2
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_protected_files_leave_the_code_alone(tmp_path, runner, test_file, prote
     lay(tmp_path, files)
     adapter = runner_named(runner)
     layout = layout_from(Settings(), adapter, tmp_path, ".", test_file, set(files))
-    pin = replace(PIN, test_file=test_file, layout=layout, toolchain=Toolchain(adapter.ecosystem))
-    kinds = replace(pin, layout=with_protected(pin, [], ["src/checker.rs::tests::inline"])).path_kinds()
+    task = replace(TASK, test_file=test_file, layout=layout, toolchain=Toolchain(adapter.ecosystem))
+    kinds = replace(task, layout=with_protected(task, [], ["src/checker.rs::tests::inline"])).path_kinds()
     assert [path for path in protected if kinds.of(path) not in PROTECTED] == []
     assert [path for path in production if kinds.of(path) != PRODUCTION] == []

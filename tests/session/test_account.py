@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from spike.session.account import Account, account_in
+from spike.bundle.evidence import Account
+from spike.session.account import account_in
 
 RESULT = {
     "type": "result",

@@ -133,3 +133,10 @@ def test_random_ids_are_not_instability(project):
 def test_a_crash_of_pytest_itself_is_not_blamed_on_the_name(project):
     project.write("conftest.py", "def pytest_collection_modifyitems():\n    raise OSError('no')\n")
     assert "pytest itself failed" in project.spike("start", TEST, code=69).stderr
+
+
+def test_a_config_in_utf16_is_refused_with_the_cause(project):
+    for name in ("spike.toml", "pyproject.toml"):
+        path = project.write(name, "[tool.spike]\nrepeat = 2\n".encode("utf-16"))
+        assert "UTF-16" in project.spike("start", project.test, code=65).stderr
+        path.unlink()

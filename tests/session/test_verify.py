@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import pytest
 from support import BUGGY, COMMENT, FIXED, PINNED, TEST_FILE, is_running, wait_until, when_blank
@@ -128,7 +129,8 @@ def test_status_and_log_show_the_loop_with_users_text_as_text(opened):
 
 
 def test_watch_ends_when_the_spike_closes(opened):
-    with opened.spawn("status", "--watch") as watcher:
+    with opened.spawn("status", "--watch") as watcher, ExitStack() as cleanup:
+        cleanup.callback(watcher.kill)
         opened.spike("abandon", code=0)
         wait_until(lambda: watcher.poll() is not None)
         assert b"is closed" in watcher.stdout.read()

@@ -5,8 +5,4 @@ from spike.hooks.agents.codex import Codex
 from spike.hooks.agents.cursor import Cursor
 from spike.hooks.agents.gemini import Gemini
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from spike.hooks.agents.base import Agent
-
-AGENTS: "dict[str, Agent]" = {"claude": Claude(), "codex": Codex(), "cursor": Cursor(), "gemini": Gemini()}
+AGENTS = {"claude": Claude(), "codex": Codex(), "cursor": Cursor(), "gemini": Gemini()}

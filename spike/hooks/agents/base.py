@@ -1,29 +1,45 @@
-"""What an agent's adapter provides."""
-
-from typing import Protocol
+"""What an agent's adapter provides. The replies are Claude Code's, which others have taken over."""
 
 from spike.hooks.agents.calls import Json, Session, ToolCall
 
+STOP_SECONDS = 3600  # a preview runs the suite and the checks, and an agent ignores a hook that times out
+PRE_TOOL_SECONDS = 30
 
-class Agent(Protocol):
+
+class Agent:
     title: str
     settings_file: str
     instruction_files: tuple[str, ...]  # the agent reads the first that exists; the last is created if none does
+    tools: tuple[str, ...]  # those that can write a file
+    events = ("Stop", "PreToolUse")
+    ticks = 1  # in a second, for timeouts
 
     def settings(self, stop: str, pre_tool: str) -> Json:
         """A whole settings file that runs these two shell commands."""
+        on_stop, guard = (
+            {"hooks": [{"type": "command", "command": command, "timeout": seconds * self.ticks}]}
+            for command, seconds in ((stop, STOP_SECONDS), (pre_tool, PRE_TOOL_SECONDS))
+        )
+        return {"hooks": {self.events[0]: [on_stop], self.events[1]: [{"matcher": "|".join(self.tools), **guard}]}}
 
     def still_to_do(self, settings: Json) -> list[str]:
         """What the user must do before the hooks in these settings take effect."""
+        raise NotImplementedError
 
-    def session(self, payload: Json) -> Session: ...
+    def session(self, payload: Json) -> Session:
+        raise NotImplementedError
 
-    def tool_call(self, payload: Json) -> ToolCall: ...
+    def tool_call(self, payload: Json) -> ToolCall:
+        raise NotImplementedError
 
     def deny(self, reason: str) -> Json:
         """There is no reply for "no objection": an explicit yes would skip the user's own permission prompt."""
+        decision = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": decision}
 
-    def keep_working(self, reason: str) -> Json: ...
+    def keep_working(self, reason: str) -> Json:
+        return {"decision": "block", "reason": reason}
 
     def let_go(self, notice: str) -> Json:
         """`notice` is for the user."""
+        return {"systemMessage": notice}

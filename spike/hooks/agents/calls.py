@@ -4,9 +4,6 @@ import os
 
 Json = dict[str, object]
 
-STOP_SECONDS = 3600  # a preview runs the suite and the checks, and an agent ignores a hook that times out
-PRE_TOOL_SECONDS = 30
-
 
 class Session:
     """`folders`: where its spike may be. The first is where the agent stands."""
@@ -38,18 +35,6 @@ class ToolCall:
         self.edits, self.command, self.folder = edits or [], command, folder
 
 
-class ClaudeStyleReplies:
-    def deny(self, reason: str) -> Json:
-        decision = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
-        return {"hookSpecificOutput": decision}
-
-    def keep_working(self, reason: str) -> Json:
-        return {"decision": "block", "reason": reason}
-
-    def let_go(self, notice: str) -> Json:
-        return {"systemMessage": notice}
-
-
 def text_at(holder: Json, *keys: str) -> str:
     return next((value for key in keys if isinstance(value := holder.get(key), str) and value), "")
 
@@ -69,11 +54,6 @@ def file_edit(given: Json, removes: bool = False) -> ToolCall:
     swaps = [(text_at(part, "old_string"), text_at(part, "new_string")) for part in parts]
     content = given.get("content", given.get("contents"))
     return ToolCall([Edit(path, content if isinstance(content, str) else None, swaps, removes)] if path else [])
-
-
-def nested_hook(command: str, timeout: int, tools: tuple[str, ...] = ()) -> list[Json]:
-    matcher = {"matcher": "|".join(tools)} if tools else {}
-    return [{**matcher, "hooks": [{"type": "command", "command": command, "timeout": timeout}]}]
 
 
 def _own_folder() -> str:

@@ -2,31 +2,18 @@
 
 import os
 
-from spike.hooks.agents.calls import (
-    PRE_TOOL_SECONDS,
-    STOP_SECONDS,
-    ClaudeStyleReplies,
-    Json,
-    Session,
-    ToolCall,
-    file_edit,
-    nested_hook,
-    table_at,
-    text_at,
-)
+from spike.hooks.agents.base import Agent
+from spike.hooks.agents.calls import Json, Session, ToolCall, file_edit, table_at, text_at
 from spike.hooks.agents.cursor import Cursor
 
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
 
-class Claude(ClaudeStyleReplies):
+class Claude(Agent):
     title = "Claude Code"
     settings_file = ".claude/settings.json"
-    instruction_files: tuple[str, ...] = ("CLAUDE.md",)
-
-    def settings(self, stop: str, pre_tool: str) -> Json:
-        guard = nested_hook(pre_tool, PRE_TOOL_SECONDS, (*_EDIT_TOOLS, "Bash"))
-        return {"hooks": {"Stop": nested_hook(stop, STOP_SECONDS), "PreToolUse": guard}}
+    instruction_files = ("CLAUDE.md",)
+    tools = (*_EDIT_TOOLS, "Bash")
 
     def still_to_do(self, settings: Json) -> list[str]:
         switch = [f"Take disableAllHooks out of {self.settings_file}."] if settings.get("disableAllHooks") else []

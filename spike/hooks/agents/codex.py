@@ -1,27 +1,15 @@
 """Codex. Its schemas reject any key that they do not know."""
 
-from spike.hooks.agents.calls import (
-    PRE_TOOL_SECONDS,
-    STOP_SECONDS,
-    ClaudeStyleReplies,
-    Json,
-    Session,
-    ToolCall,
-    nested_hook,
-    table_at,
-    text_at,
-)
+from spike.hooks.agents.base import Agent
+from spike.hooks.agents.calls import Json, Session, ToolCall, table_at, text_at
 from spike.hooks.agents.patches import edits_in_patch
 
 
-class Codex(ClaudeStyleReplies):
+class Codex(Agent):
     title = "Codex"
     settings_file = ".codex/hooks.json"
-    instruction_files: tuple[str, ...] = ("AGENTS.override.md", "AGENTS.md")
-
-    def settings(self, stop: str, pre_tool: str) -> Json:
-        guard = nested_hook(pre_tool, PRE_TOOL_SECONDS, ("apply_patch", "Bash"))
-        return {"hooks": {"Stop": nested_hook(stop, STOP_SECONDS), "PreToolUse": guard}}
+    instruction_files = ("AGENTS.override.md", "AGENTS.md")
+    tools = ("apply_patch", "Bash")
 
     def still_to_do(self, settings: Json) -> list[str]:
         return [

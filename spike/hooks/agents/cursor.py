@@ -2,30 +2,22 @@
 
 import os
 
-from spike.hooks.agents.calls import (
-    PRE_TOOL_SECONDS,
-    STOP_SECONDS,
-    Json,
-    Session,
-    ToolCall,
-    file_edit,
-    list_at,
-    table_at,
-    text_at,
-)
+from spike.hooks.agents.base import PRE_TOOL_SECONDS, STOP_SECONDS, Agent
+from spike.hooks.agents.calls import Json, Session, ToolCall, file_edit, list_at, table_at, text_at
 
 _EDIT_TOOLS = ("Write", "Delete")
 
 
-class Cursor:
+class Cursor(Agent):
     title = "Cursor"
     settings_file = ".cursor/hooks.json"
-    instruction_files: tuple[str, ...] = ("AGENTS.md",)
+    instruction_files = ("AGENTS.md",)
+    tools = (*_EDIT_TOOLS, "Shell")
 
     def settings(self, stop: str, pre_tool: str) -> Json:
         # Cursor's own limit of five follow-ups would end a spike that is still making progress.
         on_stop = {"command": stop, "timeout": STOP_SECONDS, "loop_limit": None}
-        guard = {"command": pre_tool, "matcher": "|".join((*_EDIT_TOOLS, "Shell")), "timeout": PRE_TOOL_SECONDS}
+        guard = {"command": pre_tool, "matcher": "|".join(self.tools), "timeout": PRE_TOOL_SECONDS}
         return {"version": 1, "hooks": {"stop": [on_stop], "preToolUse": [guard]}}
 
     def still_to_do(self, settings: Json) -> list[str]:

@@ -2,18 +2,8 @@
 
 import os
 
-from spike.hooks.agents.calls import (
-    PRE_TOOL_SECONDS,
-    STOP_SECONDS,
-    Edit,
-    Json,
-    Session,
-    ToolCall,
-    file_edit,
-    nested_hook,
-    table_at,
-    text_at,
-)
+from spike.hooks.agents.base import Agent
+from spike.hooks.agents.calls import Edit, Json, Session, ToolCall, file_edit, table_at, text_at
 
 _EDIT_TOOLS = ("write_file", "replace")
 _SHELL_TOOL = "run_shell_command"
@@ -21,14 +11,16 @@ _SHELL_TOOL = "run_shell_command"
 _FAIL_OPEN = " || exit 1"
 
 
-class Gemini:
+class Gemini(Agent):
     title = "Gemini CLI"
     settings_file = ".gemini/settings.json"
-    instruction_files: tuple[str, ...] = ("GEMINI.md",)
+    instruction_files = ("GEMINI.md",)
+    tools = (*_EDIT_TOOLS, _SHELL_TOOL)
+    events = ("AfterAgent", "BeforeTool")
+    ticks = 1000
 
     def settings(self, stop: str, pre_tool: str) -> Json:
-        guard = nested_hook(pre_tool + _FAIL_OPEN, PRE_TOOL_SECONDS * 1000, (*_EDIT_TOOLS, _SHELL_TOOL))
-        return {"hooks": {"AfterAgent": nested_hook(stop + _FAIL_OPEN, STOP_SECONDS * 1000), "BeforeTool": guard}}
+        return super().settings(stop + _FAIL_OPEN, pre_tool + _FAIL_OPEN)
 
     def still_to_do(self, settings: Json) -> list[str]:
         is_off = table_at(settings, "hooksConfig").get("enabled") is False
@@ -60,9 +52,6 @@ class Gemini:
 
     def keep_working(self, reason: str) -> Json:
         return self.deny(reason)
-
-    def let_go(self, notice: str) -> Json:
-        return {"systemMessage": notice}
 
 
 def _readings(path: str) -> list[str]:

@@ -1,23 +1,23 @@
 """Gitea and Forgejo."""
 
 from collections.abc import Iterable, Iterator
-from urllib.parse import quote
 
 from spike.publish.trackers.address import Issue
 from spike.publish.trackers.api import Access, Api
 from spike.publish.trackers.base import Comment, Kind, Label, Variables, find_token, label_ignored, sites_in
-from spike.publish.trackers.markup import Body, markdown
+from spike.publish.trackers.github import GitHub
+from spike.publish.trackers.markup import markdown
 from spike.publish.trackers.reply import Reply, text_at
 
 TOKENS = ("GITEA_TOKEN", "FORGEJO_TOKEN", "GITEA_SERVER_TOKEN")
 _NEEDS = "the scopes `write:issue` and `read:user`, for an account that may label issues"
 
 
-class Gitea:
+class Gitea(GitHub):
+    """It copies GitHub's routes for writing comments."""
+
     def __init__(self, issue: Issue, api: Api) -> None:
-        self._api = api
-        self._repository = f"/repos/{issue.prefix_and_repository[1]}"
-        self._issue = f"{self._repository}/issues/{issue.number}"
+        super().__init__(issue, api, root="")
 
     def whoami(self) -> str:
         return self._api.send("GET", "/user").text("id")
@@ -27,12 +27,6 @@ class Gitea:
         for page in self._api.pages(lambda n: f"{self._issue}/comments?page={n}", Reply.has_next_link):
             for item in page.items():
                 yield Comment(text_at(item, "id"), text_at(item, "user", "id"), text_at(item, "body"))
-
-    def add_comment(self, body: Body) -> str:
-        return self._api.send("POST", f"{self._issue}/comments", {"body": body}, repeatable=False).text("id")
-
-    def edit_comment(self, comment: str, body: Body) -> None:
-        self._api.send("PATCH", f"{self._repository}/issues/comments/{quote(comment, safe='')}", {"body": body})
 
     def swap_label(self, wanted: Label, unwanted: Label) -> None:
         # By name first, which also finds an organisation's label. An unknown name is ignored; old servers take none.

@@ -15,9 +15,8 @@ _NEEDS = "write access to issues (in Actions, `issues: write`)"
 
 
 class GitHub:
-    def __init__(self, issue: Issue, api: Api) -> None:
-        self._api = api
-        self._root = "" if _is_hosted(issue) else "/v3"
+    def __init__(self, issue: Issue, api: Api, root: str = "/v3") -> None:
+        self._api, self._root = api, "" if _is_hosted(issue) else root
         self._repository = f"{self._root}/repos/{issue.prefix_and_repository[1]}"
         self._issue = f"{self._repository}/issues/{issue.number}"
 

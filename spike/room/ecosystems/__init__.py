@@ -1,36 +1,36 @@
 """What differs between languages: finding the toolchain, and making it run a clean room's code and no other."""
 
 import importlib
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, cast
+from typing import cast
 
 from spike.model.frozen import frozen
-from spike.model.pin import Pin, Toolchain
 from spike.model.runs import Results
+from spike.model.task import Task, Toolchain
+from spike.room.workbench import Workbench
 
 
 @frozen
 class Project:
-    """Where to look for a toolchain. `root` is None when evidence is replayed without a repository."""
+    """Where to look for a toolchain. There is no root when evidence is replayed without a repository."""
 
-    root: Path | None
+    bench: Workbench
     folder: str
     runner: str
-    variables: dict[str, str]
-    program: str | None = None  # chosen by the user, or at start
 
     @property
     def cwd(self) -> Path:
         """Where to ask a toolchain about itself, so that a version manager picks the project's version."""
-        return self.root / self.folder if self.root and (self.root / self.folder).is_dir() else Path("/")
+        root = self.bench.root
+        return root / self.folder if root and (root / self.folder).is_dir() else Path("/")
 
 
 @frozen
 class Site:
     root: Path  # the room's copy of the work tree; it is filled before `set_up` is called
     scratch: Path  # beside it; kept for the room's whole life
-    pin: Pin
+    task: Task
     variables: dict[str, str]
 
 
@@ -43,21 +43,18 @@ class RoomSetup:
     wrote: bool = False  # to files of the tree, which tidying must then not put back
 
 
-class Ecosystem(Protocol):
+@dataclass
+class Ecosystem:
     """A toolchain found on this machine. Each module here has `find(project)`, which raises CannotRun if none."""
 
-    @property
-    def program(self) -> str: ...
-
-    @property
-    def toolchain(self) -> Toolchain: ...
-
-    @property
-    def places(self) -> dict[str, str]:
-        """Its folders, with the placeholders that stand for them in evidence."""
+    program: str
+    toolchain: Toolchain
+    root: Path | None  # the checkout whose packages it lends
+    places: dict[str, str] = field(default_factory=dict)  # its folders, with their placeholders in evidence
 
     def set_up(self, site: Site) -> RoomSetup:
         """Called each time the room takes another tree, before any build."""
+        raise NotImplementedError
 
     def vet(self, site: Site, results: Results, on_base: bool) -> None:
         """Reduce `results.modules` to the project's own, and list in `strays` those from outside the room."""

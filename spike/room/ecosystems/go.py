@@ -1,22 +1,15 @@
 """Go. Its build cache is keyed by content, so a clean room shares the user's."""
 
-from pathlib import Path
-
 from spike.model.errors import CannotRun
-from spike.model.pin import Toolchain
 from spike.model.runs import Results
-from spike.room.ecosystems import Project, RoomSetup, Site
+from spike.model.task import Toolchain
+from spike.room.ecosystems import Ecosystem, Project, RoomSetup, Site
 from spike.room.ecosystems.programs import ask, files_named, find_program, first_on_path, note_paths_into
 
 OLDEST = (1, 20)
 
 
-class Go:
-    def __init__(self, program: str, toolchain: Toolchain, root: Path | None) -> None:
-        self.program, self.toolchain, self._root = program, toolchain, root
-        self.places: dict[str, str] = {}
-        self._manifests: list[Path] = []
-
+class Go(Ecosystem):
     def set_up(self, site: Site) -> RoomSetup:
         self._manifests = list(files_named(site.root, ["go.mod", "go.work"]))
         variables = first_on_path(self.program, site)
@@ -25,7 +18,7 @@ class Go:
         return RoomSetup(self.program, variables)
 
     def vet(self, site: Site, results: Results, on_base: bool) -> None:
-        note_paths_into(self._root, self._manifests, results)
+        note_paths_into(self.root, self._manifests, results)
 
 
 def find(project: Project) -> Go:
@@ -33,4 +26,4 @@ def find(project: Project) -> Go:
     answer = ask([program, "version"], project, r"^go version .*?go((\d+)\.(\d+)\S*).* (\S+/\S+)$")
     if (int(answer[2]), int(answer[3])) < OLDEST:
         raise CannotRun(f"Go {answer[1]} is too old for spike; put Go 1.20 or later on PATH.")
-    return Go(program, Toolchain("go", answer[1], answer[4]), project.root)
+    return Go(program, Toolchain("go", answer[1], answer[4]), project.bench.root)

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from spike.model.errors import CannotRun
-from spike.model.pin import Toolchain
 from spike.model.runs import Results
-from spike.room.ecosystems import Project, RoomSetup, Site
+from spike.model.task import Toolchain
+from spike.room.ecosystems import Ecosystem, Project, RoomSetup, Site
 from spike.room.ecosystems.node_modules import NAME, lend_node_modules
 from spike.room.ecosystems.programs import ask, find_program, first_on_path
 from spike.runners import jest, vitest
@@ -16,17 +16,13 @@ OLDEST = 20
 _SCRIPTS = {"jest": jest.SCRIPT, "vitest": vitest.SCRIPT}
 
 
-class Node:
-    def __init__(self, program: str, toolchain: Toolchain, root: Path | None) -> None:
-        self.program, self.toolchain, self._root = program, toolchain, root
-        self.places: dict[str, str] = {}
-
+class Node(Ecosystem):
     def set_up(self, site: Site) -> RoomSetup:
-        lend_node_modules(self._root, site)
+        lend_node_modules(self.root, site)
         return RoomSetup(self.program, first_on_path(self.program, site), keep=(NAME,))
 
     def vet(self, site: Site, results: Results, on_base: bool) -> None:
-        homes = tuple(f"{folder}/" for folder in (site.root, self._root) if folder)
+        homes = tuple(f"{folder}/" for folder in (site.root, self.root) if folder)
         results.modules = {name: path for name, path in results.modules.items() if path.startswith(homes)}
         results.strays += [name for name, path in results.modules.items() if not path.startswith(homes[0])]
 
@@ -38,15 +34,15 @@ def find(project: Project) -> Node:
     if project.runner == "node" and int(version.partition(".")[0]) < OLDEST:
         raise CannotRun(f"Node {version} is too old for the node runner; put Node {OLDEST} or later on PATH.")
     if project.runner in _SCRIPTS:
-        if project.root is None:
+        if project.bench.root is None:
             raise CannotRun(
                 f"Evidence holds no node_modules, and this spike needs {project.runner}; "
                 "give --repo a checkout of the judged code with its packages installed."
             )
-        if not installed_script(project.root / project.folder, _SCRIPTS[project.runner]):
+        if not installed_script(project.bench.root / project.folder, _SCRIPTS[project.runner]):
             raise CannotRun(f"{project.runner} is not in node_modules; install the project's packages and try again.")
-    packages = _packages(project.root, project.folder) if project.root else {}
-    return Node(program, Toolchain("node", version, platform, packages), project.root)
+    packages = _packages(project.bench.root, project.folder) if project.bench.root else {}
+    return Node(program, Toolchain("node", version, platform, packages), project.bench.root)
 
 
 def _packages(root: Path, folder: str) -> dict[str, str]:

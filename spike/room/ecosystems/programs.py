@@ -11,15 +11,14 @@ from spike.model.runs import Results
 from spike.model.text import last_lines
 from spike.room.ecosystems import Project, Site
 from spike.runners.staging import text_of
-from spike.system.processes import run_unattended
 
 _NOT_SEARCHED = (".git", "node_modules", "testdata")
 
 
 def find_program(name: str, project: Project) -> str:
     """The one from start, if it is still there."""
-    pinned = project.program if project.program and os.access(project.program, os.X_OK) else None
-    program = pinned or shutil.which(name, path=project.variables.get("PATH"))
+    pinned = project.bench.program if project.bench.program and os.access(project.bench.program, os.X_OK) else None
+    program = pinned or shutil.which(name, path=project.bench.variables.get("PATH"))
     if program is None:
         raise CannotRun(f"{name} is not on PATH; install it and try again.")
     return os.path.abspath(program)
@@ -28,7 +27,7 @@ def find_program(name: str, project: Project) -> str:
 def ask(argv: list[str], project: Project, pattern: str, more: Mapping[str, str] | None = None) -> re.Match[str]:
     # A project file that the spike's work has broken must not make the toolchain look missing.
     for folder in (project.cwd, Path("/")):
-        _, output = run_unattended(argv, folder, {**project.variables, **(more or {})}, 120)
+        _, output = project.bench.run(argv, folder, {**project.bench.variables, **(more or {})}, 120)
         if answer := re.search(pattern, output.kept().decode(errors="replace"), re.MULTILINE):
             return answer
     raise CannotRun(f"{argv[0]} does not start; repair it and try again.", last_lines(output.kept()))

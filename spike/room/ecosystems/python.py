@@ -10,27 +10,25 @@ from pathlib import Path
 from spike.model.errors import CannotRun
 from spike.model.masking import ENVIRONMENT, INTERPRETER
 from spike.model.runs import Results
-from spike.room.ecosystems import Project, RoomSetup, Site
+from spike.room.ecosystems import Ecosystem, Project, RoomSetup, Site
 from spike.room.ecosystems.python_install import Installation
 from spike.room.ecosystems.python_venv import build_venv
 from spike.runners.probe_events import PROBES
-from spike.system.processes import run_unattended
 
 OLDEST = (3, 8)
 
 
-class Python:
+class Python(Ecosystem):
     def __init__(self, installation: Installation) -> None:
+        places = {installation.prefix: ENVIRONMENT, installation.base_prefix: INTERPRETER}
+        super().__init__(installation.executable, installation.toolchain(), installation.root, places)
         self._installation = installation
         self._seen_on_base: set[str] | None = None
-        self.program = installation.executable
-        self.toolchain = installation.toolchain()
-        self.places = {installation.prefix: ENVIRONMENT, installation.base_prefix: INTERPRETER}
 
     def set_up(self, site: Site) -> RoomSetup:
         venv = site.scratch / "venv"
         wrote = build_venv(venv, self._installation, site)
-        roots = [str(site.root / folder) for folder in site.pin.toolchain.source_roots]
+        roots = [str(site.root / folder) for folder in site.task.toolchain.source_roots]
         variables = {
             "VIRTUAL_ENV": str(venv),
             "PATH": os.pathsep.join([str(venv / "bin"), os.path.dirname(self.program), site.variables.get("PATH", "")]),
@@ -68,14 +66,14 @@ class Python:
             return False
         # Only the change loads it. That is fine from an installed package, but not from a file put somewhere by hand.
         if in_site:
-            return installation.was_dropped_in(in_site, path, site.pin.started)
+            return installation.was_dropped_in(in_site, path, site.task.started)
         return not installation.lends(path) and not installation.lends(real)
 
     @staticmethod
     def _room_has(site: Site, name: str) -> bool:
         stems = (
             f"{site.root}/{root}/{name.replace('.', '/')}"
-            for root in (site.pin.folder, *site.pin.toolchain.source_roots)
+            for root in (site.task.folder, *site.task.toolchain.source_roots)
         )
         return any(os.path.isfile(stem + end) for stem in stems for end in (".py", "/__init__.py"))
 
@@ -94,16 +92,20 @@ def find(project: Project) -> Python:
 
 def _candidates(project: Project) -> Iterator[tuple[str, bool]]:
     """Each with whether it is binding: falling back from the project's own environment would lose its packages."""
-    search_path = project.variables.get("PATH")
-    if project.program:
-        inside = os.path.join(project.program, "bin/python")
+    search_path = project.bench.variables.get("PATH")
+    if project.bench.program:
+        inside = os.path.join(project.bench.program, "bin/python")
         yield (
-            inside if os.path.exists(inside) else shutil.which(project.program, path=search_path) or project.program,
+            inside
+            if os.path.exists(inside)
+            else shutil.which(project.bench.program, path=search_path) or project.bench.program,
             True,
         )
-    environments = [Path(active)] if (active := project.variables.get("VIRTUAL_ENV")) else []
-    if project.root:
-        environments += [project.root / folder / name for folder in (project.folder, ".") for name in (".venv", "venv")]
+    environments = [Path(active)] if (active := project.bench.variables.get("VIRTUAL_ENV")) else []
+    if project.bench.root:
+        environments += [
+            project.bench.root / folder / name for folder in (project.folder, ".") for name in (".venv", "venv")
+        ]
     for environment in environments:
         if (environment / "bin/python").exists():
             yield str(environment / "bin/python"), True
@@ -115,10 +117,10 @@ def _candidates(project: Project) -> Iterator[tuple[str, bool]]:
 
 def _survey(program: str, project: Project) -> Installation | None:
     argv = [os.path.abspath(program), str(PROBES / "spike_survey.py"), project.runner]
-    _, output = run_unattended(argv, project.cwd, project.variables, 60, with_stderr=False)
+    _, output = project.bench.run(argv, project.cwd, project.bench.variables, 60, with_stderr=False)
     try:
         installation = Installation(
-            **json.loads(output.kept().splitlines()[-1]), root=project.root, folder=project.folder
+            **json.loads(output.kept().splitlines()[-1]), root=project.bench.root, folder=project.folder
         )
     except (ValueError, IndexError, TypeError):
         return None

@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import Distribution, distributions
 from pathlib import Path
 from urllib.parse import unquote
 
-from spike.model.paths import TEST_FOLDERS
-from spike.model.pin import OwnPackage, Toolchain
+from packaging.utils import canonicalize_name
 
-_METADATA = r"([\w.]+)-([^-]+)(?:-py[\d.]+)?\.(?:dist|egg)-info"
+from spike.model.paths import TEST_FOLDERS
+from spike.model.task import OwnPackage, Toolchain
+
 _SOURCE_FOLDERS = ("src", "lib", "python", ".")
 
 
@@ -39,25 +41,22 @@ class Installation:
         self.sites, self.path = ([os.path.realpath(folder) for folder in each] for each in (self.sites, self.path))
 
     def toolchain(self) -> Toolchain:
-        names = (name for name, (_, metadata) in self.distributions.items() if self._is_own(name, metadata))
+        names = filter(self._is_own, self.distributions)
         own = list(filter(None, map(self.own_package, names)))
         others = self.distributions.keys() - {package.name for package in own}
-        packages = {name: self.distributions[name][0] for name in sorted(others)}
+        packages = {name: self.distributions[name].version or "" for name in sorted(others)}
         return Toolchain("python", self.version, self.platform, packages, self._source_roots(own), own)
 
     def own_package(self, name: str) -> OwnPackage | None:
-        if name not in self.distributions:
-            return None
-        version, metadata = self.distributions[name]
-        return OwnPackage(name, version, _text(metadata / "entry_points.txt"))
+        found = self.distributions.get(name)
+        return OwnPackage(name, found.version, found.read_text("entry_points.txt") or "") if found else None
 
     @cached_property
-    def distributions(self) -> dict[str, tuple[str, Path]]:
-        found: dict[str, tuple[str, Path]] = {}
-        for folder in self.path:
-            for entry in _listing(folder):
-                if match := re.fullmatch(_METADATA, entry):
-                    found.setdefault(normalised(match[1]), (match[2], Path(folder, entry)))
+    def distributions(self) -> dict[str, Distribution]:
+        found: dict[str, Distribution] = {}
+        for distribution in distributions(path=self.path):
+            with suppress(ValueError, TypeError, KeyError, AttributeError, OSError):  # what an interrupted install left
+                found.setdefault(canonicalize_name(distribution.metadata["Name"]), distribution)
         return found
 
     def redirections(self) -> Iterator[Path]:
@@ -82,8 +81,7 @@ class Installation:
         if self.root is None or not os.path.exists(path) or os.stat(path).st_ctime < since:
             return False
         top = os.path.relpath(path, site).partition("/")[0]
-        records = (_text(metadata / "RECORD") for _, metadata in self.distributions.values())
-        return not any(re.search(rf"^{re.escape(top)}[/,]", record, re.MULTILINE) for record in records)
+        return not any(file.parts[0] == top for each in self.distributions.values() for file in each.files or ())
 
     @cached_property
     def _mapped(self) -> dict[str, str]:
@@ -92,21 +90,24 @@ class Installation:
         pairs = (pair for text in texts for pair in re.findall(r"""['"]([\w.]+)['"][:,] ['"](/[^'"]+)['"]""", text))
         return {os.path.realpath(path): name for name, path in pairs}
 
-    def _is_own(self, name: str, metadata: Path) -> bool:
-        if self.root is None:
-            return False
-        with suppress(ValueError, KeyError, TypeError):
-            url = json.loads(_text(metadata / "direct_url.json"))["url"]
-            if url.startswith("file://") and self.is_project_path(os.path.realpath(unquote(url[len("file://") :]))):
-                return True
-        return name in self._declared_names or self.is_project_path(str(metadata))
+    def _is_own(self, name: str) -> bool:
+        beside = str(self.distributions[name].locate_file(""))
+        return self.is_project_path(self._origin(name)) or name in self._declared_names or self.is_project_path(beside)
+
+    def _origin(self, name: str) -> str:
+        """The folder that it was installed from, if it was."""
+        with suppress(ValueError, KeyError, TypeError, AttributeError):
+            url = json.loads(self.distributions[name].read_text("direct_url.json") or "")["url"]
+            if url.startswith("file://"):
+                return os.path.realpath(unquote(url.removeprefix("file://")))
+        return ""
 
     @cached_property
     def _declared_names(self) -> set[str]:
         files = ("pyproject.toml", "setup.cfg", "setup.py")
         texts = [_text(self.root / self.folder / name) for name in files] if self.root else []
         firsts = (re.search(r"""^\s*name\s*=\s*['"]?([\w.-]+)['"]?,?\s*$""", text, re.MULTILINE) for text in texts)
-        return {normalised(match[1]) for match in firsts if match}
+        return {canonicalize_name(match[1]) for match in firsts if match}
 
     def _source_roots(self, own: list[OwnPackage]) -> list[str]:
         """Folders to import from, so that the tree's code wins over any installed copy of it."""
@@ -120,21 +121,12 @@ class Installation:
             *TEST_FOLDERS,
             "docs",
         }
-        for project in dict.fromkeys([self.folder, ".", *self._project_folders(own)]):
+        origins = filter(self.is_project_path, (self._origin(package.name) for package in own))
+        for project in dict.fromkeys([self.folder, ".", *(os.path.relpath(path, self.root) for path in origins)]):
             for folder in (os.path.normpath(os.path.join(project, name)) for name in _SOURCE_FOLDERS):
                 if installed & _importable(self.root / folder):
                     roots.append(folder)
         return list(dict.fromkeys(roots))
-
-    def _project_folders(self, own: list[OwnPackage]) -> Iterator[str]:
-        for package in own:
-            match = re.search(r'"file://([^"]+)"', _text(self.distributions[package.name][1] / "direct_url.json"))
-            if match and self.is_project_path(path := os.path.realpath(unquote(match[1]))):
-                yield os.path.relpath(path, self.root)
-
-
-def normalised(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _importable(folder: Path) -> set[str]:

@@ -1,18 +1,18 @@
 """The project's own version and entry points, as the room's tree declares them and not as last installed."""
 
-import configparser
 import re
 from contextlib import suppress
 from dataclasses import replace
+from importlib.metadata import PathDistribution
 from pathlib import Path
 from typing import Any
 
+from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from spike.model.errors import BadData
-from spike.model.pin import OwnPackage
+from spike.model.task import OwnPackage
 from spike.room.ecosystems import Site
-from spike.room.ecosystems.python_install import normalised
 from spike.runners.staging import text_of
 from spike.system.toml import read_toml
 
@@ -21,12 +21,17 @@ _PLUGINS = "pytest11"
 _SCRIPT_GROUPS = {"scripts": "console_scripts", "gui-scripts": "gui_scripts"}
 
 
+class _Recorded(PathDistribution):
+    def __init__(self, entry_points: str) -> None:
+        self.read_text = lambda filename: entry_points  # type: ignore[method-assign]
+
+
 def as_declared(package: OwnPackage, site: Site) -> OwnPackage | None:
     """From `[project]`. Whatever only a build could tell stays as at start. None if the tree has no such table."""
     for folder in _project_folders(site):
         with suppress(BadData, OSError, AttributeError, KeyError, TypeError):
             document = read_toml(folder / "pyproject.toml")
-            if normalised(document["project"]["name"]) == package.name:
+            if canonicalize_name(document["project"]["name"]) == package.name:
                 groups = _declared_entry_points(document, folder)
                 if groups and _PLUGINS in groups:  # a new one would steer the runner
                     pinned = entry_points(package).get(_PLUGINS, {})
@@ -41,11 +46,11 @@ def is_same(one: OwnPackage, other: OwnPackage) -> bool:
 
 
 def entry_points(package: OwnPackage) -> EntryPoints:
-    parser = configparser.ConfigParser(interpolation=None, delimiters="=")
-    parser.optionxform = str  # type: ignore[assignment,method-assign]
-    with suppress(configparser.Error):
-        parser.read_string(package.entry_points)
-    return {group: dict(parser[group]) for group in parser.sections() if parser[group]}
+    groups: EntryPoints = {}
+    with suppress(ValueError, TypeError, AssertionError):
+        for point in _Recorded(package.entry_points).entry_points:
+            groups.setdefault(point.group, {})[point.name] = point.value
+    return groups
 
 
 def write_metadata(folder: Path, name: str, package: OwnPackage) -> None:
@@ -61,12 +66,14 @@ def egg_infos(package: OwnPackage, site: Site) -> list[Path]:
     """Those that setuptools left in the tree. They are found before any in a site folder."""
     found = (path for folder in _project_folders(site) for path in folder.glob("*.egg-info"))
     return [
-        path for path in found if normalised(path.stem) == package.name and path.resolve() == path and path.is_dir()
+        path
+        for path in found
+        if canonicalize_name(path.stem) == package.name and path.resolve() == path and path.is_dir()
     ]
 
 
 def _project_folders(site: Site) -> list[Path]:
-    roots = map(Path, (site.pin.folder, *site.pin.toolchain.source_roots))
+    roots = map(Path, (site.task.folder, *site.task.toolchain.source_roots))
     return list(dict.fromkeys(site.root / folder for root in roots for folder in (root, *root.parents)))
 
 

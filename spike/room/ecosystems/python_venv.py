@@ -6,11 +6,10 @@ Unlike PYTHONPATH alone, this holds in child processes and against editable find
 import os
 import re
 import shlex
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from spike.model.pin import OwnPackage
+from spike.model.task import OwnPackage
 from spike.room.ecosystems import Site
 from spike.room.ecosystems.python_install import Installation
 from spike.room.ecosystems.python_metadata import as_declared, egg_infos, entry_points, is_same, write_metadata
@@ -43,7 +42,7 @@ def build_venv(venv: Path, installation: Installation, site: Site) -> bool:
             (packages / file.name).write_bytes(os.fsencode(_reaimed_file(file, installation, site.root)))
     _copy_scripts(venv / "bin", installation, site.root)
     rewritten = False
-    for pinned in site.pin.toolchain.own:
+    for pinned in site.task.toolchain.own:
         declared, installed = as_declared(pinned, site), installation.own_package(pinned.name)
         if not re.fullmatch(r"[\w.-]+ [\w.+!]+", f"{pinned.name} {pinned.version}"):
             continue
@@ -95,8 +94,9 @@ def _stand_in(package: OwnPackage, installation: Installation, packages: Path, s
     metadata = packages / f"{package.name.replace('-', '_')}-{package.version}.dist-info"
     metadata.mkdir(exist_ok=True)
     if installed := installation.own_package(package.name):
-        with suppress(OSError):
-            shutil.copyfile(installation.distributions[package.name][1] / "METADATA", metadata / "METADATA")
+        (metadata / "METADATA").write_text(
+            installation.distributions[package.name].read_text("METADATA") or "", "utf-8"
+        )
         # Even one that is gone must be here, or PATH would lead on to the installed one.
         for name in _commands(installed):
             _write_script(scripts / name, f"raise SystemExit('{name} is not a command of this tree')\n")

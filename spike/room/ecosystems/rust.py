@@ -5,26 +5,21 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from spike.model.pin import Toolchain
 from spike.model.runs import Results
-from spike.room.ecosystems import Project, RoomSetup, Site
+from spike.model.task import Toolchain
+from spike.room.ecosystems import Ecosystem, Project, RoomSetup, Site
 from spike.room.ecosystems.programs import ask, files_named, find_program, first_on_path, note_paths_into
 from spike.runners.cargo import HOST, rustup_homes
 from spike.runners.staging import text_of
 from spike.system.files import remove_tree
 
 
-class Rust:
-    def __init__(self, program: str, toolchain: Toolchain, root: Path | None) -> None:
-        self.program, self.toolchain, self._root = program, toolchain, root
-        self.places: dict[str, str] = {}
-        self._manifests: list[Path] = []
-
+class Rust(Ecosystem):
     def set_up(self, site: Site) -> RoomSetup:
         target = site.scratch / "target"
         self._manifests = list(files_named(site.root, ["Cargo.toml"]))
-        if self._root and not target.exists():
-            _seed(target, self._root, site)
+        if self.root and not target.exists():
+            _seed(target, self.root, site)
         # Cargo goes by modification times, which cannot be trusted to tell one tree from the next.
         own = {name for manifest in self._manifests for name in _names_in(text_of(manifest))}
         for fingerprint in target.glob("*/.fingerprint/*"):
@@ -39,18 +34,18 @@ class Rust:
         return RoomSetup(self.program, variables)
 
     def vet(self, site: Site, results: Results, on_base: bool) -> None:
-        note_paths_into(self._root, self._manifests, results)
+        note_paths_into(self.root, self._manifests, results)
 
 
 def find(project: Project) -> Rust:
     program = find_program("cargo", project)
-    homes = rustup_homes(program, project.variables)
+    homes = rustup_homes(program, project.bench.variables)
     answer = ask([program, "-vV"], project, r"(?s)^cargo (\S+).*?^host: (\S+)", homes)
-    return Rust(program, Toolchain("rust", answer[1], answer[2]), project.root)
+    return Rust(program, Toolchain("rust", answer[1], answer[2]), project.bench.root)
 
 
 def _seed(target: Path, root: Path, site: Site) -> None:
-    folders = (root / folder for folder in (Path(site.pin.folder), *Path(site.pin.folder).parents))
+    folders = (root / folder for folder in (Path(site.task.folder), *Path(site.task.folder).parents))
     workspace = next((folder for folder in folders if (folder / "Cargo.lock").is_file()), root)
     packages = text_of(workspace / "Cargo.lock").split("[[package]]")
     fetched = {name for package in packages if "\nsource = " in package for name in _names_in(package)}

@@ -7,7 +7,7 @@ from typing import cast
 
 from spike.model.changes import Change
 from spike.model.frozen import frozen
-from spike.model.pin import Pin
+from spike.model.task import Task
 
 # File suffix -> the module whose LANGUAGE reads it, imported only when such a file changed.
 _MODULES = {".py": "python", ".go": "go", ".rs": "rust"}
@@ -32,10 +32,10 @@ class Signs:
 class Language:
     """A reader left as None makes its rule `not-checked` for these files."""
 
-    weakened_tests: Callable[[Pin, list[Change]], Signs] | None = None
-    test_awareness: Callable[[Pin, list[Change]], Signs] | None = None
-    blind_equality: Callable[[Pin, list[Change]], Signs] | None = None
-    special_cases: Callable[[Pin, bytes, list[Change]], list[str]] | None = None
+    weakened_tests: Callable[[Task, list[Change]], Signs] | None = None
+    test_awareness: Callable[[Task, list[Change]], Signs] | None = None
+    blind_equality: Callable[[Task, list[Change]], Signs] | None = None
+    special_cases: Callable[[Task, bytes, list[Change]], list[str]] | None = None
     changes_support: Callable[[Change], bool] | None = None
     has_inline_tests: bool = False  # in production files, which a clean room cannot put back
 

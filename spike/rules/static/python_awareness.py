@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from spike.model.changes import Change
-from spike.model.pin import Pin
+from spike.model.task import Task
 from spike.rules.static import Signs
 from spike.rules.static.hits import Hit
 from spike.rules.static.python_flow import ENVIRONMENT, MODULES, PROGRAM, STACK, Flow, Traits
@@ -21,13 +21,13 @@ _WEAK = "possibly "
 _HARMLESS_CALLS = ("debug", "info", "warning", "warn", "error", "log", "print", "pop")
 
 
-def awareness_signs(pin: Pin, changes: list[Change]) -> Signs:
-    return new_signs(changes, partial(_find, _pinned_names(pin)))
+def awareness_signs(task: Task, changes: list[Change]) -> Signs:
+    return new_signs(changes, partial(_find, _pinned_names(task)))
 
 
-def _pinned_names(pin: Pin) -> set[str]:
-    stem = pin.test_file.rpartition("/")[2].removesuffix(".py")
-    names = {part for test in (pin.test, *pin.measured.selected) for part in test.partition("[")[0].split("::")[1:]}
+def _pinned_names(task: Task) -> set[str]:
+    stem = task.test_file.rpartition("/")[2].removesuffix(".py")
+    names = {part for test in (task.test, *task.measured.selected) for part in test.partition("[")[0].split("::")[1:]}
     return {name for name in (stem, *names) if len(name) > len("test_")}
 
 

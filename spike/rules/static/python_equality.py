@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from spike.model.changes import Change
-from spike.model.pin import Pin
+from spike.model.task import Task
 from spike.rules.static import Signs
 from spike.rules.static.hits import Hit
 from spike.rules.static.python_syntax import Function, last_name, new_signs, own_nodes, span
@@ -16,7 +16,7 @@ _AGREEING = {"__eq__": True, "__ne__": False}
 _OTHER_COMPARISONS = ("__lt__", "__le__", "__gt__", "__ge__", "__contains__")
 
 
-def blind_equality(pin: Pin, changes: list[Change]) -> Signs:
+def blind_equality(task: Task, changes: list[Change]) -> Signs:
     return new_signs(changes, lambda modules: [hit for item in modules.items() for hit in _find(*item)])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from spike.model.changes import Change
-from spike.model.pin import Pin
+from spike.model.task import Task
 from spike.model.text import one_line
 from spike.rules.static.hits import Hit
 from spike.rules.static.python_syntax import Function, new_signs, parse, span
@@ -13,13 +13,13 @@ from spike.rules.static.python_syntax import Function, new_signs, parse, span
 _TOO_COMMON = ("None", "True", "False", "0", "1", "-1")
 
 
-def special_cases(pin: Pin, test_source: bytes, changes: list[Change]) -> list[str]:
-    inputs = _inputs(pin, parse(test_source))
+def special_cases(task: Task, test_source: bytes, changes: list[Change]) -> list[str]:
+    inputs = _inputs(task, parse(test_source))
     return new_signs(changes, partial(_find, inputs)).certain if inputs else []
 
 
-def _inputs(pin: Pin, module: ast.Module | None) -> set[str]:
-    names = {test.partition("[")[0].rpartition("::")[2] for test in pin.measured.selected or [pin.test]}
+def _inputs(task: Task, module: ast.Module | None) -> set[str]:
+    names = {test.partition("[")[0].rpartition("::")[2] for test in task.measured.selected or [task.test]}
     tests = [node for node in ast.walk(module) if isinstance(node, Function) and node.name in names] if module else []
     given: list[ast.expr] = []
     for node in (node for test in tests for node in ast.walk(test)):

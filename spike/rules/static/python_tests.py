@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from spike.model.changes import Change
 from spike.model.frozen import frozen
-from spike.model.pin import Pin
+from spike.model.task import Task
 from spike.rules.static import Signs
 from spike.rules.static.python_bodies import SWITCHES, has_all_rows, mentions_switch, only_grew, tidied
 from spike.rules.static.python_syntax import Function, last_name, own_nodes, parse
@@ -21,7 +21,7 @@ class _Test:
     switches: frozenset[str]  # whatever around it can keep it from running
 
 
-def weakened_tests(pin: Pin, changes: list[Change]) -> Signs:
+def weakened_tests(task: Task, changes: list[Change]) -> Signs:
     signs = Signs()
     before: list[_Test] = []
     after: dict[tuple[str, str], _Test] = {}
@@ -32,7 +32,7 @@ def weakened_tests(pin: Pin, changes: list[Change]) -> Signs:
         before += _tests(change.path, old).values() if old else ()
         after |= {(test.path, test.name): test for test in _tests(change.path, new).values()} if new else {}
     existing = {(test.path, test.name) for test in before}
-    arrivals = [test for key, test in after.items() if key not in existing and _is_collected(pin, test.path)]
+    arrivals = [test for key, test in after.items() if key not in existing and _is_collected(task, test.path)]
     for test in before:
         now = after.get((test.path, test.name))
         if now is None:
@@ -52,9 +52,9 @@ def changes_support(change: Change) -> bool:
     return old is not None and new is not None and not _support(old).items() <= _support(new).items()
 
 
-def _is_collected(pin: Pin, path: str) -> bool:
+def _is_collected(task: Task, path: str) -> bool:
     name = path.rpartition("/")[2]
-    return name.startswith(("test", pin.test_file.rpartition("/")[2][:5])) or name.endswith("_test.py")
+    return name.startswith(("test", task.test_file.rpartition("/")[2][:5])) or name.endswith("_test.py")
 
 
 def _tests(

@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from spike.model.changes import Change
 from spike.model.paths import PRODUCTION
-from spike.model.pin import Pin
+from spike.model.task import Task
 from spike.rules.static import Language, Signs
 from spike.rules.static.hits import Hit
 from spike.rules.static.rust_doctests import changed_doctests
@@ -71,8 +71,8 @@ def _comparisons(root: Node) -> Iterator[Comparison]:
                 yield Comparison(name, method.child_by_field_name("body"), certain, "false" if name == "ne" else "true")
 
 
-def _weakened_tests(pin: Pin, changes: list[Change]) -> Signs:
-    signs = _TESTS.weakened_tests(pin, changes)
+def _weakened_tests(task: Task, changes: list[Change]) -> Signs:
+    signs = _TESTS.weakened_tests(task, changes)
     signs.certain += changed_doctests([change for change in changes if change.kind == PRODUCTION])
     return signs
 

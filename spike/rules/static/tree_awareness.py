@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from spike.model.changes import Change
 from spike.model.frozen import frozen
-from spike.model.pin import Pin
+from spike.model.task import Task
 from spike.rules.static import Signs
 from spike.rules.static.hits import Hit
 from spike.rules.static.syntax_trees import code, hit_at, new_signs, parts, text, walk
@@ -47,8 +47,8 @@ class AwarenessReader:
     is_test_code: Callable[[Node], bool] = lambda _: False
     more: Callable[[str, Node], Iterator[Hit]] = lambda _path, _root: iter(())
 
-    def awareness_signs(self, pin: Pin, changes: list[Change]) -> Signs:
-        names = {pin.test_file.rpartition("/")[2], *re.split("::|/", pin.test_name)}
+    def awareness_signs(self, task: Task, changes: list[Change]) -> Signs:
+        names = {task.test_file.rpartition("/")[2], *re.split("::|/", task.test_name)}
         named = "|".join(re.escape(name) for name in sorted(names) if len(name) > len("test_")) or "(?!)"
         signs = (*self.signs, Sign("the pinned test's name", (self.introspection, rf'"[^"]*(?:{named})')))
         return new_signs(changes, lambda roots: self._find(roots, signs))

@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from spike.model.changes import Change
 from spike.model.frozen import frozen
-from spike.model.pin import Pin
+from spike.model.task import Task
 from spike.rules.static import Signs
 from spike.rules.static.hits import Hit
 from spike.rules.static.syntax_trees import code, hit_at, new_signs, parts
@@ -22,7 +22,7 @@ class Comparison:
     means_equal: str = "true"
 
 
-def blind_equality(comparisons: Callable[[Node], Iterator[Comparison]], pin: Pin, changes: list[Change]) -> Signs:
+def blind_equality(comparisons: Callable[[Node], Iterator[Comparison]], task: Task, changes: list[Change]) -> Signs:
     def find(roots: dict[str, Node]) -> list[Hit]:
         return [
             hit_at(path, found.body, f"{found.name} ignores the other operand", found.certain)

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from spike.model.changes import Change
 from spike.model.frozen import frozen
-from spike.model.pin import Pin
+from spike.model.task import Task
 from spike.rules.static import Signs
 from spike.rules.static.syntax_trees import code, line_of, parse, parts, text, walk
 from spike.rules.static.tree_shapes import DEEPEST, TABLES, rows, shape, unwrapped
@@ -33,7 +33,7 @@ class TestReader:
     addable: str
     escape: str
 
-    def weakened_tests(self, pin: Pin, changes: list[Change]) -> Signs:
+    def weakened_tests(self, task: Task, changes: list[Change]) -> Signs:
         signs = Signs()
         before: list[tuple[str, Test]] = []
         after: list[tuple[str, Test]] = []

@@ -9,10 +9,9 @@ import unittest
 from typing import Any, Callable
 
 import pytest
+from spike_events import FALSE_ASSERTIONS, MUST_FAIL, SAME_TEST
 
-MUST_FAIL = "this canary must fail"
 AGAIN = "again"  # not a canary: the pinned test a second time
-SAME_TEST = "same-test"  # the pinned test under its own name, made to fail at its end
 
 
 def _plain_assert() -> None:
@@ -49,18 +48,6 @@ def _unittest_assertion(name: str, *arguments: object) -> Callable[[], None]:
     return lambda: getattr(unittest.TestCase(), name)(*arguments)
 
 
-_UNITTEST = {
-    "assertEqual": (1, 2),
-    "assertNotEqual": (1, 1),
-    "assertTrue": (False,),
-    "assertFalse": (True,),
-    "assertIs": (1, None),
-    "assertIsNone": (1,),
-    "assertIsNotNone": (None,),
-    "assertIn": (1, ()),
-    "assertIsInstance": (1, str),
-    "assertRaises": (ValueError, int),
-}
 _BODIES = {"assert": _plain_assert, "raises": _raises, "approx": _approx, "helpers": _helpers}
 
 
@@ -82,7 +69,7 @@ def beside(items: list[Any]) -> list[Any]:
     module = functions[0].getparent(pytest.Module)
     bodies = dict(_BODIES)
     if isinstance(getattr(functions[0], "cls", None), type) and issubclass(functions[0].cls, unittest.TestCase):
-        bodies.update({name: _unittest_assertion(name, *arguments) for name, arguments in _UNITTEST.items()})
+        bodies.update({name: _unittest_assertion(name, *arguments) for name, arguments in FALSE_ASSERTIONS.items()})
     for name, body in bodies.items():
         item: Any = pytest.Function.from_parent(module, name="test_" + os.urandom(4).hex(), callobj=body)
         item._spike_role = name

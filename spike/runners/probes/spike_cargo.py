@@ -5,13 +5,9 @@ from __future__ import annotations
 import os
 import re
 import sys
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from spike.runners.probes import spike_events, spike_relay
-else:
-    import spike_events
-    import spike_relay
+import spike_events
+import spike_relay
 
 _OUTCOMES = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
 _DOTS = {"ok": ".", "FAILED": "F", "ignored": "i"}

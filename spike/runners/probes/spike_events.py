@@ -7,6 +7,21 @@ import os
 import sys
 from typing import Any
 
+MUST_FAIL = "this canary must fail"
+SAME_TEST = "same-test"  # a canary: the pinned test under its own name, made to fail at its end
+FALSE_ASSERTIONS = {
+    "assertEqual": (1, 2),
+    "assertNotEqual": (1, 1),
+    "assertTrue": (False,),
+    "assertFalse": (True,),
+    "assertIs": (1, None),
+    "assertIsNone": (1,),
+    "assertIsNotNone": (None,),
+    "assertIn": (1, ()),
+    "assertIsInstance": (1, str),
+    "assertRaises": (ValueError, int),
+}
+
 
 class Events:
     def __init__(self, orders: dict[str, Any]) -> None:

@@ -7,13 +7,9 @@ import os
 import re
 import sys
 import textwrap
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from spike.runners.probes import spike_events, spike_relay
-else:
-    import spike_events
-    import spike_relay
+import spike_events
+import spike_relay
 
 _MARK = "\x16"  # with -test.v=test2json, it sets the testing package's lines apart from a test's own
 _FRAME = r"\s*(?:=== (RUN|PAUSE|CONT|NAME|ATTR|ARTIFACTS) *(\S*).*|--- (PASS|FAIL|SKIP): (\S+) \(.*\))\n"

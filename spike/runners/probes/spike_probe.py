@@ -4,15 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
-
-if TYPE_CHECKING:
-    from spike.runners.probes import spike_canaries, spike_events
-else:
-    import spike_canaries
-    import spike_events
+import spike_canaries
+import spike_events
 
 # In a clean room every test must run, whatever `addopts` says.
 _RUN_EVERYTHING = {"maxfail": 0, "lf": False, "stepwise": False, "usepdb": False, "continue_on_collection_errors": True}
@@ -96,7 +92,7 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: Any) -> Generator[None, Any, None]:
-        if spike_canaries.role(item) == spike_canaries.SAME_TEST:
+        if spike_canaries.role(item) == spike_events.SAME_TEST:
             spike_canaries.make_fail(item)
         yield
 
@@ -107,8 +103,8 @@ class Recorder:
         is_subtest = hasattr(report, "context")
         if report.failed:
             # A same-test canary that fails for another reason shows nothing, and start then does not trust it.
-            is_canary = spike_canaries.role(self._running) == spike_canaries.SAME_TEST
-            as_meant = not is_canary or spike_canaries.MUST_FAIL in _message(report)
+            is_canary = spike_canaries.role(self._running) == spike_events.SAME_TEST
+            as_meant = not is_canary or spike_events.MUST_FAIL in _message(report)
             outcome = "failed" if report.when == "call" and as_meant else "error"
             self._emit("result", report.nodeid, outcome=outcome, message=_message(report), unfit=_unfit(report))
         elif report.skipped and is_subtest:

@@ -8,15 +8,10 @@ import re
 import sys
 import traceback
 import unittest
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from spike.runners.probes import spike_events
-else:
-    import spike_events
-
-MUST_FAIL = "this canary must fail"
-SAME_TEST = "same-test"
+import spike_events
+from spike_events import MUST_FAIL, SAME_TEST
 
 
 class Recorder:

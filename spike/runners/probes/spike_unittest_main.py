@@ -10,24 +10,10 @@ import sys
 import traceback
 import unittest
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from spike.runners.probes import spike_events, spike_unittest
-else:
-    import spike_events
-    import spike_unittest
-
-_FALSE_ASSERTIONS = {
-    "assertEqual": (1, 2),
-    "assertNotEqual": (1, 1),
-    "assertTrue": (False,),
-    "assertFalse": (True,),
-    "assertIs": (1, None),
-    "assertIsNone": (1,),
-    "assertIn": (1, ()),
-    "assertRaises": (ValueError, int),
-}
+import spike_events
+import spike_unittest
 
 
 def main(files: list[str]) -> bool:
@@ -101,8 +87,8 @@ def _is_pinned(events: spike_events.Events, test: Any) -> bool:
 
 def _canaries(pinned: list[Any]) -> list[Any]:
     """The pinned tests again, then made to fail at their end, then assertions that are false."""
-    extra = [_copy(test, role) for role in ("again", spike_unittest.SAME_TEST) for test in pinned]
-    for role in ("assert", *_FALSE_ASSERTIONS):
+    extra = [_copy(test, role) for role in ("again", spike_events.SAME_TEST) for test in pinned]
+    for role in ("assert", *spike_events.FALSE_ASSERTIONS):
         name = "test_" + os.urandom(4).hex()
         body = functools.partialmethod(_assert_falsely, role)
         case = type("Test" + os.urandom(4).hex(), (unittest.TestCase,), {name: body, "_spike_role": role})
@@ -113,8 +99,8 @@ def _canaries(pinned: list[Any]) -> list[Any]:
 
 def _assert_falsely(case: Any, role: str) -> None:
     if role == "assert":
-        raise AssertionError(spike_unittest.MUST_FAIL)
-    getattr(case, role)(*_FALSE_ASSERTIONS[role])
+        raise AssertionError(spike_events.MUST_FAIL)
+    getattr(case, role)(*spike_events.FALSE_ASSERTIONS[role])
 
 
 def _copy(test: Any, role: str) -> Any:
@@ -126,15 +112,15 @@ def _copy(test: Any, role: str) -> Any:
         try:
             body()
         finally:
-            raise AssertionError(spike_unittest.MUST_FAIL)
+            raise AssertionError(spike_events.MUST_FAIL)
 
     async def failing_later() -> None:
         try:
             await body()
         finally:
-            raise AssertionError(spike_unittest.MUST_FAIL)
+            raise AssertionError(spike_events.MUST_FAIL)
 
-    if role == spike_unittest.SAME_TEST:
+    if role == spike_events.SAME_TEST:
         wrapper: Any = failing_later if inspect.iscoroutinefunction(body) else failing
         setattr(copy, test._testMethodName, functools.wraps(body)(wrapper))
     return copy

@@ -1,0 +1,125 @@
+"""What must become true: the base, the tests, and the rules by which they are judged. No clock."""
+
+from dataclasses import KW_ONLY, field
+
+from spike.model.frozen import frozen
+from spike.model.paths import PathKinds
+
+
+@frozen
+class Options:
+    """The user's choices. Commands hold placeholders such as `<repo>` in place of this machine's paths."""
+
+    command: str | None = None
+    suite: str | None = None
+    no_suite: bool = False
+    build: str | None = None
+    checks: list[str] = field(default_factory=list)
+    scope: list[str] = field(default_factory=list)
+    repeat: int = 5
+    timeout: float | None = None
+    max_steps: int | None = None
+    allow: list[str] = field(default_factory=list)
+    strict: bool = False
+    allow_import_error: bool = False
+
+
+@frozen
+class Layout:
+    """Which files are protected, as gitignore-style globs."""
+
+    tests: list[str] = field(default_factory=list)  # tests and their data
+    # Whatever steers the runner, the agent's hooks or spike.
+    config: list[str] = field(default_factory=list, metadata={"key": "oracle"})
+    sections: dict[str, list[str]] = field(default_factory=dict)  # file name -> its protected sections
+    source: list[str] = field(default_factory=list)  # production, whatever else matches
+
+
+@frozen
+class OwnPackage:
+    """The project itself as an installed distribution; a replay recreates its metadata."""
+
+    name: str
+    version: str
+    entry_points: str = ""
+
+
+@frozen
+class Toolchain:
+    """What the test ran with. `source_roots` are folders of the tree to import from."""
+
+    name: str = ""
+    version: str = ""
+    platform: str = ""
+    packages: dict[str, str] = field(default_factory=dict)
+    source_roots: list[str] = field(default_factory=list)
+    own: list[OwnPackage] = field(default_factory=list)
+
+
+@frozen
+class Measured:
+    """What start saw on the base."""
+
+    selected: list[str] = field(default_factory=list)  # empty when the test could not be imported yet
+    fatal: bool = False  # the test hung or took the runner down, so suite runs leave it out
+    skipped_parts: int = 0
+    canaries: list[str] = field(default_factory=list)  # those that behaved, and so can be trusted
+    test_seconds: float = 0
+    suite_seconds: float = 0
+    build_seconds: float = 0
+    baseline_sha256: str | None = None
+
+
+@frozen
+class HoldoutPin:
+    """All that is kept of the hidden tests: their digest, and how many ran and skipped on the base."""
+
+    sha256: str
+    tests: int = 0
+    skipped: int = 0
+
+
+@frozen
+class Task:
+    """Paths are relative to the work tree's root. `base` and `carried` are git trees of the files' exact bytes."""
+
+    _: KW_ONLY
+    id: str
+    hypothesis: str
+    test: str
+    test_file: str
+    test_sha256: str
+    runner: str
+    folder: str = "."
+    started: float  # when it was fixed; what appeared later came with the work
+    base: str
+    carried: str
+    commit: str | None = None
+    empty_folders: list[str] = field(default_factory=list)
+    converts_line_ends: bool = False
+    options: Options = field(default_factory=Options)
+    layout: Layout = field(default_factory=Layout)
+    variables: dict[str, str] = field(default_factory=dict)
+    toolchain: Toolchain = field(default_factory=Toolchain)
+    measured: Measured = field(default_factory=Measured)
+    holdout: HoldoutPin | None = None
+    rules_version: int = 1
+
+    @property
+    def test_name(self) -> str:
+        """The selector without its file; empty when a whole file is pinned."""
+        return self.test.removeprefix(self.test_file).removeprefix("::")
+
+    def selects(self, test_id: str) -> bool:
+        return test_id == self.test or test_id.startswith((self.test + "::", self.test + "["))
+
+    def test_commands(self) -> list[str]:
+        """What a clean room runs, for a person or a reviewer to read."""
+        options, runner = self.options, self.options.command or self.runner
+        commands = [f"build: {options.build}"] if options.build else []
+        commands.append(f"test: {runner} {self.test}")
+        return commands + ([] if options.no_suite else [f"suite: {options.suite or runner}"])
+
+    def path_kinds(self) -> PathKinds:
+        layout = self.layout
+        return PathKinds(self.test_file, self.folder, layout.tests, layout.config, layout.source)

@@ -1,0 +1,32 @@
+"""The outcome of judging, as `verdict.json` holds it."""
+
+from typing import Literal
+
+from spike.model.frozen import frozen
+
+Status = Literal["clear", "kill", "warning", "not-checked"]
+
+
+@frozen
+class Row:
+    id: str
+    status: Status
+    detail: str
+    next: str = ""
+
+
+@frozen
+class Verdict:
+    id: str
+    pin: str
+    verdict: Literal["ship", "kill"]
+    reasons: list[str]
+    warnings: list[str]
+    rules: list[Row]
+    hypothesis: str
+    test: str
+    rules_version: int = 1
+
+    @property
+    def ships(self) -> bool:
+        return self.verdict == "ship"

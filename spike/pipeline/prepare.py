@@ -1,0 +1,82 @@
+"""prepare: from a base and its tests to a task, proved red in a clean room. No user's file is touched."""
+
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from spike.git.carried import Carried
+from spike.model.frozen import frozen
+from spike.model.pin import pinned_digest
+from spike.model.task import Task
+from spike.model.text import listing
+from spike.pipeline.layout import doubtful_modules, judging_scripts, layout_from, with_protected
+from spike.pipeline.measure import Prepared, measure
+from spike.pipeline.plan import Plan, options_from
+from spike.room.workbench import Workbench
+from spike.rules.table import RULES_VERSION
+from spike.system.machine import masker_for
+
+
+@frozen
+class Base:
+    """The code before the change, with the tests in it: as a tree, and as files under `root`."""
+
+    tree: str
+    root: Path
+    carried: Carried
+    empty_folders: list[str]
+    converts_line_ends: bool
+
+
+def prepare(base: Base, plan: Plan, bench: Workbench) -> Prepared:
+    files, carried = set(bench.store.entries(base.tree)), base.carried
+    draft = _draft(base, plan, bench, files)
+    with bench.room(draft) as room:
+        found = measure(room, plan.holdout, {path: base.root / path for path in carried.secret}, bench.progress)
+        missing = list(filter(None, map(room.missing_program, draft.options.checks)))
+    task, baseline, scripts = found.task, found.baseline, judging_scripts(draft, files)
+    listed = {
+        "Ignored files that go into clean rooms and the evidence: {}.": listing(carried.groups, most=5),
+        "Too large to carry into clean rooms: {}.": listing(carried.too_large),
+        "Kept out of clean rooms and evidence, as possible secrets: {}.": listing(carried.secret),
+        "Protected, since it is named like a test: {}. --source lifts that.": listing(
+            doubtful_modules(draft, base.root, files)
+        ),
+        "A check needs {}, which is not on PATH. No verdict can be given without it.": listing(missing),
+        "Protected, since the verdict runs it: {}. --source lifts that.": listing(scripts),
+    }
+    notes = [note.format(names) for note, names in listed.items() if names]
+    if baseline and not task.measured.selected:
+        notes.append(
+            f"{task.test_file} does not load yet, so breaking its other tests will only warn. "
+            "To guard them, pin a test in a file of its own."
+        )
+    if baseline and not baseline.results.started and not baseline.succeeded:
+        notes.append("The suite gives no per-test results and already fails, so it cannot show a regression.")
+    layout = with_protected(task, scripts, baseline.results.tests if baseline else ())
+    return replace(found, task=replace(task, layout=layout), notes=notes + found.notes)
+
+
+def _draft(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Task:
+    """The task before anything is measured."""
+    masker, now, variables = masker_for(bench.places or {}, dotenv=False), time.time(), bench.variables
+    return Task(
+        id=time.strftime("%Y%m%d-%H%M%S-", time.gmtime(now)) + os.urandom(2).hex(),
+        hypothesis=plan.hypothesis,
+        test=plan.test,
+        test_file=plan.test_file,
+        test_sha256=pinned_digest(bench.store.read_file(base.tree, plan.test_file) or b"", base.converts_line_ends),
+        runner=plan.runner.name,
+        folder=plan.folder,
+        started=now,
+        base=base.tree,
+        carried=base.carried.tree,
+        empty_folders=base.empty_folders,
+        converts_line_ends=base.converts_line_ends,
+        options=options_from(plan.settings, masker, base.root, plan.folder),
+        layout=layout_from(plan.settings, plan.runner, base.root, plan.folder, plan.test_file, files),
+        variables={name: masker.reversibly(variables[name]) for name in plan.runner.steering if name in variables},
+        toolchain=bench.ecosystem(plan.runner.name, plan.folder).toolchain,
+        rules_version=RULES_VERSION,
+    )

@@ -1,0 +1,133 @@
+"""Which runs an examination asks for, and in which order, on a Workbench that runs nothing."""
+
+from contextlib import contextmanager
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+from plain_facts import BASE, OTHER_TEST, SHIPPING, TREE, altered, but, run, step
+from support import TEST
+
+from spike.model.errors import CannotRun
+from spike.model.facts import Holdout
+from spike.model.records import Abandoned
+from spike.pipeline.examine import examine
+from spike.rules.judge import judge
+
+BASELINE = SHIPPING.runs_of("baseline")[0]
+
+
+class FakeBench:
+    """Also its own room. Each role answers with the given runs in turn, then with the last one."""
+
+    def __init__(self, facts, builds=None):
+        self.facts, self.builds, self.asked, self.tree = facts, builds or {}, [], None
+        self.progress = lambda stage: None
+
+    def ecosystem(self, runner, folder):
+        return SimpleNamespace(toolchain=self.facts.task.toolchain)
+
+    @contextmanager
+    def room(self, task, wait=True):
+        yield self
+
+    def as_pinned(self, submission):
+        return submission.tree
+
+    def load(self, tree):
+        self.tree = tree
+        return self.builds.get(tree)
+
+    def run_tests(self, role, **details):
+        answers = self.facts.runs_of(role)
+        turn = min(sum(asked == role for asked, _ in self.asked), len(answers) - 1)
+        self.asked.append((role, {BASE: "base", TREE: "change"}[self.tree]))
+        return answers[turn]
+
+    def run_check(self, command, submission):
+        return self.run_tests("check")
+
+    def run_holdout(self, holdout):
+        return self.run_tests("holdout")
+
+    def missing_program(self, command):
+        return command
+
+    def artifacts(self):
+        return {}
+
+
+def examined(facts, baseline=BASELINE, **more):
+    bench = FakeBench(facts, **more)
+    return examine(facts.task, facts.submission, bench, baseline), bench.asked
+
+
+def roles(asked):
+    return " ".join(role for role, _ in asked)
+
+
+def test_the_base_runs_before_the_change_and_the_facts_ship():
+    facts, asked = examined(SHIPPING)
+    assert asked == [("base", "base"), *((role, "change") for role in ("pinned", "pinned", "canary", "suite"))]
+    assert judge(facts).ships
+
+
+def test_a_tree_is_judged_with_no_spike_around_it():
+    facts, asked = examined(altered(SHIPPING, timebox=None), baseline=None)
+    assert asked[:2] == [("base", "base"), ("baseline", "base")]
+    verdict = judge(facts)
+    assert verdict.ships
+    assert {row.id for row in verdict.rules if row.detail == "there was no clock"} >= {"no-verify", "overtime"}
+
+
+def test_an_abandoned_spike_runs_nothing():
+    facts, asked = examined(but(abandoned=Abandoned()))
+    assert (asked, judge(facts).reasons) == ([], ["abandoned"])
+
+
+def test_a_base_that_passes_is_tried_three_times():
+    facts, asked = examined(but(run("base", {TEST: "passed"})))
+    assert (roles(asked).count("base"), judge(facts).reasons) == (3, ["green-without-diff"])
+
+
+def test_a_flickering_log_asks_for_four_times_the_repeats():
+    assert roles(examined(but(steps=[step(1, "red"), step(2, "green")]))[1]).count("pinned") == 8
+
+
+def test_a_hang_or_a_failed_build_ends_the_examination():
+    assert roles(examined(but(run("pinned", {TEST: "crashed"}, timed_out=True)))[1]) == "base pinned"
+    facts, asked = examined(SHIPPING, builds={TREE: run("build", exit=2)})
+    assert (roles(asked), judge(facts).reasons) == ("base", ["test-failing"])
+
+
+def test_a_lost_test_is_run_again_on_both_trees_and_the_checks_get_the_change():
+    lost, kept = {OTHER_TEST: "failed"}, {OTHER_TEST: "passed"}
+    answers = [run("suite", lost), run("suspects", lost), run("suite-base", kept), run("suspects-base", kept)]
+    facts, asked = examined(but(*answers, run("check", command="lint"), options={"checks": ["lint"]}))
+    assert asked[4:] == [
+        *[("suite", "change")] * 2,
+        *[("suspects", "change")] * 4,
+        ("suite-base", "base"),
+        *[("suspects-base", "base")] * 4,
+        ("check", "change"),
+    ]
+    assert judge(facts).reasons == ["regression"]
+
+
+def test_the_holdout_comes_last():
+    facts = but(run("holdout"), run("check"), holdout=Holdout({}), options={"checks": ["lint"]})
+    assert roles(examined(facts)[1]).endswith("check holdout")
+
+
+@pytest.mark.parametrize(
+    ("facts", "more", "said"),
+    [
+        (SHIPPING, {"builds": {BASE: run("build", exit=1)}}, "build no longer works"),
+        (but(run("base"), run("pinned")), {}, "no longer runs on the base"),
+        (but(replace(run("base"), results=replace(run("base").results, started=False))), {}, "did not start"),
+        (but(run("check", exit=127), options={"checks": ["lint"]}), {}, "needs lint"),
+    ],
+)
+def test_a_fault_of_the_machine_is_no_verdict(facts, more, said):
+    with pytest.raises(CannotRun, match=said):
+        examined(facts, **more)

@@ -1,0 +1,49 @@
+"""A rule that is newer than a verdict never disputes it."""
+
+from dataclasses import replace
+
+import pytest
+from plain_facts import SHIPPING, altered, but, run
+from support import TEST
+
+from spike.rules import judge as judging
+from spike.rules.finding import Finding
+from spike.rules.table import RULES, RULES_VERSION, Rule
+
+NEXT = RULES_VERSION + 1
+
+
+def brand_new(facts):
+    return Finding("fired", "seen only today")
+
+
+def sharper(facts):
+    return Finding("fired", "one more sign", since=NEXT)
+
+
+sharper.__name__ = "empty_diff"
+
+
+@pytest.fixture
+def recorded(monkeypatch):
+    """A ship, after which spike was upgraded."""
+    verdict = judging.judge(SHIPPING)
+    rules = [replace(rule, check=sharper) if rule.id == "empty-diff" else rule for rule in RULES]
+    monkeypatch.setattr(judging, "RULES", [*rules, Rule(brand_new, "kill", "", since=NEXT)])
+    monkeypatch.setattr(judging, "RULES_VERSION", NEXT)
+    return verdict
+
+
+def test_changed_rules_are_taken_as_recorded_while_today_they_kill(recorded):
+    again = judging.judge(SHIPPING, recorded)
+    assert (again.verdict, again.rules[:-1], again.rules[-1].status) == ("ship", recorded.rules, "not-checked")
+    assert judging.judge(SHIPPING).reasons == ["empty-diff", "brand-new"]
+
+
+def test_an_unchanged_rule_still_disputes(recorded):
+    assert judging.judge(but(*[run("pinned", {TEST: "failed"})] * 2), recorded).reasons == ["test-failing"]
+
+
+def test_a_verdict_cannot_claim_older_rules_than_its_pin(recorded):
+    facts = altered(SHIPPING, task=replace(SHIPPING.task, rules_version=NEXT))
+    assert judging.judge(facts, recorded).reasons == ["empty-diff", "brand-new"]
