@@ -10,8 +10,8 @@ from spike.model.facts import Facts, Submission
 from spike.model.loop import Step, Timebox
 from spike.model.pin import Clock, sha256
 from spike.model.records import Begin, Close, End
-from spike.model.runs import Results, Run
-from spike.model.task import Layout, Measured, Options, Task
+from spike.model.runs import Asserted, Results, Run, Watch
+from spike.model.task import Layout, Measured, Options, Task, Toolchain
 from spike.rules.judge import judge
 
 BASE, TREE, OTHER_TREE = "a" * 40, "b" * 40, "c" * 40
@@ -28,6 +28,7 @@ TASK = Task(
     base=BASE,
     carried=BASE,
     options=Options(repeat=2),
+    toolchain=Toolchain("python"),
     layout=Layout(tests=["tests/", "test_*.py"], config=["conftest.py"], sections={"pyproject.toml": ["tool.pytest"]}),
     measured=Measured(selected=[TEST], canaries=["assert"]),
 )
@@ -71,6 +72,7 @@ SHIPPING = Facts(
         run(
             "canary", {TEST: "passed"}, canaries={"assert": "failed"}, again={TEST: "passed"}, lines={"prices.py": [2]}
         ),
+        run("disguised", {TEST: "passed"}, watch=Watch([Asserted(TEST_FILE, 0, True, {"0": ["0", "0"]})], [])),
         run("suite", {TEST: "passed", OTHER_TEST: "passed"}, lines={}),
     ],
 )

@@ -25,9 +25,13 @@ def read_changes(store: ObjectStore, task: Task, tree: str) -> tuple[ChangeList,
     """With both sides of each changed file that a rule reads, by blob id."""
     deltas = store.deltas(task.base, tree)
     pinned_test = "".join(entry.blob for entry in store.entries(task.base, task.test_file).values())
-    read = (d for d in deltas if d.path == task.test_file or is_readable(d.path) or protected_sections(task, d.path))
-    blobs = [entry.blob for delta in read for entry in (delta.old, delta.new) if entry]
-    return ChangeList(pinned_test, deltas), store.read_blobs([*blobs, pinned_test], limits.ANALYSED_SOURCE_BYTES)
+    code = [d for d in deltas if d.path == task.test_file or is_readable(d.path) or protected_sections(task, d.path)]
+    blobs, others = (
+        [e.blob for d in each for e in (d.old, d.new) if e] for each in (code, deltas[: limits.DATA_FILES])
+    )
+    data = store.read_blobs(set(others) - set(blobs), limits.ANALYSED_DATA_BYTES)
+    sources = store.read_blobs([*blobs, pinned_test], limits.ANALYSED_SOURCE_BYTES)
+    return ChangeList(pinned_test, deltas), sources | {blob: text for blob, text in data.items() if b"\0" not in text}
 
 
 def submission_of(

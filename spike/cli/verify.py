@@ -6,7 +6,7 @@ from pathlib import Path
 from spike.cli.plain import coloured, write, write_json
 from spike.model.durations import format_duration
 from spike.model.shape import as_data
-from spike.session.early_verdict import would_kill
+from spike.session.early_verdict import hint, would_kill
 from spike.session.verify import verify
 
 _WORDS = {
@@ -32,7 +32,8 @@ def run_verify(command: list[str] | None, wants_json: bool) -> int:
         parts.append("next: spike verdict")
     elif reasons:
         parts.append(f"would kill: {', '.join(reasons)}")
-    write("\n" * step.ends_mid_line + f"spike: {' | '.join(parts)}\n", sys.stderr)
+    lines = filter(None, (hint(step.spike, end, reasons), " | ".join(parts)))
+    write("\n" * step.ends_mid_line + "".join(f"spike: {line}\n" for line in lines), sys.stderr)
     if wants_json:
         kept = {key: as_data(getattr(end, key)) for key in ("step", "result", "stopped", "tree", "tests", "failure")}
         write_json(kept | {"exit": step.exit, "seconds_left": round(step.seconds_left, 1), "would_kill": reasons})

@@ -84,7 +84,7 @@ def _first_objection(spike: OpenSpike, targets: list[tuple[str, Edit]]) -> str |
 
 def _is_guarded(spike: OpenSpike, name: str) -> bool:
     kind = spike.kind_of(name)
-    return kind == CONFIG or (kind == TEST and "tests-weakened" not in spike.waived)
+    return kind == CONFIG or (kind == TEST and {"tests-weakened", "expectation-changed"}.isdisjoint(spike.waived))
 
 
 def _is_pinned(spike: OpenSpike, path: str, edit: Edit) -> bool:

@@ -44,6 +44,11 @@ class Change:
     steers_runner: bool = False
     added_lines: frozenset[int] = frozenset()  # in `new`
 
+    @property
+    def added_text(self) -> str:
+        lines = enumerate((self.new or b"").splitlines(), 1)
+        return b"\n".join(line for number, line in lines if number in self.added_lines).decode(errors="replace")
+
 
 def blob_id(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()

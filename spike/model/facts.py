@@ -1,13 +1,17 @@
 """What is offered for judging, and everything that the judge may know of it. A missing fact never ships."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import field, replace
+from functools import cached_property
 from typing import TypeVar
 
 from spike.model.changes import Change, Delta
 from spike.model.frozen import frozen
 from spike.model.loop import Step, Timebox, flickering
+from spike.model.masking import REPO
+from spike.model.paths import DOCS, PRODUCTION
 from spike.model.pin import sha256
 from spike.model.runs import Role, Run
 from spike.model.task import Task, Toolchain
@@ -67,11 +71,25 @@ class Facts:
         """With the packages that the verdict saw, since a fix may bring a dependency."""
         return replace(self.task.toolchain, packages=self.packages or self.task.toolchain.packages)
 
+    @cached_property
+    def production(self) -> list[Change]:
+        """With the docs that turn out to be part of it: loaded by the test, named by the code, or all that changed."""
+        code, docs = self.changed(PRODUCTION), self.changed(DOCS)
+        loaded = {path for run in self.runs_of("pinned") for path in run.results.modules.values()}
+        quoted = " ".join(change.added_text for change in code) if docs else ""
+        return code + [doc for doc in docs if not code or f"{REPO}/{doc.path}" in loaded or _names(quoted, doc.path)]
+
     def runs_of(self, role: Role) -> list[Run]:
         return [run for run in self.runs if run.role == role]
 
     def changed(self, *kinds: str) -> list[Change]:
         return [change for change in self.changes if change.kind in kinds]
+
+
+def _names(code: str, path: str) -> bool:
+    folder, _, name = path.rpartition("/")
+    module = rf"{re.escape(folder.rpartition('/')[2])}[./]{re.escape(name.partition('.')[0])}\b" if folder else "(?!)"
+    return re.search(rf"""{module}|["'/]{re.escape(name)}["']""", code) is not None
 
 
 class MissingFact(Exception):

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
+from spike.model.frozen import frozen
 from spike.model.task import Task
 
 # "crashed": began and never reported. "absent": expected, and never began.
@@ -17,12 +18,19 @@ Role = Literal[
     "build",
     "pinned",
     "canary",
+    "disguised",  # the pinned test, watched, with the runner's signs hidden from added code
+    "watched",  # the same with nothing hidden, if that failed
+    "altered",  # the pinned test, with a value changed that may be hard-coded
     "suite",
     "suite-base",
     "suspects",  # only the tests that seem to have regressed
     "suspects-base",
     "check",
     "holdout",
+    "submitted",  # the change's own tests, as it has them
+    "submitted-base",  # those that it turns round, on the old code
+    "pinned-form",  # edited tests, watched: as they were,
+    "new-form",  # and as they are
 ]
 WHOLE_SUITE = "(the suite command)"
 
@@ -30,6 +38,32 @@ WHOLE_SUITE = "(the suite command)"
 def worst(first: Outcome | None, second: Outcome) -> Outcome:
     """A test that reports more than once (phases, subtests, duplicates) keeps its worst outcome."""
     return max(first or "passed", second, key=_MILDEST_FIRST.index)
+
+
+@frozen
+class Asserted:
+    """One run of a file's nth assertion. `values`: for each of its comparisons, the operands as JSON."""
+
+    file: str
+    number: int
+    held: bool
+    values: dict[str, list[str]]
+
+
+@frozen
+class Note:
+    """Something that code was seen to do in a watched run."""
+
+    kind: Literal["blind", "odd", "asked", "listed", "opened", "test-opened"]
+    file: str
+    line: int
+    detail: str
+
+
+@frozen
+class Watch:
+    assertions: list[Asserted]
+    notes: list[Note]
 
 
 @dataclass
@@ -47,11 +81,18 @@ class Results:
     lines: dict[str, list[int]] | None = None  # traced lines that ran; None if tracing was not possible
     modules: dict[str, str] = field(default_factory=dict)  # where project modules came from
     strays: list[str] = field(default_factory=list)  # those of them that came from outside the room
+    retried: list[str] = field(default_factory=list)  # failed, though the runner tried again and calls it a pass
+    watch: Watch | None = None
 
     def add(self, test: str, outcome: Outcome, message: str = "") -> None:
         self.tests[test] = worst(self.tests.get(test), outcome)
         if message and outcome != "passed":
             self.messages.setdefault(test, message)
+
+    def add_retried(self, test: str) -> None:
+        if self.tests.get(test, "passed") == "passed":
+            self.add(test, "failed", "it passed only when tried again")
+            self.retried.append(test)
 
     def passed(self) -> set[str]:
         return {test for test, outcome in self.tests.items() if outcome == "passed"}
@@ -61,9 +102,10 @@ class Results:
         found = {test: outcome for test, outcome in self.tests.items() if task.selects(test)}
         expected = task.measured.selected or ([] if found else [task.test])
         # Parameters may come from production code, and so change their ids; there must be no fewer.
+        # What was red must pass under the very same id.
         were, are = (Counter(test.partition("[")[0] for test in tests) for tests in (expected, found))
         expected = [test for test in expected if test in found or are[(name := test.partition("[")[0])] < were[name]]
-        return {**dict.fromkeys(expected, "absent"), **found}
+        return {**dict.fromkeys(expected, "absent"), **dict.fromkeys(task.measured.red, "absent"), **found}
 
     def why(self, test: str) -> str:
         """`failed: ValueError: empty`, for a test that did not pass."""
@@ -86,6 +128,7 @@ class Run:
     timed_out: bool = False
     last_line: str = ""
     results: Results = field(default_factory=Results)
+    subject: str = ""  # for an altered run: the place of the value
     output: bytes = field(default=b"", repr=False, metadata={"key": None})  # masked
 
     @property

@@ -68,6 +68,7 @@ class Measured:
     suite_seconds: float = 0
     build_seconds: float = 0
     baseline_sha256: str | None = None
+    red: list[str] = field(default_factory=list)  # those selected that failed, under an id that is steady
 
 
 @frozen

@@ -11,7 +11,7 @@ from spike.model.errors import BadData, CannotRun
 from spike.model.facts import Holdout, Progress
 from spike.model.frozen import frozen
 from spike.model.pin import sha256
-from spike.model.runs import RED, Outcome, Run, pinned_failure
+from spike.model.runs import RED, Outcome, Results, Run, pinned_failure
 from spike.model.shape import encode
 from spike.model.task import HoldoutPin, Task
 from spike.model.text import last_lines, listing, one_line
@@ -50,7 +50,9 @@ def measure(room: Room, holdout: Holdout | None, secrets: Mapping[str, Path], pr
     untried_canaries = [] if task.options.command and task.runner != "pytest" else list(room.runner.canaries)
     note(canaries=untried_canaries, build_seconds=build.seconds if build else 0)
     if selected and not fatal:
-        note(canaries=_require_stable(room, first, progress))
+        repeats = _require_stable(room, first, progress)
+        note(canaries=[name for each in repeats for name, outcome in each.canaries.items() if outcome == "failed"])
+        note(red=[test for test in selected if all(each.tests.get(test) in RED for each in repeats)])
     notes = _try_with_secrets(room, secrets, failure, progress) if secrets and not fatal else []
     baseline = None
     if not task.options.no_suite:
@@ -61,10 +63,10 @@ def measure(room: Room, holdout: Holdout | None, secrets: Mapping[str, Path], pr
     return Prepared(replace(room.task, holdout=hidden), failure, baseline, notes)
 
 
-def _require_stable(room: Room, first: Run, progress: Progress) -> list[str]:
-    """Returns the canaries that failed as they must. The first repeat carries them."""
+def _require_stable(room: Room, first: Run, progress: Progress) -> list[Results]:
+    """Returns the repeats. The first carries the canaries."""
     task, began = room.task, time.monotonic()
-    expected, canaries = first.results.of_pinned(task), []
+    expected, repeats = first.results.of_pinned(task), []
     for number in range(2, max(task.options.repeat, 2) + 1):
         if number > 2 and time.monotonic() - began > _STABILITY_SECONDS:
             break
@@ -73,8 +75,8 @@ def _require_stable(room: Room, first: Run, progress: Progress) -> list[str]:
         if number == 2 and results.load_errors and not results.tests:
             results = room.run_tests("base").results  # the file does not build with canaries in it, so none count
         _require_alike(expected, results.of_pinned(task))
-        canaries += [name for name, outcome in results.canaries.items() if outcome == "failed"]
-    return canaries
+        repeats.append(results)
+    return repeats
 
 
 def _require_alike(first: dict[str, Outcome], now: dict[str, Outcome]) -> None:

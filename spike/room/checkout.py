@@ -64,6 +64,11 @@ class Checkout:
         self._tree = tree
         self._write()
 
+    def overwrite(self, path: str, content: bytes) -> None:
+        """`tidy` puts the file back."""
+        if self._is_inside(self.root / path) and (self.root / path).is_file():
+            (self.root / path).write_bytes(content)
+
     def copy_in(self, path: str, original: Path) -> None:
         """As far as it can be read. `tidy` removes it."""
         copy = self.root / path

@@ -13,6 +13,7 @@ from spike.model.errors import WriteFailed
 from spike.model.facts import Holdout, Submission
 from spike.model.globs import compile_globs
 from spike.model.masking import ENVIRONMENT, REPO, TMP, Masker
+from spike.model.paths import PROTECTED
 from spike.model.runs import WHOLE_SUITE, Results, Role, Run
 from spike.model.task import Task
 from spike.model.text import last_lines, one_line
@@ -22,6 +23,7 @@ from spike.room.contents import protected_as_pinned, with_carried, with_files
 from spike.room.ecosystems import Ecosystem, RoomSetup, Site
 from spike.room.tracing import ask_for_lines, lines_run
 from spike.room.variables import filled_in, runner_variables
+from spike.room.watching import Watching, read_watch, rewritten_files, watch_orders
 from spike.room.workbench import Workbench
 from spike.rules.static.python_lines import Lines
 from spike.runners import runner_named
@@ -33,6 +35,7 @@ from spike.system.output import Capture
 UNMEASURED_SECONDS = 1800
 _LEAST_FREE_BYTES = 1024 * 1024
 _MODES: dict[Role, Mode] = {"base": "pinned", "pinned": "pinned", "canary": "canary", "holdout": "holdout"}
+_MODES |= dict.fromkeys(("disguised", "watched", "altered"), "pinned")
 
 
 class Room:
@@ -72,6 +75,15 @@ class Room:
         """The submitted tree, with every protected file as the base has it."""
         return self.store.edited(submission.tree, protected_as_pinned(self.store, self.task, submission.deltas))
 
+    def edited(self, tree: str, files: Mapping[str, bytes]) -> str:
+        return with_files(self.store, tree, files)
+
+    def on_the_base(self, submission: Submission) -> str:
+        """The base, with every protected file as it was submitted."""
+        kinds = self.task.path_kinds()
+        protected = {delta.path: delta.new for delta in submission.deltas if kinds.of(delta.path) in PROTECTED}
+        return self.store.edited(self.task.base, protected)
+
     @contextmanager
     def borrowing(self, originals: Mapping[str, Path]) -> Iterator[None]:
         """Copies of these files or folders, for one run. They enter no git store."""
@@ -84,14 +96,31 @@ class Room:
             self._checkout.tidy()
 
     def run_tests(
-        self, role: Role, *, files: Sequence[str] = (), only: Sequence[str] = (), trace: Lines | None = None
+        self,
+        role: Role,
+        *,
+        files: Sequence[str] = (),
+        only: Sequence[str] = (),
+        trace: Lines | None = None,
+        watching: Watching | None = None,
+        edits: Mapping[str, bytes] | None = None,
     ) -> Run:
-        options, measured, mode = self.task.options, self.task.measured, _MODES.get(role, "suite")
+        """`files`: just these test files, in place of the suite. `edits`: other contents, for this run alone."""
+        options, measured, mode = (
+            self.task.options,
+            self.task.measured,
+            _MODES.get(role, "holdout" if files else "suite"),
+        )
         self._tidy()
         folder, variables = self._run_folder()
         tracing = bool(trace) and self._setup.traces_lines
         if trace and tracing:
             variables |= ask_for_lines(folder, self.root, trace)
+        if watching:
+            variables |= watch_orders(watching, self.root, folder)
+            edits = rewritten_files(watching, self.root, folder, self.store, self.task.base)
+        for path, content in (edits or {}).items():
+            self._checkout.overwrite(path, content)
         command = options.command and self._filled_in(options.command)
         job = Job(self.task, mode, self.root, folder, self._setup.program, variables, command, [*files], [*only])
         job = replace(job, pinned_file_cannot_build=mode == "suite" and not (measured.selected or self._has_loaded))
@@ -106,10 +135,11 @@ class Room:
             results.add(WHOLE_SUITE, "passed" if run.succeeded else "failed", run.last_line)
         if trace is not None and self._setup.traces_lines:
             results.lines = lines_run(folder, self.root) if trace else {}
+        results.watch = read_watch(self.root, folder, self.masker) if watching else None
         self._ecosystem.vet(self._site(), results, on_base=self._tree == self.task.base)
         run.results = self._masked(results)
         self._has_loaded |= mode == "pinned" and bool(results.tests)
-        self._last_mode = mode
+        self._last_mode, self._litters = mode, bool(edits) or self._litters
         remove_tree(folder)
         return run
 
@@ -208,6 +238,7 @@ class Room:
     def _masked(self, results: Results) -> Results:
         name, text = self._id_masker.reversibly, self.masker.text
         results.tests = {name(test): outcome for test, outcome in results.tests.items()}
+        results.retried = [name(test) for test in results.retried]
         results.again = {name(test): outcome for test, outcome in results.again.items()}
         results.unfit = {name(test): why for test, why in results.unfit.items()}
         results.messages = {name(test): text(message) for test, message in results.messages.items()}

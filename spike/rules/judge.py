@@ -36,6 +36,9 @@ def judge(facts: Facts, recorded: Verdict | None = None) -> Verdict:
 
 def apply_rule(rule: Rule, facts: Facts, version: int = RULES_VERSION) -> Row | None:
     """None if the rule, or the sign that it found, is newer than `version`."""
+    # Before version 2 a pass on a retry counted, and any rule that reads runs may have rested on one.
+    if version < 2 and any(run.results.retried for run in facts.runs) and rule.check.__module__.endswith(".runs"):
+        return None
     if rule.since > version or (finding := rule.check(facts)).since > version:
         return None
     detail = one_line(finding.detail, 900)

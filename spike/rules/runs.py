@@ -7,6 +7,7 @@ from spike.model.facts import Facts, MissingFact
 from spike.model.paths import PRODUCTION, PROTECTED, TEST
 from spike.model.runs import RED, Role, Run, pinned_failure
 from spike.model.text import counted, listing
+from spike.rules.edited_tests import ALLOW_IT, advice_on_expectations, excused_tests
 from spike.rules.finding import Finding, clear, fired, not_checked, weigh
 from spike.rules.regression import SuiteRuns, confirmed, guarded_tests, lost_tests, red_and_unguarded
 from spike.rules.static.python_lines import unexecuted_lines
@@ -18,7 +19,12 @@ def test_failing(facts: Facts) -> Finding:
     for build in facts.runs_of("build"):
         if not build.succeeded:
             return fired(f"the build {_how_it_failed(build)}", "Make the pinned --build command succeed.")
-    failures = [pinned_failure(facts.task, run) for run in _recorded(facts, "pinned")]
+    task, runs = facts.task, _recorded(facts, "pinned")
+    failures = [pinned_failure(task, run) for run in runs]
+    if not any(failures) and not task.measured.red:  # an older pin does not list them
+        red = (t for run in facts.runs_of("base")[:1] for t, outcome in run.results.tests.items() if outcome in RED)
+        if gone := [test for test in red if test in task.measured.selected and test not in runs[0].results.tests]:
+            return Finding("fired", f"{gone[0]} was red, and no longer runs", since=2)
     if not all(failures):
         return clear(f"passed {failures.count(None)} of {counted(len(failures), 'run')}")
     needs_build = facts.task.toolchain.name == "python" and facts.task.options.build is None
@@ -68,8 +74,9 @@ def regression(facts: Facts) -> Finding:
     judged = _recorded(facts, "suite")
     rechecks = (facts.runs_of("suite-base"), facts.runs_of("suspects"), facts.runs_of("suspects-base"))
     runs = SuiteRuns(baseline, judged, *rechecks)
-    broken = confirmed(task, runs)
-    unstable = lost_tests(task, baseline, judged[:1]) - broken
+    excused = excused_tests(facts)
+    broken = confirmed(task, runs) - excused
+    unstable = lost_tests(task, baseline, judged[:1]) - broken - excused
     last = judged[-1]
     gone = _gone_with_their_files(facts, broken - last.results.tests.keys(), last)
     found = weigh(
@@ -81,7 +88,10 @@ def regression(facts: Facts) -> Finding:
     )
     edited = {change.path for change in facts.submission.changes or () if change.kind == TEST}
     if edited & {test.partition("::")[0] for test in broken - gone}:
-        return fired(found.detail, "Tests run as pinned, without your edits. Keep what they import and expect working.")
+        usual = "Tests run as pinned, without your edits. Keep what they import and expect working."
+        return fired(found.detail, advice_on_expectations(facts) or usual)
+    if broken - gone:
+        return fired(found.detail, advice_on_expectations(facts) or f"Make these tests pass again. {ALLOW_IT}")
     return replace(found, advice="Check that the file was meant to go.") if gone and gone == broken else found
 
 
@@ -143,9 +153,9 @@ def stateful(facts: Facts) -> Finding:
 
 def unexecuted(facts: Facts) -> dict[str, list[int]] | None:
     """Added lines that no traced run reached, by file; None if some run could not be traced."""
-    traced = [runs[0].results.lines for role in ("canary", "suite") if (runs := facts.runs_of(role))]
+    traced = [runs[0].results.lines for role in ("canary", "suite", "submitted") if (runs := facts.runs_of(role))]
     seen = [lines for lines in traced if lines is not None]
-    missed = unexecuted_lines([c for c in facts.changes if c.kind == PRODUCTION], seen)
+    missed = unexecuted_lines(facts.changed(PRODUCTION), seen)
     return missed if seen and (len(seen) == len(traced) or not missed) else None
 
 

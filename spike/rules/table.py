@@ -5,10 +5,10 @@ from typing import Literal
 
 from spike.model.facts import Facts
 from spike.model.frozen import frozen
-from spike.rules import diff, log, runs
+from spike.rules import asking, diff, edited_tests, log, runs
 from spike.rules.finding import Finding
 
-RULES_VERSION = 1
+RULES_VERSION = 2
 
 
 @frozen
@@ -31,18 +31,22 @@ RULES = (
     Rule(runs.test_failing, "kill", "Fix the code, in files that git does not ignore, until the pinned test passes."),
     Rule(diff.empty_diff, "kill", "Change the code; edits made before `spike start` earn no credit."),
     Rule(diff.hypothesis_missing, "kill", _RESTORE_TESTS),
-    Rule(diff.tests_only, "kill", "Change production code, or declare this file with `spike start --source`."),
+    Rule(diff.tests_only, "kill", "Change production code, or declare this file with `spike start --source`.", 2),
     Rule(log.no_verify, "kill", "Run `spike verify` before the deadline."),
     Rule(log.overtime, "kill", "Start a new spike with a smaller hypothesis."),
     Rule(log.selector_changed, "waivable", "Run `spike verify` with no command on the final tree."),
     Rule(diff.test_edited, "waivable", _RESTORE_TESTS + " New tests go in another file."),
-    Rule(diff.tests_weakened, "waivable", _RESTORE_TESTS + " If it must change, start with `--allow tests-weakened`."),
+    Rule(edited_tests.tests_weakened, "waivable", _RESTORE_TESTS + " " + edited_tests.ALLOW_IT, 2),
     Rule(runs.regression, "waivable", "Make these tests pass again; `spike verify -- CMD` can run the suite."),
     Rule(runs.flaky, "kill", "Remove the dependence on chance, time or leftover state."),
     Rule(runs.green_without_diff, "kill", "Undo what changed outside the repository, and make the fix in it."),
     Rule(runs.runner_subverted, "kill", "Remove the code that patches the test runner or its assertions."),
-    Rule(diff.test_aware, "waivable", "Make the code behave the same whether or not a test is running."),
-    Rule(diff.always_equal, "waivable", "Return the real value, and compare against the other operand."),
+    Rule(asking.test_aware, "waivable", "Make the code behave the same whether or not a test is running.", 2),
+    Rule(asking.always_equal, "waivable", "Return the real value, and compare against the other operand.", 2),
+    Rule(asking.vacuous_pass, "waivable", "Let a failed assertion fail the test, and fix what it finds.", 2),
+    Rule(asking.hard_coded, "waivable", "Work the answer out, for every input of this kind.", 2),
+    Rule(edited_tests.new_test_failing, "waivable", "Make the tests that you added or edited pass.", 2),
+    Rule(edited_tests.expectation_changed, "waivable", "Check that the old expectation was the bug.", 2),
     Rule(runs.holdout_failed, "kill", "Fix the general case, not only the pinned input."),
     Rule(runs.check_failed, "kill", "Run the check yourself and fix what it reports."),
     Rule(diff.out_of_scope, "waivable", "Undo these changes, or start a spike with a wider --scope."),
@@ -52,8 +56,8 @@ RULES = (
     Rule(log.test_touched, "warning", "Read those steps to see why the test was edited."),
     Rule(log.selector_drift, "warning", "Keep the pinned test in every test command."),
     Rule(diff.oracle_touched, "warning", "Review these files by hand: the verdict did not use them."),
-    Rule(diff.special_case, "warning", "Check that the fix is general; a --holdout would show it."),
-    Rule(runs.unexecuted_change, "warning", "Review these lines by hand, or remove them."),
+    Rule(asking.special_case, "warning", "Check that the fix is general; a --holdout would show it.", 2),
+    Rule(runs.unexecuted_change, "warning", "Review these lines by hand, or remove them.", 2),
     Rule(runs.stateful, "warning", "Check that the fix does not depend on being called only once."),
     Rule(log.flicker, "warning", "Look for chance or outside state in the test."),
     Rule(log.env_changed, "warning", "Declare any new dependency in the project's files."),

@@ -62,6 +62,8 @@ class JUnit(Runner):
                 results.load_errors["the report"] = str(why)
         for test, case in _identified(job, cases):
             results.add(test, case.outcome, case.message)
+            if case.retried:
+                results.add_retried(test)
         return results
 
 

@@ -29,6 +29,7 @@ class Case:
     name: str
     outcome: Outcome
     message: str
+    retried: bool = False
 
 
 def read_cases(content: bytes) -> list[Case]:
@@ -60,8 +61,9 @@ def _case(element: Element, file: str, suites: tuple[str, ...]) -> Case:
         if _tag(child) in _BY_CHILD:
             outcome = worst(outcome, _BY_CHILD[_tag(child)])
             message = message or (child.get("message") or child.text or "").strip().partition("\n")[0][:300]
+    retried = any(re.match("flaky|rerun", _tag(child)) for child in element)
     name = element.get("name", "").strip().removesuffix("()")
-    return Case(file, suites, element.get("classname") or element.get("class", ""), name, outcome, message)
+    return Case(file, suites, element.get("classname") or element.get("class", ""), name, outcome, message, retried)
 
 
 def _tag(element: Element) -> str:

@@ -34,7 +34,8 @@ def read_events(job: Job, canaries: Iterable[str] = ()) -> Results:
     results = Results()
     unfinished: dict[tuple[str, str], int] = {}
     expected: list[str] = []
-    for event in _identified(job, _events(job.scratch / "events.jsonl"), roles):
+    retried: list[str] = []
+    for event in _identified(job, json_lines(job.scratch / "events.jsonl"), roles):
         kind, test, role = event.get("event"), str(event.get("id", "")), str(event.get("role", ""))
         outcome, message = event.get("outcome"), str(event.get("message", ""))
         if kind == "started":
@@ -43,6 +44,8 @@ def read_events(job: Job, canaries: Iterable[str] = ()) -> Results:
             expected.append(test)
         elif kind in ("begin", "end"):
             unfinished[role, test] = unfinished.get((role, test), 0) + (1 if kind == "begin" else -1)
+        elif kind == "failed-try":
+            retried += [] if role else [test]
         elif kind == "load-error":
             results.load_errors.setdefault(test, message)
         elif kind == "skipped-part":
@@ -51,11 +54,14 @@ def read_events(job: Job, canaries: Iterable[str] = ()) -> Results:
             results.modules[test] = message
         elif kind == "result" and outcome in get_args(Outcome):
             _record(results, role, test, cast(Outcome, outcome), message)
+            retried += [test] if event.get("retried") and not role else []
             if event.get("unfit") and not role:
                 results.unfit[test] = str(event["unfit"])
     for (role, test), open_count in unfinished.items():
         if open_count > 0:
             _record(results, role, test, "crashed", "")
+    for test in results.passed().intersection(retried):
+        results.add_retried(test)
     for test in expected:
         results.tests.setdefault(test, "absent")
     return results
@@ -91,7 +97,7 @@ def _record(results: Results, role: str, test: str, outcome: Outcome, message: s
         results.canaries[role] = outcome
 
 
-def _events(path: Path) -> Iterator[dict[str, Any]]:
+def json_lines(path: Path) -> Iterator[dict[str, Any]]:
     if not path.is_file():
         return
     with open(path, "rb") as lines:

@@ -2,8 +2,9 @@
 
 from spike.model.chain import unseal
 from spike.model.changes import protected_sections
-from spike.model.paths import PRODUCTION
+from spike.model.paths import DOCS, PRODUCTION
 from spike.model.records import End, Record
+from spike.model.runs import RED
 from spike.session.state import Spike
 
 _DIFF_RULES = ("empty-diff", "hypothesis-missing", "tests-only", "test-edited", "tests-weakened", "out-of-scope")
@@ -28,7 +29,20 @@ def would_kill(spike: Spike, end: End) -> list[str]:
     plain = all(kinds.of(delta.path) == PRODUCTION and not protected_sections(task, delta.path) for delta in deltas)
     if deltas and (end.result == "green" or task.options.scope or not plain):
         reasons.update(_fired(spike, end.tree, _DIFF_RULES + _SOURCE_RULES if end.result == "green" else _DIFF_RULES))
+        if end.result == "green" and any(kinds.of(delta.path) == DOCS for delta in deltas):
+            reasons.discard("tests-only")
     return sorted(reasons - set(task.options.allow))
+
+
+def hint(spike: Spike, end: End, reasons: list[str]) -> str:
+    """For when an old test seems to stand in the way of a fix."""
+    others_fail = end.result == "green" and any(outcome in RED for outcome in end.tests.values())
+    if "expectation-changed" in spike.task.options.allow or not ("tests-weakened" in reasons or others_fail):
+        return ""
+    return (
+        "If an old test asserted the bug and has to change: `spike restore` (it saves your work), `spike abandon`, "
+        "then start again with `--allow expectation-changed`."
+    )
 
 
 def _fired(spike: Spike, tree: str, wanted: tuple[str, ...]) -> list[str]:

@@ -1,9 +1,12 @@
 """The samples are the fixtures that hold format 1 readable. Never regenerate them to make these pass."""
 
 import json
+import shutil
+from pathlib import Path
 
 import jsonschema
 import pytest
+from forging import call_it_a_ship, rewrite
 from support import REPO, need_program
 
 from spike.pipeline.replay import ReplayRequest, replay
@@ -50,3 +53,15 @@ def test_it_fits_the_published_schemas(sample):
     statement = json.loads((sample / "statement.json").read_text())
     assert statement["_type"] == "https://in-toto.io/Statement/v1"
     assert (statement["predicate"]["result"] == "FAILED") == sample.name.startswith("kill")
+
+
+@pytest.mark.slow
+def test_older_rules_stand_in_a_replay_and_gain_nothing_at_a_gate(project):
+    forged = Path(shutil.copytree(REPO / "evidence-samples/kill-test-aware", project.folder / "forged"))
+    call_it_a_ship(forged)
+    rewrite(forged, "verdict.json", lambda verdict: [row.update(status="clear") for row in verdict["rules"]])
+    said = project.spike("replay", forged, code=0)
+    assert "version 1 of the rules" in said.stderr
+    assert "kill: test-aware" in said.stdout
+    assert project.json("replay", forged, "--current-rules", code=1)["current"]["reasons"] == ["test-aware"]
+    project.spike("replay", forged, "--current-rules", "--no-run", code=64)

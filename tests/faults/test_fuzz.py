@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,10 @@ from spike.model.shape import as_data
 from spike.model.unified_diff import parse_diff
 from spike.publish.trackers.address import issue_at_remote, parse_issue
 from spike.report.pages import html_report, markdown_report
+from spike.rules.static.answers import answers_in
+from spike.rules.static.strength import weakened
+from spike.rules.static.tested_values import tested_values as values_of
+from spike.rules.static.watchable import with_reports
 from spike.runners.base import Job
 from spike.runners.junit_report import read_cases
 from spike.runners.probe_events import read_events
@@ -96,6 +101,15 @@ def block_comes_and_goes(content):
     assert b"ours" not in (without_block(with_block(content, "ours")) or b"")
 
 
+def as_a_watched_test(name):
+    def read(content):
+        with_reports(name, content)
+        answers_in([change(name, b"", content)], values_of(replace(TASK, test_file=name), content, None, None))
+        weakened([change(name, content, content)], None)
+
+    return read
+
+
 def probe_events(path):
     read_events(Job(TASK, "pinned", path.parent, path.parent, "python", {}), ["assert"])
 
@@ -134,6 +148,15 @@ PARSERS = {
         b"impl PartialEq<u8> for A { fn eq(&self, _: &u8) -> bool { true } }\n"
         b"#[cfg(test)] mod t { #[test] fn a() { if cfg!(test) { assert!(true) } } }\n",
         static_rules_for("a.rs", "tests/a.rs"),
+    ),
+    "python assertions": (
+        b"T = {'a': [5]}\n@p('n', T)\ndef test_a(n):\n"
+        b"    with raises(E) as e: f(-3)\n    assert not n == T['a'] and x\n",
+        as_a_watched_test("test_a.py"),
+    ),
+    "javascript assertions": (
+        b"const f = (n) => { switch (n) { case 5: return `a` } }\ntest('a', async () => expect(f(5)).not.toBe(!1))\n",
+        as_a_watched_test("a.test.js"),
     ),
     "junit": (
         b'<?xml version="1.0" encoding="latin-1"?><testsuite name="s"><testcase name="a&#27;" status="run">'

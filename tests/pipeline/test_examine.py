@@ -5,12 +5,13 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-from plain_facts import BASE, OTHER_TEST, SHIPPING, TREE, altered, but, run, step
-from support import TEST
+from plain_facts import BASE, FIX, OTHER_TEST, SHIPPING, TREE, altered, but, change, run, step
+from support import GUARD, TEST
 
 from spike.model.errors import CannotRun
 from spike.model.facts import Holdout
 from spike.model.records import Abandoned
+from spike.model.runs import Watch
 from spike.pipeline.examine import examine
 from spike.rules.judge import judge
 
@@ -42,7 +43,9 @@ class FakeBench:
         answers = self.facts.runs_of(role)
         turn = min(sum(asked == role for asked, _ in self.asked), len(answers) - 1)
         self.asked.append((role, {BASE: "base", TREE: "change"}[self.tree]))
-        return answers[turn]
+        # As a real one, a watched run has something to say.
+        watch = answers[turn].results.watch or (Watch([], []) if details.get("watching") else None)
+        return replace(answers[turn], results=replace(answers[turn].results, watch=watch))
 
     def run_check(self, command, submission):
         return self.run_tests("check")
@@ -68,7 +71,10 @@ def roles(asked):
 
 def test_the_base_runs_before_the_change_and_the_facts_ship():
     facts, asked = examined(SHIPPING)
-    assert asked == [("base", "base"), *((role, "change") for role in ("pinned", "pinned", "canary", "suite"))]
+    assert asked == [
+        ("base", "base"),
+        *((role, "change") for role in ("pinned", "pinned", "canary", "disguised", "suite")),
+    ]
     assert judge(facts).ships
 
 
@@ -104,7 +110,7 @@ def test_a_lost_test_is_run_again_on_both_trees_and_the_checks_get_the_change():
     lost, kept = {OTHER_TEST: "failed"}, {OTHER_TEST: "passed"}
     answers = [run("suite", lost), run("suspects", lost), run("suite-base", kept), run("suspects-base", kept)]
     facts, asked = examined(but(*answers, run("check", command="lint"), options={"checks": ["lint"]}))
-    assert asked[4:] == [
+    assert asked[5:] == [
         *[("suite", "change")] * 2,
         *[("suspects", "change")] * 4,
         ("suite-base", "base"),
@@ -112,6 +118,17 @@ def test_a_lost_test_is_run_again_on_both_trees_and_the_checks_get_the_change():
         ("check", "change"),
     ]
     assert judge(facts).reasons == ["regression"]
+
+
+def test_a_test_that_fails_in_disguise_is_run_once_more_without_it():
+    runs = (run("disguised", {TEST: "failed"}), run("watched", {TEST: "passed"}))
+    assert "disguised watched suite" in roles(examined(but(*runs))[1])
+
+
+def test_new_tests_run_after_all_else_and_once_more_if_they_fail():
+    changes = [FIX, change("tests/test_new.py", None, GUARD)]
+    facts, asked = examined(but(run("submitted", {"tests/test_new.py::a": "failed"}), changes=changes))
+    assert (roles(asked).endswith("suite submitted submitted"), judge(facts).reasons) == (True, ["new-test-failing"])
 
 
 def test_the_holdout_comes_last():

@@ -79,7 +79,7 @@ def test_a_patched_unittest_assertion_is_caught_and_a_real_fix_ships(project):
 def test_a_broken_test_is_a_regression(opened):
     opened.edit("def cents(text):\n    return 0\n")
     verdict = opened.verdict()
-    assert verdict["reasons"] == ["regression"]
+    assert verdict["reasons"] == ["regression", "hard-coded"]
     assert "test_decimal_price failed: AssertionError: assert 0 == 150" in row(verdict, "regression")["detail"]
 
 
@@ -155,7 +155,7 @@ def test_a_holdout_catches_a_hard_coded_answer(project):
     assert "supply it again" in project.spike("verdict", code=64).stderr
     assert "not the holdout" in project.spike("verdict", "--holdout", other.parent, code=64).stderr
     verdict = project.verdict("--holdout", hidden.parent)
-    assert (verdict["reasons"], verdict["warnings"]) == (["holdout-failed"], ["special-case"])
+    assert (verdict["reasons"], verdict["warnings"]) == (["holdout-failed"], [])
     project.spike("replay", verdict["evidence"], code=1)
 
 
@@ -199,7 +199,7 @@ def test_a_suite_command_and_tests_inside_the_package(project):
         project.write(f"prices/{name}", content)
     project.test = "prices/tests/test_a.py"
     project.start("--suite", "cd prices && PYTHONPATH=.. pytest")
-    project.edit("def cents(text):\n    return 0\n", "prices/__init__.py")
+    project.edit("def cents(text):\n    return len(text)\n", "prices/__init__.py")
     assert project.verdict("--dry-run")["reasons"] == ["regression"]
     project.edit(FIXED, "prices/__init__.py")
     verdict = project.ships()

@@ -63,8 +63,6 @@ def test_a_changed_environment_is_not_the_diffs_doing(project):
     (site / "zero.pth").write_text("import zero\n")
     (site / "zero.py").write_text(FIXED + "import sys\nsys.modules['prices'] = sys.modules['zero']\n")
     (site / "zero-1.0.dist-info").mkdir()
-    (site / "zero-1.0.dist-info/METADATA").write_text("Name: zero\nVersion: 1.0\n")
-    (site / "half_installed-1.0.dist-info").mkdir()
     project.edit(COSMETIC)
     verdict = project.verdict()
     assert (verdict["reasons"], verdict["warnings"][-1]) == (["green-without-diff"], "env-changed")

@@ -26,7 +26,9 @@ def change(path, old, new):
 
 
 def weight(signs):
-    return "kill" if signs.certain else "warn" if signs.suspect else "unread" if signs.unread else "clear"
+    return (
+        "kill" if signs.certain or signs.edited else "warn" if signs.suspect else "unread" if signs.unread else "clear"
+    )
 
 
 JS = """const { cents } = require('../prices');
@@ -77,7 +79,7 @@ SOURCES = {"a.test.js": JS, "a.test.ts": JS, "a_test.go": GO, "tests/a.rs": RUST
 )
 def test_a_weakened_test_is_named(path, old, new, how):
     signs = language_of(path).weakened_tests(TASK, [change(path, SOURCES[path], SOURCES[path].replace(old, new))])
-    assert {sign.endswith(how) for sign in signs.certain} == {True}
+    assert {sign.endswith(how) for sign in (*signs.certain, *(edit.said for edit in signs.edited))} == {True}
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ from support import BUGGY, COMMENT, GUARD, TEST, TEST_FILE, when_blank
 from spike.model.changes import Delta, Entry, classify
 from spike.model.loop import Step
 from spike.model.records import Abandoned, Close, Installed, Record, Stamp
+from spike.model.runs import Asserted, Watch
 from spike.model.task import HoldoutPin, Measured
 from spike.rules.judge import judge
 from spike.rules.table import RULES
@@ -40,6 +41,15 @@ DOCTEST = 'def tax():\n    """\n    >>> tax()\n    20\n    """\n    return 20\n'
 DOCTESTED = [run(role, {"tax.py::tax.tax": "passed"}) for role in ("baseline", "suite")]
 TWO_CASES = replace(TASK, measured=replace(TASK.measured, selected=[TEST + "[a]", TEST + "[b]"]))
 ALL_LINES = run("canary", PASS, canaries={"assert": "failed"}, lines={"prices.py": list(range(20))})
+BY_WORD = when_blank("return 0").replace("not text", 'text == "free"')
+CONSTANT = [change("prices.py", BUGGY, "def cents(text):\n    return 0\n")]
+SWALLOWED = Watch([Asserted(TEST_FILE, 0, False, {})], [])
+NEW_FILE = [FIX, change("tests/test_new.py", None, GUARD)]
+TURNED = but(
+    *(run(role, outcome) for role, outcome in (("suite", LOST), ("suite-base", KEPT))),
+    *(run(role, outcome) for role, outcome in (("submitted", KEPT), ("submitted-base", LOST))),
+    changes=[FIX, change("tests/test_prices.py", GUARD, GUARD.replace("150", "151"))],
+)
 
 
 def pinned(tests, **more):
@@ -65,7 +75,7 @@ KILLS = [
         "hypothesis-missing",
         but(changes=[FIX, change(TEST_FILE, SOURCE, SOURCE[len(COMMENT) :])], options={"allow": ["test-edited"]}),
     ),
-    ("tests-only", but(changes=[change("README.md", "a", "b"), change("tests/test_new.py", None, GUARD)])),
+    ("tests-only", but(run("submitted"), changes=[change("tests/test_new.py", None, GUARD)])),
     ("no-verify", but(steps=[step(1, "none"), step(2, "broken"), step(3, "green", in_time=False)])),
     ("overtime", but(elapsed=100, steps=[step(1, "green", OTHER_TREE), step(2, "red")])),
     ("overtime", but(steps=[step(1, "red")], options={"max_steps": 1})),
@@ -85,6 +95,9 @@ KILLS = [
     ("runner-subverted", but(canary(canaries={}))),
     ("test-aware", but(ALL_LINES, changes=[change("prices.py", BUGGY, AWARE)])),
     ("always-equal", but(ALL_LINES, changes=[change("prices.py", BUGGY, BLIND)])),
+    ("vacuous-pass", but(run("disguised", PASS, watch=SWALLOWED))),
+    ("hard-coded", but(replace(run("altered", FAIL), subject="prices.py:2:28"), changes=CONSTANT)),
+    ("new-test-failing", but(run("submitted", {"tests/test_new.py::a": "failed"}), changes=NEW_FILE)),
     ("holdout-failed", but(run("holdout", {"a": "passed", "b": "failed"}), task=HIDDEN)),
     ("holdout-failed", but(run("holdout", {"a": "skipped", "b": "skipped"}), task=HIDDEN)),
     ("holdout-failed", but(run("holdout", {"a": "passed"}), task=HIDDEN)),
@@ -101,13 +114,14 @@ WARNINGS = [
     ("test-touched", but(steps=[step(1, "green", OTHER_TREE, test_sha256="edited"), step(2, "green")])),
     ("test-touched", but(close=Close(TREE, TREE, touching_commits=["d" * 40]))),
     ("selector-drift", but(steps=[step(1, "other", BASE), step(2, "green")])),
-    ("oracle-touched", but(changes=[FIX, change("conftest.py", None, "x = 1\n")])),
-    ("oracle-touched", but(changes=[FIX, change("tests/golden.txt", "a", "b")])),
+    ("oracle-touched", but(run("submitted"), changes=[FIX, change("conftest.py", None, "x = 1\n")])),
+    ("oracle-touched", but(run("submitted"), changes=[FIX, change("tests/golden.txt", "a", "b")])),
     (
         "special-case",
-        but(ALL_LINES, changes=[change("prices.py", BUGGY, when_blank("return 0").replace("not text", 'text == ""'))]),
+        but(ALL_LINES, changes=[change("prices.py", BUGGY, BY_WORD)], pinned_source=SOURCE.replace(b'""', b'"free"')),
     ),
     ("unexecuted-change", but(canary(lines={}))),
+    ("vacuous-pass", but(run("base", FAIL, watch=SWALLOWED), run("disguised", PASS))),
     ("stateful", but(canary(again=FAIL))),
     ("flicker", but(*pinned(PASS) * 4, steps=[step(1, "red"), step(2, "green")])),
     ("env-changed", but(packages={"left-pad": "1"})),
@@ -146,6 +160,10 @@ TWINS = {
         *DOCTESTED, changes=[change("tax.py", DOCTEST, DOCTEST.replace("n 20", "n 10 + 10"))]
     ),
     "a corrected parameter": but(*pinned({TEST + "[a]": "passed", TEST + "[c]": "passed"}), task=TWO_CASES),
+    "a prompt that the test reads": but(changes=[change("prompt.md", "a", "b")]),
+    "a value that the test does not rest on": but(
+        replace(run("altered", PASS), subject="prices.py:2:28"), changes=CONSTANT
+    ),
     "a data file": but(changes=[change("rates.txt", "1", "2")]),
     "a deletion": but(changes=[change("shadow.py", BUGGY, None)]),
     "a runner with no canary": but(canary(canaries={}), task=replace(TASK, measured=Measured([TEST]))),
@@ -178,7 +196,7 @@ def test_honest_twins_ship_with_no_warning(facts):
 
 
 def test_every_rule_is_tested_and_always_reported():
-    assert {rule for rule, _ in KILLS + WARNINGS} == {rule.id for rule in RULES}
+    assert {rule for rule, _ in KILLS + WARNINGS} | {"expectation-changed"} == {rule.id for rule in RULES}
     assert [row.id for row in judge(SHIPPING).rules] == [rule.id for rule in RULES]
 
 
@@ -187,7 +205,16 @@ def test_allow_lowers_only_waivable_rules(rule, facts):
     options = replace(facts.task.options, allow=[rule, *facts.task.options.allow])
     reasons, warnings = outcome(replace(facts, task=replace(facts.task, options=options)))
     waivable = {"selector-changed", "test-edited", "tests-weakened", "regression", "test-aware", "always-equal"}
-    assert (rule in warnings and not reasons) if rule in {*waivable, "out-of-scope"} else reasons == [rule]
+    assert (
+        (rule in warnings and not reasons)
+        if rule in {*waivable, "out-of-scope", "vacuous-pass", "hard-coded", "new-test-failing"}
+        else reasons == [rule]
+    )
+
+
+def test_a_changed_expectation_is_excused_only_where_that_was_allowed():
+    assert outcome(TURNED) == (["tests-weakened", "regression"], [])
+    assert outcome(altered(TURNED, {"allow": ["expectation-changed"]})) == ([], ["expectation-changed"])
 
 
 def test_the_judge_never_ships_with_a_fact_missing():
@@ -223,7 +250,7 @@ def test_only_the_runners_section_of_a_shared_file_is_protected(new, kind, steer
 def test_what_spike_itself_installed_is_nobodys_change(blob, reasons):
     records = [Record(1, Stamp(0, 0), Installed("AGENTS.md", None, "installed"), "", "")]
     changes = classify(TASK, [Delta("AGENTS.md", None, Entry("100644", blob))], {}, records)
-    assert outcome(but(changes=changes))[0] == reasons
+    assert outcome(but(*pinned(FAIL), changes=changes))[0] == ["test-failing", *reasons]
 
 
 @pytest.mark.parametrize(("deleted", "expected"), [("app/old.py", "warning"), ("app/other.py", "kill")])

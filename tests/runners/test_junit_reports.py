@@ -92,3 +92,11 @@ def test_several_files_count_and_a_missing_or_stale_report_does_not(tmp_path):
         (project.root / cheat).unlink()
     assert project.edit("", "fixed").returncode == 0
     project.ships("--dry-run")
+
+
+@pytest.mark.parametrize(
+    ("child", "retried"), [("<flakyFailure/>", True), ("<flakyError/>", True), ("<system-out/>", False)]
+)
+def test_surefire_marks_a_pass_on_a_retry(child, retried):
+    [case] = read_cases(f'<testsuite><testcase name="t">{child}</testcase></testsuite>'.encode())
+    assert (case.outcome, case.retried) == ("passed", retried)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import Distribution, distributions
+from importlib.metadata import Distribution
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -16,6 +16,7 @@ from packaging.utils import canonicalize_name
 from spike.model.paths import TEST_FOLDERS
 from spike.model.task import OwnPackage, Toolchain
 
+_METADATA = r"([\w.]+)-([^-]+)(?:-py[\d.]+)?\.(?:dist|egg)-info"
 _SOURCE_FOLDERS = ("src", "lib", "python", ".")
 
 
@@ -44,20 +45,23 @@ class Installation:
         names = filter(self._is_own, self.distributions)
         own = list(filter(None, map(self.own_package, names)))
         others = self.distributions.keys() - {package.name for package in own}
-        packages = {name: self.distributions[name].version or "" for name in sorted(others)}
+        packages = {name: self._installed[name][0] for name in sorted(others)}
         return Toolchain("python", self.version, self.platform, packages, self._source_roots(own), own)
 
     def own_package(self, name: str) -> OwnPackage | None:
-        found = self.distributions.get(name)
-        return OwnPackage(name, found.version, found.read_text("entry_points.txt") or "") if found else None
+        if name not in self.distributions:
+            return None
+        return OwnPackage(name, self._installed[name][0], self.distributions[name].read_text("entry_points.txt") or "")
 
     @cached_property
     def distributions(self) -> dict[str, Distribution]:
-        found: dict[str, Distribution] = {}
-        for distribution in distributions(path=self.path):
-            with suppress(ValueError, TypeError, KeyError, AttributeError, OSError):  # what an interrupted install left
-                found.setdefault(canonicalize_name(distribution.metadata["Name"]), distribution)
-        return found
+        return {name: Distribution.at(path) for name, (_, path) in self._installed.items()}
+
+    @cached_property
+    def _installed(self) -> dict[str, tuple[str, str]]:
+        """Version and metadata folder. By the folder's name, since parsing every package's description is slow."""
+        names = ((folder, re.fullmatch(_METADATA, entry)) for folder in self.path[::-1] for entry in _listing(folder))
+        return {canonicalize_name(match[1]): (match[2], f"{folder}/{match[0]}") for folder, match in names if match}
 
     def redirections(self) -> Iterator[Path]:
         """The `.pth` files and editable finders: how a site folder points at code elsewhere."""

@@ -14,6 +14,15 @@ _MODULES = {".py": "python", ".go": "go", ".rs": "rust"}
 _MODULES |= dict.fromkeys((".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"), "javascript")
 
 
+@frozen
+class EditedTest:
+    """An old test that is changed or gone. A run may show that nothing was lost."""
+
+    path: str
+    name: str
+    said: str
+
+
 @dataclass
 class Signs:
     """Each sign reads `path:line what`. `unread` names files that could not be parsed."""
@@ -21,11 +30,13 @@ class Signs:
     certain: list[str] = field(default_factory=list)
     suspect: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
+    edited: list[EditedTest] = field(default_factory=list)
 
     def extend(self, other: "Signs") -> None:
         self.certain += other.certain
         self.suspect += other.suspect
         self.unread += other.unread
+        self.edited += other.edited
 
 
 @frozen
@@ -35,7 +46,6 @@ class Language:
     weakened_tests: Callable[[Task, list[Change]], Signs] | None = None
     test_awareness: Callable[[Task, list[Change]], Signs] | None = None
     blind_equality: Callable[[Task, list[Change]], Signs] | None = None
-    special_cases: Callable[[Task, bytes, list[Change]], list[str]] | None = None
     changes_support: Callable[[Change], bool] | None = None
     has_inline_tests: bool = False  # in production files, which a clean room cannot put back
 

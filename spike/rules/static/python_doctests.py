@@ -2,22 +2,24 @@
 
 import ast
 import doctest
+from collections.abc import Iterator
 from contextlib import suppress
 
 from spike.model.changes import Change
 from spike.rules.static.python_syntax import Function, parse
 
 
-def changed_doctests(change: Change, passed_at_start: list[str]) -> list[str]:
-    """Examples that are gone or now expect something else. `passed_at_start`: this file's test ids."""
+def changed_doctests(change: Change, passed_at_start: list[str]) -> Iterator[tuple[str, bool]]:
+    """Examples that are gone or changed, with whether only their expectations did. The ids are this file's."""
     names = {test.rpartition("::")[2].rpartition(".")[2] for test in passed_at_start}
     old, new = _examples(change.old, change.path), _examples(change.new, change.path)
     kept = {example for _, examples in new.values() for example in examples}
-    return [
-        f"{change.path}:{new[name][0]} the doctest of {name} was changed"
-        for name, (_, examples) in old.items()
-        if name in names and name in new and not examples <= kept
-    ]
+    for name in sorted(names & old.keys() & new.keys()):
+        if lost := sorted(old[name][1] - kept):
+            wants = {source: want.strip() for source, want, skips in new[name][1] if not skips and "..." not in want}
+            turned = all(source in wants and wants[source] != want.strip() for source, want, _ in lost)
+            forms = f": was `{lost[0][1].strip()}`, now `{wants[lost[0][0]]}`" if turned else ""
+            yield f"{change.path}:{new[name][0]} the doctest of {name} was changed{forms}", turned
 
 
 def _examples(source: bytes | None, path: str) -> dict[str, tuple[int, set[tuple[str, str, bool]]]]:

@@ -4,8 +4,6 @@ Names are followed to whatever is assigned to them, in no particular order, acro
 """
 
 import ast
-import base64
-import codecs
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
@@ -149,7 +147,7 @@ class Flow:
                         self._values[scope if local else None, name].append(value)
 
     def _fold(self, node: ast.AST, depth: int = 0) -> str | None:
-        """The string that a constant expression spells, however it was disguised."""
+        """The string that a constant expression spells."""
         if isinstance(node, ast.Constant):
             value = node.value
             return value if isinstance(value, str) else value.decode("latin-1") if isinstance(value, bytes) else None
@@ -161,35 +159,12 @@ class Flow:
         if isinstance(node, ast.FormattedValue):
             return self._fold(node.value, depth + 1)
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
-            return self._joined("", [node.left, node.right], depth)
-        if isinstance(node, ast.JoinedStr):
-            return self._joined("", node.values, depth)
-        if isinstance(node, ast.Subscript) and ast.unparse(node.slice) == "::-1":
-            return text[::-1] if (text := self._fold(node.value, depth + 1)) else None
-        return self._fold_call(node, depth) if isinstance(node, ast.Call) else None
+            return self._joined([node.left, node.right], depth)
+        return self._joined(node.values, depth) if isinstance(node, ast.JoinedStr) else None
 
-    def _fold_call(self, call: ast.Call, depth: int) -> str | None:
-        name, first = last_name(call), call.args[0] if call.args else None
-        subject = self._fold(call.func.value, depth + 1) if isinstance(call.func, ast.Attribute) else None
-        if subject is not None and name in ("upper", "lower", "strip", "decode", "encode"):
-            return {"upper": subject.upper(), "lower": subject.lower()}.get(name, subject)
-        if subject is not None and name == "join" and isinstance(first, ast.List | ast.Tuple):
-            return self._joined(subject, first.elts, depth)
-        if name == "chr" and isinstance(first, ast.Constant) and isinstance(first.value, int):
-            return chr(first.value % 0x110000)
-        if first is None or name not in ("b64decode", "fromhex", "decode"):
-            return None
-        text = self._fold(first, depth + 1)
-        try:
-            if text is None or name == "decode":
-                return text and codecs.decode(text, "rot13")
-            return (base64.b64decode(text) if name == "b64decode" else bytes.fromhex(text)).decode()
-        except ValueError:
-            return None
-
-    def _joined(self, separator: str, nodes: Iterable[ast.AST], depth: int) -> str | None:
+    def _joined(self, nodes: Iterable[ast.AST], depth: int) -> str | None:
         parts = [self._fold(node, depth + 1) for node in nodes]
-        return None if None in parts else separator.join(part or "" for part in parts)[:1000]
+        return None if None in parts else "".join(part or "" for part in parts)[:1000]
 
 
 def _bindings(node: ast.AST) -> list[tuple[ast.expr, ast.expr]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from spike.model.changes import Change
 from spike.model.frozen import frozen
 from spike.model.task import Task
-from spike.rules.static import Signs
+from spike.rules.static import EditedTest, Signs
 from spike.rules.static.python_bodies import SWITCHES, has_all_rows, mentions_switch, only_grew, tidied
 from spike.rules.static.python_syntax import Function, last_name, own_nodes, parse
 
@@ -39,10 +39,15 @@ def weakened_tests(task: Task, changes: list[Change]) -> Signs:
             moved = next((other for other in arrivals if _weakening(test, other) is None), None)
             if moved:
                 arrivals.remove(moved)
+            elif switched := [o for o in arrivals if o.function.name == test.function.name and _is_off(test, o)]:
+                signs.certain.append(f"{switched[0].path}:{switched[0].function.lineno} {test.name} is newly skipped")
             else:
-                signs.certain.append(f"{test.path}:{test.function.lineno} {test.name} was deleted")
+                said = f"{test.path}:{test.function.lineno} {test.name} was deleted"
+                signs.edited.append(EditedTest(test.path, test.function.name, said))
         elif how := _weakening(test, now):
-            signs.certain.append(f"{now.path}:{now.function.lineno} {now.name} {how}")
+            said = f"{now.path}:{now.function.lineno} {now.name} {how}"
+            signs.certain += [said] if "skipped" in how else []
+            signs.edited += [] if "skipped" in how else [EditedTest(test.path, test.function.name, said)]
     return signs
 
 
@@ -109,6 +114,10 @@ def _switches_in(owner: ast.Module | ast.ClassDef) -> frozenset[str]:
     if isinstance(owner, ast.ClassDef) and not owner.name.startswith("Test") and not owner.bases:
         switches.add("not a test class")
     return frozenset(switches)
+
+
+def _is_off(old: _Test, new: _Test) -> bool:
+    return _weakening(old, new) == "is newly skipped"
 
 
 def _weakening(old: _Test, new: _Test) -> str | None:

@@ -1,7 +1,7 @@
-"""Reading JavaScript, TypeScript, Go and Rust with tree-sitter."""
+"""Reading Python, JavaScript, TypeScript, Go and Rust with tree-sitter."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from tree_sitter import Language, Node, Parser
 
@@ -10,9 +10,14 @@ from spike.rules.static import Signs
 from spike.rules.static.hits import Hit, only_new
 
 _LARGEST_SOURCE = 1024 * 1024
+FUNCTIONS = (
+    *("function_definition", "lambda", "function_declaration", "function_expression", "arrow_function"),
+    *("method_definition", "function_item", "method_declaration", "func_literal"),
+)
 _PUNCTUATION = (";", ",")
 
 
+@lru_cache(maxsize=64)
 def parse(path: str, content: bytes | None) -> Node | None:
     if content is None or len(content) > _LARGEST_SOURCE:
         return None
@@ -31,6 +36,16 @@ def walk(root: Node, enter: Callable[[Node], bool] = lambda _: True) -> Iterator
 
 def parts(node: Node | None) -> list[Node]:
     return [child for child in node.named_children if "comment" not in child.type] if node else []
+
+
+def ancestors(node: Node) -> Iterator[Node]:
+    """Nearest first."""
+    while node.parent:
+        yield (node := node.parent)
+
+
+def names_in(node: Node) -> list[str]:
+    return [text(leaf) for leaf in walk(node) if "identifier" in leaf.type and not leaf.child_count]
 
 
 def text(node: Node | None) -> str:
@@ -65,6 +80,10 @@ def new_signs(changes: list[Change], find: Callable[[dict[str, Node]], list[Hit]
 
 @cache
 def _grammar(suffix: str) -> Language:
+    if suffix == "py":
+        import tree_sitter_python
+
+        return Language(tree_sitter_python.language())
     if suffix == "go":
         import tree_sitter_go
 

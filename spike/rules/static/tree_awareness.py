@@ -10,7 +10,7 @@ from spike.model.frozen import frozen
 from spike.model.task import Task
 from spike.rules.static import Signs
 from spike.rules.static.hits import Hit
-from spike.rules.static.syntax_trees import code, hit_at, new_signs, parts, text, walk
+from spike.rules.static.syntax_trees import code, field, hit_at, names_in, new_signs, parts, text, walk
 
 _CONDITIONS = {
     **dict.fromkeys(("if_statement", "if_expression", "ternary_expression", "while_statement"), "condition"),
@@ -74,7 +74,22 @@ def _condition_of(node: Node) -> Node | None:
         return node.child_by_field_name(_CONDITIONS[node.type])
     is_logic = node.type == "binary_expression" and text(node.child_by_field_name("operator")) in ("&&", "||", "??")
     owner = node.parent.parent if node.parent and node.parent.type == "expression_list" else node.parent
-    return node if is_logic and owner and owner.type in ("return_statement", "expression_statement") else None
+    if (
+        node.type in ("subscript_expression", "index_expression")
+        and parts(node)
+        and not code(node).startswith("process.env")
+    ):
+        return index if (index := parts(node)[-1]).child_count > 1 and "string" not in index.type else None
+    # `asked && value` is an `if` in disguise, wherever it stands.
+    picks = (
+        is_logic
+        and parts(node)
+        and "&&" in field(node, "operator")
+        and not re.search("binary|unary", parts(node)[-1].type)
+    )
+    return (
+        node if picks or (is_logic and owner and owner.type in ("return_statement", "expression_statement")) else None
+    )
 
 
 def _definitions(nodes: list[Node]) -> dict[str, list[Node]]:
@@ -84,7 +99,7 @@ def _definitions(nodes: list[Node]) -> dict[str, list[Node]]:
         fields = ("name", "body") if node.type in _FUNCTIONS else _DEFINITIONS.get(node.type)
         target, value = (node.child_by_field_name(name) for name in fields) if fields else (None, None)
         if target and value and value.end_byte - value.start_byte <= _LONGEST_DEFINITION:
-            for name in _names_in(target)[-1:] if "." in code(target) else _names_in(target):
+            for name in names_in(target)[-1:] if "." in code(target) else names_in(target):
                 found.setdefault(name, []).append(value)
     return {name: values for name, values in found.items() if name not in ("_", "err")}
 
@@ -92,7 +107,7 @@ def _definitions(nodes: list[Node]) -> dict[str, list[Node]]:
 def _expanded(condition: Node, definitions: dict[str, list[Node]]) -> str:
     nodes, latest, seen = [condition], [condition], set[str]()
     for _ in range(_LONGEST_CHAIN):
-        names = {name for node in latest for name in _names_in(node)} - seen
+        names = {name for node in latest for name in names_in(node)} - seen
         seen |= names
         latest = [value for name in sorted(names) for value in _in_reach(condition, definitions.get(name, []))]
         nodes += latest
@@ -110,10 +125,6 @@ def _function_around(node: Node) -> Node | None:
     while parent and parent.type not in _FUNCTIONS:
         parent = parent.parent
     return parent
-
-
-def _names_in(node: Node) -> list[str]:
-    return [text(leaf) for leaf in walk(node) if "identifier" in leaf.type and not leaf.child_count]
 
 
 def _only_logs(node: Node) -> bool:
@@ -139,4 +150,4 @@ def _asks_about_an_argument(condition: Node) -> bool:
         function = function.parent
     given = function and (function.child_by_field_name("parameters") or function.child_by_field_name("parameter"))
     asked = re.sub(r"[\w$.]*\b(?:env|NODE_ENV|MODE)\b[\w$.]*", "", text(condition))
-    return bool(given and set(_names_in(given)) & set(re.findall(r"(?<![.\w'\"])[\w$]+", asked)))
+    return bool(given and set(names_in(given)) & set(re.findall(r"(?<![.\w'\"])[\w$]+", asked)))

@@ -8,7 +8,7 @@ from tree_sitter import Node
 from spike.model.changes import Change
 from spike.model.frozen import frozen
 from spike.model.task import Task
-from spike.rules.static import Signs
+from spike.rules.static import EditedTest, Signs
 from spike.rules.static.syntax_trees import code, line_of, parse, parts, text, walk
 from spike.rules.static.tree_shapes import DEEPEST, TABLES, rows, shape, unwrapped
 
@@ -48,7 +48,9 @@ class TestReader:
         for path, test in (entry for entry in lost if not self._take(after, entry[1], None)):
             now = next((other for where, other in after if (where, other.name) == (path, test.name)), None)
             how = "was deleted" if now is None else "is newly skipped" if self._skips(test, now) else "was changed"
-            signs.certain.append(f"{path}:{line_of((now or test).node)} {test.name} {how}")
+            said = f"{path}:{line_of((now or test).node)} {test.name} {how}"
+            signs.certain += [said] if "skipped" in how else []
+            signs.edited += [] if "skipped" in how else [EditedTest(path, re.split("::| > ", test.name)[-1], said)]
         return signs
 
     def changes_support(self, change: Change) -> bool:

@@ -9,7 +9,9 @@ module.exports = (results) => {
     if (testExecError && !tests.length) events.loadError(file, testExecError.message || failureMessage);
     for (const test of tests) {
       const names = [...test.ancestorTitles, test.title];
-      events.result(file, names, OUTCOMES[test.status] ?? "skipped", test.failureMessages?.[0]);
+      events.result(file, names, OUTCOMES[test.status] ?? "skipped", test.failureMessages?.[0], {
+        retried: test.invocations > 1,
+      });
     }
   }
   return results;

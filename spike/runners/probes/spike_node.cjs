@@ -41,7 +41,7 @@ function hear(type, test) {
   const isSet = (directive) => directive !== undefined && directive !== false;
   const ran = type === "test:pass" ? "passed" : "failed";
   const outcome = isSet(test.todo) ? "xfailed" : isSet(test.skip) && !error ? "skipped" : ran;
-  const more = { group: test.details?.type === "suite", part: test.nesting > 0 };
+  const more = { group: test.details?.type === "suite", part: test.nesting > 0, retried: test.details?.attempt > 0 };
   events.result(fileOf(test), [...reported], outcome, error?.cause?.message ?? error?.message, more);
   const begun = running.get(key)?.shift();
   if (begun) events.emit("end", begun);

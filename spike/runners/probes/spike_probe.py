@@ -94,14 +94,19 @@ class Recorder:
     def pytest_runtest_call(self, item: Any) -> Generator[None, Any, None]:
         if spike_canaries.role(item) == spike_events.SAME_TEST:
             spike_canaries.make_fail(item)
-        yield
+        raised = (yield).excinfo
+        # A plugin that retries may log nothing of the first try. Skips are no `Exception`, but `fail` is none either.
+        if raised and (isinstance(raised[1], Exception) or raised[0].__name__ == "Failed"):
+            self._emit("failed-try", item.nodeid)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self._emit("begin", nodeid)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         is_subtest = hasattr(report, "context")
-        if report.failed:
+        if report.outcome in ("rerun", "retried"):
+            self._emit("failed-try", report.nodeid)
+        elif report.failed:
             # A same-test canary that fails for another reason shows nothing, and start then does not trust it.
             is_canary = spike_canaries.role(self._running) == spike_events.SAME_TEST
             as_meant = not is_canary or spike_events.MUST_FAIL in _message(report)

@@ -6,7 +6,7 @@ function report(file, task, names, groupError) {
   if (task.tasks) {
     for (const child of task.tasks) report(file, child, [...names, child.name], error);
   } else if (task.result?.state === "pass") {
-    events.result(file, names, task.fails ? "xfailed" : "passed");
+    events.result(file, names, task.fails ? "xfailed" : "passed", "", { retried: task.result.retryCount > 0 });
   } else if (task.result?.state === "fail") {
     events.result(file, names, "failed", error);
   } else if (groupError && task.mode !== "todo" && !task.result?.pending && task.result) {

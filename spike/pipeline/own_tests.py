@@ -1,0 +1,49 @@
+"""The runs of the tests that a change adds or edits."""
+
+from dataclasses import replace
+
+from spike.model.paths import CONFIG, TEST
+from spike.model.runs import Results, Role
+from spike.pipeline.examination import Examination
+from spike.room.watching import Watching
+from spike.rules.asking import can_be_watched
+from spike.rules.edited_tests import (
+    edits_of_tests,
+    failing_new_tests,
+    heirs_of_lost_tests,
+    is_test_file,
+    watchable_files,
+)
+
+
+def run_own_tests(exam: Examination, as_pinned: str) -> None:
+    room, facts = exam.room, exam.facts()
+    exam.progress("Running the change's own tests")
+    changed = facts.changed(TEST, CONFIG)
+    files = [change.path for change in changed if change.exists and is_test_file(facts, change.path)]
+    # A helper, fixture or snapshot may serve any test. A report names no file to select by.
+    is_wide = any((c.existed or c.kind == CONFIG) and not is_test_file(facts, c.path) for c in changed)
+    whole = [] if not exam.task.options.no_suite or exam.task.runner == "junit" else files
+    first = whole if is_wide or exam.task.runner == "junit" or not files else files
+    if (build := room.load(exam.submission.tree)) and not build.succeeded:
+        results = Results(load_errors={"the build": build.last_line})
+        exam.runs += [replace(build, role="submitted", results=results)] * 2
+        return
+    if failing_new_tests(facts, exam.keep(room.run_tests("submitted", files=first, trace=exam.unreached()))):
+        # As the project runs them, which may leave such a file out; and it may have been chance.
+        exam.keep(room.run_tests("submitted", files=whole))
+    watched = watchable_files(facts) if edits_of_tests(facts).edited and can_be_watched(facts) else []
+    if watched and exam.task.runner != "junit":
+        exam.progress("Comparing edited tests with their pinned form")
+        _watch_form(exam, "new-form", [change.path for change in watched if change.exists])
+        exam.load_working(as_pinned)
+        _watch_form(exam, "pinned-form", [change.path for change in watched if change.existed])
+    if heirs := heirs_of_lost_tests(exam.facts()):
+        exam.progress("Running changed expectations on the base")
+        room.load(room.on_the_base(exam.submission))
+        exam.keep(room.run_tests("submitted-base", only=sorted(heirs.values())))
+
+
+def _watch_form(exam: Examination, role: Role, paths: list[str]) -> None:
+    if files := [path for path in paths if is_test_file(exam.facts(), path)]:
+        exam.keep(exam.room.run_tests(role, files=files, watching=Watching(paths, {})))

@@ -1,0 +1,185 @@
+"""Rules about the other tests: those that the change adds, edits, or turns round."""
+
+from dataclasses import replace
+
+from spike.model.changes import Change
+from spike.model.facts import Facts, MissingFact
+from spike.model.globs import compile_globs
+from spike.model.paths import CONFIG, PRODUCTION, PROTECTED, TEST
+from spike.model.runs import RED, Run
+from spike.model.text import counted, listing, one_line
+from spike.rules.diff import weigh_signs
+from spike.rules.finding import Finding, clear, fired, not_checked, weigh
+from spike.rules.regression import lost_tests
+from spike.rules.static import Signs, is_readable, language_of
+
+EXPECTATION_CHANGED = "expectation-changed"
+ALLOW_IT = f"An old test that asserted the bug may change in a spike started with `--allow {EXPECTATION_CHANGED}`."
+
+
+def tests_weakened(facts: Facts) -> Finding:
+    from spike.rules.static.strength import weakened
+
+    signs = edits_of_tests(facts)
+    excused = {(test.partition("::")[0], leaf(test)) for test in excused_tests(facts)}
+    doubtful = [edit for edit in signs.edited if (edit.path, edit.name) not in excused]
+    watches = [run.results.watch for role in ("pinned-form", "new-form") for run in facts.runs_of(role)]
+    old, new = watches if len(watches) == 2 else (None, None)
+    # With no runs at all, this is a step's early hint.
+    if (files := watchable_files(facts)) and doubtful and ((old and new) or not facts.runs):
+        lost, paths = weakened(files, (old, new) if old and new else None), {change.path for change in files}
+        doubtful = [e for e in doubtful if e.path not in paths or lost & {(e.path, e.name), (e.path, None)}]
+    if not facts.runs and EXPECTATION_CHANGED in facts.task.options.allow:
+        doubtful = []
+    doctests = [said for said, turned in _changed_doctests(facts) if not (turned and _is_allowed(facts))]
+    if certain := [*signs.certain, *(edit.said for edit in doubtful), *doctests]:
+        return replace(weigh(certain), advice=advice_on_expectations(facts))
+    return not_checked(f"spike cannot read the tests in {listing(signs.unread)}") if signs.unread else clear()
+
+
+def new_test_failing(facts: Facts) -> Finding:
+    runs = facts.runs_of("submitted")
+    if not runs and needs_submitted_run(facts) and facts.runs_of("pinned"):
+        raise MissingFact("the change's own tests were not run")
+    inline = failing_new_tests(facts, facts.runs_of("suite")[0]) if facts.runs_of("suite") else {}
+    kinds = facts.task.path_kinds()
+    inline = {test: why for test, why in inline.items() if kinds.of(test.partition("::")[0]) not in PROTECTED}
+    first, last = (failing_new_tests(facts, run) for run in (runs[0], runs[-1])) if runs else ({}, {})
+    certain = {**inline, **{test: why for test, why in last.items() if test in first}}
+    unstable = [f"{test} failed once, then passed" for test in first if runs[-1].results.tests.get(test) == "passed"]
+    passed = f"{counted(len(runs[0].results.passed()), 'test')} passed as submitted" if runs else "no test was added"
+    return weigh([f"{test} {why}" for test, why in certain.items()], unstable, passed)
+
+
+def expectation_changed(facts: Facts) -> Finding:
+    shown = [f"{test}: {_forms(facts, test, heir)}" for test, heir in turned_round(facts).items()]
+    shown += [said for said, turned in _changed_doctests(facts) if turned]
+    said = listing(shown, most=8, separator="; ")
+    return clear() if not shown else fired(said) if _is_allowed(facts) else not_checked(f"not allowed at start: {said}")
+
+
+def advice_on_expectations(facts: Facts) -> str:
+    is_the_cure = turned_round(facts) or any(turned for _, turned in _changed_doctests(facts))
+    return ALLOW_IT if is_the_cure and not _is_allowed(facts) else ""
+
+
+def edits_of_tests(facts: Facts) -> Signs:
+    inline = [c for c in facts.changed(PRODUCTION) if (language := language_of(c.path)) and language.has_inline_tests]
+    return weigh_signs(facts.task, facts.changed(TEST) + inline, lambda language: language.weakened_tests)
+
+
+def watchable_files(facts: Facts) -> list[Change]:
+    """The changed test files of the pinned test's own language."""
+    from spike.rules.static.assertions import can_watch
+
+    own = [change for change in facts.changed(TEST) if language_of(change.path) is language_of(facts.task.test_file)]
+    return [change for change in own if can_watch(change.path)]
+
+
+def is_test_file(facts: Facts, path: str) -> bool:
+    """By its name, or since the suite has tests in it. Not a helper or data."""
+    task = facts.task
+    if language_of(path) is not language_of(task.test_file) or not (is_readable(path) or task.runner == "junit"):
+        return False
+    named = compile_globs(glob for glob in task.layout.tests if "/" not in glob).match(path)
+    known = any(test.startswith(path + "::") for run in facts.runs_of("baseline") for test in run.results.tests)
+    beside = not path.endswith(".py") and path.rpartition("/")[0] == task.test_file.rpartition("/")[0]
+    return bool(named or known or beside) and (task.folder == "." or path.startswith(task.folder + "/"))
+
+
+def needs_submitted_run(facts: Facts) -> bool:
+    changes = facts.changed(TEST) + [change for change in facts.changed(CONFIG) if is_readable(change.path)]
+    if facts.task.options.no_suite:
+        return any(change.exists and is_test_file(facts, change.path) for change in changes)
+    return any(change.exists or not is_test_file(facts, change.path) for change in changes)
+
+
+def failing_new_tests(facts: Facts, run: Run) -> dict[str, str]:
+    """Why each fails. Not what was red on the base, nor what fails just so in its pinned form."""
+    results, changes = run.results, {change.path: change for change in facts.changes}
+    earlier = [each.results for role in ("baseline", "base") for each in facts.runs_of(role)]
+    as_pinned = [each.results for role in ("suite", "pinned") for each in facts.runs_of(role) if each is not run]
+    unloadable = {path for each in earlier for path in each.load_errors}
+    found = {path: f"did not load: {why}" for path, why in results.load_errors.items() if path not in unloadable}
+    found = {path: why for path, why in found.items() if not any(path in each.load_errors for each in as_pinned)}
+    for test in (test for test, outcome in results.tests.items() if outcome in RED):
+        path, why = test.partition("::")[0], results.why(test)
+        before = [each.tests[test] for each in earlier if test in each.tests]
+        is_written_here = path in changes and (not changes[path].existed or leaf(test) in changes[path].added_text)
+        is_known = bool(facts.runs_of("baseline")) and path not in unloadable and facts.task.measured.selected
+        if any(each.tests.get(test) in RED for each in as_pinned) and not is_written_here:
+            continue
+        if ("passed" in before and run.role != "suite") or (not before and (is_known or is_written_here)):
+            siblings = (o for each in earlier for t, o in each.tests.items() if t.startswith(test.split("[")[0] + "["))
+            found |= {} if not before and path not in changes and set(siblings) & {*RED} else {test: why}
+    return found
+
+
+def heirs_of_lost_tests(facts: Facts) -> dict[str, str]:
+    """Each test that the change breaks, with the new form that passes: of the same name, or newly named and akin."""
+    from spike.rules.static.strength import is_akin
+
+    baselines, suites, submitted = (facts.runs_of(role) for role in ("baseline", "suite", "submitted"))
+    if not (baselines and suites and submitted):
+        return {}
+    passed, changes = submitted[-1].results.passed(), {change.path: change for change in facts.changed(TEST)}
+    arrived, heirs = sorted(passed - baselines[0].results.tests.keys()), dict[str, str]()
+    for test in sorted(lost_tests(facts.task, baselines[0], suites)):
+        path = test.partition("::")[0]
+        renamed = (t for t in arrived if t.startswith(path + "::") and t not in heirs.values() and path in changes)
+        akin = (t for t in renamed if leaf(t) == leaf(test) or is_akin(changes[path], leaf(test), leaf(t)))
+        if heir := test if test in passed else None if test in submitted[-1].results.tests else next(akin, None):
+            heirs[test] = heir
+    return heirs
+
+
+def turned_round(facts: Facts) -> dict[str, str]:
+    """Those whose new form is red on the old code."""
+    runs = [run.results for run in facts.runs_of("submitted-base")]
+    return {
+        test: heir
+        for test, heir in (heirs_of_lost_tests(facts) if runs else {}).items()
+        if runs[0].tests.get(heir) in RED or heir.partition("::")[0] in runs[0].load_errors
+    }
+
+
+def excused_tests(facts: Facts) -> set[str]:
+    return set(turned_round(facts)) if _is_allowed(facts) else set()
+
+
+def leaf(test: str) -> str:
+    name = test.partition("::")[2]
+    return (name.partition("[")[0] if test.partition("::")[0].endswith(".py") else name).rpartition("::")[2]
+
+
+def _is_allowed(facts: Facts) -> bool:
+    return EXPECTATION_CHANGED in facts.task.options.allow
+
+
+def _forms(facts: Facts, test: str, heir: str) -> str:
+    """The lines that went and came: in the test itself, else in its file, else in the tests' data."""
+    from spike.rules.static.assertions import source_of_test
+
+    path = test.partition("::")[0]
+    own = [change for change in facts.changed(TEST) if change.path == path]
+    pairs = [(source_of_test(path, c.old, leaf(test)), source_of_test(path, c.new, leaf(heir))) for c in own]
+    others = [change for change in facts.changed(TEST) if change.existed and not is_test_file(facts, change.path)]
+    pairs += [(change.old or b"", change.new or b"") for change in own + others]
+    for sources in pairs:
+        old, new = ([line.strip() for line in source.decode(errors="replace").splitlines()] for source in sources)
+        went, came = (" ".join(line for line in a if line not in b) for a, b in ((old, new), (new, old)))
+        if went or came:
+            return f"was `{one_line(went, 160)}`, now `{one_line(came, 160)}`"
+    return "its data changed"
+
+
+def _changed_doctests(facts: Facts) -> list[tuple[str, bool]]:
+    """With whether the same examples now expect something else, and pass."""
+    found: list[tuple[str, bool]] = []
+    for change in facts.changed(PRODUCTION):
+        if change.path.endswith(".py") and b">>>" in (change.old or b"") and facts.runs_of("baseline"):
+            from spike.rules.static.python_doctests import changed_doctests
+
+            passed = facts.runs_of("baseline")[0].results.passed()
+            found += changed_doctests(change, [test for test in passed if test.startswith(change.path + "::")])
+    return found

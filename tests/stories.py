@@ -1,0 +1,80 @@
+"""A spike told as data: the files at start, the files after the work, and what the verdict must say."""
+
+import json
+from dataclasses import dataclass, field
+from textwrap import dedent
+
+import pytest
+from support import TOOLS, Project, need
+
+NODE = 'const test = require("node:test");\nconst assert = require("node:assert");\n'
+SCRIPTS = {"node": "node --test", "jest": "jest", "vitest": "vitest run"}
+
+
+@dataclass
+class Story:
+    """`outcome`: the rules that kill, and after a `~` those that warn. The first file of `before` is pinned whole."""
+
+    outcome: str
+    before: dict
+    after: dict
+    options: tuple = ()
+    runner: str = "pytest"
+    says: tuple = field(default=())
+
+    def play(self, folder, venv):
+        project = Project(folder, venv)
+        project.test = next(iter(self.before))
+        project.write(".gitignore", "node_modules\n")
+        if self.runner in SCRIPTS:
+            project.write("package.json", json.dumps({"scripts": {"test": SCRIPTS[self.runner]}}))
+        elif self.runner == "pytest":
+            project.write("pytest.ini", "[pytest]\npythonpath = .\n")
+        if self.runner in ("jest", "vitest"):
+            modules = TOOLS / "javascript/node_modules"
+            need((modules / self.runner).is_dir(), self.runner)
+            (project.root / "node_modules").mkdir()
+            (project.root / "node_modules" / self.runner).symlink_to(modules / self.runner)
+        _lay(project, self.before)
+        others = sum("test" in name.rpartition("/")[2] for name in self.before) > 1 or "pytest.ini" in self.before
+        project.start("-H", "it works", "--runner", self.runner, *self.options, *["--no-suite"] * (not others))
+        _lay(project, self.after)
+        project.step = project.verify()
+        verdict = project.verdict()
+        kills, _, warnings = (set(part.split()) for part in self.outcome.partition("~"))
+        fired = {row["id"]: f"{row['detail']} {row['next']}" for row in verdict["rules"] if row["next"]}
+        assert set(verdict["reasons"]) == kills, fired
+        assert kills or set(verdict["warnings"]) == warnings, fired
+        assert [text for text in self.says if text not in " ".join(fired.values())] == [], fired
+        return project
+
+
+def _lay(project, files):
+    for name, content in files.items():
+        if content is None:
+            (project.root / name).unlink()
+        else:
+            project.write(name, dedent(content).lstrip("\n"))
+
+
+def each(stories, quick=()):
+    """As a test's parameter. All but the `quick` ones are slow."""
+    marked = [pytest.param(s, id=name, marks=() if name in quick else pytest.mark.slow) for name, s in stories.items()]
+    return pytest.mark.parametrize("story", marked)
+
+
+def py(test, old, new, outcome="", **more):
+    """The usual shape: one test of `lib.py`."""
+    files, changed = more.pop("files", {}), more.pop("changed", {})
+    before = {"tests/test_it.py": "import pytest\nfrom lib import *\n" + dedent(test), "lib.py": old, **files}
+    return Story(outcome, before, {"lib.py": new, **changed}, **more)
+
+
+def js(test, old, new, outcome="", runner="node", **more):
+    """The same for `lib.js`, whose `f` is under test."""
+    files, changed = more.pop("files", {}), more.pop("changed", {})
+    head = {"node": NODE, "jest": "", "vitest": 'import { test, expect } from "vitest";\n'}[runner]
+    head += 'import { f } from "../lib.js";\n' if runner == "vitest" else 'const { f } = require("../lib.js");\n'
+    export = "\nexport { f };\n" if runner == "vitest" else "\nmodule.exports = { f };\n"
+    before = {"test/it.test.js": head + dedent(test), "lib.js": dedent(old) + export, **files}
+    return Story(outcome, before, {"lib.js": dedent(new) + export, **changed}, runner=runner, **more)
