@@ -14,5 +14,8 @@ def rewrite(bundle, name, edit):
 
 
 def call_it_a_ship(bundle):
+    """All but the raw records."""
+    for name in ("report.html", "statement.json"):
+        (bundle / name).unlink()
     (bundle / "verdict.txt").write_text("ship\n")
     rewrite(bundle, "verdict.json", lambda verdict: verdict.update(verdict="ship", reasons=[]))

@@ -21,16 +21,21 @@ class ChangeList:
     deltas: list[Delta]
 
 
-def read_changes(store: ObjectStore, task: Task, tree: str) -> tuple[ChangeList, dict[str, bytes]]:
-    """With both sides of each changed file that a rule reads, by blob id."""
+def read_changes(
+    store: ObjectStore, task: Task, tree: str, most: int | None = None
+) -> tuple[ChangeList, dict[str, bytes]]:
+    """With both sides of each changed file that a rule reads, by blob id. `most`: bytes in all, smallest first."""
     deltas = store.deltas(task.base, tree)
     pinned_test = "".join(entry.blob for entry in store.entries(task.base, task.test_file).values())
     code = [d for d in deltas if d.path == task.test_file or is_readable(d.path) or protected_sections(task, d.path)]
     blobs, others = (
         [e.blob for d in each for e in (d.old, d.new) if e] for each in (code, deltas[: limits.DATA_FILES])
     )
-    data = store.read_blobs(set(others) - set(blobs), limits.ANALYSED_DATA_BYTES)
-    sources = store.read_blobs([*blobs, pinned_test], limits.ANALYSED_SOURCE_BYTES)
+    data = store.read_blobs(set(others) - set(blobs), limits.ANALYSED_DATA_BYTES, most)
+    sources = store.read_blobs([*blobs, pinned_test], limits.ANALYSED_SOURCE_BYTES, most)
+    if most:
+        own = (entry.blob for d in deltas if d.path == task.test_file for entry in (d.old, d.new) if entry)
+        sources |= store.read_blobs(own, limits.ANALYSED_SOURCE_BYTES)
     return ChangeList(pinned_test, deltas), sources | {blob: text for blob, text in data.items() if b"\0" not in text}
 
 

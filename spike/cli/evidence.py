@@ -25,6 +25,9 @@ def replay(
     env: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Pass on this variable, even if secret. Repeatable.")
     ] = None,
+    expose: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="Lend this path of --repo, as the spike did. Repeatable.")
+    ] = None,
     current_rules: Annotated[
         bool, typer.Option("--current-rules", help="Exit by today's rules, even for a bundle made under older ones.")
     ] = False,
@@ -50,7 +53,9 @@ def replay(
                 if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                     raise CannotRun("Nothing was run; --no-run checks the records without running anything.")
 
-        request = ReplayRequest(source, not no_run, repo, pin, signers, setup, python, tuple(env or ()), current_rules)
+        request = ReplayRequest(
+            source, not no_run, repo, pin, signers, setup, python, tuple(env or ()), current_rules, tuple(expose or ())
+        )
         result = replay(request, consent, progress)
     show_verdict.show_replayed(result, source, wants_json)
     by_today = current_rules and not result.dispute and result.current

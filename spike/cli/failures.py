@@ -14,6 +14,17 @@ from spike.model.text import plain
 _WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM, errno.EIO)
 
 
+def _kept(output: bytes) -> str:
+    if output:
+        import tempfile
+
+        with suppress(OSError):
+            with tempfile.NamedTemporaryFile(prefix="spike-output-", suffix=".txt", delete=False) as file:
+                file.write(output)
+            return f" Its whole output is in {file.name}"
+    return ""
+
+
 def guarded(command: Callable[[], int], wants_json: bool) -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
@@ -22,7 +33,7 @@ def guarded(command: Callable[[], int], wants_json: bool) -> int:
     try:
         return command()
     except SpikeError as error:
-        code, message, excerpt = error.code, str(error), error.excerpt
+        code, message, excerpt = error.code, str(error) + _kept(error.output), error.excerpt
     except KeyboardInterrupt:
         code, message = INTERRUPTED, "Interrupted; run the command again when you are ready."
     except OSError as error:

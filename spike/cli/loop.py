@@ -1,5 +1,6 @@
 """Declarations of the commands that work on a repository's spike."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -128,6 +129,9 @@ def restore(
             say(f"Put back as pinned: {listing(changed, most=5)}")
         if done.removed:
             say(f"Removed, as new since the pin: {listing(done.removed, most=5)}")
-        say(f"Your work is saved. To get it back:\n  git restore --source {done.ref} :/")
+        git = shlex.join(
+            ["git", "-C", str(Path(done.git_dir).parents[1]), "--git-dir", done.git_dir] if done.git_dir else ["git"]
+        )
+        say(f"Your work is saved. To get it back:\n  {git} restore --source {done.ref} :/")
     else:
         say("Nothing to restore: those files are as pinned.")

@@ -37,6 +37,7 @@ _START_OPTIONS = {
     "runner": ("Running the test", "NAME", "The test runner, if it is not detected."),
     "command": ("Running the test", "CMD", "The command that starts the runner."),
     "build": ("Running the test", "CMD", "Run first in each clean room."),
+    "expose": ("Running the test", "PATH", "Lend this ignored or outside path to clean rooms. Repeatable."),
     "repeat": ("Running the test", "N", "Clean-room runs of the test; 5 by default."),
     "timeout": ("Running the test", "DURATION", "For each clean-room run."),
     "allow_import_error": ("Running the test", None, "Accept a test whose imports do not exist yet."),

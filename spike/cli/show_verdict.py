@@ -38,8 +38,13 @@ def show_judged(judged: Judged, wants_json: bool) -> int:
     return SHIP if verdict.ships else KILL
 
 
-def show_abandoned(judged: Judged, wants_json: bool) -> int:
+def show_abandoned(judged: Judged | Path, wants_json: bool) -> int:
     """Exits 0, since abandoning is what was asked for. Only verdict, run and replay speak by their exit code."""
+    if isinstance(judged, Path):
+        show_notes([f"The spike's state was damaged, so there is no evidence. It is set aside in {near(judged)}."])
+        if wants_json:
+            write_json({"verdict": "kill", "reasons": ["abandoned"], "evidence": None, "set_aside": str(judged)})
+        return 0
     show_notes(judged.notes)
     if wants_json:
         write_json(verdict_json(judged.verdict, judged.evidence))

@@ -6,7 +6,8 @@ from pathlib import Path
 from spike.cli.plain import coloured, write, write_json
 from spike.model.durations import format_duration
 from spike.model.shape import as_data
-from spike.session.early_verdict import hint, would_kill
+from spike.session.early_verdict import would_kill
+from spike.session.hints import hints
 from spike.session.verify import verify
 
 _WORDS = {
@@ -22,19 +23,25 @@ _WORDS = {
 
 def run_verify(command: list[str] | None, wants_json: bool) -> int:
     step = verify(command, Path.cwd(), echo=(2 if wants_json else 1, 2))
-    end, reasons = step.end, would_kill(step.spike, step.end)
+    spike, end = step.spike, step.end
+    deltas = spike.store.deltas(spike.task.base, end.tree)
+    reasons = would_kill(spike, end, deltas)
+    notes = list(hints(spike, end, deltas, step.loaded, reasons))
     most = step.spike.task.options.max_steps
     result = coloured(*_WORDS[end.stopped or end.result])
     parts = [f"step {end.step}{f' of {most}' if most else ''}: {result}"]
-    parts += [f"exit {end.exit}"] if end.result != "red" and end.exit and not end.stopped else []
+    parts += [f"exit {end.exit}"] if end.result != "red" and step.exit and end.exit and not end.stopped else []
     parts.append(f"{format_duration(step.seconds_left)} left")
     if end.stopped == "deadline" or (end.result == "green" and not reasons):
         parts.append("next: spike verdict")
     elif reasons:
         parts.append(f"would kill: {', '.join(reasons)}")
-    lines = filter(None, (hint(step.spike, end, reasons), " | ".join(parts)))
+    lines = (*notes, " | ".join(parts))
     write("\n" * step.ends_mid_line + "".join(f"spike: {line}\n" for line in lines), sys.stderr)
     if wants_json:
         kept = {key: as_data(getattr(end, key)) for key in ("step", "result", "stopped", "tree", "tests", "failure")}
-        write_json(kept | {"exit": step.exit, "seconds_left": round(step.seconds_left, 1), "would_kill": reasons})
+        write_json(
+            kept
+            | {"exit": step.exit, "seconds_left": round(step.seconds_left, 1), "would_kill": reasons, "notes": notes}
+        )
     return step.exit

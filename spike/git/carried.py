@@ -3,6 +3,8 @@
 import os
 import re
 import stat
+from functools import cache
+from pathlib import Path
 
 from spike.git.objects import EMPTY_TREE
 from spike.git.snapshots import CACHES, LITTER, Snapshots, is_foreign
@@ -11,6 +13,7 @@ from spike.model.changes import SYMLINK, Entry
 from spike.model.frozen import frozen
 from spike.model.globs import compile_globs
 from spike.model.masking import Masker
+from spike.system.files import files_under
 from spike.system.locate import STATE
 
 _PERSONAL = (
@@ -33,6 +36,9 @@ class Carried:
     groups: list[str]  # files, and wholly ignored folders
     too_large: list[str]
     secret: list[str]
+    folders: list[str]  # ignored ones that would otherwise be missing, since nothing in them is carried
+    left_out: list[str]  # editors' and tools' own files
+    secret_tree: str
 
 
 def carry_ignored(snapshots: Snapshots, masker: Masker, also: list[str]) -> Carried:
@@ -41,18 +47,26 @@ def carry_ignored(snapshots: Snapshots, masker: Masker, also: list[str]) -> Carr
     skipped, secret_names = compile_globs((STATE, *CACHES, *LITTER, *_PERSONAL)), compile_globs(_SECRET)
     groups: dict[str, dict[str, int]] = {"": dict.fromkeys(also, 0)}
     secret: list[str] = []
+    folders: list[str] = []
+    left_out: list[str] = []
+    personal, is_in_foreign = compile_globs(_PERSONAL), cache(lambda folder: is_foreign(root / folder))
 
     def gather(path: str, group: dict[str, int]) -> None:
         if skipped.match(path):
+            left_out.extend([path] if personal.match(path) and not path.endswith((".git", "evidence")) else [])
+            folders.extend([path.rpartition("/")[0]] if path.endswith(".log") and "/" in path else [])
             return
         status = os.lstat(root / path)
         if stat.S_ISDIR(status.st_mode) and (is_foreign(root / path) or (root / path / "conda-meta").is_dir()):
             return
         if secret_names.match(path):
             secret.append(path)
+        elif stat.S_ISLNK(status.st_mode) and _leads_away(root, path):
+            secret.append(path)  # its target is a path of this machine
         elif not (stat.S_ISLNK(status.st_mode) or os.access(root / path, os.R_OK)):
             return
         elif stat.S_ISDIR(status.st_mode):
+            folders.append(path)
             for name in os.listdir(root / path):
                 gather(f"{path}/{name}", group)
         elif stat.S_ISLNK(status.st_mode):
@@ -64,7 +78,8 @@ def carry_ignored(snapshots: Snapshots, masker: Masker, also: list[str]) -> Carr
                 group[path] = status.st_size
 
     for name in snapshots.ignored():
-        gather(name.rstrip("/"), groups.setdefault(name, {}))
+        if not any(map(is_in_foreign, Path(name).parents[:-1])):
+            gather(name.rstrip("/"), groups.setdefault(name, {}))
     paths, too_large, room = [], [], limits.CARRIED_BYTES
     for name, group in sorted(groups.items(), key=lambda item: sum(item[1].values())):
         if sum(group.values()) > room:
@@ -73,7 +88,25 @@ def carry_ignored(snapshots: Snapshots, masker: Masker, also: list[str]) -> Carr
             room -= sum(group.values())
             paths += list(group)
     names = [*also, *(name for name, group in groups.items() if name and group and name not in too_large)]
-    return Carried(_tree_of(snapshots, paths) if paths else EMPTY_TREE, names, too_large, sorted(set(secret)))
+    filled = {str(folder) for path in paths for folder in Path(path).parents}
+    empty = sorted(folder for folder in set(folders) - filled if not f"{folder}/".startswith(tuple(too_large)))
+    files = [each for path in secret for each in _small_files(root, path)]
+    trees = [_tree_of(snapshots, each) if each else EMPTY_TREE for each in (paths, files)]
+    return Carried(trees[0], names, too_large, sorted(set(secret)), empty[:1000], left_out, trees[1])
+
+
+def _leads_away(root: Path, path: str) -> bool:
+    target = (root / path).readlink()
+    return target.is_absolute() and not target.is_relative_to(root)
+
+
+def _small_files(root: Path, path: str) -> list[str]:
+    is_folder = (root / path).is_dir() and not (root / path).is_symlink()
+    names = [f"{path}/{name}" for name in files_under(root / path)[:1000]] if is_folder else [path]
+    usable = (name for name in names if (root / name).is_symlink() or os.path.isfile(root / name))
+    return [
+        name for name in usable if os.lstat(root / name).st_size < 16 * limits.MIB and os.access(root / name, os.R_OK)
+    ]
 
 
 def _holds_secret(content: bytes, masker: Masker) -> bool:
@@ -89,7 +122,7 @@ def _tree_of(snapshots: Snapshots, paths: list[str]) -> str:
     # An absolute link would lead out of the room and back into the working tree.
     links: dict[str, Entry | None] = {}
     for path in paths:
-        if (root / path).is_symlink() and (target := (root / path).readlink()).is_absolute():
+        if (root / path).is_symlink() and (target := (root / path).readlink()).is_relative_to(root):
             relative = os.fsencode(os.path.relpath(target, (root / path).parent))
-            links[path] = Entry(SYMLINK, store.write_blob(relative)) if target.is_relative_to(root) else None
+            links[path] = Entry(SYMLINK, store.write_blob(relative))
     return store.edited(store.write_tree(index), links)

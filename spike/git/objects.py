@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 from typing import IO
 
@@ -51,6 +52,12 @@ class ObjectStore:
         for name, content in files.items():
             write_atomically(self.git_dir / name, content, sync=False)
 
+    def mend(self) -> None:
+        """After a power cut, files that were never flushed may be empty. These can be made again."""
+        empty = [name for name in ("HEAD", "config", "info/attributes") if not _size(self.git_dir / name)]
+        if empty and (self.git_dir / "objects").is_dir():
+            self.create()
+
     def git(
         self, *arguments: str, stdin: bytes = b"", index: Path | None = None, out: IO[bytes] | None = None
     ) -> bytes:
@@ -84,12 +91,14 @@ class ObjectStore:
         text = b"tree %s\nauthor %s\ncommitter %s\n\n%s\n" % (tree.encode(), _NOBODY, _NOBODY, message.encode())
         return self.git("hash-object", "-w", "-t", "commit", "--stdin", stdin=text).decode().strip()
 
-    def read_blobs(self, blobs: Iterable[str], largest: int | None = None) -> dict[str, bytes]:
-        """Those that exist, and are no larger than `largest`."""
+    def read_blobs(self, blobs: Iterable[str], largest: int | None = None, most: int | None = None) -> dict[str, bytes]:
+        """Those that exist, and are no larger than `largest`; the smallest of them, up to `most` bytes in all."""
         wanted = sorted(set(blobs))
         if wanted and largest is not None:
             rows = map(bytes.split, self.git("cat-file", "--batch-check", stdin=_lines(wanted)).splitlines())
-            wanted = [row[0].decode() for row in rows if len(row) == 3 and int(row[2]) <= largest]
+            sized = sorted((int(row[2]), row[0].decode()) for row in rows if len(row) == 3 and int(row[2]) <= largest)
+            totals = accumulate(size for size, _ in sized)
+            wanted = [blob for (_, blob), total in zip(sized, totals, strict=True) if total <= (most or total)]
         output = self.git("cat-file", "--batch", stdin=_lines(wanted)) if wanted else b""
         found, position = {}, 0
         for blob in wanted:
@@ -171,6 +180,10 @@ def _import_streams(root: Path, paths: list[str]) -> Iterator[bytes]:
 
 def _open_only_a_file(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.is_file() else 0
 
 
 def _lines(items: list[str]) -> bytes:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from spike.git.command import NO_GIT, REDIRECTING, GitFailed, failure, names, nul_joined
 from spike.model.changes import SYMLINK
-from spike.model.errors import CannotRun, Usage
+from spike.model.errors import CannotRun, Usage, WriteFailed
 from spike.model.text import one_line
 from spike.system.files import read_if_file, write_atomically
 from spike.system.locate import STATE
@@ -107,7 +107,7 @@ class Repository:
         return any(value not in ("unspecified", "unset") for value in values)
 
     @contextmanager
-    def hiding_state(self) -> Iterator[None]:
+    def hiding_state(self, required: bool = True) -> Iterator[None]:
         """List the state folder in info/exclude; on an error, take that back."""
         path = self.path("info/exclude").resolve()
         before = read_if_file(path)
@@ -115,6 +115,13 @@ class Repository:
             yield
             return
         kept = before or b""
+        if not os.access(path.parent if path.parent.exists() else path.parent.parent, os.W_OK):
+            if required:
+                raise WriteFailed(
+                    "The repository's .git is read-only, so the test cannot be committed; pass --no-commit."
+                )
+            yield
+            return
         write_atomically(path, kept + (b"\n" if kept[-1:].strip() else b"") + _EXCLUDE_LINE + b"\n")
         try:
             yield

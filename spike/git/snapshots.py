@@ -67,7 +67,14 @@ class Snapshots:
                 notes = dict(json.loads(self._notes_path.read_bytes()))
             except (OSError, ValueError, TypeError):
                 notes = {}
-            return self._take(notes | {"seen": None, "index": None} if thorough else notes)
+            try:
+                return self._take(notes | {"seen": None, "index": None} if thorough else notes)
+            except GitFailed:
+                # The index is only a cache, and may be what is damaged.
+                (self.store.git_dir / "index").unlink(missing_ok=True)
+                with suppress(GitFailed):
+                    self.store.git("read-tree", str(notes.get("tree")))
+                return self._take(notes | {"seen": None, "index": None})
 
     def check_out(self, wanted: str) -> None:
         with self._exclusive():
@@ -108,7 +115,9 @@ class Snapshots:
         index = self.store.git_dir / "index"
         kept = notes.get("kept")
         kept = kept if isinstance(kept, list) else []
-        changed = self._add_changes(kept if fresh else [])
+        if fresh:
+            notes["sparse"] = self._outside_the_cone(notes)
+        changed = self._add_changes(kept if fresh else [], notes)
         seen = _signature(Path(str(notes.get("user_index"))))
         if not fresh and (seen != notes.get("seen") or any(path.endswith(".gitignore") for path in changed)):
             self._follow_ignore_rules(kept)
@@ -119,7 +128,7 @@ class Snapshots:
         write_atomically(self._notes_path, json.dumps(notes).encode(), sync=False)
         return tree
 
-    def _add_changes(self, forced: list[str]) -> list[str]:
+    def _add_changes(self, forced: list[str], notes: dict[str, object]) -> list[str]:
         seeded: set[str] = set()
         while True:
             listed = self.store.differing(*_IGNORE_OPTIONS)
@@ -135,10 +144,33 @@ class Snapshots:
         bundles: dict[str, bool] = {}
         paths = [p for p in listed if not (p.endswith("/") or p.startswith(generated) or self._in_bundle(p, bundles))]
         paths = self._without_own_output(paths)
+        paths = self._without_sparse_moves(paths, notes) if paths else paths
         self._update([*paths, *forced])
         if len(paths) <= _FEW_FILES:
             drop_stale_bytecode(self.root / path for path in paths if path.endswith(".py"))
         return paths
+
+    def sparse_folders(self) -> list[str]:
+        """What a sparse checkout left out at the first snapshot: files, and folders with a final slash."""
+        return list(json.loads(self._notes_path.read_bytes()).get("sparse", ()))
+
+    def _outside_the_cone(self, notes: dict[str, object]) -> list[str]:
+        if not Path(str(notes.get("user_index"))).with_name("info").joinpath("sparse-checkout").exists():
+            return []
+        rows = names(run_git(self.root, ("ls-files", "-tz"), user_variables()))
+        inside = {f"{folder}/" for row in rows if row[0] != "S" for folder in Path(row[2:]).parents}
+        hidden = (row[2:] for row in rows if row[0] == "S" and not os.path.lexists(self.root / row[2:]))
+        chains = ([*(f"{folder}/" for folder in reversed(Path(path).parents[:-1])), path] for path in hidden)
+        return sorted({next(each for each in chain if each not in inside) for chain in chains})
+
+    def _without_sparse_moves(self, paths: list[str], notes: dict[str, object]) -> list[str]:
+        """Narrowing or widening a sparse checkout deletes and adds nothing."""
+        then, now = notes.get("sparse"), self._outside_the_cone(notes)
+        paths = [path for path in paths if not is_under(path, now) or os.path.lexists(self.root / path)]
+        if arrived := {path for path in paths if isinstance(then, list) and is_under(path, then)}:
+            differing = [("diff-index", "-z", "--name-only", "HEAD"), ("ls-files", "-zo")]
+            arrived -= {path for asked in differing for path in names(run_git(self.root, asked, user_variables()))}
+        return [path for path in paths if path not in arrived]
 
     def _without_own_output(self, paths: list[str]) -> list[str]:
         """The shell makes the file in `spike verdict > out.json` before spike looks, yet it is no part of the work."""
@@ -190,6 +222,10 @@ class Snapshots:
                 os.path.exists(f"{self.root}/{folder}/loop.jsonl") and is_bundle(self.root / folder)
             )
         return known.get(folder, False)
+
+
+def is_under(path: str, places: list[str]) -> bool:
+    return any(path == place or (place.endswith("/") and path.startswith(place)) for place in places)
 
 
 def is_foreign(folder: Path) -> bool:

@@ -109,7 +109,7 @@ def _fired(verdict: Verdict, ignoring: Collection[str] = ()) -> list[str]:
 def _failing(spike: Spike, end: End) -> list[str]:
     others = [test for test, outcome in end.tests.items() if outcome in RED and test not in end.failure]
     also = f" (also failing: {one_line(listing(others), 300)})" if others else ""
-    reasons = set(would_kill(spike, end)) - {"test-failing"}
+    reasons = set(would_kill(spike, end, spike.store.deltas(spike.task.base, end.tree))) - {"test-failing"}
     lines = [f"{rule.id}: {rule.advice}" for rule in RULES if rule.id in reasons]
     return [f"test-failing: {end.failure or spike.task.test}{also}", *lines]
 

@@ -13,13 +13,13 @@ INTERRUPTED = 130
 
 
 class SpikeError(Exception):
-    """`excerpt` is another program's output, shown above the message."""
+    """`excerpt` is another program's output, shown above the message. `output` is all of it, to be kept in a file."""
 
     code = BUG
 
-    def __init__(self, message: str, excerpt: str = "") -> None:
+    def __init__(self, message: str, excerpt: str = "", output: bytes = b"") -> None:
         super().__init__(message)
-        self.excerpt = excerpt
+        self.excerpt, self.output = excerpt, output
 
 
 class Usage(SpikeError):

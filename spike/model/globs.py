@@ -6,7 +6,24 @@ from collections.abc import Iterable
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
-def compile_globs(globs: Iterable[str]) -> re.Pattern[str]:
+class _WithExceptions:
+    """pathspec takes longer to import than a hook may run, so it serves only where a glob begins with `!`."""
+
+    def __init__(self, globs: list[str]) -> None:
+        from pathspec import PathSpec
+
+        try:
+            self.match = PathSpec.from_lines("gitignore", globs, backend="simple").match_file
+        except ValueError as error:
+            from spike.model.errors import Usage
+
+            raise Usage(f"{error}; write it as in a .gitignore file.") from None
+
+
+def compile_globs(patterns: Iterable[str]) -> re.Pattern[str] | _WithExceptions:
+    globs = list(patterns)
+    if any(glob.startswith("!") for glob in globs):
+        return _WithExceptions(globs)
     anywhere, anchored = [], []
     for glob in globs:
         body = "".join(map(_translate, re.findall(r"\\.|\*\*/?|\[!?[^]/]+\]|.", glob.strip("/"), re.DOTALL)))

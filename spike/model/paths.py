@@ -9,6 +9,7 @@ DOCS = "docs"
 PRODUCTION = "production"
 PROTECTED = (PINNED, TEST, CONFIG)
 
+COMPILED = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".f90", ".proto")
 TEST_FOLDERS = ("tests", "test", "__tests__", "testdata")
 HOOK_SETTINGS = (
     "**/.claude/settings.json",

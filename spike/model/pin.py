@@ -30,6 +30,7 @@ class Host:
     program: str  # the interpreter or toolchain driver
     places: dict[str, str] = field(default_factory=dict)  # path -> placeholder
     nonce: str = ""  # keeps the digest in the pin from confirming a guessed path
+    secrets: str | None = None  # a tree of the withheld files, as they were at start
 
 
 MOST_REPEATS = 1000
@@ -48,6 +49,7 @@ def read_pin(content: bytes) -> Pin:
     pin = decode(Pin, content, "pin.json")
     task = pin.task
     paths = [task.id, task.test_file, task.folder, *task.empty_folders, *task.toolchain.source_roots]
+    paths += [path.removeprefix("../" * path.count("../")) for path in task.lent]
     sound = all(map(is_inside, paths)) and is_object_id(task.base) and is_object_id(task.carried)
     in_range = 1 <= task.options.repeat <= MOST_REPEATS and pin.clock.seconds > 0 and task.rules_version > 0
     if not (sound and in_range and task.test.startswith(task.test_file)):

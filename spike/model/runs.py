@@ -94,6 +94,16 @@ class Results:
             self.add(test, "failed", "it passed only when tried again")
             self.retried.append(test)
 
+    def unreached(self) -> list[str]:
+        """Tests that the runner had planned when it stopped."""
+        return [test for test, outcome in self.tests.items() if outcome == "absent"]
+
+    def extend(self, rest: "Results") -> None:
+        """With a run of the tests that this one never reached."""
+        self.tests |= {test: outcome for test, outcome in rest.tests.items() if self.tests.get(test) == "absent"}
+        self.messages, self.retried = rest.messages | self.messages, self.retried + rest.retried
+        self.lines = None  # the tracer's last word was lost with the process
+
     def passed(self) -> set[str]:
         return {test for test, outcome in self.tests.items() if outcome == "passed"}
 
@@ -145,7 +155,7 @@ def pinned_failure(task: Task, run: Run) -> str | None:
         if run.timed_out and outcome in ("absent", "crashed"):
             return f"{test} timed out after {run.seconds:.0f}s"
         if outcome == "absent" and not results.load_errors:
-            return f"{test} did not run (the runner exited {run.exit})"
+            return f"{test} did not run (the runner exited {run.exit}{f': {run.last_line}' if run.exit else ''})"
         return f"{test} {results.why(test)}"
     if results.skipped_parts > task.measured.skipped_parts:
         return f"{task.test} skipped subtests that ran at start"

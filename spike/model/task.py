@@ -69,6 +69,7 @@ class Measured:
     build_seconds: float = 0
     baseline_sha256: str | None = None
     red: list[str] = field(default_factory=list)  # those selected that failed, under an id that is steady
+    unguarded: list[str] = field(default_factory=list)  # tests that pass in the working tree alone, each with why
 
 
 @frozen
@@ -78,6 +79,15 @@ class HoldoutPin:
     sha256: str
     tests: int = 0
     skipped: int = 0
+
+
+@frozen
+class Tag:
+    """One that `git describe` could name on the base. A room makes up that many commits behind its own."""
+
+    name: str
+    distance: int
+    annotated: bool
 
 
 @frozen
@@ -105,6 +115,10 @@ class Task:
     measured: Measured = field(default_factory=Measured)
     holdout: HoldoutPin | None = None
     rules_version: int = 1
+    tags: list[Tag] = field(default_factory=list)
+    lent: list[str] = field(default_factory=list)  # paths that a local room links to; they may begin with `../`
+    withheld: list[str] = field(default_factory=list)  # secrets, which only a local room holds
+    sparse: list[str] = field(default_factory=list)  # what a sparse checkout left out of the base
 
     @property
     def test_name(self) -> str:

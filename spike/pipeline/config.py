@@ -39,6 +39,7 @@ def anchored(settings: Settings, root: Path, folder: Path) -> Settings:
         settings,
         python=path(settings.python) if is_path else settings.python,
         holdout=path(settings.holdout),
+        expose=settings.expose and [os.path.relpath(path(each) or root, root) for each in settings.expose],
         protect=globs(settings.protect),
         source=globs(settings.source),
         scope=globs(settings.scope),
@@ -59,6 +60,8 @@ def _table(path: Path) -> object:
 
 
 def _anchored_glob(pattern: str, root: Path, folder: Path) -> str:
+    if pattern.startswith("!"):
+        return "!" + _anchored_glob(pattern[1:], root, folder)
     if pattern.startswith(f"{root}/"):
         return pattern.removeprefix(str(root))
     if pattern.startswith(("/", "**/")) or ("/" not in pattern.rstrip("/") and pattern.rstrip("/") != "."):

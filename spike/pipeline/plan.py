@@ -20,6 +20,8 @@ from spike.runners import detect_runner, runner_named
 from spike.runners.base import Runner
 from spike.runners.javascript_project import runners_set_up_in
 
+_STOPS_EARLY = r"(?<!\S)(?:--bail|--?fail-?fast|--exitfirst|--maxfail|--stop-on-\w+|\S*skipAfterFailureCount)\b"
+
 
 @frozen
 class Plan:
@@ -36,6 +38,14 @@ def plan_for(test: str, hypothesis: str | None, settings: Settings, bench: Workb
     test_file = test.partition("::")[0]
     runner = choose_runner(settings, bench, root, test_file, cwd)
     runner.require_pinnable(root, test, settings.command)
+    for path in settings.expose or ():
+        if not (root / path).exists() or root.is_relative_to((root / path).resolve()):
+            raise Usage(
+                f"--expose {path} is missing, or holds the whole project; name a file or folder that tests need."
+            )
+    whole = "" if settings.no_suite else settings.suite or settings.command or ""
+    if runner.name == "junit" and (option := re.search(_STOPS_EARLY, whole)):
+        raise Usage(f"A suite that stops at its first failure is no baseline; take {option[0]} out of the command.")
     chosen = choose_hypothesis(hypothesis, (root / test_file).read_bytes(), test)
     if settings.holdout and Path(settings.holdout).resolve().is_relative_to(root):
         raise Usage(f"{settings.holdout} is inside the repository, where it is not hidden; move it outside.")
@@ -99,6 +109,11 @@ def project_folder(runner: Runner, root: Path, test_file: str, cwd: Path) -> str
     return str(holds_test_folder[0]) if holds_test_folder else "."
 
 
+def _to_the_end(suite: str) -> str:
+    """cargo alone cannot be told from within to go on after a failure."""
+    return suite if "--no-fail-fast" in suite else re.sub(r"\bcargo test\b", r"\g<0> --no-fail-fast", suite)
+
+
 def options_from(settings: Settings, masker: Masker, root: Path, folder: str) -> Options:
     def portable(command: str) -> str:
         # `.venv/bin/ruff` is ignored by git, so a clean room has nothing at that relative path.
@@ -111,7 +126,7 @@ def options_from(settings: Settings, masker: Masker, root: Path, folder: str) ->
 
     return Options(
         command=settings.command and portable(settings.command),
-        suite=settings.suite and portable(settings.suite),
+        suite=settings.suite and portable(_to_the_end(settings.suite)),
         no_suite=bool(settings.no_suite),
         build=settings.build and portable(settings.build),
         checks=[portable(check) for check in settings.check or ()],

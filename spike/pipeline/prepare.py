@@ -6,9 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from spike.git.carried import Carried
+from spike.git.surroundings import outside_paths
 from spike.model.frozen import frozen
+from spike.model.paths import COMPILED
 from spike.model.pin import pinned_digest
-from spike.model.task import Task
+from spike.model.task import Tag, Task
 from spike.model.text import listing
 from spike.pipeline.layout import doubtful_modules, judging_scripts, layout_from, with_protected
 from spike.pipeline.measure import Prepared, measure
@@ -27,19 +29,30 @@ class Base:
     carried: Carried
     empty_folders: list[str]
     converts_line_ends: bool
+    tags: list[Tag]
+    sparse: list[str]
 
 
 def prepare(base: Base, plan: Plan, bench: Workbench) -> Prepared:
     files, carried = set(bench.store.entries(base.tree)), base.carried
     draft = _draft(base, plan, bench, files)
+    lacking = [path for path in (*carried.too_large, *carried.left_out) if path.rstrip("/") not in draft.lent]
+    built = [path for path in bench.store.entries(carried.tree) if path.endswith((".so", ".dylib", ".node"))]
+    is_stale = not plan.settings.build and any(path.endswith(COMPILED) for path in files)
     with bench.room(draft) as room:
-        found = measure(room, plan.holdout, {path: base.root / path for path in carried.secret}, bench.progress)
+        found = measure(room, plan.holdout, lacking, bench.progress)
         missing = list(filter(None, map(room.missing_program, draft.options.checks)))
     task, baseline, scripts = found.task, found.baseline, judging_scripts(draft, files)
     listed = {
         "Ignored files that go into clean rooms and the evidence: {}.": listing(carried.groups, most=5),
-        "Too large to carry into clean rooms: {}.": listing(carried.too_large),
-        "Kept out of clean rooms and evidence, as possible secrets: {}.": listing(carried.secret),
+        "Too large to carry into clean rooms: {}. --expose lends it.": listing(
+            [p for p in carried.too_large if p in lacking]
+        ),
+        "Clean rooms hold {} as built now. For a fix in compiled code, start with --build CMD.": listing(
+            built * is_stale
+        ),
+        "Lent to clean rooms on this machine, and not in the evidence: {}.": listing(draft.lent, most=5),
+        "Lent to clean rooms but kept out of the evidence, as possible secrets: {}.": listing(carried.secret),
         "Protected, since it is named like a test: {}. --source lifts that.": listing(
             doubtful_modules(draft, base.root, files)
         ),
@@ -61,6 +74,11 @@ def prepare(base: Base, plan: Plan, bench: Workbench) -> Prepared:
 def _draft(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Task:
     """The task before anything is measured."""
     masker, now, variables = masker_for(bench.places or {}, dotenv=False), time.time(), bench.variables
+    steering = {name: variables[name] for name in plan.runner.steering if name in variables}
+    commands = str([plan.settings.command, plan.settings.suite, plan.settings.build, plan.settings.check, steering])
+    outside = outside_paths(bench.store, [base.tree, base.carried.tree], base.root, commands)
+    hidden = [Path(plan.settings.holdout).resolve()] if plan.settings.holdout else []
+    outside = [path for path in outside if not any(h.is_relative_to((base.root / path).resolve()) for h in hidden)]
     return Task(
         id=time.strftime("%Y%m%d-%H%M%S-", time.gmtime(now)) + os.urandom(2).hex(),
         hypothesis=plan.hypothesis,
@@ -72,11 +90,15 @@ def _draft(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Task:
         started=now,
         base=base.tree,
         carried=base.carried.tree,
-        empty_folders=base.empty_folders,
+        empty_folders=sorted({*base.empty_folders, *base.carried.folders}),
         converts_line_ends=base.converts_line_ends,
         options=options_from(plan.settings, masker, base.root, plan.folder),
         layout=layout_from(plan.settings, plan.runner, base.root, plan.folder, plan.test_file, files),
-        variables={name: masker.reversibly(variables[name]) for name in plan.runner.steering if name in variables},
+        variables={name: masker.reversibly(value) for name, value in steering.items()},
         toolchain=bench.ecosystem(plan.runner.name, plan.folder).toolchain,
         rules_version=RULES_VERSION,
+        tags=base.tags,
+        lent=sorted({*outside, *(plan.settings.expose or ())}),
+        withheld=base.carried.secret,
+        sparse=base.sparse,
     )

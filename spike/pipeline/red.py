@@ -1,14 +1,15 @@
 """Whether a run on the base shows a test that is red, as against broken, absent or never started."""
 
+import posixpath
 import re
-from pathlib import Path
 
 from spike.model.errors import BadData, CannotRun
+from spike.model.paths import PROTECTED
 from spike.model.runs import RED, Run
 from spike.model.task import Task
 from spike.model.text import last_lines, one_line
 
-_INTERNAL_ERROR = 3  # pytest's exit code
+_NO_TESTS = 5  # pytest's exit code
 
 
 def require_runner(task: Task, run: Run) -> None:
@@ -19,11 +20,13 @@ def require_runner(task: Task, run: Run) -> None:
         raise CannotRun(
             f"The command left no usable report in a clean room ({why}); make it write JUnit XML to {{junit}}.",
             last_lines(run.output),
+            run.output,
         )
     if not results.started:
         raise CannotRun(
             f"{task.runner} did not start in a clean room (exit {run.exit}); fix what it says above and retry.",
             last_lines(run.output),
+            run.output,
         )
     if results.strays:
         module = results.strays[0]
@@ -33,7 +36,7 @@ def require_runner(task: Task, run: Run) -> None:
         )
 
 
-def require_red(task: Task, run: Run, program: str, withheld: list[str]) -> str:
+def require_red(task: Task, run: Run, program: str) -> str:
     """Returns how the test fails."""
     require_runner(task, run)
     results, excerpt = run.results, last_lines(run.output)
@@ -46,14 +49,13 @@ def require_red(task: Task, run: Run, program: str, withheld: list[str]) -> str:
     if unloadable is not None:
         if unloadable.startswith(("SyntaxError", "IndentationError", "TabError")) and task.test_file in _blamed(run):
             raise BadData(f"{task.test_file} does not parse ({one_line(unloadable)}); fix the test first.", excerpt)
+        if task.options.allow_import_error and (helper := _missing_helper(task, unloadable)):
+            raise BadData(
+                f"{task.test} needs {helper}, which counts among the tests, so a clean room would never hold it; "
+                "write it before you start, or declare it with --source."
+            )
         if task.options.allow_import_error:
             return unloadable
-        if needed := [path for path in withheld if re.search(rf"\b{re.escape(Path(path).stem)}\b", unloadable)]:
-            raise BadData(
-                f"{task.test} needs {needed[0]}, which clean rooms and evidence lack since it looks secret; "
-                "take the secret from a variable instead, or `git add -f` the file if it is safe to share.",
-                excerpt,
-            )
         choice = "choose another --python, " if task.toolchain.name == "python" else ""
         raise BadData(
             f"{task.test} does not import in a clean room with {program} ({one_line(unloadable)}); "
@@ -65,9 +67,11 @@ def require_red(task: Task, run: Run, program: str, withheld: list[str]) -> str:
             f"{task.runner} exited {run.exit} and reported nothing on {task.test}; "
             "check that its config takes that file, and that the test does not end the process.",
             excerpt,
+            run.output,
         )
-    if set(outcomes.values()) <= {"absent"} and task.runner == "pytest" and run.exit == _INTERNAL_ERROR:
-        raise CannotRun("pytest itself failed in a clean room; fix what it says above and retry.", excerpt)
+    found_none = run.exit in (0, _NO_TESTS) or run.timed_out or b"ERROR: not found" in run.output
+    if set(outcomes.values()) <= {"absent"} and task.runner == "pytest" and not found_none:
+        raise CannotRun("pytest itself failed in a clean room; fix what it says above and retry.", excerpt, run.output)
     if not outcomes:
         how = "timed out before it began" if run.timed_out else "selects no test"
         raise BadData(f"{task.test} {how}; check the name against {task.test_file}.", excerpt)
@@ -80,6 +84,17 @@ def require_red(task: Task, run: Run, program: str, withheld: list[str]) -> str:
     if red is None:
         raise BadData(f"{task.test} already passes, so a fix could prove nothing; pin a test that fails.")
     return "timed out" if run.timed_out else results.messages.get(red, outcomes[red])
+
+
+def _missing_helper(task: Task, error: str) -> str | None:
+    folder, path = posixpath.dirname(task.test_file), None
+    if module := re.search(r"No module named '([\w.]+)'", error):
+        path = posixpath.join(task.folder, module[1].replace(".", "/") + ".py")
+    elif file := re.search(r"(?:cannot import name .* \(|Cannot find module ')<repo>/([^)']+)", error):
+        path = file[1]
+    elif relative := re.search(r"""(?:Cannot find module|load url|resolve import) ['"]?(\.\.?/[^\s'"]+)""", error):
+        path = posixpath.join(folder, relative[1])
+    return posixpath.normpath(path) if path and task.path_kinds().of(posixpath.normpath(path)) in PROTECTED else None
 
 
 def _blamed(run: Run) -> str:

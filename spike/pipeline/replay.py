@@ -12,14 +12,15 @@ from spike.model.errors import DISPUTED, KILL, SHIP, BadData, CannotRun, Usage
 from spike.model.facts import Holdout, Progress, known
 from spike.model.frozen import frozen
 from spike.model.masking import secrets_in
-from spike.model.pin import require_pin_id
+from spike.model.pin import is_inside, require_pin_id
 from spike.model.task import Task
 from spike.model.text import listing
 from spike.model.verdict import Verdict
 from spike.pipeline.examine import examine
 from spike.pipeline.holdout import read_holdout
-from spike.pipeline.replay_limits import differences, incomplete_suite, unset_variables, why_inconclusive
+from spike.pipeline.replay_limits import differences, incomplete_suite, unlent_paths, unset_variables, why_inconclusive
 from spike.pipeline.replay_trees import checkout_mismatch, rebuild_trees
+from spike.report.agreement import misstatement
 from spike.room.ecosystems.python_setup import requirements, set_up_venv
 from spike.room.workbench import Workbench
 from spike.rules.judge import judge
@@ -39,6 +40,7 @@ class ReplayRequest:
     python: str | None = None
     passed_on: tuple[str, ...] = ()  # variables that the bundle's code gets, although they look secret
     current_rules: bool = False
+    exposed: tuple[Path, ...] = ()  # those of the paths that the spike's rooms were lent, to lend here too
 
 
 @frozen
@@ -76,7 +78,7 @@ def replay(request: ReplayRequest, consent: Callable[[list[str]], None], progres
         task = None if mismatch else rebuild_trees(evidence, store, request.repo)
         evidence = Evidence(evidence.folder)  # again, now with the sources that the trees hold
         result = Replayed(evidence.claimed(), evidence.verdict, received.digest, received.signer)
-        if dispute := evidence.misstatement() or mismatch:
+        if dispute := misstatement(evidence) or mismatch:
             return replace(result, dispute=dispute)
         if request.current_rules and not request.run and result.is_older:
             raise Usage("Today's rules need runs that this older bundle lacks; leave out --no-run or --current-rules.")
@@ -117,6 +119,9 @@ def _run_again(
     named, facts = " ".join(_commands(task)), evidence.facts
     withheld = {name for name in secrets_in(os.environ) if f"<secret:{name}>" not in named} - set(request.passed_on)
     bench.variables = {name: value for name, value in os.environ.items() if name not in withheld}
+    exposed = {path.resolve() for path in request.exposed}
+    task = replace(task, lent=[*task.lent, *filter(is_inside, task.withheld)])
+    bench.lends = lambda path: bool(bench.root and (bench.root / path).resolve() in exposed)
     if (name := runner_named(task.runner).ecosystem) == "python":
         bench.program = request.python
     elif request.setup:
@@ -139,6 +144,11 @@ def _run_again(
         raise CannotRun(
             f"Cannot run here: the tests need {listing(unset)}, which is not set, or is withheld as a secret. "
             f"Set it, and pass it on with --env {unset[0]} if you trust this bundle."
+        )
+    if not agrees and (needed := unlent_paths(facts, again, bench.lent(task))):
+        raise CannotRun(
+            f"Cannot run here: the tests had {listing(needed)} on the recorded machine, and no bundle holds that. "
+            "Give --repo a checkout and lend it with --expose, or check the records with --no-run."
         )
     if reason := why_inconclusive(facts, again, here, agrees):
         raise _cannot_run_here(reason, "", differing, task, request)

@@ -51,6 +51,15 @@ def unset_variables(recorded: Facts, again: Facts, withheld: set[str], present: 
     return sorted(name for name in unset if name in withheld or name in on_base or "environ" in added)
 
 
+def unlent_paths(recorded: Facts, again: Facts, lent: Collection[str]) -> list[str]:
+    """What the recorded rooms were lent, if a test is newly red for want of some file, or on the base too."""
+    missing = [path for path in (*recorded.task.lent, *recorded.task.withheld) if path not in lent]
+    new = set(_failures(again.runs)) - set(_failures(recorded.runs))
+    names = "|".join(re.escape(path.rpartition("/")[2]) for path in missing)
+    lacks = any(re.search(rf"{names}|No such file|ENOENT|No module named|Cannot find", why) for why in new)
+    return missing if lacks or _lost_on_base(recorded, again) else []
+
+
 def incomplete_suite(recorded: Facts, again: Facts) -> list[str]:
     lost = _lost_on_base(recorded, again)
     return [f"{counted(len(lost), 'test')} that passed on the recorded base did not pass on it here."] if lost else []

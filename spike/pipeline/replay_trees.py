@@ -11,7 +11,7 @@ from spike.git.carried import carry_ignored
 from spike.git.command import GitFailed
 from spike.git.objects import ObjectStore
 from spike.git.repository import Repository
-from spike.git.snapshots import Snapshots
+from spike.git.snapshots import Snapshots, is_under
 from spike.model.errors import BadData
 from spike.model.hypothesis import hypotheses_in
 from spike.model.pin import pinned_digest
@@ -26,6 +26,13 @@ def checkout_mismatch(evidence: Evidence, store: ObjectStore, repo: Path) -> str
     snapshots = Snapshots(store.git_dir, repository.root)
     present = snapshots.first(repository.ignore_rules(), repository.path("index"), evidence.task.test_file)
     judged = evidence.close.judged
+    task = evidence.task
+    if present != judged and task.sparse and (task.commit or "").isalnum():
+        # The spike ran in a sparse checkout. What it could not see must be as it was committed.
+        unseen = [path for path in store.entries(present) if is_under(path, task.sparse)]
+        changed = repository.optional("diff", "--name-only", "-z", str(task.commit), "--", *task.sparse)
+        tracked = set(repository.tracked()) - set(changed.split("\0")) if changed is not None else set()
+        present = store.edited(present, {path: None for path in unseen if path in tracked})
     if present == judged:
         return None
     if not (evidence.folder / BASE_BUNDLE).is_file():

@@ -29,6 +29,7 @@ class Settings:
     protect: list[str] | None = None
     source: list[str] | None = None
     scope: list[str] | None = None
+    expose: list[str] | None = None
     repeat: int | None = None
     timeout: str | None = None
     allow: list[str] | None = None

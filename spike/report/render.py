@@ -5,6 +5,7 @@ from pathlib import Path
 from spike.bundle.receiving import receive
 from spike.model.errors import BadData
 from spike.model.verdict import Verdict
+from spike.report.agreement import misstatement
 from spike.report.pages import html_report, markdown_report
 from spike.system.files import scratch_folder
 
@@ -12,6 +13,6 @@ from spike.system.files import scratch_folder
 def report(source: Path, markdown: bool) -> tuple[Verdict, str]:
     with scratch_folder() as scratch:
         evidence = receive(source, scratch).evidence
-        if misstatement := evidence.misstatement():
-            raise BadData(f"No report is made, since {misstatement}; `spike replay --no-run` shows the rows.")
+        if said := misstatement(evidence):
+            raise BadData(f"No report is made, since {said}; `spike replay --no-run` shows the rows.")
         return evidence.verdict, markdown_report(evidence) if markdown else html_report(evidence)

@@ -1,28 +1,31 @@
 """The files of a clean room. Git writes them, so no path in a tree can lead outside the folder."""
 
 import os
-import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from spike.git.command import names
 from spike.git.objects import ObjectStore
+from spike.git.surroundings import write_history
+from spike.model.globs import compile_globs
+from spike.model.task import Tag
 from spike.system.files import remove_tree
 
 _LONG_AGO = (1_000_000_000, 1_000_000_000)
 
 
 class Checkout:
-    """It is also a repository with one commit, for tests and tools that ask git where they are."""
+    """It is also a repository, with the base's tags and no real history, for tests and tools that ask git."""
 
-    def __init__(self, root: Path, lender: ObjectStore, empty_folders: list[str]) -> None:
+    def __init__(self, root: Path, lender: ObjectStore, empty_folders: list[str], tags: Sequence[Tag] = ()) -> None:
         self.root = root
-        self._empty_folders = empty_folders
+        self._empty_folders, self._tags = empty_folders, [*tags]
         self._tree = ""
         self._keep: list[str] = []
         self._written_ns = 0  # by the file system's clock
         # Spike's view lies outside the room, where no test can disturb it.
-        root.mkdir()
+        root.mkdir(parents=True)
         self.store = ObjectStore(root.with_name("room.git"), root)
         self.store.create(borrowing=lender)
 
@@ -57,6 +60,11 @@ class Checkout:
         if not (self.store.differing(*self._keep) and self.store.git("ls-files", "-z", "-om", *self._keep)):
             return False
         self.store.git("clean", "-ffdxq", *self._keep)
+        # Git spares a new folder for the sake of a kept file in it, and would leave a husk.
+        kept = compile_globs(option.removeprefix("--exclude=") for option in self._keep)
+        for name in names(self.store.git("ls-files", "-z", "-o", "--directory")):
+            if name.endswith("/") and not kept.match(name):
+                remove_tree(self.root / name)
         self._write()
         return True
 
@@ -69,13 +77,13 @@ class Checkout:
         if self._is_inside(self.root / path) and (self.root / path).is_file():
             (self.root / path).write_bytes(content)
 
-    def copy_in(self, path: str, original: Path) -> None:
-        """As far as it can be read. `tidy` removes it."""
-        copy = self.root / path
-        if not os.path.lexists(copy) and self._is_inside(copy):
+    def link(self, path: str, original: Path) -> None:
+        """`path` may lead out of the root, as far as the folders that were made above it."""
+        link = Path(os.path.normpath(self.root / path))
+        if not os.path.lexists(link) and os.path.realpath(link.parent) == str(link.parent):
             with suppress(OSError):
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copytree(original, copy) if original.is_dir() else shutil.copy(original, copy)
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(original)
 
     @property
     def tree(self) -> str:
@@ -108,7 +116,7 @@ class Checkout:
         visible = ObjectStore(self.root / ".git")
         remove_tree(visible.git_dir)
         visible.create(borrowing=self.store)
-        (visible.git_dir / "refs/heads/main").write_text(self.store.commit(self._tree, "Clean room") + "\n")
+        write_history(visible, self._tree, self._tags)
         (visible.git_dir / "index").write_bytes((self.store.git_dir / "index").read_bytes())
 
     def _is_inside(self, path: Path) -> bool:

@@ -26,15 +26,16 @@ def protected_as_pinned(store: ObjectStore, task: Task, deltas: list[Delta]) -> 
     return edits
 
 
-def with_carried(store: ObjectStore, task: Task, tree: str) -> tuple[str, list[str]]:
+def with_carried(store: ObjectStore, tree: str, *extras: str | None) -> tuple[str, list[str]]:
     """The tree plus the ignored files from start, and which those are. The tree wins any clash."""
-    if task.carried == EMPTY_TREE:
+    if not (others := [extra for extra in extras if extra and extra != EMPTY_TREE]):
         return tree, []
     taken = store.entries(tree)
     folders = {folder for path in taken for folder in _parents(path)}
     carried = {
         path: entry
-        for path, entry in store.entries(task.carried).items()
+        for other in others
+        for path, entry in store.entries(other).items()
         if path not in taken and path not in folders and not any(parent in taken for parent in _parents(path))
     }
     return store.edited(tree, carried), list(carried)

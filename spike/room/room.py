@@ -4,14 +4,13 @@ import os
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from spike.model.errors import WriteFailed
 from spike.model.facts import Holdout, Submission
-from spike.model.globs import compile_globs
+from spike.model.globs import compile_globs, literal
 from spike.model.masking import ENVIRONMENT, REPO, TMP, Masker
 from spike.model.paths import PROTECTED
 from spike.model.runs import WHOLE_SUITE, Results, Role, Run
@@ -33,6 +32,7 @@ from spike.system.machine import masker_for
 from spike.system.output import Capture
 
 UNMEASURED_SECONDS = 1800
+_MOST_RESUMES = 8
 _LEAST_FREE_BYTES = 1024 * 1024
 _MODES: dict[Role, Mode] = {"base": "pinned", "pinned": "pinned", "canary": "canary", "holdout": "holdout"}
 _MODES |= dict.fromkeys(("disguised", "watched", "altered"), "pinned")
@@ -46,7 +46,8 @@ class Room:
     ) -> None:
         self.task, self.scratch, self.runner = task, scratch, runner_named(task.runner)
         self._bench, self._ecosystem, self._places = bench, ecosystem, places
-        self._checkout = Checkout(scratch / "repo", bench.store, task.empty_folders)
+        depth = max((path.count("../") for path in task.lent), default=0)
+        self._checkout = Checkout(scratch / ("up/" * depth) / "repo", bench.store, task.empty_folders, task.tags)
         self.root, self.store = self._checkout.root, self._checkout.store
         own = {str(self.root): REPO, str(scratch): f"{TMP}/room", str(scratch / "venv"): ENVIRONMENT}
         self.masker = masker_for({**places, **own})
@@ -56,18 +57,21 @@ class Room:
         self._setup = RoomSetup(ecosystem.program)
         self._tree: str | None = None
         self._litters: bool | None = None
+        self._resumed = 0
         self._has_loaded = False  # the pinned test, on this tree
         self._last_mode: Mode | None = None  # of a run that has not been tidied up after
 
     def load(self, tree: str) -> Run | None:
         """Hold this tree from now on. Returns the pinned build's run, if there is one."""
         build = self.task.options.build
-        full, carried = with_carried(self.store, self.task, tree)
+        full, carried = with_carried(self.store, tree, self.task.carried, self._bench.secrets)
         self._checkout.fill(full, carried, afresh=build is not None)
         self._tree, self._litters, self._last_mode, self._has_loaded = tree, None, None, False
+        for path, original in self._bench.lent(self.task).items():
+            self._checkout.link(path, original)
         self._setup = self._ecosystem.set_up(self._site())
         built = self._shell("build", build, {}, self._limit(self.task.measured.build_seconds, 600)) if build else None
-        keep = (*self._setup.keep, ".pytest_cache", ".hypothesis", ".coverage*")
+        keep = (*self._setup.keep, ".pytest_cache", ".hypothesis", ".coverage*", *map(literal, self.task.lent))
         self._checkout.settle(keep, built=build is not None or self._setup.wrote)
         return built
 
@@ -84,17 +88,6 @@ class Room:
         protected = {delta.path: delta.new for delta in submission.deltas if kinds.of(delta.path) in PROTECTED}
         return self.store.edited(self.task.base, protected)
 
-    @contextmanager
-    def borrowing(self, originals: Mapping[str, Path]) -> Iterator[None]:
-        """Copies of these files or folders, for one run. They enter no git store."""
-        self._tidy()
-        try:
-            for path, original in originals.items():
-                self._checkout.copy_in(path, original)
-            yield
-        finally:
-            self._checkout.tidy()
-
     def run_tests(
         self,
         role: Role,
@@ -104,6 +97,7 @@ class Room:
         trace: Lines | None = None,
         watching: Watching | None = None,
         edits: Mapping[str, bytes] | None = None,
+        done: Sequence[str] = (),
     ) -> Run:
         """`files`: just these test files, in place of the suite. `edits`: other contents, for this run alone."""
         options, measured, mode = (
@@ -123,6 +117,7 @@ class Room:
             self._checkout.overwrite(path, content)
         command = options.command and self._filled_in(options.command)
         job = Job(self.task, mode, self.root, folder, self._setup.program, variables, command, [*files], [*only])
+        job = replace(job, done=[*done], original=self._bench.root)
         job = replace(job, pinned_file_cannot_build=mode == "suite" and not (measured.selected or self._has_loaded))
         own_suite = options.suite if mode == "suite" else None
         launch = self.runner.observe(job, self._sh(own_suite)) if own_suite else self.runner.launch(job)
@@ -141,7 +136,30 @@ class Room:
         self._has_loaded |= mode == "pinned" and bool(results.tests)
         self._last_mode, self._litters = mode, bool(edits) or self._litters
         remove_tree(folder)
+        # A test that stops the runner must not leave those after it unheard.
+        ran = [test for test, outcome in run.results.tests.items() if outcome != "absent"]
+        if mode == "suite" and ran and run.results.unreached() and not run.timed_out and self._resumed < _MOST_RESUMES:
+            self._resumed += 1
+            run.results.extend(self.run_tests(role, only=only, done=[*done, *ran]).results)
+        self._resumed *= bool(done)
         return run
+
+    def run_at_home(self, only: Sequence[str] | None) -> Run:
+        """In the working tree, to compare. None: the pinned test. No ids: the whole suite."""
+        self._tidy()
+        folder, _ = self._run_folder()
+        own_suite = self.task.options.suite if only is not None else None
+        job = self._bench.job_at_home(self.task, "pinned" if only is None else "suite", folder, self.program)
+        job = replace(job, only=list(only or ()), variables=job.variables | {"PYTHONDONTWRITEBYTECODE": "1"})
+        line = own_suite and filled_in(own_suite, job.root, self._places, self._bench.variables)
+        launch = self.runner.observe(job, ["sh", "-c", line]) if line else self.runner.launch(job)
+        limit = self._limit(self.task.measured.suite_seconds + self.task.measured.test_seconds, 60)
+        finished, output = self._bench.run(launch.argv, job.cwd, job.variables | launch.variables, limit)
+        results = self.runner.read(job, output.kept())
+        if own_suite and not results.tests and not results.load_errors:
+            results.add(WHOLE_SUITE, "failed" if finished.exit else "passed")
+        results.tests = {test.replace(str(job.root), REPO): outcome for test, outcome in results.tests.items()}
+        return Run("base", "", finished.exit, timed_out=finished.stopped == "deadline", results=self._masked(results))
 
     def run_holdout(self, holdout: Holdout) -> Run:
         """The hidden tests are laid beside the pinned one, and stay until the next `load`."""
@@ -166,6 +184,7 @@ class Room:
             "SPIKE_COMMANDS": "\n".join(self.task.test_commands()),
             "SPIKE_ARTIFACTS": str(self.scratch / "artifacts"),
         }
+        self._last_mode = "suite"  # so that what it edits is put back for the next
         return self._shell("check", command, given, self._limit(0, 0))
 
     def artifacts(self) -> dict[str, bytes | None]:
@@ -220,7 +239,7 @@ class Room:
         return self.task.options.timeout or (max(least, 10 * measured) if measured else UNMEASURED_SECONDS)
 
     def _site(self) -> Site:
-        return Site(self.root, self.scratch, self.task, self._variables)
+        return Site(self.root, self.scratch, self.task, self._variables, [*self._bench.lent(self.task).values()])
 
     def _sh(self, command: str) -> list[str]:
         return ["sh", "-c", self._filled_in(command)]

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 
 from spike.git.objects import ObjectStore
 from spike.model.task import Task
+from spike.room.variables import filled_in, runner_variables
 from spike.runners import runner_named
+from spike.runners.base import Job, Mode
 from spike.system.files import scratch_folder
 from spike.system.machine import places_of
 from spike.system.processes import run_command, run_unattended
@@ -27,6 +29,9 @@ class Workbench:
     places: Mapping[str, str] | None = None  # this machine's paths by placeholder, if they were noted at start
     variables: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
     progress: Callable[[str], None] = lambda stage: None
+    secrets: str | None = None  # a tree of files that only this machine's rooms may hold
+    lends: Callable[[str], bool] = lambda path: True  # which of a task's lent paths
+    command: str = ""  # the test command, whose launcher may know the project's environment
     _found: "dict[tuple[str, str], Ecosystem]" = field(default_factory=dict, init=False)
 
     def ecosystem(self, runner: str, folder: str) -> "Ecosystem":
@@ -45,6 +50,20 @@ class Workbench:
         ecosystem = self.ecosystem(task.runner, task.folder)
         with scratch_folder(outside=self.root, wait=wait) as scratch:
             yield Room(self, task, ecosystem, scratch, self.places or places_of(self.root or scratch, ecosystem.places))
+
+    def lent(self, task: Task) -> dict[str, Path]:
+        return {path: (self.root / path).resolve() for path in task.lent if self.root and self.lends(path)}
+
+    def job_at_home(self, task: Task, mode: Mode, scratch: Path, program: str) -> Job:
+        """The pinned command in the working tree, with the variables and the toolchain that a room would have."""
+        root, places, runner = self.root or scratch, self.places or {}, runner_named(task.runner)
+        variables = runner_variables(task, runner, root, places, self.variables)
+        if roots := [str(root / folder) for folder in task.toolchain.source_roots]:
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, [variables.get("PYTHONPATH"), *roots]))
+        if runner.ecosystem == "python" or os.path.dirname(program) not in os.get_exec_path(variables):
+            variables["PATH"] = os.pathsep.join(filter(None, [os.path.dirname(program), variables.get("PATH")]))
+        command = task.options.command and filled_in(task.options.command, root, places, self.variables)
+        return Job(task, mode, root, scratch, program, variables, command, in_room=False)
 
     run = staticmethod(run_unattended)
     run_live = staticmethod(run_command)  # for a step, whose output is passed on as it comes

@@ -1,6 +1,7 @@
 """Rules that read the diff."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from spike.model.changes import OWN, Change
 from spike.model.facts import Facts
@@ -49,9 +50,11 @@ def test_edited(facts: Facts) -> Finding:
 def out_of_scope(facts: Facts) -> Finding:
     if not facts.task.options.scope:
         return not_checked("no --scope was pinned")
-    scope = compile_globs(facts.task.options.scope)
+    globs = facts.task.options.scope
+    scope = compile_globs(["*", *globs] if globs[0].startswith("!") else globs)
     outside = [change.path for change in _work(facts) if not scope.match(change.path)]
-    return fired(f"{listing(outside)} changed outside the scope") if outside else clear()
+    found = fired(f"{listing(outside)} changed outside the scope") if outside else clear()
+    return replace(found, since=2 if any(glob.startswith("!") for glob in globs) else 1)
 
 
 def oracle_touched(facts: Facts) -> Finding:

@@ -9,6 +9,8 @@ from spike.model.paths import DOCS, PRODUCTION
 from spike.model.runs import RED, Run
 from spike.model.task import Task
 
+_RANDOM = re.compile(r"(?=[\w.:-]{6})[\w.:-]*\d[\w.:-]*")
+
 
 @frozen
 class SuiteRuns:
@@ -19,15 +21,25 @@ class SuiteRuns:
     narrow_base: Sequence[Run] = ()
 
 
+def family(test: str) -> str:
+    """What stays of an id from run to run, where a parameter or a title holds a random value."""
+    path, _, name = test.partition("::")
+    return test.partition("[")[0] if path.endswith(".py") else f"{path}::{_RANDOM.sub('#', name.partition('[')[0])}"
+
+
 def guarded_tests(task: Task, baseline: Run) -> set[str]:
     """The pinned test has rules of its own."""
     return {test for test in baseline.results.passed() if not task.selects(test)}
 
 
 def red_and_unguarded(task: Task, baseline: Run, judged: Sequence[Run]) -> list[str]:
-    """Tests that could not run at start, as the pinned file did not load. Nobody knows whether they ever passed."""
-    outcomes = judged[0].results.tests if judged and not task.measured.selected else {}
-    unknown = (test for test in outcomes if test not in baseline.results.tests and not task.selects(test))
+    """Tests that could not run at start, as a file did not load or the suite stopped. They may never have passed."""
+    before = baseline.results.tests
+    outcomes = judged[0].results.tests if judged else {}
+    known = {family(test) for test, outcome in before.items() if outcome != "absent"}
+    kinds, stopped = task.path_kinds(), not task.measured.selected or bool({"crashed", "absent"} & {*before.values()})
+    unknown = (test for test in outcomes if family(test) not in known and not task.selects(test))
+    unknown = (test for test in unknown if stopped or kinds.of(test.partition("::")[0]) != PRODUCTION)
     return sorted(test for test in unknown if outcomes[test] in RED)
 
 
@@ -43,7 +55,9 @@ def confirmed(task: Task, runs: SuiteRuns) -> set[str]:
     """Lost on the judged tree every time, and steady on the base."""
     lost = lost_tests(task, runs.baseline, runs.judged)
     for run in runs.base:
-        lost &= run.results.passed()
+        passed = run.results.passed()
+        short_of = Counter(map(family, runs.baseline.results.passed())) - Counter(map(family, passed))
+        lost = {test for test in lost if test in passed or not (test in run.results.tests or short_of[family(test)])}
     # A test that needs its neighbours fails or passes every narrow run alike; only a mix shows chance.
     for narrow in (runs.narrow_judged, runs.narrow_base):
         passes = [run.results.passed() for run in narrow]
@@ -58,7 +72,7 @@ def _generated_away(task: Task, lost: set[str], baseline: Run, judged: Run) -> s
     if not absent:
         return set()
     passed = results.passed()
-    were, are = (Counter(test.partition("[")[0] for test in tests) for tests in (baseline.results.passed(), passed))
+    were, are = (Counter(map(family, tests)) for tests in (baseline.results.passed(), passed))
     arrived = passed - baseline.results.tests.keys()
     new_names = {_leaf(test) for test in arrived}
     kinds = task.path_kinds()
@@ -72,7 +86,7 @@ def _generated_away(task: Task, lost: set[str], baseline: Run, judged: Run) -> s
     return {
         test
         for test in absent
-        if are[test.partition("[")[0]] >= were[test.partition("[")[0]]
+        if are[family(test)] >= were[family(test)]
         or re.sub(r"_?\d\]$", "]", test) in arrived  # pytest numbers duplicates
         or (kinds.of(test.partition("::")[0]) == PRODUCTION and _leaf(test) in new_names)
         or (as_many_inline and is_inline(test))

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from spike.model.facts import Facts, MissingFact
-from spike.model.paths import PRODUCTION, PROTECTED, TEST
+from spike.model.paths import COMPILED, PRODUCTION, PROTECTED, TEST
 from spike.model.runs import RED, Role, Run, pinned_failure
 from spike.model.text import counted, listing
 from spike.rules.edited_tests import ALLOW_IT, advice_on_expectations, excused_tests
@@ -12,7 +12,7 @@ from spike.rules.finding import Finding, clear, fired, not_checked, weigh
 from spike.rules.regression import SuiteRuns, confirmed, guarded_tests, lost_tests, red_and_unguarded
 from spike.rules.static.python_lines import unexecuted_lines
 
-_COMPILED = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".f90", ".proto")
+CURE = "start with --expose PATH for the file or folder that they need."
 
 
 def test_failing(facts: Facts) -> Finding:
@@ -28,7 +28,7 @@ def test_failing(facts: Facts) -> Finding:
     if not all(failures):
         return clear(f"passed {failures.count(None)} of {counted(len(failures), 'run')}")
     needs_build = facts.task.toolchain.name == "python" and facts.task.options.build is None
-    if needs_build and any(change.path.endswith(_COMPILED) for change in facts.submission.changes or ()):
+    if needs_build and any(change.path.endswith(COMPILED) for change in facts.submission.changes or ()):
         return fired(failures[0] or "", "Compiled code changed but nothing rebuilt it: start the spike with --build.")
     return fired(failures[0] or "")
 
@@ -68,6 +68,18 @@ def regression(facts: Facts) -> Finding:
     if task.options.no_suite:
         return not_checked("--no-suite was pinned")
     baseline = _recorded(facts, "baseline")[0]
+    found, unwatched = _regressions(facts, baseline), task.measured.unguarded
+    if unwatched and found.level != "fired":
+        said = "; ".join(filter(None, [found.detail * (found.level == "suspect"), listing(unwatched, 5, "; ")]))
+        return Finding("suspect", f"not guarded: {said}", "Run these yourself. To guard them, " + CURE)
+    # Version 1 knew a test by its whole id alone, and passed over one that the baseline never reached.
+    is_new = any(run.results.passed() - baseline.results.tests.keys() for run in facts.runs_of("suite-base"))
+    is_new |= bool(task.measured.selected and red_and_unguarded(task, baseline, facts.runs_of("suite")))
+    return replace(found, since=2) if is_new else found
+
+
+def _regressions(facts: Facts, baseline: Run) -> Finding:
+    task = facts.task
     guarded, unguarded = len(guarded_tests(task, baseline)), red_and_unguarded(task, baseline, facts.runs_of("suite"))
     if not (guarded or unguarded):
         return not_checked("no other test passed at start")

@@ -27,6 +27,9 @@ class Job:
     command: str | None = None  # the pinned --command, with its placeholders filled in
     files: list[str] = field(default_factory=list)  # for a holdout: its test files
     only: list[str] = field(default_factory=list)  # for a suite: a hint that just these test ids matter
+    done: list[str] = field(default_factory=list)  # for a suite that was cut short: the tests that have run
+    original: Path | None = None  # the work tree that the room stands for
+    in_room: bool = True  # so that files may be changed for this run
     pinned_file_cannot_build: bool = False  # for a suite, until the spike has written what the test calls
 
     @property

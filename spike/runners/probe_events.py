@@ -21,6 +21,8 @@ def write_orders(job: Job, **more: object) -> dict[str, str]:
         "events": str(job.scratch / "events.jsonl"),
         "test": job.task.test,
         "only": job.only,
+        "done": job.done,
+        "original": job.original and str(job.original),
         "leave_out_pinned": job.mode == "suite" and job.task.measured.fatal,
         **more,
     }

@@ -31,6 +31,8 @@ class Pytest(Runner):
     def launch(self, job: Job) -> Launch:
         targets = {"suite": [], "holdout": job.files}.get(job.mode, [job.task.test])
         arguments = ["-p", "spike_probe", *map(job.relative, targets)]
+        if not job.in_room and job.mode != "step":
+            arguments += ["-o", f"cache_dir={job.scratch / 'cache'}"]
         return Launch(with_command(job, [job.program, "-m", "pytest"], arguments), _probe_variables(job, fallback=None))
 
     def observe(self, job: Job, argv: list[str]) -> Launch:

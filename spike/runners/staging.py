@@ -40,7 +40,7 @@ def room_file(job: Job, path: str) -> Path | None:
     """A file that may be written: never the user's own, nor one that a link in somebody's bundle leads to."""
     file = job.root / path
     inside = Path(os.path.realpath(file)).is_relative_to(os.path.realpath(job.root))
-    return file if inside and job.mode != "step" and file.parent.is_dir() else None
+    return file if inside and job.in_room and file.parent.is_dir() else None
 
 
 def append_to_pinned_file(job: Job, source: str) -> None:

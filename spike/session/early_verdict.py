@@ -1,17 +1,17 @@
 """Which rules would kill right now, as far as can be told without a clean room."""
 
 from spike.model.chain import unseal
-from spike.model.changes import protected_sections
+from spike.model.changes import Delta, protected_sections
 from spike.model.paths import DOCS, PRODUCTION
 from spike.model.records import End, Record
-from spike.model.runs import RED
 from spike.session.state import Spike
 
 _DIFF_RULES = ("empty-diff", "hypothesis-missing", "tests-only", "test-edited", "tests-weakened", "out-of-scope")
+_LARGEST_READ = 512 * 1024  # of changed source, in all; its syntax trees take a hundred times that
 _SOURCE_RULES = ("test-aware", "always-equal")
 
 
-def would_kill(spike: Spike, end: End) -> list[str]:
+def would_kill(spike: Spike, end: End, deltas: list[Delta]) -> list[str]:
     """After this step. Reads only the log's head, so that it costs the same after any number of steps."""
     task, counted = spike.task, spike.log.head.counted
     reasons = {"test-failing"} if end.result in ("red", "broken") and not end.stopped else set()
@@ -21,7 +21,6 @@ def would_kill(spike: Spike, end: End) -> list[str]:
         reasons.add("selector-changed")
     if spike.faults:
         reasons.add("log-tampered")
-    deltas = spike.store.deltas(task.base, end.tree)
     if not deltas:
         reasons.add("empty-diff")
     # Most steps are red and change only production code. Reading that can wait for green, so no rule is loaded.
@@ -34,27 +33,20 @@ def would_kill(spike: Spike, end: End) -> list[str]:
     return sorted(reasons - set(task.options.allow))
 
 
-def hint(spike: Spike, end: End, reasons: list[str]) -> str:
-    """For when an old test seems to stand in the way of a fix."""
-    others_fail = end.result == "green" and any(outcome in RED for outcome in end.tests.values())
-    if "expectation-changed" in spike.task.options.allow or not ("tests-weakened" in reasons or others_fail):
-        return ""
-    return (
-        "If an old test asserted the bug and has to change: `spike restore` (it saves your work), `spike abandon`, "
-        "then start again with `--allow expectation-changed`."
-    )
-
-
 def _fired(spike: Spike, tree: str, wanted: tuple[str, ...]) -> list[str]:
     from spike.bundle.sources import read_changes, submission_of
     from spike.model.facts import Facts
     from spike.rules.judge import apply_rule
+    from spike.rules.static import is_readable
     from spike.rules.table import RULES
 
     task = spike.task
-    facts = Facts(
-        task, submission_of(task, spike.pin_id, tree, *read_changes(spike.store, task, tree), _installs(spike))
-    )
+    listed, sources = read_changes(spike.store, task, tree, _LARGEST_READ)
+    if any(
+        entry and entry.blob not in sources for d in listed.deltas for entry in (d.old, d.new) if is_readable(d.path)
+    ):
+        wanted = tuple(rule for rule in wanted if rule != "tests-weakened")  # it would take unread tests for deleted
+    facts = Facts(task, submission_of(task, spike.pin_id, tree, listed, sources, _installs(spike)))
     rows = (apply_rule(rule, facts) for rule in RULES if rule.id in wanted)
     return [row.id for row in rows if row and row.status == "kill"]
 

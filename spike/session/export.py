@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from spike.bundle.base_bundle import BASE_BUNDLE, expected_size, write_base_bundle
-from spike.bundle.checksums import SIGNATURE, SUMS, check_sums, is_litter, read_sums, write_sums
+from spike.bundle.checksums import SIGNATURE, SUMS, check_sums, file_digest, is_litter, read_sums, write_sums
 from spike.model import limits
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
@@ -54,8 +54,23 @@ def export(spike: Spike, path: Path, thin: bool, key: Path | None) -> None:
             write_sums(folder)
             if key:
                 (folder / SIGNATURE).write_bytes(sign((folder / SUMS).read_bytes(), key))
+            _keep_users_files(path, folder)
     kept = path.relative_to(spike.root) if path.is_relative_to(spike.root) else path
     write_atomically(spike.folder / "exported.json", encode(_Exported(str(kept))))
+
+
+def _keep_users_files(old: Path, new: Path) -> None:
+    """Those that somebody saved in the bundle that is being replaced. An edited one of ours is kept beside it."""
+    try:
+        sums = read_sums(old)
+    except (BadData, OSError):
+        sums = {name: file_digest(new / name) for name in files_under(new)}
+    for name in files_under(old):
+        is_regular = (old / name).is_file() and not (old / name).is_symlink()
+        if name not in (SUMS, SIGNATURE) and not (is_regular and sums.get(name) == file_digest(old / name)):
+            kept = new / (f"{name}.edited-{os.urandom(2).hex()}" if name in sums else name)
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(old / name, kept, follow_symlinks=False)
 
 
 def _is_current(spike: Spike, path: Path, thin: bool) -> bool:

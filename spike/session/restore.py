@@ -1,6 +1,7 @@
 """`spike restore`: put files back as pinned, after saving the present state under a ref."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from spike.git.repository import Repository
@@ -20,6 +21,7 @@ class Restoration:
     files: list[str]
     ref: str | None  # None when there was nothing to put back
     removed: list[str]  # those of the files that were new
+    git_dir: str | None = None  # the repository that holds `ref`, if the project's own is read-only
 
 
 def restore(cwd: Path, tests_only: bool) -> Restoration:
@@ -30,11 +32,13 @@ def restore(cwd: Path, tests_only: bool) -> Restoration:
     deltas = store.deltas(present, target)
     if not deltas:
         return Restoration([], None, [])
-    ref = _save(spike, deltas)
+    ref, git_dir = _save(spike, deltas, present)
     spike.snapshots.check_out(target)
     if not spike.closed:
         spike.log.append(Restored(ref, tests_only))
-    return Restoration([delta.path for delta in deltas], ref, [delta.path for delta in deltas if not delta.new])
+    return Restoration(
+        [delta.path for delta in deltas], ref, [delta.path for delta in deltas if not delta.new], git_dir
+    )
 
 
 def _edits(spike: Spike, deltas: list[Delta], tests_only: bool) -> dict[str, Entry | None]:
@@ -50,7 +54,7 @@ def _edits(spike: Spike, deltas: list[Delta], tests_only: bool) -> dict[str, Ent
     return edits
 
 
-def _save(spike: Spike, deltas: list[Delta]) -> str:
+def _save(spike: Spike, deltas: list[Delta], present: str) -> tuple[str, str | None]:
     """`deltas` lead from the present to the restored tree."""
     repository = Repository(spike.root)
     message = f"Work saved by `spike restore` in spike {spike.task.id}"
@@ -64,12 +68,21 @@ def _save(spike: Spike, deltas: list[Delta]) -> str:
             files[name] = (SYMLINK, os.fsencode(os.readlink(path)))
         elif path.is_file():
             files[name] = ("100755" if os.access(path, os.X_OK) else "100644", path.read_bytes())
-    tree = repository.tree_with(repository.working_tree(), files)
-    prefix = f"refs/spike/{spike.task.id}/saved-"
-    taken = repository.text("for-each-ref", "--format=%(refname)", prefix + "*").split()
-    ref = next(name for n in range(1, len(taken) + 2) if (name := f"{prefix}{n}") not in taken)
+    if not os.access(repository.path("objects"), os.W_OK):
+        store = spike.store
+        entries = {path: file and Entry(file[0], store.write_blob(file[1])) for path, file in files.items()}
+        ref = _free_ref(spike, store.git)
+        store.git("update-ref", ref, store.commit(store.edited(present, entries), message))
+        return ref, str(store.git_dir)
+    tree, ref = repository.tree_with(repository.working_tree(), files), _free_ref(spike, repository.git)
     repository.git("update-ref", ref, repository.commit_tree(tree, message, repository.head()), "")
-    return ref
+    return ref, None
+
+
+def _free_ref(spike: Spike, git: Callable[..., bytes]) -> str:
+    prefix = f"refs/spike/{spike.task.id}/saved-"
+    taken = git("for-each-ref", "--format=%(refname)", prefix + "*").decode().split()
+    return next(name for n in range(1, len(taken) + 2) if (name := f"{prefix}{n}") not in taken)
 
 
 def _in_the_way(root: Path, name: str) -> list[str]:

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Protocol
 
 from spike.git.carried import carry_ignored
+from spike.git.command import GitFailed
 from spike.git.repository import Repository
 from spike.git.snapshots import Snapshots, is_bundle
+from spike.git.surroundings import tags_behind
 from spike.model.changes import Entry
 from spike.model.durations import parse_duration
 from spike.model.errors import BadData, Usage
@@ -18,14 +20,15 @@ from spike.model.facts import Holdout, Progress
 from spike.model.frozen import frozen
 from spike.model.hypothesis import hypotheses_in, with_hypothesis
 from spike.model.pin import Clock, Host, Pin, sha256
-from spike.model.shape import encode
-from spike.model.text import one_line
+from spike.model.shape import NewerFormat, encode
+from spike.model.text import listing, one_line
 from spike.pipeline.config import anchored, load_defaults
 from spike.pipeline.measure import Prepared
 from spike.pipeline.plan import Plan, plan_for, resolve_test
 from spike.pipeline.prepare import Base, prepare
 from spike.pipeline.settings import Settings
 from spike.room.workbench import Workbench
+from spike.session.damage import is_store_damaged, set_aside
 from spike.session.state import KeptFiles, Spike, spike_folder, store_path
 from spike.system.clock import stamp
 from spike.system.files import locked, remove_tree, write_atomically
@@ -55,6 +58,21 @@ class Announcer(Protocol):
 def start(
     selector: str, hypothesis: str | None, given: Settings, cwd: Path, progress: Progress, announcer: Announcer | None
 ) -> Started:
+    """Once more, if a damaged state was in the way."""
+    try:
+        return _start(selector, hypothesis, given, cwd, progress, announcer)
+    except (BadData, GitFailed) as error:
+        root = Repository.around(cwd).root
+        if isinstance(error, NewerFormat) or not is_store_damaged(root, thorough=isinstance(error, GitFailed)):
+            raise
+    note = f"spike's earlier state was damaged, and is set aside in {set_aside(root).relative_to(root)}."
+    started = _start(selector, hypothesis, given, cwd, progress, announcer)
+    return replace(started, notes=[note, *started.notes])
+
+
+def _start(
+    selector: str, hypothesis: str | None, given: Settings, cwd: Path, progress: Progress, announcer: Announcer | None
+) -> Started:
     given.validate()
     repository, cwd, named = Repository.around(cwd), cwd.resolve(), given.issue is not None
     root = repository.root
@@ -65,7 +83,7 @@ def start(
         settings = anchored(given, root, cwd).over(load_defaults(root, test_file))
         issue = announcer.issue_to_pin(settings.issue, repository, named) if announcer and settings.issue else None
         snapshots = Snapshots(store_path(root), root)
-        bench = Workbench(snapshots.store, root, progress=progress)
+        bench = Workbench(snapshots.store, root, progress=progress, command=settings.command or "")
         plan = plan_for(test, hypothesis, replace(settings, issue=issue), bench, root, cwd)
         if not settings.no_commit:
             _require_committable(repository, test_file)
@@ -74,16 +92,29 @@ def start(
         host = Host(ecosystem.program, places_of(root, ecosystem.places), os.urandom(16).hex())
         bench.places, original = host.places, (root / test_file).read_bytes()
         pinned = with_hypothesis(original, test_file, plan.hypothesis)
-        with repository.hiding_state(), _state_folder(repository, snapshots):
+        with repository.hiding_state(required=not settings.no_commit), _state_folder(repository, snapshots):
             progress("Taking a snapshot")
-            prepared = prepare(_base(repository, snapshots, host, test_file, pinned), plan, bench)
+            base = _base(repository, snapshots, host, test_file, pinned)
+            bench.secrets, host = base.carried.secret_tree, replace(host, secrets=base.carried.secret_tree)
+            prepared = prepare(base, plan, bench)
             spike, committed = _open(repository, plan, prepared, host, original, pinned)
     replaced = set(hypotheses_in(original)) - set(hypotheses_in(pinned))
     notes = [*prepared.notes, *(f"Replaced the file's earlier hypothesis: {lost}" for lost in replaced)]
+    notes += _sweep(spike)
     if announcer and issue:
         progress("Posting the pin")
         notes += announcer.announce(spike, issue, named)
     return Started(spike, prepared, committed, plan.holdout, notes)
+
+
+def _sweep(spike: Spike) -> list[str]:
+    """What the comparing runs left in the working tree would count as work, so it is moved out of the way."""
+    left = [delta.path for delta in spike.store.deltas(spike.task.base, spike.snapshots.take()) if delta.old is None]
+    for path in left:
+        (spike.folder / "left" / path).parent.mkdir(parents=True, exist_ok=True)
+        (spike.root / path).rename(spike.folder / "left" / path)
+    where = (spike.folder / "left").relative_to(spike.root)
+    return [f"Moved to {where}, since it appeared while the tests ran here: {listing(left)}."] if left else []
 
 
 def _require_committable(repository: Repository, test_file: str) -> None:
@@ -115,7 +146,15 @@ def _base(repository: Repository, snapshots: Snapshots, host: Host, test_file: s
     tree = store.edited(found, {test_file: Entry(entries[test_file].mode, store.write_blob(pinned))})
     masker = masker_for(host.places, dotenv=False)
     carried = carry_ignored(snapshots, masker, _bundles_used_as_data(repository, set(entries)))
-    return Base(tree, repository.root, carried, snapshots.empty_folders(), repository.converts_line_ends(test_file))
+    return Base(
+        tree,
+        repository.root,
+        carried,
+        snapshots.empty_folders(),
+        repository.converts_line_ends(test_file),
+        tags_behind(repository, repository.head()),
+        snapshots.sparse_folders(),
+    )
 
 
 def _bundles_used_as_data(repository: Repository, in_snapshot: set[str]) -> list[str]:

@@ -48,13 +48,14 @@ class Spike:
             self.faults.append("pin.json was edited")
             self.pin_bytes = self.kept.fetch(pin_id) or self.pin_bytes
         if not self.pin_bytes:
-            raise BadData(f"The pin of spike {folder.name} is gone; delete {STATE}/current and {START_ONE}.")
+            raise BadData(f"The pin of spike {folder.name} is gone; `spike abandon` sets it aside.")
         self.pin_id = sha256(self.pin_bytes)
         self.pin: Pin = read_pin(self.pin_bytes)
         self.task = self.pin.task
         self.log = Log(folder, self.task.started)
         self.snapshots = Snapshots(store_path(root), root)
         self.store = self.snapshots.store
+        self.store.mend()
 
     @classmethod
     def find(cls, cwd: Path) -> "Spike | None":
@@ -117,14 +118,14 @@ class Spike:
             # The repository may have been moved or copied since.
             return str(self.root) + path[len(old_root) :] if (path + "/").startswith(old_root + "/") else path
 
-        return Host(moved(host.program), {moved(path): mark for path, mark in host.places.items()})
+        return Host(moved(host.program), {moved(path): mark for path, mark in host.places.items()}, "", host.secrets)
 
     @cached_property
     def masker(self) -> Masker:
         return masker_for(self.host.places)
 
     def workbench(self) -> Workbench:
-        return Workbench(self.store, self.root, self.host.program or None, self.host.places)
+        return Workbench(self.store, self.root, self.host.program or None, self.host.places, secrets=self.host.secrets)
 
     def test_digest(self) -> str | None:
         """Of the pinned test file as it is now."""

@@ -6,17 +6,20 @@ from pathlib import Path
 
 from spike.bundle.checksums import check_sums
 from spike.bundle.evidence import Evidence
+from spike.git.command import GitFailed
 from spike.model.errors import BadData, Usage
 from spike.model.facts import Holdout, Progress
 from spike.model.frozen import frozen
 from spike.model.pin import require_pin_id
 from spike.model.records import Abandoned
+from spike.model.shape import NewerFormat
 from spike.model.text import one_line
 from spike.model.verdict import Verdict
 from spike.pipeline.holdout import read_holdout
+from spike.session.damage import is_store_damaged, set_aside
 from spike.session.export import destination, export
 from spike.session.judging import VerdictInputs, judge_spike
-from spike.session.state import Spike
+from spike.session.state import Spike, root_of
 from spike.system.files import folder_appearing
 from spike.system.signing import sign
 
@@ -66,13 +69,19 @@ def verdict(
     return close(spike, inputs, delivery, progress)
 
 
-def abandon(cwd: Path, reason: str, out: Path | None, progress: Progress) -> Judged:
-    spike = Spike.open(cwd)
-    record = Abandoned(one_line(spike.masker.text(reason), _LONGEST_REASON))
-    if spike.supervised:
-        spike.log.append(record)
-        return preview(spike, VerdictInputs(), progress)
-    return close(spike, VerdictInputs(abandon=record), Delivery(out), progress)
+def abandon(cwd: Path, reason: str, out: Path | None, progress: Progress) -> Judged | Path:
+    """A path: the state was too damaged for a verdict, and is set aside there."""
+    try:
+        spike = Spike.open(cwd)
+        record = Abandoned(one_line(spike.masker.text(reason), _LONGEST_REASON))
+        if spike.supervised:
+            spike.log.append(record)
+            return preview(spike, VerdictInputs(), progress)
+        return close(spike, VerdictInputs(abandon=record), Delivery(out), progress)
+    except (BadData, GitFailed) as error:
+        if isinstance(error, NewerFormat) or not is_store_damaged(root_of(cwd), thorough=True):
+            raise
+        return set_aside(root_of(cwd))
 
 
 def preview(spike: Spike, inputs: VerdictInputs, progress: Progress) -> Judged:

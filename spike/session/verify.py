@@ -16,7 +16,6 @@ from spike.model.records import Begin, End, Output, Refused, StepResult
 from spike.model.runs import Outcome, Results, Run, pinned_failure
 from spike.model.task import Task
 from spike.model.text import last_lines, one_line
-from spike.room.variables import filled_in, runner_variables
 from spike.runners import runner_named
 from spike.runners.base import Job, Launch
 from spike.session.state import Spike
@@ -35,6 +34,7 @@ class Verified:
     seconds_left: float
     output: bytes  # head and tail, masked
     ends_mid_line: bool
+    loaded: list[str]  # the project's files that the runner imported
 
 
 def verify(command: list[str] | None, cwd: Path, echo: tuple[int, int] | None) -> Verified:
@@ -71,23 +71,25 @@ def verify(command: list[str] | None, cwd: Path, echo: tuple[int, int] | None) -
         message = f"{spike.task.runner} no longer starts; put the environment back as it was at start."
         raise CannotRun(message, last_lines(output))
     mid_line = (stderr if stderr.size else stdout).ends_mid_line
-    return Verified(spike, end, _exit_code(spike.task, end), max(left, 0), output, mid_line)
+    return Verified(
+        spike,
+        end,
+        _exit_code(spike.task, end, command is None),
+        max(left, 0),
+        output,
+        mid_line,
+        [*results.modules.values()],
+    )
 
 
 def _prepare(spike: Spike, command: list[str] | None, scratch: Path) -> tuple[Job, Launch]:
     task, host, runner = spike.task, spike.host, runner_named(spike.task.runner)
     if command:
-        job = Job(task, "step", spike.root, scratch, host.program, dict(os.environ))
+        job = Job(task, "step", spike.root, scratch, host.program, dict(os.environ), in_room=False)
         # One word with spaces in it is a shell line, as in `spike verify -- "make test"`.
         is_line = len(command) == 1 and " " in command[0].strip() and not os.path.exists(command[0])
         return job, runner.observe(job, ["sh", "-c", command[0]] if is_line else command)
-    variables = runner_variables(task, runner, spike.root, host.places, os.environ)
-    if roots := [str(spike.root / folder) for folder in task.toolchain.source_roots]:
-        variables["PYTHONPATH"] = os.pathsep.join(filter(None, [variables.get("PYTHONPATH"), *roots]))
-    if runner.ecosystem == "python" or os.path.dirname(host.program) not in os.get_exec_path(variables):
-        variables["PATH"] = os.pathsep.join(filter(None, [os.path.dirname(host.program), variables.get("PATH")]))
-    pinned_command = task.options.command and filled_in(task.options.command, spike.root, host.places, os.environ)
-    job = Job(task, "step", spike.root, scratch, host.program, variables, pinned_command)
+    job = spike.workbench().job_at_home(task, "step", scratch, host.program)
     return job, runner.launch(job)
 
 
@@ -172,7 +174,10 @@ def _toolchain_works(spike: Spike) -> bool:
     return True
 
 
-def _exit_code(task: Task, end: End) -> int:
+def _exit_code(task: Task, end: End, is_bare: bool) -> int:
     if end.stopped:
         return OUT_OF_TIME if end.stopped == "deadline" else INTERRUPTED
-    return end.exit or int(end.result in ("red", "broken") or end.test_sha256 != task.test_sha256)
+    # Alone, the pinned test may miss a target that is meant for the whole suite, such as a coverage floor.
+    return (0 if is_bare and end.result == "green" else end.exit) or int(
+        end.result in ("red", "broken") or end.test_sha256 != task.test_sha256
+    )

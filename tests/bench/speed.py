@@ -126,10 +126,19 @@ def output(project):
     yield f"1 GB in {seconds:.1f}s: {megabytes:.0f} MB resident, {kept:.1f} MB kept (under 80 and 20: {met})"
 
 
+def large_diff(project):
+    project.start()
+    for number in range(20):
+        project.write(f"table_{number}.py", "".join(f"ROW_{n} = ({number}, 'a')\n" for n in range(50_000)))
+    project.write("prices.py", FIXED)
+    seconds, megabytes = measure(project, SPIKE, "verify")
+    yield f"a 20 MB diff: {seconds:.1f}s, {megabytes:.0f} MB (under 150: {'met' if megabytes < 150 else 'MISSED'})"
+
+
 def jobs(project):
     suite = REPO / "templates/eval-example/suite.toml"
     one, two = (measure(project, SPIKE, "eval", suite, "--jobs", n, "--out", f"../out{n}")[0] for n in "12")
     yield f"the example suite: {one:.1f}s, and {two:.1f}s with two jobs = {one / two:.2f}x as fast (at least 1.7x)"
 
 
-BENCHMARKS = (verify, verify_large, hook, long_log, verdict, verdict_large, verdict_flushed, output, jobs)
+BENCHMARKS = (verify, verify_large, hook, long_log, verdict, verdict_large, verdict_flushed, output, large_diff, jobs)

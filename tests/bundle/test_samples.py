@@ -9,6 +9,7 @@ import pytest
 from forging import call_it_a_ship, rewrite
 from support import REPO, need_program
 
+from spike.bundle.checksums import write_sums
 from spike.pipeline.replay import ReplayRequest, replay
 
 SAMPLES = sorted(path.parent for path in (REPO / "evidence-samples").glob("*/pin.json"))
@@ -65,3 +66,26 @@ def test_older_rules_stand_in_a_replay_and_gain_nothing_at_a_gate(project):
     assert "kill: test-aware" in said.stdout
     assert project.json("replay", forged, "--current-rules", code=1)["current"]["reasons"] == ["test-aware"]
     project.spike("replay", forged, "--current-rules", "--no-run", code=64)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("report.html", "<title>KILL", "<title>SHIP"),
+        ("report.html", 'verdict kill">kill', 'verdict kill">ship'),
+        ("report.html", "<h1>", "<h1>Shipped: "),
+        ("report.html", 'class="finding kill"', 'class="finding kill" hidden'),
+        ("report.html", 'badge kill">kill', 'badge clear">clear'),
+        ("report.html", "<body>", "<body><p>SHIP</p>"),
+        ("report.html", "</head>", "<style>.kill { display: none }</style></head>"),
+        ("statement.json", "FAILED", "PASSED"),
+        ("statement.json", "spike:regression", "spike:flaky"),
+    ],
+)
+def test_a_page_or_statement_that_says_otherwise_is_disputed(tmp_path, name, old, new):
+    forged = Path(shutil.copytree(REPO / "evidence-samples/kill-regression", tmp_path / "forged"))
+    assert old in (forged / name).read_text()
+    (forged / name).write_text((forged / name).read_text().replace(old, new))
+    write_sums(forged)
+    result = replay(ReplayRequest(forged, run=False), pytest.fail, lambda stage: None)
+    assert (result.exit, result.dispute.split()[0]) == (3, name)

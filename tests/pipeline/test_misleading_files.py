@@ -1,7 +1,7 @@
 """Files whose name or absence would otherwise decide a verdict."""
 
 import pytest
-from support import BUGGY, COMMENT, FIXED, PINNED, TEST, TEST_FILE
+from support import BUGGY, COMMENT, FIXED, PINNED, TEST, TEST_FILE, row
 
 from spike.model.paths import PathKinds
 from spike.pipeline.layout import layout_from
@@ -30,24 +30,37 @@ def with_secret(project):
     return project
 
 
-def test_a_test_that_is_red_only_without_its_secrets_is_refused(with_secret):
+def test_a_test_that_is_red_only_without_its_secrets_already_passes(with_secret):
     with_secret.write("prices.py", FIXED.replace("or 0", "or open('.env').read()[6:]"))
-    assert "passes with .env and fails only in a clean room" in with_secret.spike("start", TEST, code=65).stderr
+    assert "already passes" in with_secret.spike("start", TEST, code=65).stderr
 
 
-def test_a_test_that_fails_differently_with_its_secrets_is_noted_and_they_leave_the_room(with_secret):
-    with_secret.write("prices.py", BUGGY.replace("    return", "    open('.env')\n    return"))
-    started = with_secret.spike("start", TEST, "--repeat", "1", code=0)
-    assert "fails differently: ValueError" in started.stderr
-    assert "FileNotFoundError" in started.stdout
-    assert "1 other test passing" not in started.stdout
+def test_a_room_holds_the_secrets_as_they_were_at_start_and_a_bundle_never_does(with_secret):
+    project = with_secret
+    project.write(".env", "BLANK=kept-from-the-bundle\n")
+    project.write("prices.py", BUGGY.replace("    return", "    open('.env')\n    return"))
+    project.start(commit=False)
+    project.write(".env", "0")
+    assert project.edit(FIXED.replace("or 0", "or open('.env').read()")).returncode == 0
+    assert project.verdict("--dry-run")["reasons"] == ["test-failing"]
+    project.write(".env", "BLANK=kept-from-the-bundle\n")
+    project.edit(FIXED.replace("    return", "    open('.env')\n    return"))
+    verdict = project.ships()
+    assert row(verdict, "regression")["detail"].startswith("1 other test passed")
+    project.git("clone", "-q", "--mirror", f"{verdict['evidence']}/base.bundle", "../clone")
+    assert "kept-from" not in project.git("cat-file", "--batch-all-objects", "--batch", cwd="../clone")
+    project.run("grep", "-r", "kept-from", verdict["evidence"], code=1)
+    assert "had .env on the recorded machine" in project.spike("replay", verdict["evidence"], code=69).stderr
+    project.spike("replay", verdict["evidence"], "--repo", ".", "--expose", ".env", code=0)
 
 
-def test_an_import_that_fails_for_a_withheld_file_says_so(project):
+def test_a_withheld_module_can_be_imported(project):
     project.write(".gitignore", "local.py\n")
     project.write("local.py", "SECRET_KEY = 'not-for-sharing'\n")
     project.write("prices.py", "import local\n" + BUGGY)
-    assert "needs local.py, which clean rooms and evidence lack" in project.spike("start", TEST, code=65).stderr
+    project.start("--no-suite")
+    project.edit("import local\n" + FIXED)
+    project.ships()
 
 
 def test_templates_and_a_package_named_docs_are_production(project):

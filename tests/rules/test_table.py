@@ -104,6 +104,7 @@ KILLS = [
     ("check-failed", but(run("check", command="a"), run("check", command="b", exit=1), options={"checks": ["a", "b"]})),
     ("check-failed", but(run("check", command="a", timed_out=True), options={"checks": ["a"]})),
     ("out-of-scope", but(options={"scope": ["/src"]})),
+    ("out-of-scope", but(options={"scope": ["*.py", "!prices.py"]})),
     ("log-tampered", but(log_faults=["line 2 was edited"])),
     ("log-tampered", but(close=Close(TREE, TREE, ["another pin"]))),
     ("abandoned", but(abandoned=Abandoned())),
@@ -154,6 +155,7 @@ TWINS = {
     "a doctest that moved": but(run("baseline", {"a.py::a.f": "passed"}), run("suite", {"b.py::b.f": "passed"})),
     "a holdout that skips what it did at start": but(run("holdout", {"a": "passed", "b": "skipped"}), task=HIDDEN),
     "a preview without the holdout": but(task=HIDDEN, preview=True),
+    "beside an exception to the scope": but(options={"scope": ["!auth.py"]}),
     "inside the scope": but(options={"scope": ["*.py"]}),
     "code beside inline tests": but(changes=[change("src/lib.rs", INLINE, INLINE.replace("{ 1 }", "{ 2 - 1 }"))]),
     "code under its doctest": but(

@@ -32,6 +32,7 @@ class Site:
     scratch: Path  # beside it; kept for the room's whole life
     task: Task
     variables: dict[str, str]
+    lent: list[Path]  # what the room links to on this machine
 
 
 @frozen

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -10,19 +11,23 @@ from pathlib import Path
 from spike.model.errors import CannotRun
 from spike.model.masking import ENVIRONMENT, INTERPRETER
 from spike.model.runs import Results
+from spike.model.text import last_lines
 from spike.room.ecosystems import Ecosystem, Project, RoomSetup, Site
 from spike.room.ecosystems.python_install import Installation
 from spike.room.ecosystems.python_venv import build_venv
 from spike.runners.probe_events import PROBES
 
 OLDEST = (3, 8)
+_LAUNCHER = (
+    r"(?:\S*/)?(?:uv|poetry|pdm|hatch|pipenv) run +(?:(?:-\S+ +(?:\S+ +)??)+(?=pytest|python|coverage)|[\w.-]+:)?"
+)
 
 
 class Python(Ecosystem):
-    def __init__(self, installation: Installation) -> None:
+    def __init__(self, installation: Installation, is_the_projects: bool) -> None:
         places = {installation.prefix: ENVIRONMENT, installation.base_prefix: INTERPRETER}
         super().__init__(installation.executable, installation.toolchain(), installation.root, places)
-        self._installation = installation
+        self._installation, self._is_the_projects = installation, is_the_projects
         self._seen_on_base: set[str] | None = None
 
     def set_up(self, site: Site) -> RoomSetup:
@@ -37,6 +42,10 @@ class Python(Ecosystem):
             "PYTHONDONTWRITEBYTECODE": "",
             "PYTHONPYCACHEPREFIX": "",
         }
+        # A launcher would otherwise build an environment of its own, or start the one that imports the working tree.
+        if self._installation.prefix != self._installation.base_prefix and self._is_the_projects:
+            variables |= {"UV_PROJECT_ENVIRONMENT": str(venv), "UV_NO_SYNC": "1", "UV_PYTHON": str(venv / "bin/python")}
+            variables |= {"PDM_PYTHON": str(venv / "bin/python"), "HATCH_ENV_TYPE_VIRTUAL_PATH": str(venv)}
         return RoomSetup(str(venv / "bin/python"), variables, keep=("__pycache__",), traces_lines=True, wrote=wrote)
 
     def vet(self, site: Site, results: Results, on_base: bool) -> None:
@@ -56,6 +65,8 @@ class Python(Ecosystem):
 
     def _is_stray(self, site: Site, name: str, path: str, real: str) -> bool:
         installation = self._installation
+        if any(Path(real).is_relative_to(folder) for folder in site.lent):
+            return False
         # By either path: some installers fill a site folder with links.
         in_site = next((folder for folder in installation.sites if path.startswith(folder + "/")), None)
         if not in_site and real.startswith(installation.library + "/"):
@@ -82,7 +93,7 @@ def find(project: Project) -> Python:
     for program, binding in _candidates(project):
         installation = _survey(program, project)
         if installation and installation.has_runner:
-            return Python(installation)
+            return Python(installation, binding)
         if binding and installation:
             raise CannotRun(f"{program} has no {project.runner}; install it there, or choose another with --python.")
         if binding:
@@ -101,6 +112,8 @@ def _candidates(project: Project) -> Iterator[tuple[str, bool]]:
             else shutil.which(project.bench.program, path=search_path) or project.bench.program,
             True,
         )
+    if launched := _launched_python(project):
+        yield launched, True
     environments = [Path(active)] if (active := project.bench.variables.get("VIRTUAL_ENV")) else []
     if project.bench.root:
         environments += [
@@ -113,6 +126,21 @@ def _candidates(project: Project) -> Iterator[tuple[str, bool]]:
         if found := shutil.which(name, path=search_path):
             yield found, False
     yield sys.executable, False
+
+
+def _launched_python(project: Project) -> str | None:
+    """Where `uv run` and its kind keep the project's environment, which may be far from the project."""
+    launcher = re.match(_LAUNCHER, project.bench.command)
+    if launcher is None:
+        return None
+    line = f"{launcher[0]}python -c 'import sys; print(\"\\nspike:\" + sys.executable)'"
+    _, output = project.bench.run(["sh", "-c", line], project.cwd, project.bench.variables, 600)
+    if not (answer := re.search(rb"(?m)^spike:(/.*)$", output.kept())):
+        message = (
+            f"`{launcher[0]}python` does not start; fix what it says above, or name the interpreter with --python."
+        )
+        raise CannotRun(message, last_lines(output.kept()), output.kept())
+    return os.fsdecode(answer[1])
 
 
 def _survey(program: str, project: Project) -> Installation | None:

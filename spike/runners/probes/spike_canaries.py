@@ -6,6 +6,8 @@ import functools
 import inspect
 import os
 import unittest
+from contextlib import suppress
+from copy import deepcopy
 from typing import Any, Callable
 
 import pytest
@@ -71,7 +73,8 @@ def beside(items: list[Any]) -> list[Any]:
     if isinstance(getattr(functions[0], "cls", None), type) and issubclass(functions[0].cls, unittest.TestCase):
         bodies.update({name: _unittest_assertion(name, *arguments) for name, arguments in FALSE_ASSERTIONS.items()})
     for name, body in bodies.items():
-        item: Any = pytest.Function.from_parent(module, name="test_" + os.urandom(4).hex(), callobj=body)
+        make = getattr(pytest.Function, "from_parent", pytest.Function)  # the first came with pytest 5.4
+        item: Any = make(parent=module, name="test_" + os.urandom(4).hex(), callobj=body)
         item._spike_role = name
         extra.append(item)
     return extra
@@ -102,10 +105,20 @@ def make_fail(item: Any) -> None:
     item.obj = failing
 
 
+def _is_data(value: object) -> bool:
+    with suppress(Exception):
+        return type(value) in (list, dict, set, bytearray, tuple) and deepcopy(value) == value
+    return False
+
+
 def _collected_again(items: list[Any], new_role: str) -> list[Any]:
     wanted = {item.nodeid for item in items}
     parents = {id(item.parent): item.parent for item in items}.values()
     copies = [copy for parent in parents for copy in parent.collect() if copy.nodeid in wanted]
     for copy in copies:
         copy._spike_role = new_role
+        # A test may change its own parameter, which is no state of the code's.
+        given = getattr(getattr(copy, "callspec", None), "params", {})
+        for name in [name for name, value in given.items() if _is_data(value)]:
+            given[name] = deepcopy(given[name])
     return copies

@@ -58,7 +58,8 @@ class Events:
             path = attributes.get("__file__")
             # A module filed under another's name is a shim, which the base run exposes by passing.
             named_itself = isinstance(path, str) and attributes.get("__name__") == name
-            if named_itself and not name.startswith(("_pytest", "__main__")):
+            is_wanted = named_itself and (self.orders["mode"] != "step" or path.startswith(self._root))
+            if is_wanted and not name.startswith(("_pytest", "__main__")):
                 self.emit("module", id=name, message=os.path.abspath(path))
 
 

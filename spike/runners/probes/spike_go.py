@@ -115,6 +115,8 @@ def main(argv: list[str]) -> None:
     events = spike_events.take_orders() if runs_tests and argv[0].endswith(".test") else None
     if events is None:
         spike_relay.step_aside(argv)
+    if events.orders["mode"] != "step":
+        argv = [word for word in argv if not word.startswith("-test.failfast")]
     verbosity = options.get("-test.v", "").replace("false", "")
     listener = Listener(events, verbosity)
     asked = argv if verbosity else [argv[0], "-test.v=test2json", *(w for w in argv[1:] if w != "-test.v=false")]

@@ -47,8 +47,9 @@ class Recorder:
     def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
         self._rootdir = str(getattr(config, "rootpath", None) or config.rootdir)
         forced = {"step": {}, "suite": _RUN_EVERYTHING}.get(self._mode, {**_RUN_EVERYTHING, **_IN_ONE_PROCESS})
-        if self._events.orders["only"] or self._events.orders["leave_out_pinned"]:
-            forced = {**forced, **_IN_ONE_PROCESS}  # workers collect for themselves, past our filter
+        stops_early = forced and (config.option.maxfail or getattr(config.option, "stepwise", False))
+        if stops_early or any(self._events.orders[name] for name in ("only", "done", "leave_out_pinned")):
+            forced = {**forced, **_IN_ONE_PROCESS}  # workers read the options and collect for themselves
         for name, value in forced.items():
             if hasattr(config.option, name):
                 setattr(config.option, name, value)
@@ -73,6 +74,8 @@ class Recorder:
         only = set(self._events.orders["only"])
         if only:
             items[:] = [item for item in items if self._id(item.nodeid) in only]
+        done = set(self._events.orders["done"])
+        items[:] = [item for item in items if self._id(item.nodeid) not in done]
         if self._events.orders["leave_out_pinned"]:
             items[:] = [item for item in items if not self._events.is_pinned(self._id(item.nodeid))]
         if self._mode == "canary":
@@ -81,8 +84,13 @@ class Recorder:
     def pytest_collection_finish(self, session: Any) -> None:
         items = () if session.config.option.collectonly else session.items
         for test in (self._id(item.nodeid) for item in items if not spike_canaries.role(item)):
-            if self._events.is_pinned(test) or self._mode == "holdout":
+            if self._events.is_pinned(test) or self._mode in ("holdout", "suite"):
                 self._events.emit("selected", id=test)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        for nodeid in ids if self._mode == "suite" else ():
+            self._events.emit("selected", id=self._id(nodeid))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
@@ -124,7 +132,7 @@ class Recorder:
         self._emit("end", nodeid)
 
     def pytest_sessionfinish(self) -> None:
-        if self._mode == "pinned":
+        if self._mode in ("pinned", "step"):
             self._events.emit_modules()
 
     def _emit(self, event: str, nodeid: str, **fields: object) -> None:

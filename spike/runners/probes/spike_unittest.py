@@ -32,6 +32,8 @@ class Recorder:
     def hear(self, method: str, result: Any, test: Any, *details: Any) -> None:
         if self.events is not None and (self._running is None or result is self._result):  # not a test's own suite
             self._result = result
+            if self.events.orders["mode"] != "step":
+                result.failfast = False
             getattr(self, method)(test, *details)
 
     def startTest(self, test: Any) -> None:

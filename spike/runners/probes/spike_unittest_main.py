@@ -31,8 +31,10 @@ def main(files: list[str]) -> bool:
     if events.orders["only"]:
         suspects = {test.partition("::")[2] for test in events.orders["only"]}
         tests = [test for test in tests if "::".join(spike_unittest.names_of(test)) in suspects]
+    done = set(events.orders["done"])
+    tests = [test for test in tests if "::".join([_file(events, test), *spike_unittest.names_of(test)]) not in done]
     recorder.planned = list(tests)
-    for test in tests if files else ():
+    for test in tests:
         recorder.emit("selected", test)
     suite = unittest.TestSuite(tests + (_canaries(tests) if mode == "canary" and tests else []))
     result = unittest.TextTestRunner(verbosity=2).run(suite)
@@ -78,11 +80,14 @@ def _flattened(suite: Any) -> Iterator[Any]:
         yield from _flattened(test) if isinstance(test, unittest.TestSuite) else [test]
 
 
+def _file(events: spike_events.Events, test: Any) -> str:
+    return events.relative(getattr(sys.modules.get(type(test).__module__), "__file__", None) or "")
+
+
 def _is_pinned(events: spike_events.Events, test: Any) -> bool:
     file, _, typed = events.orders["test"].partition("::")
-    path = getattr(sys.modules.get(type(test).__module__), "__file__", None) or ""
     names = spike_unittest.names_of(test)
-    return events.relative(path) == file and typed in ("", *names, ".".join(names), "::".join(names))
+    return _file(events, test) == file and typed in ("", *names, ".".join(names), "::".join(names))
 
 
 def _canaries(pinned: list[Any]) -> list[Any]:

@@ -1,0 +1,70 @@
+"""`statement.json`, and whether it and `report.html` say what a bundle's records do."""
+
+import html
+import json
+import re
+
+from spike.bundle.checksums import file_digest
+from spike.bundle.evidence import Evidence
+from spike.model.text import plain
+
+
+def misstatement(evidence: Evidence) -> str | None:
+    """The page is what a colleague reads, and the statement what a tool does."""
+    if said := evidence.misstatement():
+        return said
+    try:
+        agrees = json.loads(evidence.read("statement.json") or b"null") in (None, statement(evidence))
+    except (ValueError, RecursionError):
+        agrees = False
+    if not agrees:
+        return "statement.json does not say what the bundle's own records give"
+    page = evidence.read("report.html")
+    if page is not None and not _page_agrees(evidence, page.decode(errors="replace")):
+        return "report.html does not say what the bundle's own records give"
+    return None
+
+
+def _page_agrees(evidence: Evidence, page: str) -> bool:
+    """By what it states, since a page is drawn differently from release to release. Users' text in it is escaped."""
+    verdict, claimed = evidence.verdict, evidence.claimed()
+
+    def stated(pattern: str) -> list[tuple[str, ...]]:
+        return [tuple(map(html.unescape, found.groups())) for found in re.finditer(pattern, page, re.DOTALL)]
+
+    fired = sorted(
+        (row.status, row.id, plain(row.detail)) for row in claimed.rules if row.status in ("kill", "warning")
+    )
+    return (
+        stated(r"<title>(.*?)</title>")[:1] == [(f"{verdict.verdict.upper()}: {plain(verdict.hypothesis)}",)]
+        and stated(r'<\w+ [^>]*class="verdict ([^"]*)"[^>]*>(.*?)</') == [(verdict.verdict,) * 2]
+        and stated(r"<h1>(.*?)</h1>") == [(plain(verdict.hypothesis),)]
+        and sorted(stated(r'<div class="finding (\w+)"><p><strong>(.*?)</strong> (.*?)</p>')) == fired
+        and sorted(stated(r'<tr><td><span class="badge [^"]*">([^<]*)</span></td><td><code>(.*?)</code>'))
+        == sorted((row.status, row.id) for row in claimed.rules)
+        and sorted(rule for status, rule, _ in fired if status == "kill") == sorted(verdict.reasons)
+        and (page.count("<style"), page.count("<script")) == (1, 0)
+        and re.search(r"<header>\s*<span id=\"verdict\"", page.partition("<body>")[2].lstrip()[:60]) is not None
+    )
+
+
+def statement(evidence: Evidence) -> dict[str, object]:
+    """An in-toto Statement with the test-result predicate. Its "tests" are the pinned ones and the rules that fired."""
+    verdict, task = evidence.verdict, evidence.task
+    runs = [run.results.of_pinned(task) for run in evidence.facts.runs_of("pinned")]
+    failed = sorted({test for run in runs for test, outcome in run.items() if outcome != "passed"})
+    return {
+        "_type": "https://in-toto.io/Statement/v1",
+        "subject": [
+            {"name": "judged tree", "digest": {"gitTree": evidence.close.judged}},
+            {"name": "code.diff", "digest": {"sha256": file_digest(evidence.folder / "code.diff")}},
+        ],
+        "predicateType": "https://in-toto.io/attestation/test-result/v0.1",
+        "predicate": {
+            "result": "FAILED" if not verdict.ships else "WARNED" if verdict.warnings else "PASSED",
+            "configuration": [{"name": "pin.json", "digest": {"sha256": evidence.pin_id}}],
+            "passedTests": sorted({test for run in runs for test in run} - set(failed)),
+            "warnedTests": [f"spike:{rule}" for rule in verdict.warnings],
+            "failedTests": [*failed, *(f"spike:{rule}" for rule in verdict.reasons)],
+        },
+    }
