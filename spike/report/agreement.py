@@ -44,7 +44,7 @@ def _page_agrees(evidence: Evidence, page: str) -> bool:
         == sorted((row.status, row.id) for row in claimed.rules)
         and sorted(rule for status, rule, _ in fired if status == "kill") == sorted(verdict.reasons)
         and (page.count("<style"), page.count("<script")) == (1, 0)
-        and re.search(r"<header>\s*<span id=\"verdict\"", page.partition("<body>")[2].lstrip()[:60]) is not None
+        and re.match(r"<header>\s*<span id=\"verdict\"", page.partition("<body>")[2].lstrip()[:60]) is not None
     )
 
 
