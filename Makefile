@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 DEV := .venv/installed-dev
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: demo test test-slow lint bench samples docs
+.PHONY: demo test test-slow lint bench accuracy samples docs
 
 demo: $(INSTALLED)
 	$(BIN)/spike demo
@@ -22,6 +22,9 @@ lint: $(DEV)
 
 bench: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m bench $(ONLY)
+
+accuracy: $(DEV)
+	PYTHONPATH=tests $(BIN)/python -m accuracy $(CLONES)
 
 samples: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m generate.samples

@@ -60,7 +60,7 @@ SHIPPING = Facts(
         TREE,
         [],
         [FIX],
-        SOURCE,
+        {TASK.test_file: SOURCE},
         Timebox(Clock(1100, 100), [step(1, "red", BASE), step(2, "green")], 10, [], Close(TREE, TREE)),
     ),
     packages={},

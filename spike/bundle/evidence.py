@@ -79,6 +79,8 @@ class Evidence:
         last = self.chain.records[-1].event if self.chain.records and not self.chain.torn else None
         if not isinstance(last, Close) or not is_object_id(last.judged):
             raise BadData("loop.jsonl does not end with the closing record; ask for an intact copy.")
+        if self.task.review and self.task.review.tree != last.judged:
+            raise BadData("loop.jsonl closes on another tree than the one reviewed; ask for an intact copy.")
         return last
 
     @cached_property
@@ -103,7 +105,7 @@ class Evidence:
     def facts(self) -> Facts:
         close, records = self.close, self.chain.records
         submission = submission_of(self.task, self.pin_id, close.judged, self.change_list, self._sources(), records)
-        timebox = timebox_of(self.pin, self.chain, close, records[-1].at.elapsed)
+        timebox = None if self.task.review else timebox_of(self.pin, self.chain, close, records[-1].at.elapsed)
         return Facts(self.task, replace(submission, timebox=timebox), list(self.runs.values()), close.packages)
 
     @cached_property

@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from spike import __version__
-from spike.cli import agents, evidence, loop, tracker, unattended
+from spike.cli import agents, evidence, loop, review, tracker, unattended
 from spike.cli.options import Finished, finish
 from spike.cli.plain import write
 from spike.model.errors import INTERRUPTED, USAGE
@@ -35,13 +35,14 @@ app = typer.Typer(
     cls=_Group,
     name="spike",
     help="Ship or kill: pin one failing test, start a clock, and let the evidence decide.",
-    epilog="New here? Run `spike demo`. Exit 0 from verdict, run and replay means ship; 1 means kill.",
+    epilog="New here? Run `spike demo`. Exit 0 from verdict, review, run and replay means ship; 1 means kill.",
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "The loop": (loop.start, loop.verify, loop.verdict, loop.status, loop.log, loop.list_, loop.restore, loop.abandon),
+    "A change that exists": (review.review,),
     "Evidence": (evidence.replay, evidence.report, tracker.tag),
     "Agents": (unattended.run, unattended.eval_, unattended.prompt, agents.hooks),
     "Trying it": (evidence.demo,),

@@ -3,7 +3,7 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -65,6 +65,10 @@ def replay(
 def report(
     source: Bundle,
     markdown: Annotated[bool, typer.Option("--markdown", help="For a pull request, instead of HTML.")] = False,
+    annotations: Annotated[
+        Literal["github", "gitlab"] | None,
+        typer.Option(metavar="github|gitlab", help="Only the findings, as that CI system shows them on their lines."),
+    ] = None,
     wants_json: Json = False,
 ) -> None:
     """Print evidence as one offline HTML page, or as Markdown."""
@@ -72,9 +76,11 @@ def report(
     from spike.report.render import report
     from spike.session.listing import evidence_named
 
-    if sys.stdout.isatty() and not (markdown or wants_json):
+    if markdown and annotations:
+        raise Usage("--markdown and --annotations are separate outputs; ask for each in turn.")
+    if sys.stdout.isatty() and not (markdown or wants_json or annotations):
         raise Usage(f"This prints HTML; send it to a file (`spike report {source} > report.html`) or use --markdown.")
-    verdict, page = report(evidence_named(source, Path.cwd()), markdown)
+    verdict, page = report(evidence_named(source, Path.cwd()), markdown, annotations)
     write_json({"id": verdict.id, "verdict": verdict.verdict, "report": page}) if wants_json else write(page)
 
 

@@ -6,21 +6,21 @@ from typing import Annotated
 
 import typer
 
-from spike.cli.options import Hypothesis, Json, Out, PinId, Sign, Test, Thin, finish, with_start_options
+from spike.cli.options import Hypothesis, Json, Out, PinId, Sign, Tests, Thin, finish, with_start_options
 from spike.cli.plain import write_json
 from spike.model.shape import as_data
 from spike.pipeline.settings import Settings
 
 
 @with_start_options
-def start(test: Test, settings: Settings, hypothesis: Hypothesis = None, wants_json: Json = False) -> None:
+def start(tests: Tests, settings: Settings, hypothesis: Hypothesis = None, wants_json: Json = False) -> None:
     """Prove a test red, pin it with a hypothesis, and start the clock."""
     from spike.cli import show_spike, terminal
     from spike.publish import announce
     from spike.session.start import start
 
     with terminal.progress() as progress:
-        started = start(test, hypothesis, settings, Path.cwd(), progress, announce)
+        started = start(tests, hypothesis, settings, Path.cwd(), progress, announce)
     if wants_json:
         terminal.show_notes(started.notes)
         write_json(show_spike.pin_json(started.spike))
@@ -51,8 +51,9 @@ def verdict(
     wants_json: Json = False,
 ) -> None:
     """Judge the work in a clean room, write the evidence, and close the spike."""
+    from spike.bundle.delivery import Delivery
     from spike.cli import show_verdict, terminal
-    from spike.session.verdict import Delivery, verdict
+    from spike.session.verdict import verdict
 
     with terminal.progress() as progress:
         judged = verdict(Path.cwd(), Delivery(out, sign, thin), pin, holdout, dry_run, progress)

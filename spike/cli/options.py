@@ -12,7 +12,9 @@ import typer
 from spike.pipeline.settings import Settings
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object; all else goes to stderr.")]
-Test = Annotated[str, typer.Argument(metavar="TEST", help="The failing test, as FILE::NAME.", show_default=False)]
+Tests = Annotated[
+    list[str], typer.Argument(metavar="TEST...", help="The failing tests, each as FILE::NAME.", show_default=False)
+]
 Hypothesis = Annotated[
     str | None,
     typer.Option(
@@ -66,8 +68,12 @@ def finish(code: int) -> NoReturn:
     raise Finished(code)
 
 
-def with_start_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Turns a command's `settings` parameter into all the options of start."""
+def with_review_options(command: Callable[..., None]) -> Callable[..., None]:
+    return with_start_options(command, but=("time", "max_steps", "allow_import_error", "issue", "no_commit"))
+
+
+def with_start_options(command: Callable[..., None], but: tuple[str, ...] = ()) -> Callable[..., None]:
+    """Turns a command's `settings` parameter into the options of start."""
     types = {field.name: field.type for field in fields(Settings)}
     options = [
         inspect.Parameter(
@@ -80,11 +86,12 @@ def with_start_options(command: Callable[..., None]) -> Callable[..., None]:
             ],
         )
         for name, (panel, metavar, said) in _START_OPTIONS.items()
+        if name not in but
     ]
 
     @wraps(command)
     def wrapper(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in _START_OPTIONS}
+        given = {option.name: arguments.pop(option.name) for option in options}
         settings = Settings(**{name: value for name, value in given.items() if value is not False and value != []})
         command(settings=settings, **arguments)
 

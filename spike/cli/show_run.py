@@ -26,7 +26,7 @@ class RunDisplay:
 
     def started(self, started: Started) -> None:
         self._progress("")
-        self._test = started.spike.task.test
+        self._test = started.spike.task.shown
         show_started(started, err)
 
     def tick(self, seconds_left: float, records: list[Record]) -> None:

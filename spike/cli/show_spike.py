@@ -16,7 +16,7 @@ from spike.cli.terminal import fields, near, out, say, show, show_notes, table, 
 from spike.model.durations import format_duration
 from spike.model.records import Begin, Close, End, Start
 from spike.model.shape import as_data
-from spike.model.text import counted, one_line
+from spike.model.text import counted, listing, one_line
 from spike.report.loop_text import describe
 from spike.session.listing import Listed
 from spike.session.start import Started
@@ -34,13 +34,14 @@ def pin_json(spike: Spike) -> dict[str, object]:
         "deadline": pin.clock.deadline,
         "hypothesis": task.hypothesis,
         "test": task.test,
+        "tests": task.selectors,
     }
 
 
 def show_started(started: Started, console: Console = out) -> None:
     spike, pin, task, baseline = started.spike, started.spike.pin, started.spike.task, started.prepared.baseline
     show_notes(started.notes)
-    rows = [("hypothesis", task.hypothesis), ("test", task.test), ("red with", one_line(started.prepared.failure))]
+    rows = [("hypothesis", task.hypothesis), ("test", task.shown), ("red with", one_line(started.prepared.failure))]
     rows.append(("runner", f"{task.runner}, with {near(Path(spike.host.program))}"))
     if baseline:
         others = [outcome for test, outcome in baseline.results.tests.items() if not task.selects(test)]
@@ -49,7 +50,7 @@ def show_started(started: Started, console: Console = out) -> None:
             ("suite", f"{counted(others.count('passed'), 'other test')} passing" + (f", {red} already red" * bool(red)))
         )
     if started.committed and task.commit:
-        rows.append(("committed", f"{task.test_file} as {task.commit[:10]}"))
+        rows.append(("committed", f"{listing(task.test_files)} as {task.commit[:10]}"))
     rows += [
         ("deadline", f"{_clock_time(pin.clock.deadline)}, in {format_duration(pin.clock.seconds)}"),
         ("pin", spike.pin_id),
@@ -83,7 +84,7 @@ def status_view(status: Status) -> Text:
     for step in status.steps[-40:]:
         mark = {"green": "+", "red": "x", "broken": "x"}.get(step.result, ".")
         steps.append((" " if len(steps.spans) == 0 else "") + mark, word(step.result).style or "dim")
-    rows: list[tuple[str, str | Text]] = [("hypothesis", task.hypothesis), ("test", task.test), ("clock", clock)]
+    rows: list[tuple[str, str | Text]] = [("hypothesis", task.hypothesis), ("test", task.shown), ("clock", clock)]
     rows += [("steps", steps), ("health", Text.assemble(word(health.state), text(f": {health.detail}")))]
     if health.first_green is not None:
         rows.append(("first green", f"after {format_duration(health.first_green)}"))

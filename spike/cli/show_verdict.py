@@ -4,6 +4,7 @@ from pathlib import Path
 
 from rich.text import Text
 
+from spike.bundle.delivery import Judged
 from spike.cli.plain import write_json
 from spike.cli.terminal import fields, near, out, say, show, show_notes, table, text, word
 from spike.model.errors import KILL, SHIP
@@ -12,7 +13,6 @@ from spike.model.text import listing
 from spike.model.verdict import Row, Verdict
 from spike.pipeline.replay import Replayed
 from spike.rules.table import WARNINGS
-from spike.session.verdict import Judged
 
 _FIRED = ("kill", "warning")
 

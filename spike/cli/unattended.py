@@ -1,25 +1,31 @@
 """Declarations of the commands that put agents under the clock."""
 
+import shutil
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from spike.cli.options import Hypothesis, Json, Out, Sign, Test, Thin, finish, with_start_options
+from spike.cli.options import Hypothesis, Json, Out, Sign, Thin, finish, with_start_options
 from spike.cli.plain import write, write_json
 from spike.model.errors import BAD_DATA, Usage
 from spike.model.shape import FORMAT, as_data
 from spike.pipeline.settings import Settings
+from spike.rules.static import is_readable
 
 
 @with_start_options
 def run(
-    test: Test,
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="TEST... -- AGENT_CMD...",
+            help="Tests as FILE::NAME. The agent gets the prompt as {prompt}, {prompt_file} or on stdin.",
+            show_default=False,
+        ),
+    ],
     settings: Settings,
-    agent: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="-- AGENT_CMD...", help="Gets the prompt as {prompt}, {prompt_file} or on stdin."),
-    ] = None,
     hypothesis: Hypothesis = None,
     out: Out = None,
     sign: Sign = None,
@@ -27,15 +33,22 @@ def run(
     wants_json: Json = False,
 ) -> None:
     """Start a spike, let an agent work until the deadline, and judge it."""
+    from spike.bundle.delivery import Delivery
     from spike.cli import show_run, show_verdict, terminal
     from spike.publish import announce
     from spike.session.run import RunRequest, run
-    from spike.session.verdict import Delivery
 
-    request = RunRequest(test, hypothesis, settings, agent or [], Delivery(out, sign, thin))
+    count = _count_of_tests(words)
+    request = RunRequest(words[:count], hypothesis, settings, words[count:], Delivery(out, sign, thin))
     with terminal.progress() as progress:
         judged = run(request, Path.cwd(), show_run.RunDisplay(progress), announce)
     finish(show_verdict.show_judged(judged, wants_json))
+
+
+def _count_of_tests(words: list[str]) -> int:
+    """The parser drops `--`. Without one, or with a program before it, only the first word is a test."""
+    after = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else len(words)
+    return 1 if words[1:] and shutil.which(words[1]) and not is_readable(words[1]) else max(len(words) - after, 1)
 
 
 def eval_(

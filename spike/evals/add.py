@@ -36,11 +36,16 @@ def add_case(source: Path, suite: Path) -> dict[str, Any]:
         task = rebuild_trees(evidence, store, None)
         if task is None:
             raise BadData("This bundle is thin and holds no base; ask for one made without --thin.")
+        if task.review:
+            raise Usage(
+                "This is a review's bundle, whose base lacks the tests; add a spike's, or write the case by hand."
+            )
         base = store.commit(task.base, "Base")
-        if twin := next((case for case in cases if (case.get("base"), case.get("test")) == (base, task.test)), None):
+        test = task.selectors if task.selectors[1:] else task.test
+        if twin := next((case for case in cases if (case.get("base"), case.get("test")) == (base, test)), None):
             raise Usage(f"{suite} already has this spike, as case {twin.get('id')}; there is nothing to add.")
         name = _free_name(task, {str(case.get("id")).casefold() for case in cases}, suite.parent / "cases")
-        case: dict[str, Any] = {"id": name, "repo": f"cases/{name}/{BASE_BUNDLE}", "base": base, "test": task.test}
+        case: dict[str, Any] = {"id": name, "repo": f"cases/{name}/{BASE_BUNDLE}", "base": base, "test": test}
         case |= {"hypothesis": task.hypothesis, **_settings(task).given(), **_setup(task, evidence.facts.toolchain)}
         with folder_appearing(suite.parent / "cases" / name) as folder:
             case |= {key: f"cases/{name}/{file}" for key, file in _copy_files(evidence, store, folder).items()}

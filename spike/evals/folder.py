@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from spike.bundle.delivery import require_vacant
 from spike.evals.results import Results, TrialResult
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
 from spike.model.pin import sha256
 from spike.model.shape import decode, encode
-from spike.session.export import require_vacant
 from spike.system.files import folder_appearing, is_locked, locked, read_if_file, write_atomically, write_synced
 
 SUMMARIES = ("results.json", "results.csv", "report.html")

@@ -23,7 +23,7 @@ class CaseInputs:
     files: bytes
     holdout: bytes | None
     setup: list[str]
-    test: str
+    tests: list[str]
     hypothesis: str | None
     settings: Settings  # its holdout is a name inside that parcel
     prompt: str | None
@@ -31,9 +31,8 @@ class CaseInputs:
     @property
     def digest(self) -> str:
         parcels = [sha256(parcel or b"") for parcel in (self.tree, self.files, self.holdout)]
-        return sha256(
-            repr([parcels, self.setup, self.test, self.hypothesis, self.settings.given(), self.prompt]).encode()
-        )
+        test = self.tests if self.tests[1:] else self.tests[0]  # as in results that are stored
+        return sha256(repr([parcels, self.setup, test, self.hypothesis, self.settings.given(), self.prompt]).encode())
 
 
 @frozen
@@ -54,7 +53,7 @@ def case_inputs(case: Case) -> CaseInputs:
         files=pack(case.files),
         holdout=pack({holdout.name: holdout}) if holdout else None,
         setup=case.setup,
-        test=case.test,
+        tests=case.tests,
         hypothesis=case.hypothesis,
         settings=replace(case.settings, holdout=holdout.name if holdout else None),
         prompt=case.prompt,

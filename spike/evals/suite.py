@@ -34,7 +34,7 @@ class Case:
     id: str
     repo: str  # an absolute path, or a git URL
     base: str | None
-    test: str
+    tests: list[str]
     hypothesis: str | None
     settings: Settings
     files: Overlay
@@ -108,6 +108,9 @@ def _case(table: Mapping[str, Any], defaults: Settings, folder: Path, where: str
         raise BadData(f"setup of {where} must be a shell command, or a list of them; correct it.")
     if settings.issue:
         raise BadData(f"{where} sets issue, but trials post to no tracker; remove it, and use `spike tag` on a bundle.")
+    tests = table["test"] if isinstance(table.get("test"), list) else [required("test")]
+    if not (tests and _is_texts(tests)):
+        raise BadData(f"test of {where} must be a selector, or a list of them; correct it.")
     is_url = re.match(r"\w[\w+.-]*://|[\w.-]+@[\w.-]+:", repo)
     if settings.holdout:
         settings = replace(settings, holdout=str(_existing(settings.holdout, folder, f"holdout of {where}")))
@@ -118,7 +121,7 @@ def _case(table: Mapping[str, Any], defaults: Settings, folder: Path, where: str
         id=required("id"),
         repo=repo if is_url else os.path.abspath(folder / os.path.expanduser(repo)),
         base=optional("base"),
-        test=required("test"),
+        tests=tests,
         hypothesis=optional("hypothesis"),
         settings=settings,
         files=_overlay(table.get("files", []), folder, f"files of {where}"),

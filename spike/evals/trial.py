@@ -65,8 +65,8 @@ class _Unwatched:
 
 
 def _work(scratch: Path, cache: Path) -> None:
+    from spike.bundle.delivery import Delivery
     from spike.session.run import RunRequest, run
-    from spike.session.verdict import Delivery
 
     trial: Trial = pickle.loads((scratch / "trial.pickle").read_bytes())
     (scratch / "trial.pickle").unlink()
@@ -84,7 +84,7 @@ def _work(scratch: Path, cache: Path) -> None:
         else word
         for at, word in enumerate(trial.agent.command)
     ]
-    request = RunRequest(case.test, case.hypothesis, settings, command, Delivery(scratch / "evidence"), case.prompt)
+    request = RunRequest(case.tests, case.hypothesis, settings, command, Delivery(scratch / "evidence"), case.prompt)
     run(request, root, _Unwatched(scratch / "holdout"))
 
 

@@ -132,18 +132,18 @@ class Repository:
             raise
 
     @contextmanager
-    def committing_alone(self, path: str | None, message: str) -> Iterator[str | None]:
-        """Commit this one file on the current branch, leaving whatever else is staged; on an error, take that back.
+    def committing_alone(self, paths: list[str], message: str) -> Iterator[str | None]:
+        """Commit these files on the current branch, leaving whatever else is staged; on an error, take that back.
 
         Yields None if there is nothing to commit.
         """
         head = self.head()
-        tree, entry = self._with_file(head, path) if path else (None, b"")
-        if path is None or tree is None:
+        tree, entry = self._with_files(head, paths) if paths else (None, b"")
+        if tree is None:
             yield None
             return
         commit = self.commit_tree(tree, message, head)
-        staged = self.git("ls-files", "-sz", "--", path)
+        staged = self.git("ls-files", "-sz", "--", *paths)
         self.git("update-index", "-z", "--index-info", stdin=entry)
         try:
             self.git("update-ref", "-m", one_line(message), "HEAD", commit, head or "")
@@ -151,21 +151,21 @@ class Repository:
             yield commit
         except BaseException:
             self.optional("update-ref", *(("HEAD", head) if head else ("-d", "HEAD")), commit)
-            self.git("update-index", "--force-remove", "--", path)
+            self.git("update-index", "--force-remove", "--", *paths)
             self.git("update-index", "-z", "--index-info", stdin=staged)
             raise
 
-    def _with_file(self, head: str | None, path: str) -> tuple[str | None, bytes]:
-        """HEAD's tree with the file as it is now (None if that is no change), and the file's index entry."""
-        with self._private_index(head) as private:
+    def _with_files(self, head: str | None, paths: list[str]) -> tuple[str | None, bytes]:
+        """HEAD's tree with the files as they are now (None if that is no change), and their index entries."""
+        with self.private_index(head) as private:
             before = self.text("write-tree", variables=private)
-            self.git("update-index", "--add", "--", path, variables=private)
+            self.git("update-index", "--add", "--", *paths, variables=private)
             tree = self.text("write-tree", variables=private)
-            return None if tree == before else tree, self.git("ls-files", "-sz", "--", path, variables=private)
+            return None if tree == before else tree, self.git("ls-files", "-sz", "--", *paths, variables=private)
 
     def working_tree(self) -> str:
         """The tree that `git add -A` would stage."""
-        with self._private_index(self.head()) as private:
+        with self.private_index(self.head()) as private:
             with suppress(GitFailed):  # a nested repository with no commit, say; the rest was added
                 self.git("add", "-A", "--ignore-errors", variables=private)
             return self.text("write-tree", variables=private)
@@ -178,7 +178,7 @@ class Repository:
             if file is not None:
                 filtering = ("--no-filters",) if file[0] == SYMLINK else ("--path", path)
                 rows.append(f"{file[0]} {self.text('hash-object', '-w', *filtering, '--stdin', stdin=file[1])}\t{path}")
-        with self._private_index(tree) as private:
+        with self.private_index(tree) as private:
             self.git("update-index", "-z", "--index-info", stdin=nul_joined(rows), variables=private)
             return self.text("write-tree", variables=private)
 
@@ -200,7 +200,7 @@ class Repository:
         return [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")]
 
     @contextmanager
-    def _private_index(self, commit: str | None) -> Iterator[dict[str, str]]:
+    def private_index(self, commit: str | None) -> Iterator[dict[str, str]]:
         with tempfile.TemporaryDirectory(prefix="spike-index-") as folder:
             variables = {"GIT_INDEX_FILE": f"{folder}/index"}
             self.git("read-tree", commit or "--empty", variables=variables)

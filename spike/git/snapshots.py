@@ -52,12 +52,12 @@ class Snapshots:
         self.store = ObjectStore(git_dir, root)
         self._notes_path = git_dir / "snapshot.json"
 
-    def first(self, ignore_rules: bytes, user_index: Path, test_file: str) -> str:
-        """Start afresh, with the repository's ignore rules as they are now. The test is taken even if ignored."""
+    def first(self, ignore_rules: bytes, user_index: Path, test_files: list[str]) -> str:
+        """Start afresh, with the repository's ignore rules as they are now. The tests are taken even if ignored."""
         with self._exclusive():
             write_atomically(self.store.git_dir / "info/exclude", ignore_rules, sync=False)
             (self.store.git_dir / "index").unlink(missing_ok=True)
-            kept = [path for path in (*self.tracked_but_ignored(), test_file) if not self._in_bundle(path, {})]
+            kept = [path for path in (*self.tracked_but_ignored(), *test_files) if not self._in_bundle(path, {})]
             return self._take({"user_index": str(user_index), "kept": kept}, fresh=True)
 
     def take(self, thorough: bool = False) -> str:

@@ -65,8 +65,9 @@ def _first_objection(spike: OpenSpike, targets: list[tuple[str, Edit]]) -> str |
             )
         if name.partition("/")[0] == STATE:
             return f"{STATE}/ is spike's own record, and any edit to it kills the spike."
-        if "test-edited" not in spike.waived and _is_pinned(spike, path, edit):
-            return f"{spike.test_file} is the pinned test, and any edit to it kills the spike. {_INSTEAD}"
+        for file in () if "test-edited" in spike.waived else spike.test_files:
+            if _reaches(os.path.join(spike.root, file), path, edit):
+                return f"{file} is the pinned test, and any edit to it kills the spike. {_INSTEAD}"
         if not is_inside:
             continue
         if (edit.removes and os.path.isdir(path)) or _is_guarded(spike, name):
@@ -87,8 +88,7 @@ def _is_guarded(spike: OpenSpike, name: str) -> bool:
     return kind == CONFIG or (kind == TEST and {"tests-weakened", "expectation-changed"}.isdisjoint(spike.waived))
 
 
-def _is_pinned(spike: OpenSpike, path: str, edit: Edit) -> bool:
-    pinned = os.path.join(spike.root, spike.test_file)
+def _reaches(pinned: str, path: str, edit: Edit) -> bool:
     if path == pinned or edit.removes:
         return (pinned + "/").startswith(path.rstrip("/") + "/")
     try:

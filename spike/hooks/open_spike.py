@@ -12,7 +12,7 @@ class OpenSpike:
         with open(pin_path, "rb") as file:
             pin = json.load(file)
         self.root = root
-        self.test_file: str = pin["test_file"]
+        self.test_files: list[str] = [test.partition("::")[0] for test in pin.get("tests") or [pin["test"]]]
         self.waived: list[str] = pin["options"]["allow"]
         self.sections: dict[str, list[str]] = pin["layout"]["sections"]
         self._pin = pin
@@ -21,7 +21,7 @@ class OpenSpike:
     def kind_of(self, path: str) -> str:
         if self._kinds is None:
             globs = (self._pin["layout"][key] for key in ("tests", "oracle", "source"))
-            self._kinds = PathKinds(self.test_file, self._pin["folder"], *globs)
+            self._kinds = PathKinds(self.test_files, self._pin["folder"], *globs)
         return self._kinds.of(path)
 
     def files_at_start(self, paths: list[str]) -> list[str]:

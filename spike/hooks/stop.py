@@ -111,7 +111,7 @@ def _failing(spike: Spike, end: End) -> list[str]:
     also = f" (also failing: {one_line(listing(others), 300)})" if others else ""
     reasons = set(would_kill(spike, end, spike.store.deltas(spike.task.base, end.tree))) - {"test-failing"}
     lines = [f"{rule.id}: {rule.advice}" for rule in RULES if rule.id in reasons]
-    return [f"test-failing: {end.failure or spike.task.test}{also}", *lines]
+    return [f"test-failing: {end.failure or spike.task.shown}{also}", *lines]
 
 
 def _demand(status: Status, faults: list[str]) -> str:

@@ -39,7 +39,7 @@ class Submission:
     tree: str
     deltas: list[Delta]
     changes: list[Change] | None
-    pinned_source: bytes | None = None
+    pinned_sources: dict[str, bytes] = field(default_factory=dict)  # by path
     timebox: Timebox | None = None  # if it came from a spike
     holdout: Holdout | None = None
     preview: bool = False
@@ -78,6 +78,10 @@ class Facts:
         loaded = {path for run in self.runs_of("pinned") for path in run.results.modules.values()}
         quoted = " ".join(change.added_text for change in code) if docs else ""
         return code + [doc for doc in docs if not code or f"{REPO}/{doc.path}" in loaded or _names(quoted, doc.path)]
+
+    @property
+    def pinned_sources(self) -> dict[str, bytes]:
+        return {path: known(self.submission.pinned_sources.get(path)) for path in self.task.test_files}
 
     def runs_of(self, role: Role) -> list[Run]:
         return [run for run in self.runs if run.role == role]

@@ -121,6 +121,6 @@ def step_result(task: Task, results: Results, wanted: bool) -> StepResult:
     if outcomes & {*RED, "skipped", "xfailed"}:
         return "red"
     selected = any(task.selects(test) and outcome == "absent" for test, outcome in results.tests.items())
-    if wanted or selected or task.test_file in results.load_errors:
+    if wanted or selected or results.load_errors.keys() & task.test_files:
         return "broken"
     return "other" if results.tests else "none"

@@ -27,13 +27,13 @@ _DATA_FOLDERS = ("src", "lib", "templates", "prompts", "data", "resources", "ass
 
 
 class PathKinds:
-    def __init__(self, test_file: str, folder: str, tests: list[str], config: list[str], source: list[str]) -> None:
-        self._test_file = test_file
+    def __init__(self, pinned: list[str], folder: str, tests: list[str], config: list[str], source: list[str]) -> None:
+        self._pinned = pinned
         self._project = "" if folder == "." else folder + "/"
         self._tests, self._config, self._source = map(compile_globs, (tests, config, source))
 
     def of(self, path: str) -> str:
-        if path == self._test_file:
+        if path in self._pinned:
             return PINNED
         # Before --source, so that a broad glob cannot hand over the runner's config.
         if self._config.match(path):

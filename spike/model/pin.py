@@ -12,7 +12,7 @@ from spike.model.task import Task
 @frozen
 class Clock:
     deadline: float
-    seconds: float
+    seconds: float  # 0 in a review, which has no clock
 
 
 @frozen
@@ -48,11 +48,13 @@ def is_object_id(text: str) -> bool:
 def read_pin(content: bytes) -> Pin:
     pin = decode(Pin, content, "pin.json")
     task = pin.task
-    paths = [task.id, task.test_file, task.folder, *task.empty_folders, *task.toolchain.source_roots]
+    paths = [task.id, task.test_file, *task.test_files, task.folder, *task.empty_folders, *task.toolchain.source_roots]
     paths += [path.removeprefix("../" * path.count("../")) for path in task.lent]
     sound = all(map(is_inside, paths)) and is_object_id(task.base) and is_object_id(task.carried)
-    in_range = 1 <= task.options.repeat <= MOST_REPEATS and pin.clock.seconds > 0 and task.rules_version > 0
-    if not (sound and in_range and task.test.startswith(task.test_file)):
+    in_range = 1 <= task.options.repeat <= MOST_REPEATS and task.rules_version > 0
+    is_whole = is_object_id(task.review.tree) if task.review else pin.clock.seconds > 0 and task.test
+    first = next(iter(task.selectors), task.test_file)
+    if not (sound and in_range and is_whole and first.startswith(task.test_file) and task.test in ("", first)):
         raise BadData("pin.json holds a path or value that spike never writes; get an intact copy.")
     return pin
 
@@ -61,9 +63,10 @@ def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def pinned_digest(content: bytes, converts_line_ends: bool) -> str:
-    """Where git converts line ends, a stash or checkout rewrites them with no edit by anyone."""
-    return sha256(content.replace(b"\r\n", b"\n") if converts_line_ends else content)
+def pinned_digest(contents: list[bytes], converts_line_ends: bool) -> str:
+    """Of the pinned files. Where git converts line ends, a stash or checkout rewrites them with no edit by anyone."""
+    digests = [sha256(content.replace(b"\r\n", b"\n") if converts_line_ends else content) for content in contents]
+    return digests[0] if len(digests) == 1 else sha256(" ".join(digests).encode())
 
 
 def require_pin_id(pin_id: str | None) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from spike.model.frozen import frozen
-from spike.model.task import Task
+from spike.model.task import Task, is_within
 
 # "crashed": began and never reported. "absent": expected, and never began.
 Outcome = Literal["passed", "skipped", "xfailed", "absent", "failed", "error", "crashed"]
@@ -16,6 +16,7 @@ Role = Literal[
     "baseline",  # the suite on the base, at start
     "base",  # the pinned test on the base
     "build",
+    "discovery",  # in a review, the whole suite with the change's tests in it; not kept
     "pinned",
     "canary",
     "disguised",  # the pinned test, watched, with the runner's signs hidden from added code
@@ -110,7 +111,17 @@ class Results:
     def of_pinned(self, task: Task) -> dict[str, Outcome]:
         """Every test that the pin selects, now or at start."""
         found = {test: outcome for test, outcome in self.tests.items() if task.selects(test)}
-        expected = task.measured.selected or ([] if found else [task.test])
+        seen = [*task.measured.selected, *found]
+        unseen = [selector for selector in task.selectors if not any(is_within(test, selector) for test in seen)]
+        expected = [*task.measured.selected, *unseen]
+        # What a file skips is known at start, unless it did not load then; one test of a selector must still pass.
+        runs = {s for s in task.selectors for test in self.passed() if is_within(test, s)} if task.review else ()
+        found = {
+            test: outcome
+            for test, outcome in found.items()
+            if test not in task.measured.left_alone
+            and not (outcome == "skipped" and test not in expected and any(is_within(test, s) for s in runs))
+        }
         # Parameters may come from production code, and so change their ids; there must be no fewer.
         # What was red must pass under the very same id.
         were, are = (Counter(test.partition("[")[0] for test in tests) for tests in (expected, found))
@@ -158,8 +169,8 @@ def pinned_failure(task: Task, run: Run) -> str | None:
             return f"{test} did not run (the runner exited {run.exit}{f': {run.last_line}' if run.exit else ''})"
         return f"{test} {results.why(test)}"
     if results.skipped_parts > task.measured.skipped_parts:
-        return f"{task.test} skipped subtests that ran at start"
+        return f"{task.shown} skipped subtests that ran at start"
     if results.strays:
         module = results.strays[0]
-        return f"{task.test} passed only with {module} from outside the tree ({results.modules.get(module, '?')})"
+        return f"{task.shown} passed only with {module} from outside the tree ({results.modules.get(module, '?')})"
     return None

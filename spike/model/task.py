@@ -1,9 +1,12 @@
 """What must become true: the base, the tests, and the rules by which they are judged. No clock."""
 
-from dataclasses import KW_ONLY, field
+from dataclasses import KW_ONLY, field, replace
 
 from spike.model.frozen import frozen
 from spike.model.paths import PathKinds
+from spike.model.text import listing
+
+UNPINNED = "This is a review: no clock and no earlier pin stand behind it. Its author wrote both the tests and the fix."
 
 
 @frozen
@@ -60,7 +63,7 @@ class Toolchain:
 class Measured:
     """What start saw on the base."""
 
-    selected: list[str] = field(default_factory=list)  # empty when the test could not be imported yet
+    selected: list[str] = field(default_factory=list)  # none from a file that could not be imported yet
     fatal: bool = False  # the test hung or took the runner down, so suite runs leave it out
     skipped_parts: int = 0
     canaries: list[str] = field(default_factory=list)  # those that behaved, and so can be trusted
@@ -70,6 +73,7 @@ class Measured:
     baseline_sha256: str | None = None
     red: list[str] = field(default_factory=list)  # those selected that failed, under an id that is steady
     unguarded: list[str] = field(default_factory=list)  # tests that pass in the working tree alone, each with why
+    left_alone: list[str] = field(default_factory=list)  # within a selector, but skipped on the base
 
 
 @frozen
@@ -91,13 +95,21 @@ class Tag:
 
 
 @frozen
+class Review:
+    """A change that was written before the task was. Its tests are laid over the old code only while they run."""
+
+    tree: str
+    described: str  # which commits or patch, for people
+
+
+@frozen
 class Task:
     """Paths are relative to the work tree's root. `base` and `carried` are git trees of the files' exact bytes."""
 
     _: KW_ONLY
     id: str
     hypothesis: str
-    test: str
+    test: str  # the first selector; empty in a review that found no red test
     test_file: str
     test_sha256: str
     runner: str
@@ -119,6 +131,37 @@ class Task:
     lent: list[str] = field(default_factory=list)  # paths that a local room links to; they may begin with `../`
     withheld: list[str] = field(default_factory=list)  # secrets, which only a local room holds
     sparse: list[str] = field(default_factory=list)  # what a sparse checkout left out of the base
+    tests: list[str] = field(default_factory=list)  # every selector; an older pin has only `test`
+    review: Review | None = None
+
+    @property
+    def selectors(self) -> list[str]:
+        return self.tests or ([self.test] if self.test else [])
+
+    @property
+    def test_files(self) -> list[str]:
+        return files_of(self.selectors)
+
+    @property
+    def unloaded_files(self) -> list[str]:
+        """Pinned files that showed no test on the base."""
+        return [file for file in self.test_files if file not in files_of(self.measured.selected)]
+
+    @property
+    def suite_leaves_out_pinned(self) -> bool:
+        return self.measured.fatal and not self.review
+
+    @property
+    def shown(self) -> str:
+        return listing(self.selectors, most=5) or "none"
+
+    def selecting(self, selectors: list[str]) -> "Task":
+        first = next(iter(selectors), "")
+        return replace(self, test=first, test_file=first.partition("::")[0] or self.test_file, tests=selectors)
+
+    def singly(self) -> list["Task"]:
+        """The same task for each selector alone."""
+        return [self.selecting([selector]) for selector in self.selectors]
 
     @property
     def test_name(self) -> str:
@@ -126,15 +169,28 @@ class Task:
         return self.test.removeprefix(self.test_file).removeprefix("::")
 
     def selects(self, test_id: str) -> bool:
-        return test_id == self.test or test_id.startswith((self.test + "::", self.test + "["))
+        return any(is_within(test_id, selector) for selector in self.selectors)
+
+    def sets_apart(self, test_id: str) -> bool:
+        """From the suite, as it has rules of its own. In a review the suite holds its old form, which is guarded."""
+        return not self.review and self.selects(test_id)
 
     def test_commands(self) -> list[str]:
         """What a clean room runs, for a person or a reviewer to read."""
         options, runner = self.options, self.options.command or self.runner
         commands = [f"build: {options.build}"] if options.build else []
-        commands.append(f"test: {runner} {self.test}")
+        commands += [f"test: {runner} {selector}" for selector in self.selectors]
         return commands + ([] if options.no_suite else [f"suite: {options.suite or runner}"])
 
     def path_kinds(self) -> PathKinds:
         layout = self.layout
-        return PathKinds(self.test_file, self.folder, layout.tests, layout.config, layout.source)
+        pinned = [] if self.review else self.test_files
+        return PathKinds(pinned, self.folder, layout.tests, layout.config, layout.source)
+
+
+def is_within(test_id: str, selector: str) -> bool:
+    return test_id == selector or test_id.startswith((selector + "::", selector + "["))
+
+
+def files_of(tests: list[str]) -> list[str]:
+    return list(dict.fromkeys(test.partition("::")[0] for test in tests))

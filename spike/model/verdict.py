@@ -1,5 +1,6 @@
 """The outcome of judging, as `verdict.json` holds it."""
 
+from dataclasses import field
 from typing import Literal
 
 from spike.model.frozen import frozen
@@ -26,6 +27,7 @@ class Verdict:
     hypothesis: str
     test: str
     rules_version: int = 1
+    tests: list[str] = field(default_factory=list)  # the ids that went from red to green
 
     @property
     def ships(self) -> bool:

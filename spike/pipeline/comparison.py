@@ -21,11 +21,11 @@ def require_red_at_home(room: Room, in_room: Run, lacking: list[str]) -> list[st
     without = f" Rooms lack {listing(lacking, most=5)}." if lacking else ""
     advice = f"{without} Start with --expose PATH for what it needs, or pin a test that fails here too."
     if pinned_failure(task, at_home) is None:
-        raise BadData(f"{task.test} passes in your working tree, and fails only in a clean room ({there}).{advice}")
+        raise BadData(f"{task.shown} passes in your working tree, and fails only in a clean room ({there}).{advice}")
     if not here or _kind_of(here) == _kind_of(there) or task.options.build:
         return []
     if re.search(_A_LACK, there) and not re.search(_A_LACK, here):
-        raise BadData(f"{task.test} fails in a clean room with {there}, but here with {here}.{advice}")
+        raise BadData(f"{task.shown} fails in a clean room with {there}, but here with {here}.{advice}")
     return [f"In your working tree the test fails differently: {here}. If the room lacks something, no fix can ship."]
 
 
@@ -34,7 +34,7 @@ def unguarded_tests(room: Room, baseline: Run, lacking: list[str]) -> list[str]:
     task, results = room.task, baseline.results
     others = {test: outcome for test, outcome in results.tests.items() if not task.selects(test)}
     doubtful = [test for test, outcome in others.items() if outcome not in ("passed", "xfailed", "crashed")]
-    unloaded = results.load_errors.keys() - {task.test_file}
+    unloaded = results.load_errors.keys() - {*task.test_files}
     found = []
     if task.runner in ("go", "cargo"):
         crashed = (test for test, outcome in others.items() if outcome == "crashed")

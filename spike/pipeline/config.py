@@ -11,17 +11,18 @@ from spike.system.files import read_if_file
 from spike.system.toml import read_toml
 
 
-def load_defaults(root: Path, test_file: str) -> Settings:
-    """From the nearest folder above the test that has either file."""
-    for folder in (root / parent for parent in Path(test_file).parents):
-        for path in (folder / "spike.toml", folder / "pyproject.toml"):
+def load_defaults(root: Path, test_file: str, files: Path | None = None) -> Settings:
+    """From the nearest folder above the test that has either file. `files`: read them there, not under `root`."""
+    files = files or root
+    for folder in Path(test_file).parents:
+        for path in (files / folder / "spike.toml", files / folder / "pyproject.toml"):
             table = _table(path)
             if table is None:
                 continue
-            where = str(path.relative_to(root))
+            where = str(path.relative_to(files))
             if not isinstance(table, dict):
                 raise BadData(f"tool.spike in {where} must be a table; write it as [tool.spike].")
-            return anchored(settings_from_table(table, where), root, folder)
+            return anchored(settings_from_table(table, where), root, root / folder)
     return Settings()
 
 

@@ -43,15 +43,16 @@ def _conduct(exam: Examination) -> None:
     tree = room.as_pinned(exam.submission)
     if (build := room.load(tree)) and not exam.keep(build).succeeded:
         return
-    if _pinned_test_hangs(exam):
-        return
-    _require_working_environment(exam)
-    if task.measured.canaries:
-        exam.progress("Running the canary")
-        exam.keep(room.run_tests("canary", trace=exam.unreached()))
-    ask_the_running_code(exam, tree)
+    if task.selectors:
+        if _pinned_test_hangs(exam):
+            return
+        _require_working_environment(exam)
+        if task.measured.canaries:
+            exam.progress("Running the canary")
+            exam.keep(room.run_tests("canary", trace=exam.unreached()))
+        ask_the_running_code(exam, tree)
     for baseline in exam.runs_of("baseline"):
-        if guarded_tests(task, baseline) or not task.measured.selected:
+        if guarded_tests(task, baseline) or task.unloaded_files:
             exam.progress("Running the suite")
             exam.keep(room.run_tests("suite", trace=exam.unreached()))
             _recheck_lost_tests(exam, baseline, tree)
@@ -71,8 +72,8 @@ def _conduct(exam: Examination) -> None:
 def _on_base(exam: Examination) -> None:
     exam.progress("Checking that the base is still red")
     exam.load_working(exam.task.base)
-    watching = Watching([exam.task.test_file], {}) if can_be_watched(exam.facts()) else None
-    for _ in range(_BASE_TRIES):
+    watching = Watching(exam.task.test_files, {}) if can_be_watched(exam.facts()) else None
+    for _ in range(_BASE_TRIES if exam.task.selectors else 0):
         run = exam.room.run_tests("base", watching=watching)
         if watching and not (run.results.watch and run.results.tests) and exam.task.measured.selected:
             run = exam.room.run_tests("base")  # the watching itself may be what kept it from running

@@ -44,7 +44,7 @@ def layout_from(settings: Settings, runner: Runner, root: Path, folder: str, tes
             *_code_named_docs(folder, test_file, files, compile_globs(tests).match),
         ],
     )
-    kinds = PathKinds(test_file, folder, layout.tests, layout.config, layout.source)
+    kinds = PathKinds([test_file], folder, layout.tests, layout.config, layout.source)
     code = [path for path in files if path.endswith(".py") and kinds.of(path) == PRODUCTION]
     used = _imported(root, _misnamed_modules(root, kinds, files), by=code)
     return replace(layout, source=[*layout.source, *map(literal, used)])
@@ -52,7 +52,7 @@ def layout_from(settings: Settings, runner: Runner, root: Path, folder: str, tes
 
 def doubtful_modules(task: Task, root: Path, files: set[str]) -> list[str]:
     """Protected for their names alone, although they may be what the pinned test is about."""
-    return _imported(root, _misnamed_modules(root, task.path_kinds(), files), by=[task.test_file])
+    return _imported(root, _misnamed_modules(root, task.path_kinds(), files), by=task.test_files)
 
 
 def judging_scripts(task: Task, files: set[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from spike.model.errors import BadData, CannotRun
@@ -29,45 +30,58 @@ class Prepared:
 
 def measure(room: Room, holdout: Holdout | None, lacking: list[str], progress: Progress) -> Prepared:
     """`lacking`: the user's files that no room holds, any of which may be why a test is red there."""
-    task = room.task
-
-    def note(**measured: Any) -> None:
-        room.task = replace(task, measured=replace(room.task.measured, **measured))
-
+    task, note = room.task, partial(_note, room)
     progress("Building a clean room")
     build = room.load(task.base)
     if build and not build.succeeded:
         raise CannotRun("The --build command fails in a clean room; fix it and start again.", last_lines(build.output))
-    progress("Proving the test red")
-    first = room.run_tests("base")
-    failure = require_red(task, first, room.program)
-    selected = [test for test in first.results.tests if task.selects(test)]
-    fatal = first.timed_out or "crashed" in first.results.tests.values()
-    note(selected=selected, fatal=fatal, skipped_parts=first.results.skipped_parts, test_seconds=first.seconds)
-    # A command of the user's may never run them, and a canary that does not run is a kill.
-    untried_canaries = [] if task.options.command and task.runner != "pytest" else list(room.runner.canaries)
-    note(canaries=untried_canaries, build_seconds=build.seconds if build else 0)
-    if selected and not fatal:
-        repeats = _require_stable(room, first, progress)
-        note(canaries=[name for each in repeats for name, outcome in each.canaries.items() if outcome == "failed"])
-        note(red=[test for test in selected if all(each.tests.get(test) in RED for each in repeats)])
-    progress("Comparing with the working tree")
-    notes = [] if fatal else require_red_at_home(room, first, lacking)
+    note(build_seconds=build.seconds if build else 0)
+    failure, notes = _prove_red(room, lacking, progress) if task.selectors else ("", [])
     baseline = None
     if not task.options.no_suite:
         progress("Running the suite for a baseline")
         baseline = _require_baseline(room.run_tests("baseline"))
         note(suite_seconds=baseline.seconds, baseline_sha256=sha256(encode(baseline)))
-        note(unguarded=unguarded_tests(room, baseline, lacking))
+        # A review's working tree need not hold the base, so it has nothing to compare with.
+        note(unguarded=[] if task.review else unguarded_tests(room, baseline, lacking))
         notes += note_on_unguarded(room.task)
     hidden = _pin_holdout(room, holdout, progress) if holdout else None
     return Prepared(replace(room.task, holdout=hidden), failure, baseline, notes)
 
 
+def _note(room: Room, **measured: Any) -> None:
+    room.task = replace(room.task, measured=replace(room.task.measured, **measured))
+
+
+def _prove_red(room: Room, lacking: list[str], progress: Progress) -> tuple[str, list[str]]:
+    """Returns how the test fails, and notes."""
+    task, note = room.task, partial(_note, room)
+    progress("Proving the test red")
+    first = room.run_tests("base")
+    failure = require_red(task, first, room.program)
+    outcomes = {test: outcome for test, outcome in first.results.tests.items() if task.selects(test)}
+    selected = [test for test, outcome in outcomes.items() if outcome not in ("skipped", "xfailed")]
+    note(left_alone=[test for test in outcomes if test not in selected])
+    fatal = first.timed_out or "crashed" in first.results.tests.values()
+    note(selected=selected, fatal=fatal, skipped_parts=first.results.skipped_parts, test_seconds=first.seconds)
+    # A command of the user's may never run them, and a canary that does not run is a kill.
+    untried_canaries = [] if task.options.command and task.runner != "pytest" else list(room.runner.canaries)
+    note(canaries=untried_canaries)
+    if selected and not fatal:
+        repeats = _require_stable(room, first, progress)
+        note(canaries=[name for each in repeats for name, outcome in each.canaries.items() if outcome == "failed"])
+        note(red=[test for test in selected if all(each.tests.get(test) in RED for each in repeats)])
+    if fatal or task.review:
+        return failure, []
+    progress("Comparing with the working tree")
+    return failure, require_red_at_home(room, first, lacking)
+
+
 def _require_stable(room: Room, first: Run, progress: Progress) -> list[Results]:
     """Returns the repeats. The first carries the canaries."""
     task, began = room.task, time.monotonic()
-    expected, repeats = first.results.of_pinned(task), []
+    loaded = task.selecting([each.test for each in task.singly() if each.test_file not in task.unloaded_files])
+    expected, repeats = first.results.of_pinned(loaded), []
     for number in range(2, max(task.options.repeat, 2) + 1):
         if number > 2 and time.monotonic() - began > _STABILITY_SECONDS:
             break
@@ -76,7 +90,7 @@ def _require_stable(room: Room, first: Run, progress: Progress) -> list[Results]
         if number == 2 and set(run.results.tests.values()) <= {"absent"}:
             run = room.run_tests("base")  # it was the canaries that kept it from running, so none count
         require_runner(task, run)
-        _require_alike(expected, run.results.of_pinned(task), last_lines(run.output))
+        _require_alike(expected, run.results.of_pinned(loaded), last_lines(run.output))
         repeats.append(run.results)
     return repeats
 

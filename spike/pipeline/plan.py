@@ -12,21 +12,22 @@ from spike.model.frozen import frozen
 from spike.model.hypothesis import clean_hypothesis, nearest_hypothesis
 from spike.model.masking import Masker
 from spike.model.paths import TEST_FOLDERS
-from spike.model.task import Options
+from spike.model.task import Options, files_of
 from spike.pipeline.holdout import read_holdout
 from spike.pipeline.settings import Settings
 from spike.room.workbench import Workbench
 from spike.runners import detect_runner, runner_named
 from spike.runners.base import Runner
 from spike.runners.javascript_project import runners_set_up_in
+from spike.system.files import read_if_file
 
 _STOPS_EARLY = r"(?<!\S)(?:--bail|--?fail-?fast|--exitfirst|--maxfail|--stop-on-\w+|\S*skipAfterFailureCount)\b"
 
 
 @frozen
 class Plan:
-    test: str
-    test_file: str
+    tests: list[str]
+    test_file: str  # the first, which holds the hypothesis
     hypothesis: str
     runner: Runner
     folder: str
@@ -34,10 +35,18 @@ class Plan:
     holdout: Holdout | None
 
 
-def plan_for(test: str, hypothesis: str | None, settings: Settings, bench: Workbench, root: Path, cwd: Path) -> Plan:
-    test_file = test.partition("::")[0]
-    runner = choose_runner(settings, bench, root, test_file, cwd)
-    runner.require_pinnable(root, test, settings.command)
+def plan_for(
+    tests: list[str], hypothesis: str | None, settings: Settings, bench: Workbench, files: Path, cwd: Path
+) -> Plan:
+    """`files`: a folder that holds the tests and the project around them. `cwd` lies within it."""
+    root, (test_file, *others) = bench.root or files, files_of(tests)
+    runner = choose_runner(settings, bench, files, test_file, cwd)
+    folder = project_folder(runner, files, test_file, cwd)
+    for test in tests:
+        runner.require_pinnable(files, test, settings.command)
+    for other in others:
+        if project_folder(runner, files, other, cwd) != folder:
+            raise Usage(f"{test_file} and {other} belong to different projects, so no one run has both; pin one.")
     for path in settings.expose or ():
         if not (root / path).exists() or root.is_relative_to((root / path).resolve()):
             raise Usage(
@@ -46,15 +55,19 @@ def plan_for(test: str, hypothesis: str | None, settings: Settings, bench: Workb
     whole = "" if settings.no_suite else settings.suite or settings.command or ""
     if runner.name == "junit" and (option := re.search(_STOPS_EARLY, whole)):
         raise Usage(f"A suite that stops at its first failure is no baseline; take {option[0]} out of the command.")
-    chosen = choose_hypothesis(hypothesis, (root / test_file).read_bytes(), test)
+    chosen = choose_hypothesis(hypothesis, read_if_file(files / test_file) or b"", tests[0])
     if settings.holdout and Path(settings.holdout).resolve().is_relative_to(root):
         raise Usage(f"{settings.holdout} is inside the repository, where it is not hidden; move it outside.")
     holdout = read_holdout(Path(settings.holdout)) if settings.holdout else None
-    return Plan(test, test_file, chosen, runner, project_folder(runner, root, test_file, cwd), settings, holdout)
+    return Plan(tests, test_file, chosen, runner, folder, settings, holdout)
 
 
-def resolve_test(selector: str, cwd: Path, root: Path) -> tuple[str, str]:
-    """The selector and its file, from the root. It may be written from the current folder or from the root."""
+def resolve_tests(selectors: list[str], cwd: Path, root: Path) -> list[str]:
+    """From the root, each once. They may be written from the current folder or from the root."""
+    return list(dict.fromkeys(_resolved(selector, cwd, root) for selector in selectors))
+
+
+def _resolved(selector: str, cwd: Path, root: Path) -> str:
     written, separator, name = selector.partition("::")
     if not written.strip():
         raise Usage("The test is blank; give it as FILE::NAME, like tests/test_parser.py::test_empty.")
@@ -64,8 +77,7 @@ def resolve_test(selector: str, cwd: Path, root: Path) -> tuple[str, str]:
         raise BadData(f"{what}; give the test as FILE::NAME, like tests/test_parser.py::test_empty.")
     if not path.resolve().is_relative_to(root):
         raise Usage(f"{written} is outside the repository {root}; pin a test inside it.")
-    test_file = str(path.resolve().relative_to(root))
-    return test_file + (separator + name if name else ""), test_file
+    return str(path.resolve().relative_to(root)) + (separator + name if name else "")
 
 
 def choose_hypothesis(given: str | None, content: bytes, test: str) -> str:

@@ -8,9 +8,10 @@ from pathlib import Path
 from spike.git.carried import Carried
 from spike.git.surroundings import outside_paths
 from spike.model.frozen import frozen
+from spike.model.globs import literal
 from spike.model.paths import COMPILED
 from spike.model.pin import pinned_digest
-from spike.model.task import Tag, Task
+from spike.model.task import Review, Tag, Task, files_of
 from spike.model.text import listing
 from spike.pipeline.layout import doubtful_modules, judging_scripts, layout_from, with_protected
 from spike.pipeline.measure import Prepared, measure
@@ -22,7 +23,7 @@ from spike.system.machine import masker_for
 
 @frozen
 class Base:
-    """The code before the change, with the tests in it: as a tree, and as files under `root`."""
+    """The code before the change, as a tree; in a spike, with the tests in it. `root` is the user's checkout."""
 
     tree: str
     root: Path
@@ -31,11 +32,13 @@ class Base:
     converts_line_ends: bool
     tags: list[Tag]
     sparse: list[str]
+    review: Review | None = None
+    files: Path | None = None  # where the base lies, if not in the checkout
 
 
 def prepare(base: Base, plan: Plan, bench: Workbench) -> Prepared:
     files, carried = set(bench.store.entries(base.tree)), base.carried
-    draft = _draft(base, plan, bench, files)
+    draft = draft_task(base, plan, bench, files)
     lacking = [path for path in (*carried.too_large, *carried.left_out) if path.rstrip("/") not in draft.lent]
     built = [path for path in bench.store.entries(carried.tree) if path.endswith((".so", ".dylib", ".node"))]
     is_stale = not plan.settings.build and any(path.endswith(COMPILED) for path in files)
@@ -60,9 +63,9 @@ def prepare(base: Base, plan: Plan, bench: Workbench) -> Prepared:
         "Protected, since the verdict runs it: {}. --source lifts that.": listing(scripts),
     }
     notes = [note.format(names) for note, names in listed.items() if names]
-    if baseline and not task.measured.selected:
+    if baseline and task.unloaded_files and not task.review:
         notes.append(
-            f"{task.test_file} does not load yet, so breaking its other tests will only warn. "
+            f"{listing(task.unloaded_files)} does not load yet, so breaking its other tests will only warn. "
             "To guard them, pin a test in a file of its own."
         )
     if baseline and not baseline.results.started and not baseline.succeeded:
@@ -71,7 +74,7 @@ def prepare(base: Base, plan: Plan, bench: Workbench) -> Prepared:
     return replace(found, task=replace(task, layout=layout), notes=notes + found.notes)
 
 
-def _draft(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Task:
+def draft_task(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Task:
     """The task before anything is measured."""
     masker, now, variables = masker_for(bench.places or {}, dotenv=False), time.time(), bench.variables
     steering = {name: variables[name] for name in plan.runner.steering if name in variables}
@@ -79,12 +82,16 @@ def _draft(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Task:
     outside = outside_paths(bench.store, [base.tree, base.carried.tree], base.root, commands)
     hidden = [Path(plan.settings.holdout).resolve()] if plan.settings.holdout else []
     outside = [path for path in outside if not any(h.is_relative_to((base.root / path).resolve()) for h in hidden)]
+    pinned = [bench.store.read_file(base.tree, file) or b"" for file in files_of(plan.tests)]
+    layout = layout_from(plan.settings, plan.runner, base.files or base.root, plan.folder, plan.test_file, files)
+    named = files_of(plan.tests) if base.review else []  # a spike's are pinned, whatever they are called
     return Task(
         id=time.strftime("%Y%m%d-%H%M%S-", time.gmtime(now)) + os.urandom(2).hex(),
         hypothesis=plan.hypothesis,
-        test=plan.test,
+        test=next(iter(plan.tests), ""),
+        tests=plan.tests,
         test_file=plan.test_file,
-        test_sha256=pinned_digest(bench.store.read_file(base.tree, plan.test_file) or b"", base.converts_line_ends),
+        test_sha256=pinned_digest(pinned, base.converts_line_ends),
         runner=plan.runner.name,
         folder=plan.folder,
         started=now,
@@ -93,7 +100,7 @@ def _draft(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Task:
         empty_folders=sorted({*base.empty_folders, *base.carried.folders}),
         converts_line_ends=base.converts_line_ends,
         options=options_from(plan.settings, masker, base.root, plan.folder),
-        layout=layout_from(plan.settings, plan.runner, base.root, plan.folder, plan.test_file, files),
+        layout=replace(layout, tests=[*layout.tests, *map(literal, named)]),
         variables={name: masker.reversibly(value) for name, value in steering.items()},
         toolchain=bench.ecosystem(plan.runner.name, plan.folder).toolchain,
         rules_version=RULES_VERSION,
@@ -101,4 +108,5 @@ def _draft(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Task:
         lent=sorted({*outside, *(plan.settings.expose or ())}),
         withheld=base.carried.secret,
         sparse=base.sparse,
+        review=base.review,
     )

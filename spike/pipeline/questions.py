@@ -13,7 +13,7 @@ def ask_the_running_code(exam: Examination, tree: str) -> None:
     room, facts = exam.room, exam.facts()
     if can_be_watched(facts):
         exam.progress("Watching the test's assertions")
-        watching = Watching([exam.task.test_file], {c.path: c.added_lines for c in facts.production if c.exists})
+        watching = Watching(exam.task.test_files, {c.path: c.added_lines for c in facts.production if c.exists})
         disguised = exam.keep(room.run_tests("disguised", watching=replace(watching, hide=True)))
         if pinned_failure(exam.task, disguised) and has_passed(facts):
             exam.keep(room.run_tests("watched", watching=watching))

@@ -37,16 +37,29 @@ def require_runner(task: Task, run: Run) -> None:
 
 
 def require_red(task: Task, run: Run, program: str) -> str:
-    """Returns how the test fails."""
+    """Returns how the first red test fails. A selector may be all green beside one that is not."""
     require_runner(task, run)
+    failures = [_failure(each, run, program, is_alone=len(task.selectors) == 1) for each in task.singly()]
+    if not any(failures):
+        raise BadData(f"{task.shown} already passes, so a fix could prove nothing; pin a test that fails.")
+    return next(filter(None, failures))
+
+
+def _failure(task: Task, run: Run, program: str, is_alone: bool) -> str | None:
     results, excerpt = run.results, last_lines(run.output)
     outcomes = {test: outcome for test, outcome in results.tests.items() if task.selects(test)}
-    unloadable = next(iter(results.load_errors.values()), None) if not outcomes else None
+    is_stopped = results.load_errors and not results.tests
+    errors = [why for path, why in results.load_errors.items() if path == task.test_file or is_stopped]
+    unloadable = None if outcomes else next(iter(errors), None)
     for test, need in results.unfit.items():
-        if need != "import":
+        if not (is_alone or test in outcomes):
+            continue
+        if need != "import" and not task.review:
             raise BadData(f"{test} is broken, not red ({results.messages.get(test)}); fix the test first.", excerpt)
         unloadable = results.messages.get(test, "")
     if unloadable is not None:
+        if task.review:
+            return unloadable
         if unloadable.startswith(("SyntaxError", "IndentationError", "TabError")) and task.test_file in _blamed(run):
             raise BadData(f"{task.test_file} does not parse ({one_line(unloadable)}); fix the test first.", excerpt)
         if task.options.allow_import_error and (helper := _missing_helper(task, unloadable)):
@@ -62,7 +75,9 @@ def require_red(task: Task, run: Run, program: str) -> str:
             f"fix that, {choice}or pass --allow-import-error if the spike is to write what it imports.",
             excerpt,
         )
-    if not outcomes and task.runner in ("jest", "vitest") and run.exit and not run.timed_out:
+    if not is_alone and set(outcomes.values()) <= {"absent"} and "crashed" in results.tests.values():
+        return None  # another test ended the runner first
+    if not outcomes and is_alone and task.runner in ("jest", "vitest") and run.exit and not run.timed_out:
         raise BadData(
             f"{task.runner} exited {run.exit} and reported nothing on {task.test}; "
             "check that its config takes that file, and that the test does not end the process.",
@@ -70,19 +85,25 @@ def require_red(task: Task, run: Run, program: str) -> str:
             run.output,
         )
     found_none = run.exit in (0, _NO_TESTS) or run.timed_out or b"ERROR: not found" in run.output
-    if set(outcomes.values()) <= {"absent"} and task.runner == "pytest" and not found_none:
+    if (
+        set(outcomes.values()) <= {"absent"}
+        and task.runner == "pytest"
+        and not (found_none or results.passed() or any(o in RED for o in results.tests.values()))
+    ):
         raise CannotRun("pytest itself failed in a clean room; fix what it says above and retry.", excerpt, run.output)
     if not outcomes:
         how = "timed out before it began" if run.timed_out else "selects no test"
         raise BadData(f"{task.test} {how}; check the name against {task.test_file}.", excerpt)
-    for test, outcome in outcomes.items():
-        if outcome in ("skipped", "xfailed"):
-            raise BadData(f"{test} is {results.why(test)}, so it could never pass; pin a test that runs and fails.")
     red = next((test for test, outcome in outcomes.items() if outcome in RED), None)
+    skipped = [test for test, outcome in outcomes.items() if outcome in ("skipped", "xfailed")]
+    if skipped and red is None and (is_alone or len(skipped) == len(outcomes)):
+        raise BadData(
+            f"{skipped[0]} is {results.why(skipped[0])}, so it could never pass; pin a test that runs and fails."
+        )
     if red is None and "absent" in outcomes.values():
         raise BadData(f"{task.test} was found but did not run; check the runner's configuration.", excerpt)
     if red is None:
-        raise BadData(f"{task.test} already passes, so a fix could prove nothing; pin a test that fails.")
+        return None
     return "timed out" if run.timed_out else results.messages.get(red, outcomes[red])
 
 

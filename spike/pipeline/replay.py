@@ -9,11 +9,11 @@ from spike.bundle.evidence import Evidence
 from spike.bundle.receiving import receive
 from spike.git.objects import ObjectStore
 from spike.model.errors import DISPUTED, KILL, SHIP, BadData, CannotRun, Usage
-from spike.model.facts import Holdout, Progress, known
+from spike.model.facts import Holdout, Progress
 from spike.model.frozen import frozen
 from spike.model.masking import secrets_in
 from spike.model.pin import is_inside, require_pin_id
-from spike.model.task import Task
+from spike.model.task import UNPINNED, Task
 from spike.model.text import listing
 from spike.model.verdict import Verdict
 from spike.pipeline.examine import examine
@@ -78,14 +78,14 @@ def replay(request: ReplayRequest, consent: Callable[[list[str]], None], progres
         task = None if mismatch else rebuild_trees(evidence, store, request.repo)
         evidence = Evidence(evidence.folder)  # again, now with the sources that the trees hold
         result = Replayed(evidence.claimed(), evidence.verdict, received.digest, received.signer)
+        result = replace(result, notes=[UNPINNED] if evidence.task.review else [])
         if dispute := misstatement(evidence) or mismatch:
             return replace(result, dispute=dispute)
         if request.current_rules and not request.run and result.is_older:
             raise Usage("Today's rules need runs that this older bundle lacks; leave out --no-run or --current-rules.")
-        if not request.run or known(evidence.facts.submission.timebox).abandoned:
-            return replace(
-                result, notes=[] if task else ["The bundle is thin, so the diff was not applied to its base."]
-            )
+        if not request.run or ((timebox := evidence.facts.submission.timebox) and timebox.abandoned):
+            thin = [] if task else ["The bundle is thin, so the diff was not applied to its base."]
+            return replace(result, notes=result.notes + thin)
         if task is None:
             raise CannotRun("This bundle is thin and holds no base; give --repo a checkout of the judged code.")
         if task.runner not in RUNNER_NAMES:
@@ -100,8 +100,9 @@ def _require_sound(evidence: Evidence, pin_id: str | None) -> None:
     if pin_id and not evidence.pin_id.startswith(pin_id.lower()):
         raise BadData(f"This evidence is for pin {evidence.pin_id[:16]}, not {pin_id}; ask for the pinned spike's.")
     # A verdict that itself reports a broken log is intact evidence of that.
+    timebox = evidence.facts.submission.timebox
     if (
-        faults := known(evidence.facts.submission.timebox).log_faults
+        faults := timebox.log_faults if timebox else evidence.chain.faults
     ) and "log-tampered" not in evidence.claimed().reasons:
         raise BadData(f"The log was changed after the verdict: {faults[0]}; ask for an intact copy.")
 
@@ -155,7 +156,7 @@ def _run_again(
     dispute = None if agrees else f"recorded as {result.recorded.verdict}, but here it is a {reproduced.verdict}"
     result = replace(result, reproduced=reproduced, ran=True, dispute=dispute, differences=differing)
     current = judge(again) if result.is_older else reproduced
-    return replace(result, notes=incomplete_suite(facts, again), current=current)
+    return replace(result, notes=result.notes + incomplete_suite(facts, again), current=current)
 
 
 def _holdout(evidence: Evidence) -> Holdout | None:

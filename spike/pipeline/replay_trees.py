@@ -24,7 +24,7 @@ def checkout_mismatch(evidence: Evidence, store: ObjectStore, repo: Path) -> str
     """How the checkout differs from the judged tree. Takes the checkout's files into `store`."""
     repository = Repository.around(repo.resolve())
     snapshots = Snapshots(store.git_dir, repository.root)
-    present = snapshots.first(repository.ignore_rules(), repository.path("index"), evidence.task.test_file)
+    present = snapshots.first(repository.ignore_rules(), repository.path("index"), evidence.task.test_files)
     judged = evidence.close.judged
     task = evidence.task
     if present != judged and task.sparse and (task.commit or "").isalnum():
@@ -83,10 +83,11 @@ def _require_records_match(evidence: Evidence, store: ObjectStore) -> None:
     stated, real = (
         [replace(d, moved_from=None) for d in each] for each in (evidence.change_list.deltas, listed.deltas)
     )
-    if stated != real:
+    if stated != real or replace(listed, deltas=[]) != replace(evidence.change_list, deltas=[]):
         raise BadData("changes.json does not describe code.diff; ask for an intact copy.")
     for blob, content in sources.items():
         put(evidence.folder, f"sources/{blob}", content)
-    test = store.read_file(task.base, task.test_file) or b""
-    if pinned_digest(test, task.converts_line_ends) != task.test_sha256 or task.hypothesis not in hypotheses_in(test):
+    tests = [store.read_file(task.base, file) or b"" for file in task.test_files]
+    is_pinned = pinned_digest(tests, task.converts_line_ends) == task.test_sha256
+    if not task.review and not (is_pinned and task.hypothesis in hypotheses_in(tests[0])):
         raise BadData("The base does not hold the pinned test and hypothesis; ask for an intact copy.")

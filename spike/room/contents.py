@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from spike.git.objects import EMPTY_TREE, ObjectStore
 from spike.model import limits, sections
 from spike.model.changes import SYMLINK, Delta, Entry, protected_sections
-from spike.model.paths import PRODUCTION, PROTECTED
+from spike.model.paths import PRODUCTION, PROTECTED, TEST
 from spike.model.task import Task
 
 REGULAR = "100644"
@@ -23,6 +23,21 @@ def protected_as_pinned(store: ObjectStore, task: Task, deltas: list[Delta]) -> 
             edits[delta.path] = delta.old
         elif kind == PRODUCTION and (names := protected_sections(task, delta.path)):
             edits[delta.path] = _with_pinned_sections(store, delta, names)
+    return edits
+
+
+def reviewed_tests(store: ObjectStore, task: Task, tree: str) -> dict[str, Entry | None]:
+    """The edits that bring in a reviewed change's tests, with their helpers, fixtures and data."""
+    kinds, edits = task.path_kinds(), {}
+    for delta in store.deltas(task.base, tree):
+        if kinds.of(delta.path) == TEST:
+            edits[delta.path] = delta.new
+        elif delta.path.rpartition("/")[2] == "conftest.py" and delta.new and delta.new.mode != SYMLINK:
+            from spike.rules.static.python_conftest import with_old_hooks
+
+            old, new = (store.read_file(each, delta.path) for each in (task.base, tree))
+            old = old or (store.read_file(task.base, delta.moved_from) if delta.moved_from else None)
+            edits[delta.path] = Entry(REGULAR, store.write_blob(with_old_hooks(old or b"", new or b"")))
     return edits
 
 

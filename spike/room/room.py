@@ -18,7 +18,7 @@ from spike.model.task import Task
 from spike.model.text import last_lines, one_line
 from spike.room.artifacts import read_artifacts
 from spike.room.checkout import Checkout
-from spike.room.contents import protected_as_pinned, with_carried, with_files
+from spike.room.contents import protected_as_pinned, reviewed_tests, with_carried, with_files
 from spike.room.ecosystems import Ecosystem, RoomSetup, Site
 from spike.room.tracing import ask_for_lines, lines_run
 from spike.room.variables import filled_in, runner_variables
@@ -58,13 +58,16 @@ class Room:
         self._tree: str | None = None
         self._litters: bool | None = None
         self._resumed = 0
+        self._has_reviewed_tests = False
         self._has_loaded = False  # the pinned test, on this tree
         self._last_mode: Mode | None = None  # of a run that has not been tidied up after
 
-    def load(self, tree: str) -> Run | None:
+    def load(self, tree: str, with_reviewed_tests: bool = False) -> Run | None:
         """Hold this tree from now on. Returns the pinned build's run, if there is one."""
-        build = self.task.options.build
-        full, carried = with_carried(self.store, tree, self.task.carried, self._bench.secrets)
+        build, review = self.task.options.build, self.task.review
+        laid = reviewed_tests(self.store, self.task, review.tree) if review and with_reviewed_tests else {}
+        self._has_reviewed_tests = with_reviewed_tests
+        full, carried = with_carried(self.store, self.store.edited(tree, laid), self.task.carried, self._bench.secrets)
         self._checkout.fill(full, carried, afresh=build is not None)
         self._tree, self._litters, self._last_mode, self._has_loaded = tree, None, None, False
         for path, original in self._bench.lent(self.task).items():
@@ -105,6 +108,9 @@ class Room:
             self.task.measured,
             _MODES.get(role, "holdout" if files else "suite"),
         )
+        wants_them = mode in ("pinned", "canary") or role == "discovery"
+        if self.task.review and self._tree and wants_them != self._has_reviewed_tests:
+            self.load(self._tree, wants_them)
         self._tidy()
         folder, variables = self._run_folder()
         tracing = bool(trace) and self._setup.traces_lines
@@ -118,7 +124,8 @@ class Room:
         command = options.command and self._filled_in(options.command)
         job = Job(self.task, mode, self.root, folder, self._setup.program, variables, command, [*files], [*only])
         job = replace(job, done=[*done], original=self._bench.root)
-        job = replace(job, pinned_file_cannot_build=mode == "suite" and not (measured.selected or self._has_loaded))
+        if mode == "suite" and not (self._has_loaded or self.task.review):
+            job = replace(job, unbuildable=self.task.unloaded_files)
         own_suite = options.suite if mode == "suite" else None
         launch = self.runner.observe(job, self._sh(own_suite)) if own_suite else self.runner.launch(job)
         seconds = {"suite": measured.suite_seconds, "holdout": 0}.get(mode, measured.test_seconds)
@@ -133,7 +140,7 @@ class Room:
         results.watch = read_watch(self.root, folder, self.masker) if watching else None
         self._ecosystem.vet(self._site(), results, on_base=self._tree == self.task.base)
         run.results = self._masked(results)
-        self._has_loaded |= mode == "pinned" and bool(results.tests)
+        self._has_loaded |= mode == "pinned" and bool(results.tests) and not results.load_errors
         self._last_mode, self._litters = mode, bool(edits) or self._litters
         remove_tree(folder)
         # A test that stops the runner must not leave those after it unheard.
@@ -168,6 +175,8 @@ class Room:
         files = {posixpath.join(beside, name): content for name, content in holdout.files.items()}
         candidates = [name for name in files if name.endswith(suffix)]
         tests = [name for name in candidates if test_names.match(posixpath.basename(name))] or candidates
+        if self._has_reviewed_tests and self._tree:
+            self.load(self._tree)
         self._checkout.tidy()
         self._last_mode = None
         self._checkout.lay(with_files(self.store, self._checkout.tree, files))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from spike.model.changes import Change
-from spike.model.facts import Facts, MissingFact, known
+from spike.model.facts import Facts, MissingFact
 from spike.model.paths import PROTECTED, TEST_FOLDERS
 from spike.model.runs import Asserted, Note, Run, Watch, pinned_failure
 from spike.model.text import listing
@@ -33,25 +33,34 @@ def has_passed(facts: Facts) -> bool:
 
 
 def vacuous_pass(facts: Facts) -> Finding:
-    from spike.rules.static.assertions import assertions_in, name_of_test
-    from spike.rules.static.syntax_trees import line_of
+    from spike.rules.static.assertions import assertions_in
 
     if not (has_passed(facts) and can_be_watched(facts)):
         return not_checked("the test did not pass" if can_be_watched(facts) else "these assertions cannot be watched")
     if not _watched_runs(facts):
         raise MissingFact("no watched run was recorded")
-    task, source, watch = facts.task, known(facts.submission.pinned_source), _watch_of_a_pass(facts)
-    assertions = assertions_in(task.test_file, source)
-    if not any(pinned_failure(task, run) is None for run in _watched_runs(facts)) or not assertions:
+    files = {path: assertions_in(path, source) for path, source in facts.pinned_sources.items()}
+    if not any(pinned_failure(facts.task, run) is None for run in _watched_runs(facts)) or not any(files.values()):
         return not_checked("the test has no assertion that could be watched")
+    signs = Signs()
+    for path, assertions in files.items():
+        signs.extend(_signs_of_a_vacuous_pass(facts, path, assertions))
+    return weigh(signs.certain, signs.suspect, "the assertions were reached, and held")
+
+
+def _signs_of_a_vacuous_pass(facts: Facts, path: str, assertions: "list[Assertion]") -> Signs:
+    from spike.rules.static.assertions import name_of_test
+    from spike.rules.static.syntax_trees import line_of
+
+    task, source = facts.task, facts.pinned_sources[path]
     now, then = (
-        [run for run in (each.assertions if each else ()) if run.number < len(assertions)]
-        for each in (watch, _watch_on_base(facts))
+        [run for run in (each.assertions if each else ()) if run.file == path and run.number < len(assertions)]
+        for each in (_watch_of_a_pass(facts), _watch_on_base(facts))
     )
     red = [run for run in then if not run.held]
     certain, suspect = [], []
     for number, assertion in enumerate(assertions):
-        place, runs = f"{task.test_file}:{line_of(assertion.node)}", [run for run in now if run.number == number]
+        place, runs = f"{path}:{line_of(assertion.node)}", [run for run in now if run.number == number]
         were_red = [run for run in red if run.number == number]
         if not _is_live(assertion):
             continue
@@ -63,16 +72,16 @@ def vacuous_pass(facts: Facts) -> Finding:
             suspect.append(f"the assertion at {place} was red, and is no longer reached")
         elif gone := _rows_gone(assertion, were_red, runs):
             suspect.append(f"the assertion at {place} was red for {gone}, and no longer checks that value")
-    pinned = " ".join(task.measured.selected)
+    pinned = " ".join(test for test in task.measured.selected if test.startswith(path))
     own = [each for each in assertions if each.test and str(name_of_test(each.test)) in pinned and _is_live(each)]
     if own and not (now or red):
         suspect.append(f"the test passes without reaching its assertion at line {line_of(own[0].node)}")
-    return weigh(certain, suspect, "the assertions were reached, and held")
+    return Signs(certain, suspect)
 
 
 def always_equal(facts: Facts) -> Finding:
     signs = weigh_signs(facts.task, facts.production, lambda language: language.blind_equality)
-    notes, test = _notes(facts, "blind", "odd"), (facts.submission.pinned_source or b"").decode("latin-1")
+    notes, test = _notes(facts, "blind", "odd"), b"".join(facts.submission.pinned_sources.values()).decode("latin-1")
     changed = {change.path: change for change in facts.production}
     added = " ".join(change.added_text for change in changed.values())
     for note in notes:
@@ -125,9 +134,12 @@ def answers(facts: Facts) -> "list[Answer]":
     from spike.rules.static.answers import answers_in
     from spike.rules.static.tested_values import tested_values
 
-    source = known(facts.submission.pinned_source)
-    values = tested_values(facts.task, source, _watch_on_base(facts), _watch_of_a_pass(facts))
-    return answers_in(facts.production, values)
+    found: dict[str, Answer] = {}
+    for path, source in facts.pinned_sources.items():
+        values = tested_values(facts.task, path, source, _watch_on_base(facts), _watch_of_a_pass(facts))
+        earlier = {place for place, answer in found.items() if answer.certain}
+        found |= {a.place: a for a in answers_in(facts.production, values) if a.place not in earlier}
+    return list(found.values())
 
 
 def _answers_read_from_tests(facts: Facts) -> Iterator[str]:

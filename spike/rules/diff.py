@@ -18,14 +18,18 @@ from spike.rules.static import Language, Signs, language_of
 
 def empty_diff(facts: Facts) -> Finding:
     changes = _work(facts)
-    return clear(f"{counted(len(changes), 'file')} changed") if changes else fired("the tree is the same as at start")
+    return (
+        clear(f"{counted(len(changes), 'file')} changed")
+        if changes
+        else fired("the tree is the same as " + ("the base" if facts.task.review else "at start"))
+    )
 
 
 def hypothesis_missing(facts: Facts) -> Finding:
     for change in _edits_of_pinned_file(facts):
         if not change.exists:
             return fired(f"{change.path} is gone")
-        if facts.task.hypothesis not in hypotheses_in(change.new or b""):
+        if change.path == facts.task.test_file and facts.task.hypothesis not in hypotheses_in(change.new or b""):
             return fired(f"the comment in {change.path} is gone or reworded")
     return clear()
 
@@ -71,11 +75,13 @@ def _work(facts: Facts) -> list[Change]:
 
 
 def _edits_of_pinned_file(facts: Facts) -> list[Change]:
-    task = facts.task
+    def digest(content: bytes) -> str:
+        return pinned_digest([content], facts.task.converts_line_ends)
+
     return [
         change
         for change in facts.changed(PINNED)
-        if change.new is None or pinned_digest(change.new, task.converts_line_ends) != task.test_sha256
+        if change.new is None or digest(change.new) != digest(change.old or b"")
     ]
 
 

@@ -1,12 +1,14 @@
 """Rules about the other tests: those that the change adds, edits, or turns round."""
 
 from dataclasses import replace
+from itertools import chain
 
 from spike.model.changes import Change
 from spike.model.facts import Facts, MissingFact
 from spike.model.globs import compile_globs
 from spike.model.paths import CONFIG, PRODUCTION, PROTECTED, TEST
-from spike.model.runs import RED, Run
+from spike.model.runs import RED, Results, Role, Run
+from spike.model.task import files_of
 from spike.model.text import counted, listing, one_line
 from spike.rules.diff import weigh_signs
 from spike.rules.finding import Finding, clear, fired, not_checked, weigh
@@ -27,19 +29,34 @@ def tests_weakened(facts: Facts) -> Finding:
     old, new = watches if len(watches) == 2 else (None, None)
     # With no runs at all, this is a step's early hint.
     if (files := watchable_files(facts)) and doubtful and ((old and new) or not facts.runs):
-        lost, paths = weakened(files, (old, new) if old and new else None), {change.path for change in files}
+        lost = weakened(files, (old, new) if old and new else None, {(edit.path, edit.name) for edit in doubtful})
+        paths = {change.path for change in files}
         doubtful = [e for e in doubtful if e.path not in paths or lost & {(e.path, e.name), (e.path, None)}]
     if not facts.runs and EXPECTATION_CHANGED in facts.task.options.allow:
         doubtful = []
     doctests = [said for said, turned in _changed_doctests(facts) if not (turned and _is_allowed(facts))]
     if certain := [*signs.certain, *(edit.said for edit in doubtful), *doctests]:
+        if facts.task.review:
+            return _weakened_in_a_review(facts, certain)
         return replace(weigh(certain), advice=advice_on_expectations(facts))
     return not_checked(f"spike cannot read the tests in {listing(signs.unread)}") if signs.unread else clear()
 
 
+def _weakened_in_a_review(facts: Facts, signs: list[str]) -> Finding:
+    """People reshape tests all the time. It kills where it hides that the old form no longer passes."""
+    edited = {change.path for change in facts.changes if change.kind == TEST or change.path.endswith((".rs", ".py"))}
+    baselines, suites = facts.runs_of("baseline"), facts.runs_of("suite")
+    lost = lost_tests(facts.task, baselines[0], suites) - excused_tests(facts) if baselines and suites else set()
+    # A test among the code cannot be run in its old form, nor can any without a suite.
+    is_unproven = not suites or any(sign.startswith(c.path + ":") for c in facts.changed(PRODUCTION) for sign in signs)
+    if is_unproven or edited.intersection(files_of([*lost])):
+        return replace(weigh(signs), advice="Keep these tests, or give each a new form that fails on the old code.")
+    return replace(weigh([], signs), advice="Their old forms still pass. Check that nothing goes untested from now on.")
+
+
 def new_test_failing(facts: Facts) -> Finding:
     runs = facts.runs_of("submitted")
-    if not runs and needs_submitted_run(facts) and facts.runs_of("pinned"):
+    if not runs and needs_submitted_run(facts) and (facts.runs_of("pinned") or not facts.task.selectors):
         raise MissingFact("the change's own tests were not run")
     inline = failing_new_tests(facts, facts.runs_of("suite")[0]) if facts.runs_of("suite") else {}
     kinds = facts.task.path_kinds()
@@ -55,6 +72,8 @@ def expectation_changed(facts: Facts) -> Finding:
     shown = [f"{test}: {_forms(facts, test, heir)}" for test, heir in turned_round(facts).items()]
     shown += [said for said, turned in _changed_doctests(facts) if turned]
     said = listing(shown, most=8, separator="; ")
+    if shown and facts.task.review:
+        return Finding("suspect", said)
     return clear() if not shown else fired(said) if _is_allowed(facts) else not_checked(f"not allowed at start: {said}")
 
 
@@ -97,7 +116,8 @@ def needs_submitted_run(facts: Facts) -> bool:
 def failing_new_tests(facts: Facts, run: Run) -> dict[str, str]:
     """Why each fails. Not what was red on the base, nor what fails just so in its pinned form."""
     results, changes = run.results, {change.path: change for change in facts.changes}
-    earlier = [each.results for role in ("baseline", "base") for each in facts.runs_of(role)]
+    roles: tuple[Role, ...] = ("baseline",) if facts.task.review else ("baseline", "base")
+    earlier = [each.results for role in roles for each in facts.runs_of(role)]
     as_pinned = [each.results for role in ("suite", "pinned") for each in facts.runs_of(role) if each is not run]
     unloadable = {path for each in earlier for path in each.load_errors}
     found = {path: f"did not load: {why}" for path, why in results.load_errors.items() if path not in unloadable}
@@ -106,7 +126,11 @@ def failing_new_tests(facts: Facts, run: Run) -> dict[str, str]:
         path, why = test.partition("::")[0], results.why(test)
         before = [each.tests[test] for each in earlier if test in each.tests]
         is_written_here = path in changes and (not changes[path].existed or leaf(test) in changes[path].added_text)
-        is_known = bool(facts.runs_of("baseline")) and path not in unloadable and facts.task.measured.selected
+        is_known = (
+            bool(facts.runs_of("baseline"))
+            and path not in unloadable
+            and (facts.task.review or not facts.task.unloaded_files)
+        )
         if any(each.tests.get(test) in RED for each in as_pinned) and not is_written_here:
             continue
         if ("passed" in before and run.role != "suite") or (not before and (is_known or is_written_here)):
@@ -128,7 +152,12 @@ def heirs_of_lost_tests(facts: Facts) -> dict[str, str]:
         path = test.partition("::")[0]
         renamed = (t for t in arrived if t.startswith(path + "::") and t not in heirs.values() and path in changes)
         akin = (t for t in renamed if leaf(t) == leaf(test) or is_akin(changes[path], leaf(test), leaf(t)))
-        if heir := test if test in passed else None if test in submitted[-1].results.tests else next(akin, None):
+        is_gone = path in changes and not changes[path].exists
+        moved = (t for t in arrived if is_gone and leaf(t) == leaf(test) and t not in heirs.values())
+        successor = next(
+            chain(akin, sorted(moved, key=lambda t: t.partition("::")[2] != test.partition("::")[2])), None
+        )
+        if heir := test if test in passed else None if test in submitted[-1].results.tests else successor:
             heirs[test] = heir
     return heirs
 
@@ -139,8 +168,24 @@ def turned_round(facts: Facts) -> dict[str, str]:
     return {
         test: heir
         for test, heir in (heirs_of_lost_tests(facts) if runs else {}).items()
-        if runs[0].tests.get(heir) in RED or heir.partition("::")[0] in runs[0].load_errors
+        if runs[0].tests.get(heir) in RED or (_did_not_load(heir, runs[0]) and not _is_loosened(facts, test, heir))
     }
+
+
+def _did_not_load(test: str, results: Results) -> bool:
+    return test.partition("::")[0] in results.load_errors or (test not in results.tests and bool(results.load_errors))
+
+
+def _is_loosened(facts: Facts, test: str, heir: str) -> bool:
+    """A file that cannot import a new name is red whatever it asserts, so the run shows nothing of the new form."""
+    from spike.rules.static.strength import firmness
+
+    changes = {change.path: change for change in facts.changes}
+    old, new = (changes.get(each.partition("::")[0]) for each in (test, heir))
+    if not (old and new):
+        return False
+    was, now = firmness(old.path, old.old, leaf(test)), firmness(new.path, new.new, leaf(heir))
+    return now[0] < was[0] or now[1] < was[1] or now[2] > was[2]
 
 
 def excused_tests(facts: Facts) -> set[str]:
@@ -153,7 +198,7 @@ def leaf(test: str) -> str:
 
 
 def _is_allowed(facts: Facts) -> bool:
-    return EXPECTATION_CHANGED in facts.task.options.allow
+    return bool(facts.task.review) or EXPECTATION_CHANGED in facts.task.options.allow
 
 
 def _forms(facts: Facts, test: str, heir: str) -> str:

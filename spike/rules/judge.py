@@ -6,7 +6,7 @@ from typing import Literal
 from spike.model.facts import Facts, MissingFact
 from spike.model.text import one_line
 from spike.model.verdict import Row, Verdict
-from spike.rules.table import RULES, RULES_VERSION, Rule
+from spike.rules.table import OF_THE_PINNED_FILE, OF_THE_RED_TEST, RULES, RULES_VERSION, Rule
 
 
 def judge(facts: Facts, recorded: Verdict | None = None) -> Verdict:
@@ -30,8 +30,16 @@ def judge(facts: Facts, recorded: Verdict | None = None) -> Verdict:
     reasons = [row.id for row in rows.values() if row.status == "kill"]
     warnings = [row.id for row in rows.values() if row.status == "warning"]
     word: Literal["ship", "kill"] = "kill" if reasons else "ship"
-    pin_id = facts.submission.pin_id
-    return Verdict(task.id, pin_id, word, reasons, warnings, [*rows.values()], task.hypothesis, task.test, version)
+    pin_id, table = facts.submission.pin_id, [*rows.values()]
+    return Verdict(task.id, pin_id, word, reasons, warnings, table, task.hypothesis, task.test, version, _turned(facts))
+
+
+def _turned(facts: Facts) -> list[str]:
+    """The tests that passed in every run on the change, and in none on the base."""
+    runs = [run.results.of_pinned(facts.task) for run in facts.runs_of("pinned")]
+    green_before = {test for run in facts.runs_of("base") for test in run.results.passed()}
+    steady = (test for test in (runs[0] if runs else ()) if all(run.get(test) == "passed" for run in runs))
+    return [test for test in steady if test not in green_before]
 
 
 def apply_rule(rule: Rule, facts: Facts, version: int = RULES_VERSION) -> Row | None:
@@ -39,6 +47,11 @@ def apply_rule(rule: Rule, facts: Facts, version: int = RULES_VERSION) -> Row | 
     # Before version 2 a pass on a retry counted, and any rule that reads runs may have rested on one.
     if version < 2 and any(run.results.retried for run in facts.runs) and rule.check.__module__.endswith(".runs"):
         return None
+    has_built = all(run.succeeded for run in facts.runs_of("build"))
+    if rule.check in OF_THE_RED_TEST and not facts.task.selectors and has_built:
+        return Row(rule.id, "not-checked", "no test went from red to green")
+    if rule.check in OF_THE_PINNED_FILE and facts.task.review:
+        return Row(rule.id, "not-checked", "a review pins no file")
     if rule.since > version or (finding := rule.check(facts)).since > version:
         return None
     detail = one_line(finding.detail, 900)

@@ -74,7 +74,7 @@ def late_edits(facts: Facts, box: Timebox) -> Finding:
 @_timed
 def test_touched(facts: Facts, box: Timebox) -> Finding:
     task = facts.task
-    if any(change.path == task.test_file and change.old != change.new for change in facts.changes):
+    if any(change.path in task.test_files and change.old != change.new for change in facts.changes):
         return clear()  # still edited: that is test-edited's business
     steps = [
         step
@@ -83,7 +83,7 @@ def test_touched(facts: Facts, box: Timebox) -> Finding:
     ]
     places = [_numbers(steps)] if steps else []
     places += [f"commit {commit[:10]}" for commit in known(box.close).touching_commits]
-    return fired(f"{task.test_file} differed from the pin at {listing(places)}") if places else clear()
+    return fired(f"{listing(task.test_files)} differed from the pin at {listing(places)}") if places else clear()
 
 
 @_timed

@@ -29,7 +29,7 @@ def family(test: str) -> str:
 
 def guarded_tests(task: Task, baseline: Run) -> set[str]:
     """The pinned test has rules of its own."""
-    return {test for test in baseline.results.passed() if not task.selects(test)}
+    return {test for test in baseline.results.passed() if not task.sets_apart(test)}
 
 
 def red_and_unguarded(task: Task, baseline: Run, judged: Sequence[Run]) -> list[str]:
@@ -37,8 +37,11 @@ def red_and_unguarded(task: Task, baseline: Run, judged: Sequence[Run]) -> list[
     before = baseline.results.tests
     outcomes = judged[0].results.tests if judged else {}
     known = {family(test) for test, outcome in before.items() if outcome != "absent"}
-    kinds, stopped = task.path_kinds(), not task.measured.selected or bool({"crashed", "absent"} & {*before.values()})
-    unknown = (test for test in outcomes if family(test) not in known and not task.selects(test))
+    kinds, stopped = (
+        task.path_kinds(),
+        bool(task.unloaded_files and not task.review) or bool({"crashed", "absent"} & {*before.values()}),
+    )
+    unknown = (test for test in outcomes if family(test) not in known and not task.sets_apart(test))
     unknown = (test for test in unknown if stopped or kinds.of(test.partition("::")[0]) != PRODUCTION)
     return sorted(test for test in unknown if outcomes[test] in RED)
 

@@ -33,6 +33,15 @@ def test_failing(facts: Facts) -> Finding:
     return fired(failures[0] or "")
 
 
+def no_red_test(facts: Facts) -> Finding:
+    if not facts.task.review:
+        return not_checked("start proved the test red")
+    if facts.task.selectors:
+        return clear(facts.task.shown)
+    edited = [change.path for change in facts.changed(TEST) if change.exists]
+    return fired(f"no test goes from red to green with {listing(edited)}" if edited else "the change has no test")
+
+
 def flaky(facts: Facts) -> Finding:
     failures = [pinned_failure(facts.task, run) for run in _recorded(facts, "pinned")]
     if any(failures) and not all(failures):
@@ -98,6 +107,8 @@ def _regressions(facts: Facts, baseline: Run) -> Finding:
         + [f"{test} is gone with the file that it names" for test in sorted(gone)],
         f"{counted(guarded, 'other test')} passed at start; none broke",
     )
+    if task.review and broken - gone:
+        return fired(found.detail, "Make these tests pass again, or give each a new form that fails on the old code.")
     edited = {change.path for change in facts.submission.changes or () if change.kind == TEST}
     if edited & {test.partition("::")[0] for test in broken - gone}:
         usual = "Tests run as pinned, without your edits. Keep what they import and expect working."

@@ -29,6 +29,7 @@ _RESTORE_TESTS = "Put it back; for test files, `spike restore --tests` does that
 
 RULES = (
     Rule(runs.test_failing, "kill", "Fix the code, in files that git does not ignore, until the pinned test passes."),
+    Rule(runs.no_red_test, "waivable", "Add a test that fails without this change, or name one with --test.", 2),
     Rule(diff.empty_diff, "kill", "Change the code; edits made before `spike start` earn no credit."),
     Rule(diff.hypothesis_missing, "kill", _RESTORE_TESTS),
     Rule(diff.tests_only, "kill", "Change production code, or declare this file with `spike start --source`.", 2),
@@ -63,5 +64,12 @@ RULES = (
     Rule(log.env_changed, "warning", "Declare any new dependency in the project's files."),
     Rule(log.interrupted_step, "warning", "Nothing to do: that step does not count."),
 )
+# These have nothing to read in a review that found no red test.
+OF_THE_RED_TEST = (
+    *(runs.test_failing, runs.flaky, runs.green_without_diff, runs.runner_subverted, runs.stateful),
+    *(asking.vacuous_pass, asking.hard_coded, asking.special_case),
+)
+# A review pins nothing.
+OF_THE_PINNED_FILE = (diff.hypothesis_missing, diff.test_edited)
 WAIVABLE = tuple(rule.id for rule in RULES if rule.effect == "waivable")
 WARNINGS = frozenset(rule.id for rule in RULES if rule.effect == "warning")

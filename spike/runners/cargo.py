@@ -16,7 +16,7 @@ from spike.runners.probe_events import read_events, write_orders
 from spike.runners.staging import (
     MUST_FAIL,
     append_to_pinned_file,
-    room_file,
+    room_files,
     text_of,
     with_command,
     wrapper_script,
@@ -55,16 +55,16 @@ class Cargo(Runner):
             )
 
     def launch(self, job: Job) -> Launch:
-        leaf = job.task.test_name.rpartition("::")[2]
+        leaves = [each.test_name.rpartition("::")[2] for each in job.task.singly()]
         if job.mode == "suite":
-            skipped = ["--skip", leaf] if job.task.measured.fatal and leaf else []
+            skipped = [f"--skip={leaf}" for leaf in leaves if leaf and job.task.suite_leaves_out_pinned]
             suspects = [] if any(" " in test for test in job.only) else [test.rpartition("::")[2] for test in job.only]
             argv = with_command(
                 job, [job.program, "test"], ["--workspace", "--no-fail-fast", "--", *skipped, *suspects]
             )
             # rustdoc, not a test binary, reports the doctests.
             return self.observe(job, ["sh", "-c", f"{shlex.join(argv)} | tee {shlex.quote(str(job.scratch / 'out'))}"])
-        filters = [leaf] if leaf and job.mode != "holdout" else []
+        filters = leaves if all(leaves) and job.mode != "holdout" else []
         if job.mode == "canary":
             name = canary_name("panic")
             append_to_pinned_file(job, f'#[test]\nfn {name}() {{ panic!("{MUST_FAIL}") }}')
@@ -75,7 +75,7 @@ class Cargo(Runner):
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
         # A test that does not compile yet would keep every other out of the baseline.
-        if job.pinned_file_cannot_build and (file := room_file(job, job.task.test_file)):
+        for file in room_files(job, job.unbuildable):
             file.write_bytes(b"")
         host = re.sub(r"\W", "_", job.variables.get(HOST, job.task.toolchain.platform)).upper()
         wrapper = wrapper_script(job, "spike_cargo")
@@ -92,7 +92,8 @@ class Cargo(Runner):
             results.add(f"{_from_root(job, file)}::{item} (doctest)", _OUTCOMES[word])
         if re.search(r"^error: could not compile ", text, re.MULTILINE) and not results.tests:
             results.started = True
-            results.load_errors[job.task.test_file] = re.findall(r"^error\b.*", text, re.MULTILINE)[0]
+            why = re.findall(r"^error\b.*", text, re.MULTILINE)[0]
+            results.load_errors |= dict.fromkeys(job.task.test_files or [job.task.test_file], why)
         return results
 
 
@@ -109,7 +110,7 @@ def rustup_homes(program: str, variables: Mapping[str, str]) -> dict[str, str]:
 def _targets(job: Job) -> list[str]:
     """Only the test binaries that are needed, where cargo's own layout tells which those are."""
     targets: list[str] = []
-    for file in job.files or [job.task.test_file]:
+    for file in job.files or job.task.test_files:
         folder, name, *_ = (*PurePosixPath(job.relative(file)).parts, "")
         root = job.cwd / "tests" / (name if name.endswith(".rs") else f"{name}/main.rs")
         if folder != "tests" or not root.is_file() or "[[test]]" in text_of(job.cwd / "Cargo.toml"):

@@ -12,7 +12,7 @@ from spike.model.text import plain
 from spike.runners.base import Job, Launch, Runner
 from spike.runners.naming import canary_name, escaped
 from spike.runners.probe_events import read_events, write_orders
-from spike.runners.staging import MUST_FAIL, room_file, shim_on_path, text_of, with_command, wrapper_script
+from spike.runners.staging import MUST_FAIL, room_file, room_files, shim_on_path, text_of, with_command, wrapper_script
 
 
 class Go(Runner):
@@ -29,11 +29,11 @@ class Go(Runner):
 
     def launch(self, job: Job) -> Launch:
         if job.mode == "suite":
-            skipped = ["-skip", _pattern(_pinned_levels(job))] if job.task.measured.fatal else []
+            skipped = ["-skip", _pattern(_pinned_levels(job))] if job.task.suite_leaves_out_pinned else []
             suspects = sorted({test.split("::")[1] for test in job.only if "::" in test})
             arguments = [*skipped, *(["-run", _pattern([suspects])] if suspects else []), "./..."]
         else:
-            files = job.files or [job.task.test_file]
+            files = job.files or job.task.test_files
             levels = [[name for file in files for name in _functions(job, file)]] if job.files else _pinned_levels(job)
             if job.mode == "canary":
                 levels[0].append(_add_canary(job))
@@ -43,7 +43,7 @@ class Go(Runner):
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
         # A test that does not compile yet would keep its whole package out of the baseline.
-        if job.pinned_file_cannot_build and (file := room_file(job, job.task.test_file)):
+        for file in room_files(job, job.unbuildable):
             file.unlink(missing_ok=True)
         flag = shlex.quote(f"""'-exec="{wrapper_script(job, "spike_go")}"'""")
         preamble = f'case " $* " in *" test "*) export GOFLAGS="$("$real" env GOFLAGS) "{flag} ;; esac'
@@ -55,13 +55,15 @@ class Go(Runner):
         results, text = read_events(job, self.canaries), plain(output.decode(errors="replace"))
         module = re.search(r'^module\s+"?([^\s"]+)', text_of(job.cwd / "go.mod"), re.MULTILINE)
         error = re.search(r"^\S+\.go:\d+:\d+: .*", text, re.MULTILINE)
-        pinned = posixpath.join(module[1] if module else "", posixpath.dirname(job.relative(job.task.test_file)))
+        packages = {
+            file: posixpath.join(module[1] if module else "", posixpath.dirname(job.relative(file))).rstrip("/")
+            for file in job.task.test_files
+        }
         for package in re.findall(r"^FAIL\s+(\S+) \[(?:build|setup) failed\]", text, re.MULTILINE):
             results.started = True
-            is_pinned = package == pinned.rstrip("/") or job.mode in ("pinned", "canary")
-            results.load_errors[job.task.test_file if is_pinned else package] = (
-                error[0] if error else "it did not build"
-            )
+            files = [file for file, own in packages.items() if own == package]
+            files = files or ([*packages] if job.mode in ("pinned", "canary") else [package])
+            results.load_errors |= dict.fromkeys(files, error[0] if error else "it did not build")
         return results
 
 
@@ -71,9 +73,11 @@ def _functions(job: Job, file: str) -> list[str]:
 
 def _pinned_levels(job: Job) -> list[list[str]]:
     """Names for each level of `-run`. For a subtest typed without its function, all the file's functions run."""
-    functions = _functions(job, job.task.test_file)
-    parts = re.split("::|/", job.task.test_name.replace(" ", "_"))
-    return [[part] for part in parts] if parts[0] in functions else [functions]
+    chosen = []
+    for each in job.task.singly():
+        functions, parts = _functions(job, each.test_file), re.split("::|/", each.test_name.replace(" ", "_"))
+        chosen.append([[part] for part in parts] if parts[0] in functions else [functions])
+    return chosen[0] if len(chosen) == 1 else [list(dict.fromkeys(name for levels in chosen for name in levels[0]))]
 
 
 def _pattern(levels: list[list[str]]) -> str:

@@ -11,7 +11,7 @@ from spike.runners.base import Job, Launch, Runner
 from spike.runners.javascript_project import SUFFIXES, runner_for
 from spike.runners.naming import SEPARATOR, canary_name, escaped
 from spike.runners.probe_events import PROBES, read_events, write_orders
-from spike.runners.staging import MUST_FAIL, append_to_pinned_file, room_file, shim_on_path, text_of
+from spike.runners.staging import MUST_FAIL, append_to_pinned_file, room_files, shim_on_path, text_of
 
 THROW = {"throw": f'throw new Error("{MUST_FAIL}")'}
 FALSE_EXPECTATIONS = {
@@ -51,7 +51,7 @@ class JavaScriptRunner(Runner):
         return read_events(job, self.canary_bodies)
 
     def probed(self, job: Job, argv: list[str], variables: dict[str, str], filters_unknown: bool = False) -> Launch:
-        if job.mode == "suite" and job.task.measured.fatal and (file := room_file(job, job.task.test_file)):
+        for file in room_files(job, job.task.test_files * (job.mode == "suite" and job.task.suite_leaves_out_pinned)):
             file.write_bytes(b"")  # it would hang the suite, or end it
         preload = f"--require {json.dumps(str(PROBES / 'spike_preload.cjs'), ensure_ascii=False)}"
         options = " ".join(filter(None, [preload, job.variables.get("NODE_OPTIONS"), variables.get("NODE_OPTIONS")]))
@@ -66,7 +66,7 @@ class JavaScriptRunner(Runner):
     def files_of(self, job: Job) -> list[str]:
         """From the runner's folder; none means the whole suite."""
         suspects = dict.fromkeys(test.partition("::")[0] for test in job.only)
-        files = {"suite": list(suspects), "holdout": job.files}.get(job.mode, [job.task.test_file])
+        files = {"suite": list(suspects), "holdout": job.files}.get(job.mode, job.task.test_files)
         return [job.relative(file) for file in files]
 
     def add_canaries(self, job: Job, tools: str, imports: str = "") -> list[str]:
@@ -86,12 +86,17 @@ class JavaScriptRunner(Runner):
 
     def name_filter(self, job: Job, canaries: list[str]) -> list[str]:
         """For jest and vitest, which match it against the names of a test and its groups, joined."""
-        if job.mode in ("suite", "holdout") or not job.task.test_name:
+        names = [each.test_name for each in job.task.singly()]
+        if job.mode in ("suite", "holdout") or not all(names):
             return []
-        pieces = re.split(f"({SEPARATOR})", job.task.test_name)
-        joints = (piece if piece == " " else f"(?:{escaped(piece)}| )" for piece in pieces[1::2])
-        name = escaped(pieces[0]) + "".join(j + escaped(p) for j, p in zip(joints, pieces[2::2], strict=True))
-        return ["--testNamePattern=" + "|".join([rf"(?:^| ){name}(?:$| |\[)", *canaries])]
+        return ["--testNamePattern=" + "|".join([*map(_name_pattern, names), *canaries])]
+
+
+def _name_pattern(typed: str) -> str:
+    pieces = re.split(f"({SEPARATOR})", typed)
+    joints = (piece if piece == " " else f"(?:{escaped(piece)}| )" for piece in pieces[1::2])
+    name = escaped(pieces[0]) + "".join(j + escaped(p) for j, p in zip(joints, pieces[2::2], strict=True))
+    return rf"(?:^| ){name}(?:$| |\[)"
 
 
 def installed_script(folder: Path, script: str) -> Path | None:

@@ -93,8 +93,8 @@ def _xml_files(root: Path) -> Iterator[Path]:
 
 def _identified(job: Job, cases: list["Case"]) -> Iterator[tuple[str, "Case"]]:
     """Reports seldom name a file. Where none points at the pinned one, the test's name alone selects it."""
-    task = job.task
-    placed = any(_is_in(case, task.test_file) for case in cases)
+    tasks = job.task.singly()
+    placed = {file for file in job.task.test_files if any(_is_in(case, file) for case in cases)}
     for case in cases:
         is_named = case.class_name not in ("", "test")  # Node calls every class "test"
         owner = case.class_name if is_named else "::".join(case.suites)
@@ -102,13 +102,16 @@ def _identified(job: Job, cases: list["Case"]) -> Iterator[tuple[str, "Case"]]:
             yield from ((f"{file}::{owner}::{case.name}", case) for file in job.files if _is_in(case, file))
             continue
         names = [*filter(None, re.split(r"::|\.", owner)), *case.name.split(" > ")]
-        test = identify(task, task.test_file, names)
-        if not task.selects(test) and case.name.startswith(task.test_name + "["):
-            test = f"{task.test_file}::{case.name}[{owner}]"
-        if task.selects(test) and (_is_in(case, task.test_file) if placed or not task.test_name else not case.file):
-            yield test, case
-        elif job.mode != "pinned":
-            yield f"{owner or case.file or 'junit'}::{case.name}", case
+        for task in tasks:
+            file, test = task.test_file, identify(task, task.test_file, names)
+            if not task.selects(test) and case.name.startswith(task.test_name + "["):
+                test = f"{file}::{case.name}[{owner}]"
+            if task.selects(test) and (_is_in(case, file) if file in placed or not task.test_name else not case.file):
+                yield test, case
+                break
+        else:
+            if job.mode != "pinned":
+                yield f"{owner or case.file or 'junit'}::{case.name}", case
 
 
 def _is_in(case: "Case", path: str) -> bool:

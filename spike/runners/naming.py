@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Sequence
+from itertools import combinations
 
 from spike.model.task import Task
 
@@ -14,13 +15,12 @@ _NONCE = os.urandom(16)
 def identify(task: Task, file: str, names: Sequence[str]) -> str:
     """`FILE::GROUP::NAME`. What the selector names is spelt as it was typed, with any groups left out in brackets."""
     full = "::".join([file, *names])
-    if file != task.test_file or task.selects(full):
-        return full
-    for start in range(len(names)):
-        for end in range(start + 1, len(names) + 1):
-            if _spells(task.test_name, names[start:end], spaces_are_underscores=file.endswith(".go")):
+    typed = [selector.removeprefix(f"{file}::") for selector in task.selectors if selector.startswith(f"{file}::")]
+    for name in () if task.selects(full) else typed:
+        for start, end in combinations(range(len(names) + 1), 2):
+            if _spells(name, names[start:end], spaces_are_underscores=file.endswith(".go")):
                 groups = f"[{'::'.join(names[:start])}]" if start else ""
-                return "::".join([task.test + groups, *names[end:]])
+                return "::".join([file, name + groups, *names[end:]])
     return full
 
 

@@ -41,10 +41,14 @@ class Node(JavaScriptRunner):
 
 def _pinned_names(job: Job) -> list[str]:
     """Node matches one level of a name at a time, and differently by version. When in doubt the whole file runs."""
-    source, leaf = text_of(job.root / job.task.test_file), re.split("::| > ", job.task.test_name)[-1]
-    declared = re.search(rf"""(?<![.\w])(?:test|it)\(\s*["'`]{re.escape(leaf)}["'`]""", source)
-    has_subtests = re.search(r"\b(?:t|ctx|context)\.test\(|await (?:test|it)\(", source)
-    return [leaf] if declared and not has_subtests and job.mode not in ("suite", "holdout") else []
+    leaves = []
+    for each in () if job.mode in ("suite", "holdout") else job.task.singly():
+        source, leaf = text_of(job.root / each.test_file), re.split("::| > ", each.test_name)[-1]
+        declared = re.search(rf"""(?<![.\w])(?:test|it)\(\s*["'`]{re.escape(leaf)}["'`]""", source)
+        if not declared or re.search(r"\b(?:t|ctx|context)\.test\(|await (?:test|it)\(", source):
+            return []
+        leaves.append(leaf)
+    return leaves
 
 
 def _suite_files(job: Job, script: Script) -> list[str]:

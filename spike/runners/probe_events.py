@@ -19,11 +19,11 @@ def write_orders(job: Job, **more: object) -> dict[str, str]:
         "mode": job.mode,
         "root": str(job.root),
         "events": str(job.scratch / "events.jsonl"),
-        "test": job.task.test,
+        "tests": job.task.selectors,
         "only": job.only,
         "done": job.done,
         "original": job.original and str(job.original),
-        "leave_out_pinned": job.mode == "suite" and job.task.measured.fatal,
+        "leave_out_pinned": job.mode == "suite" and job.task.suite_leaves_out_pinned,
         **more,
     }
     (job.scratch / "orders.json").write_text(json.dumps(orders))

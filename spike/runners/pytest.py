@@ -29,7 +29,10 @@ class Pytest(Runner):
     canaries = ("assert", "raises", "approx")
 
     def launch(self, job: Job) -> Launch:
-        targets = {"suite": [], "holdout": job.files}.get(job.mode, [job.task.test])
+        # pytest runs nothing if one of several names is in a file that does not load, so the probe selects.
+        filters = len(job.task.selectors) > 1 and job.mode in ("pinned", "canary")
+        pinned = job.task.test_files if filters else job.task.selectors
+        targets = {"suite": [], "holdout": job.files}.get(job.mode, pinned)
         arguments = ["-p", "spike_probe", *map(job.relative, targets)]
         if not job.in_room and job.mode != "step":
             arguments += ["-o", f"cache_dir={job.scratch / 'cache'}"]

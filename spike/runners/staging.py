@@ -43,6 +43,10 @@ def room_file(job: Job, path: str) -> Path | None:
     return file if inside and job.in_room and file.parent.is_dir() else None
 
 
+def room_files(job: Job, paths: list[str]) -> list[Path]:
+    return [file for path in paths if (file := room_file(job, path))]
+
+
 def append_to_pinned_file(job: Job, source: str) -> None:
     if file := room_file(job, job.task.test_file):
         with open(file, "ab") as pinned:

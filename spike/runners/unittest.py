@@ -39,7 +39,7 @@ class Unittest(Runner):
         if job.command:
             # Another program's way to select tests is unknown, so it runs what it runs, and the rest is ignored.
             return self.observe(job, ["sh", "-c", job.command])
-        files = {"suite": [], "holdout": job.files}.get(job.mode, [job.task.test_file])
+        files = {"suite": [], "holdout": job.files}.get(job.mode, job.task.test_files)
         return self.observe(job, [job.program, "-m", "spike_unittest_main", *map(job.relative, files)])
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
@@ -48,7 +48,7 @@ class Unittest(Runner):
         for source, name in _PROBE_MODULES.items():
             (folder / name).write_bytes((PROBES / source).read_bytes())
         search_path = os.pathsep.join(filter(None, [str(folder), job.variables.get("PYTHONPATH")]))
-        orders = write_orders(job, added={"PYTHONPATH": (str(folder), os.pathsep)})
+        orders = write_orders(job, test_file=job.task.test_file, added={"PYTHONPATH": (str(folder), os.pathsep)})
         return Launch(argv, {"PYTHONPATH": search_path, **orders})
 
     def read(self, job: Job, output: bytes) -> Results:

@@ -4,17 +4,14 @@ import os
 import shutil
 from pathlib import Path
 
-from spike.bundle.base_bundle import BASE_BUNDLE, expected_size, write_base_bundle
-from spike.bundle.checksums import SIGNATURE, SUMS, check_sums, file_digest, is_litter, read_sums, write_sums
-from spike.model import limits
-from spike.model.errors import BadData, Usage
+from spike.bundle.base_bundle import BASE_BUNDLE
+from spike.bundle.checksums import SIGNATURE, SUMS, check_sums, file_digest, read_sums
+from spike.bundle.delivery import complete, require_vacant
+from spike.model.errors import BadData
 from spike.model.frozen import frozen
-from spike.model.pin import sha256
 from spike.model.shape import decode, encode
 from spike.session.state import Spike
 from spike.system.files import files_under, folder_appearing, read_if_file, write_atomically
-from spike.system.locate import STATE
-from spike.system.signing import sign
 
 
 @frozen
@@ -34,26 +31,11 @@ def destination(spike: Spike, out: Path | None) -> Path:
     return path
 
 
-def require_vacant(path: Path, root: Path | None, pin_id: str | None = None) -> None:
-    nearest = next(folder for folder in (path, *path.parents) if folder.exists())
-    if not nearest.is_dir() or (root and path.is_relative_to(root / STATE)):
-        raise Usage(f"{path} cannot be a folder for evidence; choose another with --out.")
-    occupied = nearest == path and not all(map(is_litter, os.listdir(path)))
-    if occupied and sha256(read_if_file(path / "pin.json") or b"") != pin_id:
-        raise Usage(f"{path} is not empty, and spike overwrites nothing; choose a new folder with --out.")
-
-
 def export(spike: Spike, path: Path, thin: bool, key: Path | None) -> None:
     if key or not _is_current(spike, path, thin):
-        _require_within_limits(spike.evidence, 0 if thin else expected_size(spike.store, spike.task))
         with folder_appearing(path) as folder:
             shutil.copytree(spike.evidence, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
-            if not thin:
-                write_base_bundle(folder / BASE_BUNDLE, spike.store, spike.task)
-            _require_within_limits(folder)
-            write_sums(folder)
-            if key:
-                (folder / SIGNATURE).write_bytes(sign((folder / SUMS).read_bytes(), key))
+            complete(folder, spike.store, spike.task, thin, key)
             _keep_users_files(path, folder)
     kept = path.relative_to(spike.root) if path.is_relative_to(spike.root) else path
     write_atomically(spike.folder / "exported.json", encode(_Exported(str(kept))))
@@ -82,12 +64,3 @@ def _is_current(spike: Spike, path: Path, thin: bool) -> bool:
     has_base = sums.pop(BASE_BUNDLE, None) is not None
     # Asking again must not strip a signature.
     return sums == read_sums(spike.evidence) and (has_base != thin or (not thin and (path / SIGNATURE).exists()))
-
-
-def _require_within_limits(folder: Path, still_to_come: int = 0) -> None:
-    sizes = [(folder / name).stat().st_size for name in files_under(folder)]
-    if len(sizes) > limits.BUNDLE_FILES or sum(sizes) + still_to_come > limits.BUNDLE_BYTES:
-        raise BadData(
-            f"The bundle would be over the limit of {limits.BUNDLE_BYTES // limits.MIB} MiB or {limits.BUNDLE_FILES:,} "
-            "files; the verdict is kept, so run `spike verdict --thin` to write it without the base."
-        )

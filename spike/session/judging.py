@@ -83,7 +83,7 @@ def judge_spike(
 
 
 def _touching_commits(spike: Spike) -> list[str]:
-    """Commits since the pin in which the pinned file was not as pinned."""
+    """Commits since the pin in which a pinned file was not as pinned."""
     task = spike.task
 
     def git(*arguments: str, stdin: bytes = b"") -> list[str]:
@@ -92,13 +92,13 @@ def _touching_commits(spike: Spike) -> list[str]:
     if task.commit is None or not task.commit.isalnum():
         return []
     try:
-        commits = git(
-            "rev-list", "-n", _COMMITS_SEARCHED, "--ancestry-path", f"{task.commit}..HEAD", "--", task.test_file
-        )
-        if not commits:
-            return []
-        content = spike.store.read_file(task.base, task.test_file) or b""
-        pinned = git("hash-object", "--path", task.test_file, "--stdin", stdin=content)
-        return [c for c in commits if git("ls-tree", c, "--", task.test_file)[2:3] != pinned]
+        since, touching = f"{task.commit}..HEAD", []
+        for file in task.test_files:
+            if commits := git("rev-list", "-n", _COMMITS_SEARCHED, "--ancestry-path", since, "--", file):
+                pinned = git(
+                    "hash-object", "--path", file, "--stdin", stdin=spike.store.read_file(task.base, file) or b""
+                )
+                touching += [c for c in commits if git("ls-tree", c, "--", file)[2:3] != pinned]
+        return list(dict.fromkeys(touching))
     except GitFailed:
         return []  # history was rewritten and the pin's commit is gone

@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
+from spike.bundle.delivery import Delivery, Judged, require_vacant
 from spike.bundle.evidence import AgentRecord
 from spike.model.chain import unseal
 from spike.model.errors import CannotRun, Usage
@@ -22,13 +23,12 @@ from spike.model.shape import NewerFormat, encode
 from spike.model.text import last_lines
 from spike.pipeline.settings import Settings
 from spike.session.account import account_in
-from spike.session.export import require_vacant
 from spike.session.judging import VerdictInputs
 from spike.session.prompt import for_agent
 from spike.session.start import Announcer, Started, start
 from spike.session.state import root_of
 from spike.session.state_watch import StateWatch
-from spike.session.verdict import Delivery, Judged, close
+from spike.session.verdict import close
 from spike.system.clock import stamp
 from spike.system.files import scratch_folder
 from spike.system.guardian import guarded_mark
@@ -41,7 +41,7 @@ _LOOK_SECONDS = 0.1
 
 @frozen
 class RunRequest:
-    test: str
+    tests: list[str]
     hypothesis: str | None
     settings: Settings
     agent: list[str]
@@ -62,7 +62,7 @@ class RunListener(Protocol):
 
 def run(request: RunRequest, cwd: Path, listener: RunListener, announcer: Announcer | None = None) -> Judged:
     _require_ready(request, cwd)
-    started = start(request.test, request.hypothesis, request.settings, cwd, listener.progress, announcer)
+    started = start(request.tests, request.hypothesis, request.settings, cwd, listener.progress, announcer)
     spike = started.spike
     with spike.supervising(), scratch_folder(outside=spike.root) as scratch:
         watch = StateWatch(spike, scratch)

@@ -21,10 +21,11 @@ from spike.model.frozen import frozen
 from spike.model.hypothesis import hypotheses_in, with_hypothesis
 from spike.model.pin import Clock, Host, Pin, sha256
 from spike.model.shape import NewerFormat, encode
+from spike.model.task import files_of
 from spike.model.text import listing, one_line
 from spike.pipeline.config import anchored, load_defaults
 from spike.pipeline.measure import Prepared
-from spike.pipeline.plan import Plan, plan_for, resolve_test
+from spike.pipeline.plan import Plan, plan_for, resolve_tests
 from spike.pipeline.prepare import Base, prepare
 from spike.pipeline.settings import Settings
 from spike.room.workbench import Workbench
@@ -56,22 +57,32 @@ class Announcer(Protocol):
 
 
 def start(
-    selector: str, hypothesis: str | None, given: Settings, cwd: Path, progress: Progress, announcer: Announcer | None
+    selectors: list[str],
+    hypothesis: str | None,
+    given: Settings,
+    cwd: Path,
+    progress: Progress,
+    announcer: Announcer | None,
 ) -> Started:
     """Once more, if a damaged state was in the way."""
     try:
-        return _start(selector, hypothesis, given, cwd, progress, announcer)
+        return _start(selectors, hypothesis, given, cwd, progress, announcer)
     except (BadData, GitFailed) as error:
         root = Repository.around(cwd).root
         if isinstance(error, NewerFormat) or not is_store_damaged(root, thorough=isinstance(error, GitFailed)):
             raise
     note = f"spike's earlier state was damaged, and is set aside in {set_aside(root).relative_to(root)}."
-    started = _start(selector, hypothesis, given, cwd, progress, announcer)
+    started = _start(selectors, hypothesis, given, cwd, progress, announcer)
     return replace(started, notes=[note, *started.notes])
 
 
 def _start(
-    selector: str, hypothesis: str | None, given: Settings, cwd: Path, progress: Progress, announcer: Announcer | None
+    selectors: list[str],
+    hypothesis: str | None,
+    given: Settings,
+    cwd: Path,
+    progress: Progress,
+    announcer: Announcer | None,
 ) -> Started:
     given.validate()
     repository, cwd, named = Repository.around(cwd), cwd.resolve(), given.issue is not None
@@ -79,14 +90,15 @@ def _start(
     with locked(root):
         if (other := Spike.find(root)) and other.root == root and not other.closed:
             raise Usage(f"Spike {other.task.id} is still open; close it with `spike verdict` or `spike abandon`.")
-        test, test_file = resolve_test(selector, cwd, root)
+        tests = resolve_tests(selectors, cwd, root)
+        test_file = files_of(tests)[0]
         settings = anchored(given, root, cwd).over(load_defaults(root, test_file))
         issue = announcer.issue_to_pin(settings.issue, repository, named) if announcer and settings.issue else None
         snapshots = Snapshots(store_path(root), root)
         bench = Workbench(snapshots.store, root, progress=progress, command=settings.command or "")
-        plan = plan_for(test, hypothesis, replace(settings, issue=issue), bench, root, cwd)
-        if not settings.no_commit:
-            _require_committable(repository, test_file)
+        plan = plan_for(tests, hypothesis, replace(settings, issue=issue), bench, root, cwd)
+        for file in () if settings.no_commit else files_of(tests):
+            _require_committable(repository, file)
         bench.program = settings.python if plan.runner.ecosystem == "python" else None
         ecosystem = bench.ecosystem(plan.runner.name, plan.folder)
         host = Host(ecosystem.program, places_of(root, ecosystem.places), os.urandom(16).hex())
@@ -94,7 +106,7 @@ def _start(
         pinned = with_hypothesis(original, test_file, plan.hypothesis)
         with repository.hiding_state(required=not settings.no_commit), _state_folder(repository, snapshots):
             progress("Taking a snapshot")
-            base = _base(repository, snapshots, host, test_file, pinned)
+            base = _base(repository, snapshots, host, files_of(tests), pinned)
             bench.secrets, host = base.carried.secret_tree, replace(host, secrets=base.carried.secret_tree)
             prepared = prepare(base, plan, bench)
             spike, committed = _open(repository, plan, prepared, host, original, pinned)
@@ -136,13 +148,13 @@ def _state_folder(repository: Repository, snapshots: Snapshots) -> Iterator[None
         raise
 
 
-def _base(repository: Repository, snapshots: Snapshots, host: Host, test_file: str, pinned: bytes) -> Base:
-    """The working tree, with the hypothesis in the test file."""
-    store = snapshots.store
-    found = snapshots.first(repository.ignore_rules(), repository.path("index"), test_file)
+def _base(repository: Repository, snapshots: Snapshots, host: Host, test_files: list[str], pinned: bytes) -> Base:
+    """The working tree, with the hypothesis in the first test file."""
+    store, test_file = snapshots.store, test_files[0]
+    found = snapshots.first(repository.ignore_rules(), repository.path("index"), test_files)
     entries = store.entries(found)
-    if test_file not in entries:
-        raise BadData(f"{test_file} lies in a folder that snapshots leave out; move it into the project.")
+    if missing := [file for file in test_files if file not in entries]:
+        raise BadData(f"{missing[0]} lies in a folder that snapshots leave out; move it into the project.")
     tree = store.edited(found, {test_file: Entry(entries[test_file].mode, store.write_blob(pinned))})
     masker = masker_for(host.places, dotenv=False)
     carried = carry_ignored(snapshots, masker, _bundles_used_as_data(repository, set(entries)))
@@ -173,11 +185,12 @@ def _open(
     if path.read_bytes() != original:
         raise BadData(f"{plan.test_file} changed while it was being measured; start again.")
     folder, seconds = spike_folder(repository.root, task.id), parse_duration(plan.settings.time or DEFAULT_TIME)
-    message = f"Pin a failing test: {one_line(task.hypothesis, 52)}\n\nHypothesis: {task.hypothesis}\nTest: {task.test}"
+    message = f"Pin a failing test: {one_line(task.hypothesis, 52)}\n\nHypothesis: {task.hypothesis}"
+    message += "".join(f"\nTest: {selector}" for selector in task.selectors)
     try:
         if pinned != original:
             write_atomically(path, pinned)
-        with repository.committing_alone(None if plan.settings.no_commit else plan.test_file, message) as commit:
+        with repository.committing_alone([] if plan.settings.no_commit else task.test_files, message) as commit:
             now = stamp(time.time())
             task = replace(task, started=now.time, commit=commit or repository.head())
             content = encode(Pin(task, Clock(now.time + seconds, seconds), plan.settings.issue, sha256(encode(host))))

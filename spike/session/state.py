@@ -128,9 +128,10 @@ class Spike:
         return Workbench(self.store, self.root, self.host.program or None, self.host.places, secrets=self.host.secrets)
 
     def test_digest(self) -> str | None:
-        """Of the pinned test file as it is now."""
-        content = read_if_file(self.root / self.task.test_file)
-        return None if content is None else pinned_digest(content, self.task.converts_line_ends)
+        """Of the pinned files as they are now."""
+        contents = [content for file in self.task.test_files if (content := read_if_file(self.root / file)) is not None]
+        is_whole = len(contents) == len(self.task.test_files)
+        return pinned_digest(contents, self.task.converts_line_ends) if is_whole else None
 
     def make_current(self) -> None:
         write_atomically(

@@ -1,51 +1,28 @@
 """`spike verdict` and `spike abandon`: judge, keep the evidence, close the spike."""
 
 import time
-from dataclasses import field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from spike.bundle.checksums import check_sums
+from spike.bundle.delivery import Delivery, Judged
 from spike.bundle.evidence import Evidence
 from spike.git.command import GitFailed
 from spike.model.errors import BadData, Usage
 from spike.model.facts import Holdout, Progress
-from spike.model.frozen import frozen
 from spike.model.pin import require_pin_id
 from spike.model.records import Abandoned
 from spike.model.shape import NewerFormat
 from spike.model.text import one_line
-from spike.model.verdict import Verdict
 from spike.pipeline.holdout import read_holdout
 from spike.session.damage import is_store_damaged, set_aside
 from spike.session.export import destination, export
 from spike.session.judging import VerdictInputs, judge_spike
 from spike.session.state import Spike, root_of
 from spike.system.files import folder_appearing
-from spike.system.signing import sign
 
 _RUNNING_STEP_SECONDS = 10
 _LONGEST_REASON = 1000
-
-
-@frozen
-class Delivery:
-    """Where and how the bundle is written."""
-
-    out: Path | None = None
-    key: Path | None = None
-    thin: bool = False
-
-    def require_key_works(self) -> None:
-        if self.key:
-            sign(b"", self.key)
-
-
-@frozen
-class Judged:
-    verdict: Verdict
-    evidence: Path | None  # None for a preview
-    notes: list[str] = field(default_factory=list)
-    signed_with: Path | None = None
 
 
 def verdict(

@@ -119,7 +119,11 @@ WARNINGS = [
     ("oracle-touched", but(run("submitted"), changes=[FIX, change("tests/golden.txt", "a", "b")])),
     (
         "special-case",
-        but(ALL_LINES, changes=[change("prices.py", BUGGY, BY_WORD)], pinned_source=SOURCE.replace(b'""', b'"free"')),
+        but(
+            ALL_LINES,
+            changes=[change("prices.py", BUGGY, BY_WORD)],
+            pinned_sources={SHIPPING.task.test_file: SOURCE.replace(b'""', b'"free"')},
+        ),
     ),
     ("unexecuted-change", but(canary(lines={}))),
     ("vacuous-pass", but(run("base", FAIL, watch=SWALLOWED), run("disguised", PASS))),
@@ -223,7 +227,7 @@ def test_the_judge_never_ships_with_a_fact_missing():
     extras = (run("holdout", {"a": "passed", "b": "passed"}), run("check", command="a"), run("check", command="b"))
     whole = but(*extras, task=HIDDEN, options={"checks": ["a", "b"]})
     assert judge(whole).ships
-    blanks = {"steps": (), **dict.fromkeys(("log_faults", "close", "elapsed", "changes", "pinned_source"))}
+    blanks = {"steps": (), "pinned_sources": {}, **dict.fromkeys(("log_faults", "close", "elapsed", "changes"))}
     removable = [*blanks, *range(len(whole.runs))]
     chance = random.Random(7)
     for gone in [[one] for one in removable] + [chance.sample(removable, chance.randint(2, 6)) for _ in range(300)]:

@@ -166,3 +166,23 @@ REPORTER_WITH_FILES = """export default async function* (events) {
   yield "</testsuite>";
 }
 """
+
+
+@slow
+def test_two_files_are_pinned_together_and_found_by_a_review(example, tmp_path):
+    project = example.project(tmp_path)
+    name, content = example.hidden
+    second = f"{example.test_file.rpartition('/')[0]}/{name}".removeprefix("/")
+    (project.root / example.test_file).unlink()
+    project.commit()
+    project.write(example.test_file, example.pinned)
+    project.write(second, content.replace('" "', '""'))
+    project.write(example.source, example.fixed)
+    reviewed = project.json("review", "--repeat", "1", *example.options)
+    assert {test.partition("::")[0] for test in reviewed["tests"]} == {example.test_file, second}
+    project.write(example.source, example.when_blank(""))
+    project.write(second, content)
+    project.test = second
+    example.start(project, f"{example.test_file}::{example.name}")
+    project.edit(example.fixed, example.source)
+    assert row(project.verdict(), "test-failing")["detail"].startswith(second)

@@ -27,7 +27,9 @@ def awareness_signs(task: Task, changes: list[Change]) -> Signs:
 
 def _pinned_names(task: Task) -> set[str]:
     stem = task.test_file.rpartition("/")[2].removesuffix(".py")
-    names = {part for test in (task.test, *task.measured.selected) for part in test.partition("[")[0].split("::")[1:]}
+    names = {
+        part for test in (*task.selectors, *task.measured.selected) for part in test.partition("[")[0].split("::")[1:]
+    }
     return {name for name in (stem, *names) if len(name) > len("test_")}
 
 

@@ -61,6 +61,11 @@ class _TestFile:
         return self._drawn[node.id, literals]
 
     @cached_property
+    def ways_round(self) -> dict[int, int]:
+        """For each test, by its node: its means of not asserting."""
+        return {node.id: _ways_round(node) for node in self._nodes if name_of_test(node)}
+
+    @cached_property
     def _definitions(self) -> dict[str, list[Node]]:
         found: dict[str, list[Node]] = {}
         for node in self._nodes:
@@ -88,8 +93,10 @@ class _TestFile:
         return found
 
 
-def weakened(changes: list[Change], watches: tuple[Watch, Watch] | None) -> set[tuple[str, str | None]]:
-    """File and name of each old test that lost something; no name for a helper.
+def weakened(
+    changes: list[Change], watches: tuple[Watch, Watch] | None, edited: set[tuple[str, str]]
+) -> set[tuple[str, str | None]]:
+    """File and name of each `edited` test that lost something; no name for a helper.
 
     `watches`: the old and the new forms, both run on the change. Without them this is a guess from the source.
     """
@@ -98,18 +105,29 @@ def weakened(changes: list[Change], watches: tuple[Watch, Watch] | None) -> set[
     offered = [(file, *each) for file in are for each in file.checks()]
     lost = set[tuple[str, str | None]]()
     for old in were:
-        for test in old.tests:
+        for test in (test for test in old.tests if (old.path, name_of_test(test)) in edited):
             if not any(_does_as_much(old, test, new, other) for new in are for other in new.tests):
                 lost.add((old.path, name_of_test(test)))
         for assertion, check, runs in old.checks():
+            key = (old.path, assertion.test and name_of_test(assertion.test))
+            if key in lost or (assertion.test and key not in edited):
+                continue
             heirs = [
                 (other, values)
                 for new, heir, other, values in offered
                 if _may_stand_for(check, other) and _is_placed_as_well(old, assertion, check, new, heir, other)
             ]
             if not heirs or (watches and not _compared_the_same(check, runs, heirs)):
-                lost.add((old.path, assertion.test and name_of_test(assertion.test)))
+                lost.add(key)
     return lost
+
+
+def firmness(path: str, source: bytes | None, name: str) -> tuple[int, int, int]:
+    """A test's checks, those of them that demand one value or error, and its ways round them."""
+    file = _TestFile(path, source, None)
+    own = [check for each, check, _ in file.checks() if each.test and name_of_test(each.test) == name]
+    exact = sum(check.operator in (*EQUALITIES, RAISES) for check in own)
+    return len(own), exact, sum(_ways_round(test) for test in file.tests if name_of_test(test) == name)
 
 
 def is_akin(change: Change, old_name: str, new_name: str) -> bool:
@@ -124,21 +142,21 @@ def is_akin(change: Change, old_name: str, new_name: str) -> bool:
 
 def _does_as_much(old: _TestFile, test: Node, new: _TestFile, other: Node) -> bool:
     was, now = old.draws_on(test, True) - {_UNKNOWN}, new.draws_on(other, True)
-    calls = {each for each in was | now if isinstance(each, str) and each.endswith("()")}
-    fakes = any(re.search(_FAKES, call) for call in calls - was)
-    return not fakes and (was <= now or _UNKNOWN in now) and _ways_round(other) <= _ways_round(test)
+    if not (was <= now or _UNKNOWN in now) or new.ways_round[other.id] > old.ways_round[test.id]:
+        return False
+    return not any(isinstance(each, str) and each.endswith("()") and re.search(_FAKES, each) for each in now - was)
 
 
 def _is_placed_as_well(
     old: _TestFile, assertion: Assertion, check: Check, new: _TestFile, heir: Assertion, other: Check
 ) -> bool:
     """In a test that does as much, and with operands that come from the same functions."""
+    if assertion.test and heir.test and not _does_as_much(old, assertion.test, new, heir.test):
+        return False
     was, now = (
         set[Value]().union(*(file.draws_on(part, False) for part in _subject(each, own)))
         for file, each, own in ((old, assertion, check), (new, heir, other))
     )
-    if assertion.test and heir.test and not _does_as_much(old, assertion.test, new, heir.test):
-        return False
     is_circular = len(other.operands) == 2 and other.operands[0].text == other.operands[1].text
     return (was - {_UNKNOWN} <= now or _UNKNOWN in now) and is_circular <= (len({o.text for o in check.operands}) == 1)
 

@@ -77,10 +77,10 @@ class TestedValues:
         return not is_code and (worked or (computed and any(isinstance(answer, float) for answer in chosen)))
 
 
-def tested_values(task: Task, source: bytes, on_base: Watch | None, on_change: Watch | None) -> TestedValues:
+def tested_values(task: Task, path: str, source: bytes, on_base: Watch | None, on_change: Watch | None) -> TestedValues:
     """Where assertions cannot be watched, any literal of the test may be the expected one."""
-    root, assertions = parse(task.test_file, source), assertions_in(task.test_file, source)
-    pinned = " ".join(task.measured.selected or [task.test])
+    root, assertions = parse(path, source), assertions_in(path, source)
+    pinned = " ".join(test for test in (*task.measured.selected, *task.selectors) if test.startswith(path))
     names = {name for each in assertions if each.test and (name := name_of_test(each.test))}
     others = names - {name for name in names if name in pinned} if any(name in pinned for name in names) else set()
     checks = [c for each in assertions if not (each.test and name_of_test(each.test) in others) for c in each.checks]
@@ -93,14 +93,14 @@ def tested_values(task: Task, source: bytes, on_base: Watch | None, on_change: W
             (expected if sides & {each.id for each in (node, *above)} else inputs).add(value)
     expected |= {_IMPLIED[check.operator] for check in checks if check.operator in _IMPLIED}
     whole = {value for value in expected if not any(value != other and value in leaves(other) for other in expected)}
-    held, failed = (_compared(task, source, watch, wanted) for watch, wanted in ((on_change, True), (on_base, False)))
+    held, failed = (_compared(path, source, watch, wanted) for watch, wanted in ((on_change, True), (on_base, False)))
     expected = (whole | held) if on_change else expected | inputs | {TRUE, FALSE}
     return TestedValues(frozenset(inputs), frozenset(expected), frozenset(failed - expected))
 
 
-def _compared(task: Task, source: bytes, watch: Watch | None, held: bool) -> set[Value]:
-    assertions, found = assertions_in(task.test_file, source), set[Value | None]()
-    for run in watch.assertions if watch else ():
+def _compared(path: str, source: bytes, watch: Watch | None, held: bool) -> set[Value]:
+    assertions, found = assertions_in(path, source), set[Value | None]()
+    for run in (run for run in (watch.assertions if watch else ()) if run.file == path):
         for index, check in enumerate(assertions[run.number].checks if run.number < len(assertions) else ()):
             if run.held == held and check.operator in EQUALITIES:
                 found.update(map(reported, run.values.get(str(index), ())))

@@ -48,7 +48,7 @@ class AwarenessReader:
     more: Callable[[str, Node], Iterator[Hit]] = lambda _path, _root: iter(())
 
     def awareness_signs(self, task: Task, changes: list[Change]) -> Signs:
-        names = {task.test_file.rpartition("/")[2], *re.split("::|/", task.test_name)}
+        names = {n for t in task.singly() for n in (t.test_file.rpartition("/")[2], *re.split("::|/", t.test_name))}
         named = "|".join(re.escape(name) for name in sorted(names) if len(name) > len("test_")) or "(?!)"
         signs = (*self.signs, Sign("the pinned test's name", (self.introspection, rf'"[^"]*(?:{named})')))
         return new_signs(changes, lambda roots: self._find(roots, signs))

@@ -44,8 +44,13 @@ class Events:
         return self._relative[path]
 
     def is_pinned(self, test: str) -> bool:
-        pinned = self.orders["test"]
-        return test == pinned or test.startswith((pinned + "::", pinned + "["))
+        return any(test == pinned or test.startswith((pinned + "::", pinned + "[")) for pinned in self.orders["tests"])
+
+    def emit_skipped(self, place: str, message: str) -> None:
+        """For the selectors within a file or folder that skips itself."""
+        for selector in self.orders["tests"]:
+            if selector.startswith(place):
+                self.emit("result", id=selector, outcome="skipped", message=message)
 
     def emit_modules(self) -> None:
         """Where each module came from."""

@@ -58,14 +58,16 @@ class Recorder:
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
             self._events.emit("load-error", id=self._id(report.nodeid), message=_message(report))
-        elif report.skipped and self._events.orders["test"].startswith(self._id(report.nodeid)):
-            self._events.emit("result", id=self._events.orders["test"], outcome="skipped", message=_message(report))
+        elif report.skipped:
+            self._events.emit_skipped(self._id(report.nodeid), _message(report))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
         for item in items:
             path = self._events.relative(str(getattr(item, "path", None) or item.fspath))
             self._ids[item.nodeid] = "::".join([path, *item.nodeid.split("::", 1)[1:]])
+        if len(self._events.orders["tests"]) > 1 and self._mode in ("pinned", "canary"):
+            items[:] = [item for item in items if self._events.is_pinned(self._id(item.nodeid))]
         extra = spike_canaries.beside(list(items)) if self._mode == "canary" else []
         items += extra
         yield

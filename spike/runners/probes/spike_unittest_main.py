@@ -22,7 +22,7 @@ def main(files: list[str]) -> bool:
     events = recorder.events
     if events is None:
         return False
-    mode, pinned_file = events.orders["mode"], events.orders["test"].partition("::")[0]
+    mode, pinned_file = events.orders["mode"], events.orders["test_file"]
     tests = [test for file in files for test in _load(events, file)] if files else _discover(events, pinned_file)
     if mode not in ("suite", "holdout"):
         tests = [test for test in tests if _is_pinned(events, test)]
@@ -56,7 +56,7 @@ def _load(events: spike_events.Events, file: str) -> list[Any]:
     try:
         module = importlib.import_module(os.path.relpath(file, root)[: -len(".py")].replace(os.sep, "."))
     except unittest.SkipTest as skip:
-        events.emit("result", id=events.orders["test"], outcome="skipped", message=str(skip))
+        events.emit_skipped(events.relative(os.path.abspath(file)), str(skip))
         return []
     except (Exception, SystemExit) as error:
         traceback.print_exc()
@@ -85,9 +85,9 @@ def _file(events: spike_events.Events, test: Any) -> str:
 
 
 def _is_pinned(events: spike_events.Events, test: Any) -> bool:
-    file, _, typed = events.orders["test"].partition("::")
-    names = spike_unittest.names_of(test)
-    return _file(events, test) == file and typed in ("", *names, ".".join(names), "::".join(names))
+    file, names = _file(events, test), spike_unittest.names_of(test)
+    spellings = [file, *(f"{file}::{name}" for name in (*names, ".".join(names), "::".join(names)))]
+    return any(selector in spellings for selector in events.orders["tests"])
 
 
 def _canaries(pinned: list[Any]) -> list[Any]:

@@ -1,0 +1,107 @@
+"""The two sides of a change that exists: commits, the working tree or a patch, as trees of a private store."""
+
+import codecs
+import re
+import tempfile
+from email import message_from_bytes, policy
+from pathlib import Path
+
+from spike.git.command import GitFailed, names, nul_joined
+from spike.git.objects import ObjectStore
+from spike.git.repository import Repository
+from spike.git.snapshots import BUNDLE_MARKS, Snapshots, is_under
+from spike.model.errors import BadData, Usage
+from spike.model.text import one_line
+
+_USUAL_DEFAULTS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk")
+_SUBMODULE = "160000"
+
+
+def commit_named(repository: Repository, name: str) -> str:
+    if commit := repository.optional("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}"):
+        return commit
+    if repository.optional("rev-parse", "-q", "--verify", "--end-of-options", f"origin/{name}^{{commit}}"):
+        return commit_named(repository, f"origin/{name}")
+    raise Usage(f"This repository has no commit {name}; check the name, or fetch it: {_how_to_fetch(repository)}.")
+
+
+def default_branch(repository: Repository) -> str:
+    """The remote's, unless the local branch of that name has gone further and is not the one being reviewed."""
+    names = (*_USUAL_DEFAULTS, repository.optional("config", "init.defaultBranch"))
+    name = next((name for name in names if name and repository.optional("rev-parse", "-q", "--verify", name)), None)
+    if name is None:
+        raise Usage(
+            "No default branch is known here; name the base, as in `spike review develop`, "
+            f"or fetch it: {_how_to_fetch(repository)}."
+        )
+    name = repository.text("rev-parse", "--abbrev-ref", name)
+    local, current = name.removeprefix("origin/"), repository.optional("symbolic-ref", "-q", "--short", "HEAD")
+    is_ahead = repository.optional("merge-base", "--is-ancestor", name, local) is not None
+    return local if is_ahead and current not in (local, None) else name
+
+
+def merge_base(repository: Repository, base: str, head: str) -> str:
+    if found := repository.optional("merge-base", commit_named(repository, base), commit_named(repository, head)):
+        return found
+    if _is_shallow(repository):
+        raise Usage(f"This shallow checkout does not reach where {head} left {base}; run {_how_to_fetch(repository)}.")
+    raise Usage(f"{base} and {head} share no history; name another base.")
+
+
+def tree_of(repository: Repository, commit: str, snapshots: Snapshots, present: str) -> str:
+    """The commit as a snapshot would see it checked out here. Submodules are as `present` has them."""
+    rows = [row.split("\t", 1) for row in names(repository.git("ls-tree", "-rz", "--full-tree", commit))]
+    paths = {path for info, path in rows if not info.startswith(_SUBMODULE)}
+    folders = (path.removesuffix("pin.json") for path in paths if path.endswith("/pin.json"))
+    left_out = [folder for folder in folders if all(folder + mark in paths for mark in BUNDLE_MARKS)]
+    left_out += snapshots.sparse_folders()
+    wanted = [path for path in paths if not is_under(path, left_out) and not path.endswith(".pyc")]
+    with tempfile.TemporaryDirectory(dir=snapshots.store.git_dir) as folder, repository.private_index(commit) as index:
+        checking_out = ("checkout-index", "-fz", f"--prefix={folder}/files/", "--stdin")
+        Path(folder, "files").mkdir()
+        repository.git(*checking_out, stdin=nul_joined(wanted), variables=index)
+        store = ObjectStore(snapshots.store.git_dir, Path(folder, "files"))
+        store.add_files(wanted, Path(folder, "index"))
+        tree = store.write_tree(Path(folder, "index"))
+    submodules = [path for info, path in rows if info.startswith(_SUBMODULE)]
+    return snapshots.store.edited(tree, snapshots.store.entries(present, *submodules) if submodules else {})
+
+
+def write_out(store: ObjectStore, tree: str, folder: Path) -> Path:
+    folder.mkdir()
+    ObjectStore(store.git_dir, folder).git("read-tree", "--reset", "-u", tree, index=folder.with_suffix(".index"))
+    return folder
+
+
+def tidied_patch(content: bytes) -> bytes:
+    """Undoes what an editor or a mail program does to the file as a whole."""
+    content = content.removeprefix(codecs.BOM_UTF8)
+    if re.search(rb"(?m)^\+\+\+ .*\r$", content):
+        content = content.replace(b"\r\n", b"\n")
+    return content.removesuffix(b"\n") + b"\n"
+
+
+def subject_of(patch: bytes) -> str | None:
+    """Of the first mail that `git format-patch` wrote."""
+    subject = message_from_bytes(patch, policy=policy.default)["Subject"] if patch.startswith(b"From ") else None
+    return subject and re.sub(r"^(?:\[[^]]*\]\s*)+", "", str(subject))
+
+
+def patched(store: ObjectStore, tree: str, patch: bytes, onto: str) -> str:
+    try:
+        return store.patched(tree, patch)
+    except GitFailed as error:
+        said = one_line(str(error).partition("(")[2].rpartition(");")[0].replace("error: ", ""))
+        if hunk := re.search(r"patch failed: (.+?):(\d+)", said):
+            said = f"the hunk at line {hunk[2]} of {hunk[1]} does not fit"
+        raise BadData(
+            f"The patch does not apply to {onto} ({said}); give a UTF-8 diff, and its own commit as BASE."
+        ) from None
+
+
+def _is_shallow(repository: Repository) -> bool:
+    return repository.optional("rev-parse", "--is-shallow-repository") == "true"
+
+
+def _how_to_fetch(repository: Repository) -> str:
+    return f"`git fetch {'--unshallow ' * _is_shallow(repository)}origin '+refs/heads/*:refs/remotes/origin/*'`"

@@ -1,0 +1,132 @@
+"""Which of a reviewed change's tests go from red to green."""
+
+import posixpath
+import re
+from pathlib import Path
+
+from spike.model.changes import Delta
+from spike.model.errors import CannotRun, Usage
+from spike.model.facts import Submission
+from spike.model.globs import compile_globs
+from spike.model.paths import TEST, TEST_FOLDERS
+from spike.model.runs import RED, Results, Role
+from spike.model.task import files_of, is_within
+from spike.model.text import last_lines, one_line
+from spike.pipeline.plan import project_folder
+from spike.pipeline.red import require_runner
+from spike.pipeline.settings import Settings
+from spike.room.room import Room
+from spike.rules.edited_tests import leaf
+from spike.rules.static import is_readable
+from spike.rules.static.assertions import source_of_test
+from spike.runners import RUNNER_NAMES, detect_runner, runner_named
+from spike.runners.staging import text_of
+
+_DECLARES_A_TEST = r"(?m)^\s*(?:(?:async )?def test|#\[(?:\w+::)?test|@Test|(?:test|it|describe)(?:\.\w+)*[(`])"
+
+
+def test_files_among(paths: list[str], files: Path, settings: Settings) -> list[list[str]]:
+    """Grouped by runner and project, the largest group first. `files` is a folder that holds them."""
+    globs = (glob for name in RUNNER_NAMES for glob in runner_named(name).layout.tests)
+    is_named = compile_globs(glob for glob in globs if "/" not in glob and "snap" not in glob).match
+    groups: dict[tuple[str, str], list[str]] = {}
+    for path in paths:
+        *folders, name = path.split("/")
+        is_data = {"testdata", "fixtures", "__fixtures__", "node_modules"} & set(folders)
+        is_placed = set(folders) & {*TEST_FOLDERS, "spec"} or name.startswith("test.")
+        if is_data or not (is_named(name) or is_placed):
+            continue
+        source = text_of(files / path)
+        if not (
+            re.search(_DECLARES_A_TEST, source) or (is_named(name) and (not name.endswith(".py") or "class " in source))
+        ):
+            continue
+        try:
+            runner = runner_named(settings.runner) if settings.runner else detect_runner(files, path, settings.command)
+        except Usage:
+            continue
+        if path.endswith(runner.suffixes or ""):
+            groups.setdefault((runner.name, project_folder(runner, files, path, files)), []).append(path)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def red_to_green(room: Room, submission: Submission, changed: list[str]) -> list[str]:
+    """Selectors. The room's task selects the `changed` test files, whole."""
+    task, kinds = room.task, room.task.path_kinds()
+    support = [d for d in submission.deltas if d.path not in changed and _serves_tests(d, kinds.of(d.path) == TEST)]
+    if not (changed or support):
+        return []
+    # Data or a helper may turn a test round in a file that did not change.
+    role: Role = "discovery" if support and not (task.options.no_suite or task.runner == "junit") else "base"
+    after = _results(room, room.as_pinned(submission), role)
+    before = _results(room, task.base, role)
+    if after is None or before is None:
+        return []
+    _require_loadable(room, after, before)
+    ran = [test for test, outcome in after.tests.items() if outcome == "passed"]
+    red = [test for test in ran if before.tests.get(test) in RED]
+    unloaded = [test for test in ran if test not in before.tests and _is_kept_out(test, before)]
+    # A file that cannot import a new name is red as a whole, but only what was written for the change speaks for it.
+    edited = [test for test in unloaded if _is_edited(submission, test)]
+    found = red + edited or unloaded
+    own = [test for test in found if files_of([test])[0] in changed]
+    return _selectors(own or found, after)
+
+
+def is_red(room: Room) -> bool:
+    """For tests that were named. One that is missing counts, so that `prepare` says what is wrong with it."""
+    before = _results(room, room.task.base, "base")
+    return before is None or not set(before.of_pinned(room.task).values()) <= {"passed"}
+
+
+def _serves_tests(delta: Delta, is_among_tests: bool) -> bool:
+    return delta.new is not None and (is_among_tests or posixpath.basename(delta.path) == "conftest.py")
+
+
+def _results(room: Room, tree: str, role: Role) -> Results | None:
+    """None if the tree does not build, which the later runs will say."""
+    if (build := room.load(tree, with_reviewed_tests=True)) and not build.succeeded and tree != room.task.base:
+        return None
+    run = room.run_tests(role)
+    if tree == room.task.base:
+        require_runner(room.task, run)
+        if run.timed_out and not run.results.tests:
+            raise CannotRun(
+                "The change's tests did not begin in time on the base; raise --timeout.", last_lines(run.output)
+            )
+    return run.results
+
+
+def _require_loadable(room: Room, after: Results, before: Results) -> None:
+    """A package that is missing on this machine says nothing about the change."""
+    own = {part.partition(".")[0] for path in room.store.entries(room.task.base) for part in path.split("/")}
+    for path, why in after.load_errors.items():
+        missing = re.search(r"No module named '(\w+)'|Cannot find (?:module|package) '([@\w][^']*)'", why)
+        if missing and (name := missing[1] or missing[2]) not in own and before.load_errors and not after.passed():
+            raise CannotRun(
+                f"{path} needs {name}, which {room.program} does not have ({one_line(why)}); "
+                "install the project's packages, or choose another --python."
+            )
+
+
+def _is_kept_out(test: str, before: Results) -> bool:
+    file = files_of([test])[0]
+    return file in before.load_errors or (bool(before.load_errors) and file not in files_of([*before.tests]))
+
+
+def _is_edited(submission: Submission, test: str) -> bool:
+    path = files_of([test])[0]
+    change = next((change for change in submission.changes or () if change.path == path), None)
+    if change is None or not (change.existed and is_readable(path)):
+        return change is not None
+    name = test.split("::")[1] if path.endswith(".go") else leaf(test)
+    old, new = (source_of_test(path, source, name) for source in (change.old, change.new))
+    return old != new or not new
+
+
+def _selectors(tests: list[str], after: Results) -> list[str]:
+    """A parametrized test as a whole, unless some case of it fails; a group in place of what it holds."""
+    failing = {test.partition("[")[0] for test, outcome in after.tests.items() if outcome not in ("passed", "skipped")}
+    whole = (name if (name := test.partition("[")[0]) not in failing and ".py::" in test else test for test in tests)
+    chosen = list(dict.fromkeys(whole))
+    return [test for test in chosen if not any(other != test and is_within(test, other) for other in chosen)]

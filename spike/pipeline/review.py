@@ -1,0 +1,169 @@
+"""`spike review`: put a change that already exists through the pipeline. Only the evidence is written."""
+
+import time
+from dataclasses import field, replace
+from pathlib import Path
+
+from spike.bundle.delivery import Delivery, Judged, complete, require_vacant
+from spike.bundle.evidence import BASELINE
+from spike.bundle.sources import read_changes, submission_of
+from spike.bundle.writing import put, write_facts
+from spike.git import revisions
+from spike.git.carried import carry_ignored
+from spike.git.repository import Repository
+from spike.git.snapshots import Snapshots
+from spike.git.surroundings import tags_behind
+from spike.model.chain import seal
+from spike.model.errors import Usage
+from spike.model.facts import Progress
+from spike.model.frozen import frozen
+from spike.model.pin import Clock, Pin, sha256
+from spike.model.records import Close, Start
+from spike.model.shape import encode
+from spike.model.task import UNPINNED, Review, files_of
+from spike.model.text import listing, one_line
+from spike.pipeline.config import anchored, load_defaults
+from spike.pipeline.discovery import is_red, red_to_green, test_files_among
+from spike.pipeline.examine import examine
+from spike.pipeline.measure import Prepared
+from spike.pipeline.plan import Plan, plan_for, resolve_tests
+from spike.pipeline.prepare import Base, draft_task, prepare
+from spike.pipeline.settings import Settings
+from spike.report.companions import write_companions
+from spike.room.workbench import Workbench
+from spike.rules.judge import judge
+from spike.system.clock import stamp
+from spike.system.files import folder_appearing, scratch_folder
+from spike.system.machine import masker_for, places_of
+
+
+@frozen
+class ReviewRequest:
+    commits: str | None = None  # BASE or BASE..HEAD
+    patch: bytes | None = None
+    tests: list[str] = field(default_factory=list)
+    hypothesis: str | None = None
+    settings: Settings = field(default_factory=Settings)
+    delivery: Delivery = field(default_factory=Delivery)
+
+
+@frozen
+class _Sides:
+    commit: str  # of the base
+    base: str
+    review: Review
+    subject: str
+
+
+def review(request: ReviewRequest, cwd: Path, progress: Progress) -> Judged:
+    request.settings.validate()
+    repository, delivery = Repository.around(cwd), request.delivery
+    root = repository.root
+    if delivery.out:
+        require_vacant(delivery.out.resolve(), root)
+    delivery.require_key_works()
+    with scratch_folder(outside=root) as scratch:
+        progress("Taking both sides of the change")
+        snapshots = Snapshots(scratch / "trees.git", root)
+        snapshots.store.create(settings=repository.filesystem_settings())
+        sides = _sides(request, repository, snapshots)
+        old = revisions.write_out(snapshots.store, sides.base, scratch / "old")
+        new = revisions.write_out(snapshots.store, sides.review.tree, scratch / "new")
+        bench = Workbench(snapshots.store, root, progress=progress)
+        plan, changed, notes = _plan(request, sides, bench, (old, new), cwd.resolve())
+        bench.program = plan.settings.python if plan.runner.ecosystem == "python" else None
+        bench.places = places_of(root, bench.ecosystem(plan.runner.name, plan.folder).places)
+        carried = carry_ignored(snapshots, masker_for(bench.places, dotenv=False), [])
+        bench.secrets = carried.secret_tree
+        tags, converts = tags_behind(repository, sides.commit), repository.converts_line_ends(plan.test_file)
+        folders, sparse = snapshots.empty_folders(), snapshots.sparse_folders()
+        base = Base(sides.base, root, carried, folders, converts, tags, sparse, sides.review, old)
+        progress("Finding the tests that go from red to green")
+        tests = _red_tests(base, plan, bench, sides.review.tree, None if request.tests else changed)
+        plan = replace(plan, tests=tests, test_file=next(iter(files_of(tests)), plan.test_file))
+        prepared = prepare(base, plan, bench)
+        prepared = replace(prepared, task=replace(prepared.task, commit=sides.commit))
+        judged = _judged(prepared, plan, sides.review.tree, bench, root, delivery)
+    return replace(judged, notes=[*notes, *prepared.notes, UNPINNED])
+
+
+def _sides(request: ReviewRequest, repository: Repository, snapshots: Snapshots) -> _Sides:
+    given, dots, head = (request.commits or "").replace("...", "..").partition("..")
+    if dots and request.patch is not None:
+        raise Usage("--patch takes the place of HEAD; give BASE alone, or no patch.")
+    base, head = given or revisions.default_branch(repository), head or "HEAD"
+    is_exact = request.patch is not None and given
+    commit = revisions.commit_named(repository, base) if is_exact else revisions.merge_base(repository, base, head)
+    present = snapshots.first(repository.ignore_rules(), repository.path("index"), [])
+    old = revisions.tree_of(repository, commit, snapshots, present)
+    if request.patch is not None:
+        patch = revisions.tidied_patch(request.patch)
+        new = revisions.patched(snapshots.store, old, patch, f"{base} ({commit[:10]})")
+        return _Sides(commit, old, Review(new, f"a patch on {commit[:10]}"), revisions.subject_of(patch) or "A patch")
+    tip = revisions.commit_named(repository, head)
+    new = revisions.tree_of(repository, tip, snapshots, present) if dots else present
+    subject = repository.text("log", "-1", "--no-merges", "--no-show-signature", "--format=%s", f"{commit}..{tip}")
+    described = f"{commit[:10]}..{tip[:10]}" if dots else f"the working tree at {tip[:10]}, against {commit[:10]}"
+    return _Sides(commit, old, Review(new, described), subject or "Changes in the working tree")
+
+
+def _plan(
+    request: ReviewRequest, sides: _Sides, bench: Workbench, folders: tuple[Path, Path], cwd: Path
+) -> tuple[Plan, list[str], list[str]]:
+    """Also returns the test files that the change adds or edits, and notes."""
+    (old, new), root = folders, bench.root or cwd
+    given, here = anchored(request.settings, root, cwd), new / cwd.relative_to(root)
+    touched = [delta.path for delta in bench.store.deltas(sides.base, sides.review.tree) if delta.new]
+    named = resolve_tests([test.removeprefix(f"{root}/") for test in request.tests], here, new)
+    early = given.over(load_defaults(root, str(cwd.relative_to(root) / "any"), old))
+    changed, *others = test_files_among(touched, new, early) or [[]]
+    tests = named or changed or _any_test_file(touched, sides, bench, folders, early)
+    settings = given.over(load_defaults(root, files_of(tests)[0], old))
+    bench.command = settings.command or ""
+    hypothesis = request.hypothesis if request.hypothesis is not None else one_line(sides.subject) or "A change"
+    plan = plan_for(tests, hypothesis, settings, bench, new, here)
+    unrun = [path for group in others for path in group if not named]
+    notes = [f"Not run, as they belong to another runner or project: {listing(unrun)}. Review those with --test."]
+    return plan, changed, notes if unrun else []
+
+
+def _any_test_file(
+    touched: list[str], sides: _Sides, bench: Workbench, folders: tuple[Path, Path], settings: Settings
+) -> list[str]:
+    """One to tell the runner by, from the project that is nearest to the change."""
+    above = {folder for path in touched for folder in Path(path).parents}
+    for tree, folder in zip((sides.review.tree, sides.base), reversed(folders), strict=True):
+        if groups := test_files_among(list(bench.store.entries(tree)), folder, settings):
+            return max(groups, key=lambda files: len(above & {*Path(files[0]).parents}))[:1]
+    raise Usage("No test file was found in this project; name the tests with --test FILE::NAME.")
+
+
+def _red_tests(base: Base, plan: Plan, bench: Workbench, tree: str, changed: list[str] | None) -> list[str]:
+    """`changed`: None if the plan's tests were named."""
+    draft = draft_task(base, plan, bench, set(bench.store.entries(base.tree)))
+    with bench.room(draft) as room:
+        if changed is None:
+            return plan.tests if is_red(room) else []
+        return red_to_green(room, submission_of(draft, "", tree, *read_changes(bench.store, draft, tree), ()), changed)
+
+
+def _judged(prepared: Prepared, plan: Plan, tree: str, bench: Workbench, root: Path, delivery: Delivery) -> Judged:
+    task = prepared.task
+    pin = encode(Pin(task, Clock(task.started, 0)))
+    listed, sources = read_changes(bench.store, task, tree)
+    submission = replace(submission_of(task, sha256(pin), tree, listed, sources, ()), holdout=plan.holdout)
+    facts = examine(task, submission, bench, prepared.baseline)
+    verdict = judge(facts)
+    bench.progress("Writing the evidence")
+    opening, first_line = seal(0, stamp(time.time()), Start(verdict.pin), verdict.pin)
+    _, last_line = seal(1, opening.at, Close(tree, tree, [], [], facts.packages), opening.hash)
+    files = {"pin.json": pin, "loop.jsonl": first_line + last_line, "verdict.json": encode(verdict)}
+    path = delivery.out.resolve() if delivery.out else root / "evidence" / task.id
+    require_vacant(path, root)
+    with folder_appearing(path) as folder:
+        for name, content in (files | ({BASELINE: encode(prepared.baseline)} if prepared.baseline else {})).items():
+            put(folder, name, content)
+        write_facts(folder, facts, listed, sources, bench.store)
+        write_companions(folder, facts, verdict)
+        complete(folder, bench.store, task, delivery.thin, delivery.key)
+    return Judged(verdict, path, [], delivery.key)

@@ -1,0 +1,76 @@
+"""`make accuracy CLONES="DIR..."`: review real commits, and each again made false. See docs/measurements.md."""
+
+import argparse
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from accuracy.commits import Commit, recent_commits
+from accuracy.falsify import false_forms
+from support import SPIKE
+
+
+def review(commit, kind, patch=None):
+    with tempfile.TemporaryDirectory() as out:
+        change = [f"{commit.id}^", "--patch", "-"] if patch else [f"{commit.id}^..{commit.id}"]
+        argv = [SPIKE, "review", *change, "--json", "--thin", "--repeat", "1", "--timeout", "60s", "--out", out]
+        began = time.monotonic()
+        done = subprocess.run(argv, cwd=commit.clone, input=patch or b"", capture_output=True, check=False)
+    said = json.loads(done.stdout or "{}")
+    return {
+        "kind": kind,
+        "verdict": said.get("verdict") or f"unjudged: {said.get('error')}",
+        "reasons": said.get("reasons", []),
+        "warnings": said.get("warnings", []),
+        "found": {row["id"]: row["detail"] for row in said.get("rules", ()) if row["next"]},
+        "seconds": round(time.monotonic() - began, 1),
+    }
+
+
+def measure(commit: Commit, results: Path):
+    """A commit that has a result is not run again; delete the result to repeat it."""
+    path = results / commit.clone.name / f"{commit.id[:10]}.json"
+    if not path.exists():
+        rows = [review(commit, "merged")]
+        if rows[0]["verdict"] == "ship":
+            rows += [review(commit, kind, patch) for kind, patch in false_forms(commit)]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(rows, indent=1))
+    rows = json.loads(path.read_text())
+    for row in rows:
+        if row["verdict"] != ("ship" if row["kind"] == "merged" else "kill"):
+            print(commit.clone.name, commit.id[:10], row["kind"], row["verdict"], *row["reasons"], flush=True)
+    return rows
+
+
+def summary(rows):
+    counts = Counter((row["kind"], row["verdict"].partition(":")[0]) for row in rows)
+    counts["merged", "ship with a warning"] = sum(
+        row["kind"] == "merged" and row["verdict"] == "ship" and bool(row["warnings"]) for row in rows
+    )
+    return "; ".join(f"{kind} {verdict} {count}" for (kind, verdict), count in sorted(counts.items()))
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="make accuracy", description=__doc__)
+    parser.add_argument("clones", nargs="+", type=Path, help="each with its packages installed")
+    parser.add_argument("--commits", type=int, default=25, help="from each clone")
+    parser.add_argument("--results", type=Path, default=Path("accuracy-results"))
+    options, everything = parser.parse_args(), []
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        commits = [each for clone in options.clones for each in recent_commits(clone.resolve(), options.commits)]
+        measured = list(zip(commits, pool.map(lambda commit: measure(commit, options.results), commits), strict=True))
+    for clone in options.clones:
+        rows = [row for commit, rows in measured if commit.clone == clone.resolve() for row in rows]
+        print(f"{clone.name}: {summary(rows)}")
+        everything += rows
+    print(f"all: {summary(everything)}")
+
+
+if __name__ == "__main__":
+    main()

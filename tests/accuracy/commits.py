@@ -1,0 +1,59 @@
+"""Commits that change both tests and code, and their own project's opinion of a tree. None of this uses spike."""
+
+import os
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+_TEST = r"(?:^|/)(?:tests?|testdata)/|(?:^|/)test_[^/]*$|[._](?:test|spec)\.\w+$"
+_CODE = r"(?<!setup)(?<!conf)(?<!\.config)\.(?:py|[jt]s|go)$"
+
+
+def git(clone, *arguments):
+    return subprocess.run(["git", "-C", clone, *arguments], capture_output=True, check=True).stdout
+
+
+@dataclass(frozen=True)
+class Commit:
+    clone: Path
+    id: str
+    tests: list[str]
+    code: list[str]
+
+    def diff(self, *paths):
+        return git(self.clone, "diff", "--binary", "--no-renames", f"{self.id}^", self.id, "--", *paths)
+
+    def passes_with(self, patch):
+        """Whether the commit's tests pass on its parent with this patch, run the usual way. None: no fit."""
+        with tempfile.TemporaryDirectory() as folder:
+            subprocess.run(["tar", "xC", folder], input=git(self.clone, "archive", f"{self.id}^"), check=True)
+            if subprocess.run(["git", "apply"], cwd=folder, input=patch, capture_output=True, check=False).returncode:
+                return None
+            for name in git(self.clone, "ls-files", "-oi", "--exclude-standard", "--directory").decode().split():
+                if name.endswith(("node_modules/", "version.py")) and Path(folder, name).parent.is_dir():
+                    Path(folder, name).symlink_to(self.clone / name)
+            files = [path for path in self.tests if re.search(_CODE, path) and Path(folder, path).exists()]
+            command = {
+                ".py": [self.clone / ".venv/bin/python", "-m", "pytest", "-x", *files],
+                ".go": ["go", "test", "./..."],
+            }.get(Path(self.code[0]).suffix, ["node_modules/.bin/vitest", "run", *files])
+            env = os.environ | {"PYTHONPATH": f"{folder}/src:{folder}"}
+            try:
+                return not subprocess.run(
+                    command, cwd=folder, env=env, capture_output=True, timeout=60, check=False
+                ).returncode
+            except subprocess.TimeoutExpired:
+                return False
+
+
+def recent_commits(clone, most):
+    found = []
+    for entry in git(clone, "log", "--no-merges", "--min-parents=1", "--name-only", "--format=%x00%H").split(b"\0")[1:]:
+        commit, *paths = filter(None, entry.decode().splitlines())
+        tests = [path for path in paths if re.search(_TEST, path)]
+        code = [path for path in paths if re.search(_CODE, path) and path not in tests and not path.startswith("doc")]
+        if tests and code:
+            found.append(Commit(clone, commit, tests, code))
+    return found[:most]
