@@ -57,7 +57,7 @@ def red_to_green(room: Room, submission: Submission, changed: list[str]) -> list
     if not (changed or support):
         return []
     # Data or a helper may turn a test round in a file that did not change.
-    role: Role = "discovery" if support and not (task.options.no_suite or task.runner == "junit") else "base"
+    role: Role = "discovery" if task.runner == "junit" or (support and not task.options.no_suite) else "base"
     after = _results(room, room.as_pinned(submission), role)
     before = _results(room, task.base, role)
     if after is None or before is None:
@@ -69,6 +69,8 @@ def red_to_green(room: Room, submission: Submission, changed: list[str]) -> list
     # A file that cannot import a new name is red as a whole, but only what was written for the change speaks for it.
     edited = [test for test in unloaded if _is_edited(submission, test)]
     found = red + edited or unloaded
+    if task.runner == "junit":
+        found = [placed for test in found if (placed := _placed(test, submission, changed))]
     own = [test for test in found if files_of([test])[0] in changed]
     return _selectors(own or found, after)
 
@@ -122,6 +124,13 @@ def _is_edited(submission: Submission, test: str) -> bool:
     name = test.split("::")[1] if path.endswith(".go") else leaf(test)
     old, new = (source_of_test(path, source, name) for source in (change.old, change.new))
     return old != new or not new
+
+
+def _placed(test: str, submission: Submission, changed: list[str]) -> str | None:
+    """A report may name no file. The test is then in the changed one that spells its name."""
+    name = test.rpartition("::")[2]
+    spelt = (path for path, source in submission.pinned_sources.items() if name.partition("(")[0].encode() in source)
+    return test if files_of([test])[0] in changed else next((f"{path}::{name}" for path in spelt), None)
 
 
 def _selectors(tests: list[str], after: Results) -> list[str]:
