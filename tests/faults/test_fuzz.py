@@ -3,9 +3,9 @@
 import json
 import os
 import random
+import re
 import shutil
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -104,8 +104,8 @@ def block_comes_and_goes(content):
 def as_a_watched_test(name):
     def read(content):
         with_reports(name, content)
-        answers_in([change(name, b"", content)], values_of(replace(TASK, test_file=name), content, None, None))
-        weakened([change(name, content, content)], None)
+        answers_in([change(name, b"", content)], values_of(TASK, name, content, None, None))
+        weakened([change(name, content, content)], None, {(name, found) for found in re.findall(r"\w+", str(content))})
 
     return read
 

@@ -26,7 +26,7 @@ def first(lines, source=PRICE):
 def weight(assertion, old, new, before=None, path="lib.py", **data):
     test = "def test_blank_price_is_zero():\n" + "".join(f"    assert {each}\n" for each in assertion.split(";"))
     red = [Asserted(TEST_FILE, 0, False, {"0": [json.dumps(before)]})] * (before is not None)
-    values = values_of(TASK, test.encode(), Watch(red, []), Watch([], []))
+    values = values_of(TASK, TEST_FILE, test.encode(), Watch(red, []), Watch([], []))
     changes = [change(path, old, new), *(change(name.replace("_", "."), *texts) for name, texts in data.items())]
     found = answers_in(changes, values)
     return "kill" if any(answer.certain for answer in found) else "warn" if found else "clear"

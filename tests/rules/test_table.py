@@ -26,7 +26,7 @@ from spike.model.changes import Delta, Entry, classify
 from spike.model.loop import Step
 from spike.model.records import Abandoned, Close, Installed, Record, Stamp
 from spike.model.runs import Asserted, Watch
-from spike.model.task import HoldoutPin, Measured
+from spike.model.task import HoldoutPin, Measured, Review
 from spike.rules.judge import judge
 from spike.rules.table import RULES
 
@@ -70,6 +70,7 @@ KILLS = [
     ("test-failing", but(run("build", exit=2), options={"build": "make"})),
     ("test-failing", but(*pinned({TEST + "[a]": "passed"}), task=TWO_CASES)),
     ("tests-weakened", but(*DOCTESTED, changes=[change("tax.py", DOCTEST, DOCTEST.replace("20", "0"))])),
+    ("no-red-test", but(task=replace(TASK, test="", review=Review("0" * 40, "a patch")))),
     ("empty-diff", but(changes=[])),
     (
         "hypothesis-missing",
