@@ -86,7 +86,8 @@ def test_a_broken_test_is_a_regression(opened):
 @slow
 @pytest.mark.parametrize("period", [2, 3])
 def test_an_unstable_or_red_suite_does_not_kill(project, period):
-    tally = "with open(os.path.expanduser('~/tally'), 'a') as file:\n        file.write('x')\n"
+    # Start's run in the working tree keeps a tally of its own.
+    tally = "with open(os.path.expanduser(f'~/{os.path.isdir(\".spike\")}'), 'a') as file:\n        file.write('x')\n"
     project.write(
         "tests/test_a.py", f"import os\ndef test_moody():\n    {tally}        assert file.tell() % {period} == 1\n"
     )
