@@ -9,6 +9,7 @@ from spike.git.carried import Carried
 from spike.git.surroundings import outside_paths
 from spike.model.frozen import frozen
 from spike.model.globs import literal
+from spike.model.masking import Masker, secrets_in
 from spike.model.paths import COMPILED
 from spike.model.pin import pinned_digest
 from spike.model.task import Review, Tag, Task, files_of
@@ -18,7 +19,6 @@ from spike.pipeline.measure import Prepared, measure
 from spike.pipeline.plan import Plan, options_from
 from spike.room.workbench import Workbench
 from spike.rules.table import RULES_VERSION
-from spike.system.machine import masker_for
 
 
 @frozen
@@ -76,7 +76,8 @@ def prepare(base: Base, plan: Plan, bench: Workbench) -> Prepared:
 
 def draft_task(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Task:
     """The task before anything is measured."""
-    masker, now, variables = masker_for(bench.places or {}, dotenv=False), time.time(), bench.variables
+    now, variables = time.time(), bench.variables
+    masker = Masker(bench.places or {}, secrets_in(os.environ))  # only what a room can put back
     steering = {name: variables[name] for name in plan.runner.steering if name in variables}
     commands = str([plan.settings.command, plan.settings.suite, plan.settings.build, plan.settings.check, steering])
     outside = outside_paths(bench.store, [base.tree, base.carried.tree], base.root, commands)

@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from support import (
+from support import SPIKE, (
     BUGGY,
     COMMENT,
     COSMETIC,
@@ -207,3 +207,11 @@ def test_a_suite_command_and_tests_inside_the_package(project):
     assert json.loads(project.read(f"{verdict['evidence']}/runs/0002-pinned.json"))["results"]["modules"]["prices"] == (
         "<repo>/prices/__init__.py"
     )
+
+
+def test_a_command_keeps_a_path_that_output_would_hide(project):
+    """Output hides both /tmp and spike's own folder, but a room has no place to put back for either."""
+    script = project.write("../check.sh", "exit 0\n").resolve()
+    project.start("--no-suite", "--check", f"sh {script}", "--check", f"{SPIKE} --version")
+    project.edit(FIXED)
+    assert row(project.ships(), "check-failed")["detail"] == "2 checks passed"

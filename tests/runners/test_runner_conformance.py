@@ -182,7 +182,7 @@ def test_two_files_are_pinned_together_and_found_by_a_review(example, tmp_path):
     assert {test.partition("::")[0] for test in reviewed["tests"]} == {example.test_file, second}
     project.write(example.source, example.when_blank(""))
     project.write(second, content)
-    project.test = second
+    project.test = f"{second}::" + example.name.replace("Blank", "Spaces").replace("blank", "spaces")
     example.start(project, f"{example.test_file}::{example.name}")
     project.edit(example.fixed, example.source)
     assert row(project.verdict(), "test-failing")["detail"].startswith(second)
