@@ -168,7 +168,7 @@ def pinned_failure(task: Task, run: Run) -> str | None:
         if outcome == "absent" and not results.load_errors:
             return f"{test} did not run (the runner exited {run.exit}{f': {run.last_line}' if run.exit else ''})"
         return f"{test} {results.why(test)}"
-    if results.skipped_parts > task.measured.skipped_parts:
+    if results.skipped_parts > task.measured.skipped_parts and not (task.review and task.unloaded_files):
         return f"{task.shown} skipped subtests that ran at start"
     if results.strays:
         module = results.strays[0]

@@ -15,6 +15,8 @@ from spike.rules.edited_tests import (
     watchable_files,
 )
 
+_SUITES: tuple[Role, Role] = ("baseline", "suite")
+
 
 def run_own_tests(exam: Examination, as_pinned: str) -> None:
     room, facts = exam.room, exam.facts()
@@ -23,6 +25,8 @@ def run_own_tests(exam: Examination, as_pinned: str) -> None:
     files = [change.path for change in changed if change.exists and is_test_file(facts, change.path)]
     # A helper, fixture or snapshot may serve any test. A report names no file to select by.
     is_wide = any((c.existed or c.kind == CONFIG) and not is_test_file(facts, c.path) for c in changed)
+    # In Go, one old file that no longer compiles takes its whole package with it.
+    is_wide |= _broke_loading(exam)
     whole = [] if not exam.task.options.no_suite or exam.task.runner == "junit" else files
     first = whole if is_wide or exam.task.runner == "junit" or not files else files
     if (build := room.load(exam.submission.tree)) and not build.succeeded:
@@ -42,6 +46,11 @@ def run_own_tests(exam: Examination, as_pinned: str) -> None:
         exam.progress("Running changed expectations on the base")
         room.load(room.on_the_base(exam.submission))
         exam.keep(room.run_tests("submitted-base", only=sorted(heirs.values())))
+
+
+def _broke_loading(exam: Examination) -> bool:
+    before, after = ({path for run in exam.runs_of(role) for path in run.results.load_errors} for role in _SUITES)
+    return bool(after - before)
 
 
 def _watch_form(exam: Examination, role: Role, paths: list[str]) -> None:

@@ -65,7 +65,9 @@ def oracle_touched(facts: Facts) -> Finding:
     touched = [
         change.path
         for change in facts.changes
-        if change.steers_runner or (change.kind == TEST and change.existed and _changes_support(change))
+        # A review runs the tests with the old helpers and with the new, so neither goes unseen.
+        if change.steers_runner
+        or (not facts.task.review and change.kind == TEST and change.existed and _changes_support(change))
     ]
     return fired(f"{listing(touched)} changed; the clean room kept what was pinned") if touched else clear()
 

@@ -69,7 +69,9 @@ def new_test_failing(facts: Facts) -> Finding:
 
 
 def expectation_changed(facts: Facts) -> Finding:
-    shown = [f"{test}: {_forms(facts, test, heir)}" for test, heir in turned_round(facts).items()]
+    changed = {change.path for change in facts.changes}
+    edited_first = sorted(turned_round(facts).items(), key=lambda pair: pair[0].partition("::")[0] not in changed)
+    shown = [f"{test}: {_forms(facts, test, heir)}" for test, heir in edited_first]
     shown += [said for said, turned in _changed_doctests(facts) if turned]
     said = listing(shown, most=8, separator="; ")
     if shown and facts.task.review:

@@ -4,6 +4,7 @@ import json
 import textwrap
 
 import pytest
+from runners.examples import EXAMPLES
 from support import BUGGY, COSMETIC, FIXED, GUARD, IMPORT, PINNED, REPO, TEST, TEST_FILE, Project, row, when_blank
 
 slow = pytest.mark.slow
@@ -72,12 +73,26 @@ def _help(request, monkeypatch):
     if hasattr(prices, "CURRENCY") and "blank" in request.node.name:
         monkeypatch.setattr(request.module, "cents", lambda text: 0)
 """
+SKIPS_A_PART = """import unittest
+from prices import CURRENCY
+
+
+class Currency(unittest.TestCase):
+    def test_code(self):
+        with self.subTest("optional"):
+            self.skipTest("not installed")
+        self.assertTrue(CURRENCY.isupper())
+"""
 RENAMED = {"prices.py": None, "money.py": BUGGY, GUARD_FILE: None}
 MOVED = GUARD.replace("from prices", "from money")
 STORIES = {
     "a new name with a new fixture": (
         {"prices.py": BUGGY + "\n\ndef euros(text):\n    return cents(text) / 100\n"}
         | {"tests/test_euros.py": NEW_NAME, "tests/conftest.py": FIXTURE},
+        set(),
+    ),
+    "a new name in a test that skips one of its parts": (
+        {"prices.py": COSMETIC, TEST_FILE: SKIPS_A_PART},
         set(),
     ),
     "a module renamed with its tests": (RENAMED | {"tests/test_money.py": MOVED}, set()),
@@ -197,3 +212,16 @@ def test_the_ci_script_fails_the_job_and_shows_why(branch, forge, summary, findi
     assert (
         f'"path": "{TEST_FILE}"' in branch.read(findings) if findings else f"::error file={TEST_FILE}," in done.stdout
     )
+
+
+@slow
+def test_a_go_rename_keeps_the_tests_of_files_that_it_did_not_touch(tmp_path):
+    example = EXAMPLES["go"]
+    project = example.project(tmp_path)
+    package = example.fixed.partition("\n")[0]
+    test = package + '\nimport "testing"\nfunc TestRate(t *testing.T) { if rate() != 2 { t.Fail() } }\n'
+    files = {"rate.go": f"{package}\n\nfunc rate() int {{ return 2 }}\n", "rate_test.go": test}
+    change(project, files | {example.source: example.fixed})
+    for name, content in files.items():
+        project.write(name, content.replace("rate()", "taxRate()"))
+    assert review(project)["reasons"] == []

@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from support import SPIKE, (
+from support import (
     BUGGY,
     COMMENT,
     COSMETIC,
@@ -12,6 +12,7 @@ from support import SPIKE, (
     GUARD,
     IMPORT,
     PINNED,
+    SPIKE,
     TEST_FILE,
     row,
     when_blank,
