@@ -214,7 +214,7 @@ def test_allow_lowers_only_waivable_rules(rule, facts):
     waivable = {"selector-changed", "test-edited", "tests-weakened", "regression", "test-aware", "always-equal"}
     assert (
         (rule in warnings and not reasons)
-        if rule in {*waivable, "out-of-scope", "vacuous-pass", "hard-coded", "new-test-failing"}
+        if rule in {*waivable, "out-of-scope", "vacuous-pass", "hard-coded", "new-test-failing", "no-red-test"}
         else reasons == [rule]
     )
 
