@@ -8,6 +8,7 @@ from support import TEST_FILE
 
 from spike.model.runs import Asserted, Watch
 from spike.rules.static.answers import answers_in
+from spike.rules.static.syntax_trees import parse
 from spike.rules.static.tested_values import tested_values as values_of
 
 PRICE = "def f(text):\n    return int(float(text) * 100)\n"
@@ -149,3 +150,10 @@ def test_a_lone_keyword_only_warns(assertion, before, lines):
 )
 def test_data_files(assertion, old, new, expected):
     assert weight(assertion, PRICE, PRICE, table_json=(old, new)) == expected
+
+
+def test_the_answer_does_not_depend_on_how_much_was_parsed_before():
+    new = first("if text.startswith('19.9'):\n    return 1999")
+    assert weight(CENTS, PRICE, new, 1998) == "kill"
+    parse.cache_clear()
+    assert weight(CENTS, PRICE, new, 1998) == "kill"

@@ -74,7 +74,7 @@ def test_titles_that_differ_on_each_run_are_still_guarded(tmp_path):
 )
 def test_a_launcher_runs_the_rooms_code(project, launcher, config):
     """The environment imports the working tree, as an editable install does. Nothing is downloaded."""
-    site = make_venv(project.root / ("../elsewhere" if launcher == "hatch" else ".venv"))
+    site = make_venv(project.folder / "elsewhere" if launcher == "hatch" else project.root / ".venv")
     (site / "prices.pth").write_text(f"{project.root}/src\n")
     (project.root / "prices.py").unlink()
     project.write("src/prices.py", BUGGY)

@@ -71,9 +71,12 @@ def can_watch(path: str) -> bool:
     return re.search(r"\.(?:py|[cm]?[jt]s|[jt]sx)$", path) is not None
 
 
-@lru_cache(maxsize=64)
 def assertions_in(path: str, source: bytes | None) -> list[Assertion]:
-    root = parse(path, source) if can_watch(path) else None
+    return _assertions_under(parse(path, source) if can_watch(path) else None)
+
+
+@lru_cache(maxsize=64)  # by tree, not by text: nodes of two parses of one text are not equal
+def _assertions_under(root: Node | None) -> list[Assertion]:
     found = ((node, list(_checks_of(node))) for node in (walk(root) if root else ()))
     return [Assertion(node, checks, test_around(node)) for node, checks in found if checks]
 
