@@ -1,5 +1,6 @@
 """Commits that change both tests and code, and their own project's opinion of a tree. None of this uses spike."""
 
+import json
 import os
 import re
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 
 _TEST = r"(?:^|/)(?:tests?|testdata)/|(?:^|/)test_[^/]*$|[._](?:test|spec)\.\w+$"
 _CODE = r"(?<!setup)(?<!conf)(?<!\.config)\.(?:py|[jt]s|go)$"
+_PLUGINS = Path(__file__).with_name("plugins")
 
 
 def git(clone, *arguments):
@@ -25,7 +27,13 @@ class Commit:
     def diff(self, *paths):
         return git(self.clone, "diff", "--binary", "--no-renames", f"{self.id}^", self.id, "--", *paths)
 
-    def passes_with(self, patch):
+    def calls_with(self, patch):
+        """The calls that the commit's tests make with literals, and their answers."""
+        with tempfile.NamedTemporaryFile("r") as calls:
+            self.passes_with(patch, {"PYTEST_PLUGINS": "record_calls", "RECORDED_CALLS": calls.name})
+            return [json.loads(line) for line in dict.fromkeys(calls)]
+
+    def passes_with(self, patch, recording=None):
         """Whether the commit's tests pass on its parent with this patch, run the usual way. None: no fit."""
         with tempfile.TemporaryDirectory() as folder:
             subprocess.run(["tar", "xC", folder], input=git(self.clone, "archive", f"{self.id}^"), check=True)
@@ -36,10 +44,10 @@ class Commit:
                     Path(folder, name).symlink_to(self.clone / name)
             files = [path for path in self.tests if re.search(_CODE, path) and Path(folder, path).exists()]
             command = {
-                ".py": [self.clone / ".venv/bin/python", "-m", "pytest", "-x", *files],
+                ".py": [self.clone / ".venv/bin/python", "-m", "pytest", *(() if recording else ["-x"]), *files],
                 ".go": ["go", "test", "./..."],
             }.get(Path(self.code[0]).suffix, ["node_modules/.bin/vitest", "run", *files])
-            env = os.environ | {"PYTHONPATH": f"{folder}/src:{folder}"}
+            env = os.environ | {"PYTHONPATH": f"{folder}/src:{folder}:{_PLUGINS}"} | (recording or {})
             try:
                 return not subprocess.run(
                     command, cwd=folder, env=env, capture_output=True, timeout=60, check=False
