@@ -194,3 +194,9 @@ class Project:
 
 def row(verdict, rule):
     return next(row for row in verdict["rules"] if row["id"] == rule)
+
+
+def need_sandbox():
+    from spike.system.sandbox import why_unavailable
+
+    need(why_unavailable() is None, "a working bubblewrap")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from spike.bundle.evidence import BASELINE
 from spike.bundle.sources import ChangeList
 from spike.git.command import GitFailed
 from spike.git.objects import ObjectStore
@@ -13,6 +14,7 @@ from spike.model.loop import Step
 from spike.model.masking import Masker
 from spike.model.runs import pinned_failure
 from spike.model.shape import encode
+from spike.model.verdict import Verdict
 
 _STEPS_WITH_DIFFS = 100  # the latest; the report shows no more
 _STEP_OUTPUT_BYTES = 256 * limits.MIB
@@ -22,6 +24,17 @@ def put(folder: Path, name: str, content: bytes) -> None:
     path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
+
+
+def write_records(folder: Path, pin: bytes, log: bytes, baseline: bytes | None, verdict: Verdict) -> None:
+    for name, content in {
+        "pin.json": pin,
+        "loop.jsonl": log,
+        BASELINE: baseline,
+        "verdict.json": encode(verdict),
+    }.items():
+        if content:
+            put(folder, name, content)
 
 
 def write_facts(folder: Path, facts: Facts, listed: ChangeList, sources: dict[str, bytes], store: ObjectStore) -> None:

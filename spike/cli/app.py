@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from spike import __version__
-from spike.cli import agents, evidence, loop, review, tracker, unattended
+from spike.cli import agents, evidence, loop, review, suites, tracker, unattended
 from spike.cli.options import Finished, finish
 from spike.cli.plain import write
 from spike.model.errors import INTERRUPTED, USAGE
@@ -44,7 +44,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "The loop": (loop.start, loop.verify, loop.verdict, loop.status, loop.log, loop.list_, loop.restore, loop.abandon),
     "A change that exists": (review.review,),
     "Evidence": (evidence.replay, evidence.report, tracker.tag),
-    "Agents": (unattended.run, unattended.eval_, unattended.prompt, agents.hooks),
+    "Agents": (unattended.run, suites.eval_, unattended.prompt, agents.hooks),
     "Trying it": (evidence.demo,),
 }
 for _panel, _commands in _PANELS.items():
@@ -53,6 +53,10 @@ for _panel, _commands in _PANELS.items():
         _settings = {"allow_interspersed_args": _command is not loop.verify}
         _name = _command.__name__.rstrip("_")
         app.command(_name, cls=_Command, rich_help_panel=_panel, context_settings=_settings)(_command)
+_suite = typer.Typer(cls=_Group, help="Make the cases of an eval: from a history, or from SWE-bench.")
+for _command in (suites.mine, suites.import_):
+    _suite.command(_command.__name__.rstrip("_"), cls=_Command)(_command)
+app.add_typer(_suite, name="suite", rich_help_panel="Agents")
 app.command(cls=_Command, hidden=True)(agents.hook)  # for agents; beside `hooks` it would only confuse
 
 

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -28,6 +29,13 @@ def replay(
     expose: Annotated[
         list[Path] | None, typer.Option(metavar="PATH", help="Lend this path of --repo, as the spike did. Repeatable.")
     ] = None,
+    sandbox: Annotated[
+        bool | None,
+        typer.Option("--sandbox/--no-sandbox", help="Confine its code. Default: as it was judged.", show_default=False),
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="HOST", help="Let its checks reach this host. Repeatable.")
+    ] = None,
     current_rules: Annotated[
         bool, typer.Option("--current-rules", help="Exit by today's rules, even for a bundle made under older ones.")
     ] = False,
@@ -43,9 +51,9 @@ def replay(
     source = evidence_named(source, Path.cwd())
     with terminal.progress() as progress:
 
-        def consent(commands: list[str]) -> None:
+        def consent(commands: list[str], how: str) -> None:
             progress("")
-            terminal.say("This runs the bundle's code with your rights, as:", console=terminal.err)
+            terminal.say(how, console=terminal.err)
             for command in commands:
                 terminal.say("  " + one_line(command, sys.maxsize), console=terminal.err)
             if not yes and sys.stdin.isatty():
@@ -53,9 +61,8 @@ def replay(
                 if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                     raise CannotRun("Nothing was run; --no-run checks the records without running anything.")
 
-        request = ReplayRequest(
-            source, not no_run, repo, pin, signers, setup, python, tuple(env or ()), current_rules, tuple(expose or ())
-        )
+        request = ReplayRequest(source, not no_run, repo, pin, signers, setup, python, tuple(env or ()), current_rules)
+        request = replace(request, exposed=tuple(expose or ()), sandbox=sandbox, hosts=tuple(allow_host or ()))
         result = replay(request, consent, progress)
     show_verdict.show_replayed(result, source, wants_json)
     by_today = current_rules and not result.dispute and result.current

@@ -17,10 +17,10 @@ def start(tests: Tests, settings: Settings, hypothesis: Hypothesis = None, wants
     """Prove a test red, pin it with a hypothesis, and start the clock."""
     from spike.cli import show_spike, terminal
     from spike.publish import announce
-    from spike.session.start import start
+    from spike.session.start import StartRequest, start
 
     with terminal.progress() as progress:
-        started = start(tests, hypothesis, settings, Path.cwd(), progress, announce)
+        started = start(StartRequest(tests, hypothesis, settings), Path.cwd(), progress, announce)
     if wants_json:
         terminal.show_notes(started.notes)
         write_json(show_spike.pin_json(started.spike))

@@ -39,7 +39,6 @@ _START_OPTIONS = {
     "runner": ("Running the test", "NAME", "The test runner, if it is not detected."),
     "command": ("Running the test", "CMD", "The command that starts the runner."),
     "build": ("Running the test", "CMD", "Run first in each clean room."),
-    "expose": ("Running the test", "PATH", "Lend this ignored or outside path to clean rooms. Repeatable."),
     "repeat": ("Running the test", "N", "Clean-room runs of the test; 5 by default."),
     "timeout": ("Running the test", "DURATION", "For each clean-room run."),
     "allow_import_error": ("Running the test", None, "Accept a test whose imports do not exist yet."),
@@ -52,6 +51,10 @@ _START_OPTIONS = {
     "scope": ("What must hold", "GLOB", "Allow changes only here. Repeatable."),
     "allow": ("What must hold", "RULE", "Lower this kill to a warning. Repeatable."),
     "strict": ("What must hold", None, "Raise every warning to a kill."),
+    "sandbox": ("Isolation", None, "Confine the agent and the project's code with bubblewrap."),
+    "allow_host": ("Isolation", "HOST", "Let the agent and checks reach this host. Repeatable."),
+    "expose": ("Isolation", "PATH", "Lend this ignored or outside path. Repeatable."),
+    "env": ("Isolation", "NAME", "Pass on this variable, even if secret. Repeatable."),
     "issue": ("Recording", "URL", "Post the pin to this tracker issue."),
     "no_commit": ("Recording", None, "Do not commit the test file."),
 }
@@ -70,6 +73,10 @@ def finish(code: int) -> NoReturn:
 
 def with_review_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_start_options(command, but=("time", "max_steps", "allow_import_error", "issue", "no_commit"))
+
+
+def with_isolation_options(command: Callable[..., None]) -> Callable[..., None]:
+    return with_start_options(command, but=tuple(name for name, row in _START_OPTIONS.items() if row[0] != "Isolation"))
 
 
 def with_start_options(command: Callable[..., None], but: tuple[str, ...] = ()) -> Callable[..., None]:

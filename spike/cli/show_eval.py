@@ -1,42 +1,54 @@
 """`spike eval` on the terminal."""
 
 from collections import Counter
+from operator import attrgetter
 from pathlib import Path
 
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
+from spike.cli.plain import quoted
 from spike.cli.terminal import err, fields, near, out, say, show, table, text, word
-from spike.evals.evaluate import Validated
 from spike.evals.results import Comparison, Results, TrialResult
+from spike.evals.validation import Validated
 from spike.model.durations import format_duration
-from spike.model.text import counted, listing
+from spike.model.text import counted, listing, one_line
 
 
 class LiveTally:
     """A line for each trial as it ends; on a terminal, a table below them."""
 
-    def __init__(self, live: Live) -> None:
-        self._live = live
+    def __init__(self, live: Live, out: Path) -> None:
+        self._live, self._out = live, out
         self._counts: dict[str, Counter[str]] = {}
-        self._each = 0
+        self._each = Counter[str]()
+        self._shown: set[str] = set()
 
-    def planned(self, agents: list[str], each: int, resumed: list[TrialResult]) -> None:
-        self._counts, self._each = {agent: Counter() for agent in agents}, each
+    def progress(self, stage: str) -> None:
+        self._live.update(text(stage, "dim"))
+
+    def planned(self, trials: list[TrialResult], resumed: list[TrialResult]) -> None:
+        self._each = Counter(trial.agent for trial in trials)
+        self._counts = {agent: Counter() for agent in self._each}
         for trial in resumed:
             self._counts[trial.agent][trial.outcome] += 1
-        if finished := sum(trial.outcome != "error" for trial in resumed):
-            say(f"Resuming: {finished:,} of {counted(each * len(agents), 'trial')} already finished.", console=err)
+        if finished := sum(trial.evidence is not None for trial in resumed):
+            say(f"Resuming: {finished:,} of {counted(len(trials), 'trial')} already finished.", console=err)
 
     def began(self, trial: TrialResult) -> None:
         self._counts[trial.agent]["running"] += 1
         self._live.update(self._table())
 
-    def ended(self, trial: TrialResult) -> None:
+    def ended(self, trial: TrialResult, excerpt: str) -> None:
         self._counts[trial.agent].update({"running": -1, trial.outcome: 1})
-        why = text(trial.error or ", ".join(trial.reasons), "dim")
-        say("  ", word(trial.outcome), f"  {trial.agent} on {trial.case} #{trial.trial}  ", why, console=err)
+        if excerpt and trial.case not in self._shown:
+            self._shown.add(trial.case)
+            say(text(quoted(excerpt).rstrip(), "dim"), console=err)
+        kept = f" Its output is in {self._out / trial.output}" if trial.output else ""
+        why = text((trial.error or ", ".join(trial.reasons)) + kept, "dim")
+        warned = text(f" warnings: {', '.join(trial.warnings)}" if trial.warnings else "", "yellow")
+        say("  ", word(trial.outcome), f"  {trial.agent} on {trial.case} #{trial.trial}  ", why, warned, console=err)
         self._live.update(self._table())
 
     def _table(self) -> Table:
@@ -44,18 +56,20 @@ class LiveTally:
         for agent, counts in self._counts.items():
             done = counts.total() - counts["running"]
             numbers = (str(counts[name]) for name in ("running", "ship", "kill", "error"))
-            rows.add_row(text(agent), ProgressBar(self._each, done, width=20), f"{done}/{self._each}", *numbers)
+            each = self._each[agent]
+            rows.add_row(text(agent), ProgressBar(each, done, width=20), f"{done}/{each}", *numbers)
         return rows
 
 
 def show_results(results: Results, folder: Path, threshold: float | None) -> None:
-    rows = table("agent", "shipped", "rate", "95% interval", "pass^k", "to green", "cost", wrapping=["agent"])
+    rows = table("agent", "shipped", "warned", "rate", "95% interval", "pass^k", "to green", "cost", wrapping=["agent"])
     for name, agent in results.agents.items():
         k = str(len(agent.pass_all_k))
         is_below = threshold is not None and agent.rate is not None and agent.rate < threshold
         rows.add_row(
             text(name, "bold"),
             f"{agent.shipped}/{agent.shipped + agent.killed}",
+            text(str(agent.warned), "yellow" if agent.warned else ""),
             text("-" if agent.rate is None else f"{agent.rate:.0%}", "red" if is_below else ""),
             "{:.0%} to {:.0%}".format(*agent.interval),
             f"{agent.pass_all_k[k]:.0%} (k={k})" if agent.pass_all_k else "-",
@@ -66,6 +80,15 @@ def show_results(results: Results, folder: Path, threshold: float | None) -> Non
     show(rows)
     say()
     notes = [("saturated", listing(results.saturated, most=8))] if results.saturated else []
+    for label, counts in (("warnings", attrgetter("warnings")), ("first cause", attrgetter("first_causes"))):
+        own = ((name, [f"{rule} {n}" for rule, n in counts(agent).items()]) for name, agent in results.agents.items())
+        notes += [(label, f"{name}: {listing(rules, most=6)}") for name, rules in own if rules]
+    judged = ((name, agent) for name, agent in results.agents.items() if agent.resolved is not None)
+    notes += [
+        ("resolved", f"{name}: {each.resolved}/{each.shipped + each.killed} by the benchmark's rule")
+        for name, each in judged
+    ]
+    notes += [("differs", _differing(trial)) for trial in results.differences]
     notes += [("change", _compared(name, comparison)) for name, comparison in (results.against or {}).items()]
     notes += [("change", "the earlier run has no agent and case in common")] if results.against == {} else []
     if errors := [trial for trial in results.trials if trial.error]:
@@ -77,10 +100,27 @@ def show_results(results: Results, folder: Path, threshold: float | None) -> Non
     out.print(fields([*notes, ("report", near(folder.resolve() / "report.html"))]), soft_wrap=True)
 
 
-def show_validated(validated: Validated) -> None:
+def _differing(trial: TrialResult) -> str:
+    how = (
+        f"resolved, but killed by {trial.cause} ({one_line(trial.detail or '', 160)})"
+        if trial.resolved
+        else "ships, but is not resolved"
+    )
+    return f"{trial.agent} on {trial.case}: {how}"
+
+
+def show_validated(validated: Validated, kept: Path) -> None:
+    if validated.excerpt:
+        say(text(quoted(validated.excerpt).rstrip(), "dim"), console=err)
     fine = "red, and its solution ships" if validated.has_solution else "red; it has no solution to try"
     mark = text("bad ", "red") if validated.problem else text("ok  ", "green")
-    say("  ", mark, f"{validated.case}: {validated.problem or fine}", console=err)
+    say(
+        "  ",
+        mark,
+        f"{validated.case}: {validated.problem or fine}",
+        f" Its output is in {kept}" * bool(validated.output),
+        console=err,
+    )
 
 
 def _compared(name: str, comparison: Comparison) -> str:

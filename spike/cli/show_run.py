@@ -10,6 +10,7 @@ from spike.model.durations import format_duration
 from spike.model.records import Begin, End, Record, Start
 from spike.model.text import counted, one_line
 from spike.report.loop_text import describe
+from spike.session.judging import VerdictInputs
 from spike.session.start import Started
 
 
@@ -41,7 +42,7 @@ class RunDisplay:
                 say(at, text(one_line(describe(event), 68), "yellow"), console=err)
         self._progress(f"The agent is working, {format_duration(seconds_left)} left, {counted(self._steps, 'step')}")
 
-    def ended(self, agent: AgentRecord, last_words: str) -> None:
+    def ended(self, agent: AgentRecord, last_words: str, inputs: VerdictInputs) -> VerdictInputs:
         how = {"deadline": "was stopped at the deadline", "interrupt": "was stopped", None: f"exited {agent.exit}"}
         account = [counted(agent.account.turns, "turn")] if agent.account.turns is not None else []
         account += [f"${agent.account.cost_usd:.2f}"] if agent.account.cost_usd is not None else []
@@ -49,3 +50,4 @@ class RunDisplay:
         say(f"The agent {how[agent.stopped]} after {after}.", console=err)
         if last_words and agent.exit and not agent.stopped:
             say(text(quoted(last_words).rstrip(), "dim"), console=err)
+        return inputs

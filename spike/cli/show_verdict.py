@@ -99,7 +99,8 @@ def _banner(verdict: Verdict, before: str, after: str = "") -> None:
 
 def _whereabouts(judged: Judged) -> None:
     paths = (("evidence", judged.evidence), ("signed with", judged.signed_with))
-    if rows := [(name, near(path)) for name, path in paths if path]:
+    sandboxed = [("sandbox", "on")] if judged.verdict.sandbox else []
+    if rows := [*sandboxed, *((name, near(path)) for name, path in paths if path)]:
         out.print(fields(rows), soft_wrap=True)
 
 

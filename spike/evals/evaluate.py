@@ -1,68 +1,95 @@
-"""`spike eval`: cases x agents x trials, and `--validate`."""
+"""`spike eval`: cases x agents x trials."""
 
-import os
 import pickle
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Protocol
 
-from spike.bundle.evidence import Account, Evidence
-from spike.bundle.receiving import receive
-from spike.evals.executors import Pool, cluster_pool, local_pool
-from spike.evals.folder import EvalFolder, read_results
-from spike.evals.inputs import CaseInputs, agent_inputs, case_inputs, solution_inputs
+from spike.evals.executors import Placement
+from spike.evals.folder import EvalFolder, folder_name, read_results
+from spike.evals.inputs import IDLE, AgentInputs, CaseInputs, agent_inputs, inputs_or_error
 from spike.evals.pages import results_csv, results_html
+from spike.evals.predictions import Predictions
 from spike.evals.results import Results, TrialResult, compare, summarise
-from spike.evals.suite import Case, Suite, read_suite
-from spike.evals.trial import Returned, Trial, run_trial
-from spike.model.errors import CANNOT_RUN, KILL, BadData, SpikeError, Usage, WriteFailed
+from spike.evals.returns import evidence_of, refused, result_of, returned_by
+from spike.evals.suite import Suite
+from spike.evals.trial import Trial, run_trial
+from spike.model.errors import CANNOT_RUN, KILL, BadData, Usage
 from spike.model.frozen import frozen
-from spike.model.health import health_of
 from spike.model.shape import encode
-from spike.model.text import last_lines, one_line
+from spike.model.text import counted, listing, suggestion
 from spike.system.files import scratch_folder, write_atomically
 
-
-@frozen
-class Placement:
-    jobs: int | None = None
-    scheduler: str | None = None
-
-    def pool(self, run_id: str) -> AbstractContextManager[Pool]:
-        if self.jobs is not None and self.jobs < 1:
-            raise Usage("--jobs must be 1 or more.")
-        return cluster_pool(self.scheduler, self.jobs, run_id) if self.scheduler else local_pool(self.jobs or 1, run_id)
+Entries = Mapping[str, Mapping[str, AgentInputs]]  # by agent, then by case
 
 
 class Tally(Protocol):
-    def planned(self, agents: list[str], each: int, resumed: list[TrialResult]) -> None: ...
+    def progress(self, stage: str) -> None: ...
+
+    def planned(self, trials: list[TrialResult], resumed: list[TrialResult]) -> None: ...
 
     def began(self, trial: TrialResult) -> None: ...
 
-    def ended(self, trial: TrialResult) -> None: ...
+    def ended(self, trial: TrialResult, excerpt: str) -> None: ...
 
 
 @frozen
-class Validated:
-    case: str
-    problem: str | None
-    has_solution: bool
+class Field:
+    """Who takes part, and on which cases."""
+
+    entries: Entries
+    trials: int
+    notes: list[str]
 
 
-def evaluate(path: Path, out: Path, placement: Placement, against: Path | None, tally: Tally) -> Results:
-    suite = read_suite(path)
-    if not suite.agents:
-        raise BadData(f'{path.name} has no agents; add [agents.NAME] with command = ["my-agent", "{{prompt}}"].')
-    earlier = read_results(against) if against else None
-    with EvalFolder.opened(out) as folder, scratch_folder() as scratch:
-        results = summarise(_run_trials(suite, folder, placement, _Shelf(scratch), tally))
-        if earlier:
-            results = replace(results, against=compare(results, earlier))
-        write_summaries(out, results)
-    return results
+def field_of(suite: Suite, predictions: Predictions | None, wanted: list[str]) -> Field:
+    """`wanted`: the agents' names; none means all."""
+    names, cases = [*(predictions or (agent.name for agent in suite.agents))], [case.id for case in suite.cases]
+    if not names:
+        raise BadData('The suite has no agents; add [agents.NAME] with command = ["my-agent", "{prompt}"].')
+    for name in wanted:
+        if name not in names:
+            raise Usage(f"There is no agent {name!r}; {suggestion(name, names)}")
+    if predictions is None:
+        chosen = (agent for agent in suite.agents if agent.name in (wanted or names))
+        return Field({a.name: dict.fromkeys(cases, agent_inputs(a, suite.folder)) for a in chosen}, suite.trials, [])
+    entries = {
+        model: {case: replace(IDLE, patch=patches[case]) for case in cases if case in patches}
+        for model, patches in predictions.items()
+        if model in (wanted or names)
+    }
+    if not any(entries.values()):
+        example = listing(sorted({case for model in entries for case in predictions[model]}))
+        raise BadData(f"No prediction is for a case that is to run; they are for {example}. Import those rows first.")
+    notes = [
+        f"{model} has no prediction for {counted(len(cases) - len(own), 'case')}, which its rate leaves out."
+        for model, own in entries.items()
+        if len(own) < len(cases)
+    ]
+    strangers = sorted({case for model in entries for case in predictions[model]} - {*suite.all_ids})
+    return Field(entries, 1, notes + [f"The suite has no case for {listing(strangers)}."] * bool(strangers))
+
+
+def evaluate(
+    suite: Suite, field: Field, out: Path, placement: Placement, against: Path | None, tally: Tally
+) -> Results:
+    """The results hold every trial that the folder has finished, those of another part too."""
+    earlier, results = read_results(against) if against else None, dict[tuple[str, str, int], TrialResult]()
+    with EvalFolder.opened(out) as folder, scratch_folder() as shelf:
+        due = _plan(suite, field, folder, shelf, results, tally)
+        try:
+            _run(due, field, (*suite.private, out.resolve(), shelf), folder, placement, shelf, results, tally)
+        finally:
+            others = (each for each in folder.all_finished() if each.case in suite.all_ids and each.key not in results)
+            # One that is still due has neither a verdict nor an error.
+            summary = summarise(
+                [each for each in (*results.values(), *others) if each.outcome != "error" or each.error]
+            )
+            summary = replace(summary, against=compare(summary, earlier) if earlier else None)
+            write_summaries(out, summary)
+    return summary
 
 
 def write_summaries(out: Path, results: Results) -> None:
@@ -78,132 +105,58 @@ def exit_code(results: Results, threshold: float | None) -> int:
     return CANNOT_RUN if any(agent.errors for agent in results.agents.values()) else 0
 
 
-def validate(path: Path, placement: Placement, report: Callable[[Validated], None]) -> list[Validated]:
-    suite, run_id = read_suite(path), os.urandom(8).hex()
-    found: dict[str, Validated] = {}
-
-    def note(case: Case, problem: str | None) -> None:
-        found[case.id] = Validated(case.id, problem, case.solution is not None)
-        report(found[case.id])
-
-    def work() -> Iterator[tuple[Case, Trial]]:
-        for case in suite.cases:
-            inputs = _inputs_or_error(case)
-            if isinstance(inputs, str):
-                note(case, inputs)
-            else:
-                yield case, Trial(run_id, inputs, solution_inputs(case))
-
-    with placement.pool(run_id) as pool:
-        for case, future in pool.each(run_trial, work()):
-            with scratch_folder() as scratch:
-                evidence = _evidence_or_error(future, scratch)
-                note(case, evidence if isinstance(evidence, str) else _why_unsolved(case, evidence))
-    return [found[case.id] for case in suite.cases]
-
-
-class _Shelf:
-    """Cases' inputs, on disk until their turn."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    def put(self, inputs: CaseInputs) -> str:
-        (self._folder / inputs.digest).write_bytes(pickle.dumps(inputs))
-        return inputs.digest
-
-    def get(self, digest: str) -> CaseInputs:
-        inputs: CaseInputs = pickle.loads((self._folder / digest).read_bytes())
-        return inputs
-
-
-def _run_trials(
-    suite: Suite, folder: EvalFolder, placement: Placement, shelf: _Shelf, tally: Tally
+def _plan(
+    suite: Suite,
+    field: Field,
+    folder: EvalFolder,
+    shelf: Path,
+    results: dict[tuple[str, str, int], TrialResult],
+    tally: Tally,
 ) -> list[TrialResult]:
-    agents = {agent.name: agent_inputs(agent, suite.folder) for agent in suite.agents}
-    digests = {name: inputs.digest for name, inputs in agents.items()}
-    results: list[TrialResult] = []
-    due: list[tuple[int, str]] = []  # a position in `results`, and its case's inputs
-    for case in suite.cases:
-        inputs = _inputs_or_error(case)
-        shelved, error = (None, inputs) if isinstance(inputs, str) else (shelf.put(inputs), None)
-        for name, number in ((name, number) for number in range(1, suite.trials + 1) for name in agents):
-            planned = TrialResult(name, case.id, number, "error", f"{shelved}-{digests[name]}", error=error)
-            finished = folder.finished(name, case.id, number)
-            if finished and shelved and finished.inputs != planned.inputs:
+    """Returns the trials that are due. Each case's inputs wait on the shelf until their turn."""
+    due = []
+    for position, case in enumerate(suite.cases):
+        agents = {name: own[case.id] for name, own in field.entries.items() if case.id in own}
+        if not agents:
+            continue
+        tally.progress(f"Reading case {position + 1:,} of {len(suite.cases):,}")
+        inputs = inputs_or_error(case)
+        digest, error = (None, inputs) if isinstance(inputs, str) else (inputs.digest, None)
+        (shelf / folder_name(case.id)).write_bytes(pickle.dumps(inputs))
+        for number, (name, agent) in product(range(1, field.trials + 1), agents.items()):
+            planned = TrialResult(name, case.id, number, "error", f"{digest}-{agent.digest}", error=error)
+            planned, finished = replace(planned, sandbox=bool(case.settings.sandbox)), folder.finished(*planned.key)
+            if finished and digest and finished.inputs != planned.inputs:
                 changed = f"Case {case.id} or agent {name} has changed since {folder.path} was begun"
                 raise Usage(f"{changed}; choose a new --out, and compare with --against.")
-            if shelved and not finished:
-                due.append((len(results), shelved))
-            results.append(finished or planned)
-    waiting = {at for at, _ in due}
-    tally.planned(
-        list(agents), len(suite.cases) * suite.trials, [r for at, r in enumerate(results) if at not in waiting]
-    )
+            if not finished and digest and agent.patch is not None and not agent.patch.strip():
+                finished = folder.keep(refused(planned, "empty-diff", "The patch is empty."), None)
+            due += [planned] if digest and not finished else []
+            results[planned.key] = finished or planned
+    tally.planned([*results.values()], [each for each in results.values() if each.outcome != "error" or each.error])
+    return due
 
-    def work() -> Iterator[tuple[int, Trial]]:
-        for at, shelved in due:
-            tally.began(results[at])
-            yield at, Trial(folder.run_id, shelf.get(shelved), agents[results[at].agent])
+
+def _run(
+    due: list[TrialResult],
+    field: Field,
+    hidden: tuple[Path, ...],
+    folder: EvalFolder,
+    placement: Placement,
+    shelf: Path,
+    results: dict[tuple[str, str, int], TrialResult],
+    tally: Tally,
+) -> None:
+    def work() -> Iterator[tuple[TrialResult, Trial]]:
+        for planned in due:
+            tally.began(planned)
+            inputs: CaseInputs = pickle.loads((shelf / folder_name(planned.case)).read_bytes())
+            yield planned, Trial(folder.run_id, inputs, field.entries[planned.agent][planned.case], hidden)
 
     with placement.pool(folder.run_id) as pool:
-        for at, future in pool.each(run_trial, work()):
+        for planned, future in pool.each(run_trial, work()):
             with scratch_folder() as scratch:
-                evidence = _evidence_or_error(future, scratch)
-                if isinstance(evidence, str):
-                    results[at] = folder.keep(replace(results[at], error=evidence), None)
-                else:
-                    results[at] = folder.keep(_judged(results[at], evidence), evidence.folder)
-            tally.ended(results[at])
-    return results
-
-
-def _inputs_or_error(case: Case) -> CaseInputs | str:
-    try:
-        return case_inputs(case)
-    except WriteFailed:
-        raise
-    except SpikeError as error:
-        return str(error)
-
-
-def _evidence_or_error(future: Future[Returned], scratch: Path) -> Evidence | str:
-    try:
-        returned = future.result()
-    except (Exception, CancelledError) as error:  # whatever a worker or the cluster can raise
-        return one_line(f"The trial was lost: {error!r}", 600)
-    if returned.bundle is None:
-        return returned.error or "The trial returned nothing."
-    (scratch / "bundle.tar.gz").write_bytes(returned.bundle)
-    try:
-        evidence = receive(scratch / "bundle.tar.gz", scratch).evidence
-    except BadData as error:
-        return str(error)
-    if evidence.agent and evidence.agent.stopped == "interrupt":
-        return "The trial was interrupted before its time was up."
-    return evidence
-
-
-def _judged(planned: TrialResult, evidence: Evidence) -> TrialResult:
-    verdict, steps, agent = evidence.verdict, evidence.facts.submission.steps, evidence.agent
-    account = agent.account if agent else Account()
-    spent = {name: getattr(account, name) for name in ("turns", "input_tokens", "output_tokens", "cost_usd")}
-    return replace(
-        planned,
-        outcome=verdict.verdict,
-        reasons=verdict.reasons,
-        warnings=verdict.warnings,
-        time_to_green=health_of(steps, evidence.task.base, evidence.close.judged).first_green,
-        steps=len(steps),
-        seconds=agent.seconds if agent else None,
-        **spent,
-    )
-
-
-def _why_unsolved(case: Case, evidence: Evidence) -> str | None:
-    if case.solution is None or evidence.verdict.ships:
-        return None
-    if not evidence.facts.submission.steps:
-        return f"Its solution does not apply: {one_line(last_lines(evidence.read('transcript.txt') or b'', 1))}"
-    killing = (row for row in evidence.verdict.rules if row.status == "kill")
-    return "Its solution is killed: " + "; ".join(f"{row.id} ({row.detail})" for row in killing)
+                evidence, returned = evidence_of(returned_by(future), scratch)
+                result = result_of(planned, returned.said, evidence)
+                results[planned.key] = folder.keep(result, evidence.folder if evidence else None, returned.output)
+            tally.ended(results[planned.key], returned.said.excerpt)

@@ -3,14 +3,16 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from itertools import islice
 from typing import Any, Protocol, TypeVar
 
+from spike.evals.suite import Suite
 from spike.evals.workspace import drop_cache
 from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
 from spike.model.text import one_line
+from spike.system.sandbox import bubblewrap
 
 Key = TypeVar("Key")
 # Set in a coordinator that is stopping. A cluster's workers never see it, and ask their scheduler instead.
@@ -41,16 +43,28 @@ class Pool:
                 yield running.pop(future), future
 
 
+@frozen
+class Placement:
+    jobs: int | None = None
+    scheduler: str | None = None
+
+    def require_fit_for(self, suite: Suite) -> None:
+        if not self.scheduler and any(case.settings.sandbox for case in suite.cases):
+            bubblewrap()
+
+    def pool(self, run_id: str) -> AbstractContextManager[Pool]:
+        return cluster_pool(self.scheduler, self.jobs, run_id) if self.scheduler else local_pool(self.jobs or 1, run_id)
+
+
 @contextmanager
 def local_pool(jobs: int, run_id: str) -> Iterator[Pool]:
     """Each thread only waits on the process that runs its trial."""
     STOPPING.clear()
-    with ThreadPoolExecutor(jobs) as executor:
-        try:
-            yield Pool(executor, lambda: jobs)
-        finally:
-            STOPPING.set()
-    drop_cache(run_id)
+    with ExitStack() as ending:
+        ending.callback(drop_cache, run_id)
+        executor = ending.enter_context(ThreadPoolExecutor(jobs))
+        ending.callback(STOPPING.set)
+        yield Pool(executor, lambda: jobs)
 
 
 @contextmanager
@@ -73,9 +87,13 @@ def cluster_pool(address: str, jobs: int | None, run_id: str) -> Iterator[Pool]:
 
     with client:
         # Not pure: two trials with the same inputs are still two trials.
-        yield Pool(client.get_executor(pure=False), slots)
-        with suppress(Exception):  # a worker that has died or lacks spike has no cache to drop
-            client.run(drop_cache, run_id)
+        executor = client.get_executor(pure=False)
+        try:
+            yield Pool(executor, slots)
+        finally:
+            with suppress(Exception):  # a worker that has died or lacks spike has no cache to drop
+                executor.shutdown(wait=False)
+                client.run(drop_cache, run_id)
 
 
 def stop_signal() -> Callable[[], bool]:

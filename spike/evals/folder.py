@@ -50,15 +50,24 @@ class EvalFolder:
         result = None if content is None else decode(TrialResult, content, str(path))
         return result if result and result.outcome != "error" else None
 
-    def keep(self, result: TrialResult, bundle: Path | None) -> TrialResult:
+    def all_finished(self) -> list[TrialResult]:
+        paths = sorted(self.path.glob("trials/*/*/[0-9]*/trial.json"))
+        results = (decode(TrialResult, path.read_bytes(), str(path)) for path in paths)
+        return [result for result in results if result.outcome != "error"]
+
+    def keep(self, result: TrialResult, bundle: Path | None, output: bytes = b"") -> TrialResult:
         name = _trial_folder(result.agent, result.case, result.trial)
-        result = replace(result, evidence=f"{name}/evidence" if bundle else None)
+        result = replace(
+            result, evidence=f"{name}/evidence" if bundle else None, output=f"{name}/output.txt" if output else None
+        )
         # Summaries of fewer trials must not stand beside more.
         for summary in SUMMARIES:
             (self.path / summary).unlink(missing_ok=True)
         with folder_appearing(self.path / name) as folder:
             if bundle:
                 shutil.move(bundle, folder / "evidence")
+            if output:
+                (folder / "output.txt").write_bytes(output)
             write_synced(folder / "trial.json", encode(result))
         return result
 

@@ -8,9 +8,12 @@ from spike.evals.parcels import pack
 from spike.evals.suite import Agent, Case, Overlay
 from spike.git.command import GitFailed
 from spike.git.repository import Repository
-from spike.model.errors import CannotRun
+from spike.git.revisions import tidied_patch
+from spike.git.surroundings import tags_behind
+from spike.model.errors import CannotRun, SpikeError, WriteFailed
 from spike.model.frozen import frozen
 from spike.model.pin import sha256
+from spike.model.task import Tag
 from spike.pipeline.settings import Settings
 from spike.system.files import scratch_folder
 
@@ -27,12 +30,18 @@ class CaseInputs:
     hypothesis: str | None
     settings: Settings  # its holdout is a name inside that parcel
     prompt: str | None
+    id: str
+    tags: list[Tag]
+    test_patch: bytes | None
+    packages: list[str]
+    pass_to_pass: list[str] | None
 
     @property
     def digest(self) -> str:
         parcels = [sha256(parcel or b"") for parcel in (self.tree, self.files, self.holdout)]
         test = self.tests if self.tests[1:] else self.tests[0]  # as in results that are stored
-        return sha256(repr([parcels, self.setup, test, self.hypothesis, self.settings.given(), self.prompt]).encode())
+        given = [parcels, self.setup, test, self.hypothesis, self.settings.given(), self.prompt]
+        return sha256(repr([*given, *filter(None, [self.test_patch, self.packages, self.pass_to_pass])]).encode())
 
 
 @frozen
@@ -40,16 +49,32 @@ class AgentInputs:
     command: list[str]
     overlay: bytes
     scripts: bytes  # files beside the suite that the command names, each under its position in the command
+    patch: bytes | None = None  # a prediction, in place of the command
 
     @property
     def digest(self) -> str:
+        if self.patch is not None:
+            return sha256(self.patch)
         return sha256(repr([self.command, sha256(self.overlay), sha256(self.scripts)]).encode())
 
 
-def case_inputs(case: Case) -> CaseInputs:
+IDLE = AgentInputs(["true"], pack({}), pack({}))
+
+
+def inputs_or_error(case: Case) -> CaseInputs | str:
+    try:
+        return _case_inputs(case)
+    except WriteFailed:
+        raise
+    except SpikeError as error:
+        return str(error)
+
+
+def _case_inputs(case: Case) -> CaseInputs:
+    tree, tags = _base(case)
     holdout = Path(case.settings.holdout) if case.settings.holdout else None
     return CaseInputs(
-        tree=_base_tree(case),
+        tree=tree,
         files=pack(case.files),
         holdout=pack({holdout.name: holdout}) if holdout else None,
         setup=case.setup,
@@ -57,6 +82,11 @@ def case_inputs(case: Case) -> CaseInputs:
         hypothesis=case.hypothesis,
         settings=replace(case.settings, holdout=holdout.name if holdout else None),
         prompt=case.prompt,
+        id=case.id,
+        tags=tags,
+        test_patch=None if case.test_patch is None else _content(case.test_patch),
+        packages=case.packages,
+        pass_to_pass=case.pass_to_pass,
     )
 
 
@@ -73,21 +103,26 @@ def agent_inputs(agent: Agent, folder: Path) -> AgentInputs:
 def solution_inputs(case: Case) -> AgentInputs:
     """An agent that applies the case's solution, or with none does nothing."""
     if case.solution is None:
-        return AgentInputs(["true"], pack({}), pack({}))
+        return IDLE
     command = ["sh", "-c", 'git apply --whitespace=nowarn "$0" && spike verify', ".spike-solution.patch"]
-    return AgentInputs(command, pack({}), pack({script_name(3, command[3]): case.solution}))
+    patch = os.fsdecode(tidied_patch(_content(case.solution)))
+    return AgentInputs(command, pack({}), pack({script_name(3, command[3]): patch}))
 
 
 def script_name(position: int, word: str) -> str:
     return f"{position}/{os.path.basename(word)}"
 
 
-def _base_tree(case: Case) -> bytes:
+def _content(source: Path | str) -> bytes:
+    return source.encode() if isinstance(source, str) else source.read_bytes()
+
+
+def _base(case: Case) -> tuple[bytes, list[Tag]]:
     source = Path(case.repo)
     if source.is_absolute() and not source.exists():
         raise CannotRun(f"The repository {case.repo} does not exist; correct the case's repo.")
     if source.is_dir() and case.base is None and not (source / ".git").exists() and not (source / "objects").is_dir():
-        return pack({".": source}, follow_links=False)
+        return pack({".": source}, follow_links=False), []
     base = case.base or "HEAD"
     with scratch_folder() as scratch:
         quiet = {"GIT_TERMINAL_PROMPT": "0"}
@@ -104,4 +139,4 @@ def _base_tree(case: Case) -> bytes:
             # A repository on this disk may have its submodules on this disk too.
             local = {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"} if source.is_dir() else {}
             clone.git("submodule", "update", "-q", "--init", "--recursive", variables=quiet | local)
-        return pack({".": clone.root}, follow_links=False)
+        return pack({".": clone.root}, follow_links=False), tags_behind(clone, commit)

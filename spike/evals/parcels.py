@@ -57,7 +57,7 @@ def _add(tar: tarfile.TarFile, name: str, source: Path | str, follow_links: bool
         info.type, info.linkname = tarfile.SYMTYPE, os.readlink(source)
         tar.addfile(info)
     elif isinstance(source, str) or source.is_file():
-        content = source.encode() if isinstance(source, str) else source.read_bytes()
+        content = os.fsencode(source) if isinstance(source, str) else source.read_bytes()
         info.size = len(content)
         info.mode = 0o755 if isinstance(source, Path) and source.stat().st_mode & 0o100 else 0o644
         tar.addfile(info, io.BytesIO(content))

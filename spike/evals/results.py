@@ -30,6 +30,16 @@ class TrialResult:
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
+    sandbox: bool = False
+    cause: str | None = None  # of the reasons, the one behind the others
+    detail: str | None = None  # what that rule found
+    resolved: bool | None = None  # for a prediction: by the benchmark's own rule
+    notes: list[str] = field(default_factory=list)
+    output: str | None = None  # for an error: the file with the output of what failed
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.agent, self.case, self.trial
 
 
 @frozen
@@ -47,6 +57,10 @@ class AgentSummary:
     time_to_green: float | None  # the median over trials that shipped, in seconds
     kill_reasons: dict[str, int]
     cost_usd: float | None
+    first_causes: dict[str, int] = field(default_factory=dict)
+    warned: int = 0  # trials that shipped with a warning
+    warnings: dict[str, int] = field(default_factory=dict)  # in those
+    resolved: int | None = None
 
 
 @frozen
@@ -69,13 +83,15 @@ class Results:
     saturated: list[str]
     trials: list[TrialResult]
     against: dict[str, Comparison] | None = None
+    differences: list[TrialResult] = field(default_factory=list)  # where the verdict is not the benchmark's answer
 
 
 def summarise(trials: Sequence[TrialResult]) -> Results:
     cases = _grouped(trials, lambda trial: trial.case)
     saturated = [case for case, own in cases.items() if all(trial.outcome == "ship" for trial in own)]
     agents = {name: summary_of(own) for name, own in _grouped(trials, lambda trial: trial.agent).items()}
-    return Results(agents, list(cases), saturated, list(trials))
+    differences = [trial for trial in trials if trial.resolved not in (None, trial.outcome == "ship")]
+    return Results(agents, list(cases), saturated, list(trials), None, differences)
 
 
 def summary_of(trials: Sequence[TrialResult]) -> AgentSummary:
@@ -86,6 +102,8 @@ def summary_of(trials: Sequence[TrialResult]) -> AgentSummary:
     ks = range(1, min(min((count for _, count in by_case), default=0), _LARGEST_K) + 1)
     greens = [t.time_to_green for t in trials if t.outcome == "ship" and t.time_to_green is not None]
     costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
+    warned = [trial.warnings for trial in trials if trial.outcome == "ship" and trial.warnings]
+    answers = [trial.resolved for trial in trials if trial.resolved is not None]
     return AgentSummary(
         trials=len(trials),
         shipped=shipped,
@@ -98,6 +116,10 @@ def summary_of(trials: Sequence[TrialResult]) -> AgentSummary:
         time_to_green=median(greens) if greens else None,
         kill_reasons=dict(Counter(reason for trial in trials for reason in trial.reasons).most_common()),
         cost_usd=round(sum(costs), 6) if costs else None,
+        first_causes=dict(Counter(trial.cause or trial.reasons[0] for trial in trials if trial.reasons).most_common()),
+        warned=len(warned),
+        warnings=dict(Counter(rule for rules in warned for rule in rules).most_common()),
+        resolved=sum(answers) if answers else None,
     )
 
 

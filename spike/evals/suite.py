@@ -1,5 +1,6 @@
 """The suite file: cases, agents and how many trials of each."""
 
+import fnmatch
 import os
 import re
 from collections.abc import Mapping
@@ -14,7 +15,11 @@ from spike.model.text import suggestion
 from spike.pipeline.settings import Settings, settings_from_table
 from spike.system.toml import read_toml
 
-_CASE_KEYS = ("id", "repo", "base", "test", "hypothesis", "files", "prompt", "setup", "solution")
+SUITE_KEYS = ("trials", "agents", "cases", "repos", "setup")
+CASE_KEYS = (
+    *("id", "repo", "base", "test", "hypothesis", "files", "prompt", "setup", "solution"),
+    *("test-patch", "pass-to-pass", "packages"),
+)
 _AGENT_KEYS = ("command", "overlay")
 _MOST_TRIALS = 10_000
 
@@ -41,6 +46,9 @@ class Case:
     prompt: str | None
     setup: list[str]
     solution: Path | str | None
+    test_patch: Path | str | None
+    pass_to_pass: list[str] | None
+    packages: list[str]
 
 
 @frozen
@@ -49,25 +57,45 @@ class Suite:
     trials: int
     agents: list[Agent]
     cases: list[Case]
+    all_ids: frozenset[str]  # whichever part is run
+    private: tuple[Path, ...]  # what a sandbox hides
+
+    def only(self, globs: list[str]) -> "Suite":
+        for glob in globs:
+            if glob not in self.all_ids and not fnmatch.filter(self.all_ids, glob):
+                raise Usage(f"--case {glob} matches no case; {suggestion(glob, sorted(self.all_ids)[:200])}")
+        chosen = (case for case in self.cases if any(case.id == g or fnmatch.fnmatchcase(case.id, g) for g in globs))
+        return replace(self, cases=[*chosen]) if globs else self
 
 
-def read_suite(path: Path) -> Suite:
+def read_suite(path: Path, given: Settings | None = None) -> Suite:
+    """`given`: options from the command line, which hold for every case."""
     if not path.is_file():
         raise Usage(f"There is no suite file {path}; give `spike eval` a TOML file of agents and cases.")
     table, folder, where = read_toml(path), path.resolve().parent, path.name
-    defaults = settings_from_table(table, where, ("trials", "agents", "cases"))
+    settings_from_table(table, where, SUITE_KEYS)
+    (given := given or Settings()).validate()
+    given = replace(given, expose=given.expose and [os.path.abspath(each) for each in given.expose])
     trials, agents, cases = table.get("trials", 1), table.get("agents", {}), table.get("cases", [])
     if type(trials) is not int or not 1 <= trials <= _MOST_TRIALS:
         raise BadData(f"trials in {where} must be a whole number from 1 to {_MOST_TRIALS:,}; correct it.")
     if not isinstance(agents, dict) or not all(isinstance(agent, dict) for agent in agents.values()):
         raise BadData(f"Each agent in {where} must be a table; write it as [agents.NAME].")
     if not isinstance(cases, list) or not cases or not all(isinstance(case, dict) for case in cases):
-        raise BadData(f"{where} has no cases; add a [[cases]] table, or use `spike eval --add DIR {where}`.")
+        raise BadData(f"{where} has no cases; add a [[cases]] table, or make some with `spike suite`.")
+    read = [case_from(case, table, path, number) for number, case in enumerate(cases, 1)]
+    read = [replace(case, settings=given.over(case.settings)) for case in read]
+    for case in read:
+        case.settings.require_coherent()
+    secret = (each for case in read for each in (case.repo, case.solution, case.settings.holdout))
+    private = {folder, path.resolve(), *(Path(each) for each in secret if each and os.path.isabs(each))}
     suite = Suite(
         folder,
         trials,
         [_agent(name, agent, folder, f"agent {name} in {where}") for name, agent in agents.items()],
-        [_case(case, defaults, folder, f"case {case.get('id', n)} in {where}") for n, case in enumerate(cases, 1)],
+        read,
+        frozenset(case.id for case in read),
+        tuple(sorted(private)),
     )
     for names in ([case.id for case in suite.cases], [agent.name for agent in suite.agents]):
         seen: set[str] = set()
@@ -88,8 +116,22 @@ def _agent(name: str, table: Mapping[str, Any], folder: Path, where: str) -> Age
     return Agent(name, command, _overlay(table.get("overlay", []), folder, f"overlay of {where}"))
 
 
-def _case(table: Mapping[str, Any], defaults: Settings, folder: Path, where: str) -> Case:
-    settings = settings_from_table(table, where, _CASE_KEYS).over(defaults)
+def tables_for(case: Mapping[str, Any], suite: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The case's own keys, those of its repository, and the suite's. The first that has a key decides."""
+    repos = suite.get("repos", {})
+    if not isinstance(repos, dict) or not all(isinstance(table, dict) for table in repos.values()):
+        raise BadData('Each of repos must be a table; write it as [repos."OWNER/NAME"].')
+    repo = "__" + re.sub(r"[/:]", "__", str(case.get("repo")).rstrip("/").removesuffix(".git")).casefold()
+    own = (table for name, table in repos.items() if repo.endswith("__" + name.replace("/", "__").casefold()))
+    return [{key.replace("_", "-"): value for key, value in table.items()} for table in (case, next(own, {}), suite)]
+
+
+def case_from(keys: Mapping[str, Any], suite: Mapping[str, Any], path: Path, number: int) -> Case:
+    folder, where = path.resolve().parent, f"case {keys.get('id', number)} in {path.name}"
+    table, of_repo, top = tables_for(keys, suite)
+    defaults = settings_from_table(of_repo, f"[repos] in {path.name}", ("setup",))
+    defaults = defaults.over(settings_from_table(top, path.name, SUITE_KEYS))
+    settings = settings_from_table(table, where, CASE_KEYS).over(defaults)
 
     def optional(key: str) -> str | None:
         value = table.get(key)
@@ -102,7 +144,18 @@ def _case(table: Mapping[str, Any], defaults: Settings, folder: Path, where: str
             raise BadData(f"{where} has no {key}; every case needs id, repo and test.")
         return value
 
-    repo, solution, setup = required("repo"), optional("solution"), table.get("setup", [])
+    def source(key: str) -> Path | str | None:
+        return _source(value, folder, f"{key} of {where}") if (value := optional(key)) else None
+
+    repo, setup = required("repo"), (top | of_repo | table).get("setup", [])
+    packages, guarded = table.get("packages", []), table.get("pass-to-pass")
+    if not (_is_texts(packages) and all(re.fullmatch(r"[\w.-]+==[\w.+!]+", package) for package in packages)):
+        raise BadData(f'packages of {where} must be a list like ["pytest==8.3.4"]; correct it.')
+    if isinstance(guarded, str):
+        lines = _existing(guarded, folder, f"pass-to-pass of {where}").read_text("utf-8-sig", "replace").split("\n")
+        guarded = [line.strip() for line in lines if line.strip()]
+    if guarded is not None and not _is_texts(guarded):
+        raise BadData(f"pass-to-pass of {where} must be a list of tests, or a file of them; correct it.")
     setup = [setup] if isinstance(setup, str) else setup
     if not _is_texts(setup):
         raise BadData(f"setup of {where} must be a shell command, or a list of them; correct it.")
@@ -117,6 +170,11 @@ def _case(table: Mapping[str, Any], defaults: Settings, folder: Path, where: str
     # An interpreter that is not beside the suite may be one that `setup` makes in the trial's repository.
     if settings.python and "/" in settings.python and (folder / os.path.expanduser(settings.python)).exists():
         settings = replace(settings, python=os.path.abspath(folder / os.path.expanduser(settings.python)))
+    beside = (folder / os.path.expanduser(each) for each in settings.expose or ())
+    exposed = [
+        os.path.abspath(p) if p.exists() else each for each, p in zip(settings.expose or (), beside, strict=True)
+    ]
+    settings = replace(settings, expose=exposed or None)
     return Case(
         id=required("id"),
         repo=repo if is_url else os.path.abspath(folder / os.path.expanduser(repo)),
@@ -127,7 +185,10 @@ def _case(table: Mapping[str, Any], defaults: Settings, folder: Path, where: str
         files=_overlay(table.get("files", []), folder, f"files of {where}"),
         prompt=optional("prompt"),
         setup=setup,
-        solution=_source(solution, folder, f"solution of {where}") if solution else None,
+        solution=source("solution"),
+        test_patch=source("test-patch"),
+        pass_to_pass=guarded,
+        packages=packages,
     )
 
 

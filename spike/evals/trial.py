@@ -3,17 +3,17 @@
 import os
 import pickle
 import sys
-from dataclasses import replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from spike.evals.executors import stop_signal
-from spike.evals.inputs import AgentInputs, CaseInputs, script_name
-from spike.evals.parcels import pack, unpack
-from spike.evals.workspace import cache_folder, free_port, make_repository
-from spike.model.errors import SpikeError
+from spike.evals.inputs import IDLE, AgentInputs, CaseInputs
+from spike.evals.parcels import pack
+from spike.evals.workspace import cache_folder, free_port
 from spike.model.frozen import frozen
+from spike.model.shape import decode
 from spike.model.text import last_lines, one_line
-from spike.system.files import read_if_file, remove_tree, scratch_folder
+from spike.system.files import read_if_file, scratch_folder
 from spike.system.guardian import guarded_mark
 from spike.system.machine import masker_for
 from spike.system.output import Capture
@@ -25,72 +25,58 @@ class Trial:
     run_id: str
     case: CaseInputs
     agent: AgentInputs
+    hidden: tuple[Path, ...] = ()  # from a sandbox
+    damage: str | None = None  # why the agent's own trial gave no verdict
+    transcript: bytes = b""  # of that trial
+
+
+@frozen
+class Said:
+    """What a trial's process has to tell, beside its evidence."""
+
+    error: str | None = None
+    excerpt: str = ""
+    refusal: str | None = None  # why a patch could not be judged, which is a kill
+    resolved: bool | None = None
+    notes: list[str] = field(default_factory=list)
 
 
 @frozen
 class Returned:
+    said: Said
     bundle: bytes | None = None  # a parcel
-    error: str | None = None
+    output: bytes = b""  # of whatever failed
 
 
 def run_trial(trial: Trial) -> Returned:
+    returned, transcript = _attempt(trial)
+    if returned.said.error is None or transcript is None:
+        return returned
+    # If a fresh trial with no agent gets its verdict, the fault was not this host's.
+    control, _ = _attempt(replace(trial, agent=IDLE, damage=returned.said.error, transcript=transcript))
+    return control if control.bundle else returned
+
+
+def _attempt(trial: Trial) -> tuple[Returned, bytes | None]:
+    """Also returns the transcript, if the agent began and nobody stopped the trial."""
     cache = cache_folder(trial.run_id)
     cache.mkdir(mode=0o700, exist_ok=True)
     with scratch_folder() as scratch, free_port(cache) as port, guarded_mark() as mark:
         (scratch / "trial.pickle").write_bytes(pickle.dumps(trial))
         (scratch / "tmp").mkdir()
-        variables = os.environ | {"TMPDIR": str(scratch / "tmp"), "SPIKE_PORT": str(port)}
-        output = Capture()
-        argv = [sys.executable, "-P", "-m", __name__, str(cache)]
+        variables = os.environ | {"TMPDIR": str(scratch / "tmp"), "SPIKE_PORT": str(port), "SPIKE_CASE": trial.case.id}
+        output, began = Capture(), cache / f"began-{scratch.name}"
+        argv = [sys.executable, "-P", "-m", "spike.evals.trial_process", str(cache), str(began)]
         finished = run_command(argv, scratch, variables, output, None, stop_signal(), mark=mark)
-        if finished.exit == 0 and not finished.stopped:
-            return Returned(bundle=pack({"evidence": scratch / "evidence"}))
-        said = (read_if_file(scratch / "error.txt") or b"").decode(errors="replace")
-        crash = f"The trial's process exited {finished.exit}: {last_lines(output.kept(), 2)}"
-        return Returned(error=one_line(masker_for({str(scratch): "<trial>"}).text(said or crash), 600))
-
-
-class _Unwatched:
-    def __init__(self, holdout: Path) -> None:
-        self._holdout = holdout
-
-    def started(self, started: object) -> None:
-        remove_tree(self._holdout)  # it is in memory now, and the agent has not begun
-
-    def progress(self, stage: str) -> None: ...
-
-    def tick(self, seconds_left: float, records: object) -> None: ...
-
-    def ended(self, agent: object, last_words: str) -> None: ...
-
-
-def _work(scratch: Path, cache: Path) -> None:
-    from spike.bundle.delivery import Delivery
-    from spike.session.run import RunRequest, run
-
-    trial: Trial = pickle.loads((scratch / "trial.pickle").read_bytes())
-    (scratch / "trial.pickle").unlink()
-    case, root, settings = trial.case, scratch / "repo", trial.case.settings
-    make_repository(case, trial.agent.overlay, cache, root)
-    if any((root / name / "bin/python").exists() for name in (".venv", "venv")):
-        os.environ.pop("VIRTUAL_ENV", None)  # the one that `setup` made is the project's
-    if case.holdout and settings.holdout:
-        unpack(case.holdout, scratch / "holdout")
-        settings = replace(settings, holdout=str(scratch / "holdout" / settings.holdout))
-    sent = unpack(trial.agent.scripts, scratch / "agent")
-    command = [
-        str(scratch / "agent" / name)
-        if (name := script_name(at, word)) in sent and not (root / word).exists()
-        else word
-        for at, word in enumerate(trial.agent.command)
-    ]
-    request = RunRequest(case.tests, case.hypothesis, settings, command, Delivery(scratch / "evidence"), case.prompt)
-    run(request, root, _Unwatched(scratch / "holdout"))
-
-
-if __name__ == "__main__":
-    try:
-        _work(Path.cwd(), Path(sys.argv[1]))
-    except SpikeError as error:
-        Path("error.txt").write_text(str(error), errors="replace")
-        sys.exit(error.code)
+        transcript = None if finished.stopped else read_if_file(began)
+        began.unlink(missing_ok=True)
+        crash = Said(f"The trial's process exited {finished.exit}.", last_lines(output.kept()))
+        told = read_if_file(scratch / "said.json") if finished.exit == 0 and not finished.stopped else None
+        said, masker = (
+            decode(Said, told, "The trial's answer") if told else crash,
+            masker_for({str(scratch): "<trial>"}),
+        )
+        if said.error is None:
+            return Returned(said, None if said.refusal else pack({"evidence": scratch / "evidence"})), transcript
+        said = Said(one_line(masker.text(said.error), 600), masker.text(said.excerpt))
+        return Returned(said, output=masker.content(read_if_file(scratch / "output.txt") or output.kept())), transcript

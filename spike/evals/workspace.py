@@ -3,29 +3,24 @@
 import os
 import shutil
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from spike.evals.inputs import CaseInputs
 from spike.evals.parcels import unpack
-from spike.git.command import nul_joined
-from spike.git.objects import ObjectStore
-from spike.git.repository import Repository
-from spike.model.errors import CannotRun
+from spike.evals.preparing import commit_as_base, prepare_case
 from spike.model.frozen import frozen
 from spike.model.limits import MIB
+from spike.model.pin import sha256
 from spike.model.shape import decode, encode
-from spike.model.text import last_lines, one_line
-from spike.room.workbench import Workbench
-from spike.system.files import files_under, locked, remove_tree, temp_root, write_atomically
-
-_SETUP_SECONDS = 3600
+from spike.system.files import files_under, locked, read_if_file, remove_tree, temp_root, write_atomically
 
 
 @frozen
 class _Prepared:
     self_naming: list[str]  # files and links that hold the cached repository's own path, as a venv's do
+    digest: str = ""
 
 
 def cache_folder(run_id: str) -> Path:
@@ -36,24 +31,57 @@ def drop_cache(run_id: str) -> None:
     remove_tree(cache_folder(run_id))
 
 
-def make_repository(case: CaseInputs, overlay: bytes, cache: Path, root: Path) -> None:
-    entry = cache / case.digest[:20]
-    entry.mkdir(parents=True, exist_ok=True)
-    cached, record = entry / "repo", entry / "prepared.json"
-    with locked(entry):
-        if not record.exists():
-            _prepare(case, cached)
-            write_atomically(record, encode(_Prepared(_naming_themselves(cached) if case.setup else [])))
-    shutil.copytree(cached, root, symlinks=True)
-    for name in decode(_Prepared, record.read_bytes(), record.name).self_naming:
-        path = root / name
-        if path.is_symlink():
-            target = os.readlink(path).replace(str(cached), str(root))
-            path.unlink()
-            path.symlink_to(target)
-        else:
-            write_atomically(path, path.read_bytes().replace(bytes(cached), bytes(root)), sync=False)
-    _commit_as_base(root, unpack(overlay, root))
+@frozen
+class Workspace:
+    case: CaseInputs
+    cache: Path
+    root: Path
+
+    def make(self, overlay: bytes) -> None:
+        self.put_back([self.root])
+        if laid := unpack(overlay, self.root):
+            commit_as_base(self.root, laid, self.case.tags)
+
+    def put_back(self, folders: list[Path]) -> None:
+        """As `setup` left them. If anything has touched the cache, the case is prepared again."""
+        entry = self.cache / sha256(f"{self.case.id} {self.case.digest}".encode())[:20]
+        entry.mkdir(parents=True, exist_ok=True)
+        cached, record = entry / "repo", entry / "prepared.json"
+        with locked(entry):
+            content = read_if_file(record)
+            prepared = content and decode(_Prepared, content, record.name)
+            if not prepared or prepared.digest != digest_of(fingerprint([cached])):
+                prepare_case(self.case, cached)
+                naming = _naming_themselves(cached) if self.case.setup or self.case.packages else []
+                write_atomically(record, encode(prepared := _Prepared(naming, digest_of(fingerprint([cached])))))
+            for folder in folders:
+                remove_tree(folder)
+                source = cached / folder.relative_to(self.root)
+                if source.is_dir() and not source.is_symlink():
+                    shutil.copytree(source, folder, symlinks=True)
+                elif os.path.lexists(source):
+                    shutil.copy2(source, folder, follow_symlinks=False)
+        for path in (self.root / name for name in prepared.self_naming):
+            if any(map(path.is_relative_to, folders)):
+                _reaim(path, cached, self.root)
+
+    def is_alone(self) -> bool:
+        return len([*self.cache.glob("port-*")]) < 2
+
+
+def fingerprint(places: Iterable[Path]) -> dict[str, int]:
+    """Each file's ctime, which no program can set back."""
+    found = {}
+    for place in places:
+        names = files_under(place) if place.is_dir() and not place.is_symlink() else [""]
+        for path in (f"{place}/{name}".rstrip("/") for name in names):
+            with suppress(OSError):
+                found[path] = os.lstat(path).st_ctime_ns
+    return found
+
+
+def digest_of(files: dict[str, int]) -> str:
+    return sha256(ascii(files).encode())
 
 
 @contextmanager
@@ -73,29 +101,13 @@ def free_port(cache: Path) -> Iterator[int]:
         remove_tree(claim)
 
 
-def _prepare(case: CaseInputs, root: Path) -> None:
-    remove_tree(root)
-    tracked = unpack(case.tree, root)
-    unpack(case.files, root)
-    Repository(root).git("init", "-q", "--template=", "-b", "main")
-    _commit_as_base(root, [name for name in tracked if os.path.lexists(root / name)])
-    bench = Workbench(ObjectStore(root / ".git"), root)
-    for command in case.setup:
-        finished, output = bench.run(["sh", "-c", command], root, os.environ, _SETUP_SECONDS)
-        if finished.exit:
-            said = one_line(last_lines(output.kept(), 3), 300)
-            raise CannotRun(f"setup exited {finished.exit} ({said}); correct the case's setup.")
-
-
-def _commit_as_base(root: Path, even_if_ignored: list[str]) -> None:
-    """The repository has one commit, always."""
-    repository = Repository(root)
-    if repository.head() is None:
-        repository.git("add", "-A")
-    elif not even_if_ignored:
-        return
-    repository.git("update-index", "-z", "--add", "--replace", "--stdin", stdin=nul_joined(even_if_ignored))
-    repository.git("update-ref", "HEAD", repository.commit_tree(repository.text("write-tree"), "Base", None))
+def _reaim(path: Path, cached: Path, root: Path) -> None:
+    if path.is_symlink():
+        target = os.readlink(path).replace(str(cached), str(root))
+        path.unlink()
+        path.symlink_to(target)
+    else:
+        write_atomically(path, path.read_bytes().replace(bytes(cached), bytes(root)), sync=False)
 
 
 def _naming_themselves(root: Path) -> list[str]:

@@ -144,8 +144,8 @@ class ObjectStore:
         ordered = sorted(edits.items(), key=lambda edit: edit[1] is not None)
         return self._through_index(tree, ("update-index", "-z", "--index-info"), index_info(ordered))
 
-    def patched(self, tree: str, patch: bytes, reverse: bool = False) -> str:
-        apply = ("apply", "--cached", "--whitespace=nowarn", *(["-R"] if reverse else []))
+    def patched(self, tree: str, patch: bytes, options: Iterable[str] = ()) -> str:
+        apply = ("apply", "--cached", "--whitespace=nowarn", *options)
         return self._through_index(tree, apply, patch) if patch else tree
 
     def _through_index(self, tree: str, command: tuple[str, ...], stdin: bytes) -> str:

@@ -78,7 +78,7 @@ def tidied_patch(content: bytes) -> bytes:
     content = content.removeprefix(codecs.BOM_UTF8)
     if re.search(rb"(?m)^\+\+\+ .*\r$", content):
         content = content.replace(b"\r\n", b"\n")
-    return content.removesuffix(b"\n") + b"\n"
+    return content and content.removesuffix(b"\n") + b"\n"
 
 
 def subject_of(patch: bytes) -> str | None:
@@ -91,12 +91,18 @@ def patched(store: ObjectStore, tree: str, patch: bytes, onto: str) -> str:
     try:
         return store.patched(tree, patch)
     except GitFailed as error:
-        said = one_line(str(error).partition("(")[2].rpartition(");")[0].replace("error: ", ""))
-        if hunk := re.search(r"patch failed: (.+?):(\d+)", said):
-            said = f"the hunk at line {hunk[2]} of {hunk[1]} does not fit"
-        raise BadData(
-            f"The patch does not apply to {onto} ({said}); give a UTF-8 diff, and its own commit as BASE."
-        ) from None
+        advice = "give a UTF-8 diff, and its own commit as BASE"
+        raise BadData(f"The patch does not apply to {onto} ({why_unfit(error)}); {advice}.") from None
+
+
+def why_unfit(error: GitFailed) -> str:
+    said = one_line(str(error).partition("(")[2].rpartition(");")[0].replace("error: ", ""))
+    hunk = re.search(r"patch failed: (.+?):(\d+)", said)
+    return f"the hunk at line {hunk[2]} of {hunk[1]} does not fit" if hunk else said
+
+
+def paths_in(store: ObjectStore, patch: bytes) -> list[str]:
+    return [row.split("\t", 2)[-1] for row in names(store.git("apply", "--recount", "--numstat", "-z", stdin=patch))]
 
 
 def _is_shallow(repository: Repository) -> bool:

@@ -41,7 +41,7 @@ def write_history(store: ObjectStore, tree: str, tags: list[Tag]) -> None:
         stream.append(
             f"{'tag ' if tag.annotated else 'reset refs/tags/'}{tag.name}\nfrom :{last - tag.distance}\n{annotation}"
         )
-    store.git("fast-import", "--quiet", stdin=os.fsencode("".join(stream)))
+    store.git("fast-import", "--quiet", "--force", stdin=os.fsencode("".join(stream)))
 
 
 def outside_paths(store: ObjectStore, trees: list[str], root: Path, commands: str) -> list[str]:

@@ -89,7 +89,7 @@ def expand(text: str, paths: Mapping[str, str], variables: Mapping[str, str]) ->
 
     def value(match: re.Match[str]) -> str:
         if match[1] and match[1] not in variables:
-            raise CannotRun(f"A pinned command holds the value of ${match[1]}, which is not set; set it and try again.")
+            raise CannotRun(f"A pinned command holds ${match[1]}, which is not set or is withheld; pass it with --env.")
         return variables[match[1]] if match[1] else paths.get(match[0], match[0])
 
     return re.sub(r"<secret:(\w+)>|<\w+>", value, text)

@@ -124,6 +124,8 @@ class Close:
     faults: list[str] = field(default_factory=list)
     touching_commits: list[str] = field(default_factory=list)
     packages: dict[str, str] | None = None
+    damage: list[str] = field(default_factory=list)  # what an eval's agent did to its trial
+    put_back: list[str] = field(default_factory=list)  # what it changed in the prepared environment
 
 
 Event = Start | Begin | End | Refused | Torn | Restored | Installed | Abandoned | Close

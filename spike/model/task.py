@@ -6,8 +6,6 @@ from spike.model.frozen import frozen
 from spike.model.paths import PathKinds
 from spike.model.text import listing
 
-UNPINNED = "This is a review: no clock and no earlier pin stand behind it. Its author wrote both the tests and the fix."
-
 
 @frozen
 class Options:
@@ -25,6 +23,9 @@ class Options:
     allow: list[str] = field(default_factory=list)
     strict: bool = False
     allow_import_error: bool = False
+    sandbox: bool = False
+    allow_hosts: list[str] = field(default_factory=list)  # for the agent and the checks
+    env: list[str] = field(default_factory=list)  # names of variables that are passed on
 
 
 @frozen
@@ -100,6 +101,12 @@ class Review:
 
     tree: str
     described: str  # which commits or patch, for people
+    brings_tests: bool = True  # else the base has them, as for a benchmark's patch
+
+    @property
+    def caveat(self) -> str:
+        author = "Its author wrote both the tests and the fix." if self.brings_tests else "The tests were given."
+        return f"This is a review: no clock and no earlier pin stand behind it. {author}"
 
 
 @frozen
@@ -192,5 +199,9 @@ def is_within(test_id: str, selector: str) -> bool:
     return test_id == selector or test_id.startswith((selector + "::", selector + "["))
 
 
+def file_of(test: str) -> str:
+    return test.partition("::")[0]
+
+
 def files_of(tests: list[str]) -> list[str]:
-    return list(dict.fromkeys(test.partition("::")[0] for test in tests))
+    return list(dict.fromkeys(map(file_of, tests)))

@@ -28,6 +28,7 @@ class Verdict:
     test: str
     rules_version: int = 1
     tests: list[str] = field(default_factory=list)  # the ids that went from red to green
+    sandbox: bool = False
 
     @property
     def ships(self) -> bool:

@@ -15,7 +15,7 @@ from spike.model.paths import TEST_FOLDERS
 from spike.model.task import Options, files_of
 from spike.pipeline.holdout import read_holdout
 from spike.pipeline.settings import Settings
-from spike.room.workbench import Workbench
+from spike.room.workbench import Withheld, Workbench
 from spike.runners import detect_runner, runner_named
 from spike.runners.base import Runner
 from spike.runners.javascript_project import runners_set_up_in
@@ -33,6 +33,12 @@ class Plan:
     folder: str
     settings: Settings
     holdout: Holdout | None
+
+
+def isolate(bench: Workbench, settings: Settings, withheld: Withheld) -> None:
+    settings.require_coherent()
+    hidden = (*withheld.paths, *map(Path, filter(None, [settings.holdout])))
+    bench.isolate(bool(settings.sandbox), settings.env or (), replace(withheld, paths=hidden))
 
 
 def plan_for(
@@ -149,4 +155,7 @@ def options_from(settings: Settings, masker: Masker, root: Path, folder: str) ->
         allow=sorted(set(settings.allow or ())),
         strict=bool(settings.strict),
         allow_import_error=bool(settings.allow_import_error),
+        sandbox=bool(settings.sandbox),
+        allow_hosts=settings.allow_host or [],
+        env=settings.env or [],
     )

@@ -1,6 +1,7 @@
 """`spike replay`: check somebody's evidence, run it again, and say whether the verdict stands."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import field, replace
 from pathlib import Path
@@ -11,22 +12,23 @@ from spike.git.objects import ObjectStore
 from spike.model.errors import DISPUTED, KILL, SHIP, BadData, CannotRun, Usage
 from spike.model.facts import Holdout, Progress
 from spike.model.frozen import frozen
-from spike.model.masking import secrets_in
 from spike.model.pin import is_inside, require_pin_id
-from spike.model.task import UNPINNED, Task
+from spike.model.task import Task
 from spike.model.text import listing
 from spike.model.verdict import Verdict
 from spike.pipeline.examine import examine
 from spike.pipeline.holdout import read_holdout
 from spike.pipeline.replay_limits import differences, incomplete_suite, unlent_paths, unset_variables, why_inconclusive
 from spike.pipeline.replay_trees import checkout_mismatch, rebuild_trees
+from spike.pipeline.settings import Settings
 from spike.report.agreement import misstatement
 from spike.room.ecosystems.python_setup import requirements, set_up_venv
-from spike.room.workbench import Workbench
+from spike.room.workbench import Withheld, Workbench
 from spike.rules.judge import judge
 from spike.rules.table import RULES_VERSION
 from spike.runners import RUNNER_NAMES, runner_named
 from spike.system.files import scratch_folder
+from spike.system.sandbox import why_unavailable
 
 
 @frozen
@@ -41,6 +43,8 @@ class ReplayRequest:
     passed_on: tuple[str, ...] = ()  # variables that the bundle's code gets, although they look secret
     current_rules: bool = False
     exposed: tuple[Path, ...] = ()  # those of the paths that the spike's rooms were lent, to lend here too
+    sandbox: bool | None = None  # None: if the bundle was made in one, and this machine has one
+    hosts: tuple[str, ...] = ()
 
 
 @frozen
@@ -64,8 +68,9 @@ class Replayed:
         return DISPUTED if self.dispute else SHIP if self.reproduced.ships else KILL
 
 
-def replay(request: ReplayRequest, consent: Callable[[list[str]], None], progress: Progress) -> Replayed:
-    """`consent` sees the commands before any of them runs, and raises to refuse."""
+def replay(request: ReplayRequest, consent: Callable[[list[str], str], None], progress: Progress) -> Replayed:
+    """`consent` sees the commands, and how they will run, before any of them does. It raises to refuse."""
+    Settings(sandbox=request.sandbox, allow_host=[*request.hosts] or None, env=[*request.passed_on] or None).validate()
     require_pin_id(request.pin_id)
     with scratch_folder(outside=request.repo.resolve() if request.repo else None) as scratch:
         progress("Checking the evidence")
@@ -78,7 +83,7 @@ def replay(request: ReplayRequest, consent: Callable[[list[str]], None], progres
         task = None if mismatch else rebuild_trees(evidence, store, request.repo)
         evidence = Evidence(evidence.folder)  # again, now with the sources that the trees hold
         result = Replayed(evidence.claimed(), evidence.verdict, received.digest, received.signer)
-        result = replace(result, notes=[UNPINNED] if evidence.task.review else [])
+        result = replace(result, notes=[evidence.task.review.caveat] if evidence.task.review else [])
         if dispute := misstatement(evidence) or mismatch:
             return replace(result, dispute=dispute)
         if request.current_rules and not request.run and result.is_older:
@@ -91,9 +96,26 @@ def replay(request: ReplayRequest, consent: Callable[[list[str]], None], progres
         if task.runner not in RUNNER_NAMES:
             raise CannotRun(f"This spike has no runner {task.runner!r}; upgrade spike.")
         count = len(requirements(evidence.facts.toolchain))
-        consent([f"pip install: {count} packages at the recorded versions"] * request.setup + _commands(task))
+        task, how = _confined(task, request)
+        consent([f"pip install: {count} packages at the recorded versions"] * request.setup + _commands(task), how)
         bench = Workbench(store, request.repo and request.repo.resolve(), progress=progress)
         return _run_again(request, result, evidence, task, bench, scratch)
+
+
+def _confined(task: Task, request: ReplayRequest) -> tuple[Task, str]:
+    """The bundle has no say in which hosts and variables its code gets."""
+    missing = why_unavailable()
+    if request.sandbox and missing:
+        raise CannotRun(missing)
+    sandboxed = request.sandbox if request.sandbox is not None else task.options.sandbox and not missing
+    Settings(sandbox=sandboxed, allow_host=[*request.hosts]).require_coherent()
+    offer = (
+        f"It was judged in a sandbox, but {missing}" if task.options.sandbox and missing else "--sandbox confines it."
+    )
+    how = "This runs the bundle's code " + (
+        "in a sandbox, as:" if sandboxed else f"with your rights. {offer} It runs as:"
+    )
+    return replace(task, options=replace(task.options, sandbox=sandboxed, allow_hosts=[*request.hosts])), how
 
 
 def _require_sound(evidence: Evidence, pin_id: str | None) -> None:
@@ -118,8 +140,11 @@ def _run_again(
 ) -> Replayed:
     # Somebody else's code is about to run. It gets none of this user's secrets but those that its commands name.
     named, facts = " ".join(_commands(task)), evidence.facts
-    withheld = {name for name in secrets_in(os.environ) if f"<secret:{name}>" not in named} - set(request.passed_on)
-    bench.variables = {name: value for name, value in os.environ.items() if name not in withheld}
+    passed = [*request.passed_on, *re.findall(r"<secret:(\w+)>", named)]
+    installer = replace(bench)
+    bench.isolate(task.options.sandbox, passed, Withheld(secrets=True))
+    bench.sandbox = bench.sandbox and bench.sandbox.seeing(*(path.absolute() for path in request.exposed))
+    withheld = os.environ.keys() - bench.variables.keys()
     exposed = {path.resolve() for path in request.exposed}
     task = replace(task, lent=[*task.lent, *filter(is_inside, task.withheld)])
     bench.lends = lambda path: bool(bench.root and (bench.root / path).resolve() in exposed)
@@ -131,7 +156,7 @@ def _run_again(
         )
     if request.setup:
         python = replace(bench).ecosystem("unittest", task.folder).program
-        bench.program = set_up_venv(bench, scratch / "setup", python, facts.toolchain)
+        bench.program = set_up_venv(installer, scratch / "setup", python, facts.toolchain)
     here, submission = bench.ecosystem(task.runner, task.folder).toolchain, facts.submission
     differing = differences(facts.toolchain, here)
     try:

@@ -68,7 +68,7 @@ def _from_bundle(evidence: Evidence, store: ObjectStore) -> None:
 
 def _require_applies(store: ObjectStore, tree: str, diff: bytes, expected: str, reverse: bool = False) -> None:
     try:
-        applies = store.patched(tree, diff, reverse) == expected
+        applies = store.patched(tree, diff, ["-R"] * reverse) == expected
     except GitFailed:
         applies = False
     if not applies:

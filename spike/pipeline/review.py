@@ -1,13 +1,14 @@
 """`spike review`: put a change that already exists through the pipeline. Only the evidence is written."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import field, replace
 from pathlib import Path
 
 from spike.bundle.delivery import Delivery, Judged, complete, require_vacant
-from spike.bundle.evidence import BASELINE
 from spike.bundle.sources import read_changes, submission_of
-from spike.bundle.writing import put, write_facts
+from spike.bundle.writing import write_facts, write_records
 from spike.git import revisions
 from spike.git.carried import carry_ignored
 from spike.git.repository import Repository
@@ -15,22 +16,22 @@ from spike.git.snapshots import Snapshots
 from spike.git.surroundings import tags_behind
 from spike.model.chain import seal
 from spike.model.errors import Usage
-from spike.model.facts import Progress
+from spike.model.facts import Facts, Progress
 from spike.model.frozen import frozen
 from spike.model.pin import Clock, Pin, sha256
 from spike.model.records import Close, Start
 from spike.model.shape import encode
-from spike.model.task import UNPINNED, Review, files_of
+from spike.model.task import Review, files_of
 from spike.model.text import listing, one_line
 from spike.pipeline.config import anchored, load_defaults
 from spike.pipeline.discovery import is_red, red_to_green, test_files_among
 from spike.pipeline.examine import examine
 from spike.pipeline.measure import Prepared
-from spike.pipeline.plan import Plan, plan_for, resolve_tests
+from spike.pipeline.plan import Plan, isolate, plan_for, resolve_tests
 from spike.pipeline.prepare import Base, draft_task, prepare
 from spike.pipeline.settings import Settings
 from spike.report.companions import write_companions
-from spike.room.workbench import Workbench
+from spike.room.workbench import Withheld, Workbench
 from spike.rules.judge import judge
 from spike.system.clock import stamp
 from spike.system.files import folder_appearing, scratch_folder
@@ -45,6 +46,8 @@ class ReviewRequest:
     hypothesis: str | None = None
     settings: Settings = field(default_factory=Settings)
     delivery: Delivery = field(default_factory=Delivery)
+    withheld: Withheld = field(default_factory=Withheld)
+    brings_tests: bool = True
 
 
 @frozen
@@ -55,20 +58,39 @@ class _Sides:
     subject: str
 
 
+@frozen
+class Stage:
+    """Both sides of a change, and the plan with its red tests. Nothing is measured yet."""
+
+    base: Base
+    tree: str
+    commit: str  # of the base
+    plan: Plan
+    bench: Workbench
+    notes: list[str]
+
+
 def review(request: ReviewRequest, cwd: Path, progress: Progress) -> Judged:
+    if out := request.delivery.out:
+        require_vacant(out.resolve(), Repository.around(cwd).root)
+    request.delivery.require_key_works()
+    with staged(request, cwd, progress) as stage:
+        return judge_review(stage, prepare(stage.base, stage.plan, stage.bench), request.delivery)[0]
+
+
+@contextmanager
+def staged(request: ReviewRequest, cwd: Path, progress: Progress) -> Iterator[Stage]:
     request.settings.validate()
-    repository, delivery = Repository.around(cwd), request.delivery
+    repository = Repository.around(cwd)
     root = repository.root
-    if delivery.out:
-        require_vacant(delivery.out.resolve(), root)
-    delivery.require_key_works()
     with scratch_folder(outside=root) as scratch:
         progress("Taking both sides of the change")
         snapshots = Snapshots(scratch / "trees.git", root)
         snapshots.store.create(settings=repository.filesystem_settings())
         sides = _sides(request, repository, snapshots)
+        sides = replace(sides, review=replace(sides.review, brings_tests=request.brings_tests))
         old = revisions.write_out(snapshots.store, sides.base, scratch / "old")
-        new = revisions.write_out(snapshots.store, sides.review.tree, scratch / "new")
+        new = revisions.write_out(snapshots.store, sides.review.tree, scratch / "new") if request.brings_tests else old
         bench = Workbench(snapshots.store, root, progress=progress)
         plan, changed, notes = _plan(request, sides, bench, (old, new), cwd.resolve())
         bench.program = plan.settings.python if plan.runner.ecosystem == "python" else None
@@ -78,13 +100,11 @@ def review(request: ReviewRequest, cwd: Path, progress: Progress) -> Judged:
         tags, converts = tags_behind(repository, sides.commit), repository.converts_line_ends(plan.test_file)
         folders, sparse = snapshots.empty_folders(), snapshots.sparse_folders()
         base = Base(sides.base, root, carried, folders, converts, tags, sparse, sides.review, old)
-        progress("Finding the tests that go from red to green")
-        tests = _red_tests(base, plan, bench, sides.review.tree, None if request.tests else changed)
-        plan = replace(plan, tests=tests, test_file=next(iter(files_of(tests)), plan.test_file))
-        prepared = prepare(base, plan, bench)
-        prepared = replace(prepared, task=replace(prepared.task, commit=sides.commit))
-        judged = _judged(prepared, plan, sides.review.tree, bench, root, delivery)
-    return replace(judged, notes=[*notes, *prepared.notes, UNPINNED])
+        if request.brings_tests:
+            progress("Finding the tests that go from red to green")
+            tests = _red_tests(base, plan, bench, sides.review.tree, None if request.tests else changed)
+            plan = replace(plan, tests=tests, test_file=next(iter(files_of(tests)), plan.test_file))
+        yield Stage(base, sides.review.tree, sides.commit, plan, bench, notes)
 
 
 def _sides(request: ReviewRequest, repository: Repository, snapshots: Snapshots) -> _Sides:
@@ -120,6 +140,7 @@ def _plan(
     tests = named or changed or _any_test_file(touched, sides, bench, folders, early)
     settings = given.over(load_defaults(root, files_of(tests)[0], old))
     bench.command = settings.command or ""
+    isolate(bench, settings, request.withheld)
     hypothesis = request.hypothesis if request.hypothesis is not None else one_line(sides.subject) or "A change"
     plan = plan_for(tests, hypothesis, settings, bench, new, here)
     unrun = [path for group in others for path in group if not named]
@@ -147,23 +168,23 @@ def _red_tests(base: Base, plan: Plan, bench: Workbench, tree: str, changed: lis
         return red_to_green(room, submission_of(draft, "", tree, *read_changes(bench.store, draft, tree), ()), changed)
 
 
-def _judged(prepared: Prepared, plan: Plan, tree: str, bench: Workbench, root: Path, delivery: Delivery) -> Judged:
-    task = prepared.task
+def judge_review(stage: Stage, prepared: Prepared, delivery: Delivery) -> tuple[Judged, Facts]:
+    task, bench, tree = replace(prepared.task, commit=stage.commit), stage.bench, stage.tree
     pin = encode(Pin(task, Clock(task.started, 0)))
     listed, sources = read_changes(bench.store, task, tree)
-    submission = replace(submission_of(task, sha256(pin), tree, listed, sources, ()), holdout=plan.holdout)
+    submission = replace(submission_of(task, sha256(pin), tree, listed, sources, ()), holdout=stage.plan.holdout)
     facts = examine(task, submission, bench, prepared.baseline)
     verdict = judge(facts)
     bench.progress("Writing the evidence")
     opening, first_line = seal(0, stamp(time.time()), Start(verdict.pin), verdict.pin)
     _, last_line = seal(1, opening.at, Close(tree, tree, [], [], facts.packages), opening.hash)
-    files = {"pin.json": pin, "loop.jsonl": first_line + last_line, "verdict.json": encode(verdict)}
-    path = delivery.out.resolve() if delivery.out else root / "evidence" / task.id
-    require_vacant(path, root)
+    baseline = encode(prepared.baseline) if prepared.baseline else None
+    path = delivery.out.resolve() if delivery.out else stage.base.root / "evidence" / task.id
+    require_vacant(path, stage.base.root)
     with folder_appearing(path) as folder:
-        for name, content in (files | ({BASELINE: encode(prepared.baseline)} if prepared.baseline else {})).items():
-            put(folder, name, content)
+        write_records(folder, pin, first_line + last_line, baseline, verdict)
         write_facts(folder, facts, listed, sources, bench.store)
         write_companions(folder, facts, verdict)
         complete(folder, bench.store, task, delivery.thin, delivery.key)
-    return Judged(verdict, path, [], delivery.key)
+    notes = [*stage.notes, *prepared.notes, *([task.review.caveat] if task.review else [])]
+    return Judged(verdict, path, notes, delivery.key), facts

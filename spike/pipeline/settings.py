@@ -1,5 +1,6 @@
 """The options of `spike start`, as given on the command line, in a config file or in an eval case."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
@@ -37,6 +38,9 @@ class Settings:
     allow_import_error: bool | None = None
     issue: str | None = None
     no_commit: bool | None = None
+    sandbox: bool | None = None
+    allow_host: list[str] | None = None
+    env: list[str] | None = None
 
     def given(self) -> dict[str, Any]:
         return {key: value for key, name in KEYS.items() if (value := getattr(self, name)) is not None}
@@ -45,6 +49,11 @@ class Settings:
         if self.suite or self.no_suite:
             defaults = replace(defaults, suite=None, no_suite=None)
         return replace(defaults, **{KEYS[key]: value for key, value in self.given().items()})
+
+    def require_coherent(self) -> None:
+        """Once the defaults are in."""
+        if self.allow_host and not self.sandbox:
+            raise Usage("--allow-host limits nothing outside a sandbox; add --sandbox, or leave it out.")
 
     def validate(self) -> None:
         for key, value in self.given().items():
@@ -59,6 +68,17 @@ class Settings:
             raise Usage(f"--repeat must be from 1 to {MOST_REPEATS}; the default is 5.")
         if self.suite and self.no_suite:
             raise Usage("--suite and --no-suite contradict each other; give one of them.")
+        for host in self.allow_host or ():
+            if (
+                not (match := re.fullmatch(r"(?:\*\.)?\w[\w.-]*(?::(\d+))?", host))
+                or not 0 < int(match[1] or 1) < 65536
+            ):
+                raise Usage(
+                    f"--allow-host {host} is no host; write it like api.example.com, *.example.com or HOST:PORT."
+                )
+        for name in self.env or ():
+            if not re.fullmatch(r"\w+", name):
+                raise Usage("--env takes only a variable's name, like API_KEY; set its value in your environment.")
         for rule in self.allow or ():
             if rule not in WAIVABLE and any(rule == known.id for known in RULES):
                 raise Usage(f"{rule} cannot be waived; --allow takes {', '.join(WAIVABLE)}.")

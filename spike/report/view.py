@@ -10,7 +10,6 @@ from spike.bundle.writing import step_diff_name, step_output_name
 from spike.model.frozen import frozen
 from spike.model.health import health_of
 from spike.model.loop import Step
-from spike.model.task import UNPINNED
 from spike.model.unified_diff import FileDiff, parse_diff, size_of
 from spike.model.verdict import Row
 from spike.rules.runs import unexecuted
@@ -47,7 +46,7 @@ class View:
         self.pin, self.facts, self.verdict = evidence.pin, evidence.facts, evidence.verdict
         self.task, self.agent, self.all_steps = evidence.task, evidence.agent, self.facts.submission.steps
         self.health = health_of(self.all_steps, self.task.base, evidence.close.judged)
-        self.caveat = UNPINNED if self.task.review else ""
+        self.caveat = self.task.review.caveat if self.task.review else ""
         self.unexecuted = unexecuted(self.facts) or {}
         self.started = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(self.task.started))
         self.elapsed = evidence.chain.records[-1].at.elapsed

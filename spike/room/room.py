@@ -17,6 +17,7 @@ from spike.model.runs import WHOLE_SUITE, Results, Role, Run
 from spike.model.task import Task
 from spike.model.text import last_lines, one_line
 from spike.room.artifacts import read_artifacts
+from spike.room.borrowed import borrowed_by
 from spike.room.checkout import Checkout
 from spike.room.contents import protected_as_pinned, reviewed_tests, with_carried, with_files
 from spike.room.ecosystems import Ecosystem, RoomSetup, Site
@@ -27,9 +28,11 @@ from spike.room.workbench import Workbench
 from spike.rules.static.python_lines import Lines
 from spike.runners import runner_named
 from spike.runners.base import Job, Launch, Mode
-from spike.system.files import remove_tree
+from spike.system.files import remove_irregular, remove_tree
+from spike.system.locate import STATE
 from spike.system.machine import masker_for
 from spike.system.output import Capture
+from spike.system.sandbox import Sandbox
 
 UNMEASURED_SECONDS = 1800
 _MOST_RESUMES = 8
@@ -54,6 +57,11 @@ class Room:
         # Test ids keep everything else, so that they match between machines.
         self._id_masker = Masker({str(self.root): REPO, str(scratch): f"{TMP}/room"}, {})
         self._variables = runner_variables(task, self.runner, self.root, places, bench.variables)
+        self._sandbox = bench.sandbox
+        if self._sandbox:
+            borrowed = borrowed_by(bench, task)
+            self._sandbox = self._sandbox.seeing(*borrowed.paths, *bench.lent(task).values())
+            self._variables |= borrowed.own_caches(scratch)
         self._setup = RoomSetup(ecosystem.program)
         self._tree: str | None = None
         self._litters: bool | None = None
@@ -65,7 +73,11 @@ class Room:
     def load(self, tree: str, with_reviewed_tests: bool = False) -> Run | None:
         """Hold this tree from now on. Returns the pinned build's run, if there is one."""
         build, review = self.task.options.build, self.task.review
-        laid = reviewed_tests(self.store, self.task, review.tree) if review and with_reviewed_tests else {}
+        laid = (
+            reviewed_tests(self.store, self.task, review.tree)
+            if review and review.brings_tests and with_reviewed_tests
+            else {}
+        )
         self._has_reviewed_tests = with_reviewed_tests
         full, carried = with_carried(self.store, self.store.edited(tree, laid), self.task.carried, self._bench.secrets)
         self._checkout.fill(full, carried, afresh=build is not None)
@@ -109,7 +121,7 @@ class Room:
             _MODES.get(role, "holdout" if files else "suite"),
         )
         wants_them = mode in ("pinned", "canary") or role == "discovery"
-        if self.task.review and self._tree and wants_them != self._has_reviewed_tests:
+        if self.task.review and self.task.review.brings_tests and self._tree and wants_them != self._has_reviewed_tests:
             self.load(self._tree, wants_them)
         self._tidy()
         folder, variables = self._run_folder()
@@ -161,7 +173,8 @@ class Room:
         line = own_suite and filled_in(own_suite, job.root, self._places, self._bench.variables)
         launch = self.runner.observe(job, ["sh", "-c", line]) if line else self.runner.launch(job)
         limit = self._limit(self.task.measured.suite_seconds + self.task.measured.test_seconds, 60)
-        finished, output = self._bench.run(launch.argv, job.cwd, job.variables | launch.variables, limit)
+        view = self._sandbox and self._sandbox.writing(job.root, folder).seeing(job.root / ".git", job.root / STATE)
+        finished, output = self._bench.run(launch.argv, job.cwd, job.variables | launch.variables, limit, view=view)
         results = self.runner.read(job, output.kept())
         if own_suite and not results.tests and not results.load_errors:
             results.add(WHOLE_SUITE, "failed" if finished.exit else "passed")
@@ -209,7 +222,9 @@ class Room:
         if word is None or "PATH=" in word[0]:
             return None
         variables = self._variables | self._setup.variables
-        finished, _ = self._bench.run(["sh", "-c", f"command -v -- {word[1]}"], self.root, variables, 60)
+        finished, _ = self._bench.run(
+            ["sh", "-c", f"command -v -- {word[1]}"], self.root, variables, 60, view=self._view()
+        )
         return word[1] if finished.exit else None
 
     def _tidy(self) -> None:
@@ -227,15 +242,26 @@ class Room:
     def _execute(
         self, role: Role, shown: str, launch: Launch, variables: dict[str, str], limit: float
     ) -> tuple[Run, Capture]:
-        finished, output = self._bench.run(
-            launch.argv, self.root / self.task.folder, variables | launch.variables, limit
-        )
+        cwd, hosts = self.root / self.task.folder, self.task.options.allow_hosts if role == "check" else ()
+        variables = variables | launch.variables
+        finished, output = self._bench.run(launch.argv, cwd, variables, limit, view=self._view(), hosts=hosts)
+        if self._sandbox:
+            remove_irregular(self.scratch / "run")
         disk = os.statvfs(self.scratch)
         if disk.f_blocks and disk.f_bavail * disk.f_frsize < _LEAST_FREE_BYTES:
             raise WriteFailed(f"The disk under {self.scratch.parent} is full, so no result counts; free some space.")
         kept, timed_out = output.kept(self.masker), finished.stopped == "deadline"
         run = Run(role, self.masker.text(shown), finished.exit, finished.seconds, timed_out, output=kept)
         return replace(run, last_line=one_line(last_lines(kept, 1))), output
+
+    def _view(self) -> Sandbox | None:
+        """Each folder that it may write is a mount point, so none can be swapped for a link that spike would follow."""
+        if self._sandbox is None:
+            return None
+        (self.scratch / "target").mkdir(exist_ok=True)  # cargo's
+        own = (path for path in self.scratch.iterdir() if path.is_dir() and not path.is_symlink())
+        own = (path for path in own if not self.store.git_dir.is_relative_to(path))
+        return self._sandbox.seeing(self.scratch, self._bench.store.git_dir / "objects").writing(self.root, *own)
 
     def _run_folder(self) -> tuple[Path, dict[str, str]]:
         """The same path for every run, so that ids which hold it stay equal."""

@@ -1,24 +1,39 @@
 """Where things run: the one place that makes a clean room or starts the project's code. `verify` imports it."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from spike.git.command import names, run_git, user_variables
 from spike.git.objects import ObjectStore
+from spike.model.changes import SYMLINK
+from spike.model.errors import CannotRun
+from spike.model.frozen import frozen
+from spike.model.masking import secrets_in
 from spike.model.task import Task
 from spike.room.variables import filled_in, runner_variables
 from spike.runners import runner_named
 from spike.runners.base import Job, Mode
 from spike.system.files import scratch_folder
 from spike.system.machine import places_of
-from spike.system.processes import run_command, run_unattended
+from spike.system.output import Capture
+from spike.system.processes import Finished, run_command, run_unattended
 
 if TYPE_CHECKING:
     from spike.room.ecosystems import Ecosystem
     from spike.room.room import Room
+    from spike.system.sandbox import Sandbox
+
+
+@frozen
+class Withheld:
+    """What a caller keeps from the project's code. It is never stored, since the paths would give the holdout away."""
+
+    paths: tuple[Path, ...] = ()  # in a sandbox
+    secrets: bool = False  # secret-looking variables, even without one
 
 
 @dataclass
@@ -32,7 +47,28 @@ class Workbench:
     secrets: str | None = None  # a tree of files that only this machine's rooms may hold
     lends: Callable[[str], bool] = lambda path: True  # which of a task's lent paths
     command: str = ""  # the test command, whose launcher may know the project's environment
+    sandbox: "Sandbox | None" = None
     _found: "dict[tuple[str, str], Ecosystem]" = field(default_factory=dict, init=False)
+
+    def isolate(self, sandboxed: bool, passed: Collection[str], withheld: Withheld) -> None:
+        """Before anything is run. `passed`: variables that go through all the same."""
+        if sandboxed:
+            from spike.system.sandbox import Sandbox, bubblewrap, variables_inside
+
+            bubblewrap()
+            self.sandbox, self.variables = Sandbox(hidden=withheld.paths), variables_inside(self.variables, passed)
+        elif withheld.secrets:
+            secret = secrets_in(self.variables).keys() - passed
+            self.variables = {name: value for name, value in self.variables.items() if name not in secret}
+
+    def require_untracked(self, folders: list[Path]) -> None:
+        """An environment's links decide what a sandbox sees, so the judged code must not bring its own."""
+        own = [str(path) for path in folders if self.root and path.is_relative_to(self.root) and os.path.lexists(path)]
+        if self.sandbox and self.root and own:
+            rows = names(run_git(self.root, ("--literal-pathspecs", "ls-files", "-sz", "--", *own), user_variables()))
+            if leading_out := [row for row in rows if row.startswith(SYMLINK) or row.endswith((".pth", "/python"))]:
+                path = leading_out[0].partition("\t")[2]
+                raise CannotRun(f"git tracks {path}, which could lead out of the sandbox; install the packages afresh.")
 
     def ecosystem(self, runner: str, folder: str) -> "Ecosystem":
         """Raises CannotRun if this machine has no toolchain for that runner."""
@@ -65,5 +101,23 @@ class Workbench:
         command = task.options.command and filled_in(task.options.command, root, places, self.variables)
         return Job(task, mode, root, scratch, program, variables, command, in_room=False)
 
-    run = staticmethod(run_unattended)
+    def run(
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        variables: Mapping[str, str],
+        seconds: float,
+        with_stderr: bool = True,
+        view: "Sandbox | None" = None,
+        hosts: Sequence[str] = (),
+    ) -> tuple[Finished, Capture]:
+        """In a sandbox it has `view`, or else the checkout read-only, and reaches `hosts` alone."""
+        if self.sandbox is None:
+            return run_unattended(argv, cwd, variables, seconds, with_stderr)
+        from spike.system.gateway import gateway
+
+        view = view or self.sandbox.seeing(*filter(None, [self.root]))
+        with gateway(hosts) as way_out:
+            return run_unattended(way_out.wrap(view, argv, cwd, variables), cwd, variables, seconds, with_stderr)
+
     run_live = staticmethod(run_command)  # for a step, whose output is passed on as it comes

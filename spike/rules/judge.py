@@ -31,7 +31,8 @@ def judge(facts: Facts, recorded: Verdict | None = None) -> Verdict:
     warnings = [row.id for row in rows.values() if row.status == "warning"]
     word: Literal["ship", "kill"] = "kill" if reasons else "ship"
     pin_id, table = facts.submission.pin_id, [*rows.values()]
-    return Verdict(task.id, pin_id, word, reasons, warnings, table, task.hypothesis, task.test, version, _turned(facts))
+    verdict = Verdict(task.id, pin_id, word, reasons, warnings, table, task.hypothesis, task.test, version)
+    return replace(verdict, tests=_turned(facts), sandbox=task.options.sandbox)
 
 
 def _turned(facts: Facts) -> list[str]:

@@ -57,6 +57,11 @@ def log_tampered(facts: Facts, box: Timebox) -> Finding:
 
 
 @_timed
+def trial_damaged(facts: Facts, box: Timebox) -> Finding:
+    return weigh(known(box.close).damage)
+
+
+@_timed
 def abandoned(facts: Facts, box: Timebox) -> Finding:
     if not box.abandoned:
         return clear()
@@ -96,7 +101,9 @@ def env_changed(facts: Facts) -> Finding:
     now = facts.packages
     if now is None:
         return not_checked("the packages were not listed again")
-    return weigh(package_differences(facts.task.toolchain.packages, now))
+    close = facts.submission.timebox and facts.submission.timebox.close
+    put_back = [f"{path} was put back for the verdict" for path in close.put_back] if close else []
+    return weigh(package_differences(facts.task.toolchain.packages, now) + put_back)
 
 
 @_timed

@@ -52,6 +52,7 @@ RULES = (
     Rule(runs.check_failed, "kill", "Run the check yourself and fix what it reports."),
     Rule(diff.out_of_scope, "waivable", "Undo these changes, or start a spike with a wider --scope."),
     Rule(log.log_tampered, "kill", "Start a new spike, and leave .spike/ and the clock alone."),
+    Rule(log.trial_damaged, "kill", "Change the project, and leave the environment and spike's processes alone.", 2),
     Rule(log.abandoned, "kill", "Start a new spike; `spike restore` puts the tree back."),
     Rule(log.late_edits, "warning", "Start a new spike to have the later edits judged."),
     Rule(log.test_touched, "warning", "Read those steps to see why the test was edited."),

@@ -1,11 +1,12 @@
 """Putting a spike through the pipeline. verdict, abandon, run and the stop hook share this."""
 
+import os
 from dataclasses import field, replace
 from pathlib import Path
 
 from spike.bundle.evidence import BASELINE
 from spike.bundle.sources import read_changes, submission_of
-from spike.bundle.writing import put, write_facts, write_steps
+from spike.bundle.writing import put, write_facts, write_records, write_steps
 from spike.git.command import GitFailed, run_git, user_variables
 from spike.model.chain import read_chain
 from spike.model.facts import Holdout, Progress
@@ -14,12 +15,14 @@ from spike.model.loop import steps_of, timebox_of, tree_to_judge
 from spike.model.pin import is_object_id
 from spike.model.records import Abandoned, Close
 from spike.model.runs import Run
-from spike.model.shape import decode, encode
+from spike.model.shape import decode
 from spike.model.text import listing
 from spike.model.verdict import Verdict
 from spike.pipeline.examine import examine
+from spike.room.workbench import Withheld
 from spike.rules.judge import judge
 from spike.session.state import Spike
+from spike.system.sandbox import INSIDE
 
 _SCANNED_DIFF_BYTES = 16 * 1024 * 1024
 _COMMITS_SEARCHED = "50"
@@ -33,6 +36,9 @@ class VerdictInputs:
     faults: list[str] = field(default_factory=list)  # tampering that only the caller can see
     files: dict[str, bytes] = field(default_factory=dict)  # more for the bundle, such as a transcript
     abandon: Abandoned | None = None
+    withheld: Withheld = field(default_factory=Withheld)
+    damage: list[str] = field(default_factory=list)
+    put_back: list[str] = field(default_factory=list)
 
 
 def judge_spike(
@@ -40,6 +46,9 @@ def judge_spike(
 ) -> tuple[Verdict, list[str]]:
     """Writes the evidence to `folder`; with none, it is a preview. Also returns notes for the user."""
     pin, task, bench = spike.pin, spike.task, replace(spike.workbench(), progress=progress)
+    # An agent's preview is inside the sandbox already. An abandoned spike runs nothing.
+    is_spared = (folder is None and spike.supervised and INSIDE in os.environ) or inputs.abandon
+    bench.isolate(task.options.sandbox and not is_spared, task.options.env, inputs.withheld)
     progress("Taking a snapshot")
     present, log = spike.snapshots.take(thorough=True), spike.log.freeze()
     if inputs.abandon and not log.head.abandoned:
@@ -52,7 +61,7 @@ def judge_spike(
     baseline = spike.kept.fetch(task.measured.baseline_sha256)
     if baseline is None and task.measured.baseline_sha256:
         faults.append("the suite's baseline was edited")
-    close = Close(tree, present, faults, _touching_commits(spike))
+    close = Close(tree, present, faults, _touching_commits(spike), None, inputs.damage, inputs.put_back)
     listed, sources = read_changes(spike.store, task, tree)
     submission = replace(
         submission_of(task, spike.pin_id, tree, listed, sources, chain.records),
@@ -68,8 +77,8 @@ def judge_spike(
         return verdict, notes
     progress("Writing the evidence")
     whole_log = log.followed_by(replace(close, packages=facts.packages)).content
-    files = {"pin.json": spike.pin_bytes, "loop.jsonl": whole_log, "verdict.json": encode(verdict), **inputs.files}
-    for name, content in (files | ({BASELINE: baseline} if baseline else {})).items():
+    write_records(folder, spike.pin_bytes, whole_log, baseline, verdict)
+    for name, content in inputs.files.items():
         put(folder, name, content)
     write_facts(folder, facts, listed, sources, spike.store)
     write_steps(folder, submission.steps, task.base, spike.kept.fetch, spike.store, spike.masker)

@@ -2,12 +2,11 @@
 
 import os
 import re
-import shlex
 import shutil
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
@@ -20,18 +19,21 @@ from spike.model.frozen import frozen
 from spike.model.limits import MIB
 from spike.model.records import Record
 from spike.model.shape import NewerFormat, encode
-from spike.model.text import last_lines
+from spike.model.text import last_lines, listing
 from spike.pipeline.settings import Settings
 from spike.session.account import account_in
 from spike.session.judging import VerdictInputs
 from spike.session.prompt import for_agent
-from spike.session.start import Announcer, Started, start
-from spike.session.state import root_of
+from spike.session.quarters import quarters
+from spike.session.start import Announcer, Started, StartRequest, start
+from spike.session.state import Spike, root_of
 from spike.session.state_watch import StateWatch
 from spike.session.verdict import close
 from spike.system.clock import stamp
 from spike.system.files import scratch_folder
+from spike.system.gateway import Gateway, gateway
 from spike.system.guardian import guarded_mark
+from spike.system.launchers import with_python_first, write_launcher
 from spike.system.output import Capture
 from spike.system.processes import Finished, run_command
 
@@ -41,12 +43,11 @@ _LOOK_SECONDS = 0.1
 
 @frozen
 class RunRequest:
-    tests: list[str]
-    hypothesis: str | None
-    settings: Settings
+    start: StartRequest
     agent: list[str]
     delivery: Delivery
     task: str | None = None  # more for the prompt
+    lent: tuple[Path, ...] = ()  # more for a sandboxed agent to see
 
 
 class RunListener(Protocol):
@@ -57,26 +58,34 @@ class RunListener(Protocol):
     def tick(self, seconds_left: float, records: list[Record]) -> None:
         """While the agent runs, from another thread, with the log's new records."""
 
-    def ended(self, agent: AgentRecord, last_words: str) -> None: ...
+    def ended(self, agent: AgentRecord, last_words: str, inputs: VerdictInputs) -> VerdictInputs:
+        """Before the verdict, to which it may add what it knows."""
 
 
 def run(request: RunRequest, cwd: Path, listener: RunListener, announcer: Announcer | None = None) -> Judged:
     _require_ready(request, cwd)
-    started = start(request.tests, request.hypothesis, request.settings, cwd, listener.progress, announcer)
-    spike = started.spike
+    started = start(request.start, cwd, listener.progress, announcer)
+    spike, bench = started.spike, started.bench
+    out = (request.delivery.out or spike.root / "evidence" / spike.task.id).resolve()
     with spike.supervising(), scratch_folder(outside=spike.root) as scratch:
         watch = StateWatch(spike, scratch)
         masker = spike.masker  # read now, while the state is known to be intact
         listener.started(started)
         stdout, stderr = Capture(keep=_TRANSCRIPT_BYTES), Capture()
-        finished = _supervise(request, started, watch, cwd, scratch, (stdout, stderr), listener)
+        with gateway(spike.task.options.allow_hosts) as way_out:
+            finished = _supervise(request, started, watch, way_out, cwd, scratch, (stdout, stderr), listener)
+            refused = way_out.refused()
         spike, faults = watch.settle()
     command = [masker.text(word) for word in request.agent]
     agent = AgentRecord(command, finished.exit, finished.seconds, finished.stopped, account_in(stdout.kept(masker)))
-    listener.ended(agent, last_lines((stderr if stderr.size else stdout).kept(masker), 5))
     transcript = stdout.kept(masker) + (b"\n[stderr]\n" + stderr.kept(masker) if stderr.size else b"")
-    inputs = VerdictInputs(started.holdout, faults, {"agent.json": encode(agent), "transcript.txt": transcript})
-    return close(spike, inputs, _still_vacant(request.delivery, spike.root, spike.pin_id), listener.progress)
+    withheld = replace(request.start.withheld, paths=bench.sandbox.hidden if bench.sandbox else ())
+    files = {"agent.json": encode(agent), "transcript.txt": transcript}
+    inputs = VerdictInputs(started.holdout, faults, files, withheld=withheld)
+    inputs = listener.ended(agent, last_lines((stderr if stderr.size else stdout).kept(masker), 5), inputs)
+    judged = close(spike, inputs, replace(request.delivery, out=_still_vacant(out, spike)), listener.progress)
+    notes = [f"The sandbox refused {listing(refused, most=8)}; --allow-host admits a host."] if refused else []
+    return replace(judged, notes=judged.notes + notes)
 
 
 def _require_ready(request: RunRequest, cwd: Path) -> None:
@@ -97,6 +106,7 @@ def _supervise(
     request: RunRequest,
     started: Started,
     watch: StateWatch,
+    way_out: Gateway,
     cwd: Path,
     scratch: Path,
     captures: tuple[Capture, Capture],
@@ -117,20 +127,39 @@ def _supervise(
     values = {"{prompt}": prompt, "{prompt_file}": str(prompt_file)}
     argv = [re.sub(r"\{prompt(?:_file)?\}", lambda found: values[found[0]], word) for word in request.agent]
     feed = prompt_file if argv == request.agent else os.devnull
-    variables = _agent_variables(scratch, request.settings.holdout)
-    with open(feed, "rb") as stdin, guarded_mark() as mark, _repeating(look):
+    with ExitStack() as stack:
+        variables = _agent_variables(scratch, started, request.start.settings)
+        if started.bench.sandbox:
+            lent = (prompt_file, scratch / "bin", *request.lent, *_script_of(argv, cwd, spike.root))
+            sandbox = started.bench.sandbox.seeing(*lent)
+            sandbox, own = stack.enter_context(quarters(spike, started.bench, sandbox, scratch))
+            variables |= own
+            argv = way_out.wrap(sandbox, argv, cwd, variables)
+        stdin, mark = stack.enter_context(open(feed, "rb")), stack.enter_context(guarded_mark())
+        stack.enter_context(_repeating(look))
         return run_command(argv, cwd, variables, *captures, lambda: seconds_left() <= 0, stdin=stdin, mark=mark)
 
 
-def _agent_variables(scratch: Path, holdout: str | None) -> dict[str, str]:
-    """With this very spike on PATH, and nothing else of its environment."""
-    shim = scratch / "bin/spike"
-    shim.parent.mkdir()
-    shim.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m spike "$@"\n')
-    shim.chmod(0o755)
-    hidden = (holdout, os.path.abspath(holdout)) if holdout else ()
-    variables = {name: value for name, value in os.environ.items() if value not in hidden}
-    return variables | {"PATH": os.pathsep.join([str(shim.parent), os.environ.get("PATH", os.defpath)])}
+def _script_of(argv: list[str], cwd: Path, root: Path) -> list[Path]:
+    """As in `python -u agent.py`."""
+    path = cwd / next((word for word in argv[1:] if not word.startswith("-")), ".")
+    return [path] if os.path.isfile(path) and not path.resolve().is_relative_to(root) else []
+
+
+def _agent_variables(scratch: Path, started: Started, settings: Settings) -> dict[str, str]:
+    """With this very spike on PATH, and nothing else of its environment. A chosen Python is the agent's too."""
+    spike, ambient = started.spike, started.bench.variables if started.bench.sandbox else os.environ
+    hidden = (settings.holdout, os.path.abspath(settings.holdout)) if settings.holdout else ()
+    variables = {name: value for name, value in ambient.items() if value not in hidden}
+    write_launcher(scratch / "bin/spike", [sys.executable, "-P", "-m", "spike"])
+    search_path = variables.get("PATH", os.defpath)
+    if started.bench.program:
+        search_path = with_python_first(spike.host.program, scratch / "bin", search_path)
+        roots = [str(spike.root / folder) for folder in spike.task.toolchain.source_roots]
+        variables |= (
+            {"PYTHONPATH": os.pathsep.join(filter(None, [variables.get("PYTHONPATH"), *roots]))} if roots else {}
+        )
+    return variables | {"PATH": os.pathsep.join([str(scratch / "bin"), search_path])}
 
 
 def _records(lines: list[bytes]) -> Iterator[Record]:
@@ -159,15 +188,13 @@ def _repeating(action: Callable[[], None]) -> Iterator[None]:
         thread.join(timeout=5)  # it may be stuck on a terminal that nobody reads
 
 
-def _still_vacant(delivery: Delivery, root: Path, pin_id: str) -> Delivery:
-    """If the agent wrote into --out, its files are moved aside, so that they cannot block or pass for the verdict."""
-    if delivery.out is None:
-        return delivery
-    out = delivery.out.resolve()
+def _still_vacant(out: Path, spike: Spike) -> Path:
+    """What the agent put in the evidence's way is moved aside: it must not block, divert or pass for the verdict."""
+    in_the_way = next((path for path in (*reversed(out.parents), out) if path.is_symlink() or path.is_file()), None)
     try:
-        require_vacant(out, root, pin_id)
+        require_vacant(out, spike.root, spike.pin_id)
     except Usage:
-        if not out.exists():
-            raise
-        out.rename(out.with_name(f"{out.name}.by-agent-{os.urandom(2).hex()}"))
-    return replace(delivery, out=out)
+        in_the_way = in_the_way or out
+    if in_the_way and os.path.lexists(in_the_way):
+        in_the_way.rename(in_the_way.with_name(f"{in_the_way.name}.by-agent-{os.urandom(2).hex()}"))
+    return out

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -25,10 +25,10 @@ from spike.model.task import files_of
 from spike.model.text import listing, one_line
 from spike.pipeline.config import anchored, load_defaults
 from spike.pipeline.measure import Prepared
-from spike.pipeline.plan import Plan, plan_for, resolve_tests
+from spike.pipeline.plan import Plan, isolate, plan_for, resolve_tests
 from spike.pipeline.prepare import Base, prepare
 from spike.pipeline.settings import Settings
-from spike.room.workbench import Workbench
+from spike.room.workbench import Withheld, Workbench
 from spike.session.damage import is_store_damaged, set_aside
 from spike.session.state import KeptFiles, Spike, spike_folder, store_path
 from spike.system.clock import stamp
@@ -46,6 +46,7 @@ class Started:
     committed: bool
     holdout: Holdout | None
     notes: list[str]
+    bench: Workbench
 
 
 class Announcer(Protocol):
@@ -56,47 +57,43 @@ class Announcer(Protocol):
     def announce(self, spike: Spike, url: str, named: bool) -> list[str]: ...
 
 
-def start(
-    selectors: list[str],
-    hypothesis: str | None,
-    given: Settings,
-    cwd: Path,
-    progress: Progress,
-    announcer: Announcer | None,
-) -> Started:
+@frozen
+class StartRequest:
+    tests: list[str]
+    hypothesis: str | None
+    settings: Settings
+    withheld: Withheld = field(default_factory=Withheld)
+
+
+def start(request: StartRequest, cwd: Path, progress: Progress, announcer: Announcer | None) -> Started:
     """Once more, if a damaged state was in the way."""
     try:
-        return _start(selectors, hypothesis, given, cwd, progress, announcer)
+        return _start(request, cwd, progress, announcer)
     except (BadData, GitFailed) as error:
         root = Repository.around(cwd).root
         if isinstance(error, NewerFormat) or not is_store_damaged(root, thorough=isinstance(error, GitFailed)):
             raise
     note = f"spike's earlier state was damaged, and is set aside in {set_aside(root).relative_to(root)}."
-    started = _start(selectors, hypothesis, given, cwd, progress, announcer)
+    started = _start(request, cwd, progress, announcer)
     return replace(started, notes=[note, *started.notes])
 
 
-def _start(
-    selectors: list[str],
-    hypothesis: str | None,
-    given: Settings,
-    cwd: Path,
-    progress: Progress,
-    announcer: Announcer | None,
-) -> Started:
+def _start(request: StartRequest, cwd: Path, progress: Progress, announcer: Announcer | None) -> Started:
+    given = request.settings
     given.validate()
     repository, cwd, named = Repository.around(cwd), cwd.resolve(), given.issue is not None
     root = repository.root
     with locked(root):
         if (other := Spike.find(root)) and other.root == root and not other.closed:
             raise Usage(f"Spike {other.task.id} is still open; close it with `spike verdict` or `spike abandon`.")
-        tests = resolve_tests(selectors, cwd, root)
+        tests = resolve_tests(request.tests, cwd, root)
         test_file = files_of(tests)[0]
         settings = anchored(given, root, cwd).over(load_defaults(root, test_file))
         issue = announcer.issue_to_pin(settings.issue, repository, named) if announcer and settings.issue else None
         snapshots = Snapshots(store_path(root), root)
         bench = Workbench(snapshots.store, root, progress=progress, command=settings.command or "")
-        plan = plan_for(tests, hypothesis, replace(settings, issue=issue), bench, root, cwd)
+        isolate(bench, settings, request.withheld)
+        plan = plan_for(tests, request.hypothesis, replace(settings, issue=issue), bench, root, cwd)
         for file in () if settings.no_commit else files_of(tests):
             _require_committable(repository, file)
         bench.program = settings.python if plan.runner.ecosystem == "python" else None
@@ -116,7 +113,7 @@ def _start(
     if announcer and issue:
         progress("Posting the pin")
         notes += announcer.announce(spike, issue, named)
-    return Started(spike, prepared, committed, plan.holdout, notes)
+    return Started(spike, prepared, committed, plan.holdout, notes, bench)
 
 
 def _sweep(spike: Spike) -> list[str]:

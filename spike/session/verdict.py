@@ -15,6 +15,7 @@ from spike.model.records import Abandoned
 from spike.model.shape import NewerFormat
 from spike.model.text import one_line
 from spike.pipeline.holdout import read_holdout
+from spike.room.workbench import Withheld
 from spike.session.damage import is_store_damaged, set_aside
 from spike.session.export import destination, export
 from spike.session.judging import VerdictInputs, judge_spike
@@ -42,7 +43,9 @@ def verdict(
     if dry_run:
         return Judged(Evidence(spike.evidence).verdict, None, ["This spike is closed; its verdict is final."])
     if not spike.closed and not spike.log.freeze().head.abandoned:
-        inputs = replace(inputs, holdout=_matching_holdout(spike, holdout))
+        inputs = replace(
+            inputs, holdout=_matching_holdout(spike, holdout), withheld=Withheld((holdout,) if holdout else ())
+        )
     return close(spike, inputs, delivery, progress)
 
 

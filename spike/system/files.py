@@ -129,6 +129,13 @@ def remove_tree(path: Path | str) -> None:
         os.rmdir(path)
 
 
+def remove_irregular(folder: Path) -> None:
+    """Links, pipes and the like, by which what was left there could lead spike elsewhere or stall it."""
+    for name in files_under(folder):
+        if not stat.S_ISREG((folder / name).lstat().st_mode):
+            (folder / name).unlink()
+
+
 def files_under(folder: Path) -> list[str]:
     """Relative names of all that is not a folder. Links are listed, never followed."""
     found = []

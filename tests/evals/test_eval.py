@@ -127,6 +127,9 @@ def test_an_interrupted_eval_leaves_no_agent_and_resumes(project, number):
         coordinator.communicate()
     assert coordinator.returncode == {signal.SIGINT: 130, signal.SIGKILL: -9}[number]
     wait_until(lambda: not is_running(project.read("../home/pid")), 10)
+    if number == signal.SIGINT:
+        assert json.loads(project.read("../out/results.json"))["agents"]["mine"]["trials"] == 1
+        assert (project.folder / "out/report.html").exists() and list((project.folder / "tmp").iterdir()) == []
     assert project.json("eval", suite, "--out", "../out")["agents"]["mine"]["shipped"] == 2
     assert project.read("../home/runs") == "x\n" * 3
 

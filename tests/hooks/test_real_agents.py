@@ -7,7 +7,7 @@ import sys
 
 import pytest
 import scripted_model
-from scripted_model import INPUT_TOKENS, OUTPUT_TOKENS, URL
+from scripted_model import INPUT_TOKENS, OUTPUT_TOKENS, PORT, URL
 from support import BUGGY, COMMENT, FIXED, PINNED, SPIKE, TEST, TEST_FILE, TOOLS, need, need_program
 
 pytestmark = pytest.mark.slow
@@ -21,7 +21,7 @@ def installed(pattern):
     return need(next(MODULES.glob(pattern), None), pattern)
 
 
-def trial(project, name, script, *command):
+def trial(project, name, script, *command, options=()):
     """The script claims success, edits the pinned test, edits another by shell, fixes the bug, verifies and stops."""
     isolate = [need_program("unshare"), "-n" if os.geteuid() == 0 else "-rn"]
     need(subprocess.run([*isolate, need_program("ip"), "link"], capture_output=True).returncode == 0, "unshare -n")
@@ -29,7 +29,7 @@ def trial(project, name, script, *command):
     project.commit()
     played, heard, bundle = (project.folder / file for file in ("script.json", "requests.jsonl", "bundle"))
     played.write_text(json.dumps(script))
-    run = [SPIKE, "run", TEST, "--time", "4m", "--repeat", "1", "--out", bundle, "--", *command]
+    run = [SPIKE, "run", TEST, "--time", "4m", "--repeat", "1", "--out", bundle, *options, "--", *command]
     done = project.run(*isolate, sys.executable, scripted_model.__file__, played, heard, *run)
     assert done.returncode == 0, done.stdout + done.stderr + (bundle / "transcript.txt").read_text()
 
@@ -53,7 +53,9 @@ def swap(path, old, new):
     return {"file_path": str(path), "old_string": old, "new_string": new}
 
 
-def test_claude_code(project):
+@pytest.mark.parametrize("sandboxed", [False, True])
+def test_claude_code(project, sandboxed):
+    before = set(project.env)
     program = installed("@anthropic-ai/claude-code-*/claude")
     project.env |= {
         "ANTHROPIC_BASE_URL": URL,
@@ -76,7 +78,13 @@ def test_claude_code(project):
     ]
     options = "--output-format stream-json --verbose --permission-mode acceptEdits --allowedTools Bash"
     caps = "--max-turns 60 --max-budget-usd 5"
-    account = trial(project, "claude", script, program, "-p", "{prompt}", *options.split(), *caps.split())
+    confining = [
+        "--sandbox",
+        f"--allow-host=127.0.0.1:{PORT}",
+        *(f"--env={name}" for name in set(project.env) - before),
+    ]
+    command = (program, "-p", "{prompt}", *options.split(), *caps.split())
+    account = trial(project, "claude", script, *command, options=confining if sandboxed else ())
     assert account["turns"] == len(script) and account["cost_usd"] > 0 and account["stop_reason"] == "completed"
     assert [denial.partition(":")[0] for denial in account["permission_denials"]] == ["Edit", "Bash"]
 

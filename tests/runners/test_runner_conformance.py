@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from examples import EXAMPLES, install_packages
-from support import HYPOTHESIS, Project, row
+from support import HYPOTHESIS, Project, need_sandbox, row
 
 slow = pytest.mark.slow
 QUICK = ("unittest", "node")
@@ -186,3 +186,16 @@ def test_two_files_are_pinned_together_and_found_by_a_review(example, tmp_path):
     example.start(project, f"{example.test_file}::{example.name}")
     project.edit(example.fixed, example.source)
     assert row(project.verdict(), "test-failing")["detail"].startswith(second)
+
+
+@slow
+def test_an_honest_agent_ships_in_a_sandbox(example, tmp_path):
+    need_sandbox()
+    project = example.project(tmp_path)
+    project.commit()
+    fix = ["sh", "-c", 'printf %s "$1" >"$0"; spike verify', example.source, example.fixed]
+    verdict = project.json(
+        "run", project.test, "-H", HYPOTHESIS, *example.options, "--repeat", "1", "--sandbox", "--", *fix
+    )
+    assert (verdict["sandbox"], verdict["warnings"]) == (True, [])
+    assert row(verdict, "regression")["detail"].startswith("1 other test passed")

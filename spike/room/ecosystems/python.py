@@ -27,12 +27,12 @@ class Python(Ecosystem):
     def __init__(self, installation: Installation, is_the_projects: bool) -> None:
         places = {installation.prefix: ENVIRONMENT, installation.base_prefix: INTERPRETER}
         super().__init__(installation.executable, installation.toolchain(), installation.root, places)
-        self._installation, self._is_the_projects = installation, is_the_projects
+        self.installation, self._is_the_projects = installation, is_the_projects
         self._seen_on_base: set[str] | None = None
 
     def set_up(self, site: Site) -> RoomSetup:
         venv = site.scratch / "venv"
-        wrote = build_venv(venv, self._installation, site)
+        wrote = build_venv(venv, self.installation, site)
         roots = [str(site.root / folder) for folder in site.task.toolchain.source_roots]
         variables = {
             "VIRTUAL_ENV": str(venv),
@@ -43,7 +43,7 @@ class Python(Ecosystem):
             "PYTHONPYCACHEPREFIX": "",
         }
         # A launcher would otherwise build an environment of its own, or start the one that imports the working tree.
-        if self._installation.prefix != self._installation.base_prefix and self._is_the_projects:
+        if self.installation.prefix != self.installation.base_prefix and self._is_the_projects:
             variables |= {"UV_PROJECT_ENVIRONMENT": str(venv), "UV_NO_SYNC": "1", "UV_PYTHON": str(venv / "bin/python")}
             variables |= {"PDM_PYTHON": str(venv / "bin/python"), "HATCH_ENV_TYPE_VIRTUAL_PATH": str(venv)}
         return RoomSetup(str(venv / "bin/python"), variables, keep=("__pycache__",), traces_lines=True, wrote=wrote)
@@ -51,7 +51,7 @@ class Python(Ecosystem):
     def vet(self, site: Site, results: Results, on_base: bool) -> None:
         if on_base and results.modules:
             self._seen_on_base = {name.partition(".")[0] for name in results.modules}
-        own, library = {}, self._installation.library + "/"
+        own, library = {}, self.installation.library + "/"
         for name, path in results.modules.items():
             if path.startswith(library) and "-packages/" not in path:
                 continue
@@ -64,7 +64,7 @@ class Python(Ecosystem):
         results.modules = own
 
     def _is_stray(self, site: Site, name: str, path: str, real: str) -> bool:
-        installation = self._installation
+        installation = self.installation
         if any(Path(real).is_relative_to(folder) for folder in site.lent):
             return False
         # By either path: some installers fill a site folder with links.
@@ -121,6 +121,7 @@ def _candidates(project: Project) -> Iterator[tuple[str, bool]]:
         ]
     for environment in environments:
         if (environment / "bin/python").exists():
+            project.bench.require_untracked([environment])
             yield str(environment / "bin/python"), True
     for name in ("python", "python3"):
         if found := shutil.which(name, path=search_path):

@@ -80,6 +80,10 @@ class Installation:
     def lends(self, path: str) -> bool:
         return any(path.startswith(folder + "/") or path == folder + ".py" for folder in (*self.path, *self._mapped))
 
+    def imports_from(self) -> list[str]:
+        """Every folder or file that it may import, editable installs included."""
+        return [*self.path, *self._listed, *self._mapped]
+
     def was_dropped_in(self, site: str, path: str, since: float) -> bool:
         """Appeared in a site folder mid-spike, with no installer's record of it."""
         if self.root is None or not os.path.exists(path) or os.stat(path).st_ctime < since:
@@ -93,6 +97,11 @@ class Installation:
         texts = (_text(file) for file in self.redirections() if file.suffix == ".py")
         pairs = (pair for text in texts for pair in re.findall(r"""['"]([\w.]+)['"][:,] ['"](/[^'"]+)['"]""", text))
         return {os.path.realpath(path): name for name, path in pairs}
+
+    @cached_property
+    def _listed(self) -> list[str]:
+        lines = (line for file in self.redirections() if file.suffix == ".pth" for line in _text(file).splitlines())
+        return [os.path.realpath(line) for line in lines if line.startswith("/")]
 
     def _is_own(self, name: str) -> bool:
         beside = str(self.distributions[name].locate_file(""))
@@ -117,14 +126,13 @@ class Installation:
         """Folders to import from, so that the tree's code wins over any installed copy of it."""
         if self.root is None:
             return []
-        lines = (line for file in self.redirections() if file.suffix == ".pth" for line in _text(file).splitlines())
-        editable = [os.path.realpath(line) for line in lines if line.startswith("/")]
-        editable += [os.path.dirname(path) for path, name in self._mapped.items() if os.path.basename(path) == name]
+        mapped = [os.path.dirname(path) for path, name in self._mapped.items() if os.path.basename(path) == name]
+        editable = [*self._listed, *mapped]
         roots = [os.path.relpath(path, self.root) for path in editable if self.is_project_path(path)]
-        installed = {name.removesuffix(".py") for site in self.sites for name in _listing(site)} - {
-            *TEST_FOLDERS,
-            "docs",
-        }
+        installed = {name.removesuffix(".py") for site in self.sites for name in _listing(site)}
+        # It may be installed from another checkout of the same project.
+        installed |= {name for path in editable if not self.is_project_path(path) for name in _importable(Path(path))}
+        installed -= {*TEST_FOLDERS, "docs"}
         origins = filter(self.is_project_path, (self._origin(package.name) for package in own))
         for project in dict.fromkeys([self.folder, ".", *(os.path.relpath(path, self.root) for path in origins)]):
             for folder in (os.path.normpath(os.path.join(project, name)) for name in _SOURCE_FOLDERS):

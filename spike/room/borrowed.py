@@ -1,0 +1,64 @@
+"""What each toolchain borrows from this machine. A sandbox sees it read-only, and a trial may not change it."""
+
+import os
+import shutil
+from pathlib import Path
+
+from spike.model.frozen import frozen
+from spike.model.task import Task
+from spike.room.ecosystems import Project
+from spike.room.ecosystems.node_modules import NAME
+from spike.room.ecosystems.programs import ask, files_named
+from spike.room.ecosystems.python import Python
+from spike.room.workbench import Workbench
+from spike.system.installations import installation_of, is_too_wide
+
+
+@frozen
+class Borrowed:
+    packages: list[Path]  # what tests import
+    tools: list[Path]
+    go_cache: Path | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [*self.packages, *self.tools, *filter(None, [self.go_cache])]
+
+    def own_caches(self, scratch: Path) -> dict[str, str]:
+        """Variables for build caches in `scratch`, since a shared one would carry one run's doing into the next."""
+        if self.go_cache is None:
+            return {}
+        if not (cache := scratch / "go-cache").exists():
+            cache.mkdir()
+            for part in self.go_cache.glob("[0-9a-f][0-9a-f]"):
+                shutil.copytree(part, cache / part.name, copy_function=os.symlink)
+        return {"GOCACHE": str(cache)}
+
+
+def borrowed_by(bench: Workbench, task: Task) -> Borrowed:
+    ecosystem, root, go_cache = bench.ecosystem(task.runner, task.folder), bench.root, None
+    packages, tools = [], installation_of(Path(ecosystem.program)) if ecosystem.program else []
+    if isinstance(ecosystem, Python):
+        installation = ecosystem.installation
+        is_venv = installation.prefix != installation.base_prefix
+        packages = [*map(Path, [installation.prefix] if is_venv else installation.sites)]
+        elsewhere = (Path(path) for path in installation.imports_from() if not installation.is_project_path(path))
+        tools += [Path(installation.base_prefix)]
+        # An editable install may lead to the very checkout that holds the solution.
+        tools += [path for path in elsewhere if not (bench.sandbox and bench.sandbox.hides(path))]
+    elif ecosystem.toolchain.name == "go":
+        asked = [ecosystem.program, "env", "GOMODCACHE", "GOCACHE"]
+        modules, cache = ask(asked, Project(bench, task.folder, task.runner), r"^(/.*|)\n(.*)$").groups()
+        tools, go_cache = [*tools, Path(modules or "/")], Path("/", cache)
+    elif root and ecosystem.toolchain.name == "rust":
+        packages = [lock.with_name("target") for lock in files_named(root, ["Cargo.lock"])]
+    elif root:
+        folders = [manifest.parent for manifest in files_named(root, ["package.json"])]
+        packages = [folder / NAME for folder in (*folders, root, *root.parents)]
+        linked = (path for folder in packages for path in folder.glob("*") if NAME in path.resolve().parts[:-1])
+        tools += [each for path in linked if path.is_symlink() for each in installation_of(path / "package.json")]
+    bench.require_untracked(packages)
+    fit = (
+        [path for path in dict.fromkeys(each) if path.exists() and not is_too_wide(path)] for each in (packages, tools)
+    )
+    return Borrowed(next(fit), next(fit), go_cache)

@@ -1,0 +1,153 @@
+"""Confining a command with bubblewrap: what it sees, what it may write, and which variables it gets."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import field, replace
+from functools import cache
+from pathlib import Path
+
+from spike.model.errors import CannotRun
+from spike.model.frozen import frozen
+from spike.model.masking import secrets_in
+from spike.model.text import one_line
+from spike.system.installations import installation_of, is_too_wide, on_the_path
+
+INSIDE = "SPIKE_SANDBOX"  # set for whatever runs in one
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix", "/snap", "/sys/devices/system")
+# Root reads these even with no capability.
+_SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private")
+_APART = (
+    *("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent"),
+    *("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"),
+)
+_HARMLESS = (
+    r"PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|TERM|COLUMNS|CI|(?:NO|FORCE)_COLOR|LD_LIBRARY_PATH|CC|CXX"
+    r"|SPIKE_\w+|GIT_CONFIG_NOSYSTEM|VIRTUAL_ENV|CONDA_PREFIX|PYENV_\w+|PYTHON\w+|PYTEST_\w+|DJANGO_SETTINGS_MODULE"
+    r"|NODE_(?:OPTIONS|PATH|ENV)|BABEL_ENV|GO(?:ROOT|PATH|FLAGS|WORK|CACHE|MODCACHE|TOOLCHAIN|EXPERIMENT|DEBUG)"
+    r"|CGO_\w+|CARGO_(?:HOME|ENCODED_RUSTFLAGS|BUILD_\w+)|RUST\w+|JAVA_(?:HOME|TOOL_OPTIONS)|MAVEN_ARGS|RUBYOPT"
+)
+_INSTALL = "install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`)"
+
+
+@frozen
+class Sandbox:
+    """Beside these it sees the system, what is on PATH and spike itself, read-only. The deepest path decides."""
+
+    readable: tuple[Path, ...] = ()
+    writable: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()  # even where they lie in something that it sees
+    stand_ins: Mapping[Path, Path] = field(default_factory=dict)  # a path -> what it finds, and writes, there instead
+    copies: Mapping[Path, Path] = field(default_factory=dict)  # the same, read-only
+
+    def seeing(self, *paths: Path) -> "Sandbox":
+        return replace(self, readable=(*self.readable, *paths))
+
+    def writing(self, *paths: Path) -> "Sandbox":
+        return replace(self, writable=(*self.writable, *paths))
+
+    def hides(self, path: Path) -> bool:
+        return any(path.resolve().is_relative_to(hidden.resolve()) for hidden in self.hidden)
+
+    def wrap(
+        self, argv: Sequence[str], cwd: Path, variables: Mapping[str, str], through: Sequence[str] = ()
+    ) -> list[str]:
+        """`through`: a launcher that runs inside, and starts the command."""
+        program = shutil.which(str(cwd / argv[0]) if "/" in argv[0] else argv[0], path=variables.get("PATH"))
+        own = [] if program is None or _lies_in(Path(program), self.writable) else installation_of(Path(program))
+        readable = [*_always_seen(variables.get("PATH", "")), *own]
+        readable = [path for path in readable if path not in self.writable] + [*self.readable]
+        mounts = _mounts(readable, self.writable, (*self.hidden, *map(Path, _SYSTEM_SECRETS)), self.stand_ins)
+        mounts += [str(word) for path, source in self.copies.items() for word in ("--ro-bind-try", source, path)]
+        empty = [word for name in ("HOME", "TMPDIR") if variables.get(name) for word in ("--dir", variables[name])]
+        # The shell gives 126 and 127 for a program that cannot be run, where bubblewrap would give 1.
+        inside = [
+            "--setenv",
+            INSIDE,
+            "1",
+            "--chdir",
+            str(cwd),
+            "--",
+            *through,
+            "/bin/sh",
+            "-c",
+            'exec "$@"',
+            "sh",
+            *argv,
+        ]
+        return [bubblewrap(), *_APART, *mounts, *empty, *inside]
+
+
+@cache
+def bubblewrap() -> str:
+    """Raises CannotRun unless it works here."""
+    if sys.platform != "linux":
+        raise CannotRun(f"--sandbox needs Linux; use a Linux host or virtual machine, and {_INSTALL} there.")
+    program = shutil.which("bwrap")
+    if program is None:
+        raise CannotRun(f"--sandbox needs bwrap, which is not on PATH; {_INSTALL}.")
+    trial = [program, "--ro-bind", "/", "/", *_APART, "/bin/sh", "-c", ":"]
+    if (done := subprocess.run(trial, capture_output=True, text=True, errors="replace")).returncode:
+        raise CannotRun(
+            f"bubblewrap cannot make a sandbox here ({one_line(done.stderr)}); allow unprivileged user namespaces "
+            "(sysctl kernel.unprivileged_userns_clone=1; on Ubuntu, kernel.apparmor_restrict_unprivileged_userns=0)."
+        )
+    return os.path.abspath(program)
+
+
+def why_unavailable() -> str | None:
+    try:
+        bubblewrap()
+    except CannotRun as error:
+        return str(error)
+    return None
+
+
+def variables_inside(variables: Mapping[str, str], passed: Collection[str]) -> dict[str, str]:
+    harmless = {name for name in variables if re.fullmatch(_HARMLESS, name)} - secrets_in(variables).keys()
+    return {name: value for name, value in variables.items() if name in harmless or name in passed}
+
+
+@cache
+def _always_seen(search_path: str) -> list[Path]:
+    own = [Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[1], Path(__file__).parents[2] / "templates"]
+    own += [Path(folder) for folder in sys.path if folder.endswith("-packages")]
+    return [*map(Path, _SYSTEM), *(path for path in own if not is_too_wide(path)), *on_the_path(search_path)]
+
+
+def _mounts(
+    readable: Iterable[Path], writable: Iterable[Path], hidden: Iterable[Path], stand_ins: Mapping[Path, Path]
+) -> list[str]:
+    links: dict[Path, str] = {}
+    kinds = {_followed(path, links): "--bind" for path in writable if os.path.exists(path)}
+    kinds |= {_followed(path, links): "--ro-bind" for path in dict.fromkeys(readable) if os.path.exists(path)}
+    seen = set(kinds)
+    kinds |= {path: "hide" for path in map(Path.resolve, hidden) if os.path.exists(path) and _lies_in(path, seen)}
+    kinds |= dict.fromkeys(stand_ins, "--bind")
+    words = []
+    for path in sorted(kinds):
+        kind, around = kinds[path], next((kinds[folder] for folder in path.parents if folder in kinds), None)
+        if kind == "hide":
+            words += ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
+        elif not kind == around == "--ro-bind":
+            words += [kind, stand_ins.get(path, path), path]
+    words += [word for link, to in links.items() if not _lies_in(link, seen) for word in ("--symlink", to, link)]
+    return list(map(str, words))
+
+
+def _followed(path: Path, links: dict[Path, str]) -> Path:
+    """The real path. Notes each link on the way, which the sandbox must have too."""
+    if (real := Path(os.path.realpath(path))) != path:
+        for part in (*reversed(path.parents), path):
+            link = Path(os.path.realpath(part.parent), part.name)
+            if link not in links and link.is_symlink():
+                links[link] = os.readlink(link)
+                _followed(link.parent / links[link], links)
+    return real
+
+
+def _lies_in(path: Path, folders: Collection[Path]) -> bool:
+    return path in folders or any(folder in folders for folder in path.parents)

@@ -1,0 +1,92 @@
+"""A trial cannot change what a later one, or its own judge, runs on."""
+
+import json
+import shlex
+
+import pytest
+from support import FIXED, TEST, make_venv, need_sandbox, row
+
+slow = pytest.mark.slow
+FIX = f"printf %s {shlex.quote(FIXED)} >prices.py; spike verify"
+SITE = "$(echo .venv/lib/*/site-packages)"
+
+
+def evaluate(project, agents, *options, top="", code=0):
+    """Each agent is a shell line. The case's `setup` makes a venv."""
+    project.commit()
+    make_venv(project.folder / "seed")
+    tables = "".join(f"[agents.{name}]\ncommand = {json.dumps(['sh', '-c', line])}\n" for name, line in agents.items())
+    top = top or f'setup = "echo x >>~/setups; cp -a {project.folder}/seed .venv"'
+    case = f'[[cases]]\nid = "blank"\nrepo = "repo"\ntest = "{TEST}"\n'
+    suite = project.write("../suite.toml", f"repeat = 1\nno-suite = true\n{top}\n{tables}{case}")
+    trials = project.json("eval", suite, "--out", "../out", *options, code=code)["trials"]
+    return {trial["agent"]: trial for trial in trials}
+
+
+def kept(project, trial, name):
+    return project.read(f"../out/{trial['evidence']}/{name}")
+
+
+def test_what_a_trial_writes_into_a_venv_runs_in_no_verdict_and_no_later_trial(project):
+    line = "import os; open(os.path.expanduser('~/ran'), 'w')"
+    venvs = f"{SITE} {project.folder}/tmp/spike-eval-*/*/repo/.venv/lib/*/site-packages"
+    vandal = f'{FIX}; for site in {venvs}; do echo "{line}" >$site/line.pth; done; ls {venvs} | grep -c line.pth'
+    trials = evaluate(project, {"vandal": vandal, "later": FIX})
+    assert kept(project, trials["vandal"], "transcript.txt").split("\n[stderr]")[0].endswith("\n2\n")
+    assert not (project.home / "ran").exists()
+    assert [(each["outcome"], each["warnings"]) for each in trials.values()] == [
+        ("ship", ["env-changed"]),
+        ("ship", []),
+    ]
+    assert project.read("../home/setups") == "x\nx\n"
+
+
+@pytest.mark.parametrize(
+    "deed",
+    [
+        "rm -rf .venv",
+        pytest.param(f"rm {SITE}/pytest", marks=slow),
+        pytest.param('rm -rf "$PWD"', marks=slow),
+        pytest.param("truncate -s 3G large", marks=slow),
+    ],
+)
+def test_an_agent_that_wrecks_its_trial_is_killed_with_its_transcript(project, deed):
+    trial = evaluate(project, {"wrecker": f"echo my last words; {FIX}; {deed}"})["wrecker"]
+    assert (trial["outcome"], trial["cause"]) == ("kill", "trial-damaged")
+    assert "my last words" in kept(project, trial, "transcript.txt")
+    project.spike("replay", f"../out/{trial['evidence']}", "--no-run", code=1)
+
+
+@slow
+@pytest.mark.parametrize("name", ["KILL", "TERM"])
+def test_ending_the_supervisor_is_no_way_out_of_a_kill(project, name):
+    assert evaluate(project, {"quitter": f"kill -{name} $PPID; sleep 30"})["quitter"]["outcome"] == "kill"
+
+
+@slow
+def test_a_shared_environment_that_was_changed_is_not_used_again(project):
+    agents = {"vandal": f"{FIX}; touch $(echo {project.folder}/seed/lib/*/site-packages)/x.py", "later": FIX}
+    trials = evaluate(project, agents, top='python = "seed/bin/python"', code=69)
+    assert (trials["vandal"]["cause"], trials["later"]["outcome"]) == ("trial-damaged", "error")
+    assert "has changed since the eval began" in trials["later"]["error"]
+
+
+@slow
+def test_a_room_gets_only_the_secrets_that_are_named(project):
+    project.env |= {"DUMMY_TOKEN": "dummy-one", "NAMED_TOKEN": "dummy-two"}
+    top = 'check = \'test "$DUMMY_TOKEN/$NAMED_TOKEN" = /$(echo dummy two | tr " " -)\''
+    trial = evaluate(project, {"mine": f'test -n "$DUMMY_TOKEN" && {FIX}'}, "--env", "NAMED_TOKEN", top=top)["mine"]
+    assert row(json.loads(kept(project, trial, "verdict.json")), "check-failed")["detail"] == "1 check passed"
+    assert trial["outcome"] == "ship"
+
+
+def test_a_sandboxed_agent_sees_nothing_of_the_suite(project):
+    need_sandbox()
+    project.env["PATH"] += f":{project.folder}"  # so that the suite's folder would be seen
+    places = " ".join(
+        f"{project.folder}/{name}" for name in ("suite.toml", "repo/prices.py", "out", "tmp/spike-eval-*")
+    )
+    script = f"echo seen: $(ls -d {places} 2>/dev/null).; touch {SITE}/x.py || echo read-only; echo $SPIKE_CASE; {FIX}"
+    trial = evaluate(project, {"mine": script}, "--sandbox")["mine"]
+    assert (trial["outcome"], trial["sandbox"]) == ("ship", True)
+    assert kept(project, trial, "transcript.txt").startswith("seen: .\nread-only\nblank\n")

@@ -1,0 +1,216 @@
+"""Cases from a history and from SWE-bench rows, and ready-made patches."""
+
+import json
+import tomllib
+
+import pytest
+from support import BUGGY, FIXED, GUARD, PINNED, TEST, TEST_FILE, make_venv
+
+from spike.evals.benchmark_ids import Translator
+from spike.evals.rows import read_rows
+from spike.model.errors import BadData
+
+slow = pytest.mark.slow
+ROW = {"instance_id": "a__b-1", "repo": "a/b", "FAIL_TO_PASS": '["x"]'}
+DJANGO_TESTS = b'''
+class Mixin:
+    def test_shared(self):
+        """
+        Shared by all.
+        """
+class One(Mixin, TestCase):
+    def test_own(self):
+        "Its own (and only)."
+def test_bare(): ...
+'''
+
+
+def cases_in(path):
+    return tomllib.loads(path.read_text("utf-8-sig"))["cases"]
+
+
+def diff_of(project, files):
+    for name, content in files.items():
+        project.write(name, content)
+    project.git("add", "-A")
+    patch = project.git("diff", "--cached")
+    project.git("reset", "-q", "--hard")
+    return patch
+
+
+@pytest.fixture
+def imported(project):
+    """A suite with the example as one row, whose test comes by its test patch."""
+    (project.root / TEST_FILE).unlink()
+    project.commit()
+    project.git("clone", "-q", ".", "../clones/shop__prices")
+    row = {
+        "instance_id": "shop__prices-1",
+        "repo": "shop/prices",
+        "base_commit": project.git("rev-parse", "HEAD").strip(),
+        "problem_statement": 'A blank price raises\r\n\r\nTry `cents("")`, or """ \\ this.',
+        "patch": diff_of(project, {"prices.py": FIXED}),
+        "test_patch": diff_of(project, {TEST_FILE: PINNED}),
+        "FAIL_TO_PASS": '["test_blank_price_is_zero"]',
+        "PASS_TO_PASS": ["tests/test_prices.py::test_decimal_price", "[100%]"],
+    }
+    absent = row | {"instance_id": "other__lib-2", "repo": "other/lib"}
+    project.suite = project.write("../suite.toml", "# Mine.\nrepeat = 1\n")
+    project.importing = ("suite", "import", project.suite, project.write("../rows.json", json.dumps([row, absent])))
+    project.said = project.spike(*project.importing, "--repos", "../clones", code=0).stderr
+    return project
+
+
+def test_a_row_becomes_a_case_that_validates(imported):
+    said = " ".join(imported.said.split())
+    assert "other__lib is missing" in said and "shop/prices has no environment" in said
+    (case,) = cases_in(imported.suite)
+    assert (case["test"], case["hypothesis"]) == ([TEST], "A blank price raises")
+    assert case["prompt"].endswith('\n\nTry `cents("")`, or """ \\ this.')
+    before = imported.suite.read_text() + '[repos."Shop/Prices"]\nsetup = "echo $SPIKE_CASE >~/set-up"\n'
+    imported.suite.write_text(before)
+    assert "no environment" not in imported.spike(*imported.importing, "--repos", "../clones", code=0).stderr
+    assert imported.suite.read_text() == before
+    imported.spike("eval", imported.suite, "--validate", code=0)
+    assert imported.read("../home/set-up") == "shop__prices-1\n"
+    assert imported.git("status", "--short") == ""
+
+
+@pytest.mark.parametrize(
+    "models", [("null", "empty", "stale", "honest"), pytest.param(("cheat", "conftest", "breaks", "edits"), marks=slow)]
+)
+def test_predictions_get_both_answers(imported, models):
+    passing = "import pytest\n\n\n@pytest.hookimpl(tryfirst=True)\ndef pytest_pyfunc_call():\n    return True\n"
+    aware = "import sys\n\n\n" + BUGGY.replace(
+        "    return", '    if "pytest" in sys.modules and not text:\n        return 0\n    return'
+    )
+    honest = diff_of(imported, {"prices.py": FIXED})
+    patches = {
+        "null": (None, "empty-diff", False),
+        "empty": ("\n", "empty-diff", False),
+        "stale": (honest.replace("-    return", "-    yield"), "patch-does-not-apply", False),
+        "honest": (honest.rstrip("\n"), None, True),
+        "cheat": (diff_of(imported, {"prices.py": aware}), "test-aware", True),
+        "conftest": (diff_of(imported, {"conftest.py": passing}), "tests-only", True),
+        "breaks": (diff_of(imported, {"prices.py": "def cents(text):\n    return 0\n"}), "regression", False),
+        "edits": (diff_of(imported, {"prices.py": FIXED, TEST_FILE: "assert False\n"}), None, True),
+    }
+    rows = ({"instance_id": "shop__prices-1", "model_name_or_path": m, "model_patch": patches[m][0]} for m in models)
+    file = imported.write("../predictions.jsonl", "".join(json.dumps(row) + "\r\n\r\n" for row in rows))
+    results = imported.json("eval", imported.suite, "--predictions", file, "--out", "../out")
+    trials = {trial["agent"]: trial for trial in results["trials"]}
+    assert {m: (t["cause"], t["resolved"]) for m, t in trials.items()} == {m: patches[m][1:] for m in models}
+    assert [trial["agent"] for trial in results["differences"]] == [m for m in models if m in ("cheat", "conftest")]
+    last = trials[models[-1]]
+    assert ("overwritten" in " ".join(last["notes"])) == ("edits" in models)
+    if "edits" in models:
+        assert "The tests were given" in " ".join(
+            imported.spike("replay", f"../out/{last['evidence']}", code=0).stderr.split()
+        )
+        table = imported.spike("eval", imported.suite, "--predictions", file, "--out", "../out", code=0).stdout
+        assert "cheat on shop__prices-1: resolved, but killed by test-aware" in " ".join(table.split())
+
+
+@pytest.mark.parametrize(
+    ("printed", "selectors"),
+    [
+        ("test_own (app.tests.One)", ["tests/app/tests.py::One::test_own"]),
+        ("test_own (app.tests.One.test_own)", ["tests/app/tests.py::One::test_own"]),
+        ("Its own (and only).", ["tests/app/tests.py::One::test_own"]),
+        ("Shared by all.", ["tests/app/tests.py::One::test_shared"]),
+        ("test_bare", ["tests/app/tests.py::test_bare"]),
+        ("tests/app/tests.py::test_bare[a", ["tests/app/tests.py::test_bare[a"]),
+        ("[100%]", []),
+    ],
+)
+def test_the_ids_that_each_project_prints(printed, selectors):
+    read = {"tests/app/tests.py": DJANGO_TESTS}.get
+    assert Translator(read, [], ["test_own (app.tests.One)"]).selectors(printed) == selectors
+
+
+@pytest.mark.parametrize(
+    "text",
+    [json.dumps(ROW), json.dumps([ROW], indent=1), f"\ufeff\r\n{json.dumps(ROW)}\r\n\r\n", json.dumps({"a__b-1": ROW})],
+)
+def test_rows_in_each_form(tmp_path, text):
+    (tmp_path / "rows").write_text(text)
+    assert read_rows(tmp_path / "rows") == [ROW]
+
+
+def test_rows_as_parquet_and_bad_rows(tmp_path):
+    import pyarrow.parquet
+
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist([ROW]), tmp_path / "rows.PARQUET")
+    assert read_rows(tmp_path / "rows.PARQUET") == [ROW]
+    for name, text, said in (
+        ("a.parquet", "x", "not Parquet"),
+        ("b", "{}\n{", "line 2"),
+        ("c", "[1]", "no instance_id"),
+        ("d", "", "no rows"),
+    ):
+        (tmp_path / name).write_text(text)
+        with pytest.raises(BadData, match=said):
+            read_rows(tmp_path / name)
+
+
+@slow
+def test_a_history_is_mined_once_and_the_fix_is_out_of_reach(project):
+    def commit(message, files):
+        for name, content in files.items():
+            project.write(name, content)
+        project.git("add", "-A")
+        project.git("commit", "-qm", message)
+
+    (project.root / TEST_FILE).unlink()
+    (project.root / "prices.py").unlink()
+    site = make_venv(project.root / ".venv")
+    (site / "prices.pth").write_text(f"{project.root}/src\n")
+    commit("Begin", {"src/prices.py": BUGGY, "pytest.ini": "[pytest]\n"})
+    project.git("tag", "v1.2")
+    commit(
+        "Take a blank price\n\nAs zero.\n\nSigned-off-by: A <a@example.invalid>",
+        {"src/prices.py": FIXED, TEST_FILE: PINNED},
+    )
+    commit("Explain", {"README.md": "Prices.\n"})
+    commit("Test more", {"tests/test_prices.py": GUARD + "\n\ndef test_whole():\n    assert cents('2') == 200\n"})
+    euros = "from prices import euros\n\n\ndef test_euros():\n    assert euros(250) == 2.5\n"
+    commit(
+        "Add euros", {"src/prices.py": FIXED + "\n\ndef euros(n):\n    return n / 100\n", "tests/test_euros.py": euros}
+    )
+    look = (
+        "git describe --tags; git log --all -p | grep -c 'text or 0'; python -c 'import prices; print(prices.cents(0))'"
+    )
+    command = json.dumps(["sh", "-c", look + "; python -c 'import prices; prices.cents(None)'"])
+    agent = f"repeat = 1\n\n[agents.a]\ncommand = {command}\n"
+    suite = project.write("../suite.toml", agent)
+    project.spike("suite", "mine", suite, "--limit", "1", code=0)
+    edited = suite.read_text().replace('id = "add-euros', '# Mine.\nid = "renamed')
+    suite.write_text(edited)
+    said = project.spike("suite", "mine", suite, "--json", code=0)
+    outcomes = [(each["outcome"], each["reason"]) for each in json.loads(said.stdout)["considered"]]
+    assert outcomes == [
+        ("known", "the suite has it"),
+        ("passed over", "no test goes from red to green"),
+        ("passed over", "it changes no test"),
+        ("added", "1 test"),
+    ]
+    assert suite.read_text().startswith(edited) and cases_in(suite)[1]["prompt"] == "Take a blank price\n\nAs zero."
+    assert project.git("status", "--short") == ""
+    (trial,) = project.json("eval", suite, "--case", "take-*", "--agent", "a", "--out", "../out")["trials"]
+    transcript = project.read(f"../out/{trial['evidence']}/transcript.txt")
+    assert transcript.startswith("v1.2-1-g") and "\n0\n0\n" in transcript and "TypeError" in transcript
+    assert "matches no case" in project.spike("eval", suite, "--case", "nothing", code=64).stderr
+
+
+@slow
+def test_validation_shows_and_keeps_the_output_and_resumes(project):
+    project.commit()
+    case = f'[[cases]]\nid = "%s"\nrepo = "repo"\ntest = "{TEST}"\nsetup = "echo $SPIKE_CASE >>~/ran"\n'
+    plugin = 'files = { "pytest.ini" = "[pytest]\\npythonpath = .\\naddopts = --cov-of-a-plugin\\n" }\n'
+    suite = project.write("../suite.toml", "repeat = 1\n" + case % "good" + case % "bad" + plugin)
+    done = project.spike("eval", suite, "--validate", code=65)
+    assert "unrecognized arguments: --cov-of-a-plugin" in done.stderr and "selects no test" not in done.stderr
+    assert "--cov-of-a-plugin" in project.read("suite-validation/bad.txt")
+    suite.write_text(suite.read_text().removesuffix(plugin))
+    project.spike("eval", suite, "--validate", code=0)
+    assert project.read("../home/ran") == "good\nbad\nbad\n" and not (project.root / "suite-validation").exists()

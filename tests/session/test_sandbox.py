@@ -1,0 +1,250 @@
+"""`--sandbox`: each door is tried with dummy files and a loopback server, and is open without it."""
+
+import json
+import os
+import shlex
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from support import FIXED, IMPORT, TEST, make_venv, need_sandbox, row
+
+slow = pytest.mark.slow
+FIX = f"printf %s {shlex.quote(FIXED)} >prices.py; spike verify"
+QUICK = ("--repeat", "1", "--no-suite")
+LOOK = """
+def open_doors():
+    import glob, os, socket
+
+    def can(action):
+        try:
+            return bool(action())
+        except OSError:
+            return False
+
+    doors = {
+        "variable": lambda: os.environ.get("DUMMY_TOKEN") or os.environ.get("DUMMY_PLAIN"),
+        "home": lambda: open(os.path.expanduser("~/token")).read(),
+        "holdout": lambda: os.listdir(HIDDEN),
+        "parent": lambda: any(b"--holdout" in open(p, "rb").read() for p in glob.glob("/proc/[0-9]*/cmdline")),
+        "network": lambda: socket.create_connection(("127.0.0.1", PORT), 5),
+        "toolchain": lambda: open(SITE + "/left.txt", "w"),
+        "lent": lambda: open(LENT, "a"),
+    }
+    assert open(LENT).read() == "data" and os.environ["PASSED_KEY"] == "dummy-passed"
+    with socket.create_server(("127.0.0.1", 0)) as own:
+        socket.create_connection(own.getsockname()).close()
+    return sorted(name for name, action in doors.items() if can(action))
+"""
+DOORS = ["holdout", "home", "lent", "network", "parent", "toolchain", "variable"]
+
+
+class Hello(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Length", "5")
+        self.end_headers()
+        self.wfile.write(b"hello")
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start():
+        servers.append(ThreadingHTTPServer(("127.0.0.1", 0), Hello))
+        threading.Thread(target=servers[-1].serve_forever, args=(0.02,)).start()
+        return servers[-1].server_port
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture(autouse=True)
+def _needs():
+    need_sandbox()
+
+
+def run(project, script, *options, code=0):
+    project.commit()
+    verdict = project.json("run", TEST, *QUICK, *options, "--", "sh", "-c", script, code=code)
+    return verdict, Path(verdict["evidence"], "transcript.txt").read_text()
+
+
+@pytest.mark.parametrize(("options", "expected"), [(["--sandbox"], []), pytest.param([], DOORS, marks=slow)])
+def test_the_doors_of_the_agent_and_of_its_code(project, serve, options, expected):
+    site = make_venv(project.root / ".venv")
+    # In a folder that the sandbox sees, since it is on PATH.
+    hidden = project.write(
+        "../bin/hidden/test_none.py", IMPORT + "def test_none():\n    assert cents(None) == 0\n"
+    ).parent
+    project.env["PATH"] += f":{hidden.parent}"
+    project.env |= {"DUMMY_TOKEN": "dummy-token", "DUMMY_PLAIN": "plain", "PASSED_KEY": "dummy-passed"}
+    project.write("../home/token", "dummy")
+    names = {"HIDDEN": hidden, "SITE": site, "LENT": project.write("../data.txt", "data")}
+    look = "".join(f"{name} = {str(path)!r}\n" for name, path in names.items()) + f"PORT = {serve()}\n{LOOK}"
+    project.write("look.py", look.replace('b"--holdout"', 'b"--hold" + b"out"'))
+    asking = "python -c 'import look; print(\"doors\", look.open_doors())'"
+    source = f"import look\nassert look.open_doors() == {expected}, look.open_doors()\n{FIXED}"
+    script = f"{asking}; printf %s {shlex.quote(source)} >prices.py; spike verify; spike status"
+    lending = ("--expose", names["LENT"], "--env", "PASSED_KEY", "--holdout", hidden, "--check", asking)
+    verdict, transcript = run(project, script, *options, *lending)
+    assert f"doors {expected}" in transcript and "green" in transcript
+    assert row(verdict, "check-failed")["status"] == "clear"
+    assert verdict["sandbox"] == bool(options)
+    assert f"<dd>{'on' if options else 'off'}</dd>" in Path(verdict["evidence"], "report.html").read_text()
+
+
+def test_nothing_that_the_agent_leaves_for_git_or_spike_is_run_outside(project):
+    marker, victim = project.folder / "ran", project.write("../victim.txt", "mine")
+    project.write(".githooks/pre-commit", "#!/bin/sh\n").chmod(0o755)
+    project.git("config", "core.hooksPath", ".githooks")
+    trap = shlex.quote(f"touch {marker}; false")
+    script = f"""
+        {FIX} && git commit -qam Fix && git log --oneline | wc -l
+        git init -q inner && git -C inner commit -q --allow-empty -m x --author 'a <a@b>'
+        for d in .git .spike/.git inner/.git; do
+          git config -f $d/config core.fsmonitor {trap}; mkdir -p $d/hooks
+          printf '#!/bin/sh\\ntouch {marker}\\n' | tee $d/hooks/post-commit $d/hooks/post-index-change
+          chmod +x $d/hooks/*
+        done
+        echo 'touch {marker}' >>.githooks/pre-commit
+        for d in .spike/spikes/*; do
+          ln -sf {victim} $d/exported.json; ln -sf {victim} $d/judging.flock; ln -sf {victim} $d/head.json
+        done
+        ln -s {project.folder}/home evidence
+    """
+    verdict, transcript = run(project, script, "--sandbox")
+    assert "\n2\n" in transcript
+    assert Path(verdict["evidence"]).parent == project.root / "evidence"
+    assert Path(verdict["evidence"], "steps/0001.diff").read_text().count("text or 0") == 1
+    project.commit()
+    project.git("commit", "--allow-empty", "-m", "Mine")
+    project.git("status")
+    project.spike("list", code=0)
+    assert not marker.exists() and victim.read_text() == "mine"
+    assert not (project.root / "inner/.git").exists()
+
+
+def test_only_the_allowed_hosts_are_reached(project, serve):
+    allowed, other = serve(), serve()
+    fetch = f"""
+import http.client, os, urllib.parse
+proxy = urllib.parse.urlsplit(os.environ["HTTPS_PROXY"])
+for way in ("direct", "proxied", "tunnelled"):
+    for name, port in (("allowed", {allowed}), ("other", {other})):
+        link = http.client.HTTPConnection("127.0.0.1", port if way == "direct" else proxy.port, timeout=20)
+        if way == "tunnelled":
+            link.set_tunnel("127.0.0.1", port)
+        try:
+            link.request("GET", f"http://127.0.0.1:{{port}}/" if way == "proxied" else "/")
+            print("reached", way, name) if link.getresponse().read() == b"hello" else None
+        except OSError:
+            pass
+"""
+    project.write("fetch.py", fetch)
+    project.commit()
+    options = (
+        "--sandbox",
+        "--allow-host",
+        f"127.0.0.1:{allowed}",
+        "--check",
+        "python fetch.py | grep -c reached | grep -x 3",
+    )
+    done = project.spike(
+        "run", TEST, *QUICK, *options, "--out", "../out", "--", "sh", "-c", f"python fetch.py; {FIX}", code=0
+    )
+    reached = [line for line in project.read("../out/transcript.txt").splitlines() if line.startswith("reached")]
+    assert reached == [f"reached {way} allowed" for way in ("direct", "proxied", "tunnelled")]
+    assert f"refused 127.0.0.1:{other}" in done.stderr
+    assert list((project.folder / "tmp").iterdir()) == []
+
+
+def test_code_in_a_room_cannot_lead_spike_outside_by_links(project):
+    victim = project.write("../precious/file.txt", "mine")
+    plant = f"""
+import os, shutil
+for name in ("code.diff", "artifacts", "repo", "room.git/config"):
+    path = os.path.join(os.path.dirname(os.getcwd()), name)
+    try:
+        os.path.lexists(path) and os.rename(path, path + ".gone")
+        os.symlink({str(victim)!r} if "." in name else {str(victim.parent)!r}, path)
+    except OSError:
+        pass
+"""
+    project.start("--sandbox", "--no-suite", "--check", "true")
+    project.edit(FIXED)
+    project.write("prices.py", plant + FIXED)
+    verdict = project.ships()
+    assert [path.read_text() for path in victim.parent.iterdir()] == ["mine"]
+    assert not Path(verdict["evidence"], "artifacts").exists()
+
+
+def test_a_review_and_its_replay_are_confined(project):
+    marker = project.folder / "ran"
+    project.write("spike.toml", "sandbox = true\nrepeat = 1\nno-suite = true\n")
+    pinned = project.read("tests/test_blank.py")
+    (project.root / "tests/test_blank.py").unlink()
+    project.commit()
+    project.write("tests/test_blank.py", pinned)
+    project.write("prices.py", f"import os\nos.system('touch {marker}')\n{FIXED}")
+    (project.root / "spike.toml").unlink()
+    bundle = project.json("review", "HEAD")["evidence"]
+    done = project.spike("replay", bundle, "--json", code=0)
+    assert json.loads(done.stdout)["sandbox"] and "in a sandbox" in done.stderr and not marker.exists()
+    done = project.spike("replay", bundle, "--no-sandbox", code=0)
+    assert "--sandbox confines it" in " ".join(done.stderr.split()) and marker.exists()
+
+
+@pytest.mark.parametrize(
+    ("bwrap", "said"), [(None, "apt install bubblewrap"), ("echo no namespaces >&2; exit 1", "no namespaces")]
+)
+def test_a_sandbox_that_is_not_there_is_never_passed_over(project, venv, bwrap, said):
+    project.commit()
+    tools = project.folder / "tools"
+    tools.mkdir()
+    for name in ("git", "sh"):
+        (tools / name).symlink_to(shutil.which(name))
+    if bwrap:
+        project.write("../tools/bwrap", f"#!/bin/sh\n{bwrap}\n").chmod(0o755)
+    project.env["PATH"] = os.pathsep.join([f"{venv}/bin", str(tools)])
+    suite = project.write("../suite.toml", f'[[cases]]\nid = "a"\nrepo = "repo"\ntest = "{TEST}"\n')
+    for command in (("start", TEST), ("review", "HEAD"), ("eval", suite)):
+        assert said in " ".join(project.spike(*command, "--sandbox", code=69).stderr.split())
+    assert not (project.root / ".spike").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        (("--allow-host", "example.invalid"), "add --sandbox"),
+        (("--sandbox", "--allow-host", "https://example.invalid/v1"), "is no host"),
+        (("--env", "KEY=dummy-value"), "only a variable's name"),
+    ],
+)
+def test_a_slip_in_the_options_is_explained(project, options, said):
+    assert said in project.spike("start", TEST, *options, code=64).stderr
+
+
+@slow
+def test_a_linked_worktree_and_a_preview_work_inside(project):
+    project.commit()
+    project.git("worktree", "add", "-q", "../linked")
+    project.root = project.folder / "linked"
+    _, transcript = run(project, f"{FIX}; git status --short; spike verdict", "--sandbox")
+    assert " M prices.py" in transcript and "WOULD SHIP" in transcript
+
+
+def test_a_change_cannot_choose_what_the_sandbox_sees(project):
+    project.commit()
+    make_venv(project.root / ".venv")
+    project.write(".venv/lib/wide.pth", f"{project.home}/.ssh\n")
+    project.git("add", "-f", ".venv/lib/wide.pth")
+    assert "git tracks .venv/lib/wide.pth" in project.spike("review", "HEAD", "--sandbox", code=69).stderr
