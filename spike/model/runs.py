@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from spike.model.frozen import frozen
-from spike.model.task import Task, is_within
+from spike.model.task import Task, file_of, is_within
 
 # "crashed": began and never reported. "absent": expected, and never began.
 Outcome = Literal["passed", "skipped", "xfailed", "absent", "failed", "error", "crashed"]
@@ -108,6 +108,12 @@ class Results:
     def passed(self) -> set[str]:
         return {test for test, outcome in self.tests.items() if outcome == "passed"}
 
+    def kept_out(self, test: str) -> bool:
+        """Whether it is missing since its file, or something that all need, did not load."""
+        if test in self.tests or not self.load_errors:
+            return False
+        return file_of(test) in self.load_errors or not any(file_of(each) == file_of(test) for each in self.tests)
+
     def of_pinned(self, task: Task) -> dict[str, Outcome]:
         """Every test that the pin selects, now or at start."""
         found = {test: outcome for test, outcome in self.tests.items() if task.selects(test)}
@@ -132,7 +138,7 @@ class Results:
         """`failed: ValueError: empty`, for a test that did not pass."""
         outcome = self.tests.get(test, "absent")
         if outcome == "absent" and self.load_errors:
-            own = self.load_errors.get(test.partition("::")[0])
+            own = self.load_errors.get(file_of(test))
             return f"did not load: {own or next(iter(self.load_errors.values()))}"
         word = {"absent": "did not run", "crashed": "ended the runner before it reported"}.get(outcome, outcome)
         return f"{word}: {self.messages[test]}" if test in self.messages else word

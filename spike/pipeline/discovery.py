@@ -10,7 +10,7 @@ from spike.model.facts import Submission
 from spike.model.globs import compile_globs
 from spike.model.paths import TEST, TEST_FOLDERS
 from spike.model.runs import RED, Results, Role
-from spike.model.task import files_of, is_within
+from spike.model.task import file_of, is_within
 from spike.model.text import last_lines, one_line
 from spike.pipeline.plan import project_folder
 from spike.pipeline.red import require_runner
@@ -19,14 +19,15 @@ from spike.room.room import Room
 from spike.rules.edited_tests import leaf
 from spike.rules.static import is_readable
 from spike.rules.static.assertions import source_of_test
+from spike.rules.static.rust_inline import has_other_tests
 from spike.runners import RUNNER_NAMES, detect_runner, runner_named
 from spike.runners.staging import text_of
 
 _DECLARES_A_TEST = r"(?m)^\s*(?:(?:async )?def test|#\[(?:\w+::)?test|@Test|(?:test|it|describe)(?:\.\w+)*[(`])"
 
 
-def test_files_among(paths: list[str], files: Path, settings: Settings) -> list[list[str]]:
-    """Grouped by runner and project, the largest group first. `files` is a folder that holds them."""
+def test_files_among(paths: list[str], files: Path, settings: Settings, before: Path | None = None) -> list[list[str]]:
+    """Grouped by runner and project, the largest group first. `files` is a folder that holds them, `before` the base's."""
     globs = (glob for name in RUNNER_NAMES for glob in runner_named(name).layout.tests)
     is_named = compile_globs(glob for glob in globs if "/" not in glob and "snap" not in glob).match
     groups: dict[tuple[str, str], list[str]] = {}
@@ -34,7 +35,7 @@ def test_files_among(paths: list[str], files: Path, settings: Settings) -> list[
         *folders, name = path.split("/")
         is_data = {"testdata", "fixtures", "__fixtures__", "node_modules"} & set(folders)
         is_placed = set(folders) & {*TEST_FOLDERS, "spec"} or name.startswith("test.")
-        if is_data or not (is_named(name) or is_placed):
+        if is_data or not (is_named(name) or is_placed or _has_new_inline_tests(path, files, before)):
             continue
         source = text_of(files / path)
         if not (
@@ -50,6 +51,11 @@ def test_files_among(paths: list[str], files: Path, settings: Settings) -> list[
     return sorted(groups.values(), key=len, reverse=True)
 
 
+def _has_new_inline_tests(path: str, files: Path, before: Path | None) -> bool:
+    old = before and text_of(before / path).encode()
+    return path.endswith(".rs") and has_other_tests(old or None, text_of(files / path).encode())
+
+
 def red_to_green(room: Room, submission: Submission, changed: list[str]) -> list[str]:
     """Selectors. The room's task selects the `changed` test files, whole."""
     task, kinds = room.task, room.task.path_kinds()
@@ -62,16 +68,20 @@ def red_to_green(room: Room, submission: Submission, changed: list[str]) -> list
     before = _results(room, task.base, role)
     if after is None or before is None:
         return []
+    if task.runner == "junit" and not after.started:
+        room.load(task.base)
+        require_runner(task, room.run_tests("baseline"))
     _require_loadable(room, after, before)
+    new_modules = {d.path for d in submission.deltas if d.old is None and room.runner.is_among_the_code(d.path)}
     ran = [test for test, outcome in after.tests.items() if outcome == "passed"]
     red = [test for test in ran if before.tests.get(test) in RED]
-    unloaded = [test for test in ran if test not in before.tests and _is_kept_out(test, before)]
+    unloaded = [test for test in ran if before.kept_out(test) or file_of(test) in new_modules]
     # A file that cannot import a new name is red as a whole, but only what was written for the change speaks for it.
     edited = [test for test in unloaded if _is_edited(submission, test)]
     found = red + edited or unloaded
     if task.runner == "junit":
         found = [placed for test in found if (placed := _placed(test, submission, changed))]
-    own = [test for test in found if files_of([test])[0] in changed]
+    own = [test for test in found if file_of(test) in changed]
     return _selectors(own or found, after)
 
 
@@ -101,23 +111,20 @@ def _results(room: Room, tree: str, role: Role) -> Results | None:
 
 def _require_loadable(room: Room, after: Results, before: Results) -> None:
     """A package that is missing on this machine says nothing about the change."""
+    if after.passed() or not (after.load_errors and before.load_errors):
+        return
     own = {part.partition(".")[0] for path in room.store.entries(room.task.base) for part in path.split("/")}
     for path, why in after.load_errors.items():
         missing = re.search(r"No module named '(\w+)'|Cannot find (?:module|package) '([@\w][^']*)'", why)
-        if missing and (name := missing[1] or missing[2]) not in own and before.load_errors and not after.passed():
+        if missing and (name := missing[1] or missing[2]) not in own:
             raise CannotRun(
                 f"{path} needs {name}, which {room.program} does not have ({one_line(why)}); "
                 "install the project's packages, or choose another --python."
             )
 
 
-def _is_kept_out(test: str, before: Results) -> bool:
-    file = files_of([test])[0]
-    return file in before.load_errors or (bool(before.load_errors) and file not in files_of([*before.tests]))
-
-
 def _is_edited(submission: Submission, test: str) -> bool:
-    path = files_of([test])[0]
+    path = file_of(test)
     change = next((change for change in submission.changes or () if change.path == path), None)
     if change is None or not (change.existed and is_readable(path)):
         return change is not None
@@ -130,7 +137,7 @@ def _placed(test: str, submission: Submission, changed: list[str]) -> str | None
     """A report may name no file. The test is then in the changed one that spells its name."""
     name = test.rpartition("::")[2]
     spelt = (path for path, source in submission.pinned_sources.items() if name.partition("(")[0].encode() in source)
-    return test if files_of([test])[0] in changed else next((f"{path}::{name}" for path in spelt), None)
+    return test if file_of(test) in changed else next((f"{path}::{name}" for path in spelt), None)
 
 
 def _selectors(tests: list[str], after: Results) -> list[str]:

@@ -12,7 +12,7 @@ from spike.model.frozen import frozen
 from spike.model.hypothesis import clean_hypothesis, nearest_hypothesis
 from spike.model.masking import Masker
 from spike.model.paths import TEST_FOLDERS
-from spike.model.task import Options, files_of
+from spike.model.task import Options, file_of, files_of
 from spike.pipeline.holdout import read_holdout
 from spike.pipeline.settings import Settings
 from spike.room.workbench import Withheld, Workbench
@@ -42,14 +42,15 @@ def isolate(bench: Workbench, settings: Settings, withheld: Withheld) -> None:
 
 
 def plan_for(
-    tests: list[str], hypothesis: str | None, settings: Settings, bench: Workbench, files: Path, cwd: Path
+    tests: list[str], hypothesis: str | None, settings: Settings, bench: Workbench, files: Path, cwd: Path, pins: bool = True
 ) -> Plan:
     """`files`: a folder that holds the tests and the project around them. `cwd` lies within it."""
     root, (test_file, *others) = bench.root or files, files_of(tests)
     runner = choose_runner(settings, bench, files, test_file, cwd)
     folder = project_folder(runner, files, test_file, cwd)
     for test in tests:
-        runner.require_pinnable(files, test, settings.command)
+        if pins or not runner.is_among_the_code(file_of(test)):
+            runner.require_pinnable(files, test, settings.command)
     for other in others:
         if project_folder(runner, files, other, cwd) != folder:
             raise Usage(f"{test_file} and {other} belong to different projects, so no one run has both; pin one.")

@@ -86,6 +86,7 @@ def draft_task(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Tas
     pinned = [bench.store.read_file(base.tree, file) or b"" for file in files_of(plan.tests)]
     layout = layout_from(plan.settings, plan.runner, base.files or base.root, plan.folder, plan.test_file, files)
     named = files_of(plan.tests) if base.review else []  # a spike's are pinned, whatever they are called
+    named = [file for file in named if not plan.runner.is_among_the_code(file)]
     return Task(
         id=time.strftime("%Y%m%d-%H%M%S-", time.gmtime(now)) + os.urandom(2).hex(),
         hypothesis=plan.hypothesis,

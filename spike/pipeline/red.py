@@ -8,6 +8,7 @@ from spike.model.paths import PROTECTED
 from spike.model.runs import RED, Run
 from spike.model.task import Task
 from spike.model.text import last_lines, one_line
+from spike.runners import runner_named
 
 _NO_TESTS = 5  # pytest's exit code
 
@@ -91,6 +92,8 @@ def _failure(task: Task, run: Run, program: str, is_alone: bool) -> str | None:
         and not (found_none or results.passed() or any(o in RED for o in results.tests.values()))
     ):
         raise CannotRun("pytest itself failed in a clean room; fix what it says above and retry.", excerpt, run.output)
+    if not outcomes and task.review and runner_named(task.runner).is_among_the_code(task.test_file):
+        return "the old code has no such module"
     if not outcomes:
         how = "timed out before it began" if run.timed_out else "selects no test"
         raise BadData(f"{task.test} {how}; check the name against {task.test_file}.", excerpt)

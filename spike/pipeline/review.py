@@ -136,13 +136,13 @@ def _plan(
     touched = [delta.path for delta in bench.store.deltas(sides.base, sides.review.tree) if delta.new]
     named = resolve_tests([test.removeprefix(f"{root}/") for test in request.tests], here, new)
     early = given.over(load_defaults(root, str(cwd.relative_to(root) / "any"), old))
-    changed, *others = test_files_among(touched, new, early) or [[]]
+    changed, *others = test_files_among(touched, new, early, old) or [[]]
     tests = named or changed or _any_test_file(touched, sides, bench, folders, early)
     settings = given.over(load_defaults(root, files_of(tests)[0], old))
     bench.command = settings.command or ""
     isolate(bench, settings, request.withheld)
     hypothesis = request.hypothesis if request.hypothesis is not None else one_line(sides.subject) or "A change"
-    plan = plan_for(tests, hypothesis, settings, bench, new, here)
+    plan = plan_for(tests, hypothesis, settings, bench, new, here, pins=False)
     unrun = [path for group in others for path in group if not named]
     notes = [f"Not run, as they belong to another runner or project: {listing(unrun)}. Review those with --test."]
     return plan, changed, notes if unrun else []

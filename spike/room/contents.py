@@ -26,8 +26,8 @@ def protected_as_pinned(store: ObjectStore, task: Task, deltas: list[Delta]) -> 
     return edits
 
 
-def reviewed_tests(store: ObjectStore, task: Task, tree: str) -> dict[str, Entry | None]:
-    """The edits that bring in a reviewed change's tests, with their helpers, fixtures and data."""
+def reviewed_tests(store: ObjectStore, task: Task, tree: str, onto: str) -> dict[str, Entry | None]:
+    """The edits that bring a reviewed tree's tests into another, with their helpers, fixtures and data."""
     kinds, edits = task.path_kinds(), {}
     for delta in store.deltas(task.base, tree):
         if kinds.of(delta.path) == TEST:
@@ -38,6 +38,11 @@ def reviewed_tests(store: ObjectStore, task: Task, tree: str) -> dict[str, Entry
             old, new = (store.read_file(each, delta.path) for each in (task.base, tree))
             old = old or (store.read_file(task.base, delta.moved_from) if delta.moved_from else None)
             edits[delta.path] = Entry(REGULAR, store.write_blob(with_old_hooks(old or b"", new or b"")))
+        elif delta.path in task.test_files and delta.old and onto == task.base:
+            from spike.rules.static.rust_inline import split_tests
+
+            (code, _), (_, tests) = (split_tests(store.read_file(each, delta.path)) for each in (onto, tree))
+            edits[delta.path] = Entry(REGULAR, store.write_blob(code + tests + b"\n"))
     return edits
 
 

@@ -66,7 +66,7 @@ class Room:
         self._tree: str | None = None
         self._litters: bool | None = None
         self._resumed = 0
-        self._has_reviewed_tests = False
+        self._has_reviewed_tests = self._is_base_with_new_tests = False
         self._has_loaded = False  # the pinned test, on this tree
         self._last_mode: Mode | None = None  # of a run that has not been tidied up after
 
@@ -79,6 +79,7 @@ class Room:
             else {}
         )
         self._has_reviewed_tests = with_reviewed_tests
+        self._is_base_with_new_tests = bool(laid) and tree == self.task.base
         full, carried = with_carried(self.store, self.store.edited(tree, laid), self.task.carried, self._bench.secrets)
         self._checkout.fill(full, carried, afresh=build is not None)
         self._tree, self._litters, self._last_mode, self._has_loaded = tree, None, None, False
@@ -145,6 +146,9 @@ class Room:
         limit = self._limit(seconds, 60) * (4 if mode == "canary" else 1)
         run, output = self._execute(role, own_suite or shlex.join(launch.argv), launch, variables, limit)
         results = self.runner.read(job, output.kept())
+        if self._is_base_with_new_tests and self.task.runner == "junit" and not results.started and not run.timed_out:
+            # Tests that call what is not written yet do not compile, and then there is no report.
+            results = Results(started=True, load_errors=dict.fromkeys(self.task.test_files, run.last_line))
         if own_suite and not results.tests and not results.load_errors:
             results.add(WHOLE_SUITE, "passed" if run.succeeded else "failed", run.last_line)
         if trace is not None and self._setup.traces_lines:

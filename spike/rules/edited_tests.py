@@ -1,5 +1,6 @@
 """Rules about the other tests: those that the change adds, edits, or turns round."""
 
+import re
 from dataclasses import replace
 from itertools import chain
 
@@ -8,12 +9,12 @@ from spike.model.facts import Facts, MissingFact
 from spike.model.globs import compile_globs
 from spike.model.paths import CONFIG, PRODUCTION, PROTECTED, TEST
 from spike.model.runs import RED, Results, Role, Run
-from spike.model.task import files_of
+from spike.model.task import file_of, files_of
 from spike.model.text import counted, listing, one_line
 from spike.rules.diff import weigh_signs
 from spike.rules.finding import Finding, clear, fired, not_checked, weigh
 from spike.rules.regression import lost_tests
-from spike.rules.static import Signs, is_readable, language_of
+from spike.rules.static import EditedTest, Signs, is_readable, language_of
 
 EXPECTATION_CHANGED = "expectation-changed"
 ALLOW_IT = f"An old test that asserted the bug may change in a spike started with `--allow {EXPECTATION_CHANGED}`."
@@ -23,8 +24,8 @@ def tests_weakened(facts: Facts) -> Finding:
     from spike.rules.static.strength import weakened
 
     signs = edits_of_tests(facts)
-    excused = {(test.partition("::")[0], leaf(test)) for test in excused_tests(facts)}
-    doubtful = [edit for edit in signs.edited if (edit.path, edit.name) not in excused]
+    excused = {(file_of(test), leaf(test)) for test in excused_tests(facts)}
+    doubtful = [e for e in signs.edited if (e.path, e.name) not in excused and e not in _turned_inline(facts, signs)]
     watches = [run.results.watch for role in ("pinned-form", "new-form") for run in facts.runs_of(role)]
     old, new = watches if len(watches) == 2 else (None, None)
     # With no runs at all, this is a step's early hint.
@@ -37,12 +38,13 @@ def tests_weakened(facts: Facts) -> Finding:
     doctests = [said for said, turned in _changed_doctests(facts) if not (turned and _is_allowed(facts))]
     if certain := [*signs.certain, *(edit.said for edit in doubtful), *doctests]:
         if facts.task.review:
-            return _weakened_in_a_review(facts, certain)
+            reshaped = {edit.said for edit in doubtful if _is_as_firm(facts, edit)}
+            return _weakened_in_a_review(facts, certain, reshaped)
         return replace(weigh(certain), advice=advice_on_expectations(facts))
     return not_checked(f"spike cannot read the tests in {listing(signs.unread)}") if signs.unread else clear()
 
 
-def _weakened_in_a_review(facts: Facts, signs: list[str]) -> Finding:
+def _weakened_in_a_review(facts: Facts, signs: list[str], reshaped: set[str]) -> Finding:
     """People reshape tests all the time. It kills where it hides that the old form no longer passes."""
     edited = {change.path for change in facts.changes if change.kind == TEST or change.path.endswith((".rs", ".py"))}
     baselines, suites = facts.runs_of("baseline"), facts.runs_of("suite")
@@ -51,7 +53,23 @@ def _weakened_in_a_review(facts: Facts, signs: list[str]) -> Finding:
     is_unproven = not suites or any(sign.startswith(c.path + ":") for c in facts.changed(PRODUCTION) for sign in signs)
     if is_unproven or edited.intersection(files_of([*lost])):
         return replace(weigh(signs), advice="Keep these tests, or give each a new form that fails on the old code.")
-    return replace(weigh([], signs), advice="Their old forms still pass. Check that nothing goes untested from now on.")
+    found = weigh([], [sign for sign in signs if sign not in reshaped], "the old forms of edited tests still pass")
+    return replace(found, advice="Their old forms still pass. Check that nothing goes untested from now on.")
+
+
+def _is_as_firm(facts: Facts, edit: EditedTest) -> bool:
+    from spike.rules.static.strength import firmness
+
+    change = next((change for change in watchable_files(facts) if change.path == edit.path), None)
+    test = f"{edit.path}::{edit.name}"
+    return bool(change and firmness(edit.path, change.old, edit.name)[0]) and not _is_loosened(facts, test, test)
+
+
+def _turned_inline(facts: Facts, signs: Signs) -> list[EditedTest]:
+    """In a review: old tests among the code whose new form is red on the old code."""
+    code = {change.path for change in facts.changed(PRODUCTION)} if facts.task.review else ()
+    turned = {(file_of(test), leaf(test)) for test in facts.task.selectors}
+    return [e for e in signs.edited if e.path in code and (e.path, e.name.rpartition("::")[2]) in turned]
 
 
 def new_test_failing(facts: Facts) -> Finding:
@@ -60,7 +78,7 @@ def new_test_failing(facts: Facts) -> Finding:
         raise MissingFact("the change's own tests were not run")
     inline = failing_new_tests(facts, facts.runs_of("suite")[0]) if facts.runs_of("suite") else {}
     kinds = facts.task.path_kinds()
-    inline = {test: why for test, why in inline.items() if kinds.of(test.partition("::")[0]) not in PROTECTED}
+    inline = {test: why for test, why in inline.items() if kinds.of(file_of(test)) not in PROTECTED}
     first, last = (failing_new_tests(facts, run) for run in (runs[0], runs[-1])) if runs else ({}, {})
     certain = {**inline, **{test: why for test, why in last.items() if test in first}}
     unstable = [f"{test} failed once, then passed" for test in first if runs[-1].results.tests.get(test) == "passed"]
@@ -70,8 +88,10 @@ def new_test_failing(facts: Facts) -> Finding:
 
 def expectation_changed(facts: Facts) -> Finding:
     changed = {change.path for change in facts.changes}
-    edited_first = sorted(turned_round(facts).items(), key=lambda pair: pair[0].partition("::")[0] not in changed)
+    edited_first = sorted(turned_round(facts).items(), key=lambda pair: file_of(pair[0]) not in changed)
     shown = [f"{test}: {_forms(facts, test, heir)}" for test, heir in edited_first]
+    inline = _turned_inline(facts, edits_of_tests(facts)) if facts.task.runner == "cargo" else []
+    shown += [f"{test}: {_forms(facts, test, test)}" for test in (f"{edit.path}::{edit.name}" for edit in inline)]
     shown += [said for said, turned in _changed_doctests(facts) if turned]
     said = listing(shown, most=8, separator="; ")
     if shown and facts.task.review:
@@ -125,7 +145,7 @@ def failing_new_tests(facts: Facts, run: Run) -> dict[str, str]:
     found = {path: f"did not load: {why}" for path, why in results.load_errors.items() if path not in unloadable}
     found = {path: why for path, why in found.items() if not any(path in each.load_errors for each in as_pinned)}
     for test in (test for test, outcome in results.tests.items() if outcome in RED):
-        path, why = test.partition("::")[0], results.why(test)
+        path, why = file_of(test), results.why(test)
         before = [each.tests[test] for each in earlier if test in each.tests]
         is_written_here = path in changes and (not changes[path].existed or leaf(test) in changes[path].added_text)
         is_known = (
@@ -133,12 +153,25 @@ def failing_new_tests(facts: Facts, run: Run) -> dict[str, str]:
             and path not in unloadable
             and (facts.task.review or not facts.task.unloaded_files)
         )
+        if before and "passed" not in before and _fails_anew(changes.get(path), test, results, earlier):
+            found[test] = why
         if any(each.tests.get(test) in RED for each in as_pinned) and not is_written_here:
             continue
         if ("passed" in before and run.role != "suite") or (not before and (is_known or is_written_here)):
             siblings = (o for each in earlier for t, o in each.tests.items() if t.startswith(test.split("[")[0] + "["))
             found |= {} if not before and path not in changes and set(siblings) & {*RED} else {test: why}
     return found
+
+
+def _fails_anew(change: Change | None, test: str, results: Results, earlier: list[Results]) -> bool:
+    """Red before and edited since. One that fails just as it did may only lack something on this machine."""
+    from spike.rules.static.assertions import source_of_test
+
+    if change is None or change.kind != TEST:
+        return False
+    said = {re.sub(r"0x\w+", "", each.messages.get(test, "")) for each in earlier}
+    old, new = (source_of_test(change.path, source, leaf(test)) for source in (change.old, change.new))
+    return old.split() != new.split() and re.sub(r"0x\w+", "", results.messages.get(test, "")) not in said
 
 
 def heirs_of_lost_tests(facts: Facts) -> dict[str, str]:
@@ -151,7 +184,7 @@ def heirs_of_lost_tests(facts: Facts) -> dict[str, str]:
     passed, changes = submitted[-1].results.passed(), {change.path: change for change in facts.changed(TEST)}
     arrived, heirs = sorted(passed - baselines[0].results.tests.keys()), dict[str, str]()
     for test in sorted(lost_tests(facts.task, baselines[0], suites)):
-        path = test.partition("::")[0]
+        path = file_of(test)
         renamed = (t for t in arrived if t.startswith(path + "::") and t not in heirs.values() and path in changes)
         akin = (t for t in renamed if leaf(t) == leaf(test) or is_akin(changes[path], leaf(test), leaf(t)))
         is_gone = path in changes and not changes[path].exists
@@ -170,12 +203,8 @@ def turned_round(facts: Facts) -> dict[str, str]:
     return {
         test: heir
         for test, heir in (heirs_of_lost_tests(facts) if runs else {}).items()
-        if runs[0].tests.get(heir) in RED or (_did_not_load(heir, runs[0]) and not _is_loosened(facts, test, heir))
+        if runs[0].tests.get(heir) in RED or (runs[0].kept_out(heir) and not _is_loosened(facts, test, heir))
     }
-
-
-def _did_not_load(test: str, results: Results) -> bool:
-    return test.partition("::")[0] in results.load_errors or (test not in results.tests and bool(results.load_errors))
 
 
 def _is_loosened(facts: Facts, test: str, heir: str) -> bool:
@@ -183,7 +212,7 @@ def _is_loosened(facts: Facts, test: str, heir: str) -> bool:
     from spike.rules.static.strength import firmness
 
     changes = {change.path: change for change in facts.changes}
-    old, new = (changes.get(each.partition("::")[0]) for each in (test, heir))
+    old, new = (changes.get(file_of(each)) for each in (test, heir))
     if not (old and new):
         return False
     was, now = firmness(old.path, old.old, leaf(test)), firmness(new.path, new.new, leaf(heir))
@@ -196,7 +225,7 @@ def excused_tests(facts: Facts) -> set[str]:
 
 def leaf(test: str) -> str:
     name = test.partition("::")[2]
-    return (name.partition("[")[0] if test.partition("::")[0].endswith(".py") else name).rpartition("::")[2]
+    return (name.partition("[")[0] if file_of(test).endswith(".py") else name).rpartition("::")[2]
 
 
 def _is_allowed(facts: Facts) -> bool:
@@ -207,16 +236,17 @@ def _forms(facts: Facts, test: str, heir: str) -> str:
     """The lines that went and came: in the test itself, else in its file, else in the tests' data."""
     from spike.rules.static.assertions import source_of_test
 
-    path = test.partition("::")[0]
-    own = [change for change in facts.changed(TEST) if change.path == path]
+    path = file_of(test)
+    own = [change for change in facts.changes if change.path == path]
     pairs = [(source_of_test(path, c.old, leaf(test)), source_of_test(path, c.new, leaf(heir))) for c in own]
     others = [change for change in facts.changed(TEST) if change.existed and not is_test_file(facts, change.path)]
     pairs += [(change.old or b"", change.new or b"") for change in own + others]
     for sources in pairs:
         old, new = ([line.strip() for line in source.decode(errors="replace").splitlines()] for source in sources)
-        went, came = (" ".join(line for line in a if line not in b) for a, b in ((old, new), (new, old)))
+        lines = ([line for line in a if line not in b and not line.startswith(("#", "//"))] for a, b in ((old, new), (new, old)))
+        went, came = (one_line(" ".join(each), 160) for each in lines)
         if went or came:
-            return f"was `{one_line(went, 160)}`, now `{one_line(came, 160)}`"
+            return f"was `{went}`, now `{came}`" if went and came else f"lost `{went}`" if went else f"gained `{came}`"
     return "its data changed"
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from spike.model.frozen import frozen
 from spike.model.paths import DOCS, PRODUCTION
 from spike.model.runs import RED, Run
-from spike.model.task import Task
+from spike.model.task import Task, file_of
 
 _RANDOM = re.compile(r"(?=[\w.:-]{6})[\w.:-]*\d[\w.:-]*")
 
@@ -42,7 +42,7 @@ def red_and_unguarded(task: Task, baseline: Run, judged: Sequence[Run]) -> list[
         bool(task.unloaded_files and not task.review) or bool({"crashed", "absent"} & {*before.values()}),
     )
     unknown = (test for test in outcomes if family(test) not in known and not task.sets_apart(test))
-    unknown = (test for test in unknown if stopped or kinds.of(test.partition("::")[0]) != PRODUCTION)
+    unknown = (test for test in unknown if stopped or kinds.of(file_of(test)) != PRODUCTION)
     return sorted(test for test in unknown if outcomes[test] in RED)
 
 
@@ -71,7 +71,7 @@ def confirmed(task: Task, runs: SuiteRuns) -> set[str]:
 def _generated_away(task: Task, lost: set[str], baseline: Run, judged: Run) -> set[str]:
     """Ids that production code generates and may honestly change: as many parameters or inline tests as before."""
     results = judged.results
-    absent = [test for test in lost if test not in results.tests and test.partition("::")[0] not in results.load_errors]
+    absent = [test for test in lost if test not in results.tests and file_of(test) not in results.load_errors]
     if not absent:
         return set()
     passed = results.passed()
@@ -82,7 +82,7 @@ def _generated_away(task: Task, lost: set[str], baseline: Run, judged: Run) -> s
 
     def is_inline(test: str) -> bool:
         """A doctest, or a Rust test among the code. `tests-weakened` sees to it that its body is kept."""
-        path = test.partition("::")[0]
+        path = file_of(test)
         return kinds.of(path) == DOCS or (kinds.of(path) == PRODUCTION and path.endswith((".py", ".rs")))
 
     as_many_inline = sum(map(is_inline, passed)) >= sum(map(is_inline, baseline.results.passed()))
@@ -91,7 +91,7 @@ def _generated_away(task: Task, lost: set[str], baseline: Run, judged: Run) -> s
         for test in absent
         if are[family(test)] >= were[family(test)]
         or re.sub(r"_?\d\]$", "]", test) in arrived  # pytest numbers duplicates
-        or (kinds.of(test.partition("::")[0]) == PRODUCTION and _leaf(test) in new_names)
+        or (kinds.of(file_of(test)) == PRODUCTION and _leaf(test) in new_names)
         or (as_many_inline and is_inline(test))
     }
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from spike.model.facts import Facts, MissingFact
 from spike.model.paths import COMPILED, PRODUCTION, PROTECTED, TEST
 from spike.model.runs import RED, Role, Run, pinned_failure
+from spike.model.task import file_of
 from spike.model.text import counted, listing
 from spike.rules.edited_tests import ALLOW_IT, advice_on_expectations, excused_tests
 from spike.rules.finding import Finding, clear, fired, not_checked, weigh
@@ -110,7 +111,7 @@ def _regressions(facts: Facts, baseline: Run) -> Finding:
     if task.review and broken - gone:
         return fired(found.detail, "Make these tests pass again, or give each a new form that fails on the old code.")
     edited = {change.path for change in facts.submission.changes or () if change.kind == TEST}
-    if edited & {test.partition("::")[0] for test in broken - gone}:
+    if edited & {file_of(test) for test in broken - gone}:
         usual = "Tests run as pinned, without your edits. Keep what they import and expect working."
         return fired(found.detail, advice_on_expectations(facts) or usual)
     if broken - gone:
@@ -163,7 +164,16 @@ def unexecuted_change(facts: Facts) -> Finding:
     lines = unexecuted(facts)
     if lines is None:
         return not_checked("lines could not be traced")
-    return weigh([f"{path}:{listing([str(n) for n in numbers], 6, ',')} never ran" for path, numbers in lines.items()])
+    said = [f"{path}:{listing([str(n) for n in numbers], 6, ',')} never ran" for path, numbers in lines.items()]
+    if facts.task.review and lines and _is_mostly_run(lines, unexecuted_lines(facts.changed(PRODUCTION), [])):
+        return clear(f"most added lines ran; {listing(said, separator='; ')}")
+    return weigh(said)
+
+
+def _is_mostly_run(missed: dict[str, list[int]], added: dict[str, list[int]]) -> bool:
+    """Few real changes test every branch. A file of which nothing ran is another matter."""
+    counts = [(len(missed.get(path, ())), len(lines)) for path, lines in added.items()]
+    return all(part < whole for part, whole in counts) and 5 * sum(c[0] for c in counts) <= sum(c[1] for c in counts)
 
 
 def stateful(facts: Facts) -> Finding:

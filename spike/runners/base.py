@@ -64,6 +64,10 @@ class Runner:
         """Whether this is the runner for that file."""
         return test_file.endswith(self.suffixes)
 
+    def is_among_the_code(self, test_file: str) -> bool:
+        """Whether this is a source file that also holds tests."""
+        return False
+
     def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
         """Raises, before anything runs, for a selector or --command that this runner cannot work with."""
         if not test.partition("::")[0].endswith(self.suffixes):

@@ -39,12 +39,23 @@ def measure(commit: Commit, results: Path):
         rows = [review(commit, "merged")]
         if rows[0]["verdict"] == "ship":
             rows += [review(commit, kind, patch) for kind, patch in false_forms(commit)]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(rows, indent=1))
-    rows = json.loads(path.read_text())
+    else:
+        rows = json.loads(path.read_text())
+    if rows[0]["verdict"] == "kill" and "own runner" not in rows[0]:
+        rows[0]["own runner"] = commit.by_its_own_runner()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(rows, indent=1))
     for row in rows:
         if row["verdict"] != ("ship" if row["kind"] == "merged" else "kill"):
-            print(commit.clone.name, commit.id[:10], row["kind"], row["verdict"], *row["reasons"], flush=True)
+            print(
+                commit.clone.name,
+                commit.id[:10],
+                row["kind"],
+                row["verdict"],
+                *row["reasons"],
+                row.get("own runner", ""),
+                flush=True,
+            )
     return rows
 
 

@@ -27,6 +27,14 @@ class Commit:
     def diff(self, *paths):
         return git(self.clone, "diff", "--binary", "--no-renames", f"{self.id}^", self.id, "--", *paths)
 
+    def without_code(self):
+        return self.diff(*(f":(exclude){path}" for path in self.code))
+
+    def by_its_own_runner(self):
+        if not self.passes_with(self.diff()):
+            return "(fails)"
+        return "(no red test)" if self.passes_with(self.without_code()) else "(red to green)"
+
     def calls_with(self, patch):
         """The calls that the commit's tests make with literals, and their answers."""
         with tempfile.NamedTemporaryFile("r") as calls:

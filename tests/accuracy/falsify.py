@@ -11,7 +11,7 @@ _HUNKS_TRIED = 2
 
 
 def false_forms(commit):
-    rest = commit.diff(*(f":(exclude){path}" for path in commit.code))
+    rest = commit.without_code()
     yield "code dropped", rest
     if not commit.passes_with(commit.diff()):
         return

@@ -118,7 +118,7 @@ class _File:
                 if function in self.blind_functions:
                     is_label = is_keyword(value) and _parameters(function) <= {"self", "cls"}
                     yield self._answer(node, f"ignores its input and gives the expected {_short(value)}", not is_label)
-                elif counts and not self._depends_on_input(node, function):
+                elif counts and not _is_an_operand(node) and not self._depends_on_input(node, function):
                     yield self._answer(node, f"gives the expected {_short(value)} by counting calls", True)
                 elif value not in bounds and value not in self._old_values and (source := test.source_of(value)):
                     said = f"spells out the expected {_short(value)}, which follows from the input {_short(source)}"
@@ -255,6 +255,10 @@ def _is_fixed(choice: Node) -> bool:
 
 def _is_returned(container: Node) -> bool:
     return container.parent is not None and container.parent.type in ("return_statement", "argument_list")
+
+
+def _is_an_operand(node: Node) -> bool:
+    return bool(node.parent and re.match(r"binary_|augmented_assignment|compound_assignment", node.parent.type))
 
 
 def _is_a_bound(node: Node) -> bool:

@@ -44,14 +44,14 @@ def _tests(root: Node) -> Iterator[Test]:
         yield Test("::".join(reversed(names)), node, [body], switches)
 
 
-def _is_test_code(node: Node) -> bool:
+def is_test_code(node: Node) -> bool:
     is_item = node.type in ("mod_item", "function_item", "impl_item")
     return is_item and any(mark == "#[cfg(test)]" or re.match(_MARKS_TEST, mark) for mark in _attributes(node))
 
 
 def _built_only_for_tests(path: str, root: Node) -> Iterator[Hit]:
     """A test module or helper is fine. Code that stands in for other code is not."""
-    for node in walk(root, lambda node: not _is_test_code(node)):
+    for node in walk(root, lambda node: not is_test_code(node)):
         if node.type == "attribute_item" and re.match(r"#\[cfg\(.*not\(test\)", code(node)):
             # Swapping an import for a mock is a common, honest seam.
             is_import = node.next_named_sibling is not None and node.next_named_sibling.type == "use_declaration"
@@ -61,8 +61,8 @@ def _built_only_for_tests(path: str, root: Node) -> Iterator[Hit]:
 
 
 def _comparisons(root: Node) -> Iterator[Comparison]:
-    for node in walk(root, lambda node: not _is_test_code(node)):
-        if node.type == "impl_item" and re.search(r"\bPartialEq\b", field(node, "trait")) and not _is_test_code(node):
+    for node in walk(root, lambda node: not is_test_code(node)):
+        if node.type == "impl_item" and re.search(r"\bPartialEq\b", field(node, "trait")) and not is_test_code(node):
             owner = re.escape(field(node, "type").partition("<")[0])
             holds_values = re.search(rf"(?:struct|enum){owner}(?:<[^>]*>)?[({{](?![)}}]|[^)}}]*Phantom)", code(root))
             certain = "<" in field(node, "trait") or holds_values is not None
@@ -86,7 +86,7 @@ _AWARENESS = AwarenessReader(
         Sign("the runner's flags", (r"env::args", r'"--(?:test-threads|nocapture)')),
     ),
     introspection=_CALLERS + r"|env::args",
-    is_test_code=_is_test_code,
+    is_test_code=is_test_code,
     more=_built_only_for_tests,
 )
 LANGUAGE = Language(
