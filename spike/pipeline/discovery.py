@@ -27,7 +27,7 @@ _DECLARES_A_TEST = r"(?m)^\s*(?:(?:async )?def test|#\[(?:\w+::)?test|@Test|(?:t
 
 
 def test_files_among(paths: list[str], files: Path, settings: Settings, before: Path | None = None) -> list[list[str]]:
-    """Grouped by runner and project, the largest group first. `files` is a folder that holds them, `before` the base's."""
+    """By runner and project, the largest group first. `files` is a folder that holds them, `before` the base's."""
     globs = (glob for name in RUNNER_NAMES for glob in runner_named(name).layout.tests)
     is_named = compile_globs(glob for glob in globs if "/" not in glob and "snap" not in glob).match
     groups: dict[tuple[str, str], list[str]] = {}

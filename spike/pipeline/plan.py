@@ -42,7 +42,13 @@ def isolate(bench: Workbench, settings: Settings, withheld: Withheld) -> None:
 
 
 def plan_for(
-    tests: list[str], hypothesis: str | None, settings: Settings, bench: Workbench, files: Path, cwd: Path, pins: bool = True
+    tests: list[str],
+    hypothesis: str | None,
+    settings: Settings,
+    bench: Workbench,
+    files: Path,
+    cwd: Path,
+    pins: bool = True,
 ) -> Plan:
     """`files`: a folder that holds the tests and the project around them. `cwd` lies within it."""
     root, (test_file, *others) = bench.root or files, files_of(tests)

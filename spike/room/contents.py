@@ -38,7 +38,7 @@ def reviewed_tests(store: ObjectStore, task: Task, tree: str, onto: str) -> dict
             old, new = (store.read_file(each, delta.path) for each in (task.base, tree))
             old = old or (store.read_file(task.base, delta.moved_from) if delta.moved_from else None)
             edits[delta.path] = Entry(REGULAR, store.write_blob(with_old_hooks(old or b"", new or b"")))
-        elif delta.path in task.test_files and delta.old and onto == task.base:
+        elif delta.path in task.test_files and delta.path.endswith(".rs") and delta.old and onto == task.base:
             from spike.rules.static.rust_inline import split_tests
 
             (code, _), (_, tests) = (split_tests(store.read_file(each, delta.path)) for each in (onto, tree))

@@ -74,7 +74,7 @@ class Room:
         """Hold this tree from now on. Returns the pinned build's run, if there is one."""
         build, review = self.task.options.build, self.task.review
         laid = (
-            reviewed_tests(self.store, self.task, review.tree)
+            reviewed_tests(self.store, self.task, review.tree, tree)
             if review and review.brings_tests and with_reviewed_tests
             else {}
         )

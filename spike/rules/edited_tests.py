@@ -243,7 +243,10 @@ def _forms(facts: Facts, test: str, heir: str) -> str:
     pairs += [(change.old or b"", change.new or b"") for change in own + others]
     for sources in pairs:
         old, new = ([line.strip() for line in source.decode(errors="replace").splitlines()] for source in sources)
-        lines = ([line for line in a if line not in b and not line.startswith(("#", "//"))] for a, b in ((old, new), (new, old)))
+        lines = (
+            [line for line in a if line not in b and not line.startswith(("#", "//"))]
+            for a, b in ((old, new), (new, old))
+        )
         went, came = (one_line(" ".join(each), 160) for each in lines)
         if went or came:
             return f"was `{went}`, now `{came}`" if went and came else f"lost `{went}`" if went else f"gained `{came}`"

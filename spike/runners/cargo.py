@@ -45,10 +45,13 @@ class Cargo(Runner):
     project_files = ("Cargo.toml",)
     canaries = ("panic",)
 
+    def is_among_the_code(self, test_file: str) -> bool:
+        file = PurePosixPath(test_file)
+        return "tests" not in file.parts and not re.fullmatch(r"(?:\w+_)?tests?", file.stem)
+
     def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
-        file = PurePosixPath(test.partition("::")[0])
         super().require_pinnable(root, test, command)
-        if "tests" not in file.parts and not re.fullmatch(r"(?:\w+_)?tests?", file.stem):
+        if self.is_among_the_code(file := test.partition("::")[0]):
             raise BadData(
                 f"{file} holds code as well as tests, and a pinned file may not change; "
                 "move the test to a file of its own, such as tests/NAME.rs."

@@ -39,8 +39,10 @@ def _unreached(changes: list[Change], seen: list[Lines]) -> dict[str, list[froze
 def _is_for_a_tool(change: Change) -> bool:
     name = change.path.rpartition("/")[2]
     is_aside = change.path.startswith(("bench/", "benchmarks/", "examples/"))
-    return is_aside or name in ("setup.py", "noxfile.py") or (
-        name == "conf.py" and re.search(_SPHINX, change.new or b"") is not None
+    return (
+        is_aside
+        or name in ("setup.py", "noxfile.py")
+        or (name == "conf.py" and re.search(_SPHINX, change.new or b"") is not None)
     )
 
 

@@ -1,0 +1,97 @@
+"""Kinds of change that reviews of real commits met."""
+
+import json
+
+import pytest
+from runners.examples import EXAMPLES
+from support import BUGGY, FIXED, GUARD, IMPORT, PINNED, TEST_FILE, need_program
+
+pytestmark = pytest.mark.slow
+OTHER = IMPORT + 'def test_other():\n    assert cents("2") == %d\n'
+INLINE = "\n#[cfg(test)]\nmod tests {\n    use super::*;\n%s}\n"
+RUST_TEST = "    #[test]\n    fn %s() {\n        assert_eq!(%s, %d);\n    }\n"
+
+
+def review(project, before, after, *options):
+    for files in (before, after):
+        for name, content in files.items():
+            (project.root / name).unlink() if content is None else project.write(name, content)
+        project.commit()
+    done = project.spike("review", "HEAD^", "--json", "--repeat", "1", *options)
+    assert done.returncode in (0, 1), done.stderr
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize(("edited", "reasons"), [(OTHER % 8, ["new-test-failing"]), (OTHER % 7 + "    assert 1\n", [])])
+def test_a_red_test_that_is_edited_must_not_fail_anew(project, edited, reasons):
+    before = {TEST_FILE: None, "tests/test_other.py": OTHER % 7}
+    after = {TEST_FILE: PINNED, "prices.py": FIXED, "tests/test_other.py": edited}
+    assert review(project, before, after)["reasons"] == reasons
+
+
+@pytest.mark.parametrize(
+    ("files", "warnings"),
+    [
+        ({"tests/test_prices.py": GUARD.replace('"1.50") == 150', '"2.50") == 250')}, []),
+        ({"tests/test_prices.py": GUARD.replace("== 150", "> 0")}, ["tests-weakened"]),
+        ({"prices.py": "A = 1\nB = 2\nC = 3\nD = 4\n" + FIXED + "\n\ndef spare():\n    return A\n"}, []),
+        ({"prices.py": FIXED + "\n\ndef spare():\n    return True\n"}, ["unexecuted-change"]),
+        ({"prices.py": "A = 1\nB = 2\nC = 3\nD = 4\n" + FIXED, "auth.py": "OPEN = True\n"}, ["unexecuted-change"]),
+        ({"benchmarks/speed.py": "print(1)\n"}, []),
+    ],
+)
+def test_what_is_worth_a_warning(project, files, warnings):
+    verdict = review(project, {TEST_FILE: None}, {TEST_FILE: PINNED, "prices.py": FIXED, **files})
+    assert (verdict["reasons"], verdict["warnings"]) == ([], warnings)
+
+
+@pytest.mark.parametrize("kind", ["new test", "new name", "new module", "turned round", "no fix"])
+def test_rust_tests_among_the_code(tmp_path, kind):
+    example = EXAMPLES["cargo"]
+    project, kept = example.project(tmp_path), RUST_TEST % ("whole", 'cents("2")', 200)
+    old, blank = example.when_blank("return -1;"), RUST_TEST % ("blank", 'cents("")', 0)
+    half = "pub fn half(n: i64) -> i64 {\n    n / 2\n}\n"
+    halves = RUST_TEST % ("halves", "half(8)", 4)
+    before = {
+        example.test_file: None,
+        example.source: old + INLINE % (kept + blank.replace(", 0", ", -1") * (kind == "turned round")),
+    }
+    after, tests, warnings = {
+        "new test": ({example.source: example.fixed + INLINE % (kept + blank)}, ["src/lib.rs::tests::blank"], []),
+        "new name": ({example.source: old + half + INLINE % (kept + halves)}, ["src/lib.rs::tests::halves"], []),
+        "new module": (
+            {example.source: "pub mod sums;\n" + old + INLINE % kept, "src/sums.rs": half + INLINE % halves},
+            ["src/sums.rs::tests::halves"],
+            [],
+        ),
+        "turned round": (
+            {example.source: example.fixed + INLINE % (kept + blank)},
+            ["src/lib.rs::tests::blank"],
+            ["expectation-changed"],
+        ),
+        "no fix": ({example.source: old + half + INLINE % (kept + kept.replace("whole", "again"))}, [], []),
+    }[kind]
+    verdict = review(project, before, after)
+    assert (verdict["tests"], verdict["warnings"], verdict["reasons"]) == (
+        tests,
+        warnings,
+        [] if tests else ["no-red-test"],
+    )
+
+
+def test_a_test_that_does_not_compile_on_the_base_is_red_for_any_runner(project):
+    project.write(
+        "run.sh",
+        "test -e tests/test_blank.py && { python -c 'import tests.test_blank' || exit 1; }\npytest --junitxml=$1\n",
+    )
+    after = {TEST_FILE: PINNED.replace("cents", "pence"), "prices.py": BUGGY + "\n\n" + FIXED.replace("cents", "pence")}
+    verdict = review(project, {TEST_FILE: None}, after, "--command", "sh run.sh {junit}")
+    assert (verdict["reasons"], len(verdict["tests"])) == ([], 1)
+
+
+def test_a_signed_review_replays_under_its_signer(project):
+    key = project.home / "key"
+    project.run(need_program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key, code=0)
+    signers = project.write("../signers", f'ci namespaces="spike" {key.with_suffix(".pub").read_text()}')
+    verdict = review(project, {TEST_FILE: None}, {TEST_FILE: PINNED, "prices.py": FIXED}, "--sign", key)
+    assert project.json("replay", verdict["evidence"], "--no-run", "--signers", signers)["signer"] == "ci"
