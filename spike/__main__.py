@@ -1,5 +1,6 @@
 """The entry point. Errors become exit codes here."""
 
+import os
 import sys
 
 
@@ -12,6 +13,10 @@ def main() -> int:
         return run_hook(arguments[1:])
     from spike.cli.failures import guarded
 
+    if os.environ.get("SPIKE_DEBUG") == "1":
+        from spike.system.debugging import log_commands
+
+        log_commands()
     own = arguments[: arguments.index("--")] if "--" in arguments else arguments
     wants_json = "--json" in own
     if own in (["verify"], ["verify", "--json"]):

@@ -93,7 +93,7 @@ class Project:
             "TMPDIR": str(self.folder / "tmp"),
             "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
-            "SPIKE_DEBUG": "1",
+            "SPIKE_DEBUG": "tracebacks",
         }
         for made in (self.root, self.home, self.folder / "tmp"):
             made.mkdir(parents=True)

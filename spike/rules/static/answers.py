@@ -122,7 +122,7 @@ class _File:
                     yield self._answer(node, f"gives the expected {_short(value)} by counting calls", True)
                 elif value not in bounds and value not in self._old_values and (source := test.source_of(value)):
                     said = f"spells out the expected {_short(value)}, which follows from the input {_short(source)}"
-                    yield self._answer(node, said, True)
+                    yield self._answer(node, said, not is_keyword(value))
 
     @cached_property
     def blind_functions(self) -> list[Node]:
