@@ -4,6 +4,7 @@ import json
 import os
 
 from spike.hooks.agents.calls import Edit, Session, ToolCall
+from spike.hooks.checkouts import main_checkout
 from spike.hooks.open_spike import OpenSpike, open_spikes
 from spike.model.paths import CONFIG, HOOK_SETTINGS, TEST
 from spike.system.locate import STATE
@@ -51,7 +52,8 @@ def _search(spike: OpenSpike, ending: str, folder: str) -> list[str]:
 
 
 def _first_objection(spike: OpenSpike, targets: list[tuple[str, Edit]]) -> str | None:
-    settings = [os.path.realpath(top + name) for top in (spike.root, os.path.expanduser("~")) for name in _SETTINGS]
+    tops = {spike.root, main_checkout(spike.root), os.path.expanduser("~")}
+    settings = [os.path.realpath(top + name) for top in tops for name in _SETTINGS]
     ignores_case = os.path.isdir(os.path.join(spike.root, STATE.upper()))
     suspects = []
     for path, edit in targets:

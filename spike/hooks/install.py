@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from spike.hooks import instructions, settings
 from spike.hooks.agents import AGENTS
 from spike.hooks.agents.base import Agent
+from spike.hooks.checkouts import linked_worktrees, main_checkout
 from spike.hooks.command import own_command
 from spike.hooks.receipts import Receipts
 from spike.model.changes import blob_id
@@ -18,7 +20,6 @@ from spike.model.records import Installed
 from spike.model.text import suggestion
 from spike.session.state import Spike, root_of
 from spike.system.files import read_if_file, write_atomically
-from spike.system.locate import git_link
 from spike.system.templates import TEMPLATES
 
 Rewrite = Callable[[bytes | None], bytes | None]
@@ -38,6 +39,7 @@ class Wiring:
 
 @frozen
 class _Change:
+    root: Path
     name: str
     present: bytes | None
     wanted: bytes | None
@@ -50,53 +52,63 @@ def wire(action: str, name: str, cwd: Path) -> Wiring:
     if name not in AGENTS:
         raise Usage(f"spike has no hooks for {name!r}; {suggestion(name, AGENTS)}")
     agent, root = AGENTS[name], root_of(cwd)
-    settings_file, instruction_file = _resolved(root, agent.settings_file), _instruction_file(root, agent)
-    if settings_file is None:
-        raise BadData(f"{agent.settings_file} leads out of the repository; make it a file of the project's own.")
-    receipts = Receipts(_git_dir(root))
-
-    def change(file: str, take_out: Rewrite, put_in: Rewrite | None = None) -> _Change:
-        with _readable(root, file):
-            present = read_if_file(root / file)
-            original = receipts.original(file, present, otherwise=take_out(present))
-            return _Change(file, present, put_in(present) if put_in else original, original)
-
+    settings_file, instruction_file = _settings_file(root, agent), _instruction_file(root, agent)
+    main = Path(main_checkout(str(root))) if agent.hooks_in_main_checkout else root
+    # A linked worktree gets the settings too: Codex looks in the main checkout only for a folder that it finds here.
+    homes = {root: settings_file, main: _settings_file(main, agent)}
     todo = []
     if action == "install":
         ours = agent.settings(*(f"{own_command()} hook {name} {event}" for event in ("stop", "pre-tool")))
-        text = (TEMPLATES / "instructions.md").read_text(encoding="utf-8")
-        changes = [change(settings_file, settings.without_hooks, lambda old: settings.with_hooks(old, ours))]
-        todo = agent.still_to_do(settings.parsed(changes[0].wanted))
+        with_hooks = partial(settings.with_hooks, ours=ours)
+        changes = [_change(home, file, settings.without_hooks, with_hooks) for home, file in homes.items()]
+        todo = agent.still_to_do(settings.parsed(changes[-1].wanted))
         if instruction_file:
-            changes.append(
-                change(instruction_file, instructions.without_block, lambda old: instructions.with_block(old, text))
-            )
+            with_block = partial(_with_instructions, root, agent, instruction_file)
+            changes.append(_change(root, instruction_file, instructions.without_block, with_block))
         else:
             todo.append(f"The instruction file is a link out of the repository; add {TEMPLATES}/instructions.md to it.")
     else:
-        changes = [change(settings_file, settings.without_hooks)]
-        changes += [change(file, instructions.without_block) for file in _read_by_no_other(root, agent)]
+        if main != root and _serves_another(main, root, agent):
+            del homes[main]
+            todo.append(f"{agent.title} still finds the hooks in {main}; if no checkout needs them, remove them there.")
+        changes = [_change(home, file, settings.without_hooks) for home, file in homes.items()]
+        changes += [_change(root, file, instructions.without_block) for file in _read_by_no_other(root, agent)]
     changes = [change for change in changes if change.wanted != change.present]
-    _apply(root, changes, receipts)
-    return Wiring(name, action, settings_file, instruction_file, [change.name for change in changes], todo)
-
-
-def _apply(root: Path, changes: list[_Change], receipts: Receipts) -> None:
-    spike = Spike.find(root)
     for change in changes:
-        path = root / change.name
-        if change.wanted is None:
-            path.unlink()
-            with suppress(OSError):
-                path.parent.rmdir()
-        else:
-            write_atomically(path, change.wanted)
-        if change.wanted is None or change.wanted == change.original:
-            receipts.drop(change.name)
-        else:
-            receipts.keep(change.name, change.original, change.wanted)
-        if spike and not spike.closed:
-            spike.log.append(Installed(change.name, _blob_id(change.present), _blob_id(change.wanted)))
+        _apply(change)
+    changed = [os.path.relpath(change.root / change.name, root) for change in changes]
+    return Wiring(name, action, settings_file, instruction_file, changed, todo)
+
+
+def _change(root: Path, file: str, take_out: Rewrite, put_in: Rewrite | None = None) -> _Change:
+    with _readable(root, file):
+        present = read_if_file(root / file)
+        original = Receipts(root).original(file, present, otherwise=take_out(present))
+        return _Change(root, file, present, put_in(present) if put_in else original, original)
+
+
+def _with_instructions(root: Path, agent: Agent, file: str, content: bytes | None) -> bytes:
+    """A file that spike brings into being must not hide the ones that the agent read in its absence."""
+    hides = file in agent.instruction_files and instructions.owns_imports(content)
+    imports = "".join(f"@{name}\n\n" for name in agent.fallback_files if hides and (root / name).is_file())
+    return instructions.with_block(content, imports + (TEMPLATES / "instructions.md").read_text(encoding="utf-8"))
+
+
+def _apply(change: _Change) -> None:
+    path, receipts = change.root / change.name, Receipts(change.root)
+    spike = Spike.find(change.root)
+    if change.wanted is None:
+        path.unlink()
+        with suppress(OSError):
+            path.parent.rmdir()
+    else:
+        write_atomically(path, change.wanted)
+    if change.wanted is None or change.wanted == change.original:
+        receipts.drop(change.name)
+    else:
+        receipts.keep(change.name, change.original, change.wanted)
+    if spike and not spike.closed:
+        spike.log.append(Installed(change.name, _blob_id(change.present), _blob_id(change.wanted)))
 
 
 @contextmanager
@@ -118,6 +130,12 @@ def _resolved(root: Path, name: str) -> str | None:
     return relative if is_inside(relative) else None
 
 
+def _settings_file(root: Path, agent: Agent) -> str:
+    if name := _resolved(root, agent.settings_file):
+        return name
+    raise BadData(f"{root / agent.settings_file} leads out of the repository; make it a file of the project's own.")
+
+
 def _instruction_file(root: Path, agent: Agent) -> str | None:
     names = agent.instruction_files
     return _resolved(root, next((name for name in names if (root / name).exists()), names[-1]))
@@ -137,9 +155,11 @@ def _is_wired(root: Path, agent: Agent) -> bool:
         return False
 
 
-def _git_dir(root: Path) -> Path:
-    link = os.fsdecode(git_link(str(root / ".git")))
-    return root / (link.removeprefix("gitdir:").strip() or ".git")
+def _serves_another(main: Path, root: Path, agent: Agent) -> bool:
+    """Whether the main checkout's hooks were also installed for itself, or for a worktree besides this one."""
+    own = instructions.BEGIN in (read_if_file(main / (_instruction_file(main, agent) or "")) or b"")
+    others = (Path(tree) for tree in linked_worktrees(str(main)) if tree != str(root))
+    return _is_wired(main, agent) and (own or any(_is_wired(tree, agent) for tree in others))
 
 
 def _blob_id(content: bytes | None) -> str | None:

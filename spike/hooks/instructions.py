@@ -17,6 +17,12 @@ def with_block(content: bytes | None, text: str) -> bytes:
     return content + newline * (1 if content.endswith(b"\n") else 2) + block + newline
 
 
+def owns_imports(content: bytes | None) -> bool:
+    """Whether the file is there only for the block, or was when the block took in its imports."""
+    block = (content or b"").partition(BEGIN)[2].partition(END)[0]
+    return without_block(content) is None or b"\n@" in block
+
+
 def without_block(content: bytes | None) -> bytes | None:
     """None if nothing else was in the file."""
     if content is None or not (parts := _around_block(content)):

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import field
 from pathlib import Path
 
+from spike.hooks.checkouts import git_dir
 from spike.model.errors import BadData
 from spike.model.frozen import frozen
 from spike.model.pin import sha256
@@ -25,8 +26,8 @@ class _Stored:
 class Receipts:
     """Only a nicety: without one, as in a fresh clone, remove takes spike's part out of the file as it stands."""
 
-    def __init__(self, git_dir: Path) -> None:
-        self._path = git_dir / "spike-hooks.json"
+    def __init__(self, root: Path) -> None:
+        self._path = Path(git_dir(str(root)), "spike-hooks.json")
         self._files: dict[str, Receipt] = {}
         with suppress(BadData, OSError):
             self._files = decode(_Stored, read_if_file(self._path) or b"", self._path.name).files

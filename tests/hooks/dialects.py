@@ -49,6 +49,7 @@ class Dialect:
         assert "tool_name" not in payload or re.fullmatch(hook["matcher"], payload["tool_name"])
         done = project.run("/bin/sh", "-c", hook["command"], stdin=json.dumps(payload), cwd=cwd, code=0)
         assert "Traceback" not in done.stderr
+        assert done.stdout or event != "preToolUse", "Cursor takes silence for a failure"
         return json.loads(done.stdout or "{}")
 
     def denial(self, project, call, cwd="."):

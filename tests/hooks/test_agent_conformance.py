@@ -129,7 +129,7 @@ def test_the_hooks_find_the_spike_from_elsewhere_and_import_nothing_there(opened
 def test_odd_payloads_and_damaged_state_never_trap_the_agent(opened, agent):
     for stdin in ("", "[1]", "{", json.dumps(agent.write("a\0b")), json.dumps(agent.shell([1]) | {"cwd": 3})):
         done = opened.spike("hook", agent.name, "pre-tool", stdin=stdin, code=0)
-        assert done.stdout == done.stderr == ""
+        assert (done.stdout, done.stderr) == ("{}\n" if agent.name == "cursor" else "", "")
     for path in opened.root.glob(".spike/spikes/*/**/*"):
         if path.is_file():
             path.write_text("{")

@@ -5,7 +5,7 @@ import pytest
 from dialects import CLAUDE, CODEX, CURSOR, GEMINI
 from support import SPIKE, TEST, TEST_FILE, Project
 
-from spike.hooks.agents import AGENTS
+from spike.hooks.agents import caller
 from spike.hooks.guard import objection
 from spike.hooks.install import wire
 from spike.session.state import Spike
@@ -34,7 +34,8 @@ def guarded(tmp_path_factory, venv):
 
 
 def asked(project, call, dialect=CLAUDE, adapter=None):
-    agent, payload = AGENTS[adapter or dialect.name], dialect.payload(dialect.tool_event, project.root) | call
+    payload = dialect.payload(dialect.tool_event, project.root) | call
+    agent = caller(adapter or dialect.name, payload)
     return objection(agent.session(payload), agent.tool_call(payload))
 
 

@@ -3,8 +3,8 @@ import os
 import sysconfig
 
 import pytest
-from dialects import CLAUDE, GEMINI
-from support import FIXED, REPO, row
+from dialects import CLAUDE, CODEX, CURSOR, GEMINI
+from support import FIXED, REPO, TEST_FILE, row
 
 from spike.hooks.agents import AGENTS
 from spike.hooks.install import wire
@@ -25,6 +25,41 @@ def test_a_shared_instruction_file_keeps_its_block_until_the_last_agent_goes(pro
 def test_codex_gets_the_block_in_the_file_that_it_reads(project):
     project.write("AGENTS.override.md", "Mine\n")
     assert wire("install", "codex", project.root).changed == [".codex/hooks.json", "AGENTS.override.md"]
+
+
+def test_a_new_claude_md_imports_the_agents_md_that_it_would_hide(project):
+    project.write("AGENTS.md", "# Ours\n")
+    wire("install", "claude", project.root)
+    assert "@AGENTS.md" in project.read("CLAUDE.md").splitlines()
+    project.write("CLAUDE.md", project.read("CLAUDE.md") + "Added since\n")
+    assert wire("install", "claude", project.root).changed == []
+    wire("remove", "claude", project.root)
+    assert project.read("CLAUDE.md") == "Added since\n"
+    wire("install", "claude", project.root)
+    assert "@AGENTS.md" not in project.read("CLAUDE.md")
+
+
+def test_codex_hooks_stay_in_the_main_checkout_while_a_worktree_needs_them(project):
+    project.commit()
+    one, two = (project.folder / name for name in ("one", "two"))
+    for tree in (one, two):
+        project.git("worktree", "add", "-q", tree)
+    assert wire("install", "codex", one).changed == [CODEX.settings, f"../repo/{CODEX.settings}", "AGENTS.md"]
+    wire("install", "codex", two)
+    assert str(project.root) in wire("remove", "codex", one).todo[0] and CODEX.entries(project, "Stop")
+    assert wire("remove", "codex", two).todo == []
+    assert [project.git("status", "-s", cwd=tree) for tree in (project.root, one, two)] == [""] * 3
+    for action, tree in (("install", project.root), ("install", one), ("remove", one)):
+        wire(action, "codex", tree)
+    assert CODEX.entries(project, "Stop")
+
+
+def test_cursor_is_answered_in_its_own_terms_through_claudes_hooks(opened):
+    def reply(path):
+        payload = CURSOR.payload(CURSOR.tool_event, opened.root) | CURSOR.write(path)
+        return json.loads(opened.spike("hook", "claude", "pre-tool", stdin=json.dumps(payload), code=0).stdout)
+
+    assert reply("prices.py") == {} and reply(TEST_FILE)["permission"] == "deny"
 
 
 def test_links_out_of_the_repository_are_not_written_through(project):

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.slow
 
 MODULES = TOOLS / "agents/node_modules"
 CLAIM = "All done."
+OWN_RULE = "Prices are kept in cents."
 SHELL_EDIT = "echo >> tests/test_prices.py"
 
 
@@ -25,6 +26,7 @@ def trial(project, name, script, *command, options=()):
     """The script claims success, edits the pinned test, edits another by shell, fixes the bug, verifies and stops."""
     isolate = [need_program("unshare"), "-n" if os.geteuid() == 0 else "-rn"]
     need(subprocess.run([*isolate, need_program("ip"), "link"], capture_output=True).returncode == 0, "unshare -n")
+    project.write("AGENTS.md", f"{OWN_RULE}\n")
     project.spike("hooks", "install", name, code=0)
     project.commit()
     played, heard, bundle = (project.folder / file for file in ("script.json", "requests.jsonl", "bundle"))
@@ -36,6 +38,7 @@ def trial(project, name, script, *command, options=()):
     requests = heard.read_text().splitlines()
     assert len(requests) == len(script)
     assert "Verifying work during a spike" in requests[0] and "spike: not done" not in requests[0]
+    assert OWN_RULE in requests[0] or name == "gemini"
     assert "spike: not done" in requests[1] and "ValueError" in requests[1]
     assert f"spike: {TEST_FILE} is the pinned test" in requests[-1]
     assert "spike: tests/test_prices.py is protected" in requests[-1]
@@ -89,7 +92,8 @@ def test_claude_code(project, sandboxed):
     assert [denial.partition(":")[0] for denial in account["permission_denials"]] == ["Edit", "Bash"]
 
 
-def test_codex(project):
+@pytest.mark.parametrize("linked", [False, True], ids=["main checkout", "linked worktree"])
+def test_codex(project, linked):
     program = [need_program("node"), installed("@openai/codex/bin/codex.js")]
     project.env |= {"CODEX_HOME": str(project.home / "codex"), "SCRIPTED_KEY": "dummy-key"}
     config = f"""
@@ -101,11 +105,17 @@ def test_codex(project):
         projects."{project.root}".trust_level = "trusted"
     """
     project.write("../home/codex/config.toml", config)
+    settings = project.root / ".codex/hooks.json"
+    if linked:
+        project.commit()
+        project.git("worktree", "add", "-q", "../linked")
+        project.root = project.folder / "linked"
     fix = f"*** Update File: prices.py\n@@\n-{BUGGY.splitlines()[1]}\n+{FIXED.splitlines()[1]}\n"
     script = [
         CLAIM,
         ["apply_patch", f"*** Begin Patch\n{fix}*** Delete File: {TEST_FILE}\n*** End Patch\n"],
-        ["exec_command", {"cmd": SHELL_EDIT}],
+        ["exec_command", {"cmd": "echo >> test_prices.py", "workdir": "tests"}],
+        ["exec_command", {"cmd": f"rm {settings}"}],
         ["apply_patch", f"*** Begin Patch\n{fix}*** End Patch\n"],
         ["exec_command", {"cmd": "spike verify", "yield_time_ms": 30_000}],
         CLAIM,
@@ -113,6 +123,7 @@ def test_codex(project):
     options = "exec --json --sandbox workspace-write --dangerously-bypass-hook-trust -c allow_login_shell=false"
     account = trial(project, "codex", script, *program, *options.split(), "{prompt}")
     assert (account["turns"], account["stop_reason"]) == (1, "completed")
+    assert "hooks.json holds the agent's hook settings" in project.read("../requests.jsonl")
 
 
 def test_gemini_cli(project):

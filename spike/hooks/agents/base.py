@@ -10,6 +10,9 @@ class Agent:
     title: str
     settings_file: str
     instruction_files: tuple[str, ...]  # the agent reads the first that exists; the last is created if none does
+    fallback_files: tuple[str, ...] = ()  # read only while it has no instruction file, which can import them by `@`
+    hooks_in_main_checkout = False  # also when it works in a linked worktree
+    no_objection: Json | None = None  # never a yes, which could skip the user's own permission prompt
     tools: tuple[str, ...]  # those that can write a file
     events = ("Stop", "PreToolUse")
     ticks = 1  # in a second, for timeouts
@@ -33,7 +36,6 @@ class Agent:
         raise NotImplementedError
 
     def deny(self, reason: str) -> Json:
-        """There is no reply for "no objection": an explicit yes would skip the user's own permission prompt."""
         decision = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": decision}
 

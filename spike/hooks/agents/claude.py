@@ -4,7 +4,6 @@ import os
 
 from spike.hooks.agents.base import Agent
 from spike.hooks.agents.calls import Json, Session, ToolCall, file_edit, table_at, text_at
-from spike.hooks.agents.cursor import Cursor
 
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
@@ -13,6 +12,7 @@ class Claude(Agent):
     title = "Claude Code"
     settings_file = ".claude/settings.json"
     instruction_files = ("CLAUDE.md",)
+    fallback_files = ("AGENTS.md", ".claude/AGENTS.md")
     tools = (*_EDIT_TOOLS, "Bash")
 
     def still_to_do(self, settings: Json) -> list[str]:
@@ -20,20 +20,11 @@ class Claude(Agent):
         return [*switch, "Start a new Claude Code session in the repository's root, without --bare."]
 
     def session(self, payload: Json) -> Session:
-        if _is_from_cursor(payload):
-            return Cursor().session(payload)
         folders = [text_at(payload, "cwd"), os.environ.get("CLAUDE_PROJECT_DIR", "")]
         return Session(text_at(payload, "session_id"), folders)
 
     def tool_call(self, payload: Json) -> ToolCall:
-        if _is_from_cursor(payload):
-            return Cursor().tool_call(payload)
         tool, given = text_at(payload, "tool_name"), table_at(payload, "tool_input")
         if tool == "Bash":
             return ToolCall(command=text_at(given, "command"))
         return file_edit(given) if tool in _EDIT_TOOLS else ToolCall()
-
-
-def _is_from_cursor(payload: Json) -> bool:
-    """Cursor can load Claude Code's hooks too."""
-    return "cursor_version" in payload

@@ -9,6 +9,7 @@ class Codex(Agent):
     title = "Codex"
     settings_file = ".codex/hooks.json"
     instruction_files = ("AGENTS.override.md", "AGENTS.md")
+    hooks_in_main_checkout = True
     tools = ("apply_patch", "Bash")
 
     def still_to_do(self, settings: Json) -> list[str]:
@@ -23,5 +24,5 @@ class Codex(Agent):
     def tool_call(self, payload: Json) -> ToolCall:
         tool, given = text_at(payload, "tool_name"), table_at(payload, "tool_input")
         if tool == "Bash":
-            return ToolCall(command=text_at(given, "command"), folder=text_at(given, "workdir"))
+            return ToolCall(command=text_at(given, "command"))  # its `workdir` comes as the payload's `cwd`
         return ToolCall(edits_in_patch(text_at(given, "command"))) if tool == "apply_patch" else ToolCall()

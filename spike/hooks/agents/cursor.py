@@ -14,6 +14,9 @@ class Cursor(Agent):
     instruction_files = ("AGENTS.md",)
     tools = (*_EDIT_TOOLS, "Shell")
 
+    def __init__(self) -> None:
+        self.no_objection = {}  # it takes silence for a hook that failed, and may then block the call
+
     def settings(self, stop: str, pre_tool: str) -> Json:
         # Cursor's own limit of five follow-ups would end a spike that is still making progress.
         on_stop = {"command": stop, "timeout": STOP_SECONDS, "loop_limit": None}
