@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-from spike.hooks.agents import AGENTS
+from spike.hooks.agents import AGENTS, caller
 from spike.hooks.agents.base import Agent
 from spike.hooks.agents.calls import Json
 
@@ -15,13 +15,14 @@ def run_hook(arguments: list[str]) -> int:
 
         _send(2, f"spike: A hook needs an agent and an event; run `spike hook {'|'.join(AGENTS)} stop|pre-tool`.")
         return USAGE
-    agent, stops = AGENTS[arguments[0]], arguments[1] == "stop"
+    payload, stops = _payload(), arguments[1] == "stop"
+    agent = caller(arguments[0], payload)
     try:
-        reply = (_stop if stops else _pre_tool)(agent, _payload())
+        reply = (_stop if stops else _pre_tool)(agent, payload)
     except (Exception, KeyboardInterrupt) as error:
         notice = f"spike: the {arguments[1]} hook could not check, and let the agent go. {_explained(error)}"
         _send(2, notice)
-        reply = agent.let_go(notice) if stops else None
+        reply = agent.let_go(notice) if stops else agent.no_objection
     if reply is not None:
         _send(1, json.dumps(reply))
     return 0
@@ -31,7 +32,7 @@ def _pre_tool(agent: Agent, payload: Json) -> Json | None:
     from spike.hooks.guard import objection
 
     reason = objection(agent.session(payload), agent.tool_call(payload))
-    return agent.deny(reason.encode(errors="replace").decode()) if reason else None
+    return agent.deny(reason.encode(errors="replace").decode()) if reason else agent.no_objection
 
 
 def _stop(agent: Agent, payload: Json) -> Json | None:
