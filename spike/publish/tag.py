@@ -30,7 +30,7 @@ from spike.report.agreement import misstatement
 from spike.report.view import View
 from spike.session.listing import evidence_named, list_spikes
 from spike.session.state import START_ONE, spike_folder, store_path
-from spike.system.files import read_if_file, scratch_folder
+from spike.system.files import locked, read_if_file, scratch_folder
 from spike.system.locate import STATE, find_root
 
 
@@ -70,7 +70,7 @@ def tag(request: TagRequest, cwd: Path, progress: Progress) -> Tagged:
     issue = None if request.issue is None else resolve_issue(request.issue, repository)
     notes: list[str] = []
     source, expected = (evidence_named(request.source, cwd), None) if request.source else _latest_verdict(cwd, notes)
-    with scratch_folder() as scratch:
+    with scratch_folder() as scratch, locked(source if source.is_dir() else scratch):  # commands on one bundle queue
         progress("Checking the evidence")
         received, store = _checked(source, expected, scratch)
         evidence, is_own = received.evidence, _is_own(received.evidence, repository)

@@ -26,6 +26,16 @@ def test_a_kill_is_tagged_with_its_rules_and_exits_0(opened, gitlab):
     assert gitlab.labels() == ["spike:kill"]
 
 
+@pytest.mark.slow
+def test_two_commands_on_one_bundle_take_turns(shipped, gitlab):
+    shipped.env |= gitlab.variables()
+    gitlab.server.fail("GET .*/notes", (200, []), delay=3)
+    both = [shipped.spawn("tag", "--issue", gitlab.url) for _ in range(2)]
+    errors = [command.communicate()[1] for command in both]
+    assert [command.returncode for command in both] == [0, 0], errors
+    assert len(gitlab.server.sent("POST .*/notes")) == 1
+
+
 def test_a_dry_run_needs_no_token_and_changes_nothing(shipped, gitlab):
     shown = shipped.spike("tag", "--dry-run", "--issue", gitlab.url, code=0).stdout
     assert "spike:ship" in shown and f"SHIP: `{HYPOTHESIS}`" in shown

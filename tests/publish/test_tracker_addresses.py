@@ -68,6 +68,24 @@ def test_the_url_decides_the_endpoint_and_the_token(url, more, request_url, cred
     assert parse_issue(issue.url) == issue
 
 
+@pytest.mark.parametrize(
+    ("site", "page"),
+    [
+        ("co.atlassian.net", "/jira/software/c/projects/AB/issues/AB-12?jql=x"),
+        ("co.atlassian.net", "/jira/servicedesk/projects/AB/queues/custom/1/AB-12"),
+        ("co.atlassian.net", "/jira/for-you?selectedIssue=AB-12"),
+        ("co.atlassian.net", "/issues/?filter=-1&selectedIssue=AB-12"),
+        ("co.atlassian.net", "/issues/AB-12"),
+        ("co.atlassian.net", "/browse/AB-1?selectedIssue=AB-12"),
+        ("own-domain.test", "/jira/software/c/projects/AB/issues/AB-12"),
+        ("j.test/jira", "/projects/AB/issues/AB-12"),
+        ("j.test/jira", "/secure/RapidBoard.jspa?selectedIssue=AB-12"),
+    ],
+)
+def test_every_page_on_which_jira_shows_an_issue_names_it(site, page):
+    assert parse_issue(f"https://{site}{page}").url == f"https://{site}/browse/AB-12"
+
+
 def test_the_token_for_github_com_goes_to_another_server_only_if_the_environment_names_it():
     issue = parse_issue("https://git.test/o/r/issues/1")
     github = known_kind(issue, "github", {})

@@ -117,6 +117,21 @@ def test_tagging_again_updates_the_comment_among_many_pages(site):
     assert "second words" in comment and "first words" not in comment
 
 
+def test_two_that_post_at_once_leave_one_comment(site):
+    handle = site.server.handle
+
+    def overtaken(request):
+        if request.method == "POST":
+            site.server.handle = handle
+            tag(site, text="first words")
+        return handle(request)
+
+    site.server.handle = overtaken
+    assert tag(site, text="second words").action == "updated"
+    (comment,) = ours(site)
+    assert "second words" in comment and len(site.server.sent(NEW_COMMENT)) == 2
+
+
 def test_someone_elses_comment_with_our_marker_is_not_ours(site):
     for pin in (PIN, "b2" * 32):
         site.add_comment(STRANGER, str(Marker(SPIKE_ID, pin)))

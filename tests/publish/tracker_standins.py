@@ -5,6 +5,7 @@ Each holds one issue, and offers the suite what `tracker_gitea.GiteaSite` does.
 
 import base64
 import html
+import itertools
 import json
 import re
 from typing import ClassVar
@@ -27,6 +28,7 @@ class StandIn:
 
     def __init__(self):
         self.thread, self.applied, self.defined, self.closed = [], [], set(), False
+        self.ids = itertools.count(1000)
         self.server = Server(self.handle)
         self.url = self.server.origin + self.issue_path
         self.missing_url = self.url + "99"
@@ -44,7 +46,7 @@ class StandIn:
         return live_markdown(self.thread[-1]["body"])
 
     def add_comment(self, author, text):
-        self.thread.append({"id": 1000 + len(self.thread), "author": author, "body": text})
+        self.thread.append({"id": next(self.ids), "author": author, "body": text})
         return self.thread[-1]
 
     def labels(self):
@@ -78,6 +80,10 @@ class StandIn:
         found["body"] = request.body["body"]  # whoever wrote it: a maintainer may edit any comment
         return 200 if comment else 201, self.public(found)
 
+    def erase(self, request, comment):
+        self.thread = [kept for kept in self.thread if str(kept["id"]) != comment]
+        return 204, None
+
     def paged(self, request, items, default):
         size, page = min(int(request.query.get("per_page", default)), 100), int(request.query.get("page", 1))
         return items[(page - 1) * size : page * size], page + 1 if page * size < len(items) else None
@@ -92,6 +98,7 @@ class GitHub(StandIn):
         "GET /api/v3/repos/team/shop/issues/7/comments": "listing",
         "POST /api/v3/repos/team/shop/issues/7/comments": "write",
         r"PATCH /api/v3/repos/team/shop/issues/comments/(\d+)": "write",
+        r"DELETE /api/v3/repos/team/shop/issues/comments/(\d+)": "erase",
         "POST /api/v3/repos/team/shop/labels": "define",
         "POST /api/v3/repos/team/shop/issues/7/labels": "apply",
         "DELETE /api/v3/repos/team/shop/issues/7/labels/(.+)": "remove",
@@ -148,6 +155,7 @@ class GitLab(StandIn):
         "GET /api/v4/projects/team%2Fweb%2Fshop/issues/7/notes": "listing",
         "POST /api/v4/projects/team%2Fweb%2Fshop/issues/7/notes": "write",
         r"PUT /api/v4/projects/team%2Fweb%2Fshop/issues/7/notes/(\d+)": "write",
+        r"DELETE /api/v4/projects/team%2Fweb%2Fshop/issues/7/notes/(\d+)": "erase",
         "PUT /api/v4/projects/team%2Fweb%2Fshop/issues/7": "relabel",
     }
 
@@ -196,6 +204,7 @@ class JiraDataCenter(StandIn):
             f"GET {self.api}/issue/SHOP-7/comment": "listing",
             f"POST {self.api}/issue/SHOP-7/comment": "write",
             rf"PUT {self.api}/issue/SHOP-7/comment/(\d+)": "write",
+            rf"DELETE {self.api}/issue/SHOP-7/comment/(\d+)": "erase",
             f"PUT {self.api}/issue/SHOP-7": "relabel",
         }
 
@@ -254,6 +263,11 @@ class JiraCloud(JiraDataCenter):
     def token_of(self, headers):
         pair = base64.b64decode(headers.get("authorization", "").partition("Basic ")[2]).decode()
         return pair.partition("me@example.invalid:")[2]
+
+    def refuse(self, request):
+        """It serves a wrong token as it would nobody."""
+        status = 404 if "/issue/" in request.path else 401
+        return status, {"errorMessages": ["No such issue"]}, {"X-Seraph-LoginReason": "AUTHENTICATED_FAILED"}
 
     def add_comment(self, author, text):
         paragraph = {"type": "paragraph", "content": [{"type": "text", "text": text}]}

@@ -12,10 +12,11 @@ Shape = Literal["github", "gitlab", "gitea", "jira"]
 
 _SEGMENT = r"/(?!\.\.?(?:/|$))[\w.~+-]+"
 _KEY = r"[A-Za-z]\w*-\d+"
+_JIRA_PAGE = r"/(?:jira/(?:software|core|servicedesk|polaris)|secure|browse|projects|issues)(?:/|$)"
 _TAB = r"(?:/(?:files|commits|diffs))?"
 _PATHS: tuple[tuple[str, Shape | None], ...] = (
     (rf"((?:{_SEGMENT}){{2,}})/(-/(?:issues|work_items|merge_requests))/(\d+){_TAB}", "gitlab"),
-    (rf"((?:{_SEGMENT})*)/(browse|projects/\w+/issues)/({_KEY})", "jira"),
+    (rf"((?:{_SEGMENT})*)/(browse)/({_KEY})", "jira"),
     (rf"((?:{_SEGMENT}){{2}})/(pull)/(\d+){_TAB}", "github"),
     (rf"((?:{_SEGMENT}){{2,}})/(pulls)/(\d+){_TAB}", "gitea"),
     (rf"((?:{_SEGMENT}){{2,}})/(issues)/(\d+)", None),
@@ -54,17 +55,27 @@ def parse_issue(text: str) -> Issue:
     origin = parts and _origin(parts)
     if not parts or not origin:
         raise Usage(f"The issue is not a web address; {_EXAMPLES}.")
-    path = parts.path.rstrip("/")
-    if re.fullmatch(_KEY, key := parse_qs(parts.query).get("selectedIssue", [""])[0], re.ASCII):
-        path = re.split("/jira/(?:software|core)/|/secure/", path)[0] + f"/browse/{key}"
+    host, path = urlsplit(origin).hostname or "", parts.path.rstrip("/")
+    public = "github" if host.endswith(".ghe.com") else _PUBLIC.get(host)
+    path = path if public else _as_browsed(host, path, parts.query)
     for pattern, shape in _PATHS:
         if match := re.fullmatch(pattern, path, re.ASCII):
-            host = urlsplit(origin).hostname or ""
             if parts.scheme == "http" and not is_loopback(host):
                 raise Usage(f"{origin} is plain HTTP, where anyone on the way could read the token; use https://.")
-            public = "github" if host.endswith(".ghe.com") else _PUBLIC.get(host)
-            return Issue(origin, match[1], "browse" if shape == "jira" else match[2], match[3].upper(), public or shape)
+            return Issue(origin, match[1], match[2], match[3].upper(), public or shape)
     raise Usage(f"That address on {origin} is not an issue's; {_EXAMPLES}.")
+
+
+def is_jira_cloud(host: str) -> bool:
+    return host.endswith((".atlassian.net", ".jira.com"))
+
+
+def _as_browsed(host: str, path: str, query: str) -> str:
+    """Jira shows an issue on many pages. What precedes the page is the site's context path, and Cloud has none."""
+    context, *page = re.split(_JIRA_PAGE, path, maxsplit=1)
+    keys = [*parse_qs(query).get("selectedIssue", []), *(rest.rpartition("/")[2] for rest in page)]
+    key = next((key for key in keys if re.fullmatch(_KEY, key, re.ASCII)), None)
+    return f"{'' if is_jira_cloud(host) else context}/browse/{key}" if key else path
 
 
 def issue_number(text: str) -> str | None:

@@ -135,7 +135,10 @@ class Api:
 
     def _checked(self, reply: Reply, accept: Collection[int]) -> Reply:
         status, host, wait = reply.status, self._host, _asked_wait(reply)
-        said = f"{status}: {reason}" if (reason := self._shown(reply.complaint())) else str(status)
+        reason = reply.complaint()
+        if "AUTHENTICATED_FAILED" in reply.headers.get("x-seraph-loginreason", ""):
+            status, reason = 401, ""  # Jira goes on as for an anonymous visitor, to whom a private issue is a 404
+        said = f"{status}: {reason}" if (reason := self._shown(reason)) else str(status)
         when = f"in {format_duration(math.ceil(wait))}" if wait else "later"
         if status == 429 or (status == 403 and wait is not None):
             raise Unanswered(f"{host} is limiting requests ({said}); run `spike tag` {when}.", wait or 0)

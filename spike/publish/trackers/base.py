@@ -33,12 +33,15 @@ class Tracker(Protocol):
         """The token's account, as `Comment.author` names it."""
 
     def comments(self) -> Iterator[Comment]:
-        """From every page."""
+        """From every page, oldest first."""
 
     def add_comment(self, body: Body) -> str:
         """Returns its id. Sent once: a lost reply raises `api.Unanswered`."""
 
     def edit_comment(self, comment: str, body: Body) -> None: ...
+
+    def delete_comment(self, comment: str) -> None:
+        """If it is still there, and the token may."""
 
     def swap_label(self, wanted: Label, unwanted: Label) -> None:
         """Creates `wanted` if need be, and leaves all other labels."""

@@ -39,6 +39,9 @@ class GitHub:
     def edit_comment(self, comment: str, body: Body) -> None:
         self._api.send("PATCH", f"{self._repository}/issues/comments/{quote(comment, safe='')}", {"body": body})
 
+    def delete_comment(self, comment: str) -> None:
+        self._api.send("DELETE", f"{self._repository}/issues/comments/{quote(comment, safe='')}", accept=(403, 404))
+
     def swap_label(self, wanted: Label, unwanted: Label) -> None:
         # 422: it exists. 403 or 404: someone who may only triage can still use a label that exists.
         new = {"name": wanted.name, "color": wanted.colour}

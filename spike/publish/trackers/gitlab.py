@@ -38,6 +38,9 @@ class GitLab:
     def edit_comment(self, comment: str, body: Body) -> None:
         self._api.send("PUT", f"{self._issue}/notes/{quote(comment, safe='')}", {"body": body})
 
+    def delete_comment(self, comment: str) -> None:
+        self._api.send("DELETE", f"{self._issue}/notes/{quote(comment, safe='')}", accept=(403, 404))
+
     def swap_label(self, wanted: Label, unwanted: Label) -> None:
         change = {"add_labels": wanted.name, "remove_labels": unwanted.name}
         if wanted.name not in self._api.send("PUT", self._issue, change).items("labels"):

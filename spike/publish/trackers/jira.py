@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from spike.model.errors import CannotRun
-from spike.publish.trackers.address import Issue
+from spike.publish.trackers.address import Issue, is_jira_cloud
 from spike.publish.trackers.api import Access, Api
 from spike.publish.trackers.base import Comment, Kind, Label, Variables, find_token, first_set, sites_in
 from spike.publish.trackers.markup import Body, document, wiki
@@ -46,13 +46,16 @@ class Jira:
     def edit_comment(self, comment: str, body: Body) -> None:
         self._api.send("PUT", f"{self._issue}/comment/{quote(comment, safe='')}", {"body": body})
 
+    def delete_comment(self, comment: str) -> None:
+        self._api.send("DELETE", f"{self._issue}/comment/{quote(comment, safe='')}", accept=(403, 404))
+
     def swap_label(self, wanted: Label, unwanted: Label) -> None:
         self._api.send("PUT", self._issue, {"update": {"labels": [{"add": wanted.name}, {"remove": unwanted.name}]}})
 
 
 def edition(issue: Issue, variables: Variables) -> Kind:
     """Only Cloud signs in with an email address."""
-    if issue.host.endswith((".atlassian.net", ".jira.com")):
+    if is_jira_cloud(issue.host):
         return JIRA_CLOUD
     has_email = any("@" in variables.get(name, "") for name in _EMAILS)
     return JIRA_CLOUD if has_email and not first_set(variables, _PERSONAL_TOKENS) else JIRA_DATA_CENTER

@@ -42,11 +42,15 @@ def post(
                     return comment.id
             return None
 
-        if comment := find():
-            tracker.edit_comment(comment, body)
-            posted = Posted(comment, "updated")
-        else:
-            posted = Posted(api.create_once(lambda: tracker.add_comment(body), find), "created")
+        made, first = None, find()
+        if first is None:
+            made = api.create_once(lambda: tracker.add_comment(body), find)
+            first = find() or made  # another spike command may have posted meanwhile, and the older comment stands
+        if first != made:
+            tracker.edit_comment(first, body)
+            if made:
+                tracker.delete_comment(made)
+        posted = Posted(first, "created" if first == made else "updated")
         if verdict:
             tracker.swap_label(LABELS[verdict], LABELS["kill" if verdict == "ship" else "ship"])
     return posted
