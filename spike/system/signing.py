@@ -1,23 +1,32 @@
 """SSH signatures, through `ssh-keygen -Y`."""
 
 import base64
+import os
 import subprocess
 from pathlib import Path
 
 from spike.model.errors import BadData, CannotRun, Usage
 from spike.model.text import one_line
+from spike.system.files import read_if_file, scratch_folder
 
 NAMESPACE = "spike"
 _ARMOUR = (b"-----BEGIN SSH SIGNATURE-----", b"-----END SSH SIGNATURE-----")
 
 
 def sign(content: bytes, key: Path) -> bytes:
-    # Through stdin: given a file, ssh-keygen can keep a stale signature and still exit 0.
-    done = _ssh_keygen(content, "sign", "-f", str(key), "-n", NAMESPACE)
-    if done.returncode or not done.stdout.startswith(_ARMOUR[0]):
+    # From a file, since ssh-keygen asks on the terminal only if that is its stdin. In a new folder, since it can
+    # keep a signature that it finds and still exit 0.
+    with scratch_folder() as folder:
+        (folder / "signed").write_bytes(content)
+        stdin = None if os.isatty(0) else b""
+        done = _ssh_keygen(stdin, "sign", "-q", "-f", str(key), "-n", NAMESPACE, str(folder / "signed"))
+        signature = read_if_file(folder / "signed.sig")
+    if done.returncode or not signature:
         said = one_line(done.stderr.decode(errors="replace"))
-        raise Usage(f"ssh-keygen cannot sign with {key} ({said}); give --sign an SSH private key.")
-    return done.stdout
+        locked = "passphrase" in said
+        advice = "type its passphrase on a terminal, or `ssh-add` it" if locked else "give --sign an SSH private key"
+        raise Usage(f"ssh-keygen cannot sign with {key} ({said}); {advice}.")
+    return signature
 
 
 def signer_of(content: bytes, signature: Path, signers: Path | None) -> str:
@@ -47,7 +56,7 @@ def _is_canonical(signature: bytes) -> bool:
     return blob.startswith(b"SSHSIG\0\0\0\1") and signature == b"\n".join(lines)
 
 
-def _ssh_keygen(stdin: bytes, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+def _ssh_keygen(stdin: bytes | None, *arguments: str) -> subprocess.CompletedProcess[bytes]:
     try:
         return subprocess.run(["ssh-keygen", "-Y", *arguments], input=stdin, capture_output=True)
     except FileNotFoundError:
