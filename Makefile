@@ -1,4 +1,7 @@
-PYTHON ?= python3
+# A Python that is new enough, and has the module that is named after this.
+FIT := -c 'import sys; __import__(sys.argv[1]); sys.exit(sys.version_info < (3, 11))'
+PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$name $(FIT) ensurepip >/dev/null 2>&1 && echo $$name && exit; done; echo python3)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 DEV := .venv/installed-dev
@@ -33,7 +36,11 @@ docs: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m generate.docs
 
 $(INSTALLED): pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@$(BIN)/python $(FIT) pip 2>/dev/null || { \
+		$(PYTHON) $(FIT) ensurepip 2>/dev/null || { \
+			echo 'spike needs Python 3.11 or later with venv (on Debian, python3-venv), and $(PYTHON) is not that.' \
+				'Install one, or name it: make PYTHON=/path/to/python' >&2; exit 1; }; \
+		$(PYTHON) -m venv --clear .venv; }
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
