@@ -17,6 +17,7 @@ from spike.model.hypothesis import hypotheses_in
 from spike.model.pin import pinned_digest
 from spike.model.task import Task
 from spike.model.text import listing
+from spike.report.agreement import stated_tree_id, tree_id
 from spike.system.machine import masker_for
 
 
@@ -85,6 +86,8 @@ def _require_records_match(evidence: Evidence, store: ObjectStore) -> None:
     )
     if stated != real or replace(listed, deltas=[]) != replace(evidence.change_list, deltas=[]):
         raise BadData("changes.json does not describe code.diff; ask for an intact copy.")
+    if (named := stated_tree_id(evidence)) != evidence.close.judged and named != tree_id(evidence, store):
+        raise BadData("statement.json names another tree than the judged one; ask for an intact copy.")
     for blob, content in sources.items():
         put(evidence.folder, f"sources/{blob}", content)
     tests = [store.read_file(task.base, file) or b"" for file in task.test_files]

@@ -3,9 +3,12 @@
 import html
 import json
 import re
+from contextlib import suppress
 
 from spike.bundle.checksums import file_digest
 from spike.bundle.evidence import Evidence
+from spike.git.objects import ObjectStore
+from spike.git.rehashing import sha256_tree_id
 from spike.model.text import plain
 
 
@@ -14,7 +17,8 @@ def misstatement(evidence: Evidence) -> str | None:
     if said := evidence.misstatement():
         return said
     try:
-        agrees = json.loads(evidence.read("statement.json") or b"null") in (None, statement(evidence))
+        stated = json.loads(evidence.read("statement.json") or b"null")
+        agrees = stated in (None, statement(evidence, stated_tree_id(evidence)))
     except (ValueError, RecursionError):
         agrees = False
     if not agrees:
@@ -48,7 +52,22 @@ def _page_agrees(evidence: Evidence, page: str) -> bool:
     )
 
 
-def statement(evidence: Evidence) -> dict[str, object]:
+def tree_id(evidence: Evidence, store: ObjectStore) -> str:
+    """Of the judged tree, in the hash of the repository that it came from."""
+    judged = evidence.close.judged
+    return sha256_tree_id(store, judged) if len(evidence.task.commit or "") == 64 else judged
+
+
+def stated_tree_id(evidence: Evidence) -> str:
+    """The records give only the SHA-1, so a SHA-256 is taken on trust until the tree has been rebuilt."""
+    with suppress(ValueError, RecursionError, LookupError, TypeError):
+        stated = json.loads(evidence.read("statement.json") or b"")["subject"][0]["digest"]["gitTree"]
+        if isinstance(stated, str) and len(stated) == len(evidence.task.commit or "") == 64:
+            return stated
+    return evidence.close.judged
+
+
+def statement(evidence: Evidence, tree: str) -> dict[str, object]:
     """An in-toto Statement with the test-result predicate. Its "tests" are the pinned ones and the rules that fired."""
     verdict, task = evidence.verdict, evidence.task
     runs = [run.results.of_pinned(task) for run in evidence.facts.runs_of("pinned")]
@@ -56,7 +75,7 @@ def statement(evidence: Evidence) -> dict[str, object]:
     return {
         "_type": "https://in-toto.io/Statement/v1",
         "subject": [
-            {"name": "judged tree", "digest": {"gitTree": evidence.close.judged}},
+            {"name": "judged tree", "digest": {"gitTree": tree}},
             {"name": "code.diff", "digest": {"sha256": file_digest(evidence.folder / "code.diff")}},
         ],
         "predicateType": "https://in-toto.io/attestation/test-result/v0.1",

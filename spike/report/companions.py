@@ -6,21 +6,22 @@ from pathlib import Path
 from spike.bundle.checksums import GIT_FILES, write_sums
 from spike.bundle.evidence import Evidence
 from spike.bundle.writing import put
+from spike.git.objects import ObjectStore
 from spike.model.facts import Facts
 from spike.model.verdict import Verdict
-from spike.report.agreement import statement
+from spike.report.agreement import statement, tree_id
 from spike.report.loop_text import loop_text
 from spike.report.pages import html_report
 
 
-def write_companions(folder: Path, facts: Facts, verdict: Verdict) -> None:
+def write_companions(folder: Path, facts: Facts, verdict: Verdict, store: ObjectStore) -> None:
     """And last the checksums."""
     evidence = Evidence(folder)
     evidence.facts, evidence.verdict = facts, verdict
     files = {
         "verdict.txt": evidence.verdict.verdict + "\n",
         "loop.log": loop_text(evidence.pin, evidence.chain),
-        "statement.json": json.dumps(statement(evidence), indent=1) + "\n",
+        "statement.json": json.dumps(statement(evidence, tree_id(evidence, store)), indent=1) + "\n",
         "report.html": html_report(evidence),
     }
     for name, content in ({name: text.encode() for name, text in files.items()} | GIT_FILES).items():

@@ -1,12 +1,15 @@
 """Git as people really have it."""
 
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from forging import rewrite
 from support import BUGGY, COMMENT, FIXED, HYPOTHESIS, PINNED, TEST_FILE, Project
 
+from spike.bundle.evidence import Evidence
 from spike.git.objects import ObjectStore
 
 slow = pytest.mark.slow
@@ -30,6 +33,23 @@ def test_an_unborn_sha256_repository_with_no_identity_and_hostile_settings(tmp_p
     assert project.json("restore")["files"] == ["prices.py"]
     del project.env["GIT_DIR"]
     assert project.git("ls-tree", "-r", "--name-only", "HEAD").split() == [TEST_FILE]
+
+
+@slow
+def test_the_statement_names_the_tree_in_the_repositorys_own_hash(tmp_path, venv):
+    project, bundle = Project(tmp_path, venv, init=["--object-format=sha256"]).with_example(), tmp_path / "bundle"
+    project.write("a/b/odd \n é", b"\0").chmod(0o755)
+    (project.root / "link").symlink_to("a")
+    project.start("--no-suite")
+    project.edit(FIXED)
+    project.ships("--out", bundle)
+    project.commit()
+    stated = json.loads((bundle / "statement.json").read_text())["subject"][0]["digest"]["gitTree"]
+    assert stated == project.git("rev-parse", "HEAD^{tree}").strip()
+    earlier = Evidence(bundle).close.judged
+    for tree, code in ((stated, 0), (earlier, 0), ("0" * 64, 65)):
+        rewrite(bundle, "statement.json", lambda data, tree=tree: data["subject"][0]["digest"].update(gitTree=tree))
+        project.spike("replay", bundle, "--no-run", code=code)
 
 
 def test_state_survives_cleaning_and_rewritten_history(opened):
