@@ -184,7 +184,9 @@ def judge_review(stage: Stage, prepared: Prepared, delivery: Delivery) -> tuple[
     with folder_appearing(path) as folder:
         write_records(folder, pin, first_line + last_line, baseline, verdict)
         write_facts(folder, facts, listed, sources, bench.store)
-        write_companions(folder, facts, verdict)
+        write_companions(folder, facts, verdict, bench.store)
+        if delivery.key:
+            bench.progress("")  # a spinner would draw over the question for a passphrase
         complete(folder, bench.store, task, delivery.thin, delivery.key)
     notes = [*stage.notes, *prepared.notes, *([task.review.caveat] if task.review else [])]
     return Judged(verdict, path, notes, delivery.key), facts

@@ -87,7 +87,7 @@ def judge_spike(
             notes.append("code.diff holds what looks like a secret, and a diff is never altered. Check before sharing.")
     from spike.report.companions import write_companions  # loads while the room is being removed
 
-    write_companions(folder, facts, verdict)
+    write_companions(folder, facts, verdict, spike.store)
     return verdict, notes
 
 

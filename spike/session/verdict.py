@@ -82,6 +82,8 @@ def close(spike: Spike, inputs: VerdictInputs, delivery: Delivery, progress: Pro
             _wait_for_running_steps(spike, progress)
             with folder_appearing(spike.evidence) as folder:
                 result, notes = judge_spike(spike, inputs, progress, folder)
+        if delivery.key:
+            progress("")  # a spinner would draw over the question for a passphrase
         export(spike, path, delivery.thin, delivery.key)
     return Judged(result, path, notes, delivery.key)
 
