@@ -1,6 +1,7 @@
 """Setting the stage for a run: stand-ins on PATH, and changes to a clean room that its tidying undoes."""
 
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -16,17 +17,22 @@ def with_command(job: Job, default: list[str], arguments: list[str]) -> list[str
     return ["sh", "-c", f"{job.command} {shlex.join(arguments)}"] if job.command else [*default, *arguments]
 
 
-def write_script(job: Job, name: str, body: str) -> Path:
+def write_script(job: Job, name: str, body: str, interpreter: str = "/bin/sh") -> Path:
     path = job.scratch / "bin" / name
     path.parent.mkdir(exist_ok=True)
-    path.write_bytes(os.fsencode(f"#!/bin/sh\n{body}\n"))
+    path.write_bytes(os.fsencode(f"#!{interpreter}\n{body}\n"))
     path.chmod(0o755)
     return path
 
 
 def wrapper_script(job: Job, probe: str) -> Path:
     """A program that runs a probe in spike's own Python, deaf to the project's."""
-    return write_script(job, probe, f'exec {shlex.join([sys.executable, "-BES", str(PROBES / probe) + ".py"])} "$@"')
+    python = os.path.realpath(sys.executable)
+    if not re.fullmatch(r"\S{1,120}", python):  # more than a #! line can hold
+        return write_script(job, probe, f'exec {shlex.join([python, "-BES", str(PROBES / probe) + ".py"])} "$@"')
+    # With no shell between: macOS takes from /bin/sh the DYLD_ variables by which a test binary finds its libraries.
+    body = f"import runpy, sys\nsys.path[0] = {str(PROBES)!a}\nrunpy.run_module({probe!a}, run_name='__main__')"
+    return write_script(job, probe, body, f"{python} -BES")
 
 
 def shim_on_path(job: Job, name: str, preamble: str) -> dict[str, str]:

@@ -181,7 +181,8 @@ def test_a_cargo_workspace_guards_unit_tests_and_doctests(tmp_path):
     assert "crates/prices/src/lib.rs::ONE (doctest)" in detail and "crates/prices/src/lib.rs::tests::two" in detail
 
 
-def test_fetched_crates_are_not_built_again_in_a_clean_room(tmp_path):
+@pytest.mark.parametrize("new_layout", ["false", "true"])
+def test_fetched_crates_are_not_built_again_in_a_clean_room(tmp_path, new_layout):
     builds, crate = tmp_path / "builds", Project(tmp_path / "crate", "/nowhere")
     crate.write("Cargo.toml", CARGO.files["Cargo.toml"].replace("prices", "far-away"))
     crate.write("src/lib.rs", "")
@@ -190,11 +191,20 @@ def test_fetched_crates_are_not_built_again_in_a_clean_room(tmp_path):
     project = CARGO.project(tmp_path)
     project.env["CARGO_HOME"] = str(tmp_path / "cargo-home")
     project.env |= rustup_homes(shutil.which("cargo", path=project.env["PATH"]), project.env)
+    project.env |= {"RUSTC_BOOTSTRAP": "1", "CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT": new_layout}
     dependency = f'[dependencies]\nfar-away = {{ git = "file://{crate.root}" }}\n'
     project.write("Cargo.toml", CARGO.files["Cargo.toml"] + dependency)
     project.run("cargo", "test", "--no-run", code=0)
     CARGO.start(project)
     assert judged(project, CARGO, CARGO.fixed)["reasons"] == []
+
+
+def test_no_shell_stands_between_cargo_and_a_test(tmp_path):
+    """As macOS drops DYLD_ variables on the way through /bin/sh, so dash drops one with a dot in its name."""
+    check = '    std::env::var("from.cargo").unwrap();\n    assert_eq'
+    example = replace(CARGO, pinned=CARGO.pinned.replace("    assert_eq", check))
+    project = started(example, tmp_path, "--no-suite", files={".cargo/config.toml": '[env]\n"from.cargo" = "1"\n'})
+    assert project.edit(example.fixed, example.source).returncode == 0
 
 
 @pytest.mark.parametrize(

@@ -22,9 +22,9 @@ class Rust(Ecosystem):
             _seed(target, self.root, site)
         # Cargo goes by modification times, which cannot be trusted to tell one tree from the next.
         own = {name for manifest in self._manifests for name in _names_in(text_of(manifest))}
-        for fingerprint in target.glob("*/.fingerprint/*"):
-            if _crate_of(fingerprint) in own:
-                remove_tree(fingerprint)
+        for built in (*target.glob("*/.fingerprint/*"), *target.glob("*/build/*")):
+            if _crate_of(built) in own:
+                remove_tree(built)
         variables = {
             "CARGO_TARGET_DIR": str(target),
             "CARGO_BUILD_BUILD_DIR": str(target),
@@ -64,4 +64,5 @@ def _names_in(toml: str) -> set[str]:
 
 
 def _crate_of(built: Path) -> str:
-    return built.name.rpartition("-")[0].replace("-", "_")
+    """Cargo's older layout has NAME-HASH in each of three folders; its newer has only build/NAME/HASH."""
+    return re.sub(r"-[0-9a-f]{16}\b.*", "", built.name).replace("-", "_")
