@@ -106,6 +106,9 @@ def _identified(job: Job, cases: list["Case"]) -> Iterator[tuple[str, "Case"]]:
             file, test = task.test_file, identify(task, task.test_file, names)
             if not task.selects(test) and case.name.startswith(task.test_name + "["):
                 test = f"{file}::{case.name}[{owner}]"
+            if not task.selects(test) and (call := re.fullmatch(r"(\w+)([(\[].*)", case.name)):
+                # A method with its parameters and its case, as in Surefire's many(String)[1].
+                test = f"{identify(task, file, [*names[:-1], call[1]])}[{call[2]}]"
             if task.selects(test) and (_is_in(case, file) if file in placed or not task.test_name else not case.file):
                 yield test, case
                 break

@@ -1,8 +1,14 @@
 """JUnit XML in the shapes that tools write, and reports that must never count."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
+from plain_facts import TASK
 from support import HYPOTHESIS, Project
 
+from spike.runners import junit
+from spike.runners.base import Job
 from spike.runners.junit_report import Unreadable, read_cases
 
 
@@ -100,3 +106,19 @@ def test_several_files_count_and_a_missing_or_stale_report_does_not(tmp_path):
 def test_surefire_marks_a_pass_on_a_retry(child, retried):
     [case] = read_cases(f'<testsuite><testcase name="t">{child}</testcase></testsuite>'.encode())
     assert (case.outcome, case.retried) == ("passed", retried)
+
+
+SUREFIRE = ("many(String)[1]", "many(String)[2]", "many()[1]", "manyMore(String)[1]", "one(TestInfo)")
+
+
+@pytest.mark.parametrize(
+    ("typed", "count"),
+    [("many", 3), ("PriceTest.many", 3), ("many(String)", 2), ("many(String)[2]", 1), ("one", 1), ("man", 0)],
+)
+def test_a_methods_name_selects_it_whatever_its_parameters(tmp_path, typed, count):
+    task = replace(TASK, tests=[f"PriceTest.java::{typed}"], test_file="PriceTest.java")
+    job = Job(task, "pinned", tmp_path / "room", tmp_path, "", {})
+    report = Path(junit.RUNNER.observe(job, ["{junit}"]).argv[0])
+    cases = "".join(f'<testcase classname="shop.PriceTest" name="{name}"/>' for name in SUREFIRE)
+    report.write_text(f"<testsuite>{cases}</testsuite>")
+    assert len(junit.RUNNER.read(job, b"").tests) == count
