@@ -85,7 +85,7 @@ class JavaScriptRunner(Runner):
         return [canary_name(role) for role in self.canary_bodies]
 
     def name_filter(self, job: Job, canaries: list[str]) -> list[str]:
-        """For jest and vitest, which match it against the names of a test and its groups, joined."""
+        """For jest and vitest, which match it against the names of a test and its groups, joined by " " or " > "."""
         names = [each.test_name for each in job.task.singly()]
         if job.mode in ("suite", "holdout") or not all(names):
             return []
@@ -94,7 +94,7 @@ class JavaScriptRunner(Runner):
 
 def _name_pattern(typed: str) -> str:
     pieces = re.split(f"({SEPARATOR})", typed)
-    joints = (piece if piece == " " else f"(?:{escaped(piece)}| )" for piece in pieces[1::2])
+    joints = (f"(?:{escaped(piece)}| > | )" for piece in pieces[1::2])
     name = escaped(pieces[0]) + "".join(j + escaped(p) for j, p in zip(joints, pieces[2::2], strict=True))
     return rf"(?:^| ){name}(?:$| |\[)"
 

@@ -3,36 +3,16 @@
 import json
 import posixpath
 import re
-import shlex
-from dataclasses import field
 from pathlib import Path
 from typing import Any
 
-from spike.model.frozen import frozen
+from spike.runners.javascript_script import Script, read_script
 from spike.runners.staging import text_of
 
 SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _IMPORTS = {"node:test": "node", "vitest": "vitest", "@jest/globals": "jest"}
 _IN_SCRIPT = {"vitest": r"\bvitest\b", "jest": r"\bjest\b", "node": r"\b(?:node|tsx)\b.* --test\b"}
 _SETUP_KEYS = r"setupFiles\w*|globalSetup|globalTeardown|testEnvironment|testRunner|snapshotSerializers"
-
-
-@frozen
-class Script:
-    """The part of `scripts.test` that starts the runner."""
-
-    variables: dict[str, str] = field(default_factory=dict)
-    words: list[str] = field(default_factory=list)
-
-    def options(self, with_value: tuple[str, ...], plain: tuple[str, ...] = ()) -> list[str]:
-        """Those with one of these names, or for `plain` one of these beginnings."""
-        found = []
-        for word, following in zip(self.words, [*self.words[1:], ""], strict=False):
-            if word in with_value:
-                found += [word, following]
-            elif word.partition("=")[0] in with_value or word.startswith(plain):
-                found.append(word)
-        return found
 
 
 def manifest_of(folder: Path) -> dict[str, Any]:
@@ -66,23 +46,14 @@ def runners_set_up_in(folder: Path) -> list[str]:
 
 
 def script_for(folder: Path, runner: str) -> Script:
-    command = next((part for part in re.split("&&|;", _test_script(folder)) if re.search(_IN_SCRIPT[runner], part)), "")
-    try:
-        words = [word for word in shlex.split(command) if word != "cross-env"]
-    except ValueError:
-        return Script()
-    variables = {}
-    while words and re.match(r"\w+=", words[0]):
-        name, _, value = words.pop(0).partition("=")
-        variables[name] = re.sub(r"\$\{?\w+\}?", "", value).strip()
-    return Script(variables, words)
+    return read_script(_test_script(folder), runner)
 
 
 def configured_files(root: Path, folder: str, runner: str) -> list[str]:
     """The files that the test script and the runner's config name as config or setup, from the root."""
     project = root / folder
-    named = script_for(project, runner).options(("--config", "-c") if runner != "node" else ("--import", "--require"))
-    names = [word.rpartition("=")[2] for word in named]
+    options = "import|require|r|testglobalsetup" if runner == "node" else f"config|c|{_SETUP_KEYS}"
+    names = [name.removeprefix("<rootDir>/") for name in script_for(project, runner).values(options)]
     if runner == "vitest" and not any(project.glob("vitest.config.*")):
         names += [f"vite.config{suffix}" for suffix in SUFFIXES]
     configs = [*project.glob(f"{runner}.config.*"), project / "package.json", *(project / name for name in names)]

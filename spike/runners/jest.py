@@ -20,8 +20,8 @@ class Jest(JavaScriptRunner):
         # --ci: a snapshot that is missing fails, instead of being written.
         arguments = ["--ci", "--bail=0", "--coverage=false", "--watchman=false", *self.name_filter(job, canaries)]
         arguments += ["--runTestsByPath", *(f"./{file}" for file in files)] if files else []
-        jest = [str(installed_script(job.cwd, SCRIPT) or SCRIPT), *script.options(("--config", "-c", "--env"))]
-        default = [job.program, *script.options((), ("--experimental-",)), *jest]
+        jest = str(installed_script(job.cwd, SCRIPT) or SCRIPT)
+        default = [job.program, *script.kept_for_node(), jest, *script.kept(narrowing=not files)]
         return self.probed(job, with_command(job, default, arguments), script.variables)
 
 

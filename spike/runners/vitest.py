@@ -6,7 +6,6 @@ from spike.runners.javascript_project import script_for
 from spike.runners.staging import with_command
 
 SCRIPT = "vitest/vitest.mjs"
-_KEPT_OPTIONS = ("--config", "-c", "--environment", "--root", "--dir", "--project")
 
 
 class Vitest(JavaScriptRunner):
@@ -20,9 +19,9 @@ class Vitest(JavaScriptRunner):
         script = script_for(job.cwd, self.name)
         canaries = self.add_canaries(job, "spikeVitest", imports='import * as spikeVitest from "vitest";')
         files = [str(job.cwd / file) for file in self.files_of(job)]
-        arguments = ["--run", "--bail=0", "--coverage.enabled=false", *self.name_filter(job, canaries), *files]
+        arguments = ["--run", "--bail=0", "--no-coverage.enabled", *self.name_filter(job, canaries), *files]
         vitest = str(installed_script(job.cwd, SCRIPT) or SCRIPT)
-        default = [job.program, vitest, *script.options(_KEPT_OPTIONS, ("--globals",))]
+        default = [job.program, *script.kept_for_node(), vitest, *script.kept(narrowing=not files)]
         return self.probed(job, with_command(job, default, arguments), script.variables)
 
 

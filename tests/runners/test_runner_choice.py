@@ -13,6 +13,7 @@ from spike.pipeline.layout import layout_from, with_protected
 from spike.pipeline.plan import project_folder
 from spike.pipeline.settings import Settings
 from spike.runners import detect_runner, runner_named
+from spike.runners.javascript_script import read_script
 from spike.runners.naming import identify
 
 TASK = replace(plain_facts.TASK, test="tests/blank.x::blank_is_zero", test_file="tests/blank.x")
@@ -71,6 +72,35 @@ def test_a_name_may_be_a_leaf_a_group_or_whole(typed, selected):
     task = replace(TASK, test=f"{TASK.test_file}::{typed}".removesuffix("::"))
     assert task.selects(identify(task, TASK.test_file, ["shop", "price", "a (b)"])) is selected
     assert not task.selects(identify(task, "other.js", ["shop", "price", "a (b)"]))
+
+
+@pytest.mark.parametrize(
+    ("runner", "script", "kept", "for_the_suite", "operands"),
+    [
+        ("node", "tsc && c8 node -C dev --test --watch a.js 2>&1 | tap", "-C dev", "", "a.js"),
+        (
+            "node",
+            "node --test --test-skip-pattern e2e --new-flag=1 t/",
+            "--new-flag=1",
+            "--test-skip-pattern e2e",
+            "t/",
+        ),
+        ("jest", "rm -r .jest; jest --watch-all -u --bail 1 -w 2 --no-cache a", "-w 2 --no-cache", "", "a"),
+        ("jest", "npx jest --roots a b -i false --maxWorkers=${N:-2} -t x", "--roots a b -i false", "-t x", ""),
+        ("vitest", "vitest run --coverage.all --pool forks --exclude e2e", "--pool forks", "--exclude e2e", "run"),
+        ("vitest", "vitest 'unclosed", "", "", ""),
+    ],
+)
+def test_a_scripts_options_are_kept_unless_spike_replaces_them(runner, script, kept, for_the_suite, operands):
+    read = read_script(script, runner)
+    assert (read.kept(narrowing=False), read.operands) == (kept.split(), operands.split())
+    assert sorted(read.kept(narrowing=True)) == sorted(f"{kept} {for_the_suite}".split())
+
+
+def test_a_scripts_variables_and_node_options_are_told_from_the_runners():
+    read = read_script("cross-env TZ=UTC node --expose-gc node_modules/.bin/jest --env node", "jest")
+    assert (read.variables, read.kept_for_node()) == ({"TZ": "UTC"}, ["--expose-gc"])
+    assert read.kept(narrowing=True) == ["--env", "node"]
 
 
 def test_two_tests_with_one_leaf_keep_apart():

@@ -1,9 +1,10 @@
 """Old runners, launchers and aliases, with the real programs."""
 
 import json
+from dataclasses import replace
 
 import pytest
-from examples import JEST, NODE, VITEST
+from examples import GO, JEST, NODE, UNITTEST, VITEST
 from support import BUGGY, FIXED, TOOLS, make_venv, need, row
 
 pytestmark = pytest.mark.slow
@@ -23,13 +24,73 @@ def test_pytest_4(project):
     assert (verdict["warnings"], row(verdict, "runner-subverted")["status"]) == ([], "clear")
 
 
-def test_vitest_3(tmp_path):
-    project = VITEST.project(tmp_path)
-    (project.root / "node_modules/vitest").unlink()
-    (project.root / "node_modules/vitest").symlink_to(tool("vitest3/node_modules/vitest"))
-    VITEST.start(project)
-    assert project.edit(VITEST.fixed, VITEST.source).returncode == 0
-    assert project.ships()["warnings"] == []
+def project_with(example, folder, toolchain=None, package=None):
+    project = example.project(folder)
+    if toolchain:
+        project.env["PATH"] = f"{tool(toolchain) / 'bin'}:{project.env['PATH']}"
+    if package:
+        (project.root / "node_modules" / example.runner).unlink()
+        (project.root / "node_modules" / example.runner).symlink_to(tool(f"{package}/node_modules/{example.runner}"))
+    return project
+
+
+@pytest.mark.parametrize(
+    ("example", "toolchain", "package"),
+    [
+        (UNITTEST, "pytest4/env", None),
+        (UNITTEST, "versions/python3.14", None),
+        (NODE, "versions/node20", None),
+        (NODE, "versions/node26", None),
+        (JEST, "versions/node20", "versions/jest27"),
+        (VITEST, "versions/node20", "versions/vitest1"),
+        (VITEST, None, "vitest3"),
+        (VITEST, "versions/node26", "versions/vitest5"),
+        (GO, "versions/go1.20", None),
+    ],
+    ids=lambda value: getattr(value, "runner", value),
+)
+def test_the_oldest_and_newest_versions_ship_a_test_named_with_its_group(tmp_path, example, toolchain, package):
+    example = replace(example, name=f"cents::{example.name}") if example.program == "npm" else example
+    project = project_with(example, tmp_path, toolchain, package)
+    python = ("--python", tool(toolchain) / "bin/python") if example is UNITTEST else ()
+    example.start(project, "--runner", example.runner, *python)
+    assert project.edit(example.fixed, example.source).returncode == 0
+    verdict = project.ships()
+    assert verdict["warnings"] == []
+    assert {row(verdict, rule)["status"] for rule in ("runner-subverted", "regression")} == {"clear"}
+
+
+@pytest.mark.parametrize(
+    ("example", "script", "files"),
+    [
+        (
+            NODE,
+            "node --env-file-if-exists=test.vars --test --test-global-setup ./boot.js --test-reporter dot test/*.js",
+            {"test.vars": "A=1\n", "boot.js": 'exports.globalSetup = () => { process.env.B = "1"; };\n'},
+        ),
+        (
+            JEST,
+            "jest --ci --watchAll=false -i test --setupFiles ./a.js ./boot.js --testPathIgnorePatterns e2e | cat",
+            {"a.js": 'process.env.A = "1";\n', "boot.js": 'process.env.B = "1";\n'},
+        ),
+        (
+            VITEST,
+            "vitest run --mode ready --reporter dot --config boot.js",
+            {"boot.js": 'export default ({ mode }) => ({ test: { env: { A: { ready: "1" }[mode], B: "1" } } });'},
+        ),
+    ],
+    ids=["node", "jest", "vitest"],
+)
+def test_the_options_of_the_test_script_reach_the_clean_room(tmp_path, example, script, files):
+    example = replace(example, fix="if (process.env.A && process.env.B) return 0;")
+    project = project_with(example, tmp_path, "versions/node26")
+    for name, content in (files | {"package.json": json.dumps({"scripts": {"test": script}})}).items():
+        project.write(name, content)
+    example.start(project)
+    project.write(example.source, example.fixed)
+    project.verify("npm", "test", code=0)
+    assert row(project.ships("--dry-run"), "regression")["detail"].startswith("1 other test passed")
+    assert "/boot.js" in json.dumps(json.loads(project.state("pin").read_text())["layout"]).replace('"', "/")
 
 
 def test_an_alias_package_leads_to_the_room(tmp_path):
