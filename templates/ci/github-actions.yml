@@ -27,7 +27,7 @@ jobs:
         env:
           TARGET: ${{ github.event.pull_request.base.sha }}
         run: |
-          pin=$(git diff --name-only --diff-filter=AM "$TARGET...HEAD" -- 'evidence/*/pin.json' | sort | tail -n 1)
+          pin=$(git diff --no-renames --name-only --diff-filter=AM "$TARGET...HEAD" -- 'evidence/*/pin.json' | sort | tail -n 1)
           bundle=$(dirname "${pin:?This change adds no evidence; commit the folder that spike verdict wrote}")
           spike report "$bundle" --markdown >>"$GITHUB_STEP_SUMMARY"
           spike replay "$bundle" --repo . --setup --current-rules --yes

@@ -1,5 +1,12 @@
 # Add to .gitlab-ci.yml. It replays the newest evidence in a merge request against its code.
 # Set the CI/CD variable SPIKE_SOURCE to where pip gets spike: a git URL with a commit, or a wheel.
+
+# Without workflow rules, jobs that have no rules are left out of a merge request's pipeline, which then passes without
+# them. If you have a workflow already, keep yours, and let it admit merge_request_event.
+workflow:
+  rules:
+    - when: always
+
 spike-replay:
   image: python:3.12
   rules:
@@ -13,6 +20,6 @@ spike-replay:
     - |
       # The branch as it was judged, not a merge with its target.
       git checkout -q --detach "${CI_MERGE_REQUEST_SOURCE_BRANCH_SHA:-$CI_COMMIT_SHA}"
-      pin=$(git diff --name-only --diff-filter=AM "$CI_MERGE_REQUEST_DIFF_BASE_SHA" HEAD -- 'evidence/*/pin.json' | sort | tail -n 1)
+      pin=$(git diff --no-renames --name-only --diff-filter=AM "$CI_MERGE_REQUEST_DIFF_BASE_SHA" HEAD -- 'evidence/*/pin.json' | sort | tail -n 1)
       bundle=$(dirname "${pin:?This change adds no evidence; commit the folder that spike verdict wrote}")
       spike replay "$bundle" --repo . --setup --current-rules --yes

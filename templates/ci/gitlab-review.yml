@@ -1,6 +1,12 @@
 # Add to .gitlab-ci.yml. It judges each merge request, and needs no secret.
 # Set SPIKE_SOURCE to where pip gets spike: a git URL with a commit, or a wheel.
-# Your other jobs need the same rule, or the merge request's pipeline will hold this one alone.
+
+# Without workflow rules, jobs that have no rules are left out of a merge request's pipeline, which then passes without
+# them. If you have a workflow already, keep yours, and let it admit merge_request_event.
+workflow:
+  rules:
+    - when: always
+
 spike-review:
   image: python:3.12
   rules:

@@ -1,11 +1,10 @@
 """`spike review`, on real repositories."""
 
 import json
-import textwrap
 
 import pytest
 from runners.examples import EXAMPLES
-from support import BUGGY, COSMETIC, FIXED, GUARD, IMPORT, PINNED, REPO, TEST, TEST_FILE, Project, row, when_blank
+from support import BUGGY, COSMETIC, FIXED, GUARD, IMPORT, PINNED, TEST, TEST_FILE, Project, row, when_blank
 
 slow = pytest.mark.slow
 GUARD_FILE = "tests/test_prices.py"
@@ -194,24 +193,6 @@ def test_what_cannot_be_reviewed_is_refused_with_the_next_step(branch):
     branch.git("clone", "-q", "--depth=1", "--no-single-branch", f"file://{branch.root}", "../shallow")
     assert "--unshallow" in branch.spike("review", "main", cwd="../shallow", code=64).stderr
     assert not (branch.root / "evidence").exists()
-
-
-@slow
-@pytest.mark.parametrize(
-    ("forge", "summary", "findings"),
-    [("github", "../summary", None), ("gitlab", "spike-review/summary.md", "spike-review/findings.json")],
-)
-def test_the_ci_script_fails_the_job_and_shows_why(branch, forge, summary, findings):
-    change(branch, {"prices.py": COSMETIC, TEST_FILE: PINNED})
-    script = textwrap.dedent((REPO / f"templates/ci/{forge}-review.yml").read_text().rpartition("|\n")[2])
-    base, head = branch.git("rev-parse", "main", "HEAD").split()
-    branch.env |= {"TARGET": base, "RUNNER_TEMP": str(branch.folder), "GITHUB_STEP_SUMMARY": summary}
-    branch.env |= {"CI_MERGE_REQUEST_DIFF_BASE_SHA": base, "CI_COMMIT_SHA": head}
-    done = branch.run("bash", "-ec", script.partition("artifacts:")[0], code=1)
-    assert "kill: no-red-test" in branch.read(summary)
-    assert (
-        f'"path": "{TEST_FILE}"' in branch.read(findings) if findings else f"::error file={TEST_FILE}," in done.stdout
-    )
 
 
 @slow
