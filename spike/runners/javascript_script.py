@@ -102,7 +102,8 @@ def _commands(script: str) -> list[list[str]]:
 
 def _parsed(words: list[str], syntax: Syntax) -> tuple[list[Option], list[str]]:
     options: list[Option] = []
-    operands, takes_one = [], False
+    operands: list[str] = []
+    takes_one = False
     for at, word in enumerate(words):
         if word == "--":
             return options, operands + words[at + 1 :]
