@@ -21,7 +21,7 @@ def replay(
     signers: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Require a signature by one of these keys.")
     ] = None,
-    setup: Annotated[bool, typer.Option("--setup", help="Build a throwaway venv with the recorded versions.")] = False,
+    setup: Annotated[bool, typer.Option("--setup", help="Install the recorded packages in a scratch folder.")] = False,
     python: Annotated[str | None, typer.Option(metavar="P", help="The interpreter to run or set up with.")] = None,
     env: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Pass on this variable, even if secret. Repeatable.")
