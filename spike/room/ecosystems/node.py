@@ -37,7 +37,7 @@ def find(project: Project) -> Node:
         if project.bench.root is None:
             raise CannotRun(
                 f"Evidence holds no node_modules, and this spike needs {project.runner}; "
-                "give --repo a checkout of the judged code with its packages installed."
+                "give --setup, if it has npm's lock file, or --repo a checkout with its packages installed."
             )
         if not installed_script(project.bench.root / project.folder, _SCRIPTS[project.runner]):
             raise CannotRun(f"{project.runner} is not in node_modules; install the project's packages and try again.")

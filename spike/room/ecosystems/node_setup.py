@@ -1,0 +1,81 @@
+"""A throwaway install from a tree's npm lock file. The tree chooses versions, never a host, a setting or a script."""
+
+import json
+import os
+import posixpath
+import re
+import shutil
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from spike.git.objects import EMPTY_TREE, ObjectStore
+from spike.model.changes import SYMLINK
+from spike.model.errors import CannotRun
+from spike.model.text import last_lines, one_line
+from spike.room.checkout import Checkout
+from spike.room.ecosystems.node_modules import NAME
+from spike.room.workbench import Workbench
+from spike.runners.javascript_project import manifest_of
+
+_INSTALL_SECONDS = 1800
+_INSTEAD = "install the packages in a checkout, and give it as --repo in place of --setup"
+_LISTS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "overrides")
+
+
+def lock_file(store: ObjectStore, tree: str, folder: str) -> str | None:
+    """The nearest at or above the folder."""
+    parents = (PurePosixPath(folder), *PurePosixPath(folder).parents)
+    paths = [str(parent / name) for parent in parents for name in ("npm-shrinkwrap.json", "package-lock.json")]
+    entries = store.entries(tree, *paths)
+    return next((path for path in paths if path in entries and entries[path].mode != SYMLINK), None)
+
+
+def install_locked(bench: Workbench, root: Path, tree: str, lock: str) -> Path:
+    """Returns a checkout that holds the tree's manifests and their packages, and none of its code."""
+    entries, folder = bench.store.entries(tree), posixpath.dirname(lock)
+    kept = {
+        path: entry
+        for path, entry in entries.items()
+        if (path == lock or posixpath.basename(path) == "package.json")
+        and entry.mode != SYMLINK
+        and NAME not in path.split("/")
+    }
+    Checkout(root, bench.store, []).fill(bench.store.edited(EMPTY_TREE, kept), [], afresh=False)
+    for manifest in (root / folder).rglob("package.json"):
+        _require_no_address(manifest_of(manifest.parent), str(manifest.relative_to(root)))
+    try:
+        locked = json.loads((root / lock).read_bytes())
+        packages = {path: _from_the_registry(path, dict(entry), folder) for path, entry in locked["packages"].items()}
+    except (ValueError, RecursionError, KeyError, TypeError, AttributeError):
+        raise CannotRun(f"{lock} is not a lock file of npm 7 or later; {_INSTEAD}.") from None
+    (root / lock).write_text(json.dumps({"lockfileVersion": 3, "packages": packages}))
+    npm = shutil.which("npm")
+    if npm is None:
+        raise CannotRun("--setup needs npm, which is not on PATH; install it and try again.")
+    bench.progress(f"Installing from {lock}")
+    argv = [npm, "ci", f"--prefix={root / folder}", "--ignore-scripts", "--git=false", "--include=dev", "--no-audit"]
+    settings = bench.store.read_file(tree, posixpath.join(folder, ".npmrc")) or b""
+    if re.search(rb"(?m)^legacy-peer-deps *= *true", settings):
+        argv.append("--legacy-peer-deps")  # a lock file that was made with it is refused without it
+    installed, output = bench.run(argv, root / folder, os.environ, _INSTALL_SECONDS)
+    if installed.exit:
+        raise CannotRun(f"npm could not install from {lock}; fix that, or {_INSTEAD}.", last_lines(output.kept()))
+    return root
+
+
+def _from_the_registry(path: str, entry: dict[str, Any], folder: str) -> dict[str, Any]:
+    """With no address, npm asks this machine's registry for the version, and still checks the locked hash."""
+    _require_no_address(entry, path or "package.json")
+    places = [path, entry["resolved"]] if entry.get("link") else [path]
+    is_fit = not any(posixpath.normpath(posixpath.join(folder, place)).startswith(("/", "..")) for place in places)
+    if NAME in path.split("/") and not entry.get("link"):
+        is_fit &= bool(re.fullmatch(r"\d+\.\d+\.\d+[\w.+-]*", entry.get("version", "")))
+        is_fit &= entry.pop("resolved", "http").startswith("http")
+    if not is_fit:
+        raise CannotRun(f"{one_line(path)} is neither in a registry nor in the repository; {_INSTEAD}.")
+    return entry
+
+
+def _require_no_address(package: dict[str, Any], name: str) -> None:
+    if re.search(r'"(?:https?|git[\w+]*|gist|bitbucket):', json.dumps([package.get(key) for key in _LISTS]), re.I):
+        raise CannotRun(f"{one_line(name)} asks for a package by its address, which --setup never follows; {_INSTEAD}.")
