@@ -22,6 +22,7 @@ from spike.pipeline.replay_limits import differences, incomplete_suite, unlent_p
 from spike.pipeline.replay_trees import checkout_mismatch, rebuild_trees
 from spike.pipeline.settings import Settings
 from spike.report.agreement import misstatement
+from spike.room.ecosystems.node_setup import install_locked, lock_file
 from spike.room.ecosystems.python_setup import requirements, set_up_venv
 from spike.room.workbench import Withheld, Workbench
 from spike.rules.judge import judge
@@ -95,9 +96,8 @@ def replay(request: ReplayRequest, consent: Callable[[list[str], str], None], pr
             raise CannotRun("This bundle is thin and holds no base; give --repo a checkout of the judged code.")
         if task.runner not in RUNNER_NAMES:
             raise CannotRun(f"This spike has no runner {task.runner!r}; upgrade spike.")
-        count = len(requirements(evidence.facts.toolchain))
         task, how = _confined(task, request)
-        consent([f"pip install: {count} packages at the recorded versions"] * request.setup + _commands(task), how)
+        consent((_installs(evidence, store) if request.setup else []) + _commands(task), how)
         bench = Workbench(store, request.repo and request.repo.resolve(), progress=progress)
         return _run_again(request, result, evidence, task, bench, scratch)
 
@@ -129,6 +129,18 @@ def _require_sound(evidence: Evidence, pin_id: str | None) -> None:
         raise BadData(f"The log was changed after the verdict: {faults[0]}; ask for an intact copy.")
 
 
+def _installs(evidence: Evidence, store: ObjectStore) -> list[str]:
+    if runner_named(evidence.task.runner).ecosystem == "python":
+        return [f"pip install: {len(requirements(evidence.facts.toolchain))} packages at the recorded versions"]
+    return [f"npm ci: {lock}, with no install scripts"] if (lock := _npm_lock(evidence, store)) else []
+
+
+def _npm_lock(evidence: Evidence, store: ObjectStore) -> str | None:
+    """Go and cargo fetch what they need themselves."""
+    uses_node = runner_named(evidence.task.runner).ecosystem in ("node", "plain")
+    return lock_file(store, evidence.close.judged, evidence.task.folder) if uses_node else None
+
+
 def _commands(task: Task) -> list[str]:
     commands = [f"with {name}={value}" for name, value in task.variables.items()]
     commands += [*task.test_commands(), *(f"check: {check}" for check in task.options.checks)]
@@ -148,13 +160,13 @@ def _run_again(
     exposed = {path.resolve() for path in request.exposed}
     task = replace(task, lent=[*task.lent, *filter(is_inside, task.withheld)])
     bench.lends = lambda path: bool(bench.root and (bench.root / path).resolve() in exposed)
-    if (name := runner_named(task.runner).ecosystem) == "python":
+    if is_python := runner_named(task.runner).ecosystem == "python":
         bench.program = request.python
-    elif request.setup:
-        raise Usage(
-            f"--setup builds Python environments only; install the {name} packages in a checkout and use --repo."
-        )
-    if request.setup:
+    elif request.setup and (lock := _npm_lock(evidence, bench.store)):
+        if exposed:
+            raise Usage("--expose lends from a checkout; install the packages in it, and leave --setup out.")
+        bench.root = install_locked(installer, scratch / "setup", evidence.close.judged, lock)
+    if request.setup and is_python:
         python = replace(bench).ecosystem("unittest", task.folder).program
         bench.program = set_up_venv(installer, scratch / "setup", python, facts.toolchain)
     here, submission = bench.ecosystem(task.runner, task.folder).toolchain, facts.submission
@@ -201,4 +213,5 @@ def _cannot_run_here(reason: str, excerpt: str, differing: list[str], task: Task
         advice = "Try --setup or --python"
     elif differing and task.toolchain.name != "python" and not request.repo:
         advice = "Give --repo a checkout with the packages installed"
+        advice += ", or try --setup" if task.toolchain.name == "node" and not request.setup else ""
     return CannotRun(f"Cannot run here: {reason}{named}. {advice}, or check it with --no-run.", excerpt)

@@ -1,5 +1,6 @@
 # Copy to .github/workflows/spike.yml. It replays the newest evidence in a pull request against its code.
 # Set the repository variable SPIKE_SOURCE to where pip gets spike: a git URL with a commit, or a wheel.
+# --setup installs Python's and npm's packages. Any other toolchain must be on the machine already.
 name: spike
 on: pull_request
 permissions:

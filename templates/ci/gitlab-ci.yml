@@ -1,5 +1,6 @@
 # Add to .gitlab-ci.yml. It replays the newest evidence in a merge request against its code.
 # Set the CI/CD variable SPIKE_SOURCE to where pip gets spike: a git URL with a commit, or a wheel.
+# --setup installs Python's and npm's packages. Any other toolchain must be on the machine already.
 
 # Without workflow rules, jobs that have no rules are left out of a merge request's pipeline, which then passes without
 # them. If you have a workflow already, keep yours, and let it admit merge_request_event.
