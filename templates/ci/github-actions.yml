@@ -1,5 +1,6 @@
 # Copy to .github/workflows/spike.yml. It replays the newest evidence in a pull request against its code.
 # Set the repository variable SPIKE_SOURCE to where pip gets spike: a git URL with a commit, or a wheel.
+# --setup installs Python's and npm's packages. Any other toolchain must be on the machine already.
 name: spike
 on: pull_request
 permissions:
@@ -27,7 +28,7 @@ jobs:
         env:
           TARGET: ${{ github.event.pull_request.base.sha }}
         run: |
-          pin=$(git diff --name-only --diff-filter=AM "$TARGET...HEAD" -- 'evidence/*/pin.json' | sort | tail -n 1)
+          pin=$(git diff --no-renames --name-only --diff-filter=AM "$TARGET...HEAD" -- 'evidence/*/pin.json' | sort | tail -n 1)
           bundle=$(dirname "${pin:?This change adds no evidence; commit the folder that spike verdict wrote}")
           spike report "$bundle" --markdown >>"$GITHUB_STEP_SUMMARY"
           spike replay "$bundle" --repo . --setup --current-rules --yes
