@@ -10,6 +10,7 @@ from spike.git.command import GitFailed, names, nul_joined
 from spike.git.objects import ObjectStore
 from spike.git.repository import Repository
 from spike.git.snapshots import BUNDLE_MARKS, Snapshots, is_under
+from spike.model.changes import Entry
 from spike.model.errors import BadData, Usage
 from spike.model.text import one_line
 
@@ -55,16 +56,30 @@ def tree_of(repository: Repository, commit: str, snapshots: Snapshots, present: 
     folders = (path.removesuffix("pin.json") for path in paths if path.endswith("/pin.json"))
     left_out = [folder for folder in folders if all(folder + mark in paths for mark in BUNDLE_MARKS)]
     left_out += snapshots.sparse_folders()
-    wanted = [path for path in paths if not is_under(path, left_out) and not path.endswith(".pyc")]
-    with tempfile.TemporaryDirectory(dir=snapshots.store.git_dir) as folder, repository.private_index(commit) as index:
+    wanted = {path for path in paths if not is_under(path, left_out) and not path.endswith(".pyc")}
+    # What git knows to be the same in the working tree is in `present` already.
+    unwatched = (row[2:] for row in names(repository.git("ls-files", "-vz")) if row[0] != "H")
+    differing = {*names(repository.git("diff-index", "-z", "--name-only", "--no-renames", commit)), *unwatched}
+    held, submodules = (
+        snapshots.store.entries(present),
+        [f"{path}/" for info, path in rows if info.startswith(_SUBMODULE)],
+    )
+    edits: dict[str, Entry | None] = {
+        path: None for path in held if path not in wanted and not is_under(path, submodules)
+    }
+    if lacking := [path for path in wanted if path in differing or path not in held]:
+        edits |= _checked_out(repository, commit, lacking, snapshots.store)
+    return snapshots.store.edited(present, edits)
+
+
+def _checked_out(repository: Repository, commit: str, paths: list[str], store: ObjectStore) -> dict[str, Entry]:
+    with tempfile.TemporaryDirectory(dir=store.git_dir) as folder, repository.private_index(commit) as index:
         checking_out = ("checkout-index", "-fz", f"--prefix={folder}/files/", "--stdin")
         Path(folder, "files").mkdir()
-        repository.git(*checking_out, stdin=nul_joined(wanted), variables=index)
-        store = ObjectStore(snapshots.store.git_dir, Path(folder, "files"))
-        store.add_files(wanted, Path(folder, "index"))
-        tree = store.write_tree(Path(folder, "index"))
-    submodules = [path for info, path in rows if info.startswith(_SUBMODULE)]
-    return snapshots.store.edited(tree, snapshots.store.entries(present, *submodules) if submodules else {})
+        repository.git(*checking_out, stdin=nul_joined(paths), variables=index)
+        store = ObjectStore(store.git_dir, Path(folder, "files"))
+        store.add_files(paths, Path(folder, "index"))
+        return store.entries(store.write_tree(Path(folder, "index")))
 
 
 def write_out(store: ObjectStore, tree: str, folder: Path) -> Path:

@@ -56,6 +56,7 @@ class _Sides:
     base: str
     review: Review
     subject: str
+    present: str  # the working tree
 
 
 @frozen
@@ -89,8 +90,10 @@ def staged(request: ReviewRequest, cwd: Path, progress: Progress) -> Iterator[St
         snapshots.store.create(settings=repository.filesystem_settings())
         sides = _sides(request, repository, snapshots)
         sides = replace(sides, review=replace(sides.review, brings_tests=request.brings_tests))
-        old = revisions.write_out(snapshots.store, sides.base, scratch / "old")
-        new = revisions.write_out(snapshots.store, sides.review.tree, scratch / "new") if request.brings_tests else old
+        old, new = (
+            root if tree == sides.present else revisions.write_out(snapshots.store, tree, scratch / name)
+            for name, tree in (("old", sides.base), ("new", sides.review.tree if request.brings_tests else sides.base))
+        )
         bench = Workbench(snapshots.store, root, progress=progress)
         plan, changed, notes = _plan(request, sides, bench, (old, new), cwd.resolve())
         bench.program = plan.settings.python if plan.runner.ecosystem == "python" else None
@@ -119,12 +122,14 @@ def _sides(request: ReviewRequest, repository: Repository, snapshots: Snapshots)
     if request.patch is not None:
         patch = revisions.tidied_patch(request.patch)
         new = revisions.patched(snapshots.store, old, patch, f"{base} ({commit[:10]})")
-        return _Sides(commit, old, Review(new, f"a patch on {commit[:10]}"), revisions.subject_of(patch) or "A patch")
+        return _Sides(
+            commit, old, Review(new, f"a patch on {commit[:10]}"), revisions.subject_of(patch) or "A patch", present
+        )
     tip = revisions.commit_named(repository, head)
     new = revisions.tree_of(repository, tip, snapshots, present) if dots else present
     subject = repository.text("log", "-1", "--no-merges", "--no-show-signature", "--format=%s", f"{commit}..{tip}")
     described = f"{commit[:10]}..{tip[:10]}" if dots else f"the working tree at {tip[:10]}, against {commit[:10]}"
-    return _Sides(commit, old, Review(new, described), subject or "Changes in the working tree")
+    return _Sides(commit, old, Review(new, described), subject or "Changes in the working tree", present)
 
 
 def _plan(
