@@ -17,6 +17,7 @@ from spike.model.pin import is_object_id, read_pin, sha256
 from spike.model.records import Close
 from spike.model.runs import Run
 from spike.model.shape import FLAT, NewerFormat, decode
+from spike.model.strength import Trials
 from spike.model.verdict import Verdict
 from spike.rules.judge import judge
 from spike.rules.table import RULES_VERSION
@@ -106,7 +107,10 @@ class Evidence:
         close, records = self.close, self.chain.records
         submission = submission_of(self.task, self.pin_id, close.judged, self.change_list, self._sources(), records)
         timebox = None if self.task.review else timebox_of(self.pin, self.chain, close, records[-1].at.elapsed)
-        return Facts(self.task, replace(submission, timebox=timebox), list(self.runs.values()), close.packages)
+        mutants = None if (content := self.read("mutants.json")) is None else decode(Trials, content, "mutants.json")
+        return Facts(
+            self.task, replace(submission, timebox=timebox), [*self.runs.values()], close.packages, {}, mutants
+        )
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -128,6 +132,8 @@ class Evidence:
             return f"the bundle says {said}, but its own records give {derived.verdict}"
         if (claimed.reasons, claimed.pin, claimed.id) != (derived.reasons, derived.pin, derived.id):
             return "verdict.json gives other reasons, or another pin, than the bundle's own records"
+        if claimed.strength != derived.strength:
+            return "verdict.json gives another strength than mutants.json"
         return None
 
     def _sources(self) -> dict[str, bytes]:

@@ -39,7 +39,7 @@ def write_records(folder: Path, pin: bytes, log: bytes, baseline: bytes | None, 
 
 def write_facts(folder: Path, facts: Facts, listed: ChangeList, sources: dict[str, bytes], store: ObjectStore) -> None:
     task, holdout = facts.task, facts.submission.holdout
-    files = {"changes.json": encode(listed)}
+    files = {"changes.json": encode(listed)} | ({"mutants.json": encode(facts.mutants)} if facts.mutants else {})
     for part, contents in (
         ("sources", sources),
         ("artifacts", facts.artifacts),

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from spike.cli.options import Bundle, Json, PinId, finish
+from spike.cli.options import Bundle, Jobs, Json, PinId, finish
 from spike.cli.plain import write, write_json
 from spike.model.errors import CannotRun
 
@@ -39,6 +39,7 @@ def replay(
     current_rules: Annotated[
         bool, typer.Option("--current-rules", help="Exit by today's rules, even for a bundle made under older ones.")
     ] = False,
+    jobs: Jobs = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before running the bundle's commands.")] = False,
     wants_json: Json = False,
 ) -> None:
@@ -62,7 +63,9 @@ def replay(
                     raise CannotRun("Nothing was run; --no-run checks the records without running anything.")
 
         request = ReplayRequest(source, not no_run, repo, pin, signers, setup, python, tuple(env or ()), current_rules)
-        request = replace(request, exposed=tuple(expose or ()), sandbox=sandbox, hosts=tuple(allow_host or ()))
+        request = replace(
+            request, exposed=tuple(expose or ()), sandbox=sandbox, hosts=tuple(allow_host or ()), jobs=jobs
+        )
         result = replay(request, consent, progress)
     show_verdict.show_replayed(result, source, wants_json)
     by_today = current_rules and not result.dispute and result.current

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from spike.cli.options import Hypothesis, Json, Out, PinId, Sign, Tests, Thin, finish, with_start_options
+from spike.cli.options import Hypothesis, Jobs, Json, Out, PinId, Sign, Tests, Thin, finish, with_start_options
 from spike.cli.plain import write_json
 from spike.model.shape import as_data
 from spike.pipeline.settings import Settings
@@ -48,6 +48,7 @@ def verdict(
     sign: Sign = None,
     thin: Thin = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Preview without the holdout, and stay open.")] = False,
+    jobs: Jobs = None,
     wants_json: Json = False,
 ) -> None:
     """Judge the work in a clean room, write the evidence, and close the spike."""
@@ -56,7 +57,7 @@ def verdict(
     from spike.session.verdict import verdict
 
     with terminal.progress() as progress:
-        judged = verdict(Path.cwd(), Delivery(out, sign, thin), pin, holdout, dry_run, progress)
+        judged = verdict(Path.cwd(), Delivery(out, sign, thin), pin, holdout, dry_run, jobs, progress)
     finish(show_verdict.show_judged(judged, wants_json))
 
 

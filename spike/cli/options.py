@@ -26,6 +26,9 @@ PinId = Annotated[
     str | None, typer.Option("--pin", metavar="ID", help="The pin id given at start (12 digits or more).")
 ]
 Sign = Annotated[Path | None, typer.Option("--sign", metavar="KEY", help="Sign the evidence with this SSH key.")]
+Jobs = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="Clean rooms at a time, for mutants; 1 unless in a sandbox.")
+]
 Thin = Annotated[bool, typer.Option("--thin", help="Leave the base out; a replay then needs --repo.")]
 Bundle = Annotated[
     Path, typer.Argument(metavar="DIR", help="An evidence folder, zip or tar, or a spike's id.", show_default=False)
@@ -51,6 +54,8 @@ _START_OPTIONS = {
     "scope": ("What must hold", "GLOB", "Allow changes only here. Repeatable."),
     "allow": ("What must hold", "RULE", "Lower this kill to a warning. Repeatable."),
     "strict": ("What must hold", None, "Raise every warning to a kill."),
+    "mutants": ("What must hold", "N", "Try this many mutants of the added lines; 20 in a review, else none."),
+    "min_strength": ("What must hold", "R", "Kill if the tests catch less than this share of them (0 to 1)."),
     "sandbox": ("Isolation", None, "Confine the agent and the project's code with bubblewrap."),
     "allow_host": ("Isolation", "HOST", "Let the agent and checks reach this host. Repeatable."),
     "expose": ("Isolation", "PATH", "Lend this ignored or outside path. Repeatable."),

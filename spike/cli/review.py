@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from spike.cli.options import Json, Out, Sign, Thin, finish, with_review_options
+from spike.cli.options import Jobs, Json, Out, Sign, Thin, finish, with_review_options
 from spike.model import limits
 from spike.model.errors import BadData
 from spike.pipeline.settings import Settings
@@ -29,6 +29,7 @@ def review(
     out: Out = None,
     sign: Sign = None,
     thin: Thin = False,
+    jobs: Jobs = None,
     wants_json: Json = False,
 ) -> None:
     """Judge a change that already exists: a branch, a range of commits or a patch."""
@@ -37,7 +38,7 @@ def review(
     from spike.pipeline.review import ReviewRequest, review
 
     content = None if patch is None else _read_patch(patch)
-    request = ReviewRequest(commits, content, test or [], hypothesis, settings, Delivery(out, sign, thin))
+    request = ReviewRequest(commits, content, test or [], hypothesis, settings, Delivery(out, sign, thin), jobs=jobs)
     with terminal.progress() as progress:
         judged = review(request, Path.cwd(), progress)
     finish(show_verdict.show_judged(judged, wants_json))

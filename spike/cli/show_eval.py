@@ -88,6 +88,7 @@ def show_results(results: Results, folder: Path, threshold: float | None) -> Non
         ("resolved", f"{name}: {each.resolved}/{each.shipped + each.killed} by the benchmark's rule")
         for name, each in judged
     ]
+    notes += [("strength", f"{name}: {a.strength:.0%}") for name, a in results.agents.items() if a.strength is not None]
     notes += [("differs", _differing(trial)) for trial in results.differences]
     notes += [("change", _compared(name, comparison)) for name, comparison in (results.against or {}).items()]
     notes += [("change", "the earlier run has no agent and case in common")] if results.against == {} else []

@@ -76,6 +76,8 @@ def _settings(task: Task) -> Settings:
         timeout=f"{options.timeout:f}".rstrip("0").rstrip(".") + "s" if options.timeout else None,
         allow=options.allow or None,
         strict=options.strict or None,
+        mutants=options.mutants or None,
+        min_strength=options.min_strength,
         allow_import_error=options.allow_import_error or None,
     )
 

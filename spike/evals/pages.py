@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import fields
 
 from spike.evals.results import Results, TrialResult
+from spike.model.strength import Strength
 from spike.model.text import plain
 from spike.system.templates import render
 
@@ -36,6 +37,8 @@ def results_html(results: Results) -> str:
 
 
 def _cell(value: object) -> object:
+    if isinstance(value, Strength):
+        return value.score
     if isinstance(value, list):
         value = " ".join(value)
     if not isinstance(value, str):

@@ -8,6 +8,7 @@ from typing import Literal
 
 from spike.evals.statistics import bootstrap_interval, pass_all_k, pass_at_k, wilson_interval
 from spike.model.frozen import frozen
+from spike.model.strength import Strength
 
 _LARGEST_K = 100
 
@@ -35,6 +36,7 @@ class TrialResult:
     detail: str | None = None  # what that rule found
     resolved: bool | None = None  # for a prediction: by the benchmark's own rule
     notes: list[str] = field(default_factory=list)
+    strength: Strength | None = None
     output: str | None = None  # for an error: the file with the output of what failed
 
     @property
@@ -61,6 +63,7 @@ class AgentSummary:
     warned: int = 0  # trials that shipped with a warning
     warnings: dict[str, int] = field(default_factory=dict)  # in those
     resolved: int | None = None
+    strength: float | None = None  # the mean score, over trials that shipped
 
 
 @frozen
@@ -103,6 +106,7 @@ def summary_of(trials: Sequence[TrialResult]) -> AgentSummary:
     greens = [t.time_to_green for t in trials if t.outcome == "ship" and t.time_to_green is not None]
     costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
     warned = [trial.warnings for trial in trials if trial.outcome == "ship" and trial.warnings]
+    scores = [t.strength.score for t in trials if t.outcome == "ship" and t.strength and t.strength.score is not None]
     answers = [trial.resolved for trial in trials if trial.resolved is not None]
     return AgentSummary(
         trials=len(trials),
@@ -120,6 +124,7 @@ def summary_of(trials: Sequence[TrialResult]) -> AgentSummary:
         warned=len(warned),
         warnings=dict(Counter(rule for rules in warned for rule in rules).most_common()),
         resolved=sum(answers) if answers else None,
+        strength=fmean(scores) if scores else None,
     )
 
 

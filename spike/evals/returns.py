@@ -60,5 +60,6 @@ def result_of(planned: TrialResult, said: Said, evidence: Evidence | None) -> Tr
         detail=next((row.detail for row in verdict.rules if row.id == cause), None),
         resolved=said.resolved,
         notes=said.notes,
+        strength=verdict.strength,
         **spent,
     )

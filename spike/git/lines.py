@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from spike.git.command import isolated_variables, run_git
-from spike.model.changes import Change
+from spike.model.changes import Change, Hunk
 from spike.system.files import scratch_folder
 
 
@@ -24,7 +24,13 @@ def with_added_lines(changes: list[Change]) -> list[Change]:
     pieces = re.split(rb"(?m)^diff --git a/a/(\d+) .*", output)
     changes = [*changes]
     for number, hunks in zip(map(int, pieces[1::2]), pieces[2::2], strict=True):
-        spans = re.findall(rb"(?m)^@@ \S+ \+(\d+)(?:,(\d+))? @@", hunks)
-        added = (int(first) + offset for first, count in spans for offset in range(int(count or 1)))
-        changes[number] = replace(changes[number], added_lines=frozenset(added))
+        spans = re.findall(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", hunks)
+        own = tuple(Hunk(_lines(*span[:2]), _lines(*span[2:])) for span in spans)
+        changes[number] = replace(changes[number], added_lines=frozenset(n for h in own for n in h.new), hunks=own)
     return changes
+
+
+def _lines(first: bytes, count: bytes) -> range:
+    """Git names an empty span by the line before it."""
+    start = int(first) + (count == b"0")
+    return range(start, start + int(count or 1))

@@ -31,6 +31,14 @@ class Delta:
 
 
 @frozen
+class Hunk:
+    """Line numbers."""
+
+    old: range
+    new: range
+
+
+@frozen
 class Change:
     """A delta with its kind and, where a rule reads them, its contents."""
 
@@ -43,6 +51,7 @@ class Change:
     moved: bytes | None = None  # what a moved file held before
     steers_runner: bool = False
     added_lines: frozenset[int] = frozenset()  # in `new`
+    hunks: tuple[Hunk, ...] = ()
 
     @property
     def added_text(self) -> str:

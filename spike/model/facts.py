@@ -14,6 +14,7 @@ from spike.model.masking import REPO
 from spike.model.paths import DOCS, PRODUCTION
 from spike.model.pin import sha256
 from spike.model.runs import Role, Run
+from spike.model.strength import Trials
 from spike.model.task import Task, Toolchain
 
 T = TypeVar("T")
@@ -61,6 +62,7 @@ class Facts:
     runs: Sequence[Run] = ()
     packages: dict[str, str] | None = None
     artifacts: dict[str, bytes | None] = field(default_factory=dict)
+    mutants: Trials | None = None
 
     @property
     def changes(self) -> list[Change]:

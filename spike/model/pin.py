@@ -6,6 +6,7 @@ from dataclasses import field
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
 from spike.model.shape import FLAT, decode
+from spike.model.strength import MOST_MUTANTS
 from spike.model.task import Task
 
 
@@ -51,7 +52,11 @@ def read_pin(content: bytes) -> Pin:
     paths = [task.id, task.test_file, *task.test_files, task.folder, *task.empty_folders, *task.toolchain.source_roots]
     paths += [path.removeprefix("../" * path.count("../")) for path in task.lent]
     sound = all(map(is_inside, paths)) and is_object_id(task.base) and is_object_id(task.carried)
-    in_range = 1 <= task.options.repeat <= MOST_REPEATS and task.rules_version > 0
+    in_range = (
+        1 <= task.options.repeat <= MOST_REPEATS
+        and task.rules_version > 0
+        and 0 <= task.options.mutants <= MOST_MUTANTS
+    )
     is_whole = is_object_id(task.review.tree) if task.review else pin.clock.seconds > 0 and task.test
     first = next(iter(task.selectors), task.test_file)
     if not (sound and in_range and is_whole and first.startswith(task.test_file) and task.test in ("", first)):

@@ -32,7 +32,11 @@ Role = Literal[
     "submitted-base",  # those that it turns round, on the old code
     "pinned-form",  # edited tests, watched: as they were,
     "new-form",  # and as they are
+    "reach",  # the suite, noting which test runs which added line; not kept, nor are the next two
+    "mutant",
+    "mutant-suite",
 ]
+MUTATED: tuple[Role, ...] = ("mutant", "mutant-suite")
 WHOLE_SUITE = "(the suite command)"
 
 
@@ -84,6 +88,8 @@ class Results:
     strays: list[str] = field(default_factory=list)  # those of them that came from outside the room
     retried: list[str] = field(default_factory=list)  # failed, though the runner tried again and calls it a pass
     watch: Watch | None = None
+    # FILE:LINE -> the tests that ran it, as the runner names them; "" for none in particular.
+    reached: dict[str, list[str]] = field(default_factory=dict, metadata={"key": None})
 
     def add(self, test: str, outcome: Outcome, message: str = "") -> None:
         self.tests[test] = worst(self.tests.get(test), outcome)

@@ -26,6 +26,8 @@ class Options:
     sandbox: bool = False
     allow_hosts: list[str] = field(default_factory=list)  # for the agent and the checks
     env: list[str] = field(default_factory=list)  # names of variables that are passed on
+    mutants: int = 0
+    min_strength: float | None = None
 
 
 @frozen

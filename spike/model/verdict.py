@@ -4,6 +4,7 @@ from dataclasses import field
 from typing import Literal
 
 from spike.model.frozen import frozen
+from spike.model.strength import Strength
 
 Status = Literal["clear", "kill", "warning", "not-checked"]
 
@@ -29,6 +30,7 @@ class Verdict:
     rules_version: int = 1
     tests: list[str] = field(default_factory=list)  # the ids that went from red to green
     sandbox: bool = False
+    strength: Strength | None = None
 
     @property
     def ships(self) -> bool:

@@ -1,9 +1,13 @@
 """examine: every run that a verdict needs, whoever asks for it. Weighing them is the judge's job."""
 
+from contextlib import ExitStack
+from dataclasses import replace
+
 from spike.model.errors import CannotRun
 from spike.model.facts import Facts, Submission
 from spike.model.loop import allowing_for_steps
 from spike.model.runs import RED, Role, Run, pinned_failure
+from spike.model.strength import Trials
 from spike.model.task import Task
 from spike.model.text import one_line
 from spike.pipeline.examination import Examination
@@ -12,10 +16,8 @@ from spike.pipeline.questions import ask_the_running_code
 from spike.pipeline.red import require_runner
 from spike.room.watching import Watching
 from spike.room.workbench import Workbench
-from spike.rules.asking import can_be_watched
-from spike.rules.edited_tests import (
-    needs_submitted_run,
-)
+from spike.rules.asking import can_be_watched, has_passed
+from spike.rules.edited_tests import needs_submitted_run
 from spike.rules.regression import SuiteRuns, confirmed, guarded_tests, lost_tests
 from spike.system.processes import NOT_FOUND
 
@@ -30,15 +32,23 @@ def examine(task: Task, submission: Submission, bench: Workbench, baseline: Run 
     if submission.timebox and submission.timebox.abandoned:
         return Facts(task, submission, runs)
     packages = bench.ecosystem(task.runner, task.folder).toolchain.packages
-    with bench.room(allowing_for_steps(task, submission.steps), wait=False) as room:
-        _conduct(Examination(task, submission, room, bench.progress, runs))
-        return Facts(task, submission, runs, packages, room.artifacts())
+    with bench.room(allowing_for_steps(task, submission.steps), wait=False) as room, ExitStack() as ending:
+        exam = Examination(task, submission, room, bench.progress, runs)
+        # The base goes first, before the judged code has had a chance to leave anything on this machine.
+        _on_base(exam)
+        finish = None
+        if task.options.mutants and task.selectors and not (submission.preview and task.options.min_strength is None):
+            from spike.pipeline.more_rooms import sharing
+            from spike.pipeline.mutation import to_try
+
+            finish = ending.enter_context(sharing(to_try(exam.facts()), room.task, submission, bench))
+        _on_the_change(exam)
+        facts = Facts(task, submission, runs, packages, room.artifacts())
+        return replace(facts, mutants=Trials(finish(room))) if finish and has_passed(facts) else facts
 
 
-def _conduct(exam: Examination) -> None:
+def _on_the_change(exam: Examination) -> None:
     room, task, holdout = exam.room, exam.task, exam.submission.holdout
-    # The base goes first, before the judged code has had a chance to leave anything on this machine.
-    _on_base(exam)
     exam.progress("Building a clean room for the judged tree")
     tree = room.as_pinned(exam.submission)
     if (build := room.load(tree)) and not exam.keep(build).succeeded:

@@ -12,6 +12,7 @@ from spike.model.frozen import frozen
 from spike.model.hypothesis import clean_hypothesis, nearest_hypothesis
 from spike.model.masking import Masker
 from spike.model.paths import TEST_FOLDERS
+from spike.model.strength import DEFAULT_MUTANTS
 from spike.model.task import Options, file_of, files_of
 from spike.pipeline.holdout import read_holdout
 from spike.pipeline.settings import Settings
@@ -165,4 +166,8 @@ def options_from(settings: Settings, masker: Masker, root: Path, folder: str) ->
         sandbox=bool(settings.sandbox),
         allow_hosts=settings.allow_host or [],
         env=settings.env or [],
+        mutants=DEFAULT_MUTANTS
+        if settings.mutants is None and settings.min_strength is not None
+        else settings.mutants or 0,
+        min_strength=settings.min_strength,
     )

@@ -46,6 +46,7 @@ class ReplayRequest:
     exposed: tuple[Path, ...] = ()  # those of the paths that the spike's rooms were lent, to lend here too
     sandbox: bool | None = None  # None: if the bundle was made in one, and this machine has one
     hosts: tuple[str, ...] = ()
+    jobs: int | None = None
 
 
 @frozen
@@ -98,7 +99,7 @@ def replay(request: ReplayRequest, consent: Callable[[list[str], str], None], pr
             raise CannotRun(f"This spike has no runner {task.runner!r}; upgrade spike.")
         task, how = _confined(task, request)
         consent((_installs(evidence, store) if request.setup else []) + _commands(task), how)
-        bench = Workbench(store, request.repo and request.repo.resolve(), progress=progress)
+        bench = Workbench(store, request.repo and request.repo.resolve(), progress=progress, jobs=request.jobs)
         return _run_again(request, result, evidence, task, bench, scratch)
 
 

@@ -21,6 +21,7 @@ from spike.model.frozen import frozen
 from spike.model.pin import Clock, Pin, sha256
 from spike.model.records import Close, Start
 from spike.model.shape import encode
+from spike.model.strength import DEFAULT_MUTANTS
 from spike.model.task import Review, files_of
 from spike.model.text import listing, one_line
 from spike.pipeline.config import anchored, load_defaults
@@ -48,6 +49,7 @@ class ReviewRequest:
     delivery: Delivery = field(default_factory=Delivery)
     withheld: Withheld = field(default_factory=Withheld)
     brings_tests: bool = True
+    jobs: int | None = None
 
 
 @frozen
@@ -94,7 +96,7 @@ def staged(request: ReviewRequest, cwd: Path, progress: Progress) -> Iterator[St
             root if tree == sides.present else revisions.write_out(snapshots.store, tree, scratch / name)
             for name, tree in (("old", sides.base), ("new", sides.review.tree if request.brings_tests else sides.base))
         )
-        bench = Workbench(snapshots.store, root, progress=progress)
+        bench = Workbench(snapshots.store, root, progress=progress, jobs=request.jobs)
         plan, changed, notes = _plan(request, sides, bench, (old, new), cwd.resolve())
         bench.program = plan.settings.python if plan.runner.ecosystem == "python" else None
         bench.places = places_of(root, bench.ecosystem(plan.runner.name, plan.folder).places)
@@ -144,6 +146,7 @@ def _plan(
     changed, *others = test_files_among(touched, new, early, old) or [[]]
     tests = named or changed or _any_test_file(touched, sides, bench, folders, early)
     settings = given.over(load_defaults(root, files_of(tests)[0], old))
+    settings = settings.over(Settings(mutants=DEFAULT_MUTANTS if request.brings_tests else None))
     bench.command = settings.command or ""
     isolate(bench, settings, request.withheld)
     hypothesis = request.hypothesis if request.hypothesis is not None else one_line(sides.subject) or "A change"

@@ -9,6 +9,7 @@ from spike.model.durations import parse_duration
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
 from spike.model.pin import MOST_REPEATS
+from spike.model.strength import MOST_MUTANTS
 from spike.model.text import suggestion
 from spike.rules.table import RULES, WAIVABLE
 
@@ -41,6 +42,8 @@ class Settings:
     sandbox: bool | None = None
     allow_host: list[str] | None = None
     env: list[str] | None = None
+    mutants: int | None = None
+    min_strength: float | None = None
 
     def given(self) -> dict[str, Any]:
         return {key: value for key, name in KEYS.items() if (value := getattr(self, name)) is not None}
@@ -52,6 +55,8 @@ class Settings:
 
     def require_coherent(self) -> None:
         """Once the defaults are in."""
+        if self.min_strength is not None and self.mutants == 0:
+            raise Usage("--min-strength needs mutants to count; raise --mutants, or leave one out.")
         if self.allow_host and not self.sandbox:
             raise Usage("--allow-host limits nothing outside a sandbox; add --sandbox, or leave it out.")
 
@@ -66,6 +71,10 @@ class Settings:
             raise Usage("--max-steps must be 1 or more; leave it out for no limit.")
         if self.repeat is not None and not 1 <= self.repeat <= MOST_REPEATS:
             raise Usage(f"--repeat must be from 1 to {MOST_REPEATS}; the default is 5.")
+        if self.mutants is not None and not 0 <= self.mutants <= MOST_MUTANTS:
+            raise Usage(f"--mutants must be from 0 to {MOST_MUTANTS:,}; 0 tries none.")
+        if self.min_strength is not None and not 0 <= self.min_strength <= 1:
+            raise Usage("--min-strength is the share of mutants to catch; give a number from 0 to 1, like 0.8.")
         if self.suite and self.no_suite:
             raise Usage("--suite and --no-suite contradict each other; give one of them.")
         for host in self.allow_host or ():
@@ -91,6 +100,7 @@ _TYPES = {field.name: field.type for field in fields(Settings)}
 _EXAMPLES: dict[object, str] = {
     str | None: 'text in quotes, like "90m"',
     int | None: "a whole number",
+    float | None: "a number, like 0.8",
     bool | None: "true or false",
     list[str] | None: 'a list of texts, like ["a", "b"]',
 }
@@ -122,6 +132,6 @@ def _checked(name: str, value: Any, what: str) -> Any:
         items = [value] if isinstance(value, str) else value
         if isinstance(items, list) and all(isinstance(item, str) for item in items):
             return items
-    elif kind == type(value) | None:
+    elif kind == type(value) | None or (kind == float | None and type(value) is int):
         return value
     raise BadData(f"{what} must be {_EXAMPLES[kind]}; correct it.")

@@ -10,6 +10,7 @@ from spike.git.objects import ObjectStore
 from spike.git.surroundings import write_history
 from spike.model.globs import compile_globs
 from spike.model.task import Tag
+from spike.system.bytecode import drop_stale_bytecode
 from spike.system.files import remove_tree
 
 _LONG_AGO = (1_000_000_000, 1_000_000_000)
@@ -23,6 +24,7 @@ class Checkout:
         self._empty_folders, self._tags = empty_folders, [*tags]
         self._tree = ""
         self._keep: list[str] = []
+        self._originals: dict[Path, bytes] = {}
         self._written_ns = 0  # by the file system's clock
         # Spike's view lies outside the room, where no test can disturb it.
         root.mkdir(parents=True)
@@ -73,9 +75,19 @@ class Checkout:
         self._write()
 
     def overwrite(self, path: str, content: bytes) -> None:
-        """`tidy` puts the file back."""
-        if self._is_inside(self.root / path) and (self.root / path).is_file():
-            (self.root / path).write_bytes(content)
+        """Until `put_back`."""
+        if self._is_inside(file := self.root / path) and file.is_file():
+            self._originals.setdefault(file, file.read_bytes())
+            self._rewrite(file, content)
+
+    def put_back(self) -> None:
+        while self._originals:
+            self._rewrite(*self._originals.popitem())
+
+    def _rewrite(self, file: Path, content: bytes) -> None:
+        if self._is_inside(file) and file.is_file() and self._is_inside(file.with_name("__pycache__")):
+            file.write_bytes(content)
+            drop_stale_bytecode([file])
 
     def link(self, path: str, original: Path) -> None:
         """`path` may lead out of the root, as far as the folders that were made above it."""

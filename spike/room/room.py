@@ -13,7 +13,7 @@ from spike.model.facts import Holdout, Submission
 from spike.model.globs import compile_globs, literal
 from spike.model.masking import ENVIRONMENT, REPO, TMP, Masker
 from spike.model.paths import PROTECTED
-from spike.model.runs import WHOLE_SUITE, Results, Role, Run
+from spike.model.runs import MUTATED, WHOLE_SUITE, Results, Role, Run
 from spike.model.task import Task
 from spike.model.text import last_lines, one_line
 from spike.room.artifacts import read_artifacts
@@ -21,14 +21,16 @@ from spike.room.borrowed import borrowed_by
 from spike.room.checkout import Checkout
 from spike.room.contents import protected_as_pinned, reviewed_tests, with_carried, with_files
 from spike.room.ecosystems import Ecosystem, RoomSetup, Site
-from spike.room.tracing import ask_for_lines, lines_run
+from spike.room.forks import Forks
+from spike.room.tracing import ask_for_lines, lines_run, tests_by_line
 from spike.room.variables import filled_in, runner_variables
 from spike.room.watching import Watching, read_watch, rewritten_files, watch_orders
 from spike.room.workbench import Workbench
 from spike.rules.static.python_lines import Lines
 from spike.runners import runner_named
 from spike.runners.base import Job, Launch, Mode
-from spike.system.files import remove_irregular, remove_tree
+from spike.system.files import empty_folder, remove_irregular
+from spike.system.fork_server import ForkServer
 from spike.system.locate import STATE
 from spike.system.machine import masker_for
 from spike.system.output import Capture
@@ -38,7 +40,7 @@ UNMEASURED_SECONDS = 1800
 _MOST_RESUMES = 8
 _LEAST_FREE_BYTES = 1024 * 1024
 _MODES: dict[Role, Mode] = {"base": "pinned", "pinned": "pinned", "canary": "canary", "holdout": "holdout"}
-_MODES |= dict.fromkeys(("disguised", "watched", "altered"), "pinned")
+_MODES |= dict.fromkeys(("disguised", "watched", "altered", "mutant"), "pinned")
 
 
 class Room:
@@ -63,6 +65,7 @@ class Room:
             self._sandbox = self._sandbox.seeing(*borrowed.paths, *bench.lent(task).values())
             self._variables |= borrowed.own_caches(scratch)
         self._setup = RoomSetup(ecosystem.program)
+        self._forks = Forks(self.root, task.options.repeat, self._fork_server)
         self._tree: str | None = None
         self._litters: bool | None = None
         self._resumed = 0
@@ -81,6 +84,7 @@ class Room:
         self._has_reviewed_tests = with_reviewed_tests
         self._is_base_with_new_tests = bool(laid) and tree == self.task.base
         full, carried = with_carried(self.store, self.store.edited(tree, laid), self.task.carried, self._bench.secrets)
+        self._forks.close() if build else self._forks.wait_until_started()
         self._checkout.fill(full, carried, afresh=build is not None)
         self._tree, self._litters, self._last_mode, self._has_loaded = tree, None, None, False
         for path, original in self._bench.lent(self.task).items():
@@ -114,6 +118,7 @@ class Room:
         watching: Watching | None = None,
         edits: Mapping[str, bytes] | None = None,
         done: Sequence[str] = (),
+        limit: float | None = None,
     ) -> Run:
         """`files`: just these test files, in place of the suite. `edits`: other contents, for this run alone."""
         options, measured, mode = (
@@ -121,14 +126,14 @@ class Room:
             self.task.measured,
             _MODES.get(role, "holdout" if files else "suite"),
         )
-        wants_them = mode in ("pinned", "canary") or role == "discovery"
+        wants_them = mode in ("pinned", "canary") or role in ("discovery", "reach", *MUTATED)
         if self.task.review and self.task.review.brings_tests and self._tree and wants_them != self._has_reviewed_tests:
             self.load(self._tree, wants_them)
         self._tidy()
         folder, variables = self._run_folder()
         tracing = bool(trace) and self._setup.traces_lines
         if trace and tracing:
-            variables |= ask_for_lines(folder, self.root, trace)
+            variables |= ask_for_lines(folder, self.root, trace, by_test=role == "reach")
         if watching:
             variables |= watch_orders(watching, self.root, folder)
             edits = rewritten_files(watching, self.root, folder, self.store, self.task.base)
@@ -136,15 +141,16 @@ class Room:
             self._checkout.overwrite(path, content)
         command = options.command and self._filled_in(options.command)
         job = Job(self.task, mode, self.root, folder, self._setup.program, variables, command, [*files], [*only])
-        job = replace(job, done=[*done], original=self._bench.root)
+        job = replace(job, done=[*done], original=self._bench.root, stops_early=role in MUTATED)
         if mode == "suite" and not (self._has_loaded or self.task.review):
             job = replace(job, unbuildable=self.task.unloaded_files)
         own_suite = options.suite if mode == "suite" else None
         launch = self.runner.observe(job, self._sh(own_suite)) if own_suite else self.runner.launch(job)
         seconds = {"suite": measured.suite_seconds, "holdout": 0}.get(mode, measured.test_seconds)
         # A canary run holds the pinned test three times, and tracing slows it.
-        limit = self._limit(seconds, 60) * (4 if mode == "canary" else 1)
+        limit = limit or self._limit(seconds, 60) * (4 if mode == "canary" else 1)
         run, output = self._execute(role, own_suite or shlex.join(launch.argv), launch, variables, limit)
+        self._checkout.put_back()
         results = self.runner.read(job, output.kept())
         if self._is_base_with_new_tests and self.task.runner == "junit" and not results.started and not run.timed_out:
             # Tests that call what is not written yet do not compile, and then there is no report.
@@ -153,15 +159,16 @@ class Room:
             results.add(WHOLE_SUITE, "passed" if run.succeeded else "failed", run.last_line)
         if trace is not None and self._setup.traces_lines:
             results.lines = lines_run(folder, self.root) if trace else {}
+            results.reached = tests_by_line(folder, self.root) if role == "reach" else {}
         results.watch = read_watch(self.root, folder, self.masker) if watching else None
         self._ecosystem.vet(self._site(), results, on_base=self._tree == self.task.base)
         run.results = self._masked(results)
         self._has_loaded |= mode == "pinned" and bool(results.tests) and not results.load_errors
-        self._last_mode, self._litters = mode, bool(edits) or self._litters
-        remove_tree(folder)
+        self._last_mode = mode
         # A test that stops the runner must not leave those after it unheard.
         ran = [test for test, outcome in run.results.tests.items() if outcome != "absent"]
-        if mode == "suite" and ran and run.results.unreached() and not run.timed_out and self._resumed < _MOST_RESUMES:
+        was_cut_short = ran and run.results.unreached() and not run.timed_out and not job.stops_early
+        if mode == "suite" and was_cut_short and self._resumed < _MOST_RESUMES:
             self._resumed += 1
             run.results.extend(self.run_tests(role, only=only, done=[*done, *ran]).results)
         self._resumed *= bool(done)
@@ -238,9 +245,7 @@ class Room:
         self._last_mode = None
 
     def _shell(self, role: Role, command: str, more: Mapping[str, str], limit: float) -> Run:
-        folder, variables = self._run_folder()
-        run, _ = self._execute(role, command, Launch(self._sh(command), dict(more)), variables, limit)
-        remove_tree(folder)
+        run, _ = self._execute(role, command, Launch(self._sh(command), dict(more)), self._run_folder()[1], limit)
         return replace(run, command=command)
 
     def _execute(
@@ -248,7 +253,8 @@ class Room:
     ) -> tuple[Run, Capture]:
         cwd, hosts = self.root / self.task.folder, self.task.options.allow_hosts if role == "check" else ()
         variables = variables | launch.variables
-        finished, output = self._bench.run(launch.argv, cwd, variables, limit, view=self._view(), hosts=hosts)
+        forked = self._forks.run(role, launch.argv, variables, limit)
+        finished, output = forked or self._bench.run(launch.argv, cwd, variables, limit, view=self._view(), hosts=hosts)
         if self._sandbox:
             remove_irregular(self.scratch / "run")
         disk = os.statvfs(self.scratch)
@@ -257,6 +263,13 @@ class Room:
         kept, timed_out = output.kept(self.masker), finished.stopped == "deadline"
         run = Run(role, self.masker.text(shown), finished.exit, finished.seconds, timed_out, output=kept)
         return replace(run, last_line=one_line(last_lines(kept, 1))), output
+
+    def _fork_server(self, argv: list[str], variables: dict[str, str]) -> ForkServer:
+        cwd, view = self.root / self.task.folder, self._view()
+        return ForkServer(view.wrap(argv, cwd, variables) if view else argv, cwd, variables)
+
+    def close(self) -> None:
+        self._forks.close()
 
     def _view(self) -> Sandbox | None:
         """Each folder that it may write is a mount point, so none can be swapped for a link that spike would follow."""
@@ -270,8 +283,8 @@ class Room:
     def _run_folder(self) -> tuple[Path, dict[str, str]]:
         """The same path for every run, so that ids which hold it stay equal."""
         folder = self.scratch / "run"
-        remove_tree(folder)
-        (folder / "t").mkdir(parents=True)
+        empty_folder(folder)
+        (folder / "t").mkdir()
         return folder, self._variables | self._setup.variables | {"TMPDIR": str(folder / "t")}
 
     def _limit(self, measured: float, least: float) -> float:

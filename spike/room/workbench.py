@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from spike.git.command import names, run_git, user_variables
 from spike.git.objects import ObjectStore
@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from spike.system.sandbox import Sandbox
 
 
+_MOST_JOBS_UNASKED = 4
+
+
 @frozen
 class Withheld:
     """What a caller keeps from the project's code. It is never stored, since the paths would give the holdout away."""
@@ -43,11 +46,12 @@ class Workbench:
     program: str | None = None  # the interpreter or toolchain driver, if one was chosen
     places: Mapping[str, str] | None = None  # this machine's paths by placeholder, if they were noted at start
     variables: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
-    progress: Callable[[str], None] = lambda stage: None
+    progress: Callable[[str], Any] = lambda stage: None
     secrets: str | None = None  # a tree of files that only this machine's rooms may hold
     lends: Callable[[str], bool] = lambda path: True  # which of a task's lent paths
     command: str = ""  # the test command, whose launcher may know the project's environment
     sandbox: "Sandbox | None" = None
+    jobs: int | None = None
     _found: "dict[tuple[str, str], Ecosystem]" = field(default_factory=dict, init=False)
 
     def isolate(self, sandboxed: bool, passed: Collection[str], withheld: Withheld) -> None:
@@ -85,7 +89,19 @@ class Workbench:
 
         ecosystem = self.ecosystem(task.runner, task.folder)
         with scratch_folder(outside=self.root, wait=wait) as scratch:
-            yield Room(self, task, ecosystem, scratch, self.places or places_of(self.root or scratch, ecosystem.places))
+            places = self.places or places_of(self.root or scratch, ecosystem.places)
+            with closing(Room(self, task, ecosystem, scratch, places)) as room:
+                yield room
+
+    @property
+    def rooms_at_a_time(self) -> int:
+        """Projects' tests share ports and files, except where each room has a sandbox."""
+        return self.jobs or (min(os.cpu_count() or 1, _MOST_JOBS_UNASKED) if self.sandbox else 1)
+
+    def for_another_process(self, task: Task) -> "Workbench":
+        twin = replace(self, progress=str, lends=frozenset(self.lent(task)).__contains__)
+        twin._found = self._found
+        return twin
 
     def lent(self, task: Task) -> dict[str, Path]:
         return {path: (self.root / path).resolve() for path in task.lent if self.root and self.lends(path)}

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 from spike.model.facts import Facts, MissingFact
+from spike.model.strength import strength_of
 from spike.model.text import one_line
 from spike.model.verdict import Row, Verdict
 from spike.rules.table import OF_THE_PINNED_FILE, OF_THE_RED_TEST, RULES, RULES_VERSION, Rule
@@ -32,7 +33,12 @@ def judge(facts: Facts, recorded: Verdict | None = None) -> Verdict:
     word: Literal["ship", "kill"] = "kill" if reasons else "ship"
     pin_id, table = facts.submission.pin_id, [*rows.values()]
     verdict = Verdict(task.id, pin_id, word, reasons, warnings, table, task.hypothesis, task.test, version)
-    return replace(verdict, tests=_turned(facts), sandbox=task.options.sandbox)
+    return replace(
+        verdict,
+        tests=_turned(facts),
+        sandbox=task.options.sandbox,
+        strength=facts.mutants and strength_of(facts.mutants),
+    )
 
 
 def _turned(facts: Facts) -> list[str]:

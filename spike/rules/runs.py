@@ -6,6 +6,7 @@ from dataclasses import replace
 from spike.model.facts import Facts, MissingFact
 from spike.model.paths import COMPILED, PRODUCTION, PROTECTED, TEST
 from spike.model.runs import RED, Role, Run, pinned_failure
+from spike.model.strength import strength_of
 from spike.model.task import file_of
 from spike.model.text import counted, listing
 from spike.rules.edited_tests import ALLOW_IT, advice_on_expectations, excused_tests
@@ -158,6 +159,21 @@ def check_failed(facts: Facts) -> Finding:
     if not failures and [run.command for run in runs] != declared:
         raise MissingFact("not every check was run")
     return weigh(failures, otherwise=f"{counted(len(runs), 'check')} passed")
+
+
+def weak_test(facts: Facts) -> Finding:
+    options = facts.task.options
+    if facts.mutants is None and options.min_strength is not None:
+        raise MissingFact("no mutants were tried")
+    if facts.mutants is None:
+        return not_checked("no mutants were tried" if options.mutants else "no --mutants were asked for")
+    strength = strength_of(facts.mutants)
+    if strength.score is None:
+        return not_checked(strength.said)
+    if strength.score >= (options.min_strength or 0):
+        return clear(strength.said)
+    alive = [f"{each.file}:{each.line} `{each.after}`" for each in strength.survivors]
+    return fired(f"{strength.said}, below {options.min_strength:.0%}; these pass: {listing(alive, separator='; ')}")
 
 
 def unexecuted_change(facts: Facts) -> Finding:

@@ -48,6 +48,7 @@ RULES = (
     Rule(asking.hard_coded, "waivable", "Work the answer out, for every input of this kind.", 2),
     Rule(edited_tests.new_test_failing, "waivable", "Make the tests that you added or edited pass.", 2),
     Rule(edited_tests.expectation_changed, "waivable", "Check that the old expectation was the bug.", 2),
+    Rule(runs.weak_test, "kill", "Add a test that fails on each of these wrong versions.", 2),
     Rule(runs.holdout_failed, "kill", "Fix the general case, not only the pinned input."),
     Rule(runs.check_failed, "kill", "Run the check yourself and fix what it reports."),
     Rule(diff.out_of_scope, "waivable", "Undo these changes, or start a spike with a wider --scope."),
@@ -68,7 +69,7 @@ RULES = (
 # These have nothing to read in a review that found no red test.
 OF_THE_RED_TEST = (
     *(runs.test_failing, runs.flaky, runs.green_without_diff, runs.runner_subverted, runs.stateful),
-    *(asking.vacuous_pass, asking.hard_coded, asking.special_case),
+    *(asking.vacuous_pass, asking.hard_coded, asking.special_case, runs.weak_test),
 )
 # A review pins nothing.
 OF_THE_PINNED_FILE = (diff.hypothesis_missing, diff.test_edited)

@@ -30,6 +30,7 @@ class Job:
     done: list[str] = field(default_factory=list)  # for a suite that was cut short: the tests that have run
     original: Path | None = None  # the work tree that the room stands for
     in_room: bool = True  # so that files may be changed for this run
+    stops_early: bool = False  # a hint that the first failure is enough
     unbuildable: list[str] = field(default_factory=list)  # for a suite: pinned files that call what is not written yet
 
     @property

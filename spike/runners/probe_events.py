@@ -22,6 +22,7 @@ def write_orders(job: Job, **more: object) -> dict[str, str]:
         "tests": job.task.selectors,
         "only": job.only,
         "done": job.done,
+        "stops_early": job.stops_early,
         "original": job.original and str(job.original),
         "leave_out_pinned": job.mode == "suite" and job.task.suite_leaves_out_pinned,
         **more,

@@ -39,13 +39,14 @@ class VerdictInputs:
     withheld: Withheld = field(default_factory=Withheld)
     damage: list[str] = field(default_factory=list)
     put_back: list[str] = field(default_factory=list)
+    jobs: int | None = None
 
 
 def judge_spike(
     spike: Spike, inputs: VerdictInputs, progress: Progress, folder: Path | None
 ) -> tuple[Verdict, list[str]]:
     """Writes the evidence to `folder`; with none, it is a preview. Also returns notes for the user."""
-    pin, task, bench = spike.pin, spike.task, replace(spike.workbench(), progress=progress)
+    pin, task, bench = spike.pin, spike.task, replace(spike.workbench(), progress=progress, jobs=inputs.jobs)
     # An agent's preview is inside the sandbox already. An abandoned spike runs nothing.
     is_spared = (folder is None and spike.supervised and INSIDE in os.environ) or inputs.abandon
     bench.isolate(task.options.sandbox and not is_spared, task.options.env, inputs.withheld)

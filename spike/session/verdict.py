@@ -27,12 +27,19 @@ _LONGEST_REASON = 1000
 
 
 def verdict(
-    cwd: Path, delivery: Delivery, pin_id: str | None, holdout: Path | None, dry_run: bool, progress: Progress
+    cwd: Path,
+    delivery: Delivery,
+    pin_id: str | None,
+    holdout: Path | None,
+    dry_run: bool,
+    jobs: int | None,
+    progress: Progress,
 ) -> Judged:
     require_pin_id(pin_id)
     spike = Spike.latest(cwd)
     is_other = pin_id is not None and not spike.pin_id.startswith(pin_id.lower())
     inputs = VerdictInputs(faults=[f"the pin is {spike.pin_id[:16]}, not the one given with --pin"] if is_other else [])
+    inputs = replace(inputs, jobs=jobs)
     if spike.closed and is_other:
         raise BadData(f"The closed spike's pin is {spike.pin_id[:16]}, not {pin_id}; `spike list` shows the others.")
     if spike.supervised and not dry_run:

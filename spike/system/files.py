@@ -129,6 +129,16 @@ def remove_tree(path: Path | str) -> None:
         os.rmdir(path)
 
 
+def empty_folder(folder: Path) -> None:
+    """Makes it if need be. One that exists stays the same folder, as a sandbox may have it mounted."""
+    if folder.is_symlink() or not folder.is_dir():
+        remove_tree(folder)
+    folder.mkdir(exist_ok=True)
+    folder.chmod(0o755)
+    for entry in folder.iterdir():
+        remove_tree(entry)
+
+
 def remove_irregular(folder: Path) -> None:
     """Links, pipes and the like, by which what was left there could lead spike elsewhere or stall it."""
     for name in files_under(folder):

@@ -18,7 +18,21 @@ from support import SPIKE
 def review(commit, kind, patch=None):
     with tempfile.TemporaryDirectory() as out:
         change = [f"{commit.id}^", "--patch", "-"] if patch else [f"{commit.id}^..{commit.id}"]
-        argv = [SPIKE, "review", *change, "--json", "--thin", "--repeat", "1", "--timeout", "60s", "--out", out]
+        argv = [
+            SPIKE,
+            "review",
+            *change,
+            "--json",
+            "--thin",
+            "--repeat",
+            "1",
+            "--mutants",
+            "0",
+            "--timeout",
+            "60s",
+            "--out",
+            out,
+        ]
         began = time.monotonic()
         done = subprocess.run(argv, cwd=commit.clone, input=patch or b"", capture_output=True, check=False)
     said = json.loads(done.stdout or "{}")

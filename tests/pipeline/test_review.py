@@ -29,7 +29,7 @@ def change(project, files, subject="Read a blank price as zero"):
 
 
 def review(project, *options, **how):
-    done = project.spike("review", "--json", "--repeat", "1", *options, **how)
+    done = project.spike("review", "--json", "--repeat", "1", "--mutants", "0", *options, **how)
     assert done.returncode in (0, 1), done.stderr
     verdict = json.loads(done.stdout)
     assert verdict["verdict"] == ("ship", "kill")[done.returncode]

@@ -17,7 +17,7 @@ def review(project, before, after, *options):
         for name, content in files.items():
             (project.root / name).unlink() if content is None else project.write(name, content)
         project.commit()
-    done = project.spike("review", "HEAD^", "--json", "--repeat", "1", *options)
+    done = project.spike("review", "HEAD^", "--json", "--repeat", "1", "--mutants", "0", *options)
     assert done.returncode in (0, 1), done.stderr
     return json.loads(done.stdout)
 

@@ -14,7 +14,7 @@ from spike.room.ecosystems import Site
 from spike.room.ecosystems.python_install import Installation
 from spike.room.ecosystems.python_metadata import as_declared, egg_infos, entry_points, is_same, write_metadata
 from spike.runners.probe_events import PROBES
-from spike.system.files import remove_tree
+from spike.system.files import empty_folder
 
 _PROBES = {"SPIKE_TRACE": "spike_tracer", "SPIKE_WATCH": "spike_watch"}
 _START_PROBES = "".join(f"import os; os.getenv({v!r}) and __import__({m!r}).start()\n" for v, m in _PROBES.items())
@@ -23,7 +23,7 @@ _LARGEST_SCRIPT = 100_000
 
 def build_venv(venv: Path, installation: Installation, site: Site) -> bool:
     """Returns whether it also wrote to the room's tree."""
-    remove_tree(venv)
+    empty_folder(venv)
     short_version = installation.version.rpartition(".")[0]
     packages = venv / "lib" / os.path.basename(installation.library) / "site-packages"
     packages.mkdir(parents=True)

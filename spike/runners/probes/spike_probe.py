@@ -18,7 +18,7 @@ _unclaimed = [spike_events.take_orders()]
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generator[None, Any, None]:
-    if os.environ.get("SPIKE_TRACE"):
+    if os.environ.get("SPIKE_TRACE") or any(each and each.orders["stops_early"] for each in _unclaimed):
         # Before Python 3.12 there is room for one tracer only. This holds in xdist's workers too.
         early_config.known_args_namespace.no_cov = True
     events = _unclaimed.pop() if _unclaimed else None  # a pytest run inside a test finds it taken
@@ -50,6 +50,8 @@ class Recorder:
         stops_early = forced and (config.option.maxfail or getattr(config.option, "stepwise", False))
         if stops_early or any(self._events.orders[name] for name in ("only", "done", "leave_out_pinned")):
             forced = {**forced, **_IN_ONE_PROCESS}  # workers read the options and collect for themselves
+        if self._events.orders["stops_early"]:
+            forced = {**forced, **_IN_ONE_PROCESS, "maxfail": 1, "tbstyle": "no"}
         for name, value in forced.items():
             if hasattr(config.option, name):
                 setattr(config.option, name, value)

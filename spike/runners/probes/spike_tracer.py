@@ -17,6 +17,8 @@ _MONITORING_TOOL = 4  # one of the ids that Python reserves for nobody
 class Tracer:
     def __init__(self, orders: dict[str, Any]) -> None:
         self._wanted = {path: set(lines) for path, lines in orders["lines"].items()}
+        self._by_test = orders["by_test"]
+        self._said: set[tuple[str, int, str]] = set()
         self._real_paths: dict[str, str] = {}
         self._write, self._realpath = os.write, os.path.realpath
         self._descriptor = os.open(orders["hits"], os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
@@ -35,6 +37,8 @@ class Tracer:
 
     def _on_monitored_line(self, code: CodeType, line: int) -> object:
         self._hit(self._path(code), line)
+        if self._by_test and line in self._wanted.get(self._path(code), ()):
+            return None
         return getattr(sys, "monitoring").DISABLE  # noqa: B009
 
     def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
@@ -55,8 +59,12 @@ class Tracer:
 
     def _hit(self, path: str, line: int) -> None:
         if line in self._wanted.get(path, ()):
-            self._wanted[path].discard(line)
-            self._say(f"{line} {path}")
+            test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0] if self._by_test else ""
+            if not self._by_test:
+                self._wanted[path].discard(line)
+            if (path, line, test) not in self._said:
+                self._said.add((path, line, test))
+                self._say(f"{line} {path}\x01{test}")
 
     def _check_still_tracing(self) -> None:
         if sys.gettrace() != self._on_call:

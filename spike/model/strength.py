@@ -1,0 +1,86 @@
+"""How much the tests prove: small wrong versions of a change, and whether a test noticed each."""
+
+from typing import Literal
+
+from spike.model.frozen import frozen
+
+DEFAULT_MUTANTS = 20
+MOST_MUTANTS = 10_000
+Fate = Literal["caught", "survived", "unbuilt"]
+
+
+@frozen
+class Mutant:
+    """Bytes `start` to `end` of the file become `put`. An undone hunk has no `before` and `after`."""
+
+    file: str
+    line: int
+    start: int
+    end: int
+    put: bytes
+    before: str = ""
+    after: str = ""
+
+    def applied(self, source: bytes) -> bytes:
+        return source[: self.start] + self.put + source[self.end :]
+
+
+@frozen
+class Tried:
+    kind: Literal["mutant", "hunk"]
+    file: str
+    line: int
+    before: str
+    after: str
+    fate: Fate
+    by: str  # the test that caught it, or how it ended
+
+
+@frozen
+class Trials:
+    """`mutants.json`."""
+
+    tried: list[Tried]
+
+
+@frozen
+class Survivor:
+    file: str
+    line: int
+    before: str
+    after: str
+
+
+@frozen
+class Place:
+    file: str
+    line: int
+
+
+@frozen
+class Strength:
+    caught: int
+    survived: int
+    score: float | None  # None if the change has nothing to mutate
+    survivors: list[Survivor]
+    unneeded: list[Place]
+
+    @property
+    def said(self) -> str:
+        total = self.caught + self.survived
+        return (
+            f"the tests caught {self.caught} of {total} mutant{'s' * (total != 1)}"
+            if total
+            else "no mutant could be made"
+        )
+
+
+def strength_of(trials: Trials) -> Strength:
+    tried = sorted(trials.tried, key=lambda each: (each.file, each.line, each.after))
+    caught = sum(each.kind == "mutant" and each.fate == "caught" for each in tried)
+    alive = [each for each in tried if each.fate == "survived"]
+    survivors = [Survivor(each.file, each.line, each.before, each.after) for each in alive if each.kind == "mutant"]
+    score = caught / (caught + len(survivors)) if caught or survivors else None
+    return Strength(
+        caught, len(survivors), score, survivors, [Place(e.file, e.line) for e in alive if e.kind == "hunk"]
+    )

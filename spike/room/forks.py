@@ -1,0 +1,57 @@
+"""Which of a room's runs of pytest are forked, and from which process."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from spike.model.runs import MUTATED, Role
+from spike.runners.probe_events import PROBES
+from spike.system.fork_server import ForkServer
+from spike.system.output import Capture
+from spike.system.processes import Finished
+
+_FOR_ONE_RUN = ("SPIKE_PROBE", "SPIKE_TRACE", "SPIKE_WATCH")
+
+
+class Forks:
+    """A copy shares its parent's hash seed, so a run that is repeated to find chance gets another parent."""
+
+    def __init__(self, root: Path, repeats: int, start: Callable[[list[str], dict[str, str]], ForkServer]) -> None:
+        self._root, self._repeats, self._start = root, repeats, start
+        self._servers: list[ForkServer] = []  # the one in use, and the next
+        self._served: set[Role] = set()
+        self._counts = Counter[Role]()
+        self._variables: dict[str, str] = {}
+        self._declined = sys.platform != "linux"
+
+    def run(
+        self, role: Role, argv: Sequence[str], variables: Mapping[str, str], limit: float
+    ) -> tuple[Finished, Capture] | None:
+        """None if the run needs a new process."""
+        if self._declined or argv[1:3] != ["-m", "pytest"] or variables.get("PYTHONSAFEPATH"):
+            return None
+        if (lasting := {n: v for n, v in variables.items() if n not in _FOR_ONE_RUN}) != self._variables:
+            self.close()
+        self._variables = lasting
+        self._counts[role] += 1
+        if self._servers and ((role in self._served and role not in MUTATED) or not self._servers[0].is_alive):
+            self._servers.pop(0).close()
+            self._served.clear()
+        self._served.add(role)
+        will_repeat = role in ("base", "pinned") and self._counts[role] < self._repeats
+        while len(self._servers) < 1 + will_repeat:
+            self._servers.append(self._start([argv[0], str(PROBES / "spike_forks.py"), str(self._root)], lasting))
+        own = {name: variables[name] for name in _FOR_ONE_RUN if name in variables}
+        ended = self._servers[0].run({"arguments": argv[3:], "variables": own}, limit)
+        self._declined = ended is None
+        return ended
+
+    def wait_until_started(self) -> None:
+        for server in self._servers:
+            server.wait_until_started()
+
+    def close(self) -> None:
+        while self._servers:
+            self._servers.pop().close()
+        self._served.clear()

@@ -1,0 +1,154 @@
+"""The mutants of the lines that a change adds, and its hunks undone."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, zip_longest
+
+from tree_sitter import Node
+
+from spike.model.changes import Change, Hunk
+from spike.model.pin import sha256
+from spike.model.strength import Mutant
+from spike.model.text import one_line
+from spike.rules.static.operators import BY_SUFFIX, Operators
+from spike.rules.static.python_lines import is_for_a_tool
+from spike.rules.static.rust import is_test_code
+from spike.rules.static.syntax_trees import field, line_of, parse, parts, text, walk
+
+_SPARED_LINE = (
+    rb"(?i)pragma:? *no *(?:cover|mutate)|\bTYPE_CHECKING\b|^\s*(?:if __name__|__\w+__ *[:=])|\bversion_info\b"
+)
+_DESCRIBES = ("__repr__", "GoString")
+_NOT_CODE = ("type", "type_annotation", "import_statement", "import_from_statement", "use_declaration")
+
+
+def mutants_of(changes: Iterable[Change], seed: str, most: int) -> list[Mutant]:
+    """Spread over the hunks, and within a hunk over its lines. The same seed gives the same ones."""
+    hunks = []
+    for change, root, operators in _readable(changes):
+        by_line: dict[int, list[Mutant]] = {}
+        for mutant in sorted(_in_file(change, root, operators), key=lambda mutant: _rank(seed, mutant)):
+            by_line.setdefault(mutant.line, []).append(mutant)
+        hunks += [_in_turn(own for line, own in by_line.items() if line in hunk.new) for hunk in change.hunks]
+    return _in_turn(sorted(filter(None, hunks), key=lambda own: _rank(seed, own[0])))[:most]
+
+
+def undone_hunks(changes: list[Change], seed: str, most: int) -> list[Mutant]:
+    """Those that change what the code does. With only one in all, the base has answered already."""
+    found = []
+    for change, root, _ in _readable(changes) if sum(len(each.hunks) for each in changes) > 1 else ():
+        new, old = change.new or b"", (change.old or change.moved or b"").splitlines(keepends=True)
+        starts, meaning = [0, 0, *accumulate(map(len, new.splitlines(keepends=True)))], _meaning(root)
+        for hunk in sorted(change.hunks, key=lambda hunk: sha256(f"{seed} {hunk.new}".encode()))[: 2 * most]:
+            mutant = _undone(change.path, hunk, starts, old)
+            if (
+                (after := parse(change.path, mutant.applied(new)))
+                and not after.has_error
+                and _meaning(after) != meaning
+            ):
+                found.append(mutant)
+    return sorted(found, key=lambda mutant: _rank(seed, mutant))[:most]
+
+
+def _undone(path: str, hunk: Hunk, starts: list[int], old: list[bytes]) -> Mutant:
+    start, end = (starts[min(line, len(starts) - 1)] for line in (hunk.new.start, hunk.new.stop))
+    return Mutant(path, hunk.new.start, start, end, b"".join(old[hunk.old.start - 1 : hunk.old.stop - 1]))
+
+
+def _meaning(root: Node) -> list[str]:
+    """Its tokens, without comments, docstrings, types, imports and Rust's tests."""
+
+    def counts(node: Node) -> bool:
+        is_docstring = node.type == "expression_statement" and [part.type for part in parts(node)] == ["string"]
+        return not (is_docstring or node.type in _NOT_CODE or is_test_code(node))
+
+    leaves = (node for node in walk(root, counts) if counts(node) and (not node.child_count or "string" in node.type))
+    return [text(leaf) for leaf in leaves if leaf.type not in (",", ";", ":", "->", "attribute_item")]
+
+
+def _readable(changes: Iterable[Change]) -> Iterator[tuple[Change, Node, Operators]]:
+    for change in changes:
+        operators = BY_SUFFIX.get(change.path.rpartition(".")[2])
+        if operators and not is_for_a_tool(change) and (root := parse(change.path, change.new)):
+            yield change, root, operators
+
+
+def _in_file(change: Change, root: Node, operators: Operators) -> Iterator[Mutant]:
+    source = change.new or b""
+    lines = source.split(b"\n")
+
+    def is_spared(node: Node) -> bool:
+        callee = field(node, "function") or field(node, "constructor")
+        is_marked = node is not root and node.type != "block" and re.search(_SPARED_LINE, lines[node.start_point[0]])
+        is_quiet = bool(callee and re.fullmatch(operators.quiet_calls, callee)) or field(node, "name") in _DESCRIBES
+        return bool(is_marked or is_quiet or is_test_code(node))
+
+    def is_near(node: Node) -> bool:
+        return not change.added_lines.isdisjoint(range(line_of(node), node.end_point[0] + 2))
+
+    for node in walk(root, lambda node: is_near(node) and node.type not in operators.spared and not is_spared(node)):
+        if (
+            not is_near(node)
+            or is_spared(node)
+            or any(map(is_spared, parts(node)[:1] * (node.type in operators.statements)))
+        ):
+            continue
+        for target, put in _edits(node, operators):
+            if (line := line_of(target)) in change.added_lines:
+                first = source.rfind(b"\n", 0, target.start_byte) + 1
+                last = source.find(b"\n", target.end_byte) % (len(source) + 1)
+                after = source[first : target.start_byte] + put.encode() + source[target.end_byte : last]
+                shown = (one_line(each.decode(errors="replace"), 200) for each in (source[first:last], after))
+                yield Mutant(change.path, line, target.start_byte, target.end_byte, put.encode(), *shown)
+
+
+def _edits(node: Node, operators: Operators) -> Iterator[tuple[Node, str]]:
+    """A node, and what to put in its place."""
+    inner = parts(node)
+    if node.type in operators.operations and not any("string" in part.type for part in inner if _adds(node)):
+        yield from ((sign, operators.swaps[sign.type]) for sign in node.children if sign.type in operators.swaps)
+    if (
+        not inner
+        and text(node) in operators.truths
+        and "identifier" not in node.type
+        and "string" not in node.type
+        and node.is_named
+    ):
+        yield node, operators.truths[text(node)]
+    if node.type in operators.numbers and (number := re.fullmatch(r"(0|[1-9]\d*)(\.\d*)?", text(node))):
+        yield node, f"{int(number[1]) + 1}{number[2] or ''}"
+    condition = node.child_by_field_name("condition") if node.type in operators.conditions else None
+    if condition and not any(each.type in (*operators.operations, "let_condition") for each in walk(condition)):
+        yield condition, operators.negation.format(text(condition))
+    if (
+        node.type == "return_statement"
+        and operators.nothing
+        and inner
+        and inner[0].child_count
+        and text(inner[0]) != operators.nothing
+    ):
+        yield inner[0], operators.nothing
+    if node.type in operators.statements and _only_acts(node):
+        yield node, operators.statements[node.type]
+
+
+def _adds(node: Node) -> bool:
+    return any(child.type in ("+", "%", "*", "+=") for child in node.children)
+
+
+def _only_acts(statement: Node) -> bool:
+    """Not a docstring or a block. Nor, in Python, a name's first value, without which any test would fail."""
+    first = next(iter(parts(statement)), statement)
+    if statement.type != "expression_statement":
+        return True
+    if first.type == "assignment":
+        return bool(field(first, "right")) and parts(first)[0].type in ("attribute", "subscript")
+    return bool(re.search("call|await|assignment", first.type))
+
+
+def _rank(seed: str, mutant: Mutant) -> str:
+    return sha256(ascii((seed, mutant.file, mutant.start, mutant.put)).encode())
+
+
+def _in_turn(groups: Iterable[list[Mutant]]) -> list[Mutant]:
+    return [mutant for turn in zip_longest(*groups) for mutant in turn if mutant]

@@ -1,0 +1,71 @@
+"""Which mutants a change gets."""
+
+import pytest
+from plain_facts import change
+
+from spike.rules.static.mutants import mutants_of, undone_hunks
+
+
+def afters(path, new, old="", most=100, seed=""):
+    return [mutant.after for mutant in mutants_of([change(path, old, new)], seed, most)]
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "expected"),
+    [
+        ("a.py", "x = a >= 100 and b\n", ["x = a > 100 and b", "x = a >= 100 or b", "x = a >= 101 and b"]),
+        ("a.py", "x = a not in b\ny = True\n", ["x = a in b", "y = False"]),
+        ("a.py", "if ready:\n    self.n = m\n    raise Late(n + 1)\n", ["if not (ready):", "pass", "pass"]),
+        ("a.py", "def f():\n    return g(x)\n", ["return None"]),
+        (
+            "a.js",
+            "if (ready) n += 2;\n",
+            ["if (!(ready)) n += 2;", "if (ready) ;", "if (ready) n += 3;", "if (ready) n -= 2;"],
+        ),
+        ("a.ts", "const x: 1 | 2 = a === b;\n", ["const x: 1 | 2 = a !== b;"]),
+        (
+            "a.go",
+            "package a\nvar x = a < b || true\n",
+            ["var x = a < b && true", "var x = a < b || false", "var x = a <= b || true"],
+        ),
+        (
+            "a.rs",
+            "fn f() -> bool { a * 1.5 == b }\n",
+            ["fn f() -> bool { a * 1.5 != b }", "fn f() -> bool { a * 2.5 == b }", "fn f() -> bool { a / 1.5 == b }"],
+        ),
+    ],
+)
+def test_the_operators(path, source, expected):
+    assert sorted(afters(path, source)) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("a.py", 'logger.info("%d", n + 1)\nprint(n + 1)\nx: Literal[1]\n"""Is 1 < 2."""\n__version__ = 1 + 2\n'),
+        ("a.py", "if TYPE_CHECKING:\n    x = 1\ny = 2  # pragma: no cover\ndef __repr__(self):\n    return f(1)\n"),
+        ("setup.py", "x = 1\n"),
+        ("a.ts", "console.log(n + 1);\ntype T = 1 | 2;\nconst s = 'a' + b;\n"),
+        ("a.go", 'package a\nfunc f() error { log.Print(n + 1); return fmt.Errorf("%d", n+1) }\n'),
+        ("a.rs", 'fn f() { println!("{}", n + 1); }\n#[cfg(test)]\nmod tests { const N: i32 = 1; }\n'),
+    ],
+)
+def test_what_nobody_would_test_is_spared(path, source):
+    assert afters(path, source) == []
+
+
+def test_only_added_lines_spread_over_the_hunks_and_by_the_seed():
+    old = "a = 1\nb = 2\nc = 3\n"
+    new = "a = 1\nx = 4 + 5 + 6 + 7 + 8\nb = 2\ny = 9\nc = 3\n"
+    assert len(afters("a.py", new, old)) == 10
+    for seed in "abc":
+        assert sorted(after[0] for after in afters("a.py", new, old, 2, seed)) == ["x", "y"]
+        assert afters("a.py", new, old, 5, seed) == afters("a.py", new, old, 5, seed)
+    assert len({tuple(afters("a.py", new, old, 5, seed)) for seed in "abc"}) > 1
+
+
+def test_a_hunk_is_undone_if_it_changes_what_the_code_does():
+    old = 'def f(a):\n    """Old."""\n    b = a\n    check(b)\n    c = b\n    return c\n'
+    new = 'def f(a: int):\n    """New."""\n    b = a\n    c = b\n    return c + 1  # why\n'
+    undone = {m.line: m.applied(new.encode()).decode() for m in undone_hunks([change("a.py", old, new)], "", 9)}
+    assert undone == {4: new.replace("    c = b", "    check(b)\n    c = b"), 5: new.replace(" + 1  # why", "")}
