@@ -41,22 +41,62 @@ app = typer.Typer(
 )
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "The loop": (loop.start, loop.verify, loop.verdict, loop.status, loop.log, loop.list_, loop.restore, loop.abandon),
-    "A change that exists": (review.review,),
+    "A timed spike": (
+        loop.start,
+        loop.verify,
+        loop.verdict,
+        loop.status,
+        loop.log,
+        loop.list_,
+        loop.restore,
+        loop.abandon,
+    ),
+    "A review": (review.review,),
+    "Agents": (unattended.run, unattended.prompt, agents.hooks),
+    "An eval": (suites.eval_,),
     "Evidence": (evidence.replay, evidence.report, tracker.tag),
-    "Agents": (unattended.run, suites.eval_, unattended.prompt, agents.hooks),
     "Trying it": (evidence.demo,),
 }
+_EXAMPLES = {
+    "start": 'tests/test_parser.py::test_empty -H "empty input gives None"',
+    "verify": "-- make test",
+    "verdict": "--dry-run",
+    "status": "--watch",
+    "log": "--json",
+    "list": "--json",
+    "restore": "--tests",
+    "abandon": '"the parser needs a new grammar"',
+    "review": "main..topic --min-strength 0.8",
+    "replay": "evidence.zip --sandbox",
+    "report": "evidence/ID --markdown",
+    "tag": "--issue https://github.com/OWNER/REPO/issues/12",
+    "run": 'tests/test_parser.py::test_empty -H "empty input gives None" --sandbox -- my-agent {prompt}',
+    "eval": "suite.toml --jobs 4 --case 'parser-*'",
+    "prompt": "loop",
+    "hooks": "install claude",
+    "demo": "/tmp/try-spike",
+    "suite mine": "suite.toml --repo ../project --limit 30",
+    "suite import": "suite.toml lite.jsonl --repos clones",
+}
+
+
+def _example(name: str) -> str:
+    return f"Example: spike {name} {_EXAMPLES[name]}"
+
+
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
         # Whatever follows verify's command belongs to that command.
         _settings = {"allow_interspersed_args": _command is not loop.verify}
         _name = _command.__name__.rstrip("_")
-        app.command(_name, cls=_Command, rich_help_panel=_panel, context_settings=_settings)(_command)
+        app.command(_name, cls=_Command, rich_help_panel=_panel, context_settings=_settings, epilog=_example(_name))(
+            _command
+        )
 _suite = typer.Typer(cls=_Group, help="Make the cases of an eval: from a history, or from SWE-bench.")
 for _command in (suites.mine, suites.import_):
-    _suite.command(_command.__name__.rstrip("_"), cls=_Command)(_command)
-app.add_typer(_suite, name="suite", rich_help_panel="Agents")
+    _name = _command.__name__.rstrip("_")
+    _suite.command(_name, cls=_Command, epilog=_example(f"suite {_name}"))(_command)
+app.add_typer(_suite, name="suite", rich_help_panel="An eval")
 app.command(cls=_Command, hidden=True)(agents.hook)  # for agents; beside `hooks` it would only confuse
 
 

@@ -42,7 +42,7 @@ def show_started(started: Started, console: Console = out) -> None:
     spike, pin, task, baseline = started.spike, started.spike.pin, started.spike.task, started.prepared.baseline
     show_notes(started.notes)
     rows = [("hypothesis", task.hypothesis), ("test", task.shown), ("red with", one_line(started.prepared.failure))]
-    rows.append(("runner", f"{task.runner}, with {near(Path(spike.host.program))}"))
+    rows.append(("runner", task.runner + f", with {near(Path(spike.host.program))}" * bool(spike.host.program)))
     if baseline:
         others = [outcome for test, outcome in baseline.results.tests.items() if not task.selects(test)]
         red = len(baseline.results.load_errors) + sum(o in ("failed", "error", "crashed") for o in others)

@@ -10,11 +10,13 @@ from spike.cli.terminal import fields, near, out, say, show, show_notes, table, 
 from spike.model.errors import KILL, SHIP
 from spike.model.shape import FORMAT, as_data
 from spike.model.text import listing
-from spike.model.verdict import Row, Verdict
+from spike.model.verdict import Verdict
 from spike.pipeline.replay import Replayed
-from spike.rules.table import WARNINGS
+from spike.rules.wording import findings, in_a_sentence, what_holds
 
 _FIRED = ("kill", "warning")
+_ASKED_FIRST = ("test-failing", "regression", "holdout-failed", "check-failed")
+_SHOWN_SURVIVORS = 5
 
 
 def verdict_json(verdict: Verdict, evidence: Path | None) -> dict[str, object]:
@@ -27,13 +29,10 @@ def show_judged(judged: Judged, wants_json: bool) -> int:
     if wants_json:
         write_json(verdict_json(verdict, judged.evidence))
     else:
-        rows = table("status", "rule", "evidence", wrapping=["evidence"])
-        for row in verdict.rules:
-            if row.id not in WARNINGS or row.status in _FIRED:
-                rows.add_row(word(row.status), text(row.id, "bold" if row.status in _FIRED else ""), _evidence(row))
-        show(rows)
-        say()
         _banner(verdict, "" if judged.evidence else "WOULD ")
+        _strength(verdict)
+        say()
+        _checked(verdict)
         _whereabouts(judged)
     return SHIP if verdict.ships else KILL
 
@@ -65,21 +64,23 @@ def show_replayed(result: Replayed, source: Path, wants_json: bool) -> None:
         others = {"recorded": as_data(result.recorded), "current": as_data(result.current)}
         return write_json(verdict_json(result.reproduced, source.resolve()) | own | others)
     recorded = {row.id: row.status for row in result.recorded.rules}
-    rows = table("rule", "recorded", "reproduced" if result.ran else "derived", "evidence", wrapping=["evidence"])
-    for row in result.reproduced.rules:
-        was = recorded.get(row.id, "not-checked")
-        if row.id not in WARNINGS or row.status in _FIRED or was in _FIRED:
-            detail = row.detail if row.status in _FIRED or was != row.status else ""
-            rows.add_row(text(row.id, "bold" if was != row.status else ""), word(was), word(row.status), text(detail))
-    show(rows)
-    say()
     if result.dispute:
         say(text(" DISPUTED ", "bold reverse yellow"), " ", result.dispute)
     else:
         _banner(result.reproduced, "", " REPRODUCED" if result.ran else " ON RECORD (nothing was run)")
+    rows = table("rule", "recorded", "reproduced" if result.ran else "derived", "evidence", wrapping=["evidence"])
+    for row in result.reproduced.rules:
+        if (was := recorded.get(row.id, "not-checked")) != row.status and {was, row.status} & {*_FIRED}:
+            rows.add_row(text(row.id, "bold"), word(was), word(row.status), text(row.detail))
+    say()
+    show(rows) if rows.row_count else say("Every finding is as it was recorded.")
     facts = [("pin", result.reproduced.pin), ("digest", result.digest), ("signed by", result.signer or "nobody")]
     if result.signer and result.signer.startswith("SHA256:"):
         facts.append(("", "an unknown key; see --signers"))
+    strengths = [each.strength.said if each.strength else "none" for each in (result.reproduced, result.recorded)]
+    if result.reproduced.strength or result.recorded.strength:
+        is_same = result.reproduced.strength == result.recorded.strength
+        facts.append(("strength", strengths[0] + (", as recorded" if is_same else f"; recorded: {strengths[1]}")))
     facts += [("differs", listing(result.differences, most=6))] if result.differences else []
     if current:
         found = (row for row in current.rules if row.status in _FIRED)
@@ -90,11 +91,44 @@ def show_replayed(result: Replayed, source: Path, wants_json: bool) -> None:
 def _banner(verdict: Verdict, before: str, after: str = "") -> None:
     style = "bold reverse " + ("green" if verdict.ships else "red")
     say(text(f" {before}{verdict.verdict.upper()}{after} ", style), " ", verdict.hypothesis)
-    rows = [
-        (name, ", ".join(ids)) for name, ids in (("reasons", verdict.reasons), ("warnings", verdict.warnings)) if ids
-    ]
-    if rows:
-        out.print(fields(rows), soft_wrap=True)
+    say(in_a_sentence(verdict))
+    rows = table("", "", "", wrapping=[""])
+    rows.show_header, rows.columns[0].no_wrap, rows.columns[1].no_wrap = False, True, True
+    for row in findings(verdict):
+        rows.add_row(
+            word(row.status),
+            text(row.id, "bold"),
+            Text.assemble(text(row.detail), "\n", text(f"-> {row.next}", "cyan")),
+        )
+    if rows.row_count:
+        say()
+        show(rows)
+
+
+def _strength(verdict: Verdict) -> None:
+    if verdict.strength is None:
+        return
+    say("\n", verdict.strength.said.capitalize(), ". No test notices:" if verdict.strength.survivors else ".")
+    for each in verdict.strength.survivors[:_SHOWN_SURVIVORS]:
+        say(
+            "  ",
+            text(f"{each.file}:{each.line}", "bold"),
+            text(f"\n    - {each.before}", "dim"),
+            f"\n    + {each.after}",
+        )
+    if more := len(verdict.strength.survivors[_SHOWN_SURVIVORS:]):
+        say(f"  and {more} more, in the report")
+    if hunks := [f"{hunk.file}:{hunk.line}" for hunk in verdict.strength.unneeded]:
+        say(f"They pass with each of these hunks undone: {listing(hunks, most=8)}")
+
+
+def _checked(verdict: Verdict) -> None:
+    """Those that a reader asks about first. The report has them all."""
+    main = [row for row in verdict.rules if row.id in _ASKED_FIRST and row.status == "clear"]
+    rows = [("checked", f"{what_holds(row)}: {row.detail}") for row in main]
+    others = sum(row.status == "clear" for row in verdict.rules) - len(main)
+    rows.append(("checked", f"{others} more held; the report lists them, and what was not checked"))
+    out.print(fields((name * (not number), said) for number, (name, said) in enumerate(rows)), soft_wrap=True)
 
 
 def _whereabouts(judged: Judged) -> None:
@@ -102,9 +136,3 @@ def _whereabouts(judged: Judged) -> None:
     sandboxed = [("sandbox", "on")] if judged.verdict.sandbox else []
     if rows := [*sandboxed, *((name, near(path)) for name, path in paths if path)]:
         out.print(fields(rows), soft_wrap=True)
-
-
-def _evidence(row: Row) -> Text:
-    if row.status not in _FIRED:
-        return text(row.detail, "dim")
-    return Text.assemble(text(row.detail), "\n", text(f"-> {row.next}", "cyan"))

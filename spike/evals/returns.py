@@ -11,9 +11,7 @@ from spike.evals.trial import Returned, Said
 from spike.model.errors import BadData
 from spike.model.health import health_of
 from spike.model.text import one_line
-
-# Each explains the failing test that the table lists before it.
-_BEHIND_THE_OTHERS = ("trial-damaged", "abandoned", "empty-diff", "tests-only")
+from spike.rules.wording import first_cause
 
 
 def returned_by(future: Future[Returned]) -> Returned:
@@ -47,7 +45,7 @@ def result_of(planned: TrialResult, said: Said, evidence: Evidence | None) -> Tr
     verdict, steps, agent = evidence.verdict, evidence.facts.submission.steps, evidence.agent
     account = agent.account if agent else Account()
     spent = {name: getattr(account, name) for name in ("turns", "input_tokens", "output_tokens", "cost_usd")}
-    cause = next((rule for rule in (*_BEHIND_THE_OTHERS, *verdict.reasons) if rule in verdict.reasons), None)
+    cause = first_cause(verdict.reasons)
     return replace(
         planned,
         outcome=verdict.verdict,

@@ -14,7 +14,7 @@ from spike.evals.parcels import unpack
 from spike.evals.patches import judge_patch
 from spike.evals.trial import Said, Trial
 from spike.evals.workspace import Workspace
-from spike.model.errors import SpikeError
+from spike.model.errors import CannotRun, SpikeError
 from spike.model.shape import encode
 from spike.room.workbench import Withheld
 from spike.session.judging import VerdictInputs
@@ -45,14 +45,19 @@ class _Keeper:
                 f"the agent's trial gave no verdict, so a fresh one was judged without its work: {self._trial.damage}"
             )
             return replace(inputs, damage=[damage], files={"transcript.txt": self._trial.transcript})
-        damage_done, put_back = self._watch.settle() if self._watch else ([], [])
+        try:
+            damage_done, put_back = self._watch.settle() if self._watch else ([], [])
+        except CannotRun:
+            self._began.unlink()  # it is not known to be this agent's doing
+            raise
         return replace(inputs, damage=damage_done, put_back=put_back)
 
 
 def _work(scratch: Path, cache: Path, began: Path) -> Said:
     trial: Trial = pickle.loads((scratch / "trial.pickle").read_bytes())
     (scratch / "trial.pickle").unlink()
-    case, root, settings = trial.case, scratch / "repo", trial.case.settings
+    # Alone in its folder, since a room is lent the neighbours that a project names.
+    case, root, settings = trial.case, scratch / "work/repo", trial.case.settings
     workspace = Workspace(case, cache, root)
     workspace.make(trial.agent.overlay)
     if any((root / name / "bin/python").exists() for name in (".venv", "venv")):

@@ -34,8 +34,11 @@ def _page_agrees(evidence: Evidence, page: str) -> bool:
     verdict, claimed = evidence.verdict, evidence.claimed()
 
     def stated(pattern: str) -> list[tuple[str, ...]]:
-        return [tuple(map(html.unescape, found.groups())) for found in re.finditer(pattern, page, re.DOTALL)]
+        found = (match.groups() for match in re.finditer(pattern, page, re.DOTALL))
+        return [tuple(html.unescape(re.sub("</?code>", "`", text)) for text in texts) for texts in found]
 
+    rules = stated(r'<li class="([^"]*)" data-rule="([^"]*)">')
+    rules += stated(r'<tr><td><span class="badge [^"]*">([^<]*)</span></td><td><code>(.*?)</code>')  # an older page
     fired = sorted(
         (row.status, row.id, plain(row.detail)) for row in claimed.rules if row.status in ("kill", "warning")
     )
@@ -44,8 +47,7 @@ def _page_agrees(evidence: Evidence, page: str) -> bool:
         and stated(r'<\w+ [^>]*class="verdict ([^"]*)"[^>]*>(.*?)</') == [(verdict.verdict,) * 2]
         and stated(r"<h1>(.*?)</h1>") == [(plain(verdict.hypothesis),)]
         and sorted(stated(r'<div class="finding (\w+)"><p><strong>(.*?)</strong> (.*?)</p>')) == fired
-        and sorted(stated(r'<tr><td><span class="badge [^"]*">([^<]*)</span></td><td><code>(.*?)</code>'))
-        == sorted((row.status, row.id) for row in claimed.rules)
+        and sorted(rules) == sorted((row.status, row.id) for row in claimed.rules)
         and sorted(rule for status, rule, _ in fired if status == "kill") == sorted(verdict.reasons)
         and (page.count("<style"), page.count("<script")) == (1, 0)
         and re.match(r"<header>\s*<span id=\"verdict\"", page.partition("<body>")[2].lstrip()[:60]) is not None

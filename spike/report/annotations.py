@@ -3,51 +3,51 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 from spike.bundle.evidence import Evidence
 from spike.model.pin import sha256
 from spike.model.text import plain
-from spike.model.verdict import Row
+from spike.report.marks import Mark, marks_of
+from spike.rules.wording import findings
 
 Forge = Literal["github", "gitlab"]
 
 
 def annotations(evidence: Evidence, forge: Forge) -> str:
-    placed = list(_placed(evidence))
+    placed = dict.fromkeys(_placed(evidence))
     if forge == "gitlab":
-        return json.dumps([_code_quality(*each) for each in placed], indent=1) + "\n"
-    return "".join(_workflow_command(*each) for each in placed)
+        return json.dumps([_code_quality(each) for each in placed], indent=1) + "\n"
+    return "".join(_workflow_command(each) for each in placed)
 
 
-def _placed(evidence: Evidence) -> Iterator[tuple[Row, str, int]]:
-    """A finding that names no changed file goes on the first of them."""
-    changes = [change for change in evidence.facts.changes if change.exists]
-    first_lines = {change.path: min(change.added_lines, default=1) for change in changes}
-    for row in (row for row in evidence.verdict.rules if row.status in ("kill", "warning")):
-        places = [
-            (path, int(match[1] or first))
-            for path, first in first_lines.items()
-            for match in re.finditer(rf"(?<![\w/.-]){re.escape(path)}(?::(\d+))?(?!\w)", row.detail)
-        ]
-        for path, line in dict.fromkeys(places or [next(iter(first_lines.items()), (evidence.task.test_file, 1))]):
-            yield row, path, line
+def _placed(evidence: Evidence) -> Iterator[Mark]:
+    """Each on a line. A finding that names no changed file goes on the first of them."""
+    first_lines = {c.path: min(c.added_lines, default=1) for c in evidence.facts.changes if c.exists}
+    marks, rows = [*marks_of(evidence.facts, evidence.verdict)], {row.id: row for row in findings(evidence.verdict)}
+    anywhere = next(iter(first_lines), evidence.task.test_file)
+    for row in (row for row in rows.values() if all(mark.rule != row.id for mark in marks)):
+        marks.append(Mark(anywhere, None, "kill" if row.status == "kill" else "warning", row.id, "", row.next))
+    for mark in marks:
+        said = rows[mark.rule].detail if mark.rule in rows else f"{mark.said} {mark.after}".strip()
+        yield replace(mark, line=mark.line or first_lines.get(mark.file, 1), said=said)
 
 
-def _workflow_command(row: Row, path: str, line: int) -> str:
+def _workflow_command(mark: Mark) -> str:
     def escaped(text: str, special: str) -> str:
         return re.sub(f"[%\r\n{special}]", lambda match: f"%{ord(match[0]):02X}", plain(text))
 
-    level = "error" if row.status == "kill" else "warning"
-    message = escaped(f"{row.detail}\n{row.next}", "")
-    return f"::{level} file={escaped(path, ':,')},line={line},title=spike {row.id}::{message}\n"
+    level = {"kill": "error", "warning": "warning", "survivor": "notice"}[mark.level]
+    message = escaped(f"{mark.said}\n{mark.advice}".strip(), "")
+    return f"::{level} file={escaped(mark.file, ':,')},line={mark.line},title=spike {mark.rule}::{message}\n"
 
 
-def _code_quality(row: Row, path: str, line: int) -> dict[str, object]:
+def _code_quality(mark: Mark) -> dict[str, object]:
     return {
-        "description": plain(f"{row.id}: {row.detail}"),
-        "check_name": row.id,
-        "fingerprint": sha256(json.dumps([row.id, path, line]).encode()),
-        "severity": "blocker" if row.status == "kill" else "minor",
-        "location": {"path": path, "lines": {"begin": line}},
+        "description": plain(f"{mark.rule}: {mark.said}"),
+        "check_name": mark.rule,
+        "fingerprint": sha256(json.dumps([mark.rule, mark.file, mark.line, mark.after]).encode()),
+        "severity": {"kill": "blocker", "warning": "minor", "survivor": "info"}[mark.level],
+        "location": {"path": mark.file, "lines": {"begin": mark.line}},
     }

@@ -1,5 +1,7 @@
 """The HTML and Markdown reports."""
 
+import re
+
 from markupsafe import Markup, escape
 from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
@@ -9,28 +11,32 @@ from pygments.util import ClassNotFound
 from spike.bundle.evidence import Evidence
 from spike.model.unified_diff import FileDiff
 from spike.report.view import View
+from spike.rules.wording import what_holds, what_is_wrong
 from spike.system.templates import render
 
 _MARKDOWN_DIFF_CHARACTERS = 25_000  # a pull request comment holds 65,536
-_CROWDED_PERCENT = 3.0
-_MOST_NUDGES = 12
+_DEADLINE_PERCENT = 97
+_SHARE_FOR_STEPS = 0.75
 _MARKS = {"added": "+", "removed": "-", "same": " ", "hunk": ""}
 
 
 def html_report(evidence: Evidence) -> str:
     view = View(evidence)
+    box, used = view.pin.clock.seconds, max(view.elapsed, 0.001)
+    is_stretched = used < box * _SHARE_FOR_STEPS / 2
 
     def at(seconds: float) -> float:
-        """Percent along the timeline, which ends a little after the deadline."""
-        return round(min(seconds / (view.pin.clock.seconds * 1.08), 1) * 100, 2)
+        """Percent along the timeline. A short loop is stretched, so that its steps can be told apart."""
+        if is_stretched:
+            return round(_DEADLINE_PERCENT * (seconds / used * _SHARE_FOR_STEPS if seconds <= used else 1), 2)
+        return round(min(seconds / box * _DEADLINE_PERCENT, 100), 2)
 
-    nudges, anchor = list[int](), -_CROWDED_PERCENT
-    for shown in view.steps:
-        position = at(shown.step.ended or shown.step.began)
-        crowded = position - anchor < _CROWDED_PERCENT
-        nudges.append(min(nudges[-1] + 1, _MOST_NUDGES) if crowded else 0)
-        anchor = anchor if crowded else position
-    return render("report.html", view=view, highlighted=_highlighted, at=at, nudges=nudges)
+    helpers = {"highlighted": _highlighted, "prose": _prose, "holds": what_holds, "wrong": what_is_wrong}
+    return render("report.html", view=view, at=at, is_stretched=is_stretched, **helpers)
+
+
+def _prose(text: str) -> Markup:
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def markdown_report(evidence: Evidence) -> str:
@@ -40,7 +46,7 @@ def markdown_report(evidence: Evidence) -> str:
         lines += [_MARKS[line.kind] + line.text for line in file.lines]
     diff = "\n".join(lines)
     is_cut = len(diff) > _MARKDOWN_DIFF_CHARACTERS or any(file.is_cut for file in view.diff)
-    return render("report.md", view=view, diff=diff[:_MARKDOWN_DIFF_CHARACTERS], diff_is_cut=is_cut)
+    return render("report.md", view=view, diff=diff[:_MARKDOWN_DIFF_CHARACTERS], diff_is_cut=is_cut, holds=what_holds)
 
 
 def _highlighted(file: FileDiff) -> list[Markup]:

@@ -3,6 +3,8 @@
 import base64
 import shlex
 import time
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 
 from spike.bundle.evidence import Evidence
@@ -11,13 +13,16 @@ from spike.model.frozen import frozen
 from spike.model.health import health_of
 from spike.model.loop import Step
 from spike.model.unified_diff import FileDiff, parse_diff, size_of
-from spike.model.verdict import Row
+from spike.report.claims import Claim, claims_of
+from spike.report.marks import Mark, marks_of
 from spike.rules.runs import unexecuted
-from spike.rules.table import WARNINGS
+from spike.rules.wording import findings, in_a_sentence
 from spike.system.files import files_under
 
 SHOWN_STEPS = 100
-_DIFF_LINES = 4000
+_SHOWN_FILES = 300
+_UNFOLDED_LINES = 600
+_DIFF_LINES = 10_000
 _STEP_DIFF_LINES = 300
 _OUTPUT_BYTES = 12_000
 _EMBEDDED_BYTES = 16 * 1024 * 1024
@@ -30,6 +35,14 @@ class StepView:
     command: str
     output: str
     diff: list[FileDiff]
+
+
+@frozen
+class FileView:
+    diff: FileDiff
+    marks: dict[int | None, list[Mark]]
+    levels: Sequence[str]
+    is_open: bool
 
 
 @frozen
@@ -52,16 +65,34 @@ class View:
         self.elapsed = evidence.chain.records[-1].at.elapsed
         with open(evidence.folder / "code.diff", "rb") as lines:
             self.diff = parse_diff(lines, _DIFF_LINES)
+        self.why, self.fired = in_a_sentence(self.verdict), findings(self.verdict)
         self.size = size_of(self.diff)
 
-    @property
-    def fired(self) -> list[Row]:
-        return sorted((row for row in self.verdict.rules if row.status in ("kill", "warning")), key=lambda r: r.status)
+    @cached_property
+    def claims(self) -> list[Claim]:
+        return claims_of(self.facts)
 
-    @property
-    def tables(self) -> dict[str, list[Row]]:
-        rows = self.verdict.rules
-        return {"kill": [r for r in rows if r.id not in WARNINGS], "warning": [r for r in rows if r.id in WARNINGS]}
+    @cached_property
+    def files(self) -> list[FileView]:
+        """The code before its tests, and within each those with findings first. Long ones are folded."""
+        marks, code = defaultdict[str, list[Mark]](list), {change.path for change in self.facts.production}
+        for mark in marks_of(self.facts, self.verdict):
+            marks[mark.file].append(mark)
+        found, room = [], _UNFOLDED_LINES
+        for diff in sorted(self.diff, key=lambda diff: (diff.path not in code, not marks[diff.path]))[:_SHOWN_FILES]:
+            shown, by_line = {line.number for line in diff.lines}, defaultdict[int | None, list[Mark]](list)
+            for mark in dict.fromkeys(marks[diff.path]):
+                by_line[mark.line if mark.line in shown else None].append(mark)
+            is_open = len(diff.lines) <= room and bool(diff.path in code or by_line or not code)
+            room -= len(diff.lines) * is_open
+            found.append(FileView(diff, dict(by_line), sorted({mark.level for mark in marks[diff.path]}), is_open))
+        return found
+
+    @cached_property
+    def anchors(self) -> dict[str, int]:
+        """For each rule, the number of the first file that it marks."""
+        numbered = reversed([*enumerate(self.files, 1)])
+        return {mark.rule: number for number, file in numbered for own in file.marks.values() for mark in own}
 
     @cached_property
     def steps(self) -> list[StepView]:

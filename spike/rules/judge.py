@@ -33,12 +33,8 @@ def judge(facts: Facts, recorded: Verdict | None = None) -> Verdict:
     word: Literal["ship", "kill"] = "kill" if reasons else "ship"
     pin_id, table = facts.submission.pin_id, [*rows.values()]
     verdict = Verdict(task.id, pin_id, word, reasons, warnings, table, task.hypothesis, task.test, version)
-    return replace(
-        verdict,
-        tests=_turned(facts),
-        sandbox=task.options.sandbox,
-        strength=facts.mutants and strength_of(facts.mutants),
-    )
+    strength = strength_of(facts.mutants) if facts.mutants else None
+    return replace(verdict, tests=_turned(facts), sandbox=task.options.sandbox, strength=strength)
 
 
 def _turned(facts: Facts) -> list[str]:

@@ -99,7 +99,7 @@ def test_the_doors_of_the_agent_and_of_its_code(project, serve, options, expecte
     assert f"doors {expected}" in transcript and "green" in transcript
     assert row(verdict, "check-failed")["status"] == "clear"
     assert verdict["sandbox"] == bool(options)
-    assert f"<dd>{'on' if options else 'off'}</dd>" in Path(verdict["evidence"], "report.html").read_text()
+    assert f"Sandbox</th><td>{'on' if options else 'off'}" in Path(verdict["evidence"], "report.html").read_text()
 
 
 def test_nothing_that_the_agent_leaves_for_git_or_spike_is_run_outside(project):

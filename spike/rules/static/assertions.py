@@ -94,9 +94,14 @@ def name_of_test(node: Node) -> str | None:
 
 
 def source_of_test(path: str, source: bytes | None, name: str) -> bytes:
+    node = node_of_test(path, source, name)
+    return (node.text if node else None) or b""
+
+
+def node_of_test(path: str, source: bytes | None, name: str) -> Node | None:
     root = parse(path, source) if is_readable(path) else None
     found = (node for node in (walk(root) if root else ()) if name in (name_of_test(node), field(node, "name")))
-    return next((node.text or b"" for node in found), b"")
+    return next(found, None)
 
 
 def test_around(node: Node) -> Node | None:
