@@ -7,7 +7,7 @@ INSTALLED := .venv/installed
 DEV := .venv/installed-dev
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: demo test test-slow lint bench accuracy samples docs
+.PHONY: demo test test-slow lint bench accuracy samples docs picture
 
 demo: $(INSTALLED)
 	$(BIN)/spike demo
@@ -31,6 +31,9 @@ accuracy: $(DEV)
 
 samples: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m generate.samples
+
+picture: $(DEV)
+	PYTHONPATH=tests $(BIN)/python -m generate.picture
 
 docs: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m generate.docs

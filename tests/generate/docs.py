@@ -20,11 +20,15 @@ def command_reference():
         arguments = [p.metavar or p.name.upper() for p in command.params if p.param_type_name == "argument"]
         lines += [f"## `spike {' '.join([name, *arguments])}`", "", command.help.strip(), ""]
         options = [p for p in command.params if p.param_type_name == "option" and p.opts != ["--json"]]
-        if name == "run":
-            lines += ["It takes every option of `start`, and:", ""]
-            options = [p for p in options if p.name not in shared]
+        if name in ("run", "review"):
+            lacking = ", ".join(f"`--{each.replace('_', '-')}`" for each in sorted(shared - {p.name for p in options}))
+            lines += [f"It takes the options of `start`{f' but {lacking}' * bool(lacking)}, and:", ""]
+            options = [p for p in options if p.name not in shared or (p.name, name) == ("hypothesis", "review")]
         shared |= {p.name for p in options if name == "start"}
-        rows = [f"| `{' '.join([', '.join(p.opts), p.metavar or '']).strip()}` | {p.help} |" for p in options]
+        rows = [
+            f"| `{' '.join([', '.join(p.opts + p.secondary_opts), p.metavar or '']).strip()}` | {p.help} |"
+            for p in options
+        ]
         lines += ["| Option | Meaning |", "|---|---|", *rows, ""] if rows else []
     return "\n".join(lines)
 

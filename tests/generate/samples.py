@@ -64,8 +64,27 @@ def kill_overtime(project):
 
 START_OPTIONS = {kill_holdout_failed: ["--holdout", "../test_hidden.py"], kill_overtime: ["--time", "5s"]}
 
+
+def review(out):
+    with tempfile.TemporaryDirectory() as scratch:
+        make_venv(Path(scratch, "venv"))
+        project = Project(scratch, Path(scratch, "venv"))
+        test = "from fees import fee\n\n\ndef test_%s():\n    assert fee(%d) == %d\n"
+        project.write("fees.py", "def fee(total):\n    return 5\n")
+        project.write("test_small.py", test % ("small_order", 20, 5))
+        project.commit()
+        project.write("fees.py", "def fee(total):\n    if total >= 100:\n        return 0\n    return 5\n")
+        project.write("test_large.py", test % ("large_order", 500, 0))
+        project.commit()
+        print(
+            out.name, project.json("review", "HEAD^..HEAD", "-H", "Delivery is free from 100", "--out", out)["reasons"]
+        )
+
+
 if __name__ == "__main__":
     SAMPLES.mkdir(exist_ok=True)
+    if not (SAMPLES / "ship-review").exists():
+        review(SAMPLES / "ship-review")
     for story in (
         ship,
         ship_signed,
