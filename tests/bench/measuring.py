@@ -14,7 +14,10 @@ RIVALS = TOOLS / "bench/env"
 def rival(name):
     if not (RIVALS / "bin" / name).exists():
         subprocess.run([sys.executable, "-m", "venv", RIVALS], check=True)
-        subprocess.run([RIVALS / "bin/pip", "install", "-q", "in-toto", "red-green-proof", "pytest"], check=True)
+        subprocess.run(
+            [RIVALS / "bin/pip", "install", "-q", "in-toto", "red-green-proof", "pytest", "mutmut", "cosmic-ray"],
+            check=True,
+        )
     return RIVALS / "bin" / name
 
 

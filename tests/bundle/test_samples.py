@@ -41,6 +41,7 @@ def test_the_records_give_the_verdict_that_the_name_says(sample):
 def test_it_replays(sample, project):
     replayed = project.json("replay", sample, code=int(sample.name.startswith("kill")))
     assert (replayed["ran"], replayed["reasons"]) == (True, replayed["recorded"]["reasons"])
+    assert replayed["strength"] == replayed["recorded"]["strength"]
 
 
 @each_sample
@@ -85,6 +86,18 @@ def test_older_rules_stand_in_a_replay_and_gain_nothing_at_a_gate(project):
 def test_a_page_or_statement_that_says_otherwise_is_disputed(tmp_path, name, old, new):
     forged = Path(shutil.copytree(REPO / "evidence-samples/kill-regression", tmp_path / "forged"))
     assert old in (forged / name).read_text()
+    (forged / name).write_text((forged / name).read_text().replace(old, new))
+    write_sums(forged)
+    result = replay(ReplayRequest(forged, run=False), pytest.fail, lambda stage: None)
+    assert (result.exit, result.dispute.split()[0]) == (3, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [("report.html", 'class="not-checked" data', 'class="clear" data'), ("verdict.json", '"caught": 1', '"caught": 3')],
+)
+def test_a_review_that_claims_more_than_was_checked_is_disputed(tmp_path, name, old, new):
+    forged = Path(shutil.copytree(REPO / "evidence-samples/ship-review", tmp_path / "forged"))
     (forged / name).write_text((forged / name).read_text().replace(old, new))
     write_sums(forged)
     result = replay(ReplayRequest(forged, run=False), pytest.fail, lambda stage: None)

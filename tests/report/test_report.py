@@ -19,33 +19,60 @@ def test_markdown_leads_with_the_verdict(project):
     assert " +            return None\n" in markdown
 
 
+def test_the_reasons_come_first_everywhere(project):
+    sample = REPO / "evidence-samples/kill-test-edited"
+    for command in (("report", "--markdown"), ("tag", "--dry-run"), ("replay", "--no-run")):
+        lines = [line for line in project.spike(*command, sample).stdout.splitlines() if line.strip()]
+        assert any("Killed because the test itself was edited" in line for line in lines[:3]), lines
+
+
+def test_survivors_are_annotated_on_their_lines(project):
+    said = project.spike("report", REPO / "evidence-samples/ship-review", "--annotations", "github", code=0).stdout
+    assert said.startswith(
+        "::notice file=fees.py,line=2,title=spike survivor::No test notices this change: if total > 100:"
+    )
+
+
 @pytest.mark.slow
 def test_the_page_in_a_browser(project):
     chromium = need_program("chromium")
     project.write("shot.png", base64.b64decode(PIXEL))
-    project.start("-H", HOSTILE, "--check", 'cp shot.png "$SPIKE_ARTIFACTS"')
+    project.start("-H", HOSTILE, "--check", 'cp shot.png "$SPIKE_ARTIFACTS"', "--mutants", "20")
     project.verify()
     project.verify("echo", HOSTILE)
-    project.edit(f"{FIXED}\n\ndef unused():\n    return {HOSTILE!r}\n")
-    report = f"file://{project.ships()['evidence']}/report.html"
+    project.edit(f"{FIXED}\n\ndef unused():\n    return [1, {HOSTILE!r}]\n")
+    bundle = project.ships()["evidence"]
+    project.spike("replay", bundle, "--no-run", code=0)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         page, requested = browser.new_page(viewport={"width": 360, "height": 700}), []
         page.on("request", lambda request: requested.append(request.url))
-        page.goto(report)
+        page.goto(report := f"file://{bundle}/report.html")
         assert (page.inner_text("#verdict"), page.inner_text("h1")) == ("SHIP", HOSTILE)
+        assert page.inner_text("#why").endswith("no other test broke; 1 warning to read.")
         assert page.locator("script, img[onerror]").count() == 0
         assert [url for url in requested if not url.startswith("data:")] == [report]
         assert page.evaluate("document.querySelector('figure img').naturalWidth") == 1
-        assert page.locator("line.step").evaluate_all("all => all.map(one => one.classList[1])") == [
-            "red",
-            "none",
-            "green",
+        assert page.locator("h2[id]").evaluate_all("all => all.map(one => one.id)") == [
+            "claim",
+            "change",
+            "loop",
+            "checked",
         ]
+        assert 'assert cents("") == 0' in page.inner_text(".claim") and "ValueError" in page.inner_text(".claim")
+        assert page.text_content("main").count("def cents(text)") == 1
         assert HOSTILE in page.inner_text("tr.unexecuted")
-        assert not page.is_visible("#step-3 .diff")
-        page.click("#step-3 summary")
-        assert "float(text or 0)" in page.inner_text("#step-3 .diff")
+        assert page.locator("tr.unexecuted + tr .survivor .now").first.inner_text().startswith("return ")
+        steps = page.locator("line.step").evaluate_all("all => all.map(one => one.classList[1])")
+        assert steps == ["red", "none", "green"]
+
+        assert not page.is_visible("#step-3") and not page.is_visible("#held li")
+        page.focus("#held summary")
+        page.keyboard.press("Enter")
+        assert "The test passes: passed 1 of 1 run" in page.inner_text("#held")
+        for target in page.locator("a[href]").evaluate_all("all => all.map(one => one.getAttribute('href'))"):
+            page.locator(f"a[href='{target}']").first.dispatch_event("click")
+            page.wait_for_selector(target, state="visible", timeout=5000)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         backgrounds = set()
         for scheme in ("light", "dark"):
