@@ -12,10 +12,10 @@ from spike.model.shape import FORMAT, as_data
 from spike.model.text import listing
 from spike.model.verdict import Verdict
 from spike.pipeline.replay import Replayed
-from spike.rules.wording import findings, in_a_sentence, what_holds
+from spike.rules.wording import findings, in_a_sentence
 
 _FIRED = ("kill", "warning")
-_ASKED_FIRST = ("test-failing", "regression", "holdout-failed", "check-failed")
+_ASKED_FIRST = {"test-failing": "test", "regression": "suite", "holdout-failed": "holdout", "check-failed": "checks"}
 _SHOWN_SURVIVORS = 5
 
 
@@ -124,11 +124,10 @@ def _strength(verdict: Verdict) -> None:
 
 def _checked(verdict: Verdict) -> None:
     """Those that a reader asks about first. The report has them all."""
-    main = [row for row in verdict.rules if row.id in _ASKED_FIRST and row.status == "clear"]
-    rows = [("checked", f"{what_holds(row)}: {row.detail}") for row in main]
-    others = sum(row.status == "clear" for row in verdict.rules) - len(main)
-    rows.append(("checked", f"{others} more held; the report lists them, and what was not checked"))
-    out.print(fields((name * (not number), said) for number, (name, said) in enumerate(rows)), soft_wrap=True)
+    held = [row for row in verdict.rules if row.status == "clear"]
+    rows = [(_ASKED_FIRST[row.id], row.detail) for row in held if row.id in _ASKED_FIRST]
+    rows.append(("rules", f"{len(held)} held; the report lists them, and those not checked"))
+    out.print(fields(rows), soft_wrap=True)
 
 
 def _whereabouts(judged: Judged) -> None:

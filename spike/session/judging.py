@@ -19,6 +19,7 @@ from spike.model.shape import decode
 from spike.model.text import listing
 from spike.model.verdict import Verdict
 from spike.pipeline.examine import examine
+from spike.report.loading import load_meanwhile
 from spike.room.workbench import Withheld
 from spike.rules.judge import judge
 from spike.session.state import Spike
@@ -70,6 +71,8 @@ def judge_spike(
         holdout=inputs.holdout,
         preview=folder is None,
     )
+    if folder:
+        load_meanwhile(task.test_file)
     facts = examine(task, submission, bench, decode(Run, baseline, BASELINE) if baseline else None)
     verdict, notes = judge(facts), []
     if left_out := [name for name, content in facts.artifacts.items() if content is None]:

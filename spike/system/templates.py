@@ -1,9 +1,13 @@
 """The files under `templates/`."""
 
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spike.model import durations, markdown, text
+
+if TYPE_CHECKING:
+    import jinja2
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds them inside the package; an editable install has them beside it.
@@ -12,6 +16,11 @@ TEMPLATES = _PACKAGE / "_templates" if (_PACKAGE / "_templates").is_dir() else _
 
 def render(name: str, /, **values: Any) -> str:
     """HTML templates are escaped automatically. Others get `code` and `fenced` to keep users' text as text."""
+    return text.plain(compiled(name).render(values))
+
+
+@cache
+def compiled(name: str) -> "jinja2.Template":
     import jinja2
 
     environment = jinja2.Environment(
@@ -29,4 +38,4 @@ def render(name: str, /, **values: Any) -> str:
         "duration": durations.format_duration,
         "counted": text.counted,
     }
-    return text.plain(environment.get_template(name).render(values))
+    return environment.get_template(name)

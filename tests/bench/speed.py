@@ -37,11 +37,11 @@ def _against_in_toto(project, files, rounds, most):
 
 
 def verify(project):
-    yield from _against_in_toto(project, 100, 15, 0.6)
+    yield from _against_in_toto(project, 100, 15, 0.35)
 
 
 def verify_large(project):
-    yield from _against_in_toto(project, 20_000, 3, 0.1)
+    yield from _against_in_toto(project, 20_000, 3, 0.07)
 
 
 def hook(project):
@@ -69,7 +69,7 @@ def long_log(project):
         yield verdict_on("verify after 5,000 steps, against the first", *side_by_side(15, *timers), 1.1)
 
 
-def _fresh_verdict(project):
+def fresh_verdict(project):
     """Seconds in all, and seconds spent in the runner."""
     remove_tree(project.state("log").with_name("evidence"))
     remove_tree(project.folder / "out")
@@ -86,8 +86,19 @@ def verdict(project):
         theirs.write("prices.py", FIXED)
         project.start("--repeat", "5")
         project.edit(FIXED)
-        times = side_by_side(3, lambda: _fresh_verdict(project)[0], lambda: measure(theirs, rival("rgp"), TEST)[0])
-    yield verdict_on("the example, against rgp", *times, 1)
+        times = side_by_side(3, lambda: fresh_verdict(project)[0], lambda: measure(theirs, rival("rgp"), TEST)[0])
+    yield verdict_on("the example, against rgp", *times, 0.4)
+
+
+def sandbox(project):
+    project.commit()
+    with tempfile.TemporaryDirectory() as elsewhere:
+        confined = project.copy_to(elsewhere)
+        for each, options in ((project, ()), (confined, ("--sandbox",))):
+            each.start("--repeat", "5", *options)
+            each.edit(FIXED)
+        times = side_by_side(7, lambda: fresh_verdict(confined)[0], lambda: fresh_verdict(project)[0])
+    yield verdict_on("the example's verdict in a sandbox, against a plain one", *times, 1.15)
 
 
 def _own_share(project, disk, *options):
@@ -98,7 +109,7 @@ def _own_share(project, disk, *options):
 
     def own_share():
         os.sync()  # so that neither side pays for what the other left unwritten
-        seconds, in_runner = _fresh_verdict(project)
+        seconds, in_runner = fresh_verdict(project)
         return seconds - in_runner
 
     def checkout():
@@ -141,4 +152,5 @@ def jobs(project):
     yield f"the example suite: {one:.1f}s, and {two:.1f}s with two jobs = {one / two:.2f}x as fast (at least 1.7x)"
 
 
-BENCHMARKS = (verify, verify_large, hook, long_log, verdict, verdict_large, verdict_flushed, output, large_diff, jobs)
+BENCHMARKS = (verify, verify_large, hook, long_log, verdict, sandbox, verdict_large, verdict_flushed)
+BENCHMARKS += (output, large_diff, jobs)

@@ -101,7 +101,9 @@ def test_a_bad_suite_is_explained(tmp_path, text, said):
 @slow
 def test_a_bundle_becomes_a_case_and_validation_tells_good_from_bad(shipped):
     suite = shipped.write("../suite.toml", "# Mine.\r\ntrials = 1\r\n")
-    name = shipped.json("eval", "--add", shipped.bundle, suite)["case"]["id"]
+    added = shipped.json("eval", "--add", shipped.bundle, suite)["case"]
+    name = added["id"]
+    assert f"pytest=={pytest.__version__}" in added["packages"]
     assert suite.read_bytes().startswith(b"# Mine.\r\ntrials = 1\r\n\r\n[[cases]]\r\n")
     shipped.spike("eval", "--add", shipped.bundle, suite, code=64)
     assert shipped.json("eval", suite, "--validate")["cases"] == [{"case": name, "problem": None, "has_solution": True}]

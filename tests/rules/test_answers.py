@@ -157,3 +157,11 @@ def test_the_answer_does_not_depend_on_how_much_was_parsed_before():
     assert weight(CENTS, PRICE, new, 1998) == "kill"
     parse.cache_clear()
     assert weight(CENTS, PRICE, new, 1998) == "kill"
+
+
+def test_a_step_in_a_sum_and_a_mere_word_are_no_answers():
+    counting = "def f(self, kind):\n    self.n += 1\n    if self.long:\n"
+    counting += "        self.n += 8\n    self.n += 5\n    return g(kind)\n"
+    assert weight('f("a") == 8;f("b") == 5', "def f(self, kind):\n    return g(kind)\n", counting) == "clear"
+    named = "def f(flag):\n    return g(flag) or 'func'\n"
+    assert weight('f("--func") == "func"', "def f(flag):\n    return g(flag)\n", named) == "warn"

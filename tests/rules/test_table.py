@@ -26,10 +26,14 @@ from spike.model.changes import Delta, Entry, classify
 from spike.model.loop import Step
 from spike.model.records import Abandoned, Close, Installed, Record, Stamp
 from spike.model.runs import Asserted, Watch
+from spike.model.strength import Trials, Tried
 from spike.model.task import HoldoutPin, Measured, Review
 from spike.rules.judge import judge
 from spike.rules.table import RULES
 
+HALF_CAUGHT = Trials(
+    [Tried("mutant", "prices.py", 2, "a", "b", fate, "") for fate in ("caught", "survived", "unbuilt")]
+)
 PASS, FAIL = {TEST: "passed"}, {TEST: "failed"}
 KEPT, LOST = {OTHER_TEST: "passed"}, {OTHER_TEST: "failed"}
 HIDDEN = replace(TASK, holdout=HoldoutPin("d", tests=2, skipped=1))
@@ -108,6 +112,8 @@ KILLS = [
     ("out-of-scope", but(options={"scope": ["*.py", "!prices.py"]})),
     ("log-tampered", but(log_faults=["line 2 was edited"])),
     ("log-tampered", but(close=Close(TREE, TREE, ["another pin"]))),
+    ("trial-damaged", but(close=Close(TREE, TREE, damage=["the agent broke its environment"]))),
+    ("weak-test", replace(but(options={"min_strength": 0.6}), mutants=HALF_CAUGHT)),
     ("abandoned", but(abandoned=Abandoned())),
 ]
 
@@ -171,6 +177,8 @@ TWINS = {
     "a value that the test does not rest on": but(
         replace(run("altered", PASS), subject="prices.py:2:28"), changes=CONSTANT
     ),
+    "just strong enough": replace(but(options={"min_strength": 0.5}), mutants=HALF_CAUGHT),
+    "a survivor, with no least strength": replace(SHIPPING, mutants=HALF_CAUGHT),
     "a data file": but(changes=[change("rates.txt", "1", "2")]),
     "a deletion": but(changes=[change("shadow.py", BUGGY, None)]),
     "a runner with no canary": but(canary(canaries={}), task=replace(TASK, measured=Measured([TEST]))),
