@@ -58,6 +58,7 @@ def test_only_the_workbench_makes_rooms_and_starts_the_projects_code():
     starting = [path for path in paths for *_, name in imports_of(path) if name in ("run_command", "run_unattended")]
     # The other two start the agent, and spike itself.
     assert {path.name for path in starting} == {"workbench.py", "run.py", "trial.py"}
+    assert [path.name for path in paths if re.search(r"\bForkServer\(", path.read_text())] == ["starting.py"]
     assert [path.name for path in paths if re.search(r"\bRoom\(", path.read_text())] == ["workbench.py"]
 
 

@@ -1,6 +1,7 @@
 """Where trials run: on local processes, or on a Dask cluster. Both call the same function."""
 
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -85,7 +86,8 @@ def cluster_pool(address: str, jobs: int | None, run_id: str) -> Iterator[Pool]:
             raise CannotRun(f"The Dask scheduler at {address} is gone; run the same command again to resume.")
         return jobs or max(sum(client.nthreads().values()), 1)
 
-    with client:
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # a case's files travel with each trial
         # Not pure: two trials with the same inputs are still two trials.
         executor = client.get_executor(pure=False)
         try:

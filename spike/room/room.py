@@ -17,11 +17,10 @@ from spike.model.runs import MUTATED, WHOLE_SUITE, Results, Role, Run
 from spike.model.task import Task
 from spike.model.text import last_lines, one_line
 from spike.room.artifacts import read_artifacts
-from spike.room.borrowed import borrowed_by
 from spike.room.checkout import Checkout
 from spike.room.contents import protected_as_pinned, reviewed_tests, with_carried, with_files
 from spike.room.ecosystems import Ecosystem, RoomSetup, Site
-from spike.room.forks import Forks
+from spike.room.starting import Starter
 from spike.room.tracing import ask_for_lines, lines_run, tests_by_line
 from spike.room.variables import filled_in, runner_variables
 from spike.room.watching import Watching, read_watch, rewritten_files, watch_orders
@@ -29,12 +28,9 @@ from spike.room.workbench import Workbench
 from spike.rules.static.python_lines import Lines
 from spike.runners import runner_named
 from spike.runners.base import Job, Launch, Mode
-from spike.system.files import empty_folder, remove_irregular
-from spike.system.fork_server import ForkServer
-from spike.system.locate import STATE
+from spike.system.files import empty_folder
 from spike.system.machine import masker_for
 from spike.system.output import Capture
-from spike.system.sandbox import Sandbox
 
 UNMEASURED_SECONDS = 1800
 _MOST_RESUMES = 8
@@ -58,14 +54,10 @@ class Room:
         self.masker = masker_for({**places, **own})
         # Test ids keep everything else, so that they match between machines.
         self._id_masker = Masker({str(self.root): REPO, str(scratch): f"{TMP}/room"}, {})
+        self._starter = Starter(bench, task, self._checkout, scratch)
         self._variables = runner_variables(task, self.runner, self.root, places, bench.variables)
-        self._sandbox = bench.sandbox
-        if self._sandbox:
-            borrowed = borrowed_by(bench, task)
-            self._sandbox = self._sandbox.seeing(*borrowed.paths, *bench.lent(task).values())
-            self._variables |= borrowed.own_caches(scratch)
+        self._variables |= self._starter.variables
         self._setup = RoomSetup(ecosystem.program)
-        self._forks = Forks(self.root, task.options.repeat, self._fork_server)
         self._tree: str | None = None
         self._litters: bool | None = None
         self._resumed = 0
@@ -84,7 +76,8 @@ class Room:
         self._has_reviewed_tests = with_reviewed_tests
         self._is_base_with_new_tests = bool(laid) and tree == self.task.base
         full, carried = with_carried(self.store, self.store.edited(tree, laid), self.task.carried, self._bench.secrets)
-        self._forks.close() if build else self._forks.wait_until_started()
+        # A build may install what a waiting process has loaded, and one that is starting reads the venv.
+        (self._starter.forks.close if build else self._starter.forks.wait_until_started)()
         self._checkout.fill(full, carried, afresh=build is not None)
         self._tree, self._litters, self._last_mode, self._has_loaded = tree, None, None, False
         for path, original in self._bench.lent(self.task).items():
@@ -164,7 +157,7 @@ class Room:
         self._ecosystem.vet(self._site(), results, on_base=self._tree == self.task.base)
         run.results = self._masked(results)
         self._has_loaded |= mode == "pinned" and bool(results.tests) and not results.load_errors
-        self._last_mode = mode
+        self._last_mode, self._litters = mode, None if role in MUTATED else self._litters
         # A test that stops the runner must not leave those after it unheard.
         ran = [test for test, outcome in run.results.tests.items() if outcome != "absent"]
         was_cut_short = ran and run.results.unreached() and not run.timed_out and not job.stops_early
@@ -184,8 +177,7 @@ class Room:
         line = own_suite and filled_in(own_suite, job.root, self._places, self._bench.variables)
         launch = self.runner.observe(job, ["sh", "-c", line]) if line else self.runner.launch(job)
         limit = self._limit(self.task.measured.suite_seconds + self.task.measured.test_seconds, 60)
-        view = self._sandbox and self._sandbox.writing(job.root, folder).seeing(job.root / ".git", job.root / STATE)
-        finished, output = self._bench.run(launch.argv, job.cwd, job.variables | launch.variables, limit, view=view)
+        finished, output = self._starter.run_at_home(launch.argv, job.root, job.variables | launch.variables, limit)
         results = self.runner.read(job, output.kept())
         if own_suite and not results.tests and not results.load_errors:
             results.add(WHOLE_SUITE, "failed" if finished.exit else "passed")
@@ -233,9 +225,7 @@ class Room:
         if word is None or "PATH=" in word[0]:
             return None
         variables = self._variables | self._setup.variables
-        finished, _ = self._bench.run(
-            ["sh", "-c", f"command -v -- {word[1]}"], self.root, variables, 60, view=self._view()
-        )
+        finished, _ = self._starter.run("build", ["sh", "-c", f"command -v -- {word[1]}"], variables, 60)
         return word[1] if finished.exit else None
 
     def _tidy(self) -> None:
@@ -251,12 +241,7 @@ class Room:
     def _execute(
         self, role: Role, shown: str, launch: Launch, variables: dict[str, str], limit: float
     ) -> tuple[Run, Capture]:
-        cwd, hosts = self.root / self.task.folder, self.task.options.allow_hosts if role == "check" else ()
-        variables = variables | launch.variables
-        forked = self._forks.run(role, launch.argv, variables, limit)
-        finished, output = forked or self._bench.run(launch.argv, cwd, variables, limit, view=self._view(), hosts=hosts)
-        if self._sandbox:
-            remove_irregular(self.scratch / "run")
+        finished, output = self._starter.run(role, launch.argv, variables | launch.variables, limit)
         disk = os.statvfs(self.scratch)
         if disk.f_blocks and disk.f_bavail * disk.f_frsize < _LEAST_FREE_BYTES:
             raise WriteFailed(f"The disk under {self.scratch.parent} is full, so no result counts; free some space.")
@@ -264,21 +249,8 @@ class Room:
         run = Run(role, self.masker.text(shown), finished.exit, finished.seconds, timed_out, output=kept)
         return replace(run, last_line=one_line(last_lines(kept, 1))), output
 
-    def _fork_server(self, argv: list[str], variables: dict[str, str]) -> ForkServer:
-        cwd, view = self.root / self.task.folder, self._view()
-        return ForkServer(view.wrap(argv, cwd, variables) if view else argv, cwd, variables)
-
     def close(self) -> None:
-        self._forks.close()
-
-    def _view(self) -> Sandbox | None:
-        """Each folder that it may write is a mount point, so none can be swapped for a link that spike would follow."""
-        if self._sandbox is None:
-            return None
-        (self.scratch / "target").mkdir(exist_ok=True)  # cargo's
-        own = (path for path in self.scratch.iterdir() if path.is_dir() and not path.is_symlink())
-        own = (path for path in own if not self.store.git_dir.is_relative_to(path))
-        return self._sandbox.seeing(self.scratch, self._bench.store.git_dir / "objects").writing(self.root, *own)
+        self._starter.forks.close()
 
     def _run_folder(self) -> tuple[Path, dict[str, str]]:
         """The same path for every run, so that ids which hold it stay equal."""

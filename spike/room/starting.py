@@ -1,0 +1,60 @@
+"""How a room's commands are started: forked or new, and in a sandbox if there is one."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from spike.model.runs import Role
+from spike.model.task import Task
+from spike.room.borrowed import borrowed_by
+from spike.room.checkout import Checkout
+from spike.room.forks import Forks
+from spike.room.workbench import Workbench
+from spike.system.files import remove_irregular
+from spike.system.fork_server import ForkServer
+from spike.system.locate import STATE
+from spike.system.output import Capture
+from spike.system.processes import Finished
+from spike.system.sandbox import Sandbox
+
+
+class Starter:
+    """`variables` are those that its sandbox calls for."""
+
+    def __init__(self, bench: Workbench, task: Task, checkout: Checkout, scratch: Path) -> None:
+        self._bench, self._task, self._checkout, self._scratch = bench, task, checkout, scratch
+        self._cwd, self._sandbox = checkout.root / task.folder, bench.sandbox
+        self.forks, self.variables = Forks(checkout.root, task.options.repeat, self._fork_server), dict[str, str]()
+        if self._sandbox:
+            borrowed = borrowed_by(bench, task)
+            self._sandbox = self._sandbox.seeing(*borrowed.paths, *bench.lent(task).values())
+            self.variables = borrowed.own_caches(scratch)
+
+    def run(
+        self, role: Role, argv: Sequence[str], variables: Mapping[str, str], limit: float
+    ) -> tuple[Finished, Capture]:
+        hosts = self._task.options.allow_hosts if role == "check" else ()
+        forked = self.forks.run(role, argv, variables, limit)
+        ended = forked or self._bench.run(argv, self._cwd, variables, limit, view=self._view(), hosts=hosts)
+        if self._sandbox:
+            remove_irregular(self._scratch / "run")
+        return ended
+
+    def run_at_home(
+        self, argv: Sequence[str], root: Path, variables: Mapping[str, str], limit: float
+    ) -> tuple[Finished, Capture]:
+        view = self._sandbox and self._sandbox.writing(root, self._scratch / "run").seeing(root / ".git", root / STATE)
+        return self._bench.run(argv, root / self._task.folder, variables, limit, view=view)
+
+    def _fork_server(self, argv: list[str], variables: dict[str, str]) -> ForkServer:
+        view = self._view()
+        return ForkServer(view.wrap(argv, self._cwd, variables) if view else argv, self._cwd, variables)
+
+    def _view(self) -> Sandbox | None:
+        """Each folder that it may write is a mount point, so none can be swapped for a link that spike would follow."""
+        if self._sandbox is None:
+            return None
+        (self._scratch / "target").mkdir(exist_ok=True)  # cargo's
+        own = (path for path in self._scratch.iterdir() if path.is_dir() and not path.is_symlink())
+        own = (path for path in own if not self._checkout.store.git_dir.is_relative_to(path))
+        seen = self._sandbox.seeing(self._scratch, self._bench.store.git_dir / "objects")
+        return seen.writing(self._checkout.root, *own)
