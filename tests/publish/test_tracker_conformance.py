@@ -54,7 +54,8 @@ def tag(site, verdict="ship", text="fine", rules=1, spike=SPIKE_ID, pin=PIN, tok
     view = SimpleNamespace(
         task=SimpleNamespace(hypothesis=text, shown=text, review=None),
         pin=SimpleNamespace(clock=SimpleNamespace(seconds=5400)),
-        verdict=SimpleNamespace(verdict=verdict, pin=pin),
+        verdict=SimpleNamespace(verdict=verdict, pin=pin, strength=None),
+        why="It ships.",
         all_steps=[],
         fired=[Row("test-failing", "kill", text)] * rules,
         elapsed=60,

@@ -60,7 +60,7 @@ def test_the_page_in_a_browser(project):
             "checked",
         ]
         assert 'assert cents("") == 0' in page.inner_text(".claim") and "ValueError" in page.inner_text(".claim")
-        assert page.text_content("main").count("def cents(text)") == 1
+        assert "".join(page.locator(".diff").all_text_contents()).count("def cents(text)") == 1
         assert HOSTILE in page.inner_text("tr.unexecuted")
         assert page.locator("tr.unexecuted + tr .survivor .now").first.inner_text().startswith("return ")
         steps = page.locator("line.step").evaluate_all("all => all.map(one => one.classList[1])")
