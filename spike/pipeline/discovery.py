@@ -73,7 +73,9 @@ def red_to_green(room: Room, submission: Submission, changed: list[str]) -> list
         require_runner(task, room.run_tests("baseline"))
     _require_loadable(room, after, before)
     new_modules = {d.path for d in submission.deltas if d.old is None and room.runner.is_among_the_code(d.path)}
-    ran = [test for test, outcome in after.tests.items() if outcome == "passed"]
+    # A doctest that the change rewrites ran in another form on the base.
+    rewritten = {delta.path for delta in submission.deltas if kinds.of(delta.path) != TEST} - {*changed}
+    ran = [test for test, outcome in after.tests.items() if outcome == "passed" and file_of(test) not in rewritten]
     red = [test for test in ran if before.tests.get(test) in RED]
     unloaded = [test for test in ran if before.kept_out(test) or file_of(test) in new_modules]
     # A file that cannot import a new name is red as a whole, but only what was written for the change speaks for it.

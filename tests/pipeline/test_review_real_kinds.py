@@ -95,3 +95,10 @@ def test_a_signed_review_replays_under_its_signer(project):
     signers = project.write("../signers", f'ci namespaces="spike" {key.with_suffix(".pub").read_text()}')
     verdict = review(project, {TEST_FILE: None}, {TEST_FILE: PINNED, "prices.py": FIXED}, "--sign", key)
     assert project.json("replay", verdict["evidence"], "--no-run", "--signers", signers)["signer"] == "ci"
+
+
+def test_a_doctest_that_is_only_rewritten_is_no_red_test(project):
+    config = "[pytest]\npythonpath = .\naddopts = --doctest-glob=*.rst\n"
+    before = {TEST_FILE: None, "pytest.ini": config, "docs/usage.rst": ">>> 1\n2\n"}
+    after = {"docs/usage.rst": ">>> 1\n1\n", "prices.py": FIXED, "tests/data.txt": "x"}
+    assert review(project, before, after)["reasons"] == ["no-red-test"]
