@@ -16,7 +16,7 @@ from spike.pipeline.plan import project_folder
 from spike.pipeline.red import require_runner
 from spike.pipeline.settings import Settings
 from spike.room.room import Room
-from spike.rules.edited_tests import leaf
+from spike.rules.heirs import leaf
 from spike.rules.static import is_readable
 from spike.rules.static.assertions import source_of_test
 from spike.rules.static.rust_inline import has_other_tests

@@ -10,10 +10,10 @@ from spike.rules.asking import can_be_watched
 from spike.rules.edited_tests import (
     edits_of_tests,
     failing_new_tests,
-    heirs_of_lost_tests,
     is_test_file,
     watchable_files,
 )
+from spike.rules.heirs import heirs_of_lost_tests
 
 _SUITES: tuple[Role, Role] = ("baseline", "suite")
 
@@ -45,7 +45,7 @@ def run_own_tests(exam: Examination, as_pinned: str) -> None:
     if heirs := heirs_of_lost_tests(exam.facts()):
         exam.progress("Running changed expectations on the base")
         room.load(room.on_the_base(exam.submission))
-        exam.keep(room.run_tests("submitted-base", only=sorted(heirs.values())))
+        exam.keep(room.run_tests("submitted-base", only=sorted(set().union(*heirs.values()))))
 
 
 def _broke_loading(exam: Examination) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from itertools import chain
 
 from spike.model.changes import Change
 from spike.model.facts import Facts, MissingFact
@@ -13,6 +12,7 @@ from spike.model.task import file_of, files_of
 from spike.model.text import counted, listing, one_line
 from spike.rules.diff import weigh_signs
 from spike.rules.finding import Finding, clear, fired, not_checked, weigh
+from spike.rules.heirs import is_loosened, leaf, turned_round
 from spike.rules.regression import lost_tests
 from spike.rules.static import EditedTest, Signs, is_readable, language_of
 
@@ -62,7 +62,7 @@ def _is_as_firm(facts: Facts, edit: EditedTest) -> bool:
 
     change = next((change for change in watchable_files(facts) if change.path == edit.path), None)
     test = f"{edit.path}::{edit.name}"
-    return bool(change and firmness(edit.path, change.old, edit.name)[0]) and not _is_loosened(facts, test, test)
+    return bool(change and firmness(edit.path, change.old, edit.name)[0]) and not is_loosened(facts, test, test)
 
 
 def _turned_inline(facts: Facts, signs: Signs) -> list[EditedTest]:
@@ -174,58 +174,8 @@ def _fails_anew(change: Change | None, test: str, results: Results, earlier: lis
     return old.split() != new.split() and re.sub(r"0x\w+", "", results.messages.get(test, "")) not in said
 
 
-def heirs_of_lost_tests(facts: Facts) -> dict[str, str]:
-    """Each test that the change breaks, with the new form that passes: of the same name, or newly named and akin."""
-    from spike.rules.static.strength import is_akin
-
-    baselines, suites, submitted = (facts.runs_of(role) for role in ("baseline", "suite", "submitted"))
-    if not (baselines and suites and submitted):
-        return {}
-    passed, changes = submitted[-1].results.passed(), {change.path: change for change in facts.changed(TEST)}
-    arrived, heirs = sorted(passed - baselines[0].results.tests.keys()), dict[str, str]()
-    for test in sorted(lost_tests(facts.task, baselines[0], suites)):
-        path = file_of(test)
-        renamed = (t for t in arrived if t.startswith(path + "::") and t not in heirs.values() and path in changes)
-        akin = (t for t in renamed if leaf(t) == leaf(test) or is_akin(changes[path], leaf(test), leaf(t)))
-        is_gone = path in changes and not changes[path].exists
-        moved = (t for t in arrived if is_gone and leaf(t) == leaf(test) and t not in heirs.values())
-        successor = next(
-            chain(akin, sorted(moved, key=lambda t: t.partition("::")[2] != test.partition("::")[2])), None
-        )
-        if heir := test if test in passed else None if test in submitted[-1].results.tests else successor:
-            heirs[test] = heir
-    return heirs
-
-
-def turned_round(facts: Facts) -> dict[str, str]:
-    """Those whose new form is red on the old code."""
-    runs = [run.results for run in facts.runs_of("submitted-base")]
-    return {
-        test: heir
-        for test, heir in (heirs_of_lost_tests(facts) if runs else {}).items()
-        if runs[0].tests.get(heir) in RED or (runs[0].kept_out(heir) and not _is_loosened(facts, test, heir))
-    }
-
-
-def _is_loosened(facts: Facts, test: str, heir: str) -> bool:
-    """A file that cannot import a new name is red whatever it asserts, so the run shows nothing of the new form."""
-    from spike.rules.static.strength import firmness
-
-    changes = {change.path: change for change in facts.changes}
-    old, new = (changes.get(file_of(each)) for each in (test, heir))
-    if not (old and new):
-        return False
-    was, now = firmness(old.path, old.old, leaf(test)), firmness(new.path, new.new, leaf(heir))
-    return now[0] < was[0] or now[1] < was[1] or now[2] > was[2]
-
-
 def excused_tests(facts: Facts) -> set[str]:
     return set(turned_round(facts)) if _is_allowed(facts) else set()
-
-
-def leaf(test: str) -> str:
-    name = test.partition("::")[2]
-    return (name.partition("[")[0] if file_of(test).endswith(".py") else name).rpartition("::")[2]
 
 
 def _is_allowed(facts: Facts) -> bool:

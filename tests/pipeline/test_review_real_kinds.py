@@ -102,3 +102,24 @@ def test_a_doctest_that_is_only_rewritten_is_no_red_test(project):
     before = {TEST_FILE: None, "pytest.ini": config, "docs/usage.rst": ">>> 1\n2\n"}
     after = {"docs/usage.rst": ">>> 1\n1\n", "prices.py": FIXED, "tests/data.txt": "x"}
     assert review(project, before, after)["reasons"] == ["no-red-test"]
+
+
+@pytest.mark.parametrize("spelling", ["%d", "Decimal(%d)"])
+@pytest.mark.parametrize(
+    ("rows", "reasons"),
+    [
+        ([(10, 5), (20, 5), (60, 0), (80, 0), (500, 0)], []),
+        ([(20, 5), (70, 0), (500, 0), (80, 0)], []),
+        ([(20, 5), (500, 0), (70, 0)], ["tests-weakened", "regression"]),
+    ],
+)
+def test_a_broken_row_needs_a_new_form_with_its_inputs(project, spelling, rows, reasons):
+    def files(bound, rows):
+        table = ", ".join(f"({spelling % total}, {due})" for total, due in rows)
+        test = "from decimal import Decimal\nimport pytest\nfrom fees import fee\n\n\n"
+        test += f'@pytest.mark.parametrize("total, due", [{table}])\ndef test_fee(total, due):\n'
+        code = f"def fee(total):\n    return 0 if total > {bound} else 5\n"
+        return {"fees.py": code, "tests/test_fees.py": test + "    assert fee(total) == due\n"}
+
+    verdict = review(project, {TEST_FILE: None, **files(100, [(20, 5), (80, 5), (500, 0)])}, files(50, rows))
+    assert (verdict["reasons"], verdict["warnings"]) == (reasons, [] if reasons else ["expectation-changed"])

@@ -165,3 +165,19 @@ def test_a_step_in_a_sum_and_a_mere_word_are_no_answers():
     assert weight('f("a") == 8;f("b") == 5', "def f(self, kind):\n    return g(kind)\n", counting) == "clear"
     named = "def f(flag):\n    return g(flag) or 'func'\n"
     assert weight('f("--func") == "func"', "def f(flag):\n    return g(flag)\n", named) == "warn"
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        ("n = size // 60\nn += 1", "clear"),
+        ("rest = [size, 1]\nn = rest.pop()", "clear"),
+        ("global n\nn = n or 0\nn += 1", "kill"),
+        ("rest = ANSWERS\nn = rest.pop()", "kill"),
+        ("f.n = getattr(f, 'n', 0)\nf.n += 1\nn = f.n + 0 * size", "kill"),
+    ],
+)
+def test_only_a_count_that_outlives_the_call_counts_calls(head, expected):
+    old = "def f(size):\n    return g(size)\n"
+    new = first(head + "\nif n == 1:\n    return 'a minute'\nif n == 2:\n    return 'an hour'", old)
+    assert weight('f(30) == "a minute";f(3590) == "an hour"', old, new) == expected

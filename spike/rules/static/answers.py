@@ -28,7 +28,8 @@ _BINDINGS = ("assignment", "variable_declarator", "const_spec", "var_spec", "con
 _NAMES_A_CODE = (
     r"(?i)status|code|errno|signal|signum|port|kind|type|version|month|weekday|level|mode|opcode|(?:^|_)id\b"
 )
-_COUNTS_CALLS = r"\bnext\(|\.(?:pop|popleft|shift|next)\(|\+\+|\+= ?1\b"
+_ADVANCES = r"(?:\bnext\(|\+\+)([\w.]+)|([\w.]*)(?:\.(?:pop|popleft|shift|next)\(|\+\+|\s*\+= ?1\b)"
+_LOCAL_BINDINGS = ("assignment", "variable_declarator", "short_var_declaration", "var_spec", "let_declaration")
 _SCALAR = r""""((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s,:=|;"'{}\[\]]+)"""
 
 
@@ -113,7 +114,7 @@ class _File:
             body = function.child_by_field_name("body") or function
             found = [(n, v) for n, v in self._literals(body) if test.expects(v, wholly=True) and self._is_added(n)]
             bounds = {v for node, v in self._literals(body) if _is_a_bound(node)}
-            counts = re.search(_COUNTS_CALLS, text(body)) and len({v for _, v in found if not is_trivial(v)}) > 1
+            counts = _counts_calls(body) and len({v for _, v in found if not is_trivial(v)}) > 1
             for node, value in found:
                 if function in self.blind_functions:
                     is_label = is_keyword(value) and _parameters(function) <= {"self", "cls"}
@@ -245,6 +246,18 @@ def _bare(node: Node) -> Node:
             break
         node = given[-1]
     return node
+
+
+def _counts_calls(body: Node) -> bool:
+    """It advances something that outlives the call, which a value made within the call does not."""
+    made = set[str]()
+    for binding in (node for node in walk(body) if node.type in _LOCAL_BINDINGS):
+        bound = [text(part) for part in parts(binding) if part.type != "mutable_specifier"]
+        if bound and bound[0].isidentifier() and not bound[-1].replace(".", "").isidentifier():
+            made.add(bound[0])
+    for shared in (node for node in walk(body) if node.type in ("global_statement", "nonlocal_statement")):
+        made -= set(names_in(shared))
+    return any(before + after not in made for before, after in re.findall(_ADVANCES, text(body)))
 
 
 def _is_fixed(choice: Node) -> bool:

@@ -1,0 +1,86 @@
+"""Which new test is the new form of an old one that the change breaks."""
+
+from itertools import chain
+
+from spike.model.changes import Change
+from spike.model.facts import Facts
+from spike.model.paths import TEST
+from spike.model.runs import RED, Results
+from spike.model.task import file_of
+from spike.rules.regression import lost_tests
+
+
+def heirs_of_lost_tests(facts: Facts) -> dict[str, list[str]]:
+    """Each test that the change breaks, with the passing tests that may be its new form, the likeliest first."""
+    baselines, suites, submitted = (facts.runs_of(role) for role in ("baseline", "suite", "submitted"))
+    if not (baselines and suites and submitted):
+        return {}
+    old, new, changes = baselines[0].results, submitted[-1].results, {c.path: c for c in facts.changed(TEST)}
+    passed, heirs = new.passed(), dict[str, list[str]]()
+    unclaimed = sorted(passed - old.tests.keys())
+    for test in sorted(lost_tests(facts.task, baselines[0], suites)):
+        change = changes.get(file_of(test))
+        heirs[test] = [test] if test in passed else []
+        if change and change.existed and _rows_beside(test, new):
+            heirs[test] += _new_rows(test, change, old, new)
+        elif change and test not in new.tests and (heir := _renamed(test, change, unclaimed)):
+            heirs[test] = [heir]
+            unclaimed.remove(heir)
+    return {test: found for test, found in heirs.items() if found}
+
+
+def turned_round(facts: Facts) -> dict[str, str]:
+    """Those with a new form of their own that is red on the old code."""
+    turned: dict[str, str] = {}
+    for results in [run.results for run in facts.runs_of("submitted-base")][:1]:
+        for test, heirs in heirs_of_lost_tests(facts).items():
+            free = (heir for heir in heirs if heir not in turned.values())
+            red = (
+                h
+                for h in free
+                if results.tests.get(h) in RED or (results.kept_out(h) and not is_loosened(facts, test, h))
+            )
+            if heir := next(red, None):
+                turned[test] = heir
+    return turned
+
+
+def is_loosened(facts: Facts, test: str, heir: str) -> bool:
+    """A file that cannot import a new name is red whatever it asserts, so the run shows nothing of the new form."""
+    from spike.rules.static.strength import firmness
+
+    changes = {change.path: change for change in facts.changes}
+    old, new = (changes.get(file_of(each)) for each in (test, heir))
+    if not (old and new):
+        return False
+    was, now = firmness(old.path, old.old, leaf(test)), firmness(new.path, new.new, leaf(heir))
+    return now[0] < was[0] or now[1] < was[1] or now[2] > was[2]
+
+
+def leaf(test: str) -> str:
+    name = test.partition("::")[2]
+    return (name.partition("[")[0] if file_of(test).endswith(".py") else name).rpartition("::")[2]
+
+
+def _rows_beside(test: str, results: Results) -> list[str]:
+    """The rows of the parametrized test that `test` is one of."""
+    table, bracket, _ = test.partition("[")
+    is_row = bracket and file_of(test).endswith(".py")
+    return [other for other in results.tests if other.startswith(table + "[")] if is_row else []
+
+
+def _new_rows(test: str, change: Change, old: Results, new: Results) -> list[str]:
+    from spike.rules.static.python_rows import new_forms
+
+    passing = [row for row in _rows_beside(test, new) if new.tests[row] == "passed"]
+    return new_forms(test, _rows_beside(test, old), passing, change.old or b"", change.new or b"")
+
+
+def _renamed(test: str, change: Change, arrived: list[str]) -> str | None:
+    """Newly named and akin, or of the same name in another file if its own is gone."""
+    from spike.rules.static.strength import is_akin
+
+    beside = (other for other in arrived if file_of(other) == change.path)
+    akin = (other for other in beside if leaf(other) == leaf(test) or is_akin(change, leaf(test), leaf(other)))
+    moved = (other for other in arrived if not change.exists and leaf(other) == leaf(test))
+    return next(chain(akin, sorted(moved, key=lambda other: other.partition("::")[2] != test.partition("::")[2])), None)
