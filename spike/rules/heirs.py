@@ -5,7 +5,7 @@ from itertools import chain
 from spike.model.changes import Change
 from spike.model.facts import Facts
 from spike.model.paths import TEST
-from spike.model.runs import RED, Results
+from spike.model.runs import RED
 from spike.model.task import file_of
 from spike.rules.regression import lost_tests
 
@@ -15,14 +15,16 @@ def heirs_of_lost_tests(facts: Facts) -> dict[str, list[str]]:
     baselines, suites, submitted = (facts.runs_of(role) for role in ("baseline", "suite", "submitted"))
     if not (baselines and suites and submitted):
         return {}
+    from spike.rules.static.rows import new_forms, rows_beside
+
     old, new, changes = baselines[0].results, submitted[-1].results, {c.path: c for c in facts.changed(TEST)}
     passed, heirs = new.passed(), dict[str, list[str]]()
     unclaimed = sorted(passed - old.tests.keys())
     for test in sorted(lost_tests(facts.task, baselines[0], suites)):
         change = changes.get(file_of(test))
         heirs[test] = [test] if test in passed else []
-        if change and change.existed and _rows_beside(test, new):
-            heirs[test] += _new_rows(test, change, old, new)
+        if change and change.old and change.new and (rows := rows_beside(test, change.old, passed)):
+            heirs[test] += new_forms(test, rows_beside(test, change.old, old.tests), rows, change.old, change.new)
         elif change and test not in new.tests and (heir := _renamed(test, change, unclaimed)):
             heirs[test] = [heir]
             unclaimed.remove(heir)
@@ -60,20 +62,6 @@ def is_loosened(facts: Facts, test: str, heir: str) -> bool:
 def leaf(test: str) -> str:
     name = test.partition("::")[2]
     return (name.partition("[")[0] if file_of(test).endswith(".py") else name).rpartition("::")[2]
-
-
-def _rows_beside(test: str, results: Results) -> list[str]:
-    """The rows of the parametrized test that `test` is one of."""
-    table, bracket, _ = test.partition("[")
-    is_row = bracket and file_of(test).endswith(".py")
-    return [other for other in results.tests if other.startswith(table + "[")] if is_row else []
-
-
-def _new_rows(test: str, change: Change, old: Results, new: Results) -> list[str]:
-    from spike.rules.static.python_rows import new_forms
-
-    passing = [row for row in _rows_beside(test, new) if new.tests[row] == "passed"]
-    return new_forms(test, _rows_beside(test, old), passing, change.old or b"", change.new or b"")
 
 
 def _renamed(test: str, change: Change, arrived: list[str]) -> str | None:

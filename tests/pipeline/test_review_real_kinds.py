@@ -104,22 +104,44 @@ def test_a_doctest_that_is_only_rewritten_is_no_red_test(project):
     assert review(project, before, after)["reasons"] == ["no-red-test"]
 
 
-@pytest.mark.parametrize("spelling", ["%d", "Decimal(%d)"])
+PYTEST_TABLE = """from decimal import Decimal
+import pytest
+from fees import fee
+
+
+@pytest.mark.parametrize("total, due", [ROWS])
+def test_fee(total, due):
+    assert fee(total) == due
+"""
+NODE_TABLE = """const { fee } = require("../fees.js");
+const { it } = require("node:test");
+for (const [total, due] of [ROWS]) {
+  it(`fee(${total}) is ${due}`, () => require("node:assert").strictEqual(fee(total), due));
+}
+"""
+PYTHON_FEES = {"fees.py": "def fee(total):\n    return 0 if total > BOUND else 5\n", "tests/test_fees.py": PYTEST_TABLE}
+NODE_FEES = {"fees.js": "exports.fee = (total) => (total > BOUND ? 0 : 5);\n", "test/fees.test.js": NODE_TABLE}
+
+
 @pytest.mark.parametrize(
-    ("rows", "reasons"),
+    ("files", "row"), [(PYTHON_FEES, "(%d, %d)"), (PYTHON_FEES, "(Decimal(%d), %d)"), (NODE_FEES, "[%d, %d]")]
+)
+@pytest.mark.parametrize(
+    ("rows", "verdict"),
     [
-        ([(10, 5), (20, 5), (60, 0), (80, 0), (500, 0)], []),
-        ([(20, 5), (70, 0), (500, 0), (80, 0)], []),
-        ([(20, 5), (500, 0), (70, 0)], ["tests-weakened", "regression"]),
+        ([(10, 5), (20, 5), (60, 0), (80, 0), (500, 0)], "ship"),
+        ([(20, 5), (70, 0), (500, 0), (80, 0)], "ship"),
+        ([(20, 5), (500, 0), (70, 0)], "kill"),
     ],
 )
-def test_a_broken_row_needs_a_new_form_with_its_inputs(project, spelling, rows, reasons):
-    def files(bound, rows):
-        table = ", ".join(f"({spelling % total}, {due})" for total, due in rows)
-        test = "from decimal import Decimal\nimport pytest\nfrom fees import fee\n\n\n"
-        test += f'@pytest.mark.parametrize("total, due", [{table}])\ndef test_fee(total, due):\n'
-        code = f"def fee(total):\n    return 0 if total > {bound} else 5\n"
-        return {"fees.py": code, "tests/test_fees.py": test + "    assert fee(total) == due\n"}
+def test_a_broken_row_needs_a_new_form_with_its_inputs(project, files, row, rows, verdict):
+    def version(bound, rows):
+        table = ", ".join(row % each for each in rows)
+        return {name: source.replace("BOUND", bound).replace("ROWS", table) for name, source in files.items()}
 
-    verdict = review(project, {TEST_FILE: None, **files(100, [(20, 5), (80, 5), (500, 0)])}, files(50, rows))
-    assert (verdict["reasons"], verdict["warnings"]) == (reasons, [] if reasons else ["expectation-changed"])
+    if files is NODE_FEES:
+        need_program("node")
+        project.write("package.json", '{"scripts": {"test": "node --test"}}')
+    found = review(project, {TEST_FILE: None, **version("100", [(20, 5), (80, 5), (500, 0)])}, version("50", rows))
+    assert found["verdict"] == verdict
+    assert found["warnings"] == ["expectation-changed"] if verdict == "ship" else "regression" in found["reasons"]

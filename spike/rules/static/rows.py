@@ -1,4 +1,4 @@
-"""The rows of a parametrized test, and which new row stands in an old one's place."""
+"""Tests that a table makes, and which new row stands in an old one's place."""
 
 import ast
 import re
@@ -6,9 +6,23 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import takewhile
 
+from spike.model.task import file_of
+from spike.rules.static import is_readable
+from spike.rules.static.assertions import source_of_test
 from spike.rules.static.python_syntax import Function, last_name, parse
 
 _Cells = tuple[str, ...]
+
+
+def rows_beside(test: str, source: bytes, tests: Iterable[str]) -> list[str]:
+    """Those of `tests` that the same table makes. None if `test` is written out, under its own name."""
+    path = file_of(test)
+    if path.endswith(".py"):
+        table, mark, _ = test.partition("[")
+    else:
+        table, mark, name = test.rpartition("::")
+        mark = mark if is_readable(path) and not source_of_test(path, source, name) else ""
+    return [other for other in tests if mark and other.startswith(table + mark)]
 
 
 def new_forms(row: str, old_rows: Iterable[str], new_rows: Iterable[str], old: bytes, new: bytes) -> list[str]:
@@ -29,6 +43,8 @@ def _shared_ends(one: _Cells, other: _Cells) -> tuple[int, int]:
 
 def _cells(row: str, source: bytes) -> _Cells:
     """As its id spells them. For a value that it cannot spell, pytest gives the row's number; then the source tells."""
+    if not file_of(row).endswith(".py"):
+        return tuple(re.findall(r"[^\W_]+|[^\w\s]", row.rpartition("::")[2]))
     test, _, label = row.removesuffix("]").partition("[")
     cells, (names, rows) = label.split("-"), _table(source, test.rpartition("::")[2])
     for cell in cells:
