@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from spike.model.paths import CONFIG, TEST
 from spike.model.runs import Results, Role
+from spike.model.task import files_of
 from spike.pipeline.examination import Examination
 from spike.room.watching import Watching
 from spike.rules.asking import can_be_watched
@@ -14,6 +15,7 @@ from spike.rules.edited_tests import (
     watchable_files,
 )
 from spike.rules.heirs import heirs_of_lost_tests
+from spike.rules.regression import lost_tests
 
 _SUITES: tuple[Role, Role] = ("baseline", "suite")
 
@@ -27,6 +29,8 @@ def run_own_tests(exam: Examination, as_pinned: str) -> None:
     is_wide = any((c.existed or c.kind == CONFIG) and not is_test_file(facts, c.path) for c in changed)
     # In Go, one old file that no longer compiles takes its whole package with it.
     is_wide |= _broke_loading(exam)
+    # An edited test file may lend its classes and fixtures to another.
+    is_wide |= any(c.existed for c in changed) and not {*_files_of_lost_tests(exam)} <= {c.path for c in changed}
     whole = [] if not exam.task.options.no_suite or exam.task.runner == "junit" else files
     first = whole if is_wide or exam.task.runner == "junit" or not files else files
     if (build := room.load(exam.submission.tree)) and not build.succeeded:
@@ -51,6 +55,11 @@ def run_own_tests(exam: Examination, as_pinned: str) -> None:
 def _broke_loading(exam: Examination) -> bool:
     before, after = ({path for run in exam.runs_of(role) for path in run.results.load_errors} for role in _SUITES)
     return bool(after - before)
+
+
+def _files_of_lost_tests(exam: Examination) -> list[str]:
+    baselines, suites = (exam.runs_of(role) for role in _SUITES)
+    return files_of([*lost_tests(exam.task, baselines[0], suites)]) if baselines and suites else []
 
 
 def _watch_form(exam: Examination, role: Role, paths: list[str]) -> None:
