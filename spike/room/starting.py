@@ -1,6 +1,7 @@
 """How a room's commands are started: forked or new, and in a sandbox if there is one."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from spike.model.runs import Role
@@ -27,6 +28,7 @@ class Starter:
         if self._sandbox:
             borrowed = borrowed_by(bench, task)
             self._sandbox = self._sandbox.seeing(*borrowed.paths, *bench.lent(task).values())
+            self._sandbox = replace(self._sandbox, kept=_kept_folders(bench, scratch))
             self.variables = borrowed.own_caches(scratch)
 
     def run(
@@ -58,3 +60,12 @@ class Starter:
         own = (path for path in own if not self._checkout.store.git_dir.is_relative_to(path))
         seen = self._sandbox.seeing(self._scratch, self._bench.store.git_dir / "objects")
         return seen.writing(self._checkout.root, *own)
+
+
+def _kept_folders(bench: Workbench, scratch: Path) -> dict[Path, Path]:
+    """They outlast a run as they do outside, or code that passes only on a fresh machine would look steady."""
+    usual = map(Path, ("/tmp", "/var/tmp", bench.variables.get("HOME", "/tmp")))
+    kept = {path: scratch / f"kept-{n}" for n, path in enumerate(usual) if path.parts[1:] and path == path.resolve()}
+    for source in kept.values():
+        source.mkdir(exist_ok=True)
+    return kept

@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import field, replace
 from functools import cache
 from pathlib import Path
@@ -42,6 +42,7 @@ class Sandbox:
     hidden: tuple[Path, ...] = ()  # even where they lie in something that it sees
     stand_ins: Mapping[Path, Path] = field(default_factory=dict)  # a path -> what it finds, and writes, there instead
     copies: Mapping[Path, Path] = field(default_factory=dict)  # the same, read-only
+    kept: Mapping[Path, Path] = field(default_factory=dict)  # a folder that starts empty -> where it outlasts a run
 
     def seeing(self, *paths: Path) -> "Sandbox":
         return replace(self, readable=(*self.readable, *paths))
@@ -60,9 +61,10 @@ class Sandbox:
         own = [] if program is None or _lies_in(Path(program), self.writable) else installation_of(Path(program))
         readable = [*_always_seen(variables.get("PATH", "")), *own]
         readable = [path for path in readable if path not in self.writable] + [*self.readable]
-        mounts = _mounts(readable, self.writable, (*self.hidden, *map(Path, _SYSTEM_SECRETS)), self.stand_ins)
+        folders = [variables[name] for name in ("HOME", "TMPDIR") if variables.get(name)]
+        mounts = _mounts(replace(self, readable=tuple(readable)), [*map(Path, folders)])
         mounts += [str(word) for path, source in self.copies.items() for word in ("--ro-bind-try", source, path)]
-        empty = [word for name in ("HOME", "TMPDIR") if variables.get(name) for word in ("--dir", variables[name])]
+        empty = [word for folder in folders for word in ("--dir", folder)]
         # The shell gives 126 and 127 for a program that cannot be run, where bubblewrap would give 1.
         inside = [
             "--setenv",
@@ -118,24 +120,41 @@ def _always_seen(search_path: str) -> list[Path]:
     return [*map(Path, _SYSTEM), *(path for path in own if not is_too_wide(path)), *on_the_path(search_path)]
 
 
-def _mounts(
-    readable: Iterable[Path], writable: Iterable[Path], hidden: Iterable[Path], stand_ins: Mapping[Path, Path]
-) -> list[str]:
+def _mounts(view: Sandbox, made: list[Path]) -> list[str]:
+    """`made`: folders that bubblewrap will make if they are not there."""
     links: dict[Path, str] = {}
-    kinds = {_followed(path, links): "--bind" for path in writable if os.path.exists(path)}
-    kinds |= {_followed(path, links): "--ro-bind" for path in dict.fromkeys(readable) if os.path.exists(path)}
-    seen = set(kinds)
+    kinds = {_followed(path, links): "--bind" for path in view.writable if os.path.exists(path)}
+    kinds |= {_followed(path, links): "--ro-bind" for path in dict.fromkeys(view.readable) if os.path.exists(path)}
+    seen, hidden = set(kinds), (*view.hidden, *map(Path, _SYSTEM_SECRETS))
     kinds |= {path: "hide" for path in map(Path.resolve, hidden) if os.path.exists(path) and _lies_in(path, seen)}
+    # bubblewrap makes each link anew, so a folder that is to hold one cannot be kept.
+    unfit = {link.parent for link in links}
+    kept = {
+        folder: source for folder, source in view.kept.items() if folder not in unfit and not _lies_in(folder, seen)
+    }
+    stand_ins = {**kept, **view.stand_ins}
     kinds |= dict.fromkeys(stand_ins, "--bind")
+    kinds = dict.fromkeys(_footholds(kept, [*kinds, *links, *made]), "--tmpfs") | kinds
     words = []
     for path in sorted(kinds):
         kind, around = kinds[path], next((kinds[folder] for folder in path.parents if folder in kinds), None)
         if kind == "hide":
             words += ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
+        elif kind == "--tmpfs":
+            words += [kind, path]
         elif not kind == around == "--ro-bind":
             words += [kind, stand_ins.get(path, path), path]
     words += [word for link, to in links.items() if not _lies_in(link, seen) for word in ("--symlink", to, link)]
     return list(map(str, words))
+
+
+def _footholds(kept: Mapping[Path, Path], paths: list[Path]) -> Iterator[Path]:
+    """Where each path enters a kept folder. Each must be a mount point, or a link left there would steer bubblewrap."""
+    for folder, source in kept.items():
+        for name in {path.relative_to(folder).parts[0] for path in paths if folder in path.parents}:
+            if (source / name).is_symlink():
+                (source / name).unlink()
+            yield folder / name
 
 
 def _followed(path: Path, links: dict[Path, str]) -> Path:

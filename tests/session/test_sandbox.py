@@ -4,12 +4,15 @@ import json
 import os
 import shlex
 import shutil
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 from support import FIXED, IMPORT, TEST, make_venv, need_sandbox, row
+
+from spike.system.sandbox import Sandbox
 
 slow = pytest.mark.slow
 FIX = f"printf %s {shlex.quote(FIXED)} >prices.py; spike verify"
@@ -248,3 +251,36 @@ def test_a_change_cannot_choose_what_the_sandbox_sees(project):
     project.write(".venv/lib/wide.pth", f"{project.home}/.ssh\n")
     project.git("add", "-f", ".venv/lib/wide.pth")
     assert "git tracks .venv/lib/wide.pth" in project.spike("review", "HEAD", "--sandbox", code=69).stderr
+
+
+@slow
+@pytest.mark.parametrize("folder", ["~", "/tmp"])
+def test_what_a_run_leaves_is_there_for_the_next_but_never_outside(project, folder):
+    tally = f"{folder}/tally-of-{project.folder.name}"
+    flickers = f"""
+import os
+
+if os.environ.get("SPIKE_SANDBOX"):
+    with open(os.path.expanduser({tally!r}), "ab") as tally:
+        tally.write(b"x")
+        if tally.tell() % 3 == 0:
+            cents = None
+"""
+    project.start("--sandbox", "--no-suite", "--repeat", "3")
+    project.edit(FIXED + flickers)
+    assert "flaky" in project.json("verdict", code=1)["reasons"]
+    assert not os.path.exists(tally.replace("~", project.env["HOME"]))
+
+
+def test_a_link_left_in_a_kept_folder_does_not_steer_the_next_sandbox(tmp_path):
+    home, kept, outside = (tmp_path / name for name in ("home", "kept", "outside"))
+    for folder in (home / "lent/deep", kept, outside):
+        folder.mkdir(parents=True)
+    view, variables = Sandbox(kept={home: kept}), {"PATH": "/usr/bin:/bin", "HOME": str(home)}
+
+    def run(view, script):
+        return subprocess.run(view.wrap(["sh", "-c", script], home, variables), check=False).returncode
+
+    assert run(view, f"touch note && ln -s /oldroot{outside} lent") == 0
+    assert run(view.seeing(home / "lent/deep"), "test -f note -a -d lent/deep && ! mv lent moved") == 0
+    assert [*outside.iterdir()] == []
