@@ -20,6 +20,8 @@ def _at_the_commit(project):
     project.root.mkdir()
     project.git("clone", "-q", commit.clone, ".")
     project.git("checkout", "-q", commit.id)
+    for built in commit.clone.glob("src/*/_version.py"):
+        project.write(built.relative_to(commit.clone), built.read_text())
     project.env["PYTHONPATH"] = f"{project.root}/src:{project.root}"
     return commit
 
