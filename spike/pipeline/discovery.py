@@ -23,6 +23,7 @@ from spike.rules.static.rust_inline import has_other_tests
 from spike.runners import RUNNER_NAMES, detect_runner, runner_named
 from spike.runners.staging import text_of
 
+_MISSING = r"(?:No module named '|Cannot find (?:module|package) '|No package metadata was found for )([^'\s]+)"
 _DECLARES_A_TEST = r"(?m)^\s*(?:(?:async )?def test|#\[(?:\w+::)?test|@Test|(?:test|it|describe)(?:\.\w+)*[(`])"
 
 
@@ -71,7 +72,6 @@ def red_to_green(room: Room, submission: Submission, changed: list[str]) -> list
     if task.runner == "junit" and not after.started:
         room.load(task.base)
         require_runner(task, room.run_tests("baseline"))
-    _require_loadable(room, after, before)
     new_modules = {d.path for d in submission.deltas if d.old is None and room.runner.is_among_the_code(d.path)}
     # A doctest that the change rewrites ran in another form on the base.
     rewritten = {delta.path for delta in submission.deltas if kinds.of(delta.path) != TEST} - {*changed}
@@ -80,7 +80,8 @@ def red_to_green(room: Room, submission: Submission, changed: list[str]) -> list
     unloaded = [test for test in ran if before.kept_out(test) or file_of(test) in new_modules]
     # A file that cannot import a new name is red as a whole, but only what was written for the change speaks for it.
     edited = [test for test in unloaded if _is_edited(submission, test)]
-    found = red + edited or unloaded
+    if not (found := red + edited or unloaded):
+        _require_loadable(room, submission.tree, after, before)
     if task.runner == "junit":
         found = [placed for test in found if (placed := _placed(test, submission, changed))]
     own = [test for test in found if file_of(test) in changed]
@@ -111,18 +112,32 @@ def _results(room: Room, tree: str, role: Role) -> Results | None:
     return run.results
 
 
-def _require_loadable(room: Room, after: Results, before: Results) -> None:
+def _require_loadable(room: Room, tree: str, after: Results, before: Results) -> None:
     """A package that is missing on this machine says nothing about the change."""
-    if after.passed() or not (after.load_errors and before.load_errors):
+    unmet = {name: path for path in after.load_errors if before.load_errors and (name := _missing(after, path))}
+    if not unmet:
         return
-    own = {part.partition(".")[0] for path in room.store.entries(room.task.base) for part in path.split("/")}
-    for path, why in after.load_errors.items():
-        missing = re.search(r"No module named '(\w+)'|Cannot find (?:module|package) '([@\w][^']*)'", why)
-        if missing and (name := missing[1] or missing[2]) not in own:
-            raise CannotRun(
-                f"{path} needs {name}, which {room.program} does not have ({one_line(why)}); "
-                "install the project's packages, or choose another --python."
-            )
+    paths = {*room.store.entries(room.task.base), *room.store.entries(tree)}
+    own = {part.partition(".")[0] for path in paths for part in path.split("/")}
+    foreign = {name for name in unmet if re.match(r"[@\w]", name) and name.partition(".")[0] not in own}
+    lacking = set() if after.passed() else foreign
+    if not lacking and not room.task.options.no_suite:
+        # It may be the project itself that is not installed or built. Then the base's own tests miss it too.
+        room.load(room.task.base)
+        old = room.run_tests("baseline").results
+        lacking = unmet.keys() & {_missing(old, path) for path in old.load_errors}
+        lacking &= own | foreign if old.passed() else lacking  # or old tests are waiting for a part of it
+    for name in sorted(lacking)[:1]:
+        raise CannotRun(
+            f"{unmet[name]} needs {name}, which {room.program} does not have "
+            f"({one_line(after.load_errors[unmet[name]])}); "
+            "install the project and its packages, or choose another --python."
+        )
+
+
+def _missing(results: Results, path: str) -> str | None:
+    found = re.search(_MISSING, results.load_errors[path])
+    return found and found[1]
 
 
 def _is_edited(submission: Submission, test: str) -> bool:

@@ -12,11 +12,15 @@ INLINE = "\n#[cfg(test)]\nmod tests {\n    use super::*;\n%s}\n"
 RUST_TEST = "    #[test]\n    fn %s() {\n        assert_eq!(%s, %d);\n    }\n"
 
 
-def review(project, before, after, *options):
-    for files in (before, after):
+def commit_each(project, *changes):
+    for files in changes:
         for name, content in files.items():
             (project.root / name).unlink() if content is None else project.write(name, content)
         project.commit()
+
+
+def review(project, before, after, *options):
+    commit_each(project, before, after)
     done = project.spike("review", "HEAD^", "--json", "--repeat", "1", "--mutants", "0", *options)
     assert done.returncode in (0, 1), done.stderr
     return json.loads(done.stdout)
@@ -155,3 +159,36 @@ def test_a_test_that_another_file_inherits_changes_with_it(project, check, reaso
     before = {TEST_FILE: None, "fees.py": code % 5, "tests/test_fees.py": base % "== 5", "tests/test_express.py": heir}
     after = {TEST_FILE: PINNED, "prices.py": FIXED, "fees.py": code % 7, "tests/test_fees.py": base % check}
     assert [rule for rule in review(project, before, after)["reasons"] if rule != "tests-weakened"] == reasons
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "needed"),
+    [
+        ({}, {TEST_FILE: "import absent_here\n" + PINNED}, "absent_here"),
+        ({"prices.py": None, "src/prices.py": BUGGY}, {"src/prices.py": FIXED}, "prices"),
+        (
+            {"prices.py": None, "src/prices.py": BUGGY, "tests/test_docs.py": "def test_docs():\n    pass\n"},
+            {"src/prices.py": FIXED, "tests/test_docs.py": "def test_docs():\n    assert 1\n"},
+            "prices",
+        ),
+        (
+            {"prices.py": "import shop._version\n" + BUGGY, "shop/__init__.py": ""},
+            {"prices.py": "import shop._version\n" + FIXED},
+            "shop._version",
+        ),
+        (
+            {"prices.py": "import importlib.metadata as m\nm.version('prices')\n" + BUGGY},
+            {"prices.py": "import importlib.metadata as m\nm.version('prices')\n" + FIXED},
+            "prices",
+        ),
+    ],
+)
+def test_what_is_not_installed_here_is_no_fault_of_the_change(project, before, after, needed):
+    commit_each(project, {TEST_FILE: None, **before}, {TEST_FILE: PINNED, **after})
+    assert f"needs {needed}, which" in " ".join(project.spike("review", "HEAD^", code=69).stderr.split())
+
+
+@pytest.mark.parametrize("old_tests", [{}, {"tests/test_tax.py": "import shop.tax\n"}])
+def test_a_part_that_the_change_leaves_out_is_its_fault(project, old_tests):
+    before = {TEST_FILE: None, "shop/__init__.py": "", **old_tests}
+    assert "no-red-test" in review(project, before, {TEST_FILE: "import shop.tax\n" + PINNED})["reasons"]
