@@ -3,7 +3,7 @@
 import builtins
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 
 from tree_sitter import Node
 
@@ -34,6 +34,7 @@ class _TestFile:
         self.tests = [node for node in self._nodes if name_of_test(node) and not test_around(node)]
         self._runs = [run for run in (watch.assertions if watch else ()) if run.file == path]
         self._drawn: dict[tuple[int, bool], set[Value]] = {}
+        self._read: dict[tuple[int, bool], tuple[set[Value], set[str]]] = {}
 
     def checks(self) -> Iterator[tuple[Assertion, Check, list[list[str]]]]:
         """Each with its operands in every run. A run in which it failed has none."""
@@ -50,15 +51,22 @@ class _TestFile:
             test, seen = node if name_of_test(node) else test_around(node), set[str]()
             waiting = [node.parent if node.parent and node.parent.type == "decorated_definition" else node]
             for part in waiting:
-                called = (_callee(each) for each in walk(part) if each.type in _CALLS)
-                found |= {f"{name}()" for name in called if not (name in self._definitions or _is_scaffolding(name))}
-                found |= self._inputs(part) if literals else set()
-                for name in set(names_in(part)) - seen:
+                own, names = self._in_itself(part, literals)
+                found |= own
+                for name in names - seen:
                     seen.add(name)
                     values = [v for v in self._definitions.get(name, ()) if test_around(v) in (test, None)]
                     waiting += values
                     found |= {_UNKNOWN} if not values and test and _is_fixture(name, test) else set()
         return self._drawn[node.id, literals]
+
+    def _in_itself(self, part: Node, literals: bool) -> tuple[set[Value], set[str]]:
+        """What it draws on directly, and the names that lead further. Many tests share a helper."""
+        if (part.id, literals) not in self._read:
+            called = (_callee(each) for each in walk(part) if each.type in _CALLS)
+            own: set[Value] = {f"{n}()" for n in called if not (n in self._definitions or _is_scaffolding(n))}
+            self._read[part.id, literals] = own | (self._inputs(part) if literals else set()), set(names_in(part))
+        return self._read[part.id, literals]
 
     @cached_property
     def ways_round(self) -> dict[int, int]:
@@ -81,16 +89,25 @@ class _TestFile:
 
     def _inputs(self, root: Node) -> set[Value]:
         """Its literals, but for titles, messages and what is expected."""
-        operands = {o.id for each in self.assertions for c in each.checks for o in c.operands if o != c.expected}
-        assertions = {each.node.id for each in self.assertions}
         found = set[Value]()
         for node, value in literals_in(root):
             above = list(ancestors(node))
-            nearest = next((each.id for each in (node, *above) if each.id in operands | assertions), None)
             is_title = len(above) > 1 and above[1].type in _CALLS and _is_scaffolding(_callee(above[1]), builtin=False)
-            if not isinstance(value, tuple) and nearest not in assertions and not (is_title and nearest is None):
+            marked = (self._holds_inputs[each.id] for each in (node, *above) if each.id in self._holds_inputs)
+            if not isinstance(value, tuple) and next(marked, not is_title):
                 found.add(value)
         return found
+
+    @cached_property
+    def _holds_inputs(self) -> dict[int, bool]:
+        """By node: an assertion's literals are no inputs, except in the operands that it tests."""
+        operands = {o.id: True for each in self.assertions for c in each.checks for o in c.operands if o != c.expected}
+        return operands | {each.node.id: False for each in self.assertions}
+
+
+@lru_cache(maxsize=16)
+def _unwatched(path: str, source: bytes | None) -> _TestFile:
+    return _TestFile(path, source, None)
 
 
 def weakened(
@@ -103,10 +120,10 @@ def weakened(
     were = [_TestFile(change.path, change.old, watches and watches[0]) for change in changes]
     are = [_TestFile(change.path, change.new, watches and watches[1]) for change in changes]
     offered = [(file, *each) for file in are for each in file.checks()]
-    lost = set[tuple[str, str | None]]()
+    lost, does_as_much = set[tuple[str, str | None]](), cache(_does_as_much)
     for old in were:
         for test in (test for test in old.tests if (old.path, name_of_test(test)) in edited):
-            if not any(_does_as_much(old, test, new, other) for new in are for other in new.tests):
+            if not any(does_as_much(old, test, new, other) for new in are for other in new.tests):
                 lost.add((old.path, name_of_test(test)))
         for assertion, check, runs in old.checks():
             key = (old.path, assertion.test and name_of_test(assertion.test))
@@ -115,7 +132,8 @@ def weakened(
             heirs = [
                 (other, values)
                 for new, heir, other, values in offered
-                if _may_stand_for(check, other) and _is_placed_as_well(old, assertion, check, new, heir, other)
+                if not (assertion.test and heir.test) or does_as_much(old, assertion.test, new, heir.test)
+                if _may_stand_for(check, other) and _has_like_operands(old, assertion, check, new, heir, other)
             ]
             if not heirs or (watches and not _compared_the_same(check, runs, heirs)):
                 lost.add(key)
@@ -124,7 +142,7 @@ def weakened(
 
 def firmness(path: str, source: bytes | None, name: str) -> tuple[int, int, int]:
     """A test's checks, those of them that demand one value or error, and its ways round them."""
-    file = _TestFile(path, source, None)
+    file = _unwatched(path, source)
     own = [check for each, check, _ in file.checks() if each.test and name_of_test(each.test) == name]
     exact = sum(check.operator in (*EQUALITIES, RAISES) for check in own)
     return len(own), exact, sum(_ways_round(test) for test in file.tests if name_of_test(test) == name)
@@ -132,7 +150,7 @@ def firmness(path: str, source: bytes | None, name: str) -> tuple[int, int, int]
 
 def is_akin(change: Change, old_name: str, new_name: str) -> bool:
     """Whether a test with a new name is still about what the old one was."""
-    old, new = (_TestFile(change.path, source, None) for source in (change.old, change.new))
+    old, new = (_unwatched(change.path, source) for source in (change.old, change.new))
     was, now = (
         set[Value]().union(*(file.draws_on(test, True) for test in file.tests if name_of_test(test) == name))
         for file, name in ((old, old_name), (new, new_name))
@@ -147,12 +165,10 @@ def _does_as_much(old: _TestFile, test: Node, new: _TestFile, other: Node) -> bo
     return not any(isinstance(each, str) and each.endswith("()") and re.search(_FAKES, each) for each in now - was)
 
 
-def _is_placed_as_well(
+def _has_like_operands(
     old: _TestFile, assertion: Assertion, check: Check, new: _TestFile, heir: Assertion, other: Check
 ) -> bool:
-    """In a test that does as much, and with operands that come from the same functions."""
-    if assertion.test and heir.test and not _does_as_much(old, assertion.test, new, heir.test):
-        return False
+    """They come from the same functions."""
     was, now = (
         set[Value]().union(*(file.draws_on(part, False) for part in _subject(each, own)))
         for file, each, own in ((old, assertion, check), (new, heir, other))
