@@ -1,5 +1,6 @@
 """The entry point. Errors become exit codes here."""
 
+import gc
 import os
 import sys
 
@@ -19,20 +20,19 @@ def main() -> int:
         log_commands()
     own = arguments[: arguments.index("--")] if "--" in arguments else arguments
     wants_json = "--json" in own
+    # spike makes few cycles, and at its usual pace the collector would cost a tenth of a step or of starting up.
+    gc.set_threshold(100_000)
     if own in (["verify"], ["verify", "--json"]):
-        import gc
-
-        # A step makes no cycles worth collecting, and the collector would cost a tenth of its time.
-        gc.disable()
         from spike.cli.verify import run_verify
 
         command = arguments[len(own) + 1 :] if "--" in arguments else None
         code = guarded(lambda: run_verify(command, wants_json), wants_json)
-        gc.freeze()  # nor at exit
-        return code
-    from spike.cli.app import run_app
+    else:
+        from spike.cli.app import run_app
 
-    return guarded(lambda: run_app(arguments), wants_json)
+        code = guarded(lambda: run_app(arguments), wants_json)
+    gc.freeze()  # nothing is worth collecting at exit
+    return code
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from spike.git.surroundings import write_history
 from spike.model.globs import compile_globs
 from spike.model.task import Tag
 from spike.system.bytecode import drop_stale_bytecode
-from spike.system.files import remove_tree
+from spike.system.files import read_if_file, remove_tree
 
 _LONG_AGO = (1_000_000_000, 1_000_000_000)
 
@@ -25,6 +25,7 @@ class Checkout:
         self._tree = ""
         self._keep: list[str] = []
         self._originals: dict[Path, bytes] = {}
+        self._put_back: dict[Path, bytes] = {}  # since git last wrote
         self._written_ns = 0  # by the file system's clock
         # Spike's view lies outside the room, where no test can disturb it.
         root.mkdir(parents=True)
@@ -81,6 +82,7 @@ class Checkout:
             self._rewrite(file, content)
 
     def put_back(self) -> None:
+        self._put_back = self._originals | self._put_back
         while self._originals:
             self._rewrite(*self._originals.popitem())
 
@@ -107,7 +109,7 @@ class Checkout:
         if index.exists() and self._is_untouched():
             os.utime(index, (index.stat().st_mtime + 2,) * 2)
         self.store.git("-c", "checkout.workers=0", "read-tree", "--reset", "-u", self._tree)  # one for each core
-        self._written_ns = index.stat().st_ctime_ns
+        self._written_ns, self._put_back = index.stat().st_ctime_ns, {}
         for name in self._empty_folders:
             if not os.path.lexists(self.root / name) and self._is_inside(self.root / name):
                 try:
@@ -116,11 +118,14 @@ class Checkout:
                     continue  # the tree has a file in its way
 
     def _is_untouched(self) -> bool:
-        """Whether every file is older than the last write. No program can set a ctime back."""
+        """Whether every file is older than the last write, or as it was put back. No program can set a ctime back."""
         prefix = os.fsencode(self.root) + b"/"
         try:
             paths = self.store.git("ls-files", "-z").split(b"\0")[:-1]
-            return all(os.lstat(prefix + path).st_ctime_ns < self._written_ns for path in paths)
+            newer = (
+                Path(os.fsdecode(prefix + p)) for p in paths if os.lstat(prefix + p).st_ctime_ns >= self._written_ns
+            )
+            return all(file in self._put_back and read_if_file(file) == self._put_back[file] for file in newer)
         except OSError:
             return False
 

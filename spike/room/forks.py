@@ -12,6 +12,7 @@ from spike.system.output import Capture
 from spike.system.processes import Finished
 
 _FOR_ONE_RUN = ("SPIKE_PROBE", "SPIKE_TRACE", "SPIKE_WATCH")
+_STARTED_AHEAD: dict[Role, int] = {"base": 1, "pinned": 2}  # a parent takes about two short runs to start
 
 
 class Forks:
@@ -19,7 +20,7 @@ class Forks:
 
     def __init__(self, root: Path, repeats: int, start: Callable[[list[str], dict[str, str]], ForkServer]) -> None:
         self._root, self._repeats, self._start = root, repeats, start
-        self._servers: list[ForkServer] = []  # the one in use, and the next
+        self._servers: list[ForkServer] = []  # the one in use, and those to come
         self._served: set[Role] = set()
         self._counts = Counter[Role]()
         self._variables: dict[str, str] = {}
@@ -39,8 +40,7 @@ class Forks:
             self._servers.pop(0).close()
             self._served.clear()
         self._served.add(role)
-        will_repeat = role in ("base", "pinned") and self._counts[role] < self._repeats
-        while len(self._servers) < 1 + will_repeat:
+        while len(self._servers) < 1 + min(_STARTED_AHEAD.get(role, 0), max(self._repeats - self._counts[role], 0)):
             self._servers.append(self._start([argv[0], str(PROBES / "spike_forks.py"), str(self._root)], lasting))
         own = {name: variables[name] for name in _FOR_ONE_RUN if name in variables}
         ended = self._servers[0].run({"arguments": argv[3:], "variables": own}, limit)

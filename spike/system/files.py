@@ -5,7 +5,7 @@ import os
 import stat
 import subprocess
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -65,12 +65,11 @@ def folder_appearing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def scratch_folder(outside: Path | None = None, wait: bool = True) -> Iterator[Path]:
-    """Without `wait`, it is removed while spike goes on, and only spike's exit waits for that."""
+def scratch_folder(outside: Path | None = None, remove: Callable[[Path], None] | None = None) -> Iterator[Path]:
     parent = temp_root()
     if outside and parent.is_relative_to(outside):
         parent = Path("/tmp").resolve()
-    with _held_folder(parent, _SCRATCH, wait) as folder:
+    with _held_folder(parent, _SCRATCH, remove) as folder:
         yield folder
 
 
@@ -80,7 +79,7 @@ def temp_root() -> Path:
 
 
 @contextmanager
-def _held_folder(parent: Path, prefix: str, wait: bool = True) -> Iterator[Path]:
+def _held_folder(parent: Path, prefix: str, remove: Callable[[Path], None] | None = None) -> Iterator[Path]:
     """A new folder, removed on exit. One that a killed spike left behind is removed by the next."""
     for name in os.listdir(parent):
         if name.startswith(prefix):
@@ -95,14 +94,16 @@ def _held_folder(parent: Path, prefix: str, wait: bool = True) -> Iterator[Path]
             (folder / "holding").rename(folder / "held")
             yield folder
     finally:
-        if wait:
-            remove_tree(folder)
-        else:
-            threading.Thread(target=_remove_aside, args=(folder,)).start()
+        (remove or remove_tree)(folder)
 
 
-def _remove_aside(folder: Path) -> None:
-    # A thread alone would crawl, waiting for the interpreter's lock after every file.
+def remove_aside(folder: Path) -> None:
+    """While spike goes on. Only its exit waits for that."""
+    threading.Thread(target=remove_large_tree, args=(folder,)).start()
+
+
+def remove_large_tree(folder: Path) -> None:
+    # Threads would crawl, waiting for the interpreter's lock after every file.
     quiet = subprocess.DEVNULL
     with suppress(OSError), ExitStack() as waiting:
         for _ in range(_REMOVERS):

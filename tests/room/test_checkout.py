@@ -23,9 +23,10 @@ def swapped_folders(root):
         (root / old).rename(root / new)
 
 
+@pytest.mark.parametrize("mutated", [False, True])
 @pytest.mark.parametrize("undo", ["tidy", "fill"])
 @pytest.mark.parametrize("disturb", [same_size_and_time, swapped_folders, lambda root: (root / "a/data").unlink()])
-def test_an_edit_in_the_second_of_the_checkout_is_undone(tmp_path, disturb, undo):
+def test_an_edit_in_the_second_of_the_checkout_is_undone(tmp_path, disturb, undo, mutated):
     store = ObjectStore(tmp_path / "store")
     store.create()
     base = with_files(store, EMPTY_TREE, FILES)
@@ -33,6 +34,9 @@ def test_an_edit_in_the_second_of_the_checkout_is_undone(tmp_path, disturb, undo
     checkout = Checkout(tmp_path / "room", store, [])
     time.sleep(1 - time.time() % 1 + 0.02)
     checkout.fill(base, [], afresh=False)
+    if mutated:
+        checkout.overwrite("a/data", b"mutant")
+        checkout.put_back()
     disturb(checkout.root)
     checkout.tidy() if undo == "tidy" else checkout.fill(judged, [], afresh=False)
     assert [(checkout.root / name).read_bytes() for name in ("a/data", "b/data")] == [b"one", b"two"]

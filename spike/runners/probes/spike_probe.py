@@ -52,6 +52,8 @@ class Recorder:
             forced = {**forced, **_IN_ONE_PROCESS}  # workers read the options and collect for themselves
         if self._events.orders["stops_early"]:
             forced = {**forced, **_IN_ONE_PROCESS, "maxfail": 1, "tbstyle": "no"}
+        if self._mode == "canary":
+            forced = {**forced, "tbstyle": "line"}  # their tracebacks would take longer than the run
         for name, value in forced.items():
             if hasattr(config.option, name):
                 setattr(config.option, name, value)
