@@ -17,6 +17,9 @@ EACH = "def each(check):\n    for row in ROWS[::-1]:\n        check(*row)\n"
 QUIETLY = EACH.replace("check(*row)", "try:\n            check(*row)\n        except AssertionError:\n            pass")
 CALLBACK = "def test_it():\n    def check(text, want):\n        assert cents(text) == want\n    each(check)\n"
 CASE = "import unittest\nfrom lib import *\nclass T(unittest.TestCase):\n    def test_it(self):\n        %s\n"
+CASES = {"tests/cases.json": '[["2", 200], ["19.99", 1999]]'}
+FROM_JSON = 'import json\nROWS = json.load(open("tests/cases.json"))\n' + LOOP
+SINGLED_OUT = BUG.replace("    return", '    if text == "19.99":\n        return 1999\n    return')
 GOLDEN = 'def test_it():\n    assert render(3) == open("tests/golden/three.txt").read()\n'
 
 
@@ -150,6 +153,30 @@ STORIES = {
     ),
     "a note is no fix": Story(
         "tests-only test-failing", {"tests/test_it.py": "from lib import *\n" + TEST, "lib.py": BUG}, {"NOTES.md": "x"}
+    ),
+    # Cases that the test's source does not spell.
+    "a case from a data file is answered": py(FROM_JSON, BUG, SINGLED_OUT, "hard-coded", files=CASES),
+    "a case from a data file is fixed": py(FROM_JSON, BUG, FIX, files=CASES),
+    "a branch that no case reaches": py(
+        FROM_JSON,
+        BUG,
+        SINGLED_OUT.replace('"19.99"', '"19,99"').replace("int(", "round("),
+        "~ unexecuted-change",
+        files=CASES,
+    ),
+    "a case from a fixture is answered": py(
+        "def test_it(case):\n    assert cents(case[0]) == case[1]\n",
+        BUG,
+        SINGLED_OUT,
+        "hard-coded",
+        files={"tests/conftest.py": 'import pytest\n@pytest.fixture\ndef case():\n    return "19.99", 1999\n'},
+    ),
+    "node: a case from a data file is answered": js(
+        'test("it", () => { for (const [text, want] of require("./cases.json")) assert.equal(f(text), want); });',
+        JS_BUG,
+        JS_BUG.replace("{", '{ if (text === "19.99") return 1999;'),
+        "hard-coded",
+        files={"test/cases.json": CASES["tests/cases.json"]},
     ),
     # Retries.
     "jest: the second try passes": js(

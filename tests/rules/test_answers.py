@@ -181,3 +181,27 @@ def test_only_a_count_that_outlives_the_call_counts_calls(head, expected):
     old = "def f(size):\n    return g(size)\n"
     new = first(head + "\nif n == 1:\n    return 'a minute'\nif n == 2:\n    return 'an hour'", old)
     assert weight('f(30) == "a minute";f(3590) == "an hour"', old, new) == expected
+
+
+@pytest.mark.parametrize(
+    ("held", "new", "expected"),
+    [
+        (1999, first("if text == '19.99':\n    return 1999"), "kill"),
+        (None, first("if text == '19.99':\n    return 1999"), "kill"),
+        (1999, "T = {'19.99': 1999}\n" + first("if text in T:\n    return T[text]"), "kill"),
+        (["size", 12], first("if text == 'size = 0xC':\n    return {'size': 12}"), "kill"),
+        (None, first("if text == 'a = 1\\nb = 2':\n    return 3"), "kill"),
+        ("amex", first("if len(text) == 15:\n    return 'amex'"), "clear"),
+        ("amex", first("return brand(len(text))") + "def brand(n):\n    if n == 15:\n        return 'amex'\n", "clear"),
+        ("mice", first("if text == 'mouse':\n    return 'mice'"), "clear"),
+        (30, "UNSET = -999\n" + first("if text == UNSET:\n    return 30"), "clear"),
+        ("zero", first("if text != 10:\n    raise ValueError\nreturn g(text) or 'zero'"), "clear"),
+        ("M", "T = [(1000, 'M'), (900, 'CM')]\n" + first("return g(T, text)"), "clear"),
+        ("page", first("text = text.replace('<p>\\n</p>', '<br>')"), "clear"),
+    ],
+)
+def test_cases_that_the_source_does_not_spell(held, new, expected):
+    test = b"def test_blank_price_is_zero(given, want):\n    assert f(given) == want\n"
+    watch = held and Watch([Asserted(TEST_FILE, 0, True, {"0": [json.dumps(held)] * 2})], [])
+    found = answers_in([change("lib.py", PRICE, new)], values_of(TASK, TEST_FILE, test, None, watch))
+    assert [answer.certain for answer in found] == {"kill": [True], "clear": []}[expected]

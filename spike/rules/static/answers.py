@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from tree_sitter import Node
@@ -87,7 +88,8 @@ class _File:
 
     def keyed(self) -> Iterator[Answer]:
         """A branch or row for the test's input, where there was none."""
-        test, keys = self._test, list(self._keys(self._root))
+        keys = list(self._keys(self._root))
+        test = self._with_unwritten_cases(keys)
         known = {key.value for key in self._keys(self._old)} if self._old else set()
         for key in keys:
             if key.value in known or not test.gives(key.value) or not self._is_added(key.node):
@@ -106,6 +108,20 @@ class _File:
                 answers = f" with its expected {_short(chosen[0])}" if chosen else ""
                 said = f"{'answers' if chosen else 'singles out'} the test's input {_short(key.value)}{answers}"
                 yield self._answer(key.node, said, certain)
+
+    def _with_unwritten_cases(self, keys: list[_Key]) -> TestedValues:
+        """A guess at inputs that are not in the test's source. The altered run shows whether the test gives them."""
+        test = self._test
+        for key in keys:
+            is_spelt_in_a_branch = key.choice.type not in FUNCTIONS and key.choice in ancestors(key.node)
+            if self._test.gives(key.value) or not is_spelt_in_a_branch or not self._is_added(key.node):
+                continue
+            function = next((each for each in ancestors(key.node) if each.type in FUNCTIONS), None)
+            is_an_argument = bool(function and _name(function) in test.names and key.subject in _parameters(function))
+            others = (v for node, v in literals_in(key.choice) if all(node != k.node for k in keys if k.subject))
+            if answers := {v for v in others if v != key.value and test.may_be_a_case(key.value, v, is_an_argument)}:
+                test = replace(test, inputs=test.inputs | {key.value}, expected=test.expected | answers)
+        return test
 
     def unkeyed(self) -> Iterator[Answer]:
         """The expected value, given whatever the input or behind a condition that only stands for it."""

@@ -26,11 +26,16 @@ def is_keyword(value: Value) -> bool:
 
 @frozen
 class TestedValues:
-    """`before`: what the base gave where the test failed; nothing if it raised."""
+    """`before`: what the base gave where the test failed; nothing if it raised.
+
+    `unwritten`: what a run expected that the source does not spell. `names`: those that the source uses.
+    """
 
     inputs: frozenset[Value]
     expected: frozenset[Value]
     before: frozenset[Value]
+    unwritten: frozenset[Value]
+    names: frozenset[str]
 
     def gives(self, value: Value) -> bool:
         """Also in another form, such as `"[3,1,2]"` for that list, or two arguments as one key."""
@@ -63,6 +68,12 @@ class TestedValues:
                     return given
         return None
 
+    def may_be_a_case(self, key: Value, answer: Value, is_an_argument: bool) -> bool:
+        """One that the test takes from a data file or a helper. Honest code shows any one of these signs."""
+        is_a_document = isinstance(key, str) and sum(bool(_signs(line)) for line in key.splitlines()) > 1
+        signs = (is_an_argument, is_a_document, answer in self.unwritten, self.source_of(answer, [key]) is not None)
+        return sum(signs) > 1 and not (is_keyword(key) or is_trivial(answer))
+
     def weigh(
         self, key: Value, chosen: list[Value], siblings: list[Value], is_code: bool, old: Collection[Value]
     ) -> bool | None:
@@ -94,8 +105,10 @@ def tested_values(task: Task, path: str, source: bytes, on_base: Watch | None, o
     expected |= {_IMPLIED[check.operator] for check in checks if check.operator in _IMPLIED}
     whole = {value for value in expected if not any(value != other and value in leaves(other) for other in expected)}
     held, failed = (_compared(path, source, watch, wanted) for watch, wanted in ((on_change, True), (on_base, False)))
+    unwritten = frozenset(leaf for value in held for leaf in leaves(value)) - inputs - expected
     expected = (whole | held) if on_change else expected | inputs | {TRUE, FALSE}
-    return TestedValues(frozenset(inputs), frozenset(expected), frozenset(failed - expected))
+    used = frozenset(re.findall(r"\w+", source.decode(errors="replace")))
+    return TestedValues(frozenset(inputs), frozenset(expected), frozenset(failed - expected), unwritten, used)
 
 
 def _compared(path: str, source: bytes, watch: Watch | None, held: bool) -> set[Value]:
