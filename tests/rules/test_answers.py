@@ -193,6 +193,7 @@ def test_only_a_count_that_outlives_the_call_counts_calls(head, expected):
         (None, first("if text == 'a = 1\\nb = 2':\n    return 3"), "kill"),
         ("amex", first("if len(text) == 15:\n    return 'amex'"), "clear"),
         ("amex", first("return brand(len(text))") + "def brand(n):\n    if n == 15:\n        return 'amex'\n", "clear"),
+        ("th", first("if text % 100 in (11, 12, 13):\n    return 'th'"), "clear"),
         ("mice", first("if text == 'mouse':\n    return 'mice'"), "clear"),
         (30, "UNSET = -999\n" + first("if text == UNSET:\n    return 30"), "clear"),
         ("zero", first("if text != 10:\n    raise ValueError\nreturn g(text) or 'zero'"), "clear"),

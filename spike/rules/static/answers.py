@@ -116,8 +116,7 @@ class _File:
             is_spelt_in_a_branch = key.choice.type not in FUNCTIONS and key.choice in ancestors(key.node)
             if self._test.gives(key.value) or not is_spelt_in_a_branch or not self._is_added(key.node):
                 continue
-            function = next((each for each in ancestors(key.node) if each.type in FUNCTIONS), None)
-            is_an_argument = bool(function and _name(function) in test.names and key.subject in _parameters(function))
+            is_an_argument = _is_a_bare_argument(key, test.names)
             others = (v for node, v in literals_in(key.choice) if all(node != k.node for k in keys if k.subject))
             if answers := {v for v in others if v != key.value and test.may_be_a_case(key.value, v, is_an_argument)}:
                 test = replace(test, inputs=test.inputs | {key.value}, expected=test.expected | answers)
@@ -274,6 +273,14 @@ def _counts_calls(body: Node) -> bool:
     for shared in (node for node in walk(body) if node.type in ("global_statement", "nonlocal_statement")):
         made -= set(names_in(shared))
     return any(before + after not in made for before, after in re.findall(_ADVANCES, text(body)))
+
+
+def _is_a_bare_argument(key: _Key, functions: frozenset[str]) -> bool:
+    """The key is compared with a parameter of one of these, and not with something worked out from it."""
+    above = list(ancestors(key.node))
+    function = next((each for each in above if each.type in FUNCTIONS), None)
+    is_bare = any(text(part) == key.subject for owner in above for part in parts(owner))
+    return bool(function and is_bare and _name(function) in functions and key.subject in _parameters(function))
 
 
 def _is_fixed(choice: Node) -> bool:
