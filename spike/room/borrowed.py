@@ -11,7 +11,7 @@ from spike.room.ecosystems.node_modules import NAME
 from spike.room.ecosystems.programs import ask, files_named
 from spike.room.ecosystems.python import Python
 from spike.room.workbench import Workbench
-from spike.system.installations import installation_of, is_too_wide
+from spike.system.installations import installation_of, narrow_enough
 
 
 @frozen
@@ -58,7 +58,4 @@ def borrowed_by(bench: Workbench, task: Task) -> Borrowed:
         linked = (path for folder in packages for path in folder.glob("*") if NAME in path.resolve().parts[:-1])
         tools += [each for path in linked if path.is_symlink() for each in installation_of(path / "package.json")]
     bench.require_untracked(packages)
-    fit = (
-        [path for path in dict.fromkeys(each) if path.exists() and not is_too_wide(path)] for each in (packages, tools)
-    )
-    return Borrowed(next(fit), next(fit), go_cache)
+    return Borrowed(narrow_enough(filter(Path.exists, packages)), narrow_enough(filter(Path.exists, tools)), go_cache)

@@ -14,7 +14,7 @@ from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
 from spike.model.masking import secrets_in
 from spike.model.text import one_line
-from spike.system.installations import installation_of, is_too_wide, on_the_path
+from spike.system.installations import installation_of, narrow_enough, on_the_path
 
 INSIDE = "SPIKE_SANDBOX"  # set for whatever runs in one
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix", "/snap", "/sys/devices/system")
@@ -117,7 +117,7 @@ def variables_inside(variables: Mapping[str, str], passed: Collection[str]) -> d
 def _always_seen(search_path: str) -> list[Path]:
     own = [Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[1], Path(__file__).parents[2] / "templates"]
     own += [Path(folder) for folder in sys.path if folder.endswith("-packages")]
-    return [*map(Path, _SYSTEM), *(path for path in own if not is_too_wide(path)), *on_the_path(search_path)]
+    return [*map(Path, _SYSTEM), *narrow_enough(own), *on_the_path(search_path)]
 
 
 def _mounts(view: Sandbox, made: list[Path]) -> list[str]:

@@ -97,7 +97,7 @@ def sandbox(project):
         for each, options in ((project, ()), (confined, ("--sandbox",))):
             each.start("--repeat", "5", *options)
             each.edit(FIXED)
-        times = side_by_side(7, lambda: fresh_verdict(confined)[0], lambda: fresh_verdict(project)[0])
+        times = side_by_side(25, lambda: fresh_verdict(confined)[0], lambda: fresh_verdict(project)[0])
     yield verdict_on("the example's verdict in a sandbox, against a plain one", *times, 1.15)
 
 
