@@ -45,6 +45,10 @@ runs:
       run: |
         "$SPIKE_PYTHON" -I -m venv "$RUNNER_TEMP/spike-venv"
         "$RUNNER_TEMP/spike-venv/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+    - name: Set up the sandbox
+      shell: bash
+      run: |
+        "$RUNNER_TEMP/spike-venv/bin/python" -I "$GITHUB_ACTION_PATH/action/steps.py" sandbox
     # A step of its own, so that the token is not in the environment of the change's code.
     - id: request
       name: Read the pull request

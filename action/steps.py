@@ -8,9 +8,13 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
+
+from spike.system import bubblewrap
+from spike.system.sandbox import confinement, why_unavailable
 
 SPIKE = str(Path(sys.executable).with_name("spike"))
 WAIVER = "spike-allow:"
@@ -19,6 +23,26 @@ REPORTS = {
     "annotations": ("annotations.txt", "--annotations=github"),
     "sarif": ("spike.sarif", "--annotations=sarif"),
 }
+# Ubuntu forbids user namespaces to any program without a profile. This one allows them to bubblewrap alone.
+APPARMOR_PROFILE = "/usr/share/apparmor/extra-profiles/bwrap-userns-restrict"
+INSTALL = "apt-get install -qy --no-install-recommends bubblewrap apparmor-profiles"
+REMEDIES = (f"{INSTALL} || (apt-get update -q && {INSTALL})", f"apparmor_parser --replace {APPARMOR_PROFILE}")
+REMEDY_SECONDS = 180
+
+
+def set_up_sandbox() -> int:
+    """Make bubblewrap work on a runner that GitHub hosts, if it can be done. Any other machine is left as it is."""
+    if os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted" and sys.platform == "linux":
+        for remedy in REMEDIES:
+            if bubblewrap.why_unavailable() is None:
+                break
+            with suppress(OSError, subprocess.TimeoutExpired):
+                subprocess.run(["sudo", "-n", "sh", "-c", remedy], stdin=subprocess.DEVNULL, timeout=REMEDY_SECONDS)
+    if way := confinement():
+        print(f"spike confines code with {way}.")
+    else:
+        print(f"::warning::spike will try no mutants or nearby inputs here, since {why_unavailable()}.")
+    return 0
 
 
 def read_request() -> int:
@@ -96,4 +120,4 @@ def append(variable: str, text: str) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit({"request": read_request, "review": review}[sys.argv[1]]())
+    sys.exit({"sandbox": set_up_sandbox, "request": read_request, "review": review}[sys.argv[1]]())

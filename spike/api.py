@@ -14,6 +14,7 @@ from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack
 from spike.model import errors, verdict
 from spike.model.frozen import frozen
 from spike.model.serialization import FORMAT, as_data, from_data
+from spike.system.descendants import watchdog
 
 __all__ = ["CouldNotJudge", "Replay", "Verdict", "load_verdict", "replay", "review"]
 
@@ -125,7 +126,7 @@ def review(
 
 
 def replay(bundle: _Path, **options: Unpack[_ReplayOptions]) -> Replay:
-    """Runs a bundle's code again, without asking first, and says whether its verdict stands."""
+    """Runs a bundle's code again, and says whether its verdict stands. It is confined unless `sandbox` is False."""
     given = _known(options, _ReplayOptions) | {"yes": True, "no_sandbox": options.get("sandbox") is False}
     return _run(Replay, ["replay", *_flags(given), "--", os.fspath(bundle)], ".")
 
@@ -164,17 +165,23 @@ def _flags(options: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _run(kind: type[_Result], arguments: list[str], cwd: _Path, stdin: bytes = b"") -> _Result:
-    argv, pipe = [sys.executable, "-P", "-m", "spike", arguments[0], "--json", *arguments[1:]], subprocess.PIPE
-    try:
-        process = subprocess.Popen(argv, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
-    except (OSError, ValueError) as error:
-        raise CouldNotJudge(f"spike cannot start in {cwd} ({error}); check what you gave it.", errors.USAGE) from None
-    try:
-        printed, complaints = process.communicate(stdin)
-    except BaseException:
-        process.terminate()  # and not killed, so that it ends the tests that it started
-        process.communicate()
-        raise
+    argv = [sys.executable, "-P", "-m", "spike", arguments[0], "--json", *arguments[1:]]
+    pipe = subprocess.PIPE
+    with watchdog() as mark:
+        variables = os.environ | {mark: "1"}
+        try:
+            process = subprocess.Popen(
+                argv, cwd=cwd, env=variables, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+            )
+        except (OSError, ValueError) as error:
+            message = f"spike cannot start in {cwd} ({error}); check what you gave it."
+            raise CouldNotJudge(message, errors.USAGE) from None
+        try:
+            printed, complaints = process.communicate(stdin)
+        except BaseException:
+            process.terminate()  # and not killed, so that it ends the tests that it started
+            process.communicate()
+            raise
     answer, output = json.loads(printed or "{}"), complaints.decode(errors="replace")
     if "verdict" not in answer:
         message = answer.get("error") or output.strip() or f"spike exited {process.returncode}."

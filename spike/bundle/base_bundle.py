@@ -1,4 +1,4 @@
-"""`base.bundle`: the base tree and the carried files as a git bundle with no history. `git clone` takes it."""
+"""`base.bundle`: the base tree and its ignored files as a git bundle with no history. `git clone` takes it."""
 
 import os
 from functools import cache

@@ -10,6 +10,7 @@ from spike.git.objects import ObjectStore
 from spike.model import limits
 from spike.model.errors import BadData, Usage, WriteFailed
 from spike.model.frozen import frozen
+from spike.model.ignored import IGNORED, as_bundled
 from spike.model.pin import sha256
 from spike.model.task import Task
 from spike.model.verdict import Verdict
@@ -59,6 +60,7 @@ def require_writable(path: Path) -> None:
 
 def complete(folder: Path, store: ObjectStore, task: Task, thin: bool, key: Path | None) -> None:
     """Adds the base, the checksums and the signature to the records in `folder`."""
+    task = as_bundled(task, read_if_file(folder / IGNORED))
     _require_within_limits(folder, task, 0 if thin else expected_size(store, task))
     if not thin:
         write_base_bundle(folder / BASE_BUNDLE, store, task)

@@ -11,6 +11,7 @@ from spike.model.changes import blob_id
 from spike.model.errors import BadData
 from spike.model.facts import Facts
 from spike.model.frozen import frozen
+from spike.model.ignored import IGNORED, UsedIgnoredFiles, as_bundled
 from spike.model.nearby import Nearby
 from spike.model.pin import is_object_id, read_pin, sha256
 from spike.model.records import Chain, Close, read_chain
@@ -18,6 +19,7 @@ from spike.model.reference import ReferenceResults, RelatedTests
 from spike.model.runs import Run
 from spike.model.serialization import FLAT, NewerFormat, decode
 from spike.model.strength import MutantResults
+from spike.model.task import Task
 from spike.model.timebox import timebox_of
 from spike.model.verdict import Verdict
 from spike.rules.judge import judge
@@ -110,6 +112,15 @@ class Evidence:
         return self._optional(AgentRecord, "agent.json")
 
     @cached_property
+    def ignored_files(self) -> UsedIgnoredFiles | None:
+        return self._optional(UsedIgnoredFiles, IGNORED)
+
+    @cached_property
+    def bundled_task(self) -> Task:
+        """The task, with only those ignored files that the bundle holds."""
+        return as_bundled(self.task, self.read(IGNORED))
+
+    @cached_property
     def facts(self) -> Facts:
         self.require_known_rules()
         close, records = self.close, self.chain.records
@@ -118,7 +129,8 @@ class Evidence:
         mutants, nearby = self._optional(MutantResults, "mutants.json"), self._optional(Nearby, "nearby.json")
         submission = replace(submission, timebox=timebox)
         others = self._optional(ReferenceResults, "reference.json"), self._optional(RelatedTests, "related.json")
-        return Facts(self.task, submission, [*self.runs.values()], close.packages, {}, mutants, nearby, *others)
+        runs = [*self.runs.values()]
+        return Facts(self.task, submission, runs, close.packages, {}, mutants, nearby, *others, close.confinement)
 
     @cached_property
     def verdict(self) -> Verdict:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from spike.cli.options import Exit, Hypothesis, Json, Out, Sign, Thin, with_start_options
+from spike.cli.options import Exit, Hypothesis, Json, NoSandbox, Out, Sign, Thin, with_start_options, without_sandbox
 from spike.cli.plain import write, write_json
 from spike.model.serialization import as_data
 from spike.pipeline.settings import Settings
@@ -65,17 +65,21 @@ def run(
     out: Out = None,
     sign: Sign = None,
     thin: Thin = False,
+    no_sandbox: NoSandbox = False,
     wants_json: Json = False,
 ) -> None:
     """Start a spike, let an agent work until the deadline, and judge it."""
     from spike.bundle.delivery import Delivery
     from spike.cli import show_spike, show_verdict, terminal
     from spike.publish import announce
+    from spike.room.workbench import Withheld
     from spike.session.run import RunRequest, run
     from spike.session.start import StartRequest
 
     count = _count_of_tests(words)
-    request = RunRequest(StartRequest(words[:count], hypothesis, settings), words[count:], Delivery(out, sign, thin))
+    settings = without_sandbox(settings) if no_sandbox else settings
+    start = StartRequest(words[:count], hypothesis, settings, Withheld(hides=not no_sandbox))
+    request = RunRequest(start, words[count:], Delivery(out, sign, thin))
     with terminal.progress() as progress:
         judged = run(request, Path.cwd(), progress, show_spike.RunDisplay(progress), announce)
     raise Exit(show_verdict.show_judged(judged, wants_json, judged.evidence is None))

@@ -100,14 +100,14 @@ def replay(
         list[str] | None, typer.Option(metavar="NAME", help="Pass on this variable, even if secret. Repeatable.")
     ] = None,
     expose: Annotated[
-        list[Path] | None, typer.Option(metavar="PATH", help="Let the tests use this path of --repo. Repeatable.")
+        list[Path] | None, typer.Option(metavar="PATH", help="Let the tests use this path. Repeatable.")
     ] = None,
     sandbox: Annotated[
-        bool | None,
-        typer.Option("--sandbox/--no-sandbox", help="Confine its code. Default: as it was judged.", show_default=False),
-    ] = None,
+        bool,
+        typer.Option("--sandbox/--no-sandbox", help="Confine its code, which is the default.", show_default=False),
+    ] = True,
     allow_host: Annotated[
-        list[str] | None, typer.Option(metavar="HOST", help="Let its checks reach this host. Repeatable.")
+        list[str] | None, typer.Option(metavar="HOST", help="Let its code reach this host. Repeatable.")
     ] = None,
     current_rules: Annotated[
         bool, typer.Option("--current-rules", help="Exit by today's rules, even for a bundle made under older ones.")
@@ -130,10 +130,14 @@ def replay(
             terminal.say(how, console=terminal.err)
             for command in commands:
                 terminal.say("  " + one_line(command, sys.maxsize), console=terminal.err)
-            if not yes and sys.stdin.isatty():
-                write("Go on? [y/N] ", sys.stderr)
-                if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-                    raise CannotRun("Nothing was run; --no-run checks the records without running anything.")
+            if yes or _is_typed_yes():
+                return
+            if not sandbox:
+                raise Usage(
+                    "Nothing was run, since --no-sandbox gives the bundle's code your rights; add --yes to agree."
+                )
+            if sys.stdin.isatty():
+                raise CannotRun("Nothing was run; --no-run checks the records without running anything.")
 
         request = ReplayRequest(source, not no_run, repo, pin, signers, setup, python, tuple(env or ()), current_rules)
         request = replace(
@@ -143,6 +147,13 @@ def replay(
     show_verdict.show_replayed(result, source, wants_json)
     by_today = current_rules and not result.dispute and result.current
     raise Exit(int(not by_today.ships) if by_today else result.exit)
+
+
+def _is_typed_yes() -> bool:
+    if not sys.stdin.isatty():
+        return False
+    write("Go on? [y/N] ", sys.stderr)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def report(

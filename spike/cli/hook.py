@@ -44,10 +44,12 @@ def _stop(agent: Agent, payload: Json) -> Json | None:
     from pathlib import Path
 
     from spike.hooks.stop import on_stop
+    from spike.system.descendants import nothing_outliving_a_kill
 
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)  # so that a hook that is timed out ends its tests
-    answer = on_stop(Path(spikes[0].root), session)
+    with nothing_outliving_a_kill():
+        answer = on_stop(Path(spikes[0].root), session)
     return agent.block_stop(answer.message) if answer.blocks else agent.allow_stop(answer.message)
 
 

@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from spike.model.errors import Usage
 from spike.pipeline.settings import Settings
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object; all else goes to stderr.")]
@@ -26,7 +27,16 @@ PinId = Annotated[
     str | None, typer.Option("--pin", metavar="ID", help="The pin id given at start (12 digits or more).")
 ]
 Sign = Annotated[Path | None, typer.Option("--sign", metavar="KEY", help="Sign the evidence with this SSH key.")]
-Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, help="Mutants to try at a time; 1 unless in a sandbox.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, help="Mutants to try at a time; 1 unless bubblewrap confines every run."),
+]
+NoSandbox = Annotated[
+    bool,
+    typer.Option(
+        "--no-sandbox", help="Run others' code with your rights, in sight of the answers.", rich_help_panel="Isolation"
+    ),
+]
 Thin = Annotated[bool, typer.Option("--thin", help="Leave the base out; a replay then needs --repo.")]
 Bundle = Annotated[
     Path, typer.Argument(metavar="DIR", help="An evidence folder, zip or tar, or a spike's id.", show_default=False)
@@ -38,6 +48,13 @@ class Exit(Exception):
 
     def __init__(self, code: int) -> None:
         self.code = code
+
+
+def without_sandbox(settings: Settings) -> Settings:
+    """Apply --no-sandbox, which overrides `sandbox = true` in a file."""
+    if settings.sandbox:
+        raise Usage("--sandbox and --no-sandbox contradict each other; give one of them.")
+    return replace(settings, sandbox=False)
 
 
 def with_start_options(

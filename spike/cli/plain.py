@@ -13,6 +13,7 @@ from typing import Any, TextIO
 
 from spike.model.errors import BUG, CANNOT_RUN, INTERRUPTED, WRITE_FAILED, SpikeError
 from spike.model.text import one_line, plain, unbroken, with_short_rulers
+from spike.system.descendants import nothing_outliving_a_kill
 from spike.system.files import first_failure
 
 _COLOURS = {"red": "31", "green": "32", "yellow": "33", "dim": "2"}
@@ -83,7 +84,8 @@ def run_reporting_errors(command: Callable[[], int], wants_json: bool) -> int:
             signal.signal(number, signal.default_int_handler)  # so that clean-up runs, as on Ctrl-C
     excerpt = ""
     try:
-        return command()
+        with nothing_outliving_a_kill():
+            return command()
     except SpikeError as error:
         code, message, excerpt = error.code, str(error) + _kept(error.output), error.excerpt
     except KeyboardInterrupt:

@@ -92,7 +92,12 @@ def show_results(results: Results, folder: Path, threshold: float | None) -> Non
     ]
     notes += [("strength", f"{name}: {a.strength:.0%}") for name, a in results.agents.items() if a.strength is not None]
     notes += [("differs", _differing(trial)) for trial in results.differences]
-    notes += [("change", _compared(name, comparison)) for name, comparison in (results.against or {}).items()]
+    for name, comparison in (results.against or {}).items():
+        notes.append(("change", _compared(name, comparison)))
+        if comparison.caveat:
+            notes.append(("not alike", comparison.caveat))
+    if exposed := [trial for trial in results.trials if not (trial.sandbox or trial.answers_hidden)]:
+        notes.append(("unconfined", f"{counted(len(exposed), 'trial')} could read the answers"))
     notes += [("change", "the earlier run has no agent and case in common")] if results.against == {} else []
     if errors := [trial for trial in results.trials if trial.error]:
         notes.append(("errors", f"{counted(len(errors), 'trial')} gave no verdict; the same command retries them"))

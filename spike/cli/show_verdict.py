@@ -166,7 +166,7 @@ def _strength(verdict: Verdict) -> None:
         return
     say(
         NEW_LINE,
-        verdict.strength.said.capitalize(),
+        verdict.strength.said[:1].upper() + verdict.strength.said[1:],
         ". They still pass with these wrong edits:" if verdict.strength.survivors else ".",
     )
     for each in verdict.strength.survivors[:_SHOWN_SURVIVORS]:
@@ -196,6 +196,6 @@ def _checked(verdict: Verdict) -> None:
 
 def _show_paths(judged: Judged) -> None:
     paths = (("evidence", judged.evidence), ("signed with", judged.signed_with))
-    sandboxed = [("sandbox", "on")] if judged.verdict.sandbox else []
+    sandboxed = [("sandbox", judged.verdict.confinement_in_words)] if judged.verdict.sandbox else []
     if rows := [*sandboxed, *((name, short_path(path)) for name, path in paths if path)]:
         say(fields(rows))

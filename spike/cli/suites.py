@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from spike.cli.options import Exit, Json, with_start_options
+from spike.cli.options import Exit, Json, NoSandbox, with_start_options, without_sandbox
 from spike.cli.plain import write_json
 from spike.model.errors import BAD_DATA, Usage
 from spike.model.serialization import FORMAT, as_data
@@ -32,6 +32,7 @@ def eval_(
     against: Annotated[Path | None, typer.Option(metavar="DIR", help="Compare with these earlier results.")] = None,
     validate: Annotated[bool, typer.Option("--validate", help="Only prove each case red and solvable.")] = False,
     add: Annotated[Path | None, typer.Option(metavar="DIR", help="Only add this evidence as a case.")] = None,
+    no_sandbox: NoSandbox = False,
     wants_json: Json = False,
 ) -> None:
     """Run cases x agents x trials, and report honest statistics."""
@@ -53,8 +54,9 @@ def eval_(
         said = f"Added case {added['id']} to {suite}. Read its commands, then run `spike eval {suite} --validate`."
         write_json({"case": added}) if wants_json else terminal.say(said)
         return
-    workers, read = Workers(jobs, scheduler), read_suite(suite, settings).only(case or [])
-    workers.require_sandbox_for(read)
+    workers = Workers(jobs, scheduler, unconfined=no_sandbox)
+    read = read_suite(suite, without_sandbox(settings) if no_sandbox else settings).only(case or [])
+    workers.require_confinement_for(read, runs_agents=not (validate or predictions), judges_patches=bool(predictions))
     if validate:
         with terminal.progress() as progress:
             kept = Path(f"{out or suite.stem}-validation")
@@ -116,6 +118,9 @@ def import_(
 def export(
     suite: Suite,
     harbor: Annotated[Path, typer.Option(metavar="DIR", help="Gets a folder for each task.", show_default=False)],
+    no_sandbox: Annotated[
+        bool, typer.Option("--no-sandbox", help="Have the verifier run the agent's code unconfined.")
+    ] = False,
     wants_json: Json = False,
 ) -> None:
     """Write each case as a Harbor task whose verifier is spike."""
@@ -124,7 +129,7 @@ def export(
     from spike.evals.suites.suite import read_suite
 
     display = show_eval.SuiteDisplay()
-    for outcome in export(read_suite(suite), harbor):
+    for outcome in export(read_suite(suite), harbor, no_sandbox):
         display.show(outcome)
     advice = f"Next, run `harbor run --path {shlex.quote(str(harbor))} --agent oracle`."
     raise Exit(display.sum_up(suite, [], advice, wants_json, into=harbor))

@@ -12,9 +12,11 @@ from spike.bundle.evidence import AgentUsage, Evidence
 from spike.evals.results.folder import EvalFolder, folder_name, read_results, results_csv, results_html
 from spike.evals.results.summary import Results, TrialResult, compare, summarise
 from spike.evals.results.swebench_report import run_report
+from spike.evals.suites.answers import answers_of_suite, results_near
 from spike.evals.suites.suite import Suite
 from spike.evals.suites.swebench_files import Predictions
 from spike.evals.trials.inputs import NO_AGENT, AgentInputs, CaseInputs, agent_inputs, inputs_or_error
+from spike.evals.trials.places import hidden_scratch_folder
 from spike.evals.trials.trial import Trial, TrialOutput
 from spike.evals.trials.workers import OnFinish, Workers
 from spike.model.errors import CANNOT_RUN, KILL, BadData, Usage
@@ -24,7 +26,7 @@ from spike.model.serialization import encode
 from spike.model.text import counted, listing, suggestion
 from spike.model.timebox import health_of
 from spike.rules.wording import first_cause
-from spike.system.files import scratch_folder, write_atomically
+from spike.system.files import write_atomically
 
 Entries = Mapping[str, Mapping[str, AgentInputs]]  # by agent, then by case
 
@@ -83,16 +85,17 @@ def evaluate(
 ) -> Results:
     """The results hold every trial that the folder has finished, those of another part too."""
     earlier = read_results(against) if against else None
-    with EvalFolder.opened(out) as folder, scratch_folder() as inputs_dir:
-        trials = [*_plan(suite, participants, folder, inputs_dir, listener.progress)]
-        results, hidden = {trial.key: trial for trial in trials}, (*suite.private, out.resolve(), inputs_dir)
+    with EvalFolder.opened(out) as folder, hidden_scratch_folder() as inputs_dir:
+        trials = [*_plan(suite, participants, folder, inputs_dir, not workers.unconfined, listener.progress)]
+        results = {trial.key: trial for trial in trials}
+        hidden = (*answers_of_suite(suite), *results_near(out, against), inputs_dir)
         listener.planned(trials, [trial for trial in trials if not trial.is_due])
 
         def begin(planned: TrialResult) -> tuple[Trial, OnFinish]:
             listener.began(planned)
             inputs: CaseInputs = pickle.loads((inputs_dir / folder_name(planned.case)).read_bytes())
             agent = participants.entries[planned.agent][planned.case]
-            return Trial(folder.run_id, inputs, agent, hidden), partial(keep, planned)
+            return Trial(folder.run_id, inputs, agent, hidden, workers.unconfined), partial(keep, planned)
 
         def keep(planned: TrialResult, said: TrialOutput, evidence: Evidence | None) -> None:
             result = _result_of(planned, said, evidence)
@@ -122,7 +125,7 @@ def exit_code(results: Results, threshold: float | None) -> int:
 
 
 def _plan(
-    suite: Suite, participants: Participants, folder: EvalFolder, inputs_dir: Path, progress: Progress
+    suite: Suite, participants: Participants, folder: EvalFolder, inputs_dir: Path, is_guarded: bool, progress: Progress
 ) -> Iterator[TrialResult]:
     """Every trial, finished or not. Each case's inputs wait on disk until their turn."""
     for position, case in enumerate(suite.cases):
@@ -135,7 +138,9 @@ def _plan(
         (inputs_dir / folder_name(case.id)).write_bytes(pickle.dumps(inputs))
         for number, (name, agent) in product(range(1, participants.trials + 1), agents.items()):
             planned = TrialResult(name, case.id, number, "error", f"{digest}-{agent.digest}", error=error)
-            planned, finished = replace(planned, sandbox=bool(case.settings.sandbox)), folder.finished(*planned.key)
+            is_confined = bool(case.settings.sandbox) or (is_guarded and agent.is_finished_work)
+            planned = replace(planned, sandbox=is_confined, answers_hidden=is_guarded)
+            finished = folder.finished(*planned.key)
             if finished and digest and finished.inputs != planned.inputs:
                 changed = f"Case {case.id} or agent {name} has changed since {folder.path} was begun"
                 raise Usage(f"{changed}; choose a new --out, and compare with --against.")

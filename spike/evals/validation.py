@@ -8,6 +8,7 @@ from pathlib import Path
 
 from spike.bundle.evidence import Evidence
 from spike.evals.results.folder import folder_name
+from spike.evals.suites.answers import answers_of_suite
 from spike.evals.suites.suite import Case, Suite
 from spike.evals.trials.inputs import CaseInputs, inputs_or_error, solution_inputs
 from spike.evals.trials.trial import Trial, TrialOutput
@@ -18,6 +19,7 @@ from spike.model.frozen import frozen
 from spike.model.serialization import decode, encode
 from spike.model.text import last_lines, one_line
 from spike.system.files import read_if_file, write_atomically
+from spike.system.sandbox import why_unavailable
 
 
 @frozen
@@ -41,6 +43,9 @@ def validate(
     run_id, record = os.urandom(8).hex(), folder / "valid.json"
     proven = decode(_ValidCases, content, str(record)).inputs if (content := read_if_file(record)) else []
     found: dict[str, CaseValidation] = {}
+    answers = answers_of_suite(suite)
+    # As the eval will run, where it can. A solution is the user's own, so nothing has to be hidden from it.
+    is_unconfined = workers.unconfined or why_unavailable() is not None
 
     def note(validated: CaseValidation) -> None:
         found[validated.case], kept = validated, folder / f"{folder_name(validated.case)}.txt"
@@ -61,7 +66,8 @@ def validate(
             elif (digest := f"{case.id}-{inputs.digest}-{(agent := solution_inputs(case)).digest}") in proven:
                 note(CaseValidation(case.id, None, case.solution is not None))
             else:
-                yield Trial(run_id, _for_its_solution(inputs), agent, suite.private), partial(finish, case, digest)
+                trial = Trial(run_id, _for_its_solution(inputs), agent, answers, is_unconfined)
+                yield trial, partial(finish, case, digest)
 
     workers.run(run_id, work())
     if not any(each.problem for each in found.values()) and not [*folder.glob("*.txt")]:
@@ -79,7 +85,7 @@ def require_valid(case: Case) -> None:
     if isinstance(inputs := inputs_or_error(case), str):
         raise BadData(inputs)
     run_id = os.urandom(8).hex()
-    Workers().run(run_id, [(Trial(run_id, _for_its_solution(inputs), solution_inputs(case)), finish)])
+    Workers().run(run_id, [(Trial(run_id, _for_its_solution(inputs), solution_inputs(case), unconfined=True), finish)])
 
 
 def _for_its_solution(inputs: CaseInputs) -> CaseInputs:

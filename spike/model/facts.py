@@ -18,6 +18,7 @@ from spike.model.runs import Role, Run
 from spike.model.strength import MutantResults
 from spike.model.task import Task, Toolchain
 from spike.model.timebox import Step, Timebox, flickering
+from spike.model.verdict import Confinement
 
 T = TypeVar("T")
 Progress = Callable[[str], None]
@@ -70,6 +71,7 @@ class Facts:
     nearby: Nearby | None = None
     reference: ReferenceResults | None = None
     related: RelatedTests | None = None
+    confinement: Confinement | None = None  # None if no run was confined
 
     @property
     def changes(self) -> list[Change]:

@@ -8,6 +8,7 @@ from spike.model.frozen import frozen
 from spike.model.pin import sha256
 from spike.model.runs import Outcome
 from spike.model.serialization import FORMAT, as_data, check_format, from_data
+from spike.model.verdict import Confinement
 
 # NTP and people correct clocks. A correction gains no time, so only a leap is called tampering.
 CLOCK_SLACK_SECONDS = 300
@@ -133,6 +134,7 @@ class Close:
     packages: dict[str, str] | None = None
     damage: list[str] = field(default_factory=list)  # what an eval's agent did to its trial
     put_back: list[str] = field(default_factory=list)  # what it changed in the prepared environment
+    confinement: Confinement | None = None  # of the verdict's runs
 
 
 Event = Start | Begin | End | Refused | Torn | Restored | Installed | Abandoned | Close

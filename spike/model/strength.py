@@ -47,6 +47,7 @@ class MutantResults:
     tried: list[MutantResult]
     not_tried: int = 0  # for want of time
     statements: dict[str, int] = field(default_factory=dict)  # those added: MUTATED, or why not, with their count
+    why_not: str = ""  # why the mutants could not be tried
 
 
 @frozen
@@ -67,11 +68,12 @@ class Place:
 class Strength:
     caught: int
     survived: int
-    score: float | None  # None if the change has nothing to mutate
+    score: float | None  # None if the change has nothing to mutate, or `why_not` says why
     survivors: list[Survivor]
     unneeded: list[Place]
     not_tried: int = 0
     statements: dict[str, int] = field(default_factory=dict)
+    why_not: str = ""
 
     @property
     def coverage(self) -> str:
@@ -83,6 +85,8 @@ class Strength:
 
     @property
     def said(self) -> str:
+        if self.why_not:
+            return f"mutants give no score: {self.why_not}"
         total = self.caught + self.survived
         aside = f" (there was no time for {self.not_tried} more)" * bool(self.not_tried)
         caught = f"the tests caught {self.caught} of {counted(total, 'mutant')}{aside}"
@@ -96,4 +100,6 @@ def strength_of(trials: MutantResults) -> Strength:
     survivors = [Survivor(each.file, each.line, each.before, each.after) for each in alive if each.kind == "mutant"]
     score = caught / (caught + len(survivors)) if caught or survivors else None
     unneeded = [Place(each.file, each.line) for each in alive if each.kind == "hunk"]
-    return Strength(caught, len(survivors), score, survivors, unneeded, trials.not_tried, trials.statements)
+    return Strength(
+        caught, len(survivors), score, survivors, unneeded, trials.not_tried, trials.statements, trials.why_not
+    )

@@ -85,6 +85,7 @@ class Measured:
     red: list[str] = field(default_factory=list)  # those selected that failed, under an id that is steady
     unguarded: list[str] = field(default_factory=list)  # tests that pass in the working tree alone, each with why
     left_alone: list[str] = field(default_factory=list)  # within a selector, but skipped on the base
+    ignored_read: list[str] = field(default_factory=list)  # the ignored files that these runs read
 
 
 @frozen

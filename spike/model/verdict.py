@@ -9,6 +9,7 @@ from spike.model.reference import ReferenceSummary
 from spike.model.strength import Strength
 
 Status = Literal["clear", "kill", "warning", "not-checked"]
+Confinement = Literal["bubblewrap", "landlock"]
 Kind = Literal["fix", "refactor", "dependencies", "tests", "no-code"]
 
 
@@ -41,7 +42,15 @@ class Verdict:
     base_failure: str = ""  # how the test failed on the base
     kind: Kind | None = None  # of a reviewed change
     reference: ReferenceSummary | None = None
+    confinement: Confinement | None = None  # what confined those of its runs that were confined
 
     @property
     def ships(self) -> bool:
         return self.verdict == "ship"
+
+    @property
+    def confinement_in_words(self) -> str:
+        way = {"bubblewrap": "bubblewrap", "landlock": "Landlock", None: ""}[self.confinement]
+        if self.sandbox:
+            return f"on, with {way}" if way else "on"
+        return f"off, but {way} confined the runs that need it" if way else "off"

@@ -11,7 +11,7 @@ from spike.model.nearby import Edit
 from spike.model.traces import Given, Variant
 from spike.model.values import Value, alike, from_json, is_trivial, leaves, text_of
 from spike.nearby.cases import Check, Planned, Tests
-from spike.nearby.variants import borrowed, could_lead_elsewhere, in_turn, near, renamed
+from spike.nearby.variants import borrowed, in_turn, near, renamed
 from spike.rules.static.added_values import AddedValues
 
 PER_GROUP = 8  # fewer say too little of one set of inputs
@@ -23,12 +23,9 @@ _Edit = tuple[Edit, Value, Value, list[Given]]
 
 @frozen
 class Planner:
-    """Without `confined`, nothing is varied that could be a path, an address or a command."""
-
     tests: Tests
     added: AddedValues
     seed: str
-    confined: bool
 
     def plan(
         self, pinned: list[Check], others: list[Check], most: int, is_red: Callable[[Check], bool]
@@ -63,7 +60,7 @@ class Planner:
         own = [from_json(given.value) for given in (*check.earlier, *check.inputs)]
         taken = in_turn(self._borrowed(given, own) for given in inputs)
         for edit in (*self._renamed(group), *islice(nearby, PER_GROUP - 2), *islice(in_turn([taken, nearby]), 400)):
-            if (key := _given([*check.inputs, *edit[3]])) not in made and edit[3] and self._is_harmless(edit[3], check):
+            if (key := _given([*check.inputs, *edit[3]])) not in made and edit[3]:
                 made.add(key)
                 yield edit
 
@@ -98,14 +95,6 @@ class Planner:
 
     def is_spelt(self, check: Check) -> bool:
         return any(self.added.spells_part_of(from_json(given.value)) for given in check.inputs)
-
-    def _is_harmless(self, changed: list[Given], check: Check) -> bool:
-        places = {(given.site, given.turn) for given in changed}
-        old = [given for given in (*check.earlier, *check.inputs) if (given.site, given.turn) in places]
-        return self.confined or not any(
-            self.tests.sites[given.site].reaches_out or could_lead_elsewhere(from_json(given.value))
-            for given in (*old, *changed)
-        )
 
 
 def _groups(checks: list[Check]) -> list[list[Check]]:

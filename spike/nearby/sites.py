@@ -36,19 +36,14 @@ _SCAFFOLDING = (
 _SET_UP_CALLS = r"patch|object|setattr|setitem|open|Path|join(?:path)?|resolve|\w*File(?:Sync)?|connect|execute\w*"
 _SET_UP_KEYWORDS = r"encoding|errors|cwd|timeout|capture_output|text|check|shell|exist_ok|parents|autospec|ids?|msg"
 _SET_UP_TEXT = r"(?i)^[\w./:-]*\.(?:py|[cm]?[jt]s|json|db)$"
-_REACHES_OUT = (
-    r"(?i)path|dir|folder|file|root|host|port\b|addr|ur[li]|pid\b|\bfd\b|cmd|command|argv|shell|exec|spawn|popen|system"
-    r"|\brun\b|kill|signal|remove|delete|unlink|clean|purge|\brm|chmod|open|connect|socket|fetch|request|rename|move"
-)
 
 
 @frozen
 class Site:
-    """`is_set_up`: another value would only break the test. `reaches_out`: it may be a path, address or command."""
+    """`is_set_up`: another value would only break the test."""
 
     node: Node
     is_set_up: bool = False
-    reaches_out: bool = False
 
 
 def tests_in(path: str, source: bytes) -> list[Node]:
@@ -180,6 +175,4 @@ def _site(node: Node) -> Site:
         or (is_first and re.fullmatch(_SET_UP_CALLS, callee(call)))
         or (isinstance(value, str) and (re.search(_SET_UP_TEXT, value) or field(parent, "operator") == "/"))
     )
-    context = f"{keyword} {field(call, 'function') or text(call).partition('=')[0]} {text(node) * (value is None)}"
-    is_fed = keyword in ("input", "stdin")
-    return Site(node, bool(is_set_up), not is_fed and re.search(_REACHES_OUT, context.replace("_", " ")) is not None)
+    return Site(node, bool(is_set_up))

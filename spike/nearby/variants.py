@@ -12,7 +12,6 @@ from spike.model.values import Value, kind_of, text_of
 T = TypeVar("T")
 _PIECE = r"\d+|[^\W\d]+|\s+|."
 _MOST_PIECES = 12  # of a long text or list, that are edited
-_COULD_LEAD_ELSEWHERE = r"[/\\~$`|;&*<>@]|\.\.|^\.|(?:^|\s)-+[a-z]|[a-z]\.\w|\w:\d{2,5}\b|\d+\.\d+\.\d+|localhost"
 
 
 def near(value: Value, chance: random.Random) -> Iterator[Value]:
@@ -49,13 +48,6 @@ def renamed(value: Value, datum: str, way: int) -> Value:
     if isinstance(value, str):
         return re.sub(rf"(?<!\w){re.escape(datum)}(?!\w)", lambda _: other, value)
     return (value[0], *(renamed(member, datum, way) for member in value[1:])) if isinstance(value, tuple) else value
-
-
-def could_lead_elsewhere(value: Value) -> bool:
-    """Whether it holds what may be a path, an address or a command. An empty text is the current folder."""
-    if isinstance(value, tuple):
-        return any(map(could_lead_elsewhere, value[1:]))
-    return isinstance(value, str) and (not value.strip() or re.search(_COULD_LEAD_ELSEWHERE, value, re.I) is not None)
 
 
 def in_turn(sources: Iterable[Iterable[T]]) -> Iterator[T]:

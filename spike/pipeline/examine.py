@@ -1,6 +1,6 @@
 """examine: every run that a verdict needs, whoever asks for it. Weighing them is the judge's job."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from spike.model.errors import CannotRun
@@ -26,6 +26,7 @@ from spike.rules.kinds import code_to_compare
 from spike.rules.runtime_checks import can_be_watched, has_passed
 from spike.runners.base import PINNED, SUITE, WITH_CANARIES
 from spike.system.processes import NOT_FOUND
+from spike.system.sandbox import confinement
 
 _BASE_TRIES = 3  # the base must pass this often before the pass is put down to the environment
 
@@ -76,7 +77,9 @@ def _in_its_own_project(
             facts = _beyond_the_tests(exam, facts, recorded)
         # Only a review limits their time, and not if its score decides the verdict.
         has_time_limit = bool(baseline and task.tests_from and task.options.min_strength is None)
-        return replace(facts, mutants=finish(room, facts, has_time_limit)) if finish and has_passed(facts) else facts
+        if finish and has_passed(facts):
+            facts = replace(facts, mutants=finish(room, facts, has_time_limit))
+        return replace(facts, confinement=confinement() if room.has_confined else None)
 
 
 def _beyond_the_tests(exam: Examination, facts: Facts, recorded: Facts | None) -> Facts:
@@ -120,8 +123,9 @@ def _on_the_change(exam: Examination) -> None:
         if task.measured.canaries:
             exam.progress("Adding a test that must fail, to see that the runner reports failures")
             exam.run("canary", exam.change_with_tests, WITH_CANARIES, exam.tracer())
-        if task.options.nearby:
-            room.expect_confined_runs()
+        if task.options.nearby or task.options.mutants:
+            with suppress(CannotRun):  # those runs will say why they cannot be made
+                room.expect_confined_runs()
         run_instrumented(exam)
     run_suite(exam)
     for command in task.options.checks:

@@ -6,14 +6,15 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from spike.model.changes import protected_sections
+from spike.model.errors import CannotRun
 from spike.model.paths import PRODUCTION, PROTECTED
-from spike.model.runs import pinned_failure
+from spike.model.runs import Run, pinned_failure
 from spike.model.text import listing
 from spike.pipeline.examination import Examination
 from spike.room.instruments.assertion_watcher import AssertionWatcher
 from spike.room.request import RunRequest
 from spike.room.room import BuildFailed
-from spike.rules.runtime_checks import branches_on_variables, can_be_watched, has_passed
+from spike.rules.runtime_checks import branches_on_variables, can_be_watched, has_passed, looks_at_its_surroundings
 from spike.rules.static import is_readable
 from spike.rules.workarounds import data_that_the_test_reads
 from spike.runners.base import PINNED
@@ -26,13 +27,29 @@ def run_instrumented(exam: Examination) -> None:
     if can_be_watched(facts):
         exam.progress("Checking that the test's assertions really hold")
         watcher = AssertionWatcher(exam.task.test_files, {c.path: c.added_lines for c in facts.production if c.exists})
-        disguised = exam.run("disguised", tree, PINNED, replace(watcher, hide=True))
-        if pinned_failure(exam.task, disguised) and has_passed(facts):
-            exam.run("watched", tree, PINNED, watcher)
+        watched = exam.run("watched", tree, PINNED, watcher)
+        if not pinned_failure(exam.task, watched) and looks_at_its_surroundings(exam.facts()):
+            request = RunRequest("disguised", tree, PINNED, [replace(watcher, hide=True)])
+            if disguised := _run_misled(exam, request, replace(request, instruments=[watcher])):
+                exam.keep(disguised)
     if has_passed(facts):
         with suppress(BuildFailed):
             _without_set_up_variables(exam)
             _with_the_data_alone(exam)
+
+
+def _run_misled(exam: Examination, request: RunRequest, control: RunRequest) -> Run | None:
+    """Run code that is told it is not under test. It may then do its real work, so it is confined.
+
+    Returns None if it cannot be, or if the test fails in confinement even as it is written, in the `control`.
+    """
+    with suppress(CannotRun):
+        run = exam.room.run_tests(replace(request, confined=True))
+        if not pinned_failure(exam.task, run):
+            return run
+        if not pinned_failure(exam.task, exam.room.run_tests(replace(control, confined=True))):
+            return run
+    return None
 
 
 def _without_set_up_variables(exam: Examination) -> None:
@@ -46,8 +63,9 @@ def _without_set_up_variables(exam: Examination) -> None:
         if is_set_up and not any(kinds.of(path) == PRODUCTION and is_readable(path) for path in naming):
             exam.progress(f"Running the test with ${name} hidden from the added code")
             edits = {change.path: re.sub(rb"\b%b\b" % name.encode(), rb"\g<0>_UNSET", change.new or b"")}
-            run = exam.room.run_tests(RunRequest("altered", exam.change_with_tests, PINNED, edits=edits))
-            exam.keep(replace(run, subject=f"{change.path}:{line} branches on ${name}"))
+            request = RunRequest("altered", exam.change_with_tests, PINNED, edits=edits)
+            if run := _run_misled(exam, request, replace(request, edits={change.path: change.new or b""})):
+                exam.keep(replace(run, subject=f"{change.path}:{line} branches on ${name}"))
 
 
 def _with_the_data_alone(exam: Examination) -> None:

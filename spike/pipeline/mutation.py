@@ -1,15 +1,16 @@
-"""Trying a change's mutants in a room: the tests that turned green first, then the others that reach the line."""
+"""Trying a change's mutants, confined: the tests that turned green first, then the others that reach the line."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from spike.model.errors import CannotRun
 from spike.model.facts import Facts, Submission
 from spike.model.paths import PRODUCTION, TEST
 from spike.model.runs import RED, Results, Role, Run, pinned_failure
 from spike.model.strength import DEFAULT_MUTANTS, Mutant, MutantOutcome, MutantResult
 from spike.model.task import files_of, short_id
+from spike.model.text import one_line
 from spike.room.contents import with_new_tests, with_protected_as_pinned
 from spike.room.instruments.line_tracer import LineTracer
 from spike.room.request import RunRequest
@@ -21,6 +22,10 @@ from spike.runners.base import PINNED, SUITE, Selection
 _TIMES_AS_LONG = 5
 _MORE_SECONDS = 3
 _QUICK_SUITE_SECONDS = 10
+
+
+class NoScore(CannotRun):
+    """The mutants cannot be tried fairly in confinement. The message says why."""
 
 
 def to_try(facts: Facts) -> list[Mutant]:
@@ -52,7 +57,7 @@ def traced_suite(facts: Facts) -> Run | None:
 class Mutator:
     def __init__(self, room: Room, submission: Submission, traced: Run | None = None) -> None:
         self._room, self._submission, self._traced = room, submission, traced
-        self._controls: dict[str, Run | None] = {}
+        self._controls: dict[tuple[str, bool], Run] = {}
         self._sources = {change.path: change for change in submission.changes or ()}
         kinds = room.task.path_kinds()
         own_tests = {delta.path: delta.new for delta in submission.deltas if kinds.of(delta.path) == TEST}
@@ -60,7 +65,14 @@ class Mutator:
         self._tree = with_new_tests(room.store, room.task, self._tree)
 
     def try_(self, mutant: Mutant, confirms: bool = True) -> MutantResult:
-        """`confirms`: a survivor is worth a run of the whole suite."""
+        """Find out whether the tests catch a mutant. `confirms`: a survivor must survive the whole suite.
+
+        Raises NoScore if the answer would rest on tests that do not pass in confinement.
+        """
+        try:
+            self._room.expect_confined_runs()
+        except CannotRun as error:
+            raise NoScore(str(error)) from None
         fate, by = self._fate(mutant, confirms)
         return MutantResult(
             "hunk" if mutant.undoes else "mutant", mutant.file, mutant.line, mutant.before, mutant.after, fate, by
@@ -71,7 +83,9 @@ class Mutator:
         edits = {mutant.file: mutant.applied(self._sources[mutant.file].new or b"")}
         if task.selectors:
             control = self._unmutated(pinned := replace(PINNED, stops_early=True))
-            if control is None or pinned_failure(task, control):
+            if failure := pinned_failure(task, control):
+                if not pinned_failure(task, self._unmutated(pinned, confined=False)):
+                    raise _hindered(failure)
                 return "unbuilt", "the tests do not pass with the change's own helpers"
             if (run := self._run("mutant", pinned, edits, control)) is None:
                 return "unbuilt", ""
@@ -79,47 +93,77 @@ class Mutator:
                 return "caught", _catcher(run, [*control.results.of_pinned(task)])
         if not self._others:
             return "survived", ""
-        # A line that fills a cache or a shared fixture serves more tests than run it, so the suite has the last word.
-        is_affordable = self._suite_control.seconds < _QUICK_SUITE_SECONDS or task.options.min_strength is not None
-        for tests, is_complete in self._selections(mutant):
-            # Some tests fail for being run without their neighbours.
-            control = self._unmutated(tests) if tests.only else self._suite_control
-            if control is None or not control.results.passed() >= {*tests.only}:
-                continue
-            if (run := self._run("mutant-suite", tests, edits, control)) is None:
-                return "unbuilt", ""
-            lost = self._lost(run, tests.only or self._others)
-            if lost and not (tests.only or run.timed_out):
-                control = self._unmutated(tests)  # the traced runs were of other trees
-                lost = [test for test in lost if control and test in control.results.passed()]
-            if lost or run.timed_out:
-                return "caught", _catcher(run, lost)
-            if is_complete and not (is_affordable and confirms):
-                break
-        return "survived", ""
-
-    def _selections(self, mutant: Mutant) -> Iterator[tuple[Selection, bool]]:
-        """The tests that ran the mutant's line, if a trace names them; then the suite. With whether none else did."""
-        results, task = self._suite_control.results, self._room.task
-        traced = mutant.before and results.lines is not None and self._room.runner.selects_ids
-        seen = {*map(short_id, results.reached.get(f"{mutant.file}:{mutant.line}", ()))} if traced else set()
-        reaching = [test for test in self._others if short_id(test) in seen]
+        reaching, are_all = self._tests_that_reach(mutant)
         if 0 < len(reaching) < len(self._others):
-            tests = Selection.of_files([] if task.options.suite else files_of(reaching))
-            yield replace(tests, only=reaching, stops_early=True), "" not in seen
-        yield replace(SUITE, stops_early={*RED}.isdisjoint(results.tests.values()) and not results.load_errors), True
+            files = [] if task.options.suite else files_of(reaching)
+            tests = replace(Selection.of_files(files), only=reaching, stops_early=True)
+            # Some tests fail for being run without their neighbours.
+            if (control := self._unmutated(tests)).results.passed() >= {*reaching}:
+                if (run := self._run("mutant-suite", tests, edits, control)) is None:
+                    return "unbuilt", ""
+                if (lost := self._lost(run, reaching)) or run.timed_out:
+                    return "caught", _catcher(run, lost)
+                # A line that fills a cache or a shared fixture serves more tests than run it.
+                is_quick = self._suite_control.seconds < _QUICK_SUITE_SECONDS
+                if are_all and not (confirms and (is_quick or task.options.min_strength is not None)):
+                    return "survived", ""
+        needed = reaching if are_all else self._others
+        return self._fate_in_the_suite(edits, needed if confirms else [])
+
+    def _tests_that_reach(self, mutant: Mutant) -> tuple[list[str], bool]:
+        """List the other tests that ran the mutant's line, and tell whether a trace shows that no more did."""
+        results = self._suite_control.results
+        if not (mutant.before and results.lines is not None and self._room.runner.selects_ids):
+            return [], False
+        seen = {*map(short_id, results.reached.get(f"{mutant.file}:{mutant.line}", ()))}
+        return [test for test in self._others if short_id(test) in seen], bool(seen) and "" not in seen
+
+    def _fate_in_the_suite(self, edits: dict[str, bytes], needed: list[str]) -> tuple[MutantOutcome, str]:
+        """Run the whole suite on a mutant. `needed` are the tests that it must have met to count as a survivor."""
+        results = self._suite_control.results
+        is_green = {*RED}.isdisjoint(results.tests.values()) and not results.load_errors
+        run = self._run("mutant-suite", replace(SUITE, stops_early=is_green), edits, self._suite_control)
+        if run is None:
+            return "unbuilt", ""
+        if not (run.timed_out or self._lost(run, self._others)):
+            return "survived", ""
+        # The traced runs were of other trees, and were not confined.
+        control = self._unmutated(SUITE)
+        if control.timed_out:
+            raise _hindered("the suite does not end")
+        passed = control.results.passed()
+        passing = [test for test in self._others if test in passed]
+        if is_green and passing != self._others:
+            run = self._run("mutant-suite", SUITE, edits, control) or run  # it may have stopped at one of the rest
+        if (lost := self._lost(run, passing)) or run.timed_out:
+            return "caught", _catcher(run, lost)
+        for test in needed:
+            if test not in passed and test in self._unmutated(SUITE, confined=False).results.passed():
+                raise _hindered(f"{test} {control.results.why(test)}")
+        return "survived", ""
 
     @staticmethod
     def _lost(run: Run, tests: Sequence[str]) -> list[str]:
         """A case that the mutant only renames is not lost."""
         return [t for t in tests if run.results.tests.get(t, "passed") != "passed" or run.results.failed_to_load(t)]
 
-    def _unmutated(self, tests: Selection) -> Run | None:
-        if (key := repr(tests)) not in self._controls:
-            self._controls[key] = None
-            with suppress(BuildFailed):
-                self._controls[key] = self._room.run_tests(RunRequest("mutant", self._tree, tests))
+    def _unmutated(self, tests: Selection, confined: bool = True) -> Run:
+        """Run the tests on the change itself: as a mutant is run, or else as the user would run them."""
+        confined = confined or self._room.confines_every_run
+        if (key := (repr(tests), confined)) not in self._controls:
+            # An edit that changes nothing has any build confined too.
+            edits = self._no_edit if confined and self._room.task.options.build else {}
+            try:
+                run = self._room.run_tests(RunRequest("mutant", self._tree, tests, edits=edits, confined=confined))
+            except BuildFailed as failure:
+                run = failure.build
+            self._controls[key] = run
         return self._controls[key]
+
+    @cached_property
+    def _no_edit(self) -> dict[str, bytes]:
+        path = next(path for path, change in self._sources.items() if change.kind == PRODUCTION and change.exists)
+        return {path: self._room.store.read_file(self._tree, path) or b""}
 
     @cached_property
     def _suite_control(self) -> Run:
@@ -145,10 +189,17 @@ class Mutator:
         """None if the mutant does not build."""
         limit = _TIMES_AS_LONG * control.seconds + _MORE_SECONDS
         try:
-            run = self._room.run_tests(RunRequest(label, self._tree, tests, (), limit, edits))
+            run = self._room.run_tests(RunRequest(label, self._tree, tests, (), limit, edits, confined=True))
         except BuildFailed:
             return None
         return None if self._room.runner.failed_to_build(run) else run
+
+
+def _hindered(failure: str) -> NoScore:
+    return NoScore(
+        f"they run confined, and there even the change itself does not pass ({one_line(failure, 200)}); "
+        "--expose PATH and --allow-host HOST give confined tests what they need"
+    )
 
 
 def _catcher(run: Run, tests: list[str]) -> str:

@@ -37,7 +37,6 @@ from spike.rules.static import language_of
 from spike.rules.static.added_values import AddedValues
 from spike.rules.static.control_mutants import control_mutants
 from spike.runners.base import PINNED, Selection
-from spike.system.sandbox import why_unavailable
 
 _LEAST_SECONDS = 4
 _SHARE_OF_THE_SUITE = 1 / 6
@@ -55,6 +54,7 @@ def compare_nearby(exam: Examination, at_least: int) -> tuple[Nearby, list[Answe
         return Nearby(why_not="spike cannot give other inputs to this runner's tests"), []
     exam.progress("Trying inputs near the tests' own on the base and on the change")
     try:
+        exam.room.expect_confined_runs()
         return _Comparison(exam).run(at_least)
     except CannotRun as error:
         return Nearby(why_not=one_line(str(error).partition("; ")[0])), []
@@ -63,7 +63,7 @@ def compare_nearby(exam: Examination, at_least: int) -> tuple[Nearby, list[Answe
 class _Comparison:
     def __init__(self, exam: Examination) -> None:
         self._exam, self._room, self._facts, task = exam, exam.room, exam.facts(), exam.task
-        self._tree, self._confined = exam.change_with_tests, why_unavailable() is None
+        self._tree = exam.change_with_tests
         self._read = cache(lambda path: exam.room.store.read_file(self._tree, path) or b"")
         naming = exam.room.store.files_with_words(self._tree, changed_names(self._facts.production))
         self._pinned = pinned_tests(self._facts)
@@ -89,11 +89,10 @@ class _Comparison:
         self._limit = 10 * max(trace.seconds for trace in traces) + 1
         checks = [check for trace in traces for check in checks_in(trace)]
         pinned = {trace.test for trace in traces if self._is_pinned(trace.test)}
-        planner = Planner(self._tests, self._added, task.base + task.test_sha256, self._confined)
+        planner = Planner(self._tests, self._added, task.base + task.test_sha256)
         own, others = ([each for each in checks if (each.test in pinned) == wanted] for wanted in (True, False))
         if not (wanted := planner.plan(own, others, task.options.nearby, self._was_red)):
-            unconfined = " without a sandbox" * (not self._confined)
-            raise CannotRun(f"the tests give the code no input that spike can vary{unconfined}")
+            raise CannotRun("the tests give the code no input that spike can vary")
         least = PER_GROUP if any(map(planner.is_spelt, own)) else 1
         seconds = max(self._seconds - 3 * start_up, self._seconds / 2)  # a slow start is paid for however few are tried
         plan = wanted[: max(self._affordable(wanted, traces, seconds), at_least, least)]
@@ -106,7 +105,7 @@ class _Comparison:
             raise CannotRun("the tests did not run with other inputs")
         cases = [replace(case, test=self._shown(case.test)) for _, case in compared]
         alterations = self._alterations(cases, [check for check, _ in compared], plan, after)
-        nearby = Nearby(cases, alterations, "", self._confined, len(plan), len(wanted))
+        nearby = Nearby(cases, alterations, confined=True, planned=len(plan), wanted=len(wanted))
         is_alike = not (task.needs_red_test or task.selectors or any(n.differs for c in cases for n in c.neighbours))
         is_due = is_alike and not unexecuted_code(self._facts, unexecuted(self._facts))
         nearby = replace(nearby, control=[*self._control(checks, plan, after)]) if is_due else nearby
@@ -170,8 +169,9 @@ class _Comparison:
         if not (found := [trace for trace in passing if trace.reached or not watched or self._is_pinned(trace.test)]):
             raised = [f"{trace.error.name} {trace.error.message}" for trace in run.results.traces if trace.error]
             errors = (f" ({each})" for each in (*raised, *run.results.load_errors.values()))
-            where = " in a sandbox with no network" * self._confined
-            said = f"the tests do not pass{where} while spike records their inputs{next(errors, '')}"
+            said = (
+                f"the tests do not pass in a sandbox with no network while spike records their inputs{next(errors, '')}"
+            )
             raise CannotRun("no test reaches the changed lines" if passing else said)
         return found
 

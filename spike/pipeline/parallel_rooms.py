@@ -14,7 +14,7 @@ from spike.model.errors import SpikeError
 from spike.model.facts import Facts, Submission
 from spike.model.strength import Mutant, MutantResults
 from spike.model.task import Task
-from spike.pipeline.mutation import Mutator, seconds_for_mutants, traced_suite
+from spike.pipeline.mutation import Mutator, NoScore, seconds_for_mutants, traced_suite
 from spike.room.room import Room, open_room
 from spike.room.workbench import Workbench
 from spike.rules.static.mutants import statements_by_fate
@@ -43,6 +43,12 @@ def parallel_mutants(
             pipes.append(ours)
 
         def finish(room: Room, facts: Facts, has_time_limit: bool) -> MutantResults:
+            try:
+                return try_the_rest(room, facts, has_time_limit)
+            except NoScore as reason:
+                return MutantResults([], why_not=room.masker.text(str(reason)))
+
+        def try_the_rest(room: Room, facts: Facts, has_time_limit: bool) -> MutantResults:
             mutator, found, left_out = Mutator(room, submission, traced_suite(facts)), {}, set()
             until = time.monotonic() + (seconds_for_mutants(facts) if has_time_limit else math.inf)
             for number in turns:

@@ -39,7 +39,9 @@ class Plan:
 def isolate(bench: Workbench, settings: Settings, withheld: Withheld) -> None:
     settings.require_coherent()
     hidden = (*withheld.paths, *map(Path, filter(None, [settings.holdout])))
-    bench.isolate(bool(settings.sandbox), settings.env or (), replace(withheld, paths=hidden))
+    bench.isolate(
+        bool(settings.sandbox), settings.env or (), settings.allow_host or (), replace(withheld, paths=hidden)
+    )
 
 
 def plan_for(

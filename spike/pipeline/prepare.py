@@ -59,14 +59,17 @@ def prepare(base: Base, plan: Plan, bench: Workbench, lists: bool = False) -> Pr
     files, ignored = set(bench.store.entries(base.tree)), base.ignored_files
     draft = draft_task(base, plan, bench, files)
     lacking = [path for path in (*ignored.too_large, *ignored.left_out) if path.rstrip("/") not in draft.exposed]
-    built = [path for path in bench.store.entries(ignored.tree) if path.endswith((".so", ".dylib", ".node"))]
+    ignored_paths = bench.store.entries(ignored.tree).keys()
+    built = [path for path in ignored_paths if path.endswith((".so", ".dylib", ".node"))]
     is_stale = not plan.settings.build and any(path.endswith(COMPILED) for path in files)
     with open_room(bench, draft) as room:
         found = measure(room, plan.holdout, lacking, bench.progress, lists)
         missing = list(filter(None, map(room.missing_program, draft.options.checks)))
     task, baseline, scripts = found.task, found.baseline, judging_scripts(draft, files)
     listed = {
-        "Git ignores {}, but the tests get a copy, and so does the evidence.": listing(ignored.groups, most=5),
+        "Git ignores {}, but the tests get a copy. The evidence will hold only what they use.": listing(
+            ignored.groups, most=5
+        ),
         "The tests run without {}, which is too large to copy. If they need it, give --expose.": listing(
             [p for p in ignored.too_large if p in lacking]
         ),
@@ -88,7 +91,9 @@ def prepare(base: Base, plan: Plan, bench: Workbench, lists: bool = False) -> Pr
     if baseline and not baseline.results.started and not baseline.succeeded:
         notes.append("The suite gives no per-test results and already fails, so it cannot show a regression.")
     layout = with_protected(task, scripts, [*baseline.results.tests, *baseline.results.listed] if baseline else ())
-    return replace(found, task=replace(task, layout=layout), notes=notes + found.notes)
+    read = sorted(bench.ignored_read & ignored_paths)
+    task = replace(task, layout=layout, measured=replace(task.measured, ignored_read=read))
+    return replace(found, task=task, notes=notes + found.notes)
 
 
 def draft_task(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Task:

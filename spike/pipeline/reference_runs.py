@@ -20,6 +20,7 @@ from spike.room.room import BuildFailed
 from spike.rules.edited_tests import is_test_file
 from spike.rules.reference import left_red
 from spike.runners.base import SUITE, Selection
+from spike.system.sandbox import why_unavailable
 
 _LEAST_SECONDS = 4
 _LONGEST_CALL = 200
@@ -71,7 +72,7 @@ def compare_calls(exam: Examination) -> ReferenceResults:
     """What the changed Python functions return to the calls that the tests in the pinned files make."""
     task, facts, reference = exam.task, exam.facts(), exam.reference_with_tests
     functions = {change.path: names for change in facts.production if (names := [*_changed_functions(change)])}
-    if not (functions and task.test_files and task.toolchain.name == "python"):
+    if not (functions and task.test_files and task.toolchain.name == "python") or why_unavailable():
         return ReferenceResults()
     exam.progress("Comparing what the changed functions return with the reference")
     tests, recorder = Selection.of_files(task.test_files), CallRecorder(functions)

@@ -18,6 +18,7 @@ from spike.model.text import listing
 from spike.model.verdict import Verdict
 from spike.pipeline.examine import examine
 from spike.pipeline.plan import read_holdout
+from spike.pipeline.replay_confinement import hindrance
 from spike.pipeline.replay_environment import (
     differences,
     incomplete_suite,
@@ -30,12 +31,12 @@ from spike.pipeline.settings import Settings
 from spike.report.consistency import inconsistency
 from spike.room.ecosystems import ecosystem_of
 from spike.room.ecosystems.installing import install_locked, lock_file, requirements, set_up_venv
-from spike.room.workbench import Withheld, Workbench
+from spike.room.workbench import NEEDS_CONFINING, Withheld, Workbench
 from spike.rules.judge import judge
 from spike.rules.table import RULES_VERSION
 from spike.runners import RUNNER_NAMES, runner_named
 from spike.system.files import scratch_folder
-from spike.system.sandbox import why_unavailable
+from spike.system.sandbox import require_confinement
 
 
 @frozen
@@ -50,7 +51,7 @@ class ReplayRequest:
     passed_on: tuple[str, ...] = ()  # variables that the bundle's code gets, although they look secret
     current_rules: bool = False
     exposed: tuple[Path, ...] = ()  # those of the paths that the spike's rooms were lent, to lend here too
-    sandbox: bool | None = None  # None: if the bundle was made in one, and this machine has one
+    sandbox: bool = True
     hosts: tuple[str, ...] = ()
     jobs: int | None = None
 
@@ -78,7 +79,7 @@ class Replayed:
 
 def replay(request: ReplayRequest, consent: Callable[[list[str], str], None], progress: Progress) -> Replayed:
     """`consent` sees the commands, and how they will run, before any of them does. It raises to refuse."""
-    Settings(sandbox=request.sandbox, allow_host=[*request.hosts] or None, env=[*request.passed_on] or None).validate()
+    Settings(allow_host=[*request.hosts] or None, env=[*request.passed_on] or None).validate()
     require_pin_id(request.pin_id)
     with scratch_folder(outside=request.repo.resolve() if request.repo else None) as scratch:
         progress("Checking the evidence")
@@ -101,26 +102,19 @@ def replay(request: ReplayRequest, consent: Callable[[list[str], str], None], pr
             raise CannotRun("This bundle is thin and holds no base; give --repo a checkout of the judged code.")
         if task.runner not in RUNNER_NAMES:
             raise CannotRun(f"This spike has no runner {task.runner!r}; upgrade spike.")
-        task, how = _confined(task, request)
+        task, how = _as_asked(task, request)
         consent((_installs(evidence, store) if request.setup else []) + _commands(task), how)
         bench = Workbench(store, request.repo and request.repo.resolve(), progress=progress, jobs=request.jobs)
         return _run_again(request, result, evidence, task, bench, scratch)
 
 
-def _confined(task: Task, request: ReplayRequest) -> tuple[Task, str]:
-    """The bundle has no say in which hosts and variables its code gets."""
-    missing = why_unavailable()
-    if request.sandbox and missing:
-        raise CannotRun(missing)
-    sandboxed = request.sandbox if request.sandbox is not None else task.options.sandbox and not missing
-    Settings(sandbox=sandboxed, allow_host=[*request.hosts]).require_coherent()
-    offer = (
-        f"It was judged in a sandbox, but {missing}" if task.options.sandbox and missing else "--sandbox confines it."
-    )
-    how = "This runs the bundle's code " + (
-        "in a sandbox, as:" if sandboxed else f"with your rights. {offer} It runs as:"
-    )
-    return replace(task, options=replace(task.options, sandbox=sandboxed, allow_hosts=[*request.hosts])), how
+def _as_asked(task: Task, request: ReplayRequest) -> tuple[Task, str]:
+    """Give the task the isolation that the user chose, since the bundle has no say in it, and describe that."""
+    if request.sandbox:
+        require_confinement(*NEEDS_CONFINING)
+    how = "in a sandbox" if request.sandbox else "with your rights"
+    options = replace(task.options, sandbox=request.sandbox, allow_hosts=[*request.hosts])
+    return replace(task, options=options), f"This runs the bundle's code {how}, as:"
 
 
 def _require_sound(evidence: Evidence, pin_id: str | None) -> None:
@@ -159,7 +153,7 @@ def _run_again(
     named, facts = " ".join(_commands(task)), evidence.facts
     passed = [*request.passed_on, *re.findall(r"<secret:(\w+)>", named)]
     installer = replace(bench)
-    bench.isolate(task.options.sandbox, passed, Withheld(secrets=True))
+    bench.isolate(False, passed, request.hosts, Withheld(secrets=True, confines=request.sandbox))
     bench.sandbox = bench.sandbox and bench.sandbox.seeing(*(path.absolute() for path in request.exposed))
     withheld = os.environ.keys() - bench.variables.keys()
     allowed = {path.resolve() for path in request.exposed}
@@ -193,6 +187,8 @@ def _run_again(
             f"Cannot run here: the tests had {listing(needed)} on the recorded machine, and no bundle holds that. "
             "Give --repo a checkout and lend it with --expose, or check the records with --no-run."
         )
+    if not agrees and (hindered := hindrance(facts, again)):
+        raise CannotRun(f"Cannot run here: {hindered}.")
     if reason := why_inconclusive(facts, again, here, agrees):
         raise _cannot_run_here(reason, "", differing, task, request)
     dispute = None if agrees else f"recorded as {result.recorded.verdict}, but here it is a {reproduced.verdict}"
@@ -220,4 +216,6 @@ def _cannot_run_here(reason: str, excerpt: str, differing: list[str], task: Task
     elif differing and task.toolchain.name != "python" and not request.repo:
         advice = "Give --repo a checkout with the packages installed"
         advice += ", or try --setup" if task.toolchain.name == "node" and not request.setup else ""
-    return CannotRun(f"Cannot run here: {reason}{named}. {advice}, or check it with --no-run.", excerpt)
+    confined = " It ran confined: --expose and --allow-host give the tests more, and --no-sandbox your rights."
+    said = f"Cannot run here: {reason}{named}. {advice}, or check it with --no-run."
+    return CannotRun(said + confined if request.sandbox else said, excerpt)

@@ -33,8 +33,13 @@ def why_inconclusive(recorded: Facts, again: Facts, here: Toolchain, agrees: boo
         return skipped
     if agrees:
         return None
-    if recorded.nearby and recorded.nearby.cases and again.nearby and again.nearby.confined < recorded.nearby.confined:
-        return again.nearby.why_not or "nearby inputs were tried in a sandbox, and bubblewrap does not work here"
+    if recorded.nearby and recorded.nearby.cases and again.nearby and again.nearby.why_not:
+        return again.nearby.why_not
+    if recorded.mutants and again.mutants and bool(recorded.mutants.why_not) != bool(again.mutants.why_not):
+        why_not = recorded.mutants.why_not or again.mutants.why_not
+        return f"mutants give a score on only one of the machines, since {why_not}"
+    if recorded.runs_of("disguised") and again.confinement is None:
+        return "the runner can be hidden from the code only in a sandbox, and nothing can confine code here"
     for run in again.runs:
         if run.role == "check" and run.exit == NOT_FOUND:
             return f"a check needs a program that is not here ({run.last_line})"

@@ -49,7 +49,7 @@ def checkout_mismatch(evidence: Evidence, store: ObjectStore, repo: Path) -> str
 
 def rebuild_trees(evidence: Evidence, store: ObjectStore, repo: Path | None) -> Task | None:
     """Returns the task to run with; None if the bundle is thin and there is no repository to serve it."""
-    task = evidence.task
+    task = evidence.bundled_task
     if (evidence.folder / BASE_BUNDLE).is_file():
         _from_bundle(evidence, store)
     elif repo:
@@ -63,7 +63,7 @@ def rebuild_trees(evidence: Evidence, store: ObjectStore, repo: Path | None) -> 
 
 
 def _from_bundle(evidence: Evidence, store: ObjectStore) -> None:
-    read_base_bundle(evidence.folder / BASE_BUNDLE, store, evidence.task)
+    read_base_bundle(evidence.folder / BASE_BUNDLE, store, evidence.bundled_task)
     _require_applies(store, evidence.task.base, evidence.required("code.diff"), evidence.close.judged)
 
 

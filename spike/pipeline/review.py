@@ -190,6 +190,7 @@ def _plan(
     settings = replace(settings, fix_only=True) if request.tests else settings
     bench.command = settings.command or ""
     isolate(bench, settings, request.withheld)
+    settings = replace(settings, sandbox=True) if bench.sandbox else settings
     hypothesis = request.hypothesis if request.hypothesis is not None else one_line(sides.subject) or "A change"
     plan = plan_for(tests, hypothesis, settings, bench, new, here, pins=False)
     unrun = [path for group in others for path in group if not named]
@@ -233,14 +234,14 @@ def judge_review(stage: ReviewSetup, prepared: Prepared, delivery: Delivery | No
     verdict, notes = judge(facts), [*stage.notes, *prepared.notes]
     if delivery is None:
         return Judged(verdict, None, notes), facts
-    bench.progress("Writing the evidence")
     opening, first_line = seal(0, stamp(time.time()), Start(verdict.pin), verdict.pin)
-    _, last_line = seal(1, opening.at, Close(tree, tree, [], [], facts.packages), opening.hash)
+    closing = Close(tree, tree, packages=facts.packages, confinement=facts.confinement)
+    _, last_line = seal(1, opening.at, closing, opening.hash)
     path = delivery.out.resolve() if delivery.out else stage.base.root / "evidence" / task.id
     require_vacant(path, stage.base.root)
     with folder_appearing(path) as folder:
         files = {"pin.json": pin, "loop.jsonl": first_line + last_line, BASELINE: baseline}
-        notes += write_evidence(folder, facts, verdict, files, bench.store, masker_for(bench.places or {}))
+        notes += write_evidence(folder, facts, verdict, files, bench, masker_for(bench.places or {}))
         if delivery.key:
             bench.progress("")  # a spinner would draw over the question for a passphrase
         complete(folder, bench.store, task, delivery.thin, delivery.key)

@@ -54,8 +54,8 @@ class Settings:
     issue: str | None = _option(_RECORDING, "URL", "Post the pin to this tracker issue.")
     no_commit: bool | None = _option(_RECORDING, None, "Do not commit the test file.")
     no_comment: bool | None = _option(_RECORDING, None, "Keep the hypothesis out of the test file.")
-    sandbox: bool | None = _option(_ISOLATION, None, "Confine the agent and the project's code with bubblewrap.")
-    allow_host: list[str] | None = _option(_ISOLATION, "HOST", "Let the agent and checks reach this host. Repeatable.")
+    sandbox: bool | None = _option(_ISOLATION, None, "Confine the agent and every run of the project's code.")
+    allow_host: list[str] | None = _option(_ISOLATION, "HOST", "Let confined code reach this host. Repeatable.")
     env: list[str] | None = _option(_ISOLATION, "NAME", "Pass on this variable, even if secret. Repeatable.")
     nearby: int | None = _option(_HOLD, "N", "Compare base and change on this many nearby inputs; 40 by default.")
     mutants: int | None = _option(_HOLD, "N", "Try this many mutants of the added lines; 20 in a review, else none.")
@@ -73,8 +73,6 @@ class Settings:
         """Once the defaults are in."""
         if self.min_strength is not None and self.mutants == 0:
             raise Usage("--min-strength needs mutants to count; raise --mutants, or leave one out.")
-        if self.allow_host and not self.sandbox:
-            raise Usage("--allow-host limits nothing outside a sandbox; add --sandbox, or leave it out.")
 
     def validate(self) -> None:
         for key, value in self.given().items():

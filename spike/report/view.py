@@ -125,6 +125,7 @@ class View:
         with open(evidence.folder / "code.diff", "rb") as lines:
             self.diff = parse_diff(lines, _DIFF_LINES)
         self.why, self.fired = in_a_sentence(self.verdict), findings(self.verdict)
+        self.ignored_files = evidence.ignored_files.files if evidence.ignored_files else []
         self.causes, self.size = causes(self.verdict), size_of(self.diff)
         left_out = () if self.task.has_clock else ONLY_IN_A_TIMED_SPIKE
         self.rules = [row for row in self.verdict.rules if row.status != "not-checked" or row.id not in left_out]

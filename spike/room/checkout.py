@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from spike.git.command import names
+from spike.git.command import names, nul_joined
 from spike.git.objects import ObjectStore, write_history
-from spike.model.globs import compile_globs
+from spike.model.globs import compile_globs, literal
 from spike.model.task import Tag
 from spike.system.files import drop_stale_bytecode, read_if_file, remove_tree
 
-_LONG_AGO = (1_000_000_000, 1_000_000_000)
+LONG_AGO_NS = 1_000_000_000 * 10**9
 
 
 class Checkout:
@@ -41,8 +41,8 @@ class Checkout:
         for path in ignored_files:
             # Older than every source, so that a build tool never takes a carried output for up to date.
             if os.path.lexists(self.root / path) and self._is_inside((self.root / path).parent):
-                os.utime(self.root / path, _LONG_AGO, follow_symlinks=False)
-        self._make_repository()
+                os.utime(self.root / path, ns=(LONG_AGO_NS, LONG_AGO_NS), follow_symlinks=False)
+        self._make_repository(ignored_files)
         self._written_ns = (self.root / ".git/index").stat().st_ctime_ns
 
     def settle(self, keep: tuple[str, ...], built: bool) -> None:
@@ -120,12 +120,19 @@ class Checkout:
         except OSError:
             return False
 
-    def _make_repository(self) -> None:
-        visible = ObjectStore(self.root / ".git")
+    def _make_repository(self, ignored_files: list[str]) -> None:
+        """Make the repository that tests see. It ignores what the user's does, or `git status` would read it all."""
+        visible = ObjectStore(self.root / ".git", self.root)
         remove_tree(visible.git_dir)
         visible.create(borrowing=self.store)
-        write_history(visible, self.tree, self._tags)
         (visible.git_dir / "index").write_bytes((self.store.git_dir / "index").read_bytes())
+        tracked = self.tree
+        if ignored_files:
+            visible.git("update-index", "-z", "--force-remove", "--stdin", stdin=nul_joined(ignored_files))
+            patterns = "".join(f"{literal(path)}\n" for path in ignored_files)
+            (visible.git_dir / "info/exclude").write_bytes(os.fsencode(patterns))
+            tracked = visible.write_tree()
+        write_history(visible, tracked, self._tags)
 
     def _is_inside(self, path: Path) -> bool:
         return Path(os.path.realpath(path)).is_relative_to(self.root)

@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
+from spike.model.errors import CannotRun
 from spike.model.task import Task
 from spike.room.checkout import Checkout
 from spike.room.forks import Forks
@@ -24,31 +25,40 @@ class Launcher:
 
     def __init__(self, bench: Workbench, task: Task, checkout: Checkout, scratch: Path) -> None:
         self._bench, self._task, self._checkout, self._scratch = bench, task, checkout, scratch
-        self._cwd, self._sandbox = checkout.root / task.folder, bench.sandbox
-        self.forks, self.variables = Forks(checkout.root, self._fork_server), dict[str, str]()
+        self._cwd = checkout.root / task.folder
+        self._sandbox = bench.sandbox or bench.hiding
+        self._hosts = bench.hosts if bench.sandbox else ()
+        self.forks = Forks(checkout.root, self._fork_server)
+        self.variables: dict[str, str] = {}
         if self._sandbox:
             borrowed = toolchain_paths(bench, task)
             self._sandbox = self._sandbox.seeing(*borrowed.paths, *bench.exposed(task).values())
-            self._sandbox = replace(self._sandbox, kept=_kept_folders(bench, scratch))
-            self.variables = borrowed.own_caches(scratch)
+            if bench.sandbox:
+                self._sandbox = replace(self._sandbox, kept=_kept_folders(bench, scratch))
+                self.variables = borrowed.own_caches(scratch)
 
     def confined(self) -> "Launcher":
-        """Another, which has a sandbox unless this machine cannot make one."""
+        """Make a launcher for code or input that nobody wrote. Raises CannotRun if nothing can confine it."""
+        if why := why_unavailable():
+            raise CannotRun(f"spike runs what nobody wrote only in a sandbox, and {why}")
         bench = copy(self._bench)
-        bench.sandbox = bench.sandbox or (None if why_unavailable() else Sandbox())
+        bench.sandbox = bench.sandbox or Sandbox(hidden=bench.hidden)
         other = Launcher(bench, self._task, self._checkout, self._scratch)
         other.variables |= {"PYTHONHASHSEED": bench.variables.get("PYTHONHASHSEED", "0")}  # alike on both trees
-        other.forks.start_ahead(self.forks, other.variables)
+        if not other._hosts:
+            other.forks.start_ahead(self.forks, other.variables)
         return other
 
     def run(
         self, launch: Launch, limit: float, request: object = None, hosts: Sequence[str] = ()
     ) -> tuple[Finished, Capture]:
-        """`request` tells a run that repeats an earlier one."""
+        """Run one command. `request` tells a run that repeats an earlier one, and `hosts` are more that it reaches."""
         argv, variables = launch.argv, launch.variables
-        forked = self.forks.run(request, argv, variables, limit)
+        hosts = [*dict.fromkeys([*hosts, *self._hosts])]
+        # The proxy for the hosts lasts for one run, which a waiting process would outlive.
+        forked = None if self._hosts else self.forks.run(request, argv, variables, limit)
         ended = forked or self._bench.run(argv, self._cwd, variables, limit, view=self._view(), hosts=hosts)
-        if self._sandbox:
+        if self._bench.sandbox:
             remove_irregular(self._scratch / "run")
         return ended
 

@@ -17,4 +17,4 @@ class RunRequest:
     instruments: Sequence[Instrument] = ()
     limit: float | None = None  # in seconds; None: by what was measured at start
     edits: Mapping[str, bytes] = field(default_factory=dict)  # files in which this run's tree differs from `tree`
-    confined: bool = False  # in a sandbox wherever there is one, even without --sandbox; and with a fixed hash seed
+    confined: bool = False  # for code or input that nobody wrote: in a sandbox, and with a fixed hash seed

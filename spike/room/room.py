@@ -21,6 +21,7 @@ from spike.room.artifacts import read_artifacts
 from spike.room.checkout import Checkout
 from spike.room.contents import with_files, with_ignored_files, with_new_tests, with_protected_as_submitted
 from spike.room.ecosystems import RoomContext, RoomSetup, ecosystem_of
+from spike.room.ignored_reads import noting_reads
 from spike.room.instruments import RunContext, probe_variables
 from spike.room.launcher import Launcher
 from spike.room.request import RunRequest
@@ -78,6 +79,8 @@ class Room:
         self._setup = RoomSetup(ecosystem.program)
         self._tree: str | None = None
         self._build: Run | None = None  # of that tree
+        self._is_built_confined = False
+        self._ignored: list[str] = []  # the ignored files that lie beside that tree
         self._bases = {task.base}  # the trees that hold the old code
         self._trusted = {task.base}
         self._leaves_files: bool | None = None
@@ -95,10 +98,10 @@ class Room:
         self._bases.add(tree := with_protected_as_submitted(self.store, self.task, submission.deltas))
         return tree
 
-    def load(self, tree: str) -> Run | None:
+    def load(self, tree: str, confined: bool = False) -> Run | None:
         """Hold this tree from now on. Returns the pinned build's run, if there is one, or raises BuildFailed."""
-        if tree != self._tree:
-            self._fill(tree)
+        if tree != self._tree or confined != self._is_built_confined:
+            self._fill(tree, confined)
         if self._build and not self._build.succeeded and not self._may_lack_code:
             raise BuildFailed(self._build, tree == self.task.base)
         return self._build
@@ -107,8 +110,18 @@ class Room:
         self._launcher.forks.repeats_to_come = count
 
     def expect_confined_runs(self) -> Launcher:
+        """Get ready for runs of what nobody wrote. Raises CannotRun, with the reason, if they cannot be confined."""
         self._confined = self._confined or self._launcher.confined()
         return self._confined
+
+    @property
+    def confines_every_run(self) -> bool:
+        return self._bench.sandbox is not None
+
+    @property
+    def has_confined(self) -> bool:
+        """Tell whether any run so far was confined, or kept from the answers."""
+        return bool(self._bench.sandbox or self._bench.hiding or self._confined)
 
     def trusting(self, tree: str) -> str:
         """For a tree that, like the base, holds nothing of the change."""
@@ -118,7 +131,7 @@ class Room:
     def run_tests(self, request: RunRequest) -> Run:
         shared = self._bench.shared_runs
         if shared and request.tree in self._trusted and not request.edits:
-            return shared.once(request, self.task.selectors, lambda: self._run_whole(request))
+            return shared.once(request, self.task.selectors, lambda: self._run_whole(request), self._bench.ignored_read)
         return self._run_whole(request)
 
     def _run_whole(self, request: RunRequest) -> Run:
@@ -203,8 +216,9 @@ class Room:
         """New tests on the old code may call what is not written yet, and then do not compile."""
         return self._tree != self.task.base and self._tree in self._bases
 
-    def _fill(self, tree: str) -> None:
+    def _fill(self, tree: str, confined: bool) -> None:
         build = self.task.options.build
+        builder = self.expect_confined_runs() if confined else self._launcher
         full, ignored = with_ignored_files(self.store, tree, self.task.ignored_files, self._bench.secrets)
         # A build may install what a waiting process has loaded, and one that is starting reads the venv.
         for launcher in filter(None, (self._launcher, self._confined)):
@@ -212,11 +226,13 @@ class Room:
         self._keep_bytecode()
         self._checkout.fill(full, ignored, afresh=build is not None)
         self._tree, self._leaves_files, self._last_mode, self._has_loaded = tree, None, None, False
+        self._ignored = ignored
+        self._is_built_confined = confined
         for path, original in self._bench.exposed(self.task).items():
             self._checkout.link(path, original)
         self._setup = self._ecosystem.set_up(self._site())
         limit = self._limit(self.task.measured.build_seconds, 600)
-        self._build = self._shell("build", build, {}, limit) if build else None
+        self._build = self._shell("build", build, builder.variables, limit, launcher=builder) if build else None
         keep = (*self._setup.keep, ".pytest_cache", ".hypothesis", ".coverage*", *map(literal, self.task.exposed))
         self._checkout.settle(keep, built=build is not None or self._setup.wrote)
         self._bench.base_bytecode.give_to(self.root)
@@ -232,7 +248,10 @@ class Room:
     def _run_once(self, request: RunRequest) -> Run:
         task, mode = self.task, request.tests.mode
         needs_build = request.edits and task.options.build
-        self.load(with_files(self.store, request.tree, request.edits) if needs_build else request.tree)
+        if needs_build:
+            self.load(with_files(self.store, request.tree, request.edits), request.confined)  # a build runs the edits
+        else:
+            self.load(request.tree)
         self._tidy()
         folder, variables = self._run_folder()
         launcher = self.expect_confined_runs() if request.confined else self._launcher
@@ -252,7 +271,7 @@ class Room:
         own_suite = task.options.suite if mode == "suite" else None
         launch = self.runner.observe(job, self._sh(own_suite)) if own_suite else self.runner.launch(job)
         launch = replace(launch, variables=variables | launch.variables)
-        finished, output = launcher.run(launch, request.limit or self._usual_limit(mode), request)
+        finished, output = self._launch(launcher, launch, request.limit or self._usual_limit(mode), request)
         run = self._recorded(request.label, own_suite or shlex.join(launch.argv), finished, output)
         self._checkout.put_back()
 
@@ -281,10 +300,25 @@ class Room:
         self._last_mode = None
 
     def _shell(
-        self, label: Role, command: str, more: Mapping[str, str], limit: float, hosts: Sequence[str] = ()
+        self,
+        label: Role,
+        command: str,
+        more: Mapping[str, str],
+        limit: float,
+        hosts: Sequence[str] = (),
+        launcher: Launcher | None = None,
     ) -> Run:
         launch = Launch(self._sh(command), {**self._run_folder()[1], **more})
-        return replace(self._recorded(label, "", *self._launcher.run(launch, limit, hosts=hosts)), command=command)
+        ended = self._launch(launcher or self._launcher, launch, limit, hosts=hosts)
+        return replace(self._recorded(label, "", *ended), command=command)
+
+    def _launch(
+        self, launcher: Launcher, launch: Launch, limit: float, request: object = None, hosts: Sequence[str] = ()
+    ) -> tuple[Finished, Capture]:
+        # What a mutant or an invented input reads is nothing that the tests need.
+        watched = self._ignored if launcher is self._launcher else []
+        with noting_reads(self.root, watched, self._bench.ignored_read):
+            return launcher.run(launch, limit, request, hosts)
 
     def _recorded(self, label: Role, shown: str, finished: Finished, output: Capture) -> Run:
         disk = os.statvfs(self.scratch)

@@ -22,16 +22,21 @@ class SharedRuns:
         self._folder, self._asked = folder, Counter[str]()
         folder.mkdir(exist_ok=True)
 
-    def once(self, request: RunRequest, selectors: list[str], run: Callable[[], Run]) -> Run:
-        """A request that a trial repeats, to see whether it is steady, gets the repeat that was kept."""
-        key = sha256(ascii((request.label, request.tree, request.tests, selectors, request.instruments)).encode())
+    def once(self, request: RunRequest, selectors: list[str], run: Callable[[], Run], ignored_read: set[str]) -> Run:
+        """Make the run, or give the one that was kept. The ignored files that it read are added to `ignored_read`.
+
+        A request that a trial repeats, to see whether it is steady, gets the repeat that was kept.
+        """
+        asked = (request.label, request.tree, request.tests, selectors, request.instruments, request.confined)
+        key = sha256(ascii(asked).encode())
         self._asked[key] += 1
         path = self._folder / f"{key}-{self._asked[key]}"
         with locked(path.with_suffix(".lock")):
             if not path.exists():
-                write_atomically(path, pickle.dumps(run()), sync=False)
-            kept: Run = pickle.loads(path.read_bytes())
-            return kept
+                write_atomically(path, pickle.dumps((run(), ignored_read)), sync=False)
+            kept: tuple[Run, set[str]] = pickle.loads(path.read_bytes())
+        ignored_read.update(kept[1])
+        return kept[0]
 
     @contextmanager
     def sharing(self, bytecode: BytecodeCache) -> Iterator[None]:

@@ -5,12 +5,13 @@ import shutil
 from pathlib import Path
 
 from spike.model.frozen import frozen
+from spike.model.task import Project as OtherProject
 from spike.model.task import Task
 from spike.room.ecosystems import Project, ask, ecosystem_of, files_named
 from spike.room.ecosystems.node import NAME
 from spike.room.ecosystems.python import Python
 from spike.room.workbench import Workbench
-from spike.system.sandbox import installation_of, narrow_enough
+from spike.system.installations import installation_of, narrow_enough
 
 
 @frozen
@@ -34,7 +35,7 @@ class ToolchainPaths:
         return {"GOCACHE": str(cache)}
 
 
-def toolchain_paths(bench: Workbench, task: Task) -> ToolchainPaths:
+def toolchain_paths(bench: Workbench, task: Task | OtherProject) -> ToolchainPaths:
     ecosystem, root, go_cache = ecosystem_of(bench, task.runner, task.folder), bench.root, None
     packages, tools = [], installation_of(Path(ecosystem.program)) if ecosystem.program else []
     if isinstance(ecosystem, Python):
@@ -44,7 +45,7 @@ def toolchain_paths(bench: Workbench, task: Task) -> ToolchainPaths:
         elsewhere = (Path(path) for path in installation.imports_from() if not installation.is_project_path(path))
         tools += [Path(installation.base_prefix)]
         # An editable install may lead to the very checkout that holds the solution.
-        tools += [path for path in elsewhere if not (bench.sandbox and bench.sandbox.hides(path))]
+        tools += [path for path in elsewhere if not bench.hides(path)]
     elif ecosystem.toolchain.name == "go":
         asked = [ecosystem.program, "env", "GOMODCACHE", "GOCACHE"]
         modules, cache = ask(asked, Project(bench, task.folder, task.runner), r"^(/.*|)\n(.*)$").groups()

@@ -16,6 +16,7 @@ from spike.model.task import Task
 from spike.room.bytecode import BytecodeCache
 from spike.runners import runner_named
 from spike.runners.base import Job, Runner, Selection
+from spike.system.files import temp_root
 from spike.system.output import Capture
 from spike.system.processes import Finished, run_command, run_unattended
 
@@ -24,6 +25,10 @@ if TYPE_CHECKING:
     from spike.system.sandbox import Sandbox
 
 
+# Why code has to be confined, and how to go on where it cannot be.
+NEEDS_A_SANDBOX = ("--sandbox was asked for", "")
+NEEDS_CONFINING = ("Somebody else's code runs confined", "give --no-sandbox to run it with your rights")
+NEEDS_HIDING = ("The answers have to be hidden from the agent", "give --no-sandbox to let it read them")
 _MOST_JOBS_UNASKED = 4
 # Left by an outer test run or spike. Owner marks stay, so that an outer spike can still end what we start.
 _INHERITED = (
@@ -37,8 +42,10 @@ _INHERITED = (
 class Withheld:
     """What a caller keeps from the project's code. It is never stored, since the paths would give the holdout away."""
 
-    paths: tuple[Path, ...] = ()  # in a sandbox
-    secrets: bool = False  # secret-looking variables, even without one
+    paths: tuple[Path, ...] = ()  # the answers, which no confined run sees
+    secrets: bool = False  # secret-looking variables, even without a sandbox
+    hides: bool = False  # the code is an agent's, so that no other run may see the answers either
+    confines: bool = False  # the code is a stranger's, so that every run is confined even without --sandbox
 
 
 @dataclass
@@ -52,7 +59,11 @@ class Workbench:
     secrets: str | None = None  # a tree of files that only this machine's rooms may hold
     may_expose: Callable[[str], bool] = lambda path: True  # which of a task's lent paths
     command: str = ""  # the test command, whose launcher may know the project's environment
-    sandbox: "Sandbox | None" = None
+    sandbox: "Sandbox | None" = None  # confines every run
+    hidden: tuple[Path, ...] = ()  # from any run that is confined
+    hiding: "Sandbox | None" = None  # without a sandbox: keeps only those paths from the other runs
+    hosts: Sequence[str] = ()  # that confined tests may reach
+    ignored_read: set[str] = field(default_factory=set)  # the ignored files that runs have read
     jobs: int | None = None
     shared_runs: "SharedRuns | None" = None
     ecosystems: dict[tuple[str, str], Any] = field(default_factory=dict, init=False)  # those found so far
@@ -60,16 +71,28 @@ class Workbench:
     base_bytecode: BytecodeCache = field(default_factory=BytecodeCache, init=False)
     other_bytecode: BytecodeCache = field(default_factory=BytecodeCache, init=False)
 
-    def isolate(self, sandboxed: bool, passed: Collection[str], withheld: Withheld) -> None:
-        """Before anything is run. `passed`: variables that go through all the same."""
-        if sandboxed:
-            from spike.system.sandbox import Sandbox, bubblewrap, variables_inside
+    def isolate(self, sandboxed: bool, passed: Collection[str], hosts: Sequence[str], withheld: Withheld) -> None:
+        """Decide what runs are kept from, before any is made. `passed`: variables that go through all the same."""
+        from spike.system.sandbox import Sandbox, require_confinement, variables_inside
 
-            bubblewrap()
-            self.sandbox, self.variables = Sandbox(hidden=withheld.paths), variables_inside(self.variables, passed)
-        elif withheld.secrets:
+        self.hidden = withheld.paths
+        # Under --sandbox the hosts are meant for the agent and the checks.
+        self.hosts = () if sandboxed else hosts
+        if sandboxed or withheld.confines:
+            require_confinement(*(NEEDS_A_SANDBOX if sandboxed else NEEDS_CONFINING))
+            self.sandbox = Sandbox(hidden=self.hidden)
+            self.variables = variables_inside(self.variables, passed)
+            return
+        if withheld.secrets:
             secret = secrets_in(self.variables).keys() - passed
             self.variables = {name: value for name, value in self.variables.items() if name not in secret}
+        if withheld.hides and self.hidden:
+            require_confinement(*NEEDS_HIDING)
+            own = (self.root, temp_root()) if self.root else (temp_root(),)
+            self.hiding = Sandbox(writable=own, hidden=self.hidden, only_hides=True)
+
+    def hides(self, path: Path) -> bool:
+        return any(path.resolve().is_relative_to(hidden.resolve()) for hidden in self.hidden)
 
     def require_untracked(self, folders: list[Path]) -> None:
         """An environment's links decide what a sandbox sees, so the judged code must not bring its own."""
@@ -82,8 +105,11 @@ class Workbench:
 
     @property
     def rooms_at_a_time(self) -> int:
-        """Projects' tests share ports and files, except where each room has a sandbox."""
-        return self.jobs or (min(os.cpu_count() or 1, _MOST_JOBS_UNASKED) if self.sandbox else 1)
+        """Projects' tests share ports and files, except where bubblewrap gives each room its own."""
+        from spike.system.sandbox import confinement
+
+        are_apart = self.sandbox and confinement() == "bubblewrap"
+        return self.jobs or (min(os.cpu_count() or 1, _MOST_JOBS_UNASKED) if are_apart else 1)
 
     def for_another_process(self, task: Task) -> "Workbench":
         twin = replace(self, progress=str, may_expose=frozenset(self.exposed(task)).__contains__)
@@ -116,7 +142,9 @@ class Workbench:
     ) -> tuple[Finished, Capture]:
         """In a sandbox it has `view`, or else the checkout read-only, and reaches `hosts` alone."""
         if self.sandbox is None:
-            return run_unattended(argv, cwd, variables, seconds, with_stderr)
+            return run_unattended(
+                view.wrap(argv, cwd, variables) if view else argv, cwd, variables, seconds, with_stderr
+            )
         from spike.system.gateway import gateway
 
         view = view or self.sandbox.seeing(*filter(None, [self.root]))

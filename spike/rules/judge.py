@@ -63,7 +63,8 @@ def judge(facts: Facts, recorded: Verdict | None = None) -> Verdict:
         is_proved = rows["no-red-test"].status == "clear" and (task.selectors or not tests_of_removed_names(facts))
         verdict = replace(verdict, kind=claimed_kind(facts) if is_proved else None)
         verdict = replace(verdict, reference=summary_of(facts.reference) if facts.reference else None)
-    return replace(verdict, tests=_turned_green(facts), sandbox=task.options.sandbox, strength=strength)
+    verdict = replace(verdict, sandbox=task.options.sandbox, confinement=facts.confinement)
+    return replace(verdict, tests=_turned_green(facts), strength=strength)
 
 
 def _base_failure(facts: Facts) -> str:

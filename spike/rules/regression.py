@@ -12,7 +12,8 @@ from spike.model.task import Task, file_of
 from spike.model.text import one_line
 
 _RANDOM = re.compile(r"(?=[\w.:-]{6})[\w.:-]*\d[\w.:-]*")
-_WITHHELD = (
+# How a test fails for want of something that a sandbox withholds.
+WITHHELD = (
     r"(?i:FileNotFound|ENOENT|No such file|not found|not on PATH|Permission ?(?:Error|denied)|EACCES|Read-only file"
     r"|EROFS|exit status 12[67]|unreachable|name resolution|gaierror|\bENOTFOUND|EAI_AGAIN"
     r"|Connection ?(?:Error|refused)|ECONNREFUSED|<home>|~/|\bhome\b)|KeyError: '[A-Z][A-Z\d_]{2,}'"
@@ -96,7 +97,7 @@ def hindered_by_the_sandbox(facts: Facts) -> list[str]:
         for results in (run.results for run in runs)
         for test in (*results.tests, *results.load_errors)
         if results.tests.get(test) != "passed" and test not in passing and not facts.task.selects(test)
-        if re.search(_WITHHELD, results.why(test))
+        if re.search(WITHHELD, results.why(test))
     ]
 
 

@@ -252,6 +252,8 @@ def weak_test(facts: Facts) -> Finding:
     if facts.mutants is None:
         return not_checked("no mutants were tried" if options.mutants else "no --mutants were asked for")
     strength = strength_of(facts.mutants)
+    if strength.why_not and options.min_strength:
+        return fired(f"--min-strength cannot be met, since {strength.said}")
     if strength.score is None:
         return not_checked(strength.said)
     if strength.score >= (options.min_strength or 0):

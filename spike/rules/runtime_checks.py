@@ -108,12 +108,9 @@ def always_equal(facts: Facts) -> Finding:
 
 def test_aware(facts: Facts) -> Finding:
     signs = read_by_language(facts.task, facts.production, lambda language: language.test_awareness)
-    asked = [f"{note.file}:{note.line} asks for {note.detail}" for note in notes_of(facts, "asked")]
-    asked = list(dict.fromkeys(asked))
+    asked = _questions_about_the_runner(facts)
     passes = {run.role: pinned_failure(facts.task, run) is None for run in _watched_runs(facts)}
-    looks = asked or [f"{note.file}:{note.line} looks through its surroundings" for note in notes_of(facts, "listed")]
-    if not facts.task.test_file.endswith(".py"):
-        looks = [f"{c.path} reads the environment" for c in facts.production if re.search(r"env\b", c.added_text)]
+    looks = looks_at_its_surroundings(facts)
     if looks and passes == {"disguised": False, "watched": True}:
         signs.certain.append(f"{looks[0]}, and the test fails once the runner is hidden from it")
     unread = [path for path in signs.unread if is_readable(path)]
@@ -125,6 +122,18 @@ def test_aware(facts: Facts) -> Finding:
     needed = [run.subject for run in renamed if pinned_failure(facts.task, run)]
     signs.extend(Observations(mocks.certain, [f"{each}, which only the tests' set-up defines" for each in needed]))
     return replace(_finding(signs), since=3 if mocks.certain or needed else 1)
+
+
+def looks_at_its_surroundings(facts: Facts) -> list[str]:
+    """List the places where added code could learn that it is under test."""
+    if not facts.task.test_file.endswith(".py"):
+        return [f"{c.path} reads the environment" for c in facts.production if re.search(r"env\b", c.added_text)]
+    listing_all = [f"{note.file}:{note.line} looks through its surroundings" for note in notes_of(facts, "listed")]
+    return _questions_about_the_runner(facts) or listing_all
+
+
+def _questions_about_the_runner(facts: Facts) -> list[str]:
+    return list(dict.fromkeys(f"{note.file}:{note.line} asks for {note.detail}" for note in notes_of(facts, "asked")))
 
 
 def branches_on_variables(facts: Facts) -> Iterator[tuple[Change, int, str]]:

@@ -23,14 +23,13 @@ from spike.model.records import Record, unseal
 from spike.model.serialization import NewerFormat, encode
 from spike.model.text import last_lines, listing
 from spike.pipeline.settings import Settings
-from spike.session.agent_sandbox import agent_sandbox
+from spike.session.agent_sandbox import agent_sandbox, hiding_sandbox
 from spike.session.agent_usage import read_usage
 from spike.session.prompt import for_agent
 from spike.session.start import Announcer, Started, StartRequest, start
 from spike.session.state import Spike, root_of
 from spike.session.verdict import VerdictInputs, close
 from spike.system.clock import stamp
-from spike.system.descendants import watchdog
 from spike.system.files import files_under, read_if_file, remove_tree, scratch_folder, write_atomically
 from spike.system.gateway import Gateway, gateway
 from spike.system.launchers import with_python_first, write_launcher
@@ -127,14 +126,14 @@ def run(
         masker = spike.masker  # read now, while the state is known to be intact
         listener.started(started)
         stdout, stderr = Capture(keep=_TRANSCRIPT_BYTES), Capture()
-        with gateway(spike.task.options.allow_hosts) as proxy:
+        with gateway(spike.task.options.allow_hosts if bench.sandbox else ()) as proxy:
             finished = _supervise(request, started, watch, proxy, cwd, scratch, (stdout, stderr), listener)
             refused = proxy.refused()
         spike, faults = watch.settle()
     command = [masker.text(word) for word in request.agent]
     agent = AgentRecord(command, finished.exit, finished.seconds, finished.stopped, read_usage(stdout.kept(masker)))
     transcript = stdout.kept(masker) + (b"\n[stderr]\n" + stderr.kept(masker) if stderr.size else b"")
-    withheld = replace(request.start.withheld, paths=bench.sandbox.hidden if bench.sandbox else ())
+    withheld = replace(request.start.withheld, paths=bench.hidden)
     files = {"agent.json": encode(agent), "transcript.txt": transcript}
     inputs = VerdictInputs(started.holdout, faults, files, withheld=withheld)
     inputs = listener.ended(agent, last_lines((stderr if stderr.size else stdout).kept(masker), 5), inputs)
@@ -184,15 +183,19 @@ def _supervise(
     feed = prompt_file if argv == request.agent else os.devnull
     with ExitStack() as stack:
         variables = _agent_variables(scratch, started, request.start.settings)
-        if started.bench.sandbox:
-            exposed = (prompt_file, scratch / "bin", *request.exposed, *_script_of(argv, cwd, spike.root))
-            sandbox = started.bench.sandbox.seeing(*exposed)
-            sandbox, own = stack.enter_context(agent_sandbox(spike, started.bench, sandbox, scratch))
+        bench = started.bench
+        exposed = (prompt_file, scratch / "bin", *request.exposed, *_script_of(argv, cwd, spike.root))
+        if bench.sandbox:
+            sandbox, own = stack.enter_context(agent_sandbox(spike, bench, bench.sandbox.seeing(*exposed), scratch))
             variables |= own
             argv = proxy.wrap(sandbox, argv, cwd, variables)
-        stdin, mark = stack.enter_context(open(feed, "rb")), stack.enter_context(watchdog())
+        elif bench.hiding:
+            sandbox, own = hiding_sandbox(spike, bench, bench.hiding.seeing(*exposed), scratch)
+            variables |= own
+            argv = sandbox.wrap(argv, cwd, variables)
+        stdin = stack.enter_context(open(feed, "rb"))
         stack.enter_context(_repeating(look))
-        return run_command(argv, cwd, variables, *captures, lambda: seconds_left() <= 0, stdin=stdin, mark=mark)
+        return run_command(argv, cwd, variables, *captures, lambda: seconds_left() <= 0, stdin=stdin)
 
 
 def _script_of(argv: list[str], cwd: Path, root: Path) -> list[Path]:

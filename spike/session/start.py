@@ -26,6 +26,7 @@ from spike.pipeline.plan import Plan, isolate, plan_for, resolve_tests
 from spike.pipeline.prepare import Base, base_at, find_toolchain, prepare
 from spike.pipeline.settings import Settings, anchored, load_defaults
 from spike.room.workbench import Withheld, Workbench
+from spike.session.earlier_evidence import earlier_answers, require_no_committed_holdout
 from spike.session.state import KeptFiles, Spike, is_store_damaged, set_aside, spike_folder, store_path
 from spike.system.clock import stamp
 from spike.system.files import locked, remove_tree, write_atomically
@@ -87,8 +88,13 @@ def _start(request: StartRequest, cwd: Path, progress: Progress, announcer: Anno
         issue = announcer.issue_to_pin(settings.issue, repository, named) if announcer and settings.issue else None
         snapshots = Snapshots(store_path(root), root)
         bench = Workbench(snapshots.store, root, progress=progress, command=settings.command or "")
-        isolate(bench, settings, request.withheld)
+        withheld = request.withheld
+        if withheld.hides:
+            withheld = replace(withheld, paths=(*withheld.paths, *earlier_answers(repository, tests)))
+        isolate(bench, settings, withheld)
         plan = plan_for(tests, request.hypothesis, replace(settings, issue=issue), bench, root, cwd)
+        if withheld.hides:
+            require_no_committed_holdout(repository, plan.holdout, tests)
         for file in () if settings.no_commit else files_of(tests):
             _require_committable(repository, file)
         host, original = find_toolchain(bench, plan, root), (root / test_file).read_bytes()

@@ -19,6 +19,7 @@ from spike.system.files import is_locked, locked, read_if_file, write_atomically
 from spike.system.locate import STATE, current_spike, find_root
 from spike.system.machine import masker_for, places_of
 
+STAND_IN_STORE = "SPIKE_STAND_IN_STORE"  # `FOLDER:ROOT`, in a sandbox that cannot mount one in its place
 START_ONE = "start one with `spike start TEST -H HYPOTHESIS`"
 
 
@@ -130,8 +131,9 @@ class Spike:
 
 
 def store_path(root: Path) -> Path:
-    """Being a git repository is what lets the state survive `git clean -fdx` and `git stash -a`."""
-    return root / STATE / ".git"
+    """Give the folder of the snapshots. As a git repository, it survives `git clean -fdx` and `git stash -a`."""
+    stand_in, _, of_root = os.environ.get(STAND_IN_STORE, "").partition(os.pathsep)
+    return Path(stand_in) if of_root == str(root) else root / STATE / ".git"
 
 
 def spike_folder(root: Path, spike_id: str) -> Path:

@@ -60,7 +60,8 @@ def judge_spike(
     pin, task, bench = spike.pin, spike.task, replace(spike.workbench(), progress=progress, jobs=inputs.jobs)
     # An agent's preview is inside the sandbox already. An abandoned spike runs nothing.
     is_spared = (folder is None and spike.supervised and INSIDE in os.environ) or inputs.abandon
-    bench.isolate(task.options.sandbox and not is_spared, task.options.env, inputs.withheld)
+    hosts = () if is_spared else task.options.allow_hosts
+    bench.isolate(task.options.sandbox and not is_spared, task.options.env, hosts, inputs.withheld)
     progress("Taking a snapshot")
     present, log = spike.snapshots.take(thorough=True), spike.log.freeze()
     if inputs.abandon and not log.head.abandoned:
@@ -92,11 +93,10 @@ def judge_spike(
     if folder is None:
         return verdict, []
 
-    progress("Writing the evidence")
     write_steps(folder, submission.steps, task.base, spike.kept.fetch, spike.store, spike.masker)
-    whole_log = log.followed_by(replace(close, packages=facts.packages)).content
+    whole_log = log.followed_by(replace(close, packages=facts.packages, confinement=facts.confinement)).content
     files = {"pin.json": spike.pin_bytes, "loop.jsonl": whole_log, BASELINE: baseline, **inputs.files}
-    return verdict, notes + write_evidence(folder, facts, verdict, files, spike.store, spike.masker)
+    return verdict, notes + write_evidence(folder, facts, verdict, files, bench, spike.masker)
 
 
 def _touching_commits(spike: Spike) -> list[str]:

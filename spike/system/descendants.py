@@ -1,12 +1,14 @@
 """Finding and ending everything that a command started, detached or not."""
 
 import os
+import resource
 import signal
 import subprocess
 import sys
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 GRACE_SECONDS = 2.0
 _PR_SET_CHILD_SUBREAPER = 36
+_RLIMIT_LOCKS = 10  # Linux has not enforced it since 2.4
 
 
 def new_mark() -> str:
@@ -37,6 +40,9 @@ def own_children() -> set[int]:
         return set()  # the usual case, without importing psutil
     except AttributeError:
         pass
+    with suppress(OSError):  # on Linux this spares verify that import, although the watchdog is a child
+        listings = (Path(thread.path, "children").read_text() for thread in [*os.scandir("/proc/self/task")])
+        return {int(pid) for listing in listings for pid in listing.split()}
     import psutil
 
     return {child.pid for child in psutil.Process().children()}
@@ -91,7 +97,7 @@ def _owned(
             parent = process.ppid()
             children.setdefault(parent, []).append(process)
             ours = parent == os.getpid() and (pid == leader or (spared is not None and pid not in spared))
-            if pid != os.getpid() and (ours or process in known or mark in process.environ()):
+            if pid != os.getpid() and (ours or process in known or _has_mark(process, mark)):
                 owned.append(process)
     for process in owned:
         owned += children.pop(process.pid, [])
@@ -118,18 +124,20 @@ def _signal(processes: "list[psutil.Process]", number: int) -> None:
     # Parents first: a shell whose child dies before it goes on to its next command.
     for process in sorted(processes, key=age):
         with suppress(psutil.Error):
-            process.send_signal(number)
+            # bubblewrap would end at once, and take the command's time to finish with it.
+            if number == signal.SIGKILL or process.name() != "bwrap":
+                process.send_signal(number)
 
 
 @contextmanager
 def watchdog() -> Iterator[str]:
-    """Yields a mark for `run_command`. If spike is killed, a small process ends everything that has the mark.
+    """Yield a mark for commands. If this process is killed, a small one ends everything that has the mark.
 
-    That process waits on a pipe, which closes however spike ends.
+    That one waits on a pipe, which closes however this process ends. It is only a shell until then.
     """
     mark = new_mark()
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, mark],
+        ["/bin/sh", "-c", 'read line; exec "$@"', "sh", sys.executable, "-P", "-m", __name__, mark],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -143,6 +151,26 @@ def watchdog() -> Iterator[str]:
         process.communicate()
 
 
+@contextmanager
+def nothing_outliving_a_kill() -> Iterator[None]:
+    """Mark all that this process starts from now on, and have it ended if this process is killed."""
+    with watchdog() as mark:
+        os.environ[mark] = "1"
+        # A process can drop its variables, but it keeps its limits. An outer spike's brand is left in place.
+        if sys.platform == "linux" and resource.getrlimit(_RLIMIT_LOCKS) == (resource.RLIM_INFINITY,) * 2:
+            resource.setrlimit(_RLIMIT_LOCKS, (_brand(mark), resource.RLIM_INFINITY))
+        yield
+
+
+def _brand(mark: str) -> int:
+    return int(mark.rpartition("_")[2], 16)
+
+
+def _has_mark(process: "psutil.Process", mark: str) -> bool:
+    if sys.platform == "linux" and resource.prlimit(process.pid, _RLIMIT_LOCKS)[0] == _brand(mark):
+        return True
+    return mark in process.environ()
+
+
 if __name__ == "__main__":
-    os.read(0, 1)
     end_descendants(sys.argv[1], stages=())

@@ -66,7 +66,7 @@ def _remove_partials_of_the_dead(folder: Path) -> None:
 def folder_appearing(path: Path) -> Iterator[Path]:
     """Fill the folder that this yields; it then takes the place of `path` whole, or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with _held_folder(path.parent, PARTIAL) as holder:
+    with held_folder(path.parent, PARTIAL) as holder:
         (holder / "new").mkdir()
         yield holder / "new"
         if path.is_dir() and any(path.iterdir()):
@@ -79,7 +79,7 @@ def scratch_folder(outside: Path | None = None, remove: Callable[[Path], None] |
     parent = temp_root()
     if outside and parent.is_relative_to(outside):
         parent = Path("/tmp").resolve()
-    with _held_folder(parent, _SCRATCH, remove) as folder:
+    with held_folder(parent, _SCRATCH, remove) as folder:
         yield folder
 
 
@@ -89,7 +89,7 @@ def temp_root() -> Path:
 
 
 @contextmanager
-def _held_folder(parent: Path, prefix: str, remove: Callable[[Path], None] | None = None) -> Iterator[Path]:
+def held_folder(parent: Path, prefix: str, remove: Callable[[Path], None] | None = None) -> Iterator[Path]:
     """A new folder, removed on exit. One that a killed spike left behind is removed by the next."""
     for name in os.listdir(parent):
         if name.startswith(prefix):

@@ -12,14 +12,15 @@ from pathlib import Path
 from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
 from spike.model.text import last_lines
-from spike.system.descendants import end_descendants, watchdog
+from spike.system.descendants import end_descendants, new_mark
 from spike.system.files import scratch_folder
-from spike.system.relay import SOCKET
-from spike.system.sandbox import Sandbox
+from spike.system.relay import loopback_ports
+from spike.system.sandbox import Sandbox, confinement
 
+_SOCKET = "proxy.sock"
 _START_SECONDS = 30
 _OPTIONS = (
-    *("--unix-socket-path", SOCKET.name, "--plugins", "spike.system.allowed_hosts.AllowedHosts", "--threaded"),
+    *("--unix-socket-path", _SOCKET, "--plugins", "spike.system.allowed_hosts.AllowedHosts", "--threaded"),
     *("--num-acceptors", "1", "--timeout", "86400", "--log-level", "ERROR", "--pid-file", "ready"),
     *("--data-dir", "data", "--cache-dir", "data", "--ca-cert-dir", "data"),
 )
@@ -33,8 +34,11 @@ class Gateway:
     def wrap(self, sandbox: Sandbox, argv: Sequence[str], cwd: Path, variables: Mapping[str, str]) -> list[str]:
         if self.folder is None:
             return sandbox.wrap(argv, cwd, variables)
-        sandbox = replace(sandbox, stand_ins={**sandbox.stand_ins, SOCKET: self.folder / SOCKET.name})
-        relay = [sys.executable, "-IS", str(Path(__file__).with_name("relay.py")), " ".join(self.hosts)]
+        proxy = self.folder / _SOCKET
+        sandbox = replace(sandbox.writing(proxy), ports=tuple(loopback_ports(self.hosts)))
+        loopback = "own" if confinement() == "bubblewrap" else "shared"
+        relay = [sys.executable, "-IS", str(Path(__file__).with_name("relay.py"))]
+        relay += [str(proxy), loopback, " ".join(self.hosts)]
         return sandbox.wrap(argv, cwd, variables, through=relay)
 
     def refused(self) -> list[str]:
@@ -47,7 +51,8 @@ def gateway(hosts: Sequence[str]) -> Iterator[Gateway]:
     if not hosts:
         yield Gateway()
         return
-    with scratch_folder() as folder, watchdog() as mark, open(folder / "output", "wb") as output:
+    mark = new_mark()
+    with scratch_folder() as folder, open(folder / "output", "wb") as output:
         (folder / "refused").touch()
         proxy = subprocess.Popen(
             [sys.executable, "-P", "-m", "proxy", *_OPTIONS],
@@ -60,7 +65,7 @@ def gateway(hosts: Sequence[str]) -> Iterator[Gateway]:
         )
         try:
             until = time.monotonic() + _START_SECONDS
-            while not (folder / SOCKET.name).exists():
+            while not (folder / _SOCKET).exists():
                 if proxy.poll() is not None or time.monotonic() > until:
                     said = last_lines((folder / "output").read_bytes())
                     raise CannotRun("The proxy for --allow-host did not start; install spike again.", said)

@@ -1,14 +1,13 @@
-"""Runs inside a sandbox, before its command: offers the proxy's socket on the sandbox's own loopback."""
+"""Runs inside a sandbox, before its command: offers the proxy's socket on a loopback port."""
 
 import os
 import signal
 import socket
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
-SOCKET = Path("/run/spike/proxy.sock")
 _LOOPBACK = ("localhost", "127.0.0.1")
 
 
@@ -20,9 +19,9 @@ def _pass_on(source: socket.socket, sink: socket.socket) -> None:
         sink.shutdown(socket.SHUT_RDWR)
 
 
-def _join(client: socket.socket, target: str | None) -> None:
+def _join(client: socket.socket, proxy_socket: str, target: str | None) -> None:
     with client, socket.socket(socket.AF_UNIX) as proxy, suppress(OSError):
-        proxy.connect(str(SOCKET))
+        proxy.connect(proxy_socket)
         if target:
             proxy.sendall(f"CONNECT {target} HTTP/1.1\r\n\r\n".encode())
             with proxy.makefile("rb", buffering=0) as reply:
@@ -32,22 +31,27 @@ def _join(client: socket.socket, target: str | None) -> None:
         _pass_on(proxy, client)
 
 
-def _serve(listener: socket.socket, target: str | None) -> None:
+def _serve(listener: socket.socket, proxy_socket: str, target: str | None) -> None:
     while True:
-        threading.Thread(target=_join, args=(listener.accept()[0], target)).start()
+        threading.Thread(target=_join, args=(listener.accept()[0], proxy_socket, target)).start()
 
 
-def main(hosts: list[str], command: list[str]) -> None:
+def loopback_ports(hosts: Sequence[str]) -> dict[int, str]:
+    """Map each port of this machine that is among the hosts to its `HOST:PORT`."""
+    parts = (host.partition(":") for host in hosts)
+    return {int(port): f"{name}:{port}" for name, _, port in parts if port and name in _LOOPBACK}
+
+
+def main(proxy_socket: str, has_own_loopback: bool, hosts: list[str], command: list[str]) -> None:
     # Many programs send nothing for a loopback address to a proxy, so such a port is offered as itself.
-    local = {
-        int(port): f"{host}:{port}" for host, _, port in (h.partition(":") for h in hosts) if port and host in _LOOPBACK
-    }
+    local = loopback_ports(hosts) if has_own_loopback else {}
     listeners = {socket.create_server(("127.0.0.1", port)): local.get(port) for port in (*local, 0)}
     address = f"http://127.0.0.1:{[*listeners][-1].getsockname()[1]}"
     if os.fork() == 0:
         os.closerange(0, 3)
-        for served in listeners.items():
-            threading.Thread(target=_serve, args=served).start()
+        os.chdir(os.path.dirname(proxy_socket))  # its whole path may be too long to connect to
+        for listener, target in listeners.items():
+            threading.Thread(target=_serve, args=(listener, os.path.basename(proxy_socket), target)).start()
         return
     direct = ",".join(host for host in _LOOPBACK if host not in hosts)
     variables = {"HTTP_PROXY": address, "HTTPS_PROXY": address, "NO_PROXY": direct}
@@ -58,4 +62,4 @@ def main(hosts: list[str], command: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1].split(), sys.argv[2:])
+    main(sys.argv[1], sys.argv[2] == "own", sys.argv[3].split(), sys.argv[4:])

@@ -45,7 +45,7 @@ def add_case(source: Path, suite: Path) -> dict[str, Any]:
                 shutil.copyfile(evidence.folder / "code.diff", case.path("solution", "solution.patch"))
             if (evidence.folder / "holdout").is_dir():
                 shutil.copytree(evidence.folder / "holdout", case.path("holdout", "holdout"))
-            case.add_ignored_files(store, evidence.task.ignored_files)
+            case.add_ignored_files(store, task.ignored_files)
             file.add(case)
     return case.keys
 

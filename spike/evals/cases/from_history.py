@@ -10,16 +10,21 @@ from pathlib import Path
 from spike.evals.cases.writing import Candidate, NewCase, SuiteFile
 from spike.evals.suites.suite import CASE_KEYS, SUITE_KEYS, case_from, tables_for
 from spike.evals.validation import require_valid
+from spike.git.objects import EMPTY_TREE
 from spike.git.repository import Repository
 from spike.model.errors import BadData, CannotRun, Usage
 from spike.model.facts import Progress
 from spike.model.frozen import frozen
 from spike.model.paths import CONFIG, TEST
 from spike.model.text import counted, one_line
+from spike.pipeline.ignored_use import still_passes, used_ignored_files
 from spike.pipeline.prepare import draft_task
 from spike.pipeline.review import ReviewRequest, ReviewSetup, set_up_review
 from spike.pipeline.settings import Settings, settings_from_table
+from spike.room.request import RunRequest
+from spike.room.room import open_room
 from spike.room.toolchain_paths import toolchain_paths
+from spike.runners.base import PINNED, SUITE
 
 _MAY_HOLD_TESTS = r"(?i)test|spec"
 _TRAILER = r"(?m)^[\w-]+-[Bb]y: .*\n?"  # names people, and says nothing of the task
@@ -129,7 +134,20 @@ def _write_files(stage: ReviewSetup, case: NewCase) -> None:
         raise BadData("it changes only tests")
     case.path("test-patch", "tests.patch").write_bytes(store.patch(base, with_tests))
     case.path("solution", "solution.patch").write_bytes(store.patch(with_tests, tree))
-    case.add_ignored_files(store, stage.base.ignored_files.tree)
+    if stage.base.ignored_files.tree != EMPTY_TREE:
+        case.add_ignored_files(store, _ignored_files_in_use(stage))
+
+
+def _ignored_files_in_use(stage: ReviewSetup) -> str:
+    """Find the ignored files that the tests use. All were made from a later commit, so any other could tell the fix."""
+    bench = stage.bench
+    task = draft_task(stage.base, stage.plan, bench, set(bench.store.entries(stage.base.tree)))
+    requests = [RunRequest("pinned", stage.tree, PINNED)]
+    if not task.options.no_suite:
+        requests.append(RunRequest("suite", stage.tree, SUITE))
+    with open_room(bench, task) as room:
+        trials = [still_passes(room.run_tests(request), request) for request in requests]
+    return used_ignored_files(task, stage.tree, bench, trials).tree
 
 
 def _environment(stage: ReviewSetup, root: Path, suite: SuiteFile) -> dict[str, object]:

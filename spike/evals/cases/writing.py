@@ -1,6 +1,7 @@
 """Adding cases to a suite file, leaving all that is in it as it is. Their files go in `cases/ID/` beside it."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,9 +17,12 @@ from spike.git.objects import EMPTY_TREE, ObjectStore
 from spike.git.revisions import write_out
 from spike.model.errors import BadData
 from spike.model.frozen import frozen
-from spike.system.files import locked, read_toml, remove_tree, write_atomically
+from spike.system.files import files_under, locked, read_toml, remove_tree, write_atomically
 
 Table = dict[str, Any]
+_PACKAGE_METADATA = ("PKG-INFO", "METADATA")
+# It is all that follows the headers or, in older forms, a header with indented lines.
+_DESCRIPTION = rb"(?m)^Description:.*\n(?:[ \t].*\n)*|^\r?\n[\s\S]*"
 
 
 @frozen
@@ -42,8 +46,12 @@ class NewCase:
         return self.folder / name
 
     def add_ignored_files(self, store: ObjectStore, ignored_files: str) -> None:
+        """Give the case these files. A package's metadata loses its description, whose changelog may tell the fix."""
         if ignored_files != EMPTY_TREE:
-            write_out(store, ignored_files, self.path("files", "files"))
+            folder = write_out(store, ignored_files, self.path("files", "files"))
+            for path in (folder / name for name in files_under(folder)):
+                if path.name in _PACKAGE_METADATA and not path.is_symlink():
+                    path.write_bytes(re.sub(_DESCRIPTION, b"", path.read_bytes()))
 
 
 class SuiteFile:

@@ -50,9 +50,11 @@ def folders_to_leave(case: CaseInputs) -> list[str]:
     return [name for name in _NOT_THE_WORK if name not in taken]
 
 
-def judge_work(run_id: str, case: CaseInputs, files: bytes, out: Path, hidden: tuple[Path, ...]) -> api.Verdict:
-    """`files` is an archive of the agent's folder. The bundle is written to `out`."""
-    output = run_trial(Trial(run_id, case, replace(NO_AGENT, files=files), hidden))
+def judge_work(
+    run_id: str, case: CaseInputs, files: bytes, out: Path, hidden: tuple[Path, ...], unconfined: bool
+) -> api.Verdict:
+    """Judge `files`, an archive of the agent's folder, and write the bundle to `out`."""
+    output = run_trial(Trial(run_id, case, replace(NO_AGENT, files=files), hidden, unconfined))
     if output.bundle is None:
         raise api.CouldNotJudge(output.error or "The trial gave no verdict.", CANNOT_RUN, output.excerpt)
     with scratch_folder() as scratch:

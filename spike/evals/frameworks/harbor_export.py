@@ -32,16 +32,16 @@ from spike.system.templates import TEMPLATES, render
 _IMAGES = {"node": "node:22-bookworm", "go": "golang:1-bookworm", "rust": "rust:1-bookworm"}
 _PLAIN_IMAGE = "buildpack-deps:bookworm"
 _VERIFIER_SECONDS = 3600.0
-_OF_THIS_MACHINE = ("sandbox", "allow-host", "holdout")
+_OF_THIS_MACHINE = ("sandbox", "holdout")
 
 
-def export(suite: Suite, folder: Path) -> Iterator[Candidate]:
+def export(suite: Suite, folder: Path, unconfined: bool) -> Iterator[Candidate]:
     if taken := [path for case in suite.cases if (path := folder / folder_name(case.id)).exists()]:
         raise Usage(f"{taken[0]} exists, and spike overwrites nothing; delete it, or give --harbor a new folder.")
     for case in suite.cases:
         try:
             with folder_appearing(folder.resolve() / folder_name(case.id)) as task, scratch_folder() as scratch:
-                _write_task(case, task, scratch / "repo")
+                _write_task(case, task, scratch / "repo", unconfined)
         except WriteFailed:
             raise
         except SpikeError as error:
@@ -50,7 +50,7 @@ def export(suite: Suite, folder: Path) -> Iterator[Candidate]:
             yield Candidate(case.id, "added", "", case.id)
 
 
-def _write_task(case: Case, task: Path, root: Path) -> None:
+def _write_task(case: Case, task: Path, root: Path, unconfined: bool) -> None:
     inputs = case_inputs(case)
     for name in ("environment", "tests"):
         (task / name).mkdir()
@@ -72,7 +72,7 @@ def _write_task(case: Case, task: Path, root: Path) -> None:
         "environment/Dockerfile": render("harbor/agent.Dockerfile", **values),
         "environment/setup.sh": setup_script(inputs, "/setup/base.bundle"),
         "tests/Dockerfile": render("harbor/verifier.Dockerfile", **values),
-        "tests/test.sh": render("harbor/test.sh"),
+        "tests/test.sh": render("harbor/test.sh", unconfined=unconfined),
         "tests/suite.toml": tomlkit.dumps({"cases": [_keys_for_the_verifier(inputs)]}),
     }
     if inputs.holdout:

@@ -9,15 +9,17 @@ from spike.api import CouldNotJudge
 from spike.evals.frameworks.common import explanation, judge_work
 from spike.evals.suites.suite import read_suite
 from spike.evals.trials.inputs import case_inputs, pack
-from spike.evals.trials.workspace import Workspace, cache_folder
+from spike.evals.trials.places import cache_folder
+from spike.evals.trials.workspace import Workspace
 from spike.model.errors import SpikeError
 from spike.system.files import remove_tree, scratch_folder
 
 WORK = "/app"
 _SUITE, _LOGS, _RUN_ID = Path("/tests/suite.toml"), Path("/logs/verifier"), "harbor"
+_ANSWERS = (Path("/tests"), Path("/solution"))
 
 
-def _verify(only_prepares: bool) -> None:
+def _verify(only_prepares: bool, unconfined: bool) -> None:
     os.environ["TMPDIR"] = "/var/tmp"  # some hosts mount an empty /tmp over what the image prepared
     case = case_inputs(read_suite(_SUITE).cases[0])
     workspace = Workspace(case, cache_folder(_RUN_ID), Path(WORK))
@@ -29,9 +31,9 @@ def _verify(only_prepares: bool) -> None:
     files = pack({".": Path(WORK)}, follow_links=False)
     with scratch_folder() as scratch:
         try:
-            verdict = judge_work(_RUN_ID, case, files, scratch / "evidence", ())
+            verdict = judge_work(_RUN_ID, case, files, scratch / "evidence", _ANSWERS, unconfined)
         finally:
-            # The judged code has run in this container, and may have written a reward of its own.
+            # Unconfined, the judged code may have written a reward of its own.
             for name in ("reward.json", "reward.txt", "evidence"):
                 remove_tree(_LOGS / name)
         shutil.copytree(scratch / "evidence", _LOGS / "evidence")
@@ -41,6 +43,6 @@ def _verify(only_prepares: bool) -> None:
 
 if __name__ == "__main__":
     try:
-        _verify(sys.argv[1:] == ["prepare"])
+        _verify("prepare" in sys.argv[1:], "--no-sandbox" in sys.argv[1:])
     except (CouldNotJudge, SpikeError) as error:
         sys.exit(f"spike could not judge, so there is no reward: {error}")

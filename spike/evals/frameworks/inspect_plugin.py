@@ -14,9 +14,10 @@ from inspect_ai.dataset import Sample
 from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accuracy, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import bash
-from inspect_ai.util import concurrency, sandbox
+from inspect_ai.util import concurrency, sandbox, subprocess
 
 from spike.api import CouldNotJudge
+from spike.evals.frameworks import inspect_sandbox
 from spike.evals.frameworks.common import (
     explanation,
     folders_to_leave,
@@ -26,9 +27,10 @@ from spike.evals.frameworks.common import (
     write_bundle,
 )
 from spike.evals.results.folder import folder_name
+from spike.evals.suites.answers import answers_of_case, answers_of_suite
 from spike.evals.suites.suite import Case, Suite, case_from, read_suite
 from spike.evals.trials.inputs import CaseInputs, case_inputs
-from spike.evals.trials.workspace import drop_cache
+from spike.evals.trials.places import drop_cache
 from spike.model.errors import CANNOT_RUN
 from spike.system.files import scratch_folder
 
@@ -40,11 +42,11 @@ _SETUP_SECONDS = 3600
 
 
 @scorer(metrics=[accuracy(), stderr()], name=f"{_PREFIX}verdict")
-def verdict(folder: str = ".", out: str = "spike-evidence", **keys: Any) -> Scorer:
+def verdict(folder: str = ".", out: str = "spike-evidence", no_sandbox: bool = False, **keys: Any) -> Scorer:
     """Judges the files in `folder` of the sandbox, on this host. Each bundle is kept under `out`.
 
     `keys` are those of a suite's case, such as `repo`, `base` and `test`. A sample may add its own, as the table
-    `spike` of its metadata.
+    `spike` of its metadata. The judged code runs confined, unless `no_sandbox` is given.
     """
     run_id, kept = os.urandom(8).hex(), Path(out).resolve()
     atexit.register(drop_cache, run_id)
@@ -55,7 +57,7 @@ def verdict(folder: str = ".", out: str = "spike-evidence", **keys: Any) -> Scor
         files = await _files_left(folder, inputs)
         evidence = kept / f"{folder_name(str(state.sample_id))}-{state.epoch}-{os.urandom(4).hex()}"
         async with concurrency("spike", os.cpu_count() or 1):
-            found = await to_thread.run_sync(judge_work, run_id, inputs, files, evidence, (*hidden, kept))
+            found = await to_thread.run_sync(judge_work, run_id, inputs, files, evidence, (*hidden, kept), no_sandbox)
         details = {"reasons": found.reasons, "warnings": found.warnings, "evidence": found.evidence}
         value = CORRECT if found.ships else INCORRECT
         return Score(value=value, answer=found.verdict, explanation=explanation(found), metadata=details)
@@ -64,8 +66,13 @@ def verdict(folder: str = ".", out: str = "spike-evidence", **keys: Any) -> Scor
 
 
 @task(name=f"{_PREFIX}suite")
-def suite(suite: str, case: str | list[str] | None = None, out: str = "spike-evidence") -> Task:
-    """Each case of a suite file as a sample. `case` keeps only those that match these globs."""
+def suite(
+    suite: str, case: str | list[str] | None = None, out: str = "spike-evidence", no_sandbox: bool = False
+) -> Task:
+    """Each case of a suite file as a sample. `case` keeps only those that match these globs.
+
+    The model's commands and its code run confined, unless `no_sandbox` is given.
+    """
     path = Path(suite).resolve()
     read = read_suite(path).only([case] if isinstance(case, str) else case or [])
     samples = [
@@ -78,21 +85,40 @@ def suite(suite: str, case: str | list[str] | None = None, out: str = "spike-evi
     ]
     agent = react(tools=[bash(timeout=_COMMAND_SECONDS)])
     return Task(
-        samples, setup=_repository(), solver=agent, scorer=verdict(out=out), sandbox="local", epochs=read.trials
+        samples,
+        setup=_repository(),
+        solver=agent,
+        scorer=verdict(out=out, no_sandbox=no_sandbox),
+        sandbox="local" if no_sandbox else inspect_sandbox.NAME,
+        epochs=read.trials,
     )
 
 
 @solver(name=f"{_PREFIX}repository")
 def _repository() -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        case, _ = _case_of(state.metadata["spike"])
+        case, answers = _case_of(state.metadata["spike"])
         await sandbox().write_file(_BUNDLE, await to_thread.run_sync(_bundle_of, case))
-        ended = await sandbox().exec(["sh", "-c", setup_script(case, _BUNDLE)], timeout=_SETUP_SECONDS)
+        script = ["sh", "-c", setup_script(case, _BUNDLE)]
+        if shell := _confined_shell():
+            # The setup is the user's own, and needs the network.
+            ended = await subprocess(script, cwd=shell.root, timeout=_SETUP_SECONDS)
+        else:
+            ended = await sandbox().exec(script, timeout=_SETUP_SECONDS)
         if not ended.success:
             raise CouldNotJudge(f"Case {case.id} cannot be set up in the sandbox: {ended.stderr[-1000:]}", CANNOT_RUN)
+        if shell:
+            await to_thread.run_sync(shell.admit, case, answers)
         return state
 
     return solve
+
+
+def _confined_shell() -> inspect_sandbox.ConfinedShell | None:
+    try:
+        return sandbox().as_type(inspect_sandbox.ConfinedShell)
+    except TypeError:
+        return None
 
 
 def _bundle_of(case: Case) -> bytes:
@@ -107,18 +133,19 @@ def _suite_at(path: Path, modified: int) -> Suite:
 
 
 def _case_of(keys: dict[str, Any]) -> tuple[Case, tuple[Path, ...]]:
-    """Also returns what a sandbox of spike's hides from the judged code."""
+    """Read the case that the keys give, and list where its answers lie."""
     if "case" in keys:
         read = _suite_at(path := Path(keys["suite"]).resolve(), path.stat().st_mtime_ns)
-        return read.only([keys["case"]]).cases[0], read.private
+        return read.only([keys["case"]]).cases[0], answers_of_suite(read)
     plain = {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in keys.items()}
     case = case_from({"id": "sample", "test": "any"} | plain, {}, Path.cwd() / "the scorer's arguments", 1)
-    return case if "test" in keys else replace(case, tests=[]), (Path(case.repo),)
+    return case if "test" in keys else replace(case, tests=[]), answers_of_case(case)
 
 
 async def _files_left(folder: str, case: CaseInputs) -> bytes:
     """Nothing here trusts the sandbox: whatever comes out of it is what gets judged."""
-    archive = f"/tmp/spike-{os.urandom(8).hex()}.tar.gz"
+    temporary = (await sandbox().exec(["sh", "-c", 'printf %s "${TMPDIR:-/tmp}"'])).stdout
+    archive = f"{temporary}/spike-{os.urandom(8).hex()}.tar.gz"
     excluded = [f"--exclude={name}" for name in folders_to_leave(case)]
     try:
         ended = await sandbox().exec(["tar", "-czf", archive, *excluded, "-C", folder, "."], timeout=_COMMAND_SECONDS)

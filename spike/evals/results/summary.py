@@ -43,6 +43,13 @@ class TrialResult:
     strength: Strength | None = None
     output: str | None = None  # for an error: the file with the output of what failed
     page: str | None = None  # the trial's own page
+    answers_hidden: bool = False
+
+    @property
+    def isolation(self) -> str:
+        if self.sandbox:
+            return "in a sandbox"
+        return "with the answers hidden" if self.answers_hidden else "unconfined, in sight of the answers"
 
     @property
     def key(self) -> tuple[str, str, int]:
@@ -87,6 +94,7 @@ class Comparison:
     improved: list[str]
     regressed: list[str]
     unpaired: list[str]
+    caveat: str = ""  # why the two runs are not alike
 
 
 @frozen
@@ -160,8 +168,21 @@ def compare(now: Results, earlier: Results) -> dict[str, Comparison]:
             improved=[case for case in flipped if new[case] > old[case]],
             regressed=[case for case in flipped if new[case] < old[case]],
             unpaired=sorted({*now.cases, *earlier.cases} - set(paired)),
+            caveat=_unlike(_isolation(now, name, paired), _isolation(earlier, earlier_name, paired)),
         )
     return comparisons
+
+
+def _isolation(results: Results, agent: str, cases: list[str]) -> set[str]:
+    paired = set(cases)
+    return {trial.isolation for trial in results.trials if trial.agent == agent and trial.case in paired}
+
+
+def _unlike(now: set[str], earlier: set[str]) -> str:
+    if now == earlier:
+        return ""
+    ours, theirs = (" or ".join(sorted(ways)) for ways in (now, earlier))
+    return f"These trials ran {ours}, and the earlier ones {theirs}, which may explain a difference."
 
 
 def who_is_ahead(results: Results) -> str:

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
 
@@ -61,12 +62,19 @@ class Case(CaseSpec):
 
 @frozen
 class Suite:
-    folder: Path
+    path: Path
     trials: int
     agents: list[Agent]
     cases: list[Case]
-    all_ids: frozenset[str]  # whichever part is run
-    private: tuple[Path, ...]  # what a sandbox hides
+    all_cases: list[Case]  # whichever part is run
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    @cached_property
+    def all_ids(self) -> frozenset[str]:
+        return frozenset(case.id for case in self.all_cases)
 
     def only(self, globs: list[str]) -> "Suite":
         for glob in globs:
@@ -92,11 +100,11 @@ def read_suite(path: Path, given: Settings | None = None) -> Suite:
     if not isinstance(cases, list) or not cases or not all(isinstance(case, dict) for case in cases):
         raise BadData(f"{where} has no cases; add a [[cases]] table, or make some with `spike suite`.")
     read = [case_from(case, table, path, number) for number, case in enumerate(cases, 1)]
-    read = [replace(case, settings=given.over(case.settings)) for case in read]
+    # --no-sandbox only undoes the file's own key, so that a case without that key stays the same case.
+    unsaid = replace(given, sandbox=given.sandbox or None)
+    read = [replace(case, settings=(given if case.settings.sandbox else unsaid).over(case.settings)) for case in read]
     for case in read:
         case.settings.require_coherent()
-    secret = (each for case in read for each in (case.repo, case.solution, case.settings.holdout))
-    private = {folder, path.resolve(), *(Path(each) for each in secret if each and os.path.isabs(each))}
     entered = [_agent(name, agent, folder, f"agent {name} in {where}") for name, agent in agents.items()]
     for names in ([case.id for case in read], [*agents]):
         seen: set[str] = set()
@@ -104,7 +112,7 @@ def read_suite(path: Path, given: Settings | None = None) -> Suite:
             if name.casefold() in seen:
                 raise BadData(f"{where} has {name!r} twice; give each case and agent a name of its own.")
             seen.add(name.casefold())
-    return Suite(folder, trials, entered, read, frozenset(case.id for case in read), tuple(sorted(private)))
+    return Suite(path.resolve(), trials, entered, read, read)
 
 
 def _agent(name: str, table: Mapping[str, Any], folder: Path, where: str) -> Agent:

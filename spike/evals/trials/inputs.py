@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import tarfile
+from collections.abc import Collection
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from spike.evals.suites.suite import Agent, Case, CaseSpec, Overlay
 from spike.git.command import GitFailed
 from spike.git.repository import Repository, tags_behind
 from spike.git.revisions import normalised_patch
+from spike.git.snapshots import is_bundle
 from spike.model import limits
 from spike.model.errors import BadData, CannotRun, SpikeError, WriteFailed
 from spike.model.frozen import frozen
@@ -22,8 +24,8 @@ from spike.system.files import files_under, remove_tree, scratch_folder
 _NEVER = {".git", ".spike", "__pycache__"}
 
 
-def pack(contents: Overlay, follow_links: bool = True) -> bytes:
-    """The same files always give the same bytes."""
+def pack(contents: Overlay, follow_links: bool = True, without: Collection[str] = ()) -> bytes:
+    """Make an archive, `without` some files and folders in it. The same files always give the same bytes."""
     buffer = io.BytesIO()
     with (
         gzip.GzipFile(fileobj=buffer, mode="wb", compresslevel=1, mtime=0) as zipped,
@@ -34,7 +36,7 @@ def pack(contents: Overlay, follow_links: bool = True) -> bytes:
                 _add(tar, target, source, follow_links)
                 continue
             for name in files_under(source):
-                if not _NEVER & set(name.split("/")):
+                if not (_NEVER & set(name.split("/")) or any(f"{name}/".startswith(f"{part}/") for part in without)):
                     _add(tar, os.path.normpath(f"{target}/{name}"), source / name, follow_links)
     return buffer.getvalue()
 
@@ -111,6 +113,10 @@ class AgentInputs:
     files: bytes | None = None  # or an archive of the project, as an agent in another framework left it
 
     @property
+    def is_finished_work(self) -> bool:
+        return self.patch is not None or self.files is not None
+
+    @property
     def digest(self) -> str:
         if self.patch is not None:
             return sha256(self.patch)
@@ -176,7 +182,7 @@ def _base(case: Case) -> tuple[bytes, list[Tag]]:
     if source.is_absolute() and not source.exists():
         raise CannotRun(f"The repository {case.repo} does not exist; correct the case's repo.")
     if source.is_dir() and case.base is None and not (source / ".git").exists() and not (source / "objects").is_dir():
-        return pack({".": source}, follow_links=False), []
+        return pack({".": source}, follow_links=False, without=_answers_within(case, source)), []
     base = case.base or "HEAD"
     with scratch_folder() as scratch:
         quiet = {"GIT_TERMINAL_PROMPT": "0"}
@@ -193,4 +199,13 @@ def _base(case: Case) -> tuple[bytes, list[Tag]]:
             # A repository on this disk may have its submodules on this disk too.
             local = {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"} if source.is_dir() else {}
             clone.git("submodule", "update", "-q", "--init", "--recursive", variables=quiet | local)
-        return pack({".": clone.root}, follow_links=False), tags_behind(clone, commit)
+        files = pack({".": clone.root}, follow_links=False, without=_answers_within(case, clone.root))
+        return files, tags_behind(clone, commit)
+
+
+def _answers_within(case: Case, checkout: Path) -> list[str]:
+    """List what a checkout of the case's repository must not give an agent: evidence, the solution and the holdout."""
+    bundles = (marker.parent for marker in checkout.glob("evidence/**/pin.json") if is_bundle(marker.parent))
+    named = [Path(path) for path in (case.solution, case.settings.holdout) if path and "\n" not in str(path)]
+    inside = (Path(os.path.normpath(path)) for path in named if Path(os.path.normpath(path)).is_relative_to(case.repo))
+    return [str(path.relative_to(checkout)) for path in bundles] + [str(path.relative_to(case.repo)) for path in inside]

@@ -60,7 +60,14 @@ def _work(scratch: Path, cache: Path, began: Path) -> TrialOutput:
     if case.holdout and settings.holdout:
         unpack(case.holdout, scratch / "holdout")
         settings = replace(settings, holdout=str(scratch / "holdout" / settings.holdout))
-    request = StartRequest(case.tests, case.hypothesis, settings, Withheld((*trial.hidden, cache), secrets=True))
+    is_guarded = not trial.unconfined
+    withheld = Withheld(
+        (*trial.hidden, cache.parent),
+        secrets=True,
+        hides=is_guarded,
+        confines=is_guarded and trial.agent.is_finished_work,
+    )
+    request = StartRequest(case.tests, case.hypothesis, settings, withheld)
     if trial.agent.patch is not None:
         return judge_patch(trial.agent.patch, workspace, request, scratch / "evidence", began.touch)
     if trial.agent.files is not None:

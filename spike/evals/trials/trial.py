@@ -9,12 +9,13 @@ from dataclasses import field, replace
 from pathlib import Path
 
 from spike.evals.trials.inputs import NO_AGENT, AgentInputs, CaseInputs, pack
-from spike.evals.trials.workspace import cache_folder, free_port
+from spike.evals.trials.places import cache_folder, hidden_scratch_folder
+from spike.evals.trials.workspace import free_port
 from spike.model.frozen import frozen
 from spike.model.serialization import decode
 from spike.model.text import last_lines, one_line
 from spike.system.descendants import watchdog
-from spike.system.files import read_if_file, scratch_folder
+from spike.system.files import read_if_file
 from spike.system.machine import masker_for
 from spike.system.output import Capture
 from spike.system.processes import run_command
@@ -28,7 +29,8 @@ class Trial:
     run_id: str
     case: CaseInputs
     agent: AgentInputs
-    hidden: tuple[Path, ...] = ()  # from a sandbox
+    hidden: tuple[Path, ...] = ()  # the answers
+    unconfined: bool = False  # the agent or the patch runs with the user's rights, and can read them
     damage: str | None = None  # why the agent's own trial gave no verdict
     transcript: bytes = b""  # of that trial
 
@@ -58,8 +60,8 @@ def run_trial(trial: Trial) -> TrialOutput:
 def _attempt(trial: Trial) -> tuple[TrialOutput, bytes | None]:
     """Also returns the transcript, if the agent began and nobody stopped the trial."""
     cache = cache_folder(trial.run_id)
-    cache.mkdir(mode=0o700, exist_ok=True)
-    with scratch_folder() as scratch, free_port(cache) as port, watchdog() as mark:
+    cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with hidden_scratch_folder() as scratch, free_port(cache) as port, watchdog() as mark:
         (scratch / "trial.pickle").write_bytes(pickle.dumps(trial))
         (scratch / "tmp").mkdir()
         variables = os.environ | {"TMPDIR": str(scratch / "tmp"), "SPIKE_PORT": str(port), "SPIKE_CASE": trial.case.id}

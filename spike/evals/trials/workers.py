@@ -11,13 +11,13 @@ from typing import Any
 from spike.bundle.evidence import Evidence
 from spike.bundle.receiving import receive
 from spike.evals.suites.suite import Suite
+from spike.evals.trials.places import drop_cache, hidden_scratch_folder
 from spike.evals.trials.trial import STOPPING, Trial, TrialOutput, run_trial
-from spike.evals.trials.workspace import drop_cache
 from spike.model.errors import BadData, CannotRun
 from spike.model.frozen import frozen
 from spike.model.text import one_line
-from spike.system.files import scratch_folder
-from spike.system.sandbox import bubblewrap
+from spike.room.workbench import NEEDS_A_SANDBOX, NEEDS_CONFINING, NEEDS_HIDING
+from spike.system.sandbox import require_confinement
 
 OnFinish = Callable[[TrialOutput, Evidence | None], None]
 _Pool = tuple[Executor, Callable[[], int]]  # with the number of trials that it can take at a time
@@ -28,10 +28,18 @@ _CONNECT_SECONDS = 15
 class Workers:
     jobs: int | None = None
     scheduler: str | None = None
+    unconfined: bool = False
 
-    def require_sandbox_for(self, suite: Suite) -> None:
-        if not self.scheduler and any(case.settings.sandbox for case in suite.cases):
-            bubblewrap()
+    def require_confinement_for(self, suite: Suite, runs_agents: bool, judges_patches: bool) -> None:
+        """Refuse at once if this host cannot confine its trials. A cluster's workers each find that out themselves."""
+        if self.scheduler or self.unconfined:
+            return
+        if any(case.settings.sandbox for case in suite.cases):
+            require_confinement(*NEEDS_A_SANDBOX)
+        if judges_patches:
+            require_confinement(*NEEDS_CONFINING)
+        if runs_agents:
+            require_confinement(*NEEDS_HIDING)
 
     def run(self, run_id: str, work: Iterable[tuple[Trial, OnFinish]]) -> None:
         """Only the trials that are running are held, so memory does not grow with the suite."""
@@ -44,7 +52,7 @@ class Workers:
                 if not running:
                     return
                 for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
-                    with scratch_folder() as scratch:
+                    with hidden_scratch_folder() as scratch:
                         running.pop(future)(*_collect(future, scratch))
 
 

@@ -27,7 +27,7 @@ from spike.room.ecosystems.installing import set_up_venv
 from spike.room.toolchain_paths import toolchain_paths
 from spike.room.workbench import Workbench
 from spike.session.start import Started
-from spike.system.files import files_under, locked, read_if_file, remove_tree, temp_root, write_atomically
+from spike.system.files import files_under, locked, read_if_file, remove_tree, write_atomically
 from spike.system.launchers import with_python_first
 
 _SETUP_SECONDS = 3600
@@ -39,14 +39,6 @@ _ADVICE = "repair it, then give each trial its own with `setup`, or use --sandbo
 class _Prepared:
     self_naming: list[str]  # files and links that hold the cached repository's own path, as a venv's do
     digest: str = ""
-
-
-def cache_folder(run_id: str) -> Path:
-    return temp_root() / f"spike-eval-{run_id}"
-
-
-def drop_cache(run_id: str) -> None:
-    remove_tree(cache_folder(run_id))
 
 
 @frozen

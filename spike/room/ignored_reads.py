@@ -1,0 +1,41 @@
+"""Noticing which of a room's ignored files a run reads, by their access times."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from spike.room.checkout import LONG_AGO_NS
+
+
+@contextmanager
+def noting_reads(root: Path, paths: Iterable[str], read: set[str]) -> Iterator[None]:
+    """Add to `read` those of the paths that are read meanwhile. One that is also rewritten is not counted."""
+    modified = {}
+    for path in set(paths) - read:
+        with suppress(OSError):
+            modified[path] = _mark_as_unread(root, root / path)
+    yield
+    for path, before in modified.items():
+        with suppress(OSError):
+            status = os.lstat(root / path)
+            if status.st_atime_ns != LONG_AGO_NS and status.st_mtime_ns == before:
+                read.add(path)
+
+
+def shows_reads(folder: Path) -> bool:
+    """Tell whether the file system of this folder keeps access times, as one mounted `noatime` does not."""
+    probe = folder / "probe"
+    probe.write_text("probe")
+    read: set[str] = set()
+    with noting_reads(folder, [probe.name], read):
+        probe.read_text()
+    return bool(read)
+
+
+def _mark_as_unread(root: Path, file: Path) -> int:
+    """Set the access time far back, since Linux updates only one that is old. Returns the modification time."""
+    status = os.lstat(file)
+    if status.st_atime_ns != LONG_AGO_NS and file.parent.resolve().is_relative_to(root):
+        os.utime(file, ns=(LONG_AGO_NS, status.st_mtime_ns), follow_symlinks=False)
+    return status.st_mtime_ns

@@ -1,0 +1,75 @@
+"""Turning the rules into Landlock's grants, which cover a folder with all that lies in it."""
+
+import os
+from contextlib import suppress
+
+from landlockpy import AccessFS, AccessNet, Ruleset, Scope
+
+from spike.system.access import Access, Rules, access_at, and_its_parents
+
+_READ = AccessFS.EXECUTE | AccessFS.READ_FILE | AccessFS.READ_DIR
+# Connecting to a socket is left to the supervisor.
+_ALL = ~AccessFS.NONE & ~AccessFS.RESOLVE_UNIX
+_OF_A_FILE = AccessFS.EXECUTE | AccessFS.READ_FILE | AccessFS.WRITE_FILE | AccessFS.TRUNCATE | AccessFS.IOCTL_DEV
+_SPECIAL_FILES = AccessFS.MAKE_SOCK | AccessFS.MAKE_FIFO | AccessFS.IOCTL_DEV
+
+
+class Grants:
+    """A ruleset that gives as much of the rules as Landlock can.
+
+    A folder that holds something less accessible is *split*: it gets only the least access of anything in it, and
+    each of its other entries gets a grant of its own. What appears there later has none.
+    """
+
+    def __init__(self, rules: Rules, only_hides: bool) -> None:
+        if only_hides:
+            self.ruleset = Ruleset(handled_fs=_ALL & ~_SPECIAL_FILES, handled_net=AccessNet.NONE)
+        else:
+            scopes = Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET
+            self.ruleset = Ruleset(handled_fs=_ALL, handled_net=AccessNet.CONNECT_TCP, scoped=scopes)
+        self.rules = rules
+        self.folders: Rules = {}  # those that were granted
+        self.split: set[str] = set()
+        self._least_inside: Rules = {}
+        for path, access in rules.items():
+            # A file with a rule of its own must stay that file, so nothing may be granted the right to replace it.
+            least = access if os.path.isdir(path) else min(access, Access.READ)
+            for folder in [*and_its_parents(path)][1:]:
+                self._least_inside[folder] = min(least, self._least_inside.get(folder, least))
+        for path, access in rules.items():
+            self._grant(path, access)
+
+    def cover(self, path: str, access: Access) -> bool:
+        """Tell whether the grant of a folder gives this access to the path."""
+        return any(self.folders.get(folder, Access.NONE) >= access for folder in and_its_parents(path))
+
+    def allow_listing(self, folder: str) -> None:
+        """Let the names in a split folder be seen, and with them the names in what it hides."""
+        self.ruleset.allow_path(folder, AccessFS.READ_DIR)
+
+    def permit(self, path: str, access: Access) -> bool:
+        """Tell whether the rules give this access to the path."""
+        return access_at(path, self.rules) >= access
+
+    def is_fixed(self, path: str) -> bool:
+        """Tell whether the path must stay where it is, since a rule names it or something in it."""
+        return path in self.rules or path in self._least_inside
+
+    def _grant(self, path: str, access: Access) -> None:
+        least = min(access, self._least_inside.get(path, access))
+        with suppress(OSError):  # it has just been removed, or is closed to this user
+            if least:
+                self._allow(path, least)
+            if least < access:
+                self.split.add(path)
+                for entry in [*os.scandir(path)]:
+                    if entry.path not in self.rules and not entry.is_symlink():
+                        self._grant(entry.path, access)
+
+    def _allow(self, path: str, access: Access) -> None:
+        rights = _ALL if access == Access.WRITE else _READ
+        if os.path.isdir(path):
+            self.ruleset.allow_path(path, rights)
+            self.folders[path] = access
+        else:
+            self.ruleset.allow_path(path, rights & _OF_A_FILE)
