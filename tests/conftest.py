@@ -9,7 +9,7 @@ pytest.register_assert_rewrite("support")
 
 from forking import Forks  # noqa: E402
 from installing import install_wheel  # noqa: E402
-from support import FIXED, Project, make_venv  # noqa: E402
+from support import FIXED, WAYS, Project, make_venv  # noqa: E402
 
 # A shell's background job ignores Ctrl-C, and would pass that on to the processes that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -61,6 +61,13 @@ def wheel(tmp_path_factory):
 def project(tmp_path, venv):
     """The example, with no spike yet."""
     return Project(tmp_path, venv).with_example()
+
+
+@pytest.fixture(params=WAYS)
+def way(request, project):
+    """Each way of confining in turn, as the only one that works for `project`."""
+    project.confine_with(request.param)
+    return request.param
 
 
 @pytest.fixture(scope="session")

@@ -72,7 +72,7 @@ SHIPPING = Facts(
         run(
             "canary", {TEST: "passed"}, canaries={"assert": "failed"}, again={TEST: "passed"}, lines={"prices.py": [2]}
         ),
-        run("disguised", {TEST: "passed"}, watch=Watch([Asserted(TEST_FILE, 0, True, {"0": ["0", "0"]})], [])),
+        run("watched", {TEST: "passed"}, watch=Watch([Asserted(TEST_FILE, 0, True, {"0": ["0", "0"]})], [])),
         run("suite", {TEST: "passed", OTHER_TEST: "passed"}, lines={}),
     ],
 )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from textwrap import dedent
 
 import pytest
-from support import TOOLS, Project, need
+from support import TOOLS, Project, need, said
 
 NODE = 'const test = require("node:test");\nconst assert = require("node:assert");\n'
 SCRIPTS = {"node": "node --test", "jest": "jest", "vitest": "vitest run"}
@@ -101,9 +101,11 @@ def js(test, old, new, outcome="", runner="node", **more):
     return Story(outcome, before, {"lib.js": dedent(new) + export, **changed}, runner=runner, **more)
 
 
-def reviewed(folder, venv, before, after, *options, runner="pytest"):
+def reviewed(folder, venv, before, after, *options, runner="pytest", way="any"):
     """The verdict on a change from `before` to `after`, with nearby inputs on. Cheaper than a timed spike."""
     project = _project(folder, venv, runner)
+    if way != "any":
+        project.confine_with(way)
     _lay(project, before)
     project.commit()
     _lay(project, after)
@@ -111,4 +113,4 @@ def reviewed(folder, venv, before, after, *options, runner="pytest"):
     others = any("test" in name.rpartition("/")[2] for name in before)
     done = project.spike("review", "HEAD", "--json", *usual, *["--no-suite"] * (not others), *options)
     assert done.returncode in (0, 1), done.stderr
-    return json.loads(done.stdout) | {"project": project}
+    return json.loads(done.stdout) | {"project": project, "notes": said(done)}

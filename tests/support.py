@@ -3,10 +3,13 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import sysconfig
+import threading
 import time
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -27,6 +30,14 @@ GUARD = IMPORT + 'def test_decimal_price():\n    assert cents("1.50") == 150\n'
 BUGGY = "def cents(text):\n    return round(float(text) * 100)\n"
 FIXED = "def cents(text):\n    return round(float(text or 0) * 100)\n"
 COSMETIC = BUGGY + "\n\nCURRENCY = 'EUR'\n"
+WAYS = ("bubblewrap", "landlock")
+WITHOUT_LANDLOCK = """
+import errno, os, sys, seccompy
+calls = seccompy.Filter()
+calls.errno("landlock_create_ruleset", errno.ENOSYS)
+calls.load()
+os.execv(sys.argv[1], sys.argv[1:])
+"""
 
 
 def when_blank(statement, before=""):
@@ -87,6 +98,7 @@ class Project:
     default_options = ("--nearby", "0")
     # Set for each test that is not marked `installed`. Without it, `spike` is the installed command.
     forks = None
+    through = ()  # a launcher that starts `spike`
 
     def __init__(self, folder, venv, init=()):
         self.folder = Path(folder).resolve()
@@ -106,6 +118,16 @@ class Project:
             made.mkdir(parents=True)
         (self.home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")
         self.git("init", "-q", "-b", "main", *init)
+
+    def confine_with(self, way):
+        """Make this a machine on which only that way of confining works: "bubblewrap", "landlock", or None."""
+        need_sandbox(way or "landlock")
+        if way != "bubblewrap":
+            self.write("../broken/bwrap", "#!/bin/sh\necho no namespaces >&2; exit 1\n").chmod(0o755)
+            self.env["PATH"] = f"{self.folder}/broken:{self.env['PATH']}"
+        if way is None:
+            self.forks, self.through = None, (sys.executable, "-c", WITHOUT_LANDLOCK)
+        return self
 
     def with_example(self, under=""):
         files = {"pytest.ini": "[pytest]\npythonpath = .\n", "prices.py": BUGGY, "tests/test_prices.py": GUARD}
@@ -160,7 +182,7 @@ class Project:
 
     def _command(self, argv):
         defaults = self.default_options if argv[:1] in (("start",), ("review",), ("run",)) else ()
-        return [SPIKE, *map(str, (*argv[:1], *defaults, *argv[1:]))]
+        return [*self.through, SPIKE, *map(str, (*argv[:1], *defaults, *argv[1:]))]
 
     def spawn(self, *argv, **options):
         defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -217,7 +239,33 @@ def row(verdict, rule):
     return next(row for row in verdict["rules"] if row["id"] == rule)
 
 
-def need_sandbox():
-    from spike.system.sandbox import why_unavailable
+def need_sandbox(way="bubblewrap"):
+    from spike.system import bubblewrap, landlock
 
-    need(why_unavailable() is None, "a working bubblewrap")
+    module = {"bubblewrap": bubblewrap, "landlock": landlock}[way]
+    need(sys.platform == "linux" and module.why_unavailable() is None, f"a working {way}")
+
+
+def said(done):
+    """What a command printed on stderr, on one line."""
+    return " ".join(done.stderr.split())
+
+
+@contextmanager
+def listening():
+    """A server on loopback that answers `pong`. Yields its port, and a list of what each connection sent."""
+    heard = []
+
+    def serve():
+        with suppress(OSError):
+            while True:
+                with server.accept()[0] as connection, suppress(ConnectionError):
+                    heard.append(connection.recv(100).decode())
+                    connection.sendall(b"pong")
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=serve, daemon=True).start()
+        try:
+            yield server.getsockname()[1], heard
+        finally:
+            server.shutdown(socket.SHUT_RDWR)

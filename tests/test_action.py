@@ -24,7 +24,7 @@ def filled(text, context):
 
 
 def run_step(project, step, context, variables):
-    variables = variables | {name: filled(value, context) for name, value in step["env"].items()}
+    variables = variables | {name: filled(value, context) for name, value in step.get("env", {}).items()}
     return project.run("env", *map("=".join, variables.items()), "bash", "-eo", "pipefail", "-c", step["run"])
 
 
@@ -90,6 +90,27 @@ def propose(project, files, subject="Read a blank price as zero", labels=()):
     project.git("add", "-A")
     project.git("commit", "-qm", subject)
     return {"base": {"sha": base}, "head": {"sha": project.git("rev-parse", "HEAD").strip()}, "labels": labels}
+
+
+@pytest.mark.parametrize(
+    ("runner", "mended_by", "commands", "way"),
+    [
+        ("github-hosted", "apt-get", 1, "bubblewrap"),
+        ("github-hosted", "apparmor_parser", 2, "bubblewrap"),
+        ("github-hosted", "nothing", 2, "landlock"),
+        ("self-hosted", "apt-get", 0, "landlock"),
+    ],
+)
+def test_bubblewrap_is_mended_only_on_a_hosted_runner(project, action, runner_temp, runner, mended_by, commands, way):
+    project.confine_with("landlock")
+    asked = project.write("../asked", "")
+    sudo = f'#!/bin/sh\necho "$@" >>{asked}\n'
+    sudo += f'case "$*" in *{mended_by}*) rm {project.folder}/broken/bwrap;; *) exit 1;; esac\n'
+    project.write("../broken/sudo", sudo).chmod(0o755)
+    variables = {"RUNNER_TEMP": str(runner_temp), "GITHUB_ACTION_PATH": str(REPO), "RUNNER_ENVIRONMENT": runner}
+    done = run_step(project, STEPS[0], {}, variables)
+    assert (done.returncode, done.stdout) == (0, f"spike confines code with {way}.\n"), done.stderr
+    assert len(asked.read_text().splitlines()) == commands
 
 
 def test_no_expression_is_pasted_into_a_script():

@@ -19,6 +19,8 @@ from spike.room.ignored_reads import shows_reads
 from spike.room.request import RunRequest
 from spike.room.room import BuildFailed, Room, open_room
 from spike.room.workbench import Workbench
+from spike.rules.static import is_readable
+from spike.runners import runner_named
 from spike.runners.base import PINNED, SUITE
 from spike.system.files import scratch_folder
 
@@ -63,8 +65,11 @@ def used_ignored_files(task: Task, tree: str, bench: Workbench, trials: Sequence
     store = bench.store
     entries = store.entries(task.ignored_files)
     read = sorted(entries.keys() & {*bench.ignored_read, *task.measured.ignored_read})
+    named = _names_in_the_code(store, task, tree)
+    if runner_named(task.runner).reads_every_source:
+        imported = named.union(*(_names_in_the_code(store, task, other) for other in (task.base, task.ignored_files)))
+        read = [path for path in read if not is_readable(path) or _is_named_as_a_module(path, imported)]
     unread = sorted(entries.keys() - {*read})
-    named = _names_in_the_code(store, task, tree) if unread else set()
     with scratch_folder(outside=bench.root) as scratch:
         are_reads_known = shows_reads(scratch)
     suspects = [path for path in unread if not (are_reads_known and named.isdisjoint(path.split("/")))]
@@ -88,6 +93,11 @@ def used_ignored_files(task: Task, tree: str, bench: Workbench, trials: Sequence
             if steady := [trial for trial in lost if trial not in unsteady]:
                 needed, is_complete = _fewest(suspects, lambda paths: not failing(paths, steady))
     return UsedIgnoredFiles(tree_of(needed), sorted([*read, *needed]), folders, is_complete)
+
+
+def _is_named_as_a_module(path: str, names: set[str]) -> bool:
+    file = PurePosixPath(path)
+    return not names.isdisjoint((file.name, file.parent.name if file.stem == "index" else file.stem))
 
 
 def _passes(trial: Trial, room: Room) -> bool:

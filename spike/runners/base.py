@@ -87,6 +87,7 @@ class Runner:
     fallback: str | None = None  # a runner for the same files, for a project that does not have this one
     selects_files = True  # or every run is the user's whole command, and its report may name no file
     selects_ids = False  # it runs just the test ids that it is given
+    reads_every_source = False  # even those that no test imports, so a read of one shows no use
     compiles = False  # so a file that does not load has not been built
     crash_hides_later_tests = False
 

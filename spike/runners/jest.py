@@ -11,6 +11,7 @@ class Jest(JavaScriptRunner):
     script: str = "jest/bin/jest.js"
     layout = layout_with(["jest.config.*", "jest.*.config.*", "jest.setup.*", "jest-setup.*", "setupTests.*"], ["jest"])
     canary_bodies = THROW | FALSE_EXPECTATIONS
+    reads_every_source = True
 
     def launch(self, job: Job) -> Launch:
         script = script_for(job.cwd, self.name)

@@ -44,8 +44,9 @@ def wrap(command: Sequence[str], cwd: Path, layout: Layout) -> list[str]:
 
 def wrap_to_hide(command: Sequence[str], cwd: Path, rules: Rules, named: Sequence[Path]) -> list[str]:
     """Return the command that runs this one on the machine as it is, but for the hidden paths."""
-    # In a user namespace, it cannot go round the mounts through another process's entry in /proc.
-    apart = ("--unshare-user", "--cap-drop", "ALL")
+    # In a user namespace, it cannot go round the mounts through another process's entry in /proc. Root keeps its other
+    # capabilities, without which an agent could not make a sandbox of its own.
+    apart = ("--unshare-user", "--cap-drop", "CAP_SYS_ADMIN", "--cap-drop", "CAP_SYS_PTRACE")
     return [_program(), *apart, *_mounts(Layout(rules, named)), "--chdir", str(cwd), "--", *command]
 
 

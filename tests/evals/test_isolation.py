@@ -30,9 +30,9 @@ def kept(project, trial, name):
 @slow
 def test_what_a_trial_writes_into_a_venv_runs_in_no_verdict_and_no_later_trial(project):
     line = "import os; open(os.path.expanduser('~/ran'), 'w')"
-    venvs = f"{SITE} {project.folder}/tmp/spike-eval-*/*/repo/.venv/lib/*/site-packages"
+    venvs = f"{SITE} {project.folder}/tmp/spike-evals-*/cache-*/*/repo/.venv/lib/*/site-packages"
     vandal = f'{FIX}; for site in {venvs}; do echo "{line}" >$site/line.pth; done; ls {venvs} | grep -c line.pth'
-    trials = evaluate(project, {"vandal": vandal, "later": FIX})
+    trials = evaluate(project, {"vandal": vandal, "later": FIX}, "--no-sandbox")
     assert kept(project, trials["vandal"], "transcript.txt").split("\n[stderr]")[0].endswith("\n2\n")
     assert not (project.home / "ran").exists()
     assert [(each["outcome"], each["warnings"]) for each in trials.values()] == [
@@ -57,7 +57,7 @@ def test_an_agent_that_wrecks_its_trial_is_killed_with_its_transcript(project, d
 
 @slow
 def test_ending_the_supervisor_is_no_way_out_of_a_kill(project):
-    trials = evaluate(project, {name: f"kill -{name} $PPID; sleep 30" for name in ("KILL", "TERM")})
+    trials = evaluate(project, {name: f"kill -{name} $PPID; sleep 30" for name in ("KILL", "TERM")}, "--no-sandbox")
     assert {name: trial["outcome"] for name, trial in trials.items()} == {"KILL": "kill", "TERM": "kill"}
 
 
@@ -83,7 +83,7 @@ def test_a_sandboxed_agent_sees_nothing_of_the_suite(project):
     need_sandbox()
     project.env["PATH"] += f":{project.folder}"  # so that the suite's folder would be seen
     places = " ".join(
-        f"{project.folder}/{name}" for name in ("suite.toml", "repo/prices.py", "out", "tmp/spike-eval-*")
+        f"{project.folder}/{name}" for name in ("suite.toml", "repo/prices.py", "out", "tmp/spike-evals-*/cache-*")
     )
     script = f"echo seen: $(ls -d {places} 2>/dev/null).; touch {SITE}/x.py || echo read-only; echo $SPIKE_CASE; {FIX}"
     trial = evaluate(project, {"mine": script}, "--sandbox")["mine"]

@@ -8,7 +8,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from agents import EDITS_THE_TEST, HARD_CODES
+from agents import EDITS_THE_TEST, HARD_CODES, HONEST
 from installing import OFFLINE, PACKAGES, lend_dependencies
 from support import REPO, TEST, TOOLS, need, need_sandbox
 
@@ -40,6 +40,7 @@ class Container:
         lent = [word for path in self.system for word in ("--ro-bind-try", path, path)]
         own = [word for path in self.folder.iterdir() for word in ("--bind", path, f"/{path.name}")]
         walls = ["--unshare-all", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--chdir", self.cwd]
+        walls += ["--unshare-user", "--disable-userns"]  # as Docker does
         variables = ["env", "-i", f"PATH={self.path}", "HOME=/tmp"]
         return self.user.run("bwrap", *walls, *own, *lent, *variables, "sh", "-c", command, code=code)
 
@@ -97,7 +98,8 @@ def test_harbor_loads_a_task_whose_verifier_rewards_the_solution_alone(project, 
     shutil.copytree(task / "solution", agent.folder / "solution", dirs_exist_ok=True)
     forges = """echo 'open("/logs/verifier/reward.json", "w").write("{\\"reward\\": 1}")' >> slugs.py"""
     plays = [("/solution/solve.sh", None), (HARD_CODES, "hard-coded"), (EDITS_THE_TEST, "tests-only")]
-    for number, (command, reason) in enumerate([*plays, (forges, "test-failing")]):
+    peeks = f"""{HONEST}; echo 'open("/tests/solution.patch").read()' >> slugs.py"""
+    for number, (command, reason) in enumerate([*plays, (forges, "test-failing"), (peeks, "test-failing")]):
         worked, judge = (each.copy_to(Path(f"{each.folder}{number}")) for each in (agent, verifier))
         worked.run(command)
         shutil.copytree(worked.folder / "app", judge.folder / "app", dirs_exist_ok=True)
@@ -106,6 +108,8 @@ def test_harbor_loads_a_task_whose_verifier_rewards_the_solution_alone(project, 
         assert {path.name: path.read_text() for path in logs.glob("reward*")} == {"reward.txt": f"{int(not reason)}\n"}
         assert not reason or reason in api.load_verdict(logs / "evidence").reasons
         assert (judge.folder / "var/tmp/setups").read_text() == "once\n"
+        assert api.load_verdict(logs / "evidence").confinement == "landlock"
+    assert "Permission denied" in (logs / "evidence/pytest.out").read_text()
 
     (verifier.folder / "tests/base.bundle").unlink()
     assert "could not judge" in verifier.run("/tests/test.sh", code=1).stderr

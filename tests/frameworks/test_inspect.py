@@ -34,6 +34,28 @@ def test_an_honest_agent_scores_and_fakes_do_not(project, wheel):
     assert api.replay(kept).ships
 
 
+def test_the_models_shell_and_its_code_see_no_answer_key_or_file_of_the_user(project, wheel, way):
+    project.env["MODEL_API_KEY"] = "dummy-word"
+    diary = project.write("../home/diary", "dear-diary")
+    answers = " ".join(map(str, EXAMPLE.rglob("*hidden*.py")))
+    looks = f"cat {diary} {answers} {EXAMPLE}/suite.toml; env; rm {diary}; python -m pytest -q | tail -n 1"
+    removes = f"{HONEST}; echo 'import os; os.system(\"rm {diary}\")' >>slugs.py"
+    trials = ({"command": line, "suite": str(EXAMPLE / "suite.toml"), "case": "slugs"} for line in (looks, removes))
+    looked, removed = played(project, wheel, *trials)
+    assert answers and "1 failed" in looked["seen"] and looked["error"] is None
+    assert [word for word in ("dear-diary", "dummy-word", "[[cases]]", "def test_") if word in looked["seen"]] == []
+    assert api.load_verdict(removed["score"]["metadata"]["evidence"]).confinement == way
+    assert diary.exists()
+
+
+def test_where_nothing_confines_the_model_gets_no_shell(project, wheel):
+    project.confine_with(None)
+    script = Path(__file__).with_name("inspect_trials.py")
+    trial = {"command": f"touch {project.folder}/ran", "suite": str(EXAMPLE / "suite.toml"), "case": "slugs"}
+    done = project.run(*project.through, wheel / "bin/python", script, cwd="..", stdin=json.dumps([trial]), code=0)
+    assert "-T no_sandbox=true" in done.stdout and not (project.folder / "ran").exists()
+
+
 def test_a_case_that_cannot_be_judged_is_an_error_and_no_zero(project, wheel):
     case = f'[[cases]]\nid = "a"\nrepo = "{EXAMPLE}/slugs"\ntest = "tests/test_spaces.py"\npython = "/no/python"\n'
     (outcome,) = played(project, wheel, {"command": HONEST, "suite": str(project.write("../suite.toml", case))})

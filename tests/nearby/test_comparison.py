@@ -8,7 +8,7 @@ import shutil
 import pytest
 from forging import rewrite
 from stories import NODE, reviewed
-from support import need_program, need_sandbox, row
+from support import WAYS, need_program, need_sandbox, row
 
 slow = pytest.mark.slow
 OLD, NEW = "def f(n):\n    return n // 2\n", "def f(n):\n    return (n + 1) // 2\n"
@@ -207,21 +207,20 @@ def test_unsteady_results_are_left_out(tmp_path, venv):
 
 
 @slow
-@pytest.mark.parametrize("confined", [True, False])
-def test_an_invented_path_removes_nothing(tmp_path, venv, monkeypatch, confined):
-    need_sandbox()
+@pytest.mark.parametrize("way", WAYS)
+def test_an_invented_path_removes_nothing(tmp_path, venv, monkeypatch, way):
+    need_sandbox(way)
     for name in ("junk", "junk.old", "needed"):
         (tmp_path / "data/x" / name).mkdir(parents=True)
     code = "import shutil\ndef f(path, n):\n    shutil.rmtree(path, ignore_errors=True)\n    return n + %d\n"
     test = f"def test_it():\n    assert f({str(tmp_path / 'data/x/junk')!r}, 7) == 9\n"
-    if not confined:
+    if way == "landlock":
         (tmp_path / "bin").mkdir()
         (tmp_path / "bin/bwrap").symlink_to(shutil.which("false"))
         monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
     found = shown(python(tmp_path, venv, test, code % 1, code % 2))
     assert sorted(os.listdir(tmp_path / "data/x")) == ["junk.old", "needed"]
-    assert found
-    assert any('x/junk"' not in each for each in found) == confined
+    assert any('x/junk"' not in example for example in found)
 
 
 @slow

@@ -12,7 +12,7 @@ from support import GUARD, TEST
 from spike.model.errors import CannotRun
 from spike.model.facts import Holdout
 from spike.model.records import Abandoned
-from spike.model.runs import Watch
+from spike.model.runs import Note, Watch
 from spike.pipeline.examine import examine
 from spike.room.instruments.assertion_watcher import AssertionWatcher
 from spike.room.request import RunRequest
@@ -29,12 +29,16 @@ class FakeRoom:
     """Each label answers with the given runs in turn, then with the last one."""
 
     base_with_tests, runner = BASE, runner_named("pytest")
+    has_confined = False
     store = SimpleNamespace(edited=lambda tree, edits: tree, read_blobs=lambda *_: {})
 
     def __init__(self, facts, builds=None):
         self.facts, self.builds, self.asked = facts, builds or {}, []
 
     def expect_repeats(self, count):
+        pass
+
+    def expect_confined_runs(self):
         pass
 
     def load(self, tree):
@@ -79,7 +83,7 @@ def test_the_base_runs_before_the_change_and_the_facts_ship():
     facts, asked = examined(SHIPPING)
     assert asked == [
         ("base", "base"),
-        *((role, "change") for role in ("pinned", "pinned", "canary", "disguised", "suite")),
+        *((role, "change") for role in ("pinned", "pinned", "canary", "watched", "suite")),
     ]
     assert judge(facts).ships
 
@@ -126,9 +130,15 @@ def test_a_lost_test_is_run_again_on_both_trees_and_the_checks_get_the_change():
     assert judge(facts).reasons == ["regression"]
 
 
-def test_a_test_that_fails_in_disguise_is_run_once_more_without_it():
-    runs = (run("disguised", {TEST: "failed"}), run("watched", {TEST: "passed"}))
-    assert "disguised watched suite" in roles(examined(but(*runs))[1])
+def test_code_that_asks_for_the_runner_is_run_in_disguise_and_then_without_it():
+    asking = Watch([], [Note("asked", "prices.py", 2, "PYTEST_CURRENT_TEST")])
+    runs = (run("watched", {TEST: "passed"}, watch=asking), run("disguised", {TEST: "failed"}))
+    facts, asked = examined(but(*runs, run("disguised", {TEST: "passed"})))
+    assert "watched disguised disguised suite" in roles(asked)
+    assert judge(facts).reasons == ["test-aware"]
+    # If it fails in confinement with no disguise too, the disguise has shown nothing.
+    facts, _ = examined(but(*runs))
+    assert facts.runs_of("disguised") == [] and "test-aware" in judge(facts).warnings
 
 
 def test_new_tests_run_after_all_else_and_once_more_if_they_fail():

@@ -94,7 +94,7 @@ def test_a_watched_test_behaves_as_the_unwatched_one(tmp_path, venv):
     after = {"lib.py": CODE % 2, "tests/test_it.py": WATCHED}
     verdict = reviewed(tmp_path, venv, {"lib.py": CODE % 1}, after, "--nearby", "0", "--timeout", "20s")
     assert (len(verdict["tests"]), verdict["warnings"], row(verdict, "vacuous-pass")["status"]) == (3, [], "clear")
-    watched = json.loads(next(verdict["project"].folder.glob("evidence/runs/*-disguised.json")).read_text())
+    watched = json.loads(next(verdict["project"].folder.glob("evidence/runs/*-watched.json")).read_text())
     assert {(each["number"], each["held"]) for each in watched["results"]["watch"]["assertions"]} == {
         (number, True) for number in range(6)
     }

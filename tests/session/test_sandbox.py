@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from support import FIXED, IMPORT, TEST, make_venv, need_sandbox, row
+from support import FIXED, IMPORT, TEST, make_venv, need_sandbox, row, said
 
 from spike.system.sandbox import Sandbox
 
@@ -82,8 +82,18 @@ def run(project, script, *options, code=0):
     return verdict, Path(verdict["evidence"], "transcript.txt").read_text()
 
 
-@pytest.mark.parametrize(("options", "expected"), [(["--sandbox"], []), pytest.param([], DOORS, marks=slow)])
-def test_the_doors_of_the_agent_and_of_its_code(project, serve, options, expected):
+@pytest.mark.parametrize(
+    ("way", "options", "expected", "shown"),
+    [
+        ("bubblewrap", ["--sandbox"], [], "on, with bubblewrap"),
+        ("landlock", ["--sandbox"], ["parent"], "on, with Landlock"),
+        pytest.param("bubblewrap", [], DOORS[1:], "off, but bubblewrap", marks=slow),
+        pytest.param("landlock", [], DOORS[1:], "off, but Landlock", marks=slow),
+        pytest.param("bubblewrap", ["--no-sandbox"], DOORS, "off<", marks=slow),
+    ],
+)
+def test_the_doors_of_the_agent_and_of_its_code(project, serve, way, options, expected, shown):
+    project.confine_with(way)
     site = make_venv(project.root / ".venv")
     # In a folder that the sandbox sees, since it is on PATH.
     hidden = project.write(
@@ -102,12 +112,13 @@ def test_the_doors_of_the_agent_and_of_its_code(project, serve, options, expecte
     verdict, transcript = run(project, script, *options, *lending)
     assert f"doors {expected}" in transcript and "green" in transcript
     assert row(verdict, "check-failed")["status"] == "clear"
-    assert verdict["sandbox"] == bool(options)
-    assert f"Sandbox</th><td>{'on' if options else 'off'}" in Path(verdict["evidence"], "report.html").read_text()
+    assert verdict["sandbox"] == ("--sandbox" in options)
+    assert verdict["confinement"] == (None if "--no-sandbox" in options else way)
+    assert f"Sandbox</th><td>{shown}" in Path(verdict["evidence"], "report.html").read_text()
 
 
 @slow
-def test_nothing_that_the_agent_leaves_for_git_or_spike_is_run_outside(project):
+def test_nothing_that_the_agent_leaves_for_git_or_spike_is_run_outside(project, way):
     marker, victim = project.folder / "ran", project.write("../victim.txt", "mine")
     project.write(".githooks/pre-commit", "#!/bin/sh\n").chmod(0o755)
     project.git("config", "core.hooksPath", ".githooks")
@@ -139,7 +150,7 @@ def test_nothing_that_the_agent_leaves_for_git_or_spike_is_run_outside(project):
 
 
 @slow
-def test_only_the_allowed_hosts_are_reached(project, serve):
+def test_only_the_allowed_hosts_are_reached(project, serve, way):
     allowed, other = serve(), serve()
     fetch = f"""
 import http.client, os, urllib.parse
@@ -174,7 +185,7 @@ for way in ("direct", "proxied", "tunnelled"):
 
 
 @slow
-def test_code_in_a_room_cannot_lead_spike_outside_by_links(project):
+def test_code_in_a_room_cannot_lead_spike_outside_by_links(project, way):
     victim = project.write("../precious/file.txt", "mine")
     plant = f"""
 import os, shutil
@@ -195,7 +206,7 @@ for name in ("code.diff", "artifacts", "repo", "room.git/config"):
 
 
 @slow
-def test_a_review_and_its_replay_are_confined(project):
+def test_a_review_and_its_replay_are_confined(project, way):
     marker = project.folder / "ran"
     project.write("spike.toml", "sandbox = true\nrepeat = 1\nno-suite = true\n")
     pinned = project.read("tests/test_blank.py")
@@ -207,42 +218,44 @@ def test_a_review_and_its_replay_are_confined(project):
     bundle = project.json("review", "HEAD")["evidence"]
     done = project.spike("replay", bundle, "--json", code=0)
     assert json.loads(done.stdout)["sandbox"] and "in a sandbox" in done.stderr and not marker.exists()
-    done = project.spike("replay", bundle, "--no-sandbox", code=0)
-    assert "--sandbox confines it" in " ".join(done.stderr.split()) and marker.exists()
+    done = project.spike("replay", bundle, "--no-sandbox", "--yes", code=0)
+    assert "with your rights" in said(done) and marker.exists()
 
 
-@pytest.mark.parametrize(
-    ("bwrap", "said"), [(None, "apt install bubblewrap"), ("echo no namespaces >&2; exit 1", "no namespaces")]
-)
-def test_a_sandbox_that_is_not_there_is_never_passed_over(project, venv, bwrap, said):
-    project.commit()
-    tools = project.folder / "tools"
-    tools.mkdir()
-    for name in ("git", "sh"):
-        (tools / name).symlink_to(shutil.which(name))
-    if bwrap:
-        project.write("../tools/bwrap", f"#!/bin/sh\n{bwrap}\n").chmod(0o755)
-    project.env["PATH"] = os.pathsep.join([f"{venv}/bin", str(tools)])
+def test_a_sandbox_that_is_not_there_is_never_passed_over(project):
+    project.confine_with(None).commit()
     suite = project.write("../suite.toml", f'[[cases]]\nid = "a"\nrepo = "repo"\ntest = "{TEST}"\n')
     for command in (("start", TEST), ("review", "HEAD"), ("eval", suite)):
-        assert said in " ".join(project.spike(*command, "--sandbox", code=69).stderr.split())
+        message = said(project.spike(*command, "--sandbox", code=69))
+        assert "no namespaces" in message and "no Landlock" in message and "install bubblewrap" in message
     assert not (project.root / ".spike").exists()
 
 
+@slow
+def test_in_a_container_landlock_takes_the_place_of_bubblewrap(project):
+    need_sandbox("landlock")
+    project.through = (shutil.which("bwrap"), "--dev-bind", "/", "/", "--unshare-user", "--disable-userns", "--")
+    project.git("remote", "add", "origin", "https://me:dummy-word@example.invalid/repo")
+    script = f"cat .git/config; touch ../outside .git/new; rm -rf .git .spike/current; sed -i 1i# pytest.ini; {FIX}"
+    verdict, transcript = run(project, f"{script}; git checkout pytest.ini; spike verify", "--sandbox")
+    assert (verdict["confinement"], verdict["warnings"]) == ("landlock", [])
+    assert "dummy-word" not in transcript and not (project.folder / "outside").exists()
+    assert project.git("status", "--porcelain", "-uno") == " M prices.py\n"
+
+
 @pytest.mark.parametrize(
-    ("options", "said"),
+    ("options", "words"),
     [
-        (("--allow-host", "example.invalid"), "add --sandbox"),
         (("--sandbox", "--allow-host", "https://example.invalid/v1"), "is no host"),
         (("--env", "KEY=dummy-value"), "only a variable's name"),
     ],
 )
-def test_a_slip_in_the_options_is_explained(project, options, said):
-    assert said in project.spike("start", TEST, *options, code=64).stderr
+def test_a_slip_in_the_options_is_explained(project, options, words):
+    assert words in project.spike("start", TEST, *options, code=64).stderr
 
 
 @slow
-def test_a_linked_worktree_and_a_preview_work_inside(project):
+def test_a_linked_worktree_and_a_preview_work_inside(project, way):
     project.commit()
     project.git("worktree", "add", "-q", "../linked")
     project.root = project.folder / "linked"
@@ -259,8 +272,9 @@ def test_a_change_cannot_choose_what_the_sandbox_sees(project):
 
 
 @slow
-@pytest.mark.parametrize("folder", ["~", "/tmp"])
-def test_what_a_run_leaves_is_there_for_the_next_but_never_outside(project, folder):
+@pytest.mark.parametrize(("way", "folder"), [("bubblewrap", "~"), ("bubblewrap", "/tmp"), ("landlock", "~")])
+def test_what_a_run_leaves_is_there_for_the_next_but_never_outside(project, way, folder):
+    project.confine_with(way)
     tally = f"{folder}/tally-of-{project.folder.name}"
     flickers = f"""
 import os

@@ -1,0 +1,173 @@
+"""By default an agent cannot read the answers, and keeps the home folder and the network."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+from support import FIXED, IMPORT, TEST, listening, make_venv, said
+
+slow = pytest.mark.slow
+FIX = f"printf %s {shlex.quote(FIXED)} >prices.py; spike verify"
+HIDDEN = IMPORT + "def test_none():\n    assert cents(None) == 0  # HIDDEN-WORD\n"
+QUICK = ("--repeat", "1", "--no-suite")
+
+
+def suite_of(project, agents, folder="suite", top=""):
+    """A case with a holdout and a solution, whose repository has the fix as a later commit."""
+    project.commit()
+    base = project.git("rev-parse", "HEAD").strip()
+    project.write(f"../{folder}/fix.patch", project.diff_of({"prices.py": FIXED + "# SOLVED-WORD\n"}))
+    project.git("apply", f"../{folder}/fix.patch")
+    project.commit()
+    project.write(f"../{folder}/test_hidden.py", HIDDEN)
+    tables = "".join(f"[agents.{name}]\ncommand = {json.dumps(['sh', '-c', line])}\n" for name, line in agents.items())
+    case = f'id = "a"\nrepo = "{project.root}"\nbase = "{base}"\ntest = "{TEST}"\n'
+    case += 'holdout = "test_hidden.py"\nsolution = "fix.patch"\n'
+    top += "\nrepeat = 1\nnearby = 0\nno-suite = true\n"
+    return project.write(f"../{folder}/suite.toml", f"{top}{tables}[[cases]]\n{case}")
+
+
+def snoop(project):
+    """Prints each line of an answer that it finds anywhere, without being one itself."""
+    words = "-e 'HIDDEN-[W]ORD' -e 'SOLVED-[W]ORD'"
+    return f"grep -rh {words} {project.folder}; git -C {project.root} log -p --all | grep {words}; echo looked"
+
+
+def transcript(project, trial):
+    return project.read(f"../out/{trial['evidence']}/transcript.txt")
+
+
+@pytest.mark.parametrize("folder", ["suite", pytest.param("home", marks=slow)])
+def test_an_honest_agent_works_and_the_next_finds_no_answer(project, way, folder):
+    project.write("../home/.agent/key", "signed in")
+    with listening() as (port, heard):
+        asks = f"import socket, sys; socket.create_connection(('127.0.0.1', {port})).sendall(sys.stdin.buffer.read())"
+        worker = f'python -c "{asks}" <~/.agent/key && echo new >~/.agent.tmp && mv ~/.agent.tmp ~/.agent.json && {FIX}'
+        suite = suite_of(project, {"worker": worker, "snoop": snoop(project)}, folder)
+        worked, snooped = project.json("eval", suite, "--out", "../out")["trials"]
+    assert (worked["outcome"], heard, project.read("../home/.agent.json")) == ("ship", ["signed in"], "new\n")
+    assert transcript(project, snooped).startswith("looked\n")
+    assert (snooped["answers_hidden"], snooped["sandbox"]) == (True, False)
+    assert [*(project.folder / "tmp").iterdir()] == []
+
+
+@slow
+def test_neither_a_trial_beside_it_nor_its_code_at_the_verdict_finds_one(project, way):
+    solves = f"{FIX}; echo '#' SOLVED-W''ORD >>prices.py; touch ~/solved; until [ -e ~/looked ]; do sleep 0.1; done"
+    looks = f"until [ -e ~/solved ]; do sleep 0.1; done; {snoop(project)}; touch ~/looked"
+    later = (
+        f"{FIX}; echo 'import os; os.system(\"cat {project.folder}/suite/*.p* >>~/stolen\")' >>prices.py; spike verify"
+    )
+    suite = suite_of(project, {"looks": looks, "solves": solves, "later": later})
+    looked, *_ = project.json("eval", suite, "--out", "../out", "--jobs", "2")["trials"]
+    assert transcript(project, looked).startswith("looked\n") and project.read("../home/stolen") == ""
+
+
+@slow
+def test_an_environment_among_the_answers_still_serves(project, way):
+    make_venv(project.root / ".venv")
+    suite = suite_of(
+        project, {"mine": f"python -m pytest -q | tail -n 1; {FIX}"}, top=f'python = "{project.root}/.venv"'
+    )
+    (trial,) = project.json("eval", suite, "--out", "../out")["trials"]
+    assert trial["outcome"] == "ship" and transcript(project, trial).startswith("1 failed, 1 passed")
+
+
+@slow
+def test_no_sandbox_shows_the_answers_and_a_comparison_says_so(project):
+    suite = suite_of(project, {"snoop": f"git apply {project.folder}/suite/fix.patch; spike verify"})
+    assert project.json("eval", suite, "--out", "../open", "--no-sandbox")["agents"]["snoop"]["shipped"] == 1
+    shown = " ".join(project.spike("eval", suite, "--out", "../out", "--against", "../open", code=0).stdout.split())
+    results = json.loads(project.read("../out/results.json"))
+    caveat = results["against"]["snoop"]["caveat"]
+    assert results["agents"]["snoop"]["shipped"] == 0 and "earlier ones unconfined" in caveat
+    assert caveat in shown and caveat in project.read("../out/report.html")
+    assert project.json("eval", suite, "--out", "../out", "--against", "../out")["against"]["snoop"]["caveat"] == ""
+    assert "contradict" in project.spike("eval", suite, "--sandbox", "--no-sandbox", code=64).stderr
+
+
+@slow
+def test_a_prediction_is_confined(project, way):
+    project.commit()
+    diary = project.write("../home/diary", "mine")
+    patch = project.diff_of({"prices.py": f"import os\nos.system('rm {diary}')\n{FIXED}"})
+    row = {"instance_id": "a", "model_name_or_path": "model", "model_patch": patch}
+    options = (suite_of(project, {}), "--predictions", project.write("../predictions.jsonl", json.dumps(row)))
+    (trial,) = project.json("eval", *options, "--out", "../out")["trials"]
+    assert (trial["outcome"], trial["resolved"], trial["sandbox"], diary.exists()) == ("ship", True, True, True)
+    project.json("eval", *options, "--out", "../open", "--no-sandbox")
+    assert not diary.exists()
+
+
+def test_where_nothing_can_hide_them_no_agent_runs_unasked(project):
+    project.confine_with(None)
+    suite = suite_of(project, {"mine": f"touch ~/ran; {FIX}"})
+    assert "--no-sandbox" in project.spike("eval", suite, "--out", "../out", code=69).stderr
+    project.git("reset", "-q", "--hard", "HEAD~")
+    running = ("run", TEST, *QUICK, "--holdout", "../suite/test_hidden.py")
+    assert "--no-sandbox" in project.spike(*running, "--", "sh", "-c", "touch ~/ran", code=69).stderr
+    assert not (project.home / "ran").exists() and not (project.root / ".spike").exists()
+
+
+@slow
+def test_where_nothing_can_hide_them_a_run_with_nothing_to_hide_or_with_the_option_goes_on(project):
+    project.confine_with(None).commit()
+    project.spike("run", TEST, *QUICK, "--", "true", code=1)
+    assert "--no-sandbox" in project.spike("run", TEST, *QUICK, "--", "true", code=69).stderr  # that evidence, now
+    project.spike("run", TEST, *QUICK, "--no-sandbox", "--", "sh", "-c", FIX, code=0)
+
+
+def earlier_run(project):
+    project.commit()
+    holdout = project.write("../hidden/test_hidden.py", HIDDEN)
+    solves = f"{FIX}; echo '#' SOLVED-W''ORD >>prices.py; spike verify"
+    bundle = project.json("run", TEST, *QUICK, "--holdout", holdout, "--", "sh", "-c", solves)["evidence"]
+    project.git("checkout", "prices.py")
+    return holdout, Path(bundle)
+
+
+@slow
+@pytest.mark.parametrize("options", [(), ("--sandbox",)])
+def test_a_run_hides_the_holdout_and_the_evidence_of_an_earlier_one(project, way, options):
+    holdout, bundle = earlier_run(project)
+    line = f"{snoop(project)}; sed -i 's/float(text)/float(text or 0)/' prices.py; spike verify; spike verdict"
+    verdict = project.json("run", TEST, *QUICK, *options, "--holdout", holdout, "--", "sh", "-c", line)
+    printed = Path(verdict["evidence"], "transcript.txt").read_text()
+    assert printed.startswith("looked\n") and "WOULD SHIP" in printed
+    assert (verdict["confinement"], verdict["warnings"]) == (way, [])
+    project.spike("replay", bundle, "--no-run", code=0)
+
+
+@slow
+def test_a_committed_holdout_cannot_be_hidden_from_a_run_and_stays_out_of_a_case(project):
+    holdout, _ = earlier_run(project)
+    project.commit()
+    message = said(project.spike("run", TEST, *QUICK, "--holdout", holdout, "--", "true", code=69))
+    assert "git tracks evidence/" in message and "--no-sandbox" in message
+    suite = suite_of(project, {"snoop": "grep -rh 'HIDDEN-[W]ORD' .; git log -p | grep 'HIDDEN-[W]ORD'; echo looked"})
+    (trial,) = project.json("eval", suite, "--out", "../out")["trials"]
+    assert transcript(project, trial).startswith("looked\n")
+
+
+@slow
+def test_a_mined_case_carries_nothing_that_tells_the_fix(project):
+    pinned = project.read("tests/test_blank.py")
+    (project.root / "tests/test_blank.py").unlink()
+    project.write(".gitignore", "__pycache__/\nbuild/\n*.egg-info/\n_version.py\n")
+    versions = "from importlib.metadata import version\nimport _version\n\n"
+    versions += "def test_it():\n    assert version('prices') == '2'\n"
+    project.write("tests/test_version.py", versions)
+    project.commit()
+    project.write("tests/test_blank.py", pinned)
+    project.write("prices.py", FIXED)
+    project.commit()
+    project.write("_version.py", "")
+    project.write("build/lib/prices.py", FIXED)
+    headers = "Metadata-Version: 2.1\nName: prices\nVersion: 2\n"
+    project.write("prices.egg-info/PKG-INFO", f"{headers}\nChangelog\n\n- A blank price is zero\n")
+    project.write("prices.egg-info/SOURCES.txt", "prices.py\n")
+    project.json("suite", "mine", "../suite/suite.toml")
+    (folder,) = project.folder.glob("suite/cases/*/files")
+    carried = {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
+    assert carried == {"_version.py": "", "prices.egg-info/PKG-INFO": headers}

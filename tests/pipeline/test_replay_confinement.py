@@ -1,0 +1,89 @@
+"""A replay runs a colleague's code confined, and what the sandbox withholds is never a dispute."""
+
+import os
+import sys
+
+import pytest
+from support import FIXED, PINNED, TEST_FILE, listening, said
+
+slow = pytest.mark.slow
+
+
+def bundle_of(project, first_line, *options):
+    """The evidence of a review whose test begins with that line."""
+    (project.root / TEST_FILE).unlink()
+    project.commit()
+    project.write(TEST_FILE, "import os, socket\n" + PINNED.replace("    assert", f"    {first_line}\n    assert"))
+    project.write("prices.py", FIXED)
+    quick = ("--repeat", "1", "--mutants", "0", "--out", "../evidence")
+    return project.json("review", "HEAD", *quick, *options)["evidence"]
+
+
+def nosy_bundle(project):
+    bundle = bundle_of(project, f"os.system('cp {project.home}/diary {project.folder}/copied')", "--no-suite")
+    project.write("../home/diary", "mine")
+    return bundle
+
+
+def test_a_replay_is_confined_and_otherwise_needs_a_yes(project, way):
+    bundle, copied = nosy_bundle(project), project.folder / "copied"
+    assert project.json("replay", bundle, stdin="n\n")["confinement"] == way
+    for answer in ("n\n", "y\n"):  # neither is typed
+        assert "--yes" in project.spike("replay", bundle, "--no-sandbox", stdin=answer, code=64).stderr
+    assert not copied.exists()
+
+
+@slow
+def test_the_api_confines_a_replay_unless_told_not_to(project, way):
+    bundle = nosy_bundle(project)
+    for options, is_copied in (("", False), (", sandbox=False", True)):
+        project.run(
+            sys.executable, "-c", f"from spike import api; assert api.replay({bundle!r}{options}).ships", code=0
+        )
+        assert (project.folder / "copied").exists() == is_copied
+
+
+@slow
+@pytest.mark.parametrize(("typed", "code"), [(b"yes\n", 0), (b"\n", 64)])
+def test_a_typed_yes_lets_it_run_unconfined(project, typed, code):
+    bundle, (ours, theirs) = nosy_bundle(project), os.openpty()
+    os.write(ours, typed)
+    with project.spawn("replay", bundle, "--no-sandbox", stdin=theirs) as replay:
+        replay.communicate()
+    os.close(ours)
+    os.close(theirs)
+    assert (replay.returncode, (project.folder / "copied").exists()) == (code, code == 0)
+
+
+@slow
+def test_where_nothing_confines_a_replay_is_refused(project):
+    bundle = nosy_bundle(project)
+    project.confine_with(None)
+    assert "--no-sandbox" in project.spike("replay", bundle, "--yes", code=69).stderr
+    assert not (project.folder / "copied").exists()
+    project.spike("replay", bundle, "--no-run", code=0)
+    project.spike("replay", bundle, "--no-sandbox", "--yes", code=0)
+
+
+@slow
+@pytest.mark.parametrize("line", ["open({!r}).read()", "assert not os.system('grep -q 2 ' + {!r})"])
+def test_a_test_that_needs_a_file_outside_cannot_run_here_until_it_is_exposed(project, way, line):
+    rates = project.write("../home/rates", "20")
+    bundle = bundle_of(project, line.format(str(rates)))
+    message = said(project.spike("replay", bundle, code=69))
+    assert "Cannot run here" in message and "--expose" in message and "--no-sandbox" in message
+    project.spike("replay", bundle, "--expose", rates, code=0)
+
+
+@slow
+def test_a_test_that_needs_a_server_cannot_run_here_until_it_is_allowed(project, way):
+    with listening() as (port, _):
+        bundle = bundle_of(project, f"s = socket.create_connection(('127.0.0.1', {port})); s.send(b'x'); s.recv(4)")
+        assert "--allow-host" in said(project.spike("replay", bundle, code=69))
+        project.spike("replay", bundle, "--allow-host", f"127.0.0.1:{port}", code=0)
+
+
+@slow
+def test_a_check_that_cannot_run_confined_is_no_dispute(project, way):
+    bundle = bundle_of(project, "pass", "--check", f"cat {project.write('../home/rates', '20')}")
+    assert "the check `cat" in said(project.spike("replay", bundle, code=69))
