@@ -99,7 +99,7 @@ def test_the_reference_states_every_config_key_and_the_limits():
 
 
 def test_links_in_the_docs_lead_somewhere():
-    for page in (REPO / "README.md", *(REPO / "docs").glob("*.md"), REPO / "evidence-samples/README.md"):
+    for page in (*REPO.glob("*.md"), *(REPO / "docs").glob("*.md"), REPO / "evidence-samples/README.md"):
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
