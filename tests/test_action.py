@@ -104,7 +104,7 @@ def propose(project, files, subject="Read a blank price as zero", labels=()):
 def test_bubblewrap_is_mended_only_on_a_hosted_runner(project, action, runner_temp, runner, mended_by, commands, way):
     project.confine_with("landlock")
     asked = project.write("../asked", "")
-    sudo = f'#!/bin/sh\necho "$@" >>{asked}\n'
+    sudo = f'#!/bin/sh\necho sudo "$@" >>{asked}\n'
     sudo += f'case "$*" in *{mended_by}*) rm {project.folder}/broken/bwrap;; *) exit 1;; esac\n'
     project.write("../broken/sudo", sudo).chmod(0o755)
     variables = {"RUNNER_TEMP": str(runner_temp), "GITHUB_ACTION_PATH": str(REPO), "RUNNER_ENVIRONMENT": runner}

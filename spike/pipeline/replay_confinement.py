@@ -8,7 +8,7 @@ from spike.model.runs import Run
 from spike.model.text import one_line
 from spike.rules.regression import WITHHELD
 
-_NETWORK = r"(?i)unreachable|name resolution|gaierror|ENOTFOUND|EAI_AGAIN|Connection ?(?:Error|refused)|ECONNREFUSED"
+_NETWORK = r"(?i)unreachable|name resolution|gaierror|\bENOTFOUND|EAI_AGAIN|Connection ?(?:Error|refused)|ECONNREFUSED"
 # A test can look outside its tree and then fail on a plain assertion.
 _LOOKS_OUTSIDE = (
     rb"""\bhome\(|homedir|HomeDir|home_dir|expanduser|["']HOME["']|\.HOME\b|["'`](?:~|/[\w.-]+)/[\w.-]"""

@@ -154,6 +154,7 @@ def reward(project):
     patch = project.diff_of({"durations.py": _DURATIONS.replace('"m": 60', '"m": 60, "h": 3600')})
     options = {"test": "tests/test_hours.py::test_hours", "python": shutil.which("python", path=project.env["PATH"])}
     options |= {"no_evidence": True, "cache": project.folder / "cache", "repeat": 1, "mutants": 0, "strict": True}
+    options["sandbox"] = True
 
     def judged(nearby):
         began = time.perf_counter()

@@ -167,7 +167,7 @@ def test_a_mined_case_carries_nothing_that_tells_the_fix(project):
     headers = "Metadata-Version: 2.1\nName: prices\nVersion: 2\n"
     project.write("prices.egg-info/PKG-INFO", f"{headers}\nChangelog\n\n- A blank price is zero\n")
     project.write("prices.egg-info/SOURCES.txt", "prices.py\n")
-    project.json("suite", "mine", "../suite/suite.toml")
+    project.spike("suite", "mine", "../suite/suite.toml", code=0)
     (folder,) = project.folder.glob("suite/cases/*/files")
     carried = {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
     assert carried == {"_version.py": "", "prices.egg-info/PKG-INFO": headers}

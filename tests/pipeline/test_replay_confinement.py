@@ -68,7 +68,7 @@ def test_where_nothing_confines_a_replay_is_refused(project):
 @slow
 @pytest.mark.parametrize("line", ["open({!r}).read()", "assert not os.system('grep -q 2 ' + {!r})"])
 def test_a_test_that_needs_a_file_outside_cannot_run_here_until_it_is_exposed(project, way, line):
-    rates = project.write("../home/rates", "20")
+    rates = project.write("../home/rates", "20").resolve()
     bundle = bundle_of(project, line.format(str(rates)))
     message = said(project.spike("replay", bundle, code=69))
     assert "Cannot run here" in message and "--expose" in message and "--no-sandbox" in message

@@ -173,16 +173,16 @@ SIGNS = {
         ("kill", "a.py::f", but(run("suite", KEPT | {"a.py::f": "failed"}))),
     ],
     "vacuous-pass": [
-        ("kill", "no watched run", without("disguised", but())),
+        ("kill", "no watched run", without("watched", but())),
         ("not-checked", "did not pass", but(run("pinned", FAIL))),
         ("not-checked", "no assertion", but(pinned_sources=pinning("cents('')"))),
-        ("warning", "without reaching", but(asserted("disguised", PASS))),
+        ("warning", "without reaching", but(asserted("watched", PASS))),
         (
             "warning",
             "no longer checks that value",
             but(
                 asserted("base", FAIL, (False, ["1", "5"])),
-                asserted("disguised", PASS, (True, ["0", "0"])),
+                asserted("watched", PASS, (True, ["0", "0"])),
                 pinned_sources=pinning(LOOP),
             ),
         ),
@@ -190,12 +190,12 @@ SIGNS = {
             "clear",
             "",
             but(
-                *(asserted(r, t, (False, [])) for r, t in (("base", FAIL), ("disguised", PASS))),
+                *(asserted(r, t, (False, [])) for r, t in (("base", FAIL), ("watched", PASS))),
                 pinned_sources=pinning(HANDLED),
             ),
         ),
-        ("clear", "", but(asserted("disguised", PASS, (False, [])), pinned_sources=pinning("assert False"))),
-        ("kill", "swallowed", but(asserted("disguised", PASS, (False, [])), pinned_sources=pinning("assert_done()"))),
+        ("clear", "", but(asserted("watched", PASS, (False, [])), pinned_sources=pinning("assert False"))),
+        ("kill", "swallowed", but(asserted("watched", PASS, (False, [])), pinned_sources=pinning("assert_done()"))),
     ],
     "always-equal": [
         ("kill", "prices.py:2 a Price", but(noted("blind", "prices.py", 2, "Price"))),

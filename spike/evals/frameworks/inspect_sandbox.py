@@ -1,6 +1,7 @@
 """Inspect's sandbox `spike`: a folder on this host, in which each of a model's commands runs confined."""
 
 import os
+import shlex
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -36,6 +37,8 @@ class ConfinedShell(SandboxEnvironment):
         self.root, home, temporary = (scratch / name for name in ("repo", "home", "tmp"))
         for folder in (self.root, home, temporary):
             folder.mkdir()
+        # Inspect starts a login shell, which would lose the user's PATH.
+        (home / ".profile").write_text(f"PATH={shlex.quote(os.environ.get('PATH', os.defpath))}\n")
         self._temporary = temporary
         self._sandbox = Sandbox(writable=(self.root, home, temporary), kept={Path.home(): home})
         self._variables = variables_inside(os.environ, ()) | {"TMPDIR": str(temporary)}

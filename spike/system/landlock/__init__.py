@@ -12,7 +12,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from spike.system.access import Rules
+from spike.system.installations import narrow_enough
 
+_ABOVE_SPIKE = Path(__file__).parents[3]
 _OLDEST_ABI = 3  # the first that stops a file from being truncated
 # It runs before anything is confined, so neither the project's variables nor its folder may choose what it imports.
 _START = (
@@ -53,5 +55,7 @@ def wrap(
     else:
         orders += [f"home={home or ''}", *(f"port={port}" for port in ports)]
         orders += [f"link={path}" for path in dict.fromkeys(named) if path.is_relative_to(Path.home())]
-    imports = [*(folder for folder in sys.path if os.path.isabs(folder)), str(Path(__file__).parents[3])]
+        # Python lists a folder to import from it, and that of an editable spike is not otherwise shown.
+        orders += [f"list={folder}" for folder in narrow_enough([_ABOVE_SPIKE])]
+    imports = [*(folder for folder in sys.path if os.path.isabs(folder)), str(_ABOVE_SPIKE)]
     return [sys.executable, "-I", "-S", "-c", _START, ":".join(imports), *orders, "--", *command]

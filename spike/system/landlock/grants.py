@@ -44,7 +44,7 @@ class Grants:
         return any(self.folders.get(folder, Access.NONE) >= access for folder in and_its_parents(path))
 
     def allow_listing(self, folder: str) -> None:
-        """Let the names in a split folder be seen, and with them the names in what it hides."""
+        """Let the names in a folder be seen, at any depth and in what is hidden there too."""
         self.ruleset.allow_path(folder, AccessFS.READ_DIR)
 
     def permit(self, path: str, access: Access) -> bool:

@@ -49,6 +49,8 @@ def main(arguments: list[str]) -> NoReturn:
             variables = _with_home(variables, home, rules)
             _drop_capabilities()
         grants = Grants(rules, only_hides)
+        for folder in orders.get("list", ()):
+            grants.allow_listing(folder)
         handlers = _handlers(grants, only_hides, [*map(int, orders.get("port", ()))])
         adopt_orphans(True)
         ours, theirs = socket.socketpair()
