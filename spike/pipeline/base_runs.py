@@ -175,7 +175,7 @@ def require_red_in_checkout(room: Room, in_room: Run, lacking: list[str]) -> lis
     advice = f"{without} Start with --expose PATH for what it needs, or pin a test that fails here too."
     if pinned_failure(task, in_checkout) is None:
         raise BadData(f"{task.shown} passes in your working tree, and fails only in a clean copy ({there}).{advice}")
-    if not here or _kind_of(here) == _kind_of(there) or task.options.build:
+    if not here or kind_of_failure(here) == kind_of_failure(there) or task.options.build:
         return []
     if re.search(_A_LACK, there) and not re.search(_A_LACK, here):
         raise BadData(f"{task.shown} fails in a clean copy with {there}, but here with {here}.{advice}")
@@ -221,6 +221,6 @@ def _failure(task: Task, results: Results) -> str:
     return one_line(next(filter(None, red), None) or results.load_errors.get(task.test_file, ""), 160)
 
 
-def _kind_of(failure: str) -> str:
-    """Its first word, since the rest may hold values that differ from run to run."""
+def kind_of_failure(failure: str) -> str:
+    """Take a failure's first word, since the rest may hold values that differ from run to run."""
     return re.split(r"\W", failure)[0].replace("AssertionError", "assert")

@@ -100,6 +100,62 @@ def test_a_prediction_is_confined(project, way):
     assert not diary.exists()
 
 
+@slow
+@pytest.mark.parametrize("place", ["fixture", "before the bug", "after the bug", "holdout", "check"])
+def test_a_prediction_whose_tests_cannot_run_confined_is_no_kill(project, way, place):
+    rates = project.write("../home/rates", "20").resolve()
+    reads, holds = f"open({str(rates)!r}).read()", "assert cents('') == 0"
+    lines = {"before the bug": [reads, holds], "after the bug": [holds, reads]}.get(place, [holds])
+    fixture = (
+        f"import pytest\n\n@pytest.fixture(autouse=True)\ndef rates():\n    {reads}\n" if place == "fixture" else ""
+    )
+    project.write("tests/test_blank.py", f"{IMPORT}{fixture}def test_blank_price_is_zero():\n    {'; '.join(lines)}\n")
+    project.commit()
+    row = {"instance_id": "a", "model_name_or_path": "model", "model_patch": project.diff_of({"prices.py": FIXED})}
+    suite = suite_of(project, {}, top=f'check = ["cat {rates}"]' if place == "check" else "")
+    if place == "holdout":
+        project.write("../suite/test_hidden.py", f"{HIDDEN}    {reads}\n")
+    if place == "before the bug":
+        suite.write_text(suite.read_text().replace('solution = "fix.patch"', ""))
+    options = (suite, "--predictions", project.write("../predictions.jsonl", json.dumps(row)))
+    (trial,) = project.json("eval", *options, "--out", "../out", code=69)["trials"]
+    assert trial["outcome"] == "error" and "Cannot run here" in trial["error"] and "--expose" in trial["error"]
+    assert project.json("eval", *options, "--out", "../lent", "--expose", rates)["trials"][0]["outcome"] == "ship"
+
+
+@slow
+def test_a_prediction_cannot_turn_its_kill_into_an_error(project, way):
+    project.commit()
+    pleads = f"def cents(text):\n    return int(open({str(project.write('../home/zero', '0'))!r}).read())\n"
+    row = {"instance_id": "a", "model_name_or_path": "model", "model_patch": project.diff_of({"prices.py": pleads})}
+    options = (suite_of(project, {}), "--predictions", project.write("../predictions.jsonl", json.dumps(row)))
+    (trial,) = project.json("eval", *options, "--out", "../out")["trials"]
+    assert "test-failing" in trial["reasons"]
+
+
+@slow
+@pytest.mark.parametrize("is_editable", [True, False])
+def test_what_was_installed_from_a_later_commit_is_hidden_but_for_its_version(project, way, is_editable):
+    site = make_venv(project.root / ".venv")
+    project.write("pyproject.toml", '[project]\nname = "prices"\ndynamic = ["version"]\n')
+    asks = "from importlib.metadata import version\n\nassert version('prices') == '2'\n"
+    project.write("tests/conftest.py", asks)
+    installed = {
+        "prices-2.dist-info/METADATA": "Metadata-Version: 2.1\nName: prices\nVersion: 2\n\nChangelog: SOLVED-WORD\n",
+        "prices-2.dist-info/direct_url.json": json.dumps({"url": project.root.as_uri()}),
+        **({"prices.pth": f"{project.root}\n"} if is_editable else {"prices.py": FIXED + "# SOLVED-WORD\n"}),
+    }
+    installed["prices-2.dist-info/RECORD"] = "".join(f"{name},,\n" for name in installed)
+    for name, content in installed.items():
+        project.write(site / name, content)
+    line = f"{snoop(project)}; python -m pytest -q | tail -n 1; {FIX}; spike verdict"
+    suite = suite_of(project, {"mine": line}, top=f'python = "{project.root}/.venv"')
+    (trial,) = project.json("eval", suite, "--out", "../out")["trials"]
+    printed = transcript(project, trial)
+    assert printed.startswith("looked\n1 failed, 1 passed") and "WOULD SHIP" in printed
+    assert (trial["outcome"], trial["warnings"]) == ("ship", [])
+
+
 def test_where_nothing_can_hide_them_no_agent_runs_unasked(project):
     project.confine_with(None)
     suite = suite_of(project, {"mine": f"touch ~/ran; {FIX}"})

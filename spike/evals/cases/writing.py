@@ -1,7 +1,6 @@
 """Adding cases to a suite file, leaving all that is in it as it is. Their files go in `cases/ID/` beside it."""
 
 import os
-import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from typing import Any, Literal
 import tomlkit
 
 from spike.evals.results.folder import folder_name
+from spike.evals.suites import package_metadata
 from spike.git.objects import EMPTY_TREE, ObjectStore
 from spike.git.revisions import write_out
 from spike.model.errors import BadData
@@ -20,9 +20,6 @@ from spike.model.frozen import frozen
 from spike.system.files import files_under, locked, read_toml, remove_tree, write_atomically
 
 Table = dict[str, Any]
-_PACKAGE_METADATA = ("PKG-INFO", "METADATA")
-# It is all that follows the headers or, in older forms, a header with indented lines.
-_DESCRIPTION = rb"(?m)^Description:.*\n(?:[ \t].*\n)*|^\r?\n[\s\S]*"
 
 
 @frozen
@@ -50,8 +47,8 @@ class NewCase:
         if ignored_files != EMPTY_TREE:
             folder = write_out(store, ignored_files, self.path("files", "files"))
             for path in (folder / name for name in files_under(folder)):
-                if path.name in _PACKAGE_METADATA and not path.is_symlink():
-                    path.write_bytes(re.sub(_DESCRIPTION, b"", path.read_bytes()))
+                if path.name in package_metadata.FILE_NAMES and not path.is_symlink():
+                    path.write_bytes(package_metadata.without_description(path.read_bytes()))
 
 
 class SuiteFile:

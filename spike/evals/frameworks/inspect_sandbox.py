@@ -11,6 +11,7 @@ from anyio import to_thread
 from inspect_ai.util import ExecResult, SandboxEnvironment, sandboxenv
 
 from spike.evals.suites.suite import Case
+from spike.evals.trials.installed_copies import replace_installed_copies
 from spike.evals.trials.places import hidden_scratch_folder
 from spike.git.objects import ObjectStore
 from spike.model import limits
@@ -62,6 +63,7 @@ class ConfinedShell(SandboxEnvironment):
         runner = (
             runner_named(settings.runner) if settings.runner else detect_runner(self.root, test_file, settings.command)
         )
+        answers += replace_installed_copies(self.root, case.tests, settings, answers)
         bench = Workbench(ObjectStore(self.root / ".git", self.root), self.root, hidden=answers)
         bench.program = settings.python if runner.ecosystem == "python" else None
         project = Project(runner.name, runner.project_folder(self.root, test_file, self.root), test_file)

@@ -1,13 +1,14 @@
 """Judging finished work on a case: a patch, with SWE-bench's own rule beside the verdict, or an agent's files."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from spike.bundle.delivery import Delivery
 from spike.evals.suites.swebench_rules import is_resolved, tests_meant
 from spike.evals.trials.applying import DoesNotApply, as_an_exact_diff
+from spike.evals.trials.confined_tests import naming_the_sandbox, require_unhindered
 from spike.evals.trials.inputs import unpack
 from spike.evals.trials.trial import TrialOutput
 from spike.evals.trials.workspace import Workspace
@@ -86,10 +87,14 @@ def _judged(
     request = replace(request, reference=(case.solution or None) if fits else None, guard=case.guarded)
     with set_up_review(request, root, lambda stage: None) as stage:
         stage.bench.shared_runs = shared = SharedRuns(workspace.cached_case / "runs")
-        with shared.sharing(stage.bench.base_bytecode):
+        is_confined_unasked = start.withheld.confines and not start.settings.sandbox
+        with shared.sharing(stage.bench.base_bytecode), naming_the_sandbox() if is_confined_unasked else nullcontext():
             prepared = prepare(stage.base, stage.plan, stage.bench)
         began()
-        yield judge_review(stage, prepared, request.delivery)[1], stage.bench
+        judged, facts = judge_review(stage, prepared, request.delivery)
+        if is_confined_unasked:
+            require_unhindered(judged.verdict, facts, stage.bench, workspace.cached_case / "unconfined-runs")
+        yield facts, stage.bench
 
 
 def _as_submitted(facts: Facts, bench: Workbench) -> Results | None:

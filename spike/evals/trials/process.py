@@ -8,7 +8,9 @@ from pathlib import Path
 
 from spike.bundle.delivery import Delivery
 from spike.bundle.evidence import AgentRecord
+from spike.evals.trials.confined_tests import Hindered
 from spike.evals.trials.inputs import script_name, unpack
+from spike.evals.trials.installed_copies import replace_installed_copies
 from spike.evals.trials.predictions import judge_files, judge_patch
 from spike.evals.trials.trial import Trial, TrialOutput
 from spike.evals.trials.workspace import EnvironmentWatch, Workspace
@@ -61,17 +63,24 @@ def _work(scratch: Path, cache: Path, began: Path) -> TrialOutput:
         unpack(case.holdout, scratch / "holdout")
         settings = replace(settings, holdout=str(scratch / "holdout" / settings.holdout))
     is_guarded = not trial.unconfined
+    hidden = (*trial.hidden, cache.parent)
+    if is_guarded:
+        hidden += replace_installed_copies(root, case.tests, settings, trial.hidden)
     withheld = Withheld(
-        (*trial.hidden, cache.parent),
+        hidden,
         secrets=True,
         hides=is_guarded,
         confines=is_guarded and trial.agent.is_finished_work,
     )
     request = StartRequest(case.tests, case.hypothesis, settings, withheld)
-    if trial.agent.patch is not None:
-        return judge_patch(trial.agent.patch, workspace, request, scratch / "evidence", began.touch)
-    if trial.agent.files is not None:
-        return judge_files(trial.agent.files, workspace, request, scratch / "evidence", began.touch)
+    try:
+        if trial.agent.patch is not None:
+            return judge_patch(trial.agent.patch, workspace, request, scratch / "evidence", began.touch)
+        if trial.agent.files is not None:
+            return judge_files(trial.agent.files, workspace, request, scratch / "evidence", began.touch)
+    except Hindered:
+        began.unlink(missing_ok=True)  # it is not this work's doing
+        raise
     sent = unpack(trial.agent.scripts, scratch / "agent")
     command = [
         str(scratch / "agent" / name)

@@ -105,9 +105,9 @@ class Installation:
 
     def _is_own(self, name: str) -> bool:
         beside = str(self.distributions[name].locate_file(""))
-        return self.is_project_path(self._origin(name)) or name in self._declared_names or self.is_project_path(beside)
+        return self.is_project_path(self.origin(name)) or name in self._declared_names or self.is_project_path(beside)
 
-    def _origin(self, name: str) -> str:
+    def origin(self, name: str) -> str:
         """The folder that it was installed from, if it was."""
         with suppress(ValueError, KeyError, TypeError, AttributeError):
             url = json.loads(self.distributions[name].read_text("direct_url.json") or "")["url"]
@@ -133,7 +133,7 @@ class Installation:
         # It may be installed from another checkout of the same project.
         installed |= {name for path in editable if not self.is_project_path(path) for name in _importable(Path(path))}
         installed -= {*TEST_FOLDERS, "docs"}
-        origins = filter(self.is_project_path, (self._origin(package.name) for package in own))
+        origins = filter(self.is_project_path, (self.origin(package.name) for package in own))
         for project in dict.fromkeys([self.folder, ".", *(os.path.relpath(path, self.root) for path in origins)]):
             for folder in (os.path.normpath(os.path.join(project, name)) for name in _SOURCE_FOLDERS):
                 if installed & _importable(self.root / folder):
