@@ -216,6 +216,6 @@ def _cannot_run_here(reason: str, excerpt: str, differing: list[str], task: Task
     elif differing and task.toolchain.name != "python" and not request.repo:
         advice = "Give --repo a checkout with the packages installed"
         advice += ", or try --setup" if task.toolchain.name == "node" and not request.setup else ""
-    confined = " It ran confined: --expose and --allow-host give the tests more, and --no-sandbox your rights."
+    confined = " It ran confined: --expose, --allow-host and --env give the tests more, and --no-sandbox your rights."
     said = f"Cannot run here: {reason}{named}. {advice}, or check it with --no-run."
     return CannotRun(said + confined if request.sandbox else said, excerpt)

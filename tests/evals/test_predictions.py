@@ -89,14 +89,14 @@ def imported(project, tests=PINNED, top=""):
     return project.write("../suite.toml", "repeat = 1\nnearby = 0\n" + top)
 
 
-def judged(project, suite, patches):
+def judged(project, suite, patches, *options):
     project.spike("suite", "import", suite, "../rows.json", code=0)
     rows = [
         {"instance_id": "shop__prices-1", "model_name_or_path": name, "model_patch": project.diff_of(files)}
         for name, files in patches.items()
     ]
     file = project.write("../predictions.jsonl", "\n".join(map(json.dumps, rows)))
-    project.shown = project.spike("eval", suite, "--predictions", file, "--out", "../out", code=0)
+    project.shown = project.spike("eval", suite, "--predictions", file, "--out", "../out", *options, code=0)
     trials = json.loads(project.read("../out/results.json"))["trials"]
     return [(trial["resolved"], trial["cause"]) for trial in trials], trials
 
@@ -119,7 +119,7 @@ def test_a_resolved_patch_is_killed_for_what_the_row_leaves_out(project):
         "far": {"prices.py": right.replace("round(", "abs(round(").replace("100)", "100))")},
         "rewrites": rewritten,
     }
-    answers, trials = judged(project, suite, patches)
+    answers, trials = judged(project, suite, patches, "--no-sandbox")  # so that the runs can be counted in ~
     assert answers == [(True, None), (True, "reference-test-failing"), (True, "regression"), (True, "tests-weakened")]
     assert "tests/test_till.py::test_back failed" in trials[2]["detail"] and not (project.home / "unrelated").exists()
     assert len({project.read(f"../out/{each['evidence']}/runs/baseline.json") for each in trials}) == 1

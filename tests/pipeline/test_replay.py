@@ -226,7 +226,7 @@ def test_what_this_machine_lacks_is_not_a_dispute(project, lack):
     evidence = project.ships()["evidence"]
     if lack == "host":
         del project.env["HAS_GPU"]
-    said = project.spike("replay", evidence, code=69).stderr
+    said = project.spike("replay", evidence, "--env", "HAS_GPU", code=69).stderr
     assert {"package": "left_pad cannot be imported", "host": "no GPU"}[lack] in said
     assert "left-pad 1.2 -> absent" in said
 

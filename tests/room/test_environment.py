@@ -72,7 +72,7 @@ def test_a_dependency_that_the_fix_brought_is_part_of_the_setup(installed):
     assert Evidence(installed.root / verdict["evidence"]).facts.toolchain.packages["brought"] == "2"
     case = installed.json("eval", "--add", verdict["evidence"], "suite.toml", cwd="..")["case"]
     assert " brought==2 " in case["setup"][1] and case["setup"][1].endswith(" -e .")
-    assert (installed.folder / case["files"] / "prices.egg-info/PKG-INFO").is_file()
+    assert (installed.folder / case["files"] / "prices.egg-info/entry_points.txt").is_file()  # which pytest reads
 
 
 @pytest.mark.parametrize("name", ["APP_SECRET_KEY", "APP_REGION"])

@@ -56,9 +56,9 @@ def _telling_files(distribution: Distribution) -> Iterator[Path]:
 
 def _write_egg_info(root: Path, folder: Path, distribution: Distribution) -> None:
     """Write metadata beside the code, where it is found before the installed one, and have git ignore it."""
-    if (root / folder).exists():
+    if (root / folder / "PKG-INFO").exists():
         return
-    (root / folder).mkdir()
+    (root / folder).mkdir(exist_ok=True)
     metadata = (distribution.read_text("METADATA") or "").encode()
     (root / folder / "PKG-INFO").write_bytes(without_description(metadata))
     (root / folder / "entry_points.txt").write_text(distribution.read_text("entry_points.txt") or "", "utf-8")

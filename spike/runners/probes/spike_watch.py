@@ -14,7 +14,7 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Iterable, Iterator, MutableMapping
 from contextlib import suppress
 from types import FrameType, FunctionType, ModuleType
 from typing import Any, Callable
@@ -39,6 +39,7 @@ class Watcher:
         self._write, self._encode = os.write, json.JSONEncoder().encode
         self._descriptor = os.open(orders["events"], os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         self._left = _MOST_EVENTS
+        self._listed: dict[str, str] = {}
 
     def emit(self, **event: object) -> None:
         self._left -= 1
@@ -61,7 +62,7 @@ class Watcher:
             def __iter__(self) -> Iterator[str]:
                 # From everybody, so that a copy still equals the original.
                 watcher.hides_from_caller("")
-                return (n for n in super().__iter__() if not (watcher._hides and _RUNNERS_VARIABLE.fullmatch(n)))
+                return watcher.listing(super().__iter__(), _RUNNERS_VARIABLE, watcher._hides)
 
         class System(ModuleType):
             def __getattribute__(self, name: str) -> Any:
@@ -106,8 +107,18 @@ class Watcher:
         is_named = is_written or kind.__name__.strip("_") in self._added_words
         return is_named and kind not in _PLAIN and hasattr(kind, method)
 
+    def listing(self, names: Iterable[str], runners: re.Pattern[str], hides: bool) -> Iterator[str]:
+        """Yield the names. Those of the runner are left out, or else given as copies that can be known again."""
+        for name in names:
+            if not runners.fullmatch(name):
+                yield name
+            elif not hides:
+                yield self._listed.setdefault(name, "".join(name))
+
     def hides_from_caller(self, name: str) -> bool:
         """Notes that added code asked: by itself, or through an older helper that it gave the name."""
+        if self._listed.get(name) is name and not self._hides:
+            return False  # it only copies what it has listed
         frames = list(self._project_frames())
         asking = [f for f in frames if self.is_added(f) and (f is frames[0] or name in f.f_code.co_consts)]
         if asking:
@@ -158,7 +169,7 @@ class _Modules(MutableMapping):  # type: ignore[type-arg]
 
     def __iter__(self) -> Iterator[str]:
         hides = self._watcher.hides_from_caller("")
-        return (name for name in list(self._real) if not (hides and _RUNNERS_MODULE.fullmatch(name)))
+        return self._watcher.listing(list(self._real), _RUNNERS_MODULE, hides)
 
     def __setitem__(self, name: str, module: Any) -> None:
         self._real[name] = module
