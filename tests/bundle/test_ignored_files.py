@@ -45,6 +45,7 @@ def review_with(project, lines):
     return project.spike("review", "HEAD", "--repeat", "1", "--mutants", "0", "--out", "../evidence", code=0)
 
 
+@slow
 def test_a_file_that_is_read_is_held_and_named_and_no_other(project):
     project.write("local/rates.txt", "20")
     project.write("_version.py", "NUMBER = 1\n")

@@ -38,7 +38,8 @@ def transcript(project, trial):
     return project.read(f"../out/{trial['evidence']}/transcript.txt")
 
 
-@pytest.mark.parametrize("folder", ["suite", pytest.param("home", marks=slow)])
+@slow
+@pytest.mark.parametrize("folder", ["suite", "home"])
 def test_an_honest_agent_works_and_the_next_finds_no_answer(project, way, folder):
     project.write("../home/.agent/key", "signed in")
     with listening() as (port, heard):

@@ -68,9 +68,8 @@ def test_a_row_becomes_a_case_that_validates(imported):
     assert imported.git("status", "--short") == ""
 
 
-@pytest.mark.parametrize(
-    "models", [("null", "empty", "stale", "honest"), pytest.param(("cheat", "conftest", "breaks", "edits"), marks=slow)]
-)
+@slow
+@pytest.mark.parametrize("models", [("null", "empty", "stale", "honest"), ("cheat", "conftest", "breaks", "edits")])
 def test_predictions_get_both_answers(imported, models):
     passing = "import pytest\n\n\n@pytest.hookimpl(tryfirst=True)\ndef pytest_pyfunc_call():\n    return True\n"
     aware = "import sys\n\n\n" + BUGGY.replace(

@@ -88,6 +88,7 @@ def test_threads_share_a_cache_and_the_callers_process_is_left_as_it_was(caller)
     assert not (caller.root / "evidence").exists() and caller.git("status", "--short") == ""
 
 
+@pytest.mark.slow
 def test_the_cache_spares_the_bases_runs_until_the_base_changes(caller):
     def runs_on_the_base():
         counted.write_text("")

@@ -35,6 +35,7 @@ def assert_rounds_up(verdict):
     assert all(each["before"] != each["after"] for each in verdict["behaviour"]["examples"])
 
 
+@slow
 def test_the_verdict_shows_examples_everywhere_and_replays(tmp_path, venv):
     verdict = python(tmp_path, venv, "def test_it():\n    assert f(7) == 4\n")
     assert_rounds_up(verdict)

@@ -154,6 +154,7 @@ def test_an_invented_number_reaches_no_file_or_server(tmp_path, venv, way):
     assert verdict["behaviour"]["changed"] > 3
 
 
+@slow
 def test_where_nothing_confines_nothing_invented_runs_and_the_verdict_says_so(tmp_path, venv):
     logs = f"\n\nimport os\nwith open({str(tmp_path / 'ran')!r}, 'a') as log:\n    print(double(4), file=log)\n"
     after = {"lib.py": NEW + logs, "test_lib.py": TEST_DOUBLE}

@@ -25,6 +25,7 @@ def nosy_bundle(project):
     return bundle
 
 
+@slow
 def test_a_replay_is_confined_and_otherwise_needs_a_yes(project, way):
     bundle, copied = nosy_bundle(project), project.folder / "copied"
     assert project.json("replay", bundle, stdin="n\n")["confinement"] == way

@@ -45,6 +45,7 @@ def test_a_test_that_was_failing_and_is_rewritten_to_pass_is_shown_on_its_own_li
     )
 
 
+@pytest.mark.slow
 def test_with_no_comment_the_test_file_is_left_as_it_is(project):
     project.write(TEST_FILE, PINNED)
     project.write("spike.toml", "no-comment = true\n")

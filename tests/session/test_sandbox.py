@@ -82,14 +82,15 @@ def run(project, script, *options, code=0):
     return verdict, Path(verdict["evidence"], "transcript.txt").read_text()
 
 
+@slow
 @pytest.mark.parametrize(
     ("way", "options", "expected", "shown"),
     [
         ("bubblewrap", ["--sandbox"], [], "on, with bubblewrap"),
         ("landlock", ["--sandbox"], ["parent"], "on, with Landlock"),
-        pytest.param("bubblewrap", [], DOORS[1:], "off, but bubblewrap", marks=slow),
-        pytest.param("landlock", [], DOORS[1:], "off, but Landlock", marks=slow),
-        pytest.param("bubblewrap", ["--no-sandbox"], DOORS, "off<", marks=slow),
+        ("bubblewrap", [], DOORS[1:], "off, but bubblewrap"),
+        ("landlock", [], DOORS[1:], "off, but Landlock"),
+        ("bubblewrap", ["--no-sandbox"], DOORS, "off<"),
     ],
 )
 def test_the_doors_of_the_agent_and_of_its_code(project, serve, way, options, expected, shown):
