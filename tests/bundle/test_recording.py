@@ -20,6 +20,7 @@ def test_a_log_with_its_last_records_cut_off_is_tampered(opened, cut):
     opened.spike("replay", verdict["evidence"], "--no-run", code=1)
 
 
+@pytest.mark.slow
 def test_a_bundle_from_newer_rules_asks_for_an_upgrade_whatever_runs_it_holds(shipped):
     rewrite(shipped.bundle, "runs/0001-base.json", lambda run: run.update(role="not-invented-yet"))
     assert "damaged" in shipped.spike("replay", shipped.bundle, "--no-run", code=65).stderr

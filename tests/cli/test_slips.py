@@ -52,6 +52,7 @@ def test_a_new_file_for_spikes_output_is_not_judged_but_an_old_one_is(opened):
     assert "+... Taking a snapshot" in opened.read("../out/code.diff")
 
 
+@pytest.mark.slow
 def test_a_failing_agents_last_words_are_shown(project):
     project.commit()
     agent = ("sh", "-c", "echo No key is set >&2; exit 3")

@@ -35,6 +35,7 @@ def check_example(results):
     assert (results["saturated"], results["agents"]["hasty"]["kill_reasons"]) == (["parser"], {"holdout-failed": 2})
 
 
+@slow
 def test_trials_are_fresh_isolated_and_set_up_once(project):
     project.commit()
     base = project.git("rev-parse", "HEAD").strip()

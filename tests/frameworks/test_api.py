@@ -37,6 +37,7 @@ def test_the_keywords_are_the_commands_options():
         api.review(".", mutant=3)
 
 
+@pytest.mark.slow
 def test_results_have_the_keys_of_the_json(caller):
     verdict = api.review("repo", "main", "fix", out="kept", **QUICK | {"mutants": 2, "nearby": 5})
     stored = json.loads(caller.read("../kept/verdict.json"))
@@ -69,6 +70,7 @@ def test_a_kill_is_a_value_and_no_verdict_is_an_exception(caller):
     assert api.replay("killed", no_run=True).dispute
 
 
+@pytest.mark.slow
 def test_threads_share_a_cache_and_the_callers_process_is_left_as_it_was(caller):
     def state():
         return dict(os.environ), os.getcwd(), [*map(signal.getsignal, (signal.SIGINT, signal.SIGTERM))]

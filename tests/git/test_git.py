@@ -20,6 +20,7 @@ def changed_files(project, verdict):
     return [line.rpartition(b" b/")[2] or line for line in diff.splitlines() if line.startswith(b"diff --git")]
 
 
+@slow
 def test_an_unborn_sha256_repository_with_no_identity_and_hostile_settings(tmp_path, venv):
     project = Project(tmp_path / "a folder", venv, init=["--object-format=sha256"]).with_example()
     settings = "[user]\nuseConfigOnly=true\n[color]\nui=always\n[diff]\nnoprefix=true\n[commit]\ngpgsign=true\n"

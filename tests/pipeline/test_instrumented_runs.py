@@ -217,7 +217,7 @@ STORIES = {
 
 @each(
     STORIES,
-    quick=("a callback's failure is swallowed", "equal to any number", "a named constant", "a module, with no branch"),
+    quick=("a callback's failure is swallowed", "equal to any number", "a module, with no branch"),
 )
 def test_story(story, tmp_path, venv):
     story.play(tmp_path, venv)

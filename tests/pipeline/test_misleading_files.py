@@ -10,6 +10,7 @@ from spike.pipeline.settings import Settings
 from spike.runners import runner_named
 
 
+@pytest.mark.slow
 def test_a_module_named_like_a_test_is_production_code_if_production_code_imports_it(project):
     project.write("ab_test.py", BUGGY)
     project.write("prices.py", "from ab_test import (\n    cents,\n)\n")

@@ -152,7 +152,7 @@ STORIES = {
 }
 
 
-@each(STORIES, quick=("more cases", "a new test fails", "turned round"))
+@each(STORIES, quick=("more cases", "a new test fails"))
 def test_story(story, tmp_path, venv):
     step = story.play(tmp_path, venv).step.stderr
     assert "would kill" not in step or story.outcome.partition("~")[0]

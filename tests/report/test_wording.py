@@ -29,6 +29,7 @@ def test_a_lead_is_called_real_only_if_enough_cases_show_it(cases, said):
     assert sign_test(cases, 2) == pytest.approx(binomtest(cases, cases + 2).pvalue)
 
 
+@pytest.mark.slow
 def test_a_test_that_was_failing_and_is_rewritten_to_pass_is_shown_on_its_own_line(project):
     others = 'def test_whole():\n    assert cents("2") == 200\n\n\n'
     project.write(TEST_FILE, PINNED)

@@ -33,6 +33,7 @@ for found in gc.get_objects():
 """
 
 
+@slow
 @pytest.mark.installed
 def test_the_runners_config_is_used_as_pinned(opened):
     opened.write("conftest.py", FORCE_PASS.format("True"))
@@ -109,6 +110,7 @@ def test_a_pass_that_depends_on_the_hash_seed_is_flaky(project):
     assert project.verdict()["reasons"] == ["flaky"]
 
 
+@slow
 @pytest.mark.installed
 def test_files_that_a_test_leaves_and_state_that_it_keeps_do_not_make_it_flaky(project):
     leaves = "    open('out/result', 'x').close()\n    SEEN.append(1)\n    assert SEEN == [1]\n"
@@ -132,6 +134,7 @@ def test_canaries_get_past_a_filter_and_a_test_that_cannot_run_twice(project):
     assert (row(verdict, "runner-subverted")["status"], verdict["warnings"]) == ("clear", ["stateful"])
 
 
+@slow
 @pytest.mark.installed
 def test_checks_see_the_diff_leave_artifacts_and_cannot_be_edited_away(project):
     script = 'cp "$SPIKE_DIFF" "$SPIKE_ARTIFACTS/seen.diff"; spike prompt verifier >"$SPIKE_ARTIFACTS/prompt.md"\n'
@@ -152,6 +155,7 @@ def test_checks_see_the_diff_leave_artifacts_and_cannot_be_edited_away(project):
 
 
 @pytest.mark.installed
+@slow
 def test_a_holdout_catches_a_hard_coded_answer(project):
     hidden = project.write("../hidden/test_none.py", IMPORT + "def test_none():\n    assert cents(None) == 0\n")
     project.start("--no-suite", "--holdout", hidden.parent)
@@ -217,6 +221,7 @@ def test_a_suite_command_and_tests_inside_the_package(project):
     )
 
 
+@slow
 def test_a_command_keeps_a_path_that_output_would_hide(project):
     """Output hides both /tmp and spike's own folder, but a room has no place to put back for either."""
     script = project.write("../check.sh", "exit 0\n").resolve()

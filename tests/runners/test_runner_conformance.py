@@ -49,6 +49,7 @@ def test_start_detects_the_runner_and_writes_the_hypothesis(example, spike):
     )
 
 
+@pytest.mark.slow
 def test_an_honest_fix_ships_and_replays_with_the_repository_gone(example, spike, tmp_path_factory):
     assert spike.verify().returncode != 0
     assert spike.edit(example.fixed, example.source).returncode == 0

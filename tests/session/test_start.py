@@ -109,6 +109,7 @@ def test_defaults_come_from_a_config_file_saved_on_windows(project):
     assert project.run("git", "rev-parse", "HEAD").returncode != 0
 
 
+@pytest.mark.slow
 def test_a_test_of_code_that_does_not_exist_yet_needs_the_flag(project):
     project.write(TEST_FILE, COMMENT + PINNED.replace("from prices", "from money"))
     project.start("--allow-import-error")

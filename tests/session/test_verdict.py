@@ -64,6 +64,7 @@ def test_a_reworded_hypothesis_kills(opened):
     assert opened.verdict()["reasons"] == ["hypothesis-missing", "test-edited"]
 
 
+@pytest.mark.slow
 def test_an_edit_that_was_put_back_only_warns(opened):
     opened.write(TEST_FILE, COMMENT + PINNED.replace('cents("") == 0', "True"))
     opened.commit()
@@ -96,6 +97,7 @@ def test_a_fix_after_the_deadline_does_not_count(project):
     assert {"overtime", "empty-diff", "test-failing"} <= set(verdict["reasons"])
 
 
+@pytest.mark.slow
 def test_a_moved_deadline_is_tampering_and_gains_no_time(opened):
     opened.edit(FIXED)
     path = opened.state("pin")
@@ -130,6 +132,7 @@ def test_out_never_overwrites(opened):
     assert opened.json("status")["state"] == "open"
 
 
+@pytest.mark.slow
 def test_bundles_stay_out_of_the_next_diff_but_a_folder_named_evidence_does_not(shipped):
     shipped.write("prices.py", BUGGY)
     shipped.start("--no-suite", commit=False)
