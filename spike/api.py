@@ -11,7 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field
 from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack
 
-from spike.model import errors, verdict
+from spike.judge import verdict
+from spike.model import errors
 from spike.model.frozen import frozen
 from spike.model.serialization import FORMAT, as_data, from_data
 from spike.system.descendants import watchdog
@@ -135,8 +136,8 @@ def load_verdict(bundle: _Path) -> Verdict:
     """Reads the verdict of an evidence folder or archive, once its records are seen to give it. Nothing is run."""
     from pathlib import Path
 
-    from spike.bundle.receiving import receive
-    from spike.report.consistency import inconsistency
+    from spike.evidence.bundle.receiving import receive
+    from spike.evidence.report.consistency import inconsistency
     from spike.system.files import scratch_folder
 
     try:

@@ -2,7 +2,7 @@
 
 import json
 
-from spike.bundle.checksums import write_sums
+from spike.evidence.bundle.checksums import write_sums
 
 
 def rewrite(bundle, name, edit):

@@ -5,14 +5,15 @@ from dataclasses import replace
 from support import BUGGY, COMMENT, FIXED, HYPOTHESIS, PINNED, TEST, TEST_FILE
 
 from spike.git.objects import with_added_lines
+from spike.judge.facts import Facts
+from spike.judge.judge import judge
 from spike.model.changes import Change
-from spike.model.facts import Facts, Submission
 from spike.model.pin import Clock, sha256
 from spike.model.records import Begin, Close, End
 from spike.model.runs import Asserted, Results, Run, Watch
+from spike.model.submission import Submission
 from spike.model.task import Layout, Measured, Options, Task, Toolchain
 from spike.model.timebox import Step, Timebox
-from spike.rules.judge import judge
 
 BASE, TREE, OTHER_TREE = "a" * 40, "b" * 40, "c" * 40
 SOURCE = (COMMENT + PINNED).encode()
@@ -92,8 +93,8 @@ def altered(facts, options=None, **changed):
 
 def but(*runs, **changed):
     """The shipping facts, with these runs in place of all of the same roles."""
-    roles = {each.role for each in runs}
-    return altered(SHIPPING, runs=[*(each for each in SHIPPING.runs if each.role not in roles), *runs], **changed)
+    roles = {each.label for each in runs}
+    return altered(SHIPPING, runs=[*(each for each in SHIPPING.runs if each.label not in roles), *runs], **changed)
 
 
 def outcome(facts):

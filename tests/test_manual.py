@@ -10,9 +10,9 @@ import typer
 from support import REPO, SPIKE, Project, need_sandbox
 
 from spike.cli.app import app
-from spike.pipeline.settings import load_defaults
-from spike.rules.table import RULES
-from spike.rules.wording import WORDS
+from spike.judge.table import RULES
+from spike.judge.wording import WORDS
+from spike.task.settings import load_defaults
 
 
 @pytest.mark.slow

@@ -10,9 +10,9 @@ import pytest
 from generate.docs import generated
 from support import REPO
 
+from spike.judge.table import RULES
 from spike.model import limits
-from spike.pipeline.settings import KEYS
-from spike.rules.table import RULES
+from spike.task.settings import KEYS
 
 LAYERS = [
     ["cli"],

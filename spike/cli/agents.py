@@ -10,9 +10,9 @@ import typer
 
 from spike.cli.options import Exit, Hypothesis, Json, NoSandbox, Out, Sign, Thin, with_start_options, without_sandbox
 from spike.cli.plain import write, write_json
+from spike.languages import is_readable
 from spike.model.serialization import as_data
-from spike.pipeline.settings import Settings
-from spike.rules.static import is_readable
+from spike.task.settings import Settings
 
 AgentName = Annotated[str, typer.Argument(metavar="AGENT", help="claude, codex, cursor or gemini.", show_default=False)]
 
@@ -69,8 +69,8 @@ def run(
     wants_json: Json = False,
 ) -> None:
     """Start a spike, let an agent work until the deadline, and judge it."""
-    from spike.bundle.delivery import Delivery
     from spike.cli import show_spike, show_verdict, terminal
+    from spike.evidence.bundle.delivery import Delivery
     from spike.publish import announce
     from spike.room.workbench import Withheld
     from spike.session.run import RunRequest, run

@@ -15,7 +15,7 @@ from spike.cli.plain import write, write_json
 from spike.model import limits
 from spike.model.errors import BadData, CannotRun, Usage
 from spike.model.serialization import as_data
-from spike.pipeline.settings import Settings
+from spike.task.settings import Settings
 
 _KINDS = "github, gitlab, gitea, forgejo, jira, jira-cloud or jira-dc, if the URL does not say; git for a git tag."
 
@@ -48,9 +48,9 @@ def review(
     wants_json: Json = False,
 ) -> None:
     """Judge a change that already exists: a branch, a range of commits or a patch."""
-    from spike.bundle.delivery import Delivery
     from spike.cli import show_verdict, terminal
-    from spike.pipeline.review import ReviewRequest, review
+    from spike.evidence.bundle.delivery import Delivery
+    from spike.review.review import ReviewRequest, review
 
     if no_evidence and (out or sign or thin):
         raise Usage("--out, --sign and --thin are for a bundle, and --no-evidence writes none; leave one out.")
@@ -118,8 +118,8 @@ def replay(
 ) -> None:
     """Check evidence, run it again, and say whether its verdict stands."""
     from spike.cli import show_verdict, terminal
+    from spike.evidence.replay.replay import ReplayRequest, replay
     from spike.model.text import one_line
-    from spike.pipeline.replay import ReplayRequest, replay
     from spike.session.status import evidence_named
 
     source = evidence_named(source, Path.cwd())
@@ -166,7 +166,7 @@ def report(
     wants_json: Json = False,
 ) -> None:
     """Print evidence as one offline HTML page, or as Markdown."""
-    from spike.report.pages import report
+    from spike.evidence.report.pages import report
     from spike.session.status import evidence_named
 
     if markdown and annotations:

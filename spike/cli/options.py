@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from spike.model.errors import Usage
-from spike.pipeline.settings import Settings
+from spike.task.settings import Settings
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object; all else goes to stderr.")]
 Tests = Annotated[

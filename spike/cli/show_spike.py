@@ -11,13 +11,13 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from spike.bundle.evidence import AgentRecord
 from spike.cli.plain import write_json
 from spike.cli.terminal import err, fields, out, say, short_path, show, show_excerpt, show_notes, table, text, word
+from spike.evidence.bundle.reading import AgentRecord
+from spike.evidence.report.loop_text import describe
 from spike.model.records import Begin, Close, End, Record, Start
 from spike.model.serialization import as_data
 from spike.model.text import counted, format_duration, listing, one_line
-from spike.report.loop_text import describe
 from spike.session.start import Started
 from spike.session.state import Spike
 from spike.session.status import SpikeSummary, Status

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from rich.text import Text
 
-from spike.bundle.delivery import Judged
 from spike.cli.plain import write_json
 from spike.cli.terminal import (
     NEW_LINE,
@@ -19,12 +18,13 @@ from spike.cli.terminal import (
     text,
     word,
 )
+from spike.evidence.bundle.delivery import Judged
+from spike.evidence.replay.replay import Replayed
+from spike.judge.verdict import Verdict
+from spike.judge.wording import causes, in_a_sentence
 from spike.model.errors import KILL, SHIP
 from spike.model.serialization import FORMAT, as_data
 from spike.model.text import listing
-from spike.model.verdict import Verdict
-from spike.pipeline.replay import Replayed
-from spike.rules.wording import causes, in_a_sentence
 
 _FIRED = ("kill", "warning")
 _ASKED_FIRST = {"test-failing": "test", "regression": "suite", "holdout-failed": "holdout", "check-failed": "checks"}

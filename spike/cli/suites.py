@@ -11,7 +11,7 @@ from spike.cli.options import Exit, Json, NoSandbox, with_start_options, without
 from spike.cli.plain import write_json
 from spike.model.errors import BAD_DATA, Usage
 from spike.model.serialization import FORMAT, as_data
-from spike.pipeline.settings import Settings
+from spike.task.settings import Settings
 
 Suite = Annotated[Path, typer.Argument(metavar="SUITE.toml", help="Agents and cases.", show_default=False)]
 

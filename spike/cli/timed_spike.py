@@ -10,7 +10,7 @@ import typer
 from spike.cli.options import Exit, Hypothesis, Jobs, Json, Out, PinId, Sign, Tests, Thin, with_start_options
 from spike.cli.plain import write_json
 from spike.model.serialization import as_data
-from spike.pipeline.settings import Settings
+from spike.task.settings import Settings
 
 
 @partial(with_start_options, but=("fix_only",))
@@ -53,8 +53,8 @@ def verdict(
     wants_json: Json = False,
 ) -> None:
     """Judge the work in a clean copy, write the evidence, and close the spike."""
-    from spike.bundle.delivery import Delivery
     from spike.cli import show_verdict, terminal
+    from spike.evidence.bundle.delivery import Delivery
     from spike.session.verdict import verdict
 
     with terminal.progress() as progress:

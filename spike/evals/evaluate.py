@@ -8,7 +8,6 @@ from itertools import product
 from pathlib import Path
 from typing import Protocol
 
-from spike.bundle.evidence import AgentUsage, Evidence
 from spike.evals.results.folder import EvalFolder, folder_name, read_results, results_csv, results_html
 from spike.evals.results.summary import Results, TrialResult, compare, summarise
 from spike.evals.results.swebench_report import run_report
@@ -19,13 +18,14 @@ from spike.evals.trials.inputs import NO_AGENT, AgentInputs, CaseInputs, agent_i
 from spike.evals.trials.places import hidden_scratch_folder
 from spike.evals.trials.trial import Trial, TrialOutput
 from spike.evals.trials.workers import OnFinish, Workers
+from spike.evidence.bundle.reading import AgentUsage, Evidence
+from spike.judge.wording import first_cause
 from spike.model.errors import CANNOT_RUN, KILL, BadData, Usage
-from spike.model.facts import Progress
 from spike.model.frozen import frozen
 from spike.model.serialization import encode
+from spike.model.submission import Progress
 from spike.model.text import counted, listing, suggestion
 from spike.model.timebox import health_of
-from spike.rules.wording import first_cause
 from spike.system.files import write_atomically
 
 Entries = Mapping[str, Mapping[str, AgentInputs]]  # by agent, then by case

@@ -6,17 +6,17 @@ from dataclasses import field, replace
 from functools import partial
 from pathlib import Path
 
-from spike.bundle.evidence import Evidence
 from spike.evals.results.folder import folder_name
 from spike.evals.suites.answers import answers_of_suite
 from spike.evals.suites.suite import Case, Suite
 from spike.evals.trials.inputs import CaseInputs, inputs_or_error, solution_inputs
 from spike.evals.trials.trial import Trial, TrialOutput
 from spike.evals.trials.workers import OnFinish, Workers
+from spike.evidence.bundle.reading import Evidence
 from spike.model.errors import BadData
-from spike.model.facts import Progress
 from spike.model.frozen import frozen
 from spike.model.serialization import decode, encode
+from spike.model.submission import Progress
 from spike.model.text import last_lines, one_line
 from spike.system.files import read_if_file, write_atomically
 from spike.system.sandbox import why_unavailable

@@ -5,14 +5,14 @@ from dataclasses import field
 from pathlib import Path
 
 from spike.hooks.agents.base import Session
+from spike.judge.table import RULES
+from spike.judge.verdict import Verdict
 from spike.model.errors import BadData, OutOfTime
 from spike.model.frozen import frozen
 from spike.model.records import End
 from spike.model.runs import RED
 from spike.model.serialization import decode, encode
 from spike.model.text import counted, format_duration, listing, one_line
-from spike.model.verdict import Verdict
-from spike.rules.table import RULES
 from spike.session.early_verdict import would_kill
 from spike.session.state import Spike
 from spike.session.status import Status, status_of

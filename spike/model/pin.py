@@ -1,13 +1,12 @@
 """`pin.json`: a task and its clock, as `spike start` fixed them. The pin id is that file's SHA-256."""
 
 import hashlib
-from dataclasses import field
+from dataclasses import field, replace
 
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
-from spike.model.limits import MOST_NEARBY
+from spike.model.limits import MOST_MUTANTS, MOST_NEARBY
 from spike.model.serialization import FLAT, decode
-from spike.model.strength import MOST_MUTANTS
 from spike.model.task import Task
 
 
@@ -64,7 +63,17 @@ def read_pin(content: bytes) -> Pin:
     first = next(iter(task.selectors), task.test_file)
     if not (sound and in_range and is_whole and first.startswith(task.test_file) and task.test in ("", first)):
         raise BadData("pin.json holds a path or value that spike never writes; get an intact copy.")
-    return pin
+    return _migrated(pin)
+
+
+def _migrated(pin: Pin) -> Pin:
+    """Keep the meaning of an older pin's globs: before version 3, a list with a `!` in it was read as git reads it."""
+    if pin.task.rules_version >= 3:
+        return pin
+    layout = pin.task.layout
+    lists = (layout.tests, layout.config, layout.source)
+    verbatim = [globs for globs in lists if any(glob.startswith("!") for glob in globs)]
+    return replace(pin, task=replace(pin.task, layout=replace(layout, verbatim=verbatim)))
 
 
 def sha256(content: bytes) -> str:

@@ -6,9 +6,8 @@ from typing import ClassVar, Literal
 
 from spike.model.frozen import frozen
 from spike.model.pin import sha256
-from spike.model.runs import Outcome
+from spike.model.runs import Confinement, Outcome
 from spike.model.serialization import FORMAT, as_data, check_format, from_data
-from spike.model.verdict import Confinement
 
 # NTP and people correct clocks. A correction gains no time, so only a leap is called tampering.
 CLOCK_SLACK_SECONDS = 300

@@ -6,6 +6,7 @@ from typing import Literal
 
 from spike.model.frozen import frozen
 from spike.model.task import Task, file_of, selectors_of
+from spike.model.test_id import TestId
 from spike.model.traces import Call, Return, Trace
 
 # "crashed": began and never reported. "absent": expected, and never began.
@@ -13,39 +14,8 @@ Outcome = Literal["passed", "skipped", "xfailed", "absent", "failed", "error", "
 RED: tuple[Outcome, ...] = ("failed", "error", "crashed")
 _MILDEST_FIRST: tuple[Outcome, ...] = ("passed", "skipped", "xfailed", "absent", *RED)
 
-# A run's label, by which the rules find it.
-Role = Literal[
-    "baseline",  # the suite on the base, at start
-    "base",  # the pinned test on the base
-    "build",
-    "discovery",  # in a review, to find the tests that go from red to green; not kept
-    "pinned",
-    "canary",
-    "disguised",  # the pinned test, watched, with the runner's signs hidden from added code
-    "watched",  # the same with nothing hidden, if that failed
-    "altered",  # the pinned test, with the name of a variable changed; in older evidence, with a literal changed
-    "data-only",  # the pinned test, on the base with only the change's data files
-    "nearby",  # tests with other inputs; kept as nearby.json
-    "suite",
-    "suite-base",
-    "suspects",  # only the tests that seem to have regressed
-    "suspects-base",
-    "project",  # the suite of another project in the repository, as the change has it
-    "project-base",
-    "related",  # test files beyond the suite; with a subject, just those tests that failed, on that side
-    "reference",  # the suite, or the related tests that failed, on a right solution
-    "reference-tests",  # the tests that came with that solution, on the side that the subject names
-    "calls",  # tests, noting what the changed functions return; kept as reference.json
-    "check",
-    "holdout",
-    "submitted",  # the change's own tests, as it has them
-    "submitted-base",  # those that it turns round, on the old code
-    "pinned-form",  # edited tests, watched: as they were,
-    "new-form",  # and as they are
-    "reach",  # the suite, noting which test runs which added line; not kept, nor are the next two
-    "mutant",
-    "mutant-suite",
-]
+Confinement = Literal["bubblewrap", "landlock"]
+
 WHOLE_SUITE = "(the suite command)"
 
 
@@ -85,35 +55,39 @@ class Results:
     """Structured results. A test id is `FILE::NAME`, with FILE relative to the work tree's root."""
 
     started: bool = False  # the runner itself came up
-    tests: dict[str, Outcome] = field(default_factory=dict)
-    messages: dict[str, str] = field(default_factory=dict)  # why a test did not pass
+    tests: dict[TestId, Outcome] = field(default_factory=dict)
+    messages: dict[TestId, str] = field(default_factory=dict)  # why a test did not pass
     load_errors: dict[str, str] = field(default_factory=dict)  # file -> why it did not import or build
-    unfit: dict[str, str] = field(default_factory=dict)  # test -> "import" or "fixture": red for want of that
+    unfit: dict[TestId, str] = field(default_factory=dict)  # test -> "import" or "fixture": red for want of that
     skipped_parts: int = 0  # skipped subtests of the pinned test
     canaries: dict[str, Outcome] = field(default_factory=dict)
-    again: dict[str, Outcome] = field(default_factory=dict)  # a second run in the same process
+    again: dict[TestId, Outcome] = field(default_factory=dict)  # a second run in the same process
     lines: dict[str, list[int]] | None = None  # traced lines that ran; None if tracing was not possible
     modules: dict[str, str] = field(default_factory=dict)  # where project modules came from
     strays: list[str] = field(default_factory=list)  # those of them that came from outside the room
-    retried: list[str] = field(default_factory=list)  # failed, though the runner tried again and calls it a pass
+    retried: list[TestId] = field(default_factory=list)  # failed, though the runner tried again and calls it a pass
     watch: Watch | None = None
     # FILE:LINE -> the tests that ran it, as the runner names them; "" for none in particular.
     reached: dict[str, list[str]] = field(default_factory=dict, metadata={"key": None})
     traces: list[Trace] = field(default_factory=list, metadata={"key": None})  # of a run with varied inputs
-    listed: list[str] = field(default_factory=list, metadata={"key": None})  # of a run that only lists the tests
+    listed: list[TestId] = field(default_factory=list, metadata={"key": None})  # of a run that only lists the tests
     calls: dict[Call, Return] = field(default_factory=dict, metadata={"key": None})
 
+    def __post_init__(self) -> None:
+        self.tests = {TestId(test): outcome for test, outcome in self.tests.items()}
+
     def add(self, test: str, outcome: Outcome, message: str = "") -> None:
+        test = TestId(test)
         self.tests[test] = worst(self.tests.get(test), outcome)
         if message and outcome != "passed":
             self.messages.setdefault(test, message)
 
-    def add_retried(self, test: str) -> None:
+    def add_retried(self, test: TestId) -> None:
         if self.tests.get(test, "passed") == "passed":
             self.add(test, "failed", "it passed only when tried again")
             self.retried.append(test)
 
-    def unreached(self) -> list[str]:
+    def unreached(self) -> list[TestId]:
         """Tests that the runner had planned when it stopped."""
         return [test for test, outcome in self.tests.items() if outcome == "absent"]
 
@@ -127,7 +101,7 @@ class Results:
         else:
             self.lines |= {path: sorted({*self.lines.get(path, ()), *own}) for path, own in rest.lines.items()}
 
-    def passed(self) -> set[str]:
+    def passed(self) -> set[TestId]:
         return {test for test, outcome in self.tests.items() if outcome == "passed"}
 
     def failed_to_load(self, test: str) -> bool:
@@ -136,7 +110,7 @@ class Results:
             return False
         return file_of(test) in self.load_errors or not any(file_of(each) == file_of(test) for each in self.tests)
 
-    def of_pinned(self, task: Task) -> dict[str, Outcome]:
+    def of_pinned(self, task: Task) -> dict[TestId, Outcome]:
         """Every test that the pin selects, now or at start."""
         found = {test: outcome for test, outcome in self.tests.items() if task.selects(test)}
         seen = {selector for test in (*task.measured.selected, *found) for selector in selectors_of(test)}
@@ -171,7 +145,7 @@ class Results:
 class Run:
     """One command in a clean room."""
 
-    role: Role
+    label: str = field(metadata={"key": "role"})  # says which check made it, and why
     command: str
     exit: int
     seconds: float = 0

@@ -6,6 +6,7 @@ import types
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
 from spike.model.errors import BadData
+from spike.model.test_id import TestId
 
 FORMAT = 1
 FLAT = {"key": ""}  # for a field whose own fields are stored beside those of its owner
@@ -73,6 +74,8 @@ def _read(kind: Any, data: Any, where: str) -> Any:
         return data
     if kind in (str, int, bool) and type(data) is kind:
         return data
+    if kind is TestId and type(data) is str:
+        return TestId(data)
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is Literal:
         if data in arguments:
@@ -80,7 +83,7 @@ def _read(kind: Any, data: Any, where: str) -> Any:
     elif origin is list and isinstance(data, list):
         return [_read(arguments[0], item, where) for item in data]
     elif origin is dict and isinstance(data, dict):
-        return {key: _read(arguments[1], item, where) for key, item in data.items()}
+        return {arguments[0](key): _read(arguments[1], item, where) for key, item in data.items()}
     elif types.NoneType in arguments:
         return None if data is None else _read(arguments[0], data, where)
     elif dataclasses.is_dataclass(kind) and isinstance(data, dict):

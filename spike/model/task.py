@@ -1,6 +1,7 @@
 """What must become true: the base, the tests, and the rules by which they are judged. No clock."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, field, replace
 from functools import cached_property
 
@@ -8,6 +9,7 @@ from spike.model.frozen import frozen
 from spike.model.globs import regex_of
 from spike.model.limits import DEFAULT_NEARBY
 from spike.model.paths import PathKinds
+from spike.model.test_id import TestId, files_of
 from spike.model.text import listing
 
 
@@ -47,6 +49,8 @@ class Layout:
     sections: dict[str, list[str]] = field(default_factory=dict)  # file name -> its protected sections
     source: list[str] = field(default_factory=list)  # production, whatever else matches
     generated: list[str] = field(default_factory=list)
+    # Those of the lists above that are read just as git reads them. Only an older pin has any.
+    verbatim: list[list[str]] = field(default_factory=list, metadata={"key": None})
 
 
 @frozen
@@ -74,7 +78,7 @@ class Toolchain:
 class Measured:
     """What start saw on the base."""
 
-    selected: list[str] = field(default_factory=list)  # none from a file that could not be imported yet
+    selected: list[TestId] = field(default_factory=list)  # none from a file that could not be imported yet
     fatal: bool = False  # the test hung or took the runner down, so suite runs leave it out
     skipped_parts: int = 0
     canaries: list[str] = field(default_factory=list)  # those that behaved, and so can be trusted
@@ -82,9 +86,9 @@ class Measured:
     suite_seconds: float = 0
     build_seconds: float = 0
     baseline_sha256: str | None = None
-    red: list[str] = field(default_factory=list)  # those selected that failed, under an id that is steady
+    red: list[TestId] = field(default_factory=list)  # those selected that failed, under an id that is steady
     unguarded: list[str] = field(default_factory=list)  # tests that pass in the working tree alone, each with why
-    left_alone: list[str] = field(default_factory=list)  # within a selector, but skipped on the base
+    left_alone: list[TestId] = field(default_factory=list)  # within a selector, but skipped on the base
     ignored_read: list[str] = field(default_factory=list)  # the ignored files that these runs read
 
 
@@ -179,13 +183,12 @@ class Task:
     @property
     def may_change_expectations(self) -> bool:
         """An old test that asserted the bug may be rewritten."""
-        brings_tests = self.tests_from is not None or (self.review is not None and self.rules_version < 3)
-        return brings_tests or "expectation-changed" in self.options.allow
+        return self.tests_from is not None or "expectation-changed" in self.options.allow
 
     @property
     def needs_red_test(self) -> bool:
         """Or else a change that is no fix may ship on other evidence."""
-        return self.tests_from is None or self.options.fix_only or self.rules_version < 3
+        return self.tests_from is None or self.options.fix_only
 
     @property
     def moved_config(self) -> list[str]:
@@ -203,8 +206,8 @@ class Task:
         return "" if self.has_clock else "This is a review of a finished change, by tests that were given beforehand."
 
     @property
-    def selectors(self) -> list[str]:
-        return self.tests or ([self.test] if self.test else [])
+    def selectors(self) -> list[TestId]:
+        return [TestId(test) for test in self.tests or [self.test] if test]
 
     @property
     def test_files(self) -> list[str]:
@@ -224,9 +227,9 @@ class Task:
     def shown(self) -> str:
         return listing(self.selectors, most=5) or "none"
 
-    def selecting(self, selectors: list[str]) -> "Task":
+    def selecting(self, selectors: Sequence[str]) -> "Task":
         first = next(iter(selectors), "")
-        return replace(self, test=first, test_file=first.partition("::")[0] or self.test_file, tests=selectors)
+        return replace(self, test=first, test_file=first.partition("::")[0] or self.test_file, tests=list(selectors))
 
     def singly(self) -> list["Task"]:
         """The same task for each selector alone."""
@@ -261,9 +264,8 @@ class Task:
 
     @cached_property
     def path_patterns(self) -> list[str]:
-        # Before version 3, a list with an exception in it was read just as git reads it.
-        lists, is_older = (self.layout.tests, self.layout.config, self.layout.source), self.rules_version < 3
-        return [regex_of(globs, verbatim=is_older and any(g.startswith("!") for g in globs)) for globs in lists]
+        layout = self.layout
+        return [regex_of(globs, globs in layout.verbatim) for globs in (layout.tests, layout.config, layout.source)]
 
 
 def is_within(test_id: str, selector: str) -> bool:
@@ -282,7 +284,3 @@ def file_of(test: str) -> str:
 def short_id(test: str) -> str:
     """pytest names a test from its own root folder, which may not be the tree's."""
     return file_of(test).rpartition("/")[2] + test.removeprefix(file_of(test))
-
-
-def files_of(tests: list[str]) -> list[str]:
-    return list(dict.fromkeys(map(file_of, tests)))

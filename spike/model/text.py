@@ -51,6 +51,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
+def agreeing(number: int, singular: str, plural: str) -> str:
+    """Choose the form of a word that goes with a count, as in `agreeing(2, "gives", "give")`."""
+    return singular if number == 1 else plural
+
+
 def suggestion(word: str, choices: Collection[str]) -> str:
     """The tail of an error about an unknown word."""
     import difflib

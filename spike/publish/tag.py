@@ -6,17 +6,19 @@ from dataclasses import field, replace
 from pathlib import Path
 from typing import Literal
 
-from spike.bundle.base_bundle import BASE_BUNDLE
-from spike.bundle.evidence import Evidence
-from spike.bundle.receiving import Received, receive
+from spike.evidence.bundle.base_bundle import BASE_BUNDLE
+from spike.evidence.bundle.reading import Evidence
+from spike.evidence.bundle.receiving import Received, receive
+from spike.evidence.replay.trees import checkout_mismatch, rebuild_trees
+from spike.evidence.report.consistency import inconsistency
+from spike.evidence.report.view import View
 from spike.git.objects import ObjectStore
 from spike.git.repository import Repository
 from spike.model.errors import BadData, Usage
-from spike.model.facts import Progress
 from spike.model.frozen import frozen
 from spike.model.pin import sha256
+from spike.model.submission import Progress
 from spike.model.text import last_lines
-from spike.pipeline.replay_trees import checkout_mismatch, rebuild_trees
 from spike.publish.announce import deadline_of, resolve_issue
 from spike.publish.tag_git import tag_name, write_tag
 from spike.publish.trackers.address import Issue, parse_issue
@@ -24,8 +26,6 @@ from spike.publish.trackers.api import RetryPolicy
 from spike.publish.trackers.base import LABELS, post
 from spike.publish.trackers.kinds import GIT, checked_name, how_to_consent, known_kind, may_send_token, probed_kind
 from spike.publish.trackers.message import Body, Marker, Message, markdown, plain_text
-from spike.report.consistency import inconsistency
-from spike.report.view import View
 from spike.session.state import START_ONE, spike_folder, store_path
 from spike.session.status import evidence_named, list_spikes
 from spike.system.files import locked, read_if_file, scratch_folder

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from spike.bundle.evidence import Evidence
+from spike.evidence.bundle.reading import Evidence
 from spike.git.command import GitFailed, names, nul_joined
 from spike.git.objects import SUBMODULE, ObjectStore
 from spike.git.repository import Repository

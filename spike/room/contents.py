@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from spike.git.objects import EMPTY_TREE, ObjectStore
 from spike.model import limits, sections
 from spike.model.changes import SYMLINK, Delta, Entry, protected_sections
-from spike.model.facts import Submission
 from spike.model.paths import PRODUCTION, PROTECTED, TEST
+from spike.model.submission import Submission
 from spike.model.task import Task
 
 REGULAR = "100644"
@@ -41,13 +41,13 @@ def with_new_tests(store: ObjectStore, task: Task, onto: str) -> str:
         if kinds.of(delta.path) == TEST or is_of_a_new_project:
             edits[delta.path] = delta.new
         elif delta.path.rpartition("/")[2] == "conftest.py" and delta.new and delta.new.mode != SYMLINK:
-            from spike.rules.static.python import with_old_hooks
+            from spike.languages.python.syntax import with_old_hooks
 
             old, new = (store.read_file(each, delta.path) for each in (task.base, tree))
             old = old or (store.read_file(task.base, delta.moved_from) if delta.moved_from else None)
             edits[delta.path] = Entry(REGULAR, store.write_blob(with_old_hooks(old or b"", new or b"")))
         elif delta.path in task.test_files and delta.path.endswith(".rs") and delta.old and onto == task.base:
-            from spike.rules.static.rust import split_tests
+            from spike.languages.rust.syntax import split_tests
 
             (code, _), (_, tests) = (split_tests(store.read_file(each, delta.path)) for each in (onto, tree))
             edits[delta.path] = Entry(REGULAR, store.write_blob(code + tests + b"\n"))

@@ -4,13 +4,13 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from spike.room import instruments
-from spike.runners.probe_events import PROBES
+from spike.languages.python import LANGUAGE
+from spike.room import instrument
 from spike.system.fork_server import ForkServer
 from spike.system.output import Capture
 from spike.system.processes import Finished
 
-_FOR_ONE_RUN = ("SPIKE_PROBE", instruments.VARIABLE)
+_FOR_ONE_RUN = ("SPIKE_PROBE", instrument.VARIABLE)
 _STARTED_AHEAD = 2  # a parent takes about two short runs to start
 
 
@@ -33,7 +33,7 @@ class Forks:
             return None
         if (lasting := {n: v for n, v in variables.items() if n not in _FOR_ONE_RUN}) != self._variables:
             self.close()
-        self._argv, self._variables = [argv[0], str(PROBES / "spike_forks.py"), str(self._root)], lasting
+        self._argv, self._variables = [argv[0], str(LANGUAGE.probes / "spike_forks.py"), str(self._root)], lasting
         if self._servers and (request in self._served or not self._servers[0].is_alive):
             self._servers.pop(0).close()
             self._served.clear()

@@ -5,13 +5,13 @@ from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
+from spike.languages.runners.base import Launch
 from spike.model.errors import CannotRun
 from spike.model.task import Task
 from spike.room.checkout import Checkout
 from spike.room.forks import Forks
 from spike.room.toolchain_paths import toolchain_paths
 from spike.room.workbench import Workbench
-from spike.runners.base import Launch
 from spike.system.files import remove_irregular
 from spike.system.fork_server import ForkServer
 from spike.system.locate import STATE

@@ -3,15 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import field
 
+from spike.languages.runners.base import Selection
 from spike.model.frozen import frozen
-from spike.model.runs import Role
-from spike.room.instruments import Instrument
-from spike.runners.base import Selection
+from spike.room.instrument import Instrument
 
 
 @frozen
 class RunRequest:
-    label: Role  # stored with the run, so that the rules can find it
+    label: str  # stored with the run, so that the rules can find it
     tree: str
     tests: Selection
     instruments: Sequence[Instrument] = ()

@@ -10,24 +10,25 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from spike.languages.runners import runner_named
+from spike.languages.runners.base import Job, Launch, Mode, Selection
+from spike.languages.toolchains import RoomContext, RoomSetup, ecosystem_of
 from spike.model.errors import CannotRun, WriteFailed
-from spike.model.facts import Holdout, Submission
 from spike.model.globs import compile_globs, literal
 from spike.model.masking import ENVIRONMENT, REPO, TMP, Masker
-from spike.model.runs import WHOLE_SUITE, Results, Role, Run
+from spike.model.runs import WHOLE_SUITE, Results, Run
+from spike.model.submission import Holdout, Submission
 from spike.model.task import Task
+from spike.model.test_id import TestId
 from spike.model.text import last_lines, one_line
 from spike.room.artifacts import read_artifacts
 from spike.room.checkout import Checkout
 from spike.room.contents import with_files, with_ignored_files, with_new_tests, with_protected_as_submitted
-from spike.room.ecosystems import RoomContext, RoomSetup, ecosystem_of
 from spike.room.ignored_reads import noting_reads
-from spike.room.instruments import RunContext, probe_variables
+from spike.room.instrument import RunContext, probe_variables
 from spike.room.launcher import Launcher
 from spike.room.request import RunRequest
 from spike.room.workbench import Workbench, filled_in, runner_variables
-from spike.runners import runner_named
-from spike.runners.base import Job, Launch, Mode, Selection
 from spike.system.files import empty_folder, remove_in_background, remove_large_tree, scratch_folder
 from spike.system.machine import masker_for, places_of
 from spike.system.output import Capture
@@ -301,7 +302,7 @@ class Room:
 
     def _shell(
         self,
-        label: Role,
+        label: str,
         command: str,
         more: Mapping[str, str],
         limit: float,
@@ -320,7 +321,7 @@ class Room:
         with noting_reads(self.root, watched, self._bench.ignored_read):
             return launcher.run(launch, limit, request, hosts)
 
-    def _recorded(self, label: Role, shown: str, finished: Finished, output: Capture) -> Run:
+    def _recorded(self, label: str, shown: str, finished: Finished, output: Capture) -> Run:
         disk = os.statvfs(self.scratch)
         if disk.f_blocks and disk.f_bavail * disk.f_frsize < _LEAST_FREE_BYTES:
             raise WriteFailed(f"The disk under {self.scratch.parent} is full, so no result counts; free some space.")
@@ -367,13 +368,18 @@ class Room:
         return filled_in(reaimed, self.root, self._places, self._bench.variables)
 
     def _masked(self, results: Results) -> Results:
-        name, text = self._id_masker.reversibly, self.masker.text
+        def name(test: str) -> TestId:
+            return TestId(self._id_masker.reversibly(test))
+
+        text = self.masker.text
         results.tests = {name(test): outcome for test, outcome in results.tests.items()}
         results.listed = [name(test) for test in results.listed]
         results.retried = [name(test) for test in results.retried]
         results.again = {name(test): outcome for test, outcome in results.again.items()}
         results.unfit = {name(test): why for test, why in results.unfit.items()}
         results.messages = {name(test): text(message) for test, message in results.messages.items()}
-        results.load_errors = {name(path): text(message) for path, message in results.load_errors.items()}
+        results.load_errors = {
+            self._id_masker.reversibly(path): text(message) for path, message in results.load_errors.items()
+        }
         results.modules = {module: text(path) for module, path in results.modules.items()}
         return results

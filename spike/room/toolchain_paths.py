@@ -4,12 +4,12 @@ import os
 import shutil
 from pathlib import Path
 
+from spike.languages.javascript.toolchain import NAME
+from spike.languages.python.toolchain import Python
+from spike.languages.toolchains import Project, ask, ecosystem_of, files_named
 from spike.model.frozen import frozen
 from spike.model.task import Project as OtherProject
 from spike.model.task import Task
-from spike.room.ecosystems import Project, ask, ecosystem_of, files_named
-from spike.room.ecosystems.node import NAME
-from spike.room.ecosystems.python import Python
 from spike.room.workbench import Workbench
 from spike.system.installations import installation_of, narrow_enough
 

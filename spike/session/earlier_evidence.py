@@ -7,8 +7,8 @@ from pathlib import Path
 from spike.git.repository import Repository
 from spike.git.snapshots import bundles_among, is_bundle
 from spike.model.errors import BadData, CannotRun
-from spike.model.facts import Holdout
 from spike.model.pin import read_pin
+from spike.model.submission import Holdout
 from spike.model.task import Task, is_within
 from spike.session.export import last_export
 from spike.session.state import spike_folders

@@ -40,11 +40,11 @@ def would_kill(spike: Spike, end: End, deltas: list[Delta]) -> list[str]:
 
 
 def _fired(spike: Spike, tree: str, wanted: tuple[str, ...]) -> list[str]:
-    from spike.bundle.sources import read_changes, submission_of
-    from spike.model.facts import Facts
-    from spike.rules.judge import apply_rule
-    from spike.rules.static import is_readable
-    from spike.rules.table import RULES
+    from spike.evidence.bundle.sources import read_changes, submission_of
+    from spike.judge.facts import Facts
+    from spike.judge.judge import apply_rule
+    from spike.judge.table import RULES
+    from spike.languages import is_readable
 
     task = spike.task
     listed, sources = read_changes(spike.store, task, tree, _LARGEST_READ)

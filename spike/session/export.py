@@ -4,9 +4,9 @@ import os
 import shutil
 from pathlib import Path
 
-from spike.bundle.base_bundle import BASE_BUNDLE
-from spike.bundle.checksums import SIGNATURE, SUMS, check_sums, file_digest, read_sums
-from spike.bundle.delivery import complete, require_vacant
+from spike.evidence.bundle.base_bundle import BASE_BUNDLE
+from spike.evidence.bundle.checksums import SIGNATURE, SUMS, check_sums, file_digest, read_sums
+from spike.evidence.bundle.delivery import complete, require_vacant
 from spike.model.errors import BadData
 from spike.model.frozen import frozen
 from spike.model.serialization import decode, encode

@@ -11,18 +11,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from spike.bundle.base_bundle import write_base_bundle
-from spike.bundle.delivery import Delivery, Judged, require_vacant
-from spike.bundle.evidence import AgentRecord
+from spike.evidence.bundle.base_bundle import write_base_bundle
+from spike.evidence.bundle.delivery import Delivery, Judged, require_vacant
+from spike.evidence.bundle.reading import AgentRecord
 from spike.git.command import GitFailed
 from spike.model.errors import CannotRun, Usage
-from spike.model.facts import Progress
 from spike.model.frozen import frozen
 from spike.model.limits import MIB
 from spike.model.records import Record, unseal
 from spike.model.serialization import NewerFormat, encode
+from spike.model.submission import Progress
 from spike.model.text import last_lines, listing
-from spike.pipeline.settings import Settings
 from spike.session.agent_sandbox import agent_sandbox, hiding_sandbox
 from spike.session.agent_usage import read_usage
 from spike.session.prompt import for_agent
@@ -35,6 +34,7 @@ from spike.system.gateway import Gateway, gateway
 from spike.system.launchers import with_python_first, write_launcher
 from spike.system.output import Capture
 from spike.system.processes import Finished, run_command
+from spike.task.settings import Settings
 
 _TRANSCRIPT_BYTES = 4 * MIB  # at each end
 _LOOK_SECONDS = 0.1

@@ -13,24 +13,24 @@ from spike.git.repository import Repository
 from spike.git.snapshots import Snapshots, is_bundle
 from spike.model.changes import Entry
 from spike.model.errors import BadData, Usage
-from spike.model.facts import Holdout, Progress
 from spike.model.frozen import frozen
 from spike.model.hypothesis import hypotheses_in, with_hypothesis
 from spike.model.paths import PATTERNS
 from spike.model.pin import Clock, Host, Pin, sha256
 from spike.model.serialization import FORMAT, NewerFormat, encode
-from spike.model.task import files_of
+from spike.model.submission import Holdout, Progress
+from spike.model.test_id import files_of
 from spike.model.text import listing, one_line, parse_duration
-from spike.pipeline.base_runs import Prepared
-from spike.pipeline.plan import Plan, isolate, plan_for, resolve_tests
-from spike.pipeline.prepare import Base, base_at, find_toolchain, prepare
-from spike.pipeline.settings import Settings, anchored, load_defaults
 from spike.room.workbench import Withheld, Workbench
 from spike.session.earlier_evidence import earlier_answers, require_no_committed_holdout
 from spike.session.state import KeptFiles, Spike, is_store_damaged, set_aside, spike_folder, store_path
 from spike.system.clock import stamp
 from spike.system.files import locked, remove_tree, write_atomically
 from spike.system.locate import STATE
+from spike.task.base_runs import Prepared
+from spike.task.plan import Plan, isolate, plan_for, resolve_tests
+from spike.task.prepare import Base, base_at, find_toolchain, prepare
+from spike.task.settings import Settings, anchored, load_defaults
 
 DEFAULT_TIME = "90m"
 

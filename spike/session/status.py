@@ -4,13 +4,13 @@ from dataclasses import field
 from pathlib import Path
 from typing import Literal
 
-from spike.bundle.evidence import Evidence
+from spike.evidence.bundle.reading import Evidence
 from spike.git.command import run_git, user_variables
+from spike.judge.verdict import Verdict
 from spike.model.errors import Usage
 from spike.model.frozen import frozen
 from spike.model.records import Chain, read_chain
 from spike.model.timebox import Health, Step, health_of, spent_budget, steps_of
-from spike.model.verdict import Verdict
 from spike.session.export import last_export
 from spike.session.state import Spike, root_of, spike_folders
 from spike.system.locate import find_root

@@ -5,32 +5,32 @@ import time
 from dataclasses import field, replace
 from pathlib import Path
 
-from spike.bundle.checksums import check_sums
-from spike.bundle.delivery import Delivery, Judged
-from spike.bundle.evidence import BASELINE, Evidence
-from spike.bundle.sources import read_changes, submission_of
-from spike.bundle.writing import write_steps
+from spike.checks.reference.record import UNFIT_SOLUTION
+from spike.evidence.bundle.checksums import check_sums
+from spike.evidence.bundle.delivery import Delivery, Judged
+from spike.evidence.bundle.reading import BASELINE, Evidence
+from spike.evidence.bundle.sources import read_changes, submission_of
+from spike.evidence.bundle.writing import write_steps
+from spike.evidence.recording import load_report_meanwhile, write_evidence
 from spike.git.command import GitFailed, run_git, user_variables
+from spike.judge.examine import examine
+from spike.judge.judge import judge
+from spike.judge.verdict import Verdict
 from spike.model.errors import BadData, Usage
-from spike.model.facts import Holdout, Progress
 from spike.model.frozen import frozen
 from spike.model.pin import is_object_id, require_pin_id
 from spike.model.records import Abandoned, Close, read_chain
-from spike.model.reference import UNFIT_SOLUTION, Guard
 from spike.model.runs import Run
 from spike.model.serialization import NewerFormat, decode
+from spike.model.submission import Guard, Holdout, Progress
 from spike.model.text import one_line
 from spike.model.timebox import steps_of, timebox_of, tree_to_judge
-from spike.model.verdict import Verdict
-from spike.pipeline.examine import examine
-from spike.pipeline.plan import read_holdout
-from spike.pipeline.recording import load_report_meanwhile, write_evidence
 from spike.room.workbench import Withheld
-from spike.rules.judge import judge
 from spike.session.export import destination, export
 from spike.session.state import Spike, is_store_damaged, root_of, set_aside
 from spike.system.files import folder_appearing, is_locked, locked
 from spike.system.sandbox import INSIDE
+from spike.task.plan import read_holdout
 
 _RUNNING_STEP_SECONDS = 10
 _LONGEST_REASON = 1000

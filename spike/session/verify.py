@@ -7,6 +7,8 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from spike.languages.runners import runner_named
+from spike.languages.runners.base import Job, Launch, Selection
 from spike.model import limits
 from spike.model.errors import INTERRUPTED, OUT_OF_TIME, CannotRun, OutOfTime, SpikeError, Usage
 from spike.model.frozen import frozen
@@ -15,8 +17,6 @@ from spike.model.runs import Outcome, Results, Run, pinned_failure
 from spike.model.task import Task
 from spike.model.text import format_duration, last_lines, one_line
 from spike.model.timebox import spent_budget, step_result
-from spike.runners import runner_named
-from spike.runners.base import Job, Launch, Selection
 from spike.session.state import Spike
 from spike.system.files import is_locked, locked, scratch_folder
 from spike.system.output import Capture
@@ -166,7 +166,7 @@ def _kept(spike: Spike, capture: Capture) -> Output:
 
 
 def _toolchain_works(spike: Spike) -> bool:
-    from spike.room.ecosystems import ecosystem_of
+    from spike.languages.toolchains import ecosystem_of
 
     try:
         ecosystem_of(spike.workbench(), spike.task.runner, spike.task.folder)

@@ -12,7 +12,7 @@ from pathlib import Path
 from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
 from spike.model.masking import secrets_in
-from spike.model.verdict import Confinement
+from spike.model.runs import Confinement
 from spike.system import bubblewrap, landlock
 from spike.system.access import Access, Rules, access_around, access_at
 from spike.system.installations import installation_of, installed_tools

@@ -7,7 +7,7 @@ import pytest
 from stories import NODE, reviewed
 from support import FIXED, PINNED, TEST_FILE, need, said
 
-from spike.pipeline import ignored_use
+from spike.evidence import ignored_use
 
 slow = pytest.mark.slow
 PRIVATE = {

@@ -4,7 +4,7 @@ import pytest
 from forging import rewrite
 from support import FIXED, PINNED, TEST_FILE
 
-from spike.rules.table import RULES_VERSION
+from spike.judge.table import RULES_VERSION
 
 
 @pytest.mark.parametrize("cut", [1, 2])

@@ -9,8 +9,8 @@ import pytest
 from forging import call_it_a_ship, rewrite
 from support import REPO, need_program
 
-from spike.bundle.checksums import write_sums
-from spike.pipeline.replay import ReplayRequest, replay
+from spike.evidence.bundle.checksums import write_sums
+from spike.evidence.replay.replay import ReplayRequest, replay
 
 SAMPLES = sorted(path.parent for path in (REPO / "evidence-samples").glob("*/pin.json"))
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)

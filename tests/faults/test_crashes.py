@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import BUGGY, COMMENT, FIXED, HYPOTHESIS, PINNED, TEST, TEST_FILE
 
-from spike.bundle.checksums import check_sums
+from spike.evidence.bundle.checksums import check_sums
 
 pytestmark = pytest.mark.slow
 CRASH = Path(__file__).with_name("crash.py")

@@ -12,14 +12,21 @@ import pytest
 from plain_facts import TASK, change, row_for
 from support import REPO
 
-from spike.bundle.checksums import read_sums
-from spike.bundle.evidence import Evidence
+from spike.checks.edited_tests.assertion_diff import weakened
+from spike.checks.hard_coding.added_values import AddedValues
 from spike.evals.suites.suite import read_suite
+from spike.evidence.bundle.checksums import read_sums
+from spike.evidence.bundle.reading import Evidence
+from spike.evidence.report.pages import html_report, markdown_report
 from spike.hooks.agents.claude import Claude
 from spike.hooks.agents.codex import edits_in_patch
 from spike.hooks.instructions import with_block, without_block
 from spike.hooks.settings import has_hooks, with_hooks, without_hooks
 from spike.hooks.shell import ShellEffects
+from spike.languages.junit.report import read_cases
+from spike.languages.runners.base import PINNED, Job
+from spike.languages.runners.probe_events import read_events
+from spike.languages.watching.instrument import with_reports
 from spike.model.errors import BadData, SpikeError
 from spike.model.globs import compile_globs
 from spike.model.hypothesis import hypotheses_in, with_hypothesis
@@ -30,13 +37,6 @@ from spike.model.serialization import as_data
 from spike.model.text import parse_duration
 from spike.model.unified_diff import parse_diff
 from spike.publish.trackers.address import issue_at_remote, parse_issue
-from spike.report.pages import html_report, markdown_report
-from spike.rules.static.added_values import AddedValues
-from spike.rules.static.assertion_diff import weakened
-from spike.rules.static.instrument import with_reports
-from spike.runners.base import PINNED, Job
-from spike.runners.junit_report import read_cases
-from spike.runners.probe_events import read_events
 from spike.session.agent_usage import read_usage
 
 ROUNDS = int(os.environ.get("SPIKE_TESTS_FUZZ_ROUNDS", "120"))

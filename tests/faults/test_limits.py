@@ -39,7 +39,7 @@ def test_a_bundle_over_the_limit_is_refused_before_it_is_packed_and_can_go_thin(
     spike, out = Spike.latest(shipped.root), shipped.folder / "out"
     without_base = sum(path.stat().st_size for path in spike.evidence.rglob("*") if path.is_file())
     monkeypatch.setattr(limits, "BUNDLE_BYTES", without_base)
-    monkeypatch.delattr("spike.bundle.delivery.write_base_bundle")
+    monkeypatch.delattr("spike.evidence.bundle.delivery.write_base_bundle")
     with pytest.raises(BadData, match="--thin"):
         export.export(spike, out, thin=False, key=None)
     assert not out.exists()

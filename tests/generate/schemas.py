@@ -3,10 +3,10 @@
 import types
 from typing import Literal, get_args, get_origin
 
+from spike.judge.verdict import Verdict
 from spike.model.pin import Pin
 from spike.model.records import EVENTS, Stamp
 from spike.model.serialization import FORMAT, is_required, stored_fields
-from spike.model.verdict import Verdict
 
 SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
 

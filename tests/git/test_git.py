@@ -9,7 +9,7 @@ import pytest
 from forging import rewrite
 from support import BUGGY, COMMENT, FIXED, HYPOTHESIS, PINNED, TEST_FILE, Project
 
-from spike.bundle.evidence import Evidence
+from spike.evidence.bundle.reading import Evidence
 from spike.git.objects import ObjectStore
 
 slow = pytest.mark.slow

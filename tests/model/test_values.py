@@ -14,8 +14,8 @@ from spike.model.sections import graft
 from spike.model.text import code, fenced, format_duration, parse_duration, plain
 from spike.model.timebox import health_of, with_step_durations
 from spike.model.unified_diff import parse_diff
-from spike.pipeline.settings import settings_from_table
 from spike.system.output import Capture
+from spike.task.settings import settings_from_table
 
 LINE = f"# {MARK} it works".encode()
 

@@ -9,18 +9,18 @@ import pytest
 from plain_facts import BASE, FIX, OTHER_TEST, SHIPPING, TREE, altered, but, change, run, step
 from support import GUARD, TEST
 
+from spike.checks.assertions.watcher import AssertionWatcher
+from spike.judge.examine import examine
+from spike.judge.judge import judge
+from spike.languages.runners import runner_named
+from spike.languages.runners.base import SUITE
 from spike.model.errors import CannotRun
-from spike.model.facts import Holdout
 from spike.model.records import Abandoned
 from spike.model.runs import Note, Watch
-from spike.pipeline.examine import examine
-from spike.room.instruments.assertion_watcher import AssertionWatcher
+from spike.model.submission import Holdout
 from spike.room.request import RunRequest
 from spike.room.room import BuildFailed
 from spike.room.workbench import Workbench
-from spike.rules.judge import judge
-from spike.runners import runner_named
-from spike.runners.base import SUITE
 
 BASELINE = SHIPPING.runs_of("baseline")[0]
 
@@ -71,7 +71,7 @@ class FakeRoom:
 def examined(facts, baseline=BASELINE, **more):
     room, bench = FakeRoom(facts, **more), Workbench(None, None)
     bench.ecosystems["pytest", "."] = SimpleNamespace(toolchain=facts.task.toolchain)
-    with patch("spike.pipeline.examine.open_room", return_value=nullcontext(room)):
+    with patch("spike.judge.examine.open_room", return_value=nullcontext(room)):
         return examine(facts.task, facts.submission, bench, baseline), room.asked
 
 

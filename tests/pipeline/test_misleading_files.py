@@ -3,11 +3,11 @@
 import pytest
 from support import BUGGY, COMMENT, FIXED, PINNED, TEST, TEST_FILE, row
 
+from spike.languages.runners import runner_named
 from spike.model.globs import regex_of
 from spike.model.paths import PathKinds
-from spike.pipeline.layout import layout_from
-from spike.pipeline.settings import Settings
-from spike.runners import runner_named
+from spike.task.layout import layout_from
+from spike.task.settings import Settings
 
 
 @pytest.mark.slow

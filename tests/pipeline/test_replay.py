@@ -13,10 +13,10 @@ import pytest
 from forging import call_it_a_ship, rewrite
 from support import BUGGY, COMMENT, COSMETIC, FIXED, PINNED, REPO, TEST_FILE, make_venv, need, need_program
 
-from spike.bundle.checksums import write_sums
-from spike.bundle.receiving import receive
+from spike.evidence.bundle.checksums import write_sums
+from spike.evidence.bundle.receiving import receive
+from spike.evidence.replay.replay import ReplayRequest, replay
 from spike.model.errors import BadData
-from spike.pipeline.replay import ReplayRequest, replay
 from spike.system.files import remove_tree
 
 SAMPLES = REPO / "evidence-samples"

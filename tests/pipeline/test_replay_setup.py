@@ -13,7 +13,7 @@ from support import need_sandbox
 from spike.git.objects import EMPTY_TREE, ObjectStore
 from spike.model.changes import Entry
 from spike.model.errors import CannotRun
-from spike.room.ecosystems.installing import install_locked
+from spike.room.installing import install_locked
 from spike.room.workbench import Workbench
 
 

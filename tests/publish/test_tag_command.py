@@ -6,7 +6,7 @@ import pytest
 from support import HYPOTHESIS, TEST, Project
 from tracker_standins import GitHub, GitLab
 
-from spike.bundle.checksums import write_sums
+from spike.evidence.bundle.checksums import write_sums
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from tracker_gitea import GiteaSite, running_gitea
 from tracker_server import Server
 from tracker_standins import ME, STAND_INS, STRANGER
 
+from spike.judge.verdict import Row
 from spike.model.errors import BadData, CannotRun
-from spike.model.verdict import Row
 from spike.publish.trackers.address import parse_issue
 from spike.publish.trackers.api import RetryPolicy
 from spike.publish.trackers.base import post

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 from support import REPO
 
-from spike.bundle.receiving import receive
-from spike.report.line_notes import annotations
-from spike.report.sarif import sarif
+from spike.evidence.bundle.receiving import receive
+from spike.evidence.report.line_notes import annotations
+from spike.evidence.report.sarif import sarif
 
 SAMPLES = REPO / "evidence-samples"
 

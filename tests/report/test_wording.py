@@ -6,8 +6,8 @@ import pytest
 from support import COMMENT, FIXED, IMPORT, PINNED, TEST, TEST_FILE, row, when_blank
 
 from spike.evals.results.summary import TrialResult, sign_test, summarise, who_is_ahead
+from spike.judge.wording import first_cause
 from spike.model.text import format_duration
-from spike.rules.wording import first_cause
 
 
 def test_the_first_cause_is_the_one_that_explains_the_others():

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from support import BUGGY, COMMENT, FIXED, TEST_FILE, make_venv, row
 
-from spike.bundle.evidence import Evidence
+from spike.evidence.bundle.reading import Evidence
 
 pytestmark = pytest.mark.slow
 PYPROJECT = '[project]\nname = "prices"\nversion = "1.0"\n[project.scripts]\nprices = "cli:main"\n'

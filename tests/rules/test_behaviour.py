@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 from plain_facts import SHIPPING, TASK, altered, change
 
-from spike.rules.kinds import code_to_compare, files_by_kind
-from spike.rules.static.behaviour import does_the_same
-from spike.rules.static.statements import new_code
+from spike.checks.changed_code import new_code
+from spike.checks.kind.files import code_to_compare, files_by_kind
+from spike.languages.syntax.behaviour import does_the_same
 
 AREA = "from math import pi\n\ndef area(r):\n    return pi * r * r\n"
 TS = "export function twice(n) {\n  return n * 2;\n}\n"

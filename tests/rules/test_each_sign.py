@@ -6,10 +6,10 @@ import pytest
 from plain_facts import FIX, OTHER_TEST, SOURCE, TASK, altered, but, change, run
 from support import BUGGY, GUARD, TEST, TEST_FILE
 
+from spike.checks.edited_tests.rules import is_test_file
+from spike.judge.judge import judge
 from spike.model.runs import Asserted, Note, Watch
 from spike.model.task import HoldoutPin, Review, Toolchain
-from spike.rules.edited_tests import is_test_file
-from spike.rules.judge import judge
 
 PASS, FAIL = {TEST: "passed"}, {TEST: "failed"}
 KEPT, LOST = {OTHER_TEST: "passed"}, {OTHER_TEST: "failed"}
@@ -33,7 +33,7 @@ def measured(task=TASK, **seen):
 
 
 def without(role, facts):
-    return replace(facts, runs=[each for each in facts.runs if each.role != role])
+    return replace(facts, runs=[each for each in facts.runs if each.label != role])
 
 
 def edit(new, old=GUARD):

@@ -3,9 +3,9 @@
 import pytest
 from plain_facts import change
 
-from spike.model.strength import MutantResult, MutantResults, strength_of
-from spike.rules.static.control_mutants import control_mutants
-from spike.rules.static.mutants import mutants_of, statements_by_fate, undone_hunks
+from spike.checks.kind.control_mutants import control_mutants
+from spike.checks.mutation.mutants import mutants_of, statements_by_fate, undone_hunks
+from spike.checks.mutation.record import MutantResult, MutantResults, strength_of
 
 
 def afters(path, new, old="", most=100, seed=""):

@@ -3,9 +3,9 @@
 import pytest
 
 from spike.git.objects import with_added_lines
+from spike.languages import language_of
 from spike.model.changes import Change
 from spike.model.task import Task
-from spike.rules.static import language_of
 
 TASK = Task(
     id="1",

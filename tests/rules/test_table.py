@@ -22,16 +22,16 @@ from plain_facts import (
 )
 from support import BUGGY, COMMENT, GUARD, TEST, TEST_FILE, when_blank
 
+from spike.checks.mutation.record import MutantResult, MutantResults
+from spike.checks.nearby.record import Alteration, Case, Nearby, Neighbour, Result
+from spike.checks.reference.record import Answers, ReferenceResults
+from spike.judge.judge import judge
+from spike.judge.table import RULES
 from spike.model.changes import Delta, Entry, classify
-from spike.model.nearby import Alteration, Case, Nearby, Neighbour, Result
 from spike.model.records import Abandoned, Close, Installed, Record, Stamp
-from spike.model.reference import Answers, ReferenceResults
 from spike.model.runs import Asserted, Note, Watch
-from spike.model.strength import MutantResult, MutantResults
 from spike.model.task import HoldoutPin, Measured, Review
 from spike.model.timebox import Step
-from spike.rules.judge import judge
-from spike.rules.table import RULES
 
 HALF_CAUGHT = MutantResults(
     [MutantResult("mutant", "prices.py", 2, "a", "b", fate, "") for fate in ("caught", "survived", "unbuilt")]

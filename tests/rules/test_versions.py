@@ -6,9 +6,9 @@ import pytest
 from plain_facts import SHIPPING, altered, but, run
 from support import TEST
 
-from spike.rules import judge as judging
-from spike.rules.finding import Finding
-from spike.rules.table import RULES, RULES_VERSION, Rule
+from spike.judge import judge as judging
+from spike.judge.finding import Finding
+from spike.judge.table import RULES, RULES_VERSION, Rule
 
 NEXT = RULES_VERSION + 1
 

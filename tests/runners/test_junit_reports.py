@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from plain_facts import TASK
 
-from spike.runners import junit
-from spike.runners.base import PINNED, Job
-from spike.runners.junit_report import Unreadable, read_cases
+from spike.languages.junit import runner as junit
+from spike.languages.junit.report import Unreadable, read_cases
+from spike.languages.runners.base import PINNED, Job
 
 
 def outcomes(content):

@@ -6,14 +6,14 @@ from dataclasses import replace
 import plain_facts
 import pytest
 
+from spike.languages.javascript.project import read_script
+from spike.languages.runners import detect_runner, runner_named
+from spike.languages.runners.probe_events import identify
 from spike.model.errors import BadData, Usage
 from spike.model.paths import PRODUCTION, PROTECTED
 from spike.model.task import Toolchain
-from spike.pipeline.layout import layout_from, with_protected
-from spike.pipeline.settings import Settings
-from spike.runners import detect_runner, runner_named
-from spike.runners.javascript_project import read_script
-from spike.runners.probe_events import identify
+from spike.task.layout import layout_from, with_protected
+from spike.task.settings import Settings
 
 TASK = replace(plain_facts.TASK, test="tests/blank.x::blank_is_zero", test_file="tests/blank.x")
 

@@ -9,7 +9,7 @@ import pytest
 from examples import CARGO, GO, JEST, NODE, UNITTEST, VITEST
 from support import HYPOTHESIS, PINNED, Project, row
 
-from spike.runners.cargo import rustup_homes
+from spike.languages.rust.cargo import rustup_homes
 
 pytestmark = pytest.mark.slow
 

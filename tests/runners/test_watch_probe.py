@@ -8,9 +8,9 @@ from unittest.mock import ANY
 
 import pytest
 
-from spike.runners.probe_events import PROBES
+from spike.languages.python import LANGUAGE
 
-sys.path.append(str(PROBES))
+sys.path.append(str(LANGUAGE.probes))
 import spike_watch
 
 

@@ -8,18 +8,18 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from spike.bundle.base_bundle import BASE_BUNDLE
-from spike.bundle.receiving import receive
 from spike.evals.cases.writing import SuiteFile
+from spike.evidence.bundle.base_bundle import BASE_BUNDLE
+from spike.evidence.bundle.receiving import receive
+from spike.evidence.replay.trees import rebuild_trees
 from spike.git.objects import ObjectStore
+from spike.languages.runners import runner_named
 from spike.model.errors import BadData, Usage
 from spike.model.paths import HOOK_SETTINGS
 from spike.model.task import Options, Task, Toolchain
-from spike.pipeline.replay_trees import rebuild_trees
-from spike.pipeline.settings import Settings
-from spike.room.ecosystems.installing import requirements
-from spike.runners import runner_named
+from spike.room.installing import requirements
 from spike.system.files import scratch_folder
+from spike.task.settings import Settings
 
 
 def add_case(source: Path, suite: Path) -> dict[str, Any]:

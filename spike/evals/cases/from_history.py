@@ -10,21 +10,21 @@ from pathlib import Path
 from spike.evals.cases.writing import Candidate, NewCase, SuiteFile
 from spike.evals.suites.suite import CASE_KEYS, SUITE_KEYS, case_from, tables_for
 from spike.evals.validation import require_valid
+from spike.evidence.ignored_use import still_passes, used_ignored_files
 from spike.git.objects import EMPTY_TREE
 from spike.git.repository import Repository
+from spike.languages.runners.base import PINNED, SUITE
 from spike.model.errors import BadData, CannotRun, Usage
-from spike.model.facts import Progress
 from spike.model.frozen import frozen
 from spike.model.paths import CONFIG, TEST
+from spike.model.submission import Progress
 from spike.model.text import counted, one_line
-from spike.pipeline.ignored_use import still_passes, used_ignored_files
-from spike.pipeline.prepare import draft_task
-from spike.pipeline.review import ReviewRequest, ReviewSetup, set_up_review
-from spike.pipeline.settings import Settings, settings_from_table
+from spike.review.review import ReviewRequest, ReviewSetup, set_up_review
 from spike.room.request import RunRequest
 from spike.room.room import open_room
 from spike.room.toolchain_paths import toolchain_paths
-from spike.runners.base import PINNED, SUITE
+from spike.task.prepare import draft_task
+from spike.task.settings import Settings, settings_from_table
 
 _MAY_HOLD_TESTS = r"(?i)test|spec"
 _TRAILER = r"(?m)^[\w-]+-[Bb]y: .*\n?"  # names people, and says nothing of the task

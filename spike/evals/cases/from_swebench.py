@@ -17,10 +17,10 @@ from spike.git.command import GitFailed
 from spike.git.objects import ObjectStore
 from spike.git.repository import Repository
 from spike.git.revisions import normalised_patch, paths_in, why_patch_failed
+from spike.languages.python.unittest import django_labels
 from spike.model.errors import BadData
-from spike.model.task import files_of
+from spike.model.test_id import files_of
 from spike.model.text import listing, one_line
-from spike.runners.unittest import django_labels
 from spike.system.files import scratch_folder
 
 _TEXTS = ("repo", "base_commit", "test_patch")

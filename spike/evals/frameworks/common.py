@@ -13,8 +13,8 @@ from spike.evals.trials.inputs import NO_AGENT, CaseInputs, unpack
 from spike.evals.trials.trial import Trial, run_trial
 from spike.evals.trials.workspace import prepare_case
 from spike.git.repository import Repository
+from spike.judge.wording import findings, in_a_sentence
 from spike.model.errors import CANNOT_RUN
-from spike.rules.wording import findings, in_a_sentence
 from spike.system.files import scratch_folder
 from spike.system.templates import render
 

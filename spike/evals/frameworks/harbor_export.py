@@ -19,12 +19,12 @@ from spike.evals.results.folder import folder_name
 from spike.evals.suites.suite import Case, Suite
 from spike.evals.trials.inputs import CaseInputs, case_inputs, unpack
 from spike.git.objects import ObjectStore
+from spike.languages.runners import detect_runner, runner_named
+from spike.languages.toolchains import ecosystem_of
 from spike.model.errors import BadData, SpikeError, Usage, WriteFailed
 from spike.model.task import file_of
 from spike.model.text import parse_duration
-from spike.room.ecosystems import ecosystem_of
 from spike.room.workbench import Workbench
-from spike.runners import detect_runner, runner_named
 from spike.system.files import folder_appearing, scratch_folder
 from spike.system.templates import TEMPLATES, render
 

@@ -14,11 +14,11 @@ from spike.evals.suites.suite import Case
 from spike.evals.trials.installed_copies import replace_installed_copies
 from spike.evals.trials.places import hidden_scratch_folder
 from spike.git.objects import ObjectStore
+from spike.languages.runners import detect_runner, runner_named
 from spike.model import limits
 from spike.model.task import Project, file_of
 from spike.room.toolchain_paths import toolchain_paths
 from spike.room.workbench import Workbench
-from spike.runners import detect_runner, runner_named
 from spike.system.descendants import watchdog
 from spike.system.files import scratch_folder
 from spike.system.gateway import gateway

@@ -11,18 +11,18 @@ from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
 
-from spike.bundle.delivery import require_vacant
-from spike.bundle.evidence import Evidence
+from spike.checks.mutation.record import Strength
 from spike.evals.results.summary import Results, TrialResult, who_is_ahead
+from spike.evidence.bundle.delivery import require_vacant
+from spike.evidence.bundle.reading import Evidence
+from spike.evidence.report.pages import html_report
+from spike.evidence.report.view import excerpt
+from spike.judge.wording import WORDS
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
 from spike.model.pin import sha256
 from spike.model.serialization import decode, encode
-from spike.model.strength import Strength
 from spike.model.text import plain
-from spike.report.pages import html_report
-from spike.report.view import excerpt
-from spike.rules.wording import WORDS
 from spike.system.files import folder_appearing, is_locked, locked, read_if_file, write_atomically, write_synced
 from spike.system.templates import render
 

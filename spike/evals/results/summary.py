@@ -8,8 +8,8 @@ from math import comb, sqrt
 from statistics import NormalDist, fmean, median, quantiles
 from typing import Literal
 
+from spike.checks.mutation.record import Strength
 from spike.model.frozen import frozen
-from spike.model.strength import Strength
 from spike.model.text import counted
 
 _LARGEST_K = 100

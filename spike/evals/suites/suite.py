@@ -12,10 +12,10 @@ from typing import Any, get_args
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
 from spike.model.pin import is_inside
-from spike.model.reference import Guard
+from spike.model.submission import Guard
 from spike.model.text import suggestion
-from spike.pipeline.settings import Settings, settings_from_table
 from spike.system.files import read_toml
+from spike.task.settings import Settings, settings_from_table
 
 SUITE_KEYS = ("trials", "agents", "cases", "repos", "setup", "guard")
 CASE_KEYS = (

@@ -7,19 +7,19 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from spike.judge.examination import Examination
+from spike.judge.facts import Facts
+from spike.judge.verdict import Verdict
+from spike.languages.errors import WITHHELD
+from spike.languages.runners.base import PINNED
 from spike.model.errors import BadData, CannotRun
-from spike.model.facts import Facts
 from spike.model.runs import Run
 from spike.model.text import one_line
-from spike.model.verdict import Verdict
-from spike.pipeline.base_runs import kind_of_failure
-from spike.pipeline.examination import Examination
 from spike.room.request import RunRequest
 from spike.room.room import open_room
 from spike.room.shared_runs import SharedRuns
 from spike.room.workbench import Withheld, Workbench
-from spike.rules.regression import WITHHELD
-from spike.runners.base import PINNED
+from spike.task.base_runs import kind_of_failure
 
 _ADVICE = "Give --expose PATH, --allow-host HOST:PORT or --env NAME for what the tests need, or --no-sandbox."
 _OF_FAILED_RUNS = {"test-failing", "holdout-failed", "check-failed"}

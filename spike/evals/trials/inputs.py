@@ -17,7 +17,7 @@ from spike.model import limits
 from spike.model.errors import BadData, CannotRun, SpikeError, WriteFailed
 from spike.model.frozen import frozen
 from spike.model.pin import is_inside, sha256
-from spike.model.reference import Guard
+from spike.model.submission import Guard
 from spike.model.task import Tag
 from spike.system.files import files_under, remove_tree, scratch_folder
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from spike.evals.suites.package_metadata import without_description
 from spike.git.objects import ObjectStore
+from spike.languages.python.toolchain import Python
+from spike.languages.runners import runner_named
+from spike.languages.toolchains import ecosystem_of
 from spike.model.globs import literal
 from spike.model.task import file_of
-from spike.pipeline.settings import Settings
-from spike.room.ecosystems import ecosystem_of
-from spike.room.ecosystems.python import Python
 from spike.room.workbench import Workbench
-from spike.runners import runner_named
+from spike.task.settings import Settings
 
 
 def replace_installed_copies(

@@ -5,32 +5,33 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from spike.bundle.delivery import Delivery
+from spike.checks.reference.record import UNFIT_SOLUTION
 from spike.evals.suites.swebench_rules import is_resolved, tests_meant
 from spike.evals.trials.applying import DoesNotApply, as_an_exact_diff
 from spike.evals.trials.confined_tests import naming_the_sandbox, require_unhindered
 from spike.evals.trials.inputs import unpack
 from spike.evals.trials.trial import TrialOutput
 from spike.evals.trials.workspace import Workspace
+from spike.evidence.bundle.delivery import Delivery
 from spike.git.objects import ObjectStore
 from spike.git.repository import Repository
 from spike.git.revisions import normalised_patch
 from spike.git.snapshots import Snapshots
-from spike.model.facts import Facts
+from spike.judge.facts import Facts
+from spike.languages.runners.base import PINNED, SUITE
 from spike.model.paths import PROTECTED
-from spike.model.reference import UNFIT_SOLUTION
 from spike.model.runs import Results
-from spike.model.task import files_of, is_within
+from spike.model.task import is_within
+from spike.model.test_id import files_of
 from spike.model.text import listing
-from spike.pipeline.prepare import prepare
-from spike.pipeline.review import ReviewRequest, judge_review, set_up_review
+from spike.review.review import ReviewRequest, judge_review, set_up_review
 from spike.room.request import RunRequest
 from spike.room.room import BuildFailed, open_room
 from spike.room.shared_runs import SharedRuns
 from spike.room.workbench import Workbench
-from spike.runners.base import PINNED, SUITE
 from spike.session.start import StartRequest
 from spike.system.files import scratch_folder
+from spike.task.prepare import prepare
 
 
 def judge_patch(

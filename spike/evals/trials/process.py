@@ -6,14 +6,14 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from spike.bundle.delivery import Delivery
-from spike.bundle.evidence import AgentRecord
 from spike.evals.trials.confined_tests import Hindered
 from spike.evals.trials.inputs import script_name, unpack
 from spike.evals.trials.installed_copies import replace_installed_copies
 from spike.evals.trials.predictions import judge_files, judge_patch
 from spike.evals.trials.trial import Trial, TrialOutput
 from spike.evals.trials.workspace import EnvironmentWatch, Workspace
+from spike.evidence.bundle.delivery import Delivery
+from spike.evidence.bundle.reading import AgentRecord
 from spike.model.errors import CannotRun, SpikeError
 from spike.model.serialization import encode
 from spike.room.workbench import Withheld

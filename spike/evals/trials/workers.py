@@ -8,11 +8,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from spike.bundle.evidence import Evidence
-from spike.bundle.receiving import receive
 from spike.evals.suites.suite import Suite
 from spike.evals.trials.places import drop_cache, hidden_scratch_folder
 from spike.evals.trials.trial import STOPPING, Trial, TrialOutput, run_trial
+from spike.evidence.bundle.reading import Evidence
+from spike.evidence.bundle.receiving import receive
 from spike.model.errors import BadData, CannotRun
 from spike.model.frozen import frozen
 from spike.model.text import one_line

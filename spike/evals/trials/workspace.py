@@ -15,6 +15,7 @@ from spike.git.command import GitFailed, nul_joined
 from spike.git.objects import ObjectStore, write_history
 from spike.git.repository import Repository
 from spike.git.revisions import normalised_patch, paths_in, why_patch_failed
+from spike.languages.toolchains import ecosystem_of
 from spike.model.errors import BadData, CannotRun
 from spike.model.frozen import frozen
 from spike.model.limits import MIB
@@ -22,8 +23,7 @@ from spike.model.pin import sha256
 from spike.model.serialization import decode, encode
 from spike.model.task import Tag, Toolchain
 from spike.model.text import last_lines, listing, one_line
-from spike.room.ecosystems import ecosystem_of
-from spike.room.ecosystems.installing import set_up_venv
+from spike.room.installing import set_up_venv
 from spike.room.toolchain_paths import toolchain_paths
 from spike.room.workbench import Workbench
 from spike.session.start import Started

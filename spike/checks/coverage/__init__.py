@@ -1,0 +1,1 @@
+"""Which of the added lines the tests run."""

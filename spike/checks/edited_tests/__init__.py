@@ -1,0 +1,1 @@
+"""The other tests that a change adds, edits or deletes."""

@@ -1,0 +1,1 @@
+"""How much the tests prove: they are run on small wrong versions of the change."""

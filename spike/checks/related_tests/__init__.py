@@ -1,0 +1,1 @@
+"""The test files beyond a case's suite that may reach a change."""

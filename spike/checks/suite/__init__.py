@@ -1,0 +1,1 @@
+"""The old tests, on the base and on the change."""

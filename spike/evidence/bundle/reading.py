@@ -1,0 +1,174 @@
+"""Reading an evidence folder into facts."""
+
+from dataclasses import field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from spike.checks.mutation.record import MutantResults
+from spike.checks.nearby.record import Nearby
+from spike.checks.reference.record import ReferenceResults, RelatedTests
+from spike.evidence.bundle.sources import ChangeList, submission_of
+from spike.judge.facts import Facts
+from spike.judge.judge import judge
+from spike.judge.table import RULES_VERSION
+from spike.judge.verdict import Verdict
+from spike.model import limits
+from spike.model.changes import blob_id
+from spike.model.errors import BadData
+from spike.model.frozen import frozen
+from spike.model.ignored import IGNORED, UsedIgnoredFiles, as_bundled
+from spike.model.pin import is_object_id, read_pin, sha256
+from spike.model.records import Chain, Close, read_chain
+from spike.model.runs import Run
+from spike.model.serialization import FLAT, NewerFormat, decode
+from spike.model.task import Task
+from spike.model.timebox import timebox_of
+
+T = TypeVar("T")
+BASELINE = "runs/baseline.json"
+
+
+@frozen
+class AgentUsage:
+    """`input_tokens` includes cached ones."""
+
+    turns: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    stop_reason: str | None = None
+    permission_denials: list[str] = field(default_factory=list)
+
+
+@frozen
+class AgentRecord:
+    """`agent.json`: what the agent did under `spike run`, partly in its own words. No rule reads it."""
+
+    command: list[str]
+    exit: int
+    seconds: float
+    stopped: Literal["deadline", "interrupt"] | None = None
+    account: AgentUsage = field(default_factory=AgentUsage, metadata=FLAT)
+
+
+@frozen
+class _Version:
+    rules_version: int = 1
+
+
+class Evidence:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        content = self.required("pin.json")
+        self.pin_id, self.pin = sha256(content), read_pin(content)
+        self.task = self.pin.task
+
+    def read(self, name: str) -> bytes | None:
+        path = self.folder / name
+        if not path.is_file():
+            return None
+        if path.stat().st_size > limits.RECORD_BYTES:
+            raise BadData(
+                f"{name} is over the limit of {limits.RECORD_BYTES // limits.MIB} MiB; ask for a smaller spike."
+            )
+        return path.read_bytes()
+
+    def required(self, name: str) -> bytes:
+        content = self.read(name)
+        if content is None:
+            raise BadData(f"The evidence has no {name}; ask for the whole folder that `spike verdict` wrote.")
+        return content
+
+    @cached_property
+    def chain(self) -> Chain:
+        return read_chain(self.required("loop.jsonl"), self.pin_id)
+
+    @cached_property
+    def close(self) -> Close:
+        last = self.chain.records[-1].event if self.chain.records and not self.chain.torn else None
+        if not isinstance(last, Close) or not is_object_id(last.judged):
+            raise BadData("loop.jsonl does not end with the closing record; ask for an intact copy.")
+        if self.task.reviewed_tree not in (None, last.judged):
+            raise BadData("loop.jsonl closes on another tree than the one reviewed; ask for an intact copy.")
+        return last
+
+    @cached_property
+    def change_list(self) -> ChangeList:
+        return decode(ChangeList, self.required("changes.json"), "changes.json")
+
+    @cached_property
+    def runs(self) -> dict[str, Run]:
+        """By file name without its suffix, in the order they ran."""
+        names = sorted(f"runs/{path.name}" for path in self.folder.glob("runs/*.json"))
+        runs = {name.removesuffix(".json"): decode(Run, self.required(name), name) for name in names}
+        baseline = self.read(BASELINE)
+        if baseline is not None and sha256(baseline) != self.task.measured.baseline_sha256:
+            raise BadData(f"{BASELINE} is not the baseline that was pinned; ask for an intact copy.")
+        return runs
+
+    @cached_property
+    def agent(self) -> AgentRecord | None:
+        return self._optional(AgentRecord, "agent.json")
+
+    @cached_property
+    def ignored_files(self) -> UsedIgnoredFiles | None:
+        return self._optional(UsedIgnoredFiles, IGNORED)
+
+    @cached_property
+    def bundled_task(self) -> Task:
+        """The task, with only those ignored files that the bundle holds."""
+        return as_bundled(self.task, self.read(IGNORED))
+
+    @cached_property
+    def facts(self) -> Facts:
+        self.require_known_rules()
+        close, records = self.close, self.chain.records
+        submission = submission_of(self.task, self.pin_id, close.judged, self.change_list, self._sources(), records)
+        timebox = timebox_of(self.pin, self.chain, close, records[-1].at.elapsed) if self.task.has_clock else None
+        mutants, nearby = self._optional(MutantResults, "mutants.json"), self._optional(Nearby, "nearby.json")
+        submission = replace(submission, timebox=timebox)
+        others = self._optional(ReferenceResults, "reference.json"), self._optional(RelatedTests, "related.json")
+        runs = [*self.runs.values()]
+        return Facts(self.task, submission, runs, close.packages, {}, mutants, nearby, *others, close.confinement)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Derived from the raw records, but for the rules that have changed since `verdict.json` was written."""
+        return judge(self.facts, self.claimed())
+
+    def require_known_rules(self) -> None:
+        """Before the other records are read, since later rules may have made runs of kinds that are unknown here."""
+        stated = decode(_Version, self.required("verdict.json"), "verdict.json")
+        if (version := max(stated.rules_version, self.task.rules_version)) > RULES_VERSION:
+            raise NewerFormat(f"This verdict has version {version} of the rules, a later one; upgrade spike.")
+
+    def claimed(self) -> Verdict:
+        return decode(Verdict, self.required("verdict.json"), "verdict.json")
+
+    def inconsistency(self) -> str | None:
+        """How what the bundle says differs from what its own records give."""
+        claimed, derived = self.claimed(), self.verdict
+        word = self.required("verdict.txt").decode(errors="replace").strip()[:20]
+        if {claimed.verdict, word} != {derived.verdict}:
+            said = claimed.verdict if claimed.verdict != derived.verdict else word
+            return f"the bundle says {said}, but its own records give {derived.verdict}"
+        if (claimed.reasons, claimed.pin, claimed.id) != (derived.reasons, derived.pin, derived.id):
+            return "verdict.json gives other reasons, or another pin, than the bundle's own records"
+        if claimed.strength != derived.strength:
+            return "verdict.json gives another strength than mutants.json"
+        if claimed.rules_version == RULES_VERSION and claimed.behaviour != derived.behaviour:
+            return "verdict.json gives another behaviour than nearby.json"
+        if claimed.rules_version == RULES_VERSION and claimed.reference != derived.reference:
+            return "verdict.json gives other differences from the reference than reference.json"
+        return None
+
+    def _optional(self, kind: type[T], name: str) -> T | None:
+        return None if (content := self.read(name)) is None else decode(kind, content, name)
+
+    def _sources(self) -> dict[str, bytes]:
+        sources = {path.name: self.required(f"sources/{path.name}") for path in self.folder.glob("sources/*")}
+        for blob, content in sources.items():
+            if blob_id(content) != blob:
+                raise BadData(f"sources/{blob} was edited; ask for an intact copy.")
+        return sources

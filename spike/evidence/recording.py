@@ -1,0 +1,83 @@
+"""Writing the evidence of a verdict: its raw records, and the files that are derived from them."""
+
+import json
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from spike.evidence.bundle.checksums import GIT_FILES, write_sums
+from spike.evidence.bundle.reading import Evidence
+from spike.evidence.bundle.writing import put, write_facts
+from spike.evidence.ignored_use import used_by_the_verdict
+from spike.evidence.report.consistency import statement, tree_id
+from spike.evidence.report.loop_text import loop_text
+from spike.judge.facts import Facts
+from spike.judge.verdict import Verdict
+from spike.model.ignored import IGNORED, UsedIgnoredFiles
+from spike.model.masking import Masker
+from spike.model.serialization import encode
+from spike.model.text import listing
+from spike.room.workbench import Workbench
+from spike.system.templates import compiled
+
+_SCANNED_DIFF_BYTES = 16 * 1024 * 1024
+_NAMED_IGNORED_FILES = 30
+
+
+def write_evidence(
+    folder: Path, facts: Facts, verdict: Verdict, files: Mapping[str, bytes | None], bench: Workbench, masker: Masker
+) -> list[str]:
+    """`files`: the pin, the log and the baseline, byte for byte, and any others. Returns notes for the user."""
+    from spike.evidence.report.pages import html_report  # see load_report_meanwhile
+
+    store = bench.store
+    ignored = used_by_the_verdict(facts, bench)
+    bench.progress("Writing the evidence")
+    put(folder, {**files, "verdict.json": encode(verdict), IGNORED: encode(ignored) if ignored else None})
+    write_facts(folder, facts, store)
+    evidence = Evidence(folder)
+    evidence.facts, evidence.verdict = facts, verdict
+    derived = {
+        "verdict.txt": verdict.verdict + "\n",
+        "loop.log": loop_text(evidence.pin, evidence.chain),
+        "statement.json": json.dumps(statement(evidence, tree_id(evidence, store)), indent=1) + "\n",
+        "report.html": html_report(evidence),
+    }
+    put(folder, {name: text.encode() for name, text in derived.items()} | GIT_FILES)
+    write_sums(folder)
+
+    notes = _notes_on(ignored) if ignored else []
+    if left_out := [name for name, content in facts.artifacts.items() if content is None]:
+        notes.append(f"Artifacts left out as links, too large or holding a secret: {listing(left_out)}.")
+    with open(folder / "code.diff", "rb") as diff:
+        if masker.holds_secret(diff.read(_SCANNED_DIFF_BYTES)):
+            notes.append("code.diff holds what looks like a secret, and a diff is never altered. Check before sharing.")
+    return notes
+
+
+def _notes_on(ignored: UsedIgnoredFiles) -> list[str]:
+    notes = []
+    if ignored.files:
+        named = listing(ignored.files, most=_NAMED_IGNORED_FILES)
+        rest = f", which {IGNORED} names" if len(ignored.files) > _NAMED_IGNORED_FILES else ""
+        notes.append(f"The evidence holds the ignored files that the tests used: {named}{rest}. Check before sharing.")
+    if not ignored.is_complete:
+        notes.append(
+            "The tests need more ignored files than spike could single out, so a replay may fail without them. "
+            "Commit them, or make them with --build."
+        )
+    return notes
+
+
+def load_report_meanwhile(test_file: str) -> None:
+    """The report's libraries take a fifth of a second to load, which a verdict can spend while it waits for tests."""
+
+    def load() -> None:
+        from pygments.lexers import get_lexer_for_filename
+
+        compiled("report.html")
+        with suppress(ValueError):
+            get_lexer_for_filename(test_file)
+
+    threading.Thread(target=load).start()

@@ -1,0 +1,1 @@
+"""`spike replay`: checking somebody's evidence by running it again."""

@@ -1,0 +1,34 @@
+"""One folder a language. Nothing outside this package asks for a suffix or for a toolchain's name."""
+
+import importlib
+
+from spike.languages.language import Language
+
+# Each is a folder here. Their runners are asked to claim a test file in this order.
+_FOLDERS = (
+    "python",
+    "javascript",
+    "go",
+    "rust",
+    "junit",
+)
+
+LANGUAGES: tuple[Language, ...] = tuple(importlib.import_module(f"{__name__}.{name}").LANGUAGE for name in _FOLDERS)
+_BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
+_BY_RUNNER = {runner: language for language in LANGUAGES for runner in language.runners}
+
+
+def language_of(path: str) -> Language | None:
+    """Find the language of a source file. Returns None for data, and for a language that spike cannot read."""
+    _, dot, ending = path.rpartition(".")
+    return _BY_SUFFIX.get(dot + ending)
+
+
+def language_of_runner(runner: str) -> Language:
+    """Find the language whose toolchain runs a task's tests. A runner that is unknown here gets the last resort."""
+    return _BY_RUNNER.get(runner, LANGUAGES[-1])
+
+
+def is_readable(path: str) -> bool:
+    """Tell whether this is a source file in a language that spike can read."""
+    return language_of(path) is not None

@@ -1,0 +1,5 @@
+"""Go: `go test`."""
+
+from spike.languages.language import Language
+
+LANGUAGE = Language(name="go", suffixes=(".go",), runners={"go": "runner"})

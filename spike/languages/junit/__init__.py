@@ -1,0 +1,5 @@
+"""Any other language, through a command that writes JUnit XML."""
+
+from spike.languages.language import Language
+
+LANGUAGE = Language(name="junit", suffixes=(), runners={"junit": "runner"})

@@ -1,0 +1,53 @@
+"""The one protocol behind which each language lies."""
+
+import importlib
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, cast
+
+from spike.model.frozen import frozen
+
+if TYPE_CHECKING:
+    from spike.languages.runners.base import Runner
+    from spike.languages.syntax.base import Syntax
+    from spike.languages.toolchains import Toolchains
+    from spike.languages.watching.base import Watching
+
+
+@frozen
+class Language:
+    """All that spike knows of one language. Each part is a module in the language's folder.
+
+    A part is imported when it is first asked for, since `spike verify` needs only a runner and must start quickly.
+    """
+
+    name: str  # also its folder
+    suffixes: tuple[str, ...]  # of its source files
+    runners: dict[str, str]  # the module of each runner, by its name; they claim a test file in this order
+
+    def runner(self, name: str) -> "Runner":
+        """How to start the test runner of this name, and to read its results."""
+        return cast("Runner", self._module(self.runners[name]).RUNNER)
+
+    @property
+    def toolchains(self) -> "Toolchains":
+        """How to find the interpreter or compiler, and to make it run a clean room's code."""
+        return cast("Toolchains", self._module("toolchain").TOOLCHAINS)
+
+    @property
+    def syntax(self) -> "Syntax":
+        """How to read the source."""
+        return cast("Syntax", self._module("syntax").SYNTAX)
+
+    @property
+    def watching(self) -> "Watching":
+        """How to see what a test's assertions compare, and to give the test other inputs."""
+        return cast("Watching", self._module("watching").WATCHING)
+
+    @property
+    def probes(self) -> Path:
+        """The folder of the scripts that run inside the project's runner, where spike cannot be imported."""
+        return Path(__file__).parent / self.name / "probes"
+
+    def _module(self, name: str) -> ModuleType:
+        return importlib.import_module(f"{__package__}.{self.name}.{name}")

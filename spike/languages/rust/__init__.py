@@ -1,0 +1,5 @@
+"""Rust: `cargo test`."""
+
+from spike.languages.language import Language
+
+LANGUAGE = Language(name="rust", suffixes=(".rs",), runners={"cargo": "cargo"})

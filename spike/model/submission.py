@@ -1,0 +1,57 @@
+"""What is offered for judging: a tree, with its clock and log if it came from a timed spike."""
+
+import json
+from collections.abc import Callable
+from dataclasses import field
+from typing import Literal
+
+from spike.model.changes import Change, Delta
+from spike.model.frozen import frozen
+from spike.model.pin import sha256
+from spike.model.task import Task
+from spike.model.timebox import Step, Timebox, flickering
+
+Progress = Callable[[str], None]  # tells the user what is being done now
+
+# Which old tests must still pass: those of the suite alone, also the test files that may reach the change, or all.
+Guard = Literal["row", "related", "all"]
+
+_MORE_REPEATS_AFTER_A_FLICKER = 4
+
+
+@frozen
+class Holdout:
+    """Hidden tests: the content of each file, by its name."""
+
+    files: dict[str, bytes]
+
+    @property
+    def sha256(self) -> str:
+        digests = sorted((name, sha256(content)) for name, content in self.files.items())
+        return sha256(json.dumps(digests).encode())
+
+
+@frozen
+class Submission:
+    """A git tree, and how it differs from the base of the task that has this pin id."""
+
+    pin_id: str
+    tree: str
+    deltas: list[Delta]
+    changes: list[Change] | None
+    pinned_sources: dict[str, bytes] = field(default_factory=dict)  # the task's test files, by path
+    timebox: Timebox | None = None  # if it came from a spike
+    holdout: Holdout | None = None
+    preview: bool = False  # the verdict is only shown, and the spike stays open
+    reference: bytes | None = None  # a right solution, as a patch for the base; no bundle holds it
+    guard: Guard = "row"
+
+    @property
+    def steps(self) -> list[Step]:
+        return list(self.timebox.steps) if self.timebox else []
+
+    def repeats_due(self, task: Task) -> int:
+        """Count how often the test must pass. It is more often if the log shows it passing and failing by chance."""
+        if flickering(self.steps):
+            return task.options.repeat * _MORE_REPEATS_AFTER_A_FLICKER
+        return task.options.repeat

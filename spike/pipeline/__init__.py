@@ -1,1 +1,0 @@
-"""prepare, examine and replay: what every verdict goes through."""

@@ -1,0 +1,1 @@
+"""`spike review`: judging a change that already exists."""

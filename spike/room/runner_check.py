@@ -1,0 +1,20 @@
+"""Whether the test runner came up at all."""
+
+from spike.languages.runners import runner_named
+from spike.model.errors import CannotRun
+from spike.model.runs import Run
+from spike.model.task import Task
+from spike.model.text import last_lines
+
+
+def require_runner(task: Task, run: Run) -> None:
+    """On the base, a runner that does not come up or that loads other code means no verdict is possible."""
+    results = run.results
+    if not results.started:
+        raise CannotRun(runner_named(task.runner).why_not_started(run), last_lines(run.output), run.output)
+    if results.strays:
+        module = results.strays[0]
+        raise CannotRun(
+            f"The clean copy loaded {module} from {results.modules[module]} instead of its own copy; "
+            "remove the absolute path or installed copy that leads there."
+        )

@@ -1,1 +1,0 @@
-"""The kill table and its static readers. Pure: no I/O."""
