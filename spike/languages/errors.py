@@ -6,3 +6,7 @@ WITHHELD = (
     r"|EROFS|exit status 12[67]|unreachable|name resolution|gaierror|\bENOTFOUND|EAI_AGAIN"
     r"|Connection ?(?:Error|refused)|ECONNREFUSED|<home>|~/|\bhome\b)|KeyError: '[A-Z][A-Z\d_]{2,}'"
 )
+
+
+class Errors:
+    """One language's error messages."""

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, cast
 from spike.model.frozen import frozen
 
 if TYPE_CHECKING:
+    from spike.languages.conventions import Conventions
+    from spike.languages.errors import Errors
     from spike.languages.runners.base import Runner
     from spike.languages.syntax.base import Syntax
     from spike.languages.toolchains import Toolchains
@@ -43,6 +45,16 @@ class Language:
     def watching(self) -> "Watching":
         """How to see what a test's assertions compare, and to give the test other inputs."""
         return cast("Watching", self._module("watching").WATCHING)
+
+    @property
+    def conventions(self) -> "Conventions":
+        """How its projects name and arrange their files."""
+        return cast("Conventions", self._module("conventions").CONVENTIONS)
+
+    @property
+    def errors(self) -> "Errors":
+        """What its error messages mean."""
+        return cast("Errors", self._module("errors").ERRORS)
 
     @property
     def probes(self) -> Path:

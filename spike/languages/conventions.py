@@ -1,0 +1,5 @@
+"""How a language's projects name and arrange their files."""
+
+
+class Conventions:
+    """One language's conventions."""
