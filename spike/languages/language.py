@@ -26,6 +26,8 @@ class Language:
     name: str  # also its folder
     suffixes: tuple[str, ...]  # of its source files
     runners: dict[str, str]  # the module of each runner, by its name; they claim a test file in this order
+    has_cases_in_brackets: bool = False  # the cases of a parametrized test are called `test_a[1]`, `test_a[2]`
+    has_subtests: bool = False  # in `TestA::b`, the source declares `TestA`, which makes `b` as it runs
 
     def runner(self, name: str) -> "Runner":
         """How to start the test runner of this name, and to read its results."""

@@ -1,18 +1,41 @@
-"""What a test is called, where that depends on its language."""
+"""What a test is called, where that depends on its language. Nothing here reads source code."""
 
 import re
 
-from spike.model.task import file_of
+from spike.languages import language_of
+from spike.model.test_id import TestId
 
-_RANDOM = re.compile(r"(?=[\w.:-]{6})[\w.:-]*\d[\w.:-]*")
+# A word of six characters or more with a digit in it, such as `3f9a2c` or `12:30:05`.
+_RANDOM_WORD = re.compile(r"(?=[\w.:-]{6})[\w.:-]*\d[\w.:-]*")
+
+
+def has_cases_in_brackets(test: str) -> bool:
+    """Tell whether brackets in this id mark a case, as in `test_a[1]`. Elsewhere they are part of a title."""
+    language = language_of(TestId(test).file)
+    return language is not None and language.has_cases_in_brackets
 
 
 def stable_id(test: str) -> str:
-    """What stays of an id from run to run, where a parameter or a title holds a random value."""
-    path, _, name = test.partition("::")
-    return test.partition("[")[0] if path.endswith(".py") else f"{path}::{_RANDOM.sub('#', name.partition('[')[0])}"
+    """Reduce an id to what stays the same from run to run, though a parameter or a title may hold a random value."""
+    test = TestId(test)
+    if has_cases_in_brackets(test):
+        return test.without_case
+    title = TestId(test.name).without_case
+    return TestId.of(test.file, _RANDOM_WORD.sub("#", title))
 
 
 def bare_name(test: str) -> str:
-    name = test.partition("::")[2]
-    return (name.partition("[")[0] if file_of(test).endswith(".py") else name).rpartition("::")[2]
+    """Find the test's own name, without its file, its groups or its case."""
+    name = TestId(TestId(test).name)
+    if has_cases_in_brackets(test):
+        name = name.without_case
+    return name.last_name
+
+
+def declared_name(test: str) -> str:
+    """Find the name under which the source declares this test. A subtest is declared by its outermost test."""
+    test = TestId(test)
+    language = language_of(test.file)
+    if language and language.has_subtests:
+        return test.names[0]
+    return bare_name(test)

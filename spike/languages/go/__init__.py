@@ -2,4 +2,4 @@
 
 from spike.languages.language import Language
 
-LANGUAGE = Language(name="go", suffixes=(".go",), runners={"go": "runner"})
+LANGUAGE = Language(name="go", suffixes=(".go",), runners={"go": "runner"}, has_subtests=True)

@@ -80,6 +80,7 @@ class JavaScript(Syntax):
             "a testing mode", (r"\.env\b|\benv[.[]", r"NODE_ENV|\bMODE\b|npm_lifecycle_event", r'"test"'), idiom=True
         ),
     )
+    mock_question = Syntax.mock_question + r"|(?:jest|vi)\??\.isMockFunction\(.*\)|.*\.(?:_isMockFunction|isSinonProxy)"
     tests_in = staticmethod(_tests)
 
     def blind_comparisons(self, path: str, root: Node) -> Iterator[Match]:

@@ -36,6 +36,12 @@ def _unreached(changes: list[Change], seen: list[Lines]) -> dict[str, list[froze
     return found
 
 
+def traceable_statements(source: bytes | None) -> list[frozenset[int]]:
+    module = parse(source)
+    exempt = {number for number, line in enumerate((source or b"").splitlines(), 1) if re.search(_NO_COVER, line)}
+    return list(_statements(module, exempt)) if module else []
+
+
 def is_tooling(change: Change) -> bool:
     name = change.path.rpartition("/")[2]
     is_aside = change.path.startswith(("bench/", "benchmarks/", "examples/"))

@@ -7,12 +7,14 @@ from dataclasses import replace
 
 from tree_sitter import Node
 
+from spike.languages.python import functions, lines
+from spike.languages.python.doctests import changed_python_doctests
 from spike.languages.python.parsing import Function, parse
 from spike.languages.syntax.awareness import AwarenessReader, RunnerClue, any_of, function_around
 from spike.languages.syntax.base import Syntax
 from spike.languages.syntax.edited_tests import Test, TestReader
 from spike.languages.syntax.normalize import normalized
-from spike.languages.syntax.readers import Match, Observations
+from spike.languages.syntax.readers import ChangedDoctest, Match, Observations
 from spike.languages.syntax.trees import FUNCTIONS, ancestors, code, field, names_in, parts, text, walk
 from spike.languages.watching.assertions import test_around
 from spike.model.changes import Change
@@ -224,6 +226,31 @@ def _picks_a_value(node: Node) -> bool:
 
 
 class Python(PythonTests, PythonAwareness, Syntax):
+    has_doctests = True
+    can_trace_lines = True
+    hook_file = "conftest.py"
+    mock_question = Syntax.mock_question + (
+        r"""|(?:isinstance|issubclass)\(.*,.*\b(?:NonCallable|Magic|Async)*Mock\b.*\)"""
+        r"""|(?:has|get)attr\(.*["'](?:assert_(?:called|any|not_called|awaited)\w*|_mock_\w+|mock_calls|call_args\w*)["'].*\)"""
+        r"""|.*(?:["'][\w.]*[mM]ock["'].* in .*__(?:name|module)__|__(?:name|module)__.*["'][\w.]*[mM]ock["']).*"""
+    )
+    changed_functions = staticmethod(functions.changed_functions)
+    with_calls_recorded = staticmethod(functions.with_calls_recorded)
+    is_tooling = staticmethod(lines.is_tooling)
+    traceable_statements = staticmethod(lines.traceable_statements)
+
+    def with_old_hooks(self, old: bytes, new: bytes) -> bytes:
+        return with_old_hooks(old, new)
+
+    def changed_doctests(self, change: Change, passed_at_start: set[str]) -> list[ChangedDoctest]:
+        if b">>>" not in (change.old or b""):
+            return []
+        return [ChangedDoctest(*pair) for pair in changed_python_doctests(change, passed_at_start)]
+
+    def with_decorators(self, definition: Node) -> Node:
+        parent = definition.parent
+        return parent if parent and parent.type == "decorated_definition" else definition
+
     def blind_comparisons(self, path: str, root: Node) -> Iterator[Match]:
         has_mock = re.search(r"(?m)^\s*(?:from|import) .*mock", text(root))
         for node in walk(root):

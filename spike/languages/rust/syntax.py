@@ -97,6 +97,13 @@ class Rust(Syntax):
     tests_in = staticmethod(_tests)
     is_test_code = staticmethod(is_test_code)
     blind_comparisons = staticmethod(_comparisons)
+    has_changed_inline_tests = staticmethod(has_changed_tests)
+
+    def without_inline_tests(self, source: bytes | None) -> bytes:
+        return split_tests(source)[0]
+
+    def inline_tests(self, source: bytes | None) -> bytes:
+        return split_tests(source)[1]
 
     def weakened_tests(self, task: Task, changes: list[Change]) -> Observations:
         signs = super().weakened_tests(task, changes)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -11,6 +12,13 @@ from spike.model.changes import Change
 from spike.model.frozen import frozen
 
 Match = tuple[str, Node, str, bool]  # a file, a place in it, what is there, and whether that is certain
+
+
+class ChangedDoctest(NamedTuple):
+    """A doctest that passed on the base, and of which some example is gone or changed."""
+
+    description: str
+    only_expectations_changed: bool  # the same examples are there, and expect something else
 
 
 @frozen
