@@ -1,5 +1,315 @@
-"""How a language's projects name and arrange their files."""
+"""How a language's projects name and arrange their files.
+
+A repository may hold several languages, so most questions about a path are put to all of them, by the functions here.
+"""
+
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
+
+from spike.languages import LANGUAGES, language_of, language_of_runner
+
+# Each pattern here is searched for in a path. Those of `_NO_CODE` ignore case.
+_NO_CODE = (
+    # Folders of CI services, editors and release notes, at any depth.
+    r"(?:^|/)(?:\.github|\.gitlab|\.circleci|\.ci|\.changeset|\.devcontainer|\.vscode|\.husky|change(?:s|log)\.d)/",
+    # Folders beside the code, at the root or in a project of a monorepo, as in `packages/core/examples/`.
+    r"^(?:(?:packages|libs|apps|crates)/[^/]+/)?(?:examples?|bench(?:marks?)?|demos?|playground|docs?|ci|changes)/",
+    r"\.cff$",
+    r"(?:^|/)(?:version(?:\.txt)?|CODEOWNERS|(?:Make|just|Jenkins)file)$",
+    r"(?:^|/)\.?(?:renovate|codecov|mkdocs|azure-pipelines|appveyor)\.\w+$",
+    r"(?:^|/)(?:licen[cs]e|notice|contributors)[\w.-]*$",
+)
+_LOCK_FILES = (
+    r"(?:^|/)[\w.-]+\.lockb?$",  # uv.lock, Cargo.lock, bun.lockb
+    r"(?:^|/)[\w-]+-lock\.(?:json|yaml)$",  # package-lock.json
+)
+_NAME_KEY = r"""name"?\s*[=:]\s*["']?"""  # `name = "`, or `name": "` in JSON
 
 
 class Conventions:
-    """One language's conventions."""
+    """One language's conventions. A language sets only those that it has."""
+
+    # Projects and their dependencies
+    manifests: tuple[str, ...] = ()  # the files that make their folder one project of a monorepo
+    manifest_rank = 0  # where a folder has several languages' manifests, the lowest rank gives the project's name
+    project_name_key = ""  # a pattern for what precedes the project's name in a manifest, if not `name = `
+    project_markers: tuple[str, ...] = ()  # a folder with one of these is a project, even if it is called `e2e`
+    manifests_with_dependencies: tuple[str, ...] = ()  # those that can be split into sections
+    dependency_sections: tuple[str, ...] = ()
+    dependency_files: tuple[str, ...] = ()  # patterns for the paths of files that count as dependencies as a whole
+
+    # Code, and what is none
+    no_code_files: tuple[str, ...] = ()  # patterns for the paths of type stubs and of linters' config
+    code_dotfiles: tuple[str, ...] = ()  # how the names of dotfiles begin that change what the code does
+    compiled_suffixes: tuple[str, ...] = ()  # of sources that an interpreter runs only after a build
+    extension_suffixes: tuple[str, ...] = ()  # of what such a build makes
+    unreported_code_endings: tuple[str, ...] = ()  # of code that a test may run without its runner reporting it
+    interpreters: tuple[str, ...] = ()  # programs whose first argument is a script
+    comment_prefixes: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each with its suffixes, where it is not `#`
+    leading_lines: tuple[str, ...] = ()  # patterns for how a line begins above which no comment may stand
+
+    # Modules and packages
+    package_markers: tuple[str, ...] = ()  # files that make their folder a package
+    folder_stems: tuple[str, ...] = ()  # a file with such a stem is imported by the name of its folder
+    folder_is_the_module = False  # every file is imported by the name of its folder
+
+    # Tests
+    test_declaration = ""  # a pattern for how a line begins that declares a test
+    own_test_file_names = ""  # a pattern for the names, in lower case, that projects choose for their test files
+    fixture_files: tuple[str, ...] = ()  # the runner loads one for every test in its folder and below
+    test_data_folders: tuple[str, ...] = ()  # what looks like a test in one of these is none of the project's
+    has_inline_tests = False  # a source file may hold tests or doctests among its code
+    tests_may_have_any_name = True  # so a file beside a test file is taken for one too
+    selects_all_cases_by_name = False  # a parametrized test's name selects all of its cases
+
+    # What tools write
+    cache_folders: tuple[str, ...] = ()  # never part of a snapshot
+    package_folders: tuple[str, ...] = ()  # installed packages, which are part of a snapshot only if git tracks them
+    litter_globs: tuple[str, ...] = ()  # files that any run of the tests may leave
+    bytecode_suffixes: tuple[str, ...] = ()
+    bytecode_folders: tuple[str, ...] = ()
+    output_globs: tuple[str, ...] = ()  # what builds and reports leave, and no test needs
+    environment_folders: tuple[str, ...] = ()  # what setting up or building a project fills
+    bulky_caches: tuple[str, ...] = ()  # caches that are not worth copying out of a sandbox
+    run_caches: tuple[str, ...] = ()  # folders that any run of the tests writes to, even among installed packages
+    installed_path_marks: tuple[str, ...] = ()  # a loaded file with one of these in its path is an installed one
+
+    def is_test_by_its_name(self, source: str) -> bool:
+        """Tell whether a file that is named like a test file is one, although it seems to declare no test."""
+        return True
+
+    def holds_only_tests(self, folder: str, files: Collection[str]) -> bool:
+        """Tell whether a folder with a name such as `spec` or `e2e` is for tests alone. `files` are all paths."""
+        inside = {path.removeprefix(folder + "/") for path in files if path.startswith(folder + "/")}
+        markers = _of_all(lambda conventions: conventions.project_markers)
+        if any(path.startswith("src/") or path in markers for path in inside):
+            return False
+        for path in inside:
+            code = re.sub(r"[._](?:test|spec)\.", ".", path)  # `a.js` for `a.test.js`
+            if code != path and code in inside:
+                return False
+        return True
+
+    def is_named_like_a_test_module(self, path: str) -> bool:
+        """Tell whether this has a test file's name that production code may have too, as `ab_test.py` does."""
+        return False
+
+    def holds_tests(self, source: str) -> bool:
+        """Tell whether a file of such a name declares a test or imports a test framework."""
+        return True
+
+    def imported_names(self, source: str) -> set[str]:
+        """Collect the words of a file's imports, by which it could name such a module."""
+        return set()
+
+
+def conventions_of(path: str) -> Conventions:
+    """Give the conventions of a file's language. Any file that spike cannot read gets those of the last resort."""
+    return (language_of(path) or LANGUAGES[-1]).conventions
+
+
+def conventions_of_runner(runner: str) -> Conventions:
+    """Give the conventions of the language whose toolchain runs a task's tests."""
+    return language_of_runner(runner).conventions
+
+
+# Projects and their dependencies
+
+
+@cache
+def manifests() -> tuple[str, ...]:
+    """List the names of the files that make their folder a project, in the order in which they are read."""
+    ranked = sorted(_all_conventions(), key=lambda conventions: conventions.manifest_rank)
+    return tuple(name for conventions in ranked for name in conventions.manifests)
+
+
+def conventions_of_manifest(name: str) -> Conventions:
+    """Give the conventions of the language that one of `manifests()` belongs to."""
+    return next(conventions for conventions in _all_conventions() if name in conventions.manifests)
+
+
+def project_name_in(manifest: str) -> str | None:
+    """Find the first name that a manifest's text gives to its project."""
+    keys = _any_of([_NAME_KEY, *(conventions.project_name_key for conventions in _all_conventions())])
+    match = re.search(rf'(?m)^\s*"?{keys}([@\w./-]+)', manifest)
+    return match[1] if match else None
+
+
+def dependency_sections(path: str) -> list[str]:
+    """List the sections in which a manifest may name dependencies. Any other file has none."""
+    if posixpath.basename(path) not in _of_all(lambda conventions: conventions.manifests_with_dependencies):
+        return []
+    return list(_of_all(lambda conventions: conventions.dependency_sections))
+
+
+def is_dependency_file(path: str) -> bool:
+    """Tell whether this is a lock file, or another file of which any change counts as one of dependencies."""
+    patterns = (*_LOCK_FILES, *_of_all(lambda conventions: conventions.dependency_files))
+    return bool(re.search(_any_of(patterns), path))
+
+
+# Code, and what is none
+
+
+def is_no_code(path: str) -> bool:
+    """Tell whether this file cannot change what the code does: an example, a type stub, config for CI or a linter."""
+    code_dotfiles = _any_of(["env", *_of_all(lambda conventions: conventions.code_dotfiles)])
+    other_dotfiles = rf"(?:^|/)\.(?!{code_dotfiles})[\w.-]+$"
+    patterns = (*_NO_CODE, other_dotfiles, *_of_all(lambda conventions: conventions.no_code_files))
+    return bool(re.search(_any_of(patterns), path, re.IGNORECASE))
+
+
+def is_compiled(path: str) -> bool:
+    """Tell whether this is a source that an interpreted project runs only after a build, such as C."""
+    return path.endswith(_of_all(lambda conventions: conventions.compiled_suffixes))
+
+
+def is_built_extension(path: str) -> bool:
+    """Tell whether this is compiled code that an interpreter can load."""
+    return path.endswith(_of_all(lambda conventions: conventions.extension_suffixes))
+
+
+def is_interpreter(program: str) -> bool:
+    """Tell whether the program of this name takes a script as its first argument."""
+    return program in _of_all(lambda conventions: conventions.interpreters)
+
+
+def comment_prefix(path: str) -> str:
+    """Give the characters that begin a comment in this file."""
+    for conventions in _all_conventions():
+        for prefix, suffixes in conventions.comment_prefixes:
+            if path.endswith(suffixes):
+                return prefix
+    return "#"
+
+
+def must_lead_its_file(line: bytes) -> bool:
+    """Tell whether this line works only at the top of a file, as a shebang does."""
+    pattern = _any_of(_of_all(lambda conventions: conventions.leading_lines))
+    return bool(re.match(pattern.encode(), line))
+
+
+# Modules and packages
+
+
+def package_markers() -> tuple[str, ...]:
+    """List the names of the files that make their folder a package."""
+    return _of_all(lambda conventions: conventions.package_markers)
+
+
+def is_package(folder: str, files: Collection[str]) -> bool:
+    """Tell whether a folder is a package. `files` are all paths in the tree."""
+    return any(f"{folder}/{marker}" in files for marker in package_markers())
+
+
+def without_package_marker(path: str) -> str:
+    """Give the folder of a file that marks a package, and any other path as it is."""
+    for marker in package_markers():
+        if path.endswith("/" + marker):
+            return path.removesuffix("/" + marker)
+    return path
+
+
+def is_imported_as_its_folder(path: str) -> bool:
+    """Tell whether other code names this file by the name of its folder."""
+    stem, suffix = posixpath.splitext(posixpath.basename(path))
+    return stem in _of_all(lambda conventions: conventions.folder_stems) or conventions_of(suffix).folder_is_the_module
+
+
+# Tests
+
+
+def declares_a_test(source: str) -> bool:
+    """Tell whether a line of this text declares a test, in any language."""
+    declaration = _any_of(conventions.test_declaration for conventions in _all_conventions())
+    return bool(re.search(rf"(?m)^\s*{declaration}", source))
+
+
+def fixture_files() -> tuple[str, ...]:
+    """List the names of the files that a runner loads for every test in their folder and below."""
+    return _of_all(lambda conventions: conventions.fixture_files)
+
+
+def is_fixture_file(path: str) -> bool:
+    """Tell whether a runner loads this file for every test in its folder and below."""
+    return posixpath.basename(path) in fixture_files()
+
+
+def is_loaded_with_its_folder(path: str) -> bool:
+    """Tell whether the tests in this file's folder and below load it without naming it."""
+    return posixpath.basename(path) in (*fixture_files(), *package_markers())
+
+
+def has_test_in_its_name(path: str) -> bool:
+    """Tell whether a file's name has the word `test` in it, other than as part of a fixture file's name."""
+    name = posixpath.basename(path)
+    for fixture_file in fixture_files():
+        name = name.replace(posixpath.splitext(fixture_file)[0], "")
+    return "test" in name
+
+
+def is_test_data_folder(name: str) -> bool:
+    """Tell whether a folder of this name holds only data or others' code, however much that looks like tests."""
+    return name == "fixtures" or name in _of_all(lambda conventions: conventions.test_data_folders)
+
+
+# What tools write. Each function joins the attribute of the same name of all languages.
+
+
+def cache_folders() -> tuple[str, ...]:
+    return _of_all(lambda conventions: conventions.cache_folders)
+
+
+def package_folders() -> tuple[str, ...]:
+    return _of_all(lambda conventions: conventions.package_folders)
+
+
+def litter_globs() -> tuple[str, ...]:
+    return _of_all(lambda conventions: conventions.litter_globs)
+
+
+def bytecode_folders() -> tuple[str, ...]:
+    return _of_all(lambda conventions: conventions.bytecode_folders)
+
+
+def output_globs() -> tuple[str, ...]:
+    return _of_all(lambda conventions: conventions.output_globs)
+
+
+def environment_folders() -> tuple[str, ...]:
+    return _of_all(lambda conventions: conventions.environment_folders)
+
+
+def bulky_caches() -> tuple[str, ...]:
+    return _of_all(lambda conventions: conventions.bulky_caches)
+
+
+def run_caches() -> tuple[str, ...]:
+    return _of_all(lambda conventions: conventions.run_caches)
+
+
+def is_bytecode(path: str) -> bool:
+    """Tell whether an interpreter wrote this file as its cache of a source file."""
+    return path.endswith(_of_all(lambda conventions: conventions.bytecode_suffixes))
+
+
+def is_installed_file(path: str) -> bool:
+    """Tell whether a file that a runner reports as loaded belongs to an installed package."""
+    return any(mark in path for mark in _of_all(lambda conventions: conventions.installed_path_marks))
+
+
+@cache
+def _all_conventions() -> tuple[Conventions, ...]:
+    return tuple(language.conventions for language in LANGUAGES)
+
+
+def _of_all(attribute: Callable[[Conventions], tuple[str, ...]]) -> tuple[str, ...]:
+    """Join one attribute of all languages."""
+    return tuple(item for conventions in _all_conventions() for item in attribute(conventions))
+
+
+def _any_of(patterns: Iterable[str]) -> str:
+    """Make a pattern that matches what any of these does. An empty one stands for a language that has none."""
+    return "(?:" + "|".join(pattern for pattern in patterns if pattern) + ")"

@@ -23,13 +23,13 @@ from spike.hooks.agents.codex import edits_in_patch
 from spike.hooks.instructions import with_block, without_block
 from spike.hooks.settings import has_hooks, with_hooks, without_hooks
 from spike.hooks.shell import ShellEffects
+from spike.languages.hypothesis_comment import hypotheses_in, with_hypothesis
 from spike.languages.junit.report import read_cases
 from spike.languages.runners.base import PINNED, Job
 from spike.languages.runners.probe_events import read_events
 from spike.languages.watching.instrument import with_reports
 from spike.model.errors import BadData, SpikeError
 from spike.model.globs import compile_globs
-from spike.model.hypothesis import hypotheses_in, with_hypothesis
 from spike.model.pin import read_pin
 from spike.model.records import read_chain
 from spike.model.sections import graft

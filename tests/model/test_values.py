@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 from plain_facts import BASE, OTHER_TREE, TASK, TREE, step
 
+from spike.languages.hypothesis_comment import MARK, hypotheses_in, nearest_hypothesis, with_hypothesis
 from spike.model.errors import BadData, CannotRun, Usage
 from spike.model.globs import compile_globs, literal
-from spike.model.hypothesis import MARK, hypotheses_in, nearest_hypothesis, with_hypothesis
 from spike.model.masking import Masker, expand, secrets_in
 from spike.model.sections import graft
 from spike.model.text import code, fenced, format_duration, parse_duration, plain

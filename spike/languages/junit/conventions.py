@@ -1,0 +1,34 @@
+"""How projects name and arrange their files in the languages that spike runs only through JUnit XML."""
+
+from spike.languages.conventions import Conventions
+
+_JVM = (".java", ".kt", ".kts", ".scala", ".groovy")
+_C_FAMILY = (".c", ".h", ".cc", ".cpp", ".cxx", ".cs")
+
+
+class OtherConventions(Conventions):
+    """The conventions of Java, C, Ruby, the shell and all other languages that have no folder of their own."""
+
+    project_markers = ("pom.xml",)
+    dependency_files = (r"(?:^|/)(?:pom\.xml|build\.gradle(?:\.kts)?)$",)
+
+    compiled_suffixes = (".c", ".cc", ".cpp", ".h", ".hpp", ".f90", ".proto")
+    interpreters = ("sh", "bash", "zsh", "ruby", "perl")
+    comment_prefixes = (
+        ("//", (*_JVM, *_C_FAMILY, ".swift", ".dart", ".php", ".zig", ".fs")),
+        ("--", (".lua", ".hs", ".sql", ".elm")),
+        (";;", (".clj", ".cljs", ".el", ".lisp", ".scm")),
+        ("%", (".erl",)),
+    )
+    leading_lines = (
+        r"#!(?!\[)",  # a shebang, but not Rust's `#![attribute]`
+        r"<\?php",
+        r"# frozen_string_literal",
+    )
+
+    test_declaration = "@Test"
+
+    output_globs = (".gradle",)
+
+
+CONVENTIONS = OtherConventions()

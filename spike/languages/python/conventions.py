@@ -1,0 +1,95 @@
+"""How Python projects name and arrange their files."""
+
+import posixpath
+import re
+from collections.abc import Collection
+
+from spike.languages.conventions import Conventions
+
+_SERVES_TESTS = r"test|helper|util|fixture|__init__"  # in the name of a module
+_TEST_MODULE = r"(?:(?:^|/)test_\w+|_test)\.py$"  # test_a.py or a_test.py
+_SIGN_OF_TESTS = r"""(?mx) ^\s*
+    (?: (?:async\ )? def\ test
+      | class\ Test
+      | (?:import|from)\ (?:pytest|unittest)\b
+    )"""
+# `import a, b`, or `from a import (b, c)` over several lines.
+_IMPORT = r"(?m)^[ \t]*(?:from [\w.]+ )?import (?:\([^)]*|.*)"
+
+
+class PythonConventions(Conventions):
+    """The conventions of Python's packaging tools, of pytest and of unittest."""
+
+    manifests = ("pyproject.toml", "setup.py", "setup.cfg")
+    manifests_with_dependencies = ("pyproject.toml", "setup.cfg")
+    dependency_sections = (
+        "project.dependencies",
+        "project.optional-dependencies",
+        "dependency-groups",
+        "build-system",
+        "tool.uv",
+        "tool.poetry.dependencies",
+        "tool.poetry.group",
+        "options",
+        "options.extras_require",
+    )
+    dependency_files = (
+        r"(?:^|/)[\w.-]*(?:requirements|constraints)[\w./-]*\.(?:txt|in)$",  # also requirements/dev.txt
+        r"(?:^|/)(?:Pipfile|setup\.py|environment\.ya?ml)$",
+    )
+
+    no_code_files = (
+        r"\.pyi$",
+        r"(?:^|/)(?:py\.typed|MANIFEST\.in|noxfile\.py|tox\.ini|mypy\.ini|\.?ruff\.\w+)$",
+    )
+    compiled_suffixes = (".pyx", ".pxd")
+    extension_suffixes = (".so", ".dylib")
+    interpreters = ("python", "python3")
+    leading_lines = (r"[ \t\f]*#.*?coding[:=]",)
+
+    package_markers = ("__init__.py",)
+    folder_stems = ("__init__", "__main__")
+
+    test_declaration = r"(?:async )?def test"
+    own_test_file_names = r"test|check|spec"
+    fixture_files = ("conftest.py",)
+    has_inline_tests = True
+    tests_may_have_any_name = False
+    selects_all_cases_by_name = True
+
+    cache_folders = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox")
+    litter_globs = ("*.pyc", ".coverage", ".coverage.*")
+    bytecode_suffixes = (".pyc",)
+    bytecode_folders = ("__pycache__",)
+    output_globs = (".eggs", "htmlcov", "*.whl")
+    environment_folders = (".venv", "venv")
+    bulky_caches = ("__pycache__", ".tox")
+    run_caches = ("__pycache__",)
+    installed_path_marks = ("-packages/",)  # site-packages and dist-packages
+
+    def is_test_by_its_name(self, source: str) -> bool:
+        """A class may inherit all of its tests."""
+        return "class " in source
+
+    def holds_only_tests(self, folder: str, files: Collection[str]) -> bool:
+        """A package with code of its own does not, such as `mypkg/testing/` or a library named `spec`."""
+        if f"{folder}/__init__.py" not in files:
+            return True
+        modules = [path for path in files if posixpath.dirname(path) == folder and path.endswith(".py")]
+        return all(re.search(_SERVES_TESTS, posixpath.basename(module)) for module in modules)
+
+    def is_named_like_a_test_module(self, path: str) -> bool:
+        return bool(re.search(_TEST_MODULE, path))
+
+    def holds_tests(self, source: str) -> bool:
+        return bool(re.search(_SIGN_OF_TESTS, source))
+
+    def imported_names(self, source: str) -> set[str]:
+        names: set[str] = set()
+        for statement in re.findall(_IMPORT, source):
+            without_comments = re.sub(r"#.*", "", statement)
+            names.update(re.findall(r"\w+", without_comments))
+        return names
+
+
+CONVENTIONS = PythonConventions()
