@@ -1,6 +1,5 @@
-"""What spike needs from a test runner."""
+"""What spike needs from a test runner, and what it tells the runner about one run."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import field
 from pathlib import Path
@@ -11,9 +10,19 @@ from spike.model.frozen import frozen
 from spike.model.paths import TEST_FOLDERS
 from spike.model.runs import Results, Run
 from spike.model.task import Layout, Task
+from spike.model.test_id import TestId
 
-# step: in the working tree, for verify. The others are clean-room runs. canary: the pinned test and its canaries.
-Mode = Literal["step", "pinned", "canary", "suite", "files"]
+REPORT_PLACEHOLDER = "{junit}"  # in a --command, the place where it is to write its report
+# Failing tests end a runner with exit code 1. These say that it was interrupted, broke, or was called wrongly.
+_EXIT_CODES_OF_A_BROKEN_RUN = (2, 3, 4)
+
+Mode = Literal[
+    "step",  # the pinned tests, in the working tree, for `spike verify`; the other modes run in a clean room
+    "pinned",  # the pinned tests
+    "canary",  # the pinned tests and the canaries: added tests that must fail, or else the runner has been rigged
+    "suite",  # every test
+    "files",  # every test in some files
+]
 
 
 @frozen
@@ -25,31 +34,33 @@ class Selection:
     only: Sequence[str] = ()  # a hint that just these test ids matter
     done: Sequence[str] = ()  # for a suite that was cut short: the tests that have run
     stops_early: bool = False  # a hint that the first failure is enough
-    lists_only: bool = False  # for a runner that `selects_ids`
+    lists_only: bool = False  # name the tests and run none; for a runner that `selects_ids`
 
     @classmethod
     def of_files(cls, files: Sequence[str]) -> "Selection":
-        """With none, the whole suite."""
+        """Select the tests in these files, or the whole suite if there are none."""
         return cls("files" if files else "suite", files)
 
 
-PINNED, WITH_CANARIES, SUITE = Selection("pinned"), Selection("canary"), Selection("suite")
+PINNED = Selection("pinned")
+WITH_CANARIES = Selection("canary")
+SUITE = Selection("suite")
 LISTING = Selection("suite", lists_only=True)
 
 
 @frozen
 class Job:
-    """One run. `variables` is the whole environment that it will get."""
+    """One run of a runner: which tests, where, and with what."""
 
     task: Task
     tests: Selection
     root: Path  # the work tree, or the clean room's copy of it
     scratch: Path  # an empty folder for this run alone
     program: str  # the interpreter or toolchain driver
-    variables: dict[str, str]
+    variables: dict[str, str]  # the whole environment
     command: str | None = None  # the pinned --command, with its placeholders filled in
     original: Path | None = None  # the work tree that the room stands for
-    in_room: bool = True  # so that files may be changed for this run
+    in_room: bool = True  # so files may be changed for this run
     unbuildable: list[str] = field(default_factory=list)  # for a suite: pinned files that call what is not written yet
 
     @property
@@ -58,10 +69,25 @@ class Job:
 
     @property
     def cwd(self) -> Path:
+        """The folder in which the runner runs."""
         return self.root / self.task.folder
 
+    @property
+    def test_files(self) -> list[str]:
+        """The files to run, from the root. There are none for the suite, which the runner finds by itself."""
+        if self.mode == "suite":
+            return []
+        if self.mode == "files":
+            return list(self.tests.files)
+        return self.task.test_files
+
+    @property
+    def leaves_out_pinned(self) -> bool:
+        """Whether this is a run of the suite that the pinned test would hang or end."""
+        return self.mode == "suite" and self.task.suite_leaves_out_pinned
+
     def relative(self, path: str) -> str:
-        """A path or selector from the root, as seen from the folder in which the runner runs."""
+        """Rewrite a path or selector from the root as it is seen from the folder in which the runner runs."""
         return path.removeprefix(self.task.folder + "/")
 
 
@@ -74,79 +100,120 @@ class Launch:
 
 
 class Runner:
-    """An adapter never trusts an exit code: a pass is a record of that very test."""
+    """An adapter for one test runner, which builds its command and reads what the run recorded.
+
+    An adapter never trusts an exit code: a test has passed only if there is a record of that very test.
+    """
 
     name: str
-    ecosystem: str  # the module of `spike.room.ecosystems` that finds its toolchain and sets up its rooms
+    ecosystem: str  # the name of its toolchain
     suffixes: tuple[str, ...]  # of the files that it can pin
-    layout: Layout
+    layout: Layout  # which of a project's files are its tests and its config
     steering: Sequence[str]  # variables that steer the runner; they stay as they were at start
-    project_files: Sequence[str]  # the runner runs in the nearest folder above the test that holds one
+    project_files: Sequence[str]  # the runner runs in the nearest folder above the test that holds one of these
     canaries: Sequence[str]  # those to trust when the base cannot show them failing; none if it takes no canary
-    adds_canaries_to_any_command = False  # or a --command of the user's may never run them
     fallback: str | None = None  # a runner for the same files, for a project that does not have this one
-    selects_files = True  # or every run is the user's whole command, and its report may name no file
+
+    is_built_in = False  # it comes with the language, so no package is needed
+    adds_canaries_to_any_command = False  # otherwise a --command of the user's may never run them
+    selects_files = True  # otherwise every run is the user's whole command, and its report may name no file
     selects_ids = False  # it runs just the test ids that it is given
     reads_every_source = False  # even those that no test imports, so a read of one shows no use
     compiles = False  # so a file that does not load has not been built
-    crash_hides_later_tests = False
+    crash_hides_later_tests = False  # and nothing says which those were
+
+    # Choosing the runner, and the folder to run it in.
 
     def claims(self, root: Path, test_file: str) -> bool:
-        """Whether this is the runner for that file."""
+        """Tell whether this is the runner for that file."""
         return test_file.endswith(self.suffixes)
 
-    def is_among_the_code(self, test_file: str) -> bool:
-        """Whether this is a source file that also holds tests."""
-        return False
-
-    def can_select_files(self, command: str | None) -> bool:
-        """With this --command."""
-        return self.selects_files
-
     def is_named_in(self, command: str) -> bool:
+        """Tell whether a --command calls this runner."""
         return self.name in command
 
+    def is_among_the_code(self, test_file: str) -> bool:
+        """Tell whether this is a source file that also holds tests."""
+        return False
+
     def project_folder(self, root: Path, test_file: str, cwd: Path) -> str:
-        """Where the runner runs: the project that the test belongs to, which in a monorepo is not the root."""
-        # A module or crate is built apart, even one that holds only tests.
-        above = [f for f in Path(test_file).parents if self.compiles or not set(f.parts) & set(TEST_FOLDERS)]
-        projects = [f for f in above if any((root / f / name).is_file() for name in self.project_files)]
-        holds_test_folder = [f for f in above if root / f == cwd and f != Path(test_file).parent]
-        return str(next(iter(projects + holds_test_folder), "."))
+        """Find the folder to run in: that of the test's project, which in a monorepo is not the root."""
+        folders = list(Path(test_file).parents)
+        if not self.compiles:  # a compiled module is built apart, even one that holds only tests
+            folders = [folder for folder in folders if not is_in_test_folder(folder)]
+        for folder in folders:
+            if any((root / folder / name).is_file() for name in self.project_files):
+                return str(folder)
+        # No file marks the project, so trust a user who stands above the test's folder.
+        for folder in folders:
+            if root / folder == cwd and folder != Path(test_file).parent:
+                return str(folder)
+        return "."
 
     def configured_files(self, root: Path, folder: str) -> list[str]:
-        """The files that the project names as this runner's config or set-up, from the root."""
+        """List the files that the project names as this runner's config or set-up, from the root."""
         return []
 
+    # Checking what the user asked for.
+
+    def can_select_files(self, command: str | None) -> bool:
+        """Tell whether chosen files can be run by themselves, given this --command."""
+        return self.selects_files
+
+    def without_fail_fast(self, suite: str) -> str:
+        """Rewrite a suite's command to go on after a failure, if this runner cannot be told so from within."""
+        return suite
+
     def require_whole_suite(self, command: str) -> None:
-        """Raises for a suite's command that this runner cannot make go on after a failure."""
+        """Refuse a suite's command that this runner cannot make go on after a failure."""
 
     def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
-        """Raises, before anything runs, for a selector or --command that this runner cannot work with."""
-        if not test.partition("::")[0].endswith(self.suffixes):
+        """Refuse, before anything runs, a selector or --command that this runner cannot work with."""
+        if not TestId(test).file.endswith(self.suffixes):
             kinds = ", ".join(self.suffixes)
             raise Usage(f"{self.name} cannot pin {test}, which is not in a {kinds} file; choose another --runner.")
 
+    # Running.
+
     def launch(self, job: Job) -> Launch:
-        """The runner's own command for the job."""
+        """Build the runner's own command for the job."""
         raise NotImplementedError
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
-        """Somebody else's command, such as `make test`, set up so that any tests it runs are recorded."""
+        """Set up somebody else's command, such as `make test`, so that any tests that it runs are recorded."""
         raise NotImplementedError
 
     def read(self, job: Job, output: bytes) -> Results:
-        """What the run recorded. `output` is the head and tail of what it printed."""
+        """Read what the run recorded. `output` is the head and tail of what it printed."""
         raise NotImplementedError
 
+    # Explaining a run that went wrong.
+
     def why_not_started(self, run: Run) -> str:
+        """Word the error for a run in which the runner never came up."""
         return f"{self.name} did not start in a clean copy (exit {run.exit}); fix what it says above and retry."
 
+    def broke_before_any_test(self, run: Run) -> bool:
+        """Tell whether the runner came up, and then gave up on an error of its own with nothing to report."""
+        has_reported = run.results.tests or run.results.load_errors
+        return run.results.started and run.exit in _EXIT_CODES_OF_A_BROKEN_RUN and not has_reported
+
     def require_heard(self, task: Task, run: Run, is_alone: bool) -> None:
-        """For a run on the base in which the task's test did not run. Raises if the runner knows the cause."""
+        """Raise an error if this runner can tell why the task's test did not run on the base.
+
+        `is_alone` says that the run was for no other test.
+        """
 
     def failed_to_build(self, run: Run) -> bool:
+        """Tell whether the code did not compile, so that the run says nothing about the tests."""
+        from spike.languages.errors import does_not_compile  # which `spike verify` does not need
+
         errors = " ".join(run.results.load_errors.values())
         if self.compiles or not self.selects_files:
             return not run.timed_out and (bool(errors) or not run.results.started)
-        return bool(re.search(r"SyntaxError|IndentationError|\bTS\d{4}\b|Transform failed", errors))
+        return does_not_compile(errors)
+
+
+def is_in_test_folder(folder: Path) -> bool:
+    """Tell whether a folder, given from the root, is one such as `tests` or lies within one."""
+    return any(name in TEST_FOLDERS for name in folder.parts)

@@ -4,12 +4,11 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import Any, cast, get_args
 
-from spike.languages import python
 from spike.languages.runners.base import Job
 from spike.model.runs import Outcome, Results, worst
 from spike.model.task import Task
@@ -38,20 +37,6 @@ def write_orders(job: Job, **more: object) -> dict[str, str]:
     }
     (job.scratch / "orders.json").write_text(json.dumps(orders))
     return {"SPIKE_PROBE": str(job.scratch / "orders.json")}
-
-
-def python_probe(
-    job: Job, modules: Iterable[str], added: Mapping[str, tuple[str, str]], **more: object
-) -> dict[str, str]:
-    """Puts these on PYTHONPATH. `added`: a part and its joiner for each other variable, which the probe undoes."""
-    (folder := job.scratch / "probe").mkdir()
-    for probe in (PROBES / "spike_events.py", *(python.LANGUAGE.probes / name for name in modules)):
-        (folder / probe.name.replace("spike_unittest_site", "sitecustomize")).write_bytes(probe.read_bytes())
-    added = {"PYTHONPATH": (str(folder), os.pathsep), **added}
-    joined = {
-        name: joiner.join(filter(None, [part, job.variables.get(name)])) for name, (part, joiner) in added.items()
-    }
-    return joined | write_orders(job, added=added, **more)
 
 
 def read_events(job: Job, canaries: Iterable[str] = ()) -> Results:

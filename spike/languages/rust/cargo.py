@@ -49,6 +49,11 @@ class Cargo(Runner):
         file = PurePosixPath(test_file)
         return "tests" not in file.parts and not re.fullmatch(r"(?:\w+_)?tests?", file.stem)
 
+    def without_fail_fast(self, suite: str) -> str:
+        if "--no-fail-fast" in suite:
+            return suite
+        return re.sub(r"\bcargo test\b", "cargo test --no-fail-fast", suite)
+
     def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
         super().require_pinnable(root, test, command)
         if self.is_among_the_code(file := test.partition("::")[0]):
