@@ -1,30 +1,55 @@
-"""What differs between languages: finding the toolchain, and making it run a clean room's code and no other."""
+"""What spike asks about a language's interpreter or compiler, before or without finding one on this machine.
+
+`spike verify` imports this module and each language's `toolchain.py`, so they import the rest only when it is needed.
+"""
 
 import os
-import re
-import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, Any, Protocol
 
-from spike.languages import language_of_runner
-from spike.languages.runners.run_setup import text_of
-from spike.model.errors import CannotRun
+from spike.languages import LANGUAGES, language_of_runner
 from spike.model.frozen import frozen
-from spike.model.runs import Results
-from spike.model.task import Task, Toolchain
-from spike.model.text import last_lines
-from spike.room.workbench import Workbench
+from spike.model.task import Project, Task, Toolchain
 
-_NOT_SEARCHED = (".git", "node_modules", "testdata")
+if TYPE_CHECKING:
+    from spike.git.objects import ObjectStore
+    from spike.languages.ecosystem import Ecosystem, ToolchainPaths
+    from spike.system.output import Capture
+    from spike.system.processes import Finished
+
+
+class Bench(Protocol):
+    """What a toolchain needs of the workbench: where the project is, and a way to run its programs."""
+
+    store: "ObjectStore"
+    root: Path | None  # the user's checkout; None when evidence is replayed without a repository
+    program: str | None  # the interpreter or toolchain driver, if one was chosen
+    variables: Mapping[str, str]
+    command: str  # the test command, whose launcher may know the project's environment
+    ecosystems: "dict[tuple[str, str], Ecosystem]"  # those found so far, by runner and folder
+
+    @property
+    def progress(self) -> Callable[[str], Any]:
+        """Tells the user which stage the work has reached."""
+
+    def run(
+        self, argv: Sequence[str], cwd: Path, variables: Mapping[str, str], seconds: float, with_stderr: bool = True
+    ) -> "tuple[Finished, Capture]":
+        """Run a command, in the sandbox if there is one."""
+
+    def hides(self, path: Path) -> bool:
+        """Tell whether this path lies among the answers, which no confined run may see."""
+
+    def require_untracked(self, folders: list[Path]) -> None:
+        """Raise CannotRun if git tracks something in these package folders that could lead out of the sandbox."""
 
 
 @frozen
-class Project:
-    """Where to look for a toolchain. There is no root when evidence is replayed without a repository."""
+class ToolchainSearch:
+    """The project and test runner for which a toolchain is wanted."""
 
-    bench: Workbench
+    bench: Bench
     folder: str
     runner: str
 
@@ -32,95 +57,143 @@ class Project:
     def cwd(self) -> Path:
         """Where to ask a toolchain about itself, so that a version manager picks the project's version."""
         root = self.bench.root
-        return root / self.folder if root and (root / self.folder).is_dir() else Path("/")
+        if root and (root / self.folder).is_dir():
+            return root / self.folder
+        return Path("/")
 
 
 @frozen
-class RoomContext:
-    root: Path  # the room's copy of the work tree; it is filled before `set_up` is called
-    scratch: Path  # beside it; kept for the room's whole life
-    task: Task
-    variables: dict[str, str]
-    exposed: list[Path]  # what the room links to on this machine
+class RecordedProject:
+    """What a bundle of evidence says of the project whose packages `replay --setup` installs."""
 
-
-@frozen
-class RoomSetup:
-    program: str
-    variables: dict[str, str] = field(default_factory=dict)
-    keep: tuple[str, ...] = ()  # gitignore patterns: what tidying the room between runs must leave
-    wrote: bool = False  # to files of the tree, which tidying must then not put back
-
-
-@dataclass
-class Ecosystem:
-    """A toolchain found on this machine. Each module here has `find(project)`, which raises CannotRun if none."""
-
-    program: str
     toolchain: Toolchain
-    root: Path | None  # the checkout whose packages it lends
-    places: dict[str, str] = field(default_factory=dict)  # its folders, with their placeholders in evidence
+    tree: str  # the judged tree
+    folder: str
 
-    def set_up(self, site: RoomContext) -> RoomSetup:
-        """Called each time the room takes another tree, before any build."""
+
+class Toolchains:
+    """What holds for every toolchain of one language. The defaults fit a language that has nothing special."""
+
+    choosing_option: str | None = None  # the option by which a user names the program, such as `--python`
+    is_known = True  # or else the tests are a shell command, which spike knows only from its report
+    starts_probes = False  # spike's probes start in each of its processes, so lines can be traced and calls recorded
+    loads_extensions = False  # it may load compiled code, which only --build would rebuild
+    blames_stale_extensions = False  # a test that stays red after compiled code changed is put down to that
+    records_packages = False  # a case can be given the very packages that were found here
+
+    def find(self, search: ToolchainSearch) -> "Ecosystem":
+        """Find the toolchain on this machine. Raises CannotRun if there is none."""
         raise NotImplementedError
 
-    def check_module_origins(self, site: RoomContext, results: Results, on_base: bool) -> None:
-        """Reduce `results.modules` to the project's own, and list in `strays` those from outside the room."""
+    def chosen_program(self, python_option: str | None) -> str | None:
+        """Return the program that the user chose with `--python`, if that option is about this language."""
+        return python_option if self.choosing_option else None
+
+    def is_named_like_tests(self, file_name: str) -> bool:
+        """Tell whether a file in which the runner found tests holds nothing else, going by its name.
+
+        By default none does, since tests may lie among the code, as Rust's do in a `checker.rs`.
+        """
+        return False
+
+    def may_load_unseen(self, path: str) -> bool:
+        """Tell whether a test may have run this file, although its runner did not list it as loaded."""
+        return False
+
+    def import_variables(self, root: Path, toolchain: Toolchain, variables: Mapping[str, str]) -> dict[str, str]:
+        """Return the variables that make the code under `root` win over an installed copy of it."""
+        return {}
+
+    def checkout_variables(self, program: str, variables: Mapping[str, str]) -> dict[str, str]:
+        """Return the variables by which a command in the user's checkout finds this program."""
+        if os.path.dirname(program) in os.get_exec_path(variables):
+            return {}
+        return {"PATH": joined_paths(os.path.dirname(program), variables.get("PATH"))}
+
+    # For `spike replay`.
+
+    def describe_setup(self, recorded: RecordedProject, store: "ObjectStore") -> list[str]:
+        """Say what `--setup` would install. That is nothing for a toolchain that fetches what it needs itself."""
+        return []
+
+    def install_recorded(
+        self, recorded: RecordedProject, target: Path, bench: Bench, installer: Bench, exposes_paths: bool
+    ) -> None:
+        """Install the recorded packages into the new folder `target`, and make `bench` use them.
+
+        The install runs on `installer`, which is not confined, so that it reaches the registry.
+        """
+
+    def replay_advice(self, has_setup: bool, has_repo: bool) -> str | None:
+        """Say what to try when the toolchain here differs from the recorded one. None if no option would help."""
+        return None if has_repo else "Give --repo a checkout with the packages installed"
+
+    # For the cases of an eval.
+
+    def container_image(self, toolchain: Toolchain | None = None) -> str:
+        """Name an image that has this language. `toolchain` is needed where `records_packages` is set.
+
+        Each image is Debian, whose own Python 3.11 runs spike, however old the project's is.
+        """
+        return "buildpack-deps:bookworm"
+
+    def keys_to_install(self, folder: str, toolchain: Toolchain) -> dict[str, list[str]]:
+        """Return the keys of a case that install this toolchain's packages, for the project in `folder`."""
+        return {}
+
+    def keys_to_borrow(self, packages: list[Path], root: Path, relative: Callable[[Path], str]) -> dict[str, object]:
+        """Return the keys of a case that uses these package folders of the checkout at `root`.
+
+        `relative` spells a path as the suite's file needs it.
+        """
+        return {}
+
+    def install_case_packages(self, packages: list[str], root: Path, bench: Bench) -> None:
+        """Install a case's `packages` for the trial at `root`, if that key is about this language."""
+
+    def outranked_variables(self, root: Path) -> list[str]:
+        """Name the variables that would lead away from an environment that a case's `setup` made under `root`."""
+        return []
+
+    def replace_installed_copies(
+        self, test_file: str, bench: Bench, without_description: Callable[[bytes], bytes]
+    ) -> list[Path]:
+        """List the files of the project that were installed from among the answers, so that they can be hidden.
+
+        Code may still ask for its own version, so the bench's checkout gets the metadata without the description.
+        """
+        return []
 
 
-@frozen
-class Toolchains:
-    """How one language finds its toolchain on this machine."""
-
-    find: Callable[[Project], Ecosystem]
+def toolchains_of(runner: str) -> Toolchains:
+    """Return what holds for the toolchains that run this test runner."""
+    return language_of_runner(runner).toolchains
 
 
-def ecosystem_of(bench: Workbench, runner: str, folder: str) -> Ecosystem:
-    """Raises CannotRun if this machine has no toolchain for that runner."""
+def ecosystem_of(bench: Bench, runner: str, folder: str) -> "Ecosystem":
+    """Find the toolchain for a runner, once for each bench. Raises CannotRun if this machine has none."""
     if (runner, folder) not in bench.ecosystems:
-        bench.ecosystems[runner, folder] = language_of_runner(runner).toolchains.find(Project(bench, folder, runner))
-    return cast(Ecosystem, bench.ecosystems[runner, folder])
+        bench.ecosystems[runner, folder] = toolchains_of(runner).find(ToolchainSearch(bench, folder, runner))
+    return bench.ecosystems[runner, folder]
 
 
-def find_program(name: str, project: Project) -> str:
-    """The one from start, if it is still there."""
-    pinned = project.bench.program if project.bench.program and os.access(project.bench.program, os.X_OK) else None
-    program = pinned or shutil.which(name, path=project.bench.variables.get("PATH"))
-    if program is None:
-        raise CannotRun(f"{name} is not on PATH; install it and try again.")
-    return os.path.abspath(program)
+def toolchain_paths(bench: Bench, project: Task | Project) -> "ToolchainPaths":
+    """List what a project's toolchain borrows from this machine."""
+    ecosystem = ecosystem_of(bench, project.runner, project.folder)
+    return ecosystem.borrowed_paths(ToolchainSearch(bench, project.folder, project.runner))
 
 
-def ask(argv: list[str], project: Project, pattern: str, more: Mapping[str, str] | None = None) -> re.Match[str]:
-    # A project file that the spike's work has broken must not make the toolchain look missing.
-    for folder in (project.cwd, Path("/")):
-        _, output = project.bench.run(argv, folder, {**project.bench.variables, **(more or {})}, 120)
-        if answer := re.search(pattern, output.kept().decode(errors="replace"), re.MULTILINE):
-            return answer
-    raise CannotRun(f"{argv[0]} does not start; repair it and try again.", last_lines(output.kept()))
+def install_case_packages(packages: list[str], root: Path, bench: Bench) -> None:
+    """Install a case's `packages`, each given as `name==version`, for the trial at `root`."""
+    for language in LANGUAGES:
+        language.toolchains.install_case_packages(packages, root, bench)
 
 
-def first_on_path(program: str, site: RoomContext) -> dict[str, str]:
-    """PATH is reordered only if it would find another one."""
-    search_path = site.variables.get("PATH", os.defpath)
-    found = shutil.which(os.path.basename(program), path=search_path) == program
-    return {} if found else {"PATH": os.pathsep.join([os.path.dirname(program), search_path])}
+def outranked_variables(root: Path) -> list[str]:
+    """Name the variables that would lead away from any environment that a case's `setup` made under `root`."""
+    return [name for language in LANGUAGES for name in language.toolchains.outranked_variables(root)]
 
 
-def files_named(root: Path, names: Iterable[str]) -> Iterator[Path]:
-    for folder, folders, files in os.walk(root):
-        folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
-        yield from (Path(folder, name) for name in names if name in files)
-
-
-class Compiled(Ecosystem):
-    manifests: list[Path]  # in the room
-
-    def check_module_origins(self, site: RoomContext, results: Results, on_base: bool) -> None:
-        """A dependency given by an absolute path would be built from the working tree, not from the room."""
-        for manifest in self.manifests if self.root else ():
-            code = re.sub(r"(?m)(?:^|\s)(?:#|//).*", "", text_of(manifest))
-            for path in re.findall(rf"""(?<=[\s"']){re.escape(str(self.root))}(?:/[^\s"']*)?(?=[\s"']|$)""", code):
-                results.modules[os.path.basename(path)] = path
-                results.strays.append(os.path.basename(path))
+def joined_paths(*parts: str | None) -> str:
+    """Join folders into a value like that of PATH, and leave out those that are empty."""
+    return os.pathsep.join(part for part in parts if part)

@@ -10,9 +10,10 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from spike.languages.ecosystem import RoomSetup, RoomSite
 from spike.languages.runners import runner_named
 from spike.languages.runners.base import Job, Launch, Mode, Selection
-from spike.languages.toolchains import RoomContext, RoomSetup, ecosystem_of
+from spike.languages.toolchains import ecosystem_of
 from spike.model.errors import CannotRun, WriteFailed
 from spike.model.globs import compile_globs, literal
 from spike.model.masking import ENVIRONMENT, REPO, TMP, Masker
@@ -235,7 +236,7 @@ class Room:
         limit = self._limit(self.task.measured.build_seconds, 600)
         self._build = self._shell("build", build, builder.variables, limit, launcher=builder) if build else None
         keep = (*self._setup.keep, ".pytest_cache", ".hypothesis", ".coverage*", *map(literal, self.task.exposed))
-        self._checkout.settle(keep, built=build is not None or self._setup.wrote)
+        self._checkout.settle(keep, built=build is not None or self._setup.wrote_to_tree)
         self._bench.base_bytecode.give_to(self.root)
         if tree not in self._trusted:
             self._bench.other_bytecode.give_to(self.root)
@@ -349,10 +350,8 @@ class Room:
     def _limit(self, measured: float, least: float) -> float:
         return self.task.options.timeout or (max(least, 10 * measured) if measured else UNMEASURED_SECONDS)
 
-    def _site(self) -> RoomContext:
-        return RoomContext(
-            self.root, self.scratch, self.task, self._variables, [*self._bench.exposed(self.task).values()]
-        )
+    def _site(self) -> RoomSite:
+        return RoomSite(self.root, self.scratch, self.task, self._variables, [*self._bench.exposed(self.task).values()])
 
     def _sh(self, command: str) -> list[str]:
         return ["sh", "-c", self._filled_in(command)]

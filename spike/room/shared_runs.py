@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from spike import __version__
+from spike.languages.python.bytecode import BytecodeCache
 from spike.model.pin import sha256
 from spike.model.runs import Run
 from spike.model.serialization import FORMAT, encode
 from spike.model.task import Task
-from spike.room.bytecode import BytecodeCache
 from spike.room.request import RunRequest
 from spike.system.files import locked, read_if_file, write_atomically
 

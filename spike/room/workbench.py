@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from spike.git.command import REDIRECTING, names, run_git, user_variables
 from spike.git.objects import ObjectStore
+from spike.languages.python.bytecode import BytecodeCache
 from spike.languages.runners import runner_named
 from spike.languages.runners.base import Job, Runner, Selection
 from spike.model.changes import SYMLINK
@@ -15,7 +16,6 @@ from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
 from spike.model.masking import REPO, expand, secrets_in
 from spike.model.task import Task
-from spike.room.bytecode import BytecodeCache
 from spike.system.files import temp_root
 from spike.system.output import Capture
 from spike.system.processes import Finished, run_command, run_unattended

@@ -11,9 +11,9 @@ from runners.examples import NODE
 from support import need_sandbox
 
 from spike.git.objects import EMPTY_TREE, ObjectStore
+from spike.languages.javascript.npm import install_locked
 from spike.model.changes import Entry
 from spike.model.errors import CannotRun
-from spike.room.installing import install_locked
 from spike.room.workbench import Workbench
 
 

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from spike.room.bytecode import BytecodeCache
+from spike.languages.python.bytecode import BytecodeCache
 
 
 def imported(folder):

@@ -1,21 +1,23 @@
-"""No toolchain that spike knows: the pinned command finds its own."""
+"""What holds where spike knows no toolchain, and the pinned command finds its own."""
 
-import os
-import sys
+from typing import TYPE_CHECKING
 
-from spike.languages.javascript.toolchain import NAME, lend_node_modules
-from spike.languages.toolchains import Ecosystem, Project, RoomContext, RoomSetup, Toolchains
-from spike.model.task import Toolchain
+from spike.languages.javascript.toolchain import UsingNodeModules
+from spike.languages.toolchains import ToolchainSearch
 
-
-class Plain(Ecosystem):
-    def set_up(self, site: RoomContext) -> RoomSetup:
-        lend_node_modules(self.root, site)
-        return RoomSetup(self.program, keep=(NAME,))
+if TYPE_CHECKING:
+    from spike.languages.ecosystem import Ecosystem
 
 
-def find(project: Project) -> Plain:
-    return Plain("", Toolchain("shell", platform=f"{sys.platform}-{os.uname().machine}"), project.bench.root)
+class ShellToolchains(UsingNodeModules):
+    """The command may well start a JavaScript runner that spike does not know, so it gets `node_modules`."""
+
+    is_known = False
+
+    def find(self, search: ToolchainSearch) -> "Ecosystem":
+        from spike.languages.junit.ecosystem import find_shell
+
+        return find_shell(search)
 
 
-TOOLCHAINS = Toolchains(find)
+TOOLCHAINS = ShellToolchains()

@@ -41,6 +41,10 @@ class Installation:
         self.library = os.path.realpath(self.library)
         self.sites, self.path = ([os.path.realpath(folder) for folder in each] for each in (self.sites, self.path))
 
+    @property
+    def is_venv(self) -> bool:
+        return self.prefix != self.base_prefix
+
     def toolchain(self) -> Toolchain:
         names = filter(self._is_own, self.distributions)
         own = list(filter(None, map(self.own_package, names)))

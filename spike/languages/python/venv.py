@@ -15,10 +15,10 @@ from typing import Any
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from spike.languages.ecosystem import RoomSite
 from spike.languages.python import LANGUAGE
 from spike.languages.python.installation import Installation
 from spike.languages.runners.run_setup import text_of
-from spike.languages.toolchains import RoomContext
 from spike.model.errors import BadData
 from spike.model.task import OwnPackage
 from spike.system.files import empty_folder, read_toml, write_program
@@ -30,7 +30,7 @@ _PLUGINS = "pytest11"
 _SCRIPT_GROUPS = {"scripts": "console_scripts", "gui-scripts": "gui_scripts"}
 
 
-def build_venv(venv: Path, installation: Installation, site: RoomContext) -> bool:
+def build_venv(venv: Path, installation: Installation, site: RoomSite) -> bool:
     """Returns whether it also wrote to the room's tree."""
     empty_folder(venv)
     short_version = installation.version.rpartition(".")[0]
@@ -131,7 +131,7 @@ class _Recorded(PathDistribution):
         self.read_text = lambda filename: entry_points  # type: ignore[method-assign]
 
 
-def as_declared(package: OwnPackage, site: RoomContext) -> OwnPackage | None:
+def as_declared(package: OwnPackage, site: RoomSite) -> OwnPackage | None:
     """From `[project]`. Whatever only a build could tell stays as at start. None if the tree has no such table."""
     for folder in _project_folders(site):
         with suppress(BadData, OSError, AttributeError, KeyError, TypeError):
@@ -167,7 +167,7 @@ def write_metadata(folder: Path, name: str, package: OwnPackage) -> None:
         file.write_text(content, encoding="utf-8", errors="replace")
 
 
-def egg_infos(package: OwnPackage, site: RoomContext) -> list[Path]:
+def egg_infos(package: OwnPackage, site: RoomSite) -> list[Path]:
     """Those that setuptools left in the tree. They are found before any in a site folder."""
     found = (path for folder in _project_folders(site) for path in folder.glob("*.egg-info"))
     return [
@@ -177,7 +177,7 @@ def egg_infos(package: OwnPackage, site: RoomContext) -> list[Path]:
     ]
 
 
-def _project_folders(site: RoomContext) -> list[Path]:
+def _project_folders(site: RoomSite) -> list[Path]:
     roots = map(Path, (site.task.folder, *site.task.toolchain.source_roots))
     return list(dict.fromkeys(site.root / folder for root in roots for folder in (root, *root.parents)))
 
