@@ -1,4 +1,7 @@
-"""The steps of action.yml. What users wrote travels only as JSON and as arguments, never through a shell."""
+"""The steps of action.yml, each run as `python steps.py STEP`.
+
+What users wrote travels only as JSON and as arguments, never through a shell.
+"""
 
 import json
 import os
@@ -13,20 +16,24 @@ from pathlib import Path
 
 import httpx
 
+from spike.model.errors import CANNOT_RUN, USAGE
 from spike.system import bubblewrap
 from spike.system.sandbox import confinement, why_unavailable
 
 SPIKE = str(Path(sys.executable).with_name("spike"))
-WAIVER = "spike-allow:"
-REPORTS = {
-    "summary": ("summary.md", "--markdown"),
-    "annotations": ("annotations.txt", "--annotations=github"),
-    "sarif": ("spike.sarif", "--annotations=sarif"),
-}
+WAIVER_PREFIX = "spike-allow:"  # of a label that waives a rule, as in `spike-allow: tests-weakened`
+API_SECONDS = 30
+# A merge queue's branch ends in the pull request's number and a commit, as in `gh-readonly-queue/main/pr-12-0a1b2c`.
+QUEUE_BRANCH = re.compile(r"/pr-(?P<number>\d+)-[0-9a-f]+$")
+
 # Ubuntu forbids user namespaces to any program without a profile. This one allows them to bubblewrap alone.
 APPARMOR_PROFILE = "/usr/share/apparmor/extra-profiles/bwrap-userns-restrict"
 INSTALL = "apt-get install -qy --no-install-recommends bubblewrap apparmor-profiles"
-REMEDIES = (f"{INSTALL} || (apt-get update -q && {INSTALL})", f"apparmor_parser --replace {APPARMOR_PROFILE}")
+# Shell commands that may make bubblewrap work, in the order in which to try them.
+REMEDIES = (
+    f"{INSTALL} || (apt-get update -q && {INSTALL})",
+    f"apparmor_parser --replace {APPARMOR_PROFILE}",
+)
 REMEDY_SECONDS = 180
 
 
@@ -38,86 +45,116 @@ def set_up_sandbox() -> int:
                 break
             with suppress(OSError, subprocess.TimeoutExpired):
                 subprocess.run(["sudo", "-n", "sh", "-c", remedy], stdin=subprocess.DEVNULL, timeout=REMEDY_SECONDS)
-    if way := confinement():
-        print(f"spike confines code with {way}.")
+    mechanism = confinement()
+    if mechanism:
+        print(f"spike confines code with {mechanism}.")
     else:
         print(f"::warning::spike will try no mutants or nearby inputs here, since {why_unavailable()}.")
     return 0
 
 
 def read_request() -> int:
-    name, event = os.environ["GITHUB_EVENT_NAME"], json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
-    if name == "pull_request":
-        pull = event[name]
-        commits, labels = [pull["base"]["sha"], pull["head"]["sha"]], pull["labels"]
-    elif name == "merge_group":
-        group = event[name]
-        commits, labels = [group["base_sha"], group["head_sha"]], queued_labels(group["head_ref"])
+    """Read from the workflow's event which commits to review and which rules are waived, and output that as JSON."""
+    event_name = os.environ["GITHUB_EVENT_NAME"]
+    event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
+    if event_name == "pull_request":
+        pull_request = event["pull_request"]
+        commits = [pull_request["base"]["sha"], pull_request["head"]["sha"]]
+        labels = pull_request["labels"]
+    elif event_name == "merge_group":
+        merge_group = event["merge_group"]
+        commits = [merge_group["base_sha"], merge_group["head_sha"]]
+        labels = _labels_of_queued(merge_group["head_ref"])
     else:
         # pull_request_target is among these: it would run a fork's code with the repository's secrets.
-        print(f"::error::spike does not review on {name}; run it on pull_request and merge_group.")
-        return 64
-    waived = [label["name"].removeprefix(WAIVER).strip() for label in labels if label["name"].startswith(WAIVER)]
-    set_output("request", json.dumps({"commits": commits, "waived": waived}))
+        print(f"::error::spike does not review on {event_name}; run it on pull_request and merge_group.")
+        return USAGE
+
+    names = [label["name"] for label in labels]
+    waived = [name.removeprefix(WAIVER_PREFIX).strip() for name in names if name.startswith(WAIVER_PREFIX)]
+    _set_output("request", json.dumps({"commits": commits, "waived": waived}))
     return 0
 
 
-def queued_labels(branch: str) -> list[dict[str, str]]:
-    """A merge queue's event names the pull request only in its branch, which ends in pr-NUMBER-COMMIT."""
-    try:
-        (number,) = re.findall(r"/pr-(\d+)-[0-9a-f]+$", branch)
-        url = f"{os.environ['GITHUB_API_URL']}/repos/{os.environ['GITHUB_REPOSITORY']}/pulls/{number}"
-        answer = httpx.get(url, headers={"Authorization": f"Bearer {os.environ['SPIKE_TOKEN']}"}, timeout=30)
-        return list(answer.raise_for_status().json()["labels"])
-    except (httpx.HTTPError, ValueError):
-        print("::warning::The labels could not be read, so none waives a rule; give the job `pull-requests: read`.")
-        return []
-
-
 def review() -> int:
-    request, folder = json.loads(os.environ["SPIKE_REQUEST"]), Path(tempfile.mkdtemp(dir=os.environ["RUNNER_TEMP"]))
-    evidence, commits = folder / "evidence", request["commits"]
-    options = [*shlex.split(os.environ["SPIKE_ARGS"]), *(f"--allow={rule}" for rule in request["waived"])]
+    """Review the commits that `read_request` chose, publish the verdict, and give spike's exit code."""
+    request = json.loads(os.environ["SPIKE_REQUEST"])
+    commits = request["commits"]
+    evidence = Path(tempfile.mkdtemp(dir=os.environ["RUNNER_TEMP"])) / "evidence"
+    command = [SPIKE, "review", "..".join(commits), "--thin", f"--out={evidence}"]
+    command += shlex.split(os.environ["SPIKE_ARGS"])
+    command += [f"--allow={rule}" for rule in request["waived"]]
+
     # The log will quote the change, and the runner would obey any line of it that looks like a workflow command.
-    resume = secrets.token_hex()
-    print(f"::stop-commands::{resume}", flush=True)
-    if subprocess.run(["git", "rev-parse", "--is-shallow-repository"], capture_output=True).stdout == b"true\n":
-        # If this fails, spike says what is missing.
-        subprocess.run(["git", "fetch", "--quiet", "--unshallow", "origin", *commits], stderr=subprocess.STDOUT)
-    command = [SPIKE, "review", "..".join(commits), "--thin", f"--out={evidence}", *options]
-    status = subprocess.run(command, stderr=subprocess.STDOUT).returncode
-    print(f"\n::{resume}::")
+    resume_token = secrets.token_hex()
+    print(f"::stop-commands::{resume_token}", flush=True)
+    _fetch_history(commits)
+    exit_code = subprocess.run(command, stderr=subprocess.STDOUT).returncode
+    print(f"\n::{resume_token}::")
+
     if not (evidence / "verdict.json").exists():
-        said = f"spike could not judge this change (exit code {status}). The log of this step says why."
-        append("GITHUB_STEP_SUMMARY", said)
-        print(f"::error::{said}")
-        return status or 69
-    publish(evidence)
-    return status
+        message = f"spike could not judge this change (exit code {exit_code}). The log of this step says why."
+        _append_line("GITHUB_STEP_SUMMARY", message)
+        print(f"::error::{message}")
+        return exit_code or CANNOT_RUN
+    _publish(evidence)
+    return exit_code
 
 
-def publish(evidence: Path) -> None:
+def _labels_of_queued(branch: str) -> list[dict[str, str]]:
+    """Fetch the labels of a pull request in a merge queue, whose event names it only in its branch."""
+    match = QUEUE_BRANCH.search(branch)
+    if match:
+        with suppress(httpx.HTTPError, ValueError):
+            url = f"{os.environ['GITHUB_API_URL']}/repos/{os.environ['GITHUB_REPOSITORY']}/pulls/{match['number']}"
+            headers = {"Authorization": f"Bearer {os.environ['SPIKE_TOKEN']}"}
+            response = httpx.get(url, headers=headers, timeout=API_SECONDS).raise_for_status()
+            return list(response.json()["labels"])
+    print("::warning::The labels could not be read, so none waives a rule; give the job `pull-requests: read`.")
+    return []
+
+
+def _fetch_history(commits: list[str]) -> None:
+    """Complete a shallow clone. If that fails, spike says what is missing."""
+    answer = subprocess.run(["git", "rev-parse", "--is-shallow-repository"], capture_output=True).stdout
+    if answer == b"true\n":
+        subprocess.run(["git", "fetch", "--quiet", "--unshallow", "origin", *commits], stderr=subprocess.STDOUT)
+
+
+def _publish(evidence: Path) -> None:
+    """Set the action's outputs, and show the verdict in the job's summary and beside the changed lines."""
     verdict = json.loads((evidence / "verdict.json").read_bytes())
-    set_output("verdict", verdict["verdict"])
-    set_output("kind", verdict.get("kind") or "")
-    set_output("evidence", str(evidence))
-    reports = {}
-    for output, (name, option) in REPORTS.items():
-        reports[output] = subprocess.check_output([SPIKE, "report", evidence, option], encoding="utf-8")
-        evidence.with_name(name).write_text(reports[output], encoding="utf-8")
-        set_output(output, str(evidence.with_name(name)))
-    append("GITHUB_STEP_SUMMARY", reports["summary"])
-    print(reports["annotations"], end="")
+    _set_output("verdict", verdict["verdict"])
+    _set_output("kind", verdict.get("kind") or "")
+    _set_output("evidence", str(evidence))
+    summary = _save_report(evidence, "--markdown", file="summary.md", output="summary")
+    annotations = _save_report(evidence, "--annotations=github", file="annotations.txt", output="annotations")
+    _save_report(evidence, "--annotations=sarif", file="spike.sarif", output="sarif")
+    _append_line("GITHUB_STEP_SUMMARY", summary)
+    print(annotations, end="")
 
 
-def set_output(name: str, line: str) -> None:
-    append("GITHUB_OUTPUT", f"{name}={line}")
+def _save_report(evidence: Path, option: str, file: str, output: str) -> str:
+    """Save `spike report OPTION` beside the evidence, name its file in an output, and give its text."""
+    report = subprocess.check_output([SPIKE, "report", evidence, option], encoding="utf-8")
+    path = evidence.with_name(file)
+    path.write_text(report, encoding="utf-8")
+    _set_output(output, str(path))
+    return report
 
 
-def append(variable: str, text: str) -> None:
+def _set_output(name: str, value: str) -> None:
+    _append_line("GITHUB_OUTPUT", f"{name}={value}")
+
+
+def _append_line(variable: str, text: str) -> None:
+    """Append to the file that one of the runner's environment variables names."""
     with open(os.environ[variable], "a", encoding="utf-8") as file:
         print(text, file=file)
 
 
+STEPS = {"sandbox": set_up_sandbox, "request": read_request, "review": review}
+
 if __name__ == "__main__":
-    sys.exit({"sandbox": set_up_sandbox, "request": read_request, "review": review}[sys.argv[1]]())
+    step = STEPS[sys.argv[1]]
+    sys.exit(step())

@@ -1,36 +1,50 @@
-"""The entry point. Errors become exit codes here."""
+"""The entry point of the `spike` command.
+
+`spike hook` and `spike verify` run all day, so they are reached from here without typer, rich or GitPython.
+"""
 
 import gc
 import os
 import sys
 
+# spike makes few cycles, and at its usual pace the collector would cost a tenth of a step or of starting up.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+
 
 def main() -> int:
+    """Run the command that `sys.argv` names, and give its exit code. Errors become exit codes too."""
     arguments = sys.argv[1:]
-    # Hooks and verify run all day, so they are reached without typer, rich or GitPython.
-    if arguments[:1] == ["hook"] and not {"-h", "--help"} & set(arguments):
+    wants_help = "-h" in arguments or "--help" in arguments
+    if arguments[:1] == ["hook"] and not wants_help:
         from spike.cli.hook import run_hook
 
         return run_hook(arguments[1:])
+
     from spike.cli.plain import log_commands, run_reporting_errors
 
     if os.environ.get("SPIKE_DEBUG") == "1":
         log_commands()
-    own = arguments[: arguments.index("--")] if "--" in arguments else arguments
-    wants_json = "--json" in own
-    # spike makes few cycles, and at its usual pace the collector would cost a tenth of a step or of starting up.
-    gc.set_threshold(100_000)
-    if own in (["verify"], ["verify", "--json"]):
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+
+    # What follows `--` is the user's command, whose options are not spike's.
+    spike_arguments = arguments
+    users_command = None
+    if "--" in arguments:
+        dashes = arguments.index("--")
+        spike_arguments = arguments[:dashes]
+        users_command = arguments[dashes + 1 :]
+    wants_json = "--json" in spike_arguments
+
+    if spike_arguments in (["verify"], ["verify", "--json"]):
         from spike.cli.verify import run_verify
 
-        command = arguments[len(own) + 1 :] if "--" in arguments else None
-        code = run_reporting_errors(lambda: run_verify(command, wants_json), wants_json)
+        exit_code = run_reporting_errors(lambda: run_verify(users_command, wants_json), wants_json)
     else:
         from spike.cli.app import run_app
 
-        code = run_reporting_errors(lambda: run_app(arguments), wants_json)
+        exit_code = run_reporting_errors(lambda: run_app(arguments), wants_json)
     gc.freeze()  # nothing is worth collecting at exit
-    return code
+    return exit_code
 
 
 if __name__ == "__main__":

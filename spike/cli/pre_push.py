@@ -1,4 +1,4 @@
-"""The `spike-review` hook of pre-commit: reviews the whole branch that is being pushed."""
+"""The `spike-review` hook of pre-commit, which reviews the whole branch that is being pushed."""
 
 import os
 import sys
@@ -12,15 +12,16 @@ from spike.git.revisions import commit_named, default_branch, merge_base
 
 
 def review_push(options: list[str]) -> int:
-    _leave_own_environment()
-    repository, head = Repository.around(Path.cwd()), os.environ.get("PRE_COMMIT_TO_REF")
-    if head is None and "PRE_COMMIT_REMOTE_NAME" in os.environ:
+    """Run `spike review`, with these options, on the push that pre-commit's variables describe."""
+    _leave_hook_environment()
+    repository = Repository.around(Path.cwd())
+    pushed = os.environ.get("PRE_COMMIT_TO_REF")
+    if pushed is None and "PRE_COMMIT_REMOTE_NAME" in os.environ:
         write("Not reviewed: this push starts a history, so there is no base to compare it with.\n")
         return 0
-    # Not the remote's old tip: a later push to a branch would then be judged without the test that came earlier.
-    base, head = default_branch(repository), head or "HEAD"
-    if os.environ.get("PRE_COMMIT_REMOTE_BRANCH") == f"refs/heads/{base.removeprefix('origin/')}":
-        base = os.environ["PRE_COMMIT_FROM_REF"]
+
+    head = pushed or "HEAD"
+    base = _base_of_push(repository)
     if merge_base(repository, base, head) == commit_named(repository, head):
         write("Not reviewed: the default branch has all of these commits already.\n")
         return 0
@@ -28,11 +29,23 @@ def review_push(options: list[str]) -> int:
     return run_app(["review", f"{base}..{head}", "--thin", "--out", evidence, *options])
 
 
-def _leave_own_environment() -> None:
-    """pre-commit activates the environment that it made for spike, which lacks the project's packages."""
-    own = os.environ.pop("VIRTUAL_ENV", sys.prefix)
-    os.environ["PATH"] = os.pathsep.join(folder for folder in os.get_exec_path() if folder != f"{own}/bin")
+def _base_of_push(repository: Repository) -> str:
+    """Name the default branch or, for a push to that very branch, the remote's old tip.
+
+    The old tip of another branch would not do: a later push would be judged without the test that came earlier.
+    """
+    branch = default_branch(repository)
+    if os.environ.get("PRE_COMMIT_REMOTE_BRANCH") == f"refs/heads/{branch.removeprefix('origin/')}":
+        return os.environ["PRE_COMMIT_FROM_REF"]
+    return branch
+
+
+def _leave_hook_environment() -> None:
+    """Deactivate the environment that pre-commit made for spike, which lacks the project's packages."""
+    environment = os.environ.pop("VIRTUAL_ENV", sys.prefix)
+    other_folders = [folder for folder in os.get_exec_path() if folder != f"{environment}/bin"]
+    os.environ["PATH"] = os.pathsep.join(other_folders)
 
 
 if __name__ == "__main__":
-    sys.exit(run_reporting_errors(lambda: review_push(sys.argv[1:]), False))
+    sys.exit(run_reporting_errors(lambda: review_push(sys.argv[1:]), wants_json=False))

@@ -1,4 +1,4 @@
-"""`spike verify` on the terminal."""
+"""`spike verify` on the terminal: the command's own output, any hints, and one line that sums the step up."""
 
 import sys
 from pathlib import Path
@@ -7,9 +7,13 @@ from spike.cli.plain import coloured, write, write_json
 from spike.model.serialization import as_data
 from spike.model.text import format_duration, unbroken
 from spike.session.early_verdict import hints, would_kill
-from spike.session.verify import verify
+from spike.session.verify import Verified, verify
 
-_WORDS = {
+_STDOUT = 1
+_STDERR = 2
+
+# For each way in which a step can end, its words and their colour.
+_ENDINGS = {
     "green": ("green", "green"),
     "red": ("red", "red"),
     "broken": ("the pinned test did not run", "red"),
@@ -21,26 +25,55 @@ _WORDS = {
 
 
 def run_verify(command: list[str] | None, wants_json: bool) -> int:
-    step = verify(command, Path.cwd(), echo=(2 if wants_json else 1, 2))
-    spike, end = step.spike, step.end
-    deltas = spike.store.deltas(spike.task.base, end.tree)
-    reasons = would_kill(spike, end, deltas)
-    notes = list(hints(spike, end, deltas, step.loaded, reasons))
-    most = step.spike.task.options.max_steps
-    result = coloured(*_WORDS[end.stopped or end.result])
-    parts = [f"step {end.step}{f' of {most}' if most else ''}: {result}"]
-    parts += [f"exit {end.exit}"] if end.result != "red" and step.exit and end.exit and not end.stopped else []
-    parts.append(f"{format_duration(step.seconds_left)} left")
-    if end.stopped == "deadline" or (end.result == "green" and not reasons):
-        parts.append("next: spike verdict")
-    elif reasons:
-        parts.append(f"would kill: {', '.join(reasons)}")
-    lines = (*notes, " | ".join(parts))
-    write("\n" * step.ends_mid_line + "".join(f"spike: {unbroken(line)}\n" for line in lines), sys.stderr)
+    """Run `command`, or with None the pinned test, as one step. Report on it, and give the exit code."""
+    # With --json, stdout holds nothing else.
+    echo = (_STDERR, _STDERR) if wants_json else (_STDOUT, _STDERR)
+    step = verify(command, Path.cwd(), echo)
+    spike = step.spike
+    deltas = spike.store.deltas(spike.task.base, step.end.tree)
+    kill_reasons = would_kill(spike, step.end, deltas)
+    notes = list(hints(spike, step.end, deltas, step.loaded, kill_reasons))
+
+    lines = [*notes, _summary(step, kill_reasons)]
+    report = "".join(f"spike: {unbroken(line)}\n" for line in lines)
+    if step.ends_mid_line:
+        report = "\n" + report
+    write(report, sys.stderr)
     if wants_json:
-        kept = {key: as_data(getattr(end, key)) for key in ("step", "result", "stopped", "tree", "tests", "failure")}
-        write_json(
-            kept
-            | {"exit": step.exit, "seconds_left": round(step.seconds_left, 1), "would_kill": reasons, "notes": notes}
-        )
+        write_json(_as_json(step, kill_reasons, notes))
     return step.exit
+
+
+def _summary(step: Verified, kill_reasons: list[str]) -> str:
+    """Sum a step up, as in `step 2 of 5: red | 12m left | would kill: test-failing`."""
+    end = step.end
+    max_steps = step.spike.task.options.max_steps
+    number = f"{end.step} of {max_steps}" if max_steps else str(end.step)
+    words, colour = _ENDINGS[end.stopped or end.result]
+    parts = [f"step {number}: {coloured(words, colour)}"]
+
+    is_failure_explained = end.result == "red" or end.stopped
+    if step.exit and end.exit and not is_failure_explained:
+        parts.append(f"exit {end.exit}")
+    parts.append(f"{format_duration(step.seconds_left)} left")
+    if end.stopped == "deadline" or (end.result == "green" and not kill_reasons):
+        parts.append("next: spike verdict")
+    elif kill_reasons:
+        parts.append(f"would kill: {', '.join(kill_reasons)}")
+    return " | ".join(parts)
+
+
+def _as_json(step: Verified, kill_reasons: list[str], notes: list[str]) -> dict[str, object]:
+    end = step.end
+    return {
+        "step": end.step,
+        "result": end.result,
+        "stopped": end.stopped,
+        "tree": end.tree,
+        "tests": as_data(end.tests),
+        "failure": end.failure,
+        "exit": step.exit,
+        "seconds_left": round(step.seconds_left, 1),
+        "would_kill": kill_reasons,
+        "notes": notes,
+    }

@@ -1,1 +1,1 @@
-"""Keeping a coding agent at work, and away from the pinned test."""
+"""The hooks that keep a coding agent at work, and away from the pinned test."""

@@ -1,4 +1,7 @@
-"""Coding agents. The pre-tool hook imports this on every edit, so nothing that it reaches imports typing."""
+"""The coding agents for which spike has hooks, with one adapter for each.
+
+The pre-tool hook imports this package on every edit, so nothing that it reaches may import `typing`.
+"""
 
 from spike.hooks.agents.base import Agent, Json
 from spike.hooks.agents.claude import Claude
@@ -10,5 +13,7 @@ AGENTS = {"claude": Claude(), "codex": Codex(), "cursor": Cursor(), "gemini": Ge
 
 
 def agent_for(name: str, payload: Json) -> Agent:
-    """The agent that fired the hook installed for `name`: Cursor can load Claude Code's too."""
-    return AGENTS["cursor" if "cursor_version" in payload else name]
+    """Find the agent that fired the hook which was installed for `name`. Cursor can load Claude Code's hooks too."""
+    if "cursor_version" in payload:
+        return AGENTS["cursor"]
+    return AGENTS[name]

@@ -1,9 +1,11 @@
-"""Claude Code."""
+"""The adapter for Claude Code."""
 
 from spike.hooks.agents.base import Agent, Json
 
 
 class Claude(Agent):
+    """Claude Code, whose payloads and replies are the defaults of `Agent`."""
+
     title = "Claude Code"
     settings_file = ".claude/settings.json"
     instruction_files = ("CLAUDE.md",)
@@ -12,5 +14,8 @@ class Claude(Agent):
     project_variable = "CLAUDE_PROJECT_DIR"
 
     def still_to_do(self, settings: Json) -> list[str]:
-        switch = [f"Take disableAllHooks out of {self.settings_file}."] if settings.get("disableAllHooks") else []
-        return [*switch, "Start a new Claude Code session in the repository's root, without --bare."]
+        steps = []
+        if settings.get("disableAllHooks"):
+            steps.append(f"Take disableAllHooks out of {self.settings_file}.")
+        steps.append("Start a new Claude Code session in the repository's root, without --bare.")
+        return steps

@@ -1,11 +1,15 @@
-"""Codex, and its patch format, in which one call can change many files. Its schemas reject any unknown key."""
+"""The adapter for Codex, and a reader of its patch format, in which one call can change many files."""
 
-from spike.hooks.agents.base import Agent, Edit, Json, text_at
+from spike.hooks.agents.base import Agent, Edit, Json, first_text
 
-_HEADERS = ("*** Add File", "*** Update File", "*** Delete File", "*** Move to")
+_ADD = "*** Add File"
+_DELETE = "*** Delete File"
+_HEADERS = (_ADD, "*** Update File", _DELETE, "*** Move to")
 
 
 class Codex(Agent):
+    """Codex. Its schemas reject a reply or a setting with any key that they do not know."""
+
     title = "Codex"
     settings_file = ".codex/hooks.json"
     instruction_files = ("AGENTS.override.md", "AGENTS.md")
@@ -18,30 +22,46 @@ class Codex(Agent):
             "Unattended, give `codex exec` --dangerously-bypass-hook-trust instead.",
         ]
 
-    def edits(self, tool: str, given: Json) -> list[Edit]:
-        return edits_in_patch(text_at(given, "command"))
+    def edits(self, tool: str, tool_input: Json) -> list[Edit]:
+        return edits_in_patch(first_text(tool_input, "command"))
 
 
 def edits_in_patch(patch: str) -> list[Edit]:
-    files: list[tuple[str, str, list[str]]] = []
+    """Read a patch in which each file begins with a line like `*** Update File: prices.py`."""
+    files: list[_FilePatch] = []
     for line in patch.split("\n"):
         header, _, path = line.strip().partition(": ")
         if header in _HEADERS:
-            files.append((header, path.strip(), []))
+            files.append(_FilePatch(header, path.strip()))
         elif files and not line.startswith("***"):
-            files[-1][2].append(line.removesuffix("\r"))
-    return [_edit(*file) for file in files if file[1]]
+            files[-1].lines.append(line.removesuffix("\r"))
+    return [file.as_edit() for file in files if file.path]
 
 
-def _edit(header: str, path: str, lines: list[str]) -> Edit:
-    if header == "*** Add File":
-        return Edit(path, content=_side(lines, "+"))
-    hunks: list[list[str]] = [[]]
-    for line in lines:
-        hunks.append([]) if line.startswith("@@") else hunks[-1].append(line)
-    swaps = [(_side(hunk, "-"), _side(hunk, "+")) for hunk in hunks]
-    return Edit(path, swaps=swaps, removes=header == "*** Delete File")
+class _FilePatch:
+    """The part of a patch that is about one file."""
+
+    def __init__(self, header: str, path: str) -> None:
+        self.header = header
+        self.path = path
+        self.lines: list[str] = []
+
+    def as_edit(self) -> Edit:
+        if self.header == _ADD:
+            return Edit(self.path, content=_one_side(self.lines, "+"))
+        replacements = [(_one_side(hunk, "-"), _one_side(hunk, "+")) for hunk in self._hunks()]
+        return Edit(self.path, replacements=replacements, removes=self.header == _DELETE)
+
+    def _hunks(self) -> list[list[str]]:
+        hunks: list[list[str]] = [[]]
+        for line in self.lines:
+            if line.startswith("@@"):
+                hunks.append([])
+            else:
+                hunks[-1].append(line)
+        return hunks
 
 
-def _side(lines: list[str], sign: str) -> str:
-    return "".join(line[1:] + "\n" for line in lines if line.startswith((" ", sign)))
+def _one_side(hunk: list[str], sign: str) -> str:
+    """Give a hunk's text before the change if `sign` is "-", and after it if `sign` is "+"."""
+    return "".join(line[1:] + "\n" for line in hunk if line.startswith((" ", sign)))

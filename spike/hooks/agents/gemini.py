@@ -1,6 +1,6 @@
-"""Gemini CLI."""
+"""The adapter for Gemini CLI."""
 
-from spike.hooks.agents.base import Agent, Edit, Json, file_edits, text_at
+from spike.hooks.agents.base import Agent, Edit, Json, file_edits, first_text
 from spike.system.json_values import table_at
 
 # Gemini takes any exit code above 1 for a refusal, so a spike that was uninstalled (127) would trap it.
@@ -8,6 +8,8 @@ _FAIL_OPEN = " || exit 1"
 
 
 class Gemini(Agent):
+    """Gemini CLI, which has its own names for events and tools, and counts timeouts in milliseconds."""
+
     title = "Gemini CLI"
     settings_file = ".gemini/settings.json"
     instruction_files = ("GEMINI.md",)
@@ -15,25 +17,29 @@ class Gemini(Agent):
     shell_tool = "run_shell_command"
     folder_keys = ("dir_path",)
     project_variable = "GEMINI_PROJECT_DIR"
-    events = ("AfterAgent", "BeforeTool")
-    timeout_units = 1000
+    stop_event = "AfterAgent"
+    pre_tool_event = "BeforeTool"
+    timeout_units_per_second = 1000
 
     def settings(self, stop: str, pre_tool: str) -> Json:
         return super().settings(stop + _FAIL_OPEN, pre_tool + _FAIL_OPEN)
 
     def still_to_do(self, settings: Json) -> list[str]:
-        is_off = table_at(settings, "hooksConfig").get("enabled") is False
-        switch = [f"Set hooksConfig.enabled to true in {self.settings_file}."] if is_off else []
-        trust = (
+        steps = []
+        if table_at(settings, "hooksConfig").get("enabled") is False:
+            steps.append(f"Set hooksConfig.enabled to true in {self.settings_file}.")
+        steps.append(
             "Start Gemini CLI in the repository's root and trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true."
         )
-        return [*switch, trust]
+        return steps
 
-    def edits(self, tool: str, given: Json) -> list[Edit]:
-        paths = _readings(text_at(given, "file_path"))
-        edits = [edit for path in paths for edit in file_edits(given | {"file_path": path})]
-        for edit in edits:
-            edit.searches = tool == "replace" and bool(text_at(given, "old_string"))
+    def edits(self, tool: str, tool_input: Json) -> list[Edit]:
+        edits = []
+        for path in _readings(first_text(tool_input, "file_path")):
+            edits += file_edits(tool_input | {"file_path": path})
+        if tool == "replace" and first_text(tool_input, "old_string"):
+            for edit in edits:
+                edit.searches = True
         return edits
 
     def deny(self, reason: str) -> Json:
@@ -44,10 +50,11 @@ class Gemini(Agent):
 
 
 def _readings(path: str) -> list[str]:
-    """Gemini repairs a path after its hooks have seen it."""
-    readings = [path := path.replace("\0", "")]
+    """List each way in which Gemini may read a path. It repairs one only after its hooks have seen it."""
+    path = path.replace("\0", "")
+    readings = [path]
     if path.startswith("@"):
-        readings.append(path[1:].lstrip("/"))
+        readings.append(path.removeprefix("@").lstrip("/"))
     if "%" in path or path.startswith("file://"):
         from urllib.parse import unquote
 
