@@ -1,1 +1,1 @@
-"""Putting a pin or a verdict on a tracker's issue or a git tag."""
+"""Publishing a pin or a verdict, as a comment on a tracker's issue or as a git tag."""

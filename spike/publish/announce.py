@@ -1,4 +1,7 @@
-"""`start --issue`: making the tracker hold the pin id."""
+"""`spike start --issue`, which posts the pin's id to an issue, so that the tracker holds it before any work is done.
+
+This module is the `Announcer` that `spike.session.start` takes.
+"""
 
 import os
 import time
@@ -11,18 +14,18 @@ from spike.session.state import Spike
 
 
 def resolve_issue(text: str, repository: Repository | None) -> Issue:
+    """Read an issue's URL, or a number like `#12`, which means an issue at the repository's remote."""
     number = issue_number(text)
     if number is None:
         return parse_issue(text)
-    remotes = repository.text("remote").split() if repository else []
-    if repository is None or ("origin" not in remotes and len(remotes) != 1):
+    remote_url = _remote_url(repository) if repository else None
+    if remote_url is None:
         raise Usage(f"There is no remote `origin` here to say where #{number} is; give the issue's URL.")
-    remote = repository.text("remote", "get-url", "--", "origin" if "origin" in remotes else remotes[0])
-    return issue_at_remote(remote, number)
+    return issue_at_remote(remote_url, number)
 
 
 def issue_to_pin(text: str, repository: Repository, named: bool) -> str:
-    """`named`: it was typed, not read from the repository's config."""
+    """Give the URL of the issue, for the pin. `named` means that the user typed it, and it is not from the config."""
     try:
         return resolve_issue(text, repository).url
     except Usage as error:
@@ -32,30 +35,51 @@ def issue_to_pin(text: str, repository: Repository, named: bool) -> str:
 
 
 def announce(spike: Spike, url: str, named: bool) -> list[str]:
-    """Returns notes. Nothing here stops a spike that is already open."""
-    # Only now, since they bring httpx.
-    from spike.publish.trackers.api import RetryPolicy
-    from spike.publish.trackers.base import post
-    from spike.publish.trackers.kinds import how_to_consent, known_kind, may_send_token, probed_kind, remember_named
-    from spike.publish.trackers.message import Marker, Message
+    """Post the pin to the issue, and return notes for the user. No failure here stops a spike that is already open."""
+    from spike.publish.trackers.consent import remember_named  # the trackers bring httpx, which is slow to import
 
-    issue, pin, notes = parse_issue(url), spike.pin, []
-    hurried = RetryPolicy(seconds=5, attempts=2, longest_pause=3)  # the spike's clock is already running
-    try:
-        if named:
+    issue = parse_issue(url)
+    notes = []
+    if named:
+        try:
             remember_named(spike.pin_id, issue)
-    except OSError as error:
-        notes.append(f"The issue could not be remembered ({error.strerror}), so give `spike tag` --issue again.")
+        except OSError as error:
+            notes.append(f"The issue could not be remembered ({error.strerror}), so give `spike tag` --issue again.")
     try:
-        if not named and not may_send_token(spike.pin_id, issue, os.environ):
-            raise Usage(f"Only the repository's config names that host; {how_to_consent(issue, os.environ)}.")
-        kind = known_kind(issue, None, os.environ) or probed_kind(issue, os.environ, hurried)
-        values = {"pin": pin, "pin_id": spike.pin_id, "deadline": deadline_of(pin)}
-        post(kind, issue, Message("started", Marker(pin.task.id, spike.pin_id), values), None, os.environ, hurried)
+        _post_pin(spike, issue, named)
     except (SpikeError, OSError) as error:
-        return [*notes, f"The spike is open, but its pin was not posted to {issue.url}. {error}"]
-    return [*notes, f"Posted the pin to {issue.url}."]
+        notes.append(f"The spike is open, but its pin was not posted to {issue.url}. {error}")
+    else:
+        notes.append(f"Posted the pin to {issue.url}.")
+    return notes
 
 
 def deadline_of(pin: Pin) -> str:
+    """Write a spike's deadline for readers in any time zone."""
     return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(pin.clock.deadline))
+
+
+def _remote_url(repository: Repository) -> str | None:
+    """Give the URL of `origin`, or else of the only remote."""
+    remotes = repository.text("remote").split()
+    if "origin" in remotes:
+        return repository.text("remote", "get-url", "--", "origin")
+    if len(remotes) == 1:
+        return repository.text("remote", "get-url", "--", remotes[0])
+    return None
+
+
+def _post_pin(spike: Spike, issue: Issue, named: bool) -> None:
+    from spike.publish.trackers.api import RetryPolicy
+    from spike.publish.trackers.consent import how_to_consent, may_send_token
+    from spike.publish.trackers.kinds import known_kind, probed_kind
+    from spike.publish.trackers.message import Marker, Message
+    from spike.publish.trackers.posting import post
+
+    if not named and not may_send_token(spike.pin_id, issue, os.environ):
+        raise Usage(f"Only the repository's config names that host; {how_to_consent(issue, os.environ)}.")
+    hurried = RetryPolicy(seconds=5, attempts=2, longest_pause=3)  # the spike's clock is already running
+    kind = known_kind(issue, None, os.environ) or probed_kind(issue, os.environ, hurried)
+    values = {"pin": spike.pin, "pin_id": spike.pin_id, "deadline": deadline_of(spike.pin)}
+    message = Message("started", Marker(spike.task.id, spike.pin_id), values)
+    post(kind, issue, message, verdict=None, variables=os.environ, retries=hurried)

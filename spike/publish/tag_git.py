@@ -1,23 +1,36 @@
-"""The annotated git tag of a verdict. HEAD, the index and the working tree stay as they are."""
+"""The annotated git tag of a verdict. Making one leaves HEAD, the index and the working tree as they are."""
 
-import os
-import posixpath
-from collections.abc import Iterable
+from dataclasses import field
 from pathlib import Path
 from typing import Literal
 
 from spike.evidence.bundle.reading import Evidence
-from spike.git.command import GitFailed, names, nul_joined
-from spike.git.objects import SUBMODULE, ObjectStore
+from spike.git.objects import ObjectStore
 from spike.git.repository import Repository
-from spike.git.snapshots import bundles_among
-from spike.model.changes import Entry
 from spike.model.errors import Usage
+from spike.model.frozen import frozen
 from spike.model.text import listing, one_line
+from spike.publish.judged_tree import JudgedTree
 from spike.publish.trackers.message import Marker
 
-# These describe the real working tree and index, not the private ones used here.
-_OFF = ("core.fsmonitor", "core.sparseCheckout", "core.splitIndex", "core.safecrlf", "core.ignoreStat")
+_HYPOTHESIS_WIDTH = 900
+
+
+@frozen
+class WrittenTag:
+    """The commit that a verdict's tag points at, and what had to be done for that."""
+
+    commit: str
+    action: Literal["created", "updated", "unchanged"]
+    notes: list[str] = field(default_factory=list)
+
+
+@frozen
+class _JudgedCommit:
+    """A commit whose tree is the one that was judged."""
+
+    id: str
+    notes: list[str] = field(default_factory=list)
 
 
 def tag_name(verdict: str, spike_id: str) -> str:
@@ -25,116 +38,73 @@ def tag_name(verdict: str, spike_id: str) -> str:
 
 
 def write_tag(
-    repository: Repository, evidence: Evidence, store: ObjectStore, summary: str, scratch: Path, notes: list[str]
-) -> tuple[str, Literal["created", "updated", "unchanged"]]:
-    """Returns the commit and what was done. A tag that exists keeps its commit: it may have been pushed."""
+    repository: Repository, evidence: Evidence, store: ObjectStore, summary: str, scratch: Path
+) -> WrittenTag:
+    """Tag the judged tree, which `store` holds, with `summary` as the tag's message.
+
+    A tag that exists keeps its commit, since it may have been pushed.
+    """
     verdict = evidence.verdict
-    name, other = (tag_name(word, verdict.id) for word in (("ship", "kill") if verdict.ships else ("kill", "ship")))
-    if repository.resolve(f"refs/tags/{other}"):
-        raise Usage(f"The tag {other} gives this spike the other verdict; if it is wrong, `git tag -d {other}`.")
-    ref = f"refs/tags/{name}"
-    if old := repository.resolve(ref):
-        said = (repository.optional("cat-file", "tag", old) or "").partition("\n\n")[2]
-        commit = repository.resolve(f"{old}^{{commit}}")
-        if commit is None or Marker.ending(said) != Marker(verdict.id, verdict.pin):
-            raise Usage(f"The tag {name} exists and is not this evidence's; rename it, or `git tag -d {name}`.")
-        if said == summary:
-            return commit, "unchanged"
-    else:
-        commit = _judged_commit(repository, evidence, store, scratch, notes)
+    name = tag_name("ship" if verdict.ships else "kill", verdict.id)
+    opposite = tag_name("kill" if verdict.ships else "ship", verdict.id)
+    if repository.resolve(f"refs/tags/{opposite}"):
+        raise Usage(f"The tag {opposite} gives this spike the other verdict; if it is wrong, `git tag -d {opposite}`.")
+
+    old_tag = repository.resolve(f"refs/tags/{name}")
+    if not old_tag:
+        judged = _judged_commit(repository, evidence, store, scratch)
+        _set_tag(repository, name, judged.id, summary, replacing="")
+        return WrittenTag(judged.id, "created", judged.notes)
+
+    old_content = repository.optional("cat-file", "tag", old_tag) or ""
+    old_summary = old_content.partition("\n\n")[2]
+    commit = repository.resolve(f"{old_tag}^{{commit}}")
+    if commit is None or Marker.ending(old_summary) != Marker(verdict.id, verdict.pin):
+        raise Usage(f"The tag {name} exists and is not this evidence's; rename it, or `git tag -d {name}`.")
+    if old_summary == summary:
+        return WrittenTag(commit, "unchanged")
+    _set_tag(repository, name, commit, summary, replacing=old_tag)
+    return WrittenTag(commit, "updated")
+
+
+def _set_tag(repository: Repository, name: str, commit: str, summary: str, replacing: str) -> None:
+    """Write an annotated tag. git refuses unless the name still stands for `replacing`, or if that is empty is free."""
     tagger = repository.text("var", "GIT_COMMITTER_IDENT", variables=repository.identity())
     content = f"object {commit}\ntype commit\ntag {name}\ntagger {tagger}\n\n{summary}\n"
-    made = repository.text("mktag", stdin=content.encode(errors="surrogateescape"))
-    repository.git("update-ref", ref, made, old or "")
-    return commit, "updated" if old else "created"
+    tag_object = repository.text("mktag", stdin=content.encode(errors="surrogateescape"))
+    repository.git("update-ref", f"refs/tags/{name}", tag_object, replacing)
 
 
-def _judged_commit(
-    repository: Repository, evidence: Evidence, store: ObjectStore, scratch: Path, notes: list[str]
-) -> str:
-    """HEAD, or another commit since the start, if it is the judged tree; else a new one on no branch."""
-    task, head = evidence.task, repository.head()
-    start = repository.resolve(f"{task.commit}^{{commit}}") if task.commit and task.commit.isalnum() else None
+def _judged_commit(repository: Repository, evidence: Evidence, store: ObjectStore, scratch: Path) -> _JudgedCommit:
+    """Find the judged tree in HEAD, or in another commit since the spike's start. Or else commit it, on no branch."""
+    task = evidence.task
+    head = repository.head()
+    start = None
+    if task.commit and task.commit.isalnum():
+        start = repository.resolve(f"{task.commit}^{{commit}}")
+
     judged = JudgedTree(repository, store, evidence, start, scratch)
-    tree, flattened = judged.over(head)
-    if head and tree == repository.resolve(f"{head}^{{tree}}"):
-        return head
+    tree = judged.over(head)
+    if head and tree.id == repository.resolve(f"{head}^{{tree}}"):
+        return _JudgedCommit(head)
     if head and start and start != head:
-        tree, flattened = judged.over(start)
-        since = repository.text("rev-list", "--format=%T %H", head, f"^{start}").splitlines()
-        for row in (*since, f"{repository.resolve(f'{start}^{{tree}}')} {start}"):
-            if row.startswith(f"{tree} "):
-                return row.split()[1]
-    if flattened:
-        notes.append(f"The submodule {listing(flattened)} changed during the spike, so the tag holds its files.")
-    message = (
-        f"Judged tree of spike {task.id}: {evidence.verdict.verdict}\n\nHypothesis: {one_line(task.hypothesis, 900)}"
-    )
-    return repository.commit_tree(tree, message, start or head)
+        tree = judged.over(start)
+        if commit := _commit_with_tree(repository, tree.id, start, head):
+            return _JudgedCommit(commit)
+
+    notes = []
+    if tree.flattened:
+        notes.append(f"The submodule {listing(tree.flattened)} changed during the spike, so the tag holds its files.")
+    subject = f"Judged tree of spike {task.id}: {evidence.verdict.verdict}"
+    message = f"{subject}\n\nHypothesis: {one_line(task.hypothesis, _HYPOTHESIS_WIDTH)}"
+    return _JudgedCommit(repository.commit_tree(tree.id, message, start or head), notes)
 
 
-class JudgedTree:
-    """`store` holds the base and judged trees as exact bytes. `start` is the commit at which the spike began."""
-
-    def __init__(
-        self, repository: Repository, store: ObjectStore, evidence: Evidence, start: str | None, scratch: Path
-    ) -> None:
-        self._repository, self._store, self._scratch = repository, store, scratch
-        self._tree = evidence.close.judged
-        self._judged, self._base = store.entries(self._tree), store.entries(evidence.task.base)
-        self._at_start = repository.entries(start)
-
-    def over(self, commit: str | None) -> tuple[str, list[str]]:
-        """That commit's tree, changed into the judged one; and the submodules that had to become plain folders."""
-        held = self._repository.entries(commit)
-        links = [path for path, entry in held.items() if entry.mode == SUBMODULE]
-        kept_links = {path for path in links if self._link_stands(path, held[path])}
-        inside = tuple(f"{path}/" for path in kept_links)
-        changed = [p for p, entry in self._judged.items() if held.get(p) != entry and not p.startswith(inside)]
-        gone = held.keys() - self._judged.keys() - kept_links - self._never_in_snapshots(held)
-        flattened = [path for path in links if path not in kept_links and _under(self._judged, path)]
-        return self._written(commit, changed, gone), flattened
-
-    def _link_stands(self, path: str, link: Entry) -> bool:
-        """Snapshots hold a submodule as plain files, or not at all if it was never checked out."""
-        files = _under(self._judged, path)
-        if path in self._judged:
-            return False
-        if files == _under(self._base, path) and self._at_start.get(path, link) == link:
-            return True
-        try:
-            return bool(files) and files == Repository(self._repository.root / path).entries(link.blob)
-        except GitFailed:
-            return False
-
-    def _never_in_snapshots(self, held: dict[str, Entry]) -> set[str]:
-        """Committed bundles, and what a sparse checkout hides: the spike did not delete those."""
-        bundles = tuple(bundles_among(held))
-        sparse = {row[2:] for row in names(self._repository.git("ls-files", "-zt")) if row.startswith("S ")}
-        return {path for path in held if path.startswith(bundles) or path in sparse} - self._base.keys()
-
-    def _written(self, commit: str | None, changed: list[str], gone: Iterable[str]) -> str:
-        folder = self._scratch / os.urandom(6).hex()
-        (files := folder / "files").mkdir(parents=True)
-        attributes = [path for path in self._judged if posixpath.basename(path) == ".gitattributes"]
-        exact = ObjectStore(self._store.git_dir, files)
-        exact.git("read-tree", self._tree, index=folder / "exact")
-        exact.git("checkout-index", "-z", "--stdin", stdin=nul_joined({*changed, *attributes}), index=folder / "exact")
-        variables = {
-            "GIT_DIR": self._repository.text("rev-parse", "--absolute-git-dir"),
-            "GIT_WORK_TREE": str(files),
-            "GIT_INDEX_FILE": str(folder / "index"),
-        }
-        settings = [word for key in _OFF for word in ("-c", f"{key}=false")]
-
-        def git(*arguments: str, paths: Iterable[str] = ()) -> str:
-            return self._repository.text(*settings, *arguments, stdin=nul_joined(paths), variables=variables)
-
-        git("read-tree", commit or "--empty")
-        git("update-index", "-z", "--force-remove", "--stdin", paths=gone)
-        git("update-index", "-z", "--add", "--replace", "--stdin", paths=changed)
-        return git("write-tree")
-
-
-def _under(entries: dict[str, Entry], folder: str) -> dict[str, Entry]:
-    return {path.removeprefix(f"{folder}/"): entry for path, entry in entries.items() if path.startswith(f"{folder}/")}
+def _commit_with_tree(repository: Repository, tree: str, start: str, head: str) -> str | None:
+    """Find the latest commit from `start` up to `head` that has this tree."""
+    for row in repository.text("rev-list", "--format=%T %H", head, f"^{start}").splitlines():
+        if row.startswith(f"{tree} "):
+            return row.split()[1]
+    if repository.resolve(f"{start}^{{tree}}") == tree:
+        return start
+    return None

@@ -15,9 +15,9 @@ from spike.judge.verdict import Row
 from spike.model.errors import BadData, CannotRun
 from spike.publish.trackers.address import parse_issue
 from spike.publish.trackers.api import RetryPolicy
-from spike.publish.trackers.base import post
 from spike.publish.trackers.kinds import KINDS
 from spike.publish.trackers.message import Marker, Message
+from spike.publish.trackers.posting import post
 
 QUICK = RetryPolicy(seconds=30, attempts=3, first_pause=0.01, longest_pause=5)
 NEW_COMMENT = "POST .*/(comments?|notes)$"

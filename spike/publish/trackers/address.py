@@ -8,30 +8,58 @@ from urllib.parse import SplitResult, parse_qs, urlsplit
 from spike.model.errors import Usage
 from spike.model.frozen import frozen
 
+# The family of trackers to which a URL belongs.
 Shape = Literal["github", "gitlab", "gitea", "jira"]
 
-_SEGMENT = r"/(?!\.\.?(?:/|$))[\w.~+-]+"
-_KEY = r"[A-Za-z]\w*-\d+"
-_JIRA_PAGE = r"/(?:jira/(?:software|core|servicedesk|polaris)|secure|browse|projects|issues)(?:/|$)"
-_TAB = r"(?:/(?:files|commits|diffs))?"
-_PATHS: tuple[tuple[str, Shape | None], ...] = (
-    (rf"((?:{_SEGMENT}){{2,}})/(-/(?:issues|work_items|merge_requests))/(\d+){_TAB}", "gitlab"),
-    (rf"((?:{_SEGMENT})*)/(browse)/({_KEY})", "jira"),
-    (rf"((?:{_SEGMENT}){{2}})/(pull)/(\d+){_TAB}", "github"),
-    (rf"((?:{_SEGMENT}){{2,}})/(pulls)/(\d+){_TAB}", "gitea"),
-    (rf"((?:{_SEGMENT}){{2,}})/(issues)/(\d+)", None),
-)
-_PUBLIC: dict[str, Shape] = {"github.com": "github", "gitlab.com": "gitlab", "gitea.com": "gitea"}
-_PUBLIC["codeberg.org"] = "gitea"
-_ALIASES = {"www.github.com": "github.com", "ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
+_SEGMENT = r"""(?x:
+    / (?! \.\.? (?:/|$) )    # a slash, followed by neither . nor ..
+    [\w.~+-]+
+)"""
+_OWNER_AND_REPOSITORY = rf"{_SEGMENT}{{2}}"
+_PROJECT = rf"{_SEGMENT}{{2,}}"  # the same, under any groups or a site's prefix
+_PULL_REQUEST_TAB = r"(?:/(?:files|commits|diffs))?"
+_GITLAB_ROUTE = r"-/(?:issues|work_items|merge_requests)"
+_JIRA_KEY = r"[A-Za-z]\w*-\d+"  # as in KEY-12
+
+# The paths of an issue or a pull request, each with the tracker that alone has such paths. The first to match counts.
+_ISSUE_PATHS: dict[str, Shape | None] = {
+    # /group/subgroup/project/-/issues/12
+    rf"(?P<path>{_PROJECT})/(?P<route>{_GITLAB_ROUTE})/(?P<number>\d+){_PULL_REQUEST_TAB}": "gitlab",
+    # /browse/KEY-12
+    rf"(?P<path>{_SEGMENT}*)/(?P<route>browse)/(?P<number>{_JIRA_KEY})": "jira",
+    # /owner/repo/pull/12/files
+    rf"(?P<path>{_OWNER_AND_REPOSITORY})/(?P<route>pull)/(?P<number>\d+){_PULL_REQUEST_TAB}": "github",
+    # /owner/repo/pulls/12
+    rf"(?P<path>{_PROJECT})/(?P<route>pulls)/(?P<number>\d+){_PULL_REQUEST_TAB}": "gitea",
+    # /owner/repo/issues/12
+    rf"(?P<path>{_PROJECT})/(?P<route>issues)/(?P<number>\d+)": None,
+}
+# Where one of Jira's own pages begins in a path, as `/projects/` does in `/tracker/projects/KEY/issues/KEY-12`.
+_JIRA_PAGE = r"""(?x)
+    / (?: jira/(?:software|core|servicedesk|polaris) | secure | browse | projects | issues )
+    (?: / | $ )
+"""
+# git's short form of an SSH remote, as in `git@github.com:owner/repo.git`.
+_SCP_REMOTE = r"(?x) (?:[^@/]+@)? (?P<host>[^:/]+) :/? (?P<path>.+)"
+
+_PUBLIC_HOSTS: dict[str, Shape] = {
+    "github.com": "github",
+    "gitlab.com": "gitlab",
+    "gitea.com": "gitea",
+    "codeberg.org": "gitea",
+}
+_HOST_ALIASES = {"www.github.com": "github.com", "ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
+_USUAL_PORTS = {"http": 80, "https": 443}
 _EXAMPLES = "give it like https://HOST/OWNER/REPO/issues/12, https://HOST/browse/KEY-12 or '#12'"
 
 
 @frozen
 class Issue:
+    """An issue or a pull request, by the parts of its URL: `{origin}{path}/{route}/{number}`."""
+
     origin: str  # scheme, host and any unusual port
-    path: str  # all that comes before the route: the project, under the site's own prefix if it has one
-    route: str
+    path: str  # the project, under the site's own prefix if it has one
+    route: str  # as in `issues` or `-/merge_requests`
     number: str  # for Jira, the key
     shape: Shape | None  # None where the URL fits several trackers
 
@@ -44,61 +72,79 @@ class Issue:
         return urlsplit(self.origin).hostname or ""
 
     @property
-    def prefix_and_repository(self) -> tuple[str, str]:
-        """For trackers whose projects are always OWNER/REPO."""
-        prefix, owner, name = self.path.rsplit("/", 2)
-        return prefix, f"{owner}/{name}"
+    def site_prefix(self) -> str:
+        """What comes before OWNER/REPO in the path, for a tracker whose projects are always named so."""
+        return self.path.rsplit("/", 2)[0]
+
+    @property
+    def repository(self) -> str:
+        """OWNER/REPO, for a tracker whose projects are always named so."""
+        return self.path.removeprefix(self.site_prefix + "/")
+
+
+@frozen
+class Site:
+    """Where a tracker is served."""
+
+    origin: str  # scheme, host and any unusual port
+    path: str = ""  # with no slash at its end
+
+    @property
+    def url(self) -> str:
+        return self.origin + self.path
 
 
 def parse_issue(text: str) -> Issue:
-    parts = _split(text.strip())
-    origin = parts and _origin(parts)
-    if not parts or not origin:
+    """Take an issue's URL apart, or raise `Usage`."""
+    url = _split_url(text.strip())
+    origin = _origin_of(url) if url else None
+    if url is None or origin is None:
         raise Usage(f"The issue is not a web address; {_EXAMPLES}.")
-    host, path = urlsplit(origin).hostname or "", parts.path.rstrip("/")
-    public = "github" if host.endswith(".ghe.com") else _PUBLIC.get(host)
-    path = path if public else _as_browsed(host, path, parts.query)
-    for pattern, shape in _PATHS:
-        if match := re.fullmatch(pattern, path, re.ASCII):
-            if parts.scheme == "http" and not is_loopback(host):
-                raise Usage(f"{origin} is plain HTTP, where anyone on the way could read the token; use https://.")
-            return Issue(origin, match[1], match[2], match[3].upper(), public or shape)
+    host = urlsplit(origin).hostname or ""
+    shape_of_host = _shape_of_public_host(host)
+    path = url.path.rstrip("/")
+    if shape_of_host is None:
+        path = _jira_browse_path(host, path, url.query) or path
+
+    for pattern, shape_of_path in _ISSUE_PATHS.items():
+        match = re.fullmatch(pattern, path, re.ASCII)
+        if match is None:
+            continue
+        if url.scheme == "http" and not is_loopback(host):
+            raise Usage(f"{origin} is plain HTTP, where anyone on the way could read the token; use https://.")
+        return Issue(origin, match["path"], match["route"], match["number"].upper(), shape_of_host or shape_of_path)
     raise Usage(f"That address on {origin} is not an issue's; {_EXAMPLES}.")
 
 
-def is_jira_cloud(host: str) -> bool:
-    return host.endswith((".atlassian.net", ".jira.com"))
-
-
-def _as_browsed(host: str, path: str, query: str) -> str:
-    """Jira shows an issue on many pages. What precedes the page is the site's context path, and Cloud has none."""
-    context, *page = re.split(_JIRA_PAGE, path, maxsplit=1)
-    keys = [*parse_qs(query).get("selectedIssue", []), *(rest.rpartition("/")[2] for rest in page)]
-    key = next((key for key in keys if re.fullmatch(_KEY, key, re.ASCII)), None)
-    return f"{'' if is_jira_cloud(host) else context}/browse/{key}" if key else path
-
-
 def issue_number(text: str) -> str | None:
-    """Of `#12`, or of `12`, since a shell takes an unquoted `#` for a comment."""
+    """Read the number of `#12`, or of `12`, since a shell takes an unquoted `#` for a comment."""
     match = re.fullmatch(r"#?([0-9]+)", text.strip())
     return match[1] if match else None
 
 
 def issue_at_remote(remote: str, number: str) -> Issue:
-    """An SSH remote's pages are taken to be on the same host, over HTTPS."""
-    like_scp = None if "://" in remote else re.fullmatch(r"(?:[^@/]+@)?([^:/]+):/?(.+)", remote)
-    parts = _split(f"ssh://{like_scp[1]}/{like_scp[2]}" if like_scp else remote)
-    if not parts or not parts.hostname:
+    """Find an issue of the project at a git remote. An SSH remote's pages are taken to be on its host, over HTTPS."""
+    if "://" not in remote and (match := re.fullmatch(_SCP_REMOTE, remote)):
+        remote = f"ssh://{match['host']}/{match['path']}"
+    url = _split_url(remote)
+    if url is None or not url.hostname:
         raise Usage(f"The repository's remote is not on a tracker, so #{number} means nothing; give the issue's URL.")
-    site = _origin(parts) or "https://" + _bracketed(parts.hostname)
-    return parse_issue(f"{site}{parts.path.rstrip('/').removesuffix('.git')}/issues/{number}")
+    origin = _origin_of(url) or f"https://{_bracketed(url.hostname)}"
+    project = url.path.rstrip("/").removesuffix(".git")
+    return parse_issue(f"{origin}{project}/issues/{number}")
 
 
-def site_of(text: str) -> tuple[str, str] | None:
-    """Origin and path of a URL, or of a bare host as `GH_HOST` holds."""
-    parts = _split(text if "://" in text else f"https://{text}")
-    origin = parts and _origin(parts)
-    return (origin, parts.path.rstrip("/")) if parts and origin else None
+def site_of(text: str) -> Site | None:
+    """Read a site's URL, or a bare host such as `GH_HOST` holds. Give None if it is neither."""
+    url = _split_url(text if "://" in text else f"https://{text}")
+    if url is None:
+        return None
+    origin = _origin_of(url)
+    return Site(origin, url.path.rstrip("/")) if origin else None
+
+
+def is_jira_cloud(host: str) -> bool:
+    return host.endswith((".atlassian.net", ".jira.com"))
 
 
 def is_loopback(host: str) -> bool:
@@ -108,26 +154,55 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _split(text: str) -> SplitResult | None:
+def _shape_of_public_host(host: str) -> Shape | None:
+    if host.endswith(".ghe.com"):
+        return "github"
+    return _PUBLIC_HOSTS.get(host)
+
+
+def _jira_browse_path(host: str, path: str, query: str) -> str | None:
+    """Turn any of the many pages on which Jira shows an issue into `/browse/KEY`. Give None for any other path."""
+    candidates = list(parse_qs(query).get("selectedIssue", []))
+    context_path = path  # what precedes the page
+    if page := re.search(_JIRA_PAGE, path):
+        context_path = path[: page.start()]
+        last_segment = path[page.end() :].rpartition("/")[2]
+        candidates.append(last_segment)
+    if is_jira_cloud(host):
+        context_path = ""
+    for key in candidates:
+        if re.fullmatch(_JIRA_KEY, key, re.ASCII):
+            return f"{context_path}/browse/{key}"
+    return None
+
+
+def _split_url(text: str) -> SplitResult | None:
+    """Split a URL, or give None if it is malformed."""
     try:
-        parts = urlsplit(text)
-        # A browser reads a backslash as a slash, and so may see another host than we do.
-        return None if "\\" in parts.netloc or parts.port == 0 else parts
+        url = urlsplit(text)
+        port = url.port
     except ValueError:
         return None
+    # A browser reads a backslash as a slash, and so may see another host than spike does.
+    if "\\" in url.netloc or port == 0:
+        return None
+    return url
 
 
-def _origin(parts: SplitResult) -> str | None:
-    usual = {"http": 80, "https": 443}.get(parts.scheme)
+def _origin_of(url: SplitResult) -> str | None:
+    """Give the scheme, host and any unusual port of a web address in one spelling, or None if it is no web address."""
     try:
-        host = (parts.hostname or "").encode("idna").decode()
+        host = (url.hostname or "").encode("idna").decode()
     except UnicodeError:
         return None
-    if usual is None or not re.fullmatch(r"[\w.:-]+", host):
+    if url.scheme not in _USUAL_PORTS or not re.fullmatch(r"[\w.:-]+", host):
         return None
-    port = "" if parts.port in (None, usual) else f":{parts.port}"
-    return f"{parts.scheme}://{_bracketed(_ALIASES.get(host, host))}{port}"
+    origin = f"{url.scheme}://{_bracketed(_HOST_ALIASES.get(host, host))}"
+    if url.port in (None, _USUAL_PORTS[url.scheme]):
+        return origin
+    return f"{origin}:{url.port}"
 
 
 def _bracketed(host: str) -> str:
+    """Put an IPv6 address in the brackets that it needs in a URL."""
     return f"[{host}]" if ":" in host else host

@@ -1,25 +1,29 @@
-"""What every tracker adapter provides, and keeping one comment and one label for a spike through it."""
+"""What the adapter of every tracker provides, and the helpers that the adapters share."""
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
-from functools import cache
-from typing import Literal
-from urllib.parse import quote
+from http import HTTPStatus
+from urllib.parse import quote, urlencode
 
-from spike.model.errors import BadData, CannotRun
+from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
-from spike.publish.trackers.address import Issue, site_of
-from spike.publish.trackers.api import Access, Api, Reply, RetryPolicy, text_at
-from spike.publish.trackers.message import Body, Dialect, Marker, Message
+from spike.publish.trackers.address import Issue, Site, site_of
+from spike.publish.trackers.api import Access, Api
+from spike.publish.trackers.markup import Body, Dialect
+from spike.publish.trackers.reply import Reply, text_at
 from spike.system.json_values import value_at
 
-Variables = Mapping[str, str]
+Variables = Mapping[str, str]  # the environment
+
+_VISIBLE_ASCII = r"[!-~]+"
+_VARIABLES_TO_SUGGEST = 2
 
 
 @frozen
 class Comment:
+    """A comment on an issue."""
+
     id: str
     author: str
     text: str
@@ -27,6 +31,8 @@ class Comment:
 
 @frozen
 class Label:
+    """A label that spike puts on an issue."""
+
     name: str
     colour: str  # hex, without `#`
 
@@ -34,47 +40,69 @@ class Label:
 LABELS = {"ship": Label("spike:ship", "2da44e"), "kill": Label("spike:kill", "cf222e")}
 
 
+@frozen
+class Token:
+    """The user's token for a tracker, and the environment variable that held it."""
+
+    variable: str
+    secret: str
+
+
 class Tracker(ABC):
-    """One issue. Trackers write comments alike: a new one goes to `new_comment`, and each lies under `comments_at`."""
+    """One issue, as reached through its tracker's API.
+
+    Trackers write comments alike. A new one is posted to `comments_path`, where they are also listed. Each then lies
+    at its id under the same path, or under `comment_by_id_path` if that is given.
+    """
 
     edit_method = "PUT"
 
-    def __init__(self, api: Api, new_comment: str, comments_at: str | None = None) -> None:
-        self._api, self._new_comment, self._comments_at = api, new_comment, comments_at or new_comment
+    def __init__(self, api: Api, comments_path: str, comment_by_id_path: str | None = None) -> None:
+        self._api = api
+        self._comments_path = comments_path
+        self._comment_by_id_path = comment_by_id_path or comments_path
 
     @abstractmethod
     def whoami(self) -> str:
-        """The token's account, as `Comment.author` names it."""
+        """Name the token's account, as `Comment.author` names it."""
 
     @abstractmethod
     def comments(self) -> Iterator[Comment]:
-        """From every page, oldest first."""
+        """Yield the issue's comments from every page, oldest first."""
 
     @abstractmethod
     def swap_label(self, wanted: Label, unwanted: Label) -> None:
-        """Creates `wanted` if need be, and leaves all other labels."""
-
-    def _listed(self, query: str, *author: str) -> Iterator[Comment]:
-        """From a forge's pages. Not GitLab's own notes."""
-        for page in self._api.pages(lambda n: f"{self._new_comment}?{query}page={n}", Reply.has_next_page):
-            for item in (item for item in page.items() if not value_at(item, "system")):
-                yield Comment(text_at(item, "id"), text_at(item, *author), text_at(item, "body"))
+        """Put one label on the issue, creating it if need be, and take another off. All other labels stay."""
 
     def add_comment(self, body: Body) -> str:
-        """Returns its id. Sent once: a lost reply raises `api.Unanswered`."""
-        return self._api.send("POST", self._new_comment, {"body": body}, repeatable=False).text("id")
+        """Post a comment and give its id. It is sent once: a lost reply raises `api.Unanswered`."""
+        return self._api.send("POST", self._comments_path, {"body": body}, repeatable=False).text("id")
 
-    def edit_comment(self, comment: str, body: Body) -> None:
-        self._api.send(self.edit_method, f"{self._comments_at}/{quote(comment, safe='')}", {"body": body})
+    def edit_comment(self, comment_id: str, body: Body) -> None:
+        self._api.send(self.edit_method, self._path_of(comment_id), {"body": body})
 
-    def delete_comment(self, comment: str) -> None:
-        """If it is still there, and the token may."""
-        self._api.send("DELETE", f"{self._comments_at}/{quote(comment, safe='')}", accept=(403, 404))
+    def delete_comment(self, comment_id: str) -> None:
+        """Delete a comment, if it is still there and the token may."""
+        self._api.send("DELETE", self._path_of(comment_id), accept=(HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND))
+
+    def _path_of(self, comment_id: str) -> str:
+        return f"{self._comment_by_id_path}/{quote(comment_id, safe='')}"
+
+    def _paged_comments(self, query: Mapping[str, object], author_keys: tuple[str, ...]) -> Iterator[Comment]:
+        """Yield comments from numbered pages, as GitHub, GitLab and Gitea list them."""
+
+        def path_of_page(number: int) -> str:
+            return f"{self._comments_path}?{urlencode({**query, 'page': number})}"
+
+        for page in self._api.pages(path_of_page, Reply.has_next_page):
+            for item in page.items():
+                if not value_at(item, "system"):  # GitLab lists its own notes among the comments
+                    yield Comment(text_at(item, "id"), text_at(item, *author_keys), text_at(item, "body"))
 
 
 @frozen
 class TrackerKind:
-    """What is known of a tracker before anything is sent."""
+    """What is known of a kind of tracker before anything is sent to one."""
 
     name: str
     dialect: Dialect
@@ -82,76 +110,48 @@ class TrackerKind:
     site_variables: tuple[str, ...]  # these name the sites that the user's tokens are for; the first is suggested
     access: Callable[[Issue, Variables], Access]
     tracker: Callable[[Issue, Api], Tracker]
-    own_site: str = ""  # counts whatever the variables say
-    default_site: str = ""  # counts if they name none
+    constant_site: str = ""  # a site that the tokens are for, whatever the variables say
+    default_site: str = ""  # a site that they are for if the variables name none
 
-    def sites(self, variables: Variables) -> list[tuple[str, str]]:
-        """The origin and path of each."""
-        named = [site for name in self.site_variables if (site := site_of(variables.get(name, "").strip()))]
-        return named + [(origin, "") for origin in (self.own_site, "" if named else self.default_site) if origin]
+    def sites(self, variables: Variables) -> list[Site]:
+        """List the sites that the user's tokens for this kind of tracker are meant for."""
+        sites = []
+        for name in self.site_variables:
+            if site := site_of(variables.get(name, "").strip()):
+                sites.append(site)
+        if not sites and self.default_site:
+            sites.append(Site(self.default_site))
+        if self.constant_site:
+            sites.append(Site(self.constant_site))
+        return sites
 
     def is_configured_for(self, issue: Issue, variables: Variables) -> bool:
-        return any(origin == issue.origin for origin, _ in self.sites(variables))
+        """Tell whether the issue is on a site that the user's tokens are meant for."""
+        return any(site.origin == issue.origin for site in self.sites(variables))
 
 
 def first_set(variables: Variables, names: Sequence[str]) -> str | None:
-    return next((name for name in names if variables.get(name, "").strip()), None)
+    """Name the first of these variables that is not blank."""
+    for name in names:
+        if variables.get(name, "").strip():
+            return name
+    return None
 
 
-def find_token(variables: Variables, names: Sequence[str], issue: Issue, needs: str) -> tuple[str, str]:
-    """The variable and its value."""
+def find_token(variables: Variables, names: Sequence[str], issue: Issue, needs: str) -> Token:
+    """Take the token from the first of these variables that is set. `needs` tells the user its rights, if none is."""
     name = first_set(variables, names)
     if name is None:
-        raise CannotRun(f"There is no token for {issue.host}; set {' or '.join(names[:2])} to one with {needs}.")
-    token = variables[name].strip()
-    if not re.fullmatch(r"[!-~]+", token):
+        suggested = " or ".join(names[:_VARIABLES_TO_SUGGEST])
+        raise CannotRun(f"There is no token for {issue.host}; set {suggested} to one with {needs}.")
+    secret = variables[name].strip()
+    if not re.fullmatch(_VISIBLE_ASCII, secret):
         raise CannotRun(f"{name} holds a space or a character that no token has; set it to the token alone.")
-    return name, token
+    return Token(name, secret)
 
 
 def label_ignored(label: Label) -> CannotRun:
+    """Build the error for a tracker that reports success, but has left a label off."""
     return CannotRun(
         f"The tracker answered but did not set the label {label.name}; use a token whose account may label this issue."
     )
-
-
-@frozen
-class Posted:
-    comment: str
-    action: Literal["created", "updated"]
-
-
-def post(
-    kind: TrackerKind, issue: Issue, message: Message, verdict: str | None, variables: Variables, retries: RetryPolicy
-) -> Posted:
-    """Safe to repeat. The comment goes first, so that no label stands without its reasons."""
-    marker, body = message.marker, message.body(kind.dialect, kind.limit)
-    with closing(Api(kind.access(issue, variables), retries)) as api:
-        tracker = kind.tracker(issue, api)
-        whoami = cache(tracker.whoami)
-
-        def find() -> str | None:
-            for comment in tracker.comments():
-                found = Marker.ending(comment.text)
-                # Anyone can copy a marker; only the author shows whose comment it is.
-                if found and found.spike == marker.spike and comment.author == whoami():
-                    if found != marker:
-                        raise BadData(
-                            f"The issue records pin {found.pin[:16]} for this spike, not {marker.pin[:16]}, "
-                            "so the pin was changed since; get the original evidence."
-                        )
-                    return comment.id
-            return None
-
-        made, first = None, find()
-        if first is None:
-            made = api.create_once(lambda: tracker.add_comment(body), find)
-            first = find() or made  # another spike command may have posted meanwhile, and the older comment stands
-        if first != made:
-            tracker.edit_comment(first, body)
-            if made:
-                tracker.delete_comment(made)
-        posted = Posted(first, "created" if first == made else "updated")
-        if verdict:
-            tracker.swap_label(LABELS[verdict], LABELS["kill" if verdict == "ship" else "ship"])
-    return posted

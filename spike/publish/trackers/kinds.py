@@ -1,27 +1,27 @@
-"""Telling which tracker an issue is in, and whether the user's token may be sent there."""
+"""The kinds of tracker that spike knows, and how to tell which of them an issue is in."""
 
-import os
 from contextlib import closing
-from pathlib import Path
 
 from spike.model.errors import Usage
-from spike.model.frozen import frozen
-from spike.model.serialization import encode
 from spike.model.text import suggestion
 from spike.publish.trackers import gitea, github, jira
 from spike.publish.trackers.address import Issue
-from spike.publish.trackers.api import Access, Api, RetryPolicy, text_at
+from spike.publish.trackers.api import Access, Api, RetryPolicy
 from spike.publish.trackers.base import TrackerKind, Variables, first_set
+from spike.publish.trackers.gitea import GITEA
+from spike.publish.trackers.github import GITHUB
 from spike.publish.trackers.gitlab import GITLAB
-from spike.system.files import read_if_file, write_atomically
+from spike.publish.trackers.reply import text_at
 
 GIT = "git"  # no tracker: a tag in the repository
-_FORGES = (github.GITHUB, GITLAB, gitea.GITEA)
-KINDS = {kind.name: kind for kind in (*_FORGES, jira.JIRA_CLOUD, jira.JIRA_DATA_CENTER)}
-NAMES = (*KINDS, "forgejo", "jira", GIT)
+KINDS = {kind.name: kind for kind in (GITHUB, GITLAB, GITEA, jira.JIRA_CLOUD, jira.JIRA_DATA_CENTER)}
+NAMES = (*KINDS, "forgejo", "jira", GIT)  # all that --tracker takes
+
+_REDIRECTS_AND_REFUSALS = range(300, 500)
 
 
 def checked_name(given: str) -> str:
+    """Check the value of --tracker, and give it in its usual spelling."""
     name = given.strip().lower()
     if name not in NAMES:
         raise Usage(f"--tracker knows no {given!r}; {suggestion(name, NAMES)}")
@@ -29,61 +29,58 @@ def checked_name(given: str) -> str:
 
 
 def known_kind(issue: Issue, name: str | None, variables: Variables) -> TrackerKind | None:
-    """From the URL, --tracker or the variable that names the site. Sends nothing."""
-    family = name and name.partition("-")[0]
-    if family and family != issue.shape and (issue.shape or family == "jira"):
-        raise Usage(f"{issue.url} is not a {family} issue; correct the URL, or leave --tracker out.")
+    """Tell the tracker from `name`, which is --tracker, from the URL, or from a variable that names the site.
+
+    This sends nothing, and gives None if only the server could tell.
+    """
+    if name:
+        _require_fitting_url(issue, name)
     chosen = name or issue.shape
+    if chosen == "jira":
+        return jira.edition(issue, variables)
     if chosen:
-        return jira.edition(issue, variables) if chosen == "jira" else KINDS[chosen]
+        return KINDS[chosen]
     # Gitea's CI sets GitHub's variables too, so Gitea's own come first.
-    return next((kind for kind in reversed(_FORGES) if kind.is_configured_for(issue, variables)), None)
+    for kind in (GITEA, GITLAB, GITHUB):
+        if kind.is_configured_for(issue, variables):
+            return kind
+    return None
 
 
 def probed_kind(issue: Issue, variables: Variables, retries: RetryPolicy) -> TrackerKind:
-    """Asks the server, with no token. If it does not say, the one self-hosted tracker that has a token is taken."""
-    errors = range(300, 500)
+    """Ask the server which tracker it is, with no token. If it does not say, take the only one that has a token."""
     with closing(Api(Access(issue.origin), retries)) as api:
-        prefix = issue.prefix_and_repository[0]
-        reply = api.send("GET", f"{prefix}/api/v1/version", accept=errors)
-        if text_at(reply.data, "version") or "Only signed in user" in reply.complaint():
-            return gitea.GITEA
-        reply = api.send("GET", f"{prefix}/api/v3/meta", accept=errors)
-        if "x-github-enterprise-version" in reply.headers or text_at(reply.data, "installed_version"):
-            return github.GITHUB
-        if api.send("GET", "/api/v4/version", accept=errors).complaint() == "401 Unauthorized":
+        if _answers_as_gitea(api, issue):
+            return GITEA
+        if _answers_as_github(api, issue):
+            return GITHUB
+        if _answers_as_gitlab(api):
             return GITLAB
-    tokens = ((gitea.GITEA, gitea.TOKENS), (github.GITHUB, github.ENTERPRISE_TOKENS))
-    with_token = [kind for kind, names in tokens if first_set(variables, names)]
-    if len(with_token) != 1:
+    has_gitea_token = first_set(variables, gitea.TOKENS) is not None
+    has_github_token = first_set(variables, github.ENTERPRISE_TOKENS) is not None
+    if has_gitea_token == has_github_token:
         raise Usage(f"{issue.host} does not say which tracker it is; use `spike tag --tracker github|gitlab|gitea`.")
-    return with_token[0]
+    return GITEA if has_gitea_token else GITHUB
 
 
-@frozen
-class _Named:
-    issue: str
+def _require_fitting_url(issue: Issue, name: str) -> None:
+    """Refuse a --tracker that the URL contradicts. A URL with no shape of its own fits any tracker but Jira."""
+    family = name.partition("-")[0]  # `jira`, of `jira-cloud`
+    fits = family == issue.shape if issue.shape else family != "jira"
+    if not fits:
+        raise Usage(f"{issue.url} is not a {family} issue; correct the URL, or leave --tracker out.")
 
 
-def remember_named(pin_id: str, issue: Issue) -> None:
-    write_atomically(_record(pin_id), encode(_Named(issue.url)))
+def _answers_as_gitea(api: Api, issue: Issue) -> bool:
+    reply = api.send("GET", f"{issue.site_prefix}/api/v1/version", accept=_REDIRECTS_AND_REFUSALS)
+    return bool(text_at(reply.data, "version")) or "Only signed in user" in reply.complaint()
 
 
-def may_send_token(pin_id: str, issue: Issue, variables: Variables) -> bool:
-    """For an issue read from a file: it was typed at start, or its site is the one that the token is for."""
-    kind = known_kind(issue, None, variables)
-    if kind and kind.is_configured_for(issue, variables):
-        return True
-    return read_if_file(_record(pin_id)) == encode(_Named(issue.url))
+def _answers_as_github(api: Api, issue: Issue) -> bool:
+    reply = api.send("GET", f"{issue.site_prefix}/api/v3/meta", accept=_REDIRECTS_AND_REFUSALS)
+    return "x-github-enterprise-version" in reply.headers or bool(text_at(reply.data, "installed_version"))
 
 
-def how_to_consent(issue: Issue, variables: Variables) -> str:
-    kind = known_kind(issue, None, variables)
-    variable = kind.site_variables[0] if kind else "GITEA_URL, GH_HOST or GITLAB_HOST"
-    return f"if you trust it, pass --issue {issue.url} or set {variable} to {issue.origin}"
-
-
-def _record(pin_id: str) -> Path:
-    """Outside the repository, where neither a clone nor an agent's edit can add to it."""
-    state = os.environ.get("XDG_STATE_HOME", "")
-    return Path(state if os.path.isabs(state) else os.path.expanduser("~/.local/state"), "spike/issues", pin_id)
+def _answers_as_gitlab(api: Api) -> bool:
+    reply = api.send("GET", "/api/v4/version", accept=_REDIRECTS_AND_REFUSALS)
+    return reply.complaint() == "401 Unauthorized"
