@@ -6,9 +6,9 @@ from dataclasses import replace
 import plain_facts
 import pytest
 
-from spike.languages.javascript.project import read_script
+from spike.languages.javascript.npm_script import read_script
 from spike.languages.runners import detect_runner, runner_named
-from spike.languages.runners.probe_events import identify
+from spike.languages.runners.naming import identify
 from spike.model.errors import BadData, Usage
 from spike.model.paths import PRODUCTION, PROTECTED
 from spike.model.task import Toolchain

@@ -1,4 +1,4 @@
-"""`go test`. Each test binary runs under a probe, which also keeps Go from answering out of its result cache."""
+"""The runner for `go test`."""
 
 import os
 import posixpath
@@ -7,103 +7,161 @@ import shlex
 from pathlib import Path
 
 from spike.languages.runners.base import Job, Launch, Runner
-from spike.languages.runners.probe_events import canary_name, escaped, read_events, write_orders
+from spike.languages.runners.naming import Naming, canary_name, escaped
+from spike.languages.runners.probe_events import read_events, write_orders
 from spike.languages.runners.run_setup import (
     MUST_FAIL,
-    room_file,
-    room_files,
     shim_on_path,
     text_of,
     with_command,
     wrapper_script,
+    writable_file,
+    writable_files,
 )
 from spike.model.runs import Results
 from spike.model.task import Layout
+from spike.model.test_id import TestId
 from spike.model.text import plain
+
+NAMING = Naming(space="_", test_prefix="Test_")
+_CANARY_ROLE = "fatal"
+
+_TEST_FUNCTION = r"(?m)^func\s+((?:Test|Example|Fuzz)\w*)\s*\("
+_COMMENT = r"(?s)/\*.*?\*/|//[^\n]*"
+_PACKAGE_CLAUSE = r"\bpackage\s+(\w+)"
+_MODULE_LINE = r'(?m)^module\s+"?([^\s"]+)'  # in go.mod: module example.com/shop
+_COMPILER_ERROR = r"(?m)^\S+\.go:\d+:\d+: .*"  # ./cart_test.go:7:2: undefined: Total
+_UNBUILT_PACKAGE = r"(?m)^FAIL\s+(\S+) \[(?:build|setup) failed\]"  # FAIL example.com/shop [build failed]
+
+# The names that -run or -skip is to match: first the functions, then their subtests, and so on.
+Levels = list[list[str]]
 
 
 class Go(Runner):
+    """Runs each test binary under a probe, which also keeps Go from answering out of its cache of results."""
+
     name = "go"
     ecosystem = "go"
     suffixes = ("_test.go",)
     layout = Layout(tests=["*_test.go"])
     steering = ("GOFLAGS", "GOWORK", "GOEXPERIMENT", "GODEBUG", "GOTOOLCHAIN", "CGO_ENABLED")
     project_files = ("go.mod",)
-    compiles = crash_hides_later_tests = True
-    canaries = ("fatal",)
+    canaries = (_CANARY_ROLE,)
+    is_built_in = True
+    compiles = True
+    crash_hides_later_tests = True
 
     def claims(self, root: Path, test_file: str) -> bool:
         return test_file.endswith(".go")
 
     def launch(self, job: Job) -> Launch:
-        if job.mode == "suite":
-            skipped = ["-skip", _pattern(_pinned_levels(job))] if job.task.suite_leaves_out_pinned else []
-            suspects = sorted({test.split("::")[1] for test in job.tests.only if "::" in test})
-            arguments = [*skipped, *(["-run", _pattern([suspects])] if suspects else []), "./..."]
-        else:
-            files = job.tests.files or job.task.test_files
-            levels = (
-                [[name for file in files for name in _functions(job, file)]] if job.tests.files else _pinned_levels(job)
-            )
-            if job.mode == "canary":
-                levels[0].append(_add_canary(job))
-            folders = dict.fromkeys(posixpath.dirname(job.relative(file)) for file in files)
-            arguments = ["-run", _pattern(levels), *(f"./{folder}" for folder in folders)]
-        return self.observe(job, with_command(job, ["go", "test"], ["-count=1", "-failfast=false", *arguments]))
+        selection = _suite_arguments(job) if job.mode == "suite" else _file_arguments(job)
+        return self.observe(job, with_command(job, ["go", "test"], ["-count=1", "-failfast=false", *selection]))
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
         # A test that does not compile yet would keep its whole package out of the baseline.
-        for file in room_files(job, job.unbuildable):
+        for file in writable_files(job, job.unbuildable):
             file.unlink(missing_ok=True)
-        flag = shlex.quote(f"""'-exec="{wrapper_script(job, "spike_go")}"'""")
-        preamble = f'case " $* " in *" test "*) export GOFLAGS="$("$real" env GOFLAGS) "{flag} ;; esac'
-        variables = shim_on_path(job, "go", preamble) | write_orders(job)
-        by_path = os.path.basename(argv[0]) == "go" and os.path.realpath(argv[0]) == os.path.realpath(job.program)
-        return Launch(["go", *argv[1:]] if by_path else argv, variables)
+        # Quoted for -exec, then for GOFLAGS, then for the shell. The project's own flags stay.
+        exec_flag = shlex.quote(f"""'-exec="{wrapper_script(job, "spike_go")}"'""")
+        add_flag = f'case " $* " in *" test "*) export GOFLAGS="$("$real" env GOFLAGS) "{exec_flag} ;; esac'
+        variables = shim_on_path(job, "go", add_flag) | write_orders(job)
+        if os.path.basename(argv[0]) == "go" and os.path.realpath(argv[0]) == os.path.realpath(job.program):
+            argv = ["go", *argv[1:]]  # called by its path, it would bypass the shim
+        return Launch(argv, variables)
 
     def read(self, job: Job, output: bytes) -> Results:
-        results, text = read_events(job, self.canaries), plain(output.decode(errors="replace"))
-        module = re.search(r'^module\s+"?([^\s"]+)', text_of(job.cwd / "go.mod"), re.MULTILINE)
-        error = re.search(r"^\S+\.go:\d+:\d+: .*", text, re.MULTILINE)
-        packages = {
-            file: posixpath.join(module[1] if module else "", posixpath.dirname(job.relative(file))).rstrip("/")
-            for file in job.task.test_files
-        }
-        for package in re.findall(r"^FAIL\s+(\S+) \[(?:build|setup) failed\]", text, re.MULTILINE):
+        results = read_events(job, self.canaries, NAMING)
+        # A package that did not build has no binary, so only the output tells of it.
+        text = plain(output.decode(errors="replace"))
+        error = re.search(_COMPILER_ERROR, text)
+        for package in re.findall(_UNBUILT_PACKAGE, text):
             results.started = True
-            files = [file for file, own in packages.items() if own == package]
-            files = files or ([*packages] if job.mode in ("pinned", "canary") else [package])
-            results.load_errors |= dict.fromkeys(files, error[0] if error else "it did not build")
+            for file in _files_to_blame(job, package):
+                results.load_errors[file] = error[0] if error else "it did not build"
         return results
 
 
-def _functions(job: Job, file: str) -> list[str]:
-    return re.findall(r"^func\s+((?:Test|Example|Fuzz)\w*)\s*\(", text_of(job.root / file), re.MULTILINE)
+def _suite_arguments(job: Job) -> list[str]:
+    """Select every package, and in them only the functions that matter, if the job names some."""
+    arguments = []
+    if job.leaves_out_pinned:
+        arguments += ["-skip", _pattern(_pinned_levels(job))]
+    functions = {test.names[0] for test in map(TestId, job.tests.only) if test.names}
+    if functions:
+        arguments += ["-run", _pattern([sorted(functions)])]
+    return [*arguments, "./..."]
 
 
-def _pinned_levels(job: Job) -> list[list[str]]:
-    """Names for each level of `-run`. For a subtest typed without its function, all the file's functions run."""
-    chosen = []
-    for each in job.task.singly():
-        functions, parts = _functions(job, each.test_file), re.split("::|/", each.test_name.replace(" ", "_"))
-        chosen.append([[part] for part in parts] if parts[0] in functions else [functions])
-    return chosen[0] if len(chosen) == 1 else [list(dict.fromkeys(name for levels in chosen for name in levels[0]))]
+def _file_arguments(job: Job) -> list[str]:
+    """Select the job's files or the pinned tests. Go knows no files, so this names their functions and packages."""
+    if job.tests.files:
+        levels = [[function for file in job.tests.files for function in _test_functions(job, file)]]
+    else:
+        levels = _pinned_levels(job)
+    if job.mode == "canary":
+        levels[0].append(_add_canary(job))
+    files = job.tests.files or job.task.test_files
+    packages = dict.fromkeys("./" + posixpath.dirname(job.relative(file)) for file in files)
+    return ["-run", _pattern(levels), *packages]
 
 
-def _pattern(levels: list[list[str]]) -> str:
+def _pinned_levels(job: Job) -> Levels:
+    """Name the pinned tests. One pattern cannot hold the subtests of several, so those run as whole functions."""
+    selectors = job.task.selectors
+    if len(selectors) == 1:
+        return _levels_of(job, selectors[0])
+    functions = []
+    for selector in selectors:
+        functions += _levels_of(job, selector)[0]
+    return [list(dict.fromkeys(functions))]
+
+
+def _levels_of(job: Job, selector: TestId) -> Levels:
+    """Name one selector's tests. For a subtest that was typed without its function, all the file's functions run."""
+    functions = _test_functions(job, selector.file)
+    parts = "/".join(selector.names).replace(" ", NAMING.space).split("/")
+    if parts[0] in functions:
+        return [[part] for part in parts]
+    return [functions]
+
+
+def _pattern(levels: Levels) -> str:
+    """Write the value of -run or -skip, as in `^(TestA|TestB)$/^(empty)$`."""
     return "/".join(f"^({'|'.join(map(escaped, names))})$" for names in levels)
 
 
+def _test_functions(job: Job, file: str) -> list[str]:
+    return re.findall(_TEST_FUNCTION, text_of(job.root / file))
+
+
 def _add_canary(job: Job) -> str:
-    """In a file that sorts last, so that it runs after the pinned test, in the same process."""
-    name = canary_name("fatal")
-    source = re.sub(r"/\*.*?\*/|//[^\n]*", "", text_of(job.root / job.task.test_file), flags=re.DOTALL)
-    package = re.search(r"\bpackage\s+(\w+)", source)
-    file = room_file(job, posixpath.join(posixpath.dirname(job.task.test_file), f"{name}_test.go"))
+    """Write a test that must fail, and return its name. Its file sorts last, so it runs after the pinned test."""
+    name = canary_name(_CANARY_ROLE)
+    function = NAMING.test_prefix + name
+    pinned_source = re.sub(_COMMENT, "", text_of(job.root / job.task.test_file))
+    package = re.search(_PACKAGE_CLAUSE, pinned_source)
+    file = writable_file(job, posixpath.join(posixpath.dirname(job.task.test_file), f"{name}_test.go"))
     if package and file:
-        test = f'func Test_{name}(t *testing.T) {{ t.Fatal("{MUST_FAIL}") }}'
+        test = f'func {function}(t *testing.T) {{ t.Fatal("{MUST_FAIL}") }}'
         file.write_bytes(f'package {package[1]}\n\nimport "testing"\n\n{test}\n'.encode())
-    return f"Test_{name}"
+    return function
+
+
+def _files_to_blame(job: Job, package: str) -> list[str]:
+    """List the pinned files that a package's failure to build keeps from running, or else the package itself."""
+    module_line = re.search(_MODULE_LINE, text_of(job.cwd / "go.mod"))
+    module = module_line[1] if module_line else ""
+    in_package = [
+        file
+        for file in job.task.test_files
+        if posixpath.join(module, posixpath.dirname(job.relative(file))).rstrip("/") == package
+    ]
+    if in_package:
+        return in_package
+    if job.mode in ("pinned", "canary"):
+        return job.task.test_files  # nothing else was asked for, so they import it
+    return [package]
 
 
 RUNNER = Go()

@@ -1,60 +1,89 @@
-"""`node --test`."""
+"""The runner for `node --test`."""
 
 import glob
 import re
 
-from spike.languages.javascript.project import Script, script_for
+from spike.languages.javascript.npm_script import Script
+from spike.languages.javascript.project import script_for
 from spike.languages.javascript.runner import THROW, JavaScriptRunner, layout_with
 from spike.languages.runners.base import Job, Launch
-from spike.languages.runners.probe_events import escaped
+from spike.languages.runners.naming import escaped
 from spike.languages.runners.run_setup import text_of, with_command
 
 _FALSE_ASSERTIONS = {
     "ok": "assert.ok(false)",
-    **{name: f"assert.{name}(1, 2)" for name in ("equal", "strictEqual", "deepEqual", "deepStrictEqual")},
-    **{f"strict.{name}": f"assert.strict.{name}(1, 2)" for name in ("equal", "strictEqual", "deepEqual")},
+    "equal": "assert.equal(1, 2)",
+    "strictEqual": "assert.strictEqual(1, 2)",
+    "deepEqual": "assert.deepEqual(1, 2)",
+    "deepStrictEqual": "assert.deepStrictEqual(1, 2)",
+    "strict.equal": "assert.strict.equal(1, 2)",
+    "strict.strictEqual": "assert.strict.strictEqual(1, 2)",
+    "strict.deepEqual": "assert.strict.deepEqual(1, 2)",
     "strict.deepStrictEqual": "assert.strict.deepStrictEqual(1, 2)",
     "throws": "assert.throws(() => {})",
 }
+_VERSIONS_THAT_SKIP_GROUPS = r"20\.[0-4]\."  # they skip a group whose own name does not match the pattern
+_SUBTEST = r"\b(?:t|ctx|context)\.test\(|await (?:test|it)\("  # it runs only if its parent matches too
 
 
 class Node(JavaScriptRunner):
+    """Runs Node's built-in runner, with a probe that listens in each test file's process."""
+
     name = "node"
-    layout = layout_with(["node.config.json"], [])
-    setup_options = "import|require|r|testglobalsetup"
+    layout = layout_with(config=["node.config.json"], sections=[])
+    setup_options = ("import", "require", "r", "testglobalsetup")
     canary_bodies = THROW | _FALSE_ASSERTIONS
+    is_built_in = True
 
     def launch(self, job: Job) -> Launch:
         script = script_for(job.cwd, self.name)
-        canaries = self.add_canaries(job, 'globalThis[Symbol.for("spike.tools")]()')
-        names = _pinned_names(job)
-        pattern = [f"--test-name-pattern=^(?:{'|'.join(map(escaped, names + canaries))})$"] if names else []
-        named = [f"./{file}" for file in self.files_of(job)]
-        files = named or ([] if job.command else _suite_files(job, script))
+        canaries = self.add_canaries(job, tools='globalThis[Symbol.for("spike.tools")]()')
+        name_filter = _name_filter(job, canaries)
+        files = [f"./{file}" for file in self.files_to_run(job)]
+        if job.command:
+            return self.with_probe(job, with_command(job, [], name_filter + files), script.variables)
         loader = ["--import", "tsx"] if script.program == "tsx" else []
-        # Node reads no option after a file, and the script's last word may be one.
-        default = [job.program, *loader, "--test", *pattern, *script.kept(narrowing=not named)]
-        return self.probed(job, with_command(job, default, [*pattern * bool(job.command), *files]), script.variables)
+        # Node reads no option after a file, and the script's last word may be one, so the filter comes first.
+        options = [*loader, "--test", *name_filter, *script.kept(narrowing=not files)]
+        return self.with_probe(job, [job.program, *options, *(files or _suite_files(job, script))], script.variables)
+
+
+def _name_filter(job: Job, canaries: list[str]) -> list[str]:
+    """Build the option that selects the pinned tests and the canaries, unless whole files are to run."""
+    names = _pinned_names(job)
+    if not names:
+        return []
+    return [f"--test-name-pattern=^(?:{'|'.join(map(escaped, names + canaries))})$"]
 
 
 def _pinned_names(job: Job) -> list[str]:
-    """Node matches one level of a name at a time, and differently by version. When in doubt the whole file runs."""
-    if re.match(r"20\.[0-4]\.", job.task.toolchain.version):
-        return []  # these skip a group whose own name does not match
-    leaves = []
-    for each in () if job.mode in ("suite", "files") else job.task.singly():
-        source, leaf = text_of(job.root / each.test_file), re.split("::| > ", each.test_name)[-1]
-        declared = re.search(rf"""(?<![.\w])(?:test|it)\(\s*["'`]{re.escape(leaf)}["'`]""", source)
-        if not declared or re.search(r"\b(?:t|ctx|context)\.test\(|await (?:test|it)\(", source):
+    """List the pinned tests' own names, or none if a filter might miss one of them.
+
+    Node matches one level of a name at a time, and differently by version. When in doubt the whole file runs.
+    """
+    if job.mode in ("suite", "files") or re.match(_VERSIONS_THAT_SKIP_GROUPS, job.task.toolchain.version):
+        return []
+    names = []
+    for selector in job.task.selectors:
+        name = selector.last_name.split(" > ")[-1] if selector.name else ""
+        source = text_of(job.root / selector.file)
+        if not _declares(source, name) or re.search(_SUBTEST, source):
             return []
-        leaves.append(leaf)
-    return leaves
+        names.append(name)
+    return names
+
+
+def _declares(source: str, name: str) -> bool:
+    """Tell whether the source spells out `test("NAME"` or `it("NAME"`."""
+    return re.search(rf"""(?<![.\w])(?:test|it)\(\s*["'`]{re.escape(name)}["'`]""", source) is not None
 
 
 def _suite_files(job: Job, script: Script) -> list[str]:
-    """What the test script names; with nothing, Node looks for itself."""
-    found = (path for each in script.operands for path in sorted(glob.glob(each, root_dir=job.cwd, recursive=True)))
-    return [path for path in found if "node_modules" not in path]
+    """List the files that the test script names. If there are none, Node looks for them itself."""
+    paths = []
+    for pattern in script.operands:
+        paths += sorted(glob.glob(pattern, root_dir=job.cwd, recursive=True))
+    return [path for path in paths if "node_modules" not in path]
 
 
 RUNNER = Node()

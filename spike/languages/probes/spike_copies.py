@@ -1,4 +1,4 @@
-"""Runs each copy of a Go or Rust test in a process of its own, and reports how it ended."""
+"""Runs the copies of a compiled test that have other inputs, each in a process of its own, and reports how they end."""
 
 from __future__ import annotations
 
@@ -8,30 +8,44 @@ import resource
 import subprocess
 import sys
 import time
-from typing import Callable
+from typing import Any, Callable
 
-_MOST_MEMORY = 2 << 30
+_MOST_MEMORY_BYTES = 2 * 1024**3
+_MOST_OUTPUT_BYTES = 20_000
+_TIMED_OUT = -1  # in place of an exit status
 
 
-def run_if_asked(arguments: Callable[[str], list[str]], has_copy: Callable[[str], bool]) -> None:
-    """`arguments`: the command for the copy of that name. Returns only if this is no run of copies."""
-    if "SPIKE_INSTRUMENTS" not in os.environ:
-        return
-    with open(os.environ["SPIKE_INSTRUMENTS"], encoding="utf-8") as file:
-        orders = json.load(file)["orders"].get("spike_copies")
+def run_if_asked(command_for: Callable[[str], list[str]], has_copy: Callable[[str], bool]) -> None:
+    """Run the copies and exit, if this run is for copies. Otherwise return.
+
+    Given a copy's name, `command_for` builds its command, and `has_copy` tells whether it is in this test binary.
+    """
+    orders = _read_orders()
     if orders is None:
         return
-    resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
-    until = time.monotonic() + orders["seconds"]
+    resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY_BYTES, _MOST_MEMORY_BYTES))
+    deadline = time.monotonic() + orders["seconds"]
     with open(orders["events"], "a", encoding="utf-8") as events:
         for name in filter(has_copy, orders["copies"]):
-            for _ in range(orders["times"] if time.monotonic() < until else 0):
-                try:
-                    done = subprocess.run(
-                        arguments(name), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=orders["limit"]
-                    )
-                    status, output = done.returncode, done.stdout[:20_000].decode(errors="replace")
-                except subprocess.TimeoutExpired:
-                    status, output = -1, ""
-                print(json.dumps({"copy": name, "status": status, "output": output}), file=events, flush=True)
+            if time.monotonic() >= deadline:
+                break
+            for _ in range(orders["times"]):
+                ending = _run(command_for(name), orders["limit"])
+                print(json.dumps({"copy": name, **ending}), file=events, flush=True)
     sys.exit(0)
+
+
+def _read_orders() -> Any:
+    if "SPIKE_INSTRUMENTS" not in os.environ:
+        return None
+    with open(os.environ["SPIKE_INSTRUMENTS"], encoding="utf-8") as file:
+        return json.load(file)["orders"].get("spike_copies")
+
+
+def _run(command: list[str], seconds: float) -> dict[str, object]:
+    """Run one copy, and describe how it ended."""
+    try:
+        process = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=seconds)
+    except subprocess.TimeoutExpired:
+        return {"status": _TIMED_OUT, "output": ""}
+    return {"status": process.returncode, "output": process.stdout[:_MOST_OUTPUT_BYTES].decode(errors="replace")}

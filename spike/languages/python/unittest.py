@@ -12,7 +12,7 @@ from spike.languages.runners.run_setup import text_of
 from spike.model.runs import Results
 from spike.model.task import Layout
 
-_PROBE_MODULES = ("spike_unittest.py", "spike_unittest_main.py", "spike_unittest_site.py")
+_PROBE_MODULES = ("spike_must_fail.py", "spike_unittest.py", "spike_unittest_main.py", "spike_unittest_site.py")
 _IMPORTS_PYTEST = r"(?m)^(?:import|from) pytest\b"
 _BARE_TEST_FUNCTION = r"(?m)^(?:async )?def test_"  # which only pytest runs
 _TEST_CASE_CLASS = r"(?m)^class \w+\([^)]*(?:Test|Case)"  # class Parsing(unittest.TestCase):

@@ -1,116 +1,71 @@
-"""Talking to a probe inside the runner: orders go in by a file, and events come back as JSON lines and get test ids."""
+"""spike's side of the exchange with a probe, which is a script that runs inside the project's test runner.
 
-import hashlib
+Orders go in by a JSON file. Events come back as JSON lines, each with its kind under `event`:
+
+    started         the runner came up
+    selected        a test is going to run
+    listed          a test exists, in a run that only lists them
+    begin, end      a test began, or ended; one that only began has crashed
+    result          a test's `outcome` and `message`; there may be several for one test
+    failed-try      a test failed, though the runner may try it again and report a pass
+    skipped-part    a subtest was skipped
+    load-error      the file `id` did not import or build
+    module          the module `id` came from the path in `message`
+
+An event names its test by an `id`, or else by a `file` and `names`. One with a `role` is of a test that spike added.
+"""
+
 import json
-import os
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 from spike.languages.runners.base import Job
+from spike.languages.runners.naming import AS_WRITTEN, Naming, canary_name, identify
 from spike.model.runs import Outcome, Results, worst
-from spike.model.task import Task
 from spike.model.test_id import TestId
 
-# Scripts that run inside the project's runner, without spike. Python 3.8 and its standard library must do.
+# The modules that the probes share. They run without spike, so Python 3.8 and its standard library must do.
 PROBES = Path(__file__).parents[1] / "probes"
-SEPARATOR = r"::| > | › |[ ./]"  # noqa: RUF001
-_NONCE = os.urandom(16)
+_AGAIN = "again"  # the role of a pinned test's second run in the same process; every other role is a canary's
+
+Event = dict[str, Any]
 
 
 def write_orders(job: Job, **more: object) -> dict[str, str]:
-    """Returns the variable that points the probe at its orders."""
+    """Write the probe's orders. Returns the variable that points the probe at them."""
     orders = {
         "mode": job.mode,
         "root": str(job.root),
-        "events": str(job.scratch / "events.jsonl"),
+        "events": str(_events_file(job)),
         "tests": job.task.selectors,
         "only": job.tests.only,
         "done": job.tests.done,
         "stops_early": job.tests.stops_early,
         "lists_only": job.tests.lists_only,
-        "original": job.original and str(job.original),
-        "leave_out_pinned": job.mode == "suite" and job.task.suite_leaves_out_pinned,
+        "original": str(job.original) if job.original else None,
+        "leave_out_pinned": job.leaves_out_pinned,
         **more,
     }
-    (job.scratch / "orders.json").write_text(json.dumps(orders))
-    return {"SPIKE_PROBE": str(job.scratch / "orders.json")}
+    orders_file = job.scratch / "orders.json"
+    orders_file.write_text(json.dumps(orders))
+    return {"SPIKE_PROBE": str(orders_file)}
 
 
-def read_events(job: Job, canaries: Iterable[str] = ()) -> Results:
-    """`canaries`: the roles of tests that were added under their `canary_name`."""
-    roles = {canary_name(role): role for role in canaries}
-    results = Results()
-    unfinished: dict[tuple[str, str], int] = {}
-    expected: list[str] = []
-    retried: list[str] = []
-    for event in _identified(job, json_lines(job.scratch / "events.jsonl"), roles):
-        kind, test, role = event.get("event"), TestId(event.get("id", "")), str(event.get("role", ""))
-        outcome, message = event.get("outcome"), str(event.get("message", ""))
-        if kind == "started":
-            results.started = True
-        elif kind == "selected":
-            expected.append(test)
-        elif kind == "listed":
-            results.listed.append(test)
-        elif kind in ("begin", "end"):
-            unfinished[role, test] = unfinished.get((role, test), 0) + (1 if kind == "begin" else -1)
-        elif kind == "failed-try":
-            retried += [] if role else [test]
-        elif kind == "load-error":
-            results.load_errors.setdefault(test, message)
-        elif kind == "skipped-part":
-            results.skipped_parts += job.task.selects(test) and not role
-        elif kind == "module":
-            results.modules[test] = message
-        elif kind == "result" and outcome in get_args(Outcome):
-            _record(results, role, test, cast(Outcome, outcome), message)
-            retried += [test] if event.get("retried") and not role else []
-            if event.get("unfit") and not role:
-                results.unfit[test] = str(event["unfit"])
-    for (role, test), open_count in unfinished.items():
-        if open_count > 0:
-            _record(results, role, test, "crashed", "")
-    for test in results.passed().intersection(retried):
-        results.add_retried(test)
-    for test in expected:
-        results.tests.setdefault(test, "absent")
-    return results
+def read_events(job: Job, canaries: Iterable[str] = (), naming: Naming = AS_WRITTEN) -> Results:
+    """Add up a run's events. `canaries` are the roles of the tests that were added under their `canary_name`."""
+    roles = {naming.test_prefix + canary_name(role): role for role in canaries}
+    tally = _Tally(job)
+    for written in json_lines(_events_file(job)):
+        event = _with_id(job, written, roles, naming)
+        if event is not None:
+            tally.add(event)
+    return tally.finish()
 
 
-def _identified(job: Job, events: Iterable[dict[str, Any]], roles: dict[str, str]) -> Iterator[dict[str, Any]]:
-    """Gives an id to events that have a `file` and `names`, and drops those of tests that the job did not ask for."""
-    for event in events:
-        if not isinstance(event.get("names"), list) or not event["names"]:
-            yield event
-            continue
-        file, names = str(event.get("file")), [str(name) for name in event["names"]]
-        test = identify(job.task, file, names)
-        pinned, skipped = job.task.selects(test), event.get("outcome") == "skipped"
-        if role := event.get("role") or roles.get(names[-1].removeprefix("Test_")):
-            yield event | {"id": test, "role": role}
-        elif skipped and event.get("part") and job.task.selects(identify(job.task, file, names[:-1])):
-            yield {"event": "skipped-part", "id": test}
-        elif event.get("group") and not pinned:
-            continue
-        elif skipped and event.get("maybe_filtered") and job.mode == "step":
-            continue  # some runners report a test that their filter left out as skipped
-        elif {"pinned": pinned, "canary": pinned, "files": file in job.tests.files}.get(job.mode, True):
-            yield event | {"id": test}
-
-
-def _record(results: Results, role: str, test: str, outcome: Outcome, message: str) -> None:
-    if not role:
-        results.add(test, outcome, message)
-    elif role == "again":
-        results.again[test] = worst(results.again.get(test), outcome)
-    elif results.canaries.get(role) != "passed":  # one pass is enough to condemn
-        results.canaries[role] = outcome
-
-
-def json_lines(path: Path) -> Iterator[dict[str, Any]]:
+def json_lines(path: Path) -> Iterator[Event]:
+    """Yield each line of a file that is a JSON object. A file that is missing has none."""
     if not path.is_file():
         return
     with open(path, "rb") as lines:
@@ -123,31 +78,91 @@ def json_lines(path: Path) -> Iterator[dict[str, Any]]:
                 yield event
 
 
-def identify(task: Task, file: str, names: Sequence[str]) -> str:
-    """`FILE::GROUP::NAME`. What the selector names is spelt as it was typed, with any groups left out in brackets."""
-    full = "::".join([file, *names])
-    typed = [selector.removeprefix(f"{file}::") for selector in task.selectors if selector.startswith(f"{file}::")]
-    for name in () if task.selects(full) else typed:
-        for start, end in combinations(range(len(names) + 1), 2):
-            if _spells(name, names[start:end], spaces_are_underscores=file.endswith(".go")):
-                groups = f"[{'::'.join(names[:start])}]" if start else ""
-                return "::".join([file, name + groups, *names[end:]])
-    return full
+def _events_file(job: Job) -> Path:
+    return job.scratch / "events.jsonl"
 
 
-def escaped(name: str) -> str:
-    """A literal in the regular expressions of JavaScript and Go, which reject some of `re.escape`'s output."""
-    return re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", name)
+def _with_id(job: Job, event: Event, roles: dict[str, str], naming: Naming) -> Event | None:
+    """Give an id to an event that has a `file` and `names`. Returns None if the job did not ask for its test."""
+    if not isinstance(event.get("names"), list) or not event["names"]:
+        return event
+    file = str(event.get("file"))
+    names = [str(name) for name in event["names"]]
+    test = identify(job.task, file, names, naming)
+
+    role = event.get("role") or roles.get(names[-1])
+    if role:
+        return event | {"id": test, "role": role}
+    if event.get("outcome") == "skipped":
+        if event.get("part") and job.task.selects(identify(job.task, file, names[:-1], naming)):
+            return {"event": "skipped-part", "id": test}
+        if event.get("maybe_filtered") and job.mode == "step":
+            return None  # some runners report a test that their filter left out as skipped
+
+    needs_a_selector = job.mode in ("pinned", "canary") or event.get("group")
+    if needs_a_selector and not job.task.selects(test):
+        return None
+    if job.mode == "files" and file not in job.tests.files:
+        return None
+    return event | {"id": test}
 
 
-def canary_name(role: str) -> str:
-    """Unknown to the code under test, and last in alphabetical order."""
-    return "zz" + hashlib.sha256(_NONCE + role.encode()).hexdigest()[:10]
+class _Tally:
+    """The results of a run, as far as its events have been read."""
 
+    def __init__(self, job: Job) -> None:
+        self._task = job.task
+        self._results = Results()
+        self._unfinished: Counter[tuple[str, TestId]] = Counter()  # by role and test
+        self._selected: list[TestId] = []
+        self._retried: list[TestId] = []
 
-def _spells(typed: str, names: Sequence[str], spaces_are_underscores: bool) -> bool:
-    if spaces_are_underscores:
-        typed = typed.replace(" ", "_")
-    if not (typed.startswith(names[0]) and typed.endswith(names[-1])):
-        return False
-    return re.fullmatch(f"(?:{SEPARATOR})".join(map(re.escape, names)), typed) is not None
+    def add(self, event: Event) -> None:
+        test = TestId(event.get("id", ""))
+        role = str(event.get("role", ""))
+        message = str(event.get("message", ""))
+        match event.get("event"):
+            case "started":
+                self._results.started = True
+            case "selected":
+                self._selected.append(test)
+            case "listed":
+                self._results.listed.append(test)
+            case "begin":
+                self._unfinished[role, test] += 1
+            case "end":
+                self._unfinished[role, test] -= 1
+            case "result" if event.get("outcome") in get_args(Outcome):
+                self._record(role, test, event["outcome"], message)
+                if event.get("retried") and not role:
+                    self._retried.append(test)
+                if event.get("unfit") and not role:
+                    self._results.unfit[test] = str(event["unfit"])
+            case "failed-try" if not role:
+                self._retried.append(test)
+            case "skipped-part" if not role and self._task.selects(test):
+                self._results.skipped_parts += 1
+            case "load-error":
+                self._results.load_errors.setdefault(test, message)
+            case "module":
+                self._results.modules[test] = message
+
+    def finish(self) -> Results:
+        """Account for the tests that never ended, that passed only on another try, or that never began."""
+        for (role, test), count in self._unfinished.items():
+            if count > 0:
+                self._record(role, test, "crashed", "")
+        for test in self._results.passed().intersection(self._retried):
+            self._results.add_retried(test)
+        for test in self._selected:
+            self._results.tests.setdefault(test, "absent")
+        return self._results
+
+    def _record(self, role: str, test: TestId, outcome: Outcome, message: str) -> None:
+        results = self._results
+        if not role:
+            results.add(test, outcome, message)
+        elif role == _AGAIN:
+            results.again[test] = worst(results.again.get(test), outcome)
+        elif results.canaries.get(role) != "passed":  # one pass is enough to condemn
+            results.canaries[role] = outcome

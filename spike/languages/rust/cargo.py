@@ -1,4 +1,4 @@
-"""`cargo test`. Each test binary runs under a probe."""
+"""The runner for `cargo test`."""
 
 import os
 import re
@@ -7,26 +7,36 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
 from spike.languages.runners.base import Job, Launch, Runner
-from spike.languages.runners.probe_events import canary_name, read_events, write_orders
+from spike.languages.runners.naming import canary_name
+from spike.languages.runners.probe_events import read_events, write_orders
 from spike.languages.runners.run_setup import (
     MUST_FAIL,
     append_to_pinned_file,
-    room_files,
     text_of,
     with_command,
     wrapper_script,
+    writable_files,
 )
 from spike.model.errors import BadData
 from spike.model.runs import Outcome, Results
 from spike.model.task import Layout
+from spike.model.test_id import TestId
 from spike.model.text import plain
 
-HOST = "SPIKE_RUST_HOST"  # set in a clean room, which may be on another platform than the pin's
-_DOCTEST = r"^test (\S+\.rs) - (.*?) ?\(line \d+\).* \.\.\. (ok|FAILED|ignored)$"
+HOST = "SPIKE_RUST_HOST"  # a variable that is set in a clean room, which may be on another platform than the pin's
+_CANARY_ROLE = "panic"
+
+_STEM_OF_A_TEST_FILE = r"(?:\w+_)?tests?"  # tests.rs, parser_test.rs
+# test src/lib.rs - Cart::total (line 12) ... ok
+_DOCTEST_RESULT = r"(?m)^test (\S+\.rs) - (.*?) ?\(line \d+\).* \.\.\. (ok|FAILED|ignored)$"
 _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
+_NOT_COMPILED = r"(?m)^error: could not compile "
+_COMPILER_ERROR = r"(?m)^error\b.*"
 
 
 class Cargo(Runner):
+    """Runs each test binary under a probe, which cargo takes for the runner of the host's target."""
+
     name = "cargo"
     ecosystem = "rust"
     suffixes = (".rs",)
@@ -38,16 +48,27 @@ class Cargo(Runner):
         },
     )
     steering = (
-        *("RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "CARGO_BUILD_RUSTFLAGS", "RUSTDOCFLAGS", "RUSTC", "RUSTC_WRAPPER"),
-        *("RUSTC_WORKSPACE_WRAPPER", "RUST_TEST_THREADS", "RUST_TEST_NOCAPTURE", "INSTA_UPDATE", "INSTA_FORCE_PASS"),
+        "RUSTFLAGS",
+        "CARGO_ENCODED_RUSTFLAGS",
+        "CARGO_BUILD_RUSTFLAGS",
+        "RUSTDOCFLAGS",
+        "RUSTC",
+        "RUSTC_WRAPPER",
+        "RUSTC_WORKSPACE_WRAPPER",
+        "RUST_TEST_THREADS",
+        "RUST_TEST_NOCAPTURE",
+        "INSTA_UPDATE",
+        "INSTA_FORCE_PASS",
     )
     project_files = ("Cargo.toml",)
-    compiles = crash_hides_later_tests = True
-    canaries = ("panic",)
+    canaries = (_CANARY_ROLE,)
+    is_built_in = True
+    compiles = True
+    crash_hides_later_tests = True
 
     def is_among_the_code(self, test_file: str) -> bool:
         file = PurePosixPath(test_file)
-        return "tests" not in file.parts and not re.fullmatch(r"(?:\w+_)?tests?", file.stem)
+        return "tests" not in file.parts and not re.fullmatch(_STEM_OF_A_TEST_FILE, file.stem)
 
     def without_fail_fast(self, suite: str) -> str:
         if "--no-fail-fast" in suite:
@@ -56,85 +77,112 @@ class Cargo(Runner):
 
     def require_pinnable(self, root: Path, test: str, command: str | None) -> None:
         super().require_pinnable(root, test, command)
-        if self.is_among_the_code(file := test.partition("::")[0]):
+        file = TestId(test).file
+        if self.is_among_the_code(file):
             raise BadData(
                 f"{file} holds code as well as tests, and a pinned file may not change; "
                 "move the test to a file of its own, such as tests/NAME.rs."
             )
 
     def launch(self, job: Job) -> Launch:
-        leaves = [each.test_name.rpartition("::")[2] for each in job.task.singly()]
-        if job.mode == "suite":
-            skipped = [f"--skip={leaf}" for leaf in leaves if leaf and job.task.suite_leaves_out_pinned]
-            suspects = (
-                []
-                if any(" " in test for test in job.tests.only)
-                else [test.rpartition("::")[2] for test in job.tests.only]
-            )
-            argv = with_command(
-                job, [job.program, "test"], ["--workspace", "--no-fail-fast", "--", *skipped, *suspects]
-            )
-            # rustdoc, not a test binary, reports the doctests.
-            return self.observe(job, ["sh", "-c", f"{shlex.join(argv)} | tee {shlex.quote(str(job.scratch / 'out'))}"])
-        filters = leaves if all(leaves) and job.mode != "files" else []
-        if job.mode == "canary":
-            name = canary_name("panic")
-            append_to_pinned_file(job, f'#[test]\nfn {name}() {{ panic!("{MUST_FAIL}") }}')
-            filters += [name] if filters else []
-        # With one thread, a test is named before it runs, so that one which hangs or aborts is known.
-        arguments = [*_targets(job), "--no-fail-fast", "--", "--test-threads=1", *filters]
-        return self.observe(job, with_command(job, [job.program, "test"], arguments))
+        return self.observe(job, _suite_command(job) if job.mode == "suite" else _file_command(job))
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
         # A test that does not compile yet would keep every other out of the baseline.
-        for file in room_files(job, job.unbuildable):
+        for file in writable_files(job, job.unbuildable):
             file.write_bytes(b"")
-        host = re.sub(r"\W", "_", job.variables.get(HOST, job.task.toolchain.platform)).upper()
+        host = job.variables.get(HOST, job.task.toolchain.platform)
+        target = re.sub(r"\W", "_", host).upper()
         wrapper = wrapper_script(job, "spike_cargo")
         variables = {
-            # By name, since cargo splits this value at spaces.
-            f"CARGO_TARGET_{host}_RUNNER": wrapper.name,
+            f"CARGO_TARGET_{target}_RUNNER": wrapper.name,  # not its path, since cargo splits this value at spaces
             "PATH": os.pathsep.join([job.variables.get("PATH", os.defpath), str(wrapper.parent)]),
         }
         return Launch(argv, variables | rustup_homes(job.program, job.variables) | write_orders(job))
 
     def read(self, job: Job, output: bytes) -> Results:
-        results, text = read_events(job, self.canaries), plain(output.decode(errors="replace"))
-        for file, item, word in re.findall(_DOCTEST, plain(text_of(job.scratch / "out")), re.MULTILINE):
-            results.add(f"{_from_root(job, file)}::{item} (doctest)", _OUTCOMES[word])
-        if re.search(r"^error: could not compile ", text, re.MULTILINE) and not results.tests:
+        results = read_events(job, self.canaries)
+        for file, item, word in re.findall(_DOCTEST_RESULT, plain(text_of(_suite_output(job)))):
+            results.add(TestId.of(_from_root(job, file), f"{item} (doctest)"), _OUTCOMES[word])
+        text = plain(output.decode(errors="replace"))
+        if re.search(_NOT_COMPILED, text) and not results.tests:
             results.started = True
-            why = re.findall(r"^error\b.*", text, re.MULTILINE)[0]
-            results.load_errors |= dict.fromkeys(job.task.test_files or [job.task.test_file], why)
+            first_error = re.findall(_COMPILER_ERROR, text)[0]
+            for file in job.task.test_files or [job.task.test_file]:
+                results.load_errors[file] = first_error
         return results
 
 
 def rustup_homes(program: str, variables: Mapping[str, str]) -> dict[str, str]:
-    """rustup looks for its toolchains under HOME, which may be a scratch folder."""
+    """Point rustup at its toolchains if it would miss them. It looks under HOME, which may be a scratch folder."""
+    if "RUSTUP_HOME" in variables or Path(variables.get("HOME", "/"), ".rustup/toolchains").is_dir():
+        return {}
     cargo_home = Path(program).parent.parent
     rustup_home = cargo_home.parent / ".rustup"
-    at_home = Path(variables.get("HOME", "/"), ".rustup/toolchains").is_dir()
-    if "RUSTUP_HOME" in variables or at_home or cargo_home.name != ".cargo" or not rustup_home.is_dir():
+    if cargo_home.name != ".cargo" or not rustup_home.is_dir():
         return {}
     return {"RUSTUP_HOME": str(rustup_home), "CARGO_HOME": variables.get("CARGO_HOME", str(cargo_home))}
 
 
+def _suite_command(job: Job) -> list[str]:
+    """Build the command for the whole workspace. Its output is kept, since rustdoc reports the doctests only there."""
+    arguments = ["--workspace", "--no-fail-fast", "--"]
+    if job.leaves_out_pinned:
+        arguments += [f"--skip={selector.last_name}" for selector in job.task.selectors if selector.name]
+    # A doctest has a space in its id, and no name to filter by.
+    if not any(" " in test for test in job.tests.only):
+        arguments += [TestId(test).last_name for test in job.tests.only]
+    argv = with_command(job, [job.program, "test"], arguments)
+    return ["sh", "-c", f"{shlex.join(argv)} | tee {shlex.quote(str(_suite_output(job)))}"]
+
+
+def _suite_output(job: Job) -> Path:
+    return job.scratch / "out"
+
+
+def _file_command(job: Job) -> list[str]:
+    """Build the command for the job's files or the pinned tests."""
+    selectors = job.task.selectors
+    runs_whole_files = job.mode == "files" or not all(selector.name for selector in selectors)
+    filters = [] if runs_whole_files else [selector.last_name for selector in selectors]
+    if job.mode == "canary":
+        canary = canary_name(_CANARY_ROLE)
+        append_to_pinned_file(job, f'#[test]\nfn {canary}() {{ panic!("{MUST_FAIL}") }}')
+        if filters:
+            filters.append(canary)
+    # With one thread, a test is named before it runs, so that one which hangs or aborts is known.
+    arguments = [*_targets(job), "--no-fail-fast", "--", "--test-threads=1", *filters]
+    return with_command(job, [job.program, "test"], arguments)
+
+
 def _targets(job: Job) -> list[str]:
-    """Only the test binaries that are needed, where cargo's own layout tells which those are."""
-    targets: list[str] = []
+    """Ask for only the test binaries that are needed, or for all if cargo's usual layout does not tell which."""
+    targets = []
     for file in job.tests.files or job.task.test_files:
-        folder, name, *_ = (*PurePosixPath(job.relative(file)).parts, "")
-        root = job.cwd / "tests" / (name if name.endswith(".rs") else f"{name}/main.rs")
-        if folder != "tests" or not root.is_file() or "[[test]]" in text_of(job.cwd / "Cargo.toml"):
+        binary = _test_binary_of(job, file)
+        if binary is None:
             return ["--tests"]
-        targets += ["--test", name.removesuffix(".rs")]
+        targets += ["--test", binary]
     return targets
 
 
+def _test_binary_of(job: Job, file: str) -> str | None:
+    """Name the integration test that holds a file. Its root is `tests/NAME.rs` or `tests/NAME/main.rs`."""
+    parts = PurePosixPath(job.relative(file)).parts
+    if len(parts) < 2 or parts[0] != "tests" or "[[test]]" in text_of(job.cwd / "Cargo.toml"):
+        return None
+    entry = parts[1]
+    crate_root = entry if entry.endswith(".rs") else f"{entry}/main.rs"
+    return entry.removesuffix(".rs") if (job.cwd / "tests" / crate_root).is_file() else None
+
+
 def _from_root(job: Job, file: str) -> str:
-    """rustdoc names a file from the workspace's folder."""
-    folders = (PurePosixPath(job.task.folder), *PurePosixPath(job.task.folder).parents)
-    return next((str(folder / file) for folder in reversed(folders) if (job.root / folder / file).is_file()), file)
+    """Find a file that rustdoc names from the workspace's folder, which is the crate's or one above it."""
+    crate = PurePosixPath(job.task.folder)
+    for folder in (*reversed(crate.parents), crate):
+        if (job.root / folder / file).is_file():
+            return str(folder / file)
+    return file
 
 
 RUNNER = Cargo()

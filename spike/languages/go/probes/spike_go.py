@@ -1,4 +1,7 @@
-"""`go test -exec` runs this in each package's folder. It hears every test, and prints what was asked for."""
+"""The probe for Go. `go test -exec` runs it in each package's folder, with the test binary's command as its arguments.
+
+It makes the binary name every test, reports those to spike, and prints only what the user asked for.
+"""
 
 from __future__ import annotations
 
@@ -11,63 +14,110 @@ import textwrap
 import spike_copies
 import spike_events
 import spike_relay
+from spike_events import LONGEST_MESSAGE
 
 _MARK = "\x16"  # with -test.v=test2json, it sets the testing package's lines apart from a test's own
-_FRAME = r"\s*(?:=== (RUN|PAUSE|CONT|NAME|ATTR|ARTIFACTS) *(\S*).*|--- (PASS|FAIL|SKIP): (\S+) \(.*\))\n"
+_ERROR_MARKS = "[\x0e\x0f]"  # and these stand around the text of an error
+# === RUN   TestTotal/empty
+_SWITCH_LINE = r"\s*=== (?P<action>RUN|PAUSE|CONT|NAME|ATTR|ARTIFACTS) *(?P<name>\S*).*\n"
+# --- FAIL: TestTotal/empty (0.00s)
+_RESULT_LINE = r"\s*--- (?P<word>PASS|FAIL|SKIP): (?P<name>\S+) \(.*\)\n"
 _OUTCOMES = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
+_INDENT = "    "  # of what a test logs
+_EXIT_PANIC = 2
+_OPTIONS_FOR_NO_TESTS = ("-test.bench", "-test.fuzz", "-test.list")
+_TEST_FUNCTION = r"(?m)^func\s+((?:Test|Example|Fuzz)\w*)\s*\("
+
+
+def main(argv: list[str]) -> None:
+    binary = argv[0]
+    options = _options_in(argv[1:])
+    runs_tests = binary.endswith(".test") and not any(name in options for name in _OPTIONS_FOR_NO_TESTS)
+    events = spike_events.take_orders() if runs_tests else None
+    if events is None:
+        spike_relay.run_unwatched(argv)
+
+    files = _files_by_function()
+    spike_copies.run_if_asked(lambda name: [binary, f"-test.run=^{name}$"], lambda name: name in files)
+
+    arguments = argv[1:]
+    if events.mode != "step":
+        arguments = [word for word in arguments if not word.startswith("-test.failfast")]
+    verbosity = options.get("-test.v", "").replace("false", "")
+    if not verbosity:
+        arguments = ["-test.v=test2json", *(word for word in arguments if word != "-test.v=false")]
+    listener = Listener(events, files, verbosity)
+    status = spike_relay.relay([binary, *arguments], listener.hear, with_stderr=True)
+    listener.hear_exit(status)
+    spike_relay.exit_as(status)
 
 
 class Listener:
-    def __init__(self, events: spike_events.Events, verbosity: str) -> None:
-        self._events, self._verbosity = events, verbosity
-        self._files = _files_by_function()
-        self._logs: dict[str, list[str]] = {}
+    """Follows a test binary's verbose output.
+
+    `verbosity` is the -test.v that the user asked for: "true", "test2json" or none. With none, the listener prints
+    what the binary would have printed without being verbose.
+    """
+
+    def __init__(self, events: spike_events.Events, files: dict[str, str], verbosity: str) -> None:
+        self._events = events
+        self._files = files
+        self._verbosity = verbosity
+        self._logs: dict[str, list[str]] = {}  # of every test that has begun
         self._running: set[str] = set()
         self._failed: list[str] = []
-        self._current = ""
-        self._panic = ""
+        self._current = ""  # the test to which logged lines belong
+        self._panic = ""  # the first line of the first panic
 
     def hear(self, line: str) -> None:
         if self._verbosity:
             spike_relay.show(line)
-        for number, piece in enumerate(re.sub("[\x0e\x0f]", "", line).split(_MARK)):
-            frame = re.fullmatch(_FRAME, piece) if number or self._verbosity == "true" else None
-            if frame and frame[1]:
-                self._switch_to(frame[2], begins=frame[1] == "RUN")
-            elif frame:
-                self._finish(frame[4], _OUTCOMES[frame[3]], piece.lstrip())
-            elif piece.startswith("    ") and self._current in self._running:
-                self._logs[self._current].append(piece)
-            else:
-                self._panic = self._panic or (piece.strip() if piece.startswith(("panic: ", "fatal error: ")) else "")
-                self._show_quietly(piece)
+        # A test's own output may lack its line break, so a mark can stand in the middle of a line.
+        unmarked, *marked = re.sub(_ERROR_MARKS, "", line).split(_MARK)
+        if self._verbosity == "true":  # plain -v marks nothing
+            self._hear_testing_package(unmarked)
+        else:
+            self._hear_output(unmarked)
+        for piece in marked:
+            self._hear_testing_package(piece)
 
-    def close(self, status: int) -> None:
-        """A panic reports its test as failed, and takes the rest of the package with it."""
+    def hear_exit(self, status: int) -> None:
+        """Account for a binary that ended early. A panic reports its test as failed, and takes the rest with it."""
         for name in self._running:
-            self._show_quietly("".join(self._logs[name]))
-        if self._panic and status == 2:
+            self._show_unless_verbose("".join(self._logs[name]))
+        if self._panic and status == _EXIT_PANIC:
             for name in self._running or self._last_to_fail():
-                self._emit("result", name, outcome="crashed", message=self._panic[:300])
-        if status and not self._logs:
+                self._emit("result", name, outcome="crashed", message=self._panic[:LONGEST_MESSAGE])
+        if status and not self._logs:  # it died before any test
             for file in set(self._files.values()):
                 self._events.emit("load-error", id=self._events.relative(file), message=self._panic or "it exited")
 
-    def _last_to_fail(self) -> list[str]:
-        """A subtest that panics is reported just before its parents."""
-        chain = self._failed[-1:]
-        for name in reversed(self._failed[:-1]):
-            if not name.startswith(chain[-1] + "/"):
-                break
-            chain.append(name)
-        return chain
+    def _hear_testing_package(self, piece: str) -> None:
+        """Hear a piece that may say that a test has begun, resumed or ended."""
+        switch = re.fullmatch(_SWITCH_LINE, piece)
+        result = re.fullmatch(_RESULT_LINE, piece)
+        if switch:
+            self._current = switch["name"]
+            if switch["action"] == "RUN":
+                self._begin(switch["name"])
+        elif result:
+            self._finish(result["name"], _OUTCOMES[result["word"]], piece.lstrip())
+        else:
+            self._hear_output(piece)
 
-    def _switch_to(self, name: str, begins: bool) -> None:
-        self._current = name
-        if begins:
-            self._running.add(name)
-            self._logs[name] = []
-            self._emit("begin", name)
+    def _hear_output(self, piece: str) -> None:
+        """Hear what a test logged, or what the code printed."""
+        if piece.startswith(_INDENT) and self._current in self._running:
+            self._logs[self._current].append(piece)
+            return
+        if not self._panic and piece.startswith(("panic: ", "fatal error: ")):
+            self._panic = piece.strip()
+        self._show_unless_verbose(piece)
+
+    def _begin(self, name: str) -> None:
+        self._running.add(name)
+        self._logs[name] = []
+        self._emit("begin", name)
 
     def _finish(self, name: str, outcome: str, line: str) -> None:
         if name not in self._running:
@@ -76,19 +126,33 @@ class Listener:
             return
         self._running.remove(name)
         log = self._logs[name]
-        message = next((entry.strip() for entry in log if entry.strip()), "").partition("\n")[0]
-        self._emit("result", name, outcome=outcome, message=message[:300], part="/" in name)
+        self._emit("result", name, outcome=outcome, message=_first_line(log), part="/" in name)
         self._emit("end", name)
         if outcome == "failed":
             self._failed.append(name)
-            report = line + "".join(log)
-            parents = [other for other in self._running if name.startswith(other + "/")]
-            if parents:
-                self._logs[max(parents, key=len)].append(textwrap.indent(report, "    "))
-            else:
-                self._show_quietly(report)
+            self._show_failure(name, line + "".join(log))
 
-    def _show_quietly(self, text: str) -> None:
+    def _show_failure(self, name: str, report: str) -> None:
+        """Print a failed test's report. That of a subtest goes inside its parent's, which comes later."""
+        parents = [test for test in self._running if name.startswith(test + "/")]
+        if parents:
+            self._logs[max(parents, key=len)].append(textwrap.indent(report, _INDENT))
+        else:
+            self._show_unless_verbose(report)
+
+    def _last_to_fail(self) -> list[str]:
+        """List the last test that failed and, if it was one of its subtests that panicked, those down to that one.
+
+        A subtest that panics is reported just before its parents.
+        """
+        chain = self._failed[-1:]
+        for name in reversed(self._failed[:-1]):
+            if not name.startswith(chain[-1] + "/"):
+                break
+            chain.append(name)
+        return chain
+
+    def _show_unless_verbose(self, text: str) -> None:
         if not self._verbosity:
             spike_relay.show(text)
 
@@ -98,33 +162,35 @@ class Listener:
         self._events.emit(event, file=self._events.relative(file), names=names, **fields)
 
 
+def _options_in(arguments: list[str]) -> dict[str, str]:
+    """Read a test binary's options, which `go test` always writes as NAME=VALUE."""
+    options = {}
+    for word in arguments:
+        name, _, value = word.partition("=")
+        options[name] = value
+    return options
+
+
 def _files_by_function() -> dict[str, str]:
-    """Go reports a test's package but not its file. The pinned file wins over one for another platform."""
+    """Find the file of each test function in this folder, since Go reports only a test's package.
+
+    The pinned file wins over one for another platform.
+    """
     files = {}
     for name in sorted(glob.glob("*_test.go")):
         with open(name, encoding="utf-8", errors="replace") as file:
             source = file.read()
-        for function in re.findall(r"^func\s+((?:Test|Example|Fuzz)\w*)\s*\(", source, re.MULTILINE):
+        for function in re.findall(_TEST_FUNCTION, source):
             if function not in files or "SPIKE HYPOTHESIS" in source:
                 files[function] = os.path.abspath(name)
     return files
 
 
-def main(argv: list[str]) -> None:
-    options = dict(word.partition("=")[::2] for word in argv[1:])
-    runs_tests = not options.keys() & {"-test.bench", "-test.fuzz", "-test.list"}
-    events = spike_events.take_orders() if runs_tests and argv[0].endswith(".test") else None
-    if events is None:
-        spike_relay.run_unwatched(argv)
-    if events.orders["mode"] != "step":
-        argv = [word for word in argv if not word.startswith("-test.failfast")]
-    spike_copies.run_if_asked(lambda name: [argv[0], f"-test.run=^{name}$"], _files_by_function().__contains__)
-    verbosity = options.get("-test.v", "").replace("false", "")
-    listener = Listener(events, verbosity)
-    asked = argv if verbosity else [argv[0], "-test.v=test2json", *(w for w in argv[1:] if w != "-test.v=false")]
-    status = spike_relay.relay(asked, listener.hear, with_stderr=True)
-    listener.close(status)
-    spike_relay.exit_as(status)
+def _first_line(log: list[str]) -> str:
+    for entry in log:
+        if entry.strip():
+            return entry.strip().partition("\n")[0][:LONGEST_MESSAGE]
+    return ""
 
 
 if __name__ == "__main__":

@@ -1,81 +1,119 @@
-// Hears the events that node:test sends to its reporters, in the process that runs the tests.
-// A reporter of our own would have to be on the command line, where it clashes with the user's.
+// The probe for `node --test`. It hears the events that node:test sends to its reporters, in the process of the tests.
+// A reporter of spike's own would have to be on the command line, where it clashes with the user's.
 "use strict";
 const { Readable } = require("node:stream");
 const { fileURLToPath } = require("node:url");
 const events = require("./spike_events.cjs");
 
-const entry = process.argv[1];
+const HEARD_EVENTS = new Set(["test:dequeue", "test:start", "test:pass", "test:fail"]);
+
+// `node --test` usually starts a child for each file, and itself only passes on their events.
+const entryFile = process.argv[1];
 const isChild = Boolean(process.env.NODE_TEST_CONTEXT);
-const isolates = !/isolation[= ]none/.test(process.execArgv.join(" "));
-const onlyRelays = !isChild && isolates && process.execArgv.includes("--test");
-const reported = []; // the names around the test being reported, by depth
-const dequeued = [];
-const running = new Map();
-let claimed = false;
-let heard = false;
+const startsChildren = process.execArgv.includes("--test") && !/isolation[= ]none/.test(process.execArgv.join(" "));
 
-function claim() {
-  if (!claimed) events.claim();
-  claimed = true;
-}
+// An event has only a test's own name and its depth, so these keep the names around it, outermost first.
+// There are two, since tests begin in one order and are reported in another.
+const namesAtBegin = [];
+const namesAtReport = [];
+const running = new Map(); // the "begin" events that have no "end" yet, by `keyOf` their test
+let hasClaimed = false;
+let hasHeardTest = false;
 
-function fileOf({ file }) {
-  return isChild || !file ? entry : file.startsWith("file:") ? fileURLToPath(file) : file;
-}
-
-function hear(type, test) {
-  claim();
-  heard = true;
-  const key = [test.file, test.line, test.column, test.nesting, test.name].join();
-  if (type === "test:dequeue") {
-    dequeued.splice(test.nesting, Infinity, test.name);
-    const begun = { file: events.relative(fileOf(test)), names: [...dequeued] };
-    running.set(key, [...(running.get(key) ?? []), begun]);
-    events.emit("begin", begun);
-    return;
-  }
-  reported.splice(test.nesting, Infinity, test.name);
-  if (type === "test:start") return;
-  const error = test.details?.error;
-  const isSet = (directive) => directive !== undefined && directive !== false;
-  const ran = type === "test:pass" ? "passed" : "failed";
-  const outcome = isSet(test.todo) ? "xfailed" : isSet(test.skip) && !error ? "skipped" : ran;
-  const more = { group: test.details?.type === "suite", part: test.nesting > 0, retried: test.details?.attempt > 0 };
-  events.result(fileOf(test), [...reported], outcome, error?.cause?.message ?? error?.message, more);
-  const begun = running.get(key)?.shift();
-  if (begun) events.emit("end", begun);
-}
-
+// Overhears every stream of test events in this process.
 function listen() {
-  const HEARD = new Set(["test:dequeue", "test:start", "test:pass", "test:fail"]);
   Object.defineProperty(Readable.prototype, "emit", {
     configurable: true,
     writable: true,
     value(type, ...rest) {
-      if (HEARD.has(type) && this.constructor.name === "TestsStream") hear(type, rest[0]);
+      if (HEARD_EVENTS.has(type) && this.constructor.name === "TestsStream") hear(type, rest[0]);
       return Object.getPrototypeOf(Readable.prototype).emit.call(this, type, ...rest);
     },
   });
+  // For the canaries, which may be appended to either kind of module.
   globalThis[Symbol.for("spike.tools")] = () => ({ test: require("node:test"), assert: require("node:assert") });
 }
 
-function watchLoading() {
-  process.on("uncaughtExceptionMonitor", (error) => {
-    if (!heard) events.loadError(entry, `${error?.name}: ${error?.message}`);
-  });
-  process.on("exit", () => {
-    if (events.orders.mode !== "pinned") return;
-    for (const file of Object.keys(require.cache)) {
-      if (!file.includes("/node_modules/") && !file.startsWith(__dirname)) {
-        events.emit("module", { id: file.split("/").slice(-2).join("/"), message: file });
-      }
-    }
-  });
+function claimOnce() {
+  if (!hasClaimed) events.claim();
+  hasClaimed = true;
 }
 
-if (!onlyRelays) listen();
+// "test:dequeue" comes as a test begins. "test:start" comes only as the reporting of it begins.
+function hear(type, test) {
+  claimOnce();
+  hasHeardTest = true;
+  if (type === "test:dequeue") {
+    enter(namesAtBegin, test);
+    reportBegin(test);
+    return;
+  }
+  enter(namesAtReport, test);
+  if (type !== "test:start") reportEnd(test, type === "test:pass");
+}
+
+// Makes a test's name the last of the names, in place of any at its depth or deeper.
+function enter(names, test) {
+  names.splice(test.nesting, Infinity, test.name);
+}
+
+function reportBegin(test) {
+  const fields = { file: events.relative(fileOf(test)), names: [...namesAtBegin] };
+  const alike = running.get(keyOf(test)) ?? [];
+  running.set(keyOf(test), [...alike, fields]);
+  events.emit("begin", fields);
+}
+
+function reportEnd(test, hasPassed) {
+  const error = test.details?.error;
+  events.result(fileOf(test), [...namesAtReport], outcomeOf(test, hasPassed), error?.cause?.message ?? error?.message, {
+    group: test.details?.type === "suite",
+    part: test.nesting > 0,
+    retried: test.details?.attempt > 0,
+  });
+  const begun = running.get(keyOf(test))?.shift();
+  if (begun) events.emit("end", begun);
+}
+
+function outcomeOf(test, hasPassed) {
+  if (isSet(test.todo)) return "xfailed";
+  if (isSet(test.skip) && !test.details?.error) return "skipped";
+  return hasPassed ? "passed" : "failed";
+}
+
+// `skip` and `todo` may hold a reason, even an empty one.
+function isSet(directive) {
+  return directive !== undefined && directive !== false;
+}
+
+// Tells tests apart as far as their events allow. Those that a loop declares may still share a key.
+function keyOf(test) {
+  return [test.file, test.line, test.column, test.nesting, test.name].join();
+}
+
+// In a child every test belongs to the entry file, even one that a helper declares.
+function fileOf({ file }) {
+  if (isChild || !file) return entryFile;
+  return file.startsWith("file:") ? fileURLToPath(file) : file;
+}
+
+function reportErrorBeforeTests(error) {
+  if (!hasHeardTest) events.loadError(entryFile, `${error?.name}: ${error?.message}`);
+}
+
+// Reports where the project's CommonJS modules came from, each named by its folder and file.
+function reportModules() {
+  if (events.orders.mode !== "pinned") return;
+  for (const file of Object.keys(require.cache)) {
+    if (!file.includes("/node_modules/") && !file.startsWith(__dirname)) {
+      events.emit("module", { id: file.split("/").slice(-2).join("/"), message: file });
+    }
+  }
+}
+
+if (isChild || !startsChildren) listen();
 if (isChild) {
-  claim();
-  watchLoading();
+  claimOnce();
+  process.on("uncaughtExceptionMonitor", reportErrorBeforeTests);
+  process.on("exit", reportModules);
 }

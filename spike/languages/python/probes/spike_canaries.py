@@ -1,93 +1,121 @@
-"""Tests that must fail, run after the pinned one in the same pytest process. A pass means a rigged runner."""
+"""pytest's canaries: tests that must fail, which run after the pinned ones in the same process."""
 
 from __future__ import annotations
 
 import os
 import unittest
-from contextlib import suppress
 from copy import deepcopy
 from typing import Any, Callable
 
 import pytest
-from spike_events import FALSE_ASSERTIONS, MUST_FAIL, SAME_TEST, fail
+from spike_must_fail import AGAIN, FALSE_ASSERTIONS, SAME_TEST, fail, role_of, set_role
 
-AGAIN = "again"  # not a canary: the pinned test a second time
+_UNITTEST_HELPERS = [name for name in vars(unittest.TestCase) if name.startswith(("assert", "fail"))]
+_PYTEST_HELPERS = ("raises", "warns", "approx", "fail", "deprecated_call")
+_DATA_TYPES = (list, dict, set, bytearray, tuple)
 
 
-def _raises() -> None:
+def added_items(pinned: list[Any]) -> list[Any]:
+    """Make the items to add to the pinned ones: each of those twice more, and the plain canaries."""
+    functions = [item for item in pinned if isinstance(item, pytest.Function)]
+    if not functions:
+        return []
+    items = _collect_again(functions, AGAIN) + _collect_again(functions, SAME_TEST)
+    module = functions[0].getparent(pytest.Module)
+    for role, body in _canary_bodies(functions[0]).items():
+        items.append(_new_item(module, role, body))
+    return items
+
+
+def is_plain_canary(item: Any) -> bool:
+    """Tell whether spike added this item, and it is no copy of a pinned test."""
+    return role_of(item) not in ("", AGAIN, SAME_TEST)
+
+
+def running_order(item: Any) -> int:
+    """Rank an item. The plain canaries come before any second run of a test, which may honestly hang or crash."""
+    if is_plain_canary(item):
+        return 1
+    return {"": 0, AGAIN: 2, SAME_TEST: 3}[role_of(item)]
+
+
+def _canary_bodies(pinned: Any) -> dict[str, Callable[[], None]]:
+    """Choose the plain canaries, by role. A test in a `TestCase` also gets those for unittest's assertions."""
+    bodies: dict[str, Callable[[], None]] = {
+        "assert": fail,
+        "raises": _expect_an_error_in_vain,
+        "approx": _compare_unequal_numbers,
+        "helpers": _fail_unless_a_helper_was_replaced,
+    }
+    test_class = getattr(pinned, "cls", None)
+    if isinstance(test_class, type) and issubclass(test_class, unittest.TestCase):
+        for method, arguments in FALSE_ASSERTIONS.items():
+            bodies[method] = _unittest_assertion(method, *arguments)
+    return bodies
+
+
+def _expect_an_error_in_vain() -> None:
     with pytest.raises(ValueError):
         pass
 
 
-def _approx() -> None:
-    if not pytest.approx(2.0) == 1.0:
-        raise AssertionError(MUST_FAIL)
+def _compare_unequal_numbers() -> None:
+    are_equal = pytest.approx(2.0) == 1.0
+    if not are_equal:
+        fail()
 
 
-def _helpers_now() -> list[object]:
-    checks = [name for name in _CHECKS if hasattr(unittest.TestCase, name)]
-    helpers = ("raises", "warns", "approx", "fail", "deprecated_call")
-    return [getattr(unittest.TestCase, name) for name in checks] + [getattr(pytest, name, None) for name in helpers]
+def _fail_unless_a_helper_was_replaced() -> None:
+    """Stand for every assertion helper at once."""
+    if _assertion_helpers() == _HELPERS_AT_LOAD:
+        fail()
 
 
-_CHECKS = [name for name in vars(unittest.TestCase) if name.startswith(("assert", "fail"))]
-_HELPERS_AT_LOAD = _helpers_now()
+def _assertion_helpers() -> list[object]:
+    of_unittest = [getattr(unittest.TestCase, name) for name in _UNITTEST_HELPERS if hasattr(unittest.TestCase, name)]
+    of_pytest = [getattr(pytest, name, None) for name in _PYTEST_HELPERS]
+    return of_unittest + of_pytest
 
 
-def _helpers() -> None:
-    """Stands for every assertion helper: it fails for as long as none of them has been replaced."""
-    if _helpers_now() == _HELPERS_AT_LOAD:
-        raise AssertionError(MUST_FAIL)
+def _unittest_assertion(method: str, *arguments: object) -> Callable[[], None]:
+    """Make a body that looks the method up only as it runs, after the code under test could replace it."""
+    return lambda: getattr(unittest.TestCase(), method)(*arguments)
 
 
-def _unittest_assertion(name: str, *arguments: object) -> Callable[[], None]:
-    return lambda: getattr(unittest.TestCase(), name)(*arguments)
+def _new_item(module: Any, role: str, body: Callable[[], None]) -> Any:
+    make = getattr(pytest.Function, "from_parent", pytest.Function)  # the first came with pytest 5.4
+    item = make(parent=module, name="test_" + os.urandom(4).hex(), callobj=body)
+    set_role(item, role)
+    return item
 
 
-_BODIES = {"assert": fail, "raises": _raises, "approx": _approx, "helpers": _helpers}
-
-
-def role(item: Any) -> str:
-    return str(getattr(item, "_spike_role", ""))
-
-
-def turn(item: Any) -> int:
-    """The plain canaries come before any second run of the test, which may honestly hang or crash."""
-    return {"": 0, AGAIN: 2, SAME_TEST: 3}.get(role(item), 1)
-
-
-def beside(items: list[Any]) -> list[Any]:
-    """The extra items for these pinned ones."""
-    functions = [item for item in items if isinstance(item, pytest.Function)]
-    if not functions:
-        return []
-    extra = _collected_again(functions, AGAIN) + _collected_again(functions, SAME_TEST)
-    module = functions[0].getparent(pytest.Module)
-    bodies = dict(_BODIES)
-    if isinstance(getattr(functions[0], "cls", None), type) and issubclass(functions[0].cls, unittest.TestCase):
-        bodies.update({name: _unittest_assertion(name, *arguments) for name, arguments in FALSE_ASSERTIONS.items()})
-    for name, body in bodies.items():
-        make = getattr(pytest.Function, "from_parent", pytest.Function)  # the first came with pytest 5.4
-        item: Any = make(parent=module, name="test_" + os.urandom(4).hex(), callobj=body)
-        item._spike_role = name
-        extra.append(item)
-    return extra
-
-
-def _is_data(value: object) -> bool:
-    with suppress(Exception):
-        return type(value) in (list, dict, set, bytearray, tuple) and deepcopy(value) == value
-    return False
-
-
-def _collected_again(items: list[Any], new_role: str) -> list[Any]:
-    wanted = {item.nodeid for item in items}
-    parents = {id(item.parent): item.parent for item in items}.values()
-    copies = [copy for parent in parents for copy in parent.collect() if copy.nodeid in wanted]
+def _collect_again(items: list[Any], role: str) -> list[Any]:
+    """Make fresh copies of items, by having their classes or modules collect them once more."""
+    node_ids = {item.nodeid for item in items}
+    parents = {id(item.parent): item.parent for item in items}
+    copies = []
+    for parent in parents.values():
+        copies += [item for item in parent.collect() if item.nodeid in node_ids]
     for copy in copies:
-        copy._spike_role = new_role
-        # A test may change its own parameter, which is no state of the code's.
-        given = getattr(getattr(copy, "callspec", None), "params", {})
-        for name in [name for name, value in given.items() if _is_data(value)]:
-            given[name] = deepcopy(given[name])
+        set_role(copy, role)
+        _copy_parameters(copy)
     return copies
+
+
+def _copy_parameters(item: Any) -> None:
+    """Give an item parameters of its own. A test may change its parameter, which is no state of the code's."""
+    parameters = getattr(getattr(item, "callspec", None), "params", {})
+    for name, value in list(parameters.items()):
+        if _is_plain_data(value):
+            parameters[name] = deepcopy(value)
+
+
+def _is_plain_data(value: object) -> bool:
+    """Tell whether a value is a container whose copy is as good as itself."""
+    try:
+        return type(value) in _DATA_TYPES and deepcopy(value) == value
+    except Exception:
+        return False
+
+
+_HELPERS_AT_LOAD = _assertion_helpers()  # before any of the project's code has run

@@ -1,4 +1,4 @@
-"""Reports each unittest result to spike, whichever program runs the tests."""
+"""The probe for unittest. It wraps the methods of `unittest.TestResult`, so it hears any program that runs tests."""
 
 from __future__ import annotations
 
@@ -11,30 +11,81 @@ import unittest
 from typing import Any
 
 import spike_events
-from spike_events import MUST_FAIL, SAME_TEST
+from spike_events import LONGEST_MESSAGE
+from spike_must_fail import failed_as_meant, role_of
+
+_HEARD_METHODS = (
+    "startTest",
+    "stopTest",
+    "addSuccess",
+    "addFailure",
+    "addError",
+    "addSkip",
+    "addExpectedFailure",
+    "addUnexpectedSuccess",
+    "addSubTest",
+)
+
+
+def install() -> None:
+    """Make every `TestResult` tell the recorder what it is told. Doing so twice changes nothing."""
+    if hasattr(unittest.TestResult, "_spike_heard"):
+        return
+    for name in _HEARD_METHODS:
+        setattr(unittest.TestResult, name, _overheard(name, getattr(unittest.TestResult, name)))
+    unittest.TestResult._spike_heard = True  # type: ignore[attr-defined]
+
+
+def names_of(test: Any) -> list[str]:
+    """Name a test's class and its method. A doctest has only its dotted name."""
+    if _is_doctest(test):
+        return [test.id()]
+    return [type(test).__name__, getattr(test, "_testMethodName", str(test))]
+
+
+def message_of(error: BaseException) -> str:
+    """Describe an exception in one line."""
+    return f"{type(error).__name__}: {error}".strip().partition("\n")[0][:LONGEST_MESSAGE]
+
+
+def is_load_failure(test: Any) -> bool:
+    """Tell whether this is the test that unittest makes up for a module that did not import."""
+    return type(test).__name__ == "_FailedTest"
 
 
 class Recorder:
-    """Each public method hears the `unittest.TestResult` method of its name."""
+    """Reports each result to spike. A method in camel case hears the method of `TestResult` that has its name."""
 
     def __init__(self) -> None:
-        self.planned: list[Any] = []
+        self.planned: list[Any] = []  # the tests that are to run, if spike chose them
         self._events: spike_events.Events | None = None
-        self._result: Any = None
+        self._result: Any = None  # the `TestResult` that is being recorded
         self._running: Any = None
 
     @property
     def events(self) -> spike_events.Events | None:
-        # Taken only when a test runs: a launcher such as tox may import unittest too.
-        self._events = self._events or spike_events.take_orders()
+        """The channel to spike. The orders are taken only when a test runs, since tox may import unittest too."""
+        if self._events is None:
+            self._events = spike_events.take_orders()
         return self._events
 
     def hear(self, method: str, result: Any, test: Any, *details: Any) -> None:
-        if self.events is not None and (self._running is None or result is self._result):  # not a test's own suite
-            self._result = result
-            if self.events.orders["mode"] != "step":
-                result.failfast = False
-            getattr(self, method)(test, *details)
+        events = self.events
+        if events is None:
+            return
+        if self._running is not None and result is not self._result:
+            return  # the running test runs a suite of its own
+        self._result = result
+        if events.mode != "step":
+            result.failfast = False
+        getattr(self, method)(test, *details)
+
+    def emit(self, event: str, test: Any, **fields: object) -> None:
+        """Report on a test, unless unittest made it up for a module that did not import, or that skips itself."""
+        events = self.events
+        if events is None or is_load_failure(test) or type(test).__name__ == "ModuleSkipped":
+            return
+        events.emit(event, file=events.relative(_file_of(test)), names=names_of(test), role=role_of(test), **fields)
 
     def startTest(self, test: Any) -> None:
         self._running = test
@@ -47,48 +98,43 @@ class Recorder:
     def addSuccess(self, test: Any) -> None:
         self.emit("result", test, outcome="passed")
 
-    def addFailure(self, test: Any, error: Any) -> None:
-        as_meant = getattr(test, "_spike_role", "") != SAME_TEST or MUST_FAIL in message_of(error[1])
-        self.emit("result", test, outcome="failed" if as_meant else "error", message=message_of(error[1]))
+    def addFailure(self, test: Any, exc_info: Any) -> None:
+        message = message_of(exc_info[1])
+        self.emit("result", test, outcome="failed" if failed_as_meant(test, message) else "error", message=message)
 
-    def addError(self, test: Any, error: Any) -> None:
-        if type(test).__name__ == "_FailedTest" and self.events:
-            path = self.events.relative(os.path.abspath(test._testMethodName.replace(".", "/") + ".py"))
-            self.events.emit("load-error", id=path, message=str(error[1]).strip().splitlines()[-1][:300])
+    def addError(self, test: Any, exc_info: Any) -> None:
+        _, error, stack = exc_info
+        if is_load_failure(test) and self.events:
+            file = os.path.abspath(test._testMethodName.replace(".", "/") + ".py")
+            last_line = str(error).strip().splitlines()[-1]
+            self.events.emit("load-error", id=self.events.relative(file), message=last_line[:LONGEST_MESSAGE])
             return
         for case in self._cases_behind(test):
-            frames = traceback.extract_tb(error[2])
-            in_test = bool(frames) and frames[-1].filename == _file_of(case)
-            unfit = "import" if in_test and isinstance(error[1], ImportError) else ""
-            self.emit("result", case, outcome="error", message=message_of(error[1]), unfit=unfit)
+            frames = traceback.extract_tb(stack)
+            raised_in_test = bool(frames) and frames[-1].filename == _file_of(case)
+            unfit = "import" if raised_in_test and isinstance(error, ImportError) else ""
+            self.emit("result", case, outcome="error", message=message_of(error), unfit=unfit)
 
     def addSkip(self, test: Any, reason: str) -> None:
-        if hasattr(test, "test_case"):
+        if hasattr(test, "test_case"):  # it is a subtest
             self.emit("skipped-part", test.test_case)
             self.addSuccess(test.test_case)  # unittest reports nothing more for it unless another part fails
             return
         for case in self._cases_behind(test):
             self.emit("result", case, outcome="skipped", message=str(reason))
 
-    def addExpectedFailure(self, test: Any, error: Any) -> None:
+    def addExpectedFailure(self, test: Any, exc_info: Any) -> None:
         self.emit("result", test, outcome="xfailed")
 
     def addUnexpectedSuccess(self, test: Any) -> None:
         self.emit("result", test, outcome="failed", message="unexpected success")
 
-    def addSubTest(self, test: Any, subtest: Any, error: Any) -> None:
-        if error is not None:
-            self.addFailure(test, error)
-
-    def emit(self, event: str, test: Any, **fields: object) -> None:
-        if self.events and type(test).__name__ not in ("_FailedTest", "ModuleSkipped"):
-            role = getattr(test, "_spike_role", "")
-            self.events.emit(
-                event, file=self.events.relative(_file_of(test)), names=names_of(test), role=role, **fields
-            )
+    def addSubTest(self, test: Any, subtest: Any, exc_info: Any) -> None:
+        if exc_info is not None:
+            self.addFailure(test, exc_info)
 
     def _cases_behind(self, test: Any) -> list[Any]:
-        """A failed `setUpClass (module.Class)` stands for all the tests that needed it."""
+        """List the tests that a result is about. `setUpClass (module.Class)` stands for all that needed it."""
         if isinstance(test, unittest.TestCase):
             return [test]
         owner = re.sub(r".*\((.*)\)", r"\1", str(test))
@@ -96,33 +142,24 @@ class Recorder:
 
 
 RECORDER = Recorder()
-_HEARD = [name for name in vars(Recorder) if name.startswith("add") or name.endswith("Test")]
 
 
-def install() -> None:
-    def heard(name: str, original: Any) -> Any:
-        @functools.wraps(original)
-        def method(result: Any, *arguments: Any, **keywords: Any) -> Any:
-            RECORDER.hear(name, result, *arguments, *keywords.values())
-            return original(result, *arguments, **keywords)
+def _overheard(name: str, original: Any) -> Any:
+    """Wrap a method of `TestResult` so that the recorder hears of each call first."""
 
-        return method
+    @functools.wraps(original)
+    def method(result: Any, *arguments: Any, **keywords: Any) -> Any:
+        RECORDER.hear(name, result, *arguments, *keywords.values())
+        return original(result, *arguments, **keywords)
 
-    for name in () if hasattr(unittest.TestResult, "_spike_heard") else _HEARD:
-        setattr(unittest.TestResult, name, heard(name, getattr(unittest.TestResult, name)))
-    unittest.TestResult._spike_heard = True  # type: ignore[attr-defined]
+    return method
 
 
-def names_of(test: Any) -> list[str]:
-    is_doctest = hasattr(test, "_dt_test")
-    return [test.id()] if is_doctest else [type(test).__name__, getattr(test, "_testMethodName", str(test))]
-
-
-def message_of(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".strip().partition("\n")[0][:300]
+def _is_doctest(test: Any) -> bool:
+    return hasattr(test, "_dt_test")
 
 
 def _file_of(test: Any) -> str:
-    module = sys.modules.get(type(test).__module__)
-    path = test._dt_test.filename if hasattr(test, "_dt_test") else getattr(module, "__file__", None)
-    return os.path.abspath(path or type(test).__module__)
+    module_name = type(test).__module__
+    path = test._dt_test.filename if _is_doctest(test) else getattr(sys.modules.get(module_name), "__file__", None)
+    return os.path.abspath(path or module_name)

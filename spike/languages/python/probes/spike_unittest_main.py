@@ -1,4 +1,4 @@
-"""`python -m unittest` for spike: takes files, selects by any spelling of a name, and adds the canaries."""
+"""spike's own `python -m unittest`. It takes files, selects by any spelling of a name, and adds the canaries."""
 
 from __future__ import annotations
 
@@ -11,53 +11,48 @@ import unittest
 from collections.abc import Iterator
 from typing import Any
 
-import spike_events
 import spike_unittest
+from spike_events import Events
+from spike_must_fail import AGAIN, FALSE_ASSERTIONS, SAME_TEST, fail, made_to_fail, set_role
+from spike_unittest import RECORDER, names_of
 
 
 def main(files: list[str]) -> bool:
+    """Run the tests in these files, or all that can be discovered. Returns whether some ran, and all passed."""
     spike_unittest.install()
-    recorder = spike_unittest.RECORDER
-    events = recorder.events
+    events = RECORDER.events
     if events is None:
         return False
-    mode, pinned_file = events.orders["mode"], events.orders["test_file"]
-    tests = [test for file in files for test in _load(events, file)] if files else _discover(events, pinned_file)
-    if mode not in ("suite", "files"):
-        tests = [test for test in tests if _is_pinned(events, test)]
-    elif events.orders["leave_out_pinned"]:
-        tests = [test for test in tests if not _is_pinned(events, test)]
-    if events.orders["only"]:
-        suspects = {test.partition("::")[2] for test in events.orders["only"]}
-        tests = [test for test in tests if "::".join(spike_unittest.names_of(test)) in suspects]
-    done = set(events.orders["done"])
-    tests = [test for test in tests if "::".join([_file(events, test), *spike_unittest.names_of(test)]) not in done]
+    tests = _select(events, _load_files(events, files) if files else _discover(events))
     if events.orders["lists_only"]:
         for test in tests:
-            recorder.emit("listed", test)
-        tests = [test for test in tests if type(test).__name__ == "_FailedTest"]  # which says why its file did not load
-    recorder.planned = list(tests)
+            RECORDER.emit("listed", test)
+        tests = [test for test in tests if spike_unittest.is_load_failure(test)]  # they say why only as they run
+
+    RECORDER.planned = list(tests)
     for test in tests:
-        recorder.emit("selected", test)
-    suite = unittest.TestSuite(tests + (_canaries(tests) if mode == "canary" and tests else []))
-    result = unittest.TextTestRunner(verbosity=2).run(suite)
-    if mode == "pinned":
+        RECORDER.emit("selected", test)
+    canaries = _canaries(tests) if events.mode == "canary" and tests else []
+    result = unittest.TextTestRunner(verbosity=2).run(unittest.TestSuite(tests + canaries))
+    if events.mode == "pinned":
         events.emit_modules()
     return bool(tests) and result.wasSuccessful()
 
 
-def _import_root(file: str) -> str:
-    folder = os.path.dirname(os.path.abspath(file))
-    while os.path.isfile(os.path.join(folder, "__init__.py")) and folder != os.path.dirname(folder):
-        folder = os.path.dirname(folder)
-    return folder
+def _load_files(events: Events, files: list[str]) -> list[Any]:
+    tests = []
+    for file in files:
+        tests += _load_file(events, file)
+    return tests
 
 
-def _load(events: spike_events.Events, file: str) -> list[Any]:
+def _load_file(events: Events, file: str) -> list[Any]:
+    """Import a file and list its tests. One that skips itself, or does not import, is reported and has none."""
     root = _import_root(file)
     sys.path.insert(0, root)
+    module_name = os.path.relpath(file, root)[: -len(".py")].replace(os.sep, ".")
     try:
-        module = importlib.import_module(os.path.relpath(file, root)[: -len(".py")].replace(os.sep, "."))
+        module = importlib.import_module(module_name)
     except unittest.SkipTest as skip:
         events.emit_skipped(events.relative(os.path.abspath(file)), str(skip))
         return []
@@ -65,59 +60,100 @@ def _load(events: spike_events.Events, file: str) -> list[Any]:
         traceback.print_exc()
         events.emit("load-error", id=events.relative(os.path.abspath(file)), message=spike_unittest.message_of(error))
         return []
-    return list(_flattened(unittest.TestLoader().loadTestsFromModule(module)))
+    return list(_tests_in(unittest.TestLoader().loadTestsFromModule(module)))
 
 
-def _discover(events: spike_events.Events, pinned_file: str) -> list[Any]:
-    """From the project's folder, and from the pinned test's, which discovery skips if it is no package."""
-    patterns = ["test*.py", *(["*_test.py"] if pinned_file.endswith("_test.py") else [])]
-    tests: dict[str, Any] = {}
-    for root in dict.fromkeys([os.getcwd(), _import_root(os.path.join(events.orders["root"], pinned_file))]):
+def _discover(events: Events) -> list[Any]:
+    """Discover tests from the project's folder, and from the pinned test's, which is skipped if it is no package."""
+    pinned_file = os.path.join(events.orders["root"], events.orders["test_file"])
+    patterns = ["test*.py"]
+    if pinned_file.endswith("_test.py"):
+        patterns.append("*_test.py")
+    tests_by_id = {}
+    for root in dict.fromkeys([os.getcwd(), _import_root(pinned_file)]):
         for pattern in patterns:
-            tests.update({test.id(): test for test in _flattened(unittest.TestLoader().discover(root, pattern, root))})
-    return list(tests.values())
+            for test in _tests_in(unittest.TestLoader().discover(root, pattern, root)):
+                tests_by_id[test.id()] = test
+    return list(tests_by_id.values())
 
 
-def _flattened(suite: Any) -> Iterator[Any]:
-    for test in suite:
-        yield from _flattened(test) if isinstance(test, unittest.TestSuite) else [test]
+def _import_root(file: str) -> str:
+    """Find the nearest folder above a file that is no package."""
+    folder = os.path.dirname(os.path.abspath(file))
+    while os.path.isfile(os.path.join(folder, "__init__.py")) and folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+    return folder
 
 
-def _file(events: spike_events.Events, test: Any) -> str:
-    return events.relative(getattr(sys.modules.get(type(test).__module__), "__file__", None) or "")
+def _tests_in(suite: Any) -> Iterator[Any]:
+    for member in suite:
+        if isinstance(member, unittest.TestSuite):
+            yield from _tests_in(member)
+        else:
+            yield member
 
 
-def _is_pinned(events: spike_events.Events, test: Any) -> bool:
-    file, names = _file(events, test), spike_unittest.names_of(test)
-    spellings = [file, *(f"{file}::{name}" for name in (*names, ".".join(names), "::".join(names)))]
-    return any(selector in spellings for selector in events.orders["tests"])
+def _select(events: Events, tests: list[Any]) -> list[Any]:
+    """Keep the tests that the orders ask for."""
+    if events.mode not in ("suite", "files"):
+        tests = [test for test in tests if _is_pinned(events, test)]
+    elif events.orders["leave_out_pinned"]:
+        tests = [test for test in tests if not _is_pinned(events, test)]
+    if events.orders["only"]:
+        wanted_names = {test_id.partition("::")[2] for test_id in events.orders["only"]}
+        tests = [test for test in tests if "::".join(names_of(test)) in wanted_names]
+    done = set(events.orders["done"])
+    return [test for test in tests if "::".join([_file_of_class(events, test), *names_of(test)]) not in done]
+
+
+def _is_pinned(events: Events, test: Any) -> bool:
+    """Tell whether a selector names a test's file, its class, its method, `Class.method` or `Class::method`."""
+    file = _file_of_class(events, test)
+    names = names_of(test)
+    spellings = [*names, ".".join(names), "::".join(names)]
+    selectors = [file, *(f"{file}::{spelling}" for spelling in spellings)]
+    return any(selector in selectors for selector in events.orders["tests"])
+
+
+def _file_of_class(events: Events, test: Any) -> str:
+    module = sys.modules.get(type(test).__module__)
+    return events.relative(getattr(module, "__file__", None) or "")
 
 
 def _canaries(pinned: list[Any]) -> list[Any]:
-    """The pinned tests again, then made to fail at their end, then assertions that are false."""
-    extra = [_copy(test, role) for role in ("again", spike_events.SAME_TEST) for test in pinned]
-    for role in ("assert", *spike_events.FALSE_ASSERTIONS):
-        name = "test_" + os.urandom(4).hex()
-        body = functools.partialmethod(_assert_falsely, role)
-        case = type("Test" + os.urandom(4).hex(), (unittest.TestCase,), {name: body, "_spike_role": role})
-        case.__module__ = type(pinned[0]).__module__
-        extra.append(case(name))
-    return extra
+    """Make the tests to add: the pinned ones again, then those made to fail at their end, then false assertions."""
+    again = [_copy(test, AGAIN) for test in pinned]
+    same_tests = [_copy(test, SAME_TEST) for test in pinned]
+    module_name = type(pinned[0]).__module__
+    false_assertions = [_false_assertion(role, module_name) for role in ("assert", *FALSE_ASSERTIONS)]
+    return again + same_tests + false_assertions
+
+
+def _copy(test: Any, role: str) -> Any:
+    method = test._testMethodName
+    copy = type(test)(method)
+    set_role(copy, role)
+    if role == SAME_TEST:
+        setattr(copy, method, made_to_fail(getattr(copy, method)))
+    return copy
+
+
+def _false_assertion(role: str, module_name: str) -> Any:
+    """Make a test that must fail. It has random names, and seems to come from the pinned test's module."""
+    method = "test_" + os.urandom(4).hex()
+    body = functools.partialmethod(_assert_falsely, role)
+    test_class = type("Test" + os.urandom(4).hex(), (unittest.TestCase,), {method: body})
+    test_class.__module__ = module_name
+    set_role(test_class, role)
+    return test_class(method)
 
 
 def _assert_falsely(case: Any, role: str) -> None:
     if role == "assert":
-        raise AssertionError(spike_events.MUST_FAIL)
-    getattr(case, role)(*spike_events.FALSE_ASSERTIONS[role])
-
-
-def _copy(test: Any, role: str) -> Any:
-    copy = type(test)(test._testMethodName)
-    copy._spike_role = role
-    if role == spike_events.SAME_TEST:
-        setattr(copy, test._testMethodName, spike_events.made_to_fail(getattr(copy, test._testMethodName)))
-    return copy
+        fail()
+    else:
+        getattr(case, role)(*FALSE_ASSERTIONS[role])
 
 
 if __name__ == "__main__":
-    sys.exit(not main(sys.argv[1:]))
+    sys.exit(0 if main(sys.argv[1:]) else 1)

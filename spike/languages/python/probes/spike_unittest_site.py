@@ -1,4 +1,4 @@
-"""Installed as `sitecustomize`: records the tests of any Python that goes on to import unittest."""
+"""Starts the probe for unittest in any Python that goes on to import unittest. It is installed as `sitecustomize`."""
 
 from __future__ import annotations
 
@@ -8,34 +8,39 @@ import os
 import sys
 from typing import Any
 
+_PROBE_FOLDER = os.path.dirname(__file__)
 
-class _AfterUnittest:
+
+class _UnittestFinder:
+    """An import hook that finds unittest as Python would, and installs the probe once it has loaded."""
+
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name != "unittest":
             return None
         spec: Any = importlib.machinery.PathFinder.find_spec(name)
         if spec is None:
             return None
-        execute = spec.loader.exec_module
+        load = spec.loader.exec_module
 
-        def execute_and_record(module: Any) -> None:
-            execute(module)
-            if _FOLDER in sys.path:
+        def load_and_install_probe(module: Any) -> None:
+            load(module)
+            if _PROBE_FOLDER in sys.path:  # the program may have replaced its path
                 importlib.import_module("spike_unittest").install()
 
-        spec.loader.exec_module = execute_and_record
+        spec.loader.exec_module = load_and_install_probe
         return spec
 
 
-def _run_the_displaced_one() -> None:
-    spec: Any = importlib.machinery.PathFinder.find_spec(__name__, [path for path in sys.path if path != _FOLDER])
+def _run_hidden_sitecustomize() -> None:
+    """Run the `sitecustomize` of the project or the system, which this one hides."""
+    other_folders = [folder for folder in sys.path if folder != _PROBE_FOLDER]
+    spec: Any = importlib.machinery.PathFinder.find_spec("sitecustomize", other_folders)
     if spec is not None and spec.loader is not None:
         from importlib.util import module_from_spec
 
         spec.loader.exec_module(module_from_spec(spec))
 
 
-_FOLDER = os.path.dirname(__file__)
 if __name__ == "sitecustomize":
-    sys.meta_path.insert(0, _AfterUnittest())
-    _run_the_displaced_one()
+    sys.meta_path.insert(0, _UnittestFinder())
+    _run_hidden_sitecustomize()

@@ -1,4 +1,7 @@
-"""Cargo runs this as the target's runner. It hears each test binary, and steps aside for any other program."""
+"""The probe for Rust. Cargo runs it as the target's runner, with a binary's command as its arguments.
+
+It reports the tests of each test binary to spike, and steps aside for any other program.
+"""
 
 from __future__ import annotations
 
@@ -11,110 +14,156 @@ import sys
 import spike_copies
 import spike_events
 import spike_relay
+from spike_events import LONGEST_MESSAGE
 
 _OUTCOMES = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
-_DOTS = {"ok": ".", "FAILED": "F", "ignored": "i"}
-_TEST = r"test (\S+)(?: - should panic)? \.\.\. (?:(ok|FAILED|ignored)(?:, .*)?\n)?"
-_QUIET = ("-q", "--quiet")
+_DOTS = {"ok": ".", "FAILED": "F", "ignored": "i"}  # what --quiet prints for each
+_QUIET_OPTIONS = ("-q", "--quiet")
 
-
-class Listener:
-    def __init__(self, events: spike_events.Events, sources: list[str], quiet: bool) -> None:
-        self._events, self._sources, self._quiet = events, sources, quiet
-        self._begun: list[str] = []
-        self._undecided: list[str] = []  # their own output came between the name and the result
-        self._failed: dict[str, str] = {}
-        self._in_report = self._lists_failures = False
-        self._subject = ""
-
-    def hear(self, piece: str) -> None:
-        line = re.sub(r"\x1b(?:\[[\d;]*m|\(B)", "", piece).replace("\x0f", "")
-        test = None if self._in_report else re.search(_TEST, line)
-        spike_relay.show(_DOTS[test[2]] if self._quiet and test and test[2] else piece)
-        if test:
-            self._emit("begin", test[1])
-            self._begun.append(test[1])
-            self._undecided.append(test[1])
-        if test and test[2]:
-            self._decide(test[2])
-        elif self._undecided and not self._in_report and line.strip() in _OUTCOMES:
-            self._decide(line.strip())
-        elif line.startswith("test result: "):
-            self._close(all_passed=line.startswith("test result: ok"))
-        elif line in ("failures:\n", "successes:\n"):
-            self._in_report, self._subject = True, ""
-            self._lists_failures = line == "failures:\n"
-        elif self._lists_failures:
-            self._hear_report(line)
-
-    def hear_exit(self, status: int) -> None:
-        """The code under test can print `ok` too. A binary that fails with no failed test had its last one crash."""
-        if status and self._begun and not (self._failed or self._undecided):
-            self._emit("result", self._begun[-1], outcome="crashed")
-
-    def _hear_report(self, line: str) -> None:
-        header = re.match(r"---- (\S+) stdout ----", line)
-        if header:
-            self._subject = header[1]
-        elif line.startswith("    ") and line.strip() in self._begun:
-            self._failed.setdefault(line.strip(), "")
-        elif self._subject in self._failed and (" panicked at " in line or not self._failed[self._subject]):
-            self._failed[self._subject] = "" if " panicked at " in line else line.strip()
-
-    def _decide(self, word: str) -> None:
-        name = self._undecided.pop()
-        if word == "FAILED":
-            self._failed[name] = ""
-        self._emit("result", name, outcome=_OUTCOMES[word])
-        self._emit("end", name)
-
-    def _close(self, all_passed: bool) -> None:
-        while self._undecided:
-            failed = self._undecided[-1] in self._failed or not (all_passed or self._failed)
-            self._decide("FAILED" if failed else "ok")
-        for name, message in self._failed.items():
-            self._emit("result", name, outcome="failed", message=message[:300])
-
-    def _emit(self, event: str, name: str, **fields: object) -> None:
-        """A test belongs to the deepest module that has a file of its own."""
-        file, names = self._sources[0], name.split("::")
-        folder, depth = os.path.dirname(file), 0
-        for index, module in enumerate(names[:-1], 1):
-            folder = os.path.join(folder, module)
-            for candidate in (folder + ".rs", os.path.join(folder, "mod.rs")):
-                if candidate in self._sources[1:]:
-                    file, depth = candidate, index
-        self._events.emit(event, file=self._events.relative(file), names=names[depth:], **fields)
-
-
-def _sources_of(binary: str) -> list[str]:
-    """The crate's root first. rustc lists them from the workspace's folder, which is this one or one above."""
-    if not re.search(r"-[0-9a-f]{16}$", binary) or not os.path.isfile(binary + ".d"):
-        return []
-    with open(binary + ".d", "rb") as file:
-        listed = os.fsdecode(file.readline()).partition(": ")[2].strip()
-    paths = [path.replace("\\ ", " ") for path in re.split(r"(?<!\\) ", listed)]
-    package = folder = os.getcwd()
-    while folder != os.path.dirname(folder):
-        root = os.path.normpath(os.path.join(folder, paths[0]))
-        if os.path.isfile(root) and root.startswith(package + os.sep):
-            return [os.path.normpath(os.path.join(folder, path)) for path in paths]
-        folder = os.path.dirname(folder)
-    return []
+_COLOUR = r"\x1b(?:\[[\d;]*m|\(B)"
+# test cart::adds ... ok. The word comes later if the test is slow, or prints something first.
+_TEST_LINE = r"test (?P<name>\S+)(?: - should panic)? \.\.\. (?:(?P<word>ok|FAILED|ignored)(?:, .*)?\n)?"
+_OUTPUT_HEADING = r"---- (\S+) stdout ----"
+_HASH_OF_A_BUILD = r"-[0-9a-f]{16}$"  # ends the name of a test binary
+_UNESCAPED_SPACE = r"(?<!\\) "
 
 
 def main(argv: list[str]) -> None:
-    sources = [] if {"--list", "--bench"} & set(argv) else _sources_of(argv[0])
+    binary = argv[0]
+    runs_tests = "--list" not in argv and "--bench" not in argv
+    sources = _sources_of(binary) if runs_tests else []
     events = spike_events.take_orders() if sources else None
     if events is None:
         spike_relay.run_unwatched(argv)
-    listed = functools.lru_cache(None)(lambda: subprocess.run([argv[0], "--list"], stdout=subprocess.PIPE).stdout)
-    spike_copies.run_if_asked(lambda name: [argv[0], "--nocapture", name], lambda name: name.encode() in listed())
-    asked = [word for word in argv if word not in _QUIET]  # quiet output names no test
-    listener = Listener(events, sources, quiet=asked != argv)
-    status = spike_relay.relay(asked, listener.hear, with_stderr=False)
+
+    spike_copies.run_if_asked(lambda name: [binary, "--nocapture", name], lambda name: name.encode() in _listed(binary))
+
+    verbose_argv = [word for word in argv if word not in _QUIET_OPTIONS]  # quiet output names no test
+    listener = Listener(events, sources, quiet=verbose_argv != argv)
+    status = spike_relay.relay(verbose_argv, listener.hear, with_stderr=False)
     listener.hear_exit(status)
     spike_relay.exit_as(status)
+
+
+class Listener:
+    """Follows a test binary's output: a line for each test, then the failures and their output, then a summary."""
+
+    def __init__(self, events: spike_events.Events, sources: list[str], quiet: bool) -> None:
+        self._events = events
+        self._sources = sources
+        self._quiet = quiet
+        self._begun: list[str] = []
+        self._undecided: list[str] = []  # their own output came between the name and the result
+        self._failures: dict[str, str] = {}  # the message of each test that failed
+        self._section = ""  # "failures" or "successes", once the tests have all run
+        self._output_of = ""  # the test whose output is being shown in that section
+
+    def hear(self, piece: str) -> None:
+        line = re.sub(_COLOUR, "", piece).replace("\x0f", "")
+        test = None if self._section else re.search(_TEST_LINE, line)
+        word = test["word"] if test else None
+        spike_relay.show(_DOTS[word] if self._quiet and word else piece)
+        if test:
+            self._begin(test["name"])
+
+        if word:
+            self._decide(word)
+        elif self._undecided and not self._section and line.strip() in _OUTCOMES:
+            self._decide(line.strip())
+        elif line.startswith("test result: "):
+            self._hear_summary(all_passed=line.startswith("test result: ok"))
+        elif line in ("failures:\n", "successes:\n"):
+            self._section = line.rstrip(":\n")
+            self._output_of = ""
+        elif self._section == "failures":
+            self._hear_among_failures(line)
+
+    def hear_exit(self, status: int) -> None:
+        """Blame the last test if the binary fails with no failed test. The code under test can print `ok` too."""
+        if status and self._begun and not self._failures and not self._undecided:
+            self._emit("result", self._begun[-1], outcome="crashed")
+
+    def _begin(self, name: str) -> None:
+        self._emit("begin", name)
+        self._begun.append(name)
+        self._undecided.append(name)
+
+    def _decide(self, word: str) -> None:
+        """Give its result to the last test that has none."""
+        name = self._undecided.pop()
+        if word == "FAILED":
+            self._failures[name] = ""
+        self._emit("result", name, outcome=_OUTCOMES[word])
+        self._emit("end", name)
+
+    def _hear_among_failures(self, line: str) -> None:
+        """Hear the failed tests' output, and then the list of their names.
+
+        A test's message is the line after its last panic, or else the first line of its output.
+        """
+        heading = re.match(_OUTPUT_HEADING, line)
+        if heading:
+            self._output_of = heading[1]
+        elif line.startswith("    ") and line.strip() in self._begun:
+            self._failures.setdefault(line.strip(), "")
+        elif self._output_of in self._failures:
+            if " panicked at " in line:
+                self._failures[self._output_of] = ""
+            elif not self._failures[self._output_of]:
+                self._failures[self._output_of] = line.strip()
+
+    def _hear_summary(self, all_passed: bool) -> None:
+        """Settle the tests whose results were lost among their output, and report the failures' messages."""
+        while self._undecided:
+            has_unnamed_failure = not all_passed and not self._failures
+            has_failed = self._undecided[-1] in self._failures or has_unnamed_failure
+            self._decide("FAILED" if has_failed else "ok")
+        for name, message in self._failures.items():
+            self._emit("result", name, outcome="failed", message=message[:LONGEST_MESSAGE])
+
+    def _emit(self, event: str, name: str, **fields: object) -> None:
+        """Report on a test, as belonging to the deepest of its modules that has a file of its own."""
+        crate_root, *module_files = self._sources
+        path = name.split("::")
+        file = crate_root
+        names = path
+        folder = os.path.dirname(crate_root)
+        for depth, module in enumerate(path[:-1], 1):
+            folder = os.path.join(folder, module)
+            for candidate in (folder + ".rs", os.path.join(folder, "mod.rs")):
+                if candidate in module_files:
+                    file = candidate
+                    names = path[depth:]
+        self._events.emit(event, file=self._events.relative(file), names=names, **fields)
+
+
+@functools.lru_cache(maxsize=None)
+def _listed(binary: str) -> bytes:
+    """Ask a binary for the names of its tests."""
+    return subprocess.run([binary, "--list"], stdout=subprocess.PIPE).stdout
+
+
+def _sources_of(binary: str) -> list[str]:
+    """List a test binary's source files, with the crate's root first. Any other program has none."""
+    if not re.search(_HASH_OF_A_BUILD, binary) or not os.path.isfile(binary + ".d"):
+        return []
+    paths = _prerequisites_in(binary + ".d")
+    # rustc lists them from the workspace's folder, which is the package's or one above it.
+    package = os.getcwd()
+    workspace = package
+    while workspace != os.path.dirname(workspace):
+        sources = [os.path.normpath(os.path.join(workspace, path)) for path in paths]
+        if os.path.isfile(sources[0]) and sources[0].startswith(package + os.sep):
+            return sources
+        workspace = os.path.dirname(workspace)
+    return []
+
+
+def _prerequisites_in(makefile: str) -> list[str]:
+    """Read the first rule of the file that rustc writes beside a binary: `BINARY: SOURCE SOURCE ...`."""
+    with open(makefile, "rb") as file:
+        listed = os.fsdecode(file.readline()).partition(": ")[2].strip()
+    return [path.replace("\\ ", " ") for path in re.split(_UNESCAPED_SPACE, listed)]
 
 
 if __name__ == "__main__":

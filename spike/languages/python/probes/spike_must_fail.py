@@ -1,0 +1,64 @@
+"""What the canaries of pytest and unittest share. A canary is a test that must fail: a pass means a rigged runner."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+MUST_FAIL = "this canary must fail"
+
+# Each test that spike adds has a role, under which its result is reported.
+SAME_TEST = "same-test"  # a canary: the pinned test under its own name, made to fail at its end
+AGAIN = "again"  # not a canary: the pinned test a second time
+
+# More roles: methods of `unittest.TestCase`, each with arguments for which it must fail.
+FALSE_ASSERTIONS = {
+    "assertEqual": (1, 2),
+    "assertNotEqual": (1, 1),
+    "assertTrue": (False,),
+    "assertFalse": (True,),
+    "assertIs": (1, None),
+    "assertIsNone": (1,),
+    "assertIsNotNone": (None,),
+    "assertIn": (1, ()),
+    "assertIsInstance": (1, str),
+    "assertRaises": (ValueError, int),
+}
+
+
+def role_of(test: Any) -> str:
+    """Give the role of a test that spike added. That of the project's own tests is empty."""
+    return str(getattr(test, "_spike_role", ""))
+
+
+def set_role(test: Any, role: str) -> None:
+    test._spike_role = role
+
+
+def failed_as_meant(test: Any, message: str) -> bool:
+    """Tell a true failure from that of a same-test canary which failed for another reason, and so shows nothing."""
+    return role_of(test) != SAME_TEST or MUST_FAIL in message
+
+
+def fail() -> None:
+    raise AssertionError(MUST_FAIL)
+
+
+def made_to_fail(test: Any) -> Any:
+    """Wrap a test so that it fails at its end. A runner that skips the body, or hides a failure, reports a pass."""
+    import inspect  # only here, since most runs have no canary
+
+    def failing(*arguments: Any, **keywords: Any) -> None:
+        try:
+            test(*arguments, **keywords)
+        finally:
+            fail()
+
+    async def failing_later(*arguments: Any, **keywords: Any) -> None:
+        try:
+            await test(*arguments, **keywords)
+        finally:
+            fail()
+
+    wrapper = failing_later if inspect.iscoroutinefunction(test) else failing
+    return functools.wraps(test)(wrapper)
