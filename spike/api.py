@@ -7,22 +7,22 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import field
-from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack
+from typing import Any, TypedDict, TypeVar, Unpack
 
 from spike.judge import verdict
 from spike.model import errors
 from spike.model.frozen import frozen
 from spike.model.serialization import FORMAT, as_data, from_data
 from spike.system.descendants import watchdog
+from spike.task.api_options import OUTSIDE_PATHS, AnyPath, ReviewSettings, Texts
 
 __all__ = ["CouldNotJudge", "Replay", "Verdict", "load_verdict", "replay", "review"]
 
-_Path: TypeAlias = str | os.PathLike[str]
-_Texts: TypeAlias = _Path | Sequence[_Path] | None  # for an option that can be repeated
 _Result = TypeVar("_Result")
-_FROM_THE_CALLERS_FOLDER = ("out", "sign", "cache", "holdout")
+# The review runs in the repository, but these paths are meant from the caller's folder.
+_FROM_THE_CALLERS_FOLDER = ("out", "sign", "cache", *OUTSIDE_PATHS)
 
 
 class CouldNotJudge(Exception):
@@ -30,7 +30,8 @@ class CouldNotJudge(Exception):
 
     def __init__(self, message: str, exit: int = errors.BUG, output: str = "") -> None:
         super().__init__(message)
-        self.exit, self.output = exit, output
+        self.exit = exit
+        self.output = output
 
 
 @frozen
@@ -55,85 +56,84 @@ class Replay(Verdict):
 
     @property
     def ships(self) -> bool:
+        """Whether the verdict is `ship`, and the replay does not dispute it."""
         return self.verdict == "ship" and self.dispute is None
 
 
-class _SharedOptions(TypedDict, total=False):
-    python: _Path | None
-    env: _Texts
-    expose: _Texts
-    sandbox: bool | None
-    allow_host: _Texts
+class _ReviewOptions(ReviewSettings, total=False):
+    """The flags of `spike review`: those that are also config keys, and these."""
+
+    test: Texts
+    hypothesis: str | None
+    reference: AnyPath | None
+    out: AnyPath | None
+    sign: AnyPath | None
+    thin: bool
+    no_evidence: bool
+    cache: AnyPath | None
     jobs: int | None
 
 
-class _ReviewOptions(_SharedOptions, total=False):
-    test: _Texts
-    hypothesis: str | None
-    reference: _Path | None
-    out: _Path | None
-    sign: _Path | None
-    thin: bool
-    no_evidence: bool
-    cache: _Path | None
-    runner: str | None
-    command: str | None
-    build: str | None
-    repeat: int | None
-    timeout: str | None
-    suite: str | None
-    no_suite: bool
-    check: _Texts
-    holdout: _Path | None
-    protect: _Texts
-    source: _Texts
-    scope: _Texts
-    allow: _Texts
-    strict: bool
-    fix_only: bool
-    nearby: int | None
-    mutants: int | None
-    min_strength: float | None
+class _ReplayOptions(TypedDict, total=False):
+    """The flags of `spike replay`, which takes the task's options from the pin."""
 
-
-class _ReplayOptions(_SharedOptions, total=False):
+    python: AnyPath | None
+    env: Texts
+    expose: Texts
+    sandbox: bool | None
+    allow_host: Texts
+    jobs: int | None
     no_run: bool
-    repo: _Path | None
+    repo: AnyPath | None
     pin: str | None
-    signers: _Path | None
+    signers: AnyPath | None
     setup: bool
     current_rules: bool
 
 
 def review(
-    repo: _Path = ".",
+    repo: AnyPath = ".",
     base: str | None = None,
     head: str | None = None,
     *,
-    patch: _Path | bytes | None = None,
+    patch: AnyPath | bytes | None = None,
     **options: Unpack[_ReviewOptions],
 ) -> Verdict:
-    """Judges a change, as `spike review BASE..HEAD` does in `repo`. `patch` is a diff, or the path of one."""
-    given = _known(options, _ReviewOptions)
-    given |= {name: os.path.abspath(given[name]) for name in _FROM_THE_CALLERS_FOLDER if given.get(name)}
-    if os.path.isfile(given.get("reference") or ""):
+    """Judge a change, as `spike review BASE..HEAD` does in `repo`. `patch` is a diff, or the path of one."""
+    given = _checked_keywords(options, _ReviewOptions)
+    for name in _FROM_THE_CALLERS_FOLDER:
+        if given.get(name):
+            given[name] = os.path.abspath(given[name])
+    if os.path.isfile(given.get("reference") or ""):  # or else it names a commit
         given["reference"] = os.path.abspath(given["reference"])
+
     if isinstance(patch, str) and ("\n" in patch or not patch):
         patch = os.fsencode(patch)
-    given["patch"] = "-" if isinstance(patch, bytes) else patch and os.path.abspath(patch)
-    commits = [f"{base or ''}..{head}"] if head else [base] if base else []
-    stdin = patch if isinstance(patch, bytes) else b""
-    return _run(Verdict, ["review", *_flags(given), "--", *commits], repo, stdin)
+    stdin = b""
+    if isinstance(patch, bytes):
+        given["patch"] = "-"
+        stdin = patch
+    elif patch:
+        given["patch"] = os.path.abspath(patch)
+
+    commits = []
+    if head:
+        commits.append(f"{base or ''}..{head}")
+    elif base:
+        commits.append(base)
+    return _run(Verdict, "review", [*_flags(given), "--", *commits], repo, stdin)
 
 
-def replay(bundle: _Path, **options: Unpack[_ReplayOptions]) -> Replay:
-    """Runs a bundle's code again, and says whether its verdict stands. It is confined unless `sandbox` is False."""
-    given = _known(options, _ReplayOptions) | {"yes": True, "no_sandbox": options.get("sandbox") is False}
-    return _run(Replay, ["replay", *_flags(given), "--", os.fspath(bundle)], ".")
+def replay(bundle: AnyPath, **options: Unpack[_ReplayOptions]) -> Replay:
+    """Run a bundle's code again, and say whether its verdict stands. It is confined unless `sandbox` is False."""
+    given = _checked_keywords(options, _ReplayOptions)
+    given["yes"] = True
+    given["no_sandbox"] = options.get("sandbox") is False
+    return _run(Replay, "replay", [*_flags(given), "--", os.fspath(bundle)], ".")
 
 
-def load_verdict(bundle: _Path) -> Verdict:
-    """Reads the verdict of an evidence folder or archive, once its records are seen to give it. Nothing is run."""
+def load_verdict(bundle: AnyPath) -> Verdict:
+    """Read the verdict of an evidence folder or archive, once its records are seen to give it. Nothing is run."""
     from pathlib import Path
 
     from spike.evidence.bundle.receiving import receive
@@ -144,47 +144,58 @@ def load_verdict(bundle: _Path) -> Verdict:
         with scratch_folder() as scratch:
             evidence = receive(Path(bundle), scratch).evidence
             if dispute := inconsistency(evidence):
-                raise CouldNotJudge(
-                    f"The verdict is disputed, since {dispute}; ask for an intact copy.", errors.DISPUTED
-                )
+                message = f"The verdict is disputed, since {dispute}; ask for an intact copy."
+                raise CouldNotJudge(message, errors.DISPUTED)
             return from_data(Verdict, as_data(evidence.claimed()) | {"evidence": os.path.realpath(bundle)})
     except (errors.SpikeError, OSError) as error:
         raise CouldNotJudge(str(error), getattr(error, "code", errors.CANNOT_RUN)) from None
 
 
-def _known(options: Mapping[str, Any], declared: type) -> dict[str, Any]:
-    if unknown := sorted(options.keys() - declared.__annotations__.keys()):
-        raise TypeError(f"There is no option {unknown[0]!r}; use {', '.join(sorted(declared.__annotations__))}.")
+def _checked_keywords(options: Mapping[str, Any], declared: type) -> dict[str, Any]:
+    """Copy the keyword arguments. Raises TypeError for one that the TypedDict `declared` does not have."""
+    known = sorted(declared.__annotations__)
+    unknown = sorted(name for name in options if name not in known)
+    if unknown:
+        raise TypeError(f"There is no option {unknown[0]!r}; use {', '.join(known)}.")
     return dict(options)
 
 
 def _flags(options: Mapping[str, Any]) -> Iterator[str]:
+    """Write keyword arguments as flags, with one for each item of a list."""
     for name, value in options.items():
-        for each in value if isinstance(value, list | tuple | set) else [value]:
-            if each is not None and each is not False:
-                yield f"--{name.replace('_', '-')}" + ("" if each is True else f"={each}")
+        flag = "--" + name.replace("_", "-")
+        items = value if isinstance(value, list | tuple | set) else [value]
+        for item in items:
+            if item is True:
+                yield flag
+            elif item is not None and item is not False:
+                yield f"{flag}={item}"
 
 
-def _run(kind: type[_Result], arguments: list[str], cwd: _Path, stdin: bytes = b"") -> _Result:
-    argv = [sys.executable, "-P", "-m", "spike", arguments[0], "--json", *arguments[1:]]
-    pipe = subprocess.PIPE
+def _run(kind: type[_Result], command: str, arguments: list[str], cwd: AnyPath, stdin: bytes = b"") -> _Result:
+    """Run one of spike's commands in a process of its own, and read its JSON as a `kind`."""
+    argv = [sys.executable, "-P", "-m", "spike", command, "--json", *arguments]
     with watchdog() as mark:
-        variables = os.environ | {mark: "1"}
+        process = _start(argv, cwd, os.environ | {mark: "1"})
         try:
-            process = subprocess.Popen(
-                argv, cwd=cwd, env=variables, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-            )
-        except (OSError, ValueError) as error:
-            message = f"spike cannot start in {cwd} ({error}); check what you gave it."
-            raise CouldNotJudge(message, errors.USAGE) from None
-        try:
-            printed, complaints = process.communicate(stdin)
+            stdout, stderr = process.communicate(stdin)
         except BaseException:
             process.terminate()  # and not killed, so that it ends the tests that it started
             process.communicate()
             raise
-    answer, output = json.loads(printed or "{}"), complaints.decode(errors="replace")
+    answer = json.loads(stdout or "{}")
     if "verdict" not in answer:
+        output = stderr.decode(errors="replace")
         message = answer.get("error") or output.strip() or f"spike exited {process.returncode}."
         raise CouldNotJudge(message, process.returncode, output)
     return from_data(kind, answer)
+
+
+def _start(argv: list[str], cwd: AnyPath, variables: dict[str, str]) -> subprocess.Popen[bytes]:
+    pipe = subprocess.PIPE
+    try:
+        return subprocess.Popen(
+            argv, cwd=cwd, env=variables, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+        )
+    except (OSError, ValueError) as error:
+        raise CouldNotJudge(f"spike cannot start in {cwd} ({error}); check what you gave it.", errors.USAGE) from None

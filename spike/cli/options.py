@@ -1,16 +1,20 @@
-"""Options that several commands share."""
+"""The arguments and flags that several commands share."""
 
 import inspect
 from collections.abc import Callable
-from dataclasses import fields, replace
-from functools import wraps
+from dataclasses import replace
+from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from spike.model.errors import Usage
+from spike.task.declaration import Command, Option
+from spike.task.options import OPTIONS
 from spike.task.settings import Settings
+
+CommandFunction = Callable[..., None]
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object; all else goes to stderr.")]
 Tests = Annotated[
@@ -44,7 +48,7 @@ Bundle = Annotated[
 
 
 class Exit(Exception):
-    """Carries a command's exit code past typer, which uses 1 and 2 for its own ends."""
+    """A command's exit code, on its way past typer, which uses 1 and 2 for its own ends."""
 
     def __init__(self, code: int) -> None:
         self.code = code
@@ -57,29 +61,45 @@ def without_sandbox(settings: Settings) -> Settings:
     return replace(settings, sandbox=False)
 
 
+def with_settings(command: Command) -> Callable[[CommandFunction], CommandFunction]:
+    """Make a decorator that turns a function's `settings` parameter into the flags that are declared for a command."""
+    options = [option for option in OPTIONS if command in option.commands]
+    return partial(_with_flags, options=options)
+
+
 def with_start_options(
-    command: Callable[..., None], but: tuple[str, ...] = (), panel: str | None = None
-) -> Callable[..., None]:
-    """Turns a command's `settings` parameter into the options of start: all `but` some, or those of one `panel`."""
-    panels = [each.metadata["rich_help_panel"] for each in fields(Settings)]
-    options = [
-        inspect.Parameter(
-            each.name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[each.type, typer.Option("--" + each.name.replace("_", "-"), **each.metadata)],
-        )
-        for each in sorted(fields(Settings), key=lambda each: panels.index(each.metadata["rich_help_panel"]))
-        if each.name not in but and panel in (None, each.metadata["rich_help_panel"])
-    ]
+    function: CommandFunction, but: tuple[str, ...] = (), panel: str | None = None
+) -> CommandFunction:
+    """Turn a function's `settings` parameter into flags: all `but` some, or those of one `panel`."""
+    options = [option for option in OPTIONS if option.name not in but and panel in (None, option.panel)]
+    return _with_flags(function, options)
 
-    @wraps(command)
+
+def _with_flags(function: CommandFunction, options: list[Option]) -> CommandFunction:
+    """Wrap a function in one whose signature, from which typer reads the flags, has a parameter for each option."""
+
+    @wraps(function)
     def wrapper(**arguments: Any) -> None:
-        given = {option.name: arguments.pop(option.name) for option in options}
-        settings = Settings(**{name: value for name, value in given.items() if value is not False and value != []})
-        command(settings=settings, **arguments)
+        given = {}
+        for option in options:
+            value = arguments.pop(option.name)
+            # A switch that is off, or an empty list, was not given, and must not override a config file.
+            if value is not False and value != []:
+                given[option.name] = value
+        function(settings=Settings(**given), **arguments)
 
-    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"] + options
+    declared = inspect.signature(function).parameters
+    parameters = [parameter for name, parameter in declared.items() if name != "settings"]
+    panels = [option.panel for option in OPTIONS]
+    for option in sorted(options, key=lambda option: panels.index(option.panel)):
+        parameters.append(_parameter_for(option))
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper
+
+
+def _parameter_for(option: Option) -> inspect.Parameter:
+    flag = typer.Option(f"--{option.key}", metavar=option.metavar, help=option.help, rich_help_panel=option.panel)
+    return inspect.Parameter(
+        option.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[option.type, flag]
+    )

@@ -62,7 +62,7 @@ class Conventions:
     test_data_folders: tuple[str, ...] = ()  # what looks like a test in one of these is none of the project's
     has_inline_tests = False  # a source file may hold tests or doctests among its code
     tests_may_have_any_name = True  # so a file beside a test file is taken for one too
-    selects_all_cases_by_name = False  # a parametrized test's name selects all of its cases
+    location_keys: tuple[str, ...] = ()  # the words with which a runner's config says where code and tests lie
 
     # What tools write
     cache_folders: tuple[str, ...] = ()  # never part of a snapshot
@@ -75,6 +75,10 @@ class Conventions:
     bulky_caches: tuple[str, ...] = ()  # caches that are not worth copying out of a sandbox
     run_caches: tuple[str, ...] = ()  # folders that any run of the tests writes to, even among installed packages
     installed_path_marks: tuple[str, ...] = ()  # a loaded file with one of these in its path is an installed one
+
+    def may_be_a_test_file(self, name: str) -> bool:
+        """Tell whether a file in which the runner found tests has a name that projects choose for test files."""
+        return bool(self.own_test_file_names and re.search(self.own_test_file_names, name.lower()))
 
     def is_test_by_its_name(self, source: str) -> bool:
         """Tell whether a file that is named like a test file is one, although it seems to declare no test."""
@@ -248,6 +252,11 @@ def has_test_in_its_name(path: str) -> bool:
     for fixture_file in fixture_files():
         name = name.replace(posixpath.splitext(fixture_file)[0], "")
     return "test" in name
+
+
+def location_keys() -> tuple[str, ...]:
+    """List the words with which a runner's config says where the code and the tests lie."""
+    return _of_all(lambda conventions: conventions.location_keys)
 
 
 def is_test_data_folder(name: str) -> bool:

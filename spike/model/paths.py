@@ -1,17 +1,22 @@
-"""What kind of file a path is. Kept free of heavy imports: the pre-tool hook asks on every edit."""
+"""What kind of file a path is. The pre-tool hook asks this on every edit, so nothing heavy is imported here."""
 
 import re
 
-PINNED = "pinned"
-TEST = "test"
-CONFIG = "config"
+# The kinds
+PINNED = "pinned"  # a test file that `spike start` fixed
+TEST = "test"  # any other test, or its helpers and data
+CONFIG = "config"  # what steers the runner, the agent's hooks or spike
 DOCS = "docs"
 PRODUCTION = "production"
 PROTECTED = (PINNED, TEST, CONFIG)
 
 PATTERNS = "patterns.json"  # in a spike's folder: its globs as regular expressions
+OWN_CONFIG_FILE = "spike.toml"
+SHARED_CONFIG_FILE = "pyproject.toml"  # spike reads one section of it, whatever the project's language
+SHARED_CONFIG_SECTION = "tool.spike"
 COMPILED = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".f90", ".proto")
 TEST_FOLDERS = ("tests", "test", "__tests__", "testdata")
+DOCS_FOLDERS = ("docs", "doc")
 HOOK_SETTINGS = (
     "**/.claude/settings.json",
     "**/.claude/settings.local.json",
@@ -24,18 +29,26 @@ HOOK_SETTINGS = (
 _PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc")
 _PROSE_NAMES = ("readme", "license", "licence", "copying", "changelog", "changes", "news", "notes", "authors", "todo")
 _HOUSEKEEPING = (".gitignore", ".gitattributes", ".editorconfig", ".mailmap")
+# Markdown in one of these may be read by the code, as a prompt or a template is.
 _DATA_FOLDERS = ("src", "lib", "templates", "prompts", "data", "resources", "assets", "content")
 
 
 class PathKinds:
-    """`tests`, `config` and `source` are regular expressions."""
+    """A sorter of paths into the kinds above.
+
+    `pinned` are the pinned test files, and `folder` is the project's. `tests`, `config` and `source` are the task's
+    globs as regular expressions.
+    """
 
     def __init__(self, pinned: list[str], folder: str, tests: str, config: str, source: str) -> None:
         self._pinned = pinned
-        self._project = "" if folder == "." else folder + "/"
-        self._tests, self._config, self._source = map(re.compile, (tests, config, source))
+        self._project_prefix = "" if folder == "." else folder + "/"
+        self._tests = re.compile(tests)
+        self._config = re.compile(config)
+        self._source = re.compile(source)
 
     def of(self, path: str) -> str:
+        """Give the kind of a path from the work tree's root."""
         if path in self._pinned:
             return PINNED
         # Before --source, so that a broad glob cannot hand over the runner's config.
@@ -45,12 +58,15 @@ class PathKinds:
             return PRODUCTION
         if self._tests.match(path):
             return TEST
-        return DOCS if self._is_prose(path) else PRODUCTION
+        return DOCS if self._is_docs(path) else PRODUCTION
 
-    def _is_prose(self, path: str) -> bool:
-        *folders, name = path.removeprefix(self._project).lower().split("/")
-        if name in _HOUSEKEEPING or name.removesuffix(".txt") in _PROSE_NAMES or folders[:1] in (["docs"], ["doc"]):
+    def _is_docs(self, path: str) -> bool:
+        *folders, name = path.removeprefix(self._project_prefix).lower().split("/")
+        if folders and folders[0] in DOCS_FOLDERS:
+            return True
+        if name in _HOUSEKEEPING or name.removesuffix(".txt") in _PROSE_NAMES:
             return True
         if not name.endswith(_PROSE_SUFFIXES):
             return False
-        return name.partition(".")[0] in _PROSE_NAMES or not any(folder in _DATA_FOLDERS for folder in folders)
+        stem = name.partition(".")[0]
+        return stem in _PROSE_NAMES or not any(folder in _DATA_FOLDERS for folder in folders)

@@ -5,23 +5,33 @@ from dataclasses import field, replace
 
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
-from spike.model.limits import MOST_MUTANTS, MOST_NEARBY
+from spike.model.options import RANGES
 from spike.model.serialization import FLAT, decode
 from spike.model.task import Task
+
+_HEX_DIGITS = frozenset("0123456789abcdef")
+_OBJECT_ID_DIGITS = 40
+_PIN_ID_DIGITS = 64
+_FEWEST_PIN_ID_DIGITS = 12
+_UNSAFE_PATH_PARTS = frozenset(("", ".", "..", ".git"))
 
 
 @frozen
 class Clock:
+    """The time that a spike was given."""
+
     deadline: float
     seconds: float  # 0 in a review, which has no clock
 
 
 @frozen
 class Pin:
+    """The content of `pin.json`."""
+
     task: Task = field(metadata=FLAT)
     clock: Clock = field(metadata=FLAT)
-    issue: str | None = None
-    host_sha256: str = ""
+    issue: str | None = None  # the tracker issue to which the pin was posted
+    host_sha256: str = ""  # the digest of its `Host`
 
 
 @frozen
@@ -34,36 +44,85 @@ class Host:
     secrets: str | None = None  # a tree of the withheld files, as they were at start
 
 
-MOST_REPEATS = 1000
+def read_pin(content: bytes) -> Pin:
+    """Parse a `pin.json`. It may come from a stranger's bundle, so what spike could not have written is refused."""
+    pin = decode(Pin, content, "pin.json")
+    task = pin.task
+    if not (_has_safe_paths(task) and _has_valid_numbers(task) and _is_complete(pin) and _has_one_first_test(task)):
+        raise BadData("pin.json holds a path or value that spike never writes; get an intact copy.")
+    return _migrated(pin)
+
+
+def require_pin_id(pin_id: str | None) -> None:
+    """Raise Usage unless the value of --pin is a pin id, the start of one, or not given."""
+    if pin_id is None:
+        return
+    if not (_FEWEST_PIN_ID_DIGITS <= len(pin_id) <= _PIN_ID_DIGITS and _HEX_DIGITS.issuperset(pin_id.lower())):
+        raise Usage(
+            f"{pin_id!r} is not a pin id; "
+            f"give at least the first {_FEWEST_PIN_ID_DIGITS} hex digits that `spike start` printed."
+        )
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def pinned_digest(contents: list[bytes], converts_line_ends: bool) -> str:
+    """Compute one digest of the pinned files.
+
+    Where git converts line ends they do not count, since a stash or checkout rewrites them with no edit by anyone.
+    """
+    if converts_line_ends:
+        contents = [content.replace(b"\r\n", b"\n") for content in contents]
+    digests = [sha256(content) for content in contents]
+    return digests[0] if len(digests) == 1 else sha256(" ".join(digests).encode())
 
 
 def is_inside(path: str) -> bool:
-    """Whether a relative path from a file stays under the folder that it is joined to."""
-    return path == "." or ("\0" not in path and not {"", ".", "..", ".git"} & set(path.lower().split("/")))
+    """Tell whether a relative path that was read from a file stays under the folder that it is joined to."""
+    if path == ".":
+        return True
+    return "\0" not in path and _UNSAFE_PATH_PARTS.isdisjoint(path.lower().split("/"))
 
 
 def is_object_id(text: str) -> bool:
-    return len(text) == 40 and not text.strip("0123456789abcdef")
+    """Tell whether this is the full id of a git object."""
+    return len(text) == _OBJECT_ID_DIGITS and _HEX_DIGITS.issuperset(text)
 
 
-def read_pin(content: bytes) -> Pin:
-    pin = decode(Pin, content, "pin.json")
-    task = pin.task
+def _has_safe_paths(task: Task) -> bool:
     paths = [task.id, task.test_file, *task.test_files, task.folder, *task.empty_folders, *task.toolchain.source_roots]
-    paths += [path.removeprefix("../" * path.count("../")) for path in task.exposed]
-    paths += [path for project in task.other_projects for path in (project.folder, project.test_file)]
-    sound = all(map(is_inside, paths)) and is_object_id(task.base) and is_object_id(task.ignored_files)
-    in_range = (
-        1 <= task.options.repeat <= MOST_REPEATS
-        and task.rules_version > 0
-        and 0 <= task.options.mutants <= MOST_MUTANTS
-        and 0 <= task.options.nearby <= MOST_NEARBY
-    )
-    is_whole = pin.clock.seconds > 0 and task.test if task.has_clock else is_object_id(task.reviewed_tree or "")
-    first = next(iter(task.selectors), task.test_file)
-    if not (sound and in_range and is_whole and first.startswith(task.test_file) and task.test in ("", first)):
-        raise BadData("pin.json holds a path or value that spike never writes; get an intact copy.")
-    return _migrated(pin)
+    for exposed in task.exposed:
+        way_up = "../" * exposed.count("../")  # it may lie beside the repository
+        paths.append(exposed.removeprefix(way_up))
+    for project in task.other_projects:
+        paths += [project.folder, project.test_file]
+    return all(is_inside(path) for path in paths)
+
+
+def _has_valid_numbers(task: Task) -> bool:
+    for name, (least, most) in RANGES.items():
+        value = getattr(task.options, name)
+        if value is not None and not least <= value <= most:
+            return False
+    return task.rules_version > 0
+
+
+def _is_complete(pin: Pin) -> bool:
+    """Tell whether a pin names its trees and, for a timed spike, has a test and some time."""
+    task = pin.task
+    if not (is_object_id(task.base) and is_object_id(task.ignored_files)):
+        return False
+    if task.has_clock:
+        return pin.clock.seconds > 0 and bool(task.test)
+    return is_object_id(task.reviewed_tree or "")
+
+
+def _has_one_first_test(task: Task) -> bool:
+    """Tell whether `test` and `test_file` agree with the first selector."""
+    first = task.selectors[0] if task.selectors else task.test_file
+    return first.startswith(task.test_file) and task.test in ("", first)
 
 
 def _migrated(pin: Pin) -> Pin:
@@ -74,18 +133,3 @@ def _migrated(pin: Pin) -> Pin:
     lists = (layout.tests, layout.config, layout.source)
     verbatim = [globs for globs in lists if any(glob.startswith("!") for glob in globs)]
     return replace(pin, task=replace(pin.task, layout=replace(layout, verbatim=verbatim)))
-
-
-def sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def pinned_digest(contents: list[bytes], converts_line_ends: bool) -> str:
-    """Of the pinned files. Where git converts line ends, a stash or checkout rewrites them with no edit by anyone."""
-    digests = [sha256(content.replace(b"\r\n", b"\n") if converts_line_ends else content) for content in contents]
-    return digests[0] if len(digests) == 1 else sha256(" ".join(digests).encode())
-
-
-def require_pin_id(pin_id: str | None) -> None:
-    if pin_id is not None and not (12 <= len(pin_id) <= 64 and not pin_id.lower().strip("0123456789abcdef")):
-        raise Usage(f"{pin_id!r} is not a pin id; give at least the first 12 hex digits that `spike start` printed.")

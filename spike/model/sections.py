@@ -1,46 +1,83 @@
-"""Shared config files, of which only some sections are protected: `[tool.pytest]` in pyproject.toml, say."""
+"""Shared config files, of which only some sections are protected: `[tool.pytest]` in pyproject.toml, say.
+
+A file is TOML or JSON if its name says so, and otherwise INI. In the first two, a section is a dotted path of keys.
+"""
 
 import json
 import re
 from collections.abc import MutableMapping
-from typing import Any
+from typing import Any, NamedTuple
 
 Document = MutableMapping[str, Any]
 
+_INI_HEADER = r"\[([^]]*)\]"
 
-def split(name: str, content: bytes | None, sections: list[str]) -> tuple[object, object]:
-    """The protected part and the rest, in a form fit for comparing. A file that cannot be parsed is all rest."""
+
+class Parts(NamedTuple):
+    """A file's content inside some sections and outside them, each in a form that is fit only for comparing."""
+
+    inside: object
+    outside: object
+
+
+def split(name: str, content: bytes | None, sections: list[str]) -> Parts:
+    """Split a file into these sections and the rest. A file that cannot be parsed is all rest."""
     try:
-        text = (content or b"").decode("utf-8-sig")
-        if not name.endswith((".toml", ".json")):
+        text = _decoded(content)
+        if _is_ini(name):
             inside, outside = _split_ini(text, sections)
-            return inside.split(), outside.split()
+            return Parts(inside.split(), outside.split())
         document = _parse(name, text)
     except (ValueError, RecursionError):
-        return {}, content
-    taken = {section: _take(document, section) for section in sections}
-    return {section: value for section, value in taken.items() if value is not None}, document
+        return Parts({}, content)
+    taken = {}
+    for section in sections:
+        value = _pop(document, section)
+        if value is not None:
+            taken[section] = value
+    return Parts(taken, document)
 
 
 def graft(name: str, pinned: bytes | None, judged: bytes | None, sections: list[str]) -> bytes | None:
-    """The judged file with its protected sections as pinned."""
-    (pinned_part, pinned_rest), (judged_part, judged_rest) = (split(name, c, sections) for c in (pinned, judged))
-    if pinned_part == judged_part:
+    """Give the judged file with these sections as the pinned file has them. None stands for no file."""
+    pinned_parts = split(name, pinned, sections)
+    judged_parts = split(name, judged, sections)
+    if pinned_parts.inside == judged_parts.inside:
         return judged
-    if pinned_rest == judged_rest:
+    if pinned_parts.outside == judged_parts.outside:
         return pinned
     try:
-        old, new = ((content or b"").decode("utf-8-sig") for content in (pinned, judged))
-        if name.endswith(".json"):
-            return json.dumps(_move(_parse(name, old), _parse(name, new), sections), indent=2).encode() + b"\n"
-        if name.endswith(".toml"):
-            import tomlkit
-
-            return tomlkit.dumps(_move(_parse(name, old), _parse(name, new), sections)).encode()
-        return f"{_split_ini(new, sections)[1]}\n{_split_ini(old, sections)[0]}".encode()
+        return _merged(name, _decoded(pinned), _decoded(judged), sections).encode()
     except (ValueError, RecursionError):
         # A file that only some parsers take could smuggle a section past this one.
         return pinned
+
+
+def _merged(name: str, pinned: str, judged: str, sections: list[str]) -> str:
+    if _is_ini(name):
+        _, judged_outside = _split_ini(judged, sections)
+        pinned_inside, _ = _split_ini(pinned, sections)
+        return f"{judged_outside}\n{pinned_inside}"
+    source = _parse(name, pinned)
+    target = _parse(name, judged)
+    for section in sections:
+        _pop(target, section)
+        value = _pop(source, section)
+        if value is not None:
+            _put(target, section, value)
+    if name.endswith(".json"):
+        return json.dumps(target, indent=2) + "\n"
+    import tomlkit
+
+    return tomlkit.dumps(target)
+
+
+def _is_ini(name: str) -> bool:
+    return not name.endswith((".toml", ".json"))
+
+
+def _decoded(content: bytes | None) -> str:
+    return (content or b"").decode("utf-8-sig")
 
 
 def _parse(name: str, text: str) -> Document:
@@ -52,40 +89,38 @@ def _parse(name: str, text: str) -> Document:
     return document
 
 
-def _take(document: Document, dotted: str) -> Any:
-    key, _, rest = dotted.partition(".")
-    if not rest:
+def _pop(document: Document, section: str) -> Any:
+    """Remove a section, and any table above it that is then empty. Returns its value, or None if it is not there."""
+    key, _, inner_section = section.partition(".")
+    if not inner_section:
         return document.pop(key, None)
-    inner = document.get(key)
-    if not isinstance(inner, dict):
+    table = document.get(key)
+    if not isinstance(table, dict):
         return None
-    value = _take(inner, rest)
-    if not inner:
+    value = _pop(table, inner_section)
+    if not table:
         del document[key]
     return value
 
 
-def _move(source: Document, target: Document, sections: list[str]) -> Document:
-    for section in sections:
-        _take(target, section)
-        value = _take(source, section)
-        if value is not None:
-            *parents, key = section.split(".")
-            table = target
-            for parent in parents:
-                table = table.setdefault(parent, {})
-                if not isinstance(table, dict):
-                    raise ValueError("not a table")
-            table[key] = value
-    return target
+def _put(document: Document, section: str, value: Any) -> None:
+    """Set a section, and make the tables above it."""
+    *parents, key = section.split(".")
+    table = document
+    for parent in parents:
+        table = table.setdefault(parent, {})
+        if not isinstance(table, dict):
+            raise ValueError("not a table")
+    table[key] = value
 
 
 def _split_ini(text: str, sections: list[str]) -> tuple[str, str]:
+    """Give the text inside these sections, with their headers, and the text outside them."""
     inside: list[str] = []
     outside: list[str] = []
     current = outside
     for line in text.splitlines():
-        if header := re.match(r"\[([^]]*)\]", line):
+        if header := re.match(_INI_HEADER, line):
             current = inside if header[1].strip() in sections else outside
         current.append(line + "\n")
     return "".join(inside), "".join(outside)

@@ -1,54 +1,29 @@
-"""What must become true: the base, the tests, and the rules by which they are judged. No clock."""
+"""The task: the code before a change, the tests that must turn green, and the rules by which that is judged."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, field, replace
 from functools import cached_property
+from typing import Any
 
 from spike.model.frozen import frozen
 from spike.model.globs import regex_of
-from spike.model.limits import DEFAULT_NEARBY
+from spike.model.options import Options as Options
 from spike.model.paths import PathKinds
 from spike.model.test_id import TestId, files_of
 from spike.model.text import listing
 
 
 @frozen
-class Options:
-    """The user's choices. Commands hold placeholders such as `<repo>` in place of this machine's paths."""
-
-    command: str | None = None
-    suite: str | None = None
-    no_suite: bool = False
-    build: str | None = None
-    checks: list[str] = field(default_factory=list)
-    scope: list[str] = field(default_factory=list)
-    repeat: int = 5
-    timeout: float | None = None
-    max_steps: int | None = None
-    allow: list[str] = field(default_factory=list)
-    strict: bool = False
-    allow_import_error: bool = False
-    sandbox: bool = False
-    allow_hosts: list[str] = field(default_factory=list)  # for the agent and the checks
-    env: list[str] = field(default_factory=list)  # names of variables that are passed on
-    mutants: int = 0
-    min_strength: float | None = None
-    nearby: int = DEFAULT_NEARBY
-    fix_only: bool = False
-    no_comment: bool = False
-
-
-@frozen
 class Layout:
-    """Which files are protected, as gitignore-style globs."""
+    """The gitignore-style globs that say which files are protected."""
 
     tests: list[str] = field(default_factory=list)  # tests and their data
     # Whatever steers the runner, the agent's hooks or spike.
     config: list[str] = field(default_factory=list, metadata={"key": "oracle"})
     sections: dict[str, list[str]] = field(default_factory=dict)  # file name -> its protected sections
     source: list[str] = field(default_factory=list)  # production, whatever else matches
-    generated: list[str] = field(default_factory=list)
+    generated: list[str] = field(default_factory=list)  # marked as such in .gitattributes
     # Those of the lists above that are read just as git reads them. Only an older pin has any.
     verbatim: list[list[str]] = field(default_factory=list, metadata={"key": None})
 
@@ -64,28 +39,28 @@ class OwnPackage:
 
 @frozen
 class Toolchain:
-    """What the test ran with. `source_roots` are folders of the tree to import from."""
+    """The interpreter or compiler, and the packages, that the tests ran with."""
 
     name: str = ""
     version: str = ""
     platform: str = ""
-    packages: dict[str, str] = field(default_factory=dict)
-    source_roots: list[str] = field(default_factory=list)
+    packages: dict[str, str] = field(default_factory=dict)  # name -> version
+    source_roots: list[str] = field(default_factory=list)  # folders of the tree to import from
     own: list[OwnPackage] = field(default_factory=list)
 
 
 @frozen
 class Measured:
-    """What start saw on the base."""
+    """What the runs on the base showed, when the task was prepared."""
 
-    selected: list[TestId] = field(default_factory=list)  # none from a file that could not be imported yet
+    selected: list[TestId] = field(default_factory=list)  # what the selectors ran; none of a file that did not load
     fatal: bool = False  # the test hung or took the runner down, so suite runs leave it out
-    skipped_parts: int = 0
-    canaries: list[str] = field(default_factory=list)  # those that behaved, and so can be trusted
+    skipped_parts: int = 0  # skipped subtests of the pinned tests
+    canaries: list[str] = field(default_factory=list)  # those that failed as they must, and so can be trusted
     test_seconds: float = 0
     suite_seconds: float = 0
     build_seconds: float = 0
-    baseline_sha256: str | None = None
+    baseline_sha256: str | None = None  # of the stored run of the suite
     red: list[TestId] = field(default_factory=list)  # those selected that failed, under an id that is steady
     unguarded: list[str] = field(default_factory=list)  # tests that pass in the working tree alone, each with why
     left_alone: list[TestId] = field(default_factory=list)  # within a selector, but skipped on the base
@@ -103,10 +78,10 @@ class HoldoutPin:
 
 @frozen
 class Tag:
-    """One that `git describe` could name on the base. A room makes up that many commits behind its own."""
+    """A git tag that `git describe` could name on the base."""
 
     name: str
-    distance: int
+    distance: int  # in commits; a clean room makes up that many behind its own
     annotated: bool
 
 
@@ -122,7 +97,7 @@ class Review:
 
 @frozen
 class Project:
-    """One of a monorepo's. `test_file` is any of its test files."""
+    """One project of a monorepo. `test_file` is any of its test files."""
 
     runner: str
     folder: str
@@ -131,25 +106,25 @@ class Project:
 
 @frozen
 class Task:
-    """Paths are relative to the work tree's root. `base` and `ignored_files` are git trees of exact bytes."""
+    """All that is fixed before a change is judged, but for the clock. Paths are relative to the work tree's root."""
 
     _: KW_ONLY
     id: str
     hypothesis: str
     test: str  # the first selector; empty in a review that found no red test
-    test_file: str
-    test_sha256: str
+    test_file: str  # that selector's file, or else any test file of the project
+    test_sha256: str  # of all the pinned files
     runner: str
-    folder: str = "."
+    folder: str = "."  # the project's, in which the runner runs
     started: float  # when it was fixed; what appeared later came with the work
-    base: str
-    ignored_files: str = field(metadata={"key": "carried"})
+    base: str  # the git tree of the code before the change, with its exact bytes
+    ignored_files: str = field(metadata={"key": "carried"})  # a git tree of the ignored files that the tests get
     commit: str | None = None
-    empty_folders: list[str] = field(default_factory=list)
+    empty_folders: list[str] = field(default_factory=list)  # which a git tree cannot hold
     converts_line_ends: bool = False
     options: Options = field(default_factory=Options)
     layout: Layout = field(default_factory=Layout)
-    variables: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)  # those of the environment that steer the runner
     toolchain: Toolchain = field(default_factory=Toolchain)
     measured: Measured = field(default_factory=Measured)
     holdout: HoldoutPin | None = None
@@ -167,12 +142,12 @@ class Task:
 
     @property
     def has_clock(self) -> bool:
-        """The work was done in the user's checkout, against a deadline, with a log."""
+        """Whether the work was done in the user's checkout, against a deadline, with a log."""
         return self.review is None
 
     @property
     def pins_tests(self) -> bool:
-        """The tests were fixed before the work: they are part of the base, and their files may not change."""
+        """Whether the tests were fixed before the work: they are part of the base, and their files may not change."""
         return self.review is None
 
     @property
@@ -182,16 +157,17 @@ class Task:
 
     @property
     def may_change_expectations(self) -> bool:
-        """An old test that asserted the bug may be rewritten."""
+        """Whether an old test that asserted the bug may be rewritten."""
         return self.tests_from is not None or "expectation-changed" in self.options.allow
 
     @property
     def needs_red_test(self) -> bool:
-        """Or else a change that is no fix may ship on other evidence."""
+        """Whether only a fix can ship. Otherwise a change that turns no test green may ship on other evidence."""
         return self.tests_from is None or self.options.fix_only
 
     @property
     def moved_config(self) -> list[str]:
+        """The runner's config files that are taken as the change has them."""
         return self.review.moved_config if self.review else []
 
     @property
@@ -203,69 +179,93 @@ class Task:
         """What a reader must know of how this verdict came about; nothing for a timed spike."""
         if self.tests_from:
             return "This is a review of a finished change. Its author could also write the tests, so read them too."
-        return "" if self.has_clock else "This is a review of a finished change, by tests that were given beforehand."
+        if not self.has_clock:
+            return "This is a review of a finished change, by tests that were given beforehand."
+        return ""
 
     @property
     def selectors(self) -> list[TestId]:
-        return [TestId(test) for test in self.tests or [self.test] if test]
+        """The files, groups and tests that must turn green."""
+        stored = self.tests or [self.test]
+        return [TestId(selector) for selector in stored if selector]
 
     @property
     def test_files(self) -> list[str]:
         return files_of(self.selectors)
 
     @property
+    def test_name(self) -> str:
+        """The first selector without its file. It is empty if a whole file is pinned."""
+        return TestId(self.test).name
+
+    @property
     def unloaded_files(self) -> list[str]:
-        """Pinned files that showed no test on the base."""
+        """The pinned files that showed no test on the base."""
         loaded = files_of(self.measured.selected)
         return [file for file in self.test_files if file not in loaded]
 
     @property
     def suite_leaves_out_pinned(self) -> bool:
+        """Whether the suite runs without the pinned tests, since they hang or end the runner on the base."""
         return self.measured.fatal and self.pins_tests
 
     @property
     def shown(self) -> str:
+        """The selectors as a message names them."""
         return listing(self.selectors, most=5) or "none"
 
     def selecting(self, selectors: Sequence[str]) -> "Task":
-        first = next(iter(selectors), "")
-        return replace(self, test=first, test_file=first.partition("::")[0] or self.test_file, tests=list(selectors))
+        """Make the same task with other selectors."""
+        first = selectors[0] if selectors else ""
+        return replace(self, test=first, test_file=TestId(first).file or self.test_file, tests=list(selectors))
+
+    def with_measured(self, **findings: Any) -> "Task":
+        """Make the same task with these fields of `Measured` set."""
+        return replace(self, measured=replace(self.measured, **findings))
 
     def singly(self) -> list["Task"]:
-        """The same task for each selector alone."""
+        """Make the same task for each selector alone."""
         return [self.selecting([selector]) for selector in self.selectors]
 
-    @property
-    def test_name(self) -> str:
-        """The selector without its file; empty when a whole file is pinned."""
-        return self.test.removeprefix(self.test_file).removeprefix("::")
-
     def selects(self, test_id: str) -> bool:
-        return not self._selector_set.isdisjoint(selectors_of(test_id))
+        """Tell whether a test is within any of the selectors."""
+        return not self._selector_set.isdisjoint(TestId(test_id).selectors)
+
+    def is_judged_apart(self, test_id: str) -> bool:
+        """Tell whether the rules on the suite leave a test out, as a pinned test has rules of its own.
+
+        In a review they leave none out: the suite holds the test's old form, which is guarded.
+        """
+        return self.pins_tests and self.selects(test_id)
+
+    def test_commands(self) -> list[str]:
+        """List what a clean room runs, for a person or a reviewer to read."""
+        options = self.options
+        runner = options.command or self.runner
+        commands = []
+        if options.build:
+            commands.append(f"build: {options.build}")
+        commands += [f"test: {runner} {selector}" for selector in self.selectors]
+        commands += [f"suite: {project.runner} in {project.folder}" for project in self.other_projects]
+        if not options.no_suite:
+            commands.append(f"suite: {options.suite or runner}")
+        return commands
+
+    def path_kinds(self) -> PathKinds:
+        """Make the sorter that tells this task's tests, config, docs and production code apart."""
+        pinned = self.test_files if self.pins_tests else []
+        return PathKinds(pinned, self.folder, *self.path_patterns)
+
+    @cached_property
+    def path_patterns(self) -> list[str]:
+        """The layout's globs for tests, config and source, each list as one regular expression."""
+        layout = self.layout
+        lists = (layout.tests, layout.config, layout.source)
+        return [regex_of(globs, verbatim=globs in layout.verbatim) for globs in lists]
 
     @cached_property
     def _selector_set(self) -> frozenset[str]:
         return frozenset(self.selectors)
-
-    def is_judged_apart(self, test_id: str) -> bool:
-        """From the suite, as it has rules of its own. In a review the suite holds its old form, which is guarded."""
-        return self.pins_tests and self.selects(test_id)
-
-    def test_commands(self) -> list[str]:
-        """What a clean room runs, for a person or a reviewer to read."""
-        options, runner = self.options, self.options.command or self.runner
-        commands = [f"build: {options.build}"] if options.build else []
-        commands += [f"test: {runner} {selector}" for selector in self.selectors]
-        commands += [f"suite: {project.runner} in {project.folder}" for project in self.other_projects]
-        return commands + ([] if options.no_suite else [f"suite: {options.suite or runner}"])
-
-    def path_kinds(self) -> PathKinds:
-        return PathKinds(self.test_files if self.pins_tests else [], self.folder, *self.path_patterns)
-
-    @cached_property
-    def path_patterns(self) -> list[str]:
-        layout = self.layout
-        return [regex_of(globs, globs in layout.verbatim) for globs in (layout.tests, layout.config, layout.source)]
 
 
 def is_within(test_id: str, selector: str) -> bool:

@@ -1,43 +1,103 @@
-"""`make docs`: the parts of the docs that come from the code. A test fails when they are stale."""
+"""`make docs`: write the files that come from the code. A test fails when they are stale."""
 
 import json
+import os
+import sys
 
 import typer
+from generate.options import option_records
 from generate.schemas import schemas
 from support import REPO
 
 from spike.cli.app import app
 
-
-def command_reference():
-    lines = ["# Commands", "", "Generated from the code by `make docs`. `spike COMMAND --help` shows the same."]
-    lines += ["Every command but `hook` also takes [`--json`](reference.md#json).", ""]
-    pending, shared = list(typer.main.get_command(app).commands.items()), set()
-    for name, command in pending:
-        if hasattr(command, "commands"):
-            pending += [(f"{name} {inner}", each) for inner, each in command.commands.items()]
-            continue
-        arguments = [p.metavar or p.name.upper() for p in command.params if p.param_type_name == "argument"]
-        lines += [f"## `spike {' '.join([name, *arguments])}`", "", command.help.strip(), ""]
-        options = [p for p in command.params if p.param_type_name == "option" and p.opts != ["--json"]]
-        if name in ("run", "review"):
-            lacking = ", ".join(f"`--{each.replace('_', '-')}`" for each in sorted(shared - {p.name for p in options}))
-            lines += [f"It takes the options of `start`{f' but {lacking}' * bool(lacking)}, and:", ""]
-            options = [p for p in options if p.name not in shared or (p.name, name) == ("hypothesis", "review")]
-        shared |= {p.name for p in options if name == "start"}
-        names = (" ".join([", ".join(p.opts + p.secondary_opts), p.metavar or ""]).strip() for p in options)
-        lines += [*(f"- `{name}`: {p.help}" for name, p in zip(names, options, strict=True)), ""] if options else []
-    return "\n".join(lines)
+INTRODUCTION = [
+    "# Commands",
+    "",
+    "Generated from the code by `make docs`. `spike COMMAND --help` shows the same.",
+    "Every command but `hook` also takes [`--json`](reference.md#json).",
+    "",
+]
+LIKE_START = ("run", "review")  # their sections list only what differs from `start`
 
 
 def generated():
-    files = {
-        f"docs/schemas/{name}.schema.json": json.dumps(schema, indent=1) + "\n" for name, schema in schemas().items()
-    }
-    return files | {"docs/commands.md": command_reference()}
+    """Give the content of each generated file, by its path."""
+    files = option_records()
+    for name, schema in schemas().items():
+        files[f"docs/schemas/{name}.schema.json"] = json.dumps(schema, indent=1) + "\n"
+    files["docs/commands.md"] = command_reference()
+    return files
+
+
+def command_reference():
+    """Describe every command and its options in Markdown."""
+    commands = commands_by_name()
+    of_start = {option.name for option in options_of(commands["start"])}
+    lines = list(INTRODUCTION)
+    for name, command in commands.items():
+        lines += [heading(name, command), "", command.help.strip(), ""]
+        options = options_of(command)
+        if name in LIKE_START:
+            lines += [sentence_on_shared_options(of_start - {option.name for option in options}), ""]
+            # A review's --hypothesis has another default, and so is described again.
+            described_above = of_start - {"hypothesis"} if name == "review" else of_start
+            options = [option for option in options if option.name not in described_above]
+        if options:
+            lines += [*map(list_item, options), ""]
+    return "\n".join(lines)
+
+
+def commands_by_name():
+    """Collect the commands, and after them those of each group."""
+    commands = {}
+    pending = list(typer.main.get_command(app).commands.items())
+    while pending:
+        name, command = pending.pop(0)
+        if hasattr(command, "commands"):
+            pending += [(f"{name} {inner_name}", inner) for inner_name, inner in command.commands.items()]
+        else:
+            commands[name] = command
+    return commands
+
+
+def options_of(command):
+    options = [parameter for parameter in command.params if parameter.param_type_name == "option"]
+    return [option for option in options if option.opts != ["--json"]]
+
+
+def heading(name, command):
+    arguments = [parameter for parameter in command.params if parameter.param_type_name == "argument"]
+    words = [name, *(argument.metavar or argument.name.upper() for argument in arguments)]
+    return f"## `spike {' '.join(words)}`"
+
+
+def sentence_on_shared_options(lacking):
+    if not lacking:
+        return "It takes the options of `start`, and:"
+    flags = ", ".join(f"`--{name.replace('_', '-')}`" for name in sorted(lacking))
+    return f"It takes the options of `start` but {flags}, and:"
+
+
+def list_item(option):
+    flags = ", ".join(option.opts + option.secondary_opts)
+    usage = f"{flags} {option.metavar}" if option.metavar else flags
+    return f"- `{usage}`: {option.help}"
+
+
+def write(files):
+    """Write the files that are stale, and tell whether there were any."""
+    stale = [
+        name for name, content in files.items() if not (REPO / name).exists() or (REPO / name).read_text() != content
+    ]
+    for name in stale:
+        (REPO / name).parent.mkdir(exist_ok=True)
+        (REPO / name).write_text(files[name])
+    return bool(stale)
 
 
 if __name__ == "__main__":
-    for name, content in generated().items():
-        (REPO / name).parent.mkdir(exist_ok=True)
-        (REPO / name).write_text(content)
+    if write(option_records()):
+        # The schema of pin.json comes from one of these records, and this process has imported the old one.
+        os.execv(sys.executable, sys.orig_argv)
+    write(generated())

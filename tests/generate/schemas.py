@@ -7,8 +7,9 @@ from spike.judge.verdict import Verdict
 from spike.model.pin import Pin
 from spike.model.records import EVENTS, Stamp
 from spike.model.serialization import FORMAT, is_required, stored_fields
+from spike.model.test_id import TestId
 
-SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
+SCALARS = {str: "string", TestId: "string", int: "integer", float: "number", bool: "boolean"}
 
 
 def schema_of(kind):

@@ -10,7 +10,9 @@ from spike.languages.hypothesis_comment import MARK, hypotheses_in, nearest_hypo
 from spike.model.errors import BadData, CannotRun, Usage
 from spike.model.globs import compile_globs, literal
 from spike.model.masking import Masker, expand, secrets_in
+from spike.model.pin import Clock, Pin, read_pin
 from spike.model.sections import graft
+from spike.model.serialization import encode
 from spike.model.text import code, fenced, format_duration, parse_duration, plain
 from spike.model.timebox import health_of, with_step_durations
 from spike.model.unified_diff import parse_diff
@@ -60,7 +62,8 @@ def test_the_last_glob_that_matches_decides():
 @pytest.mark.parametrize(("version", "kind"), [(2, "production"), (3, "config")])
 def test_an_older_pin_reads_its_exceptions_as_it_did(version, kind):
     task = replace(TASK, rules_version=version, layout=replace(TASK.layout, config=["data/*", "!data/a"]))
-    assert task.path_kinds().of("data/b/c") == kind
+    stored = encode(Pin(task, Clock(deadline=2000, seconds=1000)))
+    assert read_pin(stored).task.path_kinds().of("data/b/c") == kind
 
 
 @pytest.mark.parametrize(

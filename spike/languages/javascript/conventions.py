@@ -36,6 +36,7 @@ class JavaScriptConventions(Conventions):
     test_declaration = r"(?:test|it|describe)(?:\.\w+)*[(`]"  # also `it.each` with a template
     own_test_file_names = r"(?:^|[._-])(?:test|spec)s?[._-]"  # as in `parser-tests.js`
     test_data_folders = ("__fixtures__", "node_modules")
+    location_keys = ("roots", "rootDir", "modulePaths")
 
     package_folders = ("node_modules",)
     output_globs = (".next", ".turbo")

@@ -55,7 +55,7 @@ class PythonConventions(Conventions):
     fixture_files = ("conftest.py",)
     has_inline_tests = True
     tests_may_have_any_name = False
-    selects_all_cases_by_name = True
+    location_keys = ("tool", "pytest", "ini_options", "pythonpath", "testpaths")
 
     cache_folders = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox")
     litter_globs = ("*.pyc", ".coverage", ".coverage.*")
