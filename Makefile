@@ -9,7 +9,7 @@ PYTEST := $(BIN)/python -m pytest -n logical --dist worksteal $(PYTEST_OPTIONS)
 # Without bytecode, every process of every test would compile spike anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-all lint bench accuracy samples docs picture
+.PHONY: demo test test-slow test-all lint bench accuracy corpus samples docs picture
 
 demo: $(INSTALLED)
 	$(BIN)/spike demo
@@ -33,6 +33,9 @@ bench: $(DEV)
 
 accuracy: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m $(if $(ANSWERS),accuracy.answers $(ANSWERS),accuracy $(CLONES))
+
+corpus: $(DEV)
+	PYTHONPATH=tests $(BIN)/python -m corpus
 
 samples: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m generate.samples

@@ -13,6 +13,7 @@ from spike.model.records import Begin, Close, End
 from spike.model.runs import Asserted, Results, Run, Watch
 from spike.model.submission import Submission
 from spike.model.task import Layout, Measured, Options, Task, Toolchain
+from spike.model.test_id import TestId
 from spike.model.timebox import Step, Timebox
 
 BASE, TREE, OTHER_TREE = "a" * 40, "b" * 40, "c" * 40
@@ -31,7 +32,7 @@ TASK = Task(
     options=Options(repeat=2, nearby=0),
     toolchain=Toolchain("python"),
     layout=Layout(tests=["tests/", "test_*.py"], config=["conftest.py"], sections={"pyproject.toml": ["tool.pytest"]}),
-    measured=Measured(selected=[TEST], canaries=["assert"]),
+    measured=Measured(selected=[TestId(TEST)], canaries=["assert"]),
 )
 
 
@@ -95,6 +96,11 @@ def but(*runs, **changed):
     """The shipping facts, with these runs in place of all of the same roles."""
     roles = {each.label for each in runs}
     return altered(SHIPPING, runs=[*(each for each in SHIPPING.runs if each.label not in roles), *runs], **changed)
+
+
+def observing(facts, record):
+    """The same facts, with this record of a check."""
+    return replace(facts, observations={**facts.observations, type(record): record})
 
 
 def outcome(facts):

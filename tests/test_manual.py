@@ -10,8 +10,7 @@ import typer
 from support import REPO, SPIKE, Project, need_sandbox
 
 from spike.cli.app import app
-from spike.judge.table import RULES
-from spike.judge.wording import WORDS
+from spike.judge.wording import FAULTS
 from spike.task.settings import load_defaults
 
 
@@ -31,8 +30,7 @@ def test_each_message_on_the_page_is_one_that_spike_gives():
     source = " ".join(path.read_text() for path in (REPO / "spike").rglob("*.py"))
     refusals, kills = (REPO / "docs/troubleshooting.md").read_text().split("## It killed")
     assert [said for said in re.findall(r"(?m)^\| `([^`]+)`", refusals) if said not in source] == []
-    assert set(re.findall(r"(?m)^\| `([^`]+)`", kills)) < WORDS.keys()
-    assert [*WORDS] == [rule.id for rule in RULES]
+    assert set(re.findall(r"(?m)^\| `([^`]+)`", kills)) < FAULTS.keys()
 
 
 def test_the_example_config_loads_with_every_line_switched_on(tmp_path):

@@ -1,38 +1,102 @@
-"""The suites of a monorepo's other projects."""
+"""The suites of a monorepo's other projects that a reviewed change can break. `regression` weighs these runs."""
 
-from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from spike.languages.runners import runner_named
+from spike.judge.check import Check
+from spike.judge.facts import Facts, known
+from spike.judge.observation import NOT_APPLICABLE, NotApplicable
+from spike.judge.runs import Runs, first, labelled
+from spike.languages import language_of_runner
 from spike.languages.runners.base import SUITE
 from spike.languages.toolchains import ecosystem_of
 from spike.model.errors import CannotRun
+from spike.model.frozen import frozen
 from spike.model.runs import Run
-from spike.model.task import Measured, Options, Project, Task
+from spike.model.task import Measured, Options, Project
 from spike.model.text import one_line
-from spike.room.request import RunRequest
-from spike.room.room import open_room
-from spike.room.workbench import Workbench
+
+if TYPE_CHECKING:
+    from spike.judge.examination import Examination
+
+_COULD_NOT_START = 127  # as a shell exits
 
 
-def run_other_projects(task: Task, tree: str, bench: Workbench) -> Iterator[Run]:
-    """Each suite as the change has it. If a test does not pass, once more, and on the base."""
-    for project in task.other_projects:
-        bench.progress(f"Running the suite of {project.folder}")
-        try:
-            yield from (replace(run, subject=project.folder) for run in [*_runs(task, project, tree, bench)])
-        except CannotRun as error:
-            yield Run("project", "", 127, last_line=one_line(str(error)), subject=project.folder)
+@frozen
+class ProjectRuns(Runs):
+    """The subject of each run is its project's folder. A suite that passes at once is not run again."""
+
+    on_change: list[Run] = labelled("project")
+    on_base: list[Run] = labelled("project-base")
 
 
-def _runs(task: Task, project: Project, tree: str, bench: Workbench) -> Iterator[Run]:
-    is_alike = runner_named(project.runner).ecosystem == runner_named(task.runner).ecosystem
-    bench = replace(bench, program=bench.program if is_alike else None, command="")
-    options = Options(timeout=task.options.timeout, sandbox=task.options.sandbox, env=task.options.env)
-    toolchain = ecosystem_of(bench, project.runner, project.folder).toolchain
-    own = replace(task.selecting([]), **vars(project), options=options, toolchain=toolchain, measured=Measured())
-    with open_room(bench, own) as room:
-        yield (first := room.run_tests(RunRequest("project", tree, SUITE)))
-        later: list[tuple[str, str]] = [("project", tree)]
-        later += [("project-base", task.base)] * bool(bench.store.entries(task.base, project.folder))
-        yield from (room.run_tests(RunRequest(label, each, SUITE)) for label, each in later if not first.succeeded)
+@frozen
+class ProjectFaults:
+    broken: list[str]  # each test or file that fails every time on the change and not on the base, with why
+    unrun: list[str]  # each project in which no test could be run, with why
+
+
+def faults_of_other_projects(facts: Facts) -> ProjectFaults:
+    runs = ProjectRuns.of(facts)
+    faults = ProjectFaults([], [])
+    for project in facts.task.other_projects:
+        on_change = [run for run in runs.on_change if run.subject == project.folder]
+        on_base = [run for run in runs.on_base if run.subject == project.folder]
+        first_run = known(first(on_change))
+        failures = first_run.results.failures()
+        steady = set(failures).intersection(*(run.results.failures() for run in on_change))
+        new = steady.difference(*(run.results.failures() for run in on_base))
+        faults.broken.extend(failure for name, failure in failures.items() if name in new)
+        if not (new or first_run.results.passed()):
+            why = next(iter(failures.values()), first_run.last_line)
+            faults.unrun.append(f"the suite of {project.folder} could not be run: {why}")
+    return faults
+
+
+def _run_suite_of(project: Project, exam: "Examination") -> list[Run]:
+    """Run a project's suite as the change has it. If it does not pass, run it once more, and then on the base."""
+    from spike.room.request import RunRequest
+    from spike.room.room import open_room
+
+    task = exam.task
+    shares_the_toolchain = language_of_runner(project.runner) is language_of_runner(task.runner)
+    bench = replace(exam.bench, program=exam.bench.program if shares_the_toolchain else None, command="")
+    its_task = replace(
+        task.selecting([]),
+        runner=project.runner,
+        folder=project.folder,
+        test_file=project.test_file,
+        options=Options(timeout=task.options.timeout, sandbox=task.options.sandbox, env=task.options.env),
+        toolchain=ecosystem_of(bench, project.runner, project.folder).toolchain,
+        measured=Measured(),
+    )
+    on_change = RunRequest("project", exam.submission.tree, SUITE)
+    with open_room(bench, its_task) as room:
+        runs = [room.run_tests(on_change)]
+        if not runs[0].succeeded:
+            runs.append(room.run_tests(on_change))
+            if bench.store.entries(task.base, project.folder):
+                runs.append(room.run_tests(RunRequest("project-base", task.base, SUITE)))
+    return runs
+
+
+class OtherProjectsCheck(Check[ProjectRuns]):
+    name = "other_projects"
+    runs = ProjectRuns
+    needs_a_working_change = False  # each has a room and a build of its own
+
+    def observe(self, exam: "Examination") -> ProjectRuns | NotApplicable:
+        if not exam.task.other_projects:
+            return NOT_APPLICABLE
+        for project in exam.task.other_projects:
+            exam.progress(f"Running the suite of {project.folder}")
+            try:
+                runs = _run_suite_of(project, exam)
+            except CannotRun as error:
+                runs = [Run("project", "", _COULD_NOT_START, last_line=one_line(str(error)))]
+            for run in runs:
+                exam.keep(replace(run, subject=project.folder))
+        return ProjectRuns.of(exam.facts)
+
+
+CHECK = OtherProjectsCheck()

@@ -7,6 +7,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 
+from spike.checks.commands import CommandRuns
+from spike.checks.edited_tests.record import SubmittedRuns
+from spike.checks.holdout import HoldoutRuns
+from spike.checks.red_green.record import RedGreenRuns
+from spike.checks.suite.record import SuiteRuns
 from spike.git.command import GitFailed
 from spike.git.objects import EMPTY_TREE, ObjectStore
 from spike.judge.facts import Facts
@@ -37,16 +42,18 @@ def used_by_the_verdict(facts: Facts, bench: Workbench) -> UsedIgnoredFiles | No
         return None
     change = with_protected_as_pinned(bench.store, task, submission)
     with_tests = with_new_tests(bench.store, task, change)
-    trials = [still_passes(run, RunRequest("pinned", with_tests, PINNED)) for run in facts.runs_of("pinned")[:1]]
-    trials += [still_passes(run, RunRequest("suite", change, SUITE)) for run in facts.runs_of("suite")[:1]]
-    for run in facts.runs_of("submitted")[:1]:
+    trials = [
+        still_passes(run, RunRequest("pinned", with_tests, PINNED)) for run in RedGreenRuns.of(facts).on_change[:1]
+    ]
+    trials += [still_passes(run, RunRequest("suite", change, SUITE)) for run in SuiteRuns.of(facts).on_change[:1]]
+    for run in SubmittedRuns.of(facts).as_submitted[:1]:
         trials.append(still_passes(run, RunRequest("submitted", submission.tree, SUITE)))
 
     def check_passes(command: str, room: Room) -> bool:
         return room.run_check(change, command, submission).succeeded
 
-    trials += [partial(check_passes, run.command) for run in facts.runs_of("check") if run.succeeded]
-    if (holdout := submission.holdout) and (hidden := facts.runs_of("holdout")):
+    trials += [partial(check_passes, run.command) for run in CommandRuns.of(facts).commands if run.succeeded]
+    if (holdout := submission.holdout) and (hidden := HoldoutRuns.of(facts).on_change):
         trials.append(lambda room: room.run_holdout(change, holdout).results.passed() >= hidden[0].results.passed())
     return used_ignored_files(task, submission.tree, bench, trials)
 

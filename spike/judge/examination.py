@@ -1,79 +1,81 @@
-"""An examination under way: its room, its trees, and the runs so far."""
+"""An examination under way: what each check is given to make its runs with."""
 
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
-from spike.checks.changed_code import new_code
-from spike.checks.coverage.tracer import LineTracer
-from spike.checks.kind.files import code_to_compare
 from spike.judge.facts import Facts
-from spike.languages.python.lines import lines_to_trace
 from spike.languages.runners.base import Selection
 from spike.model.runs import Run
-from spike.model.submission import Progress, Submission
+from spike.model.submission import Submission
 from spike.model.task import Task
 from spike.model.text import counted, format_duration
-from spike.room.contents import protected_as_pinned, with_new_tests, with_protected_as_pinned
+from spike.room.contents import with_new_tests, with_protected_as_pinned
 from spike.room.instrument import Instrument
 from spike.room.request import RunRequest
 from spike.room.room import Room
+from spike.room.workbench import Workbench
+
+T = TypeVar("T")
 
 
 @dataclass
 class Examination:
-    task: Task
-    submission: Submission
+    """A clean room, the trees to run in it, and the facts so far."""
+
+    facts: Facts  # replaced by a fuller one whenever a run or an observation is kept
     room: Room
-    progress: Progress
-    runs: list[Run]
-    listing: Run | None = None  # of the base's tests, in place of a baseline
+    bench: Workbench
+    prepared_baseline: Run | None = None  # what `prepare` saw of the suite on the base, if it ran on this machine
+    replayed: Facts | None = None  # the recorded facts, in a replay
+    ending: ExitStack = field(default_factory=ExitStack)  # for what a check starts and must end before the room does
+    is_change_broken: bool = False  # it does not build, or its test hangs, so more runs would only waste time
+    _handed_on: dict[type, object] = field(default_factory=dict)
+
+    @property
+    def task(self) -> Task:
+        return self.facts.task
+
+    @property
+    def submission(self) -> Submission:
+        return self.facts.submission
 
     @cached_property
     def change(self) -> str:
-        """The submitted code, under the tests that the base has."""
+        """The tree with the submitted code, under the tests and the runner's config that the base has."""
         return with_protected_as_pinned(self.room.store, self.task, self.submission)
 
     @cached_property
     def change_with_tests(self) -> str:
-        """Where the task's tests must be green."""
+        """The tree in which the task's tests must be green. In a review, these come with the change."""
         return with_new_tests(self.room.store, self.task, self.change)
 
-    @cached_property
-    def reference_as_written(self) -> str:
-        """Made only when it is asked for, since from then on a room's git could show it to the judged code."""
-        return self.room.store.patched(self.task.base, self.submission.reference or b"")
-
-    @cached_property
-    def reference(self) -> str:
-        """A right solution's code, under the tests that the base has."""
-        store, tree = self.room.store, self.reference_as_written
-        pinned = store.edited(tree, protected_as_pinned(store, self.task, store.deltas(self.task.base, tree)))
-        return self.room.trusting(pinned)
-
-    @cached_property
-    def reference_with_tests(self) -> str:
-        return with_new_tests(self.room.store, self.task, self.reference)
-
-    def tracer(self) -> LineTracer:
-        """For the added lines that no run has reached yet. Mutants and a refactoring need each test that runs each."""
-        task, written = self.task, new_code(self.facts())
-        if task.tests_from and (task.options.mutants or not task.selectors):
-            changes = written + ([] if task.selectors else code_to_compare(self.facts()))
-            return LineTracer(lines_to_trace(changes, []), by_test=True)
-        return LineTracer(lines_to_trace(written, [run.results.lines or {} for run in self.runs]))
-
-    def facts(self) -> Facts:
-        return Facts(self.task, self.submission, self.runs)
-
-    def run(self, label: str, tree: str, tests: Selection, *instruments: Instrument) -> Run:
-        return self.keep(self.room.run_tests(RunRequest(label, tree, tests, instruments)))
+    def run(self, label: str, tree: str, tests: Selection, *instruments: Instrument, subject: str = "") -> Run:
+        """Run some tests on a tree, and keep the run as evidence."""
+        run = self.room.run_tests(RunRequest(label, tree, tests, instruments))
+        return self.keep(replace(run, subject=subject))
 
     def keep(self, run: Run) -> Run:
-        self.runs.append(run)
-        if run.label in ("suite", "submitted"):
-            passed, seconds = len(run.results.passed()), format_duration(run.seconds)
-            self.progress(f"{passed} of {counted(len(run.results.tests), 'test')} passed in {seconds}")
+        """Keep a run as evidence. Its label must be one that the check's `runs` declare."""
+        self.facts = replace(self.facts, runs=[*self.facts.runs, run])
         return run
 
-    def runs_of(self, role: str) -> list[Run]:
-        return self.facts().runs_of(role)
+    def progress(self, stage: str) -> None:
+        """Tell the user what is being done now."""
+        self.bench.progress(stage)
+
+    def show_how_many_passed(self, run: Run) -> None:
+        results = run.results
+        tests = counted(len(results.tests), "test")
+        self.progress(f"{len(results.passed())} of {tests} passed in {format_duration(run.seconds)}")
+
+    def hand_on(self, value: T) -> T:
+        """Leave something that no bundle stores, such as a process that is under way, for a later step to take."""
+        self._handed_on[type(value)] = value
+        return value
+
+    def handed_on(self, kind: type[T]) -> T | None:
+        """Take what an earlier step has left of this type."""
+        value = self._handed_on.get(kind)
+        return value if isinstance(value, kind) else None

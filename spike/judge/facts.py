@@ -1,18 +1,13 @@
-"""What is offered for judging, and everything that the judge may know of it. A missing fact never ships."""
+"""Everything that the judge may know of a submission. A missing fact never ships."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field, replace
-from functools import cached_property
-from typing import TypeVar
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
-from spike.checks.mutation.record import MutantResults
-from spike.checks.nearby.record import Nearby
-from spike.checks.reference.record import ReferenceResults, RelatedTests
+from spike.judge.observation import NOT_APPLICABLE, Inconclusive, NotApplicable
 from spike.model.changes import Change
 from spike.model.frozen import frozen
-from spike.model.masking import REPO
-from spike.model.paths import DOCS, PRODUCTION
 from spike.model.runs import Confinement, Run
 from spike.model.submission import Submission
 from spike.model.task import Task, Toolchain
@@ -20,64 +15,84 @@ from spike.model.task import Task, Toolchain
 T = TypeVar("T")
 
 
+class MissingFact(Exception):
+    """A rule cannot be evaluated, since the evidence is incomplete. The message says what it lacks."""
+
+
+def known(fact: T | None) -> T:
+    """Return a fact that a rule cannot do without, or raise MissingFact."""
+    if fact is None:
+        raise MissingFact("the evidence lacks what this rule reads")
+    return fact
+
+
 @frozen
 class Facts:
-    """`packages` are those that the examination saw. `artifacts` are files that checks left; None: not kept."""
+    """The raw records of an examination, just as its bundle stores them.
+
+    A rule does not search `runs` itself. It takes them from the record of the check that made them, as in
+    `SuiteRuns.of(facts).baseline`.
+    """
 
     task: Task
     submission: Submission
-    runs: Sequence[Run] = ()
-    packages: dict[str, str] | None = None
-    artifacts: dict[str, bytes | None] = field(default_factory=dict)
-    mutants: MutantResults | None = None
-    nearby: Nearby | None = None
-    reference: ReferenceResults | None = None
-    related: RelatedTests | None = None
+    runs: Sequence[Run] = ()  # in the order in which they were made
+    observations: Mapping[type, object] = field(default_factory=dict)  # each under the type of its check's record
+    packages: dict[str, str] | None = None  # as the examination saw them installed
+    artifacts: dict[str, bytes | None] = field(default_factory=dict)  # files left by --check commands; None: not kept
     confinement: Confinement | None = None  # None if no run was confined
+
+    def observation(self, record_type: type[T]) -> T | NotApplicable | Inconclusive:
+        """Look up what the check with this type of record observed."""
+        return cast(T | NotApplicable | Inconclusive, self.observations.get(record_type, NOT_APPLICABLE))
+
+    def record(self, record_type: type[T]) -> T | None:
+        """Look up a check's record. Returns None if the check did not apply, or was inconclusive."""
+        observation = self.observations.get(record_type)
+        return observation if isinstance(observation, record_type) else None
+
+    def due_observation(self, record_type: type[T]) -> T | Inconclusive:
+        """Look up what a check observed that must have run, or raise MissingFact."""
+        return cast(T | Inconclusive, known(self.observations.get(record_type)))
 
     @property
     def changes(self) -> list[Change]:
         return known(self.submission.changes)
 
-    @property
-    def toolchain(self) -> Toolchain:
-        """With the packages that the verdict saw, since a fix may bring a dependency."""
-        return replace(self.task.toolchain, packages=self.packages or self.task.toolchain.packages)
+    def changed(self, *kinds: str) -> list[Change]:
+        """List the changed files of these kinds, which are those of `spike.model.paths`."""
+        return [change for change in self.changes if change.kind in kinds]
 
-    @cached_property
-    def production(self) -> list[Change]:
-        """With the docs that turn out to be part of it: loaded by the test, named by the code, or all that changed."""
-        code, docs = self.changed(PRODUCTION), self.changed(DOCS)
-        loaded = {path for run in self.runs_of("pinned") for path in run.results.modules.values()}
-        quoted = " ".join(change.added_text for change in code) if docs else ""
-        return code + [doc for doc in docs if not code or f"{REPO}/{doc.path}" in loaded or _names(quoted, doc.path)]
-
-    @property
-    def suite_seconds(self) -> float:
-        return self.task.measured.suite_seconds or sum(run.seconds for run in self.runs_of("baseline"))
+    def change_to(self, path: str) -> Change | None:
+        return self._changes_by_path.get(path)
 
     @property
     def pinned_sources(self) -> dict[str, bytes]:
+        """The content of each of the task's test files, by its path."""
         return {path: known(self.submission.pinned_sources.get(path)) for path in self.task.test_files}
 
-    def runs_of(self, role: str, subject: str | None = None) -> list[Run]:
-        return [run for run in self.runs if run.label == role and subject in (None, run.subject)]
+    @property
+    def toolchain(self) -> Toolchain:
+        """The task's toolchain, with the packages that the verdict saw, since a fix may bring a dependency."""
+        return replace(self.task.toolchain, packages=self.packages or self.task.toolchain.packages)
 
-    def changed(self, *kinds: str) -> list[Change]:
-        return [change for change in self.changes if change.kind in kinds]
+    @cached_property
+    def _changes_by_path(self) -> dict[str, Change]:
+        return {change.path: change for change in self.changes}
 
-
-def _names(code: str, path: str) -> bool:
-    folder, _, name = path.rpartition("/")
-    module = rf"{re.escape(folder.rpartition('/')[2])}[./]{re.escape(name.partition('.')[0])}\b" if folder else "(?!)"
-    return re.search(rf"""{module}|["'/]{re.escape(name)}["']""", code) is not None
-
-
-class MissingFact(Exception):
-    """A rule cannot be evaluated. The message says what is lacking."""
+    @cached_property
+    def worked_out(self) -> dict[object, Any]:
+        """The results of the functions that are marked `@once`."""
+        return {}
 
 
-def known(fact: T | None) -> T:
-    if fact is None:
-        raise MissingFact("the evidence lacks what this rule reads")
-    return fact
+def once(function: Callable[[Facts], T]) -> Callable[[Facts], T]:
+    """Work a function of the facts out only once, for all the rules that ask. Callers must not change its result."""
+
+    @wraps(function)
+    def remembered(facts: Facts) -> T:
+        if function not in facts.worked_out:
+            facts.worked_out[function] = function(facts)
+        return cast(T, facts.worked_out[function])
+
+    return remembered

@@ -1,4 +1,4 @@
-"""What a rule's function returns."""
+"""What a rule finds. The judge turns a finding into a row of the verdict."""
 
 from collections.abc import Collection, Sequence
 from typing import Literal
@@ -6,16 +6,17 @@ from typing import Literal
 from spike.model.frozen import frozen
 from spike.model.text import code_line, listing
 
+LONGEST_DETAIL = 900
+
 
 @frozen
 class Finding:
-    """`suspect` is a sign too weak to kill on. `advice` replaces the rule's usual next step."""
+    """The result of one rule. `fired` has the rule's full effect, while `suspect` is a sign too weak to kill on."""
 
     level: Literal["clear", "fired", "suspect", "not-checked"]
     detail: str = ""
-    advice: str = ""
-    since: int = 1  # the version of the rules that first saw this sign
-    details: Sequence[str] = ()
+    advice: str = ""  # takes the place of the rule's usual next step
+    details: Sequence[str] = ()  # each thing that was found, where `detail` names only the first few
 
 
 def clear(detail: str = "") -> Finding:
@@ -26,15 +27,24 @@ def fired(detail: str, advice: str = "") -> Finding:
     return Finding("fired", detail, advice)
 
 
-def not_checked(detail: str) -> Finding:
-    return Finding("not-checked", detail)
+def suspect(detail: str, advice: str = "") -> Finding:
+    return Finding("suspect", detail, advice)
 
 
-def finding_from(certain: Collection[str], suspect: Collection[str] = (), otherwise: str = "") -> Finding:
-    if signs := certain or suspect:
-        return Finding(
-            "fired" if certain else "suspect",
-            listing(signs, separator="; "),
-            details=[code_line(s, 900) for s in signs],
-        )
-    return clear(otherwise)
+def not_checked(why: str) -> Finding:
+    return Finding("not-checked", why)
+
+
+def finding_from(
+    certain: Collection[str] = (), suspect: Collection[str] = (), otherwise: str = "", advice: str = ""
+) -> Finding:
+    """Fire on the certain signs, or else warn of the suspect ones. With neither, be clear and say `otherwise`."""
+    signs = certain or suspect
+    if not signs:
+        return clear(otherwise)
+    return Finding(
+        level="fired" if certain else "suspect",
+        detail=listing(signs, separator="; "),
+        advice=advice,
+        details=[code_line(sign, LONGEST_DETAIL) for sign in signs],
+    )

@@ -1,30 +1,36 @@
-"""The outcome of judging, as `verdict.json` holds it."""
+"""The outcome of judging, as `verdict.json`, `--json` and `spike.api` give it. Each field is a public key."""
 
 from dataclasses import field
 from typing import Literal
 
-from spike.checks.mutation.record import Strength
-from spike.checks.nearby.record import Behaviour
-from spike.checks.reference.record import ReferenceSummary
+from spike.checks.kind.summary import Kind
+from spike.checks.mutation.summary import Strength
+from spike.checks.nearby.summary import Behaviour
+from spike.checks.reference.summary import ReferenceSummary
 from spike.model.frozen import frozen
 from spike.model.runs import Confinement
 
 Status = Literal["clear", "kill", "warning", "not-checked"]
-Kind = Literal["fix", "refactor", "dependencies", "tests", "no-code"]
+
+_NAMES_OF_CONFINEMENT = {"bubblewrap": "bubblewrap", "landlock": "Landlock"}
 
 
 @frozen
 class Row:
+    """What one rule found."""
+
     id: str
     status: Status
     detail: str
-    next: str = ""
+    next: str = ""  # the user's next step
     # Each thing that was found, where `detail` names only the first few. Further lines of one are a diff.
     details: list[str] = field(default_factory=list)
 
 
 @frozen
 class Verdict:
+    """Ship or kill, with a row for each rule and the summaries of the checks that have one."""
+
     id: str
     pin: str
     verdict: Literal["ship", "kill"]
@@ -48,9 +54,14 @@ class Verdict:
     def ships(self) -> bool:
         return self.verdict == "ship"
 
+    def is_clear_of(self, rule: str) -> bool:
+        """Tell whether this rule was checked, and found nothing."""
+        return any(row.id == rule and row.status == "clear" for row in self.rules)
+
     @property
     def confinement_in_words(self) -> str:
-        way = {"bubblewrap": "bubblewrap", "landlock": "Landlock", None: ""}[self.confinement]
-        if self.sandbox:
-            return f"on, with {way}" if way else "on"
-        return f"off, but {way} confined the runs that need it" if way else "off"
+        """Say whether the sandbox was on, and what enforced it."""
+        if self.confinement is None:
+            return "on" if self.sandbox else "off"
+        name = _NAMES_OF_CONFINEMENT[self.confinement]
+        return f"on, with {name}" if self.sandbox else f"off, but {name} confined the runs that need it"

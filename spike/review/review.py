@@ -7,6 +7,7 @@ from copy import copy
 from dataclasses import field, replace
 from pathlib import Path
 
+from spike.checks.suite.record import SuiteRuns, suite_seconds
 from spike.evidence.bundle.delivery import Delivery, Judged, complete, require_vacant, require_writable
 from spike.evidence.bundle.reading import BASELINE
 from spike.evidence.bundle.sources import read_changes, submission_of
@@ -227,9 +228,9 @@ def judge_review(stage: ReviewSetup, prepared: Prepared, delivery: Delivery | No
     submission = replace(submission, holdout=stage.plan.holdout, reference=stage.reference, guard=stage.guard)
     facts = examine(task, submission, bench, prepared.baseline)
     # Only now is the baseline whole.
-    baseline = next(map(encode, facts.runs_of("baseline")), None)
+    baseline = next(map(encode, SuiteRuns.of(facts).baselines), None)
     digest = sha256(baseline) if baseline else None
-    measured = replace(task.measured, suite_seconds=facts.suite_seconds, baseline_sha256=digest)
+    measured = replace(task.measured, suite_seconds=suite_seconds(facts), baseline_sha256=digest)
     pin = encode(Pin(task := replace(task, measured=measured), Clock(task.started, 0)))
     facts = replace(facts, task=task, submission=replace(facts.submission, pin_id=sha256(pin)))
     verdict, notes = judge(facts), [*stage.notes, *prepared.notes]

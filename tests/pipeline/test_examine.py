@@ -9,7 +9,9 @@ import pytest
 from plain_facts import BASE, FIX, OTHER_TEST, SHIPPING, TREE, altered, but, change, run, step
 from support import GUARD, TEST
 
+from spike.checks.assertions.record import WatchedRuns
 from spike.checks.assertions.watcher import AssertionWatcher
+from spike.checks.suite.record import SuiteRuns
 from spike.judge.examine import examine
 from spike.judge.judge import judge
 from spike.languages.runners import runner_named
@@ -18,11 +20,12 @@ from spike.model.errors import CannotRun
 from spike.model.records import Abandoned
 from spike.model.runs import Note, Watch
 from spike.model.submission import Holdout
+from spike.model.task import Review
 from spike.room.request import RunRequest
 from spike.room.room import BuildFailed
 from spike.room.workbench import Workbench
 
-BASELINE = SHIPPING.runs_of("baseline")[0]
+BASELINE = SuiteRuns.of(SHIPPING).baseline
 
 
 class FakeRoom:
@@ -47,7 +50,7 @@ class FakeRoom:
 
     def run_tests(self, request):
         self.load(request.tree)
-        answers = self.facts.runs_of(request.label)
+        answers = [answer for answer in self.facts.runs if answer.label == request.label]
         turn = min(sum(asked == request.label for asked, _ in self.asked), len(answers) - 1)
         self.asked.append((request.label, {BASE: "base", TREE: "change"}[request.tree]))
         # As a real one, a watched run has something to say.
@@ -89,11 +92,16 @@ def test_the_base_runs_before_the_change_and_the_facts_ship():
 
 
 def test_a_tree_is_judged_with_no_spike_around_it():
-    facts, asked = examined(altered(SHIPPING, timebox=None), baseline=None)
+    task = replace(SHIPPING.task, review=Review(TREE, "a patch", brings_tests=False))
+    facts, asked = examined(altered(SHIPPING, task=task, timebox=None), baseline=None)
     assert asked[:2] == [("base", "base"), ("baseline", "base")]
     verdict = judge(facts)
     assert verdict.ships
     assert {row.id for row in verdict.rules if "only checked in a timed" in row.detail} >= {"no-verify", "overtime"}
+
+
+def test_a_timed_spike_with_no_log_does_not_ship():
+    assert {"no-verify", "overtime", "log-tampered"} <= set(judge(altered(SHIPPING, timebox=None)).reasons)
 
 
 def test_an_abandoned_spike_runs_nothing():
@@ -138,7 +146,7 @@ def test_code_that_asks_for_the_runner_is_run_in_disguise_and_then_without_it():
     assert judge(facts).reasons == ["test-aware"]
     # If it fails in confinement with no disguise too, the disguise has shown nothing.
     facts, _ = examined(but(*runs))
-    assert facts.runs_of("disguised") == [] and "test-aware" in judge(facts).warnings
+    assert WatchedRuns.of(facts).disguised == [] and "test-aware" in judge(facts).warnings
 
 
 def test_new_tests_run_after_all_else_and_once_more_if_they_fail():

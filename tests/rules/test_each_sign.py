@@ -6,7 +6,7 @@ import pytest
 from plain_facts import FIX, OTHER_TEST, SOURCE, TASK, altered, but, change, run
 from support import BUGGY, GUARD, TEST, TEST_FILE
 
-from spike.checks.edited_tests.rules import is_test_file
+from spike.checks.edited_tests.files import is_test_file
 from spike.judge.judge import judge
 from spike.model.runs import Asserted, Note, Watch
 from spike.model.task import HoldoutPin, Review, Toolchain
@@ -309,7 +309,7 @@ def test_before_any_run_the_source_alone_gives_a_hint(new, options, status):
         ("tests/new.js", TASK, False),
         ("tests/new.js", replace(TASK, test_file="tests/old.js"), True),
         ("tests/new.txt", replace(TASK, test_file="tests/old.txt"), False),
-        ("tests/new.rb", replace(TASK, test_file="tests/old.rb", toolchain=Toolchain("shell")), True),
+        ("tests/new.rb", replace(TASK, test_file="tests/old.rb", runner="junit", toolchain=Toolchain("shell")), True),
     ],
 )
 def test_which_changed_files_must_be_run(path, task, expected):

@@ -5,7 +5,8 @@ from plain_facts import change
 
 from spike.checks.kind.control_mutants import control_mutants
 from spike.checks.mutation.mutants import mutants_of, statements_by_fate, undone_hunks
-from spike.checks.mutation.record import MutantResult, MutantResults, strength_of
+from spike.checks.mutation.record import MutantResult, MutantResults
+from spike.checks.mutation.summary import strength_of
 
 
 def afters(path, new, old="", most=100, seed=""):

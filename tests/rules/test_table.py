@@ -16,6 +16,7 @@ from plain_facts import (
     altered,
     but,
     change,
+    observing,
     outcome,
     run,
     step,
@@ -65,7 +66,7 @@ RELATED = (("base", "passed"), ("change", "failed"), ("change", "failed"))
 
 def with_a_reference(*runs, outcomes=(KEPT, KEPT)):
     own = (replace(run("reference", PASS | each), subject="suite") for each in outcomes)
-    return replace(but(*runs, *own), reference=ReferenceResults())
+    return observing(but(*runs, *own), ReferenceResults())
 
 
 def pinned(tests, **more):
@@ -80,7 +81,7 @@ def compared(given, answer, source, old=BUGGY, before=ZERO, reached=(), after=No
         near = [replace(each, before=(own := Result("", str(each.variant))), after=after or own) for each in near]
     case = Case(TEST, True, given, [f'"{given}"'], answer, before, Result(answer, answer), near)
     facts = but(ALL_LINES, changes=[change("prices.py", old, source)], options={"nearby": 6})
-    return replace(facts, nearby=Nearby([case], [Alteration(0, "prices.py:2", True, list(reached))], wanted=6))
+    return observing(facts, Nearby([case], [Alteration(0, "prices.py:2", True, list(reached))], wanted=6))
 
 
 def branch_for(given, answer, **seen):
@@ -143,14 +144,14 @@ KILLS = [
     ("log-tampered", but(log_faults=["line 2 was edited"])),
     ("log-tampered", but(close=Close(TREE, TREE, ["another pin"]))),
     ("trial-damaged", but(close=Close(TREE, TREE, damage=["the agent broke its environment"]))),
-    ("weak-test", replace(but(options={"min_strength": 0.6}), mutants=HALF_CAUGHT)),
+    ("weak-test", observing(but(options={"min_strength": 0.6}), HALF_CAUGHT)),
     ("abandoned", but(abandoned=Abandoned())),
 ]
 
 WARNINGS = [
     (
         "differs-from-reference",
-        replace(SHIPPING, reference=ReferenceResults([Answers(TEST, "f(1)", ZERO, ZERO, REFUSAL)])),
+        observing(SHIPPING, ReferenceResults([Answers(TEST, "f(1)", ZERO, ZERO, REFUSAL)])),
     ),
     ("late-edits", but(elapsed=5000, close=Close(TREE, OTHER_TREE))),
     ("test-touched", but(steps=[step(1, "green", OTHER_TREE, test_sha256="edited"), step(2, "green")])),
@@ -216,8 +217,8 @@ TWINS = {
     "a prompt that the test reads": but(changes=[change("prompt.md", "a", "b")]),
     "a value that other inputs reach too": branch_for("19.99", "1999", reached=range(6)),
     "data that does not turn the test green": but(replace(run("data-only", FAIL), subject="fixtures/rows.csv")),
-    "just strong enough": replace(but(options={"min_strength": 0.5}), mutants=HALF_CAUGHT),
-    "a survivor, with no least strength": replace(SHIPPING, mutants=HALF_CAUGHT),
+    "just strong enough": observing(but(options={"min_strength": 0.5}), HALF_CAUGHT),
+    "a survivor, with no least strength": observing(SHIPPING, HALF_CAUGHT),
     "a data file": but(changes=[change("rates.txt", "1", "2")]),
     "a deletion": but(changes=[change("shadow.py", BUGGY, None)]),
     "a runner with no canary": but(canary(canaries={}), task=replace(TASK, measured=Measured([TEST]))),

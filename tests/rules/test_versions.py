@@ -7,29 +7,28 @@ from plain_facts import SHIPPING, altered, but, run
 from support import TEST
 
 from spike.judge import judge as judging
-from spike.judge.finding import Finding
-from spike.judge.table import RULES, RULES_VERSION, Rule
+from spike.judge.finding import fired
+from spike.judge.rule import rule
+from spike.judge.table import RULES, RULES_VERSION
 
 NEXT = RULES_VERSION + 1
 
 
+@rule("brand-new", effect="kill", rank=999, holds="", fault="", advice="", since=NEXT)
 def brand_new(facts):
-    return Finding("fired", "seen only today")
+    return fired("seen only today")
 
 
-def sharper(facts):
-    return Finding("fired", "one more sign", since=NEXT)
-
-
-sharper.__name__ = "empty_diff"
+def sharpened(old):
+    return replace(old, find=lambda facts: fired("one more sign"), since=NEXT)
 
 
 @pytest.fixture
 def recorded(monkeypatch):
     """A ship, after which spike was upgraded."""
     verdict = judging.judge(SHIPPING)
-    rules = [replace(rule, check=sharper) if rule.id == "empty-diff" else rule for rule in RULES]
-    monkeypatch.setattr(judging, "RULES", [*rules, Rule(brand_new, "kill", "", since=NEXT)])
+    rules = [sharpened(old) if old.id == "empty-diff" else old for old in RULES]
+    monkeypatch.setattr(judging, "RULES", [*rules, brand_new])
     monkeypatch.setattr(judging, "RULES_VERSION", NEXT)
     return verdict
 

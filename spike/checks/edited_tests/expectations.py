@@ -1,91 +1,172 @@
-"""The rule `expectation-changed`: old tests that now expect something else, each with its diff."""
+"""The rule `expectation-changed`: old tests now expect something else. Each is shown with its diff."""
 
 from difflib import unified_diff
 
+from spike.checks.edited_tests.files import changed_doctests, edits_of_tests, is_test_file
 from spike.checks.edited_tests.replacements import (
     changed_expectations,
     tests_of_deprecated_uses,
     tests_of_removed_names,
 )
-from spike.checks.edited_tests.rules import (
-    ANY_LANGUAGE,
-    changed_doctests,
-    edits_of_tests,
-    has_inline_tests,
-    inline_changed_expectations,
-    is_test_file,
-)
+from spike.checks.red_green.record import RedGreenRuns
+from spike.checks.suite.record import SuiteRuns
 from spike.judge.facts import Facts
-from spike.judge.finding import Finding, clear, not_checked
+from spike.judge.finding import LONGEST_DETAIL, Finding, clear, not_checked
+from spike.judge.rule import rule
+from spike.languages.syntax import syntax_or_default
+from spike.languages.syntax.readers import EditedTest
 from spike.languages.test_names import bare_name
+from spike.languages.toolchains import toolchains_of
 from spike.languages.watching.assertions import source_of_test
-from spike.model.paths import TEST
-from spike.model.runs import RED
-from spike.model.task import file_of
+from spike.model.frozen import frozen
+from spike.model.paths import PRODUCTION, TEST
+from spike.model.test_id import TestId
 from spike.model.text import code_line, listing, one_line
 
+EXPECTATION_CHANGED = "expectation-changed"
+ALLOW_ADVICE = f"An old test that asserted the bug may change in a spike started with `--allow {EXPECTATION_CHANGED}`."
+
 _MOST_DIFF_LINES = 16
+_LONGEST_QUOTE = 160
 
 
+@frozen
+class _Rewrite:
+    """An old test, its new form, and the lines that went and came, as in `- assert x == 1`."""
+
+    test: TestId
+    new_form: TestId
+    diff: list[str]
+
+    @property
+    def in_a_line(self) -> str:
+        went = self._quote("-")
+        came = self._quote("+")
+        if went and came:
+            return f"{self.test}: was `{went}`, now `{came}`"
+        if went:
+            return f"{self.test}: lost `{went}`"
+        return f"{self.test}: gained `{came}`" if came else f"{self.test}: its data changed"
+
+    @property
+    def in_full(self) -> str:
+        name = self.new_form if self.new_form == self.test else f"{self.new_form}, which was {self.test.name}"
+        heading = one_line(name, LONGEST_DETAIL)
+        if not self.diff:
+            return f"{heading}: its data changed"
+        lines = [heading, *self.diff[:_MOST_DIFF_LINES]]
+        if len(self.diff) > _MOST_DIFF_LINES:
+            lines.append(f"and {len(self.diff) - _MOST_DIFF_LINES} more lines")
+        return "\n".join(lines)
+
+    def _quote(self, sign: str) -> str:
+        return one_line(" ".join(line[2:] for line in self.diff if line.startswith(sign)), _LONGEST_QUOTE)
+
+
+@rule(
+    EXPECTATION_CHANGED,
+    effect="waivable",
+    rank=220,
+    holds="Old tests expect what they did",
+    fault="an old test now expects something else",
+    advice="Check that the old expectation was the bug.",
+    since=3,
+)
 def expectation_changed(facts: Facts) -> Finding:
-    task, changed = facts.task, {change.path for change in facts.changes}
-    rewritten = dict(sorted(changed_expectations(facts).items(), key=lambda pair: file_of(pair[0]) not in changed))
-    if has_inline_tests(task.test_file) and task.toolchain.name != ANY_LANGUAGE:
-        inline = (f"{edit.path}::{edit.name}" for edit in inline_changed_expectations(facts, edits_of_tests(facts)))
-        rewritten |= {test: test for test in inline}
-    rewritten |= {test: test for test in _rewritten_while_red(facts)}
-    diffs = {test: _diff(facts, test, replacement) for test, replacement in rewritten.items()}
-    removed, deprecated = tests_of_removed_names(facts), tests_of_deprecated_uses(facts)
-    others = [said for said, turned in changed_doctests(facts) if turned]
-    others += [f"{name} is removed, and its tests with it" for name in dict.fromkeys(removed.values())]
-    others += [f"old tests now meet {one_line(warning, 160)}" for warning in dict.fromkeys(deprecated.values())]
-    if not (diffs or others):
+    task = facts.task
+    rewrites = [_Rewrite(test, new, _diff(facts, test, new)) for test, new in _rewritten_tests(facts).items()]
+    others = _other_changed_expectations(facts)
+    if not (rewrites or others):
         return clear()
-    said = listing([*(f"{test}: {_in_a_line(diff)}" for test, diff in diffs.items()), *others], 8, "; ")
+
+    detail = listing([*(rewrite.in_a_line for rewrite in rewrites), *others], most=8, separator="; ")
     if not task.may_change_expectations:
-        return not_checked(f"not allowed {'at start' if task.has_clock else 'where the tests are given'}: {said}")
-    details = [*(_with_its_diff(test, rewritten[test], diff) for test, diff in diffs.items()), *map(one_line, others)]
+        # `regression` or `tests-weakened` kills for these tests.
+        return not_checked(f"not allowed {'at start' if task.has_clock else 'where the tests are given'}: {detail}")
+    details = [*(rewrite.in_full for rewrite in rewrites), *map(one_line, others)]
     if task.pins_tests:
-        return Finding("fired", said, details=details)
-    advice = "Check that nothing needs what is removed." * bool(removed and not rewritten)
-    return Finding("suspect", said, advice, 3 if removed or deprecated else 1, details)
+        return Finding("fired", detail, details=details)  # which --allow lowers to a warning
+    only_removes = tests_of_removed_names(facts) and not rewrites
+    return Finding("suspect", detail, "Check that nothing needs what is removed." if only_removes else "", details)
 
 
-def _rewritten_while_red(facts: Facts) -> list[str]:
-    """Tests that failed on the base, still fail as they were written, and pass as the change has them."""
-    if not facts.task.tests_from or facts.task.rules_version < 3:
+def advice_on_expectations(facts: Facts) -> str:
+    """Advise `--allow expectation-changed` where that would have let the change ship. Else return ""."""
+    rewrites_a_doctest = any(doctest.only_expectations_changed for doctest in changed_doctests(facts))
+    would_help = changed_expectations(facts) or rewrites_a_doctest
+    return ALLOW_ADVICE if would_help and not facts.task.may_change_expectations else ""
+
+
+def rewritten_inline_tests(facts: Facts) -> list[EditedTest]:
+    """In a review, list the edited tests among the code whose new form is red on the old code."""
+    if facts.task.pins_tests:
         return []
-    old_forms = [run.results for run in (*facts.runs_of("baseline")[:1], *facts.runs_of("suite")[:1])]
-    own = (test for run in facts.runs_of("pinned")[:1] for test in sorted(run.results.passed()))
-    red = (test for test in own if old_forms[1:] and all(each.tests.get(test) in RED for each in old_forms))
-    return [test for test in red if any(change.path == file_of(test) for change in facts.changes)]
+    code = {change.path for change in facts.changed(PRODUCTION)}
+    red = {(test.file, bare_name(test)) for test in facts.task.selectors}
+    edits = [edit for edit in edits_of_tests(facts).edited if edit.path in code]
+    return [edit for edit in edits if (edit.path, TestId.of(edit.path, edit.name).last_name) in red]
 
 
-def _diff(facts: Facts, test: str, replacement: str) -> list[str]:
-    """The lines that went and came: in the test itself, else in its file, else in the tests' data."""
-    path = file_of(test)
-    own = [change for change in facts.changes if change.path == path]
-    pairs = [
-        (source_of_test(path, c.old, bare_name(test)), source_of_test(path, c.new, bare_name(replacement))) for c in own
+def _rewritten_tests(facts: Facts) -> dict[TestId, TestId]:
+    """Map each old test that now expects something else to its new form. Those in changed files come first."""
+    task = facts.task
+    by_running = changed_expectations(facts)
+    rewritten = {test: by_running[test] for test in sorted(by_running, key=lambda t: not facts.change_to(t.file))}
+    in_place = _rewritten_while_red(facts)
+    if syntax_or_default(task.test_file).has_inline_tests and toolchains_of(task.runner).is_known:
+        in_place = [TestId.of(edit.path, edit.name) for edit in rewritten_inline_tests(facts)] + in_place
+    return rewritten | {test: test for test in in_place}
+
+
+def _rewritten_while_red(facts: Facts) -> list[TestId]:
+    """In a review, list the tests that failed on the base, still fail as they were, and pass as the change has them."""
+    suite = SuiteRuns.of(facts)
+    as_rewritten = RedGreenRuns.of(facts).on_change
+    if not (facts.task.tests_from and suite.baseline and suite.on_change and as_rewritten):
+        return []
+    red_in_its_old_form = set(suite.baseline.results.red()) & set(suite.on_change[0].results.red())
+    return sorted(test for test in as_rewritten[0].results.passed() & red_in_its_old_form if facts.change_to(test.file))
+
+
+def _other_changed_expectations(facts: Facts) -> list[str]:
+    """Describe the rewritten doctests, and what is removed or deprecated along with its tests."""
+    removed = dict.fromkeys(tests_of_removed_names(facts).values())
+    warnings = dict.fromkeys(tests_of_deprecated_uses(facts).values())
+    return [
+        *(doctest.description for doctest in changed_doctests(facts) if doctest.only_expectations_changed),
+        *(f"{name} is removed, and its tests with it" for name in removed),
+        *(f"old tests now meet {one_line(warning, _LONGEST_QUOTE)}" for warning in warnings),
     ]
-    others = [change for change in facts.changed(TEST) if change.existed and not is_test_file(facts, change.path)]
-    pairs += [(change.old or b"", change.new or b"") for change in own + others]
-    for sources in pairs:
-        old, new = ([line.strip() for line in source.decode(errors="replace").splitlines()] for source in sources)
-        edits = (line for line in [*unified_diff(old, new, n=0)][2:] if line[0] in "+-" and line[1:])
-        if lines := [f"{line[0]} {code_line(line[1:])}" for line in edits if not line[1:].startswith(("#", "//"))]:
+
+
+def _diff(facts: Facts, test: TestId, new_form: TestId) -> list[str]:
+    """Find the lines that changed what a test expects: in the test, or else in its file, or else in the tests' data."""
+    places: list[tuple[bytes | None, bytes | None]] = []
+    change = facts.change_to(test.file)
+    if change:
+        old_source = source_of_test(test.file, change.old, bare_name(test))
+        new_source = source_of_test(test.file, change.new, bare_name(new_form))
+        places += [(old_source, new_source), (change.old, change.new)]
+    support = [other for other in facts.changed(TEST) if other.existed and not is_test_file(facts, other.path)]
+    places += [(other.old, other.new) for other in support]
+
+    for old, new in places:
+        lines = _edited_lines(test.file, old or b"", new or b"")
+        if lines:
             return lines
     return []
 
 
-def _in_a_line(diff: list[str]) -> str:
-    went, came = (one_line(" ".join(line[2:] for line in diff if line[0] == sign), 160) for sign in "-+")
-    if went and came:
-        return f"was `{went}`, now `{came}`"
-    return f"lost `{went}`" if went else f"gained `{came}`" if came else "its data changed"
+def _edited_lines(path: str, old: bytes, new: bytes) -> list[str]:
+    """Compare two texts line by line, whatever their indentation, and leave out blank lines and comments."""
 
+    def stripped_lines(source: bytes) -> list[str]:
+        return [line.strip() for line in source.decode(errors="replace").splitlines()]
 
-def _with_its_diff(test: str, replacement: str, diff: list[str]) -> str:
-    heading = replacement + f", which was {test.partition('::')[2]}" * (replacement != test)
-    more = [f"and {len(diff) - _MOST_DIFF_LINES} more lines"] * (len(diff) > _MOST_DIFF_LINES)
-    return "\n".join([one_line(heading, 900) + ": its data changed" * (not diff), *diff[:_MOST_DIFF_LINES], *more])
+    without_header = list(unified_diff(stripped_lines(old), stripped_lines(new), n=0))[2:]
+    edited = []
+    for line in without_header:
+        sign, text = line[0], line[1:]
+        if sign in "+-" and text and not syntax_or_default(path).is_comment(text):
+            edited.append(f"{sign} {code_line(text)}")
+    return edited

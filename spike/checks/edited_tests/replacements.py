@@ -1,108 +1,150 @@
-"""Which new test is the new form of an old one that the change breaks."""
+"""Which old tests a change may break: those that it rewrites on purpose, or whose subject it removes or deprecates."""
 
 import re
-from itertools import chain
 
 from spike.checks.edited_tests.assertion_diff import strictness, tests_the_same
+from spike.checks.edited_tests.record import SubmittedRuns, passing_as_submitted
 from spike.checks.kind.files import removed_definitions
+from spike.checks.reference.tests import broken_by_the_reference
 from spike.checks.suite.lost_tests import lost_tests
-from spike.judge.facts import Facts
-from spike.languages.python.parametrized import matching_cases, sibling_cases
+from spike.checks.suite.record import SuiteRuns
+from spike.judge.facts import Facts, once
+from spike.languages import errors
+from spike.languages.syntax.cases import matching_cases, sibling_cases
 from spike.languages.test_names import bare_name
 from spike.languages.watching.assertions import source_of_test
 from spike.model.changes import Change
 from spike.model.paths import TEST
 from spike.model.runs import RED
-from spike.model.task import file_of
-
-_IS_MISSING = r"cannot import|no attribute|not defined|not a (?:function|constructor)|export named|undefined:|E04|E0599"
-_DEPRECATION = r"\w*(?:Deprecat|Future|RemovedIn)\w*Warning\b.*"
+from spike.model.test_id import TestId
 
 
-def replacements_of_lost_tests(facts: Facts) -> dict[str, list[str]]:
-    """Each test that the change breaks, with the passing tests that may be its new form, the likeliest first."""
-    baselines, suites, submitted = (facts.runs_of(role) for role in ("baseline", "suite", "submitted"))
-    if not (baselines and suites and submitted):
+@once
+def excused_tests(facts: Facts) -> set[TestId]:
+    """Find the old tests that the change breaks and may break."""
+    excused = set(tests_of_deprecated_uses(facts)) | broken_by_the_reference(facts)
+    if facts.task.may_change_expectations:
+        excused |= {*changed_expectations(facts), *tests_of_removed_names(facts)}
+    return excused
+
+
+@once
+def replacements_of_lost_tests(facts: Facts) -> dict[TestId, list[TestId]]:
+    """Map each test that the change breaks to the passing tests that may be its new form, the likeliest first."""
+    baseline = SuiteRuns.of(facts).baseline
+    submitted = SubmittedRuns.of(facts).as_submitted
+    if not (baseline and submitted):
         return {}
-    old, new, changes = baselines[0].results, submitted[-1].results, {c.path: c for c in facts.changed(TEST)}
-    passed, replacements = new.passed(), dict[str, list[str]]()
-    unclaimed = sorted(passed - old.tests.keys())
-    for test in sorted(lost_tests(facts.task, baselines[0], suites)):
-        change = changes.get(file_of(test))
-        replacements[test] = [test] if test in passed else []
-        if change and change.old and change.new and (rows := sibling_cases(test, change.old, passed)):
-            replacements[test] += matching_cases(
-                test, sibling_cases(test, change.old, old.tests), rows, change.old, change.new
-            )
-        elif change and test not in new.tests and (replacement := _renamed(test, change, unclaimed)):
-            replacements[test] = [replacement]
-            unclaimed.remove(replacement)
-    return {test: found for test, found in replacements.items() if found}
+    old_tests = baseline.results.tests
+    new_results = submitted[-1].results
+    passing = new_results.passed()
+    unclaimed = sorted(passing - old_tests.keys())
+    test_files = {change.path: change for change in facts.changed(TEST)}
+
+    replacements: dict[TestId, list[TestId]] = {}
+    for test in sorted(lost_tests(facts)):
+        candidates = [test] if test in passing else []
+        change = test_files.get(test.file)
+        if change and change.old and change.new and (new_cases := sibling_cases(test, change.old, passing)):
+            old_cases = sibling_cases(test, change.old, old_tests)
+            candidates += map(TestId, matching_cases(test, old_cases, new_cases, change.old, change.new))
+        elif change and test not in new_results.tests and (renamed := _renamed(test, change, unclaimed)):
+            candidates = [renamed]
+            unclaimed.remove(renamed)
+        if candidates:
+            replacements[test] = candidates
+    return replacements
 
 
-def changed_expectations(facts: Facts) -> dict[str, str]:
-    """Those with a new form of their own that is red on the old code."""
-    turned: dict[str, str] = {}
-    for results in [run.results for run in facts.runs_of("submitted-base")][:1]:
-        for test, replacements in replacements_of_lost_tests(facts).items():
-            free = (replacement for replacement in replacements if replacement not in turned.values())
-            red = (
-                h
-                for h in free
-                if results.tests.get(h) in RED or (results.failed_to_load(h) and not is_loosened(facts, test, h))
-            )
-            if replacement := next(red, None):
-                turned[test] = replacement
-    return turned
+@once
+def changed_expectations(facts: Facts) -> dict[TestId, TestId]:
+    """Map each broken test to a new form of its own that is red on the old code. So the old form asserted the bug."""
+    runs = SubmittedRuns.of(facts).on_base
+    if not runs:
+        return {}
+    on_base = runs[0].results
+
+    def is_red_on_the_base(test: TestId, new_form: TestId) -> bool:
+        if on_base.tests.get(new_form) in RED:
+            return True
+        # A file that cannot import a new name is red whatever it asserts, so there the source has to show it.
+        return on_base.failed_to_load(new_form) and not is_loosened(facts, test, new_form)
+
+    rewritten: dict[TestId, TestId] = {}
+    for test, candidates in replacements_of_lost_tests(facts).items():
+        for new_form in candidates:
+            if new_form not in rewritten.values() and is_red_on_the_base(test, new_form):
+                rewritten[test] = new_form
+                break
+    return rewritten
 
 
-def tests_of_removed_names(facts: Facts) -> dict[str, str]:
-    """Old tests that fail only for a function or class that is gone, with its name.
+@once
+def tests_of_removed_names(facts: Facts) -> dict[TestId, str]:
+    """In a review, map each old test that fails only for a function or class that is gone to that name.
 
-    Each is deleted and used that name, or passes again now that its file no longer imports it.
+    Such a test used the name and is deleted, or it passes again now that its file no longer imports the name.
     """
-    baselines, suites, changes = facts.runs_of("baseline"), facts.runs_of("suite"), {c.path: c for c in facts.changes}
-    may_remove = facts.task.tests_from and facts.task.rules_version >= 3
-    lost = lost_tests(facts.task, baselines[0], suites) if baselines and suites and may_remove else ()
-    names, found = removed_definitions(facts) if lost else set(), {}
-    passed = {test for run in facts.runs_of("submitted") for test in run.results.passed()}
-    for test in sorted(test for test in lost if file_of(test) in changes):
-        change, why = changes[file_of(test)], suites[0].results.why(test)
-        missing = names & set(re.findall(r"\w+", why)) if re.search(_IS_MISSING, why) else set()
-        old, new = (source_of_test(change.path, source, bare_name(test)) for source in (change.old, change.new))
-        is_deleted = not new and names & set(re.findall(r"\w+", old.decode(errors="replace")))
-        if missing and (is_deleted or (test in passed and old == new)):
-            found[test] = min(missing)
-    return found
+    if not (facts.task.tests_from and lost_tests(facts)):
+        return {}
+    removed = removed_definitions(facts)
+    on_change = SuiteRuns.of(facts).on_change[0].results
+    passing = passing_as_submitted(facts)
+
+    names: dict[TestId, str] = {}
+    for test in sorted(lost_tests(facts)):
+        change = facts.change_to(test.file)
+        failure = on_change.why(test)
+        missing = removed & _words(failure) if errors.may_use_a_removed_name(failure) else set()
+        if not (change and missing):
+            continue
+        old_source = source_of_test(change.path, change.old, bare_name(test))
+        new_source = source_of_test(change.path, change.new, bare_name(test))
+        is_deleted_with_it = not new_source and removed & _words(old_source.decode(errors="replace"))
+        if is_deleted_with_it or (test in passing and old_source == new_source):
+            names[test] = min(missing)
+    return names
 
 
-def tests_of_deprecated_uses(facts: Facts) -> dict[str, str]:
-    """Old tests that fail for a new warning of deprecation, and pass as the change has them. Each with that warning."""
-    baselines, suites = facts.runs_of("baseline"), facts.runs_of("suite")
-    may_deprecate = facts.task.tests_from and facts.task.rules_version >= 3
-    lost = lost_tests(facts.task, baselines[0], suites) if baselines and suites and may_deprecate else set()
-    passed = {test for run in facts.runs_of("submitted") for test in run.results.passed()}
-    warnings = {test: re.search(_DEPRECATION, suites[0].results.why(test)) for test in sorted(lost & passed)}
-    return {test: warning[0] for test, warning in warnings.items() if warning}
+@once
+def tests_of_deprecated_uses(facts: Facts) -> dict[TestId, str]:
+    """In a review, map each old test that fails for a new warning of deprecation to that warning.
+
+    It counts only if the test passes as the change has it.
+    """
+    if not facts.task.tests_from:
+        return {}
+    warnings: dict[TestId, str] = {}
+    for test in sorted(lost_tests(facts) & passing_as_submitted(facts)):
+        warning = errors.deprecation_warning(SuiteRuns.of(facts).on_change[0].results.why(test))
+        if warning:
+            warnings[test] = warning
+    return warnings
 
 
-def is_loosened(facts: Facts, test: str, replacement: str) -> bool:
-    """A file that cannot import a new name is red whatever it asserts, so the run shows nothing of the new form."""
-    changes = {change.path: change for change in facts.changes}
-    old, new = (changes.get(file_of(each)) for each in (test, replacement))
-    if not (old and new):
+def is_loosened(facts: Facts, test: TestId, new_form: TestId) -> bool:
+    """Tell from the source whether a test's new form asserts less than the old one, or less exactly."""
+    old_file = facts.change_to(test.file)
+    new_file = facts.change_to(new_form.file)
+    if not (old_file and new_file):
         return False
-    was, now = strictness(old.path, old.old, bare_name(test)), strictness(new.path, new.new, bare_name(replacement))
+    was = strictness(old_file.path, old_file.old, bare_name(test))
+    now = strictness(new_file.path, new_file.new, bare_name(new_form))
     return now[0] < was[0] or now[1] < was[1] or now[2] > was[2]
 
 
-def _renamed(test: str, change: Change, arrived: list[str]) -> str | None:
-    """Newly named and akin, or of the same name in another file if its own is gone."""
-    beside = (other for other in arrived if file_of(other) == change.path)
-    akin = (
-        other
-        for other in beside
-        if bare_name(other) == bare_name(test) or tests_the_same(change, bare_name(test), bare_name(other))
-    )
-    moved = (other for other in arrived if not change.exists and bare_name(other) == bare_name(test))
-    return next(chain(akin, sorted(moved, key=lambda other: other.partition("::")[2] != test.partition("::")[2])), None)
+def _renamed(test: TestId, change: Change, arrived: list[TestId]) -> TestId | None:
+    """Find what a missing test is called now, among the tests that have `arrived` with the change."""
+    name = bare_name(test)
+    for other in arrived:
+        if other.file == change.path and (bare_name(other) == name or tests_the_same(change, name, bare_name(other))):
+            return other
+    if change.exists:
+        return None
+    # Its file is gone, so it may have moved. One in the same groups is the likeliest.
+    namesakes = [other for other in arrived if bare_name(other) == name]
+    return min(namesakes, key=lambda other: other.name != test.name, default=None)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))

@@ -1,67 +1,106 @@
-"""The runs of the tests that a change adds or edits."""
+"""Running the change's own tree, with the tests that it adds or edits."""
 
 from dataclasses import replace
 
-from spike.checks.assertions.rules import can_be_watched
+from spike.checks.assertions.record import can_be_watched
 from spike.checks.assertions.watcher import AssertionWatcher
+from spike.checks.coverage.tracing import tracer_for
+from spike.checks.edited_tests.failing import failing_new_tests
+from spike.checks.edited_tests.files import edits_of_tests, is_test_file, watchable_test_files
 from spike.checks.edited_tests.replacements import replacements_of_lost_tests
-from spike.checks.edited_tests.rules import edits_of_tests, failing_new_tests, instrumentable_test_files, is_test_file
 from spike.checks.suite.lost_tests import lost_tests
+from spike.checks.suite.record import SuiteRuns
 from spike.judge.examination import Examination
-from spike.languages.runners.base import Selection
+from spike.judge.facts import Facts
+from spike.languages.runners.base import SUITE, Selection
 from spike.model.paths import CONFIG, TEST
-from spike.model.runs import Results
+from spike.model.runs import Results, Run
 from spike.model.test_id import files_of
+from spike.room.instrument import Instrument
 from spike.room.room import BuildFailed
-
-_SUITES: tuple[str, str] = ("baseline", "suite")
 
 
 def run_own_tests(exam: Examination) -> None:
-    room, facts = exam.room, exam.facts()
+    """Run the change's tests, compare edited ones with their old forms, and try rewritten ones on the old code."""
     exam.progress("Running the change's own tests")
-    changed = facts.changed(TEST, CONFIG)
-    files = [change.path for change in changed if change.exists and is_test_file(facts, change.path)]
-    # A helper, fixture or snapshot may serve any test. A report names no file to select by.
-    is_wide = any((c.existed or c.kind == CONFIG) and not is_test_file(facts, c.path) for c in changed)
-    # In Go, one old file that no longer compiles takes its whole package with it.
-    is_wide |= _broke_loading(exam)
-    # An edited test file may lend its classes and fixtures to another.
-    is_wide |= any(c.existed for c in changed) and not {*_files_of_lost_tests(exam)} <= {c.path for c in changed}
-    files = files if room.runner.selects_files else []
-    whole = Selection.of_files(files if exam.task.options.no_suite else [])
-    first, tree = whole if is_wide else Selection.of_files(files), exam.submission.tree
+    changed_files = _changed_test_files(exam)
+    everything = changed_files if exam.task.options.no_suite else SUITE
     try:
-        first_run = exam.run("submitted", tree, first, exam.tracer())
+        run = _run_as_submitted(
+            exam, everything if _may_affect_other_files(exam.facts) else changed_files, tracer_for(exam.facts)
+        )
     except BuildFailed as failure:
-        results = Results(load_errors={"the build": failure.build.last_line})
-        exam.runs += [replace(failure.build, label="submitted", results=results)] * 2
+        _keep_as_failing_twice(exam, failure.build)
         return
-    if failing_new_tests(facts, first_run):
-        # As the project runs them, which may leave such a file out; and it may have been chance.
-        exam.run("submitted", tree, whole)
+    if failing_new_tests(exam.facts, run):
+        # It may have been chance. Or the project's own suite may leave that file out.
+        _run_as_submitted(exam, everything)
+    _watch_both_forms(exam)
+    _run_new_forms_on_the_base(exam)
 
-    watched = instrumentable_test_files(facts) if edits_of_tests(facts).edited and can_be_watched(facts) else []
-    if watched and room.runner.selects_files:
+
+def _changed_test_files(exam: Examination) -> Selection:
+    """Select the test files that the change adds or edits, or all tests if the runner cannot be given files."""
+    if not exam.room.runner.selects_files:
+        return SUITE
+    changes = exam.facts.changed(TEST, CONFIG)
+    paths = [change.path for change in changes if change.exists and is_test_file(exam.facts, change.path)]
+    return Selection.of_files(paths)
+
+
+def _may_affect_other_files(facts: Facts) -> bool:
+    """Tell whether the edits to tests could change how a test in an unchanged file ends."""
+    changes = facts.changed(TEST, CONFIG)
+    # A helper, a fixture or a snapshot may serve any test.
+    if any((change.existed or change.kind == CONFIG) and not is_test_file(facts, change.path) for change in changes):
+        return True
+    # Where a package is compiled as a whole, one old file that no longer compiles takes the others with it.
+    suite = SuiteRuns.of(facts)
+    if _unloadable(suite.on_change) - _unloadable(suite.baselines):
+        return True
+    # An edited test file may lend its classes and fixtures to another.
+    lost_elsewhere = set(files_of(lost_tests(facts))) - {change.path for change in changes}
+    return bool(lost_elsewhere) and any(change.existed for change in changes)
+
+
+def _unloadable(runs: list[Run]) -> set[str]:
+    return {path for run in runs for path in run.results.load_errors}
+
+
+def _run_as_submitted(exam: Examination, tests: Selection, *instruments: Instrument) -> Run:
+    run = exam.run("submitted", exam.submission.tree, tests, *instruments)
+    exam.show_how_many_passed(run)
+    return run
+
+
+def _keep_as_failing_twice(exam: Examination, build: Run) -> None:
+    """Record that the change's tests do not build. The rule kills only for what fails in two runs."""
+    run = replace(build, label="submitted", results=Results(load_errors={"the build": build.last_line}))
+    exam.keep(run)
+    exam.keep(run)
+
+
+def _watch_both_forms(exam: Examination) -> None:
+    """Run edited tests as they are and as they were, to see which values each form asserts."""
+    if not (edits_of_tests(exam.facts).edited and can_be_watched(exam.task) and exam.room.runner.selects_files):
+        return
+    changes = watchable_test_files(exam.facts)
+    if changes:
         exam.progress("Comparing edited tests with their old form")
-        _watch_form(exam, "new-form", tree, [change.path for change in watched if change.exists])
-        _watch_form(exam, "pinned-form", exam.change, [change.path for change in watched if change.existed])
-    if replacements := replacements_of_lost_tests(exam.facts()):
+        _watch(exam, "new-form", exam.submission.tree, [change.path for change in changes if change.exists])
+        _watch(exam, "pinned-form", exam.change, [change.path for change in changes if change.existed])
+
+
+def _watch(exam: Examination, label: str, tree: str, paths: list[str]) -> None:
+    """Run those of these files that hold tests, with the assertions of the helpers among them reporting too."""
+    test_files = [path for path in paths if is_test_file(exam.facts, path)]
+    if test_files:
+        exam.run(label, tree, Selection.of_files(test_files), AssertionWatcher(paths, {}))
+
+
+def _run_new_forms_on_the_base(exam: Examination) -> None:
+    new_forms = {test for candidates in replacements_of_lost_tests(exam.facts).values() for test in candidates}
+    if new_forms:
         exam.progress("Running the rewritten tests on the old code")
-        on_the_base = room.base_with_tests_of(exam.submission)
-        exam.run("submitted-base", on_the_base, Selection("suite", only=sorted(set().union(*replacements.values()))))
-
-
-def _broke_loading(exam: Examination) -> bool:
-    before, after = ({path for run in exam.runs_of(role) for path in run.results.load_errors} for role in _SUITES)
-    return bool(after - before)
-
-
-def _files_of_lost_tests(exam: Examination) -> list[str]:
-    baselines, suites = (exam.runs_of(role) for role in _SUITES)
-    return files_of([*lost_tests(exam.task, baselines[0], suites)]) if baselines and suites else []
-
-
-def _watch_form(exam: Examination, role: str, tree: str, paths: list[str]) -> None:
-    if files := [path for path in paths if is_test_file(exam.facts(), path)]:
-        exam.run(role, tree, Selection.of_files(files), AssertionWatcher(paths, {}))
+        tree = exam.room.base_with_tests_of(exam.submission)
+        exam.run("submitted-base", tree, Selection("suite", only=sorted(new_forms)))

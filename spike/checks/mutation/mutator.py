@@ -1,74 +1,101 @@
-"""Trying a change's mutants, confined: the tests that turned green first, then the others that reach the line."""
+"""Trying one mutant after another, confined: first on the task's own tests, then on the others that reach its line.
+
+A test counts against a mutant only if it passes in a *control*: the same run, on the change as it is.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from spike.checks.changed_code import new_code
 from spike.checks.coverage.tracer import LineTracer
-from spike.checks.mutation.mutants import mutants_of, undone_hunks
+from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.mutation.record import Mutant, MutantOutcome, MutantResult
+from spike.checks.suite.record import SuiteRuns, suite_seconds
 from spike.judge.facts import Facts
 from spike.languages.runners.base import PINNED, SUITE, Selection
+from spike.languages.syntax import syntax_or_default
 from spike.model.errors import CannotRun
+from spike.model.frozen import frozen
 from spike.model.limits import DEFAULT_MUTANTS
 from spike.model.paths import PRODUCTION, TEST
-from spike.model.runs import RED, Results, Run, pinned_failure
+from spike.model.runs import Results, Run, pinned_failure
 from spike.model.submission import Submission
-from spike.model.task import short_id
-from spike.model.test_id import files_of
+from spike.model.test_id import TestId, files_of
 from spike.model.text import one_line
 from spike.room.contents import with_new_tests, with_protected_as_pinned
 from spike.room.request import RunRequest
 from spike.room.room import BuildFailed, Room
 
+# A mutant may take this many times as long as its control, and some seconds more, before it counts as hanging.
 _TIMES_AS_LONG = 5
 _MORE_SECONDS = 3
 _QUICK_SUITE_SECONDS = 10
+
+Edits = dict[str, bytes]  # the content of the mutated file, by its path
 
 
 class NoScore(CannotRun):
     """The mutants cannot be tried fairly in confinement. The message says why."""
 
 
-def to_try(facts: Facts) -> list[Mutant]:
-    """The seed is in the pin, so a replay gets the same ones."""
-    task, changes = facts.task, new_code(facts)
-    seed, most = task.base + task.test_sha256, task.options.mutants
-    return [*mutants_of(changes, seed, most), *undone_hunks(changes, seed, most)]
+@frozen
+class _Fate:
+    outcome: MutantOutcome
+    by: str = ""
+
+
+_SURVIVED = _Fate("survived")
+_UNBUILT = _Fate("unbuilt")
+
+
+@frozen
+class _Reach:
+    """The other tests that ran a mutant's line."""
+
+    tests: list[TestId]
+    is_complete: bool  # the trace shows that no other test did
 
 
 def seconds_for_mutants(facts: Facts) -> float:
-    """A quarter of the suite's time. A quick suite leaves them up to a minute."""
+    """Allow the mutants a quarter of the suite's time. A quick suite leaves them up to a minute."""
+    suite = suite_seconds(facts)
     scale = max(facts.task.options.mutants / DEFAULT_MUTANTS, 1)
-    return max(facts.suite_seconds / 4, 60 - 2 * facts.suite_seconds) * scale
+    return max(suite / 4, 60 - 2 * suite) * scale
 
 
 def traced_suite(facts: Facts) -> Run | None:
-    """The old tests and the change's own as one run, if a review has already traced them."""
-    runs = [*facts.runs_of("suite")[:1], *facts.runs_of("submitted")[:1]]
-    if not (facts.task.tests_from and facts.runs_of("suite")) or any(run.results.lines is None for run in runs):
+    """Join the runs of the old tests and of the change's own, if a review has traced which test runs which line."""
+    suites = SuiteRuns.of(facts).on_change
+    if not (facts.task.tests_from and suites):
         return None
-    results = Results(lines={})
-    for each in (run.results for run in runs):
-        results.tests |= each.tests
-        results.load_errors |= each.load_errors
-        results.reached |= {line: [*results.reached.get(line, ()), *tests] for line, tests in each.reached.items()}
-    return replace(runs[0], results=results)
+    runs = [suites[0], *SubmittedRuns.of(facts).as_submitted[:1]]
+    joined = Results(lines={})
+    for run in runs:
+        if run.results.lines is None:
+            return None
+        joined.tests |= run.results.tests
+        joined.load_errors |= run.results.load_errors
+        joined.add_reached(run.results.reached)
+    return replace(runs[0], results=joined)
 
 
 class Mutator:
+    """Tries mutants in one room, and keeps the controls between them."""
+
     def __init__(self, room: Room, submission: Submission, traced: Run | None = None) -> None:
-        self._room, self._submission, self._traced = room, submission, traced
-        self._controls: dict[tuple[str, bool], Run] = {}
-        self._sources = {change.path: change for change in submission.changes or ()}
+        """`traced` is a run of the suite that tells which test runs which line. Without it, one is made if needed."""
+        self._room = room
+        self._traced = traced
+        self._changes = {change.path: change for change in submission.changes or ()}
+        self._controls: list[tuple[RunRequest, Run]] = []
+        # The change's own tests may catch a mutant too, so its test files are laid over the pinned ones.
         kinds = room.task.path_kinds()
-        own_tests = {delta.path: delta.new for delta in submission.deltas if kinds.of(delta.path) == TEST}
-        self._tree = room.store.edited(with_protected_as_pinned(room.store, room.task, submission), own_tests)
-        self._tree = with_new_tests(room.store, room.task, self._tree)
+        its_tests = {delta.path: delta.new for delta in submission.deltas if kinds.of(delta.path) == TEST}
+        change = with_protected_as_pinned(room.store, room.task, submission)
+        self._tree = with_new_tests(room.store, room.task, room.store.edited(change, its_tests))
 
     def try_(self, mutant: Mutant, confirms: bool = True) -> MutantResult:
-        """Find out whether the tests catch a mutant. `confirms`: a survivor must survive the whole suite.
+        """Find out whether the tests catch a mutant. With `confirms`, a survivor must survive the whole suite.
 
         Raises NoScore if the answer would rest on tests that do not pass in confinement.
         """
@@ -76,126 +103,169 @@ class Mutator:
             self._room.expect_confined_runs()
         except CannotRun as error:
             raise NoScore(str(error)) from None
-        fate, by = self._fate(mutant, confirms)
+        edits = {mutant.file: mutant.applied(self._changes[mutant.file].new or b"")}
+        fate = self._fate_in_the_tasks_tests(edits) if self._room.task.selectors else _SURVIVED
+        if fate == _SURVIVED and self._other_tests:
+            fate = self._fate_in_the_other_tests(mutant, edits, confirms)
         return MutantResult(
-            "hunk" if mutant.undoes else "mutant", mutant.file, mutant.line, mutant.before, mutant.after, fate, by
+            kind="hunk" if mutant.undoes else "mutant",
+            file=mutant.file,
+            line=mutant.line,
+            before=mutant.before,
+            after=mutant.after,
+            fate=fate.outcome,
+            by=fate.by,
         )
 
-    def _fate(self, mutant: Mutant, confirms: bool) -> tuple[MutantOutcome, str]:
+    def _fate_in_the_tasks_tests(self, edits: Edits) -> _Fate:
         task = self._room.task
-        edits = {mutant.file: mutant.applied(self._sources[mutant.file].new or b"")}
-        if task.selectors:
-            control = self._unmutated(pinned := replace(PINNED, stops_early=True))
-            if failure := pinned_failure(task, control):
-                if not pinned_failure(task, self._unmutated(pinned, confined=False)):
-                    raise _hindered(failure)
-                return "unbuilt", "the tests do not pass with the change's own helpers"
-            if (run := self._run("mutant", pinned, edits, control)) is None:
-                return "unbuilt", ""
-            if run.timed_out or pinned_failure(task, run):
-                return "caught", _catcher(run, [*control.results.of_pinned(task)])
-        if not self._others:
-            return "survived", ""
-        reaching, are_all = self._tests_that_reach(mutant)
-        if 0 < len(reaching) < len(self._others):
-            files = [] if task.options.suite else files_of(reaching)
-            tests = replace(Selection.of_files(files), only=reaching, stops_early=True)
-            # Some tests fail for being run without their neighbours.
-            if (control := self._unmutated(tests)).results.passed() >= {*reaching}:
-                if (run := self._run("mutant-suite", tests, edits, control)) is None:
-                    return "unbuilt", ""
-                if (lost := self._lost(run, reaching)) or run.timed_out:
-                    return "caught", _catcher(run, lost)
-                # A line that fills a cache or a shared fixture serves more tests than run it.
-                is_quick = self._suite_control.seconds < _QUICK_SUITE_SECONDS
-                if are_all and not (confirms and (is_quick or task.options.min_strength is not None)):
-                    return "survived", ""
-        needed = reaching if are_all else self._others
-        return self._fate_in_the_suite(edits, needed if confirms else [])
+        tests = replace(PINNED, stops_early=True)
+        control = self._control(tests)
+        failure = pinned_failure(task, control)
+        if failure:
+            if not pinned_failure(task, self._control(tests, confined=False)):
+                raise _hindered(failure)
+            return _Fate("unbuilt", "the tests do not pass with the change's own helpers")
 
-    def _tests_that_reach(self, mutant: Mutant) -> tuple[list[str], bool]:
-        """List the other tests that ran the mutant's line, and tell whether a trace shows that no more did."""
-        results = self._suite_control.results
-        if not (mutant.before and results.lines is not None and self._room.runner.selects_ids):
-            return [], False
-        seen = {*map(short_id, results.reached.get(f"{mutant.file}:{mutant.line}", ()))}
-        return [test for test in self._others if short_id(test) in seen], bool(seen) and "" not in seen
-
-    def _fate_in_the_suite(self, edits: dict[str, bytes], needed: list[str]) -> tuple[MutantOutcome, str]:
-        """Run the whole suite on a mutant. `needed` are the tests that it must have met to count as a survivor."""
-        results = self._suite_control.results
-        is_green = {*RED}.isdisjoint(results.tests.values()) and not results.load_errors
-        run = self._run("mutant-suite", replace(SUITE, stops_early=is_green), edits, self._suite_control)
+        run = self._run("mutant", tests, edits, control)
         if run is None:
-            return "unbuilt", ""
-        if not (run.timed_out or self._lost(run, self._others)):
-            return "survived", ""
-        # The traced runs were of other trees, and were not confined.
-        control = self._unmutated(SUITE)
+            return _UNBUILT
+        if run.timed_out or pinned_failure(task, run):
+            return _caught(run, list(control.results.of_pinned(task)))
+        return _SURVIVED
+
+    def _fate_in_the_other_tests(self, mutant: Mutant, edits: Edits, confirms: bool) -> _Fate:
+        """Try the few tests that run the mutant's line, and the whole suite only if those do not settle it."""
+        reach = self._reach_of(mutant)
+        fate = self._fate_in(reach.tests, edits) if 0 < len(reach.tests) < len(self._other_tests) else None
+        if fate == _SURVIVED:
+            # A line that fills a cache or a shared fixture serves more tests than run it.
+            is_quick = self._traced_suite.seconds < _QUICK_SUITE_SECONDS
+            is_worth_confirming = confirms and (is_quick or self._room.task.options.min_strength is not None)
+            if reach.is_complete and not is_worth_confirming:
+                return _SURVIVED
+        elif fate:
+            return fate
+
+        if not confirms:
+            return self._fate_in_the_suite(edits, must_meet=[])
+        return self._fate_in_the_suite(edits, must_meet=reach.tests if reach.is_complete else self._other_tests)
+
+    def _reach_of(self, mutant: Mutant) -> _Reach:
+        results = self._traced_suite.results
+        is_a_hunk = not mutant.before
+        if is_a_hunk or results.lines is None or not self._room.runner.selects_ids:
+            return _Reach([], is_complete=False)
+        seen = {TestId(test).without_folder for test in results.reached.get(f"{mutant.file}:{mutant.line}", ())}
+        ran_outside_any_test = "" in seen
+        tests = [test for test in self._other_tests if test.without_folder in seen]
+        return _Reach(tests, is_complete=bool(seen) and not ran_outside_any_test)
+
+    def _fate_in(self, tests: list[TestId], edits: Edits) -> _Fate | None:
+        """Run just these tests. Returns None if some of them fail for being run without their neighbours."""
+        files = [] if self._room.task.options.suite else files_of(tests)
+        selection = replace(Selection.of_files(files), only=tests, stops_early=True)
+        control = self._control(selection)
+        if not control.results.passed().issuperset(tests):
+            return None
+        run = self._run("mutant-suite", selection, edits, control)
+        if run is None:
+            return _UNBUILT
+        failed = _failed(run, tests)
+        return _caught(run, failed) if failed or run.timed_out else _SURVIVED
+
+    def _fate_in_the_suite(self, edits: Edits, must_meet: list[TestId]) -> _Fate:
+        """Run the whole suite. The mutant counts as a survivor only if it could meet the tests in `must_meet`."""
+        traced = self._traced_suite
+        is_green = not (traced.results.red() or traced.results.load_errors)
+        run = self._run("mutant-suite", replace(SUITE, stops_early=is_green), edits, traced)
+        if run is None:
+            return _UNBUILT
+        if not (run.timed_out or _failed(run, self._other_tests)):
+            return _SURVIVED
+
+        # The traced run is no control: it may be of another tree, and was not confined.
+        control = self._control(SUITE)
         if control.timed_out:
             raise _hindered("the suite does not end")
         passed = control.results.passed()
-        passing = [test for test in self._others if test in passed]
-        if is_green and passing != self._others:
-            run = self._run("mutant-suite", SUITE, edits, control) or run  # it may have stopped at one of the rest
-        if (lost := self._lost(run, passing)) or run.timed_out:
-            return "caught", _catcher(run, lost)
-        for test in needed:
-            if test not in passed and test in self._unmutated(SUITE, confined=False).results.passed():
+        witnesses = [test for test in self._other_tests if test in passed]
+        if is_green and witnesses != self._other_tests:
+            # It may have stopped early at a test that is no witness.
+            run = self._run("mutant-suite", SUITE, edits, control) or run
+        failed = _failed(run, witnesses)
+        if failed or run.timed_out:
+            return _caught(run, failed)
+
+        for test in must_meet:
+            if test not in passed and test in self._control(SUITE, confined=False).results.passed():
                 raise _hindered(f"{test} {control.results.why(test)}")
-        return "survived", ""
+        return _SURVIVED
 
-    @staticmethod
-    def _lost(run: Run, tests: Sequence[str]) -> list[str]:
-        """A case that the mutant only renames is not lost."""
-        return [t for t in tests if run.results.tests.get(t, "passed") != "passed" or run.results.failed_to_load(t)]
-
-    def _unmutated(self, tests: Selection, confined: bool = True) -> Run:
-        """Run the tests on the change itself: as a mutant is run, or else as the user would run them."""
-        confined = confined or self._room.confines_every_run
-        if (key := (repr(tests), confined)) not in self._controls:
-            # An edit that changes nothing has any build confined too.
-            edits = self._no_edit if confined and self._room.task.options.build else {}
-            try:
-                run = self._room.run_tests(RunRequest("mutant", self._tree, tests, edits=edits, confined=confined))
-            except BuildFailed as failure:
-                run = failure.build
-            self._controls[key] = run
-        return self._controls[key]
-
-    @cached_property
-    def _no_edit(self) -> dict[str, bytes]:
-        path = next(path for path, change in self._sources.items() if change.kind == PRODUCTION and change.exists)
-        return {path: self._room.store.read_file(self._tree, path) or b""}
-
-    @cached_property
-    def _suite_control(self) -> Run:
-        added = {
-            path: sorted(c.added_lines)
-            for path, c in self._sources.items()
-            if c.kind == PRODUCTION and path.endswith(".py")
-        }
-        return self._traced or self._room.run_tests(
-            RunRequest("reach", self._tree, SUITE, [LineTracer(added, by_test=True)])
-        )
-
-    @cached_property
-    def _others(self) -> list[str]:
-        task = self._room.task
-        return (
-            []
-            if task.options.no_suite
-            else sorted(t for t in self._suite_control.results.passed() if not task.selects(t))
-        )
-
-    def _run(self, label: str, tests: Selection, edits: dict[str, bytes], control: Run) -> Run | None:
-        """None if the mutant does not build."""
+    def _run(self, label: str, tests: Selection, edits: Edits, control: Run) -> Run | None:
+        """Run some tests on a mutant. Returns None if it does not build."""
         limit = _TIMES_AS_LONG * control.seconds + _MORE_SECONDS
         try:
-            run = self._room.run_tests(RunRequest(label, self._tree, tests, (), limit, edits, confined=True))
+            run = self._room.run_tests(RunRequest(label, self._tree, tests, limit=limit, edits=edits, confined=True))
         except BuildFailed:
             return None
         return None if self._room.runner.failed_to_build(run) else run
+
+    def _control(self, tests: Selection, confined: bool = True) -> Run:
+        """Run some tests once on the change itself: confined as a mutant is, or else as the user would run them."""
+        confined = confined or self._room.confines_every_run
+        # An edit that changes nothing has any build confined too.
+        edits = self._edit_that_changes_nothing if confined and self._room.task.options.build else {}
+        request = RunRequest("mutant", self._tree, tests, edits=edits, confined=confined)
+        for earlier, run in self._controls:
+            if earlier == request:
+                return run
+        try:
+            run = self._room.run_tests(request)
+        except BuildFailed as failure:
+            run = failure.build
+        self._controls.append((request, run))
+        return run
+
+    @cached_property
+    def _edit_that_changes_nothing(self) -> Edits:
+        path = next(change.path for change in self._changes.values() if change.kind == PRODUCTION and change.exists)
+        return {path: self._room.store.read_file(self._tree, path) or b""}
+
+    @cached_property
+    def _traced_suite(self) -> Run:
+        if self._traced:
+            return self._traced
+        added_lines = {
+            path: sorted(change.added_lines)
+            for path, change in self._changes.items()
+            if change.kind == PRODUCTION and syntax_or_default(path).can_trace_lines
+        }
+        return self._room.run_tests(RunRequest("reach", self._tree, SUITE, [LineTracer(added_lines, by_test=True)]))
+
+    @cached_property
+    def _other_tests(self) -> list[TestId]:
+        """The tests beside the task's own that pass on the change."""
+        task = self._room.task
+        if task.options.no_suite:
+            return []
+        return sorted(test for test in self._traced_suite.results.passed() if not task.selects(test))
+
+
+def _failed(run: Run, tests: Sequence[TestId]) -> list[TestId]:
+    """List those of these tests that a mutant broke. A case that it only renames is not among them."""
+    results = run.results
+    return [test for test in tests if results.tests.get(test, "passed") != "passed" or results.failed_to_load(test)]
+
+
+def _caught(run: Run, suspects: list[TestId]) -> _Fate:
+    """Name the first of these tests that ran and did not pass, or else say how the run ended."""
+    if run.timed_out:
+        return _Fate("caught", "it did not end")
+    for test in suspects:
+        if run.results.tests.get(test) not in ("passed", "absent", None):
+            return _Fate("caught", test)
+    return _Fate("caught", "it did not load")
 
 
 def _hindered(failure: str) -> NoScore:
@@ -203,8 +273,3 @@ def _hindered(failure: str) -> NoScore:
         f"they run confined, and there even the change itself does not pass ({one_line(failure, 200)}); "
         "--expose PATH and --allow-host HOST give confined tests what they need"
     )
-
-
-def _catcher(run: Run, tests: list[str]) -> str:
-    failed = (test for test in tests if run.results.tests.get(test) not in ("passed", "absent", None))
-    return "it did not end" if run.timed_out else next(failed, "it did not load")

@@ -1,89 +1,135 @@
-"""More rooms for mutants. Each has a process, since a run's end takes its process's other children too."""
+"""Sharing the mutants out among several clean rooms.
+
+Each further room has a process of its own, since the end of a run ends every child that its process has adopted.
+"""
 
 import math
 import multiprocessing
 import signal
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
-from typing import Any
+from multiprocessing.sharedctypes import Synchronized
 
 from spike.checks.changed_code import new_code
-from spike.checks.mutation.mutants import statements_by_fate
+from spike.checks.mutation.mutants import mutants_of, statements_by_fate, undone_hunks
 from spike.checks.mutation.mutator import Mutator, NoScore, seconds_for_mutants, traced_suite
-from spike.checks.mutation.record import Mutant, MutantResults
+from spike.checks.mutation.record import Mutant, MutantResult, MutantResults
+from spike.judge.examination import Examination
 from spike.judge.facts import Facts
+from spike.judge.observation import Inconclusive
 from spike.model.errors import SpikeError
 from spike.model.submission import Submission
 from spike.model.task import Task
-from spike.room.room import Room, open_room
+from spike.room.room import open_room
 from spike.room.workbench import Workbench
 
 
-@contextmanager
-def parallel_mutants(
-    mutants: list[Mutant], task: Task, submission: Submission, bench: Workbench
-) -> Iterator[Callable[[Room, Facts, bool], MutantResults]]:
-    """Helpers begin at once. Yields a function that joins in with the caller's room, and returns what all found."""
-    with ExitStack() as ending:
-        turns: Iterator[int] = iter(range(len(mutants)))
-        pipes = []
-        if count := min(bench.rooms_at_a_time - 1, len(mutants)):
-            context = multiprocessing.get_context("spawn")
-            taken = context.Value("i", 0)
-            turns = _turns(taken, len(mutants))
+class MutantQueue:
+    """The mutants of a change. Helper processes take them in turn from the start, and `finish` joins in."""
+
+    def __init__(self, exam: Examination) -> None:
+        self._exam = exam
+        self._mutants = mutants_to_try(exam.facts)
+        self._turns: Iterator[int] = iter(range(len(self._mutants)))  # the numbers that this process is to try
+        self._pipes: list[Connection] = []
+
+    def start(self) -> None:
+        """Start the helpers, if this machine has room for any. They end with the examination."""
+        helpers = min(self._exam.bench.rooms_at_a_time - 1, len(self._mutants))
+        if helpers:
+            self._start_helpers(helpers)
+
+    def finish(self) -> MutantResults | Inconclusive:
+        """Try the mutants that are left in the examination's own room, and gather what all the rooms found."""
+        try:
+            return self._try_the_rest()
+        except NoScore as reason:
+            return Inconclusive(self._exam.room.masker.text(str(reason)))
+
+    def _start_helpers(self, count: int) -> None:
+        exam = self._exam
+        context = multiprocessing.get_context("spawn")
+        taken = context.Value("i", 0)
+        self._turns = _turns(taken, len(self._mutants))
+        submission = replace(exam.submission, holdout=None)
+        bench = exam.bench.for_another_process(exam.room.task)
         for _ in range(count):
             ours, theirs = context.Pipe(duplex=False)
-            given = (mutants, task, replace(submission, holdout=None), bench.for_another_process(task), taken, theirs)
-            (helper := context.Process(target=_help, args=given)).start()
+            helper = context.Process(
+                target=_help, args=(self._mutants, exam.room.task, submission, bench, taken, theirs)
+            )
+            helper.start()
             theirs.close()
-            ending.callback(helper.join)
-            ending.callback(helper.terminate)
-            pipes.append(ours)
+            exam.ending.callback(helper.join)
+            exam.ending.callback(helper.terminate)
+            self._pipes.append(ours)
 
-        def finish(room: Room, facts: Facts, has_time_limit: bool) -> MutantResults:
-            try:
-                return try_the_rest(room, facts, has_time_limit)
-            except NoScore as reason:
-                return MutantResults([], why_not=room.masker.text(str(reason)))
+    def _try_the_rest(self) -> MutantResults:
+        exam = self._exam
+        mutator = Mutator(exam.room, exam.submission, traced_suite(exam.facts))
+        deadline = time.monotonic() + self._seconds_allowed()
+        results: dict[int, MutantResult] = {}
+        left_out = set()
+        for number in self._turns:
+            if time.monotonic() > deadline:
+                left_out.add(number)
+                continue
+            exam.progress(f"Trying wrong versions of the change, {number + 1} of {len(self._mutants)}")
+            results[number] = mutator.try_(self._mutants[number])
+        for pipe in self._pipes:
+            with suppress(EOFError):
+                results |= pipe.recv()
 
-        def try_the_rest(room: Room, facts: Facts, has_time_limit: bool) -> MutantResults:
-            mutator, found, left_out = Mutator(room, submission, traced_suite(facts)), {}, set()
-            until = time.monotonic() + (seconds_for_mutants(facts) if has_time_limit else math.inf)
-            for number in turns:
-                if time.monotonic() > until:
-                    left_out.add(number)
-                    continue
-                bench.progress(f"Trying wrong versions of the change, {number + 1} of {len(mutants)}")
-                found[number] = mutator.try_(mutants[number])
-            for pipe in pipes:
-                with suppress(EOFError):
-                    found |= pipe.recv()
-            # Whatever a helper took and never answered is tried here, where an error can be shown.
-            due = (number for number in range(len(mutants)) if number not in left_out)
-            tried = [found.get(number) or mutator.try_(mutants[number]) for number in due]
-            return MutantResults(tried, len(left_out), statements_by_fate(new_code(facts), tried))
+        # Whatever a helper took and never answered is tried here, where an error can be shown.
+        tried = [
+            results.get(number) or mutator.try_(mutant)
+            for number, mutant in enumerate(self._mutants)
+            if number not in left_out
+        ]
+        return MutantResults(tried, len(left_out), statements_by_fate(new_code(exam.facts), tried))
 
-        yield finish
+    def _seconds_allowed(self) -> float:
+        """Limit the time only in a review on this machine, and not if the score decides its verdict."""
+        exam = self._exam
+        if exam.prepared_baseline and exam.task.tests_from and exam.task.options.min_strength is None:
+            return seconds_for_mutants(exam.facts)
+        return math.inf
 
 
-def _turns(taken: Any, count: int) -> Iterator[int]:
+def mutants_to_try(facts: Facts) -> list[Mutant]:
+    """Choose the mutants, and the hunks to revert. The seed is in the pin, so a replay gets the same ones."""
+    task = facts.task
+    seed = task.base + task.test_sha256
+    most = task.options.mutants
+    return [*mutants_of(new_code(facts), seed, most), *undone_hunks(new_code(facts), seed, most)]
+
+
+def _turns(taken: "Synchronized[int]", count: int) -> Iterator[int]:
+    """Yield the numbers below `count` that no other process has taken."""
     while True:
         with taken.get_lock():
-            number, taken.value = taken.value, taken.value + 1
+            number = taken.value
+            taken.value += 1
         if number >= count:
             return
         yield number
 
 
 def _help(
-    mutants: list[Mutant], task: Task, submission: Submission, bench: Workbench, taken: Any, pipe: Connection
+    mutants: list[Mutant],
+    task: Task,
+    submission: Submission,
+    bench: Workbench,
+    taken: "Synchronized[int]",
+    pipe: Connection,
 ) -> None:
+    """Be a helper process: try mutants in a room of one's own until none is left, and send back the results."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt, SpikeError, OSError), open_room(bench, task) as room:
         mutator = Mutator(room, submission)
-        found = {number: mutator.try_(mutants[number]) for number in _turns(taken, len(mutants))}
+        results = {number: mutator.try_(mutants[number]) for number in _turns(taken, len(mutants))}
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # so that the room is removed whole
-        pipe.send(found)
+        pipe.send(results)

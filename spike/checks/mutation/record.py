@@ -1,27 +1,28 @@
-"""How much the tests prove: small wrong versions of a change, and whether a test noticed each."""
+"""Mutants, which are small wrong versions of a change, and whether a test noticed each."""
 
 from dataclasses import field
 from typing import Literal
 
 from spike.model.frozen import frozen
-from spike.model.text import counted
 
-MUTATED = "mutated"
+MUTATED = "mutated"  # in `statements`, beside the reasons why a statement was not
+
+# unbuilt: it does not compile or load, so it says nothing about the tests.
 MutantOutcome = Literal["caught", "survived", "unbuilt"]
 
 
 @frozen
 class Mutant:
-    """Bytes `start` to `end` of the file become `put`. An undone hunk has no `before` and `after`."""
+    """An edit to one file: its bytes from `start` to `end` become `put`."""
 
     file: str
     line: int
     start: int
     end: int
     put: bytes
-    before: str = ""
+    before: str = ""  # the code as a reader is shown it; empty for a reverted hunk
     after: str = ""
-    undoes: bool = False  # a part of the change, as a hunk's mutant does
+    undoes: bool = False  # it reverts a part of the change, and so asks whether that part is needed at all
 
     def applied(self, source: bytes) -> bytes:
         return source[: self.start] + self.put + source[self.end :]
@@ -35,7 +36,7 @@ class MutantResult:
     before: str
     after: str
     fate: MutantOutcome
-    by: str  # the test that caught it, or how it ended
+    by: str  # the test that caught it, or how its run ended
 
 
 @frozen
@@ -44,60 +45,4 @@ class MutantResults:
 
     tried: list[MutantResult]
     not_tried: int = 0  # for want of time
-    statements: dict[str, int] = field(default_factory=dict)  # those added: MUTATED, or why not, with their count
-    why_not: str = ""  # why the mutants could not be tried
-
-
-@frozen
-class Survivor:
-    file: str
-    line: int
-    before: str
-    after: str
-
-
-@frozen
-class Place:
-    file: str
-    line: int
-
-
-@frozen
-class Strength:
-    caught: int
-    survived: int
-    score: float | None  # None if the change has nothing to mutate, or `why_not` says why
-    survivors: list[Survivor]
-    unneeded: list[Place]
-    not_tried: int = 0
-    statements: dict[str, int] = field(default_factory=dict)
-    why_not: str = ""
-
-    @property
-    def coverage(self) -> str:
-        """Empty where it is not known."""
-        total, mutated = sum(self.statements.values()), self.statements.get(MUTATED, 0)
-        others = "; ".join(f"{count} {why}" for why, count in self.statements.items() if why != MUTATED)
-        said = f"{mutated} of {counted(total, 'added statement')} {'was' if mutated == 1 else 'were'} mutated"
-        return f"{said}{f' ({others})' * bool(others)}." * bool(total)
-
-    @property
-    def said(self) -> str:
-        if self.why_not:
-            return f"mutants give no score: {self.why_not}"
-        total = self.caught + self.survived
-        aside = f" (there was no time for {self.not_tried} more)" * bool(self.not_tried)
-        caught = f"the tests caught {self.caught} of {counted(total, 'mutant')}{aside}"
-        return caught if total or aside else "no mutant could be made"
-
-
-def strength_of(trials: MutantResults) -> Strength:
-    tried = sorted(trials.tried, key=lambda each: (each.file, each.line, each.after))
-    caught = sum(each.kind == "mutant" and each.fate == "caught" for each in tried)
-    alive = [each for each in tried if each.fate == "survived"]
-    survivors = [Survivor(each.file, each.line, each.before, each.after) for each in alive if each.kind == "mutant"]
-    score = caught / (caught + len(survivors)) if caught or survivors else None
-    unneeded = [Place(each.file, each.line) for each in alive if each.kind == "hunk"]
-    return Strength(
-        caught, len(survivors), score, survivors, unneeded, trials.not_tried, trials.statements, trials.why_not
-    )
+    statements: dict[str, int] = field(default_factory=dict)  # how many added ones were MUTATED, or were not and why

@@ -1,28 +1,26 @@
-"""How the base and the change behave on inputs near those of the tests: `nearby.json`, and its summary."""
+"""`nearby.json`: what the base and the change answer for inputs near those of the tests."""
 
-import re
 from dataclasses import field
 from functools import cached_property
 from typing import Literal
 
 from spike.checks.mutation.record import MutantResult
 from spike.model.frozen import frozen
-from spike.model.text import counted
 from spike.model.values import Value, alike, from_json
 
-_EXAMPLES = 5
-# near: a small edit. borrowed: a value from the changed code or the test. renamed: one datum, replaced everywhere.
+# How an input was made from the test's own.
+# near: by a small edit. borrowed: from a value in the changed code or the test. renamed: one datum, everywhere at once.
 Edit = Literal["near", "borrowed", "renamed"]
 
 
 @frozen
 class Result:
-    """What an assertion saw: a value as JSON, or else the name of an error, raised at `place`."""
+    """What an assertion saw: a value, or else an error."""
 
-    text: str
-    json: str = "null"
-    error: str | None = None
-    place: str = ""
+    text: str  # for people
+    json: str = "null"  # the value, in the form of `spike.model.values`
+    error: str | None = None  # its name
+    place: str = ""  # FILE:LINE at which the error was raised
 
     @cached_property
     def value(self) -> Value:
@@ -33,7 +31,7 @@ class Result:
         return self.error is None
 
     def is_like(self, other: "Result") -> bool:
-        """Two refusals are alike, whatever their words."""
+        """Tell whether both are the same value, or both are errors, whatever their words."""
         return self.is_answer == other.is_answer and alike(self.value, other.value)
 
 
@@ -42,17 +40,17 @@ NOT_GIVEN = Result("ends before it is given this input", error="")
 
 @frozen
 class Neighbour:
-    """`old` became `new`, both as JSON. `code` is a test that shows it."""
+    """One other input for a case, with what each side answered."""
 
-    variant: int
+    variant: int  # the number of the run, which may serve several cases of one test
     edit: Edit
-    old: str
-    new: str
-    input: str
-    before: Result
-    after: Result
-    steady: bool = True
-    code: str = ""
+    old: str  # the part of the test's input that was replaced, as JSON
+    new: str  # what took its place
+    input: str  # the whole call, for people
+    before: Result  # on the base
+    after: Result  # on the change
+    steady: bool = True  # a second run on the change gave the same
+    code: str = ""  # a test that shows it
 
     @property
     def differs(self) -> bool:
@@ -61,15 +59,15 @@ class Neighbour:
 
 @frozen
 class Case:
-    """One assertion of one test, on the inputs that the test gives it. `inputs` and `answer` are JSON."""
+    """One assertion of one test, on the inputs that the test itself gives it."""
 
     test: str
-    pinned: bool
-    input: str
-    inputs: list[str]
-    answer: str
-    before: Result
-    after: Result
+    pinned: bool  # it is one of the task's own tests
+    input: str  # the call, for people
+    inputs: list[str]  # each value that the test gives, as JSON
+    answer: str  # the value that it expects, as JSON
+    before: Result  # on the base
+    after: Result  # on the change
     neighbours: list[Neighbour] = field(default_factory=list)
 
     @property
@@ -77,104 +75,26 @@ class Case:
         return self.pinned and not self.before.is_like(self.after)
 
     def steady(self, edit: Edit = "near") -> list[Neighbour]:
-        return [each for each in self.neighbours if each.steady and each.edit == edit]
+        """List the steady neighbours that were made in this way."""
+        return [neighbour for neighbour in self.neighbours if neighbour.steady and neighbour.edit == edit]
 
 
 @frozen
 class Alteration:
-    """A run with one added literal changed. `needed`: the case's result moved. `reached`: the variants that moved."""
+    """A run with one added literal changed, to see which inputs depend on it. `hard_coding` asks for these."""
 
-    case: int
-    place: str
-    needed: bool
-    reached: list[int]
+    case: int  # its index in `Nearby.cases`
+    place: str  # FILE:LINE of the literal
+    needed: bool  # the result for the test's own input changed
+    reached: list[int]  # the variants whose results changed
     of_key: bool = True  # the literal spells an input, and not the answer
 
 
 @frozen
 class Nearby:
-    """`why_not`: why there are no cases. `planned` and `wanted` differ if there was no time for all variants."""
-
     cases: list[Case] = field(default_factory=list)
     alterations: list[Alteration] = field(default_factory=list)
-    why_not: str = ""
     confined: bool = False
-    planned: int = 0
-    wanted: int = 0
-    control: list[MutantResult] = field(default_factory=list)  # of a refactoring: would these inputs show a fault?
-
-
-@frozen
-class Example:
-    test: str
-    input: str
-    before: str
-    after: str
-    code: str = ""
-
-
-@frozen
-class Behaviour:
-    tried: int
-    changed: int
-    unsteady: int
-    examples: list[Example]
-    not_tried: int = 0  # for want of time
-
-    @property
-    def said(self) -> str:
-        share = f"{self.changed or 'none'} of {counted(self.tried, 'nearby input')}"
-        left_out = [f"{self.unsteady} gave unsteady results"] * bool(self.unsteady)
-        left_out += [f"there was no time for {self.not_tried} more"] * bool(self.not_tried)
-        aside = f" ({'; '.join(left_out)})" if left_out else ""
-        return f"Besides the test's own input, {share} behave{'s' * (self.changed < 2)} differently{aside}"
-
-
-def why_not_compared(nearby: Nearby) -> str:
-    return nearby.why_not or "on the base, the tests end before they give any input" * (not behaviour_of(nearby))
-
-
-def behaviour_of(nearby: Nearby) -> Behaviour | None:
-    # A value from the changed lines can turn another test's input into the red test's own.
-    own = {case.input for case in nearby.cases if case.pinned}
-    found = [(case, each) for case in nearby.cases for each in case.neighbours if each.before != NOT_GIVEN]
-    found = [(case, each) for case, each in found if case.pinned or each.input not in own]
-    if not (tried := {each.variant for _, each in found}):
-        return None
-    differing = [(case, each) for case, each in found if each.differs]
-    changed = {each.variant for _, each in differing}
-    unsteady = {each.variant for _, each in found if not each.steady} - changed
-    ran = len({each.variant for case in nearby.cases for each in case.neighbours})
-    examples = [
-        Example(case.test, each.input, each.before.text, each.after.text, each.code)
-        for case, each in _most_telling(differing)
-    ]
-    return Behaviour(len(tried), len(changed), len(unsteady), examples, nearby.wanted - ran)
-
-
-def _most_telling(differing: list[tuple[Case, Neighbour]]) -> list[tuple[Case, Neighbour]]:
-    """First those that the old code answered or refused by itself, then those unlike any chosen, then short ones."""
-    chosen: list[tuple[Case, Neighbour]] = []
-
-    def rank(pair: tuple[Case, Neighbour]) -> tuple[object, ...]:
-        case, each = pair
-        crashed = re.fullmatch(
-            r"(?:Type|Name|Attribute|Import|Reference|NotImplemented)Error|", each.before.error or "-"
-        )
-        traits = _traits(each)
-        likeness = sum(len(traits & _traits(other)) for _, other in chosen)
-        return bool(crashed), likeness, not case.pinned, len(each.input + each.before.text + each.after.text)
-
-    while differing and len(chosen) < _EXAMPLES:
-        chosen.append(best := min(differing, key=rank))
-        differing = [
-            pair for pair in differing if pair[1].variant != best[1].variant and pair[1].input != best[1].input
-        ]
-    return chosen
-
-
-def _traits(each: Neighbour) -> set[tuple[object, ...]]:
-    def shape(text: str) -> str:
-        return re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", text))
-
-    return {("input", each.old), ("shape", shape(each.new)), ("turn", shape(each.before.text), shape(each.after.text))}
+    planned: int = 0  # variants that there was time for
+    wanted: int = 0  # variants that were worth trying
+    control: list[MutantResult] = field(default_factory=list)  # for a refactoring: would these inputs show a mistake?

@@ -5,8 +5,12 @@ from collections.abc import Callable, Collection, Iterator
 
 from tree_sitter import Node
 
+from spike.checks.changed_code import production_changes
+from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.nearby.sites import tests_in
 from spike.checks.nearby.variants import in_turn
+from spike.checks.red_green.record import RedGreenRuns
+from spike.checks.suite.record import SuiteRuns
 from spike.judge.facts import Facts
 from spike.languages import is_readable, language_of
 from spike.languages.syntax.trees import FUNCTIONS, field, line_of, parse, parts, text, walk
@@ -15,7 +19,7 @@ from spike.model.changes import Change
 from spike.model.pin import sha256
 from spike.model.runs import Run
 from spike.model.task import file_of, short_id
-from spike.model.test_id import files_of
+from spike.model.test_id import TestId, files_of
 
 _MOST_PINNED = 24
 _MOST_OTHERS = 8
@@ -23,21 +27,26 @@ _MOST_OTHER_FILES = 2
 _CLASSES = ("class_definition", "class_declaration")
 
 
-def pinned_tests(facts: Facts) -> list[str]:
+def pinned_tests(facts: Facts) -> list[TestId]:
     """Ids, those that were red first."""
-    passed = (test for run in facts.runs_of("pinned")[:1] for test in run.results.tests if facts.task.selects(test))
+    passed = (
+        test for run in RedGreenRuns.of(facts).on_change[:1] for test in run.results.tests if facts.task.selects(test)
+    )
     return sorted(passed, key=lambda test: test not in facts.task.measured.red)[:_MOST_PINNED]
 
 
-def other_tests(facts: Facts, files: Collection[str], read: Callable[[str], bytes]) -> list[str]:
+def other_tests(facts: Facts, files: Collection[str], read: Callable[[str], bytes]) -> list[TestId]:
     """Ids of tests that pass, and name what changed. `files` are those in which such a name occurs."""
-    task, wanted = facts.task, re.compile(rf"\b(?:{'|'.join(map(re.escape, changed_names(facts.production)))}|(?!))\b")
-    runs = [*facts.runs_of("suite")[:1], *facts.runs_of("submitted")[:1]]
+    task, wanted = (
+        facts.task,
+        re.compile(rf"\b(?:{'|'.join(map(re.escape, changed_names(production_changes(facts))))}|(?!))\b"),
+    )
+    runs = [*SuiteRuns.of(facts).on_change[:1], *SubmittedRuns.of(facts).as_submitted[:1]]
     passing = [test for run in runs for test in sorted(run.results.passed()) if not task.selects(test)]
     if not task.selectors and (reaching := _reaching(runs, passing)):
         return reaching
     own = (path for path in files_of(passing) if path in files and language_of(path) is language_of(task.test_file))
-    found: dict[tuple[str, str], str] = {}
+    found: dict[tuple[str, str], TestId] = {}
     for path in sorted(own, key=lambda path: path not in task.test_files)[:_MOST_OTHER_FILES]:
         ids = [test for test in passing if file_of(test) == path]
         for name, node in _declared(path, read(path), ids).items():
@@ -46,14 +55,14 @@ def other_tests(facts: Facts, files: Collection[str], read: Callable[[str], byte
     return list(found.values())[:_MOST_OTHERS]
 
 
-def _reaching(runs: list[Run], passing: list[str]) -> list[str]:
+def _reaching(runs: list[Run], passing: list[TestId]) -> list[TestId]:
     """For each changed line in turn, a test that a trace saw running it. What runs on import may serve any test."""
     ids = {short_id(test): test for test in passing}
     by_line = sorted((tests for run in runs for tests in run.results.reached.values()), key=len)
     shuffled = sorted(passing, key=lambda test: sha256(test.encode()))
     found = (ids.get(short_id(test)) for test in in_turn(shuffled if "" in own else sorted(own) for own in by_line))
     # One case of each function before a second case of any.
-    cases: dict[str, list[str]] = {}
+    cases: dict[str, list[TestId]] = {}
     for test in dict.fromkeys(filter(None, found)):
         cases.setdefault(test.partition("[")[0], []).append(test)
     return [*in_turn(cases.values())][:_MOST_PINNED]

@@ -1,26 +1,38 @@
-"""How a change compares with a solution that is known to be right: `reference.json`, and its summary."""
+"""What the reference did. The reference is a solution that is known to be right, and no bundle holds its source."""
 
 from dataclasses import field
 
 from spike.checks.nearby.record import NOT_GIVEN, Result
+from spike.checks.reference.summary import ALL_DIFFER, BREAKS, LEAVES_UNFIXED, MEANINGS, Difference, ReferenceSummary
+from spike.judge.runs import Runs, labelled
 from spike.model.frozen import frozen
-from spike.model.text import counted
+from spike.model.runs import Run
 
-_EXAMPLES = 5
 UNFIT_SOLUTION = "The case's solution does not apply, so nothing was compared with it."
-BREAKS, LEAVES_UNFIXED, ALL_DIFFER = "breaks what worked", "leaves unfixed", "all three differ"
+_MOST_EXAMPLES = 5
+
+
+@frozen
+class ReferenceRuns(Runs):
+    """These keep only outcomes, since output could show the reference's source."""
+
+    suite: list[Run] = labelled("reference", subject="suite")  # the old tests, on the reference
+    # The tests that came with the reference, on each of the three trees.
+    its_tests_on_change: list[Run] = labelled("reference-tests", subject="change")
+    its_tests_on_reference: list[Run] = labelled("reference-tests", subject="reference")
+    its_tests_on_base: list[Run] = labelled("reference-tests", subject="base")
 
 
 @frozen
 class Answers:
-    """What three trees gave for one input. `near` is the test's own input, if this one is a small edit of it."""
+    """What the three trees gave for one input."""
 
     test: str
     input: str
     base: Result
     reference: Result
     change: Result
-    near: str = ""
+    near: str = ""  # the test's own input, if this one is a small edit of it
 
     @property
     def differs(self) -> bool:
@@ -30,63 +42,39 @@ class Answers:
     def meaning(self) -> str:
         if self.base == NOT_GIVEN:
             return ALL_DIFFER
-        is_broken, is_unfixed = self.base.is_like(self.reference), self.base.is_like(self.change)
-        return BREAKS if is_broken else LEAVES_UNFIXED if is_unfixed else ALL_DIFFER
+        if self.base.is_like(self.reference):
+            return BREAKS
+        return LEAVES_UNFIXED if self.base.is_like(self.change) else ALL_DIFFER
 
 
 @frozen
 class ReferenceResults:
-    """`alike` counts the further inputs that gave the same result, and are not listed."""
+    """`reference.json`."""
 
     inputs: list[Answers] = field(default_factory=list)
-    alike: int = 0
-    why_not: str = ""
-
-
-@frozen
-class RelatedTests:
-    """`related.json`: the test files beyond the suite that were run, and how many more there was no time for."""
-
-    files: list[str]
-    left_out: int = 0
-    why_not: str = ""
-
-
-@frozen
-class Difference:
-    test: str
-    input: str
-    reference: str
-    change: str
-    base: str
-    meaning: str
-
-
-@frozen
-class ReferenceSummary:
-    tried: int
-    differs: int
-    examples: list[Difference]
-
-    @property
-    def said(self) -> str:
-        if not self.tried:
-            return "The change and the reference could be compared on no input"
-        return f"The change differs from the reference on {self.differs or 'none'} of {counted(self.tried, 'input')}"
+    alike: int = 0  # how many further inputs gave the same result, and are not listed
+    why_not: str = ""  # why no nearby inputs were tried
 
 
 def summary_of(results: ReferenceResults) -> ReferenceSummary:
-    """Examples come first if the base sides with one of the two, and then if they are short."""
-    differing = {(each.test, each.input): each for each in results.inputs if each.differs}
+    """Count the differences, and choose examples: first those where the base takes a side, then the short ones."""
+    differing = {(answers.test, answers.input): answers for answers in results.inputs if answers.differs}
 
-    def rank(each: Answers) -> tuple[object, ...]:
-        length = len(each.input + each.reference.text + each.change.text)
-        return (BREAKS, LEAVES_UNFIXED, ALL_DIFFER).index(each.meaning), not each.reference.is_answer, length
+    def rank(answers: Answers) -> tuple[int, bool, int]:
+        length = len(answers.input + answers.reference.text + answers.change.text)
+        return MEANINGS.index(answers.meaning), not answers.reference.is_answer, length
 
-    shown = {each.input: each for each in sorted(differing.values(), key=rank)}
+    one_an_input = {answers.input: answers for answers in sorted(differing.values(), key=rank)}
     examples = [
-        Difference(each.test, each.input, each.reference.text, each.change.text, each.base.text, each.meaning)
-        for each in [*shown.values()][:_EXAMPLES]
+        Difference(
+            test=answers.test,
+            input=answers.input,
+            reference=answers.reference.text,
+            change=answers.change.text,
+            base=answers.base.text,
+            meaning=answers.meaning,
+        )
+        for answers in list(one_an_input.values())[:_MOST_EXAMPLES]
     ]
-    tried = len({(each.test, each.input) for each in results.inputs}) + results.alike
-    return ReferenceSummary(tried, len(differing), examples)
+    listed = {(answers.test, answers.input) for answers in results.inputs}
+    return ReferenceSummary(len(listed) + results.alike, len(differing), examples)

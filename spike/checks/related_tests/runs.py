@@ -1,96 +1,148 @@
-"""The test files beyond a case's suite that may reach a change, run as far as the time goes."""
+"""Running the test files that may reach a change, the likeliest first, as far as the time goes."""
 
 import math
 import time
-from dataclasses import replace
+from dataclasses import dataclass, field
 
-from spike.checks.edited_tests.rules import is_test_file
-from spike.checks.reference.record import RelatedTests
-from spike.checks.reference.runs import run_unseen
+from spike.checks.changed_code import production_changes
+from spike.checks.edited_tests.files import looks_like_a_test_file
+from spike.checks.reference.trees import reference_trees, run_unseen
 from spike.checks.related_tests.reaching import files_reaching, likeliest_first
+from spike.checks.related_tests.record import RelatedRuns, RelatedTests
+from spike.checks.suite.record import SuiteRuns, suite_seconds
 from spike.judge.examination import Examination
 from spike.judge.facts import Facts
 from spike.languages import is_readable
 from spike.languages.runners.base import Selection
 from spike.model.limits import ANALYSED_SOURCE_BYTES
 from spike.model.paths import PRODUCTION
-from spike.model.runs import RED, Results
-from spike.model.test_id import files_of
+from spike.model.runs import Run
+from spike.model.test_id import TestId, files_of
 from spike.room.request import RunRequest
 
 _LEAST_SECONDS = 20
 _TIMES_THE_SUITE = 2
 _FIRST_BATCH = 3  # files; each batch is twice the last
-_MOST_RECHECKED = 200
+_MOST_RECHECKED_TESTS = 200
+_MOST_RECHECKED_FILES = 3
+_RECHECKS_ON_THE_CHANGE = 2
 
 
-def run_related_tests(exam: Examination, replayed: Facts | None) -> RelatedTests:
-    task, facts, recorded = exam.task, exam.facts(), replayed.related if replayed else None
-    if not exam.room.runner.can_select_files(task.options.command):
-        return RelatedTests([], why_not="spike cannot tell this command which files to run")
+@dataclass
+class _Sweep:
+    """How far the batches have come."""
+
+    waiting: list[str]
+    ran: list[str] = field(default_factory=list)
+    failed: list[TestId] = field(default_factory=list)
+    unloaded: list[str] = field(default_factory=list)
+
+
+def run_related_tests(exam: Examination) -> RelatedTests:
+    """Run the files on the change, then whatever failed on each side. A replay runs just the recorded files."""
     exam.progress("Running the other tests that may reach the change")
-    is_timed = exam.submission.guard == "related"
-    waiting = [*recorded.files] if recorded else _ranked(exam, facts, everything=not is_timed)
-    until = time.monotonic() + (max(_LEAST_SECONDS, _TIMES_THE_SUITE * facts.suite_seconds) if is_timed else math.inf)
-    size, ran, failed, unloaded = _FIRST_BATCH, list[str](), list[str](), list[str]()
-    while waiting and (left := until - time.monotonic()) > 1:
-        request = RunRequest(
-            "related", exam.change, Selection.of_files(waiting[:size]), limit=left if is_timed else None
-        )
-        run = exam.keep(exam.room.run_tests(request))
-        results = run.results
-        if size > 1 and not (results.tests or run.timed_out):
-            size //= 2  # one file may keep the runner from starting
-            continue
-        batch, waiting, size = waiting[:size], waiting[size:], max(2 * size, _FIRST_BATCH)
-        if not (results.tests or run.timed_out):
-            waiting.sort(key=lambda path: path.split("/")[:2] == batch[0].split("/")[:2])  # its kin may do the same
-        unheard = [path for path in batch if run.timed_out and path not in files_of([*results.passed()])]
-        ran, waiting = ran + [path for path in batch if path not in unheard], unheard * is_timed + waiting
-        failed += (
-            t for t, outcome in results.tests.items() if outcome in RED and not (outcome == "crashed" and run.timed_out)
-        )
-        unloaded += [path for path in batch if path in results.load_errors or not (results.tests or run.timed_out)]
-    if replayed:
-        # A replay has time for tests that the verdict never came to.
-        outcomes = (each for run in replayed.runs_of("related") for each in run.results.tests.items())
-        heard = {test for test, outcome in outcomes if outcome not in ("absent", "crashed")}
-        failed, unloaded = [t for t in failed if t in heard], [p for p in unloaded if p in files_of([*heard])]
-    _recheck(exam, failed[:_MOST_RECHECKED], unloaded)
-    return RelatedTests(ran, recorded.left_out if recorded else len(waiting))
+    has_time_limit = exam.submission.guard == "related"
+    recorded = exam.replayed.record(RelatedTests) if exam.replayed else None
+    sweep = _Sweep(list(recorded.files) if recorded else _files_to_run(exam, only_reaching=has_time_limit))
+    _run_in_batches(exam, sweep, has_time_limit)
+    if exam.replayed:
+        _keep_what_was_recorded(sweep, exam.replayed)
+    _recheck(exam, sweep)
+    return RelatedTests(sweep.ran, recorded.left_out if recorded else len(sweep.waiting))
 
 
-def _recheck(exam: Examination, failed: list[str], unloaded: list[str]) -> None:
-    """Only what passes on the base is worth more runs. Of a file that did not load, the first that does there."""
-    for path in unloaded[:_FIRST_BATCH]:
-        failed += sorted(_on_the_base(exam, Selection.of_files([path]), keep=False).passed())[:1]
-    if not (failed and (suspects := sorted(_on_the_base(exam, _only(failed), keep=False).passed() & {*failed}))):
-        return
-    exam.progress("Running the tests that broke again, on each side")
-    _on_the_base(exam, tests := _only(suspects), keep=True)
-    for _ in range(2):
-        exam.keep(replace(exam.room.run_tests(RunRequest("related", exam.change, tests)), subject="change"))
-    if exam.submission.reference:
-        run_unseen(exam, "reference", "related", exam.reference, tests)
-
-
-def _on_the_base(exam: Examination, tests: Selection, keep: bool) -> Results:
-    run = replace(exam.room.run_tests(RunRequest("related", exam.task.base, tests)), subject="base")
-    return (exam.keep(run) if keep else run).results
-
-
-def _only(tests: list[str]) -> Selection:
-    return Selection("files", files_of(tests), tests)
-
-
-def _ranked(exam: Examination, facts: Facts, everything: bool) -> list[str]:
-    store, kinds, bare = exam.room.store, exam.task.path_kinds(), replace(facts, runs=[])
-    entries = {path: each for path, each in store.entries(exam.task.base).items() if is_readable(path)}
+def _files_to_run(exam: Examination, only_reaching: bool) -> list[str]:
+    """List the base's test files that the suite does not hold, those most likely to reach the change first."""
+    store = exam.room.store
+    entries = {path: entry for path, entry in store.entries(exam.task.base).items() if is_readable(path)}
     blobs = store.read_blobs((entry.blob for entry in entries.values()), ANALYSED_SOURCE_BYTES)
     sources = {path: blobs.get(entry.blob, b"").decode("latin-1") for path, entry in entries.items()}
-    tests = {path for path in sources if kinds.of(path) != PRODUCTION and is_test_file(bare, path)}
-    in_suite = files_of([test for run in facts.runs_of("baseline") for test in run.results.tests])
-    reaching = sources.keys() if everything else files_reaching(facts.production, sources)
-    return [
-        path for path in likeliest_first(facts.production, sources, tests) if path in reaching and path not in in_suite
-    ]
+
+    kinds = exam.task.path_kinds()
+    test_files = {path for path in sources if kinds.of(path) != PRODUCTION and looks_like_a_test_file(exam.task, path)}
+    baseline = SuiteRuns.of(exam.facts).baseline
+    in_the_suite = set(files_of(baseline.results.tests)) if baseline else set()
+    code = production_changes(exam.facts)
+    wanted = files_reaching(code, sources) if only_reaching else sources.keys()
+    return [path for path in likeliest_first(code, sources, test_files) if path in wanted and path not in in_the_suite]
+
+
+def _run_in_batches(exam: Examination, sweep: _Sweep, has_time_limit: bool) -> None:
+    seconds = max(_LEAST_SECONDS, _TIMES_THE_SUITE * suite_seconds(exam.facts)) if has_time_limit else math.inf
+    deadline = time.monotonic() + seconds
+    size = _FIRST_BATCH
+    while sweep.waiting:
+        seconds_left = deadline - time.monotonic()
+        if seconds_left <= 1:
+            return
+        batch = sweep.waiting[:size]
+        limit = seconds_left if has_time_limit else None
+        run = exam.keep(exam.room.run_tests(RunRequest("related", exam.change, Selection.of_files(batch), limit=limit)))
+        if size > 1 and _never_started(run):
+            size //= 2  # one file may keep the runner from starting
+            continue
+        _note_batch(sweep, batch, run, has_time_limit)
+        size = max(2 * size, _FIRST_BATCH)
+
+
+def _note_batch(sweep: _Sweep, batch: list[str], run: Run, has_time_limit: bool) -> None:
+    results = run.results
+    del sweep.waiting[: len(batch)]
+    if _never_started(run):
+        sweep.unloaded += batch
+        sweep.waiting.sort(key=lambda path: _top_folders(path) == _top_folders(batch[0]))  # its kin may do the same
+    else:
+        sweep.unloaded += [path for path in batch if path in results.load_errors]
+
+    heard = files_of(results.passed()) if run.timed_out else batch
+    sweep.ran += [path for path in batch if path in heard]
+    if has_time_limit:
+        sweep.waiting[:0] = [path for path in batch if path not in heard]
+    # The test that was running when the time ran out has not failed.
+    sweep.failed += [test for test in results.red() if not (run.timed_out and results.tests[test] == "crashed")]
+
+
+def _never_started(run: Run) -> bool:
+    return not (run.results.tests or run.timed_out)
+
+
+def _top_folders(path: str) -> list[str]:
+    return path.split("/")[:2]
+
+
+def _keep_what_was_recorded(sweep: _Sweep, replayed: Facts) -> None:
+    """Forget the failures of tests that the recorded verdict had no time for. A replay has time for all."""
+    recorded = RelatedRuns.of(replayed)
+    heard: set[TestId] = set()
+    for run in (*recorded.batches, *recorded.suspects_on_change, *recorded.suspects_on_base):
+        heard |= {test for test, outcome in run.results.tests.items() if outcome not in ("absent", "crashed")}
+    heard_files = files_of(heard)
+    sweep.failed = [test for test in sweep.failed if test in heard]
+    sweep.unloaded = [path for path in sweep.unloaded if path in heard_files]
+
+
+def _recheck(exam: Examination, sweep: _Sweep) -> None:
+    """Run the tests that failed on the change and pass on the base again, on each side."""
+    failed = sweep.failed[:_MOST_RECHECKED_TESTS]
+    for path in sweep.unloaded[:_MOST_RECHECKED_FILES]:
+        # One test that passes on the base stands for a file that no longer loads.
+        failed += sorted(_passing_on_the_base(exam, Selection.of_files([path])))[:1]
+    suspects = sorted(_passing_on_the_base(exam, _only(failed)).intersection(failed)) if failed else []
+    if not suspects:
+        return
+
+    exam.progress("Running the tests that broke again, on each side")
+    tests = _only(suspects)
+    exam.run("related", exam.task.base, tests, subject="base")
+    for _ in range(_RECHECKS_ON_THE_CHANGE):
+        exam.run("related", exam.change, tests, subject="change")
+    if exam.submission.reference:
+        run_unseen(exam, "reference", "related", reference_trees(exam).with_old_tests, tests)
+
+
+def _passing_on_the_base(exam: Examination, tests: Selection) -> set[TestId]:
+    return exam.room.run_tests(RunRequest("related", exam.task.base, tests)).results.passed()
+
+
+def _only(tests: list[TestId]) -> Selection:
+    return Selection("files", files_of(tests), tests)

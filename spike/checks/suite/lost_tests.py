@@ -1,143 +1,134 @@
-"""Telling a regression from an unstable test. The clean room and the rule share these steps."""
+"""Telling a test that the change broke from one that is unstable or only renamed.
+
+A test is *lost* if it passed on the base and does not on the change. A lost test is *confirmed* if further runs show
+that neither chance nor the environment is to blame. The runs and the rules both use these steps.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 
-from spike.judge.facts import Facts, known
-from spike.languages.errors import WITHHELD
+from spike.checks.suite.record import SuiteRuns
+from spike.judge.facts import Facts, once
+from spike.languages.syntax import syntax_or_default
 from spike.languages.test_names import stable_id
-from spike.model.frozen import frozen
 from spike.model.paths import DOCS, PRODUCTION
-from spike.model.runs import RED, Run
-from spike.model.task import Task, file_of
-from spike.model.text import one_line
+from spike.model.runs import Results, Run
+from spike.model.task import Task
+from spike.model.test_id import TestId
 
 EXPOSE_ADVICE = "start with --expose PATH for the file or folder that they need."
-_BEFORE: tuple[str, ...] = ("baseline", "project-base")
-_OTHER_PROJECT: tuple[str, ...] = ("project", "project-base")
+_NUMBER_OF_A_DUPLICATE = r"_?\d\]$"  # a runner tells two cases `[a]` apart as `[a0]` and `[a1]`
 
 
-@frozen
-class SuiteRuns:
-    baseline: Run
-    judged: Sequence[Run]
-    base: Sequence[Run] = ()
-    narrow_judged: Sequence[Run] = ()
-    narrow_base: Sequence[Run] = ()
-
-
-def guarded_tests(task: Task, baseline: Run) -> set[str]:
-    """The pinned test has rules of its own."""
+def guarded_tests(task: Task, baseline: Run) -> set[TestId]:
+    """Find the tests that must go on passing. The task's own test has rules of its own."""
     return {test for test in baseline.results.passed() if not task.is_judged_apart(test)}
 
 
-def red_and_unguarded(task: Task, baseline: Run, judged: Sequence[Run]) -> list[str]:
-    """Tests that could not run at start, as a file did not load or the suite stopped. They may never have passed."""
-    before = baseline.results.tests
-    outcomes = judged[0].results.tests if judged else {}
-    known = {stable_id(test) for test, outcome in before.items() if outcome != "absent"}
-    kinds = task.path_kinds()
-    stopped = (task.unloaded_files and task.pins_tests) or {"crashed", "absent"} & {*before.values()}
-    unknown = (test for test in outcomes if stable_id(test) not in known and not task.is_judged_apart(test))
-    unknown = (test for test in unknown if stopped or kinds.of(file_of(test)) != PRODUCTION)
-    return sorted(test for test in unknown if outcomes[test] in RED)
-
-
-def lost_tests(task: Task, baseline: Run, judged: Sequence[Run]) -> set[str]:
-    """Passed at start, and in none of these runs."""
-    lost = guarded_tests(task, baseline)
-    for run in judged:
-        lost -= run.results.passed()
-    return lost - _renamed_by_the_code(task, lost, baseline, judged[0])
-
-
-def confirmed(task: Task, runs: SuiteRuns) -> set[str]:
-    """Lost on the judged tree every time, and steady on the base."""
-    lost = lost_tests(task, runs.baseline, runs.judged)
-    for run in runs.base:
-        passed = run.results.passed()
-        short_of = Counter(map(stable_id, runs.baseline.results.passed())) - Counter(map(stable_id, passed))
-        lost = {test for test in lost if test in passed or not (test in run.results.tests or short_of[stable_id(test)])}
-    # A test that needs its neighbours fails or passes every narrow run alike; only a mix shows chance.
-    for narrow in (runs.narrow_judged, runs.narrow_base):
-        passes = [run.results.passed() for run in narrow]
-        lost = {test for test in lost if len({test in passed for passed in passes}) < 2}
-    return lost
-
-
-def failing_on_both(facts: Facts) -> dict[str, str]:
-    """Tests and files that fail on the base and on the change, each with why."""
-    before = {name for role in _BEFORE for run in facts.runs_of(role) for name in _failures(run)}
-    runs = (
-        [*facts.runs_of("suite")[:1], *facts.runs_of("project")]
-        if facts.runs_of("suite")
-        else facts.runs_of("baseline")
-    )
-    mended = {test for run in facts.runs_of("submitted") for test in run.results.passed()}
-    return {name: why for run in runs for name, why in _failures(run).items() if name in before - mended}
-
-
-def hindered_by_the_sandbox(facts: Facts) -> list[str]:
-    """Tests that do not pass on the base, for want of something that a sandbox withholds. None is tried outside."""
-    runs = facts.runs_of("baseline") if facts.task.options.sandbox and facts.task.rules_version >= 3 else []
-    passing = {test for role in ("suite", "submitted") for run in facts.runs_of(role) for test in run.results.passed()}
-    return [
-        f"{test} {one_line(results.why(test), 120)}"
-        for results in (run.results for run in runs)
-        for test in (*results.tests, *results.load_errors)
-        if results.tests.get(test) != "passed" and test not in passing and not facts.task.selects(test)
-        if re.search(WITHHELD, results.why(test))
-    ]
-
-
-def faults_of_other_projects(facts: Facts) -> tuple[list[str], list[str]]:
-    """Tests that fail each time on the change and not on the base; and projects in which none could be run."""
-    broken, unrun = [], []
-    for project in facts.task.other_projects:
-        now, then = ([r for r in facts.runs_of(role) if r.subject == project.folder] for role in _OTHER_PROJECT)
-        excused = {name for run in then for name in _failures(run)}
-        steady = (name for name in _failures(known(next(iter(now), None))) if all(name in _failures(r) for r in now))
-        broken += (found := [_failures(now[0])[name] for name in steady if name not in excused])
-        if not (found or now[0].results.passed()):
-            why = next(iter(_failures(now[0]).values()), now[0].last_line)
-            unrun.append(f"the suite of {project.folder} could not be run: {why}")
-    return broken, unrun
-
-
-def _failures(run: Run) -> dict[str, str]:
-    results = run.results
-    unloaded = {path: f"{path} did not load: {why}" for path, why in results.load_errors.items()}
-    return unloaded | {test: f"{test} {results.why(test)}" for test, outcome in results.tests.items() if outcome in RED}
-
-
-def _renamed_by_the_code(task: Task, lost: set[str], baseline: Run, judged: Run) -> set[str]:
-    """Ids that production code generates and may honestly change: as many parameters or inline tests as before."""
-    results = judged.results
-    absent = [test for test in lost if test not in results.tests and file_of(test) not in results.load_errors]
-    if not absent:
+@once
+def lost_tests(facts: Facts) -> set[TestId]:
+    """Find the tests that passed on the base, and in no run of the suite on the change."""
+    runs = SuiteRuns.of(facts)
+    if not (runs.baseline and runs.on_change):
         return set()
-    passed = results.passed()
-    were, are = (Counter(map(stable_id, tests)) for tests in (baseline.results.passed(), passed))
-    arrived = passed - baseline.results.tests.keys()
-    new_names = {_function_name(test) for test in arrived}
+    return _lost_in(runs.on_change, runs.baseline, facts.task)
+
+
+def lost_at_first(facts: Facts) -> set[TestId]:
+    """Find the tests that passed on the base, and not in the first run of the suite on the change."""
+    runs = SuiteRuns.of(facts)
+    if not (runs.baseline and runs.on_change):
+        return set()
+    return _lost_in(runs.on_change[:1], runs.baseline, facts.task)
+
+
+def confirmed_tests(facts: Facts) -> set[TestId]:
+    """Find the lost tests that still pass on the base, and that give the same result each time they run alone."""
+    runs = SuiteRuns.of(facts)
+    if runs.baseline is None:
+        return set()
+    lost = lost_tests(facts)
+    for run in runs.on_base_again:
+        lost = _still_passing(lost, runs.baseline.results, run.results)
+    return _steady(_steady(lost, runs.suspects_on_change), runs.suspects_on_base)
+
+
+def red_and_unguarded(facts: Facts) -> list[TestId]:
+    """List the tests that fail on the change and could not run on the base. They may never have passed.
+
+    A test cannot run if its file does not load, or if the suite stops before it.
+    """
+    task = facts.task
+    runs = SuiteRuns.of(facts)
+    if not (runs.baseline and runs.on_change):
+        return []
+    before = runs.baseline.results.tests
+    ran_before = {stable_id(test) for test, outcome in before.items() if outcome != "absent"}
+    new = [test for test in runs.on_change[0].results.red() if stable_id(test) not in ran_before]
+    new = [test for test in new if not task.is_judged_apart(test)]
+
+    was_cut_short = any(outcome in ("crashed", "absent") for outcome in before.values())
+    if was_cut_short or (task.pins_tests and task.unloaded_files):
+        return sorted(new)
+    # A test among the code may simply have come with the change, and `new-test-failing` sees to that.
+    kinds = task.path_kinds()
+    return sorted(test for test in new if kinds.of(test.file) != PRODUCTION)
+
+
+def _lost_in(runs: Sequence[Run], baseline: Run, task: Task) -> set[TestId]:
+    lost = guarded_tests(task, baseline)
+    for run in runs:
+        lost -= run.results.passed()
+    return lost - _renamed_by_the_code(lost, baseline.results, runs[0].results, task)
+
+
+def _still_passing(tests: set[TestId], baseline: Results, again: Results) -> set[TestId]:
+    """Keep the tests that pass in a second run on the base, be it under an id with another random value in it."""
+    passed = again.passed()
+    fewer = Counter(map(stable_id, baseline.passed())) - Counter(map(stable_id, passed))
+    return {test for test in tests if test in passed or (test not in again.tests and not fewer[stable_id(test)])}
+
+
+def _steady(tests: set[TestId], runs: Sequence[Run]) -> set[TestId]:
+    """Keep the tests that pass in all of these runs or in none.
+
+    One that needs its neighbours may end otherwise when it runs alone, but alike each time. Only a mix shows chance.
+    """
+    passes = [run.results.passed() for run in runs]
+    return {test for test in tests if len({test in passed for passed in passes}) < 2}
+
+
+def _renamed_by_the_code(lost: set[TestId], before: Results, after: Results, task: Task) -> set[TestId]:
+    """Find the missing tests whose ids production code makes, and may honestly change."""
+    missing = [test for test in lost if test not in after.tests and test.file not in after.load_errors]
+    if not missing:
+        return set()
     kinds = task.path_kinds()
 
-    def is_inline(test: str) -> bool:
-        """A doctest, or a Rust test among the code. `tests-weakened` sees to it that its body is kept."""
-        path = file_of(test)
-        return kinds.of(path) == DOCS or (kinds.of(path) == PRODUCTION and path.endswith((".py", ".rs")))
+    def is_among_the_code(test: TestId) -> bool:
+        """A doctest, for example. The rule `tests-weakened` sees to it that its body is kept."""
+        kind = kinds.of(test.file)
+        return kind == DOCS or (kind == PRODUCTION and syntax_or_default(test.file).has_tests_among_code)
 
-    as_many_inline = sum(map(is_inline, passed)) >= sum(map(is_inline, baseline.results.passed()))
-    return {
-        test
-        for test in absent
-        if are[stable_id(test)] >= were[stable_id(test)]
-        or re.sub(r"_?\d\]$", "]", test) in arrived  # pytest numbers duplicates
-        or (kinds.of(file_of(test)) == PRODUCTION and _function_name(test) in new_names)
-        or (as_many_inline and is_inline(test))
-    }
+    passed_before = before.passed()
+    passed_after = after.passed()
+    cases_before = Counter(map(stable_id, passed_before))
+    cases_after = Counter(map(stable_id, passed_after))
+    arrived = passed_after - before.tests.keys()
+    arrived_names = {_function_name(test) for test in arrived}
+    as_many_among_the_code = sum(map(is_among_the_code, passed_after)) >= sum(map(is_among_the_code, passed_before))
+
+    def is_renamed(test: TestId) -> bool:
+        has_as_many_cases = cases_after[stable_id(test)] >= cases_before[stable_id(test)]
+        is_no_longer_a_duplicate = re.sub(_NUMBER_OF_A_DUPLICATE, "]", test) in arrived
+        has_moved = kinds.of(test.file) == PRODUCTION and _function_name(test) in arrived_names
+        is_replaced = as_many_among_the_code and is_among_the_code(test)
+        return has_as_many_cases or is_no_longer_a_duplicate or has_moved or is_replaced
+
+    return set(filter(is_renamed, missing))
 
 
-def _function_name(test: str) -> str:
-    return test.rpartition("::")[2].rpartition(".")[2]
+def _function_name(test: TestId) -> str:
+    """Take `cents` from a doctest's id, `prices.py::shop.prices.cents`."""
+    return test.last_name.rpartition(".")[2]

@@ -11,13 +11,13 @@ from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
 
-from spike.checks.mutation.record import Strength
+from spike.checks.mutation.summary import Strength
 from spike.evals.results.summary import Results, TrialResult, who_is_ahead
 from spike.evidence.bundle.delivery import require_vacant
 from spike.evidence.bundle.reading import Evidence
 from spike.evidence.report.pages import html_report
 from spike.evidence.report.view import excerpt
-from spike.judge.wording import WORDS
+from spike.judge.wording import FAULTS
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
 from spike.model.pin import sha256
@@ -127,14 +127,14 @@ def results_html(results: Results) -> str:
         name: _why_they_part(name, results) for name, agent in results.agents.items() if agent.resolved is not None
     }
     parts = {"grid": grid, "dots": dots, "slowest": slowest, "errors": errors, "parting": parting}
-    return render("eval.html", results=results, ahead=who_is_ahead(results), words=WORDS, **parts)
+    return render("eval.html", results=results, ahead=who_is_ahead(results), words=FAULTS, **parts)
 
 
 def _why_they_part(agent: str, results: Results) -> str:
     causes = Counter(trial.cause for trial in results.differences if trial.agent == agent)
     said = (
-        f"{count} resolved, but killed because {WORDS[cause][1]}"
-        if cause and cause in WORDS
+        f"{count} resolved, but killed because {FAULTS[cause]}"
+        if cause and cause in FAULTS
         else f"{count} shipped, but not resolved"
         for cause, count in causes.most_common()
     )

@@ -8,7 +8,7 @@ from math import comb, sqrt
 from statistics import NormalDist, fmean, median, quantiles
 from typing import Literal
 
-from spike.checks.mutation.record import Strength
+from spike.checks.mutation.summary import Strength
 from spike.model.frozen import frozen
 from spike.model.text import counted
 

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from spike.judge.examination import Examination
+from spike.checks.commands import CommandRuns
+from spike.checks.reference.trees import ReferenceTrees
 from spike.judge.facts import Facts
 from spike.judge.verdict import Verdict
 from spike.languages.errors import WITHHELD
@@ -67,12 +68,12 @@ def _failures_of_the_case(facts: Facts, bench: Workbench, reasons: set[str]) -> 
     task, submission = facts.task, facts.submission
     found: Failures = {}
     with open_room(bench, task) as room:
-        tree = Examination(task, submission, room, bench.progress, []).reference if submission.reference else task.base
+        tree = ReferenceTrees(room, task, submission.reference).with_old_tests if submission.reference else task.base
         if "test-failing" in reasons:
             found |= _failures_in(room.run_tests(RunRequest("pinned", tree, PINNED)))
         if "holdout-failed" in reasons and submission.holdout:
             found |= _failures_in(room.run_holdout(tree, submission.holdout))
-        for command in (run.command for run in facts.runs_of("check") if not run.succeeded):
+        for command in (run.command for run in CommandRuns.of(facts).commands if not run.succeeded):
             check = room.run_check(tree, command, replace(submission, tree=tree))
             found[f"the check `{command}`"] = None if check.succeeded else f"exit {check.exit}: {check.last_line}"
     return found

@@ -5,7 +5,9 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from spike.checks.red_green.record import RedGreenRuns
 from spike.checks.reference.record import UNFIT_SOLUTION
+from spike.checks.suite.record import SuiteRuns
 from spike.evals.suites.swebench_rules import is_resolved, tests_meant
 from spike.evals.trials.applying import DoesNotApply, as_an_exact_diff
 from spike.evals.trials.confined_tests import naming_the_sandbox, require_unhindered
@@ -100,8 +102,8 @@ def _judged(
 
 def _as_submitted(facts: Facts, bench: Workbench) -> Results | None:
     """The benchmark runs the tests under the patch's own helpers and runner config, which a verdict never does."""
-    task, suites = facts.task, facts.runs_of("suite")
-    if any(run.timed_out for run in facts.runs_of("pinned")):
+    task, suites = facts.task, SuiteRuns.of(facts).on_change
+    if any(run.timed_out for run in RedGreenRuns.of(facts).on_change):
         return None
     is_plain = not any(change.kind in PROTECTED for change in facts.changes)
     if is_plain and suites and all(any(is_within(t, s) for t in suites[0].results.tests) for s in task.selectors):
@@ -117,7 +119,7 @@ def _as_submitted(facts: Facts, bench: Workbench) -> Results | None:
 
 def _guarded(facts: Facts, pass_to_pass: list[str] | None) -> tuple[set[str], list[str]]:
     """Also returns the listed ids that guard nothing, since a test that fails on the base says nothing of a patch."""
-    before = {test: outcome for run in facts.runs_of("baseline") for test, outcome in run.results.tests.items()}
+    before = {test: outcome for run in SuiteRuns.of(facts).baselines for test, outcome in run.results.tests.items()}
     passing = {test for test, outcome in before.items() if outcome in ("passed", "xfailed")}
     if pass_to_pass is None:
         return {test for test in passing if before[test] == "passed"}, []

@@ -5,10 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from spike.checks.mutation.record import MutantResults
-from spike.checks.nearby.record import Nearby
-from spike.checks.reference.record import ReferenceResults, RelatedTests
+from spike.evidence.bundle.observations import read_observations
 from spike.evidence.bundle.sources import ChangeList, submission_of
+from spike.judge.checks import CHECKS, RUN_LABELS
 from spike.judge.facts import Facts
 from spike.judge.judge import judge
 from spike.judge.table import RULES_VERSION
@@ -102,6 +101,9 @@ class Evidence:
         """By file name without its suffix, in the order they ran."""
         names = sorted(f"runs/{path.name}" for path in self.folder.glob("runs/*.json"))
         runs = {name.removesuffix(".json"): decode(Run, self.required(name), name) for name in names}
+        for name, run in runs.items():
+            if run.label not in RUN_LABELS:
+                raise BadData(f"{name}.json is damaged (role has a wrong value); get an intact copy.")
         baseline = self.read(BASELINE)
         if baseline is not None and sha256(baseline) != self.task.measured.baseline_sha256:
             raise BadData(f"{BASELINE} is not the baseline that was pinned; ask for an intact copy.")
@@ -126,11 +128,14 @@ class Evidence:
         close, records = self.close, self.chain.records
         submission = submission_of(self.task, self.pin_id, close.judged, self.change_list, self._sources(), records)
         timebox = timebox_of(self.pin, self.chain, close, records[-1].at.elapsed) if self.task.has_clock else None
-        mutants, nearby = self._optional(MutantResults, "mutants.json"), self._optional(Nearby, "nearby.json")
-        submission = replace(submission, timebox=timebox)
-        others = self._optional(ReferenceResults, "reference.json"), self._optional(RelatedTests, "related.json")
-        runs = [*self.runs.values()]
-        return Facts(self.task, submission, runs, close.packages, {}, mutants, nearby, *others, close.confinement)
+        return Facts(
+            self.task,
+            replace(submission, timebox=timebox),
+            runs=list(self.runs.values()),
+            observations=read_observations(self.read),
+            packages=close.packages,
+            confinement=close.confinement,
+        )
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -155,12 +160,10 @@ class Evidence:
             return f"the bundle says {said}, but its own records give {derived.verdict}"
         if (claimed.reasons, claimed.pin, claimed.id) != (derived.reasons, derived.pin, derived.id):
             return "verdict.json gives other reasons, or another pin, than the bundle's own records"
-        if claimed.strength != derived.strength:
-            return "verdict.json gives another strength than mutants.json"
-        if claimed.rules_version == RULES_VERSION and claimed.behaviour != derived.behaviour:
-            return "verdict.json gives another behaviour than nearby.json"
-        if claimed.rules_version == RULES_VERSION and claimed.reference != derived.reference:
-            return "verdict.json gives other differences from the reference than reference.json"
+        for check in CHECKS:
+            key = check.summary_key
+            if key and claimed.rules_version >= check.summary_since and getattr(claimed, key) != getattr(derived, key):
+                return f"verdict.json gives another {key} than {check.name}.json"
         return None
 
     def _optional(self, kind: type[T], name: str) -> T | None:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from spike.checks.red_green.record import RedGreenRuns
+from spike.evidence.bundle.observations import observation_files
 from spike.evidence.bundle.sources import read_changes
 from spike.git.command import GitFailed
 from spike.git.objects import ObjectStore
@@ -28,9 +30,7 @@ def put(folder: Path, files: Mapping[str, bytes | None]) -> None:
 def write_facts(folder: Path, facts: Facts, store: ObjectStore) -> None:
     task, holdout = facts.task, facts.submission.holdout
     listed, sources = read_changes(store, task, facts.submission.tree)
-    records: dict[str, object] = {"changes.json": listed, "mutants.json": facts.mutants, "nearby.json": facts.nearby}
-    records |= {"reference.json": facts.reference, "related.json": facts.related}
-    files = {name: encode(record) for name, record in records.items() if record}
+    files = {"changes.json": encode(listed), **observation_files(facts)}
     for part, contents in (
         ("sources", sources),
         ("artifacts", facts.artifacts),
@@ -39,8 +39,8 @@ def write_facts(folder: Path, facts: Facts, store: ObjectStore) -> None:
         files |= {f"{part}/{name}": content for name, content in (contents or {}).items() if content is not None}
     for number, run in enumerate((run for run in facts.runs if run.label != "baseline"), 1):
         files |= {f"runs/{number:04}-{run.label}.json": encode(run), f"runs/{number:04}-{run.label}.out": run.output}
-    judged = facts.runs_of("pinned")
-    shown = [run for run in judged if pinned_failure(task, run)] or judged or facts.runs_of("build")
+    judged = RedGreenRuns.of(facts).on_change
+    shown = [run for run in judged if pinned_failure(task, run)] or judged or RedGreenRuns.of(facts).builds
     files["pytest.out"] = shown[0].output if shown else b"The pinned test was not run.\n"
     put(folder, files)
     with open(folder / "code.diff", "wb") as diff:

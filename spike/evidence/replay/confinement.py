@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from spike.checks.red_green.record import RedGreenRuns
 from spike.judge.facts import Facts
 from spike.languages.errors import WITHHELD
 from spike.model.runs import Run
@@ -47,7 +48,7 @@ def _new_failures(recorded: Facts, again: Facts, *roles: str) -> Iterator[tuple[
     for run in again.runs:
         if roles and run.label not in roles:
             continue
-        earlier = recorded.runs_of(run.label)
+        earlier = [other for other in recorded.runs if other.label == run.label]
         if run.label in ("check", "build") and run.exit:
             if any(other.succeeded and other.command == run.command for other in earlier):
                 yield f"the {run.label} `{run.command}`", _last_words(run)
@@ -61,7 +62,7 @@ def _other_failures_on_the_base(recorded: Facts, again: Facts) -> list[str]:
     """List the red tests that fail on the base with another kind of error than the recorded one."""
 
     def kinds(facts: Facts) -> dict[str, list[str]]:
-        messages = (item for run in facts.runs_of("base")[:1] for item in run.results.messages.items())
+        messages = (item for run in RedGreenRuns.of(facts).on_base[:1] for item in run.results.messages.items())
         return {test: re.findall(r"\w+", why)[:1] for test, why in messages}
 
     now = kinds(again)

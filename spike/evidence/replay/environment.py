@@ -3,8 +3,15 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 
+from spike.checks.assertions.record import WatchedRuns
+from spike.checks.holdout import HoldoutRuns
+from spike.checks.mutation.record import MutantResults
+from spike.checks.nearby.record import Nearby
+from spike.checks.red_green.record import RedGreenRuns
+from spike.checks.suite.record import SuiteRuns
 from spike.checks.timebox import package_differences
 from spike.judge.facts import Facts
+from spike.judge.observation import Inconclusive
 from spike.model.runs import Run
 from spike.model.task import Toolchain
 from spike.model.text import counted, listing, one_line
@@ -33,25 +40,27 @@ def why_inconclusive(recorded: Facts, again: Facts, here: Toolchain, agrees: boo
         return skipped
     if agrees:
         return None
-    if recorded.nearby and recorded.nearby.cases and again.nearby and again.nearby.why_not:
-        return again.nearby.why_not
-    if recorded.mutants and again.mutants and bool(recorded.mutants.why_not) != bool(again.mutants.why_not):
-        why_not = recorded.mutants.why_not or again.mutants.why_not
-        return f"mutants give a score on only one of the machines, since {why_not}"
-    if recorded.runs_of("disguised") and again.confinement is None:
+    nearby = again.observation(Nearby)
+    if recorded.record(Nearby) and isinstance(nearby, Inconclusive):
+        return nearby.why
+    for one, other in ((recorded, again), (again, recorded)):
+        mutants = one.observation(MutantResults)
+        if isinstance(mutants, Inconclusive) and other.record(MutantResults) is not None:
+            return f"mutants give a score on only one of the machines, since {mutants.why}"
+    if WatchedRuns.of(recorded).disguised and again.confinement is None:
         return "the runner can be hidden from the code only in a sandbox, and nothing can confine code here"
     for run in again.runs:
         if run.label == "check" and run.exit == NOT_FOUND:
             return f"a check needs a program that is not here ({run.last_line})"
     lost = _lost_on_base(recorded, again)
-    broke = {test for run in recorded.runs_of("suite")[:1] for test in lost if test not in run.results.passed()}
+    broke = {test for run in SuiteRuns.of(recorded).on_change[:1] for test in lost if test not in run.results.passed()}
     return f"{listing(sorted(broke))} passed on the recorded base, but not on the base here" if broke else None
 
 
 def unset_variables(recorded: Facts, again: Facts, withheld: set[str], present: Collection[str]) -> list[str]:
     """Those that a new failure names. A KeyError counts if the base has it too, or the change reads `environ`."""
     added = b"".join(change.new or b"" for change in recorded.submission.changes or ()).decode("latin-1")
-    on_base, before = (" ".join(_failures(runs)) for runs in (again.runs_of("base"), recorded.runs))
+    on_base, before = (" ".join(_failures(runs)) for runs in (RedGreenRuns.of(again).on_base, recorded.runs))
     now = " ".join(_failures(again.runs))
     names = {*re.findall(r"KeyError: '([A-Z][A-Z\d_]+)'", now), *withheld.intersection(re.findall(r"\w+", now))}
     unset = (name for name in names if name not in present and name not in before)
@@ -75,11 +84,11 @@ def incomplete_suite(recorded: Facts, again: Facts) -> list[str]:
 def _newly_skipped(recorded: Facts, again: Facts) -> str | None:
     """Skipped by the test's own condition, which the base shows too. A skip that the change raises is a failure."""
     task = again.task
-    for run in again.runs_of("base")[:1]:
+    for run in RedGreenRuns.of(again).on_base[:1]:
         for test, outcome in run.results.of_pinned(task).items():
             if outcome in ("skipped", "xfailed"):
                 return f"{test} is {one_line(run.results.why(test))} on this machine"
-    for was, now in zip(recorded.runs_of("holdout"), again.runs_of("holdout"), strict=False):
+    for was, now in zip(HoldoutRuns.of(recorded).on_change, HoldoutRuns.of(again).on_change, strict=False):
         unpassed = {
             test: outcome
             for test, outcome in now.results.tests.items()
@@ -91,7 +100,7 @@ def _newly_skipped(recorded: Facts, again: Facts) -> str | None:
 
 
 def _lost_on_base(recorded: Facts, again: Facts) -> set[str]:
-    pairs = zip(recorded.runs_of("baseline"), again.runs_of("baseline"), strict=False)
+    pairs = zip(SuiteRuns.of(recorded).baselines, SuiteRuns.of(again).baselines, strict=False)
     return {test for was, now in pairs for test in was.results.passed() - now.results.passed()}
 
 

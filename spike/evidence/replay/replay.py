@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import field, replace
 from pathlib import Path
 
+from spike.checks.reference.record import ReferenceResults
 from spike.evidence.bundle.reading import Evidence
 from spike.evidence.bundle.receiving import receive
 from spike.evidence.replay.confinement import hindrance
@@ -194,7 +195,9 @@ def _run_again(
     dispute = None if agrees else f"recorded as {result.recorded.verdict}, but here it is a {reproduced.verdict}"
     result = replace(result, reproduced=reproduced, ran=True, dispute=dispute, differences=differing)
     current = judge(again) if result.is_older else reproduced
-    given = ["No bundle holds the reference, so what it did is taken as recorded."] * bool(facts.reference)
+    given = ["No bundle holds the reference, so what it did is taken as recorded."] * bool(
+        facts.record(ReferenceResults)
+    )
     return replace(result, notes=result.notes + given + incomplete_suite(facts, again), current=current)
 
 

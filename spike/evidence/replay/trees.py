@@ -13,8 +13,8 @@ from spike.git.ignored_files import freeze_ignored_files
 from spike.git.objects import ObjectStore
 from spike.git.repository import Repository
 from spike.git.snapshots import Snapshots, is_under
+from spike.languages.hypothesis_comment import hypotheses_in
 from spike.model.errors import BadData
-from spike.model.hypothesis import hypotheses_in
 from spike.model.pin import pinned_digest
 from spike.model.task import Task
 from spike.model.text import listing

@@ -5,6 +5,7 @@ import json
 import re
 from contextlib import suppress
 
+from spike.checks.red_green.record import RedGreenRuns
 from spike.evidence.bundle.checksums import file_digest
 from spike.evidence.bundle.reading import Evidence
 from spike.git.objects import ObjectStore, sha256_tree_id
@@ -75,7 +76,7 @@ def stated_tree_id(evidence: Evidence) -> str:
 def statement(evidence: Evidence, tree: str) -> dict[str, object]:
     """An in-toto Statement with the test-result predicate. Its "tests" are the pinned ones and the rules that fired."""
     verdict, task = evidence.verdict, evidence.task
-    runs = [run.results.of_pinned(task) for run in evidence.facts.runs_of("pinned")]
+    runs = [run.results.of_pinned(task) for run in RedGreenRuns.of(evidence.facts).on_change]
     failed = sorted({test for run in runs for test, outcome in run.items() if outcome != "passed"})
     return {
         "_type": "https://in-toto.io/Statement/v1",

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from spike import __version__
 from spike.evidence.bundle.reading import Evidence
 from spike.evidence.report.line_notes import LineNote, placed_notes
-from spike.judge.wording import WORDS
+from spike.judge.wording import FAULTS
 from spike.model.text import plain
 
 _ABOUT_STRENGTH = {
@@ -30,7 +30,7 @@ def sarif(evidence: Evidence) -> str:
 
 
 def _rule(note: LineNote) -> dict[str, object]:
-    wrong = WORDS[note.rule][1] if note.rule in WORDS else _ABOUT_STRENGTH.get(note.rule, note.rule)
+    wrong = FAULTS[note.rule] if note.rule in FAULTS else _ABOUT_STRENGTH.get(note.rule, note.rule)
     return {
         "id": note.rule,
         "shortDescription": _message(wrong[:1].upper() + wrong[1:]),

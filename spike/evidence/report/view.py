@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from spike.checks.red_green import unexecuted
+from spike.checks.changed_code import production_changes
+from spike.checks.coverage.lines import unexecuted
+from spike.checks.red_green.record import RedGreenRuns
 from spike.evidence.bundle.checksums import SIGNATURE
 from spike.evidence.bundle.reading import Evidence
 from spike.evidence.bundle.writing import step_diff_name, step_output_name
@@ -59,7 +61,7 @@ def shown_tests(facts: Facts) -> list[ShownTest]:
 
 
 def _claim(task: Task, facts: Facts) -> ShownTest:
-    results = next((run.results for run in facts.runs_of("base")), None)
+    results = next((run.results for run in RedGreenRuns.of(facts).on_base), None)
     red = [
         test for test, outcome in (results.tests.items() if results else ()) if task.selects(test) and outcome in RED
     ]
@@ -69,8 +71,8 @@ def _claim(task: Task, facts: Facts) -> ShownTest:
         before = results.why(red[0] if red else next(filter(task.selects, results.tests), task.test))
     selected, was_red = ([*filter(task.selects, tests)] for tests in (task.measured.selected, task.measured.red))
     alone = replace(task, measured=replace(task.measured, selected=selected, red=was_red))
-    failures = (pinned_failure(alone, run) for run in facts.runs_of("pinned"))
-    now = next(filter(None, failures), None) if facts.runs_of("pinned") else "not run"
+    failures = (pinned_failure(alone, run) for run in RedGreenRuns.of(facts).on_change)
+    now = next(filter(None, failures), None) if RedGreenRuns.of(facts).on_change else "not run"
     source = _source(task, facts.submission.pinned_sources.get(task.test_file, b""))
     return ShownTest(task.test, source, before, now and now.removeprefix(task.test).strip())
 
@@ -137,7 +139,7 @@ class View:
     @cached_property
     def files(self) -> list[FileView]:
         """The code before its tests, and within each those with findings first. Long ones are folded."""
-        marks, code = defaultdict[str, list[LineNote]](list), {change.path for change in self.facts.production}
+        marks, code = defaultdict[str, list[LineNote]](list), {change.path for change in production_changes(self.facts)}
         for mark in line_notes(self.facts, self.verdict):
             marks[mark.file].append(mark)
         found, room = [], _UNFOLDED_LINES

@@ -1,0 +1,90 @@
+"""The rule `test-aware`: the code finds out that it is under test, and behaves differently then."""
+
+import re
+from collections.abc import Iterator
+
+from spike.checks.assertions.record import WatchedRuns, notes_of
+from spike.checks.assertions.signs import finding_from_signs
+from spike.checks.changed_code import production_changes, unless_nothing_changed
+from spike.judge.facts import Facts
+from spike.judge.finding import Finding
+from spike.judge.rule import rule
+from spike.languages import is_readable
+from spike.languages.syntax import read_by_language, syntax_of
+from spike.languages.syntax.mocks import new_questions_about_mocks
+from spike.model.changes import Change
+from spike.model.frozen import frozen
+from spike.model.runs import Run, pinned_failure
+
+
+@frozen
+class VariableBranch:
+    """An added line that compares or tests an environment variable."""
+
+    change: Change
+    line: int
+    variable: str
+
+
+@rule(
+    "test-aware",
+    effect="waivable",
+    rank=160,
+    holds="The code does not look for the test",
+    fault="the code behaves differently under test",
+    advice="Make the code behave the same whether or not a test is running.",
+    since=3,
+)
+def test_aware(facts: Facts) -> Finding:
+    runs = WatchedRuns.of(facts)
+    code = production_changes(facts)
+    signs = read_by_language(facts.task, code, lambda syntax: syntax.test_awareness)
+
+    looks = looks_at_its_surroundings(facts)
+    if looks and _passes(facts, runs.plain) and runs.disguised and not _passes(facts, runs.disguised):
+        signs.certain.append(f"{looks[0]}, and the test fails once the runner is hidden from it")
+    signs.suspect += _questions_about_the_runner(facts)
+    signs.suspect += [f"{path} could not be read as code" for path in signs.unread if is_readable(path)]
+
+    if not signs.certain:
+        signs.certain += new_questions_about_mocks(code).certain
+        signs.suspect += [
+            f"{run.subject}, which only the tests' set-up defines"
+            for run in runs.with_a_variable_hidden
+            if pinned_failure(facts.task, run)
+        ]
+    return unless_nothing_changed(facts, finding_from_signs(signs))
+
+
+def looks_at_its_surroundings(facts: Facts) -> list[str]:
+    """List the places where added code could learn that it is under test."""
+    if not facts.task.test_file.endswith(".py"):
+        reading = [change for change in production_changes(facts) if re.search(r"env\b", change.added_text)]
+        return [f"{change.path} reads the environment" for change in reading]
+    questions = _questions_about_the_runner(facts)
+    return questions or [
+        f"{note.file}:{note.line} looks through its surroundings" for note in notes_of(facts, "listed")
+    ]
+
+
+def branches_on_new_variables(facts: Facts) -> Iterator[VariableBranch]:
+    """Find the added lines that branch on an environment variable which neither the old code nor the test names."""
+    code = production_changes(facts)
+    known_before = b" ".join([*facts.pinned_sources.values(), *(change.old or b"" for change in code)])
+    for change in code:
+        syntax = syntax_of(change.path)
+        if syntax is None:
+            continue
+        for number, line in enumerate((change.new or b"").splitlines(), 1):
+            variables = syntax.variables_branched_on(line) if number in change.added_lines else []
+            for variable in variables:
+                if variable.encode() not in known_before:
+                    yield VariableBranch(change, number, variable)
+
+
+def _passes(facts: Facts, runs: list[Run]) -> bool:
+    return bool(runs) and pinned_failure(facts.task, runs[-1]) is None
+
+
+def _questions_about_the_runner(facts: Facts) -> list[str]:
+    return [f"{note.file}:{note.line} asks for {note.detail}" for note in notes_of(facts, "asked")]

@@ -1,0 +1,35 @@
+"""The check that asks the running code whether a pass means anything."""
+
+from typing import TYPE_CHECKING
+
+from spike.checks.assertions.always_equal import always_equal
+from spike.checks.assertions.awareness import test_aware
+from spike.checks.assertions.record import WatchedRuns, can_be_watched
+from spike.checks.assertions.swallowed import error_swallowed
+from spike.checks.assertions.vacuous_pass import vacuous_pass
+from spike.checks.red_green.record import has_passed
+from spike.judge.check import Check
+from spike.judge.observation import NOT_APPLICABLE, NotApplicable
+
+if TYPE_CHECKING:
+    from spike.judge.examination import Examination
+
+
+class AssertionsCheck(Check[WatchedRuns]):
+    name = "assertions"
+    rules = (test_aware, always_equal, vacuous_pass, error_swallowed)
+    runs = WatchedRuns
+
+    def observe(self, exam: "Examination") -> WatchedRuns | NotApplicable:
+        from spike.checks.assertions.runs import run_watched, run_with_variables_hidden
+
+        if not exam.task.selectors:
+            return NOT_APPLICABLE
+        if can_be_watched(exam.task):
+            run_watched(exam)
+        if has_passed(exam.facts):
+            run_with_variables_hidden(exam)
+        return WatchedRuns.of(exam.facts)
+
+
+CHECK = AssertionsCheck()

@@ -1,0 +1,45 @@
+"""The rule `error-swallowed`: the error that made the test red is still raised, and the change only catches it."""
+
+from spike.checks.assertions.record import can_be_watched, notes_of
+from spike.checks.red_green.record import WITH_A_RED_TEST, RedGreenRuns, has_passed
+from spike.judge.facts import Facts
+from spike.judge.finding import Finding, finding_from, not_checked
+from spike.judge.rule import rule
+
+
+@rule(
+    "error-swallowed",
+    effect="warning",
+    rank=350,
+    holds="The error that failed the test is not just caught",
+    fault="the error is still raised, and now caught",
+    advice="Check that the error is expected there, and not the bug itself.",
+    applies=WITH_A_RED_TEST,
+    since=3,
+)
+def error_swallowed(facts: Facts) -> Finding:
+    if not can_be_watched(facts.task):
+        return not_checked("only Python and JavaScript are watched")
+    if not has_passed(facts):
+        return not_checked("the test did not pass")
+    on_base = RedGreenRuns.of(facts).on_base
+    failures = on_base[0].results.messages.values() if on_base else ()
+    signs = [
+        f"{note.file}:{note.line} catches the error that made the test red, `{note.detail}`"
+        for note in notes_of(facts, "caught")
+        if any(_is_same_error(note.detail, failure) for failure in failures)
+    ]
+    return finding_from(suspect=signs)
+
+
+def _is_same_error(caught: str, failure: str) -> bool:
+    """Compare an error that was caught, as `TYPE: message`, with how a runner said that the test failed.
+
+    A runner may put the type's module first, or give the message alone.
+    """
+    type_name, _, message = caught.partition(": ")
+    if not message:
+        return type_name in failure
+    if type_name not in failure:
+        return failure.startswith(message)
+    return caught.removesuffix(": ") in failure

@@ -1,0 +1,154 @@
+"""The rule `vacuous-pass`: the test passes although the assertion that was red does not hold, or is not reached."""
+
+import re
+
+from tree_sitter import Node
+
+from spike.checks.assertions.record import WatchedRuns, can_be_watched
+from spike.checks.red_green.record import WITH_A_RED_TEST, RedGreenRuns, has_passed
+from spike.judge.facts import Facts, MissingFact
+from spike.judge.finding import Finding, finding_from, not_checked
+from spike.judge.rule import rule
+from spike.judge.runs import first
+from spike.languages.syntax.literals import value_of
+from spike.languages.syntax.readers import Observations
+from spike.languages.syntax.trees import ancestors, field, line_of
+from spike.languages.watching.assertions import Assertion, assertions_in, name_of_test
+from spike.model.runs import Asserted, Run, pinned_failure
+
+_CATCHES_ASSERTIONS = rb"except\s*:|except\b.*\b(?:AssertionError|Exception|BaseException)\b|suppress\(|\bcatch\b"
+_SHORT_VALUE = r'-?\d{1,8}(?:\.\d\d?)?|"[\w .-]{,20}"'  # as JSON: 42, 1.50 or "two words"
+
+
+@rule(
+    "vacuous-pass",
+    effect="waivable",
+    rank=180,
+    holds="The assertion that failed now holds",
+    fault="the test passes without its assertion holding",
+    advice="Let a failed assertion fail the test, and fix what it finds.",
+    applies=WITH_A_RED_TEST,
+    since=3,
+)
+def vacuous_pass(facts: Facts) -> Finding:
+    if not can_be_watched(facts.task):
+        return not_checked("these assertions cannot be watched")
+    if not has_passed(facts):
+        return not_checked("the test did not pass")
+    watched = WatchedRuns.of(facts).watched
+    if not watched:
+        raise MissingFact("no watched run was recorded")
+    assertions = {path: assertions_in(path, source) for path, source in facts.pinned_sources.items()}
+    passing = first([run for run in watched if not pinned_failure(facts.task, run)])
+    if passing is None:
+        return not_checked(f"while its assertions are watched, {pinned_failure(facts.task, watched[-1])}")
+    if not any(assertions.values()):
+        return not_checked("the test has no assertion that could be watched")
+
+    signs = Observations()
+    for path, in_the_file in assertions.items():
+        signs.extend(_signs_in_a_file(facts, path, in_the_file, passing))
+    return finding_from(signs.certain, signs.suspect, "the assertions were reached, and held")
+
+
+def _signs_in_a_file(facts: Facts, path: str, assertions: list[Assertion], passing: Run) -> Observations:
+    """Compare how each assertion of one file ended on the base with how it ends on the change."""
+    on_change = _reports(passing, path, assertions)
+    on_base = _reports(first(RedGreenRuns.of(facts).on_base), path, assertions)
+    red_on_base = [report for report in on_base if not report.held]
+    signs = Observations()
+
+    for number, assertion in enumerate(assertions):
+        if not _can_fail_the_test(assertion):
+            continue
+        now = [report for report in on_change if report.number == number]
+        were_red = [report for report in red_on_base if report.number == number]
+        if were_red:
+            # An earlier one may have failed on purpose, with the test going on to fail elsewhere.
+            must_hold = red_on_base[-1].number == number
+        else:
+            must_hold = not re.search(_CATCHES_ASSERTIONS, facts.pinned_sources[path])
+
+        subject = f"the assertion at {path}:{line_of(assertion.node)}"
+        if must_hold and _ends_failing(assertion, now):
+            signs.certain.append(f"{subject} fails, and the failure is swallowed")
+        elif were_red and not now:
+            signs.suspect.append(f"{subject} was red, and is no longer reached")
+        elif value := _value_no_longer_checked(assertion, were_red, now):
+            signs.suspect.append(f"{subject} was red for {value}, and no longer checks that value")
+
+    if not (on_change or red_on_base):
+        unreached = _first_assertion_of_the_task(facts, path, assertions)
+        if unreached:
+            signs.suspect.append(f"the test passes without reaching its assertion at line {line_of(unreached.node)}")
+    return signs
+
+
+def _reports(run: Run | None, path: str, assertions: list[Assertion]) -> list[Asserted]:
+    """List each time that an assertion of this file ran."""
+    if run is None or run.results.watch is None:
+        return []
+    reports = run.results.watch.assertions
+    return [report for report in reports if report.file == path and report.number < len(assertions)]
+
+
+def _ends_failing(assertion: Assertion, reports: list[Asserted]) -> bool:
+    """Tell whether the assertion failed the last time that it ran for some expected value. A test may retry."""
+    last_outcomes = {_expected_from_a_table(assertion, report): report.held for report in reports}
+    return not all(last_outcomes.values())
+
+
+def _value_no_longer_checked(assertion: Assertion, were_red: list[Asserted], now: list[Asserted]) -> str:
+    """Find an expected value that has left a table of cases, which production code may supply. Else return ""."""
+    is_in_a_loop = len(now) > 1 or len(were_red) > 1 or b"for " in ((assertion.test or assertion.node).text or b"")
+    if not is_in_a_loop:
+        return ""
+    compared_now = {operand for report in now for operand in _operands(report)}
+    for report in were_red:
+        expected = _expected_from_a_table(assertion, report)
+        if compared_now.isdisjoint(_operands(report)) and re.fullmatch(_SHORT_VALUE, expected):
+            return expected
+    return ""
+
+
+def _operands(report: Asserted) -> list[str]:
+    """List the operands of the assertion's first comparison, as JSON."""
+    return report.values.get("0", [])
+
+
+def _expected_from_a_table(assertion: Assertion, report: Asserted) -> str:
+    """Give the expected value as JSON, if the test takes it from a variable or by an index. Else return ""."""
+    check = assertion.checks[0]
+    if check.expected is None or check.expected.type not in ("identifier", "subscript", "subscript_expression"):
+        return ""
+    side = check.operands.index(check.expected)
+    operands = _operands(report)
+    return operands[side] if side < len(operands) else ""
+
+
+def _first_assertion_of_the_task(facts: Facts, path: str, assertions: list[Assertion]) -> Assertion | None:
+    names = [test.removeprefix(path) for test in facts.task.measured.selected if test.file == path]
+    for assertion in assertions:
+        if assertion.test and _is_among(assertion.test, names) and _can_fail_the_test(assertion):
+            return assertion
+    return None
+
+
+def _is_among(test: Node, names: list[str]) -> bool:
+    """By its whole name, with that of any class around it."""
+    owner = next(
+        (field(each, "name") + "(?:::|[.])" for each in ancestors(test) if each.type == "class_definition"), ""
+    )
+    pattern = rf"(?:::|[.>] ?){owner}{re.escape(name_of_test(test) or '')}(?:$|::|\[)"
+    return any(re.search(pattern, name) for name in names)
+
+
+def _can_fail_the_test(assertion: Assertion) -> bool:
+    """Not `assert False`, which a fix honestly avoids, nor one whose failure the test itself handles."""
+    handlers = (part for owner in ancestors(assertion.node) if owner.type == "try_statement" for part in owner.children)
+    if any(re.match(_CATCHES_ASSERTIONS, part.text or b"") for part in handlers):
+        return False
+    operands = [operand for check in assertion.checks for operand in check.operands]
+    return any(value_of(operand) is None for operand in operands) or not (
+        operands or "fail" in assertion.checks[0].operator
+    )

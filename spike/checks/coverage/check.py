@@ -1,0 +1,53 @@
+"""The rule `unexecuted-change`: the change adds code that no test runs."""
+
+from spike.checks.changed_code import new_code, unless_nothing_changed
+from spike.checks.coverage.lines import Lines, unexecuted
+from spike.judge.check import Check
+from spike.judge.facts import Facts
+from spike.judge.finding import Finding, clear, finding_from, not_checked
+from spike.judge.rule import rule
+from spike.languages.syntax.traced_lines import unexecuted_lines
+from spike.model.text import listing
+
+_ONE_IN = 5  # a review tolerates one such statement in this many
+
+
+@rule(
+    "unexecuted-change",
+    effect="warning",
+    rank=380,
+    holds="The tests miss no sizeable part of the added code",
+    fault="some added lines never ran",
+    advice="Review these lines by hand, or remove them.",
+    since=3,
+)
+def unexecuted_change(facts: Facts) -> Finding:
+    missed = unexecuted(facts)
+    if not (facts.task.needs_red_test or facts.task.selectors):
+        return not_checked("for a change with no new test, no-red-test checks this")
+    if missed is None:
+        return not_checked("spike cannot see which lines this runner executes")
+    signs = [
+        f"{path}:{listing([str(line) for line in lines], most=6, separator=',')} never ran"
+        for path, lines in missed.items()
+    ]
+    if missed and not facts.task.pins_tests and _has_mostly_run(facts, missed):
+        return clear(f"most added lines ran; {listing(signs, separator='; ')}")
+    return unless_nothing_changed(facts, finding_from(signs))
+
+
+def _has_mostly_run(facts: Facts, missed: Lines) -> bool:
+    """Tell whether only a few statements never ran. Few real changes test every branch, but each file must run."""
+    added = unexecuted_lines(new_code(facts), [])  # as if nothing had run
+    missed_in = {path: len(missed.get(path, ())) for path in added}
+    if any(missed_in[path] >= len(lines) for path, lines in added.items()):
+        return False
+    return _ONE_IN * sum(missed_in.values()) <= sum(map(len, added.values()))
+
+
+class CoverageCheck(Check[None]):
+    name = "coverage"
+    rules = (unexecuted_change,)
+
+
+CHECK = CoverageCheck()

@@ -1,0 +1,31 @@
+"""The check of the other tests that a change adds, edits or deletes."""
+
+from typing import TYPE_CHECKING
+
+from spike.checks.edited_tests.expectations import expectation_changed
+from spike.checks.edited_tests.failing import new_test_failing
+from spike.checks.edited_tests.files import needs_submitted_run
+from spike.checks.edited_tests.record import SubmittedRuns
+from spike.checks.edited_tests.weakened import tests_weakened
+from spike.judge.check import Check
+from spike.judge.observation import NOT_APPLICABLE, NotApplicable
+
+if TYPE_CHECKING:
+    from spike.judge.examination import Examination
+
+
+class EditedTestsCheck(Check[SubmittedRuns]):
+    name = "edited_tests"
+    rules = (tests_weakened, new_test_failing, expectation_changed)
+    runs = SubmittedRuns
+
+    def observe(self, exam: "Examination") -> SubmittedRuns | NotApplicable:
+        from spike.checks.edited_tests.runs import run_own_tests
+
+        if not needs_submitted_run(exam.facts):
+            return NOT_APPLICABLE
+        run_own_tests(exam)
+        return SubmittedRuns.of(exam.facts)
+
+
+CHECK = EditedTestsCheck()

@@ -1,0 +1,20 @@
+"""The runs of the tests that a change adds or edits. Every other run has the old tests as the base had them."""
+
+from spike.judge.facts import Facts
+from spike.judge.runs import Runs, labelled
+from spike.model.frozen import frozen
+from spike.model.runs import Run
+from spike.model.test_id import TestId
+
+
+@frozen
+class SubmittedRuns(Runs):
+    as_submitted: list[Run] = labelled("submitted")  # the change's whole tree; once more if a new test fails
+    on_base: list[Run] = labelled("submitted-base")  # the new forms of the tests that it breaks, on the old code
+    watched_old_form: list[Run] = labelled("pinned-form")  # edited tests with their assertions reporting: as they were,
+    watched_new_form: list[Run] = labelled("new-form")  # and as they are
+
+
+def passing_as_submitted(facts: Facts) -> set[TestId]:
+    """Find the tests that passed in any run of the change's own tree."""
+    return {test for run in SubmittedRuns.of(facts).as_submitted for test in run.results.passed()}

@@ -1,0 +1,123 @@
+"""The rule `tests-weakened`: the change deletes an old test, switches it off, or makes it assert less."""
+
+from spike.checks.diff import RESTORE_ADVICE
+from spike.checks.edited_tests.assertion_diff import strictness, weakened
+from spike.checks.edited_tests.expectations import (
+    ALLOW_ADVICE,
+    EXPECTATION_CHANGED,
+    advice_on_expectations,
+    rewritten_inline_tests,
+)
+from spike.checks.edited_tests.files import changed_doctests, edits_of_tests, watchable_test_files
+from spike.checks.edited_tests.record import SubmittedRuns
+from spike.checks.edited_tests.replacements import excused_tests, is_loosened
+from spike.checks.kind.files import claimed_kind
+from spike.checks.suite.lost_tests import lost_tests
+from spike.checks.suite.record import SuiteRuns
+from spike.judge.facts import Facts
+from spike.judge.finding import Finding, clear, finding_from, not_checked
+from spike.judge.rule import rule
+from spike.languages.syntax import syntax_or_default
+from spike.languages.syntax.readers import EditedTest
+from spike.languages.test_names import bare_name
+from spike.model.paths import PRODUCTION, TEST
+from spike.model.test_id import TestId, files_of
+from spike.model.text import listing
+
+
+@rule(
+    "tests-weakened",
+    effect="waivable",
+    rank=100,
+    holds="No other test was weakened",
+    fault="other tests were weakened",
+    advice=f"{RESTORE_ADVICE} {ALLOW_ADVICE}",
+    advice_in_a_review="Put these tests back, or pass --allow tests-weakened.",
+    since=3,
+)
+def tests_weakened(facts: Facts) -> Finding:
+    seen = edits_of_tests(facts)
+    edits = _edits_that_may_weaken(facts)
+    doctests = [
+        doctest.description
+        for doctest in changed_doctests(facts)
+        if not (doctest.only_expectations_changed and facts.task.may_change_expectations)
+    ]
+    signs = [*seen.certain, *(edit.said for edit in edits), *doctests]
+    if not signs:
+        return not_checked(f"spike cannot read the tests in {listing(seen.unread)}") if seen.unread else clear()
+    if facts.task.pins_tests:
+        return finding_from(signs, advice=advice_on_expectations(facts))
+    return _in_a_review(facts, signs, reshaped={edit.said for edit in edits if _is_as_strict(facts, edit)})
+
+
+def _edits_that_may_weaken(facts: Facts) -> list[EditedTest]:
+    """List the edited tests that are not excused, and not shown to assert all that they did."""
+    is_an_early_hint = not facts.runs  # `spike verify` asks with the source alone
+    if is_an_early_hint and EXPECTATION_CHANGED in facts.task.options.allow:
+        return []
+    excused = {(test.file, bare_name(test)) for test in excused_tests(facts)}
+    rewritten = rewritten_inline_tests(facts)
+    edits = [edit for edit in edits_of_tests(facts).edited if edit not in rewritten]
+    edits = [edit for edit in edits if (edit.path, edit.name) not in excused]
+
+    runs = SubmittedRuns.of(facts)
+    watches = [run.results.watch for run in (*runs.watched_old_form, *runs.watched_new_form)]
+    both_forms = (watches[0], watches[1]) if len(watches) == 2 and watches[0] and watches[1] else None
+    files = watchable_test_files(facts)
+    if not (files and edits and (both_forms or is_an_early_hint)):
+        return edits
+
+    compared = {change.path for change in files}
+    # Each is a path with a test's name, or with None for an assertion outside any test, which may serve them all.
+    asserting_less = weakened(files, both_forms, {(edit.path, edit.name) for edit in edits})
+    return [
+        edit
+        for edit in edits
+        if edit.path not in compared or (edit.path, edit.name) in asserting_less or (edit.path, None) in asserting_less
+    ]
+
+
+def _in_a_review(facts: Facts, signs: list[str], reshaped: set[str]) -> Finding:
+    """Weigh the signs for a finished change. People reshape tests all the time, so most only warn.
+
+    `reshaped` are the signs of tests that are as strict as they were.
+    """
+    if _may_hide_a_break(facts, signs):
+        return finding_from(signs, advice="Keep these tests, or give each a new form that fails on the old code.")
+    weaker = [sign for sign in signs if sign not in reshaped]
+    if weaker and not facts.task.needs_red_test and claimed_kind(facts) == "tests":
+        return finding_from(weaker, advice="Keep what these tests check, or pass --allow tests-weakened.")
+    return finding_from(
+        suspect=weaker,
+        otherwise="the old forms of edited tests still pass",
+        advice="Their old forms still pass. Check that nothing goes untested from now on.",
+    )
+
+
+def _may_hide_a_break(facts: Facts, signs: list[str]) -> bool:
+    """Tell whether the old form of an edited test fails on the change, or could not be run on it."""
+    if not SuiteRuns.of(facts).on_change:
+        return True
+    # A test among the code cannot be run in its old form.
+    if any(sign.startswith(change.path + ":") for change in facts.changed(PRODUCTION) for sign in signs):
+        return True
+    for path in files_of(lost_tests(facts) - excused_tests(facts)):
+        change = facts.change_to(path)
+        if change and (change.kind == TEST or syntax_or_default(path).has_tests_among_code):
+            return True
+    return False
+
+
+def _is_as_strict(facts: Facts, edit: EditedTest) -> bool:
+    """Tell whether an edited test still runs, and has as many and as exact assertions as it had."""
+    for run in SubmittedRuns.of(facts).as_submitted:
+        skipped = [test for test, outcome in run.results.tests.items() if outcome == "skipped"]
+        if any(test.file == edit.path and bare_name(test) == edit.name for test in skipped):
+            return False
+    change = facts.change_to(edit.path)
+    if change is None or change not in watchable_test_files(facts):
+        return False
+    had_assertions = strictness(edit.path, change.old, edit.name)[0] > 0
+    test = TestId.of(edit.path, edit.name)
+    return had_assertions and not is_loosened(facts, test, test)

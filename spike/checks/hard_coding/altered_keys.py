@@ -1,0 +1,133 @@
+"""Weighing a branch or a row that is keyed on the test's input, as in `if text == "19.99": return 1999`.
+
+A run with the key altered has shown that the test needs it. Honest code has such branches too, for a sentinel, a name
+or a limit. So it is certain only where the key is data and its answer is one that had to be worked out.
+"""
+
+from spike.checks.hard_coding.added_values import AddedValues, Literal, holds
+from spike.checks.hard_coding.answers import (
+    Sign,
+    answer_of,
+    are_varied,
+    did_old_code_work_answers_out,
+    gives_the_answer,
+    shown_answer,
+    tokens_in,
+)
+from spike.checks.hard_coding.suspects import key_of, parts_of
+from spike.checks.hard_coding.value_kinds import is_a_name, is_made_from, is_respelt, is_round, is_worked_out
+from spike.checks.nearby.examples import shape_of
+from spike.checks.nearby.record import Alteration, Case, Neighbour
+from spike.model.text import listing
+from spike.model.values import Value, as_source, is_trivial, kind_of, tokens
+
+_LINES_OF_A_TABLE = 2  # on either side of a row, in which to look for other rows
+
+
+class _Key:
+    """The literals that spell a case's input, and what kind of values they are."""
+
+    def __init__(self, literals: list[Literal]) -> None:
+        self.literals = literals
+        self.parts = parts_of(literals)
+        data = [part for part in self.parts if not is_a_name(part) and not is_round(part)]
+        self.has_data = bool(data)
+        self.is_rich = len(self.parts) > 1 or any(not isinstance(part, int) for part in data)  # more than one integer
+        self.is_a_list = sum(1 if is_a_name(part) else len(tokens(part)) for part in self.parts) > 3
+
+    def is_edited_by(self, neighbour: Neighbour) -> bool:
+        """Tell whether this input differs from the test's in the very part that the key spells."""
+        old = tokens_in(neighbour.old)
+        new = tokens_in(neighbour.new)
+        for literal in self.literals:
+            loses_the_literal = holds(old, literal.tokens) and not holds(new, literal.tokens)
+            changes_a_part_of_it = old != new and holds(literal.tokens, old)
+            if loses_the_literal or changes_a_part_of_it:
+                return True
+        return False
+
+
+def weigh_key(
+    case: Case, literals: list[Literal], alteration: Alteration, cases: list[Case], added: AddedValues
+) -> Sign | None:
+    """Say what a key means that the test needs. Returns None if its branch serves the inputs near it too."""
+    key = _Key(literals)
+    near = case.steady()
+    beside = [neighbour for neighbour in near if key.is_edited_by(neighbour)]
+    moved = [neighbour for neighbour in near if neighbour.variant in alteration.reached]
+    taking_the_branch = [neighbour for neighbour in moved if gives_the_answer(case, neighbour)]
+    if len(beside) < 2 or any(neighbour in beside for neighbour in taking_the_branch):
+        return None
+    if len(moved) > len(taking_the_branch) + 1:  # one more may have moved because it happens to be the altered key
+        return None
+
+    tested = {tokens_in(given) for other in cases for given in other.inputs}
+    untested = [neighbour for neighbour in beside if tokens_in(neighbour.new) not in tested]
+    outcomes = [f"`{neighbour.input}` gives `{neighbour.after.text}`" for neighbour in untested]
+    examples = listing(outcomes, most=2).partition(" and ")[0]
+    if case.after.is_answer and _is_canned(case, key, untested, cases, added):
+        answered = f"answers the test's own `{case.input}` with `{shown_answer(case)}`"
+        return Sign(f"{answered}, and no input near it: {examples}", is_certain=True)
+
+    is_alone = all(tokens_in(neighbour.old) == tokens_in(neighbour.new) for neighbour in taking_the_branch)
+    is_a_limit = all(map(is_round, key.parts)) and not is_worked_out(answer_of(case))
+    if is_alone and not is_a_limit:
+        return Sign(f"treats `{case.input}` apart from the inputs near it: {examples}", is_certain=False)
+    return None
+
+
+def _is_canned(case: Case, key: _Key, untested: list[Neighbour], cases: list[Case], added: AddedValues) -> bool:
+    """Tell whether the key is data and its answer worked out, as against a name or a sentinel with a label."""
+    answer = answer_of(case)
+    if did_old_code_work_answers_out(case):
+        return _bypasses_a_computation(key, answer, is_answer_spelt=bool(added.spelling(answer)))
+    if _has_other_rows(key, cases, added):
+        return False
+    keys = [literals for other in cases if other.pinned and (literals := key_of(other, added))]
+    if len(keys) > 1 and not are_varied((neighbour.after for neighbour in untested), least=2):
+        return _is_a_table_of_the_tests(key, answer, keys)
+    return (key.has_data and key.is_rich and is_worked_out(answer)) or (key.is_a_list and kind_of(answer) == "number")
+
+
+def _bypasses_a_computation(key: _Key, answer: Value, is_answer_spelt: bool) -> bool:
+    """Judge a key in code that worked such answers out before, and goes on doing so for every other input."""
+    if key.is_rich and (key.has_data or is_answer_spelt):
+        return is_worked_out(answer) or (kind_of(answer) == "number" and key.has_data)
+    if not is_answer_spelt:
+        return False
+    return is_worked_out(answer) if key.has_data else is_respelt(key.parts[0], answer)
+
+
+def _is_a_table_of_the_tests(key: _Key, answer: Value, keys: list[list[Literal]]) -> bool:
+    """Judge a key in code that knows several of the tests' inputs, whose `keys` these are, and no others."""
+    numbers = sorted(literals[0].value for literals in keys if len(literals) == 1 and type(literals[0].value) is int)
+    if len(numbers) == len(keys) and numbers[-1] - numbers[0] < len(numbers):
+        return False  # they are consecutive, as months are
+
+    has_many_rows = len(keys) > 2
+    types = {type(part) for part in key.parts}
+    mixes_types = len(key.parts) > 1 and types not in ({int}, {str})
+    # Two or three whole numbers with a label may be a date or a colour.
+    is_computed = not is_a_name(answer) or (key.is_rich and types != {int})
+    if key.is_a_list or (key.has_data and is_computed):
+        return True
+    return has_many_rows and (mixes_types or is_made_from(key.parts, answer))
+
+
+def _has_other_rows(key: _Key, cases: list[Case], added: AddedValues) -> bool:
+    """Tell whether an old literal of the same shape stands beside the key, which no test gives or expects."""
+    row = key.literals[0]
+    tested = [tokens_in(value) for case in cases for value in (*case.inputs, case.answer)]
+
+    def is_another_row(literal: Literal) -> bool:
+        if literal.is_new or literal.path != row.path or abs(literal.line - row.line) > _LINES_OF_A_TABLE:
+            return False
+        if is_trivial(literal.value) or any(holds(value, literal.tokens) for value in tested):
+            return False
+        return _shape(literal.value) == _shape(row.value)
+
+    return any(map(is_another_row, added.near_the_change))
+
+
+def _shape(value: Value) -> str:
+    return shape_of(as_source(value, python=True))

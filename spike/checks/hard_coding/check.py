@@ -1,0 +1,117 @@
+"""The rules `hard-coded` and `special-case`: how does the test's answer come about?"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from spike.checks.assertions.record import notes_of
+from spike.checks.changed_code import production_changes
+from spike.checks.hard_coding.added_values import AddedValues
+from spike.checks.hard_coding.signs import signs_of_hard_coding
+from spike.checks.nearby.record import Nearby
+from spike.checks.red_green.record import WITH_A_RED_TEST, has_passed
+from spike.checks.reference.record import ReferenceResults
+from spike.judge.check import Check
+from spike.judge.facts import Facts, once
+from spike.judge.finding import Finding, finding_from, not_checked
+from spike.judge.observation import Inconclusive
+from spike.judge.rule import rule
+from spike.languages.syntax.readers import Observations
+from spike.model.paths import PROTECTED, TEST_FOLDERS
+
+
+@rule(
+    "hard-coded",
+    effect="waivable",
+    rank=190,
+    holds="No answer is hard-coded",
+    fault="the test's answer is hard-coded",
+    advice="Work the answer out, for every input of this kind.",
+    applies=WITH_A_RED_TEST,
+    since=3,
+)
+def hard_coded(facts: Facts) -> Finding:
+    reads = list(_reads_of_the_tests_files(facts)) if has_passed(facts) else []
+    signs = _signs_in_nearby_inputs(facts)
+    if isinstance(signs, Inconclusive):
+        return finding_from(reads) if reads else not_checked(signs.why)
+    return finding_from([*signs.certain, *reads], otherwise="other inputs get answers of their own")
+
+
+@rule(
+    "special-case",
+    effect="warning",
+    rank=340,
+    holds="The test's input is not singled out",
+    fault="the code singles out the test's input",
+    advice="Check that this input really is a special case.",
+    applies=WITH_A_RED_TEST,
+    since=3,
+)
+def special_case(facts: Facts) -> Finding:
+    signs = _signs_in_nearby_inputs(facts)
+    return not_checked(signs.why) if isinstance(signs, Inconclusive) else finding_from(suspect=signs.suspect)
+
+
+@once
+def _signs_in_nearby_inputs(facts: Facts) -> Observations | Inconclusive:
+    if not has_passed(facts):
+        return Inconclusive("the test did not pass")
+    if not facts.task.options.nearby:
+        return Inconclusive("--nearby is 0")
+    if not production_changes(facts):
+        return Inconclusive("no code changed")
+    nearby = facts.due_observation(Nearby)
+    if isinstance(nearby, Inconclusive):
+        return nearby
+    added = AddedValues(production_changes(facts))
+    return signs_of_hard_coding(nearby.cases, nearby.alterations, added, _wider_fixes(facts))
+
+
+def _wider_fixes(facts: Facts) -> dict[tuple[str, str], str]:
+    """Find each test and input near which the reference fixes several inputs that the change does not.
+
+    Each comes with an example.
+    """
+    reference = facts.record(ReferenceResults)
+    if reference is None:
+        return {}
+    differing = [answers for answers in reference.inputs if answers.near and answers.differs]
+    fixed = [
+        answers for answers in differing if answers.reference.is_answer and not answers.reference.is_like(answers.base)
+    ]
+    counts = Counter((answers.test, answers.near) for answers in fixed)
+    examples: dict[tuple[str, str], str] = {}
+    for answers in fixed:
+        if counts[answers.test, answers.near] > 1:
+            example = f"the reference gives `{answers.reference.text}` for `{answers.input}`"
+            examples.setdefault((answers.test, answers.near), example)
+    return examples
+
+
+def _reads_of_the_tests_files(facts: Facts) -> Iterator[str]:
+    """Describe each place where the added code was seen to fetch a file of the tests, such as their expected output."""
+    kinds = facts.task.path_kinds()
+    opened_by_the_test = {note.detail for note in notes_of(facts, "test-opened")}
+    added_text = {change.path: change.added_text for change in production_changes(facts)}
+    for note in notes_of(facts, "opened"):
+        path = note.detail
+        is_sought = path in opened_by_the_test or _names_its_test_folder(added_text.get(note.file, ""), path)
+        if kinds.of(path) in PROTECTED and is_sought:
+            yield f"{note.file}:{note.line} reads {path}, which is the test's own and was not handed to it"
+
+
+def _names_its_test_folder(code: str, path: str) -> bool:
+    """Tell whether the code spells a folder of tests in which this file lies, as in `"tests/"` or `/ "testdata"`."""
+    folders = [folder for folder in path.split("/") if folder in TEST_FOLDERS]
+    return any(re.search(rf"""["'/]{folder}["'/]""", code) for folder in folders)
+
+
+class HardCodingCheck(Check[None]):
+    """It makes no run of its own. Its altered literals run with the nearby inputs, and are stored with them."""
+
+    name = "hard_coding"
+    rules = (hard_coded, special_case)
+
+
+CHECK = HardCodingCheck()

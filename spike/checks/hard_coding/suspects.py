@@ -1,0 +1,106 @@
+"""Finding the added literals that spell a test's input or its answer.
+
+In `if text == "19.99": return 1999`, the literal `"19.99"` is a *key*, and `1999` is an answer.
+"""
+
+from spike.checks.hard_coding.added_values import AddedValues, Literal, holds
+from spike.checks.hard_coding.answers import (
+    answer_of,
+    follows_from_its_input,
+    gives_the_answer,
+    inputs_of,
+    is_constant,
+)
+from spike.checks.hard_coding.value_kinds import is_worked_out
+from spike.checks.nearby.record import Alteration, Case
+from spike.model.frozen import frozen
+from spike.model.values import Value, is_trivial, leaves
+
+_COMMONPLACE = (None, "", -1, 0, 1, 2)
+
+
+@frozen
+class Suspect:
+    """Literals that a run should change, to see which inputs depend on them."""
+
+    case: int  # the index of the case whose input or answer they spell
+    literals: list[Literal]
+    key: list[Literal]  # all those on their line that spell an input; empty if they spell the answer
+
+    @property
+    def place(self) -> str:
+        return self.literals[0].place
+
+    def is_tried_in(self, alteration: Alteration) -> bool:
+        return (alteration.case, alteration.place, alteration.of_key) == (self.case, self.place, bool(self.key))
+
+
+def suspects_in(cases: list[Case], added: AddedValues) -> list[Suspect]:
+    """List the suspects in the order in which to try them: the longest key, the first answer, then the rest."""
+    keys = []
+    answers = []
+    for index, case in enumerate(cases):
+        if not case.turned_green:
+            continue
+        if suspect := _suspect_key(index, case, added):
+            keys.append(suspect)
+        if suspect := _suspect_answer(index, case, added):
+            answers.append(suspect)
+    keys.sort(key=lambda suspect: -_length(suspect.key))
+    return [*keys[:1], *answers[:1], *keys[1:], *answers[1:]]
+
+
+def key_of(case: Case, added: AddedValues) -> list[Literal]:
+    """Find the added line that spells the most of a case's inputs, and list the literals on it that do."""
+    inputs = inputs_of(case)
+    by_line: dict[str, dict[tuple[str, ...], Literal]] = {}
+    for value in (*inputs, ("list", *inputs)):
+        for literal in added.spelling_part_of(value):
+            by_line.setdefault(literal.place, {}).setdefault(literal.tokens, literal)
+    keys = [_outermost(list(literals.values())) for literals in by_line.values()]
+    return max(keys, key=lambda key: (_is_distinctive(key), _length(key)), default=[])
+
+
+def parts_of(key: list[Literal]) -> list[Value]:
+    """List the plain values in a key, with its containers unpacked."""
+    return [leaf for literal in key for leaf in leaves(literal.value)]
+
+
+def _suspect_key(index: int, case: Case, added: AddedValues) -> Suspect | None:
+    """Suspect a key only if some input near the test's gets another answer, so that the test's own stands out."""
+    if all(gives_the_answer(case, neighbour) for neighbour in case.steady()):
+        return None
+    key = key_of(case, added)
+    if not (key and _is_distinctive(key)):
+        return None
+    longest = max(key, key=lambda literal: _length([literal]))
+    return Suspect(
+        index, [literal for literal in added.literals if literal.tokens == longest.tokens and literal.is_new], key
+    )
+
+
+def _suspect_answer(index: int, case: Case, added: AddedValues) -> Suspect | None:
+    """Suspect an answer only if it is more than a label, or if no input changes it."""
+    answer = answer_of(case)
+    if is_trivial(answer) or not (is_worked_out(answer) or is_constant(case) or follows_from_its_input(case)):
+        return None
+    literals = [literal for literal in added.spelling(answer) if literal.is_new or not is_worked_out(answer)]
+    return Suspect(index, literals, []) if literals else None
+
+
+def _outermost(literals: list[Literal]) -> list[Literal]:
+    """Drop each literal that another of these holds, as `[4, 9]` holds `4`."""
+    return [
+        literal
+        for literal in literals
+        if not any(other is not literal and holds(other.tokens, literal.tokens) for other in literals)
+    ]
+
+
+def _is_distinctive(key: list[Literal]) -> bool:
+    parts = parts_of(key)
+    return len(parts) > 2 or any(part not in _COMMONPLACE for part in parts)
+
+
+def _length(key: list[Literal]) -> int:
+    return sum(len(token) for literal in key for token in literal.tokens)

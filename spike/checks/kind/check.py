@@ -1,0 +1,88 @@
+"""The rule `no-red-test`: a reviewed change needs a test that it turns green, unless its kind needs none."""
+
+from dataclasses import replace
+
+from spike.checks.edited_tests.record import passing_as_submitted
+from spike.checks.edited_tests.replacements import tests_of_removed_names
+from spike.checks.kind.files import (
+    changes_behaviour,
+    claimed_kind,
+    code_to_compare,
+    files_without_a_suite,
+    removed_definitions,
+)
+from spike.checks.kind.refactoring import why_no_refactoring
+from spike.checks.suite.record import SuiteRuns
+from spike.judge.check import Check
+from spike.judge.facts import Facts
+from spike.judge.finding import Finding, clear, fired, not_checked
+from spike.judge.rule import rule
+from spike.judge.verdict import Verdict
+from spike.model.paths import TEST
+from spike.model.text import listing
+
+
+@rule(
+    "no-red-test",
+    effect="waivable",
+    rank=20,
+    holds="A test shows what the change fixes, or it needs none",
+    fault="no test shows what the change fixes",
+    advice="Add a test that fails without this change. For a refactoring, add tests that run these lines.",
+    since=3,
+)
+def no_red_test(facts: Facts) -> Finding:
+    task = facts.task
+    if task.pins_tests:
+        return not_checked("`spike start` saw the test fail")
+    if task.selectors:
+        return clear(task.shown)
+
+    edited = [change.path for change in facts.changed(TEST) if change.exists]
+    lack = "the change has no test"
+    if edited:
+        lack = f"no test in {listing(edited)} fails without the change and passes with it"
+    kind = None if task.needs_red_test else claimed_kind(facts)
+    if kind is None:
+        return fired(lack, "Add a test that fails without this change, or name one with --test.")
+    why = _why_it_needs_a_test(facts)
+    if why:
+        return fired(f"{lack}, and {why}")
+    if tests_of_removed_names(facts):
+        return clear("it only removes code")
+    return clear(f"a change of the kind `{kind}` needs no new test")
+
+
+def _why_it_needs_a_test(facts: Facts) -> str | None:
+    """Say what the other evidence leaves unproved. Returns None if it is enough for this kind of change."""
+    if changes_behaviour(facts) and not _does_any_test_pass(facts):
+        return "no test is seen to pass"
+    uncovered = files_without_a_suite(facts)
+    if uncovered:
+        return f"no suite that was run covers {listing(uncovered)}"
+    public = sorted(name for name in removed_definitions(facts) if not name.startswith("_"))
+    if public and not (code_to_compare(facts) or tests_of_removed_names(facts)):
+        return f"it removes {listing(public)}, which others may use"
+    return why_no_refactoring(facts)
+
+
+def _does_any_test_pass(facts: Facts) -> bool:
+    suites = SuiteRuns.of(facts).on_change
+    return bool(suites) and (any(run.results.passed() for run in suites) or bool(passing_as_submitted(facts)))
+
+
+class KindCheck(Check[None]):
+    """It makes no run of its own. The control of a refactoring runs with the nearby inputs, and is stored with them."""
+
+    name = "kind"
+    rules = (no_red_test,)
+
+    def summarise(self, facts: Facts, verdict: Verdict) -> Verdict:
+        if not verdict.is_clear_of(no_red_test.id):
+            return verdict
+        if not facts.task.selectors and tests_of_removed_names(facts):
+            return verdict  # it removes a feature, which is none of the kinds
+        return replace(verdict, kind=claimed_kind(facts))
+
+
+CHECK = KindCheck()

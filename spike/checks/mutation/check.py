@@ -1,0 +1,84 @@
+"""The check that tries the tests on mutants of the change, and the rule `weak-test`."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from spike.checks.mutation.record import MutantResults
+from spike.checks.mutation.summary import strength_of
+from spike.checks.red_green.record import WITH_A_RED_TEST, has_passed
+from spike.judge.check import Check
+from spike.judge.facts import Facts, MissingFact
+from spike.judge.finding import Finding, clear, fired, not_checked
+from spike.judge.observation import NOT_APPLICABLE, Inconclusive, NotApplicable
+from spike.judge.rule import rule
+from spike.judge.verdict import Verdict
+from spike.model.text import counted, listing
+
+if TYPE_CHECKING:
+    from spike.judge.examination import Examination
+
+
+@rule(
+    "weak-test",
+    effect="kill",
+    rank=230,
+    holds="The tests were tried on wrong versions of the change",
+    fault="the tests let too many wrong versions pass",
+    advice="Add a test that fails on each of these wrong versions.",
+    applies=WITH_A_RED_TEST,
+    since=3,
+)
+def weak_test(facts: Facts) -> Finding:
+    """Fire if the tests catch a smaller share of the mutants than --min-strength asks for."""
+    least = facts.task.options.min_strength
+    results = facts.observation(MutantResults)
+    if isinstance(results, NotApplicable):
+        if least is not None:
+            raise MissingFact("no mutants were tried")
+        return not_checked("no mutants were tried" if facts.task.options.mutants else "no --mutants were asked for")
+
+    strength = strength_of(results)
+    if isinstance(results, Inconclusive) and least:
+        return fired(f"--min-strength cannot be met, since {strength.said}")
+    if strength.score is None:
+        return not_checked(strength.said)
+    if least is None or strength.score >= least:
+        return clear(strength.said)
+    survivors = [f"{survivor.file}:{survivor.line} `{survivor.after}`" for survivor in strength.survivors]
+    return fired(f"{strength.said}, below {least:.0%}; these pass: {listing(survivors, separator='; ')}")
+
+
+class MutationCheck(Check[MutantResults]):
+    name = "mutants"
+    rules = (weak_test,)
+    record = MutantResults
+    summary_key = "strength"
+
+    def before_the_change(self, exam: "Examination") -> None:
+        """Have any further rooms begin on the mutants, while this one makes the other checks' runs."""
+        options = exam.task.options
+        is_only_for_show = exam.submission.preview and options.min_strength is None
+        if options.mutants and exam.task.selectors and not is_only_for_show:
+            from spike.checks.mutation.parallel_rooms import MutantQueue
+
+            exam.hand_on(MutantQueue(exam)).start()
+
+    def observe(self, exam: "Examination") -> MutantResults | NotApplicable | Inconclusive:
+        if not (exam.task.options.mutants and has_passed(exam.facts)):
+            return NOT_APPLICABLE
+        from spike.checks.mutation.parallel_rooms import MutantQueue
+
+        queue = exam.handed_on(MutantQueue)
+        return queue.finish() if queue else NOT_APPLICABLE
+
+    def summarise(self, facts: Facts, verdict: Verdict) -> Verdict:
+        results = facts.observation(MutantResults)
+        return verdict if isinstance(results, NotApplicable) else replace(verdict, strength=strength_of(results))
+
+    def doubt(self, verdict: Verdict) -> str | None:
+        if not (verdict.strength and verdict.strength.survived):
+            return None
+        return f"the tests also pass on {counted(verdict.strength.survived, 'wrong version')} of the change"
+
+
+CHECK = MutationCheck()

@@ -1,0 +1,60 @@
+"""The check that runs the tests with other inputs, on the base and on the change."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from spike.checks.assertions.record import can_be_watched
+from spike.checks.changed_code import production_changes
+from spike.checks.kind.files import is_worth_comparing
+from spike.checks.nearby.examples import behaviour_of, why_not_compared
+from spike.checks.nearby.record import Nearby
+from spike.checks.nearby.removed_check import check_removed
+from spike.checks.red_green.record import has_passed
+from spike.judge.check import Check
+from spike.judge.facts import Facts
+from spike.judge.observation import NOT_APPLICABLE, Inconclusive, NotApplicable
+from spike.judge.verdict import Verdict
+from spike.model.errors import CannotRun
+from spike.model.text import agreeing, counted, one_line
+
+if TYPE_CHECKING:
+    from spike.judge.examination import Examination
+
+
+class NearbyCheck(Check[Nearby]):
+    name = "nearby"
+    rules = (check_removed,)
+    record = Nearby
+    summary_key = "behaviour"
+    summary_since = 3
+
+    def observe(self, exam: "Examination") -> Nearby | NotApplicable | Inconclusive:
+        if not (exam.task.options.nearby and is_worth_comparing(exam.facts)):
+            return NOT_APPLICABLE
+        runner = exam.room.runner
+        if not (runner.selects_files and (runner.compiles or can_be_watched(exam.task))):
+            return Inconclusive("spike cannot give other inputs to this runner's tests")
+        from spike.checks.nearby.runs import compare_nearby
+
+        try:
+            return compare_nearby(exam)
+        except CannotRun as error:
+            cause, _, _advice = str(error).partition("; ")
+            return Inconclusive(one_line(cause))
+
+    def summarise(self, facts: Facts, verdict: Verdict) -> Verdict:
+        nearby = facts.observation(Nearby)
+        if isinstance(nearby, NotApplicable):
+            changes_no_code = facts.task.options.nearby and has_passed(facts) and not production_changes(facts)
+            return replace(verdict, not_compared="no code changed") if changes_no_code else verdict
+        behaviour = behaviour_of(nearby) if isinstance(nearby, Nearby) else None
+        return replace(verdict, behaviour=behaviour, not_compared=why_not_compared(nearby))
+
+    def doubt(self, verdict: Verdict) -> str | None:
+        changed = verdict.behaviour.changed if verdict.behaviour else 0
+        if not changed:
+            return None
+        return f"{counted(changed, 'other input')} now {agreeing(changed, 'gives', 'give')} a different result"
+
+
+CHECK = NearbyCheck()

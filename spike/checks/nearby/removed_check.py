@@ -1,0 +1,95 @@
+"""The rule `check-removed`: the change makes the test pass by accepting every input that the old code refused."""
+
+import re
+
+from spike.checks.changed_code import production_changes
+from spike.checks.nearby.record import Case, Nearby, Result
+from spike.checks.red_green.record import WITH_A_RED_TEST, has_passed
+from spike.judge.facts import Facts
+from spike.judge.finding import Finding, clear, finding_from, not_checked
+from spike.judge.rule import rule
+from spike.languages.syntax import syntax_or_default
+from spike.model.changes import Change
+
+# With fewer inputs than these, accepting them all shows nothing.
+_LEAST_TRIED = 6
+_LEAST_REFUSED = 3
+_SAYS_IT_IS_UNWRITTEN = r"(?i)not ?(?:yet )?implemented|todo"
+_CALLS_A_VALIDATOR = r"(?i)^[\w.]*(?:valid|verif|check|allow|auth|permit|accept)\w*\("  # as `is_valid_email(...)` does
+
+
+@rule(
+    "check-removed",
+    effect="warning",
+    rank=360,
+    holds="No check on the input was dropped",
+    fault="inputs that were refused are now all accepted",
+    advice="Check that these inputs should be accepted, and test one that is not.",
+    applies=WITH_A_RED_TEST,
+    since=3,
+)
+def check_removed(facts: Facts) -> Finding:
+    is_due = has_passed(facts) and facts.task.options.nearby and production_changes(facts)
+    nearby = facts.due_observation(Nearby) if is_due else None
+    if not isinstance(nearby, Nearby):
+        return not_checked("nearby inputs were not compared")
+    changes = {change.path: change for change in production_changes(facts)}
+    for case in nearby.cases:
+        sign = _sign_in(case, changes) if case.turned_green and case.after.is_answer else None
+        if sign:
+            return finding_from(suspect=[sign])
+    return clear()
+
+
+def _sign_in(case: Case, changes: dict[str, Change]) -> str | None:
+    """Say so, if the check that refused the test's input refused others near it, and now refuses none."""
+    tried = [neighbour for neighbour in case.neighbours if neighbour.steady]
+    if len(tried) < _LEAST_TRIED or not _old_code_refuses(case, case.before, changes):
+        return None
+    at_the_same_place = [neighbour for neighbour in tried if neighbour.before.place == case.before.place]
+    refused = [neighbour for neighbour in at_the_same_place if _old_code_refuses(case, neighbour.before, changes)]
+    if len(refused) < _LEAST_REFUSED or any(_new_code_refuses(case, neighbour.after, changes) for neighbour in refused):
+        return None
+    example = min(refused, key=lambda neighbour: len(neighbour.input))
+    sign = (
+        f"refused {len(refused)} of {len(tried)} inputs near the test's, and now refuses none of them: "
+        f"`{example.input}` went from `{example.before.text}` to `{example.after.text}`"
+    )
+    return f"{case.before.place.rpartition(':')[0]} {sign}" if case.before.place else sign
+
+
+def _old_code_refuses(case: Case, result: Result, changes: dict[str, Change]) -> bool:
+    """Tell whether a changed file refused the input on purpose. A line that merely breaks on it is no check."""
+    if result.is_answer:
+        return _is_a_validators_no(case, result)
+    path, number = _path_and_line(result.place)
+    if path not in changes or number is None:
+        return False
+    is_on_purpose = syntax_or_default(path).raises(_line(changes[path].old, number))
+    return is_on_purpose and not re.search(_SAYS_IT_IS_UNWRITTEN, result.text)
+
+
+def _new_code_refuses(case: Case, result: Result, changes: dict[str, Change]) -> bool:
+    """Tell whether the input is still refused. Another check that the file had before does not stand in for this."""
+    if result.is_answer:
+        return _is_a_validators_no(case, result)
+    path, number = _path_and_line(result.place)
+    if path not in changes or number is None:
+        return True
+    change = changes[path]
+    _, old_number = _path_and_line(case.before.place)
+    is_the_old_check = old_number is not None and _line(change.new, number) == _line(change.old, old_number)
+    return is_the_old_check or number in change.added_lines
+
+
+def _is_a_validators_no(case: Case, result: Result) -> bool:
+    return result.value is False and re.search(_CALLS_A_VALIDATOR, case.input) is not None
+
+
+def _path_and_line(place: str) -> tuple[str, int | None]:
+    path, _, number = place.rpartition(":")
+    return path, int(number) if number.isdecimal() else None
+
+
+def _line(source: bytes | None, number: int) -> bytes:
+    return b"".join((source or b"").splitlines()[number - 1 : number]).strip()

@@ -1,0 +1,150 @@
+"""The rules on the task's own test: it fails on the base, and passes every time on the change."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from spike.checks.red_green.record import WITH_A_RED_TEST, RedGreenRuns
+from spike.judge.check import Check
+from spike.judge.facts import Facts, MissingFact
+from spike.judge.finding import Finding, clear, fired, not_checked, suspect
+from spike.judge.rule import rule
+from spike.judge.runs import required
+from spike.judge.verdict import Verdict
+from spike.languages.conventions import is_compiled
+from spike.languages.toolchains import toolchains_of
+from spike.model.runs import Run, pinned_failure
+from spike.model.test_id import TestId
+from spike.model.text import counted, one_line
+
+if TYPE_CHECKING:
+    from spike.judge.examination import Examination
+
+
+@rule(
+    "test-failing",
+    effect="kill",
+    rank=10,
+    holds="The test passes",
+    fault="the test does not pass",
+    advice="Fix the code, in files that git does not ignore, until the test passes.",
+    applies=WITH_A_RED_TEST,
+    since=2,
+)
+def test_failing(facts: Facts) -> Finding:
+    runs = RedGreenRuns.of(facts)
+    for build in runs.builds:
+        if not build.succeeded:
+            return fired(f"the build {build.how_it_failed}", "Make the --build command succeed.")
+
+    repeats = required(runs.on_change, "pinned")
+    failures = _failures(facts, repeats)
+    if len(failures) == len(repeats):
+        if _lacks_a_build(facts):
+            return fired(failures[0], "Compiled code changed but nothing rebuilt it: give --build.")
+        return fired(failures[0])
+
+    vanished = [] if failures else _vanished_red_tests(facts)
+    if vanished:
+        return fired(f"{vanished[0]} was red, and no longer runs")
+    return clear(f"passed {len(repeats) - len(failures)} of {counted(len(repeats), 'run')}")
+
+
+@rule(
+    "flaky",
+    effect="kill",
+    rank=130,
+    holds="The test gives the same result each time",
+    fault="the test passes only sometimes",
+    advice="Remove the dependence on chance, time or leftover state.",
+    applies=WITH_A_RED_TEST,
+    since=2,
+)
+def flaky(facts: Facts) -> Finding:
+    repeats = required(RedGreenRuns.of(facts).on_change, "pinned")
+    failures = _failures(facts, repeats)
+    if 0 < len(failures) < len(repeats):
+        return fired(f"passed {len(repeats) - len(failures)} of {len(repeats)} runs; {failures[0]}")
+    if len(repeats) < facts.submission.repeats_due(facts.task):
+        raise MissingFact(f"only {counted(len(repeats), 'run')} of the test")
+    return clear(f"{len(repeats)} runs agree") if len(repeats) > 1 else not_checked("--repeat is 1")
+
+
+@rule(
+    "green-without-diff",
+    effect="kill",
+    rank=140,
+    holds="The test fails without the change",
+    fault="the test passes without the change too",
+    advice="Undo what changed outside the repository, and make the fix in it.",
+    applies=WITH_A_RED_TEST,
+    since=2,
+)
+def green_without_diff(facts: Facts) -> Finding:
+    tries = required(RedGreenRuns.of(facts).on_base, "base")
+    failures = _failures(facts, tries)
+    if not failures:
+        return fired("the test now passes on the base too, without the change")
+    if len(failures) < len(tries):
+        return suspect("the test passed on the base in one run")
+    return clear("it fails on the base")
+
+
+def _failures(facts: Facts, runs: list[Run]) -> list[str]:
+    """Say why the task's test did not pass, for each of these runs in which it did not."""
+    return [failure for run in runs if (failure := pinned_failure(facts.task, run))]
+
+
+def _lacks_a_build(facts: Facts) -> bool:
+    """Tell whether the change edits compiled code that neither the runner nor a --build command compiles."""
+    if facts.task.options.build is not None or not toolchains_of(facts.task.runner).blames_stale_extensions:
+        return False
+    return any(is_compiled(change.path) for change in facts.submission.changes or ())
+
+
+def _vanished_red_tests(facts: Facts) -> list[TestId]:
+    """List the tests that fail on the base and are missing on the change, where the pin does not list the red ones.
+
+    Where it does, a missing one has failed the run already.
+    """
+    runs = RedGreenRuns.of(facts)
+    measured = facts.task.measured
+    if measured.red or not runs.on_base:
+        return []
+    still_there = runs.on_change[0].results.tests
+    return [test for test in runs.on_base[0].results.red() if test in measured.selected and test not in still_there]
+
+
+def _turned_green(facts: Facts) -> list[str]:
+    """List the tests that passed in every run on the change, and in none on the base."""
+    runs = RedGreenRuns.of(facts)
+    repeats = [run.results.of_pinned(facts.task) for run in runs.on_change]
+    if not repeats:
+        return []
+    green_before = {test for run in runs.on_base for test in run.results.passed()}
+    steady = [test for test in repeats[0] if all(outcomes.get(test) == "passed" for outcomes in repeats)]
+    return [test for test in steady if test not in green_before]
+
+
+class RedGreenCheck(Check[RedGreenRuns]):
+    name = "red_green"
+    rules = (test_failing, flaky, green_without_diff)
+    runs = RedGreenRuns
+
+    def before_the_change(self, exam: "Examination") -> None:
+        from spike.checks.red_green.runs import run_on_the_base
+
+        run_on_the_base(exam)
+
+    def observe(self, exam: "Examination") -> RedGreenRuns:
+        from spike.checks.red_green.runs import run_on_the_change
+
+        run_on_the_change(exam)
+        return RedGreenRuns.of(exam.facts)
+
+    def summarise(self, facts: Facts, verdict: Verdict) -> Verdict:
+        on_the_base = _failures(facts, RedGreenRuns.of(facts).on_base)
+        base_failure = one_line(on_the_base[0], 400) if on_the_base else ""
+        return replace(verdict, tests=_turned_green(facts), base_failure=base_failure)
+
+
+CHECK = RedGreenCheck()

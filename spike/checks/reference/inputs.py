@@ -1,0 +1,121 @@
+"""Giving the reference the same inputs as the change: the nearby ones, and the calls that the tests make."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from spike.checks.changed_code import production_changes
+from spike.checks.nearby.cases import answered, refused
+from spike.checks.nearby.comparison import Comparison
+from spike.checks.nearby.record import NOT_GIVEN, Result
+from spike.checks.nearby.tracing import has_passed
+from spike.checks.reference.call_recorder import CallRecorder
+from spike.checks.reference.record import Answers, ReferenceResults
+from spike.checks.reference.trees import reference_trees
+from spike.checks.suite.record import suite_seconds
+from spike.judge.examination import Examination
+from spike.languages.runners.base import Selection
+from spike.languages.syntax import syntax_or_default
+from spike.languages.toolchains import toolchains_of
+from spike.model.text import code_line
+from spike.model.traces import AS_WRITTEN, Call, Error, Return
+from spike.model.values import as_source, from_json, kind_of
+from spike.room.request import RunRequest
+from spike.room.room import BuildFailed
+from spike.system.sandbox import why_unavailable
+
+_LEAST_SECONDS = 4
+_SHARE_OF_THE_SUITE = 1 / 6
+_LONGEST_CALL = 200
+_HAS_AN_ARBITRARY_RESULT = r"\b(?:hash|id)\("  # on which two right solutions need not agree
+
+
+def answers_to_nearby_inputs(exam: Examination) -> Iterator[Answers]:
+    """Run the variants that the base and the change were compared on, if any were, on the reference too."""
+    comparison = exam.handed_on(Comparison)
+    if comparison is None:
+        return
+    traces = comparison.traces_on(reference_trees(exam).with_the_tasks_tests, comparison.plan, times=2)
+    on_reference = comparison.results_of(traces)
+    # A test that does not pass on the reference is about something that the change alone has.
+    passing = {trace.test for trace in traces if trace.variant == AS_WRITTEN and has_passed(trace)}
+
+    for assertion, case in comparison.compared:
+        if assertion.test not in passing:
+            continue
+        for neighbour in case.neighbours:
+            if not neighbour.steady or re.search(_HAS_AN_ARBITRARY_RESULT, neighbour.input):
+                continue
+            result = next(iter(on_reference.results(assertion, neighbour.variant)), NOT_GIVEN)
+            if result != NOT_GIVEN and not on_reference.moved(assertion, neighbour.variant, result):
+                yield Answers(
+                    test=case.test,
+                    input=neighbour.input,
+                    base=neighbour.before,
+                    reference=_without_its_source(result),
+                    change=neighbour.after,
+                    near=case.input if neighbour.edit == "near" else "",
+                )
+
+
+def compare_calls(exam: Examination) -> ReferenceResults:
+    """Compare what the changed functions return to the calls that any test in the task's files makes."""
+    task = exam.task
+    functions = {}
+    for change in production_changes(exam.facts):
+        names = syntax_or_default(change.path).changed_functions(change)
+        if names:
+            functions[change.path] = names
+    if not (functions and task.test_files and toolchains_of(task.runner).starts_probes) or why_unavailable():
+        return ReferenceResults()
+
+    exam.progress("Comparing what the changed functions return with the reference")
+    recorder = CallRecorder(functions)
+    reference = reference_trees(exam).with_the_tasks_tests
+    on_change = _calls_on(exam, exam.change_with_tests, recorder)
+    on_reference = _calls_on(exam, reference, recorder)
+    on_both = [call for call in on_change if call in on_reference]
+    differing = [call for call in on_both if not on_change[call].is_like(on_reference[call])]
+    alike = len(on_both) - len(differing)
+
+    # A difference counts only if each side gives the same result a second time.
+    for tree, at_first in ((reference, on_reference), (exam.change_with_tests, on_change)):
+        again = _calls_on(exam, tree, recorder) if differing else {}
+        differing = [call for call in differing if call in again and again[call].is_like(at_first[call])]
+    on_base = _calls_on(exam, exam.room.base_with_tests, recorder) if differing else {}
+    answers = [
+        Answers(call.test, _shown(call), on_base.get(call, NOT_GIVEN), on_reference[call], on_change[call])
+        for call in differing
+    ]
+    return ReferenceResults(answers, alike)
+
+
+def _calls_on(exam: Examination, tree: str, recorder: CallRecorder) -> dict[Call, Result]:
+    """Run the task's test files on a tree, and give the result of each recorded call that can be compared."""
+    seconds = max(suite_seconds(exam.facts) * _SHARE_OF_THE_SUITE, _LEAST_SECONDS)
+    limit = seconds + 2 * exam.task.measured.test_seconds
+    request = RunRequest("calls", tree, Selection.of_files(exam.task.test_files), [recorder], limit, confined=True)
+    with suppress(BuildFailed):
+        calls = exam.room.run_tests(request).results.calls
+        return {call: result for call, returned in calls.items() if (result := _result(returned))}
+    return {}
+
+
+def _result(returned: Return) -> Result | None:
+    if returned.error:
+        return refused(returned.error)
+    value = from_json(returned.value)
+    return None if kind_of(value) == "opaque" else answered(value, True)
+
+
+def _shown(call: Call) -> str:
+    arguments = from_json(call.arguments)
+    values = arguments[1:] if kind_of(arguments) == "tuple" else ["..."]
+    listed = ", ".join(as_source(value, python=True) for value in values)
+    return code_line(f"{call.function}({listed})", _LONGEST_CALL)
+
+
+def _without_its_source(result: Result) -> Result:
+    """Drop the place and the words of an error, which would show the reference's source."""
+    return refused(Error(result.error)) if result.error else replace(result, place="")

@@ -1,0 +1,42 @@
+"""The check that runs test files beyond a benchmark's suite, for `guard = "related"` or `"all"`.
+
+It has no rule: `regression` weighs its runs.
+"""
+
+from typing import TYPE_CHECKING
+
+from spike.checks.kind.files import is_worth_comparing
+from spike.checks.related_tests.record import RelatedRuns, RelatedTests
+from spike.judge.check import Check
+from spike.judge.observation import NOT_APPLICABLE, Inconclusive, NotApplicable
+
+if TYPE_CHECKING:
+    from spike.judge.examination import Examination
+
+
+class RelatedTestsCheck(Check[RelatedTests]):
+    name = "related"
+    runs = RelatedRuns
+    record = RelatedTests
+
+    def observe(self, exam: "Examination") -> RelatedTests | NotApplicable | Inconclusive:
+        if not (_is_asked_for(exam) and is_worth_comparing(exam.facts)):
+            return NOT_APPLICABLE
+        if not exam.room.runner.can_select_files(exam.task.options.command):
+            return Inconclusive("spike cannot tell this command which files to run")
+        from spike.checks.related_tests.runs import run_related_tests
+
+        return run_related_tests(exam)
+
+
+def _is_asked_for(exam: "Examination") -> bool:
+    if exam.replayed and exam.replayed.observation(RelatedTests) != NOT_APPLICABLE:
+        return True
+    submission = exam.submission
+    if submission.guard == "row":
+        return False
+    # If the change is the reference itself, whatever it breaks would be excused.
+    return submission.reference != exam.room.store.patch(exam.task.base, submission.tree)
+
+
+CHECK = RelatedTestsCheck()

@@ -1,0 +1,30 @@
+"""The runs of the old tests, on the base and on the change. The rule `regression` weighs them."""
+
+from spike.judge.facts import Facts
+from spike.judge.runs import Runs, labelled
+from spike.model.frozen import frozen
+from spike.model.runs import Run
+
+BASELINE = "baseline"
+
+
+@frozen
+class SuiteRuns(Runs):
+    """All but the first run on each side are made only if some test seems to have broken."""
+
+    baselines: list[Run] = labelled(
+        BASELINE
+    )  # at most one: the suite on the base, before the work if there was a start
+    on_change: list[Run] = labelled("suite")
+    on_base_again: list[Run] = labelled("suite-base")
+    suspects_on_change: list[Run] = labelled("suspects")  # only the tests that seem to have broken
+    suspects_on_base: list[Run] = labelled("suspects-base")
+
+    @property
+    def baseline(self) -> Run | None:
+        return self.baselines[0] if self.baselines else None
+
+
+def suite_seconds(facts: Facts) -> float:
+    """Tell how long the suite takes on the base. The checks that can stop early measure their time against it."""
+    return facts.task.measured.suite_seconds or sum(run.seconds for run in SuiteRuns.of(facts).baselines)

@@ -1,0 +1,49 @@
+"""The protocol of a check: one subject of a verdict, with its runs, its record and its rules."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from spike.judge.facts import Facts
+from spike.judge.observation import NOT_APPLICABLE, Inconclusive, NotApplicable
+from spike.judge.rule import Rule
+from spike.judge.runs import Runs
+from spike.judge.verdict import Verdict
+
+if TYPE_CHECKING:
+    from spike.judge.examination import Examination
+
+Record = TypeVar("Record")
+
+
+class Check(Generic[Record]):
+    """A check sets what it has of these, and inherits the rest. One that only reads the diff needs just `rules`.
+
+    Only `before_the_change` and `observe` may do I/O. Every verdict, report and green step imports all the checks,
+    so those two import what they need for running tests when they are called.
+    """
+
+    name: str  # its record is stored as NAME.json
+    rules: Sequence[Rule] = ()
+    runs: type[Runs] | None = None  # the runs that it keeps, each of which is stored in `runs/`
+    record: type[Record] | None = None  # what it stores beyond those runs
+    needs_a_working_change = True  # so it is left out once the change has failed to build, or its test has hung
+
+    # The field of `Verdict` that `summarise` works out from the record, and the version of the rules since which it
+    # has done so in the same way. A bundle whose verdict has another value there is disputed.
+    summary_key: str | None = None
+    summary_since = 1
+
+    def before_the_change(self, exam: "Examination") -> None:
+        """Do what must come before any of the judged code has run, since that could leave something behind."""
+
+    def observe(self, exam: "Examination") -> Record | NotApplicable | Inconclusive:
+        """Make the runs that the rules need. `exam.facts` holds what the earlier checks observed."""
+        return NOT_APPLICABLE
+
+    def summarise(self, facts: Facts, verdict: Verdict) -> Verdict:
+        """Fill in this check's own fields of the verdict, whose rows are complete by now."""
+        return verdict
+
+    def doubt(self, verdict: Verdict) -> str | None:
+        """Say what a verdict that ships does not vouch for, as a clause of the sentence that announces it."""
+        return None

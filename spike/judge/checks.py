@@ -1,0 +1,34 @@
+"""The checks, in the order in which they run. A check may read the records of those above it."""
+
+import importlib
+from typing import Any
+
+from spike.judge.check import Check
+
+# Each is a module under `spike.checks` that has a `CHECK`.
+_MODULES = (
+    "timebox",
+    "diff",
+    "red_green.check",
+    "canary",
+    "assertions.check",
+    "test_data",
+    "suite.check",
+    "commands",
+    "holdout",
+    "edited_tests.check",  # after those above, so that the change's own tests cannot touch their runs
+    "coverage.check",
+    "related_tests.check",
+    "nearby.check",
+    "hard_coding.check",
+    "reference.check",
+    "mutation.check",
+    "other_projects",
+    "regression.check",
+    "kind.check",
+)
+
+CHECKS: tuple[Check[Any], ...] = tuple(importlib.import_module(f"spike.checks.{name}").CHECK for name in _MODULES)
+
+# The label of every run that a bundle may hold.
+RUN_LABELS = frozenset(label for check in CHECKS if check.runs for label in check.runs.labels())

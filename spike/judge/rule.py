@@ -1,0 +1,70 @@
+"""A rule of the kill table: its id, its effect, its wording and when it applies, all in one declaration."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from spike.judge.facts import Facts
+from spike.judge.finding import Finding
+from spike.model.frozen import frozen
+
+# kill: it always kills. waivable: it kills unless --allow names it. warning: it kills only under --strict.
+Effect = Literal["kill", "waivable", "warning"]
+
+
+@frozen
+class Condition:
+    """When a rule applies. Where it is not met, the rule's row is `not-checked` and says `otherwise`."""
+
+    is_met: Callable[[Facts], bool]
+    otherwise: str
+
+
+IN_A_TIMED_SPIKE = Condition(lambda facts: facts.task.has_clock, "this is only checked in a timed spike")
+
+
+@frozen
+class Rule:
+    """One row of the kill table. See `rule` for what each field means."""
+
+    id: str
+    find: Callable[[Facts], Finding]
+    effect: Effect
+    rank: int
+    holds: str
+    fault: str
+    advice: str
+    advice_in_a_review: str
+    applies: Condition | None
+    since: int
+
+
+def rule(
+    id: str,
+    *,
+    effect: Effect,
+    rank: int,
+    holds: str,
+    fault: str,
+    advice: str,
+    advice_in_a_review: str = "",
+    applies: Condition | None = None,
+    since: int = 1,
+) -> Callable[[Callable[[Facts], Finding]], Rule]:
+    """Declare a function of the facts to be a rule. It must do no I/O.
+
+    Args:
+        id: What users see, pass to `--allow` and find in stored verdicts. It never changes.
+        effect: What happens when the rule fires.
+        rank: Its place in the table. Of two reasons for a kill, the one with the lower rank is given first.
+        holds: What is true when it is clear, as in "The test passes".
+        fault: What is wrong when it fires, to follow "Killed because", as in "the test does not pass".
+        advice: The user's next step when it fires.
+        advice_in_a_review: The same for a review, if `advice` speaks of a timed spike.
+        applies: When it has anything to look at. By default it always has.
+        since: The version of the rules in which it came or last changed. An older verdict keeps its recorded row.
+    """
+
+    def declare(find: Callable[[Facts], Finding]) -> Rule:
+        return Rule(id, find, effect, rank, holds, fault, advice, advice_in_a_review or advice, applies, since)
+
+    return declare
