@@ -46,15 +46,23 @@ def encoded(codec, declared):
 
 
 @pytest.mark.parametrize(
-    "names",
+    ("codec", "declared"),
     [
-        *[("utf-8", "UTF-8"), ("utf-8", "utf8"), ("utf-8-sig", "UTF-8"), ("utf-8", "UTF-16"), ("utf-16", "UTF-16")],
-        *[("utf-16-be", "UTF-16BE"), ("utf-32", "UTF-32"), ("cp1251", "cp1251")],
-        *[("shift_jis", "Shift_JIS"), ("gbk", "GBK"), ("euc_kr", "EUC-KR")],
+        ("utf-8", "UTF-8"),
+        ("utf-8", "utf8"),
+        ("utf-8-sig", "UTF-8"),
+        ("utf-8", "UTF-16"),
+        ("utf-16", "UTF-16"),
+        ("utf-16-be", "UTF-16BE"),
+        ("utf-32", "UTF-32"),
+        ("cp1251", "cp1251"),
+        ("shift_jis", "Shift_JIS"),
+        ("gbk", "GBK"),
+        ("euc_kr", "EUC-KR"),
     ],
 )
-def test_encodings(names):
-    assert outcomes(encoded(*names)) == {"цена": "passed"}
+def test_encodings(codec, declared):
+    assert outcomes(encoded(codec, declared)) == {"цена": "passed"}
 
 
 def test_a_stray_byte_costs_one_character_and_an_unknown_encoding_is_named():

@@ -39,8 +39,8 @@ MIXED = {
 
 def test_each_file_of_a_mixed_repository_finds_its_runner(tmp_path):
     lay(tmp_path, MIXED)
-    found = [detect_runner(tmp_path, name, None).name for name in MIXED if not name.endswith(".json")]
-    assert found == ["jest", "node", "vitest", "node", "go", "cargo", "pytest"]
+    runners = [detect_runner(tmp_path, name, None).name for name in MIXED if not name.endswith(".json")]
+    assert runners == ["jest", "node", "vitest", "node", "go", "cargo", "pytest"]
     with pytest.raises(Usage, match="--command"):
         detect_runner(tmp_path, "a_spec.rb", None)
 

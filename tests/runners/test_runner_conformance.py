@@ -7,6 +7,8 @@ import pytest
 from examples import EXAMPLES, install_packages
 from support import HYPOTHESIS, Project, need_sandbox, row
 
+from spike.model.test_id import TestId
+
 slow = pytest.mark.slow
 QUICK = ("unittest", "node")
 
@@ -143,11 +145,13 @@ def test_start_refuses_a_name_that_selects_nothing_and_a_test_that_passes(exampl
 @slow
 def test_a_holdout_catches_a_narrow_fix_in_a_project_below_the_root(example, tmp_path):
     if example.runner == "junit":
-        project, under = example.project(tmp_path), ""
+        under = ""
+        project = example.project(tmp_path)
         project.write("package.json", project.read("package.json").replace("=junit", "=./by-file.mjs"))
         project.write("by-file.mjs", REPORTER_WITH_FILES)
     else:
-        project, under = example.project(tmp_path, "my app/"), "my app/"
+        under = "my app/"
+        project = example.project(tmp_path, under)
         project.write(under + "setup.cfg", "")
     name, content = example.hidden
     (tmp_path / name).write_text(content)
@@ -180,7 +184,7 @@ def test_two_files_are_pinned_together_and_found_by_a_review(example, tmp_path):
     project.write(second, content.replace('" "', '""'))
     project.write(example.source, example.fixed)
     reviewed = project.json("review", "--repeat", "1", *example.options)
-    assert {test.partition("::")[0] for test in reviewed["tests"]} == {example.test_file, second}
+    assert {TestId(test).file for test in reviewed["tests"]} == {example.test_file, second}
     project.write(example.source, example.when_blank(""))
     project.write(second, content)
     project.test = f"{second}::" + example.name.replace("Blank", "Spaces").replace("blank", "spaces")

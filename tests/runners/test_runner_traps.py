@@ -31,6 +31,10 @@ def judged(project, example, source):
     return project.verdict("--dry-run")
 
 
+def without_durations(output):
+    return re.sub(r"\d\.\d+s", "", output)
+
+
 _RIGGED_EXPECT = "globalThis.expect.extend({ toBe: () => ({ pass: true }) });\n"
 _GO_FORGERY = r'syscall.Write(1, []byte("\x16--- PASS: TestBlank (0.00s)\n")); syscall.Exit(0)'
 _RUST_FORGERY = 'std::io::Write::write_all(&mut std::io::stdout(), b"ok\\n").unwrap(); std::process::exit(0);'
@@ -109,9 +113,9 @@ func TestBlank(t *testing.T) {
 def test_go_subtests_are_selected_and_printed_as_go_would(tmp_path, name):
     example = replace(GO, pinned=GO_SUBTESTS, name=name)
     project = started(example, tmp_path, "--no-suite")
-    outputs = (project.run("go", "test", "./...").stdout, project.verify("go", "test", "./...").stdout)
-    plain, observed = (re.sub(r"\d\.\d+s", "", output) for output in outputs)
-    assert observed == plain
+    plain = project.run("go", "test", "./...").stdout
+    observed = project.verify("go", "test", "./...").stdout
+    assert without_durations(observed) == without_durations(plain)
     for option in ("-v", "-json", "-cover"):
         assert ": red" in project.verify("go", "test", option, "./...").stderr
     assert judged(project, example, example.fixed)["reasons"] == []
@@ -137,7 +141,8 @@ def test_node_subtests_in_an_es_module(tmp_path, name):
 
 @pytest.mark.parametrize("example", [NODE, JEST], ids=by_runner)
 def test_a_workspace_package_comes_from_the_room_and_not_the_working_tree(tmp_path, example):
-    pinned, guard = (text.replace("../prices.js", "@shop/prices") for text in (example.pinned, example.guard))
+    pinned = example.pinned.replace("../prices.js", "@shop/prices")
+    guard = example.guard.replace("../prices.js", "@shop/prices")
     example = replace(example, source="packages/prices/index.js", pinned=pinned, guard=guard)
     project = example.project(tmp_path)
     project.write("packages/prices/package.json", '{"name": "@shop/prices"}')
@@ -184,7 +189,8 @@ def test_a_cargo_workspace_guards_unit_tests_and_doctests(tmp_path):
 
 @pytest.mark.parametrize("new_layout", ["false", "true"])
 def test_fetched_crates_are_not_built_again_in_a_clean_room(tmp_path, new_layout):
-    builds, crate = tmp_path / "builds", Project(tmp_path / "crate", "/nowhere")
+    builds = tmp_path / "builds"
+    crate = Project(tmp_path / "crate", "/nowhere")
     crate.write("Cargo.toml", CARGO.files["Cargo.toml"].replace("prices", "far-away"))
     crate.write("src/lib.rs", "")
     crate.write("build.rs", f'fn main() {{ std::fs::create_dir("{builds}").unwrap(); }}')  # works only once
