@@ -105,10 +105,6 @@ class Ecosystem:
         """Return the folders that `set_up` makes in a room's `scratch`, with their placeholders in evidence."""
         return {}
 
-    def variables_to_leave_no_files(self) -> dict[str, str]:
-        """Return the variables that keep a run from writing compiled files into the user's checkout."""
-        return {}
-
     def plan_fork(self, argv: Sequence[str], variables: Mapping[str, str], root: Path) -> ForkPlan | None:
         """Say how to fork this command in the room at `root`. Returns None if it needs a new process."""
         return None

@@ -15,6 +15,7 @@ from spike.model.task import Project, Task, Toolchain
 if TYPE_CHECKING:
     from spike.git.objects import ObjectStore
     from spike.languages.ecosystem import Ecosystem, ToolchainPaths
+    from spike.model.changes import Delta
     from spike.system.output import Capture
     from spike.system.processes import Finished
 
@@ -80,6 +81,7 @@ class Toolchains:
     loads_extensions = False  # it may load compiled code, which only --build would rebuild
     blames_stale_extensions = False  # a test that stays red after compiled code changed is put down to that
     records_packages = False  # a case can be given the very packages that were found here
+    runner_caches: tuple[str, ...] = ()  # gitignore patterns for what its runners may keep from one run to the next
 
     def find(self, search: ToolchainSearch) -> "Ecosystem":
         """Find the toolchain on this machine. Raises CannotRun if there is none."""
@@ -109,6 +111,24 @@ class Toolchains:
         if os.path.dirname(program) in os.get_exec_path(variables):
             return {}
         return {"PATH": joined_paths(os.path.dirname(program), variables.get("PATH"))}
+
+    # For clean rooms. Every language is asked these, since a shell command may start any of them.
+
+    def variables_against_chance(self, ambient: Mapping[str, str]) -> dict[str, str]:
+        """Return the variables that make two runs comparable, such as a fixed hash seed."""
+        return {}
+
+    def variables_against_litter(self) -> dict[str, str]:
+        """Return the variables that keep a run from writing compiled files into the user's checkout."""
+        return {}
+
+    def leads_to_other_code(self, path: str) -> bool:
+        """Tell whether this file among installed packages decides which other folders a sandbox shows."""
+        return False
+
+    def test_paths_needed_to_build(self, store: "ObjectStore", deltas: "list[Delta]") -> list[str]:
+        """List the files and folders of tests without which the changed sources would not build."""
+        return []
 
     # For `spike replay`.
 
@@ -192,6 +212,11 @@ def install_case_packages(packages: list[str], root: Path, bench: Bench) -> None
 def outranked_variables(root: Path) -> list[str]:
     """Name the variables that would lead away from any environment that a case's `setup` made under `root`."""
     return [name for language in LANGUAGES for name in language.toolchains.outranked_variables(root)]
+
+
+def leads_to_other_code(path: str) -> bool:
+    """Tell whether, in any language, this file among installed packages decides which other folders a sandbox shows."""
+    return any(language.toolchains.leads_to_other_code(path) for language in LANGUAGES)
 
 
 def joined_paths(*parts: str | None) -> str:

@@ -1,1 +1,1 @@
-"""Building a clean room and running in it."""
+"""Clean rooms: fresh copies of a project outside its repository, and the runs that are made in them."""

@@ -1,105 +1,144 @@
 """The trees that a clean room holds: the base and the change, each with the tests of one or the other."""
 
-import re
 from collections.abc import Mapping
 
 from spike.git.objects import EMPTY_TREE, ObjectStore
-from spike.model import limits, sections
+from spike.languages import LANGUAGES
+from spike.languages.conventions import is_fixture_file
+from spike.languages.syntax import syntax_or_default
+from spike.model import sections
 from spike.model.changes import SYMLINK, Delta, Entry, protected_sections
+from spike.model.frozen import frozen
 from spike.model.paths import PRODUCTION, PROTECTED, TEST
 from spike.model.submission import Submission
 from spike.model.task import Task
 
-REGULAR = "100644"
+_REGULAR_FILE = "100644"  # its mode in a tree
+
+
+@frozen
+class FullTree:
+    """A tree with the ignored files added that a room holds beside it."""
+
+    tree: str
+    ignored_files: list[str]
 
 
 def with_protected_as_pinned(store: ObjectStore, task: Task, submission: Submission) -> str:
+    """Make the submitted tree with every protected file and section as the base has it."""
     return store.edited(submission.tree, protected_as_pinned(store, task, submission.deltas))
 
 
 def protected_as_pinned(store: ObjectStore, task: Task, deltas: list[Delta]) -> dict[str, Entry | None]:
-    """The edits that undo every change to a protected file or section."""
+    """Work out the edits that undo every change to a protected file or section."""
     kinds = task.path_kinds()
+    needed_to_build = _test_paths_needed_to_build(store, deltas)
     edits: dict[str, Entry | None] = {}
-    compiled_in = _new_rust_test_modules(store, deltas)
-    for delta in (delta for delta in deltas if delta.path not in task.moved_config):
+    for delta in deltas:
+        if delta.path in task.moved_config:
+            continue
         kind = kinds.of(delta.path)
-        if kind in PROTECTED and not (delta.old is None and delta.path.startswith(compiled_in)):
-            edits[delta.path] = delta.old
-        elif kind == PRODUCTION and (names := protected_sections(task, delta.path)):
-            edits[delta.path] = _with_pinned_sections(store, delta, names)
+        if kind in PROTECTED:
+            must_stay = delta.old is None and delta.path.startswith(needed_to_build)
+            if not must_stay:
+                edits[delta.path] = delta.old
+        elif kind == PRODUCTION and (section_names := protected_sections(task, delta.path)):
+            edits[delta.path] = _with_pinned_sections(store, delta, section_names)
     return edits
 
 
 def with_new_tests(store: ObjectStore, task: Task, onto: str) -> str:
-    """The tree with the tests that came with the change, if any did, and their helpers, fixtures and data."""
-    if (tree := task.tests_from) is None:
+    """Lay over a tree the tests that came with the change, if any did, and their helpers, fixtures and data."""
+    change = task.tests_from
+    if change is None:
         return onto
-    kinds, edits = task.path_kinds(), {}
-    for delta in store.deltas(task.base, tree):
-        is_of_a_new_project = delta.path in task.moved_config and not store.entries(task.base, task.folder)
-        if kinds.of(delta.path) == TEST or is_of_a_new_project:
-            edits[delta.path] = delta.new
-        elif delta.path.rpartition("/")[2] == "conftest.py" and delta.new and delta.new.mode != SYMLINK:
-            from spike.languages.python.syntax import with_old_hooks
-
-            old, new = (store.read_file(each, delta.path) for each in (task.base, tree))
-            old = old or (store.read_file(task.base, delta.moved_from) if delta.moved_from else None)
-            edits[delta.path] = Entry(REGULAR, store.write_blob(with_old_hooks(old or b"", new or b"")))
-        elif delta.path in task.test_files and delta.path.endswith(".rs") and delta.old and onto == task.base:
-            from spike.languages.rust.syntax import split_tests
-
-            (code, _), (_, tests) = (split_tests(store.read_file(each, delta.path)) for each in (onto, tree))
-            edits[delta.path] = Entry(REGULAR, store.write_blob(code + tests + b"\n"))
+    kinds = task.path_kinds()
+    edits: dict[str, Entry | None] = {}
+    for delta in store.deltas(task.base, change):
+        path = delta.path
+        is_config_of_a_new_project = path in task.moved_config and not store.entries(task.base, task.folder)
+        if kinds.of(path) == TEST or is_config_of_a_new_project:
+            edits[path] = delta.new
+        elif is_fixture_file(path) and delta.new and delta.new.mode != SYMLINK:
+            edits[path] = _new_fixtures_with_old_hooks(store, delta, task.base, change)
+        elif onto == task.base and delta.old and path in task.test_files and syntax_or_default(path).has_inline_tests:
+            edits[path] = _old_code_with_new_tests(store, path, task.base, change)
     return store.edited(onto, edits)
 
 
 def with_protected_as_submitted(store: ObjectStore, task: Task, deltas: list[Delta]) -> str:
-    """The base, with every protected file as the change has it."""
-    kinds, deltas = task.path_kinds(), [delta for delta in deltas if delta.path not in task.moved_config]
-    return store.edited(task.base, {delta.path: delta.new for delta in deltas if kinds.of(delta.path) in PROTECTED})
-
-
-def with_ignored_files(store: ObjectStore, tree: str, *extras: str | None) -> tuple[str, list[str]]:
-    """The tree plus the ignored files from start, and which those are. The tree wins any clash."""
-    if not (others := [extra for extra in extras if extra and extra != EMPTY_TREE]):
-        return tree, []
-    taken = store.entries(tree)
-    folders = {folder for path in taken for folder in _parents(path)}
-    ignored_files = {
-        path: entry
-        for other in others
-        for path, entry in store.entries(other).items()
-        if path not in taken and path not in folders and not any(parent in taken for parent in _parents(path))
+    """Make the base with every protected file as the change has it."""
+    kinds = task.path_kinds()
+    edits = {
+        delta.path: delta.new
+        for delta in deltas
+        if delta.path not in task.moved_config and kinds.of(delta.path) in PROTECTED
     }
-    return store.edited(tree, ignored_files), list(ignored_files)
+    return store.edited(task.base, edits)
+
+
+def with_ignored_files(store: ObjectStore, tree: str, *ignored_trees: str | None) -> FullTree:
+    """Add the files of these other trees to a tree, which wins any clash."""
+    additions = [other for other in ignored_trees if other and other != EMPTY_TREE]
+    if not additions:
+        return FullTree(tree, [])
+    files = store.entries(tree).keys()
+    folders = {folder for path in files for folder in _folders_above(path)}
+    ignored_files = {}
+    for addition in additions:
+        for path, entry in store.entries(addition).items():
+            clashes = path in files or path in folders or not files.isdisjoint(_folders_above(path))
+            if not clashes:
+                ignored_files[path] = entry
+    return FullTree(store.edited(tree, ignored_files), list(ignored_files))
 
 
 def with_files(store: ObjectStore, tree: str, files: Mapping[str, bytes]) -> str:
-    return store.edited(tree, {path: Entry(REGULAR, store.write_blob(content)) for path, content in files.items()})
+    """Make the tree with these files added or replaced."""
+    return store.edited(tree, {path: _regular_file(store, content) for path, content in files.items()})
 
 
-def _new_rust_test_modules(store: ObjectStore, deltas: list[Delta]) -> tuple[str, ...]:
-    """Where `#[cfg(test)] mod NAME;` in a changed source leads. Without that file the crate would not build."""
-    sources = {d.path: d.new.blob for d in deltas if d.new and re.search(r"(?:^|/)src/.*\.rs$", d.path)}
-    blobs, places = store.read_blobs(sources.values(), limits.ANALYSED_SOURCE_BYTES), []
-    for path, blob in sources.items():
-        folder = re.sub(r"(?:/(?:lib|main|mod))?\.rs$", "", path)
-        for name in re.findall(rb"#\[cfg\(test\)\]\s*(?:pub\S* )?mod (\w+);", blobs.get(blob, b"")):
-            places += [f"{folder}/{name.decode()}.rs", f"{folder}/{name.decode()}/"]
-    return tuple(places)
+def _test_paths_needed_to_build(store: ObjectStore, deltas: list[Delta]) -> tuple[str, ...]:
+    paths: list[str] = []
+    for language in LANGUAGES:
+        paths += language.toolchains.test_paths_needed_to_build(store, deltas)
+    return tuple(paths)
 
 
-def _with_pinned_sections(store: ObjectStore, delta: Delta, names: list[str]) -> Entry | None:
-    if any(entry and entry.mode == SYMLINK for entry in (delta.old, delta.new)):
+def _new_fixtures_with_old_hooks(store: ObjectStore, delta: Delta, base: str, change: str) -> Entry:
+    old = store.read_file(base, delta.path)
+    if not old and delta.moved_from:
+        old = store.read_file(base, delta.moved_from)
+    new = store.read_file(change, delta.path)
+    return _regular_file(store, syntax_or_default(delta.path).with_old_hooks(old or b"", new or b""))
+
+
+def _old_code_with_new_tests(store: ObjectStore, path: str, base: str, change: str) -> Entry:
+    syntax = syntax_or_default(path)
+    code = syntax.without_inline_tests(store.read_file(base, path))
+    tests = syntax.inline_tests(store.read_file(change, path))
+    return _regular_file(store, code + tests + b"\n")
+
+
+def _with_pinned_sections(store: ObjectStore, delta: Delta, section_names: list[str]) -> Entry | None:
+    """Make the changed file with these sections as they were."""
+    entries = [entry for entry in (delta.old, delta.new) if entry]
+    if any(entry.mode == SYMLINK for entry in entries):
         return delta.old  # a link could bring in any section
-    blobs = store.read_blobs(entry.blob for entry in (delta.old, delta.new) if entry)
-    old, new = (blobs[entry.blob] if entry else None for entry in (delta.old, delta.new))
-    content = sections.graft(delta.path, old, new, names)
+    blobs = store.read_blobs(entry.blob for entry in entries)
+    old = blobs[delta.old.blob] if delta.old else None
+    new = blobs[delta.new.blob] if delta.new else None
+    content = sections.graft(delta.path, old, new, section_names)
     if content == new:
         return delta.new
-    return None if content is None else Entry(REGULAR, store.write_blob(content))
+    if content is None:
+        return None
+    return _regular_file(store, content)
 
 
-def _parents(path: str) -> list[str]:
-    return [path[:at] for at, character in enumerate(path) if character == "/"]
+def _regular_file(store: ObjectStore, content: bytes) -> Entry:
+    return Entry(_REGULAR_FILE, store.write_blob(content))
+
+
+def _folders_above(path: str) -> list[str]:
+    return [path[:position] for position, character in enumerate(path) if character == "/"]

@@ -11,15 +11,16 @@ from spike.room.checkout import LONG_AGO_NS
 @contextmanager
 def noting_reads(root: Path, paths: Iterable[str], read: set[str]) -> Iterator[None]:
     """Add to `read` those of the paths that are read meanwhile. One that is also rewritten is not counted."""
-    modified = {}
+    modification_times = {}
     for path in set(paths) - read:
         with suppress(OSError):
-            modified[path] = _mark_as_unread(root, root / path)
+            modification_times[path] = _mark_as_unread(root, root / path)
     yield
-    for path, before in modified.items():
+    for path, modified_before in modification_times.items():
         with suppress(OSError):
             status = os.lstat(root / path)
-            if status.st_atime_ns != LONG_AGO_NS and status.st_mtime_ns == before:
+            was_accessed = status.st_atime_ns != LONG_AGO_NS
+            if was_accessed and status.st_mtime_ns == modified_before:
                 read.add(path)
 
 

@@ -1,16 +1,16 @@
-"""How a room's commands are started: forked or new, and in a sandbox if there is one."""
+"""Starting a room's commands: forked or as new processes, and in a sandbox if there is one."""
 
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
+from spike.languages import LANGUAGES
 from spike.languages.runners.base import Launch
+from spike.languages.toolchains import ecosystem_of, toolchain_paths
 from spike.model.errors import CannotRun
 from spike.model.task import Task
-from spike.room.checkout import Checkout
 from spike.room.forks import Forks
-from spike.room.toolchain_paths import toolchain_paths
 from spike.room.workbench import Workbench
 from spike.system.files import remove_irregular
 from spike.system.fork_server import ForkServer
@@ -19,23 +19,34 @@ from spike.system.output import Capture
 from spike.system.processes import Finished
 from spike.system.sandbox import Sandbox, why_unavailable
 
+RUN_FOLDER = "run"  # in a room's scratch folder; it is emptied for each run
+
 
 class Launcher:
-    """`variables` are those that its sandbox calls for."""
+    """Starts commands in the room whose copy of the project is `root`, within its folder `scratch`."""
 
-    def __init__(self, bench: Workbench, task: Task, checkout: Checkout, scratch: Path) -> None:
-        self._bench, self._task, self._checkout, self._scratch = bench, task, checkout, scratch
-        self._cwd = checkout.root / task.folder
-        self._sandbox = bench.sandbox or bench.hiding
+    def __init__(self, bench: Workbench, task: Task, root: Path, git_dir: Path, scratch: Path) -> None:
+        self.forks = Forks(self._start_fork_server)
+        self.variables: dict[str, str] = {}  # those that its sandbox calls for
+        self._bench = bench
+        self._task = task
+        self._root = root
+        self._git_dir = git_dir  # spike's own view of the room, which no run may write to
+        self._scratch = scratch
+        self._cwd = root / task.folder
         self._hosts = bench.hosts if bench.sandbox else ()
-        self.forks = Forks(checkout.root, self._fork_server)
-        self.variables: dict[str, str] = {}
+        self._sandbox = bench.sandbox or bench.hiding
         if self._sandbox:
             borrowed = toolchain_paths(bench, task)
             self._sandbox = self._sandbox.seeing(*borrowed.paths, *bench.exposed(task).values())
             if bench.sandbox:
-                self._sandbox = replace(self._sandbox, kept=_kept_folders(bench, scratch))
+                self._sandbox = replace(self._sandbox, kept=_make_kept_folders(bench, scratch))
                 self.variables = borrowed.own_caches(scratch)
+
+    @property
+    def has_sandbox(self) -> bool:
+        """Whether its commands are confined, or kept from the answers."""
+        return self._sandbox is not None
 
     def confined(self) -> "Launcher":
         """Make a launcher for code or input that nobody wrote. Raises CannotRun if nothing can confine it."""
@@ -43,50 +54,70 @@ class Launcher:
             raise CannotRun(f"spike runs what nobody wrote only in a sandbox, and {why}")
         bench = copy(self._bench)
         bench.sandbox = bench.sandbox or Sandbox(hidden=bench.hidden)
-        other = Launcher(bench, self._task, self._checkout, self._scratch)
-        other.variables |= {"PYTHONHASHSEED": bench.variables.get("PYTHONHASHSEED", "0")}  # alike on both trees
-        if not other._hosts:
-            other.forks.start_ahead(self.forks, other.variables)
-        return other
+        confined = Launcher(bench, self._task, self._root, self._git_dir, self._scratch)
+        for language in LANGUAGES:
+            confined.variables |= language.toolchains.variables_against_chance(bench.variables)
+        if not confined._hosts:
+            confined.forks.start_like(self.forks, confined.variables)
+        return confined
 
     def run(
         self, launch: Launch, limit: float, request: object = None, hosts: Sequence[str] = ()
     ) -> tuple[Finished, Capture]:
         """Run one command. `request` tells a run that repeats an earlier one, and `hosts` are more that it reaches."""
-        argv, variables = launch.argv, launch.variables
-        hosts = [*dict.fromkeys([*hosts, *self._hosts])]
-        # The proxy for the hosts lasts for one run, which a waiting process would outlive.
-        forked = None if self._hosts else self.forks.run(request, argv, variables, limit)
-        ended = forked or self._bench.run(argv, self._cwd, variables, limit, view=self._view(), hosts=hosts)
+        ended = self._run_forked(launch, limit, request)
+        if ended is None:
+            all_hosts = list(dict.fromkeys([*hosts, *self._hosts]))
+            ended = self._bench.run(launch.argv, self._cwd, launch.variables, limit, view=self._view(), hosts=all_hosts)
         if self._bench.sandbox:
-            remove_irregular(self._scratch / "run")
+            remove_irregular(self._scratch / RUN_FOLDER)
         return ended
 
     def run_in_checkout(
-        self, argv: Sequence[str], root: Path, variables: Mapping[str, str], limit: float
+        self, argv: Sequence[str], checkout: Path, variables: Mapping[str, str], limit: float
     ) -> tuple[Finished, Capture]:
-        view = self._sandbox and self._sandbox.writing(root, self._scratch / "run").seeing(root / ".git", root / STATE)
-        return self._bench.run(argv, root / self._task.folder, variables, limit, view=view)
+        """Run one command in the user's working tree. A sandbox keeps it from changing git's files and spike's."""
+        view = None
+        if self._sandbox:
+            view = self._sandbox.writing(checkout, self._scratch / RUN_FOLDER)
+            view = view.seeing(checkout / ".git", checkout / STATE)
+        return self._bench.run(argv, checkout / self._task.folder, variables, limit, view=view)
 
-    def _fork_server(self, argv: list[str], variables: dict[str, str]) -> ForkServer:
-        view = self._view()
-        return ForkServer(view.wrap(argv, self._cwd, variables) if view else argv, self._cwd, variables)
+    def _run_forked(self, launch: Launch, limit: float, request: object) -> tuple[Finished, Capture] | None:
+        if self._hosts:
+            return None  # the proxy for the hosts lasts for one run, which a waiting parent would outlive
+        ecosystem = ecosystem_of(self._bench, self._task.runner, self._task.folder)
+        plan = ecosystem.plan_fork(launch.argv, launch.variables, self._root)
+        return self.forks.run(request, plan, limit) if plan else None
+
+    def _start_fork_server(self, argv: list[str], variables: dict[str, str]) -> ForkServer:
+        if view := self._view():
+            argv = view.wrap(argv, self._cwd, variables)
+        return ForkServer(argv, self._cwd, variables)
 
     def _view(self) -> Sandbox | None:
-        """Each folder that it may write is a mount point, so none can be swapped for a link that spike would follow."""
+        """Complete the sandbox with the room's folders as they are now.
+
+        Each folder that a run may write is a mount point, so none can be swapped for a link that spike would follow.
+        """
         if self._sandbox is None:
             return None
-        (self._scratch / "target").mkdir(exist_ok=True)  # cargo's
-        own = (path for path in self._scratch.iterdir() if path.is_dir() and not path.is_symlink())
-        own = (path for path in own if not self._checkout.store.git_dir.is_relative_to(path))
-        seen = self._sandbox.seeing(self._scratch, self._bench.store.git_dir / "objects")
-        return seen.writing(self._checkout.root, *own)
+        folders = [path for path in self._scratch.iterdir() if path.is_dir() and not path.is_symlink()]
+        writable = [folder for folder in folders if not self._git_dir.is_relative_to(folder)]
+        view = self._sandbox.seeing(self._scratch, self._bench.store.git_dir / "objects")
+        return view.writing(self._root, *writable)
 
 
-def _kept_folders(bench: Workbench, scratch: Path) -> dict[Path, Path]:
-    """They outlast a run as they do outside, or code that passes only on a fresh machine would look steady."""
-    usual = map(Path, ("/tmp", "/var/tmp", bench.variables.get("HOME", "/tmp")))
-    kept = {path: scratch / f"kept-{n}" for n, path in enumerate(usual) if path.parts[1:] and path == path.resolve()}
-    for source in kept.values():
-        source.mkdir(exist_ok=True)
+def _make_kept_folders(bench: Workbench, scratch: Path) -> dict[Path, Path]:
+    """Make stand-ins for the temporary and home folders that outlast a run, as the real ones do.
+
+    Otherwise code that passes only on a fresh machine would look steady.
+    """
+    kept = {}
+    for number, name in enumerate(("/tmp", "/var/tmp", bench.variables.get("HOME", "/tmp"))):
+        folder = Path(name)
+        if len(folder.parts) > 1 and folder == folder.resolve():
+            kept[folder] = scratch / f"kept-{number}"
+    for stand_in in kept.values():
+        stand_in.mkdir(exist_ok=True)
     return kept

@@ -1,4 +1,4 @@
-"""One run of tests, as a plain value."""
+"""A request for one run of tests, as a plain value."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field
@@ -10,10 +10,12 @@ from spike.room.instrument import Instrument
 
 @frozen
 class RunRequest:
+    """Which tests to run, on which tree, and how."""
+
     label: str  # stored with the run, so that the rules can find it
     tree: str
     tests: Selection
     instruments: Sequence[Instrument] = ()
-    limit: float | None = None  # in seconds; None: by what was measured at start
+    limit: float | None = None  # in seconds; None goes by what was measured at start
     edits: Mapping[str, bytes] = field(default_factory=dict)  # files in which this run's tree differs from `tree`
     confined: bool = False  # for code or input that nobody wrote: in a sandbox, and with a fixed hash seed

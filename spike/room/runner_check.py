@@ -1,4 +1,4 @@
-"""Whether the test runner came up at all."""
+"""Checking that the test runner came up at all, and ran the clean room's code."""
 
 from spike.languages.runners import runner_named
 from spike.model.errors import CannotRun
@@ -8,7 +8,7 @@ from spike.model.text import last_lines
 
 
 def require_runner(task: Task, run: Run) -> None:
-    """On the base, a runner that does not come up or that loads other code means no verdict is possible."""
+    """Raise CannotRun if the runner did not start in this run on the base, or loaded code from outside the room."""
     results = run.results
     if not results.started:
         raise CannotRun(runner_named(task.runner).why_not_started(run), last_lines(run.output), run.output)

@@ -2,57 +2,69 @@
 
 import pickle
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from spike import __version__
-from spike.languages.python.bytecode import BytecodeCache
 from spike.model.pin import sha256
 from spike.model.runs import Run
 from spike.model.serialization import FORMAT, encode
 from spike.model.task import Task
 from spike.room.request import RunRequest
+from spike.room.request_key import key_of
 from spike.system.files import locked, read_if_file, write_atomically
+
+_CACHE_TAG = b"Signature: 8a477f597d28d172789f06886806bc55\n"  # keeps its folder out of snapshots and backups
+_DIGEST_LENGTH = 24
 
 
 class SharedRuns:
+    """A folder of finished runs, which several processes may fill and read at once."""
+
     def __init__(self, folder: Path) -> None:
-        self._folder, self._asked = folder, Counter[str]()
+        self._folder = folder
+        self._times_asked: Counter[str] = Counter()
         folder.mkdir(exist_ok=True)
 
-    def once(self, request: RunRequest, selectors: list[str], run: Callable[[], Run], ignored_read: set[str]) -> Run:
+    def once(
+        self, request: RunRequest, selectors: Sequence[str], make_run: Callable[[], Run], ignored_read: set[str]
+    ) -> Run:
         """Make the run, or give the one that was kept. The ignored files that it read are added to `ignored_read`.
 
         A request that a trial repeats, to see whether it is steady, gets the repeat that was kept.
         """
-        asked = (request.label, request.tree, request.tests, selectors, request.instruments, request.confined)
-        key = sha256(ascii(asked).encode())
-        self._asked[key] += 1
-        path = self._folder / f"{key}-{self._asked[key]}"
+        key = key_of(request, selectors)
+        if key is None:
+            return make_run()
+        self._times_asked[key] += 1
+        path = self._folder / f"{key}-{self._times_asked[key]}"
         with locked(path.with_suffix(".lock")):
             if not path.exists():
-                write_atomically(path, pickle.dumps((run(), ignored_read)), sync=False)
+                write_atomically(path, pickle.dumps((make_run(), ignored_read)), sync=False)
             kept: tuple[Run, set[str]] = pickle.loads(path.read_bytes())
-        ignored_read.update(kept[1])
-        return kept[0]
+        run, read_by_then = kept
+        ignored_read.update(read_by_then)
+        return run
 
     @contextmanager
-    def sharing(self, bytecode: BytecodeCache) -> Iterator[None]:
-        """Fills it with what earlier trials compiled on the base, and keeps what this one adds."""
+    def sharing(self, bytecode: dict[str, Any]) -> Iterator[None]:
+        """Fill `bytecode` with what earlier trials compiled on the base, and afterwards keep what this one added."""
         path = self._folder / "bytecode"
-        bytecode.files |= pickle.loads(content) if (content := read_if_file(path)) else {}
-        count = len(bytecode.files)
+        if content := read_if_file(path):
+            bytecode.update(pickle.loads(content))
+        sources_before = len(bytecode)
         yield
-        if len(bytecode.files) > count:
-            write_atomically(path, pickle.dumps(bytecode.files), sync=False)
+        if len(bytecode) > sources_before:
+            write_atomically(path, pickle.dumps(bytecode), sync=False)
 
 
 def cached_runs(cache: Path, task: Task) -> SharedRuns:
-    """For `--cache`. Another base, option, package or version of spike has a folder of its own."""
+    """Open the runs that `--cache` holds for a task. Another base, option, package or version of spike has its own."""
     lasting = replace(task, id="", started=0, hypothesis="", review=None)
+    digest = sha256(__version__.encode() + encode(lasting))[:_DIGEST_LENGTH]
     cache.mkdir(parents=True, exist_ok=True)
-    # The tag keeps the folder out of snapshots and backups.
-    write_atomically(cache / "CACHEDIR.TAG", b"Signature: 8a477f597d28d172789f06886806bc55\n", sync=False)
-    return SharedRuns(cache.resolve() / f"format-{FORMAT}-{sha256(__version__.encode() + encode(lasting))[:24]}")
+    write_atomically(cache / "CACHEDIR.TAG", _CACHE_TAG, sync=False)
+    return SharedRuns(cache.resolve() / f"format-{FORMAT}-{digest}")

@@ -1,41 +1,38 @@
-"""Where things run: the one place that starts the project's code. `verify` imports it."""
+"""The workbench: the one place that starts the project's code. `spike verify` imports this, so it stays light."""
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from spike.git.command import REDIRECTING, names, run_git, user_variables
+from spike.git.command import names, run_git, user_variables
 from spike.git.objects import ObjectStore
-from spike.languages.python.bytecode import BytecodeCache
 from spike.languages.runners import runner_named
-from spike.languages.runners.base import Job, Runner, Selection
+from spike.languages.runners.base import Job, Selection
+from spike.languages.toolchains import leads_to_other_code, toolchains_of
 from spike.model.changes import SYMLINK
 from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
-from spike.model.masking import REPO, expand, secrets_in
+from spike.model.masking import secrets_in
 from spike.model.task import Task
+from spike.room.variables import filled_in, runner_variables
 from spike.system.files import temp_root
 from spike.system.output import Capture
 from spike.system.processes import Finished, run_command, run_unattended
 
 if TYPE_CHECKING:
+    from spike.languages.ecosystem import Ecosystem
+    from spike.room.folder import RoomFolder
     from spike.room.shared_runs import SharedRuns
     from spike.system.sandbox import Sandbox
-
 
 # Why code has to be confined, and how to go on where it cannot be.
 NEEDS_A_SANDBOX = ("--sandbox was asked for", "")
 NEEDS_CONFINING = ("Somebody else's code runs confined", "give --no-sandbox to run it with your rights")
 NEEDS_HIDING = ("The answers have to be hidden from the agent", "give --no-sandbox to let it read them")
 _MOST_JOBS_UNASKED = 4
-# Left by an outer test run or spike. Owner marks stay, so that an outer spike can still end what we start.
-_INHERITED = (
-    *("PYTEST_CURRENT_TEST", "PYTEST_XDIST_", "PYTEST_VERSION", "COV_CORE_"),
-    *("NODE_TEST_CONTEXT", "JEST_WORKER_ID", "VITEST_WORKER_ID", "VITEST_POOL_ID"),
-    *("SPIKE_PROBE", "SPIKE_INSTRUMENTS", "SPIKE_DIFF", "SPIKE_ARTIFACTS", *REDIRECTING),
-)
 
 
 @frozen
@@ -50,14 +47,16 @@ class Withheld:
 
 @dataclass
 class Workbench:
+    """All that the rooms of one command share: the trees, this machine's toolchain, and what runs are kept from."""
+
     store: ObjectStore  # holds every tree that a room will be asked for
     root: Path | None  # the checkout whose installed packages are borrowed
     program: str | None = None  # the interpreter or toolchain driver, if one was chosen
-    places: Mapping[str, str] | None = None  # this machine's paths by placeholder, if they were noted at start
+    places: Mapping[str, str] | None = None  # this machine's paths with their placeholders, if they were noted at start
     variables: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
     progress: Callable[[str], Any] = lambda stage: None
     secrets: str | None = None  # a tree of files that only this machine's rooms may hold
-    may_expose: Callable[[str], bool] = lambda path: True  # which of a task's lent paths
+    may_expose: Callable[[str], bool] = lambda path: True  # which of a task's exposed paths a room really gets
     command: str = ""  # the test command, whose launcher may know the project's environment
     sandbox: "Sandbox | None" = None  # confines every run
     hidden: tuple[Path, ...] = ()  # from any run that is confined
@@ -66,68 +65,106 @@ class Workbench:
     ignored_read: set[str] = field(default_factory=set)  # the ignored files that runs have read
     jobs: int | None = None
     shared_runs: "SharedRuns | None" = None
-    ecosystems: dict[tuple[str, str], Any] = field(default_factory=dict, init=False)  # those found so far
-    # Kept apart, so that no other tree's code has a say in what the base runs.
-    base_bytecode: BytecodeCache = field(default_factory=BytecodeCache, init=False)
-    other_bytecode: BytecodeCache = field(default_factory=BytecodeCache, init=False)
+
+    # A copy made with `replace` starts without these.
+    ecosystems: "dict[tuple[str, str], Ecosystem]" = field(default_factory=dict, init=False)  # those found so far
+    # What runs have compiled. The two are kept apart, so that no other tree's code has a say in what the base runs.
+    base_bytecode: dict[str, Any] = field(default_factory=dict, init=False)
+    other_bytecode: dict[str, Any] = field(default_factory=dict, init=False)
+    reuses_rooms: bool = field(default=False, init=False)
+    spare_room: "RoomFolder | None" = field(default=None, init=False)  # left by the last room, for the next
+
+    @contextmanager
+    def reusing_rooms(self) -> Iterator[None]:
+        """Let each room that is opened meanwhile take over the last one's folder and processes, where that is safe.
+
+        Nothing but these rooms may run the project's code meanwhile. An agent could tamper with a room that waits.
+        """
+        self.reuses_rooms = True
+        try:
+            yield
+        finally:
+            self.reuses_rooms = False
+            if self.spare_room:
+                self.spare_room.close(wait=True)
+                self.spare_room = None
 
     def isolate(self, sandboxed: bool, passed: Collection[str], hosts: Sequence[str], withheld: Withheld) -> None:
-        """Decide what runs are kept from, before any is made. `passed`: variables that go through all the same."""
+        """Decide what runs are kept from, before any is made. `passed` names variables that go through all the same."""
         from spike.system.sandbox import Sandbox, require_confinement, variables_inside
 
         self.hidden = withheld.paths
         # Under --sandbox the hosts are meant for the agent and the checks.
         self.hosts = () if sandboxed else hosts
         if sandboxed or withheld.confines:
-            require_confinement(*(NEEDS_A_SANDBOX if sandboxed else NEEDS_CONFINING))
+            need = NEEDS_A_SANDBOX if sandboxed else NEEDS_CONFINING
+            require_confinement(*need)
             self.sandbox = Sandbox(hidden=self.hidden)
             self.variables = variables_inside(self.variables, passed)
             return
         if withheld.secrets:
-            secret = secrets_in(self.variables).keys() - passed
-            self.variables = {name: value for name, value in self.variables.items() if name not in secret}
+            secret_names = secrets_in(self.variables).keys() - passed
+            self.variables = {name: value for name, value in self.variables.items() if name not in secret_names}
         if withheld.hides and self.hidden:
             require_confinement(*NEEDS_HIDING)
-            own = (self.root, temp_root()) if self.root else (temp_root(),)
-            self.hiding = Sandbox(writable=own, hidden=self.hidden, only_hides=True)
+            writable = (self.root, temp_root()) if self.root else (temp_root(),)
+            self.hiding = Sandbox(writable=writable, hidden=self.hidden, only_hides=True)
 
     def hides(self, path: Path) -> bool:
+        """Tell whether this path lies among the answers."""
         return any(path.resolve().is_relative_to(hidden.resolve()) for hidden in self.hidden)
 
     def require_untracked(self, folders: list[Path]) -> None:
-        """An environment's links decide what a sandbox sees, so the judged code must not bring its own."""
-        own = [str(path) for path in folders if self.root and path.is_relative_to(self.root) and os.path.lexists(path)]
-        if self.sandbox and self.root and own:
-            rows = names(run_git(self.root, ("--literal-pathspecs", "ls-files", "-sz", "--", *own), user_variables()))
-            if leading_out := [row for row in rows if row.startswith(SYMLINK) or row.endswith((".pth", "/python"))]:
-                path = leading_out[0].partition("\t")[2]
+        """Raise CannotRun if git tracks something in these package folders that could lead out of the sandbox.
+
+        An environment's links decide what a sandbox sees, so the judged code must not bring its own.
+        """
+        if not (self.sandbox and self.root):
+            return
+        in_checkout = [str(path) for path in folders if path.is_relative_to(self.root) and os.path.lexists(path)]
+        if not in_checkout:
+            return
+        listing = run_git(self.root, ("--literal-pathspecs", "ls-files", "-sz", "--", *in_checkout), user_variables())
+        for row in names(listing):
+            path = row.partition("\t")[2]
+            if row.startswith(SYMLINK) or leads_to_other_code(path):
                 raise CannotRun(f"git tracks {path}, which could lead out of the sandbox; install the packages afresh.")
 
     @property
     def rooms_at_a_time(self) -> int:
-        """Projects' tests share ports and files, except where bubblewrap gives each room its own."""
+        """How many rooms may run at once. Tests share ports and files, unless bubblewrap gives each room its own."""
         from spike.system.sandbox import confinement
 
-        are_apart = self.sandbox and confinement() == "bubblewrap"
-        return self.jobs or (min(os.cpu_count() or 1, _MOST_JOBS_UNASKED) if are_apart else 1)
+        if self.jobs:
+            return self.jobs
+        if self.sandbox and confinement() == "bubblewrap":
+            return min(os.cpu_count() or 1, _MOST_JOBS_UNASKED)
+        return 1
 
     def for_another_process(self, task: Task) -> "Workbench":
-        twin = replace(self, progress=str, may_expose=frozenset(self.exposed(task)).__contains__)
-        twin.ecosystems = self.ecosystems
-        return twin
+        """Make a copy that can be pickled, and that reports no progress."""
+        exposed = frozenset(self.exposed(task))
+        copy = replace(self, progress=str, may_expose=exposed.__contains__)
+        copy.ecosystems = self.ecosystems
+        return copy
 
     def exposed(self, task: Task) -> dict[str, Path]:
-        return {path: (self.root / path).resolve() for path in task.exposed if self.root and self.may_expose(path)}
+        """Map each path that the task's rooms link to, to where it lies on this machine."""
+        if self.root is None:
+            return {}
+        return {path: (self.root / path).resolve() for path in task.exposed if self.may_expose(path)}
 
     def job_in_checkout(self, task: Task, tests: Selection, scratch: Path, program: str) -> Job:
-        """The pinned command in the working tree, with the variables and the toolchain that a room would have."""
-        root, places, runner = self.root or scratch, self.places or {}, runner_named(task.runner)
-        variables = runner_variables(task, runner, root, places, self.variables)
-        if roots := [str(root / folder) for folder in task.toolchain.source_roots]:
-            variables["PYTHONPATH"] = os.pathsep.join(filter(None, [variables.get("PYTHONPATH"), *roots]))
-        if runner.ecosystem == "python" or os.path.dirname(program) not in os.get_exec_path(variables):
-            variables["PATH"] = os.pathsep.join(filter(None, [os.path.dirname(program), variables.get("PATH")]))
-        command = task.options.command and filled_in(task.options.command, root, places, self.variables)
+        """Describe a run in the working tree, with the variables and the toolchain that a room would have."""
+        root = self.root or scratch
+        places = self.places or {}
+        toolchains = toolchains_of(task.runner)
+        variables = runner_variables(task, runner_named(task.runner), root, places, self.variables)
+        variables |= toolchains.import_variables(root, task.toolchain, variables)
+        variables |= toolchains.checkout_variables(program, variables)
+        command = task.options.command
+        if command:
+            command = filled_in(command, root, places, self.variables)
         return Job(task, tests, root, scratch, program, variables, command, in_room=False)
 
     def run(
@@ -140,32 +177,16 @@ class Workbench:
         view: "Sandbox | None" = None,
         hosts: Sequence[str] = (),
     ) -> tuple[Finished, Capture]:
-        """In a sandbox it has `view`, or else the checkout read-only, and reaches `hosts` alone."""
+        """Run a command. In a sandbox it sees `view`, or else the checkout read-only, and reaches `hosts` alone."""
         if self.sandbox is None:
-            return run_unattended(
-                view.wrap(argv, cwd, variables) if view else argv, cwd, variables, seconds, with_stderr
-            )
+            if view:
+                argv = view.wrap(argv, cwd, variables)
+            return run_unattended(argv, cwd, variables, seconds, with_stderr)
         from spike.system.gateway import gateway
 
-        view = view or self.sandbox.seeing(*filter(None, [self.root]))
+        if view is None:
+            view = self.sandbox.seeing(self.root) if self.root else self.sandbox
         with gateway(hosts) as way_out:
             return run_unattended(way_out.wrap(view, argv, cwd, variables), cwd, variables, seconds, with_stderr)
 
     run_live = staticmethod(run_command)  # for a step, whose output is passed on as it comes
-
-
-def filled_in(text: str, root: Path, places: Mapping[str, str], ambient: Mapping[str, str]) -> str:
-    """A pinned command or value, aimed at `root`."""
-    return expand(text, {mark: path for path, mark in places.items()} | {REPO: str(root)}, ambient)
-
-
-def runner_variables(
-    task: Task, runner: Runner, root: Path, places: Mapping[str, str], ambient: Mapping[str, str]
-) -> dict[str, str]:
-    """The ambient variables, with those that steer the runner as they were at start."""
-    kept = {name: value for name, value in ambient.items() if not name.startswith(_INHERITED)}
-    for name in runner.steering:
-        kept.pop(name, None)
-        if name in task.variables:
-            kept[name] = filled_in(task.variables[name], root, places, ambient)
-    return kept

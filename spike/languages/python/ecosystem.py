@@ -83,9 +83,6 @@ class Python(Ecosystem):
     def places_in_room(self, scratch: Path) -> dict[str, str]:
         return {str(scratch / _ROOM_VENV): ENVIRONMENT}
 
-    def variables_to_leave_no_files(self) -> dict[str, str]:
-        return {"PYTHONDONTWRITEBYTECODE": "1"}
-
     def plan_fork(self, argv: Sequence[str], variables: Mapping[str, str], root: Path) -> ForkPlan | None:
         """Fork `python -m pytest`, unless the working folder is to stay off the import path."""
         if list(argv[1:3]) != ["-m", "pytest"] or variables.get("PYTHONSAFEPATH"):

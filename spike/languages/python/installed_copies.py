@@ -6,8 +6,7 @@ from importlib.metadata import Distribution
 from pathlib import Path
 
 from spike.languages.python.interpreter import find_python
-from spike.languages.python.toolchain import BUILT_IN_RUNNER
-from spike.languages.runners import runner_named
+from spike.languages.python.unittest import RUNNER as BUILT_IN_RUNNER
 from spike.languages.toolchains import Bench, ToolchainSearch
 from spike.model.globs import literal
 
@@ -20,8 +19,8 @@ def replace_installed_copies(test_file: str, bench: Bench, without_description: 
     root = bench.root
     if root is None or not (bench.program or os.environ.get("VIRTUAL_ENV")):
         return []
-    folder = runner_named(BUILT_IN_RUNNER).project_folder(root, test_file, root)
-    python = find_python(ToolchainSearch(bench, folder, BUILT_IN_RUNNER))
+    folder = BUILT_IN_RUNNER.project_folder(root, test_file, root)
+    python = find_python(ToolchainSearch(bench, folder, BUILT_IN_RUNNER.name))
     installation = python.installation
     source_roots = python.toolchain.source_roots
     hidden: list[Path] = []

@@ -11,12 +11,12 @@ from pathlib import Path
 from spike.languages.python import LANGUAGE
 from spike.languages.python.ecosystem import Python
 from spike.languages.python.installation import Installation
-from spike.languages.python.toolchain import VENV_NAMES
 from spike.languages.toolchains import ToolchainSearch
 from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
 from spike.model.text import last_lines
 
+VENV_NAMES = (".venv", "venv")
 _OLDEST = (3, 8)
 _SURVEY_SECONDS = 60
 _LAUNCHER_SECONDS = 600  # it may first have to build the environment

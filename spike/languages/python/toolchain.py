@@ -13,8 +13,7 @@ if TYPE_CHECKING:
     from spike.git.objects import ObjectStore
     from spike.languages.ecosystem import Ecosystem
 
-VENV_NAMES = (".venv", "venv")
-BUILT_IN_RUNNER = "unittest"  # every Python has it, so a search for it finds the interpreter alone
+_BUILT_IN_RUNNER = "unittest"  # every Python has it, so a search for it finds the interpreter alone
 _WORDS_FOR_TESTS = ("test", "check", "spec")
 
 
@@ -26,6 +25,7 @@ class PythonToolchains(Toolchains):
     loads_extensions = True
     blames_stale_extensions = True
     records_packages = True
+    runner_caches = (".pytest_cache", ".hypothesis", ".coverage*")
 
     def find(self, search: ToolchainSearch) -> "Ecosystem":
         from spike.languages.python.interpreter import find_python
@@ -45,6 +45,15 @@ class PythonToolchains(Toolchains):
         """Put the interpreter's folder first even if PATH has it, since another Python may come before it."""
         return {"PATH": joined_paths(os.path.dirname(program), variables.get("PATH"))}
 
+    def variables_against_chance(self, ambient: Mapping[str, str]) -> dict[str, str]:
+        return {"PYTHONHASHSEED": ambient.get("PYTHONHASHSEED", "0")}
+
+    def variables_against_litter(self) -> dict[str, str]:
+        return {"PYTHONDONTWRITEBYTECODE": "1"}
+
+    def leads_to_other_code(self, path: str) -> bool:
+        return path.endswith((".pth", "/python"))
+
     def describe_setup(self, recorded: RecordedProject, store: "ObjectStore") -> list[str]:
         from spike.languages.python.pip import requirements
 
@@ -55,7 +64,7 @@ class PythonToolchains(Toolchains):
     ) -> None:
         from spike.languages.python.pip import set_up_venv
 
-        python = self.find(ToolchainSearch(bench, recorded.folder, BUILT_IN_RUNNER)).program
+        python = self.find(ToolchainSearch(bench, recorded.folder, _BUILT_IN_RUNNER)).program
         bench.program = set_up_venv(installer, target, python, recorded.toolchain)
 
     def replay_advice(self, has_setup: bool, has_repo: bool) -> str | None:
@@ -82,12 +91,14 @@ class PythonToolchains(Toolchains):
         """Install them into a venv, unless this machine's Python has those very versions."""
         from spike.languages.python.pip import set_up_venv
 
-        python = ecosystem_of(bench, BUILT_IN_RUNNER, ".")
+        python = ecosystem_of(bench, _BUILT_IN_RUNNER, ".")
         wanted = dict(package.split("==") for package in packages)
         if not wanted.items() <= python.toolchain.packages.items():
             set_up_venv(bench, root / ".venv", python.program, Toolchain(packages=wanted))
 
     def outranked_variables(self, root: Path) -> list[str]:
+        from spike.languages.python.interpreter import VENV_NAMES
+
         has_venv = any((root / name / "bin/python").exists() for name in VENV_NAMES)
         return ["VIRTUAL_ENV"] if has_venv else []
 

@@ -1,4 +1,13 @@
-"""Imports pytest and nothing of the project, then forks a copy of itself for each run. Linux only."""
+"""A parent process that imports pytest and nothing of the project, then forks a copy of itself for each run.
+
+It works on Linux only. Its standard input is a socket, over which it talks with spike:
+
+    it sends   "ready"
+    it gets    the size of a run's orders as ten digits, with the pipe for the run's output attached, then the orders
+    it sends   "+" as the run begins, and the exit code and a newline once it has ended
+
+It exits without an answer if a new process would load anything differently, and spike then starts one.
+"""
 
 from __future__ import annotations
 
@@ -12,82 +21,135 @@ import runpy
 import signal
 import socket
 import sys
+from collections.abc import Callable
 from typing import Any
 
-_PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
+_PR_SET_DUMPABLE = 4
+_PR_SET_CHILD_SUBREAPER = 36
+_SIZE_DIGITS = 10
+_DESCRIPTOR_BYTES = 4
+_EXIT_BY_SIGNAL = 128  # plus the signal's number, as in a shell
 _NEEDED_BY_EVERY_RUN = ("pdb", "unittest", "faulthandler", "importlib.metadata", "encodings.idna", "readline")
 
 
-def _load(root: str) -> Any:
-    """With the project's folders off the path. Returns prctl."""
-    path = [os.getcwd(), *sys.path[1:]]
-    sys.path[:] = [folder for folder in path if not f"{folder}/".startswith(f"{root}/")]
-    import ctypes
-
-    import pytest  # noqa: F401
-    from _pytest.config import default_plugins
-
-    for name in (*(f"_pytest.{plugin}" for plugin in default_plugins), *_NEEDED_BY_EVERY_RUN):
-        with contextlib.suppress(ImportError):
-            importlib.import_module(name)
-    sys.path[:] = path
-    gc.freeze()
-    return ctypes.CDLL(None).prctl
-
-
-def _is_shadowed(root: str) -> bool:
-    """Whether a new process would take from the project something that is loaded here already."""
-    folders = (folder for folder in sys.path if f"{folder}/".startswith(f"{root}/") and os.path.isdir(folder))
-    offered = {name.partition(".")[0] for folder in folders for name in os.listdir(folder) if _imports(folder, name)}
-    origins = (getattr(module, "__file__", None) or "" for module in list(sys.modules.values()))
-    taken = {*sys.modules, "sitecustomize", "usercustomize"} - {"__main__"}
-    return bool(offered & taken) or any(origin.startswith(f"{root}/") for origin in origins)
-
-
-def _imports(folder: str, name: str) -> bool:
-    return name.endswith((".py", ".so", ".pyc")) or os.path.exists(f"{folder}/{name}/__init__.py")
-
-
-def _end_orphans() -> None:
-    with contextlib.suppress(ChildProcessError):
-        while True:
-            if os.waitpid(-1, os.WNOHANG)[0] == 0:
-                for pid in filter(str.isdigit, os.listdir("/proc")):
-                    with contextlib.suppress(OSError), open(f"/proc/{pid}/stat", "rb") as stat:
-                        if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
-                            os.kill(int(pid), signal.SIGKILL)
+def main(root: str) -> None:
+    """Serve the room whose copy of the project is `root`. Only the forked copies get as far as pytest."""
+    working_folder = os.getcwd()
+    orders = _serve(root)
+    with contextlib.suppress(OSError):
+        os.chdir(working_folder)  # the room may have been wiped and filled again since the parent started
+    _run_pytest(orders)
 
 
 def _serve(root: str) -> dict[str, Any]:
-    """Returns only in a copy, with its orders."""
-    line = socket.socket(fileno=os.dup(0))
-    os.dup2(nothing := os.open(os.devnull, os.O_RDONLY), 0)
-    os.close(nothing)
-    prctl = _load(root)
-    prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    """Fork a copy for each run that spike asks for. Returns only in a copy, with its orders."""
+    line = _take_socket_from_stdin()
+    prctl = _import_pytest(root)
+    prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # so that a run's orphans become its children
     prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)  # so that no run can take this process over
     line.sendall(b"ready")
     while True:
-        size, attached, _, _ = line.recvmsg(10, socket.CMSG_SPACE(4))
+        size, attachments, _, _ = line.recvmsg(_SIZE_DIGITS, socket.CMSG_SPACE(_DESCRIPTOR_BYTES))
         if not size or _is_shadowed(root):
             os._exit(0)
-        output, orders = array.array("i", attached[0][2])[0], json.loads(line.recv(int(size), socket.MSG_WAITALL))
+        _, _, descriptors = attachments[0]
+        output = array.array("i", descriptors)[0]
+        orders: dict[str, Any] = json.loads(line.recv(int(size), socket.MSG_WAITALL))
         line.sendall(b"+")
-        if (copy := os.fork()) == 0:
+        copy = os.fork()
+        if copy == 0:
             line.close()
             prctl(_PR_SET_DUMPABLE, 1, 0, 0, 0)
             os.setsid()
             os.dup2(output, 1)
             os.dup2(output, 2)
             os.close(output)
-            return dict(orders)
+            return orders
         os.close(output)
-        status = os.waitpid(copy, 0)[1]
+        _, status = os.waitpid(copy, 0)
         _end_orphans()
-        line.sendall(b"%d\n" % (128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)))
+        line.sendall(b"%d\n" % _exit_code(status))
 
 
-def _become(orders: dict[str, Any]) -> None:
+def _take_socket_from_stdin() -> socket.socket:
+    """Move the socket out of the way, so that runs have an empty standard input."""
+    line = socket.socket(fileno=os.dup(0))
+    nothing = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+    return line
+
+
+def _import_pytest(root: str) -> Callable[..., int]:
+    """Import pytest with the project's folders off the path. Returns libc's `prctl`, whose import needs the same."""
+    path_of_a_run = [os.getcwd(), *sys.path[1:]]  # as `python -m` would have it
+    sys.path[:] = [folder for folder in path_of_a_run if not _is_within(folder, root)]
+    collects_garbage = gc.isenabled()
+    gc.disable()  # all that is imported here stays, so looking for garbage is wasted time
+    import ctypes
+
+    import pytest  # noqa: F401
+    from _pytest.config import default_plugins
+
+    plugins = [f"_pytest.{name}" for name in default_plugins]
+    for name in (*plugins, *_NEEDED_BY_EVERY_RUN):
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)
+    sys.path[:] = path_of_a_run
+    gc.freeze()
+    if collects_garbage:
+        gc.enable()
+    return ctypes.CDLL(None).prctl
+
+
+def _is_shadowed(root: str) -> bool:
+    """Tell whether a new process would take from the project something that is loaded here already."""
+    taken = {*sys.modules, "sitecustomize", "usercustomize"} - {"__main__"}
+    for folder in sys.path:
+        if _is_within(folder, root) and os.path.isdir(folder) and taken & _importable_names(folder):
+            return True
+    origins = [getattr(module, "__file__", None) or "" for module in list(sys.modules.values())]
+    return any(origin.startswith(f"{root}/") for origin in origins)
+
+
+def _is_within(folder: str, root: str) -> bool:
+    return f"{folder}/".startswith(f"{root}/")
+
+
+def _importable_names(folder: str) -> set[str]:
+    return {
+        name.partition(".")[0]
+        for name in os.listdir(folder)
+        if name.endswith((".py", ".so", ".pyc")) or os.path.exists(f"{folder}/{name}/__init__.py")
+    }
+
+
+def _end_orphans() -> None:
+    """Kill and reap whatever a run has left running, until this process has no child."""
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            reaped, _ = os.waitpid(-1, os.WNOHANG)
+            if not reaped:
+                _kill_children()
+
+
+def _kill_children() -> None:
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/stat", "rb") as stat:
+            # The line is "PID (NAME) STATE PARENT ...", and the name may hold anything.
+            parent = stat.read().rpartition(b")")[2].split()[1]
+            if int(parent) == os.getpid():
+                os.kill(int(pid), signal.SIGKILL)
+
+
+def _exit_code(status: int) -> int:
+    if os.WIFSIGNALED(status):
+        return _EXIT_BY_SIGNAL + os.WTERMSIG(status)
+    return os.WEXITSTATUS(status)
+
+
+def _run_pytest(orders: dict[str, Any]) -> None:
+    """Go on as `python -m pytest` would, if it were started now with these arguments and variables."""
     os.environ.update(orders["variables"])
     sys.argv[1:] = orders["arguments"]
     sys.path_importer_cache.clear()
@@ -98,4 +160,4 @@ def _become(orders: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    _become(_serve(sys.argv[1]))
+    main(sys.argv[1])

@@ -1,4 +1,4 @@
-"""Prints what spike needs to know about this Python, as JSON."""
+"""A script that prints what spike needs to know about the Python that runs it, as a last line of JSON."""
 
 from __future__ import annotations
 
@@ -10,9 +10,12 @@ import sys
 
 
 def survey(runner: str) -> dict[str, object]:
+    """Describe this Python, and tell whether it can import the test runner."""
     sites = site.getsitepackages()
     if site.ENABLE_USER_SITE:
-        sites.insert(sys.prefix != sys.base_prefix, site.getusersitepackages())
+        # The user's own packages come first, except in a venv, where they follow the venv's.
+        is_venv = sys.prefix != sys.base_prefix
+        sites.insert(1 if is_venv else 0, site.getusersitepackages())
     return {
         "executable": sys.executable,
         "version": "{}.{}.{}".format(*sys.version_info),

@@ -1,0 +1,38 @@
+"""Taking a room's paths and this machine's secrets out of what its runs report."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from spike.model.masking import REPO, TMP, Masker
+from spike.model.runs import Results
+from spike.model.test_id import TestId
+from spike.system.machine import masker_for
+
+
+class RoomMasks:
+    """The placeholders of one room."""
+
+    def __init__(
+        self, root: Path, scratch: Path, places: Mapping[str, str], toolchain_places: Mapping[str, str]
+    ) -> None:
+        room_places = {str(root): REPO, str(scratch): f"{TMP}/room"}
+        self.masker = masker_for({**places, **room_places, **toolchain_places})
+        # Test ids keep everything else, so that they match between machines.
+        self._id_masker = Masker(room_places, {})
+
+    def mask(self, results: Results) -> None:
+        """Mask the ids, messages and paths of these results, in place."""
+        text = self.masker.text
+        results.tests = {self._id(test): outcome for test, outcome in results.tests.items()}
+        results.listed = [self._id(test) for test in results.listed]
+        results.retried = [self._id(test) for test in results.retried]
+        results.again = {self._id(test): outcome for test, outcome in results.again.items()}
+        results.unfit = {self._id(test): why for test, why in results.unfit.items()}
+        results.messages = {self._id(test): text(message) for test, message in results.messages.items()}
+        results.load_errors = {
+            self._id_masker.reversibly(path): text(message) for path, message in results.load_errors.items()
+        }
+        results.modules = {module: text(path) for module, path in results.modules.items()}
+
+    def _id(self, test: str) -> TestId:
+        return TestId(self._id_masker.reversibly(test))

@@ -1,0 +1,41 @@
+"""How long a room's commands may take: the user's --timeout, or a multiple of what was measured at start."""
+
+from spike.languages.runners.base import Mode
+from spike.model.task import Task
+
+_UNMEASURED_SECONDS = 1800
+_TIMES_THE_MEASURED = 10
+_LEAST_TEST_SECONDS = 60
+_LEAST_BUILD_SECONDS = 600
+_CANARY_FACTOR = 4  # a canary run holds the pinned test three times, and tracing slows it
+
+
+def for_tests(task: Task, mode: Mode) -> float:
+    """Return the seconds that a run of tests in a room may take."""
+    if mode == "files":
+        return for_anything_else(task)
+    if mode == "suite":
+        return _limit(task, task.measured.suite_seconds, _LEAST_TEST_SECONDS)
+    seconds = _limit(task, task.measured.test_seconds, _LEAST_TEST_SECONDS)
+    return _CANARY_FACTOR * seconds if mode == "canary" else seconds
+
+
+def for_tests_in_checkout(task: Task) -> float:
+    """Return the seconds that a run of tests in the user's working tree may take."""
+    return _limit(task, task.measured.suite_seconds + task.measured.test_seconds, _LEAST_TEST_SECONDS)
+
+
+def for_build(task: Task) -> float:
+    """Return the seconds that the --build command may take."""
+    return _limit(task, task.measured.build_seconds, _LEAST_BUILD_SECONDS)
+
+
+def for_anything_else(task: Task) -> float:
+    """Return the seconds for a command that was never measured, such as a check."""
+    return task.options.timeout or _UNMEASURED_SECONDS
+
+
+def _limit(task: Task, measured: float, least: float) -> float:
+    if task.options.timeout or not measured:
+        return for_anything_else(task)
+    return max(least, _TIMES_THE_MEASURED * measured)
