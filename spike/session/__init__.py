@@ -1,1 +1,1 @@
-"""The timed spike: its state and log, and the commands that work on them."""
+"""The timed spike: its state and its log, and the commands that work on them."""

@@ -9,110 +9,151 @@ from spike.evidence.bundle.reading import AgentUsage
 from spike.model.text import one_line
 from spike.system.json_values import list_at, table_at
 
-Event = dict[str, Any]
+JsonObject = dict[str, Any]
 
-_LARGEST = 1e10
+_TOO_LARGE = 1e10  # no real count or cost reaches this
 _MOST_DENIALS = 200
 _INPUT_KEYS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-_CAMEL_INPUT_KEYS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
+_CAMEL_CASE_INPUT_KEYS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
+_JSON_START = r'\[?\{\s*"'  # of an object or a list of objects, as in `{"` or `[{ "`
 
 
 def read_usage(output: bytes) -> AgentUsage:
-    events = list(_events(output.decode(errors="replace")))
+    """Read an agent's stdout, telling from the shape of its events which agent wrote it."""
+    events = list(_events_in(output.decode(errors="replace")))
     for event in reversed(events):
         if isinstance(event.get("stats"), dict) and event.get("type") in (None, "result"):
-            return _gemini(event)
+            return _gemini_usage(event)
         if event.get("type") == "result":
-            return _claude_or_cursor(event)
-    if turns := [event for event in events if event.get("type") in ("turn.completed", "turn.failed")]:
-        return _codex(turns)
-    return _unfinished_stream(events)
+            return _claude_or_cursor_usage(event)
+    codex_turns = [event for event in events if event.get("type") in ("turn.completed", "turn.failed")]
+    if codex_turns:
+        return _codex_usage(codex_turns)
+    return _unfinished_claude_usage(events)
 
 
-def _events(text: str) -> Iterator[Event]:
-    """The first JSON value on each line, and each object that is indented over many."""
+def _events_in(text: str) -> Iterator[JsonObject]:
+    """Yield the first JSON value on each line, and each object that is indented over many lines."""
     lines = text.split("\n")
-    opened = None
+    first_line_of_object = None
     for index, line in enumerate(lines):
         if line.rstrip().endswith("{") and not line[0].isspace():
-            opened = index
-        elif line.startswith("}") and opened is not None:
-            yield from _objects("\n".join(lines[opened : index + 1]))
-            opened = None
+            first_line_of_object = index
+        elif line.startswith("}") and first_line_of_object is not None:
+            yield from _first_objects_in("\n".join(lines[first_line_of_object : index + 1]))
+            first_line_of_object = None
         else:
-            yield from _objects(line)
+            yield from _first_objects_in(line)
 
 
-def _objects(text: str) -> list[Event]:
-    start = re.search(r'\[?\{\s*"', text)
+def _first_objects_in(text: str) -> list[JsonObject]:
+    """Parse the first object, or list of objects, whatever text stands around it."""
+    start = re.search(_JSON_START, text)
+    if start is None:
+        return []
     try:
-        value = json.JSONDecoder(strict=False).raw_decode(text, start.start())[0] if start else []
+        value, _end = json.JSONDecoder(strict=False).raw_decode(text, start.start())
     except (ValueError, RecursionError):
         return []
-    return _tables(value if isinstance(value, list) else [value])
+    return _objects_among(value) if isinstance(value, list) else [value]
 
 
-def _claude_or_cursor(result: Event) -> AgentUsage:
-    # modelUsage covers subagents too; usage is the main loop alone.
-    usages = _tables(table_at(result, "modelUsage").values()) or [table_at(result, "usage")]
-    denials = _tables(list_at(result, "permission_denials"))
-    cost = _amount(result.get("total_cost_usd"))
+def _claude_or_cursor_usage(result: JsonObject) -> AgentUsage:
+    # `modelUsage` covers subagents too, and `usage` the main loop alone.
+    usages = _objects_among(table_at(result, "modelUsage").values())
+    if not usages:
+        usages = [table_at(result, "usage")]
+    denials = _objects_among(list_at(result, "permission_denials"))
+    cost = _as_amount(result.get("total_cost_usd"))
     return AgentUsage(
         turns=_total([result], "num_turns"),
-        input_tokens=_total(usages, *_INPUT_KEYS, *_CAMEL_INPUT_KEYS),
+        input_tokens=_total(usages, *_INPUT_KEYS, *_CAMEL_CASE_INPUT_KEYS),
         output_tokens=_total(usages, "output_tokens", "outputTokens"),
         cost_usd=None if cost is None else float(cost),
-        stop_reason=_words(result.get("terminal_reason")) or _words(result.get("subtype")),
-        permission_denials=[*map(_denial, denials[:_MOST_DENIALS])],
+        stop_reason=_first_text(result, "terminal_reason", "subtype"),
+        permission_denials=[_describe_denial(denial) for denial in denials[:_MOST_DENIALS]],
     )
 
 
-def _denial(denial: Event) -> str:
-    given = table_at(denial, "tool_input")
-    target = next(filter(None, (_words(given.get(key)) for key in ("file_path", "notebook_path", "command"))), None)
-    tool = _words(denial.get("tool_name")) or "a tool"
+def _describe_denial(denial: JsonObject) -> str:
+    """Name a tool call that was refused, as in `Edit: tests/test_a.py`."""
+    tool = _first_text(denial, "tool_name") or "a tool"
+    target = _first_text(table_at(denial, "tool_input"), "file_path", "notebook_path", "command")
     return f"{tool}: {target}" if target else tool
 
 
-def _codex(turns: list[Event]) -> AgentUsage:
+def _codex_usage(turns: list[JsonObject]) -> AgentUsage:
     usages = [table_at(turn, "usage") for turn in turns]
-    ending = turns[-1]["type"].removeprefix("turn.")
-    return AgentUsage(len(turns), _total(usages, "input_tokens"), _total(usages, "output_tokens"), stop_reason=ending)
-
-
-def _gemini(result: Event) -> AgentUsage:
-    stats = result["stats"]
-    ending = _words(table_at(result, "error").get("type")) or _words(result.get("status"))
-    if result.get("type") == "result":
-        return AgentUsage(None, _total([stats], "input_tokens"), _total([stats], "output_tokens"), stop_reason=ending)
-    models = _tables(table_at(stats, "models").values())
-    tokens = [table_at(model, "tokens") for model in models]
-    turns = _total([table_at(model, "api") for model in models], "totalRequests")
-    return AgentUsage(turns, _total(tokens, "prompt"), _total(tokens, "candidates", "thoughts"), stop_reason=ending)
-
-
-def _unfinished_stream(events: list[Event]) -> AgentUsage:
-    """Claude Code, ended before its result. A message comes once for each of its parts, under one id."""
-    messages = (table_at(event, "message") for event in events if event.get("type") == "assistant")
-    usages = {message["id"]: table_at(message, "usage") for message in messages if isinstance(message.get("id"), str)}
     return AgentUsage(
-        len(usages) or None, _total(usages.values(), *_INPUT_KEYS), _total(usages.values(), "output_tokens")
+        turns=len(turns),
+        input_tokens=_total(usages, "input_tokens"),
+        output_tokens=_total(usages, "output_tokens"),
+        stop_reason=turns[-1]["type"].removeprefix("turn."),
     )
 
 
-def _tables(values: Iterable[object]) -> list[Event]:
+def _gemini_usage(result: JsonObject) -> AgentUsage:
+    """Read the last event of Gemini's stream, or else the single object that it prints with no `type`."""
+    stats = result["stats"]
+    stop_reason = _first_text(table_at(result, "error"), "type") or _first_text(result, "status")
+    if result.get("type") == "result":
+        return AgentUsage(
+            input_tokens=_total([stats], "input_tokens"),
+            output_tokens=_total([stats], "output_tokens"),
+            stop_reason=stop_reason,
+        )
+    models = _objects_among(table_at(stats, "models").values())
+    tokens = [table_at(model, "tokens") for model in models]
+    return AgentUsage(
+        turns=_total([table_at(model, "api") for model in models], "totalRequests"),
+        input_tokens=_total(tokens, "prompt"),
+        output_tokens=_total(tokens, "candidates", "thoughts"),
+        stop_reason=stop_reason,
+    )
+
+
+def _unfinished_claude_usage(events: list[JsonObject]) -> AgentUsage:
+    """Add up the messages of a Claude Code that was ended before its result."""
+    usage_by_id = {}  # a message comes once for each of its parts, under one id
+    for event in events:
+        message = table_at(event, "message")
+        if event.get("type") == "assistant" and isinstance(message.get("id"), str):
+            usage_by_id[message["id"]] = table_at(message, "usage")
+    return AgentUsage(
+        turns=len(usage_by_id) or None,
+        input_tokens=_total(usage_by_id.values(), *_INPUT_KEYS),
+        output_tokens=_total(usage_by_id.values(), "output_tokens"),
+    )
+
+
+def _objects_among(values: Iterable[object]) -> list[JsonObject]:
     return [value for value in values if isinstance(value, dict)]
 
 
-def _amount(value: object) -> float | None:
-    return value if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < _LARGEST else None
+def _as_amount(value: object) -> float | None:
+    """Give a value that could be a count or a cost, and None for any other."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return value if 0 <= value < _TOO_LARGE else None
 
 
-def _total(tables: Iterable[Event], *keys: str) -> int | None:
-    amounts = (_amount(table.get(key)) for table in tables for key in keys)
-    counts = [int(amount) for amount in amounts if amount is not None and amount == int(amount)]
-    return sum(counts) if counts and sum(counts) < _LARGEST else None
+def _total(objects: Iterable[JsonObject], *keys: str) -> int | None:
+    """Add up the whole numbers under these keys of all the objects. Give None if there are none, or far too many."""
+    counts = []
+    for json_object in objects:
+        for key in keys:
+            amount = _as_amount(json_object.get(key))
+            if amount is not None and amount == int(amount):
+                counts.append(int(amount))
+    if not counts or sum(counts) >= _TOO_LARGE:
+        return None
+    return sum(counts)
 
 
-def _words(value: object) -> str | None:
-    return one_line(value) or None if isinstance(value, str) else None
+def _first_text(json_object: JsonObject, *keys: str) -> str | None:
+    """Give the text under the first of these keys that holds any, made into one short line."""
+    for key in keys:
+        value = json_object.get(key)
+        if isinstance(value, str) and (line := one_line(value)):
+            return line
+    return None

@@ -13,54 +13,81 @@ from spike.model.serialization import decode, encode
 from spike.session.state import Spike
 from spike.system.files import files_under, folder_appearing, read_if_file, write_atomically
 
+EXPORTED = "exported.json"  # in the spike's folder
+
 
 @frozen
 class _Exported:
+    """The stored record of where a bundle went. A path in the work tree is relative, since that may be moved."""
+
     path: str
 
 
 def last_export(root: Path, spike_folder: Path) -> Path | None:
-    content = read_if_file(spike_folder / "exported.json")
-    return None if content is None else root / decode(_Exported, content, "exported.json").path
+    """Tell where a spike's bundle was last written, if it ever was."""
+    content = read_if_file(spike_folder / EXPORTED)
+    if content is None:
+        return None
+    return root / decode(_Exported, content, EXPORTED).path
+
+
+def default_destination(spike: Spike) -> Path:
+    return spike.root / "evidence" / spike.task.id
 
 
 def destination(spike: Spike, out: Path | None) -> Path:
-    """Checked before any judging: it must be new, empty, or this very spike's bundle."""
-    path = out.resolve() if out else last_export(spike.root, spike.folder) or spike.root / "evidence" / spike.task.id
+    """Choose the bundle's folder, before any judging. It must be new, empty, or this very spike's bundle."""
+    if out:
+        path = out.resolve()
+    else:
+        earlier = last_export(spike.root, spike.folder)
+        path = earlier or default_destination(spike)
     require_vacant(path, spike.root, spike.pin_id)
     return path
 
 
 def export(spike: Spike, path: Path, thin: bool, key: Path | None) -> None:
-    if key or not _is_current(spike, path, thin):
+    """Write the bundle to `path`, unless it is there already as it is wanted, and remember the place.
+
+    A `thin` bundle leaves the base's files out. `key` signs it.
+    """
+    if key or not _is_up_to_date(spike, path, thin):
         with folder_appearing(path) as folder:
             shutil.copytree(spike.evidence, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
             complete(folder, spike.store, spike.task, thin, key)
             _keep_users_files(path, folder)
-    kept = path.relative_to(spike.root) if path.is_relative_to(spike.root) else path
-    write_atomically(spike.folder / "exported.json", encode(_Exported(str(kept))))
+    remembered = path.relative_to(spike.root) if path.is_relative_to(spike.root) else path
+    write_atomically(spike.folder / EXPORTED, encode(_Exported(str(remembered))))
 
 
-def _keep_users_files(old: Path, new: Path) -> None:
-    """Those that somebody saved in the bundle that is being replaced. An edited one of ours is kept beside it."""
-    try:
-        sums = read_sums(old)
-    except (BadData, OSError):
-        sums = {name: file_digest(new / name) for name in files_under(new)}
-    for name in files_under(old):
-        is_regular = (old / name).is_file() and not (old / name).is_symlink()
-        if name not in (SUMS, SIGNATURE) and not (is_regular and sums.get(name) == file_digest(old / name)):
-            kept = new / (f"{name}.edited-{os.urandom(2).hex()}" if name in sums else name)
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(old / name, kept, follow_symlinks=False)
-
-
-def _is_current(spike: Spike, path: Path, thin: bool) -> bool:
+def _is_up_to_date(spike: Spike, path: Path, thin: bool) -> bool:
     try:
         check_sums(path)
         sums = read_sums(path)
     except (BadData, OSError):
         return False
     has_base = sums.pop(BASE_BUNDLE, None) is not None
-    # Asking again must not strip a signature.
-    return sums == read_sums(spike.evidence) and (has_base != thin or (not thin and (path / SIGNATURE).exists()))
+    if sums != read_sums(spike.evidence):
+        return False
+    if thin:
+        return not has_base
+    # A thin bundle that is signed stays thin, since asking again must not strip a signature.
+    return has_base or (path / SIGNATURE).exists()
+
+
+def _keep_users_files(old: Path, new: Path) -> None:
+    """Copy over what somebody saved in the bundle that is being replaced. An edited file is kept beside spike's own."""
+    try:
+        sums = read_sums(old)
+    except (BadData, OSError):
+        sums = {name: file_digest(new / name) for name in files_under(new)}
+    for name in files_under(old):
+        if name in (SUMS, SIGNATURE) or _has_digest(old / name, sums.get(name)):
+            continue
+        copy = new / (f"{name}.edited-{os.urandom(2).hex()}" if name in sums else name)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(old / name, copy, follow_symlinks=False)
+
+
+def _has_digest(path: Path, digest: str | None) -> bool:
+    return path.is_file() and not path.is_symlink() and file_digest(path) == digest

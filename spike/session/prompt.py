@@ -1,4 +1,4 @@
-"""`spike prompt`: a template, filled in for the open spike."""
+"""`spike prompt`, which fills in one of the templates in `templates/prompts/` for the open spike."""
 
 import os
 from pathlib import Path
@@ -10,35 +10,47 @@ from spike.session.state import START_ONE, Spike
 from spike.system.templates import render
 
 PROMPTS = ("loop", "done", "reproduce", "visual", "verifier")
-_FOR_CHECKS = ("visual", "verifier")
+_FOR_CHECKS = ("visual", "verifier")  # these are for a model that a `--check` command asks about the change
 _DIFF_CHARACTERS = 200_000
 
 
 def prompt(name: str, cwd: Path) -> str:
+    """Fill in the prompt of this name."""
     if name not in PROMPTS:
         raise Usage(f"There is no prompt {name!r}; {suggestion(name, PROMPTS)}")
     if name == "reproduce":
         return render("prompts/reproduce.md")
+
     # A check runs in a clean room, which has no spike; it is told what it needs through variables.
-    if name in _FOR_CHECKS and (diff := os.environ.get("SPIKE_DIFF")):
-        hypothesis, commands = (os.environ.get(key, "") for key in ("SPIKE_HYPOTHESIS", "SPIKE_COMMANDS"))
-        return _for_check(name, hypothesis, commands, Path(diff).read_bytes())
+    diff_file = os.environ.get("SPIKE_DIFF")
+    if name in _FOR_CHECKS and diff_file:
+        hypothesis = os.environ.get("SPIKE_HYPOTHESIS", "")
+        commands = os.environ.get("SPIKE_COMMANDS", "")
+        return _for_check(name, hypothesis, commands, Path(diff_file).read_bytes())
+
     spike = Spike.find(cwd)
     if spike is None or spike.closed:
         raise Usage(f"The {name} prompt is filled in for the open spike, and none is open; {START_ONE}.")
     task = spike.task
     if name in _FOR_CHECKS:
-        diff_now = spike.store.patch(task.base, spike.snapshots.take(), binary=False)
-        return _for_check(name, task.hypothesis, "\n".join(task.test_commands()), diff_now)
-    return for_agent(name, task, spike.pin.clock.seconds - spike.log.freeze().now.elapsed)
+        diff = spike.store.patch(task.base, spike.snapshots.take(), binary=False)
+        return _for_check(name, task.hypothesis, "\n".join(task.test_commands()), diff)
+    seconds_left = spike.pin.clock.seconds - spike.log.freeze().now.elapsed
+    return for_agent(name, task, seconds_left)
 
 
 def for_agent(name: str, task: Task, seconds_left: float, more: str | None = None) -> str:
+    """Fill in a prompt for the agent that does the work. `more` is further text about its task."""
     return render(f"prompts/{name}.md", task=task, seconds_left=seconds_left, more=more)
 
 
 def _for_check(name: str, hypothesis: str, commands: str, diff: bytes) -> str:
-    text = diff.decode(errors="replace")
-    values = {"diff": text[:_DIFF_CHARACTERS], "diff_is_cut": len(text) > _DIFF_CHARACTERS}
-    artifacts = os.environ.get("SPIKE_ARTIFACTS", "$SPIKE_ARTIFACTS")
-    return render(f"prompts/{name}.md", hypothesis=hypothesis, commands=commands, artifacts=artifacts, **values)
+    diff_text = diff.decode(errors="replace")
+    return render(
+        f"prompts/{name}.md",
+        hypothesis=hypothesis,
+        commands=commands,
+        artifacts=os.environ.get("SPIKE_ARTIFACTS", "$SPIKE_ARTIFACTS"),
+        diff=diff_text[:_DIFF_CHARACTERS],
+        diff_is_cut=len(diff_text) > _DIFF_CHARACTERS,
+    )

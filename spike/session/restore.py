@@ -1,4 +1,4 @@
-"""`spike restore`: put files back as pinned, after saving the present state under a ref."""
+"""`spike restore`, which puts files back as they were pinned, after saving the present state under a git ref."""
 
 import os
 from collections.abc import Callable
@@ -14,9 +14,17 @@ from spike.room.contents import protected_as_pinned
 from spike.session.state import Spike
 from spike.system.files import files_under
 
+_REGULAR = "100644"
+_EXECUTABLE = "100755"
+
+# For each path, git's mode of the file and its content, or None where there is no file.
+Files = dict[str, tuple[str, bytes] | None]
+
 
 @frozen
 class Restoration:
+    """What `spike restore` put back, and where the work is saved."""
+
     files: list[str]
     ref: str | None  # None when there was nothing to put back
     removed: list[str]  # those of the files that were new
@@ -24,72 +32,123 @@ class Restoration:
 
 
 def restore(cwd: Path, tests_only: bool) -> Restoration:
-    """HEAD, the branch and the index stay as they are."""
+    """Put every file back as it was at the start, or only the protected ones. HEAD, the branch and the index stay."""
     spike = Spike.latest(cwd)
-    store, present = spike.store, spike.snapshots.take(thorough=True)
-    target = store.edited(present, _edits(spike, store.deltas(spike.task.base, present), tests_only))
-    deltas = store.deltas(present, target)
+    store = spike.store
+    present = spike.snapshots.take(thorough=True)
+    work = store.deltas(spike.task.base, present)
+    restored = store.edited(present, _edits_that_undo(spike, work, tests_only))
+    deltas = store.deltas(present, restored)
     if not deltas:
-        return Restoration([], None, [])
-    ref, git_dir = _save(spike, deltas, present)
-    spike.snapshots.check_out(target)
+        return Restoration(files=[], ref=None, removed=[])
+
+    repository = Repository(spike.root)
+    files = _files_at_stake(spike, deltas)
+    message = f"Work saved by `spike restore` in spike {spike.task.id}"
+    git_dir = None
+    if os.access(repository.path("objects"), os.W_OK):
+        ref = _save_in_repository(spike, repository, files, message)
+    else:
+        ref = _save_among_snapshots(spike, present, files, message)
+        git_dir = str(store.git_dir)
+
+    spike.snapshots.check_out(restored)
     if not spike.closed:
         spike.log.append(Restored(ref, tests_only))
-    return Restoration(
-        [delta.path for delta in deltas], ref, [delta.path for delta in deltas if not delta.new], git_dir
-    )
+    removed = [delta.path for delta in deltas if not delta.new]
+    return Restoration([delta.path for delta in deltas], ref, removed, git_dir)
 
 
-def _edits(spike: Spike, deltas: list[Delta], tests_only: bool) -> dict[str, Entry | None]:
-    records = read_chain(spike.log.freeze().content, spike.pin_id).records
-    # Hooks that were installed mid-spike stay installed.
-    installed = {r.event.path: r.event.after for r in records if isinstance(r.event, Installed)}
-    edits = protected_as_pinned(spike.store, spike.task, deltas) if tests_only else {d.path: d.old for d in deltas}
+def _edits_that_undo(spike: Spike, work: list[Delta], tests_only: bool) -> dict[str, Entry | None]:
+    """Work out what each file is to become again. None stands for a file that is to be removed."""
+    installed_blobs = _blobs_installed_by_spike(spike)
+    if tests_only:
+        edits = protected_as_pinned(spike.store, spike.task, work)
+    else:
+        edits = {delta.path: delta.old for delta in work}
     kinds = spike.task.path_kinds()
-    for delta in deltas:
-        is_new_test = tests_only and delta.old is None and kinds.of(delta.path) == TEST
-        if is_new_test or (delta.new and installed.get(delta.path) == delta.new.blob):
+    for delta in work:
+        is_spared_test = tests_only and delta.old is None and kinds.of(delta.path) == TEST  # a new one
+        # Hooks that were installed during the spike stay installed.
+        is_installed = delta.new is not None and installed_blobs.get(delta.path) == delta.new.blob
+        if is_spared_test or is_installed:
             edits.pop(delta.path, None)
     return edits
 
 
-def _save(spike: Spike, deltas: list[Delta], present: str) -> tuple[str, str | None]:
-    """`deltas` lead from the present to the restored tree."""
-    repository = Repository(spike.root)
-    message = f"Work saved by `spike restore` in spike {spike.task.id}"
+def _blobs_installed_by_spike(spike: Spike) -> dict[str, str | None]:
+    """Map each file that `spike hooks` rewrote during the spike to the blob that it last wrote there."""
+    records = read_chain(spike.log.freeze().content, spike.pin_id).records
+    events = [record.event for record in records]
+    return {event.path: event.after for event in events if isinstance(event, Installed)}
+
+
+def _files_at_stake(spike: Spike, deltas: list[Delta]) -> Files:
+    """Read every file that the restoring `deltas` would overwrite or remove.
+
+    They are saved one by one, since `git add` passes over submodules, ignored files and assume-unchanged ones.
+    """
     blobs = spike.store.read_blobs(delta.old.blob for delta in deltas if delta.old)
-    # Named one by one as well, since `git add` passes over submodules, ignored and assume-unchanged files.
-    files = {d.path: (d.old.mode, blobs[d.old.blob]) if d.old else None for d in deltas}
-    held = {delta.path for delta in deltas if delta.old}
-    for name in {name for delta in deltas if delta.new for name in _in_the_way(spike.root, delta.path)} - held:
+    files: Files = {}
+    in_the_way = set()
+    for delta in deltas:
+        files[delta.path] = (delta.old.mode, blobs[delta.old.blob]) if delta.old else None
+        if delta.new:
+            in_the_way.update(_in_the_way_of(spike.root, delta.path))
+
+    in_snapshot = {delta.path for delta in deltas if delta.old}
+    for name in in_the_way - in_snapshot:
         path = spike.root / name
         if path.is_symlink():
             files[name] = (SYMLINK, os.fsencode(os.readlink(path)))
         elif path.is_file():
-            files[name] = ("100755" if os.access(path, os.X_OK) else "100644", path.read_bytes())
-    if not os.access(repository.path("objects"), os.W_OK):
-        store = spike.store
-        entries = {path: file and Entry(file[0], store.write_blob(file[1])) for path, file in files.items()}
-        ref = _free_ref(spike, store.git)
-        store.git("update-ref", ref, store.commit(store.edited(present, entries), message))
-        return ref, str(store.git_dir)
-    tree, ref = repository.tree_with(repository.working_tree(), files), _free_ref(spike, repository.git)
-    repository.git("update-ref", ref, repository.commit_tree(tree, message, repository.head()), "")
-    return ref, None
+            mode = _EXECUTABLE if os.access(path, os.X_OK) else _REGULAR
+            files[name] = (mode, path.read_bytes())
+    return files
 
 
-def _free_ref(spike: Spike, git: Callable[..., bytes]) -> str:
+def _in_the_way_of(root: Path, name: str) -> list[str]:
+    """List what writing this file would replace. That may be ignored by git, and so be in no snapshot."""
+    folders_from_the_top = reversed(Path(name).parents[:-1])
+    for path in (*folders_from_the_top, Path(name)):
+        if (root / path).is_symlink() or not (root / path).is_dir():
+            return [str(path)]
+    # A folder stands where the file belongs.
+    contents = [f"{name}/{file}" for file in files_under(root / name)]
+    if any("/.git/" in file for file in contents):
+        raise Usage(f"Restoring {name} would replace a repository, which cannot be saved; move that away first.")
+    return contents
+
+
+def _save_in_repository(spike: Spike, repository: Repository, files: Files, message: str) -> str:
+    """Commit the working tree on top of HEAD but on no branch, and give the new ref."""
+    tree = repository.tree_with(repository.working_tree(), files)
+    ref = _unused_ref(spike, repository.git)
+    commit = repository.commit_tree(tree, message, repository.head())
+    repository.git("update-ref", ref, commit, "")
+    return ref
+
+
+def _save_among_snapshots(spike: Spike, present: str, files: Files, message: str) -> str:
+    """Commit the present snapshot in spike's own store, and give the new ref."""
+    store = spike.store
+    entries: dict[str, Entry | None] = {}
+    for path, file in files.items():
+        if file is None:
+            entries[path] = None
+        else:
+            mode, content = file
+            entries[path] = Entry(mode, store.write_blob(content))
+    ref = _unused_ref(spike, store.git)
+    commit = store.commit(store.edited(present, entries), message)
+    store.git("update-ref", ref, commit)
+    return ref
+
+
+def _unused_ref(spike: Spike, git: Callable[..., bytes]) -> str:
     prefix = f"refs/spike/{spike.task.id}/saved-"
     taken = git("for-each-ref", "--format=%(refname)", prefix + "*").decode().split()
-    return next(name for n in range(1, len(taken) + 2) if (name := f"{prefix}{n}") not in taken)
-
-
-def _in_the_way(root: Path, name: str) -> list[str]:
-    """What writing this file would replace. It may be ignored, and so in no snapshot."""
-    for part in (*reversed(Path(name).parents[:-1]), Path(name)):
-        if (root / part).is_symlink() or not (root / part).is_dir():
-            return [str(part)]
-    inside = [f"{name}/{each}" for each in files_under(root / name)]
-    if any("/.git/" in each for each in inside):
-        raise Usage(f"Restoring {name} would replace a repository, which cannot be saved; move that away first.")
-    return inside
+    number = 1
+    while f"{prefix}{number}" in taken:
+        number += 1
+    return f"{prefix}{number}"

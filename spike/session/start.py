@@ -1,7 +1,5 @@
-"""`spike start`: prove the test red, pin it, start the clock. All or nothing."""
+"""`spike start`, which proves a test red, pins it and starts the clock. It does all of that, or leaves no trace."""
 
-import json
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import field, replace
@@ -11,81 +9,89 @@ from typing import Protocol
 from spike.git.command import GitFailed
 from spike.git.repository import Repository
 from spike.git.snapshots import Snapshots, is_bundle
+from spike.languages.hypothesis_comment import hypotheses_in, with_hypothesis
 from spike.model.changes import Entry
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
-from spike.model.hypothesis import hypotheses_in, with_hypothesis
-from spike.model.paths import PATTERNS
-from spike.model.pin import Clock, Host, Pin, sha256
-from spike.model.serialization import FORMAT, NewerFormat, encode
+from spike.model.serialization import NewerFormat
 from spike.model.submission import Holdout, Progress
 from spike.model.test_id import files_of
-from spike.model.text import listing, one_line, parse_duration
+from spike.model.text import listing
 from spike.room.workbench import Withheld, Workbench
 from spike.session.earlier_evidence import earlier_answers, require_no_committed_holdout
-from spike.session.state import KeptFiles, Spike, is_store_damaged, set_aside, spike_folder, store_path
-from spike.system.clock import stamp
-from spike.system.files import locked, remove_tree, write_atomically
+from spike.session.pinning import pin_test, require_committable
+from spike.session.state import Spike, is_store_damaged, set_aside, store_path
+from spike.system.files import locked, remove_tree
 from spike.system.locate import STATE
 from spike.task.base_runs import Prepared
 from spike.task.plan import Plan, isolate, plan_for, resolve_tests
 from spike.task.prepare import Base, base_at, find_toolchain, prepare
 from spike.task.settings import Settings, anchored, load_defaults
 
-DEFAULT_TIME = "90m"
-
-
-@frozen
-class Started:
-    spike: Spike
-    prepared: Prepared
-    committed: bool
-    holdout: Holdout | None
-    notes: list[str]
-    bench: Workbench
-
-
-class Announcer(Protocol):
-    """`named`: the issue was typed, not read from the repository's config."""
-
-    def issue_to_pin(self, text: str, repository: Repository, named: bool) -> str: ...
-
-    def announce(self, spike: Spike, url: str, named: bool) -> list[str]: ...
-
 
 @frozen
 class StartRequest:
+    """What the user asked for. `withheld` is what an agent must not be able to read."""
+
     tests: list[str]
     hypothesis: str | None
     settings: Settings
     withheld: Withheld = field(default_factory=Withheld)
 
 
+@frozen
+class Started:
+    """A spike that has just been opened, and what was learnt on the way."""
+
+    spike: Spike
+    prepared: Prepared
+    committed: bool  # whether a commit of the test was made
+    holdout: Holdout | None
+    notes: list[str]
+    bench: Workbench
+
+
+class Announcer(Protocol):
+    """What posts a pin to an issue. `named` means that the user typed the issue, and it is not from the config."""
+
+    def issue_to_pin(self, text: str, repository: Repository, named: bool) -> str:
+        """Give the URL of the issue, for the pin."""
+
+    def announce(self, spike: Spike, url: str, named: bool) -> list[str]:
+        """Post the pin to the issue, and return notes for the user."""
+
+
 def start(request: StartRequest, cwd: Path, progress: Progress, announcer: Announcer | None) -> Started:
-    """Once more, if a damaged state was in the way."""
+    """Open a spike. If a damaged state is in the way, set that aside and try once more."""
     try:
-        return _start(request, cwd, progress, announcer)
+        return _start_once(request, cwd, progress, announcer)
     except (BadData, GitFailed) as error:
         root = Repository.around(cwd).root
         if isinstance(error, NewerFormat) or not is_store_damaged(root, thorough=isinstance(error, GitFailed)):
             raise
-    note = f"spike's earlier state was damaged, and is set aside in {set_aside(root).relative_to(root)}."
-    started = _start(request, cwd, progress, announcer)
+    aside = set_aside(root)
+    note = f"spike's earlier state was damaged, and is set aside in {aside.relative_to(root)}."
+    started = _start_once(request, cwd, progress, announcer)
     return replace(started, notes=[note, *started.notes])
 
 
-def _start(request: StartRequest, cwd: Path, progress: Progress, announcer: Announcer | None) -> Started:
-    given = request.settings
-    given.validate()
-    repository, cwd, named = Repository.around(cwd), cwd.resolve(), given.issue is not None
+def _start_once(request: StartRequest, cwd: Path, progress: Progress, announcer: Announcer | None) -> Started:
+    request.settings.validate()
+    repository = Repository.around(cwd)
     root = repository.root
+    cwd = cwd.resolve()
+    is_issue_named = request.settings.issue is not None
+
     with locked(root):
-        if (other := Spike.find(root)) and other.root == root and not other.closed:
-            raise Usage(f"Spike {other.task.id} is still open; close it with `spike verdict` or `spike abandon`.")
+        _require_no_open_spike(root)
         tests = resolve_tests(request.tests, cwd, root)
-        test_file = files_of(tests)[0]
-        settings = anchored(given, root, cwd).over(load_defaults(root, test_file))
-        issue = announcer.issue_to_pin(settings.issue, repository, named) if announcer and settings.issue else None
+        test_files = files_of(tests)
+        first_file = test_files[0]
+        settings = anchored(request.settings, root, cwd).over(load_defaults(root, first_file))
+        issue = None
+        if announcer and settings.issue:
+            issue = announcer.issue_to_pin(settings.issue, repository, is_issue_named)
+
         snapshots = Snapshots(store_path(root), root)
         bench = Workbench(snapshots.store, root, progress=progress, command=settings.command or "")
         withheld = request.withheld
@@ -95,98 +101,83 @@ def _start(request: StartRequest, cwd: Path, progress: Progress, announcer: Anno
         plan = plan_for(tests, request.hypothesis, replace(settings, issue=issue), bench, root, cwd)
         if withheld.hides:
             require_no_committed_holdout(repository, plan.holdout, tests)
-        for file in () if settings.no_commit else files_of(tests):
-            _require_committable(repository, file)
-        host, original = find_toolchain(bench, plan, root), (root / test_file).read_bytes()
-        pinned = original if settings.no_comment else with_hypothesis(original, test_file, plan.hypothesis)
-        with repository.hiding_state(required=not settings.no_commit), _state_folder(repository, snapshots):
+        if not settings.no_commit:
+            require_committable(repository, test_files)
+        host = find_toolchain(bench, plan, root)
+
+        # The first test file is pinned with the hypothesis in a comment.
+        original = (root / first_file).read_bytes()
+        pinned = original if settings.no_comment else with_hypothesis(original, first_file, plan.hypothesis)
+        with repository.hiding_state(required=not settings.no_commit), _creating_state(repository, snapshots):
             progress("Taking a snapshot of your files")
-            prepared = prepare(_base(repository, snapshots, plan, bench, pinned), plan, bench)
-            spike, committed = _open(repository, plan, prepared, replace(host, secrets=bench.secrets), original, pinned)
-    replaced = set(hypotheses_in(original)) - set(hypotheses_in(pinned))
-    notes = [*prepared.notes, *(f"Replaced the file's earlier hypothesis: {lost}" for lost in replaced)]
-    notes += _sweep(spike)
+            prepared = prepare(_take_base(repository, snapshots, plan, bench, pinned), plan, bench)
+            host = replace(host, secrets=bench.secrets)
+            opened = pin_test(repository, plan, prepared, host, original, pinned)
+
+    notes = list(prepared.notes)
+    for hypothesis in set(hypotheses_in(original)) - set(hypotheses_in(pinned)):
+        notes.append(f"Replaced the file's earlier hypothesis: {hypothesis}")
+    notes += _move_leftovers_away(opened.spike)
     if announcer and issue:
         progress("Posting the pin")
-        notes += announcer.announce(spike, issue, named)
-    return Started(spike, prepared, committed, plan.holdout, notes, bench)
+        notes += announcer.announce(opened.spike, issue, is_issue_named)
+    return Started(opened.spike, prepared, opened.committed, plan.holdout, notes, bench)
 
 
-def _sweep(spike: Spike) -> list[str]:
-    """What the comparing runs left in the working tree would count as work, so it is moved out of the way."""
-    left = [delta.path for delta in spike.store.deltas(spike.task.base, spike.snapshots.take()) if delta.old is None]
-    for path in left:
-        (spike.folder / "left" / path).parent.mkdir(parents=True, exist_ok=True)
-        (spike.root / path).rename(spike.folder / "left" / path)
-    where = (spike.folder / "left").relative_to(spike.root)
-    return [f"Moved to {where}, since it appeared while the tests ran here: {listing(left)}."] if left else []
-
-
-def _require_committable(repository: Repository, test_file: str) -> None:
-    if operation := repository.operation_in_progress():
-        raise Usage(f"A {operation} is in progress, so the test cannot be committed; finish it or pass --no-commit.")
-    if any((repository.root / folder / ".git").exists() for folder in Path(test_file).parents[:-1]):
-        raise Usage(f"{test_file} is in a submodule; start the spike from inside it, or pass --no-commit.")
+def _require_no_open_spike(root: Path) -> None:
+    latest = Spike.find(root)
+    if latest and latest.root == root and not latest.closed:
+        raise Usage(f"Spike {latest.task.id} is still open; close it with `spike verdict` or `spike abandon`.")
 
 
 @contextmanager
-def _state_folder(repository: Repository, snapshots: Snapshots) -> Iterator[None]:
-    existed = (repository.root / STATE).exists()
+def _creating_state(repository: Repository, snapshots: Snapshots) -> Iterator[None]:
+    """Create the store of snapshots. If the block fails, a state folder that was not there before is removed."""
+    state = repository.root / STATE
+    existed = state.exists()
     try:
         snapshots.store.create(settings=repository.filesystem_settings())
         yield
     except BaseException:
         if not existed:
-            remove_tree(repository.root / STATE)
+            remove_tree(state)
         raise
 
 
-def _base(repository: Repository, snapshots: Snapshots, plan: Plan, bench: Workbench, pinned: bytes) -> Base:
-    """The working tree, with the hypothesis in the first test file."""
-    store, test_file, test_files = snapshots.store, plan.test_file, files_of(plan.tests)
-    found = snapshots.first(repository.ignore_rules(), repository.path("index"), test_files)
-    entries = store.entries(found)
-    if missing := [file for file in test_files if file not in entries]:
-        raise BadData(f"{missing[0]} lies in a folder that snapshots leave out; move it into the project.")
-    tree = store.edited(found, {test_file: Entry(entries[test_file].mode, store.write_blob(pinned))})
+def _take_base(repository: Repository, snapshots: Snapshots, plan: Plan, bench: Workbench, pinned: bytes) -> Base:
+    """Take the base snapshot: the working tree, with `pinned` as the content of the first test file."""
+    store = snapshots.store
+    test_files = files_of(plan.tests)
+    working_tree = snapshots.first(repository.ignore_rules(), repository.path("index"), test_files)
+    entries = store.entries(working_tree)
+    for file in test_files:
+        if file not in entries:
+            raise BadData(f"{file} lies in a folder that snapshots leave out; move it into the project.")
+    pinned_entry = Entry(entries[plan.test_file].mode, store.write_blob(pinned))
+    tree = store.edited(working_tree, {plan.test_file: pinned_entry})
     return base_at(tree, repository.head(), snapshots, plan, bench, _bundles_used_as_data(repository, set(entries)))
 
 
 def _bundles_used_as_data(repository: Repository, in_snapshot: set[str]) -> list[str]:
-    """Committed bundles outside `evidence/` may be fixtures, which tests need although no diff shows them."""
+    """List the files of committed bundles outside `evidence/`.
+
+    Snapshots leave bundles out, but these may be fixtures, which tests need although no diff shows them.
+    """
     left_out = [path for path in repository.tracked() if path not in in_snapshot and not path.startswith("evidence/")]
-    folders = (path.removesuffix("pin.json") for path in left_out if path.endswith("/pin.json"))
-    bundles = tuple(folder for folder in folders if is_bundle(repository.root / folder))
+    folders_with_pin = [path.removesuffix("pin.json") for path in left_out if path.endswith("/pin.json")]
+    bundles = tuple(folder for folder in folders_with_pin if is_bundle(repository.root / folder))
     return [path for path in left_out if path.startswith(bundles) and (repository.root / path).is_file()]
 
 
-def _open(
-    repository: Repository, plan: Plan, prepared: Prepared, host: Host, original: bytes, pinned: bytes
-) -> tuple[Spike, bool]:
-    """The only part that touches the user's files. The pointer to the spike is written last."""
-    task, path = prepared.task, repository.root / plan.test_file
-    if path.read_bytes() != original:
-        raise BadData(f"{plan.test_file} changed while it was being measured; start again.")
-    folder, seconds = spike_folder(repository.root, task.id), parse_duration(plan.settings.time or DEFAULT_TIME)
-    message = f"Pin a failing test: {one_line(task.hypothesis, 52)}\n\nHypothesis: {task.hypothesis}"
-    message += "".join(f"\nTest: {selector}" for selector in task.selectors)
-    try:
-        if pinned != original:
-            write_atomically(path, pinned)
-        with repository.committing_alone([] if plan.settings.no_commit else task.test_files, message) as commit:
-            now = stamp(time.time())
-            task = replace(task, started=now.time, commit=commit or repository.head())
-            content = encode(Pin(task, Clock(now.time + seconds, seconds), plan.settings.issue, sha256(encode(host))))
-            for record in (content, *map(encode, filter(None, (host, prepared.baseline)))):
-                KeptFiles(folder / "kept").keep(record, sync=True)
-            write_atomically(folder / "pin.json", content)
-            write_atomically(folder / PATTERNS, json.dumps({"format": FORMAT, "patterns": task.path_patterns}).encode())
-            spike = Spike(repository.root, folder, sha256(content))
-            spike.log.begin(spike.pin_id, now)
-            spike.make_current()
-    except BaseException:
-        remove_tree(folder)
-        if path.read_bytes() != original:
-            write_atomically(path, original)
-        raise
-    return spike, commit is not None
+def _move_leftovers_away(spike: Spike) -> list[str]:
+    """Move away the files that the first runs left in the working tree, which would count as work. Return any note."""
+    deltas = spike.store.deltas(spike.task.base, spike.snapshots.take())
+    leftovers = [delta.path for delta in deltas if delta.old is None]
+    if not leftovers:
+        return []
+    folder = spike.folder / "left"
+    for path in leftovers:
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (spike.root / path).rename(folder / path)
+    where = folder.relative_to(spike.root)
+    return [f"Moved to {where}, since it appeared while the tests ran here: {listing(leftovers)}."]

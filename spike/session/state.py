@@ -1,4 +1,7 @@
-"""A spike's state under `.spike/`."""
+"""The state of a repository's spikes, which lies under `.spike/`.
+
+`current` names the latest spike and its pin, `.git/` holds the snapshots, and each spike has a folder in `spikes/`.
+"""
 
 import os
 import time
@@ -19,35 +22,51 @@ from spike.system.files import is_locked, locked, read_if_file, write_atomically
 from spike.system.locate import STATE, current_spike, find_root
 from spike.system.machine import masker_for, places_of
 
-STAND_IN_STORE = "SPIKE_STAND_IN_STORE"  # `FOLDER:ROOT`, in a sandbox that cannot mount one in its place
+# A variable that holds `FOLDER:ROOT`: the work tree ROOT keeps its snapshots in FOLDER. It is set in a sandbox that
+# cannot mount a stand-in in their usual place.
+STAND_IN_STORE = "SPIKE_STAND_IN_STORE"
 START_ONE = "start one with `spike start TEST -H HYPOTHESIS`"
 
 
 class KeptFiles:
-    """Files named by their SHA-256, so that an edited one reads as missing."""
+    """A folder of files that are named by their SHA-256, so that an edited one reads as missing."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def keep(self, content: bytes, sync: bool = False) -> str:
+        """Store the content and give its digest."""
         digest = sha256(content)
         write_atomically(self._folder / digest, content, sync)
         return digest
 
     def fetch(self, digest: str | None) -> bytes | None:
-        content = read_if_file(self._folder / digest) if digest and digest.isalnum() else None
-        return content if content is not None and sha256(content) == digest else None
+        """Give the content that has this digest, or None if it is gone or was edited."""
+        if not digest or not digest.isalnum():
+            return None
+        content = read_if_file(self._folder / digest)
+        if content is None or sha256(content) != digest:
+            return None
+        return content
 
 
 class Spike:
-    """`faults` lists what was found edited. The pin itself is then read from its spare copy."""
+    """One spike, open or closed: its pin, its log and its snapshots.
+
+    `faults` lists what was found edited. An edited pin is read from its spare copy.
+    """
 
     def __init__(self, root: Path, folder: Path, pin_id: str) -> None:
-        self.root, self.folder = root, folder
-        self.pin_path, self.evidence = folder / "pin.json", folder / "evidence"
-        self.judging_lock, self.step_lock = folder / "judging.flock", folder / "running.flock"
+        self.root = root
+        self.folder = folder
+        self.pin_path = folder / "pin.json"
+        self.evidence = folder / "evidence"
+        self.judging_lock = folder / "judging.flock"
+        self.step_lock = folder / "running.flock"
+        self._supervisor_lock = folder / "supervisor.flock"
         self.kept = KeptFiles(folder / "kept")
         self.faults: list[str] = []
+
         self.pin_bytes = read_if_file(self.pin_path) or b""
         if sha256(self.pin_bytes) != pin_id:
             self.faults.append("pin.json was edited")
@@ -57,6 +76,7 @@ class Spike:
         self.pin_id = sha256(self.pin_bytes)
         self.pin: Pin = read_pin(self.pin_bytes)
         self.task = self.pin.task
+
         self.log = Log(folder, self.task.started)
         self.snapshots = Snapshots(store_path(root), root)
         self.store = self.snapshots.store
@@ -64,21 +84,28 @@ class Spike:
 
     @classmethod
     def find(cls, cwd: Path) -> "Spike | None":
-        """The repository's latest spike, open or closed."""
+        """Load the latest spike, open or closed, of the repository that holds `cwd`. Give None if there is none."""
         root = find_root(str(cwd))
-        current = current_spike(root) if root else None
-        return cls(Path(root), Path(current[0]), current[1]) if root and current else None
+        if not root:
+            return None
+        current = current_spike(root)
+        if not current:
+            return None
+        folder, pin_id = current
+        return cls(Path(root), Path(folder), pin_id)
 
     @classmethod
     def latest(cls, cwd: Path) -> "Spike":
+        """Load the latest spike, open or closed, and raise `Usage` if there is none."""
         spike = cls.find(cwd)
         if spike is None:
-            root_of(cwd)
+            root_of(cwd)  # outside a repository, this raises the more helpful error
             raise Usage(f"No spike is open here; {START_ONE}.")
         return spike
 
     @classmethod
     def open(cls, cwd: Path) -> "Spike":
+        """Load the open spike, and raise `Usage` if there is none."""
         spike = cls.latest(cwd)
         if spike.closed:
             raise Usage(f"No spike is open: {spike.task.id} has its verdict; {START_ONE}.")
@@ -86,54 +113,58 @@ class Spike:
 
     @property
     def closed(self) -> bool:
-        # Under `spike run` only the supervisor's verdict counts, whatever appears here meanwhile.
+        """Whether it has its verdict. Under `spike run` only the supervisor's counts, whatever appears meanwhile."""
         return self.evidence.is_dir() and not self.supervised
 
     @property
     def supervised(self) -> bool:
-        return is_locked(self.folder / "supervisor.flock")
+        """Whether `spike run` is watching over an agent in it."""
+        return is_locked(self._supervisor_lock)
 
     def supervising(self) -> AbstractContextManager[int]:
-        return locked(self.folder / "supervisor.flock")
+        """Mark the spike as `supervised`, for the length of a `with` block."""
+        return locked(self._supervisor_lock)
 
     @cached_property
     def host(self) -> Host:
+        """The interpreter and the paths of this machine, as recorded at the start."""
         content = self.kept.fetch(self.pin.host_sha256)
         if content is None:
             self.faults.append("the record of the pinned interpreter was edited")
             return Host("", places_of(self.root, {}))
-        host = decode(Host, content, "The host record")
-        old_root = next((path for path, mark in host.places.items() if mark == "<repo>"), str(self.root))
-
-        def moved(path: str) -> str:
-            # The repository may have been moved or copied since.
-            return str(self.root) + path[len(old_root) :] if (path + "/").startswith(old_root + "/") else path
-
-        return Host(moved(host.program), {moved(path): mark for path, mark in host.places.items()}, "", host.secrets)
+        return _moved_to(self.root, decode(Host, content, "The host record"))
 
     @cached_property
     def masker(self) -> Masker:
+        """What hides this machine's paths and secrets in anything that is stored."""
         return masker_for(self.host.places)
 
     def workbench(self) -> Workbench:
+        """Make a workbench that runs the project's code with the interpreter that was pinned."""
         return Workbench(self.store, self.root, self.host.program or None, self.host.places, secrets=self.host.secrets)
 
     def test_digest(self) -> str | None:
-        """Of the pinned files as they are now."""
-        contents = [content for file in self.task.test_files if (content := read_if_file(self.root / file)) is not None]
-        is_whole = len(contents) == len(self.task.test_files)
-        return pinned_digest(contents, self.task.converts_line_ends) if is_whole else None
+        """Hash the pinned test files as they are now. Give None if one is gone."""
+        contents = []
+        for file in self.task.test_files:
+            content = read_if_file(self.root / file)
+            if content is None:
+                return None
+            contents.append(content)
+        return pinned_digest(contents, self.task.converts_line_ends)
 
     def make_current(self) -> None:
-        write_atomically(
-            self.root / STATE / "current", f"format {FORMAT}\nid {self.task.id}\npin {self.pin_id}\n".encode()
-        )
+        """Make this the spike that every command in the repository finds."""
+        pointer = f"format {FORMAT}\nid {self.task.id}\npin {self.pin_id}\n"
+        write_atomically(self.root / STATE / "current", pointer.encode())
 
 
 def store_path(root: Path) -> Path:
     """Give the folder of the snapshots. As a git repository, it survives `git clean -fdx` and `git stash -a`."""
-    stand_in, _, of_root = os.environ.get(STAND_IN_STORE, "").partition(os.pathsep)
-    return Path(stand_in) if of_root == str(root) else root / STATE / ".git"
+    stand_in, _, its_root = os.environ.get(STAND_IN_STORE, "").partition(os.pathsep)
+    if its_root == str(root):
+        return Path(stand_in)
+    return root / STATE / ".git"
 
 
 def spike_folder(root: Path, spike_id: str) -> Path:
@@ -141,11 +172,15 @@ def spike_folder(root: Path, spike_id: str) -> Path:
 
 
 def spike_folders(root: Path) -> list[Path]:
+    """List the folders of all the repository's spikes, by their ids."""
     parent = root / STATE / "spikes"
-    return [parent / name for name in sorted(os.listdir(parent)) if name[0] != "."] if parent.is_dir() else []
+    if not parent.is_dir():
+        return []
+    return [parent / name for name in sorted(os.listdir(parent)) if not name.startswith(".")]
 
 
 def root_of(cwd: Path) -> Path:
+    """Find the root of the work tree that holds `cwd`, and raise `Usage` if there is none."""
     root = find_root(str(cwd))
     if root is None:
         raise Usage(f"{cwd} is not in a git work tree; go to your project, or run `git init`.")
@@ -153,7 +188,7 @@ def root_of(cwd: Path) -> Path:
 
 
 def is_store_damaged(root: Path, thorough: bool) -> bool:
-    """`thorough` also reads every snapshot."""
+    """Tell whether the latest spike cannot be loaded. A `thorough` look also reads every snapshot."""
     try:
         Spike.find(root)
         if thorough and store_path(root).is_dir():
@@ -164,13 +199,34 @@ def is_store_damaged(root: Path, thorough: bool) -> bool:
 
 
 def set_aside(root: Path) -> Path:
-    """Moves the snapshots and the open spike of a damaged state away. Earlier verdicts stay where they are."""
-    aside = root / STATE / time.strftime("damaged-%Y%m%d-%H%M%S-" + os.urandom(2).hex(), time.gmtime())
+    """Move the snapshots and the open spike of a damaged state to a new folder, and give that folder.
+
+    Earlier verdicts stay where they are.
+    """
+    now = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
+    aside = root / STATE / f"damaged-{now}-{os.urandom(2).hex()}"
     aside.mkdir()
-    folder = Path(current[0]) if (current := current_spike(str(root))) else None
-    unfinished = [folder] if folder and not (folder / "evidence/verdict.json").exists() else []
-    for path in (root / STATE / "current", store_path(root), *unfinished):
+
+    damaged = [root / STATE / "current", store_path(root)]
+    if current := current_spike(str(root)):
+        folder, _ = current
+        if not Path(folder, "evidence/verdict.json").exists():
+            damaged.append(Path(folder))
+    for path in damaged:
         if os.path.lexists(path):
             path.rename(aside / path.name.replace(".git", "snapshots.git"))
     ObjectStore(store_path(root)).create()  # which keeps `git clean` away
     return aside
+
+
+def _moved_to(root: Path, host: Host) -> Host:
+    """Correct the recorded paths within a repository that has been moved or copied to `root` since."""
+    old_root = next((path for path, placeholder in host.places.items() if placeholder == "<repo>"), str(root))
+
+    def moved(path: str) -> str:
+        if path == old_root or path.startswith(old_root + "/"):
+            return str(root) + path.removeprefix(old_root)
+        return path
+
+    places = {moved(path): placeholder for path, placeholder in host.places.items()}
+    return Host(moved(host.program), places, secrets=host.secrets)

@@ -1,4 +1,4 @@
-"""`spike status`, `log` and `list`: where this repository's spikes stand."""
+"""Where a repository's spikes stand, for `spike status`, `spike log` and `spike list`."""
 
 from dataclasses import field
 from pathlib import Path
@@ -15,11 +15,14 @@ from spike.session.export import last_export
 from spike.session.state import Spike, root_of, spike_folders
 from spike.system.locate import find_root
 
+# An expired spike takes no more steps, but has no verdict yet.
 State = Literal["open", "expired", "closed"]
 
 
 @frozen
 class Status:
+    """One spike in detail. Only a closed one has a `verdict`, and a place to which its `evidence` was written."""
+
     spike: Spike
     state: State
     elapsed: float
@@ -31,29 +34,15 @@ class Status:
 
     @property
     def seconds_left(self) -> float:
-        return max(self.spike.pin.clock.seconds - self.elapsed, 0) if self.state == "open" else 0
-
-
-def status_of(spike: Spike) -> Status:
-    pin = spike.pin
-    if spike.closed:
-        evidence = Evidence(spike.evidence)
-        chain = evidence.chain
-        steps = steps_of(pin, chain.records)
-        health = health_of(steps, spike.task.base, evidence.close.judged)
-        where = last_export(spike.root, spike.folder)
-        return Status(spike, "closed", chain.records[-1].at.elapsed, chain, steps, health, evidence.claimed(), where)
-    log = spike.log.freeze()
-    chain = read_chain(log.content, spike.pin_id)
-    steps = steps_of(pin, chain.records)
-    state: State = "expired" if spent_budget(pin, log.now.elapsed, len(steps)) or log.head.abandoned else "open"
-    return Status(
-        spike, state, log.now.elapsed, chain, steps, health_of(steps, spike.task.base, spike.snapshots.take())
-    )
+        if self.state != "open":
+            return 0
+        return max(self.spike.pin.clock.seconds - self.elapsed, 0)
 
 
 @frozen
 class SpikeSummary:
+    """One row of `spike list`. The fields are the keys of its JSON."""
+
     id: str
     pin: str
     hypothesis: str
@@ -66,37 +55,83 @@ class SpikeSummary:
     tag: str | None = None
 
 
+def status_of(spike: Spike) -> Status:
+    """Read how a spike stands: from its log and the working tree or, once it is closed, from its evidence."""
+    if spike.closed:
+        return _status_of_closed(spike)
+    log = spike.log.freeze()
+    elapsed = log.now.elapsed
+    chain = read_chain(log.content, spike.pin_id)
+    steps = steps_of(spike.pin, chain.records)
+    is_expired = spent_budget(spike.pin, elapsed, len(steps)) or log.head.abandoned
+    health = health_of(steps, spike.task.base, spike.snapshots.take())
+    return Status(spike, "expired" if is_expired else "open", elapsed, chain, steps, health)
+
+
 def list_spikes(cwd: Path) -> list[SpikeSummary]:
+    """Sum up the repository's open spike and every one that has a verdict, oldest first."""
     root = root_of(cwd)
-    refs = run_git(root, ("for-each-ref", "--format=%(refname:strip=2)", "refs/tags/spike"), user_variables())
-    tags = {name.rpartition("/")[2]: name for name in refs.decode(errors="replace").split()}
-    current = Spike.find(root)
-    listed = []
+    tags = _tags_by_spike(root)
+    latest = Spike.find(root)
+    summaries = []
     for folder in spike_folders(root):
-        if current and folder == current.folder and not current.closed:
-            task = current.task
-            listed.append(
-                SpikeSummary(
-                    task.id, current.pin_id, task.hypothesis, task.test, task.started, status_of(current).state
-                )
-            )
+        if latest and folder == latest.folder and not latest.closed:
+            summaries.append(_summary_of_unjudged(latest))
         elif (folder / "evidence").is_dir():
-            evidence = Evidence(folder / "evidence")
-            task, result, path = evidence.task, evidence.claimed(), last_export(root, folder)
-            where = str(path if path and path.is_dir() else evidence.folder)
-            outcome = (result.verdict, result.reasons, where, tags.get(task.id))
-            listed.append(
-                SpikeSummary(task.id, evidence.pin_id, task.hypothesis, task.test, task.started, "closed", *outcome)
-            )
-    return sorted(listed, key=lambda spike: spike.started)
+            summaries.append(_summary_of_closed(root, folder, tags))
+    return sorted(summaries, key=lambda summary: summary.started)
 
 
 def evidence_named(source: Path, cwd: Path) -> Path:
-    """A path stands for itself, and the id of one of this repository's spikes for its evidence."""
+    """Find the evidence that the user means: a path stands for itself, and the id of a spike here for its evidence."""
     root = find_root(str(cwd))
-    if source.exists() or not root or str(source) not in (folder.name for folder in spike_folders(Path(root))):
+    if source.exists() or not root:
         return source
-    evidence = next((spike.evidence for spike in list_spikes(cwd) if spike.id == str(source)), None)
+    spike_ids = [folder.name for folder in spike_folders(Path(root))]
+    if str(source) not in spike_ids:
+        return source
+    evidence = next((summary.evidence for summary in list_spikes(cwd) if summary.id == str(source)), None)
     if evidence is None:
         raise Usage(f"Spike {source} has no verdict yet; run `spike verdict` first.")
     return Path(evidence)
+
+
+def _status_of_closed(spike: Spike) -> Status:
+    evidence = Evidence(spike.evidence)
+    chain = evidence.chain
+    steps = steps_of(spike.pin, chain.records)
+    health = health_of(steps, spike.task.base, evidence.close.judged)
+    exported = last_export(spike.root, spike.folder)
+    elapsed = chain.records[-1].at.elapsed
+    return Status(spike, "closed", elapsed, chain, steps, health, evidence.claimed(), exported)
+
+
+def _tags_by_spike(root: Path) -> dict[str, str]:
+    """Map the id of each spike that `spike tag` has tagged to its tag, such as `spike/ship/ID`."""
+    output = run_git(root, ("for-each-ref", "--format=%(refname:strip=2)", "refs/tags/spike"), user_variables())
+    return {tag.rpartition("/")[2]: tag for tag in output.decode(errors="replace").split()}
+
+
+def _summary_of_unjudged(spike: Spike) -> SpikeSummary:
+    task = spike.task
+    return SpikeSummary(task.id, spike.pin_id, task.hypothesis, task.test, task.started, status_of(spike).state)
+
+
+def _summary_of_closed(root: Path, folder: Path, tags: dict[str, str]) -> SpikeSummary:
+    evidence = Evidence(folder / "evidence")
+    task = evidence.task
+    verdict = evidence.claimed()
+    exported = last_export(root, folder)
+    bundle = exported if exported and exported.is_dir() else evidence.folder
+    return SpikeSummary(
+        id=task.id,
+        pin=evidence.pin_id,
+        hypothesis=task.hypothesis,
+        test=task.test,
+        started=task.started,
+        state="closed",
+        verdict=verdict.verdict,
+        reasons=verdict.reasons,
+        evidence=str(bundle),
+        tag=tags.get(task.id),
+    )

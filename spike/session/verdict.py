@@ -1,4 +1,4 @@
-"""Judging a spike, keeping the evidence and closing it. verdict, abandon, run and the stop hook share this."""
+"""Judging a spike, and closing it with its evidence. `spike verdict`, `abandon`, `run` and the stop hook share this."""
 
 import os
 import time
@@ -12,113 +12,59 @@ from spike.evidence.bundle.reading import BASELINE, Evidence
 from spike.evidence.bundle.sources import read_changes, submission_of
 from spike.evidence.bundle.writing import write_steps
 from spike.evidence.recording import load_report_meanwhile, write_evidence
-from spike.git.command import GitFailed, run_git, user_variables
+from spike.git.command import GitFailed
 from spike.judge.examine import examine
+from spike.judge.facts import Facts
 from spike.judge.judge import judge
-from spike.judge.verdict import Verdict
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
 from spike.model.pin import is_object_id, require_pin_id
 from spike.model.records import Abandoned, Close, read_chain
 from spike.model.runs import Run
 from spike.model.serialization import NewerFormat, decode
-from spike.model.submission import Guard, Holdout, Progress
+from spike.model.submission import Guard, Holdout, Progress, Submission
 from spike.model.text import one_line
 from spike.model.timebox import steps_of, timebox_of, tree_to_judge
-from spike.room.workbench import Withheld
+from spike.room.workbench import Withheld, Workbench
 from spike.session.export import destination, export
+from spike.session.log import FrozenLog
 from spike.session.state import Spike, is_store_damaged, root_of, set_aside
+from spike.session.touching_commits import touching_commits
 from spike.system.files import folder_appearing, is_locked, locked
 from spike.system.sandbox import INSIDE
 from spike.task.plan import read_holdout
 
-_RUNNING_STEP_SECONDS = 10
-_LONGEST_REASON = 1000
-_COMMITS_SEARCHED = "50"
+_RUNNING_STEP_SECONDS = 10  # how long a verdict waits for one
+_POLL_SECONDS = 0.05
+_LONGEST_REASON = 1000  # characters, for abandoning a spike
+_SHORT_PIN = 16  # characters
 
 
 @frozen
 class VerdictInputs:
-    """What the caller brings to the verdict."""
+    """What the caller brings to the verdict, beyond the spike's own state."""
 
     holdout: Holdout | None = None
     faults: list[str] = field(default_factory=list)  # tampering that only the caller can see
     files: dict[str, bytes] = field(default_factory=dict)  # more for the bundle, such as a transcript
     abandon: Abandoned | None = None
-    withheld: Withheld = field(default_factory=Withheld)
-    damage: list[str] = field(default_factory=list)
-    put_back: list[str] = field(default_factory=list)
+    withheld: Withheld = field(default_factory=Withheld)  # what the verdict's runs must not read
+    damage: list[str] = field(default_factory=list)  # what an eval's agent did to its trial
+    put_back: list[str] = field(default_factory=list)  # what it changed in the prepared environment
     jobs: int | None = None
     reference: bytes | None = None  # a patch for the base
     guard: Guard = "row"
 
 
-def judge_spike(
-    spike: Spike, inputs: VerdictInputs, progress: Progress, folder: Path | None
-) -> tuple[Verdict, list[str]]:
-    """Writes the evidence to `folder`; with none, it is a preview. Also returns notes for the user."""
-    pin, task, bench = spike.pin, spike.task, replace(spike.workbench(), progress=progress, jobs=inputs.jobs)
-    # An agent's preview is inside the sandbox already. An abandoned spike runs nothing.
-    is_spared = (folder is None and spike.supervised and INSIDE in os.environ) or inputs.abandon
-    hosts = () if is_spared else task.options.allow_hosts
-    bench.isolate(task.options.sandbox and not is_spared, task.options.env, hosts, inputs.withheld)
-    progress("Taking a snapshot")
-    present, log = spike.snapshots.take(thorough=True), spike.log.freeze()
-    if inputs.abandon and not log.head.abandoned:
-        log = log.followed_by(inputs.abandon)
-    chain, faults = read_chain(log.content, spike.pin_id), [*spike.faults, *inputs.faults]
-    tree = tree_to_judge(pin, steps_of(pin, chain.records), log.now.elapsed, present)
-    if tree != present and not (is_object_id(tree) and spike.store.read_blobs([tree])):
-        faults.append("the snapshot of the last step is gone")
-        tree = task.base
-    baseline = spike.kept.fetch(task.measured.baseline_sha256)
-    if baseline is None and task.measured.baseline_sha256:
-        faults.append("the suite's baseline was edited")
-    close = Close(tree, present, faults, _touching_commits(spike), None, inputs.damage, inputs.put_back)
-    # As the bundle will hold it. The closing record follows from the head, so it shows if the last steps were cut off.
-    chain = read_chain(log.followed_by(close).content, spike.pin_id)
-    submission = replace(
-        submission_of(task, spike.pin_id, tree, *read_changes(spike.store, task, tree), chain.records),
-        timebox=timebox_of(pin, chain, close, log.now.elapsed),
-        holdout=inputs.holdout,
-        preview=folder is None,
-        guard=inputs.guard,
-    )
-    fits = spike.store.takes(task.base, inputs.reference or b"")
-    submission, notes = replace(submission, reference=inputs.reference if fits else None), [UNFIT_SOLUTION] * (not fits)
-    if folder:
-        load_report_meanwhile(task.test_file)
-    facts = examine(task, submission, bench, decode(Run, baseline, BASELINE) if baseline else None)
-    verdict = judge(facts)
-    if folder is None:
-        return verdict, []
+@frozen
+class _HandedIn:
+    """A spike's work and its log, as they stood when the judging began."""
 
-    write_steps(folder, submission.steps, task.base, spike.kept.fetch, spike.store, spike.masker)
-    whole_log = log.followed_by(replace(close, packages=facts.packages, confinement=facts.confinement)).content
-    files = {"pin.json": spike.pin_bytes, "loop.jsonl": whole_log, BASELINE: baseline, **inputs.files}
-    return verdict, notes + write_evidence(folder, facts, verdict, files, bench, spike.masker)
-
-
-def _touching_commits(spike: Spike) -> list[str]:
-    """Commits since the pin in which a pinned file was not as pinned."""
-    task = spike.task
-
-    def git(*arguments: str, stdin: bytes = b"") -> list[str]:
-        return run_git(spike.root, ("--literal-pathspecs", *arguments), user_variables(), stdin).decode().split()
-
-    if task.commit is None or not task.commit.isalnum():
-        return []
-    try:
-        since, touching = f"{task.commit}..HEAD", []
-        for file in task.test_files:
-            if commits := git("rev-list", "-n", _COMMITS_SEARCHED, "--ancestry-path", since, "--", file):
-                pinned = git(
-                    "hash-object", "--path", file, "--stdin", stdin=spike.store.read_file(task.base, file) or b""
-                )
-                touching += [c for c in commits if git("ls-tree", c, "--", file)[2:3] != pinned]
-        return list(dict.fromkeys(touching))
-    except GitFailed:
-        return []  # history was rewritten and the pin's commit is gone
+    submission: Submission
+    log: FrozenLog
+    closing: Close  # the record that will end the bundle's log
+    baseline: bytes | None  # the stored run of the suite on the base
+    notes: list[str]
 
 
 def verdict(
@@ -130,36 +76,39 @@ def verdict(
     jobs: int | None,
     progress: Progress,
 ) -> Judged:
+    """Carry out `spike verdict` on the latest spike. `pin_id` is how the user expects the pin's id to begin."""
     require_pin_id(pin_id)
     spike = Spike.latest(cwd)
-    is_other = pin_id is not None and not spike.pin_id.startswith(pin_id.lower())
-    inputs = VerdictInputs(faults=[f"the pin is {spike.pin_id[:16]}, not the one given with --pin"] if is_other else [])
-    inputs = replace(inputs, jobs=jobs)
-    if spike.closed and is_other:
-        raise BadData(f"The closed spike's pin is {spike.pin_id[:16]}, not {pin_id}; `spike list` shows the others.")
-    if spike.supervised and not dry_run:
-        note = "This is only a preview: `spike run` gives the verdict when the agent has ended."
-        return replace(judged := preview(spike, inputs, progress), notes=[*judged.notes, note])
-    if dry_run and not spike.closed:
-        return preview(spike, inputs, progress)
-    if dry_run:
+    inputs = VerdictInputs(jobs=jobs)
+    if pin_id is not None and not spike.pin_id.startswith(pin_id.lower()):
+        actual = spike.pin_id[:_SHORT_PIN]
+        if spike.closed:
+            raise BadData(f"The closed spike's pin is {actual}, not {pin_id}; `spike list` shows the others.")
+        inputs = replace(inputs, faults=[f"the pin is {actual}, not the one given with --pin"])
+
+    if dry_run and spike.closed:
         return Judged(Evidence(spike.evidence).verdict, None, ["This spike is closed; its verdict is final."])
+    if dry_run:
+        return preview(spike, inputs, progress)
+    if spike.supervised:
+        note = "This is only a preview: `spike run` gives the verdict when the agent has ended."
+        return replace(preview(spike, inputs, progress), notes=[note])
+
     if not spike.closed and not spike.log.freeze().head.abandoned:
-        inputs = replace(
-            inputs, holdout=_matching_holdout(spike, holdout), withheld=Withheld((holdout,) if holdout else ())
-        )
+        withheld = Withheld((holdout,) if holdout else ())
+        inputs = replace(inputs, holdout=_read_pinned_holdout(spike, holdout), withheld=withheld)
     return close(spike, inputs, delivery, progress)
 
 
 def abandon(cwd: Path, reason: str, out: Path | None, progress: Progress) -> Judged | Path:
-    """A path: the state was too damaged for a verdict, and is set aside there."""
+    """Carry out `spike abandon`. If the state is too damaged for a verdict, set it aside and give its new folder."""
     try:
         spike = Spike.open(cwd)
-        record = Abandoned(one_line(spike.masker.text(reason), _LONGEST_REASON))
-        if spike.supervised:
-            spike.log.append(record)
+        abandoned = Abandoned(one_line(spike.masker.text(reason), _LONGEST_REASON))
+        if spike.supervised:  # only the supervisor closes it
+            spike.log.append(abandoned)
             return preview(spike, VerdictInputs(), progress)
-        return close(spike, VerdictInputs(abandon=record), Delivery(out), progress)
+        return close(spike, VerdictInputs(abandon=abandoned), Delivery(out), progress)
     except (BadData, GitFailed) as error:
         if isinstance(error, NewerFormat) or not is_store_damaged(root_of(cwd), thorough=True):
             raise
@@ -167,34 +116,119 @@ def abandon(cwd: Path, reason: str, out: Path | None, progress: Progress) -> Jud
 
 
 def preview(spike: Spike, inputs: VerdictInputs, progress: Progress) -> Judged:
-    result, notes = judge_spike(spike, inputs, progress, None)
-    return Judged(result, None, notes)
+    """Judge the spike as it stands, but write no evidence and leave it open."""
+    bench = _isolated_workbench(spike, inputs, progress, is_preview=True)
+    handed_in = _hand_in(spike, inputs, progress, is_preview=True)
+    return Judged(judge(_examine(spike, handed_in, bench)), None, [])
 
 
 def close(spike: Spike, inputs: VerdictInputs, delivery: Delivery, progress: Progress) -> Judged:
-    """The spike is closed at the moment its evidence folder appears in the state."""
+    """Judge the spike, unless it has its verdict already, and deliver the bundle.
+
+    The spike is closed at the moment when its evidence folder appears in the state.
+    """
     path = destination(spike, delivery.out)
     delivery.require_key_works()
-    notes: list[str] = []
     with locked(spike.judging_lock):
         if spike.closed:
             check_sums(spike.evidence)
-            result = Evidence(spike.evidence).claimed()
+            judged = Judged(Evidence(spike.evidence).claimed(), None, [])
         else:
             _wait_for_running_steps(spike, progress)
             with folder_appearing(spike.evidence) as folder:
-                result, notes = judge_spike(spike, inputs, progress, folder)
+                judged = _judge_into(folder, spike, inputs, progress)
         if delivery.key:
             progress("")  # a spinner would draw over the question for a passphrase
         export(spike, path, delivery.thin, delivery.key)
-    return Judged(result, path, notes, delivery.key)
+    return Judged(judged.verdict, path, judged.notes, delivery.key)
 
 
-def _matching_holdout(spike: Spike, path: Path | None) -> Holdout | None:
+def _judge_into(folder: Path, spike: Spike, inputs: VerdictInputs, progress: Progress) -> Judged:
+    """Judge the spike, and write its evidence to `folder`."""
+    bench = _isolated_workbench(spike, inputs, progress, is_preview=False)
+    handed_in = _hand_in(spike, inputs, progress, is_preview=False)
+    load_report_meanwhile(spike.task.test_file)
+    facts = _examine(spike, handed_in, bench)
+    final_verdict = judge(facts)
+
+    write_steps(folder, handed_in.submission.steps, spike.task.base, spike.kept.fetch, spike.store, spike.masker)
+    closing = replace(handed_in.closing, packages=facts.packages, confinement=facts.confinement)
+    files = {
+        "pin.json": spike.pin_bytes,
+        "loop.jsonl": handed_in.log.followed_by(closing).content,
+        BASELINE: handed_in.baseline,
+        **inputs.files,
+    }
+    notes = write_evidence(folder, facts, final_verdict, files, bench, spike.masker)
+    return Judged(final_verdict, folder, handed_in.notes + notes)
+
+
+def _isolated_workbench(spike: Spike, inputs: VerdictInputs, progress: Progress, is_preview: bool) -> Workbench:
+    """Make the workbench for the verdict's runs, confined as the pin asks."""
+    options = spike.task.options
+    bench = replace(spike.workbench(), progress=progress, jobs=inputs.jobs)
+    is_in_sandbox_already = is_preview and spike.supervised and INSIDE in os.environ  # as an agent's preview is
+    runs_nothing = inputs.abandon is not None
+    if is_in_sandbox_already or runs_nothing:
+        bench.isolate(False, options.env, (), inputs.withheld)
+    else:
+        bench.isolate(options.sandbox, options.env, options.allow_hosts, inputs.withheld)
+    return bench
+
+
+def _hand_in(spike: Spike, inputs: VerdictInputs, progress: Progress, is_preview: bool) -> _HandedIn:
+    """Take the last snapshot, choose the tree to judge, and note any sign that the state was tampered with."""
+    task = spike.task
+    progress("Taking a snapshot")
+    present = spike.snapshots.take(thorough=True)
+    log = spike.log.freeze()
+    if inputs.abandon and not log.head.abandoned:
+        log = log.followed_by(inputs.abandon)
+
+    faults = [*spike.faults, *inputs.faults]
+    steps = steps_of(spike.pin, read_chain(log.content, spike.pin_id).records)
+    tree = tree_to_judge(spike.pin, steps, log.now.elapsed, present)
+    if tree != present and not _has_snapshot(spike, tree):
+        faults.append("the snapshot of the last step is gone")
+        tree = task.base
+    baseline = spike.kept.fetch(task.measured.baseline_sha256)
+    if baseline is None and task.measured.baseline_sha256:
+        faults.append("the suite's baseline was edited")
+
+    closing = Close(tree, present, faults, touching_commits(spike), damage=inputs.damage, put_back=inputs.put_back)
+    # The chain as the bundle will hold it. The closing record follows from the head, so steps that were cut off show.
+    chain = read_chain(log.followed_by(closing).content, spike.pin_id)
+    changes, sources = read_changes(spike.store, task, tree)
+    submission = replace(
+        submission_of(task, spike.pin_id, tree, changes, sources, chain.records),
+        timebox=timebox_of(spike.pin, chain, closing, log.now.elapsed),
+        holdout=inputs.holdout,
+        preview=is_preview,
+        guard=inputs.guard,
+    )
+    notes = []
+    if spike.store.takes(task.base, inputs.reference or b""):
+        submission = replace(submission, reference=inputs.reference)
+    else:
+        notes.append(UNFIT_SOLUTION)
+    return _HandedIn(submission, log, closing, baseline, notes)
+
+
+def _has_snapshot(spike: Spike, tree: str) -> bool:
+    return is_object_id(tree) and bool(spike.store.read_blobs([tree]))
+
+
+def _examine(spike: Spike, handed_in: _HandedIn, bench: Workbench) -> Facts:
+    baseline = decode(Run, handed_in.baseline, BASELINE) if handed_in.baseline else None
+    return examine(spike.task, handed_in.submission, bench, baseline)
+
+
+def _read_pinned_holdout(spike: Spike, path: Path | None) -> Holdout | None:
+    """Read the hidden tests at `path`, and raise `Usage` unless they are just those that were pinned, if any were."""
     pinned = spike.task.holdout
-    if pinned is None and path is not None:
-        raise Usage("No holdout was pinned at start, so none can count now; leave --holdout out.")
     if pinned is None:
+        if path is not None:
+            raise Usage("No holdout was pinned at start, so none can count now; leave --holdout out.")
         return None
     if path is None:
         raise Usage("A holdout was pinned at start; supply it again with --holdout PATH.")
@@ -205,8 +239,8 @@ def _matching_holdout(spike: Spike, path: Path | None) -> Holdout | None:
 
 
 def _wait_for_running_steps(spike: Spike, progress: Progress) -> None:
-    """One that takes longer is judged as interrupted."""
-    until = time.monotonic() + _RUNNING_STEP_SECONDS
-    while is_locked(spike.step_lock, even_shared=True) and time.monotonic() < until:
+    """Give any running `spike verify` a moment to end. One that takes longer is judged as interrupted."""
+    deadline = time.monotonic() + _RUNNING_STEP_SECONDS
+    while is_locked(spike.step_lock, even_shared=True) and time.monotonic() < deadline:
         progress("Waiting for a running step")
-        time.sleep(0.05)
+        time.sleep(_POLL_SECONDS)

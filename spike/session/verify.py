@@ -1,10 +1,9 @@
-"""`spike verify`: run one command and record it as a step. It runs all day, so it imports little."""
+"""`spike verify`, which runs one command and records it as a step. It runs all day, so it imports little."""
 
 import os
 import time
 from collections import Counter
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 from spike.languages.runners import runner_named
@@ -12,9 +11,10 @@ from spike.languages.runners.base import Job, Launch, Selection
 from spike.model import limits
 from spike.model.errors import INTERRUPTED, OUT_OF_TIME, CannotRun, OutOfTime, SpikeError, Usage
 from spike.model.frozen import frozen
-from spike.model.records import Begin, End, Output, Refused, StepResult
+from spike.model.records import Begin, End, Output, Refused
 from spike.model.runs import Outcome, Results, Run, pinned_failure
 from spike.model.task import Task
+from spike.model.test_id import TestId
 from spike.model.text import format_duration, last_lines, one_line
 from spike.model.timebox import spent_budget, step_result
 from spike.session.state import Spike
@@ -22,147 +22,196 @@ from spike.system.files import is_locked, locked, scratch_folder
 from spike.system.output import Capture
 from spike.system.processes import Finished
 
+_FAILURE_WIDTH = 400
+
 
 @frozen
 class Verified:
-    """`exit` is verify's own; the command's is in `end`."""
+    """A step that has run and is in the log."""
 
     spike: Spike
     end: End
-    exit: int
+    exit: int  # that of `spike verify`; the command's own is in `end`
     seconds_left: float
-    output: bytes  # head and tail, masked
+    output: bytes  # its head and tail, masked; empty if it was shown live
     ends_mid_line: bool
     loaded: list[str]  # the project's files that the runner imported
 
 
+@frozen
+class _Execution:
+    """How a step's command ended, what it printed, and which tests it ran."""
+
+    finished: Finished
+    stdout: Capture
+    stderr: Capture
+    results: Results
+
+
 def verify(command: list[str] | None, cwd: Path, echo: tuple[int, int] | None) -> Verified:
-    """`command` None runs the pinned test. `echo`: where its stdout and stderr go live; None runs it unattended."""
+    """Run `command`, or with None the pinned test, as the open spike's next step.
+
+    `echo` holds the descriptors to which its stdout and stderr go live. With None it runs unattended.
+    """
     if command is not None and not (command and command[0].strip()):
         raise Usage("The command is blank; give one after `--`, or run `spike verify` alone for the pinned test.")
     spike = Spike.open(cwd)
-    if command and "::" in command[0] and os.path.isfile(cwd / command[0].partition("::")[0]):
+    if command and _names_a_test(command[0], cwd):
         raise Usage(f"{command[0]} is a test, not a command; `spike verify` alone runs the pinned one.")
+    is_bare = command is None
+
     with locked(spike.step_lock, shared=True), scratch_folder(outside=spike.root) as scratch:
-        job, launch = _prepare(spike, command, scratch)
-        folder = cwd if command else job.cwd
-        begin = _begin(spike, command or launch.argv, folder)
-        stdout, stderr = (Capture(descriptor) for descriptor in echo or (None, None))
-        finished = spike.workbench().run_live(
-            launch.argv,
-            folder,
-            job.variables | launch.variables,
-            stdout,
-            stderr,
-            lambda: spike.log.now().elapsed >= spike.pin.clock.seconds,
-            interactive=echo is not None,
-        )
-        results = runner_named(spike.task.runner).read(job, stdout.kept() + stderr.kept())
-        end, problem = _end(spike, begin, finished, results, stdout, stderr, wanted=command is None)
+        job = _job_for(spike, scratch, is_bare)
+        launch = _launch_for(spike, job, command)
+        folder = job.cwd if is_bare else cwd
+        begin = _record_beginning(spike, command or launch.argv, folder)
+        execution = _execute(spike, job, launch, folder, echo)
+
+        snapshot_error = None  # it must wait until the step is recorded
+        try:
+            tree = spike.snapshots.take()
+        except SpikeError as error:
+            snapshot_error = error
+            tree = begin.tree
+        end = _describe_end(spike, begin.step, tree, execution, is_bare)
         with spike.log.writing():
-            if end.stopped is None and spike.log.now().elapsed >= spike.pin.clock.seconds:
+            if end.stopped is None and _is_time_up(spike):
                 end = replace(end, stopped="deadline")
-            left = spike.pin.clock.seconds - spike.log.write(end).at.elapsed
-    output = stdout.kept(spike.masker) + stderr.kept(spike.masker) if echo is None else b""
-    if problem:
-        raise problem
-    if command is None and not results.started and not end.stopped and not _toolchain_works(spike):
+            elapsed = spike.log.write(end).at.elapsed
+    if snapshot_error:
+        raise snapshot_error
+
+    output = b""
+    if echo is None:
+        output = execution.stdout.kept(spike.masker) + execution.stderr.kept(spike.masker)
+    if is_bare and not execution.results.started and not end.stopped and not _toolchain_works(spike):
         message = f"{spike.task.runner} no longer starts; put the environment back as it was at start."
         raise CannotRun(message, last_lines(output))
-    mid_line = (stderr if stderr.size else stdout).ends_mid_line
+    last_stream = execution.stderr if execution.stderr.size else execution.stdout
     return Verified(
-        spike,
-        end,
-        _exit_code(spike.task, end, command is None),
-        max(left, 0),
-        output,
-        mid_line,
-        [*results.modules.values()],
+        spike=spike,
+        end=end,
+        exit=_exit_code(spike.task, end, is_bare),
+        seconds_left=max(spike.pin.clock.seconds - elapsed, 0),
+        output=output,
+        ends_mid_line=last_stream.ends_mid_line,
+        loaded=list(execution.results.modules.values()),
     )
 
 
-def _prepare(spike: Spike, command: list[str] | None, scratch: Path) -> tuple[Job, Launch]:
-    task, host, runner = spike.task, spike.host, runner_named(spike.task.runner)
-    if command:
-        job = Job(task, Selection("step"), spike.root, scratch, host.program, dict(os.environ), in_room=False)
-        # One word with spaces in it is a shell line, as in `spike verify -- "make test"`.
-        is_line = len(command) == 1 and " " in command[0].strip() and not os.path.exists(command[0])
-        return job, runner.observe(job, ["sh", "-c", command[0]] if is_line else command)
-    job = spike.workbench().job_in_checkout(task, Selection("step"), scratch, host.program)
-    return job, runner.launch(job)
+def _names_a_test(word: str, cwd: Path) -> bool:
+    test = TestId(word)
+    return bool(test.names) and os.path.isfile(cwd / test.file)
 
 
-def _begin(spike: Spike, command: list[str], folder: Path) -> Begin:
-    shown = [spike.masker.text(word) for word in command]
+def _job_for(spike: Spike, scratch: Path, is_bare: bool) -> Job:
+    """Describe the run to the test runner. The user's own command keeps the user's environment as it is."""
+    program = spike.host.program
+    if is_bare:
+        return spike.workbench().job_in_checkout(spike.task, Selection("step"), scratch, program)
+    return Job(spike.task, Selection("step"), spike.root, scratch, program, dict(os.environ), in_room=False)
+
+
+def _launch_for(spike: Spike, job: Job, command: list[str] | None) -> Launch:
+    """Have the runner start the pinned test, or else watch the user's command for any tests that it runs."""
+    runner = runner_named(spike.task.runner)
+    if command is None:
+        return runner.launch(job)
+    # One word with spaces in it is a shell line, as in `spike verify -- "make test"`.
+    if len(command) == 1 and " " in command[0].strip() and not os.path.exists(command[0]):
+        return runner.observe(job, ["sh", "-c", command[0]])
+    return runner.observe(job, command)
+
+
+def _record_beginning(spike: Spike, command: list[str], folder: Path) -> Begin:
+    """Take a snapshot and log that a step begins, if the spike may take one."""
+    masked_command = [spike.masker.text(word) for word in command]
     with spike.log.writing():
-        _require_budget(spike, shown)
+        _require_budget(spike, masked_command)
+    # The lock is not held for the snapshot, so the budget is checked again after it.
     tree = spike.snapshots.take()
     with spike.log.writing():
-        _require_budget(spike, shown)
-        relative = os.path.relpath(os.path.realpath(folder), spike.root)
-        begin = Begin(spike.log.head.steps + 1, shown, relative, tree, spike.test_digest())
+        _require_budget(spike, masked_command)
+        relative_folder = os.path.relpath(os.path.realpath(folder), spike.root)
+        begin = Begin(spike.log.head.steps + 1, masked_command, relative_folder, tree, spike.test_digest())
         spike.log.write(begin)
     return begin
 
 
 def _require_budget(spike: Spike, command: list[str]) -> None:
-    pin, head = spike.pin, spike.log.head
+    """Raise unless the spike may take another step. A refusal is logged, so the caller holds the log's lock."""
+    head = spike.log.head
     if head.abandoned or is_locked(spike.judging_lock) or spike.closed:
         raise Usage(
             f"Spike {spike.task.id} is being closed and takes no more steps; `spike verdict` shows the outcome."
         )
     elapsed = spike.log.now().elapsed
-    budget = spent_budget(pin, elapsed, head.steps)
-    if budget == "time":
+    spent = spent_budget(spike.pin, elapsed, head.steps)
+    if spent == "time":
         spike.log.write(Refused(command, "time"))
-        when = time.strftime("%H:%M:%S", time.localtime(pin.clock.deadline))
-        ago = format_duration(elapsed - pin.clock.seconds)
-        raise OutOfTime(f"The deadline passed at {when}, {ago} ago, so nothing was run; run `spike verdict`.")
-    if budget or head.steps >= limits.STEPS:
+        deadline = time.strftime("%H:%M:%S", time.localtime(spike.pin.clock.deadline))
+        ago = format_duration(elapsed - spike.pin.clock.seconds)
+        raise OutOfTime(f"The deadline passed at {deadline}, {ago} ago, so nothing was run; run `spike verdict`.")
+    if spent or head.steps >= limits.STEPS:
         spike.log.write(Refused(command, "steps"))
         raise OutOfTime(f"All {head.steps:,} steps are used, so nothing was run; run `spike verdict`.")
 
 
-def _end(
-    spike: Spike, begin: Begin, finished: Finished, results: Results, stdout: Capture, stderr: Capture, wanted: bool
-) -> tuple[End, SpikeError | None]:
-    """With any error that must wait until the step is recorded."""
-    task, problem = spike.task, None
-    try:
-        tree = spike.snapshots.take()
-    except SpikeError as error:
-        tree, problem = begin.tree, error
-    results.tests = {test.replace(str(spike.root), "<repo>"): outcome for test, outcome in results.tests.items()}
-    result: StepResult = step_result(task, results, wanted)
-    failure = (
-        pinned_failure(task, Run("pinned", "", finished.exit, results=results)) if result in ("red", "broken") else ""
+def _is_time_up(spike: Spike) -> bool:
+    return spike.log.now().elapsed >= spike.pin.clock.seconds
+
+
+def _execute(spike: Spike, job: Job, launch: Launch, folder: Path, echo: tuple[int, int] | None) -> _Execution:
+    """Run the command until it ends or the spike's time does, and read the results of its tests."""
+    stdout = Capture(echo[0] if echo else None)
+    stderr = Capture(echo[1] if echo else None)
+    variables = job.variables | launch.variables
+    finished = spike.workbench().run_live(
+        launch.argv, folder, variables, stdout, stderr, lambda: _is_time_up(spike), interactive=echo is not None
     )
-    end = End(
-        step=begin.step,
+    results = runner_named(spike.task.runner).read(job, stdout.kept() + stderr.kept())
+    # The id of a parametrized test may hold the root's path.
+    root = str(spike.root)
+    results.tests = {TestId(test.replace(root, "<repo>")): outcome for test, outcome in results.tests.items()}
+    return _Execution(finished, stdout, stderr, results)
+
+
+def _describe_end(spike: Spike, step: int, tree: str, execution: _Execution, is_bare: bool) -> End:
+    """Build the record of a step's end, and store the output that it names."""
+    finished = execution.finished
+    results = execution.results
+    result = step_result(spike.task, results, is_bare)
+    failure = ""
+    if result in ("red", "broken"):
+        failure = pinned_failure(spike.task, Run("pinned", "", finished.exit, results=results)) or ""
+    outcomes = _outcomes_worth_keeping(spike.task, results)
+    return End(
+        step=step,
         exit=finished.exit,
         result=result,
         tree=tree,
         test_sha256=spike.test_digest(),
         stopped=finished.stopped,
-        failure=one_line(spike.masker.text(failure or ""), 400),
-        tests={spike.masker.text(test): outcome for test, outcome in _worth_keeping(task, results)},
+        failure=one_line(spike.masker.text(failure), _FAILURE_WIDTH),
+        tests={TestId(spike.masker.text(test)): outcome for test, outcome in outcomes.items()},
         counts=dict(Counter(results.tests.values()).items()),
-        stdout=_kept(spike, stdout),
-        stderr=_kept(spike, stderr),
+        stdout=_keep_output(spike, execution.stdout),
+        stderr=_keep_output(spike, execution.stderr),
         cpu_seconds=finished.cpu_seconds,
         peak_bytes=finished.peak_bytes,
     )
-    return end, problem
 
 
-def _worth_keeping(task: Task, results: Results) -> list[tuple[str, Outcome]]:
-    """The pinned tests first, then those that did not pass."""
-    ranked = sorted(results.tests.items(), key=lambda item: (not task.selects(item[0]), item[1] == "passed"))
-    return list(islice(ranked, limits.OUTCOMES_PER_STEP))
+def _outcomes_worth_keeping(task: Task, results: Results) -> dict[TestId, Outcome]:
+    """Pick as many outcomes as a record may hold: the pinned tests first, then those that did not pass."""
+    outcomes = results.tests
+    ranked = sorted(outcomes, key=lambda test: (not task.selects(test), outcomes[test] == "passed"))
+    return {TestId(test): outcomes[test] for test in ranked[: limits.OUTCOMES_PER_STEP]}
 
 
-def _kept(spike: Spike, capture: Capture) -> Output:
-    return Output(capture.sha256, capture.size, spike.kept.keep(capture.kept(spike.masker)) if capture.size else None)
+def _keep_output(spike: Spike, capture: Capture) -> Output:
+    kept_digest = spike.kept.keep(capture.kept(spike.masker)) if capture.size else None
+    return Output(capture.sha256, capture.size, kept_digest)
 
 
 def _toolchain_works(spike: Spike) -> bool:
@@ -176,9 +225,16 @@ def _toolchain_works(spike: Spike) -> bool:
 
 
 def _exit_code(task: Task, end: End, is_bare: bool) -> int:
+    """Give the command's own exit code, but never 0 if the pinned test failed or was edited."""
+    if end.stopped == "deadline":
+        return OUT_OF_TIME
     if end.stopped:
-        return OUT_OF_TIME if end.stopped == "deadline" else INTERRUPTED
+        return INTERRUPTED
     # Alone, the pinned test may miss a target that is meant for the whole suite, such as a coverage floor.
-    return (0 if is_bare and end.result == "green" else end.exit) or int(
-        end.result in ("red", "broken") or end.test_sha256 != task.test_sha256
-    )
+    passed_alone = is_bare and end.result == "green"
+    if end.exit and not passed_alone:
+        return end.exit
+    is_test_edited = end.test_sha256 != task.test_sha256
+    if end.result in ("red", "broken") or is_test_edited:
+        return 1
+    return 0

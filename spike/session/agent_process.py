@@ -1,0 +1,145 @@
+"""The agent's process under `spike run`: its prompt, its environment and its deadline."""
+
+import os
+import re
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from spike.languages.toolchains import toolchains_of
+from spike.model.frozen import frozen
+from spike.model.limits import MIB
+from spike.session.agent_sandbox import confined_view, view_without_answers
+from spike.session.prompt import for_agent
+from spike.session.start import Started
+from spike.system.clock import stamp
+from spike.system.gateway import gateway
+from spike.system.launchers import with_python_first, write_launcher
+from spike.system.output import Capture
+from spike.system.processes import Finished, run_command
+
+_TRANSCRIPT_BYTES = 4 * MIB  # kept at each end of stdout
+_TICK_SECONDS = 0.1
+_LAST_TICK_SECONDS = 5  # how long the last tick may take
+_PLACEHOLDER = r"\{prompt\}|\{prompt_file\}"
+
+
+@frozen
+class AgentCommand:
+    """How to start an agent."""
+
+    words: list[str]  # these may hold `{prompt}` or `{prompt_file}`; if none does, the prompt comes on stdin
+    cwd: Path
+    more_prompt: str | None
+    exposed: tuple[Path, ...]  # more for a sandboxed agent to see
+    holdout: str | None  # the path of the hidden tests, which no variable may give away
+
+
+@frozen
+class AgentOutcome:
+    """How an agent's process ended, and what it printed."""
+
+    finished: Finished
+    stdout: Capture
+    stderr: Capture
+    refused_hosts: list[str]  # those that it tried to reach from the sandbox
+
+
+def run_agent(command: AgentCommand, started: Started, scratch: Path, tick: Callable[[float], None]) -> AgentOutcome:
+    """Run an agent until it ends, or the spike's time does.
+
+    Meanwhile another thread calls `tick` with the seconds that are left, and once more at the end.
+    """
+    spike = started.spike
+    bench = started.bench
+    stdout = Capture(keep=_TRANSCRIPT_BYTES)
+    stderr = Capture()
+    with gateway(spike.task.options.allow_hosts if bench.sandbox else ()) as proxy:
+        began = spike.log.now()
+
+        def seconds_left() -> float:
+            return spike.pin.clock.seconds - stamp(spike.task.started, began).elapsed
+
+        prompt = for_agent("loop", spike.task, seconds_left(), command.more_prompt)
+        prompt_file = scratch / "prompt.md"
+        prompt_file.write_text(prompt)
+        argv = _with_prompt(command.words, prompt, prompt_file)
+        stdin_path = prompt_file if argv == command.words else Path(os.devnull)
+        variables = _agent_variables(started, scratch / "bin", command.holdout)
+        exposed = [prompt_file, scratch / "bin", *command.exposed]
+        if script := _script_outside_tree(argv, command.cwd, spike.root):
+            exposed.append(script)
+
+        with ExitStack() as stack:
+            if bench.sandbox:
+                view = stack.enter_context(confined_view(spike, bench, bench.sandbox.seeing(*exposed), scratch))
+                variables |= view.variables
+                argv = proxy.wrap(view.sandbox, argv, command.cwd, variables)
+            elif bench.hiding:
+                view = view_without_answers(spike, bench, bench.hiding.seeing(*exposed), scratch)
+                variables |= view.variables
+                argv = view.sandbox.wrap(argv, command.cwd, variables)
+            stdin = stack.enter_context(open(stdin_path, "rb"))
+            stack.enter_context(_repeating(lambda: tick(seconds_left())))
+            finished = run_command(
+                argv, command.cwd, variables, stdout, stderr, expired=lambda: seconds_left() <= 0, stdin=stdin
+            )
+        return AgentOutcome(finished, stdout, stderr, proxy.refused())
+
+
+def _with_prompt(words: list[str], prompt: str, prompt_file: Path) -> list[str]:
+    """Fill in the placeholders in one pass, since the prompt itself may hold one."""
+    values = {"{prompt}": prompt, "{prompt_file}": str(prompt_file)}
+    return [re.sub(_PLACEHOLDER, lambda placeholder: values[placeholder[0]], word) for word in words]
+
+
+def _script_outside_tree(argv: list[str], cwd: Path, root: Path) -> Path | None:
+    """Find the agent's script, as in `python -u ../agent.py`, if a sandbox would not show it anyway."""
+    operands = [word for word in argv[1:] if not word.startswith("-")]
+    if not operands:
+        return None
+    path = cwd / operands[0]
+    if os.path.isfile(path) and not path.resolve().is_relative_to(root):
+        return path
+    return None
+
+
+def _agent_variables(started: Started, programs: Path, holdout: str | None) -> dict[str, str]:
+    """Build the agent's environment, with launchers in the folder `programs` first on its PATH.
+
+    So it finds this very spike, but nothing else of spike's environment. A chosen interpreter is the agent's too.
+    """
+    spike = started.spike
+    bench = started.bench
+    inherited = bench.variables if bench.sandbox else os.environ
+    giveaways = (holdout, os.path.abspath(holdout)) if holdout else ()
+    variables = {name: value for name, value in inherited.items() if value not in giveaways}
+
+    write_launcher(programs / "spike", [sys.executable, "-P", "-m", "spike"])
+    search_path = variables.get("PATH", os.defpath)
+    if bench.program:
+        search_path = with_python_first(spike.host.program, programs, search_path)
+        variables |= toolchains_of(spike.task.runner).import_variables(spike.root, spike.task.toolchain, variables)
+    variables["PATH"] = os.pathsep.join([str(programs), search_path])
+    return variables
+
+
+@contextmanager
+def _repeating(action: Callable[[], None]) -> Iterator[None]:
+    """Call `action` again and again from another thread while the block runs, and once more when it has ended."""
+    stop = threading.Event()
+
+    def repeat() -> None:
+        while not stop.wait(_TICK_SECONDS):
+            action()
+        action()
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join(timeout=_LAST_TICK_SECONDS)  # it may be stuck on a terminal that nobody reads
