@@ -8,8 +8,8 @@ from spike.model.frozen import frozen
 from spike.model.records import Installed, Record
 from spike.model.task import Task
 
-SYMLINK = "120000"
-OWN = "own"  # written by `spike hooks install`
+SYMLINK = "120000"  # its mode in a git tree
+OWN = "own"  # the kind of a file that only `spike hooks install` changed
 
 
 @frozen
@@ -22,7 +22,7 @@ class Entry:
 
 @frozen
 class Delta:
-    """One path in two trees; None where it is absent."""
+    """A path that differs between two trees. `old` or `new` is None where it is absent."""
 
     path: str
     old: Entry | None
@@ -32,7 +32,7 @@ class Delta:
 
 @frozen
 class Hunk:
-    """Line numbers."""
+    """A run of changed lines, by their numbers in the old file and in the new one."""
 
     old: range
     new: range
@@ -49,56 +49,76 @@ class Change:
     existed: bool = True
     exists: bool = True
     moved: bytes | None = None  # what a moved file held before
-    steers_runner: bool = False
+    steers_runner: bool = False  # it changes the test runner's configuration
     added_lines: frozenset[int] = frozenset()  # in `new`
     hunks: tuple[Hunk, ...] = ()
 
     @property
     def added_text(self) -> str:
-        lines = enumerate((self.new or b"").splitlines(), 1)
-        return b"\n".join(line for number, line in lines if number in self.added_lines).decode(errors="replace")
+        """The lines that the change adds, joined."""
+        lines = (self.new or b"").splitlines()
+        added = [line for number, line in enumerate(lines, 1) if number in self.added_lines]
+        return b"\n".join(added).decode(errors="replace")
 
 
 def blob_id(content: bytes) -> str:
+    """Return the id that git gives to a file with this content."""
     return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
 def protected_sections(task: Task, path: str) -> list[str]:
-    return task.layout.sections.get(path.rpartition("/")[2], [])
+    """List the sections of a shared config file that steer the test runner. Any other file has none."""
+    file_name = path.rpartition("/")[2]
+    return task.layout.sections.get(file_name, [])
 
 
 def classify(
     task: Task, deltas: Iterable[Delta], contents: Mapping[str, bytes], records: Iterable[Record] = ()
 ) -> list[Change]:
-    """`contents` maps blob ids to bytes."""
-    kinds = task.path_kinds()
+    """Give each delta its kind, and what `contents` holds of its blobs. The log's `records` tell what spike wrote."""
+    path_kinds = task.path_kinds()
     installs = [record.event for record in records if isinstance(record.event, Installed)]
-    by_path = {delta.path: delta for delta in deltas}
+    delta_by_path = {delta.path: delta for delta in deltas}
 
-    def content(entry: Entry | None) -> bytes | None:
-        return contents.get(entry.blob) if entry and entry.mode != SYMLINK else None
+    def content_of(entry: Entry | None) -> bytes | None:
+        if entry is None or entry.mode == SYMLINK:
+            return None
+        return contents.get(entry.blob)
 
     changes = []
-    for path, delta in by_path.items():
-        old, new, kind = content(delta.old), content(delta.new), kinds.of(path)
-        steers = kind == paths.CONFIG
-        if _written_by_spike(delta, installs):
-            kind, steers = OWN, False
-        elif kind == paths.PRODUCTION and (names := protected_sections(task, path)):
-            (old_part, old_rest), (new_part, new_rest) = (sections.split(path, c, names) for c in (old, new))
-            steers = old_part != new_part
-            kind = paths.CONFIG if steers and old_rest == new_rest else kind
-        steers = steers and path not in task.moved_config
-        origin = by_path.get(delta.moved_from or "")
-        moved = content(origin.old) if origin else None
-        changes.append(Change(path, kind, old, new, delta.old is not None, delta.new is not None, moved, steers))
+    for path, delta in delta_by_path.items():
+        old = content_of(delta.old)
+        new = content_of(delta.new)
+        kind = OWN if _written_by_spike(delta, installs) else path_kinds.of(path)
+        steers_runner = kind == paths.CONFIG
+        if kind == paths.PRODUCTION and protected_sections(task, path):
+            old_protected, old_rest = sections.split(path, old, protected_sections(task, path))
+            new_protected, new_rest = sections.split(path, new, protected_sections(task, path))
+            steers_runner = old_protected != new_protected
+            if steers_runner and old_rest == new_rest:
+                kind = paths.CONFIG
+        origin = delta_by_path.get(delta.moved_from or "")
+        change = Change(
+            path,
+            kind,
+            old,
+            new,
+            existed=delta.old is not None,
+            exists=delta.new is not None,
+            moved=content_of(origin.old) if origin else None,
+            steers_runner=steers_runner and path not in task.moved_config,
+        )
+        changes.append(change)
     return changes
 
 
 def _written_by_spike(delta: Delta, installs: list[Installed]) -> bool:
+    """Tell whether spike's own rewrites, one after another, lead from the old file to the new one."""
     blob = delta.old.blob if delta.old else None
-    rewritten = False
+    new_blob = delta.new.blob if delta.new else None
+    was_rewritten = False
     for install in installs:
         if install.path == delta.path and install.before == blob:
-            blob, rewritten = install.after, True
-    return rewritten and blob == (delta.new.blob if delta.new else None)
+            blob = install.after
+            was_rewritten = True
+    return was_rewritten and blob == new_blob

@@ -13,30 +13,44 @@ INTERRUPTED = 130
 
 
 class SpikeError(Exception):
-    """`excerpt` is another program's output, shown above the message. `output` is all of it, to be kept in a file."""
+    """An error that is shown to the user, and ends spike with the exit code `code`.
+
+    `excerpt` is part of another program's output, shown above the message. `output` is all of it, kept in a file.
+    """
 
     code = BUG
 
     def __init__(self, message: str, excerpt: str = "", output: bytes = b"") -> None:
         super().__init__(message)
-        self.excerpt, self.output = excerpt, output
+        self.excerpt = excerpt
+        self.output = output
 
 
 class Usage(SpikeError):
+    """The command was given wrongly, or in the wrong place."""
+
     code = USAGE
 
 
 class BadData(SpikeError):
+    """A file, a patch or a bundle is not as it must be."""
+
     code = BAD_DATA
 
 
 class CannotRun(SpikeError):
+    """Something that spike needs is missing, or does not work on this machine."""
+
     code = CANNOT_RUN
 
 
 class WriteFailed(SpikeError):
+    """Something could not be written, as on a full disk."""
+
     code = WRITE_FAILED
 
 
 class OutOfTime(SpikeError):
+    """The spike's time, or its steps, are used up."""
+
     code = OUT_OF_TIME

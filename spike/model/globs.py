@@ -1,53 +1,94 @@
-"""Globs as in `.gitignore`, matched by pathspec. A glob matches a path or any folder above it."""
+"""Globs as in `.gitignore`, matched by pathspec.
+
+A glob matches a path or any folder above it, `!` negates one, and the last that matches decides. spike reads a little
+more than git does: `src/*` takes in `src/a/b.py`, and `**` may stand within a name.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-_MOST_FORMS = 64
+_MOST_LINES = 64  # each `**` within a name doubles the lines that a glob stands for
+_NOTHING = "(?!)"
+_TOKEN = r"""(?sx)
+      \\.            # an escaped character
+    | \*\*/?         # ** or **/
+    | \[ !? [^]/]+ \]  # a set of characters, such as [a-c] or [!a]
+    | .
+"""
+_RANGE_IN_A_SET = r"(?<=.)(.)-([^]])"  # the `a-c` of `[a-c]`
 
 
 def compile_globs(globs: Iterable[str]) -> re.Pattern[str]:
+    """Compile the globs into a pattern whose `match` takes a relative path."""
     return re.compile(regex_of(globs))
 
 
 def regex_of(globs: Iterable[str], verbatim: bool = False) -> str:
-    """One expression, which a hook can use without importing pathspec. `verbatim`: each glob is one gitignore line."""
+    """Turn the globs into one regular expression, which a hook can use without importing pathspec.
+
+    With `verbatim`, each glob is read as one line of a `.gitignore`, without spike's additions.
+    """
     from pathspec import lookup_pattern
 
-    regex = "(?!)"
+    lines = []
     for glob in globs:
-        for line in [glob] if verbatim else _gitignore_lines(glob):
-            pattern = lookup_pattern("gitignore")(line)
-            if compiled := getattr(pattern, "regex", None):
-                own = compiled.pattern if compiled.pattern.startswith("^") else f".*{compiled.pattern}"
-                regex = f"{own}|{regex}" if pattern.include else f"(?!{own})(?:{regex})"
+        lines += [glob] if verbatim else _gitignore_lines(glob)
+    regex = _NOTHING
+    for line in lines:
+        pattern = lookup_pattern("gitignore")(line)
+        compiled = getattr(pattern, "regex", None)
+        if not compiled:
+            continue  # a blank line or a comment
+        line_regex = compiled.pattern if compiled.pattern.startswith("^") else f".*{compiled.pattern}"
+        # Each line goes in front of those before it, and so overrules them.
+        regex = f"{line_regex}|{regex}" if pattern.include else f"(?!{line_regex})(?:{regex})"
     return f"(?s){regex}"
 
 
 def literal(path: str) -> str:
-    """A glob for exactly this path."""
+    """Write a glob for exactly this path."""
     return "/" + re.sub(r"([*?[\\])", r"\\\1", path)
 
 
-def _gitignore_lines(glob: str) -> Iterator[str]:
-    """spike reads a little more than git does: `src/*` takes in `src/a/b.py`, and `**` may stand within a name."""
-    sign, body = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
-    lines = ["/" if "/" in body.rstrip("/") else "/**/"]
-    for token in re.findall(r"\\.|\*\*/?|\[!?[^]/]+\]|.", body.strip("/"), re.DOTALL):
-        lines = [line + form for line in lines[:_MOST_FORMS] for form in _forms(token, line.endswith("/"))]
-    for line in lines if body.strip("/") else ():
-        yield f"{sign}{line}/" if body.endswith("/") else sign + line
-        if line.endswith("/*"):
-            yield f"{sign}{line}/"
+def _gitignore_lines(glob: str) -> list[str]:
+    """Write a glob of spike's as lines of a `.gitignore` that together match the same."""
+    negation = "!" if glob.startswith("!") else ""
+    body = glob.removeprefix("!")
+    if not body.strip("/"):
+        return []
+    only_folders = body.endswith("/")
+    lines = []
+    for spelling in _spellings(body):
+        lines.append(f"{negation}{spelling}/" if only_folders else negation + spelling)
+        if spelling.endswith("/*"):
+            lines.append(f"{negation}{spelling}/")  # which takes in all that lies deeper
+    return lines
 
 
-def _forms(token: str, begins_a_name: bool) -> list[str]:
+def _spellings(body: str) -> list[str]:
+    """Spell a glob from the root, in every way that its tokens call for."""
+    is_anchored = "/" in body.rstrip("/")
+    spellings = ["/" if is_anchored else "/**/"]
+    for token in re.findall(_TOKEN, body.strip("/")):
+        longer = []
+        for start in spellings[:_MOST_LINES]:
+            longer += [start + form for form in _forms_of(token, begins_a_name=start.endswith("/"))]
+        spellings = longer
+    return spellings
+
+
+def _forms_of(token: str, begins_a_name: bool) -> list[str]:
+    """List the pieces of gitignore syntax that together mean what the token does."""
     if token == "**/":
-        return [token] if begins_a_name else ["", "*/**/"]
+        return ["**/"] if begins_a_name else ["", "*/**/"]
     if token == "**":
         return ["**/*"] if begins_a_name else ["*", "*/**/*"]
-    if len(token) > 2:
-        return [re.sub(r"(?<=.)(.)-([^]])", lambda ends: "-".join(sorted(ends.groups())), token)]
-    if token[-1].isspace():  # pathspec strips it from the end of a line
-        return [f"[{token[-1]}]"]
-    return [token[-1] if token in ("*", "?", "/", "\\/") else "\\" + token[-1]]
+    is_a_set = len(token) > 2
+    if is_a_set:  # `re` refuses a range that runs backwards
+        return [re.sub(_RANGE_IN_A_SET, lambda ends: "-".join(sorted(ends.groups())), token)]
+    character = token[-1]
+    if character.isspace():  # pathspec strips it from the end of a line
+        return [f"[{character}]"]
+    if token in ("*", "?", "/", "\\/"):
+        return [character]
+    return ["\\" + character]

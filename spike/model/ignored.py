@@ -13,12 +13,12 @@ IGNORED = "ignored.json"
 
 @frozen
 class UsedIgnoredFiles:
-    """`ignored.json`: the ignored files that the runs used."""
+    """The content of `ignored.json`: those of the ignored files that the runs used."""
 
     tree: str
     files: list[str]
-    folders: list[str] = field(default_factory=list)  # that the code names, and whose files are left out
-    is_complete: bool = True  # else the tests need more than could be singled out
+    folders: list[str] = field(default_factory=list)  # those that the code names, but whose files are left out
+    is_complete: bool = True  # False if the tests need more than could be singled out
 
 
 def as_bundled(task: Task, record: bytes | None) -> Task:

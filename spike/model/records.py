@@ -1,4 +1,8 @@
-"""The log's records and their hash chain: one a line, each sealed by the SHA-256 of the bytes before its `hash` key."""
+"""The records of a spike's log, and the hash chain that shows whether the log was edited.
+
+Each record is one line of JSON. Its last key, `hash`, is its seal: the SHA-256 of all the bytes before that key. Its
+`prev` is the seal of the line before it, and that of the first line is the id of the pin.
+"""
 
 import json
 from dataclasses import field
@@ -10,13 +14,18 @@ from spike.model.runs import Confinement, Outcome
 from spike.model.serialization import FORMAT, as_data, check_format, from_data
 
 # NTP and people correct clocks. A correction gains no time, so only a leap is called tampering.
-CLOCK_SLACK_SECONDS = 300
-_SEAL = b',"hash":"'
+_CLOCK_SLACK_SECONDS = 300
+_BEFORE_SEAL = b',"hash":"'
+_AFTER_SEAL = b'"}'
 
 
 @frozen
 class Stamp:
-    """`elapsed` is what counts. `boot` and `uptime` let it follow a clock that no correction moves."""
+    """A moment in a spike.
+
+    `elapsed`, the seconds since its start, is what counts. `boot` and `uptime` let that follow a clock that no
+    correction moves.
+    """
 
     time: float
     elapsed: float
@@ -34,7 +43,7 @@ class Start:
 
 @frozen
 class Begin:
-    """A step is about to run. `folder` is relative to the root."""
+    """The record that a step is about to run. `folder` is relative to the root."""
 
     kind: ClassVar[str] = "begin"
     step: int
@@ -46,20 +55,23 @@ class Begin:
 
 @frozen
 class Output:
-    """`sha256` and `size` cover the whole stream. `kept` is the SHA-256 of its masked head and tail."""
+    """One stream of a step. `sha256` and `size` cover all of it; `kept` is the SHA-256 of its masked head and tail."""
 
     sha256: str
     size: int
     kept: str | None = None
 
 
-# green, red: the pinned test ran. broken: it was wanted and did not run. other: only other tests ran. none: no tests.
+# green, red  the pinned test ran, and passed or did not
+# broken      it was asked for, and did not run
+# other       only other tests ran
+# none        no tests ran
 StepResult = Literal["green", "red", "broken", "other", "none"]
 
 
 @frozen
 class End:
-    """A step has ended. `tree` differs from its beginning's if the command wrote files."""
+    """The record that a step has ended. `tree` differs from its beginning's if the command wrote files."""
 
     kind: ClassVar[str] = "end"
     step: int
@@ -88,7 +100,7 @@ class Refused:
 
 @frozen
 class Torn:
-    """Stands for a record that a crash left half written."""
+    """A stand-in for a record that a crash left half written."""
 
     kind: ClassVar[str] = "torn"
     size: int
@@ -96,7 +108,7 @@ class Torn:
 
 @frozen
 class Restored:
-    """`spike restore` ran, and saved the work under `ref`."""
+    """The record that `spike restore` ran, and saved the work under `ref`."""
 
     kind: ClassVar[str] = "restored"
     ref: str
@@ -105,7 +117,7 @@ class Restored:
 
 @frozen
 class Installed:
-    """spike itself rewrote an agent's settings or instruction file. `before` and `after` are git blob ids."""
+    """The record that spike rewrote an agent's settings or instructions. `before` and `after` are git blob ids."""
 
     kind: ClassVar[str] = "installed"
     path: str
@@ -115,7 +127,7 @@ class Installed:
 
 @frozen
 class Abandoned:
-    """`spike abandon` ran."""
+    """The record that `spike abandon` ran."""
 
     kind: ClassVar[str] = "abandoned"
     reason: str = ""
@@ -163,52 +175,59 @@ class Chain:
 
 
 def seal(seq: int, at: Stamp, event: Event, prev: str) -> tuple[Record, bytes]:
+    """Seal an event as the record that follows `prev`. Returns the record, and its line for the log."""
     fields = {"format": FORMAT, "seq": seq, "kind": event.kind, **as_data(at), **as_data(event), "prev": prev}
-    body = json.dumps(fields, separators=(",", ":")).encode()[:-1]
+    body = json.dumps(fields, separators=(",", ":")).encode().removesuffix(b"}")
     digest = sha256(body)
-    return Record(seq, at, event, prev, digest), body + _SEAL + digest.encode() + b'"}\n'
+    line = body + _BEFORE_SEAL + digest.encode() + _AFTER_SEAL + b"\n"
+    return Record(seq, at, event, prev, digest), line
 
 
 def unseal(line: bytes) -> Record | None:
-    """None unless the line, without its newline, is exactly as it was sealed."""
-    body, _, rest = line.rpartition(_SEAL)
+    """Read a line of the log, given without its newline. Returns None unless it is exactly as it was sealed."""
+    body, _, ending = line.rpartition(_BEFORE_SEAL)
     digest = sha256(body)
-    if rest != digest.encode() + b'"}':
+    if ending != digest.encode() + _AFTER_SEAL:
         return None
     try:
         data = json.loads(line)
         check_format(data, "The log")
         if type(data["seq"]) is not int or type(data["prev"]) is not str:
             return None
-        return Record(data["seq"], from_data(Stamp, data), from_data(EVENTS[data["kind"]], data), data["prev"], digest)
+        at = from_data(Stamp, data)
+        event = from_data(EVENTS[data["kind"]], data)
     except (ValueError, KeyError, TypeError, RecursionError):
         return None
+    return Record(data["seq"], at, event, data["prev"], digest)
 
 
 def read_chain(content: bytes, pin_id: str) -> Chain:
+    """Read a log, and check that each line follows from the one before it, and the first from the pin."""
     *lines, torn = content.split(b"\n")
     records: list[Record] = []
     faults: list[str] = []
-    expected: str | None = pin_id
+    previous_seal: str | None = pin_id  # None after a line that cannot be read
     for number, line in enumerate(lines, 1):
         record = unseal(line)
         if record is None:
             faults.append(f"line {number} of the log was edited")
-            expected = None
+            previous_seal = None
             continue
-        if expected is not None and record.prev != expected:
+        if previous_seal is not None and record.prev != previous_seal:
             before = "the pin" if number == 1 else "the line before it"
             faults.append(f"line {number} of the log does not follow from {before}: edited, reordered or cut short")
         elif records and _runs_backwards(records[-1].at, record.at):
             faults.append(f"the clock went backwards at line {number} of the log")
         records.append(record)
-        expected = record.hash
-    if not faults and not (records and records[0].event == Start(pin_id)):
+        previous_seal = record.hash
+    begins_with_the_pin = bool(records) and records[0].event == Start(pin_id)
+    if not faults and not begins_with_the_pin:
         faults.append("the log does not begin with this pin")
+    # A crash leaves a line short. It never leaves a whole one with another byte in place of its newline.
     if unseal(torn[:-1]):
         faults.append("the log's last line end was edited")
     return Chain(records, faults, torn)
 
 
 def _runs_backwards(earlier: Stamp, later: Stamp) -> bool:
-    return later.elapsed < earlier.elapsed or later.time < earlier.time - CLOCK_SLACK_SECONDS
+    return later.elapsed < earlier.elapsed or later.time < earlier.time - _CLOCK_SLACK_SECONDS

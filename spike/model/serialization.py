@@ -1,4 +1,8 @@
-"""Dataclasses to and from JSON, checked field by field. Ours, since verify cannot afford a library's import."""
+"""Dataclasses to and from JSON, checked field by field. spike has its own, since verify cannot afford a library.
+
+A field is stored under its name, or under the `key` of its metadata. A field with the key None is not stored here,
+but in a file of its own.
+"""
 
 import dataclasses
 import json
@@ -9,36 +13,27 @@ from spike.model.errors import BadData
 from spike.model.test_id import TestId
 
 FORMAT = 1
-FLAT = {"key": ""}  # for a field whose own fields are stored beside those of its owner
+FLAT = {"key": ""}  # the metadata of a field whose own fields are stored beside those of its owner
+_LARGEST_FLOAT = 1e11  # keeps times and durations within what dates can hold
+
 T = TypeVar("T")
-_LARGEST_NUMBER = 1e11  # keeps times and durations within what dates can hold
 
 
 class NewerFormat(BadData):
-    """Not damage: a later spike wrote it."""
+    """The error for a file that is not damaged, but was written by a later spike."""
 
 
 class InvalidRecord(ValueError):
-    pass
-
-
-def as_data(value: Any) -> Any:
-    if dataclasses.is_dataclass(value):
-        fields = [(key, as_data(getattr(value, field.name))) for key, field in stored_fields(value)]
-        return {name: item for key, data in fields for name, item in ([(key, data)] if key else data.items())}
-    if isinstance(value, list | tuple):
-        return [as_data(item) for item in value]
-    if isinstance(value, dict):
-        return {key: item if isinstance(item, str) else as_data(item) for key, item in value.items()}
-    return value
+    """The error for JSON that does not fit the dataclass that it is read as."""
 
 
 def encode(value: Any) -> bytes:
-    """A stored file: the value under its format number."""
+    """Write a dataclass as the content of a stored file, with the format's number."""
     return json.dumps({"format": FORMAT, **as_data(value)}, indent=1).encode() + b"\n"
 
 
 def decode(kind: type[T], content: bytes, name: str) -> T:
+    """Read what `encode` wrote, or raise BadData. `name` names the file in that error."""
     try:
         data = json.loads(content)
         check_format(data, name)
@@ -47,7 +42,25 @@ def decode(kind: type[T], content: bytes, name: str) -> T:
         raise BadData(f"{name} is damaged ({error}); get an intact copy.") from None
 
 
+def as_data(value: Any) -> Any:
+    """Turn a value into the dicts and lists that `json` can write."""
+    if dataclasses.is_dataclass(value):
+        return _record_as_data(value)
+    if isinstance(value, list | tuple):
+        return [as_data(item) for item in value]
+    if isinstance(value, dict):
+        # A suite's outcomes are many thousands of texts, and each is spared a call.
+        return {key: item if isinstance(item, str) else as_data(item) for key, item in value.items()}
+    return value
+
+
+def from_data(kind: type[T], data: Any) -> T:
+    """Make a value of this type from what `json` has read, or raise InvalidRecord. Unknown keys are ignored."""
+    return cast(T, _read(kind, data, kind.__name__.lower()))
+
+
 def check_format(data: Any, name: str) -> None:
+    """Refuse data that has no format number, or a later one than this spike reads."""
     number = data.get("format") if isinstance(data, dict) else None
     if type(number) is not int or number < 1:
         raise InvalidRecord("no format number")
@@ -55,43 +68,64 @@ def check_format(data: Any, name: str) -> None:
         raise NewerFormat(f"{name} has format {number} and this spike reads up to {FORMAT}; upgrade spike.")
 
 
-def from_data(kind: type[T], data: Any) -> T:
-    return cast(T, _read(kind, data, kind.__name__.lower()))
-
-
 def stored_fields(record: Any) -> list[tuple[str, dataclasses.Field[Any]]]:
-    """Each with its key. A field with the key None is kept in a file of its own."""
-    keyed = ((field.metadata.get("key", field.name), field) for field in dataclasses.fields(record))
-    return [(key, field) for key, field in keyed if key is not None]
+    """List the fields of a dataclass that are stored with it, each after its key. A FLAT field's key is empty."""
+    stored = []
+    for field in dataclasses.fields(record):
+        key = field.metadata.get("key", field.name)
+        if key is not None:
+            stored.append((key, field))
+    return stored
 
 
 def is_required(field: dataclasses.Field[Any]) -> bool:
     return field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
 
 
-def _read(kind: Any, data: Any, where: str) -> Any:
-    if kind is float and type(data) in (int, float) and abs(data) < _LARGEST_NUMBER:
+def _record_as_data(record: Any) -> dict[str, Any]:
+    data = {}
+    for key, field in stored_fields(record):
+        field_data = as_data(getattr(record, field.name))
+        if key:
+            data[key] = field_data
+        else:
+            data.update(field_data)
+    return data
+
+
+def _read(kind: Any, data: Any, key: str) -> Any:
+    """Check data against a type annotation, and convert it. `key` is where the data stood, for the error."""
+    # Types are compared exactly, since to `isinstance` a bool is an int.
+    if kind is float and type(data) in (int, float) and abs(data) < _LARGEST_FLOAT:
         return data
     if kind in (str, int, bool) and type(data) is kind:
         return data
     if kind is TestId and type(data) is str:
         return TestId(data)
-    origin, arguments = get_origin(kind), get_args(kind)
+    origin = get_origin(kind)
+    arguments = get_args(kind)
     if origin is Literal:
         if data in arguments:
             return data
     elif origin is list and isinstance(data, list):
-        return [_read(arguments[0], item, where) for item in data]
+        return [_read(arguments[0], item, key) for item in data]
     elif origin is dict and isinstance(data, dict):
-        return {arguments[0](key): _read(arguments[1], item, where) for key, item in data.items()}
-    elif types.NoneType in arguments:
-        return None if data is None else _read(arguments[0], data, where)
+        name_type, item_type = arguments
+        return {name_type(name): _read(item_type, item, key) for name, item in data.items()}
+    elif types.NoneType in arguments:  # `X | None`
+        return None if data is None else _read(arguments[0], data, key)
     elif dataclasses.is_dataclass(kind) and isinstance(data, dict):
-        values = {}
-        for key, field in stored_fields(kind):
-            if not key or key in data:
-                values[field.name] = _read(field.type, data[key] if key else data, key)
-            elif is_required(field):
-                raise InvalidRecord(f"{key} is missing")
-        return cast(Any, kind)(**values)
-    raise InvalidRecord(f"{where} has a wrong value")
+        return _read_record(kind, data)
+    raise InvalidRecord(f"{key} has a wrong value")
+
+
+def _read_record(kind: Any, data: dict[str, Any]) -> Any:
+    values = {}
+    for key, field in stored_fields(kind):
+        if not key:
+            values[field.name] = _read(field.type, data, key)
+        elif key in data:
+            values[field.name] = _read(field.type, data[key], key)
+        elif is_required(field):
+            raise InvalidRecord(f"{key} is missing")
+    return kind(**values)

@@ -5,50 +5,82 @@ from collections.abc import Collection
 
 from spike.model.errors import Usage
 
-_ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
+_ESCAPE_SEQUENCE = r"""(?x) \x1b (?:
+      \[ [0-?]* [ -/]* [@-~]                   # a colour or a move of the cursor: ESC [31m
+    | \] [^\x07\x1b\n]* (?: \x07 | \x1b\\ )    # a title or a link: ESC ]0;title BEL
+)"""
+# The control characters apart from tab and newline, and those that change the direction of writing.
 _UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_LINE_BREAK = "[\n\u2028\u2029]"
+_RULER = r"([=_!-])\1{9,}"  # ten or more of the same character
+_ELLIPSIS = "..."
+_BYTES_FOR_LAST_LINES = 8000
+
 _NUMBER = r"(\d+(?:\.\d+)?|\.\d+)"
-_LONGEST = 366 * 24 * 3600
+_DURATION = rf"(?:{_NUMBER}h)? *(?:{_NUMBER}m)? *(?:{_NUMBER}s)?"  # as in `1h 30m`; each part may be left out
+_MINUTE = 60
+_HOUR = 60 * _MINUTE
+_YEAR = 366 * 24 * _HOUR
+_SECONDS_SHOWN_WITH_DECIMALS = 10
+
+_SHORTEST_FENCE = 3  # backticks
+
+
+# Text from outside
 
 
 def plain(text: str) -> str:
-    """Drop terminal escapes, control and direction characters; show bytes that were not UTF-8 as `?`."""
+    """Drop terminal escapes, control and direction characters, and show bytes that were not UTF-8 as `?`."""
     if text.isprintable():
         return text
-    return re.sub(_UNPRINTABLE, "", re.sub(_ESCAPE_SEQUENCE, "", text)).encode(errors="replace").decode()
+    text = re.sub(_ESCAPE_SEQUENCE, "", text)
+    text = re.sub(_UNPRINTABLE, "", text)
+    return text.encode(errors="replace").decode()
 
 
 def unbroken(text: str) -> str:
-    """Plain, and with each line break spelt out, so that no name can begin a line of its own."""
-    return re.sub("[\n\u2028\u2029]", r"\\n", plain(text))
+    """Make the text plain and spell out each line break, so that no name can begin a line of its own."""
+    return re.sub(_LINE_BREAK, r"\\n", plain(text))
 
 
 def one_line(text: str, width: int = 200) -> str:
+    """Make the text one plain line of at most `width` characters, with single spaces between its words."""
     return code_line(" ".join(plain(text).split()), width)
 
 
 def code_line(source: str, width: int = 200) -> str:
-    """Spaces within a line are kept, since they may stand in a string."""
-    line = " ".join(map(str.strip, plain(source).splitlines()))
-    return line if len(line) <= width else line[: width - 3] + "..."
+    """Make source code one line as `one_line` does, but keep the spaces within a line, which may be in a string."""
+    line = " ".join(part.strip() for part in plain(source).splitlines())
+    if len(line) <= width:
+        return line
+    return line[: width - len(_ELLIPSIS)] + _ELLIPSIS
 
 
 def last_lines(output: bytes, count: int = 15) -> str:
-    return "\n".join(plain(output[-8000:].decode(errors="replace")).strip().splitlines()[-count:])
+    """Return the end of a program's output as plain text."""
+    tail = plain(output[-_BYTES_FOR_LAST_LINES:].decode(errors="replace"))
+    return "\n".join(tail.strip().splitlines()[-count:])
 
 
 def with_short_rulers(output: str) -> str:
-    """A runner draws them for the full width of a terminal."""
-    return re.sub(r"([=_!-])\1{9,}", r"\1\1\1", output)
+    """Shorten the lines of `=` and the like, which a runner draws for the full width of a terminal."""
+    return re.sub(_RULER, r"\1\1\1", output)
+
+
+# Wording
 
 
 def listing(items: Collection[str], most: int = 3, separator: str = ", ") -> str:
+    """Name the first few items and count the rest, as in `a, b, c and 2 more`."""
     shown = separator.join(list(items)[:most])
-    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
+    if len(items) <= most:
+        return shown
+    return f"{shown} and {len(items) - most} more"
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+    """Write a count with its noun, as in `1 test` or `1,200 tests`."""
+    return f"{number:,} {agreeing(number, noun, noun + 's')}"
 
 
 def agreeing(number: int, singular: str, plural: str) -> str:
@@ -57,56 +89,68 @@ def agreeing(number: int, singular: str, plural: str) -> str:
 
 
 def suggestion(word: str, choices: Collection[str]) -> str:
-    """The tail of an error about an unknown word."""
+    """End an error about an unknown word: with the nearest choice, or else with all of them."""
     import difflib
 
     nearest = difflib.get_close_matches(word, list(choices), n=1)
-    return f"did you mean {nearest[0]!r}?" if nearest else f"use one of {', '.join(choices)}."
+    if nearest:
+        return f"did you mean {nearest[0]!r}?"
+    return f"use one of {', '.join(choices)}."
+
+
+# Durations
 
 
 def parse_duration(text: str) -> float:
-    """Seconds in `45s`, `1h30m` or `1.5h`; a bare number is minutes."""
+    """Read `45s`, `1h30m` or `1.5h` as seconds. A bare number is minutes."""
     written = text.strip().lower()
     if re.fullmatch(_NUMBER, written):
         written += "m"
-    match = re.fullmatch(rf"(?:{_NUMBER}h)? *(?:{_NUMBER}m)? *(?:{_NUMBER}s)?", written)
-    parts = match.groups("0") if match else ()
-    seconds = sum(float(part) * unit for part, unit in zip(parts, (3600, 60, 1), strict=False))
-    if not 0 < seconds <= _LONGEST:
-        raise Usage(f"{text!r} is not a duration; write it like 90m, 45s or 1h30m, above zero and within a year.")
-    return seconds
+    if match := re.fullmatch(_DURATION, written):
+        hours, minutes, seconds = map(float, match.groups("0"))
+        total = hours * _HOUR + minutes * _MINUTE + seconds
+        if 0 < total <= _YEAR:
+            return total
+    raise Usage(f"{text!r} is not a duration; write it like 90m, 45s or 1h30m, above zero and within a year.")
 
 
 def format_duration(seconds: float) -> str:
-    if seconds < 10:
+    """Write seconds in at most two units, as in `0.25s`, `45s`, `2m05s` or `1h30m`."""
+    if seconds < _SECONDS_SHOWN_WITH_DECIMALS:
         return f"{round(max(seconds, 0), 2):.2g}s"
-    minutes, rest = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
+    hours, rest = divmod(round(seconds), _HOUR)
+    minutes, whole_seconds = divmod(rest, _MINUTE)
     if hours:
         return f"{hours}h{minutes:02}m" if minutes else f"{hours}h"
     if minutes:
-        return f"{minutes}m{rest:02}s" if rest else f"{minutes}m"
-    return f"{rest}s"
+        return f"{minutes}m{whole_seconds:02}s" if whole_seconds else f"{minutes}m"
+    return f"{whole_seconds}s"
+
+
+# Markdown
 
 
 def code(text: str, width: int = 900) -> str:
-    """In a Markdown code span or fence nothing is a mention, a link or markup."""
+    """Put the text into a Markdown code span, in which nothing is a mention, a link or markup."""
     line = one_line(text, width)
     if not line:
         return ""
-    ticks, pad = "`" * (_longest_backticks(line) + 1), " " if "`" in line else ""
-    return f"{ticks}{pad}{line}{pad}{ticks}"
+    ticks = "`" * (_longest_backticks(line) + 1)
+    padding = " " if "`" in line else ""
+    return f"{ticks}{padding}{line}{padding}{ticks}"
 
 
 def cell(text: str) -> str:
-    """For a table, where a bar ends the cell even inside a code span, and renderers disagree on escaping it."""
+    """Make a code span for a table. There a bar ends the cell even in a span, and renderers disagree on escaping it."""
     return code(text.replace("|", "\N{BROKEN BAR}"))
 
 
 def fenced(text: str, language: str = "text") -> str:
-    """Every line is indented along with the fence, so none can start with a tracker's `/command`."""
-    fence = "`" * max(3, _longest_backticks(text := plain(text)) + 1)
-    return "\n".join(" " + line for line in (fence + language, *text.rstrip("\n").split("\n"), fence))
+    """Put the text into a Markdown code block. It is indented, so that no line can be a tracker's `/command`."""
+    text = plain(text)
+    fence = "`" * max(_SHORTEST_FENCE, _longest_backticks(text) + 1)
+    lines = [fence + language, *text.rstrip("\n").split("\n"), fence]
+    return "\n".join(" " + line for line in lines)
 
 
 def _longest_backticks(text: str) -> int:

@@ -1,4 +1,4 @@
-"""The log read as steps against the budget, and how the loop is going."""
+"""A spike's log read as steps against its budgets of time and steps, and how the work is going."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,12 +12,14 @@ from spike.model.records import Abandoned, Begin, Chain, Close, End, Record, Ste
 from spike.model.runs import RED, Results
 from spike.model.task import Task
 
-STUCK_AFTER = 3
+_STEPS_UNTIL_STUCK = 3
+# Addresses and temporary folders differ between runs of the same failure.
+_ADDRESS_OR_TEMPORARY_PATH = r"0x[0-9a-f]+|<tmp>\S*"
 
 
 @frozen
 class Step:
-    """A beginning and, unless the step never finished, its end. Times are seconds into the spike."""
+    """One `spike verify`: its beginning and, unless it never finished, its end. Times are seconds into the spike."""
 
     begin: Begin
     began: float
@@ -31,21 +33,28 @@ class Step:
 
     @property
     def result(self) -> str:
+        """A `StepResult`, or else why the step has none: "unfinished", "cut off" or "interrupted"."""
         if self.end is None:
             return "unfinished"
-        return {"deadline": "cut off", "interrupt": "interrupted", None: self.end.result}[self.end.stopped]
+        if self.end.stopped == "deadline":
+            return "cut off"
+        if self.end.stopped == "interrupt":
+            return "interrupted"
+        return self.end.result
 
     @property
     def counts(self) -> bool:
+        """Whether the step is evidence: it ran the pinned test, and ended in time."""
         return self.in_time and self.result in ("green", "red")
 
     @property
     def tree(self) -> str:
+        """The snapshot of the work as the step left it."""
         return self.end.tree if self.end else self.begin.tree
 
     @property
     def trees(self) -> set[str]:
-        """Two when the command itself wrote files."""
+        """The snapshots before and after the step, which are one unless the command itself wrote files."""
         return {self.begin.tree, self.tree}
 
 
@@ -63,76 +72,91 @@ class Timebox:
 
 
 def timebox_of(pin: Pin, chain: Chain, close: Close, elapsed: float) -> Timebox:
-    events, steps, faults = [record.event for record in chain.records], steps_of(pin, chain.records), [*chain.faults]
+    """Sum up a closed log, and check that the tree that was judged is the one that it calls for."""
+    events = [record.event for record in chain.records]
+    steps = steps_of(pin, chain.records)
+    faults = list(chain.faults)
     if not faults and close.judged != tree_to_judge(pin, steps, elapsed, close.present):
         faults.append("the judged tree is not the one that the log calls for")
+    torn_records = sum(isinstance(event, Torn) for event in events)
     abandoned = next((event for event in events if isinstance(event, Abandoned)), None)
-    return Timebox(pin.clock, steps, elapsed, faults, close, sum(isinstance(e, Torn) for e in events), abandoned)
+    return Timebox(pin.clock, steps, elapsed, faults, close, torn_records, abandoned)
 
 
 def steps_of(pin: Pin, records: Iterable[Record]) -> list[Step]:
-    """In the order they began."""
+    """Pair each beginning in the log with its end. The steps come in the order in which they began."""
     steps: list[Step] = []
-    running: dict[int, int] = {}
+    index_of_running: dict[int, int] = {}  # by the step's number
     for record in records:
-        event, elapsed = record.event, record.at.elapsed
+        event = record.event
+        elapsed = record.at.elapsed
         if isinstance(event, Begin):
-            running[event.step] = len(steps)
+            index_of_running[event.step] = len(steps)
             steps.append(Step(event, elapsed))
-        elif isinstance(event, End) and event.step in running:
-            index = running.pop(event.step)
+        elif isinstance(event, End) and event.step in index_of_running:
+            index = index_of_running.pop(event.step)
             in_time = event.stopped is None and spent_budget(pin, elapsed, index) is None
             steps[index] = replace(steps[index], end=event, ended=elapsed, in_time=in_time)
     return steps
 
 
 def spent_budget(pin: Pin, elapsed: float, steps: int) -> str | None:
-    """Which budget has run out, after this many steps."""
+    """Name the budget that has run out after so many seconds and steps, if one has: "time" or "steps"."""
     if elapsed >= pin.clock.seconds:
         return "time"
-    return "steps" if steps >= (pin.task.options.max_steps or steps + 1) else None
+    max_steps = pin.task.options.max_steps
+    if max_steps and steps >= max_steps:
+        return "steps"
+    return None
 
 
 def tree_to_judge(pin: Pin, steps: list[Step], elapsed: float, present: str) -> str:
+    """Choose the present tree while the budgets last, and after that the last one that a step left in time."""
     if spent_budget(pin, elapsed, len(steps)) is None:
         return present
-    finished = [step for step in steps if step.in_time]
-    return max(reversed(finished), key=lambda step: step.ended or 0).tree if finished else pin.task.base
+    in_time = [step for step in steps if step.in_time]
+    if not in_time:
+        return pin.task.base
+    # Of two that ended at the same moment, the one that began later is taken.
+    return max(reversed(in_time), key=lambda step: step.ended or 0).tree
 
 
 def flickering(steps: list[Step]) -> list[Step]:
-    """Green steps on a tree that was also red."""
-    steady = [step for step in steps if step.counts and len(step.trees) == 1]
-    red = {step.tree for step in steady if step.result == "red"}
-    return [step for step in steady if step.result == "green" and step.tree in red]
+    """List the green steps on a tree that was also red."""
+    on_one_tree = [step for step in steps if step.counts and len(step.trees) == 1]
+    red_trees = {step.tree for step in on_one_tree if step.result == "red"}
+    return [step for step in on_one_tree if step.result == "green" and step.tree in red_trees]
 
 
 def with_step_durations(task: Task, steps: list[Step]) -> Task:
-    """For the clean room's time limits: a test that failed at once on the base may take far longer to pass."""
+    """Lengthen the task's measured times, from which the clean room's limits come, by its longest green step.
+
+    A test that failed at once on the base may take far longer to pass.
+    """
     longest = max(((step.ended or 0) - step.began for step in steps if step.result == "green"), default=0)
-    measured = task.measured
-    suite = measured.suite_seconds and measured.suite_seconds + longest
-    return replace(
-        task, measured=replace(measured, test_seconds=max(measured.test_seconds, longest), suite_seconds=suite)
-    )
+    measured = replace(task.measured, test_seconds=max(task.measured.test_seconds, longest))
+    if measured.suite_seconds:
+        measured = replace(measured, suite_seconds=measured.suite_seconds + longest)
+    return replace(task, measured=measured)
 
 
 def step_result(task: Task, results: Results, wanted: bool) -> StepResult:
-    """`wanted`: the command is known to have asked for the pinned test."""
+    """Say what a step's results mean for the pinned test. `wanted` is whether the command is known to ask for it."""
     outcomes = set(results.of_pinned(task).values())
     if outcomes == {"passed"}:
         return "green"
     if outcomes & {*RED, "skipped", "xfailed"}:
         return "red"
-    selected = any(task.selects(test) and outcome == "absent" for test, outcome in results.tests.items())
-    if wanted or selected or results.load_errors.keys() & task.test_files:
+    is_absent = any(task.selects(test) and outcome == "absent" for test, outcome in results.tests.items())
+    did_not_load = not results.load_errors.keys().isdisjoint(task.test_files)
+    if wanted or is_absent or did_not_load:
         return "broken"
     return "other" if results.tests else "none"
 
 
 @frozen
 class Health:
-    """Advice only: no rule reads it."""
+    """How the work is going. It is only advice: no rule reads it."""
 
     state: Literal["converging", "stuck", "oscillating", "idle", "green"]
     detail: str
@@ -140,24 +164,31 @@ class Health:
 
 
 def health_of(steps: list[Step], base: str, present: str) -> Health:
-    tried = [step for step in steps if step.end and step.result in ("green", "red", "broken")]
-    first_green = next((step.ended for step in tried if step.result == "green"), None)
-    if present not in (tried[-1].trees if tried else {base}):
+    """Judge how the work is going from the steps that tried the pinned test."""
+    tries = [step for step in steps if step.end and step.result in ("green", "red", "broken")]
+    first_green = next((step.ended for step in tries if step.result == "green"), None)
+    last_tried_trees = tries[-1].trees if tries else {base}
+    if present not in last_tried_trees:
         return Health("idle", "the pinned test has not run on the latest edits", first_green)
-    if not tried:
+    if not tries:
         return Health("converging", "no edits and no steps yet", None)
-    last = tried[-1]
+    last = tries[-1]
     if last.result == "green":
         return Health("green", f"the pinned test passed in step {last.number}", first_green)
-    visited = [tree for tree, _ in groupby([base, *(step.tree for step in tried)])]
-    if visited[-1] in visited[:-1]:
+    if _has_come_back([base, *(step.tree for step in tries)]):
         return Health("oscillating", f"step {last.number} is back on a tree that was already tried", first_green)
-    recent = tried[-STUCK_AFTER:]
-    if len(recent) == STUCK_AFTER and len({_failure(step) for step in recent}) == 1:
-        return Health("stuck", f"the same failure {STUCK_AFTER} steps running", first_green)
+    if _is_stuck(tries):
+        return Health("stuck", f"the same failure {_STEPS_UNTIL_STUCK} steps running", first_green)
     return Health("converging", f"still red at step {last.number}", first_green)
 
 
-def _failure(step: Step) -> str:
-    # Addresses and temporary folders differ between runs of the same failure.
-    return re.sub(r"0x[0-9a-f]+|<tmp>\S*", "", step.end.failure) if step.end else ""
+def _has_come_back(trees: list[str]) -> bool:
+    """Tell whether the last tree was there before, with another in between."""
+    *earlier, last = [tree for tree, _ in groupby(trees)]
+    return last in earlier
+
+
+def _is_stuck(tries: list[Step]) -> bool:
+    recent = tries[-_STEPS_UNTIL_STUCK:]
+    failures = {re.sub(_ADDRESS_OR_TEMPORARY_PATH, "", step.end.failure) for step in recent if step.end}
+    return len(recent) == _STEPS_UNTIL_STUCK and len(failures) == 1

@@ -7,36 +7,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from spike.model.frozen import frozen
+from spike.model.text import counted
 
-
-@frozen
-class DiffLine:
-    kind: Literal["added", "removed", "same", "hunk"]
-    number: int | None  # in the new file
-    text: str
-
-
-@dataclass
-class FileDiff:
-    path: str
-    notes: list[str] = field(default_factory=list)
-    lines: list[DiffLine] = field(default_factory=list)
-    added: int = 0
-    removed: int = 0
-    is_cut: bool = False
-
-
-@frozen
-class DiffSize:
-    files: int
-    added: int
-    removed: int
-
-    def __str__(self) -> str:
-        return f"{self.files:,} file{'s' * (self.files != 1)}, +{self.added:,} -{self.removed:,}"
-
-
-_NOTES = {
+_FILE_HEADER = b"diff --git "
+_HUNK_HEADER = rb"@@ -[\d,]+ \+(\d{1,9})"  # as in `@@ -3,2 +4,2 @@`, with the first line's number in the new file
+_NOTE_BY_HEADER = {
     b"new file": "new",
     b"deleted file": "deleted",
     b"new mode": "mode changed",
@@ -44,35 +19,80 @@ _NOTES = {
     b"GIT binary patch": "binary",
     b"Binary files": "binary",
 }
+# A backslash that begins none of the escapes that git writes, which are `\303` and `\n` and their like.
+_STRAY_BACKSLASH = rb'\\(?![0-3][0-7]{2}|[abfnrtv"\\])'
+_OCTAL_BACKSLASH = rb"\134"
+_LONGEST_LINE = 2000  # bytes
+
+
+@frozen
+class DiffLine:
+    """A line of a diff, without its `+` or `-`. The kind "hunk" is the `@@` line that begins one."""
+
+    kind: Literal["added", "removed", "same", "hunk"]
+    number: int | None  # in the new file
+    text: str
+
+
+@dataclass
+class FileDiff:
+    """One file's part of a patch."""
+
+    path: str
+    notes: list[str] = field(default_factory=list)  # such as "new" or "binary"
+    lines: list[DiffLine] = field(default_factory=list)
+    added: int = 0
+    removed: int = 0
+    is_cut: bool = False  # some of its lines are left out of `lines`
+
+
+@frozen
+class DiffSize:
+    """The counts of a whole patch, which print as `2 files, +10 -3`."""
+
+    files: int
+    added: int
+    removed: int
+
+    def __str__(self) -> str:
+        return f"{counted(self.files, 'file')}, +{self.added:,} -{self.removed:,}"
 
 
 def parse_diff(lines: Iterable[bytes], most_lines: int = 0) -> list[FileDiff]:
-    """Counts everything, and keeps the first `most_lines` lines."""
+    """Read a patch. All its lines are counted, but only the first `most_lines` are kept."""
     files: list[FileDiff] = []
-    number: int | None = None
-    for raw in lines:
-        line = raw.rstrip(b"\r\n")
-        if line.startswith(b"diff --git "):
-            files.append(FileDiff(_new_path(line[len(b"diff --git ") :])))
-            number = None
+    next_number: int | None = None  # in the new file; None until the file's first hunk
+    lines_to_keep = most_lines
+    for line_with_ending in lines:
+        line = line_with_ending.rstrip(b"\r\n")
+        if line.startswith(_FILE_HEADER):
+            files.append(FileDiff(_new_path(line.removeprefix(_FILE_HEADER))))
+            next_number = None
         if not files:
             continue
-        file, found = files[-1], None
-        if hunk := re.match(rb"@@ -[\d,]+ \+(\d{1,9})", line):
-            number, found = int(hunk[1]), DiffLine("hunk", None, _text(line))
-        elif number is None:
-            file.notes += [note for start, note in _NOTES.items() if line.startswith(start)]
+        file = files[-1]
+        if hunk := re.match(_HUNK_HEADER, line):
+            diff_line = DiffLine("hunk", None, _text(line))
+            next_number = int(hunk[1])
+        elif next_number is None:
+            file.notes += [note for header, note in _NOTE_BY_HEADER.items() if line.startswith(header)]
+            continue
         elif line.startswith(b"-"):
+            diff_line = DiffLine("removed", None, _text(line[1:]))
             file.removed += 1
-            found = DiffLine("removed", None, _text(line[1:]))
-        elif line.startswith((b"+", b" ")):
-            file.added += line.startswith(b"+")
-            found = DiffLine("added" if line.startswith(b"+") else "same", number, _text(line[1:]))
-            number += 1
-        if found and most_lines > 0:
-            file.lines.append(found)
-            most_lines -= 1
-        elif found:
+        elif line.startswith(b"+"):
+            diff_line = DiffLine("added", next_number, _text(line[1:]))
+            file.added += 1
+            next_number += 1
+        elif line.startswith(b" "):
+            diff_line = DiffLine("same", next_number, _text(line[1:]))
+            next_number += 1
+        else:
+            continue  # such as `\ No newline at end of file`
+        if lines_to_keep > 0:
+            file.lines.append(diff_line)
+            lines_to_keep -= 1
+        else:
             file.is_cut = True
     return files
 
@@ -81,14 +101,25 @@ def size_of(files: list[FileDiff]) -> DiffSize:
     return DiffSize(len(files), sum(file.added for file in files), sum(file.removed for file in files))
 
 
-def _new_path(both: bytes) -> str:
-    if both.endswith(b'"'):
-        quoted = both[both.rfind(b' "b/') + 4 : -1]
-        valid = re.sub(rb'\\(?![0-3][0-7]{2}|[abfnrtv"\\])', b"", quoted.replace(b"\\\\", b"\\134"))
-        return _text(codecs.decode(valid, "unicode_escape").encode("latin-1"))
-    half = len(both) // 2
-    return _text(both[half + 3 :] if both[2:half] == both[half + 3 :] else both.rpartition(b" b/")[2])
+def _new_path(both_paths: bytes) -> str:
+    """Pick NEW from a header's `a/OLD b/NEW`. Git quotes a path with unusual characters, but not one with spaces."""
+    if both_paths.endswith(b'"'):
+        opening = b' "b/'
+        return _text(_unquoted(both_paths[both_paths.rfind(opening) + len(opening) : -1]))
+    # A path may itself hold ` b/`. Unless the file was moved, the two are the same, and meet in the middle.
+    middle = len(both_paths) // 2
+    old_path = both_paths[len(b"a/") : middle]
+    new_path = both_paths[middle + len(b" b/") :]
+    if old_path == new_path:
+        return _text(new_path)
+    return _text(both_paths.rpartition(b" b/")[2])
+
+
+def _unquoted(quoted: bytes) -> bytes:
+    """Undo git's escapes. The patch may come from anywhere, so a backslash that begins none is dropped."""
+    escaped = re.sub(_STRAY_BACKSLASH, b"", quoted.replace(rb"\\", _OCTAL_BACKSLASH))
+    return codecs.decode(escaped, "unicode_escape").encode("latin-1")
 
 
 def _text(line: bytes) -> str:
-    return line[:2000].decode(errors="replace")
+    return line[:_LONGEST_LINE].decode(errors="replace")
