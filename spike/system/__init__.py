@@ -1,1 +1,1 @@
-"""Processes, files and clocks."""
+"""The operating system: processes, files, clocks and sandboxes."""

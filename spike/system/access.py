@@ -6,6 +6,8 @@ from enum import IntEnum
 
 
 class Access(IntEnum):
+    """What may be done at a path. Each level includes those below it."""
+
     NONE = 0
     READ = 1
     WRITE = 2
@@ -15,17 +17,25 @@ class Access(IntEnum):
 Rules = dict[str, Access]
 
 
-def and_its_parents(path: str) -> Iterator[str]:
-    """Yield an absolute path, and then each folder above it."""
-    yield path
-    while path != (parent := os.path.dirname(path)):
-        yield (path := parent)
-
-
 def access_at(path: str, rules: Rules) -> Access:
-    return next((rules[folder] for folder in and_its_parents(path) if folder in rules), Access.NONE)
+    """Return the access that the rules give to an absolute path."""
+    for place in (path, *folders_above(path)):
+        if place in rules:
+            return rules[place]
+    return Access.NONE
 
 
 def access_around(path: str, rules: Rules) -> Access:
-    """Give the access that the path would have without a rule of its own."""
-    return Access.NONE if path == "/" else access_at(os.path.dirname(path), rules)
+    """Return the access that the path would have without a rule of its own."""
+    if path == "/":
+        return Access.NONE
+    return access_at(os.path.dirname(path), rules)
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """Yield each folder above an absolute path, the nearest first."""
+    parent = os.path.dirname(path)
+    while parent != path:
+        yield parent
+        path = parent
+        parent = os.path.dirname(path)

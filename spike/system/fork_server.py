@@ -1,4 +1,9 @@
-"""A process that has paid for a runner's start-up once, and forks for each run."""
+"""A process that has paid for a runner's start-up once, and forks for each run.
+
+Its stdin is a socket to spike. It writes to that when it is ready. For each run, spike sends the length of the orders
+in ten digits, together with a pipe for the run's output, and then the orders as JSON. The server answers `+` when the
+run begins, and then the exit code and a newline.
+"""
 
 import json
 import os
@@ -9,74 +14,114 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from spike.system.descendants import end_descendants, new_mark
-from spike.system.output import Capture
+from spike.system.output import CHUNK_BYTES, Capture
 from spike.system.processes import Finished
 
-_KILLED = 137
+_KILLED = 137  # the exit code for SIGKILL, as in a shell
 _START_SECONDS = 60
 
 
+class _Answer(NamedTuple):
+    text: bytes  # all that the server wrote about a run, as far as it came
+    seconds: float  # since the run began
+
+
 class ForkServer:
+    """A running server. It is no longer `is_alive` once it has been closed, or has failed."""
+
     def __init__(self, argv: Sequence[str], cwd: Path, variables: Mapping[str, str]) -> None:
-        self._mark, (self._line, theirs), quiet = new_mark(), socket.socketpair(), subprocess.DEVNULL
-        variables = {**variables, self._mark: "1"}
-        with theirs:
+        self._mark = new_mark()
+        self._socket, their_socket = socket.socketpair()
+        with their_socket:
             self._process = subprocess.Popen(
-                argv, cwd=cwd, env=variables, stdin=theirs.fileno(), stdout=quiet, stderr=quiet, start_new_session=True
+                argv,
+                cwd=cwd,
+                env={**variables, self._mark: "1"},
+                stdin=their_socket.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
             )
-        self.is_alive, self._is_busy, self._is_starting = True, False, True
+        self.is_alive = True
+        self._is_starting = True
+        self._is_busy = False
 
     def wait_until_started(self) -> None:
-        if self._is_starting and self.is_alive:
-            self._is_starting = False
-            if not (select.select([self._line], [], [], _START_SECONDS)[0] and _read(self._line.fileno())):
-                self.close()
+        """Wait for the server to be ready, and close it if it does not get there."""
+        if not (self._is_starting and self.is_alive):
+            return
+        self._is_starting = False
+        readable, _, _ = select.select([self._socket], [], [], _START_SECONDS)
+        if not readable or not _read(self._socket.fileno()):
+            self.close()
 
     def run(self, orders: Mapping[str, object], seconds: float) -> tuple[Finished, Capture] | None:
-        """None if it would not take the run. Nothing that a run starts outlives it."""
+        """Have the server make a run, or return None if it would not take it. Nothing that a run starts outlives it."""
         self.wait_until_started()
         if not self.is_alive:
             return None
-        content, (reader, writer), output, said = json.dumps(orders).encode(), os.pipe(), Capture(), b""
-        self._is_busy, began = True, time.monotonic()
+        message = json.dumps(orders).encode()
+        output = Capture()
+        reader, writer = os.pipe()
+        self._is_busy = True
+        sent_at = time.monotonic()
         try:
-            with suppress(OSError):
-                socket.send_fds(self._line, [b"%10d" % len(content)], [writer])
-                self._line.sendall(content)
+            with suppress(OSError):  # a server that has died gives no answer
+                socket.send_fds(self._socket, [b"%10d" % len(message)], [writer])
+                self._socket.sendall(message)
             os.close(writer)
-            heard = [reader, self._line.fileno()]
-            while heard and (ready := select.select(heard, [], [], max(began + seconds - time.monotonic(), 0))[0]):
-                if not (chunk := _read(source := ready[-1])) or (source != reader and chunk.endswith(b"\n")):
-                    heard.remove(source)
-                if source == reader:
-                    output.feed(chunk)
-                else:
-                    said += chunk
-                    began = time.monotonic() if chunk.startswith(b"+") else began
-                if time.monotonic() > began + seconds or (source != reader and not chunk):
-                    break
+            answer = self._follow_run(reader, output, sent_at, seconds)
         finally:
             os.close(reader)
-        took, self._is_busy = time.monotonic() - began, not said.endswith(b"\n")
-        if self._is_busy:
-            self.close()
-        code = _KILLED if self._is_busy else int(said)
-        stopped = self._is_busy and took >= seconds
-        return (Finished(code, round(took, 3), "deadline" if stopped else None), output) if said else None
+        took = round(answer.seconds, 3)
+        if answer.text.endswith(b"\n"):
+            self._is_busy = False
+            return Finished(int(answer.text), took), output  # `int` takes the `+` for a sign
+        self.close()
+        if not answer.text:
+            return None
+        return Finished(_KILLED, took, "deadline" if answer.seconds >= seconds else None), output
 
     def close(self) -> None:
+        """End the server, and the run that it may be making."""
         if self._is_busy and self.is_alive:
             end_descendants(self._mark, self._process.pid, stages=())
         self.is_alive = False
-        self._line.close()
+        self._socket.close()
         self._process.kill()
         self._process.wait()
+
+    def _follow_run(self, reader: int, output: Capture, began: float, seconds: float) -> _Answer:
+        """Read the run's output and the server's answer until both have ended, the server dies or the time is up."""
+        server = self._socket.fileno()
+        sources = [reader, server]
+        answer = b""
+        while sources:
+            readable, _, _ = select.select(sources, [], [], max(began + seconds - time.monotonic(), 0))
+            if server in readable:
+                chunk = _read(server)
+                if not chunk:
+                    break
+                answer += chunk
+                if chunk.startswith(b"+"):
+                    began = time.monotonic()
+                if chunk.endswith(b"\n"):
+                    sources.remove(server)
+            elif reader in readable:
+                chunk = _read(reader)
+                output.feed(chunk)
+                if not chunk:
+                    sources.remove(reader)
+            if not readable or time.monotonic() > began + seconds:
+                break
+        return _Answer(answer, time.monotonic() - began)
 
 
 def _read(descriptor: int) -> bytes:
     try:
-        return os.read(descriptor, 1 << 16)
+        return os.read(descriptor, CHUNK_BYTES)
     except ConnectionError:
         return b""

@@ -13,13 +13,15 @@ from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
 from spike.model.text import last_lines
 from spike.system.descendants import end_descendants, new_mark
-from spike.system.files import scratch_folder
 from spike.system.relay import loopback_ports
 from spike.system.sandbox import Sandbox, confinement
+from spike.system.scratch import scratch_folder
 
 _SOCKET = "proxy.sock"
 _START_SECONDS = 30
-_OPTIONS = (
+_POLL_SECONDS = 0.01
+_RELAY = Path(__file__).with_name("relay.py")
+_PROXY_OPTIONS = (
     *("--unix-socket-path", _SOCKET, "--plugins", "spike.system.allowed_hosts.AllowedHosts", "--threaded"),
     *("--num-acceptors", "1", "--timeout", "86400", "--log-level", "ERROR", "--pid-file", "ready"),
     *("--data-dir", "data", "--cache-dir", "data", "--ca-cert-dir", "data"),
@@ -28,26 +30,31 @@ _OPTIONS = (
 
 @frozen
 class Gateway:
+    """A running proxy for these hosts, with its files in `folder`. Without a folder, there is no way out."""
+
     hosts: Sequence[str] = ()
     folder: Path | None = None
 
     def wrap(self, sandbox: Sandbox, argv: Sequence[str], cwd: Path, variables: Mapping[str, str]) -> list[str]:
+        """Return the command that runs `argv` in the sandbox, with the proxy within its reach."""
         if self.folder is None:
             return sandbox.wrap(argv, cwd, variables)
-        proxy = self.folder / _SOCKET
-        sandbox = replace(sandbox.writing(proxy), ports=tuple(loopback_ports(self.hosts)))
+        proxy_socket = self.folder / _SOCKET
+        sandbox = replace(sandbox.writing(proxy_socket), ports=tuple(loopback_ports(self.hosts)))
         loopback = "own" if confinement() == "bubblewrap" else "shared"
-        relay = [sys.executable, "-IS", str(Path(__file__).with_name("relay.py"))]
-        relay += [str(proxy), loopback, " ".join(self.hosts)]
+        relay = [sys.executable, "-IS", str(_RELAY), str(proxy_socket), loopback, " ".join(self.hosts)]
         return sandbox.wrap(argv, cwd, variables, through=relay)
 
     def refused(self) -> list[str]:
-        return sorted({*(self.folder / "refused").read_text(errors="replace").split()}) if self.folder else []
+        """List each `HOST:PORT` that was asked for and not admitted."""
+        if self.folder is None:
+            return []
+        return sorted(set((self.folder / "refused").read_text(errors="replace").split()))
 
 
 @contextmanager
 def gateway(hosts: Sequence[str]) -> Iterator[Gateway]:
-    """With no hosts there is no proxy, and no way out."""
+    """Run a proxy for these hosts. With no hosts there is no proxy, and no way out."""
     if not hosts:
         yield Gateway()
         return
@@ -55,7 +62,7 @@ def gateway(hosts: Sequence[str]) -> Iterator[Gateway]:
     with scratch_folder() as folder, open(folder / "output", "wb") as output:
         (folder / "refused").touch()
         proxy = subprocess.Popen(
-            [sys.executable, "-P", "-m", "proxy", *_OPTIONS],
+            [sys.executable, "-P", "-m", "proxy", *_PROXY_OPTIONS],
             cwd=folder,  # a socket's whole path may be too long to bind
             env=os.environ | {mark: "1", "SPIKE_HOSTS": " ".join(hosts), "HOME": str(folder)},
             stdin=subprocess.DEVNULL,
@@ -64,13 +71,17 @@ def gateway(hosts: Sequence[str]) -> Iterator[Gateway]:
             start_new_session=True,
         )
         try:
-            until = time.monotonic() + _START_SECONDS
-            while not (folder / _SOCKET).exists():
-                if proxy.poll() is not None or time.monotonic() > until:
-                    said = last_lines((folder / "output").read_bytes())
-                    raise CannotRun("The proxy for --allow-host did not start; install spike again.", said)
-                time.sleep(0.01)
+            _wait_until_listening(proxy, folder)
             yield Gateway(hosts, folder)
         finally:
             end_descendants(mark, proxy.pid, stages=())
             proxy.wait()
+
+
+def _wait_until_listening(proxy: subprocess.Popen[bytes], folder: Path) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    while not (folder / _SOCKET).exists():
+        if proxy.poll() is not None or time.monotonic() > deadline:
+            excerpt = last_lines((folder / "output").read_bytes())
+            raise CannotRun("The proxy for --allow-host did not start; install spike again.", excerpt)
+        time.sleep(_POLL_SECONDS)

@@ -11,11 +11,12 @@ from spike.system.files import write_program
 
 
 def write_launcher(path: Path, argv: list[str]) -> None:
+    """Write a script that runs `argv` with its own arguments added."""
     write_program(path, f'exec {shlex.join(argv)} "$@"')
 
 
 def with_python_first(program: str, folder: Path, search_path: str) -> str:
-    """A PATH on which `python` is that one, whatever its file is called."""
+    """Return a PATH on which `python` is this program, whatever its file is called. Launchers go into `folder`."""
     for name in ("python", "python3"):
         if Path(program).with_name(name).resolve() != Path(program).resolve():
             write_launcher(folder / name, [program])
@@ -23,13 +24,14 @@ def with_python_first(program: str, folder: Path, search_path: str) -> str:
 
 
 def own_command() -> str:
+    """Return the shell command that runs this very spike from any folder."""
+    above_package = os.path.dirname(os.path.dirname(os.path.realpath(spike.__file__)))
+    python_path = [os.path.realpath(folder) for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep) if folder]
     # -P and -E keep a `spike` folder in the agent's working directory, or on its PYTHONPATH, from being imported.
-    home = os.path.dirname(os.path.dirname(os.path.realpath(spike.__file__)))
-    search = [os.path.realpath(folder) for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep) if folder]
-    if home in search and not _imports_unaided():
-        return shlex.join(["env", f"PYTHONPATH={os.pathsep.join(search)}", sys.executable, "-P", "-m", "spike"])
+    if above_package in python_path and not _imports_without_python_path():
+        return shlex.join(["env", f"PYTHONPATH={os.pathsep.join(python_path)}", sys.executable, "-P", "-m", "spike"])
     return shlex.join([sys.executable, "-E", "-P", "-m", "spike"])
 
 
-def _imports_unaided() -> bool:
+def _imports_without_python_path() -> bool:
     return subprocess.run([sys.executable, "-E", "-P", "-c", "import spike"], capture_output=True).returncode == 0

@@ -1,60 +1,75 @@
-"""Finding a repository's work trees and its spike without running git. Imports only `os`, since every hook calls it."""
+"""Finding a repository's work trees and its spike without running git.
+
+This imports only `os`, since every hook calls it.
+"""
 
 import os
 
-STATE = ".spike"
+STATE = ".spike"  # the folder, at the root of a work tree, that holds spike's state
+_LONGEST_GIT_LINK = 4096
 
 
 def find_root(start: str) -> str | None:
-    """The work tree that holds `start`. From a submodule with no spike of its own, its parent's if that has one."""
-    folder, innermost = os.path.realpath(start), None
+    """Find the work tree that holds `start`. For a submodule with no spike, that is its parent's if that has one."""
+    folder = os.path.realpath(start)
+    innermost_root = None
     while True:
         if os.path.isdir(os.path.join(folder, STATE, "spikes")):
             return folder
-        marker = os.path.join(folder, ".git")
-        if os.path.exists(marker) and os.path.basename(folder) != STATE:
-            innermost = innermost or folder
-            if b"/modules/" not in git_link(marker):
-                return innermost
-        if folder == os.path.dirname(folder):
-            return innermost
-        folder = os.path.dirname(folder)
-
-
-def git_link(marker: str) -> bytes:
-    """What a `.git` file points at; empty for a `.git` folder."""
-    try:
-        with open(marker, "rb") as file:
-            return file.read(4096)
-    except OSError:
-        return b""
+        dot_git = os.path.join(folder, ".git")
+        if os.path.exists(dot_git) and os.path.basename(folder) != STATE:
+            innermost_root = innermost_root or folder
+            is_submodule = b"/modules/" in git_link(dot_git)
+            if not is_submodule:
+                return innermost_root
+        parent = os.path.dirname(folder)
+        if parent == folder:
+            return innermost_root
+        folder = parent
 
 
 def current_spike(root: str) -> tuple[str, str] | None:
-    """The latest spike's folder and pin id."""
+    """Return the latest spike's folder and the id of its pin, or None if there is none."""
     try:
         with open(os.path.join(root, STATE, "current"), errors="replace") as file:
-            words = dict(line.split(None, 1) for line in file.read().splitlines())
-        return os.path.join(root, STATE, "spikes", os.path.basename(words["id"])), words["pin"]
+            fields = dict(line.split(None, 1) for line in file.read().splitlines())
+        return os.path.join(root, STATE, "spikes", os.path.basename(fields["id"])), fields["pin"]
     except (OSError, ValueError, KeyError):
         return None
 
 
+def git_link(path: str) -> bytes:
+    """Read a file by which git points elsewhere, such as a worktree's `.git`. A `.git` folder gives nothing."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(_LONGEST_GIT_LINK)
+    except OSError:
+        return b""
+
+
 def git_dir(root: str) -> str:
-    marker = os.path.join(root, ".git")
-    link = os.fsdecode(git_link(marker)).removeprefix("gitdir:").strip()
-    return os.path.realpath(os.path.join(root, link) if link else marker)
+    """Return the real path of a work tree's git folder."""
+    dot_git = os.path.join(root, ".git")
+    target = os.fsdecode(git_link(dot_git)).removeprefix("gitdir:").strip()
+    return os.path.realpath(os.path.join(root, target) if target else dot_git)
 
 
 def main_checkout(root: str) -> str:
-    """The folder that owns a linked worktree's git folder. Any other work tree is its own."""
-    common, kind = os.path.split(os.path.dirname(git_dir(root)))
-    owner = os.path.dirname(common)
-    return owner if kind == "worktrees" and git_dir(owner) == common else root
+    """Return the checkout that a linked worktree belongs to. Any other work tree is its own."""
+    # A linked worktree's git folder is MAIN/.git/worktrees/NAME.
+    common_git_dir, group = os.path.split(os.path.dirname(git_dir(root)))
+    main = os.path.dirname(common_git_dir)
+    if group == "worktrees" and git_dir(main) == common_git_dir:
+        return main
+    return root
 
 
 def linked_worktrees(main: str) -> list[str]:
-    folder = os.path.join(git_dir(main), "worktrees")
-    records = [os.path.join(folder, name) for name in os.listdir(folder)]
-    markers = (os.path.join(record, os.fsdecode(git_link(f"{record}/gitdir")).strip()) for record in records)
-    return [os.path.realpath(os.path.dirname(marker)) for marker in markers]
+    """List the roots of a checkout's linked worktrees. Raises OSError if it never had one."""
+    records = os.path.join(git_dir(main), "worktrees")
+    roots = []
+    for name in os.listdir(records):
+        record = os.path.join(records, name)
+        dot_git = os.path.join(record, os.fsdecode(git_link(f"{record}/gitdir")).strip())
+        roots.append(os.path.realpath(os.path.dirname(dot_git)))
+    return roots

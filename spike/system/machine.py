@@ -1,4 +1,4 @@
-"""This machine's paths and secrets, for masking."""
+"""This machine's paths and secrets, which are masked in everything that is stored."""
 
 import os
 import sys
@@ -7,32 +7,45 @@ from contextlib import suppress
 from pathlib import Path
 
 from spike.model.masking import HOME, REPO, TMP, Masker, secrets_in, secrets_in_dotenv
-from spike.system.files import read_if_file, temp_root
+from spike.system.files import read_if_file
+from spike.system.scratch import temp_root
 
-_SHARED_PREFIXES = ("/usr", "/usr/local", "/opt")
+_SHARED_PREFIXES = ("/usr", "/usr/local", "/opt")  # these give nothing away
 
 
 def places_of(root: Path, more: Mapping[str, str]) -> dict[str, str]:
-    """Path -> placeholder. `more` holds the toolchain's folders."""
+    """Map the paths of this machine to their placeholders. `more` does so for the toolchain's folders."""
     home = os.path.expanduser("~")
     places = {str(temp_root()): TMP, home: HOME, os.path.realpath(home): HOME}
-    places |= {path: mark for path, mark in more.items() if path not in _SHARED_PREFIXES}
-    return places | {str(root): REPO}
+    places |= {path: placeholder for path, placeholder in more.items() if path not in _SHARED_PREFIXES}
+    places[str(root)] = REPO
+    return places
 
 
 def masker_for(places: Mapping[str, str], dotenv: bool = True) -> Masker:
-    """`dotenv` False keeps to secrets that the environment can give back to a pinned command."""
-    own = {prefix: "<spike>" for prefix in (sys.base_prefix, sys.prefix) if prefix not in _SHARED_PREFIXES}
-    own |= {str(Path(__file__).parents[1]): "<spike>/spike", "/tmp": TMP, str(temp_root()): TMP}
-    own[os.path.expanduser("~")] = HOME
-    root = next((Path(path) for path, mark in places.items() if mark == REPO and dotenv), None)
-    return Masker(own | dict(places), _dotenv_secrets(root) | secrets_in(os.environ), os.uname().nodename)
+    """Make a masker for these places and spike's own, and for the secrets in the environment and in `.env` files.
+
+    Without `dotenv`, it keeps to the secrets that the environment can give back to a pinned command.
+    """
+    root = next((Path(path) for path, placeholder in places.items() if placeholder == REPO), None)
+    secrets = _dotenv_secrets(root) if root and dotenv else {}
+    secrets |= secrets_in(os.environ)
+    return Masker(_places_of_spike() | dict(places), secrets, os.uname().nodename)
 
 
-def _dotenv_secrets(root: Path | None) -> dict[str, str]:
-    """A command may load these for itself, and print them."""
-    found: dict[str, str] = {}
-    for path in (root / ".env", root / ".env.local") if root else ():
+def _places_of_spike() -> dict[str, str]:
+    places = {prefix: "<spike>" for prefix in (sys.base_prefix, sys.prefix) if prefix not in _SHARED_PREFIXES}
+    places[str(Path(__file__).parents[1])] = "<spike>/spike"
+    places["/tmp"] = TMP
+    places[str(temp_root())] = TMP
+    places[os.path.expanduser("~")] = HOME
+    return places
+
+
+def _dotenv_secrets(root: Path) -> dict[str, str]:
+    """Read the secrets of the project's `.env` files. A command may load these for itself, and print them."""
+    secrets: dict[str, str] = {}
+    for name in (".env", ".env.local"):
         with suppress(OSError):
-            found |= secrets_in_dotenv(os.fsdecode(read_if_file(path) or b""))
-    return found
+            secrets |= secrets_in_dotenv(os.fsdecode(read_if_file(root / name) or b""))
+    return secrets

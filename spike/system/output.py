@@ -7,9 +7,12 @@ import select
 from spike.model.limits import KEPT_OUTPUT_BYTES
 from spike.model.masking import Masker
 
+CHUNK_BYTES = 64 * 1024  # how much of a stream to read at a time
+_SHORTEST_DROPPED_EDGE = 256  # bytes
+
 
 class Capture:
-    """`echo` is a descriptor that gets every byte as it comes."""
+    """A stream's size and hash, and `keep` bytes of each end. The descriptor `echo` gets every byte as it comes."""
 
     def __init__(self, echo: int | None = None, keep: int = KEPT_OUTPUT_BYTES) -> None:
         self.echo = echo
@@ -25,34 +28,40 @@ class Capture:
 
     @property
     def ends_mid_line(self) -> bool:
-        return bytes((self._tail or self._head)[-1:]) not in (b"", b"\n")
+        end = self._tail or self._head
+        return bool(end) and not end.endswith(b"\n")
 
     def feed(self, chunk: bytes) -> None:
+        """Take the next piece of the stream."""
         self.size += len(chunk)
         self._digest.update(chunk)
-        room = self._keep - len(self._head)
-        self._head += chunk[:room]
-        self._tail += chunk[room:]
-        if len(self._tail) > 2 * self._keep:
+        space_in_head = self._keep - len(self._head)
+        self._head += chunk[:space_in_head]
+        self._tail += chunk[space_in_head:]
+        if len(self._tail) > 2 * self._keep:  # not for every chunk, since cutting copies the rest
             del self._tail[: -self._keep]
         self._pass_on(chunk)
 
     def kept(self, masker: Masker | None = None) -> bytes:
-        head, tail = bytes(self._head), bytes(self._tail[-self._keep :])
-        if self.size == len(head) + len(tail):
+        """Return the stream, with a note in place of what was left out of its middle."""
+        head = bytes(self._head)
+        tail = bytes(self._tail[-self._keep :])
+        left_out = self.size - len(head) - len(tail)
+        if not left_out:
             return masker.content(head + tail) if masker else head + tail
-        note = b"\n[spike: %d bytes left out]\n" % (self.size - len(head) - len(tail))
+        note = b"\n[spike: %d bytes left out]\n" % left_out
         if masker is None:
             return head + note + tail
         # Half a secret or path at the cut would not be recognised, so the edges go too.
-        edge = max(masker.longest_secret, 256)
+        edge = max(masker.longest_secret, _SHORTEST_DROPPED_EDGE)
         return masker.content(head)[:-edge] + note + masker.content(tail)[edge:]
 
     def _pass_on(self, chunk: bytes) -> None:
-        rest = memoryview(chunk)
-        while rest and self.echo is not None:
+        unwritten = memoryview(chunk)
+        while unwritten and self.echo is not None:
             try:
-                rest = rest[os.write(self.echo, rest) :]
+                written = os.write(self.echo, unwritten)
+                unwritten = unwritten[written:]
             except BlockingIOError:
                 select.select([], [self.echo], [])
             except OSError:

@@ -1,4 +1,4 @@
-"""The files under `templates/`."""
+"""Rendering the Jinja templates under `templates/`."""
 
 from functools import cache
 from pathlib import Path
@@ -10,17 +10,22 @@ if TYPE_CHECKING:
     import jinja2
 
 _PACKAGE = Path(__file__).parents[1]
-# A wheel holds them inside the package; an editable install has them beside it.
-TEMPLATES = _PACKAGE / "_templates" if (_PACKAGE / "_templates").is_dir() else _PACKAGE.parent / "templates"
+_IN_A_WHEEL = _PACKAGE / "_templates"
+_IN_A_CHECKOUT = _PACKAGE.parent / "templates"
+TEMPLATES = _IN_A_WHEEL if _IN_A_WHEEL.is_dir() else _IN_A_CHECKOUT
 
 
 def render(name: str, /, **values: Any) -> str:
-    """HTML templates are escaped automatically. Others get `code` and `fenced` to keep users' text as text."""
+    """Render a template, without any control character that the values hold.
+
+    In HTML, the values are escaped. Other templates have the filters `code` and `fenced` to keep users' text as text.
+    """
     return text.plain(compiled(name).render(values))
 
 
 @cache
 def compiled(name: str) -> "jinja2.Template":
+    """Load and compile a template, once."""
     import jinja2
 
     environment = jinja2.Environment(

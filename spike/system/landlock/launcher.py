@@ -8,6 +8,7 @@ import socket
 import sys
 import tempfile
 import threading
+from collections import defaultdict
 from contextlib import ExitStack, suppress
 from typing import NoReturn
 
@@ -26,42 +27,71 @@ _SHARED_MEMORY = "/dev/shm"
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PR_SET_PDEATHSIG = 1
 _CAPABILITIES_VERSION_3 = 0x20080522
+# A shell's exit codes.
 _NOT_STARTED = 126
+_KILLED_BY_SIGNAL = 128  # plus the signal's number
+
+
+class Orders:
+    """The launcher's arguments: any number of `NAME=VALUE`, then `--` and the command."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        separator = arguments.index("--")
+        values: defaultdict[str, list[str]] = defaultdict(list)
+        for order in arguments[:separator]:
+            name, _, value = order.partition("=")
+            values[name].append(value)
+        self.command = arguments[separator + 1 :]
+        self.rules: Rules = {}
+        for access in Access:
+            self.rules |= dict.fromkeys(values[access.name], access)
+        self.only_hides = "only-hides" in values
+        self.home = next(iter(values["home"]), "")  # stands in for the home folder; if empty, a temporary one does
+        self.linked_paths = values["link"]  # in the real home folder, to be found in the stand-in too
+        self.listable_folders = values["list"]
+        self.ports = [int(port) for port in values["port"]]
 
 
 def main(arguments: list[str]) -> NoReturn:
     """Run the command that follows `--`, under the orders before it, and exit as it does."""
-    orders: dict[str, list[str]] = {}
-    for order in arguments[: arguments.index("--")]:
-        name, _, value = order.partition("=")
-        orders.setdefault(name, []).append(value)
-    command = arguments[arguments.index("--") + 1 :]
-    rules = {path: access for access in Access for path in orders.get(access.name, ())}
-    only_hides = "only-hides" in orders
-    with open("/proc/self/environ", "rb") as block:  # as it was given, before Python added to it
-        variables = dict(os.fsdecode(entry).partition("=")[::2] for entry in block.read().split(b"\0") if entry)
+    orders = Orders(arguments)
+    rules = orders.rules
+    variables = _variables_as_given()
     links: dict[str, str] = {}
     with ExitStack() as cleanup:
-        if not only_hides:
-            home = orders["home"][0] or cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-            links = {_in_place_of_home(path, home): path for path in orders.get("link", ())}
+        if not orders.only_hides:
+            home = orders.home or cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+            links = {_in_place_of_home(path, home): path for path in orders.linked_paths}
             rules = _common_rules() | rules | {os.path.realpath(home): Access.WRITE}
             variables = _with_home(variables, home, rules)
             _drop_capabilities()
-        grants = Grants(rules, only_hides)
-        for folder in orders.get("list", ()):
+        grants = Grants(rules, orders.only_hides)
+        for folder in orders.listable_folders:
             grants.allow_listing(folder)
-        handlers = _handlers(grants, only_hides, [*map(int, orders.get("port", ()))])
+        handlers = _handlers(grants, orders.only_hides, orders.ports)
         adopt_orphans(True)
-        ours, theirs = socket.socketpair()
-        if (child := os.fork()) == 0:
-            _become(command, variables, grants, handlers, only_hides, links, theirs)
-        theirs.close()
-        code = _supervise(child, ours, handlers)
-    os._exit(code)
+        to_child, to_supervisor = socket.socketpair()
+        child = os.fork()
+        if child == 0:
+            _become(orders, variables, grants, handlers, links, to_supervisor)
+        to_supervisor.close()
+        exit_code = _supervise(child, to_child, handlers)
+    os._exit(exit_code)
+
+
+def _variables_as_given() -> dict[str, str]:
+    """Read this process's environment as it was before Python added to it."""
+    with open("/proc/self/environ", "rb") as file:
+        entries = file.read().split(b"\0")
+    variables = {}
+    for entry in filter(None, entries):
+        name, _, value = os.fsdecode(entry).partition("=")
+        variables[name] = value
+    return variables
 
 
 def _common_rules() -> Rules:
+    """Return the rules for what any program needs."""
     rules = {"/proc": Access.READ} | dict.fromkeys(_DEVICES, Access.WRITE)
     # Locks between processes need this folder. It is shared with the machine, so only while it holds no data.
     with suppress(OSError):
@@ -83,68 +113,74 @@ def _with_home(variables: dict[str, str], home: str, rules: Rules) -> dict[str, 
 
 
 def _drop_capabilities() -> None:
-    header = (ctypes.c_uint32 * 2)(_CAPABILITIES_VERSION_3, 0)
-    if ctypes.CDLL(None, use_errno=True).capset(header, (ctypes.c_uint32 * 6)()):
+    """Give up the rights that root would have."""
+    this_process = 0
+    header = (ctypes.c_uint32 * 2)(_CAPABILITIES_VERSION_3, this_process)
+    no_capabilities = (ctypes.c_uint32 * 6)()  # the effective, permitted and inheritable sets, in two halves
+    if ctypes.CDLL(None, use_errno=True).capset(header, no_capabilities):
         raise OSError(ctypes.get_errno(), "capset failed")
 
 
 def _handlers(grants: Grants, only_hides: bool, ports: list[int]) -> dict[int, Handler]:
     """Choose the calls that the supervisor answers, by their numbers on this processor."""
     files = Files(grants)
-    named: dict[str, Handler] = {}
+    by_name: dict[str, Handler] = {}
     if not only_hides:
-        named |= files.mode_handlers() | {"connect": Sockets(grants, ports).connect}
+        by_name |= files.mode_handlers() | {"connect": Sockets(grants, ports).connect}
     # /etc is always split. It is not worth slowing every open down to hide the names of its secrets.
     if any(folder != "/etc" and not folder.startswith("/etc/") for folder in grants.split):
-        named |= files.handlers()
+        by_name |= files.handlers()
     elif "/etc" in grants.split:
         grants.allow_listing("/etc")
-    numbered = {}
-    for name, handler in named.items():
+    by_number = {}
+    for name, handler in by_name.items():
         with suppress(ValueError):  # newer processors lack the older calls
-            numbered[syscall_nr(name)] = handler
-    return numbered
+            by_number[syscall_nr(name)] = handler
+    return by_number
 
 
 def _become(
-    command: list[str],
+    orders: Orders,
     variables: dict[str, str],
     grants: Grants,
     handlers: dict[int, Handler],
-    only_hides: bool,
     links: dict[str, str],
-    line: socket.socket,
+    to_supervisor: socket.socket,
 ) -> NoReturn:
     """Confine this process, hand the supervisor its listener, and turn into the command."""
     try:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
-        listener = _load_filter(grants, handlers, only_hides)
+        listener = _load_filter(grants, handlers, orders.only_hides)
         grants.ruleset.restrict()
         if listener:
-            socket.send_fds(line, [b"+"], [listener.fileno()])
+            socket.send_fds(to_supervisor, [b"+"], [listener.fileno()])
             listener.close()
-        line.close()
-        # Only now, since an earlier run may have left links in the stand-in that lead out of it.
-        for link, target in sorted(links.items()):
-            with suppress(OSError):
-                if os.path.exists(target):
-                    os.makedirs(os.path.dirname(link), exist_ok=True)
-                    os.symlink(target, link)
+        to_supervisor.close()
+        # Only once confined, since an earlier run may have left links in the stand-in that lead out of it.
+        _make_links(links)
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
-        os.execve(command[0], command, variables)
+        os.execve(orders.command[0], orders.command, variables)
     except BaseException as error:
-        print(f"spike: cannot confine {command[-1]}: {error}", file=sys.stderr, flush=True)
+        print(f"spike: cannot confine {orders.command[-1]}: {error}", file=sys.stderr, flush=True)
     os._exit(_NOT_STARTED)
+
+
+def _make_links(links: dict[str, str]) -> None:
+    for link, target in sorted(links.items()):
+        with suppress(OSError):
+            if os.path.exists(target):
+                os.makedirs(os.path.dirname(link), exist_ok=True)
+                os.symlink(target, link)
 
 
 def _load_filter(grants: Grants, handlers: dict[int, Handler], only_hides: bool) -> Listener | None:
     """Load the seccomp filter. A process has only one supervisor, so inside another's sandbox there is no listener."""
     supervised = Filter(flags=FilterFlag.NEW_LISTENER | FilterFlag.WAIT_KILLABLE_RECV)
-    alone = Filter()
+    unsupervised = Filter()
     for number in handlers:
         supervised.notify(number)
-    for calls in (supervised, alone):
+    for calls in (supervised, unsupervised):
         calls.errno("openat2", errno.ENOSYS)  # callers then use openat
         if not only_hides:
             close_other_ways_out(calls)
@@ -154,14 +190,14 @@ def _load_filter(grants: Grants, handlers: dict[int, Handler], only_hides: bool)
         if error.errno != errno.EBUSY:
             raise
     if not only_hides:
-        alone.errno("connect", errno.ENETUNREACH)
-    alone.load()
+        unsupervised.errno("connect", errno.ENETUNREACH)
+    unsupervised.load()
     for folder in grants.split:
         grants.allow_listing(folder)
     return None
 
 
-def _supervise(child: int, line: socket.socket, handlers: dict[int, Handler]) -> int:
+def _supervise(child: int, to_child: socket.socket, handlers: dict[int, Handler]) -> int:
     """Answer calls until the command ends, then end what it left running. Returns its exit code."""
     for number in _STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)  # the command gets them too, and needs answers until it has ended
@@ -169,14 +205,22 @@ def _supervise(child: int, line: socket.socket, handlers: dict[int, Handler]) ->
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.chdir("/proc")
     os.umask(0)
-    for descriptor in socket.recv_fds(line, 1, 1)[1]:
-        threading.Thread(target=_answer_calls, args=(Listener(descriptor), handlers), daemon=True).start()
-    while (ended := os.wait())[0] != child:
-        pass
+    _, listeners, _, _ = socket.recv_fds(to_child, bufsize=1, maxfds=1)
+    if listeners:
+        threading.Thread(target=_answer_calls, args=(Listener(listeners[0]), handlers), daemon=True).start()
+    exit_code = _wait_for(child)
     if own_children():
         end_descendants(new_mark(), spared=(), stages=())
-    code = os.waitstatus_to_exitcode(ended[1])
-    return 128 - code if code < 0 else code
+    return exit_code
+
+
+def _wait_for(child: int) -> int:
+    """Collect the adopted orphans that end before the child does, and return its exit code as a shell gives it."""
+    while True:
+        pid, status = os.wait()
+        if pid == child:
+            exit_code = os.waitstatus_to_exitcode(status)
+            return _KILLED_BY_SIGNAL - exit_code if exit_code < 0 else exit_code
 
 
 def _answer_calls(listener: Listener, handlers: dict[int, Handler]) -> None:
@@ -188,4 +232,4 @@ def _answer_calls(listener: Listener, handlers: dict[int, Handler]) -> None:
             except LeftToTheKernel:
                 call.leave_to_the_kernel()
             except (OSError, ValueError, OverflowError) as error:
-                call.fail(getattr(error, "errno", None) or errno.EINVAL)
+                call.fail_as(error)
