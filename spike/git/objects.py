@@ -1,24 +1,32 @@
-"""A private git repository that holds trees byte for byte: no filter, line-end conversion or history."""
+"""A private git repository that holds trees byte for byte: no filter, line-end conversion or history.
+
+What an object id stands for never changes, so a store remembers git's answers about trees that are given by id.
+"""
 
 import hashlib
 import os
+import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+import zlib
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from itertools import accumulate
 from pathlib import Path
 from typing import IO
 
+from spike.git import formats
+from spike.git.added_lines import with_added_lines as with_added_lines
+from spike.git.cache import BoundedCache
+from spike.git.cat_file import CatFile
 from spike.git.command import GitFailed, in_parallel, isolated_variables, names, nul_joined, run_git
-from spike.model.changes import Change, Delta, Entry, Hunk
+from spike.git.tree_editing import EMPTY_TREE as EMPTY_TREE
+from spike.git.tree_editing import SUBMODULE as SUBMODULE
+from spike.git.tree_editing import Edits, TreeEditor, Unusual
+from spike.model.changes import Delta, Entry
+from spike.model.limits import MIB
+from spike.model.pin import is_object_id
 from spike.model.task import Tag
-from spike.system.files import read_if_file, scratch_folder, write_atomically
+from spike.system.files import read_if_file, write_atomically
 
-EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-FURTHEST_TAG = 5000  # commits
-SUBMODULE = "160000"  # its mode in a tree
-_ABSENT = "0" * 40
 _CONFIG = """[core]
 \trepositoryformatversion = 0
 \tcompression = 1
@@ -33,27 +41,40 @@ _CONFIG = """[core]
 \tformat = 1
 """
 _ATTRIBUTES = b"* -text -filter -ident !eol !working-tree-encoding !diff -export-ignore -export-subst\n"
-_PACK_FROM = 200  # files
-_LARGEST_PACKED = 120 * 1024
-_STREAM_BYTES = 16 * 1024 * 1024
-_NOBODY = b"spike <spike@localhost> 0 +0000"
-_AT_A_TIME = 200  # objects in memory
-_ENTRY = rb"(?s)(\d+ [^\0]+\0)(.{20})"
+_FILES_WORTH_A_PACK = 200
+_OBJECTS_IN_MEMORY = 200
+_NO_MATCH = 1  # the exit code of `git grep`
+# In a tree object: `MODE NAME<nul>`, and then the 20 bytes of a SHA-1.
+_TREE_ENTRY = rb"(?s)(\d+ [^\0]+\0)(.{20})"
+
+_CACHED_OUTPUT_BYTES = 16 * MIB
+_CACHED_LISTING_BYTES = 64 * MIB
+_BYTES_OF_AN_ENTRY = 500  # in memory, with its path
+_MOST_PATHS_TO_PICK = 20  # for more, git is quicker than a search of the whole listing
 
 
 class ObjectStore:
+    """A repository in `git_dir`. Only the commands that read or write files need a `work_tree`."""
+
     def __init__(self, git_dir: Path, work_tree: Path | None = None) -> None:
-        self.git_dir, work_tree = git_dir.absolute(), work_tree and work_tree.absolute()
+        self.git_dir = git_dir.absolute()
+        self.held_locks: tuple[int, ...] = ()  # git goes on holding them if spike dies first
+        if work_tree:
+            work_tree = work_tree.absolute()
         self._cwd = work_tree or self.git_dir
         self._variables = isolated_variables(self.git_dir, work_tree)
-        self.held_locks: tuple[int, ...] = ()
+        self._start_afresh()
 
     def create(self, borrowing: "ObjectStore | None" = None, settings: str = "") -> "ObjectStore":
-        """Safe to call again. `borrowing` lends its objects, read-only."""
+        """Make the repository, or what is missing of it. `borrowing` lends its objects, read-only."""
+        self._start_afresh()  # the repository may have been removed, with all that is remembered of it
         for folder in ("objects/info", "refs/heads", "info"):
             (self.git_dir / folder).mkdir(parents=True, exist_ok=True)
-        files = {"HEAD": b"ref: refs/heads/main\n", "config": (_CONFIG + settings).encode()}
-        files["info/attributes"] = _ATTRIBUTES
+        files = {
+            "HEAD": b"ref: refs/heads/main\n",
+            "config": (_CONFIG + settings).encode(),
+            "info/attributes": _ATTRIBUTES,
+        }
         if borrowing:
             files["objects/info/alternates"] = os.fsencode(borrowing.git_dir / "objects") + b"\n"
         for name, content in files.items():
@@ -61,19 +82,24 @@ class ObjectStore:
         return self
 
     def mend(self) -> None:
-        """After a power cut, files that were never flushed may be empty. These can be made again."""
-        empty = [name for name in ("HEAD", "config", "info/attributes") if not read_if_file(self.git_dir / name)]
-        if empty and (self.git_dir / "objects").is_dir():
+        """Write the repository's settings again if they are empty, as they may be after a power cut."""
+        is_whole = all(read_if_file(self.git_dir / name) for name in ("HEAD", "config", "info/attributes"))
+        if not is_whole and (self.git_dir / "objects").is_dir():
             self.create()
 
     def git(
         self, *arguments: str, stdin: bytes = b"", index: Path | None = None, out: IO[bytes] | None = None
     ) -> bytes:
-        variables = self._variables | {"GIT_INDEX_FILE": str(index)} if index else self._variables
+        """Run git on this repository, with another index file if one is given. The output is returned, or in `out`."""
+        variables = self._variables
+        if index:
+            variables = variables | {"GIT_INDEX_FILE": str(index)}
         return run_git(self._cwd, arguments, variables, stdin, out, self.held_locks)
 
+    # The work tree and the index
+
     def differing(self, *ignore_options: str) -> list[str]:
-        """Paths that are new, gone, or touched since the index took them. A new nested repository ends in a slash."""
+        """List the paths that are new, gone, or touched since the index took them. A new repository ends in a slash."""
         new, touched = in_parallel(
             lambda: self.git("ls-files", "-z", "-o", *ignore_options),
             lambda: self.git("diff-files", "-z", "--name-only"),
@@ -81,95 +107,114 @@ class ObjectStore:
         return names(new + touched)
 
     def add_files(self, paths: list[str], index: Path | None = None) -> None:
-        # Git would write an object file for each, or a pack in quadratic time. It skips those that it already has.
-        for stream in _import_streams(self._cwd, paths) if len(paths) > _PACK_FROM else ():
-            self.git("fast-import", "--quiet", "--depth=0", stdin=stream)
-        if paths:
-            update = ("update-index", "-z", "--add", "--remove", "--replace", "--stdin")
-            self.git(*update, stdin=nul_joined(paths), index=index)
+        """Stage these paths as they are in the work tree."""
+        if not paths:
+            return
+        if len(paths) > _FILES_WORTH_A_PACK:
+            # update-index would write an object file for each, or a pack in quadratic time. It skips those it has.
+            for stream in formats.blob_streams(self._cwd, paths):
+                self.git("fast-import", "--quiet", "--depth=0", stdin=stream)
+        self.git(
+            "update-index", "-z", "--add", "--remove", "--replace", "--stdin", stdin=nul_joined(paths), index=index
+        )
 
     def write_tree(self, index: Path | None = None) -> str:
         return self.git("write-tree", index=index).decode().strip()
+
+    # Reading
+
+    def read_blobs(self, blobs: Iterable[str], largest: int | None = None, most: int | None = None) -> dict[str, bytes]:
+        """Read those of the objects that exist, by id.
+
+        With `largest`, leave out any of more bytes than that, and read the smallest first, up to `most` bytes in all.
+        """
+        wanted = sorted(set(blobs))
+        if largest is not None:
+            wanted = self._smallest(wanted, largest, most)
+        return {blob: stored.content for blob, stored in self._contents.read(wanted).items()}
+
+    def read_file(self, tree: str, path: str) -> bytes | None:
+        entry = self.entries(tree, path).get(path)
+        if entry is None:
+            return None
+        return self.read_blobs([entry.blob])[entry.blob]
+
+    def entries(self, tree: str, *paths: str) -> dict[str, Entry]:
+        """List the tree's files by path: all of them, or those at or under these paths."""
+        command = ("--literal-pathspecs", "ls-tree", "-rz", "--full-tree", tree, "--", *paths)
+        listing = {} if tree == EMPTY_TREE else self._listings.get(tree)
+        if not paths:
+            if listing is None:
+                listing = formats.entries_in(self.git(*command))
+                if is_object_id(tree):
+                    self._listings.put(tree, listing, (len(listing) + 1) * _BYTES_OF_AN_ENTRY)
+            return dict(listing)
+        if listing is not None and len(paths) <= _MOST_PATHS_TO_PICK and all(map(_is_plain_path, paths)):
+            return _picked(listing, paths)
+        return formats.entries_in(self._ask_about([tree], *command))
+
+    def deltas(self, old: str, new: str) -> list[Delta]:
+        """List the paths in which two trees differ. A move is a deletion, and an addition that names its origin."""
+        if old == new:
+            return []
+        return formats.deltas_in(self._ask_about([old, new], "diff-tree", "-r", "-z", "--raw", "-M", old, new))
+
+    def patch(self, old: str, new: str, out: IO[bytes] | None = None, binary: bool = True) -> bytes:
+        """Make the diff of two trees. With `binary`, it holds all that `git apply` needs to repeat it."""
+        options = ("--binary", "--full-index") if binary else ()
+        return self.git("diff-tree", "-r", "-p", "-M", *options, old, new, out=out)
+
+    def grep(self, tree: str, *options: str) -> bytes:
+        """Return the output of `git grep` on the tree. It is empty if nothing matches, or if git cannot search."""
+        try:
+            return self._ask_about([tree], "grep", *options, tree, fine=_NO_MATCH)
+        except GitFailed:
+            return b""
+
+    def files_with_words(self, tree: str, words: Collection[str]) -> list[str]:
+        """List the text files in which one of the words stands whole."""
+        if not words:
+            return []
+        options = ["-lzIwF"]
+        for word in words:
+            options += ["-e", word]
+        return [name.removeprefix(f"{tree}:") for name in names(self.grep(tree, *options))]
+
+    # Writing
 
     def write_blob(self, content: bytes) -> str:
         return self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=content).decode().strip()
 
     def commit(self, tree: str, message: str) -> str:
-        """The same tree and message always give the same commit."""
-        text = b"tree %s\nauthor %s\ncommitter %s\n\n%s\n" % (tree.encode(), _NOBODY, _NOBODY, message.encode())
-        return self.git("hash-object", "-w", "-t", "commit", "--stdin", stdin=text).decode().strip()
+        """Commit the tree. The same tree and message always give the same commit."""
+        commit = formats.commit_object(tree, message)
+        return self.git("hash-object", "-w", "-t", "commit", "--stdin", stdin=commit).decode().strip()
 
-    def read_blobs(self, blobs: Iterable[str], largest: int | None = None, most: int | None = None) -> dict[str, bytes]:
-        """Those that exist, and are no larger than `largest`; the smallest of them, up to `most` bytes in all."""
-        wanted = sorted(set(blobs))
-        if wanted and largest is not None:
-            sizes = self.git("cat-file", "--batch-check", stdin="\n".join(wanted).encode())
-            rows = map(bytes.split, sizes.splitlines())
-            sized = sorted((int(row[2]), row[0].decode()) for row in rows if len(row) == 3 and int(row[2]) <= largest)
-            totals = accumulate(size for size, _ in sized)
-            wanted = [blob for (_, blob), total in zip(sized, totals, strict=True) if total <= (most or total)]
-        output = self.git("cat-file", "--batch", stdin="\n".join(wanted).encode()) if wanted else b""
-        found, position = {}, 0
-        for blob in wanted:
-            end = output.index(b"\n", position)
-            header, position = output[position:end].split(), end + 1
-            if len(header) == 3:
-                found[blob] = output[position : position + int(header[2])]
-                position += int(header[2]) + 1
-        return found
-
-    def read_file(self, tree: str, path: str) -> bytes | None:
-        entry = self.entries(tree, path).get(path)
-        return self.read_blobs([entry.blob])[entry.blob] if entry else None
-
-    def files_with_words(self, tree: str, words: Collection[str]) -> list[str]:
-        """The text files in which one of them stands whole."""
-        with suppress(GitFailed):  # which is how grep says that it found none
-            patterns = (part for word in words for part in ("-e", word))
-            found = names(self.git("grep", "-lzIwF", *patterns, tree)) if words else []
-            return [name.removeprefix(f"{tree}:") for name in found]
-        return []
-
-    def entries(self, tree: str, *paths: str) -> dict[str, Entry]:
-        return entries_in(self.git("--literal-pathspecs", "ls-tree", "-rz", "--full-tree", tree, "--", *paths))
-
-    def deltas(self, old: str, new: str) -> list[Delta]:
-        """A move is a deletion, and an addition that names its origin."""
-        fields = iter(names(self.git("diff-tree", "-r", "-z", "--raw", "-M", old, new)) if old != new else ())
-        found = []
-        for info in fields:
-            old_mode, new_mode, old_blob, new_blob, status = info[1:].split()
-            before = Entry(old_mode, old_blob) if old_blob != _ABSENT else None
-            after = Entry(new_mode, new_blob) if new_blob != _ABSENT else None
-            path = next(fields)
-            if status.startswith("R"):
-                found += [Delta(path, before, None), Delta(next(fields), None, after, moved_from=path)]
-            else:
-                found.append(Delta(path, before, after))
-        return sorted(found, key=lambda delta: delta.path)
-
-    def patch(self, old: str, new: str, out: IO[bytes] | None = None, binary: bool = True) -> bytes:
-        exact = ("--binary", "--full-index") if binary else ()
-        return self.git("diff-tree", "-r", "-p", "-M", *exact, old, new, out=out)
-
-    def edited(self, tree: str, edits: Mapping[str, Entry | None]) -> str:
-        """The tree with these paths replaced or, for None, removed."""
+    def edited(self, tree: str, edits: Edits) -> str:
+        """Return the tree with these paths replaced or, for None, removed."""
         if not edits:
             return tree
-        ordered = sorted(edits.items(), key=lambda edit: edit[1] is not None)
-        return self._through_index(tree, ("update-index", "-z", "--index-info"), index_info(ordered))
+        with suppress(Unusual, OSError):  # where the disk is full, it is git's error that the user should see
+            return self._edited_without_git(tree, edits)
+        removals_first = sorted(edits.items(), key=lambda edit: edit[1] is not None)
+        return self._through_index(tree, ("update-index", "-z", "--index-info"), formats.index_info(removals_first))
 
     def patched(self, tree: str, patch: bytes, options: Iterable[str] = ()) -> str:
-        apply = ("apply", "--cached", "--whitespace=nowarn", *options)
-        return self._through_index(tree, apply, patch) if patch else tree
+        """Return the tree with the patch applied. `options` are those of `git apply`."""
+        if not patch:
+            return tree
+        return self._through_index(tree, ("apply", "--cached", "--whitespace=nowarn", *options), patch)
 
     def takes(self, tree: str, patch: bytes) -> bool:
-        """Whether it applies. Nothing of it is stored."""
-        with suppress(GitFailed):
-            return bool(self.patched(tree, patch, ["--check"]))
-        return False
+        """Tell whether the patch applies to the tree. Nothing of it is stored."""
+        try:
+            self.patched(tree, patch, ["--check"])
+        except GitFailed:
+            return False
+        return True
 
     def _through_index(self, tree: str, command: tuple[str, ...], stdin: bytes) -> str:
+        """Load the tree into a temporary index, run the command on that, and return the tree that it then holds."""
         index = self.git_dir / f"index-{os.urandom(6).hex()}"
         try:
             self.git("read-tree", tree, index=index)
@@ -178,91 +223,84 @@ class ObjectStore:
         finally:
             index.unlink(missing_ok=True)
 
+    def _smallest(self, blobs: list[str], largest: int, most: int | None) -> list[str]:
+        by_size = sorted((stored.size, blob) for blob, stored in self._sizes.read(blobs).items())
+        chosen = []
+        total = 0
+        for size, blob in by_size:
+            total += size
+            if size > largest or (most and total > most):
+                break
+            chosen.append(blob)
+        return chosen
 
-def entries_in(listing: bytes) -> dict[str, Entry]:
-    """From the output of `git ls-tree -rz`."""
-    rows = (row.split("\t", 1) for row in names(listing))
-    return {path: Entry(info[:6], info.rpartition(" ")[2]) for info, path in rows}
+    # Sparing git a start
 
+    def _start_afresh(self) -> None:
+        self._contents = CatFile(self.git_dir, self._variables, "--batch")
+        self._sizes = CatFile(self.git_dir, self._variables, "--batch-check")
+        self._listings: BoundedCache[dict[str, Entry]] = BoundedCache(_CACHED_LISTING_BYTES)
+        self._outputs: BoundedCache[bytes] = BoundedCache(_CACHED_OUTPUT_BYTES)
 
-def index_info(edits: Iterable[tuple[str, Entry | None]]) -> bytes:
-    return nul_joined(
-        f"{entry.mode} {entry.blob}\t{path}" if entry else f"0 {_ABSENT}\t{path}" for path, entry in edits
-    )
+    def _ask_about(self, trees: list[str], *arguments: str, fine: int = 0) -> bytes:
+        """Run a command whose output depends on these trees alone, unless it has been run before."""
+        output = self._outputs.get(arguments)
+        if output is None:
+            output = run_git(self._cwd, arguments, self._variables, fine=fine)
+            if all(map(is_object_id, trees)):  # a name such as HEAD can move
+                self._outputs.put(arguments, output, len(output) + sum(map(len, arguments)) + _BYTES_OF_AN_ENTRY)
+        return output
 
-
-def _import_streams(root: Path, paths: list[str]) -> Iterator[bytes]:
-    """The small files that can be read, as input for `git fast-import`, a piece at a time."""
-    stream = bytearray()
-    for path in paths:
-        with suppress(OSError), open(f"{root}/{path}", "rb", buffering=0, opener=_open_only_a_file) as file:
-            content = file.read(_LARGEST_PACKED) or b""
-            if len(content) < _LARGEST_PACKED:
-                stream += b"blob\ndata %d\n%b\n" % (len(content), content)
-        if len(stream) > _STREAM_BYTES:
-            yield bytes(stream)
-            stream.clear()
-    yield bytes(stream)
-
-
-def _open_only_a_file(path: str, flags: int) -> int:
-    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
-
-
-def sha256_tree_id(store: ObjectStore, tree: str) -> str:
-    """The id that a tree of the store, which is SHA-1, has in a SHA-256 repository."""
-    rows = (row.partition("\t")[0].split() for row in names(store.git("ls-tree", "-rtz", tree)))
-    # Backwards, a folder comes after all that it holds.
-    objects = [*((name, kind) for _, kind, name in reversed(list(rows))), (tree, "tree")]
-    ids: dict[str, bytes] = {}
-    for start in range(0, len(objects), _AT_A_TIME):
-        batch = objects[start : start + _AT_A_TIME]
-        contents = store.read_blobs(name for name, _ in batch)
-        for name, kind in batch:
-            content = contents[name]
-            if kind == "tree":
-                content = re.sub(_ENTRY, lambda entry: entry[1] + ids[entry[2].hex()], content)
-            ids[name] = hashlib.sha256(b"%s %d\0%s" % (kind.encode(), len(content), content)).digest()
-    return ids[tree].hex()
+    def _edited_without_git(self, tree: str, edits: Edits) -> str:
+        blobs = {entry.blob for entry in edits.values() if entry}
+        if not is_object_id(tree) or not all(map(is_object_id, blobs)):
+            raise Unusual
+        editor = TreeEditor(lambda folder: self.read_blobs([folder]).get(folder))
+        result = editor.edited(tree, edits)
+        stored = self._sizes.read([*blobs, *editor.new_objects])
+        if not blobs <= stored.keys():
+            raise Unusual
+        for object_id, content in editor.new_objects.items():
+            if object_id not in stored:
+                loose_object = self.git_dir / "objects" / object_id[:2] / object_id[2:]
+                write_atomically(loose_object, zlib.compress(content), sync=False)
+        return result
 
 
 def write_history(store: ObjectStore, tree: str, tags: list[Tag]) -> None:
-    """Makes `main` hold the tree, with as many empty commits behind it as the tags need."""
-    tags = [tag for tag in tags if re.fullmatch(r"\w[^\s~^:?*[\\]*", tag.name) and 0 <= tag.distance <= FURTHEST_TAG]
-    last, who = max((tag.distance for tag in tags), default=0) + 1, "spike <spike@localhost>"
-    stream = [f"commit refs/heads/main\nmark :{n}\ncommitter {who} {n} +0000\ndata 0\n" for n in range(1, last + 1)]
-    stream.append(f'M 040000 {tree} ""\n\n')
-    for age, tag in enumerate(tags):
-        annotation = f"tagger {who} {last + len(tags) - age} +0000\ndata 0\n" * tag.annotated
-        stream.append(
-            f"{'tag ' if tag.annotated else 'reset refs/tags/'}{tag.name}\nfrom :{last - tag.distance}\n{annotation}"
-        )
-    store.git("fast-import", "--quiet", "--force", stdin=os.fsencode("".join(stream)))
+    """Make `main` hold the tree, with as many empty commits behind it as the tags need."""
+    store.git("fast-import", "--quiet", "--force", stdin=formats.history_stream(tree, tags))
 
 
-def with_added_lines(changes: list[Change]) -> list[Change]:
-    """Indentation and line ends are ignored, so code that only shifted is not added."""
-    if not any(change.new for change in changes):
-        return changes
-    with scratch_folder() as scratch:
-        for side in "ab":
-            (scratch / side).mkdir()
-        for number, change in enumerate(changes):
-            for side, content in (("a", change.old or change.moved), ("b", change.new)) if change.new else ():
-                lines = (line.strip() + b"\n" for line in (content or b"").splitlines())
-                (scratch / side / str(number)).write_bytes(b"".join(lines))
-        diff = ("diff", "--no-index", "--no-renames", "--text", "-U0", "a", "b")
-        output = run_git(scratch, diff, isolated_variables(scratch), fine=1)
-    pieces = re.split(rb"(?m)^diff --git a/a/(\d+) .*", output)
-    changes = [*changes]
-    for number, hunks in zip(map(int, pieces[1::2]), pieces[2::2], strict=True):
-        spans = re.findall(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", hunks)
-        own = tuple(Hunk(_lines(*span[:2]), _lines(*span[2:])) for span in spans)
-        changes[number] = replace(changes[number], added_lines=frozenset(n for h in own for n in h.new), hunks=own)
-    return changes
+def sha256_tree_id(store: ObjectStore, tree: str) -> str:
+    """Work out the id that a tree of the store, which uses SHA-1, has in a SHA-256 repository."""
+    objects = [("tree", tree)]
+    for row in names(store.git("ls-tree", "-rtz", tree)):
+        _, kind, sha1 = row.partition("\t")[0].split()
+        objects.append((kind, sha1))
+    objects.reverse()  # so that a folder comes after all that it holds
+    sha256_of: dict[str, bytes] = {}
+    for start in range(0, len(objects), _OBJECTS_IN_MEMORY):
+        batch = objects[start : start + _OBJECTS_IN_MEMORY]
+        contents = store.read_blobs(sha1 for _, sha1 in batch)
+        for kind, sha1 in batch:
+            content = contents[sha1]
+            if kind == "tree":
+                content = re.sub(_TREE_ENTRY, lambda entry: entry[1] + sha256_of[entry[2].hex()], content)
+            sha256_of[sha1] = hashlib.sha256(b"%s %d\0%s" % (kind.encode(), len(content), content)).digest()
+    return sha256_of[tree].hex()
 
 
-def _lines(first: bytes, count: bytes) -> range:
-    """Git names an empty span by the line before it."""
-    start = int(first) + (count == b"0")
-    return range(start, start + int(count or 1))
+def _is_plain_path(path: str) -> bool:
+    """Tell whether git takes the path as it is written. It tidies `a//b`, and on macOS it recomposes accents."""
+    return path.isascii() and posixpath.normpath(path) == path and not path.startswith(("/", ".."))
+
+
+def _picked(listing: dict[str, Entry], paths: Sequence[str]) -> dict[str, Entry]:
+    """Pick the files at or under these paths, as `git ls-tree -r` does."""
+    if "." in paths:
+        return dict(listing)
+    if len(paths) == 1 and paths[0] in listing:
+        return {paths[0]: listing[paths[0]]}
+    folders = tuple(f"{path}/" for path in paths)
+    return {path: entry for path, entry in listing.items() if path in paths or path.startswith(folders)}

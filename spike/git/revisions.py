@@ -1,4 +1,4 @@
-"""The two sides of a change that exists: commits, the working tree or a patch, as trees of a private store."""
+"""The two sides of a change that already exists: commits, the working tree or a patch, as trees of a private store."""
 
 import codecs
 import re
@@ -8,110 +8,198 @@ from email import message_from_bytes, policy
 from pathlib import Path
 
 from spike.git.command import GitFailed, names, nul_joined
+from spike.git.formats import staged_entries_in
+from spike.git.not_the_project import bundles_among
 from spike.git.objects import SUBMODULE, ObjectStore
 from spike.git.repository import Repository
-from spike.git.snapshots import Snapshots, bundles_among, is_under
+from spike.git.snapshots import Snapshots
+from spike.git.sparse import is_under
+from spike.languages.conventions import is_bytecode
 from spike.model.changes import Entry
 from spike.model.errors import BadData, Usage
 from spike.model.text import one_line
 
-_USUAL_DEFAULTS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk")
-# Under diff.noprefix, a header names the same path twice, or the very path that is renamed or copied.
-_HEADER_WITHOUT_PREFIX = rb"(?m)^diff --git (.+) (?:\1$|.+\n(?:.+\n){1,3}(?:rename|copy) from \1$)"
+_USUAL_DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk")
+# A header that was made under diff.noprefix, and so has no `a/` and `b/`.
+_HEADER_WITHOUT_PREFIX = rb"""(?mx)
+    ^diff\ --git\ (.+)\x20
+    (?: \1$                                           # the same path twice: diff --git x.py x.py
+      | .+\n (?:.+\n){1,3} (?:rename|copy)\ from\ \1$  # or the very path that is renamed or copied
+    )"""
+_HEADER_ENDING_IN_CRLF = rb"(?m)^\+\+\+ .*\r$"
+# The ids of a binary file whose content the diff leaves out: `index 1a2b3c4..5d6e7f8`, then `Binary files ... differ`.
+_IDS_OF_A_BINARY_FILE = rb"(?m)^index ([0-9a-f]+)\.\.([0-9a-f]+)(?=.*\nBinary files )"
+_SUBJECT_PREFIXES = r"^(?:\[[^]]*\]\s*)+"  # as in `[PATCH 1/2] `
+
+
+# Commits
 
 
 def commit_named(repository: Repository, name: str) -> str:
-    if commit := repository.resolve(f"{name}^{{commit}}") or repository.resolve(f"origin/{name}^{{commit}}"):
-        return commit
-    raise Usage(f"This repository has no commit {name}; check the name, or fetch it: {_how_to_fetch(repository)}.")
+    """Return the commit of that name, here or else on `origin`."""
+    commit = repository.resolve(f"{name}^{{commit}}") or repository.resolve(f"origin/{name}^{{commit}}")
+    if not commit:
+        raise Usage(f"This repository has no commit {name}; check the name, or fetch it: {_how_to_fetch(repository)}.")
+    return commit
 
 
 def default_branch(repository: Repository) -> str:
-    """The remote's, unless the local branch of that name has gone further and is not the one being reviewed."""
-    names = (*_USUAL_DEFAULTS, repository.optional("config", "init.defaultBranch"))
-    name = next((name for name in names if name and repository.resolve(name)), None)
-    if name is None:
-        raise Usage(
-            "No default branch is known here; name the base, as in `spike review develop`, "
-            f"or fetch it: {_how_to_fetch(repository)}."
-        )
-    name = repository.text("rev-parse", "--abbrev-ref", name)
-    local, current = name.removeprefix("origin/"), repository.optional("symbolic-ref", "-q", "--short", "HEAD")
-    is_ahead = repository.optional("merge-base", "--is-ancestor", name, local) is not None
-    return local if is_ahead and current not in (local, None) else name
+    """Name the remote's default branch, or the local one if that has gone further and is not the one being reviewed."""
+    branch = repository.text("rev-parse", "--abbrev-ref", _ref_of_default_branch(repository))
+    local_branch = branch.removeprefix("origin/")
+    if local_branch == branch:
+        return branch
+    current_branch = repository.optional("symbolic-ref", "-q", "--short", "HEAD")
+    if current_branch in (local_branch, None):
+        return branch
+    local_is_ahead = repository.optional("merge-base", "--is-ancestor", branch, local_branch) is not None
+    return local_branch if local_is_ahead else branch
+
+
+def _ref_of_default_branch(repository: Repository) -> str:
+    if usual := repository.first_existing(_USUAL_DEFAULT_BRANCHES):
+        return usual
+    configured = repository.optional("config", "init.defaultBranch")
+    if configured and repository.resolve(configured):
+        return configured
+    raise Usage(
+        "No default branch is known here; name the base, as in `spike review develop`, "
+        f"or fetch it: {_how_to_fetch(repository)}."
+    )
 
 
 def merge_base(repository: Repository, base: str, head: str) -> str:
-    if found := repository.optional("merge-base", commit_named(repository, base), commit_named(repository, head)):
-        return found
+    """Return the commit at which `head` left `base`."""
+    # Usually both names are known here, and one call does it.
+    commit = repository.optional("merge-base", "--", f"{base}^{{commit}}", f"{head}^{{commit}}")
+    if not commit:
+        commit = repository.optional("merge-base", commit_named(repository, base), commit_named(repository, head))
+    if commit:
+        return commit
     if _is_shallow(repository):
         raise Usage(f"This shallow checkout does not reach where {head} left {base}; run {_how_to_fetch(repository)}.")
     raise Usage(f"{base} and {head} share no history; name another base.")
 
 
+def _is_shallow(repository: Repository) -> bool:
+    return repository.optional("rev-parse", "--is-shallow-repository") == "true"
+
+
+def _how_to_fetch(repository: Repository) -> str:
+    fetch = "git fetch --unshallow" if _is_shallow(repository) else "git fetch"
+    return f"`{fetch} origin '+refs/heads/*:refs/remotes/origin/*'`"
+
+
+# Trees
+
+
 def tree_of(repository: Repository, commit: str, snapshots: Snapshots, present: str) -> str:
-    """The commit as a snapshot would see it checked out here. Submodules are as `present` has them."""
-    entries, held = repository.entries(commit), snapshots.store.entries(present)
-    paths = {path for path, entry in entries.items() if entry.mode != SUBMODULE}
-    submodules = [f"{path}/" for path in entries.keys() - paths]
-    left_out = bundles_among(paths) + snapshots.sparse_folders()
-    wanted = {path for path in paths if not is_under(path, left_out) and not path.endswith(".pyc")}
-    # What git knows to be the same in the working tree is in `present` already.
-    unwatched = (row[2:] for row in names(repository.git("ls-files", "-vz")) if row[0] != "H")
-    differing = {*names(repository.git("diff-index", "-z", "--name-only", "--no-renames", commit)), *unwatched}
+    """Return the commit's tree as a snapshot would see it if it were checked out here.
+
+    `present` is the snapshot of the working tree. Submodules stay as it has them.
+    """
+    committed = repository.entries(commit)
+    files = {path for path, entry in committed.items() if entry.mode != SUBMODULE}
+    submodules = [f"{path}/" for path in committed.keys() - files]
+    left_out = bundles_among(files) + snapshots.sparse_folders()
+    wanted = {path for path in files if not is_under(path, left_out) and not is_bytecode(path)}
+
+    in_present = snapshots.store.entries(present)
     edits: dict[str, Entry | None] = {
-        path: None for path in held if path not in wanted and not is_under(path, submodules)
+        path: None for path in in_present if path not in wanted and not is_under(path, submodules)
     }
-    if lacking := [path for path in wanted if path in differing or path not in held]:
+    # What git knows to be the same in the working tree is in `present` already.
+    may_differ = _paths_that_may_differ(repository, commit)
+    lacking = [path for path in wanted if path in may_differ or path not in in_present]
+    if lacking:
         edits |= _checked_out(repository, commit, lacking, snapshots.store)
     return snapshots.store.edited(present, edits)
 
 
+def _paths_that_may_differ(repository: Repository, commit: str) -> set[str]:
+    """List where the working tree differs from the commit, and where git has been told not to look."""
+    # Each row is a letter, a space and a path. H stands for an ordinary tracked file.
+    unwatched = {row[2:] for row in names(repository.git("ls-files", "-vz")) if row[0] != "H"}
+    return unwatched | set(names(repository.git("diff-index", "-z", "--name-only", "--no-renames", commit)))
+
+
 def _checked_out(repository: Repository, commit: str, paths: list[str], store: ObjectStore) -> dict[str, Entry]:
-    with tempfile.TemporaryDirectory(dir=store.git_dir) as folder, repository.private_index(commit) as index:
-        checking_out = ("checkout-index", "-fz", f"--prefix={folder}/files/", "--stdin")
-        Path(folder, "files").mkdir()
-        repository.git(*checking_out, stdin=nul_joined(paths), variables=index)
-        store = ObjectStore(store.git_dir, Path(folder, "files"))
-        store.add_files(paths, Path(folder, "index"))
-        return store.entries(store.write_tree(Path(folder, "index")))
+    """Check these files of the commit out, through the user's filters, and put them into the store."""
+    with tempfile.TemporaryDirectory(dir=store.git_dir) as scratch, repository.private_index(commit) as user_index:
+        folder = Path(scratch, "files")
+        folder.mkdir()
+        checkout = ("checkout-index", "-fz", f"--prefix={folder}/", "--stdin")
+        repository.git(*checkout, stdin=nul_joined(paths), variables=user_index)
+        index = Path(scratch, "index")
+        store_of_folder = ObjectStore(store.git_dir, folder)
+        store_of_folder.add_files(paths, index)
+        return staged_entries_in(store_of_folder.git("ls-files", "-sz", index=index))
 
 
 def write_out(store: ObjectStore, tree: str, folder: Path) -> Path:
+    """Check the tree out into a new folder, and return that."""
     folder.mkdir()
     index = store.git_dir / f"{folder.name}.index"
     ObjectStore(store.git_dir, folder).git("read-tree", "--reset", "-u", tree, index=index)
     return folder
 
 
+# Patches
+
+
 def normalised_patch(content: bytes) -> bytes:
-    """Undoes what an editor or a mail program does to the file as a whole."""
+    """Undo what an editor or a mail program does to a patch as a whole: a byte-order mark, CRLF, no final newline."""
     content = content.removeprefix(codecs.BOM_UTF8)
-    if re.search(rb"(?m)^\+\+\+ .*\r$", content):
+    if re.search(_HEADER_ENDING_IN_CRLF, content):
         content = content.replace(b"\r\n", b"\n")
-    return content and content.removesuffix(b"\n") + b"\n"
+    if content and not content.endswith(b"\n"):
+        content += b"\n"
+    return content
 
 
 def subject_of(patch: bytes) -> str | None:
-    """Of the first mail that `git format-patch` wrote."""
-    subject = message_from_bytes(patch, policy=policy.default)["Subject"] if patch.startswith(b"From ") else None
-    return subject and re.sub(r"^(?:\[[^]]*\]\s*)+", "", str(subject))
+    """Return the subject of the first mail, if `git format-patch` wrote the patch."""
+    if not patch.startswith(b"From "):
+        return None
+    subject = message_from_bytes(patch, policy=policy.default)["Subject"]
+    if subject is None:
+        return None
+    return re.sub(_SUBJECT_PREFIXES, "", str(subject))
+
+
+def paths_in(store: ObjectStore, patch: bytes) -> list[str]:
+    """List the paths that the patch changes."""
+    rows = names(store.git("apply", "--recount", "--numstat", "-z", stdin=patch))
+    return [row.split("\t", 2)[-1] for row in rows]
 
 
 def patched(repository: Repository, commit: str, snapshots: Snapshots, present: str, patch: bytes, onto: str) -> str:
-    """Git's diffs are of files as it stores them, so the patch is applied to those, and the result is checked out."""
+    """Apply the patch to the commit, and return the result as `tree_of` would. `onto` names the commit in an error.
+
+    Git's diffs are of files as it stores them, so the patch is applied to those, and the result is checked out.
+    """
     strip = "-p0" if re.search(_HEADER_WITHOUT_PREFIX, patch) else "-p1"
     with tempfile.TemporaryDirectory(dir=snapshots.store.git_dir) as folder, repository.private_index(commit) as index:
         scratch = _WithScratchObjects(repository, Path(folder))
         try:
-            whole = _with_full_ids(repository, patch, len(commit))
-            scratch.git("apply", "--cached", "--whitespace=nowarn", strip, stdin=whole, variables=index)
+            full_patch = _with_full_ids(repository, patch, len(commit))
+            scratch.git("apply", "--cached", "--whitespace=nowarn", strip, stdin=full_patch, variables=index)
         except GitFailed as error:
             with suppress(GitFailed):  # other tools compare the files as they are checked out
                 return snapshots.store.patched(tree_of(repository, commit, snapshots, present), patch)
             advice = "give a UTF-8 diff, as `git diff --binary` makes it, and its own commit as BASE"
             raise BadData(f"The patch does not apply to {onto} ({why_patch_failed(error)}); {advice}.") from None
         return tree_of(scratch, scratch.text("write-tree", variables=index), snapshots, present)
+
+
+def why_patch_failed(error: GitFailed) -> str:
+    """Say in a few words why `git apply` failed."""
+    # The error reads `git apply failed (REASON); fix that and try again.`
+    reason = str(error).partition("(")[2].rpartition(");")[0]
+    reason = one_line(reason.replace("error: ", ""))
+    if hunk := re.search(r"patch failed: (?P<path>.+?):(?P<line>\d+)", reason):
+        return f"the hunk at line {hunk['line']} of {hunk['path']} does not fit"
+    return reason
 
 
 class _WithScratchObjects(Repository):
@@ -125,29 +213,12 @@ class _WithScratchObjects(Repository):
 
 
 def _with_full_ids(repository: Repository, patch: bytes, digits: int) -> bytes:
-    """Without --binary, a diff gives a binary file only by a short id. Git finds the file by the full one."""
+    """Spell out the ids of binary files. Without --binary a diff gives only a short id, and git needs the full one."""
 
-    def in_full(short: bytes) -> bytes:
-        found = repository.resolve(short.decode()) if int(short, 16) else "0" * digits
-        return found.encode() if found else short
+    def in_full(short_id: bytes) -> bytes:
+        if int(short_id, 16) == 0:
+            return b"0" * digits
+        full_id = repository.resolve(short_id.decode())
+        return full_id.encode() if full_id else short_id
 
-    ids = rb"(?m)^index ([0-9a-f]+)\.\.([0-9a-f]+)(?=.*\nBinary files )"
-    return re.sub(ids, lambda match: b"index %s..%s" % (in_full(match[1]), in_full(match[2])), patch)
-
-
-def why_patch_failed(error: GitFailed) -> str:
-    said = one_line(str(error).partition("(")[2].rpartition(");")[0].replace("error: ", ""))
-    hunk = re.search(r"patch failed: (.+?):(\d+)", said)
-    return f"the hunk at line {hunk[2]} of {hunk[1]} does not fit" if hunk else said
-
-
-def paths_in(store: ObjectStore, patch: bytes) -> list[str]:
-    return [row.split("\t", 2)[-1] for row in names(store.git("apply", "--recount", "--numstat", "-z", stdin=patch))]
-
-
-def _is_shallow(repository: Repository) -> bool:
-    return repository.optional("rev-parse", "--is-shallow-repository") == "true"
-
-
-def _how_to_fetch(repository: Repository) -> str:
-    return f"`git fetch {'--unshallow ' * _is_shallow(repository)}origin '+refs/heads/*:refs/remotes/origin/*'`"
+    return re.sub(_IDS_OF_A_BINARY_FILE, lambda ids: b"index %s..%s" % (in_full(ids[1]), in_full(ids[2])), patch)
