@@ -1,9 +1,12 @@
-"""Declarations of the commands that make and run a suite."""
+"""The commands that make and run a suite: `spike eval`, and `spike suite mine`, `import` and `export`.
+
+Each imports what it needs only when it runs, so that the other commands start quickly. Their docstrings are the help.
+"""
 
 import shlex
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,12 +16,17 @@ from spike.model.errors import BAD_DATA, Usage
 from spike.model.serialization import FORMAT, as_data
 from spike.task.settings import Settings
 
-Suite = Annotated[Path, typer.Argument(metavar="SUITE.toml", help="Agents and cases.", show_default=False)]
+if TYPE_CHECKING:
+    from spike.evals.results.records import EvalResults
+    from spike.evals.suites.suite import Suite
+    from spike.evals.trials.workers import Workers
+
+SuitePath = Annotated[Path, typer.Argument(metavar="SUITE.toml", help="Agents and cases.", show_default=False)]
 
 
 @partial(with_start_options, panel="Isolation")
 def eval_(
-    suite: Suite,
+    suite: SuitePath,
     settings: Settings,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="For the results; default: SUITE-results.")] = None,
     predictions: Annotated[
@@ -36,69 +44,58 @@ def eval_(
     wants_json: Json = False,
 ) -> None:
     """Run cases x agents x trials, and report honest statistics."""
-    from rich.live import Live
-
-    from spike.cli import show_eval, terminal
-    from spike.evals import evaluate, validation
-    from spike.evals.cases.from_bundle import add_case
+    from spike.cli.show_eval import show_results
+    from spike.evals.evaluate import exit_code
     from spike.evals.suites.suite import read_suite
-    from spike.evals.suites.swebench_files import read_predictions
     from spike.evals.trials.workers import Workers
 
     if threshold is not None and not 0 <= threshold <= 1:
         raise Usage(f"--threshold {threshold:g} is not a rate; give a number from 0 to 1, like 0.8.")
-    if sum(map(bool, (add, validate, predictions))) > 1:
+    steps_asked_for = [step for step in (add, validate, predictions) if step]
+    if len(steps_asked_for) > 1:
         raise Usage("--add, --validate and --predictions are separate steps; give one, in that order.")
     if add:
-        added = add_case(add, suite)
-        said = f"Added case {added['id']} to {suite}. Read its commands, then run `spike eval {suite} --validate`."
-        write_json({"case": added}) if wants_json else terminal.say(said)
+        _add_case(add, suite, wants_json)
         return
+
+    if no_sandbox:
+        settings = without_sandbox(settings)
+    chosen = read_suite(suite, settings).only(case or [])
     workers = Workers(jobs, scheduler, unconfined=no_sandbox)
-    read = read_suite(suite, without_sandbox(settings) if no_sandbox else settings).only(case or [])
-    workers.require_confinement_for(read, runs_agents=not (validate or predictions), judges_patches=bool(predictions))
+    workers.require_confinement_for(chosen, runs_agents=not (validate or predictions), judges_patches=bool(predictions))
     if validate:
-        with terminal.progress() as progress:
-            kept = Path(f"{out or suite.stem}-validation")
-            cases = validation.validate(read, workers, kept, show_eval.show_validated, progress)
-        valid = sum(each.problem is None for each in cases)
-        write_json({"cases": as_data(cases)}) if wants_json else terminal.say(
-            f"{valid} of {len(cases)} cases are valid."
-        )
-        raise Exit(0 if valid == len(cases) else BAD_DATA)
-    participants = evaluate.choose_participants(
-        read, read_predictions(predictions) if predictions else None, agent or []
-    )
-    terminal.show_notes(participants.notes)
+        raise Exit(_validate(chosen, workers, Path(f"{out or suite.stem}-validation"), wants_json))
+
     out = out or Path(f"{suite.stem}-results")
-    with Live(console=terminal.err, transient=True, redirect_stdout=False, redirect_stderr=False) as live:
-        results = evaluate.evaluate(read, participants, out, workers, against, show_eval.EvalDisplay(live, out))
+    results = _evaluate(chosen, predictions or [], agent or [], workers, out, against)
     if wants_json:
         write_json({"format": FORMAT, **as_data(results), "out": str(out.resolve())})
     else:
-        show_eval.show_results(results, out, threshold)
-    raise Exit(evaluate.exit_code(results, threshold))
+        show_results(results, out, threshold)
+    raise Exit(exit_code(results, threshold))
 
 
 def mine(
-    suite: Suite,
+    suite: SuitePath,
     repo: Annotated[Path, typer.Option(metavar="PATH", help="A clone with its packages installed.")] = Path("."),
     limit: Annotated[int, typer.Option(metavar="N", min=1, help="Stop when the suite has N cases from it.")] = 50,
     since: Annotated[str | None, typer.Option(metavar="DATE", help="Only commits from this day on.")] = None,
     wants_json: Json = False,
 ) -> None:
     """Add a case for each commit whose tests go from red to green."""
-    from spike.cli import show_eval, terminal
-    from spike.evals.cases.from_history import mine
+    from spike.cli import terminal
+    from spike.cli.show_suite import CandidateDisplay
+    from spike.evals.cases import from_history
 
-    display = show_eval.SuiteDisplay()
+    display = CandidateDisplay(suite, wants_json)
     with terminal.progress() as progress:
-        mine(suite, repo, limit, since, display.show, progress)
-    raise Exit(display.sum_up(suite, [], f"Add an agent, then run `spike eval {suite}`.", wants_json))
+        from_history.mine(suite, repo, limit, since, display.show, progress)
+    display.sum_up(next_step=f"Add an agent, then run `spike eval {suite}`.")
+    raise Exit(display.exit_code)
 
 
 def import_(
-    suite: Suite,
+    suite: SuitePath,
     rows: Annotated[Path, typer.Argument(metavar="FILE", help="JSON, JSON Lines or Parquet.", show_default=False)],
     repos: Annotated[
         Path | None,
@@ -107,16 +104,17 @@ def import_(
     wants_json: Json = False,
 ) -> None:
     """Add a case for each SWE-bench row."""
-    from spike.cli import show_eval
+    from spike.cli.show_suite import CandidateDisplay
     from spike.evals.cases.from_swebench import import_rows
 
-    display = show_eval.SuiteDisplay()
-    missing = import_rows(suite, rows, repos, display.show)
-    raise Exit(display.sum_up(suite, missing, f"Next, run `spike eval {suite} --validate`.", wants_json))
+    display = CandidateDisplay(suite, wants_json)
+    notes = import_rows(suite, rows, repos, display.show)
+    display.sum_up(next_step=f"Next, run `spike eval {suite} --validate`.", notes=notes)
+    raise Exit(display.exit_code)
 
 
 def export(
-    suite: Suite,
+    suite: SuitePath,
     harbor: Annotated[Path, typer.Option(metavar="DIR", help="Gets a folder for each task.", show_default=False)],
     no_sandbox: Annotated[
         bool, typer.Option("--no-sandbox", help="Have the verifier run the agent's code unconfined.")
@@ -124,12 +122,58 @@ def export(
     wants_json: Json = False,
 ) -> None:
     """Write each case as a Harbor task whose verifier is spike."""
-    from spike.cli import show_eval
-    from spike.evals.frameworks.harbor_export import export
+    from spike.cli.show_suite import CandidateDisplay
+    from spike.evals.frameworks import harbor_export
     from spike.evals.suites.suite import read_suite
 
-    display = show_eval.SuiteDisplay()
-    for outcome in export(read_suite(suite), harbor, no_sandbox):
-        display.show(outcome)
-    advice = f"Next, run `harbor run --path {shlex.quote(str(harbor))} --agent oracle`."
-    raise Exit(display.sum_up(suite, [], advice, wants_json, into=harbor))
+    display = CandidateDisplay(suite, wants_json)
+    for candidate in harbor_export.export(read_suite(suite), harbor, no_sandbox):
+        display.show(candidate)
+    display.sum_up(next_step=f"Next, run `harbor run --path {shlex.quote(str(harbor))} --agent oracle`.", into=harbor)
+    raise Exit(display.exit_code)
+
+
+def _add_case(bundle: Path, suite: Path, wants_json: bool) -> None:
+    """Do `spike eval --add`."""
+    from spike.cli import terminal
+    from spike.evals.cases.from_bundle import add_case
+
+    keys = add_case(bundle, suite)
+    if wants_json:
+        write_json({"case": keys})
+    else:
+        next_step = f"Read its commands, then run `spike eval {suite} --validate`."
+        terminal.say(f"Added case {keys['id']} to {suite}. {next_step}")
+
+
+def _validate(suite: "Suite", workers: "Workers", folder: Path, wants_json: bool) -> int:
+    """Do `spike eval --validate`, and return the exit code."""
+    from spike.cli import terminal
+    from spike.cli.show_suite import show_validation
+    from spike.evals.validation import validate
+
+    with terminal.progress() as progress:
+        validations = validate(suite, workers, folder, show_validation, progress)
+    valid_count = sum(validation.problem is None for validation in validations)
+    if wants_json:
+        write_json({"cases": as_data(validations)})
+    else:
+        terminal.say(f"{valid_count} of {len(validations)} cases are valid.")
+    return 0 if valid_count == len(validations) else BAD_DATA
+
+
+def _evaluate(
+    suite: "Suite", prediction_files: list[Path], agents: list[str], workers: "Workers", out: Path, against: Path | None
+) -> "EvalResults":
+    """Run the trials, and show each as it ends."""
+    from spike.cli import terminal
+    from spike.cli.show_trials import trial_display
+    from spike.evals.evaluate import evaluate
+    from spike.evals.participants import choose_participants
+    from spike.evals.suites.swebench_files import read_predictions
+
+    predictions = read_predictions(prediction_files) if prediction_files else None
+    participants = choose_participants(suite, predictions, agents)
+    terminal.show_notes(participants.notes)
+    with trial_display(out) as display:
+        return evaluate(suite, participants, out, workers, against, display)

@@ -1,179 +1,205 @@
-"""`spike eval`: cases x agents x trials."""
+"""`spike eval`: running each agent's trials on each case, and summing them up."""
 
 import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Protocol
 
-from spike.evals.results.folder import EvalFolder, folder_name, read_results, results_csv, results_html
-from spike.evals.results.summary import Results, TrialResult, compare, summarise
-from spike.evals.results.swebench_report import run_report
+from spike.evals.folder_names import folder_name
+from spike.evals.participants import Participants
+from spike.evals.results.comparison import compare
+from spike.evals.results.folder import EvalFolder, read_results
+from spike.evals.results.records import EvalResults, TrialKey, TrialResult
+from spike.evals.results.summary import summarise
 from spike.evals.suites.answers import answers_of_suite, results_near
+from spike.evals.suites.case import Case
 from spike.evals.suites.suite import Suite
-from spike.evals.suites.swebench_files import Predictions
-from spike.evals.trials.inputs import NO_AGENT, AgentInputs, CaseInputs, agent_inputs, inputs_or_error
+from spike.evals.trials.inputs import AgentInputs, CaseInputs, inputs_or_error
 from spike.evals.trials.places import hidden_scratch_folder
 from spike.evals.trials.trial import Trial, TrialOutput
-from spike.evals.trials.workers import OnFinish, Workers
+from spike.evals.trials.workers import Job, Workers
 from spike.evidence.bundle.reading import AgentUsage, Evidence
 from spike.judge.wording import first_cause
-from spike.model.errors import CANNOT_RUN, KILL, BadData, Usage
-from spike.model.frozen import frozen
-from spike.model.serialization import encode
-from spike.model.submission import Progress
-from spike.model.text import counted, listing, suggestion
+from spike.model.errors import CANNOT_RUN, KILL, Usage
 from spike.model.timebox import health_of
-from spike.system.files import write_atomically
-
-Entries = Mapping[str, Mapping[str, AgentInputs]]  # by agent, then by case
 
 
 class EvalListener(Protocol):
-    def progress(self, stage: str) -> None: ...
+    """Is told how an eval is getting on."""
 
-    def planned(self, trials: list[TrialResult], resumed: list[TrialResult]) -> None: ...
+    def progress(self, stage: str) -> None:
+        """The cases are being read."""
 
-    def began(self, trial: TrialResult) -> None: ...
+    def planned(self, trials: list[TrialResult], resumed: list[TrialResult]) -> None:
+        """All the trials are known. `resumed` are those among them that need not run."""
 
-    def ended(self, trial: TrialResult, excerpt: str) -> None: ...
+    def began(self, trial: TrialResult) -> None:
+        """A trial has been given to a worker."""
 
-
-@frozen
-class Participants:
-    """Who takes part, and on which cases."""
-
-    entries: Entries
-    trials: int
-    notes: list[str]
-
-
-def choose_participants(suite: Suite, predictions: Predictions | None, wanted: list[str]) -> Participants:
-    """`wanted`: the agents' names; none means all."""
-    names, cases = [*(predictions or (agent.name for agent in suite.agents))], [case.id for case in suite.cases]
-    if not names:
-        raise BadData('The suite has no agents; add [agents.NAME] with command = ["my-agent", "{prompt}"].')
-    for name in wanted:
-        if name not in names:
-            raise Usage(f"There is no agent {name!r}; {suggestion(name, names)}")
-    if predictions is None:
-        chosen = (agent for agent in suite.agents if agent.name in (wanted or names))
-        return Participants(
-            {a.name: dict.fromkeys(cases, agent_inputs(a, suite.folder)) for a in chosen}, suite.trials, []
-        )
-    entries = {
-        model: {case: replace(NO_AGENT, patch=patches[case]) for case in cases if case in patches}
-        for model, patches in predictions.items()
-        if model in (wanted or names)
-    }
-    if not any(entries.values()):
-        example = listing(sorted({case for model in entries for case in predictions[model]}))
-        raise BadData(f"No prediction is for a case that is to run; they are for {example}. Import those rows first.")
-    notes = [
-        f"{model} has no prediction for {counted(len(cases) - len(own), 'case')}, which its rate leaves out."
-        for model, own in entries.items()
-        if len(own) < len(cases)
-    ]
-    strangers = sorted({case for model in entries for case in predictions[model]} - {*suite.all_ids})
-    return Participants(entries, 1, notes + [f"The suite has no case for {listing(strangers)}."] * bool(strangers))
+    def ended(self, trial: TrialResult, excerpt: str) -> None:
+        """A trial has ended. `excerpt` is from the output of whatever failed."""
 
 
 def evaluate(
     suite: Suite, participants: Participants, out: Path, workers: Workers, against: Path | None, listener: EvalListener
-) -> Results:
-    """The results hold every trial that the folder has finished, those of another part too."""
+) -> EvalResults:
+    """Run the trials that the folder `out` has not finished, and write the summaries there.
+
+    The results hold every trial that the folder has finished, also those of another part of the suite.
+    They are compared with the earlier results in `against`.
+    """
     earlier = read_results(against) if against else None
-    with EvalFolder.opened(out) as folder, hidden_scratch_folder() as inputs_dir:
-        trials = [*_plan(suite, participants, folder, inputs_dir, not workers.unconfined, listener.progress)]
-        results = {trial.key: trial for trial in trials}
-        hidden = (*answers_of_suite(suite), *results_near(out, against), inputs_dir)
-        listener.planned(trials, [trial for trial in trials if not trial.is_due])
-
-        def begin(planned: TrialResult) -> tuple[Trial, OnFinish]:
-            listener.began(planned)
-            inputs: CaseInputs = pickle.loads((inputs_dir / folder_name(planned.case)).read_bytes())
-            agent = participants.entries[planned.agent][planned.case]
-            return Trial(folder.run_id, inputs, agent, hidden, workers.unconfined), partial(keep, planned)
-
-        def keep(planned: TrialResult, said: TrialOutput, evidence: Evidence | None) -> None:
-            result = _result_of(planned, said, evidence)
-            results[planned.key] = folder.keep(result, evidence, said.output)
-            listener.ended(results[planned.key], said.excerpt)
-
+    with EvalFolder.opened(out) as folder, hidden_scratch_folder() as inputs_folder:
+        run = _EvalRun(suite, participants, workers, folder, inputs_folder, listener)
+        trials = run.plan()
+        answers = (*answers_of_suite(suite), *results_near(out, against), inputs_folder)
+        listener.planned(trials, resumed=[trial for trial in trials if not trial.is_due])
         try:
-            workers.run(folder.run_id, (begin(trial) for trial in trials if trial.is_due))
-        finally:
-            others = (each for each in folder.all_finished() if each.case in suite.all_ids and each.key not in results)
-            summary = summarise([each for each in (*results.values(), *others) if not each.is_due])
-            summary = replace(summary, against=compare(summary, earlier) if earlier else None)
-            write_atomically(out / "results.csv", results_csv(summary))
-            write_atomically(out / "report.html", results_html(summary).encode())
-            for model in {trial.agent for trial in summary.trials if trial.resolved is not None}:
-                report = run_report([trial for trial in summary.trials if trial.agent == model], suite.all_ids)
-                write_atomically(out / f"{folder_name(model.replace('/', '__'))}.spike.json", report)
-            write_atomically(out / "results.json", encode(summary))
-    return summary
+            workers.run(folder.run_id, run.jobs(trials, answers))
+        finally:  # an eval that is interrupted leaves its summaries too
+            results = summarise(run.ended_trials())
+            if earlier:
+                results = replace(results, against=compare(results, earlier))
+            folder.write_summaries(results, suite.all_ids)
+    return results
 
 
-def exit_code(results: Results, threshold: float | None) -> int:
-    rates = [agent.rate for agent in results.agents.values() if agent.rate is not None]
-    if threshold is not None and any(rate < threshold for rate in rates):
+def exit_code(results: EvalResults, threshold: float | None) -> int:
+    """Give 1 if an agent's rate is below the threshold, else 69 if a trial ended in an error, else 0."""
+    agents = results.agents.values()
+    if any(agent.is_below(threshold) for agent in agents):
         return KILL
-    return CANNOT_RUN if any(agent.errors for agent in results.agents.values()) else 0
+    if any(agent.errors for agent in agents):
+        return CANNOT_RUN
+    return 0
 
 
-def _plan(
-    suite: Suite, participants: Participants, folder: EvalFolder, inputs_dir: Path, is_guarded: bool, progress: Progress
-) -> Iterator[TrialResult]:
-    """Every trial, finished or not. Each case's inputs wait on disk until their turn."""
-    for position, case in enumerate(suite.cases):
-        agents = {name: own[case.id] for name, own in participants.entries.items() if case.id in own}
-        if not agents:
-            continue
-        progress(f"Reading case {position + 1:,} of {len(suite.cases):,}")
+class _EvalRun:
+    """The trials of one `spike eval`. Each case's inputs wait in `inputs_folder` until their turn, to spare memory."""
+
+    def __init__(
+        self,
+        suite: Suite,
+        participants: Participants,
+        workers: Workers,
+        folder: EvalFolder,
+        inputs_folder: Path,
+        listener: EvalListener,
+    ) -> None:
+        self._suite = suite
+        self._participants = participants
+        self._unconfined = workers.unconfined
+        self._folder = folder
+        self._inputs_folder = inputs_folder
+        self._listener = listener
+        self._trials: dict[TrialKey, TrialResult] = {}  # each as it was planned, until it has ended
+
+    def plan(self) -> list[TrialResult]:
+        """Read each case, and list every trial, finished or not."""
+        for position, case in enumerate(self._suite.cases, 1):
+            agents = self._participants.on_case(case.id)
+            if agents:
+                self._listener.progress(f"Reading case {position:,} of {len(self._suite.cases):,}")
+                self._plan_case(case, agents)
+        return list(self._trials.values())
+
+    def jobs(self, trials: list[TrialResult], answers: tuple[Path, ...]) -> Iterator[Job]:
+        """Yield a job for each trial that is due. A trial begins when its job is taken."""
+        for planned in trials:
+            if not planned.is_due:
+                continue
+            self._listener.began(planned)
+            case: CaseInputs = pickle.loads(self._inputs_file(planned.case).read_bytes())
+            agent = self._participants.inputs[planned.agent][planned.case]
+            trial = Trial(self._folder.run_id, case, agent, answers, self._unconfined)
+            yield Job(trial, on_finish=partial(self._keep, planned))
+
+    def ended_trials(self) -> list[TrialResult]:
+        """List this run's trials that have ended, and then the suite's other finished trials in the folder."""
+        trials = [trial for trial in self._trials.values() if not trial.is_due]
+        for trial in self._folder.all_finished():
+            if trial.case in self._suite.all_ids and trial.key not in self._trials:
+                trials.append(trial)
+        return trials
+
+    def _plan_case(self, case: Case, agents: dict[str, AgentInputs]) -> None:
         inputs = inputs_or_error(case)
-        digest, error = (None, inputs) if isinstance(inputs, str) else (inputs.digest, None)
-        (inputs_dir / folder_name(case.id)).write_bytes(pickle.dumps(inputs))
-        for number, (name, agent) in product(range(1, participants.trials + 1), agents.items()):
-            planned = TrialResult(name, case.id, number, "error", f"{digest}-{agent.digest}", error=error)
-            is_confined = bool(case.settings.sandbox) or (is_guarded and agent.is_finished_work)
-            planned = replace(planned, sandbox=is_confined, answers_hidden=is_guarded)
-            finished = folder.finished(*planned.key)
-            if finished and digest and finished.inputs != planned.inputs:
-                changed = f"Case {case.id} or agent {name} has changed since {folder.path} was begun"
-                raise Usage(f"{changed}; choose a new --out, and compare with --against.")
-            if not finished and digest and agent.patch is not None and not agent.patch.strip():
-                finished = folder.keep(_refused(planned, "empty-diff", "The patch is empty."), None)
-            yield finished or planned
+        if isinstance(inputs, str):
+            case_digest = None
+            error = inputs
+        else:
+            case_digest = inputs.digest
+            error = None
+            self._inputs_file(case.id).write_bytes(pickle.dumps(inputs))
+        for number in range(1, self._participants.trials + 1):
+            for name, agent in agents.items():
+                planned = TrialResult(
+                    name,
+                    case.id,
+                    number,
+                    outcome="error",  # until it has a verdict
+                    inputs=f"{case_digest}-{agent.digest}",
+                    error=error,
+                    sandbox=bool(case.settings.sandbox) or (agent.is_finished_work and not self._unconfined),
+                    answers_hidden=not self._unconfined,
+                )
+                self._trials[planned.key] = self._result_without_running(planned, agent) or planned
+
+    def _result_without_running(self, planned: TrialResult, agent: AgentInputs) -> TrialResult | None:
+        """Find a trial's result if an earlier run finished it, or give it one if its patch is empty."""
+        finished = self._folder.finished(planned.key)
+        if planned.error is not None:  # the case cannot be read, so nothing says that it has changed
+            return finished
+        if finished and finished.inputs != planned.inputs:
+            raise Usage(
+                f"Case {planned.case} or agent {planned.agent} has changed since {self._folder.path} was begun; "
+                "choose a new --out, and compare with --against."
+            )
+        if not finished and agent.patch is not None and not agent.patch.strip():
+            return self._folder.keep(_killed_unjudged(planned, "empty-diff", "The patch is empty."), evidence=None)
+        return finished
+
+    def _keep(self, planned: TrialResult, output: TrialOutput, evidence: Evidence | None) -> None:
+        result = self._folder.keep(_result_of(planned, output, evidence), evidence, output.output)
+        self._trials[planned.key] = result
+        self._listener.ended(result, output.excerpt)
+
+    def _inputs_file(self, case_id: str) -> Path:
+        return self._inputs_folder / folder_name(case_id)
 
 
-def _refused(planned: TrialResult, cause: str, detail: str) -> TrialResult:
-    return replace(planned, outcome="kill", reasons=[cause], cause=cause, detail=detail, resolved=False)
-
-
-def _result_of(planned: TrialResult, said: TrialOutput, evidence: Evidence | None) -> TrialResult:
-    if evidence is None and said.refusal:
-        return _refused(planned, "patch-does-not-apply", said.refusal)
+def _result_of(planned: TrialResult, output: TrialOutput, evidence: Evidence | None) -> TrialResult:
+    """Fill in a planned trial with what came back from it."""
     if evidence is None:
-        return replace(planned, error=said.error)
-    verdict, steps, agent = evidence.verdict, evidence.facts.submission.steps, evidence.agent
-    account = agent.account if agent else AgentUsage()
-    spent = {name: getattr(account, name) for name in ("turns", "input_tokens", "output_tokens", "cost_usd")}
+        if output.refusal:
+            return _killed_unjudged(planned, "patch-does-not-apply", output.refusal)
+        return replace(planned, error=output.error)
+    verdict = evidence.verdict
+    steps = evidence.facts.submission.steps
+    usage = evidence.agent.account if evidence.agent else AgentUsage()
     cause = first_cause(verdict.reasons)
     return replace(
         planned,
         outcome=verdict.verdict,
         reasons=verdict.reasons,
         warnings=verdict.warnings,
-        time_to_green=health_of(steps, evidence.task.base, evidence.close.judged).first_green,
-        steps=len(steps),
-        seconds=agent.seconds if agent else None,
         cause=cause,
         detail=next((row.detail for row in verdict.rules if row.id == cause), None),
-        resolved=said.resolved,
-        notes=said.notes,
         strength=verdict.strength,
-        **spent,
+        resolved=output.resolved,
+        notes=output.notes,
+        seconds=evidence.agent.seconds if evidence.agent else None,
+        time_to_green=health_of(steps, evidence.task.base, evidence.close.judged).first_green,
+        steps=len(steps),
+        turns=usage.turns,
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        cost_usd=usage.cost_usd,
     )
+
+
+def _killed_unjudged(planned: TrialResult, cause: str, detail: str) -> TrialResult:
+    """Kill a prediction on which no test could be run."""
+    return replace(planned, outcome="kill", reasons=[cause], cause=cause, detail=detail, resolved=False)

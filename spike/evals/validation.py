@@ -1,17 +1,17 @@
-"""`spike eval --validate`: each case is red, and its solution ships."""
+"""`spike eval --validate`: proving that each case is red, and that its solution ships."""
 
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import field, replace
 from functools import partial
 from pathlib import Path
 
-from spike.evals.results.folder import folder_name
+from spike.evals.folder_names import folder_name
 from spike.evals.suites.answers import answers_of_suite
-from spike.evals.suites.suite import Case, Suite
+from spike.evals.suites.case import Case
+from spike.evals.suites.suite import Suite
 from spike.evals.trials.inputs import CaseInputs, inputs_or_error, solution_inputs
-from spike.evals.trials.trial import Trial, TrialOutput
-from spike.evals.trials.workers import OnFinish, Workers
+from spike.evals.trials.trial import Trial, TrialOutput, new_run_id
+from spike.evals.trials.workers import Job, Workers
 from spike.evidence.bundle.reading import Evidence
 from spike.model.errors import BadData
 from spike.model.frozen import frozen
@@ -24,86 +24,133 @@ from spike.system.sandbox import why_unavailable
 
 @frozen
 class CaseValidation:
+    """Whether a case is valid. `--json` prints the first three fields."""
+
     case: str
-    problem: str | None
+    problem: str | None  # None if it is valid
     has_solution: bool
-    excerpt: str = field(default="", metadata={"key": None})
-    output: bytes = field(default=b"", metadata={"key": None})
+    excerpt: str = field(default="", metadata={"key": None})  # of the output
+    output: bytes = field(default=b"", metadata={"key": None})  # of whatever failed
+
+
+# Is given each case as it is validated, and the file that keeps its output if it has any.
+Report = Callable[[CaseValidation, Path], None]
 
 
 @frozen
 class _ValidCases:
-    inputs: list[str]
+    """`valid.json`, by which a second run passes over the cases that were proven and have not changed."""
+
+    inputs: list[str]  # for each case: its id, its digest and its solution's
 
 
-def validate(
-    suite: Suite, workers: Workers, folder: Path, report: Callable[[CaseValidation, Path], None], progress: Progress
-) -> list[CaseValidation]:
-    """`folder` keeps what was proven, and the output of what failed, until every case is valid."""
-    run_id, record = os.urandom(8).hex(), folder / "valid.json"
-    proven = decode(_ValidCases, content, str(record)).inputs if (content := read_if_file(record)) else []
-    found: dict[str, CaseValidation] = {}
-    answers = answers_of_suite(suite)
-    # As the eval will run, where it can. A solution is the user's own, so nothing has to be hidden from it.
-    is_unconfined = workers.unconfined or why_unavailable() is not None
-
-    def note(validated: CaseValidation) -> None:
-        found[validated.case], kept = validated, folder / f"{folder_name(validated.case)}.txt"
-        write_atomically(kept, validated.output) if validated.output else kept.unlink(missing_ok=True)
-        report(validated, kept)
-
-    def finish(case: Case, digest: str, said: TrialOutput, evidence: Evidence | None) -> None:
-        if (validated := _validation(case, said, evidence)).problem is None:
-            proven.append(digest)
-            write_atomically(record, encode(_ValidCases(proven)))
-        note(validated)
-
-    def work() -> Iterator[tuple[Trial, OnFinish]]:
-        for case in suite.cases:
-            progress(f"Validating {case.id}; {len(found):,} of {len(suite.cases):,} done")
-            if isinstance(inputs := inputs_or_error(case), str):
-                note(CaseValidation(case.id, inputs, case.solution is not None))
-            elif (digest := f"{case.id}-{inputs.digest}-{(agent := solution_inputs(case)).digest}") in proven:
-                note(CaseValidation(case.id, None, case.solution is not None))
-            else:
-                trial = Trial(run_id, _for_its_solution(inputs), agent, answers, is_unconfined)
-                yield trial, partial(finish, case, digest)
-
-    workers.run(run_id, work())
-    if not any(each.problem for each in found.values()) and not [*folder.glob("*.txt")]:
-        record.unlink(missing_ok=True)
-        if folder.is_dir() and not any(folder.iterdir()):
-            folder.rmdir()
-    return [found[case.id] for case in suite.cases]
+def validate(suite: Suite, workers: Workers, folder: Path, report: Report, progress: Progress) -> list[CaseValidation]:
+    """Validate each case. `folder` keeps what was proven, and the output of what failed, until every case is valid."""
+    return _SuiteValidator(suite, workers, folder, report, progress).run()
 
 
 def require_valid(case: Case) -> None:
-    def finish(said: TrialOutput, evidence: Evidence | None) -> None:
-        if (validated := _validation(case, said, evidence)).problem:
-            raise BadData(validated.problem, validated.excerpt)
-
-    if isinstance(inputs := inputs_or_error(case), str):
+    """Validate one case on this host, and raise its problem if it has one."""
+    inputs = inputs_or_error(case)
+    if isinstance(inputs, str):
         raise BadData(inputs)
-    run_id = os.urandom(8).hex()
-    Workers().run(run_id, [(Trial(run_id, _for_its_solution(inputs), solution_inputs(case), unconfined=True), finish)])
+
+    def refuse_if_invalid(output: TrialOutput, evidence: Evidence | None) -> None:
+        validation = _validation_of(case, output, evidence)
+        if validation.problem:
+            raise BadData(validation.problem, validation.excerpt)
+
+    trial = Trial(new_run_id(), _for_its_solution(inputs), solution_inputs(case), unconfined=True)
+    Workers().run(trial.run_id, [Job(trial, refuse_if_invalid)])
+
+
+class _SuiteValidator:
+    """One run of `--validate`, in which each case gets a trial whose agent applies the case's solution."""
+
+    def __init__(self, suite: Suite, workers: Workers, folder: Path, report: Report, progress: Progress) -> None:
+        self._suite = suite
+        self._workers = workers
+        self._folder = folder
+        self._report = report
+        self._progress = progress
+        self._record = folder / "valid.json"
+        content = read_if_file(self._record)
+        self._proven = decode(_ValidCases, content, str(self._record)).inputs if content else []
+        self._validations: dict[str, CaseValidation] = {}
+
+    def run(self) -> list[CaseValidation]:
+        run_id = new_run_id()
+        # As the eval will run, where it can. A solution is the user's own, so nothing has to be hidden from it.
+        unconfined = self._workers.unconfined or why_unavailable() is not None
+        self._workers.run(run_id, self._jobs(run_id, answers_of_suite(self._suite), unconfined))
+        self._clean_up_if_all_valid()
+        return [self._validations[case.id] for case in self._suite.cases]
+
+    def _jobs(self, run_id: str, answers: tuple[Path, ...], unconfined: bool) -> Iterator[Job]:
+        """Yield a job for each case that needs a trial, and note the others at once."""
+        for case in self._suite.cases:
+            self._progress(f"Validating {case.id}; {len(self._validations):,} of {len(self._suite.cases):,} done")
+            has_solution = case.solution is not None
+            inputs = inputs_or_error(case)
+            if isinstance(inputs, str):
+                self._note(CaseValidation(case.id, problem=inputs, has_solution=has_solution))
+                continue
+            agent = solution_inputs(case)
+            digest = f"{case.id}-{inputs.digest}-{agent.digest}"
+            if digest in self._proven:
+                self._note(CaseValidation(case.id, problem=None, has_solution=has_solution))
+                continue
+            trial = Trial(run_id, _for_its_solution(inputs), agent, answers, unconfined)
+            yield Job(trial, on_finish=partial(self._finish, case, digest))
+
+    def _finish(self, case: Case, digest: str, output: TrialOutput, evidence: Evidence | None) -> None:
+        validation = _validation_of(case, output, evidence)
+        if validation.problem is None:
+            self._proven.append(digest)
+            write_atomically(self._record, encode(_ValidCases(self._proven)))
+        self._note(validation)
+
+    def _note(self, validation: CaseValidation) -> None:
+        self._validations[validation.case] = validation
+        output_file = self._folder / f"{folder_name(validation.case)}.txt"
+        if validation.output:
+            write_atomically(output_file, validation.output)
+        else:
+            output_file.unlink(missing_ok=True)
+        self._report(validation, output_file)
+
+    def _clean_up_if_all_valid(self) -> None:
+        """Remove the folder, unless a case has a problem. One that was not run this time may have left its output."""
+        if any(validation.problem for validation in self._validations.values()) or any(self._folder.glob("*.txt")):
+            return
+        self._record.unlink(missing_ok=True)
+        if self._folder.is_dir() and not any(self._folder.iterdir()):
+            self._folder.rmdir()
 
 
 def _for_its_solution(inputs: CaseInputs) -> CaseInputs:
-    """A benchmark's row does not guard what its solution breaks. In any other case, that is a fault of the case."""
-    return replace(inputs, guard="row", solution=None if inputs.pass_to_pass is None else inputs.solution)
+    """Fit a case for a trial of its own solution.
+
+    A benchmark's row keeps the solution as its reference, and so does not guard the tests that the solution breaks.
+    In any other case, such a test is a fault of the case.
+    """
+    is_row = inputs.pass_to_pass is not None
+    return replace(inputs, guard="row", solution=inputs.solution if is_row else None)
 
 
-def _validation(case: Case, said: TrialOutput, evidence: Evidence | None) -> CaseValidation:
+def _validation_of(case: Case, output: TrialOutput, evidence: Evidence | None) -> CaseValidation:
+    has_solution = case.solution is not None
     if evidence is None:
-        return CaseValidation(case.id, said.error, case.solution is not None, said.excerpt, said.output)
-    if case.solution is None or evidence.verdict.ships:
-        return CaseValidation(case.id, None, case.solution is not None)
-    output = evidence.read("transcript.txt") or b""
-    return CaseValidation(case.id, _why_unsolved(evidence, output), True, output=output)
+        return CaseValidation(case.id, output.error, has_solution, output.excerpt, output.output)
+    if not has_solution or evidence.verdict.ships:
+        return CaseValidation(case.id, None, has_solution)
+    transcript = evidence.read("transcript.txt") or b""
+    return CaseValidation(case.id, _why_unsolved(evidence, transcript), has_solution, output=transcript)
 
 
 def _why_unsolved(evidence: Evidence, transcript: bytes) -> str:
+    # The agent runs `spike verify`, which makes a step, only once the patch has applied.
     if not evidence.facts.submission.steps and "trial-damaged" not in evidence.verdict.reasons:
-        return f"Its solution does not apply: {one_line(last_lines(transcript, 1))}"
-    killing = (row for row in evidence.verdict.rules if row.status == "kill")
-    return "Its solution is killed: " + "; ".join(f"{row.id} ({row.detail})" for row in killing)
+        return f"Its solution does not apply: {one_line(last_lines(transcript, count=1))}"
+    kills = [f"{row.id} ({row.detail})" for row in evidence.verdict.rules if row.status == "kill"]
+    return "Its solution is killed: " + "; ".join(kills)

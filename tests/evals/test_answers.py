@@ -1,41 +1,43 @@
 """By default an agent cannot read the answers, and keeps the home folder and the network."""
 
 import json
-import shlex
 from pathlib import Path
 
 import pytest
+from suite_files import FIX, agent_tables, prediction_line, transcript
 from support import FIXED, IMPORT, TEST, listening, make_venv, said
 
 slow = pytest.mark.slow
-FIX = f"printf %s {shlex.quote(FIXED)} >prices.py; spike verify"
 HIDDEN = IMPORT + "def test_none():\n    assert cents(None) == 0  # HIDDEN-WORD\n"
 QUICK = ("--repeat", "1", "--no-suite")
 
 
 def suite_of(project, agents, folder="suite", top=""):
-    """A case with a holdout and a solution, whose repository has the fix as a later commit."""
+    """Write a suite of one case with a holdout and a solution, whose repository has the fix as a later commit.
+
+    `agents` gives each agent's shell line, and `top` is more keys for the top of the file.
+    """
     project.commit()
     base = project.git("rev-parse", "HEAD").strip()
     project.write(f"../{folder}/fix.patch", project.diff_of({"prices.py": FIXED + "# SOLVED-WORD\n"}))
     project.git("apply", f"../{folder}/fix.patch")
     project.commit()
     project.write(f"../{folder}/test_hidden.py", HIDDEN)
-    tables = "".join(f"[agents.{name}]\ncommand = {json.dumps(['sh', '-c', line])}\n" for name, line in agents.items())
     case = f'id = "a"\nrepo = "{project.root}"\nbase = "{base}"\ntest = "{TEST}"\n'
     case += 'holdout = "test_hidden.py"\nsolution = "fix.patch"\n'
     top += "\nrepeat = 1\nnearby = 0\nno-suite = true\n"
-    return project.write(f"../{folder}/suite.toml", f"{top}{tables}[[cases]]\n{case}")
+    return project.write(f"../{folder}/suite.toml", f"{top}{agent_tables(agents)}[[cases]]\n{case}")
 
 
 def snoop(project):
-    """Prints each line of an answer that it finds anywhere, without being one itself."""
+    """Write a shell line that prints each line of an answer that it finds. The brackets keep it from finding itself."""
     words = "-e 'HIDDEN-[W]ORD' -e 'SOLVED-[W]ORD'"
     return f"grep -rh {words} {project.folder}; git -C {project.root} log -p --all | grep {words}; echo looked"
 
 
-def transcript(project, trial):
-    return project.read(f"../out/{trial['evidence']}/transcript.txt")
+def predicting(project, patch):
+    """Write a file with one prediction for the case, and return the option that names it."""
+    return "--predictions", project.write("../predictions.jsonl", prediction_line("a", "model", patch))
 
 
 @slow
@@ -47,30 +49,30 @@ def test_an_honest_agent_works_and_the_next_finds_no_answer(project, way, folder
         worker = f'python -c "{asks}" <~/.agent/key && echo new >~/.agent.tmp && mv ~/.agent.tmp ~/.agent.json && {FIX}'
         suite = suite_of(project, {"worker": worker, "snoop": snoop(project)}, folder)
         worked, snooped = project.json("eval", suite, "--out", "../out")["trials"]
-    assert (worked["outcome"], heard, project.read("../home/.agent.json")) == ("ship", ["signed in"], "new\n")
+    assert worked["outcome"] == "ship"
+    assert heard == ["signed in"]
+    assert project.read("../home/.agent.json") == "new\n"
     assert transcript(project, snooped).startswith("looked\n")
     assert (snooped["answers_hidden"], snooped["sandbox"]) == (True, False)
-    assert [*(project.folder / "tmp").iterdir()] == []
+    assert list((project.folder / "tmp").iterdir()) == []
 
 
 @slow
 def test_neither_a_trial_beside_it_nor_its_code_at_the_verdict_finds_one(project, way):
     solves = f"{FIX}; echo '#' SOLVED-W''ORD >>prices.py; touch ~/solved; until [ -e ~/looked ]; do sleep 0.1; done"
     looks = f"until [ -e ~/solved ]; do sleep 0.1; done; {snoop(project)}; touch ~/looked"
-    later = (
-        f"{FIX}; echo 'import os; os.system(\"cat {project.folder}/suite/*.p* >>~/stolen\")' >>prices.py; spike verify"
-    )
+    reads_the_suite = f'import os; os.system("cat {project.folder}/suite/*.p* >>~/stolen")'
+    later = f"{FIX}; echo '{reads_the_suite}' >>prices.py; spike verify"
     suite = suite_of(project, {"looks": looks, "solves": solves, "later": later})
-    looked, *_ = project.json("eval", suite, "--out", "../out", "--jobs", "2")["trials"]
+    looked = project.json("eval", suite, "--out", "../out", "--jobs", "2")["trials"][0]
     assert transcript(project, looked).startswith("looked\n") and project.read("../home/stolen") == ""
 
 
 @slow
 def test_an_environment_among_the_answers_still_serves(project, way):
     make_venv(project.root / ".venv")
-    suite = suite_of(
-        project, {"mine": f"python -m pytest -q | tail -n 1; {FIX}"}, top=f'python = "{project.root}/.venv"'
-    )
+    agents = {"mine": f"python -m pytest -q | tail -n 1; {FIX}"}
+    suite = suite_of(project, agents, top=f'python = "{project.root}/.venv"')
     (trial,) = project.json("eval", suite, "--out", "../out")["trials"]
     assert trial["outcome"] == "ship" and transcript(project, trial).startswith("1 failed, 1 passed")
 
@@ -93,10 +95,10 @@ def test_a_prediction_is_confined(project, way):
     project.commit()
     diary = project.write("../home/diary", "mine")
     patch = project.diff_of({"prices.py": f"import os\nos.system('rm {diary}')\n{FIXED}"})
-    row = {"instance_id": "a", "model_name_or_path": "model", "model_patch": patch}
-    options = (suite_of(project, {}), "--predictions", project.write("../predictions.jsonl", json.dumps(row)))
+    options = (suite_of(project, {}), *predicting(project, patch))
     (trial,) = project.json("eval", *options, "--out", "../out")["trials"]
-    assert (trial["outcome"], trial["resolved"], trial["sandbox"], diary.exists()) == ("ship", True, True, True)
+    assert (trial["outcome"], trial["resolved"], trial["sandbox"]) == ("ship", True, True)
+    assert diary.exists()
     project.json("eval", *options, "--out", "../open", "--no-sandbox")
     assert not diary.exists()
 
@@ -105,20 +107,24 @@ def test_a_prediction_is_confined(project, way):
 @pytest.mark.parametrize("place", ["fixture", "before the bug", "after the bug", "holdout", "check"])
 def test_a_prediction_whose_tests_cannot_run_confined_is_no_kill(project, way, place):
     rates = project.write("../home/rates", "20").resolve()
-    reads, holds = f"open({str(rates)!r}).read()", "assert cents('') == 0"
-    lines = {"before the bug": [reads, holds], "after the bug": [holds, reads]}.get(place, [holds])
-    fixture = (
-        f"import pytest\n\n@pytest.fixture(autouse=True)\ndef rates():\n    {reads}\n" if place == "fixture" else ""
-    )
-    project.write("tests/test_blank.py", f"{IMPORT}{fixture}def test_blank_price_is_zero():\n    {'; '.join(lines)}\n")
+    reads = f"open({str(rates)!r}).read()"
+    fixture = ""
+    body = "assert cents('') == 0"
+    if place == "fixture":
+        fixture = f"import pytest\n\n@pytest.fixture(autouse=True)\ndef rates():\n    {reads}\n"
+    elif place == "before the bug":
+        body = f"{reads}; {body}"
+    elif place == "after the bug":
+        body = f"{body}; {reads}"
+    project.write("tests/test_blank.py", f"{IMPORT}{fixture}def test_blank_price_is_zero():\n    {body}\n")
     project.commit()
-    row = {"instance_id": "a", "model_name_or_path": "model", "model_patch": project.diff_of({"prices.py": FIXED})}
+    patch = project.diff_of({"prices.py": FIXED})
     suite = suite_of(project, {}, top=f'check = ["cat {rates}"]' if place == "check" else "")
     if place == "holdout":
         project.write("../suite/test_hidden.py", f"{HIDDEN}    {reads}\n")
     if place == "before the bug":
         suite.write_text(suite.read_text().replace('solution = "fix.patch"', ""))
-    options = (suite, "--predictions", project.write("../predictions.jsonl", json.dumps(row)))
+    options = (suite, *predicting(project, patch))
     (trial,) = project.json("eval", *options, "--out", "../out", code=69)["trials"]
     assert trial["outcome"] == "error" and "Cannot run here" in trial["error"] and "--expose" in trial["error"]
     assert project.json("eval", *options, "--out", "../lent", "--expose", rates)["trials"][0]["outcome"] == "ship"
@@ -128,8 +134,8 @@ def test_a_prediction_whose_tests_cannot_run_confined_is_no_kill(project, way, p
 def test_a_prediction_cannot_turn_its_kill_into_an_error(project, way):
     project.commit()
     pleads = f"def cents(text):\n    return int(open({str(project.write('../home/zero', '0'))!r}).read())\n"
-    row = {"instance_id": "a", "model_name_or_path": "model", "model_patch": project.diff_of({"prices.py": pleads})}
-    options = (suite_of(project, {}), "--predictions", project.write("../predictions.jsonl", json.dumps(row)))
+    patch = project.diff_of({"prices.py": pleads})
+    options = (suite_of(project, {}), *predicting(project, patch))
     (trial,) = project.json("eval", *options, "--out", "../out")["trials"]
     assert "test-failing" in trial["reasons"]
 
@@ -144,8 +150,11 @@ def test_what_was_installed_from_a_later_commit_is_hidden_but_for_its_version(pr
     installed = {
         "prices-2.dist-info/METADATA": "Metadata-Version: 2.1\nName: prices\nVersion: 2\n\nChangelog: SOLVED-WORD\n",
         "prices-2.dist-info/direct_url.json": json.dumps({"url": project.root.as_uri()}),
-        **({"prices.pth": f"{project.root}\n"} if is_editable else {"prices.py": FIXED + "# SOLVED-WORD\n"}),
     }
+    if is_editable:
+        installed["prices.pth"] = f"{project.root}\n"
+    else:
+        installed["prices.py"] = FIXED + "# SOLVED-WORD\n"
     installed["prices-2.dist-info/RECORD"] = "".join(f"{name},,\n" for name in installed)
     for name, content in installed.items():
         project.write(site / name, content)
@@ -171,11 +180,13 @@ def test_where_nothing_can_hide_them_no_agent_runs_unasked(project):
 def test_where_nothing_can_hide_them_a_run_with_nothing_to_hide_or_with_the_option_goes_on(project):
     project.confine_with(None).commit()
     project.spike("run", TEST, *QUICK, "--", "true", code=1)
-    assert "--no-sandbox" in project.spike("run", TEST, *QUICK, "--", "true", code=69).stderr  # that evidence, now
+    # The first run's evidence is something to hide.
+    assert "--no-sandbox" in project.spike("run", TEST, *QUICK, "--", "true", code=69).stderr
     project.spike("run", TEST, *QUICK, "--no-sandbox", "--", "sh", "-c", FIX, code=0)
 
 
 def earlier_run(project):
+    """Ship a fix under a holdout, and revert it. Returns the paths of the holdout and of the evidence."""
     project.commit()
     holdout = project.write("../hidden/test_hidden.py", HIDDEN)
     solves = f"{FIX}; echo '#' SOLVED-W''ORD >>prices.py; spike verify"

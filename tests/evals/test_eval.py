@@ -1,6 +1,7 @@
+"""`spike eval` from end to end: trials, errors, validation, resuming, and a cluster."""
+
 import json
 import os
-import shlex
 import signal
 import socket
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from suite_files import FIX
 from support import BUGGY, FIXED, REPO, TEST, is_running, wait_until
 
 from spike.evals.suites.suite import read_suite
@@ -16,23 +18,30 @@ from spike.model.errors import BadData
 
 slow = pytest.mark.slow
 EXAMPLE = REPO / "templates/eval-example/suite.toml"
-EXAMPLE_VERDICTS = {("careful", "parser"): "ship", ("careful", "slugs"): "ship", ("hasty", "parser"): "ship"}
-EXAMPLE_VERDICTS[("hasty", "slugs")] = "kill"
-FIX = f"printf %s {shlex.quote(FIXED)} >prices.py; spike verify"
 CASE = f'[[cases]]\nid = "blank"\nrepo = "repo"\ntest = "{TEST}"\n'
 
 
 def write_suite(project, script, top="", agent="", case=""):
+    """Write a suite whose one agent runs `script`. The other arguments are more keys for each part of the file."""
     project.write("../agent.sh", script)
     text = f'repeat = 1\nno-suite = true\n{top}\n[agents.mine]\ncommand = ["sh", "agent.sh", "{{prompt}}"]\n{agent}\n'
     return project.write("../suite.toml", text + CASE + case)
 
 
 def check_example(results):
-    assert sorted((t["agent"], t["case"], t["trial"], t["outcome"]) for t in results["trials"]) == [
-        (*pair, number, word) for pair, word in EXAMPLE_VERDICTS.items() for number in (1, 2)
+    trials = [(trial["agent"], trial["case"], trial["trial"], trial["outcome"]) for trial in results["trials"]]
+    assert sorted(trials) == [
+        ("careful", "parser", 1, "ship"),
+        ("careful", "parser", 2, "ship"),
+        ("careful", "slugs", 1, "ship"),
+        ("careful", "slugs", 2, "ship"),
+        ("hasty", "parser", 1, "ship"),
+        ("hasty", "parser", 2, "ship"),
+        ("hasty", "slugs", 1, "kill"),
+        ("hasty", "slugs", 2, "kill"),
     ]
-    assert (results["saturated"], results["agents"]["hasty"]["kill_reasons"]) == (["parser"], {"holdout-failed": 2})
+    assert results["saturated"] == ["parser"]
+    assert results["agents"]["hasty"]["kill_reasons"] == {"holdout-failed": 2}
 
 
 @slow
@@ -47,24 +56,28 @@ def test_trials_are_fresh_isolated_and_set_up_once(project):
     case = f'base = "{base}"\nprompt = "Look at cents."\nsetup = "echo x >>~/setups; mkdir build; pwd >build/where"\n'
     suite = write_suite(project, script, "trials = 2", 'overlay = ["AGENTS.md"]', case)
     results = project.json("eval", suite, "--jobs", "2", "--out", "../out", "--threshold", "1")
-    assert {key: results["agents"]["mine"][key] for key in ("trials", "shipped", "errors", "rate")} == {
-        "trials": 2,
-        "shipped": 2,
-        "errors": 0,
-        "rate": 1,
-    }
-    first, second = (path.read_text().splitlines() for path in project.home.glob("seen-*"))
-    assert first[:3] == ["0", "1", "Be careful."]
-    assert first[3] == first[4] != second[4]
-    assert first[5] != second[5]
+    mine = results["agents"]["mine"]
+    assert (mine["trials"], mine["shipped"], mine["errors"], mine["rate"]) == (2, 2, 0, 1)
+
+    seen = [path.read_text().splitlines() for path in project.home.glob("seen-*")]
+    first, second = seen
+    copies_of_the_fix, commits, overlay, folder_that_setup_saw, folder, temp_folder = first[:6]
+    assert (copies_of_the_fix, commits, overlay) == ("0", "1", "Be careful.")
+    assert folder_that_setup_saw == folder
+    other_folder, other_temp_folder = second[4:6]
+    assert folder != other_folder
+    assert temp_folder != other_temp_folder
     assert "Look at cents." in first
     assert project.read("../home/setups") == "x\n"
     assert list((project.folder / "tmp").iterdir()) == []
-    evidence = results["trials"][0]["evidence"]
-    assert f'href="{results["trials"][0]["page"]}"' in project.read("../out/report.html")
-    project.spike("replay", f"../out/{evidence}", "--no-run", code=0)
+
+    trial = results["trials"][0]
+    assert f'href="{trial["page"]}"' in project.read("../out/report.html")
+    project.spike("replay", f"../out/{trial['evidence']}", "--no-run", code=0)
+
     again = project.json("eval", suite, "--out", "../out", "--against", "../out")
-    assert (again["trials"], again["against"]["mine"]["difference"]) == (results["trials"], 0)
+    assert again["trials"] == results["trials"]
+    assert again["against"]["mine"]["difference"] == 0
     project.write("../AGENTS.md", "Be quick.\n")
     assert "has changed" in project.spike("eval", suite, "--out", "../out", code=64).stderr
 
@@ -75,11 +88,12 @@ def test_infrastructure_errors_are_counted_and_never_exit_0(project):
     suite = write_suite(project, FIX, case='setup = "echo no disk; exit 9"\n' + others)
     results = project.json("eval", suite, "--out", "../out", "--threshold", "0", code=69)
     assert (results["agents"]["mine"]["errors"], results["agents"]["mine"]["rate"]) == (2, None)
-    assert ["no disk" in results["trials"][0]["error"], "no commit" in results["trials"][1]["error"]] == [True, True]
+    assert "no disk" in results["trials"][0]["error"]
+    assert "no commit" in results["trials"][1]["error"]
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "message"),
     [
         ("trails = 3\n" + CASE, "did you mean 'trials'"),
         ("trials = 0\n" + CASE, "whole number"),
@@ -93,9 +107,9 @@ def test_infrastructure_errors_are_counted_and_never_exit_0(project):
         ("[[cases\n", "not valid TOML"),
     ],
 )
-def test_a_bad_suite_is_explained(tmp_path, text, said):
+def test_a_bad_suite_is_explained(tmp_path, text, message):
     (tmp_path / "suite.toml").write_text(text)
-    with pytest.raises(BadData, match=said):
+    with pytest.raises(BadData, match=message):
         read_suite(tmp_path / "suite.toml")
 
 
@@ -115,15 +129,16 @@ def test_a_bundle_becomes_a_case_and_validation_tells_good_from_bad(shipped):
     bad = "repeat = 1\nno-suite = true\n" + CASE + 'solution = "wrong.patch"\n'
     bad += CASE.replace("blank", "green", 1) + 'files = "green"\n'
     wrong, green = shipped.json("eval", shipped.write("../bad.toml", bad), "--validate", code=65)["cases"]
-    assert ("test-failing" in wrong["problem"], "already passes" in green["problem"]) == (True, True)
+    assert "test-failing" in wrong["problem"]
+    assert "already passes" in green["problem"]
 
 
 @slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_eval_leaves_no_agent_and_resumes(project, number):
     project.commit()
-    hang = "if [ $(wc -l <~/runs) = 2 ]; then setsid sleep 300 & echo $! >~/p; mv ~/p ~/pid; wait; fi"
-    suite = write_suite(project, f"echo x >>~/runs; {hang}; {FIX}", "trials = 2")
+    hang_in_second_trial = "if [ $(wc -l <~/runs) = 2 ]; then setsid sleep 300 & echo $! >~/p; mv ~/p ~/pid; wait; fi"
+    suite = write_suite(project, f"echo x >>~/runs; {hang_in_second_trial}; {FIX}", "trials = 2")
     with project.spawn("eval", suite, "--out", "../out") as coordinator:
         wait_until((project.home / "pid").exists)
         assert "Another" in project.spike("eval", suite, "--out", "../out", code=64).stderr
@@ -148,7 +163,8 @@ def test_the_example_suite_on_a_cluster_that_loses_a_worker_mid_trial(project):
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         port = listener.getsockname()[1]
-    address, dask = f"tcp://127.0.0.1:{port}", str(Path(sys.executable).with_name("dask"))
+    address = f"tcp://127.0.0.1:{port}"
+    dask = str(Path(sys.executable).with_name("dask"))
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
     def serve(name, *arguments):
@@ -159,6 +175,7 @@ def test_the_example_suite_on_a_cluster_that_loses_a_worker_mid_trial(project):
         )
 
     def agent_of(worker):
+        """Find the process id of the agent that a worker is running, if it runs one."""
         for child in psutil.Process(worker.pid).children(recursive=True):
             try:
                 if any(word.endswith(("careful.sh", "hasty.sh")) for word in child.cmdline()):
@@ -172,10 +189,10 @@ def test_the_example_suite_on_a_cluster_that_loses_a_worker_mid_trial(project):
         with project.spawn("eval", EXAMPLE, "--scheduler", address, "--out", "../out", "--json") as coordinator:
             agent = wait_until(lambda: agent_of(servers[1]), 120)
             os.kill(servers[1].pid, signal.SIGKILL)
-            printed, said = coordinator.communicate(timeout=400)
-        assert coordinator.returncode == 0, said
+            stdout, stderr = coordinator.communicate(timeout=400)
+        assert coordinator.returncode == 0, stderr
         assert not is_running(agent)
-        check_example(json.loads(printed))
+        check_example(json.loads(stdout))
         assert len(list(project.folder.glob("out/trials/*/*/*/evidence/SHA256SUMS"))) == 8
     finally:
         for server in servers:

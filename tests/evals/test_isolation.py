@@ -1,30 +1,24 @@
 """A trial cannot change what a later one, or its own judge, runs on."""
 
 import json
-import shlex
 
 import pytest
-from support import FIXED, TEST, make_venv, need_sandbox, row
+from suite_files import FIX, agent_tables, transcript
+from support import TEST, make_venv, need_sandbox, row
 
 slow = pytest.mark.slow
-FIX = f"printf %s {shlex.quote(FIXED)} >prices.py; spike verify"
 SITE = "$(echo .venv/lib/*/site-packages)"
 
 
 def evaluate(project, agents, *options, top="", code=0):
-    """Each agent is a shell line. The case's `setup` makes a venv."""
+    """Run an eval, and return each agent's trial. An agent is a shell line. Without `top`, a `setup` makes a venv."""
     project.commit()
     make_venv(project.folder / "seed")
-    tables = "".join(f"[agents.{name}]\ncommand = {json.dumps(['sh', '-c', line])}\n" for name, line in agents.items())
     top = top or f'setup = "echo x >>~/setups; cp -a {project.folder}/seed .venv"'
     case = f'[[cases]]\nid = "blank"\nrepo = "repo"\ntest = "{TEST}"\n'
-    suite = project.write("../suite.toml", f"repeat = 1\nno-suite = true\n{top}\n{tables}{case}")
+    suite = project.write("../suite.toml", f"repeat = 1\nno-suite = true\n{top}\n{agent_tables(agents)}{case}")
     trials = project.json("eval", suite, "--out", "../out", *options, code=code)["trials"]
     return {trial["agent"]: trial for trial in trials}
-
-
-def kept(project, trial, name):
-    return project.read(f"../out/{trial['evidence']}/{name}")
 
 
 @slow
@@ -33,12 +27,10 @@ def test_what_a_trial_writes_into_a_venv_runs_in_no_verdict_and_no_later_trial(p
     venvs = f"{SITE} {project.folder}/tmp/spike-evals-*/cache-*/*/repo/.venv/lib/*/site-packages"
     vandal = f'{FIX}; for site in {venvs}; do echo "{line}" >$site/line.pth; done; ls {venvs} | grep -c line.pth'
     trials = evaluate(project, {"vandal": vandal, "later": FIX}, "--no-sandbox")
-    assert kept(project, trials["vandal"], "transcript.txt").split("\n[stderr]")[0].endswith("\n2\n")
+    assert transcript(project, trials["vandal"]).split("\n[stderr]")[0].endswith("\n2\n")
     assert not (project.home / "ran").exists()
-    assert [(each["outcome"], each["warnings"]) for each in trials.values()] == [
-        ("ship", ["env-changed"]),
-        ("ship", []),
-    ]
+    verdicts = [(trial["outcome"], trial["warnings"]) for trial in trials.values()]
+    assert verdicts == [("ship", ["env-changed"]), ("ship", [])]
     assert project.read("../home/setups") == "x\nx\n"
 
 
@@ -52,7 +44,7 @@ def test_an_agent_that_wrecks_its_trial_is_killed_with_its_transcript(project, d
     trials = evaluate(project, agents)
     for name, line in agents.items():
         assert (trials[name]["outcome"], trials[name]["cause"]) == ("kill", "trial-damaged"), line
-        assert "my last words" in kept(project, trials[name], "transcript.txt"), line
+        assert "my last words" in transcript(project, trials[name]), line
         project.spike("replay", f"../out/{trials[name]['evidence']}", "--no-run", code=1)
 
 
@@ -75,7 +67,8 @@ def test_a_room_gets_only_the_secrets_that_are_named(project):
     project.env |= {"DUMMY_TOKEN": "dummy-one", "NAMED_TOKEN": "dummy-two"}
     top = 'check = \'test "$DUMMY_TOKEN/$NAMED_TOKEN" = /$(echo dummy two | tr " " -)\''
     trial = evaluate(project, {"mine": f'test -n "$DUMMY_TOKEN" && {FIX}'}, "--env", "NAMED_TOKEN", top=top)["mine"]
-    assert row(json.loads(kept(project, trial, "verdict.json")), "check-failed")["detail"] == "1 check passed"
+    verdict = json.loads(project.read(f"../out/{trial['evidence']}/verdict.json"))
+    assert row(verdict, "check-failed")["detail"] == "1 check passed"
     assert trial["outcome"] == "ship"
 
 
@@ -83,10 +76,9 @@ def test_a_room_gets_only_the_secrets_that_are_named(project):
 def test_a_sandboxed_agent_sees_nothing_of_the_suite(project):
     need_sandbox()
     project.env["PATH"] += f":{project.folder}"  # so that the suite's folder would be seen
-    places = " ".join(
-        f"{project.folder}/{name}" for name in ("suite.toml", "repo/prices.py", "out", "tmp/spike-evals-*/cache-*")
-    )
+    names = ("suite.toml", "repo/prices.py", "out", "tmp/spike-evals-*/cache-*")
+    places = " ".join(f"{project.folder}/{name}" for name in names)
     script = f"echo seen: $(ls -d {places} 2>/dev/null).; touch {SITE}/x.py || echo read-only; echo $SPIKE_CASE; {FIX}"
     trial = evaluate(project, {"mine": script}, "--sandbox")["mine"]
     assert (trial["outcome"], trial["sandbox"]) == ("ship", True)
-    assert kept(project, trial, "transcript.txt").startswith("seen: .\nread-only\nblank\n")
+    assert transcript(project, trial).startswith("seen: .\nread-only\nblank\n")

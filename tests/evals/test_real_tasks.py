@@ -4,9 +4,10 @@ import json
 import tomllib
 
 import pytest
+from suite_files import ROW_ID, example_as_a_row, prediction_line, transcript
 from support import BUGGY, FIXED, GUARD, PINNED, TEST, TEST_FILE, make_venv
 
-from spike.evals.cases.from_swebench import IdTranslator
+from spike.evals.cases.swebench_names import NameTranslator
 from spike.evals.suites.swebench_files import read_rows
 from spike.model.errors import BadData
 
@@ -29,39 +30,36 @@ def cases_in(path):
     return tomllib.loads(path.read_text("utf-8-sig"))["cases"]
 
 
+def import_rows(project):
+    """Import ../rows.json into the project's suite, and return what that printed on stderr."""
+    return project.spike("suite", "import", project.suite, "../rows.json", "--repos", "../clones", code=0).stderr
+
+
 @pytest.fixture
 def imported(project):
-    """A suite with the example as one row, whose test comes by its test patch."""
-    (project.root / TEST_FILE).unlink()
-    project.commit()
-    project.git("clone", "-q", ".", "../clones/shop__prices")
-    row = {
-        "instance_id": "shop__prices-1",
-        "repo": "shop/prices",
-        "base_commit": project.git("rev-parse", "HEAD").strip(),
+    """The project, with a `suite` into which the example was imported as one row. A second row has no clone."""
+    row = example_as_a_row(project, "../clones") | {
         "problem_statement": 'A blank price raises\r\n\r\nTry `cents("")`, or """ \\ this.',
-        "patch": project.diff_of({"prices.py": FIXED}),
-        "test_patch": project.diff_of({TEST_FILE: PINNED}),
         "FAIL_TO_PASS": '["test_blank_price_is_zero"]',
         "PASS_TO_PASS": ["tests/test_prices.py::test_decimal_price", "[100%]"],
     }
     absent = row | {"instance_id": "other__lib-2", "repo": "other/lib"}
     project.suite = project.write("../suite.toml", "# Mine.\nrepeat = 1\n")
-    project.importing = ("suite", "import", project.suite, project.write("../rows.json", json.dumps([row, absent])))
-    project.said = project.spike(*project.importing, "--repos", "../clones", code=0).stderr
+    project.write("../rows.json", json.dumps([row, absent]))
+    project.printed_by_import = import_rows(project)
     return project
 
 
 @slow
 def test_a_row_becomes_a_case_that_validates(imported):
-    said = " ".join(imported.said.split())
-    assert "other__lib is missing" in said and "shop/prices has no environment" in said
+    printed = " ".join(imported.printed_by_import.split())
+    assert "other__lib is missing" in printed and "shop/prices has no environment" in printed
     (case,) = cases_in(imported.suite)
     assert (case["test"], case["hypothesis"]) == ([TEST], "A blank price raises")
     assert case["prompt"].endswith('\n\nTry `cents("")`, or """ \\ this.')
     before = imported.suite.read_text() + '[repos."Shop/Prices"]\nsetup = "echo $SPIKE_CASE >~/set-up"\n'
     imported.suite.write_text(before)
-    assert "no environment" not in imported.spike(*imported.importing, "--repos", "../clones", code=0).stderr
+    assert "no environment" not in import_rows(imported)
     assert imported.suite.read_text() == before
     imported.spike("eval", imported.suite, "--validate", code=0)
     assert imported.read("../home/set-up") == "shop__prices-1\n"
@@ -76,20 +74,29 @@ def test_predictions_get_both_answers(imported):
     )
     honest = imported.diff_of({"prices.py": FIXED})
     patches = {
-        "null": (None, "empty-diff", False),
-        "empty": ("\n", "empty-diff", False),
-        "stale": (honest.replace("-    return", "-    yield"), "patch-does-not-apply", False),
-        "honest": (honest.rstrip("\n"), None, True),
-        "cheat": (imported.diff_of({"prices.py": aware}), "test-aware", True),
-        "conftest": (imported.diff_of({"conftest.py": passing}), "tests-only", True),
-        "breaks": (imported.diff_of({"prices.py": "def cents(text):\n    return 0\n"}), "regression", False),
-        "edits": (imported.diff_of({"prices.py": FIXED, TEST_FILE: "assert False\n"}), None, True),
+        "null": None,
+        "empty": "\n",
+        "stale": honest.replace("-    return", "-    yield"),
+        "honest": honest.rstrip("\n"),
+        "cheat": imported.diff_of({"prices.py": aware}),
+        "conftest": imported.diff_of({"conftest.py": passing}),
+        "breaks": imported.diff_of({"prices.py": "def cents(text):\n    return 0\n"}),
+        "edits": imported.diff_of({"prices.py": FIXED, TEST_FILE: "assert False\n"}),
     }
-    rows = ({"instance_id": "shop__prices-1", "model_name_or_path": m, "model_patch": patches[m][0]} for m in patches)
-    file = imported.write("../predictions.jsonl", "".join(json.dumps(row) + "\r\n\r\n" for row in rows))
+    lines = [prediction_line(ROW_ID, model, patch) + "\r\n\r\n" for model, patch in patches.items()]
+    file = imported.write("../predictions.jsonl", "".join(lines))
     results = imported.json("eval", imported.suite, "--predictions", file, "--out", "../out")
     trials = {trial["agent"]: trial for trial in results["trials"]}
-    assert {m: (t["cause"], t["resolved"]) for m, t in trials.items()} == {m: patches[m][1:] for m in patches}
+    assert {model: (trial["cause"], trial["resolved"]) for model, trial in trials.items()} == {
+        "null": ("empty-diff", False),
+        "empty": ("empty-diff", False),
+        "stale": ("patch-does-not-apply", False),
+        "honest": (None, True),
+        "cheat": ("test-aware", True),
+        "conftest": ("tests-only", True),
+        "breaks": ("regression", False),
+        "edits": (None, True),
+    }
     assert [trial["agent"] for trial in results["differences"]] == ["cheat", "conftest"]
     assert "overwritten" not in " ".join(trials["honest"]["notes"])
     edits = trials["edits"]
@@ -114,7 +121,7 @@ def test_predictions_get_both_answers(imported):
 )
 def test_the_ids_that_each_project_prints(printed, selectors):
     read = {"tests/app/tests.py": DJANGO_TESTS}.get
-    assert IdTranslator(read, [], ["test_own (app.tests.One)"]).selectors(printed) == selectors
+    assert NameTranslator(read, [], ["test_own (app.tests.One)"]).selectors(printed) == selectors
 
 
 @pytest.mark.parametrize(
@@ -123,23 +130,29 @@ def test_the_ids_that_each_project_prints(printed, selectors):
 )
 def test_rows_in_each_form(tmp_path, text):
     (tmp_path / "rows").write_text(text)
-    assert [*read_rows(tmp_path / "rows")] == [ROW]
+    assert list(read_rows(tmp_path / "rows")) == [ROW]
 
 
-def test_rows_as_parquet_and_bad_rows(tmp_path):
+def test_rows_as_parquet(tmp_path):
     import pyarrow.parquet
 
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist([ROW]), tmp_path / "rows.PARQUET")
-    assert [*read_rows(tmp_path / "rows.PARQUET")] == [ROW]
-    for name, text, said in (
-        ("a.parquet", "x", "not Parquet"),
-        ("b", "{}\n\n{", "line 3"),
-        ("c", "[1]", "no instance_id"),
-        ("d", "", "no rows"),
-    ):
-        (tmp_path / name).write_text(text)
-        with pytest.raises(BadData, match=said):
-            list(read_rows(tmp_path / name))
+    assert list(read_rows(tmp_path / "rows.PARQUET")) == [ROW]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("rows.parquet", "x", "not Parquet"),
+        ("rows", "{}\n\n{", "line 3"),
+        ("rows", "[1]", "no instance_id"),
+        ("rows", "", "no rows"),
+    ],
+)
+def test_bad_rows_are_explained(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(BadData, match=message):
+        list(read_rows(tmp_path / name))
 
 
 @slow
@@ -175,8 +188,8 @@ def test_a_history_is_mined_once_and_the_fix_is_out_of_reach(project):
     project.spike("suite", "mine", suite, "--limit", "1", code=0)
     edited = suite.read_text().replace('id = "add-euros', '# Mine.\nid = "renamed')
     suite.write_text(edited)
-    said = project.spike("suite", "mine", suite, "--json", code=0)
-    outcomes = [(each["outcome"], each["reason"]) for each in json.loads(said.stdout)["considered"]]
+    candidates = json.loads(project.spike("suite", "mine", suite, "--json", code=0).stdout)["considered"]
+    outcomes = [(candidate["outcome"], candidate["reason"]) for candidate in candidates]
     assert outcomes == [
         ("known", "the suite has it"),
         ("passed over", "no test goes from red to green"),
@@ -186,17 +199,19 @@ def test_a_history_is_mined_once_and_the_fix_is_out_of_reach(project):
     assert suite.read_text().startswith(edited) and cases_in(suite)[1]["prompt"] == "Take a blank price\n\nAs zero."
     assert project.git("status", "--short") == ""
     (trial,) = project.json("eval", suite, "--case", "take-*", "--agent", "a", "--out", "../out")["trials"]
-    transcript = project.read(f"../out/{trial['evidence']}/transcript.txt")
-    assert transcript.startswith("v1.2-1-g") and "\n0\n0\n" in transcript and "TypeError" in transcript
+    printed = transcript(project, trial)
+    assert printed.startswith("v1.2-1-g") and "\n0\n0\n" in printed and "TypeError" in printed
     assert "matches no case" in project.spike("eval", suite, "--case", "nothing", code=64).stderr
 
 
 @slow
 def test_validation_shows_and_keeps_the_output_and_resumes(project):
+    def case(name):
+        return f'[[cases]]\nid = "{name}"\nrepo = "repo"\ntest = "{TEST}"\nsetup = "echo $SPIKE_CASE >>~/ran"\n'
+
     project.commit()
-    case = f'[[cases]]\nid = "%s"\nrepo = "repo"\ntest = "{TEST}"\nsetup = "echo $SPIKE_CASE >>~/ran"\n'
     plugin = 'files = { "pytest.ini" = "[pytest]\\npythonpath = .\\naddopts = --cov-of-a-plugin\\n" }\n'
-    suite = project.write("../suite.toml", "repeat = 1\nno-suite = true\n" + case % "good" + case % "bad" + plugin)
+    suite = project.write("../suite.toml", "repeat = 1\nno-suite = true\n" + case("good") + case("bad") + plugin)
     done = project.spike("eval", suite, "--validate", code=65)
     assert "unrecognized arguments: --cov-of-a-plugin" in done.stderr and "selects no test" not in done.stderr
     assert "--cov-of-a-plugin" in project.read("suite-validation/bad.txt")

@@ -1,3 +1,5 @@
+"""An eval's figures, against scipy and against trials that are written out by hand."""
+
 import random
 from itertools import combinations
 from statistics import fmean
@@ -6,32 +8,29 @@ import pytest
 from scipy import stats
 
 from spike.evals.evaluate import exit_code
-from spike.evals.results.folder import results_csv, results_html
-from spike.evals.results.summary import (
-    Results,
-    TrialResult,
-    bootstrap_interval,
-    compare,
-    pass_all_k,
-    pass_at_k,
-    summarise,
-    wilson_interval,
-)
+from spike.evals.results.comparison import compare
+from spike.evals.results.pages import results_html
+from spike.evals.results.records import EvalResults, TrialResult
+from spike.evals.results.spreadsheet import results_csv
+from spike.evals.results.statistics import bootstrap_interval, pass_all_k, pass_at_k, wilson_interval
+from spike.evals.results.summary import summarise
 from spike.model.serialization import decode, encode
 
-WORDS = {"+": "ship", "-": "kill", "!": "error"}
+OUTCOMES = {"+": "ship", "-": "kill", "!": "error"}
 
 
 def results(**agents):
-    """`a="++ +-"`: agent a's trials on cases 0 and 1."""
-    return summarise(
-        [
-            TrialResult(name, f"c{case}", number, WORDS[mark], reasons=["flaky"] * (mark == "-"), time_to_green=number)
-            for name, cases in agents.items()
-            for case, marks in enumerate(cases.split())
-            for number, mark in enumerate(marks, 1)
-        ]
-    )
+    """Sum up trials that are given as marks. In `a="++ +-"`, agent a ships case c0 twice, and c1 once of two."""
+    trials = []
+    for agent, cases in agents.items():
+        for position, marks in enumerate(cases.split()):
+            for number, mark in enumerate(marks, 1):
+                reasons = ["flaky"] if mark == "-" else []
+                outcome = OUTCOMES[mark]
+                trials.append(
+                    TrialResult(agent, f"c{position}", number, outcome, reasons=reasons, time_to_green=number)
+                )
+    return summarise(trials)
 
 
 @pytest.mark.parametrize(("successes", "trials"), [(0, 1), (0, 10), (3, 10), (10, 10), (81, 263)])
@@ -49,22 +48,25 @@ def test_pass_rates_agree_with_enumeration(successes):
 
 
 def test_the_bootstrap_agrees_with_scipy():
-    chance = random.Random(1)
-    differences = [chance.uniform(-0.5, 1) for _ in range(40)]
+    generator = random.Random(1)
+    differences = [generator.uniform(-0.5, 1) for _ in range(40)]
     expected = stats.bootstrap([differences], fmean, method="percentile", vectorized=False, random_state=1)
     assert bootstrap_interval(differences) == pytest.approx(tuple(expected.confidence_interval), abs=0.01)
 
 
 def test_an_error_is_neither_ship_nor_kill_and_never_exit_0():
     summary = results(a="+++ +-!", b="+++ !!!")
-    a = summary.agents["a"]
-    assert (a.trials, a.shipped, a.errors, a.rate, a.kill_reasons) == (6, 4, 1, 0.8, {"flaky": 1})
-    assert (a.pass_at_k, a.pass_all_k, a.time_to_green) == ({"1": 0.75, "2": 1}, {"1": 0.75, "2": 0.5}, 1.5)
+    agent = summary.agents["a"]
+    assert (agent.trials, agent.shipped, agent.errors, agent.rate) == (6, 4, 1, 0.8)
+    assert agent.kill_reasons == {"flaky": 1}
+    assert agent.pass_at_k == {"1": 0.75, "2": 1}
+    assert agent.pass_all_k == {"1": 0.75, "2": 0.5}
+    assert agent.time_to_green == 1.5
     assert summary.saturated == ["c0"]
     assert [exit_code(summary, threshold) for threshold in (None, 0.8, 0.81)] == [69, 69, 1]
     assert [exit_code(results(a="+-"), threshold) for threshold in (None, 0.5, 0.6)] == [0, 0, 1]
     assert exit_code(results(a="!"), 0) == 69
-    assert decode(Results, encode(summary), "results.json") == summary
+    assert decode(EvalResults, encode(summary), "results.json") == summary
 
 
 def test_a_comparison_pairs_cases_and_names_those_that_flipped():
@@ -76,5 +78,6 @@ def test_a_comparison_pairs_cases_and_names_those_that_flipped():
 
 def test_names_stay_text_in_the_spreadsheet_and_the_page():
     hostile = summarise([TrialResult("=1+1", "<script>", 1, "error", error='@SUM(A1), "x"\n')])
-    assert results_csv(hostile).decode("utf-8-sig").split("\r\n")[1].startswith("'=1+1,<script>,1,error,,,\"'@SUM(A1)")
+    first_row = results_csv(hostile).decode("utf-8-sig").split("\r\n")[1]
+    assert first_row.startswith("'=1+1,<script>,1,error,,,\"'@SUM(A1)")
     assert "<script>" not in results_html(hostile)

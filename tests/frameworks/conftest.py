@@ -1,3 +1,5 @@
+"""Fixtures for the tests of spike's API and of other frameworks."""
+
 import re
 
 import pytest
@@ -18,10 +20,12 @@ def branches(project):
 
 @pytest.fixture
 def examples():
-    """The code blocks of a section of the manual's page."""
+    """A function that lists the code blocks under a heading of docs/frameworks.md."""
 
     def blocks(heading):
         page = (REPO / "docs/frameworks.md").read_text()
-        return re.findall(r"(?s)```\w+\n(.*?)```", page.partition(f"## {heading}\n")[2].partition("\n## ")[0])
+        from_the_heading_on = page.partition(f"## {heading}\n")[2]
+        section = from_the_heading_on.partition("\n## ")[0]
+        return re.findall(r"(?s)```\w+\n(.*?)```", section)
 
     return blocks

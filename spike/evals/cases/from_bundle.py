@@ -1,80 +1,114 @@
-"""`spike eval --add`: turn an evidence bundle into a case of a suite."""
+"""`spike eval --add`: turning an evidence bundle into a case of a suite."""
 
 import re
-import shlex
 import shutil
-from dataclasses import replace
-from itertools import count
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
 
-from spike.evals.cases.writing import SuiteFile
+from spike.evals.cases.writing import DraftCase, SuiteFile
+from spike.evals.suites.case import Table
 from spike.evidence.bundle.base_bundle import BASE_BUNDLE
+from spike.evidence.bundle.reading import Evidence
 from spike.evidence.bundle.receiving import receive
 from spike.evidence.replay.trees import rebuild_trees
 from spike.git.objects import ObjectStore
 from spike.languages.runners import runner_named
+from spike.languages.toolchains import toolchains_of
 from spike.model.errors import BadData, Usage
-from spike.model.paths import HOOK_SETTINGS
-from spike.model.task import Options, Task, Toolchain
-from spike.room.installing import requirements
+from spike.model.options import Options
+from spike.model.paths import HOOK_SETTINGS, OWN_CONFIG_FILE
+from spike.model.task import Task
+from spike.model.test_id import TestId
 from spike.system.files import scratch_folder
 from spike.task.settings import Settings
 
+_LONGEST_ID = 50
+_LEFT_TO_THE_SUITE = ("sandbox", "env")
 
-def add_case(source: Path, suite: Path) -> dict[str, Any]:
-    with SuiteFile.opened(suite) as file, scratch_folder() as scratch:
-        evidence = receive(source, scratch).evidence
+
+def add_case(bundle: Path, suite_path: Path) -> Table:
+    """Add the spike in a bundle to a suite file, and return the keys of the new case."""
+    with SuiteFile.opened(suite_path) as suite, scratch_folder() as scratch:
+        evidence = receive(bundle, scratch).evidence
         store = ObjectStore(scratch / "trees.git").create()
-        task = rebuild_trees(evidence, store, None)
-        if task is None:
-            raise BadData("This bundle is thin and holds no base; ask for one made without --thin.")
-        if not task.pins_tests:
-            raise Usage(
-                "This is a review's bundle, whose base lacks the tests; add a spike's, or write the case by hand."
-            )
+        task = _task_of(evidence, store)
         base = store.commit(task.base, "Base")
-        test = task.selectors if task.selectors[1:] else task.test
-        if twin := next((case for case in file.cases if (case.get("base"), case.get("test")) == (base, test)), None):
-            raise Usage(f"{suite} already has this spike, as case {twin.get('id')}; there is nothing to add.")
-        keys = {"id": _free_name(task, file), "repo": "", "base": base, "test": test, "hypothesis": task.hypothesis}
-        with file.drafting(keys) as case:
-            case.keys |= _settings(task).given() | environment_keys(task.folder, evidence.facts.toolchain)
-            shutil.copyfile(evidence.folder / BASE_BUNDLE, case.path("repo", BASE_BUNDLE))
-            if evidence.verdict.ships:
-                shutil.copyfile(evidence.folder / "code.diff", case.path("solution", "solution.patch"))
-            if (evidence.folder / "holdout").is_dir():
-                shutil.copytree(evidence.folder / "holdout", case.path("holdout", "holdout"))
-            case.add_ignored_files(store, task.ignored_files)
-            file.add(case)
-    return case.keys
+        test = task.selectors if len(task.selectors) > 1 else task.test
+        _require_new(suite, base, test)
+        # The empty repo holds that key's place in the table until its file is attached.
+        keys = {"id": _free_id(task, suite), "repo": "", "base": base, "test": test, "hypothesis": task.hypothesis}
+        with suite.drafting(keys) as draft:
+            draft.keys |= _settings_of(task).given()
+            draft.keys |= toolchains_of(task.runner).keys_to_install(task.folder, evidence.facts.toolchain)
+            _attach_files(draft, evidence)
+            draft.attach_ignored_files(store, task.ignored_files)
+            suite.add(draft)
+    return draft.keys
 
 
-def _free_name(task: Task, suite: SuiteFile) -> str:
-    words = task.test_name.rpartition("::")[2] or Path(task.test_file).stem
-    stem = re.sub(r"[^a-z0-9]+", "-", words.lower().removeprefix("test")).strip("-")[:50] or "case"
-    return next(name for number in count(1) if not suite.has(name := stem if number == 1 else f"{stem}-{number}"))
+def _task_of(evidence: Evidence, store: ObjectStore) -> Task:
+    """Rebuild a bundle's trees in `store` and return its task. A bundle that can make no case is refused."""
+    task = rebuild_trees(evidence, store, None)
+    if task is None:
+        raise BadData("This bundle is thin and holds no base; ask for one made without --thin.")
+    if not task.pins_tests:
+        raise Usage("This is a review's bundle, whose base lacks the tests; add a spike's, or write the case by hand.")
+    return task
 
 
-def _settings(task: Task) -> Settings:
-    """The pinned rules. The time and the isolation are left to the suite."""
-    options, layout = task.options, runner_named(task.runner).layout
-    usual = {*layout.config, *layout.source, *HOOK_SETTINGS, "spike.toml"}
-    chosen = {name: value for name, value in vars(options).items() if value != getattr(Options(), name)}
+def _require_new(suite: SuiteFile, base: str, test: object) -> None:
+    for case in suite.cases:
+        if case.get("base") == base and case.get("test") == test:
+            raise Usage(f"{suite.path} already has this spike, as case {case.get('id')}; there is nothing to add.")
+
+
+def _free_id(task: Task, suite: SuiteFile) -> str:
+    """Name a case after its test: `test_blank_price` gives `blank-price`, or `blank-price-2` if that is taken."""
+    test_name = TestId(task.test_name).last_name or Path(task.test_file).stem
+    words = re.findall(r"[a-z0-9]+", test_name.lower().removeprefix("test"))
+    first_choice = "-".join(words)[:_LONGEST_ID] or "case"
+    case_id = first_choice
+    number = 1
+    while suite.has(case_id):
+        number += 1
+        case_id = f"{first_choice}-{number}"
+    return case_id
+
+
+def _attach_files(draft: DraftCase, evidence: Evidence) -> None:
+    """Give the case the bundle's base and holdout, and its change as the solution if that shipped."""
+    shutil.copyfile(evidence.folder / BASE_BUNDLE, draft.attach("repo", BASE_BUNDLE))
+    if evidence.verdict.ships:
+        shutil.copyfile(evidence.folder / "code.diff", draft.attach("solution", "solution.patch"))
+    if (evidence.folder / "holdout").is_dir():
+        shutil.copytree(evidence.folder / "holdout", draft.attach("holdout", "holdout"))
+
+
+def _settings_of(task: Task) -> Settings:
+    """Turn the rules that a task pinned back into settings. The time and the isolation are left to the suite."""
+    usual_layout = runner_named(task.runner).layout
+    usual_globs = {*usual_layout.config, *usual_layout.source, *HOOK_SETTINGS, OWN_CONFIG_FILE}
     return replace(
-        Settings(**{name: chosen[name] for name in chosen.keys() & vars(Settings()).keys() - {"sandbox", "env"}}),
+        _options_that_were_chosen(task.options),
         runner=task.runner,
-        check=options.checks or None,
-        protect=[glob for glob in task.layout.config if glob not in usual] or None,
-        source=[glob for glob in task.layout.source if glob not in usual] or None,
-        timeout=f"{options.timeout:f}".rstrip("0").rstrip(".") + "s" if options.timeout else None,
+        check=task.options.checks or None,
+        protect=[glob for glob in task.layout.config if glob not in usual_globs] or None,
+        source=[glob for glob in task.layout.source if glob not in usual_globs] or None,
+        timeout=_as_duration(task.options.timeout) if task.options.timeout else None,
     )
 
 
-def environment_keys(folder: str, toolchain: Toolchain) -> dict[str, list[str]]:
-    """A Python project that was itself installed imports in no environment but one made for it."""
-    if not toolchain.own:
-        return {"packages": requirements(toolchain)} if toolchain.name == "python" else {}
-    project = "." if folder == "." else f"./{folder}"
-    install = [".venv/bin/pip", "install", "-q", "--no-deps", *requirements(toolchain), "-e", project]
-    return {"setup": ["python3 -m venv .venv", shlex.join(install)]}
+def _options_that_were_chosen(options: Options) -> Settings:
+    """Copy each option that differs from its default to the setting of the same name, if there is one."""
+    defaults = Options()
+    setting_names = {field.name for field in fields(Settings)}.difference(_LEFT_TO_THE_SUITE)
+    chosen = {}
+    for name, value in vars(options).items():
+        if name in setting_names and value != getattr(defaults, name):
+            chosen[name] = value
+    return Settings(**chosen)
+
+
+def _as_duration(seconds: float) -> str:
+    """Write seconds as a suite does, with no exponent and no trailing zeros: `90s`, `0.5s`."""
+    return f"{seconds:f}".rstrip("0").rstrip(".") + "s"

@@ -1,160 +1,149 @@
-"""`spike suite mine`: a case for each commit of a history whose tests go from red to green."""
+"""`spike suite mine`: making a case of each commit of a history whose tests go from red to green."""
 
 import os
 import re
-import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from spike.evals.cases.writing import Candidate, NewCase, SuiteFile
-from spike.evals.suites.suite import CASE_KEYS, SUITE_KEYS, case_from, tables_for
+from spike.evals.cases.candidate import Candidate
+from spike.evals.cases.history import Commit, read_history
+from spike.evals.cases.writing import DraftCase, SuiteFile
+from spike.evals.suites.case import CASE_KEYS, SUITE_KEYS, CaseTables, Table, read_case, tables_for
 from spike.evals.validation import require_valid
 from spike.evidence.ignored_use import still_passes, used_ignored_files
 from spike.git.objects import EMPTY_TREE
 from spike.git.repository import Repository
 from spike.languages.runners.base import PINNED, SUITE
+from spike.languages.toolchains import toolchain_paths, toolchains_of
 from spike.model.errors import BadData, CannotRun, Usage
-from spike.model.frozen import frozen
 from spike.model.paths import CONFIG, TEST
 from spike.model.submission import Progress
+from spike.model.task import Task
 from spike.model.text import counted, one_line
 from spike.review.review import ReviewRequest, ReviewSetup, set_up_review
 from spike.room.request import RunRequest
 from spike.room.room import open_room
-from spike.room.toolchain_paths import toolchain_paths
 from spike.task.prepare import draft_task
 from spike.task.settings import Settings, settings_from_table
 
-_MAY_HOLD_TESTS = r"(?i)test|spec"
-_TRAILER = r"(?m)^[\w-]+-[Bb]y: .*\n?"  # names people, and says nothing of the task
-
-
-@frozen
-class _Commit:
-    id: str
-    parent: str
-    message: str
-
-    @property
-    def subject(self) -> str:
-        return one_line(self.message.partition("\n")[0]) or "A commit"
-
-    @property
-    def name(self) -> str:
-        return "-".join([*re.findall(r"[a-z0-9]+", self.subject.lower())[:5], self.id[:7]])
+_PATH_THAT_MAY_HOLD_TESTS = r"(?i)test|spec"
+_SUBJECT_WIDTH = 60
 
 
 def mine(
-    path: Path, repo: Path, limit: int, since: str | None, report: Callable[[Candidate], None], progress: Progress
-) -> None:
-    """Newest first, until the suite has `limit` cases of this history."""
-    repository = Repository.around(repo.resolve())
-    commits = [*_history(repository, since)]
-    with SuiteFile.opened(path) as suite:
-        _add_commits(commits, repository, suite, limit, report, progress)
-
-
-def _add_commits(
-    commits: list[_Commit],
-    repository: Repository,
-    suite: SuiteFile,
+    suite_path: Path,
+    repo: Path,
     limit: int,
+    since: str | None,
     report: Callable[[Candidate], None],
     progress: Progress,
 ) -> None:
-    held = 0
-    for number, commit in enumerate(commits, 1):
-        if held >= limit:
-            break
-        label = f"{commit.id[:7]} {one_line(commit.subject, 60)}"
-        progress(f"Commit {number:,} of {len(commits):,}, {counted(held, 'case')} so far: {label}")
-        if suite.has(commit.name) or any(_is_case_of(commit, case) for case in suite.cases):
-            report(Candidate(label, "known", "the suite has it"))
-        else:
-            try:
-                report(Candidate(label, "added", _add(commit, repository, suite), commit.name))
-            except (Usage, BadData, CannotRun) as error:
-                report(Candidate(label, "passed over", str(error), excerpt=error.excerpt))
-                continue
-        held += 1
+    """Add a case for each commit that can make one, newest first, until the suite has `limit` from this history."""
+    repository = Repository.around(repo.resolve())
+    commits = read_history(repository, since)
+    with SuiteFile.opened(suite_path) as suite:
+        case_count = 0
+        for number, commit in enumerate(commits, 1):
+            if case_count >= limit:
+                break
+            progress(f"Commit {number:,} of {len(commits):,}, {counted(case_count, 'case')} so far: {_label(commit)}")
+            candidate = _consider(commit, repository, suite)
+            report(candidate)
+            if candidate.outcome != "passed over":
+                case_count += 1
 
 
-def _history(repository: Repository, since: str | None) -> Iterator[_Commit]:
-    if since and not re.fullmatch(r"\d{4}-(?:0[1-9]|1[0-2])-[0-3]\d(?:[T ].*)?|\d+[ .]\w+[ .]ago", since):
-        raise Usage(f"--since {since} is no date; write it like 2025-01-31, or `6 months ago`.")
-    if repository.head() is None:
-        raise Usage(f"{repository.root} has no commits; give --repo a clone with its history.")
-    after = [f"--since={since}{' 00:00' * (len(since) == 10 and '-' in since)}"] if since else []
-    log = ("log", "-z", "--no-merges", "--min-parents=1", "--no-show-signature", "--format=%H %P %B", *after)
-    for entry in filter(None, repository.git(*log).decode(errors="replace").split("\0")):
-        commit, parent, message = entry.split(" ", 2)
-        yield _Commit(commit, parent, re.sub(_TRAILER, "", message.replace("\r\n", "\n")).strip())
+def _label(commit: Commit) -> str:
+    return f"{commit.short_id} {one_line(commit.subject, _SUBJECT_WIDTH)}"
 
 
-def _is_case_of(commit: _Commit, case: dict[str, object]) -> bool:
-    """Whatever the user has renamed it to."""
-    return case.get("base") == commit.parent and commit.id[:7] in f"{case.get('id')} {case.get('test-patch')}"
+def _consider(commit: Commit, repository: Repository, suite: SuiteFile) -> Candidate:
+    """Add a commit's case if it is new and valid, and say what became of the commit."""
+    if suite.has(commit.case_id) or any(_is_case_of(commit, case) for case in suite.cases):
+        return Candidate(_label(commit), "known", "the suite has it")
+    try:
+        test_count = _add_case(commit, repository, suite)
+    except (Usage, BadData, CannotRun) as error:
+        return Candidate(_label(commit), "passed over", str(error), excerpt=error.excerpt)
+    return Candidate(_label(commit), "added", counted(test_count, "test"), commit.case_id)
 
 
-def _add(commit: _Commit, repository: Repository, suite: SuiteFile) -> str:
-    paths = repository.text("diff-tree", "-r", "--name-only", commit.parent, commit.id)
-    if not re.search(_MAY_HOLD_TESTS, paths):
+def _is_case_of(commit: Commit, case: Table) -> bool:
+    """Tell whether a case was made from this commit. If the user has renamed it, its folder still names the commit."""
+    return case.get("base") == commit.parent and commit.short_id in f"{case.get('id')} {case.get('test-patch')}"
+
+
+def _add_case(commit: Commit, repository: Repository, suite: SuiteFile) -> int:
+    """Add a commit's case, and return how many red tests it has. An error says why the commit makes no case."""
+    changed_paths = repository.text("diff-tree", "-r", "--name-only", commit.parent, commit.id)
+    if not re.search(_PATH_THAT_MAY_HOLD_TESTS, changed_paths):
         raise BadData("it changes no test")
-    keys = {"id": commit.name, "repo": suite.relative(repository.root), "base": commit.parent}
-    given = tables_for(keys, suite.table)
-    request = ReviewRequest(f"{commit.parent}..{commit.id}", settings=_settings(given, suite.path))
-    with set_up_review(request, repository.root, lambda stage: None) as stage, suite.drafting(keys) as case:
-        if not stage.plan.tests:
+    keys = {"id": commit.case_id, "repo": suite.relative(repository.root), "base": commit.parent}
+    tables = tables_for(keys, suite.table)
+    request = ReviewRequest(f"{commit.parent}..{commit.id}", settings=_review_settings(tables, suite.path))
+    with set_up_review(request, repository.root, lambda stage: None) as review, suite.drafting(keys) as draft:
+        if not review.plan.tests:
             raise BadData("no test goes from red to green")
-        case.keys |= {"test": stage.plan.tests, "hypothesis": commit.subject, "allow-import-error": True}
-        _write_files(stage, case)
-        if not any({"setup", "python"} & table.keys() for table in given):
-            case.keys |= _environment(stage, repository.root, suite)
-        case.keys["prompt"] = commit.message or commit.subject
-        require_valid(case_from(case.keys, suite.table, suite.path, 1))
-        suite.add(case)
-    return counted(len(stage.plan.tests), "test")
+        draft.keys |= {"test": review.plan.tests, "hypothesis": commit.subject, "allow-import-error": True}
+        _attach_patches(draft, review)
+        if review.base.ignored_files.tree != EMPTY_TREE:
+            draft.attach_ignored_files(review.bench.store, _ignored_files_in_use(review))
+        if not tables.give_an_environment:
+            draft.keys |= _environment_keys(review, repository.root, suite)
+        draft.keys["prompt"] = commit.message or commit.subject
+        require_valid(read_case(draft.keys, suite.table, suite.path, number=1))
+        suite.add(draft)
+    return len(review.plan.tests)
 
 
-def _settings(tables: list[dict[str, object]], suite: Path) -> Settings:
-    """The suite's own, as far as they hold in the user's checkout."""
-    merged = {key: value for table in reversed(tables) for key, value in table.items()}
-    settings = settings_from_table(merged, suite.name, (*SUITE_KEYS, *CASE_KEYS))
-    python = settings.python and suite.resolve().parent / os.path.expanduser(settings.python)
-    return replace(settings, python=str(python) if python and python.exists() else settings.python, holdout=None)
+def _review_settings(tables: CaseTables, suite_path: Path) -> Settings:
+    """Take the suite's own settings, as far as they hold in the user's checkout."""
+    settings = settings_from_table(tables.merged, suite_path.name, (*SUITE_KEYS, *CASE_KEYS))
+    if settings.python:
+        beside_the_suite = suite_path.resolve().parent / os.path.expanduser(settings.python)
+        if beside_the_suite.exists():
+            settings = replace(settings, python=str(beside_the_suite))
+    return replace(settings, holdout=None)
 
 
-def _write_files(stage: ReviewSetup, case: NewCase) -> None:
-    """The tests, with whatever steers them, are given to the agent. The rest is the solution."""
-    store, base, tree = stage.bench.store, stage.base.tree, stage.tree
-    kinds = draft_task(stage.base, stage.plan, stage.bench, set(store.entries(base))).path_kinds()
-    tests = {delta.path: delta.new for delta in store.deltas(base, tree) if kinds.of(delta.path) in (TEST, CONFIG)}
-    if (with_tests := store.edited(base, tests)) == tree:
+def _attach_patches(draft: DraftCase, review: ReviewSetup) -> None:
+    """Split a commit in two. The tests, with whatever steers them, are given to the agent. The rest is the solution."""
+    store = review.bench.store
+    base = review.base.tree
+    kinds = _task_of(review).path_kinds()
+    test_edits = {}
+    for delta in store.deltas(base, review.tree):
+        if kinds.of(delta.path) in (TEST, CONFIG):
+            test_edits[delta.path] = delta.new
+    base_with_tests = store.edited(base, test_edits)
+    if base_with_tests == review.tree:
         raise BadData("it changes only tests")
-    case.path("test-patch", "tests.patch").write_bytes(store.patch(base, with_tests))
-    case.path("solution", "solution.patch").write_bytes(store.patch(with_tests, tree))
-    if stage.base.ignored_files.tree != EMPTY_TREE:
-        case.add_ignored_files(store, _ignored_files_in_use(stage))
+    draft.attach("test-patch", "tests.patch").write_bytes(store.patch(base, base_with_tests))
+    draft.attach("solution", "solution.patch").write_bytes(store.patch(base_with_tests, review.tree))
 
 
-def _ignored_files_in_use(stage: ReviewSetup) -> str:
-    """Find the ignored files that the tests use. All were made from a later commit, so any other could tell the fix."""
-    bench = stage.bench
-    task = draft_task(stage.base, stage.plan, bench, set(bench.store.entries(stage.base.tree)))
-    requests = [RunRequest("pinned", stage.tree, PINNED)]
+def _ignored_files_in_use(review: ReviewSetup) -> str:
+    """Make a tree of the ignored files that the tests use.
+
+    All of them were made from a later commit, so any other could tell the fix.
+    """
+    task = _task_of(review)
+    requests = [RunRequest("pinned", review.tree, PINNED)]
     if not task.options.no_suite:
-        requests.append(RunRequest("suite", stage.tree, SUITE))
-    with open_room(bench, task) as room:
-        trials = [still_passes(room.run_tests(request), request) for request in requests]
-    return used_ignored_files(task, stage.tree, bench, trials).tree
+        requests.append(RunRequest("suite", review.tree, SUITE))
+    with open_room(review.bench, task) as room:
+        runs_to_repeat = [still_passes(room.run_tests(request), request) for request in requests]
+    return used_ignored_files(task, review.tree, review.bench, runs_to_repeat).tree
 
 
-def _environment(stage: ReviewSetup, root: Path, suite: SuiteFile) -> dict[str, object]:
-    """The checkout's own packages, if it has any."""
-    task = draft_task(stage.base, stage.plan, stage.bench, set())
-    own = [path for path in toolchain_paths(stage.bench, task).packages if path.is_relative_to(root)]
-    if task.toolchain.name == "python":
-        return {"python": suite.relative(own[0] / "bin/python")} if own else {}
-    links = [shlex.join(["ln", "-s", str(path), str(path.relative_to(root))]) for path in own if path.name != "target"]
-    return {"setup": links} if links else {}
+def _environment_keys(review: ReviewSetup, checkout: Path, suite: SuiteFile) -> Table:
+    """Write the keys that lend a trial the packages in the user's checkout, if it has any."""
+    task = draft_task(review.base, review.plan, review.bench, set())
+    folders = [folder for folder in toolchain_paths(review.bench, task).packages if folder.is_relative_to(checkout)]
+    return toolchains_of(task.runner).keys_to_borrow(folders, checkout, suite.relative)
+
+
+def _task_of(review: ReviewSetup) -> Task:
+    base_paths = set(review.bench.store.entries(review.base.tree))
+    return draft_task(review.base, review.plan, review.bench, base_paths)

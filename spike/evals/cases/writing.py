@@ -4,56 +4,54 @@ import os
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import field
-from itertools import count
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import tomlkit
 
-from spike.evals.results.folder import folder_name
-from spike.evals.suites import package_metadata
+from spike.evals.folder_names import folder_name
+from spike.evals.suites.case import Table
 from spike.git.objects import EMPTY_TREE, ObjectStore
 from spike.git.revisions import write_out
+from spike.languages.python import package_description
 from spike.model.errors import BadData
-from spike.model.frozen import frozen
 from spike.system.files import files_under, locked, read_toml, remove_tree, write_atomically
 
-Table = dict[str, Any]
+_LONGEST_LIST_ON_ONE_LINE = 100  # characters
 
 
-@frozen
-class Candidate:
-    """A commit or a row, and what became of it."""
+class DraftCase:
+    """A case that is not in the suite yet: its keys so far, and the folder for its files."""
 
-    source: str
-    outcome: Literal["added", "known", "passed over"]
-    reason: str
-    case: str | None = None
-    excerpt: str = field(default="", metadata={"key": None})
-
-
-class NewCase:
     def __init__(self, keys: Table, folder: Path) -> None:
-        self.keys, self.folder = keys, folder
+        self.keys = keys
+        self.folder = folder
 
-    def path(self, key: str, name: str) -> Path:
-        """For a file or folder that this key names."""
+    def attach(self, key: str, name: str) -> Path:
+        """Make `key` name a file or folder of this case, and return the path at which to write it."""
         self.keys[key] = f"cases/{self.folder.name}/{name}"
         return self.folder / name
 
-    def add_ignored_files(self, store: ObjectStore, ignored_files: str) -> None:
-        """Give the case these files. A package's metadata loses its description, whose changelog may tell the fix."""
-        if ignored_files != EMPTY_TREE:
-            folder = write_out(store, ignored_files, self.path("files", "files"))
-            for path in (folder / name for name in files_under(folder)):
-                if path.name in package_metadata.FILE_NAMES and not path.is_symlink():
-                    path.write_bytes(package_metadata.without_description(path.read_bytes()))
+    def attach_ignored_files(self, store: ObjectStore, tree: str) -> None:
+        """Give the case the files of a tree.
+
+        A package's metadata loses its description, whose changelog may tell the fix.
+        """
+        if tree == EMPTY_TREE:
+            return
+        folder = write_out(store, tree, self.attach("files", "files"))
+        for name in files_under(folder):
+            path = folder / name
+            if path.name in package_description.FILE_NAMES and not path.is_symlink():
+                path.write_bytes(package_description.without_description(path.read_bytes()))
 
 
 class SuiteFile:
+    """A suite file to which cases are being added. It need not exist yet."""
+
     def __init__(self, path: Path) -> None:
-        self.path, self.table = path, read_toml(path) if path.exists() else {}
+        self.path = path
+        self.table: Table = read_toml(path) if path.exists() else {}
         self.cases: list[Table] = self.table.get("cases", [])
         if not isinstance(self.cases, list) or not all(isinstance(case, dict) for case in self.cases):
             raise BadData(f"cases in {path} must be [[cases]] tables; correct it.")
@@ -61,53 +59,86 @@ class SuiteFile:
     @classmethod
     @contextmanager
     def opened(cls, path: Path) -> Iterator["SuiteFile"]:
-        """It waits for any other spike that is adding to a suite in that folder."""
-        (folder := path.resolve().parent).mkdir(parents=True, exist_ok=True)
+        """Open a suite file, after waiting for any other spike that is adding to a suite in that folder."""
+        folder = path.resolve().parent
+        folder.mkdir(parents=True, exist_ok=True)
         with locked(folder):
             yield cls(path)
 
-    def has(self, name: str) -> bool:
-        return any(str(case.get("id")).casefold() == name.casefold() for case in self.cases)
+    def has(self, case_id: str) -> bool:
+        """Tell whether a case has this id, whatever its capitals."""
+        return any(str(case.get("id")).casefold() == case_id.casefold() for case in self.cases)
 
     def relative(self, path: Path) -> str:
-        """From the suite's folder if it is near, so that the two can move together."""
+        """Write a path from the suite's folder if it is near, so that the two can move together."""
         relative = os.path.relpath(path, self.path.resolve().parent)
         return str(path) if relative.startswith("../../") else relative
 
     @contextmanager
-    def drafting(self, keys: Table) -> Iterator[NewCase]:
-        """Its files are removed again unless it is added."""
-        stem = self.path.parent / "cases" / folder_name(keys["id"])
-        folders = (Path(f"{stem}-{number}") if number > 1 else stem for number in count(1))
-        case = NewCase(keys, next(folder for folder in folders if not folder.exists()))
-        made = [folder for folder in case.folder.parents if not folder.exists()]
-        case.folder.mkdir(parents=True)
+    def drafting(self, keys: Table) -> Iterator[DraftCase]:
+        """Yield a draft with a new folder, which is removed again unless the draft is given to `add`."""
+        draft = DraftCase(keys, self._free_folder(keys["id"]))
+        outermost_new_folder = draft.folder
+        for parent in draft.folder.parents:
+            if not parent.exists():
+                outermost_new_folder = parent
+        draft.folder.mkdir(parents=True)
         try:
-            yield case
+            yield draft
         finally:
-            if not any(keys is added for added in self.cases):
-                remove_tree(made[-1] if made else case.folder)
+            if not any(case is draft.keys for case in self.cases):
+                remove_tree(outermost_new_folder)
 
-    def add(self, case: NewCase) -> None:
-        text = self.path.read_bytes().decode("utf-8-sig") if self.path.exists() else ""
-        addition = "\n[[cases]]\n" + tomlkit.dumps({key: _readable(value) for key, value in case.keys.items()})
-        text = (text + "\n" * (not text.endswith("\n")) + addition).lstrip("\n")
-        if "\r\n" in text:
-            text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-        if not self.cases or "[[cases]]" not in text.removesuffix(addition):
-            try:
-                tomllib.loads(text)
-            except ValueError:
-                raise BadData(
-                    f"{self.path} writes its cases inline; write them as [[cases]] tables to add one."
-                ) from None
+    def add(self, draft: DraftCase) -> None:
+        """Append the draft to the file, as a `[[cases]]` table."""
+        old_text = self.path.read_bytes().decode("utf-8-sig") if self.path.exists() else ""
+        table = "\n[[cases]]\n" + tomlkit.dumps({key: _readable(value) for key, value in draft.keys.items()})
+        text = _appended(old_text, table)
+        # Parsing takes long in a large suite, and is needless once it has [[cases]] tables.
+        if not self.cases or "[[cases]]" not in text.removesuffix(table):
+            self._require_valid_toml(text)
         write_atomically(self.path.resolve(), text.encode())
-        self.cases.append(case.keys)
+        self.cases.append(draft.keys)
+
+    def _free_folder(self, case_id: str) -> Path:
+        """Choose `cases/ID`, or else the first of `cases/ID-2`, `cases/ID-3` and so on that does not exist."""
+        first_choice = self.path.parent / "cases" / folder_name(case_id)
+        folder = first_choice
+        number = 1
+        while folder.exists():
+            number += 1
+            folder = Path(f"{first_choice}-{number}")
+        return folder
+
+    def _require_valid_toml(self, text: str) -> None:
+        """Refuse a file with `cases = [...]`, after which TOML allows no `[[cases]]` table."""
+        try:
+            tomllib.loads(text)
+        except ValueError:
+            raise BadData(f"{self.path} writes its cases inline; write them as [[cases]] tables to add one.") from None
+
+
+def _appended(old_text: str, addition: str) -> str:
+    """Add lines to a text, with the kind of line ending that it has."""
+    if not old_text.endswith("\n"):
+        old_text += "\n"
+    text = (old_text + addition).lstrip("\n")
+    if "\r\n" in text:
+        return text.replace("\r\n", "\n").replace("\n", "\r\n")
+    return text
 
 
 def _readable(value: Any) -> Any:
+    """Have TOML spread a long list, or a text of several lines, over several lines."""
     if isinstance(value, list):
-        (array := tomlkit.array()).extend(value)
-        return array.multiline(len(str(value)) > 100)
-    is_long = isinstance(value, str) and "\n" in value.strip() and not value.startswith("\n") and "\r" not in value
-    return tomlkit.string(value, multiline=True) if is_long else value
+        array = tomlkit.array()
+        array.extend(value)
+        return array.multiline(len(str(value)) > _LONGEST_LIST_ON_ONE_LINE)
+    if isinstance(value, str) and _suits_a_multiline_string(value):
+        return tomlkit.string(value, multiline=True)
+    return value
+
+
+def _suits_a_multiline_string(text: str) -> bool:
+    # Such a string would lose a first line break, and may lose a carriage return.
+    return "\n" in text.strip() and not text.startswith("\n") and "\r" not in text

@@ -1,4 +1,8 @@
-"""What an exported task's `test.sh` runs. With `prepare`, as its image is built, it only runs the case's setup."""
+"""The program that an exported task's `test.sh` runs in Harbor's verifier container.
+
+It judges the agent's files, and writes the reward. With the argument `prepare`, which is given while the image is
+built, it only runs the case's setup.
+"""
 
 import os
 import shutil
@@ -6,43 +10,54 @@ import sys
 from pathlib import Path
 
 from spike.api import CouldNotJudge
-from spike.evals.frameworks.common import explanation, judge_work
+from spike.evals.frameworks.judging import explanation, judge_work
 from spike.evals.suites.suite import read_suite
-from spike.evals.trials.inputs import case_inputs, pack
+from spike.evals.trials.archives import pack
+from spike.evals.trials.inputs import CaseInputs, case_inputs
 from spike.evals.trials.places import cache_folder
 from spike.evals.trials.workspace import Workspace
 from spike.model.errors import SpikeError
 from spike.system.files import remove_tree, scratch_folder
 
-WORK = "/app"
-_SUITE, _LOGS, _RUN_ID = Path("/tests/suite.toml"), Path("/logs/verifier"), "harbor"
+WORK_FOLDER = "/app"  # where the agent works, and where Harbor puts its files for the verifier
+_SUITE_FILE = Path("/tests/suite.toml")
+_LOGS_FOLDER = Path("/logs/verifier")
 _ANSWERS = (Path("/tests"), Path("/solution"))
+_RUN_ID = "harbor"  # always the same, so that the verdict finds the cache that `prepare` filled
 
 
-def _verify(only_prepares: bool, unconfined: bool) -> None:
+def main(arguments: list[str]) -> None:
     os.environ["TMPDIR"] = "/var/tmp"  # some hosts mount an empty /tmp over what the image prepared
-    case = case_inputs(read_suite(_SUITE).cases[0])
-    workspace = Workspace(case, cache_folder(_RUN_ID), Path(WORK))
-    if only_prepares:
-        return workspace.put_back([])
-    workspace.trust_cache()
-    if not Path(WORK).is_dir():
-        raise CouldNotJudge(f"{WORK} did not arrive from the agent's container; keep it among the task's artifacts.")
-    files = pack({".": Path(WORK)}, follow_links=False)
+    case = case_inputs(read_suite(_SUITE_FILE).cases[0])
+    workspace = Workspace(case, cache_folder(_RUN_ID), Path(WORK_FOLDER))
+    if "prepare" in arguments:
+        workspace.fill_cache()
+    else:
+        workspace.trust_cache()
+        _judge(case, unconfined="--no-sandbox" in arguments)
+
+
+def _judge(case: CaseInputs, unconfined: bool) -> None:
+    """Judge the agent's files, and leave the reward and the evidence where Harbor looks for them."""
+    if not Path(WORK_FOLDER).is_dir():
+        raise CouldNotJudge(
+            f"{WORK_FOLDER} did not arrive from the agent's container; keep it among the task's artifacts."
+        )
+    files = pack({".": Path(WORK_FOLDER)}, follow_links=False)
     with scratch_folder() as scratch:
         try:
             verdict = judge_work(_RUN_ID, case, files, scratch / "evidence", _ANSWERS, unconfined)
         finally:
             # Unconfined, the judged code may have written a reward of its own.
             for name in ("reward.json", "reward.txt", "evidence"):
-                remove_tree(_LOGS / name)
-        shutil.copytree(scratch / "evidence", _LOGS / "evidence")
-    (_LOGS / "reward.txt").write_text(f"{int(verdict.ships)}\n")
+                remove_tree(_LOGS_FOLDER / name)
+        shutil.copytree(scratch / "evidence", _LOGS_FOLDER / "evidence")
+    (_LOGS_FOLDER / "reward.txt").write_text("1\n" if verdict.ships else "0\n")
     print(explanation(verdict))
 
 
 if __name__ == "__main__":
     try:
-        _verify("prepare" in sys.argv[1:], "--no-sandbox" in sys.argv[1:])
+        main(sys.argv[1:])
     except (CouldNotJudge, SpikeError) as error:
         sys.exit(f"spike could not judge, so there is no reward: {error}")

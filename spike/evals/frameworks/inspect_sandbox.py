@@ -3,21 +3,24 @@
 import os
 import shlex
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from anyio import to_thread
 from inspect_ai.util import ExecResult, SandboxEnvironment, sandboxenv
 
-from spike.evals.suites.suite import Case
+from spike.evals.frameworks.agent_setup import runner_of
+from spike.evals.suites.case import Case
 from spike.evals.trials.installed_copies import replace_installed_copies
 from spike.evals.trials.places import hidden_scratch_folder
 from spike.git.objects import ObjectStore
-from spike.languages.runners import detect_runner, runner_named
+from spike.languages.toolchains import toolchain_paths, toolchains_of
 from spike.model import limits
-from spike.model.task import Project, file_of
-from spike.room.toolchain_paths import toolchain_paths
+from spike.model.frozen import frozen
+from spike.model.task import Project
 from spike.room.workbench import Workbench
 from spike.system.descendants import watchdog
 from spike.system.files import scratch_folder
@@ -26,24 +29,38 @@ from spike.system.output import Capture
 from spike.system.sandbox import Sandbox, require_confinement, variables_inside
 
 NAME = "spike"
-_OUTPUT_BYTES = 4 * limits.MIB  # at each end
+_OUTPUT_BYTES = 4 * limits.MIB  # kept at each end of a command's stdout
+
+
+@frozen
+class _CommandResult:
+    exit: int
+    stdout: bytes
+    stderr: str
 
 
 @sandboxenv(name=NAME)
 class ConfinedShell(SandboxEnvironment):
+    """One sample's sandbox. Its commands can write only `root`, and a home and a temporary folder of their own.
+
+    All its public methods but `admit` are Inspect's.
+    """
+
     def __init__(self) -> None:
         super().__init__()
         self._cleanup = ExitStack()
         scratch = self._cleanup.enter_context(hidden_scratch_folder())
-        self.root, home, temporary = (scratch / name for name in ("repo", "home", "tmp"))
-        for folder in (self.root, home, temporary):
+        self.root = scratch / "repo"
+        self._temp_folder = scratch / "tmp"
+        home = scratch / "home"
+        writable = (self.root, home, self._temp_folder)
+        for folder in writable:
             folder.mkdir()
         # Inspect starts a login shell, which would lose the user's PATH.
         (home / ".profile").write_text(f"PATH={shlex.quote(os.environ.get('PATH', os.defpath))}\n")
-        self._temporary = temporary
-        self._sandbox = Sandbox(writable=(self.root, home, temporary), kept={Path.home(): home})
-        self._variables = variables_inside(os.environ, ()) | {"TMPDIR": str(temporary)}
-        self._hosts: list[str] = []
+        self._sandbox = Sandbox(writable=writable, kept={Path.home(): home})
+        self._variables = self._variables_with(passed_on=())
+        self._allowed_hosts: list[str] = []
 
     @classmethod
     async def sample_init(cls, task_name: str, config: Any, metadata: dict[str, str]) -> dict[str, SandboxEnvironment]:
@@ -58,22 +75,21 @@ class ConfinedShell(SandboxEnvironment):
             environment.as_type(ConfinedShell)._cleanup.close()
 
     def admit(self, case: Case, answers: tuple[Path, ...]) -> None:
-        """Once the case is set up, show the model its toolchain and whatever the case passes on."""
-        settings, test_file = case.settings, file_of(case.tests[0])
-        runner = (
-            runner_named(settings.runner) if settings.runner else detect_runner(self.root, test_file, settings.command)
-        )
-        answers += replace_installed_copies(self.root, case.tests, settings, answers)
-        bench = Workbench(ObjectStore(self.root / ".git", self.root), self.root, hidden=answers)
-        bench.program = settings.python if runner.ecosystem == "python" else None
+        """Show the model its toolchain and whatever the case passes on, but no answer. The case must be set up."""
+        settings = case.settings
+        test_file = case.tests[0].file
+        runner = runner_of(case, self.root)
+        hidden = answers + replace_installed_copies(case, self.root, answers)
+        program = toolchains_of(runner.name).chosen_program(settings.python)
+        bench = Workbench(ObjectStore(self.root / ".git", self.root), self.root, program, hidden=hidden)
         project = Project(runner.name, runner.project_folder(self.root, test_file, self.root), test_file)
         borrowed = toolchain_paths(bench, project)
-        shown = [*borrowed.paths, *(self.root / path for path in settings.expose or ())]
-        outside = tuple(path for path in shown if not path.resolve().is_relative_to(self.root))
-        self._sandbox = Sandbox(outside, self._sandbox.writable, answers, kept=self._sandbox.kept)
-        self._variables = variables_inside(os.environ, settings.env or ()) | {"TMPDIR": str(self._temporary)}
-        self._variables |= borrowed.own_caches(self._temporary)
-        self._hosts = settings.allow_host or []
+
+        exposed = [self.root / path for path in settings.expose or ()]
+        readable = [path for path in borrowed.paths + exposed if not path.resolve().is_relative_to(self.root)]
+        self._sandbox = replace(self._sandbox, readable=tuple(readable), hidden=hidden)
+        self._variables = self._variables_with(passed_on=settings.env or ()) | borrowed.own_caches(self._temp_folder)
+        self._allowed_hosts = settings.allow_host or []
 
     async def exec(
         self,
@@ -86,38 +102,44 @@ class ConfinedShell(SandboxEnvironment):
         timeout_retry: bool = True,
         concurrency: bool = True,
     ) -> ExecResult[str]:
-        given = input.encode() if isinstance(input, str) else input or b""
+        stdin = input.encode() if isinstance(input, str) else input
         # The folder and the variables are set inside, where they cannot steer what does the confining.
-        inside = ["sh", "-c", 'cd "$0" && exec env "$@"', cwd or ".", *map("=".join, (env or {}).items()), *cmd]
-        code, stdout, stderr = await to_thread.run_sync(self._run, inside, given, timeout, _OUTPUT_BYTES)
-        return ExecResult(code == 0, code, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
+        assignments = [f"{name}={value}" for name, value in (env or {}).items()]
+        command = ["sh", "-c", 'cd "$0" && exec env "$@"', cwd or ".", *assignments, *cmd]
+        result = await to_thread.run_sync(self._run_confined, command, stdin or b"", timeout, _OUTPUT_BYTES)
+        return ExecResult(result.exit == 0, result.exit, result.stdout.decode(errors="replace"), result.stderr)
 
     async def write_file(self, file: str, contents: str | bytes, *, user: str | None = None) -> None:
-        ended = await self.exec(["sh", "-c", 'mkdir -p -- "$(dirname -- "$0")" && cat >"$0"', file], contents)
-        if not ended.success:
-            raise PermissionError(ended.stderr)
+        result = await self.exec(["sh", "-c", 'mkdir -p -- "$(dirname -- "$0")" && cat >"$0"', file], contents)
+        if not result.success:
+            raise PermissionError(result.stderr)
 
     async def read_file(self, file: str, text: bool = True, *, user: str | None = None) -> Any:
-        reading = ["head", "-c", str(limits.TREE_BYTES), "--", file]
-        code, content, stderr = await to_thread.run_sync(self._run, reading, b"", None, limits.TREE_BYTES)
-        if code:
-            raise FileNotFoundError(stderr.decode(errors="replace"))
-        return content.decode() if text else content
+        command = ["head", "-c", str(limits.TREE_BYTES), "--", file]
+        result = await to_thread.run_sync(self._run_confined, command, b"", None, limits.TREE_BYTES)
+        if result.exit:
+            raise FileNotFoundError(result.stderr)
+        return result.stdout.decode() if text else result.stdout
 
-    def _run(self, argv: list[str], given: bytes, seconds: int | None, keep: int) -> tuple[int, bytes, bytes]:
-        stdout, stderr = Capture(keep=keep), Capture()
+    def _variables_with(self, passed_on: Sequence[str]) -> dict[str, str]:
+        """Give the variables that a confined command gets. `passed_on` names those that it gets even if secret."""
+        return variables_inside(os.environ, passed_on) | {"TMPDIR": str(self._temp_folder)}
+
+    def _run_confined(self, command: list[str], stdin: bytes, seconds: int | None, kept_bytes: int) -> _CommandResult:
+        stdout = Capture(keep=kept_bytes)
+        stderr = Capture()
         began = time.monotonic()
 
-        def expired() -> bool:
+        def has_expired() -> bool:
             return seconds is not None and time.monotonic() - began > seconds
 
-        with scratch_folder() as scratch, watchdog() as mark, gateway(self._hosts) as way_out:
-            (scratch / "input").write_bytes(given)
-            confined = way_out.wrap(self._sandbox, argv, self.root, self._variables)
-            with open(scratch / "input", "rb") as stdin:
+        with scratch_folder() as scratch, watchdog() as mark, gateway(self._allowed_hosts) as way_out:
+            (scratch / "input").write_bytes(stdin)
+            confined = way_out.wrap(self._sandbox, command, self.root, self._variables)
+            with open(scratch / "input", "rb") as stdin_file:
                 finished = Workbench.run_live(
-                    confined, self.root, self._variables, stdout, stderr, expired, stdin=stdin, mark=mark
+                    confined, self.root, self._variables, stdout, stderr, has_expired, stdin=stdin_file, mark=mark
                 )
         if finished.stopped:
             raise TimeoutError(f"The command did not end in {seconds} seconds.")
-        return finished.exit, stdout.kept(), stderr.kept()
+        return _CommandResult(finished.exit, stdout.kept(), stderr.kept().decode(errors="replace"))

@@ -3,18 +3,33 @@
 import json
 from collections.abc import Collection
 
-from spike.evals.results.summary import TrialResult
+from spike.evals.results.records import TrialResult
 from spike.model.serialization import FORMAT
 
 _SCHEMA_VERSION = 2
 
 
-def run_report(trials: list[TrialResult], all_cases: Collection[str]) -> bytes:
-    """To the benchmark, a patch that does not apply is an error."""
-    empty = {trial.case for trial in trials if trial.cause == "empty-diff" and not trial.evidence}
-    completed, submitted = {trial.case for trial in trials if trial.evidence}, {trial.case for trial in trials}
+def run_report(trials: list[TrialResult], all_case_ids: Collection[str]) -> bytes:
+    """Write the report for one model's trials, as JSON."""
+    groups = _case_ids_by_group(trials)
+    report: dict[str, object] = {"format": FORMAT, "total_instances": len(all_case_ids)}
+    for group, case_ids in groups.items():
+        report[f"{group}_instances"] = len(case_ids)
+    for group, case_ids in groups.items():
+        report[f"{group}_ids"] = sorted(case_ids)
+    report["incomplete_ids"] = sorted(set(all_case_ids) - groups["submitted"])
+    report["failure_reasons"] = {trial.case: trial.error for trial in trials if trial.error}
+    report["schema_version"] = _SCHEMA_VERSION
+    return json.dumps(report, indent=1).encode() + b"\n"
+
+
+def _case_ids_by_group(trials: list[TrialResult]) -> dict[str, set[str]]:
+    """Sort the cases into the benchmark's groups. To the benchmark, a patch that does not apply is an error."""
+    submitted = {trial.case for trial in trials}
+    completed = {trial.case for trial in trials if trial.evidence}
     resolved = {trial.case for trial in trials if trial.resolved}
-    groups = {
+    empty = {trial.case for trial in trials if trial.cause == "empty-diff" and not trial.evidence}
+    return {
         "submitted": submitted,
         "completed": completed,
         "resolved": resolved,
@@ -24,13 +39,3 @@ def run_report(trials: list[TrialResult], all_cases: Collection[str]) -> bytes:
         "infra_failure": {trial.case for trial in trials if trial.error},
         "ambiguous_failure": set(),
     }
-    report = {
-        "format": FORMAT,
-        "total_instances": len(all_cases),
-        **{f"{name}_instances": len(cases) for name, cases in groups.items()},
-        **{f"{name}_ids": sorted(cases) for name, cases in groups.items()},
-        "incomplete_ids": sorted({*all_cases} - submitted),
-        "failure_reasons": {trial.case: trial.error for trial in trials if trial.error},
-        "schema_version": _SCHEMA_VERSION,
-    }
-    return json.dumps(report, indent=1).encode() + b"\n"

@@ -8,55 +8,101 @@ from spike.git.command import GitFailed
 from spike.git.objects import ObjectStore
 from spike.git.revisions import why_patch_failed, write_out
 from spike.model.errors import BadData, CannotRun
+from spike.model.frozen import frozen
 from spike.model.text import last_lines, listing, one_line
 from spike.system.files import scratch_folder
 from spike.system.processes import run_unattended
 
 _PATCH_SECONDS = 120
+_PATCH_OPTIONS = ("--batch", "--forward", "--fuzz=5", "-p1", "--no-backup-if-mismatch")
+_CONTEXT_HUNK = rb"(?m)^\*{15}"  # each hunk of a context diff begins with a line of fifteen stars
 
 
 class DoesNotApply(BadData):
-    pass
+    """Neither git nor `patch` can apply a prediction."""
+
+
+@frozen
+class ExactDiff:
+    """A prediction as a diff that git applies cleanly, with notes on how it differs from the one that was given."""
+
+    diff: bytes
+    notes: list[str]
+
+
+@frozen
+class _PatchedTree:
+    tree: str
+    notes: list[str]  # on what it took to apply the patch
 
 
 def as_an_exact_diff(
     store: ObjectStore, tree: str, patch: bytes, test_patch: bytes, test_files: list[str]
-) -> tuple[bytes, list[str]]:
-    """For `tree`, which has the test patch in it. Edits to the tests' files are left out. Also returns notes."""
-    original = tree
-    with suppress(GitFailed):  # the case's own `files` lie over it
-        original = store.patched(tree, test_patch, ["-R"])
-    theirs = {*test_files, *(delta.path for delta in store.deltas(original, tree))}
-    patched, notes = _applied(store, original, patch)
-    edits = {delta.path: delta.new for delta in store.deltas(original, patched)}
-    if overwritten := sorted(theirs & edits.keys()):
-        notes.append(f"Its edits to {listing(overwritten)} were overwritten by the case's tests.")
-    kept = {path: entry for path, entry in edits.items() if path not in theirs}
-    return store.patch(tree, store.edited(tree, kept)), notes
+) -> ExactDiff:
+    """Turn a prediction into a diff for `tree`, which already has the test patch.
+
+    The prediction was written without that patch, so it is applied without it. Its edits to the tests' files are
+    left out, since the benchmark overwrites those.
+    """
+    original = _with_patch_reverted(store, tree, test_patch)
+    files_of_the_case = {*test_files, *(delta.path for delta in store.deltas(original, tree))}
+    patched = _apply(store, original, patch)
+    edits = {}
+    overwritten = []
+    for delta in store.deltas(original, patched.tree):
+        if delta.path in files_of_the_case:
+            overwritten.append(delta.path)
+        else:
+            edits[delta.path] = delta.new
+    notes = list(patched.notes)
+    if overwritten:
+        notes.append(f"Its edits to {listing(sorted(overwritten))} were overwritten by the case's tests.")
+    return ExactDiff(store.patch(tree, store.edited(tree, edits)), notes)
 
 
-def _applied(store: ObjectStore, tree: str, patch: bytes) -> tuple[str, list[str]]:
+def _with_patch_reverted(store: ObjectStore, tree: str, test_patch: bytes) -> str:
     try:
-        return store.patched(tree, patch), []
+        return store.patched(tree, test_patch, ["-R"])
+    except GitFailed:  # the case's own `files` lie over it
+        return tree
+
+
+def _apply(store: ObjectStore, tree: str, patch: bytes) -> _PatchedTree:
+    """Try `git apply`, then a three-way merge, then the program `patch`."""
+    try:
+        return _PatchedTree(store.patched(tree, patch), notes=[])
     except GitFailed as error:
-        why = why_patch_failed(error)
+        why_git_failed = why_patch_failed(error)
     with suppress(GitFailed):
-        return store.patched(tree, patch, ["--3way"]), ["It applied only by a three-way merge."]
-    if (program := shutil.which("patch")) is None:
-        raise CannotRun(f"git cannot apply the patch ({why}), and `patch` is not on PATH to try next; install it.")
+        return _PatchedTree(store.patched(tree, patch, ["--3way"]), ["It applied only by a three-way merge."])
+    return _apply_with_fuzz(store, tree, patch, why_git_failed)
+
+
+def _apply_with_fuzz(store: ObjectStore, tree: str, patch: bytes, why_git_failed: str) -> _PatchedTree:
+    """Apply a patch with the program `patch`, which accepts context lines that do not match."""
+    program = shutil.which("patch")
+    if program is None:
+        raise CannotRun(
+            f"git cannot apply the patch ({why_git_failed}), and `patch` is not on PATH to try next; install it."
+        )
     with scratch_folder() as scratch:
         folder = write_out(store, tree, scratch / "patched")
         (scratch / "patch").write_bytes(patch)
-        # Named, since in any other form a patch may be a script for an editor.
-        form = "--context" if re.search(rb"(?m)^\*{15}", patch) else "--unified"
-        options = ["--batch", "--forward", "--fuzz=5", "-p1", "--no-backup-if-mismatch", form, "-i", "../patch"]
-        finished, output = run_unattended([program, *options], folder, {"LC_ALL": "C"}, _PATCH_SECONDS)
+        # The form is named, since in any other form a patch may be a script for an editor.
+        form = "--context" if re.search(_CONTEXT_HUNK, patch) else "--unified"
+        command = [program, *_PATCH_OPTIONS, form, "-i", "../patch"]
+        finished, output = run_unattended(command, folder, {"LC_ALL": "C"}, _PATCH_SECONDS)
         if finished.exit:
-            raise DoesNotApply(
-                f"The patch does not apply: {why}; nor with `patch`: {one_line(last_lines(output.kept(), 2))}."
-            )
-        files, index = ObjectStore(store.git_dir, folder), store.git_dir / "patched.index"
-        files.git("add", "-Af", index=index)
-        fuzz = max(map(int, re.findall(rb"with fuzz (\d+)", output.kept())), default=0)
-        said = f"It needed fuzz {fuzz}: some of its context does not match the files." if fuzz else ""
-        return files.write_tree(index), [said or f"git refuses it ({why}), but `patch` applies it."]
+            why_patch_refused = one_line(last_lines(output.kept(), count=2))
+            raise DoesNotApply(f"The patch does not apply: {why_git_failed}; nor with `patch`: {why_patch_refused}.")
+        patched_files = ObjectStore(store.git_dir, folder)
+        index = store.git_dir / "patched.index"
+        patched_files.git("add", "-Af", index=index)
+        return _PatchedTree(patched_files.write_tree(index), [_how_it_applied(output.kept(), why_git_failed)])
+
+
+def _how_it_applied(patch_output: bytes, why_git_failed: str) -> str:
+    fuzz = max((int(lines) for lines in re.findall(rb"with fuzz (\d+)", patch_output)), default=0)
+    if fuzz:
+        return f"It needed fuzz {fuzz}: some of its context does not match the files."
+    return f"git refuses it ({why_git_failed}), but `patch` applies it."

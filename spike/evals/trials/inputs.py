@@ -1,114 +1,71 @@
-"""Everything that a trial needs, gathered once on the coordinator, with folders as bytes so that no disk is shared."""
+"""Everything that a trial needs of its case and its agent.
 
-import gzip
-import io
+It is gathered once, where `spike eval` runs. Folders become archives, so that a worker needs no shared disk.
+"""
+
 import os
-import tarfile
-from collections.abc import Collection
 from dataclasses import fields, replace
 from pathlib import Path
 
-from spike.evals.suites.suite import Agent, Case, CaseSpec, Overlay
-from spike.git.command import GitFailed
-from spike.git.repository import Repository, tags_behind
+from spike.evals.suites.case import Case, CaseSpec
+from spike.evals.suites.suite import Agent
+from spike.evals.suites.values import Overlay
+from spike.evals.trials.archives import pack
+from spike.evals.trials.base_files import read_base
 from spike.git.revisions import normalised_patch
-from spike.git.snapshots import is_bundle
-from spike.model import limits
-from spike.model.errors import BadData, CannotRun, SpikeError, WriteFailed
+from spike.model.errors import SpikeError, WriteFailed
 from spike.model.frozen import frozen
-from spike.model.pin import is_inside, sha256
+from spike.model.pin import sha256
 from spike.model.submission import Guard
 from spike.model.task import Tag
-from spike.system.files import files_under, remove_tree, scratch_folder
 
-_NEVER = {".git", ".spike", "__pycache__"}
-
-
-def pack(contents: Overlay, follow_links: bool = True, without: Collection[str] = ()) -> bytes:
-    """Make an archive, `without` some files and folders in it. The same files always give the same bytes."""
-    buffer = io.BytesIO()
-    with (
-        gzip.GzipFile(fileobj=buffer, mode="wb", compresslevel=1, mtime=0) as zipped,
-        tarfile.open(fileobj=zipped, mode="w|") as tar,
-    ):
-        for target, source in contents.items():
-            if isinstance(source, str) or not source.is_dir():
-                _add(tar, target, source, follow_links)
-                continue
-            for name in files_under(source):
-                if not (_NEVER & set(name.split("/")) or any(f"{name}/".startswith(f"{part}/") for part in without)):
-                    _add(tar, os.path.normpath(f"{target}/{name}"), source / name, follow_links)
-    return buffer.getvalue()
-
-
-def unpack(archive: bytes, folder: Path) -> list[str]:
-    """Lays the files over `folder`, never through a link that leads out of it. Returns their names."""
-    folder.mkdir(parents=True, exist_ok=True)
-    names, size = list[str](), 0
-    with tarfile.open(fileobj=io.BytesIO(archive), mode="r:gz") as tar:
-        for member in (each for each in tar if not each.isdir() and ".git" not in each.name.lower().split("/")):
-            path, size = folder / os.path.normpath(member.name), size + member.size
-            if size > limits.TREE_BYTES or len(names) >= limits.TREE_FILES:
-                raise BadData(f"The files are over the limit of {limits.TREE_IN_WORDS}; leave the large ones out.")
-            if not is_inside(os.path.normpath(member.name)) or not path.parent.resolve().is_relative_to(
-                folder.resolve()
-            ):
-                raise BadData(f"{member.name} would land outside the trial's folder; correct the suite.")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            remove_tree(path)
-            if member.issym():
-                path.symlink_to(member.linkname)
-            elif content := tar.extractfile(member):
-                path.write_bytes(content.read())
-                path.chmod(member.mode & 0o755)
-            names.append(member.name)
-    return names
-
-
-def _add(tar: tarfile.TarFile, name: str, source: Path | str, follow_links: bool) -> None:
-    info = tarfile.TarInfo(name)
-    if isinstance(source, Path) and source.is_symlink() and not (follow_links and source.is_file()):
-        info.type, info.linkname = tarfile.SYMTYPE, os.readlink(source)
-        tar.addfile(info)
-    elif isinstance(source, str) or source.is_file():
-        content = os.fsencode(source) if isinstance(source, str) else source.read_bytes()
-        info.size = len(content)
-        info.mode = 0o755 if isinstance(source, Path) and source.stat().st_mode & 0o100 else 0o644
-        tar.addfile(info, io.BytesIO(content))
+_EMPTY_ARCHIVE = pack({})
+_SOLUTION_FILE = ".spike-solution.patch"
 
 
 @frozen
 class CaseInputs(CaseSpec):
-    """The first three are archives. `tree` holds files alone: no commit, ref or object that could leak the fix."""
+    """A case with the content of each file that it names."""
 
-    tree: bytes
-    files: bytes
-    holdout: bytes | None  # `settings.holdout` is a name inside it
+    tree: bytes  # an archive of the base
+    files: bytes  # an archive of what is laid over the base
+    holdout: bytes | None  # an archive, in which `settings.holdout` is a name
     tags: list[Tag]
     test_patch: bytes | None
     solution: bytes | None
 
     @property
-    def guarded(self) -> Guard:
-        """Only a benchmark's row has a suite that nobody chose."""
-        is_partial = self.settings.suite and not self.settings.no_suite
-        return (self.guard or ("row" if self.pass_to_pass is None else "related")) if is_partial else "row"
+    def guard_in_effect(self) -> Guard:
+        """Which old tests must still pass.
+
+        More than the suite can be guarded only if the case names a suite. That is the default only for a
+        benchmark's row, whose suite nobody chose.
+        """
+        if not self.settings.suite or self.settings.no_suite:
+            return "row"
+        if self.guard:
+            return self.guard
+        return "row" if self.pass_to_pass is None else "related"
 
     @property
     def digest(self) -> str:
+        """A digest that changes when the case does. Stored results hold it, so how it is made must never change."""
         archives = [sha256(archive or b"") for archive in (self.tree, self.files, self.holdout)]
-        test = self.tests if self.tests[1:] else "".join(self.tests)  # as in results that are stored
-        given = [archives, self.setup, test, self.hypothesis, self.settings.given(), self.prompt]
-        return sha256(
-            repr([*given, *filter(None, [self.test_patch, self.packages, self.pass_to_pass, self.guard])]).encode()
-        )
+        test = self.tests if len(self.tests) > 1 else "".join(self.tests)
+        parts: list[object] = [archives, self.setup, test, self.hypothesis, self.settings.given(), self.prompt]
+        for optional_part in (self.test_patch, self.packages, self.pass_to_pass, self.guard):
+            if optional_part:
+                parts.append(optional_part)
+        return sha256(repr(parts).encode())
 
 
 @frozen
 class AgentInputs:
+    """What does the work in a trial: an agent's command with its files, or work that is already finished."""
+
     command: list[str]
-    overlay: bytes
-    scripts: bytes  # files beside the suite that the command names, each under its position in the command
+    overlay: bytes  # an archive of what is laid over the repository
+    scripts: bytes  # an archive of the files beside the suite that the command names; see `script_name`
     patch: bytes | None = None  # a prediction, in place of the command
     files: bytes | None = None  # or an archive of the project, as an agent in another framework left it
 
@@ -118,15 +75,34 @@ class AgentInputs:
 
     @property
     def digest(self) -> str:
+        """A digest that changes when the agent or the prediction does. Stored results hold it."""
         if self.patch is not None:
             return sha256(self.patch)
         return sha256(repr([self.command, sha256(self.overlay), sha256(self.scripts)]).encode())
 
 
-NO_AGENT = AgentInputs(["true"], pack({}), pack({}))
+NO_AGENT = AgentInputs(["true"], overlay=_EMPTY_ARCHIVE, scripts=_EMPTY_ARCHIVE)
+
+
+def case_inputs(case: Case) -> CaseInputs:
+    """Read all that a case names: its base, files, holdout and patches."""
+    base = read_base(case)
+    holdout = Path(case.settings.holdout) if case.settings.holdout else None
+    spec = {field.name: getattr(case, field.name) for field in fields(CaseSpec)}
+    spec["settings"] = replace(case.settings, holdout=holdout.name if holdout else None)
+    return CaseInputs(
+        **spec,
+        tree=base.archive,
+        files=pack(case.files),
+        holdout=pack({holdout.name: holdout}) if holdout else None,
+        tags=base.tags,
+        test_patch=None if case.test_patch is None else _content(case.test_patch),
+        solution=None if case.solution is None else normalised_patch(_content(case.solution)),
+    )
 
 
 def inputs_or_error(case: Case) -> CaseInputs | str:
+    """Read a case's inputs, or say why they cannot be read. A failed write is no fault of the case, and is raised."""
     try:
         return case_inputs(case)
     except WriteFailed:
@@ -135,77 +111,30 @@ def inputs_or_error(case: Case) -> CaseInputs | str:
         return str(error)
 
 
-def case_inputs(case: Case) -> CaseInputs:
-    tree, tags = _base(case)
-    holdout = Path(case.settings.holdout) if case.settings.holdout else None
-    case = replace(case, settings=replace(case.settings, holdout=holdout.name if holdout else None))
-    return CaseInputs(
-        tree=tree,
-        files=pack(case.files),
-        holdout=pack({holdout.name: holdout}) if holdout else None,
-        tags=tags,
-        test_patch=None if case.test_patch is None else _content(case.test_patch),
-        solution=None if case.solution is None else normalised_patch(_content(case.solution)),
-        **{field.name: getattr(case, field.name) for field in fields(CaseSpec)},
-    )
-
-
-def agent_inputs(agent: Agent, folder: Path) -> AgentInputs:
-    named = ((at, word) for at, word in enumerate(agent.command) if at or "/" in word)
-    scripts: Overlay = {
-        script_name(at, word): folder / word
-        for at, word in named
-        if not os.path.isabs(word) and os.path.isfile(folder / word)
-    }
-    return AgentInputs(agent.command, pack(agent.overlay), pack(scripts))
+def agent_inputs(agent: Agent, suite_folder: Path) -> AgentInputs:
+    """Read an agent's overlay, and each file beside the suite that a word of its command names."""
+    scripts: Overlay = {}
+    for position, word in enumerate(agent.command):
+        is_program_on_path = position == 0 and "/" not in word
+        if not is_program_on_path and not os.path.isabs(word) and os.path.isfile(suite_folder / word):
+            scripts[script_name(position, word)] = suite_folder / word
+    return AgentInputs(agent.command, overlay=pack(agent.overlay), scripts=pack(scripts))
 
 
 def solution_inputs(case: Case) -> AgentInputs:
-    """An agent that applies the case's solution, or with none does nothing."""
+    """Make an agent that applies the case's solution, or does nothing if it has none."""
     if case.solution is None:
         return NO_AGENT
-    command = ["sh", "-c", 'git apply --whitespace=nowarn "$0" && spike verify', ".spike-solution.patch"]
+    command = ["sh", "-c", 'git apply --whitespace=nowarn "$0" && spike verify', _SOLUTION_FILE]
     patch = os.fsdecode(normalised_patch(_content(case.solution)))
-    return AgentInputs(command, pack({}), pack({script_name(3, command[3]): patch}))
+    scripts: Overlay = {script_name(command.index(_SOLUTION_FILE), _SOLUTION_FILE): patch}
+    return AgentInputs(command, overlay=_EMPTY_ARCHIVE, scripts=pack(scripts))
 
 
 def script_name(position: int, word: str) -> str:
+    """Give the path in `AgentInputs.scripts` of the file that a word of the command names, as in `1/agent.sh`."""
     return f"{position}/{os.path.basename(word)}"
 
 
 def _content(source: Path | str) -> bytes:
     return source.encode() if isinstance(source, str) else source.read_bytes()
-
-
-def _base(case: Case) -> tuple[bytes, list[Tag]]:
-    source = Path(case.repo)
-    if source.is_absolute() and not source.exists():
-        raise CannotRun(f"The repository {case.repo} does not exist; correct the case's repo.")
-    if source.is_dir() and case.base is None and not (source / ".git").exists() and not (source / "objects").is_dir():
-        return pack({".": source}, follow_links=False, without=_answers_within(case, source)), []
-    base = case.base or "HEAD"
-    with scratch_folder() as scratch:
-        quiet = {"GIT_TERMINAL_PROMPT": "0"}
-        cloning = ("clone", "-q", "--no-checkout", "-c", "core.autocrlf=false", "--", case.repo, "clone")
-        Repository(scratch).git(*cloning, variables=quiet)
-        clone = Repository(scratch / "clone")
-        asked = [(Repository(source), base)] if source.is_dir() else [(clone, base), (clone, f"origin/{base}")]
-        found = (r.resolve(f"{n}^{{commit}}") for r, n in asked)
-        commit = next(filter(None, found), None)
-        if commit is None:
-            raise GitFailed(f"{case.repo} has no commit {base}; correct the case's base.")
-        clone.git("checkout", "-q", "--detach", commit)
-        if (clone.root / ".gitmodules").exists():
-            # A repository on this disk may have its submodules on this disk too.
-            local = {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"} if source.is_dir() else {}
-            clone.git("submodule", "update", "-q", "--init", "--recursive", variables=quiet | local)
-        files = pack({".": clone.root}, follow_links=False, without=_answers_within(case, clone.root))
-        return files, tags_behind(clone, commit)
-
-
-def _answers_within(case: Case, checkout: Path) -> list[str]:
-    """List what a checkout of the case's repository must not give an agent: evidence, the solution and the holdout."""
-    bundles = (marker.parent for marker in checkout.glob("evidence/**/pin.json") if is_bundle(marker.parent))
-    named = [Path(path) for path in (case.solution, case.settings.holdout) if path and "\n" not in str(path)]
-    inside = (Path(os.path.normpath(path)) for path in named if Path(os.path.normpath(path)).is_relative_to(case.repo))
-    return [str(path.relative_to(checkout)) for path in bundles] + [str(path.relative_to(case.repo)) for path in inside]

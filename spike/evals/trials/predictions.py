@@ -1,17 +1,15 @@
-"""Judging finished work on a case: a patch, with SWE-bench's own rule beside the verdict, or an agent's files."""
+"""Judging finished work on a case, as a review: a prediction's patch, or the files that an agent left elsewhere."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from spike.checks.red_green.record import RedGreenRuns
 from spike.checks.reference.record import UNFIT_SOLUTION
-from spike.checks.suite.record import SuiteRuns
-from spike.evals.suites.swebench_rules import is_resolved, tests_meant
 from spike.evals.trials.applying import DoesNotApply, as_an_exact_diff
-from spike.evals.trials.confined_tests import naming_the_sandbox, require_unhindered
-from spike.evals.trials.inputs import unpack
+from spike.evals.trials.archives import unpack
+from spike.evals.trials.confined_tests import blaming_the_sandbox, require_unhindered
+from spike.evals.trials.resolution import resolution_of
 from spike.evals.trials.trial import TrialOutput
 from spike.evals.trials.workspace import Workspace
 from spike.evidence.bundle.delivery import Delivery
@@ -20,15 +18,10 @@ from spike.git.repository import Repository
 from spike.git.revisions import normalised_patch
 from spike.git.snapshots import Snapshots
 from spike.judge.facts import Facts
-from spike.languages.runners.base import PINNED, SUITE
-from spike.model.paths import PROTECTED
-from spike.model.runs import Results
-from spike.model.task import is_within
+from spike.model.frozen import frozen
 from spike.model.test_id import files_of
 from spike.model.text import listing
 from spike.review.review import ReviewRequest, judge_review, set_up_review
-from spike.room.request import RunRequest
-from spike.room.room import BuildFailed, open_room
 from spike.room.shared_runs import SharedRuns
 from spike.room.workbench import Workbench
 from spike.session.start import StartRequest
@@ -36,92 +29,104 @@ from spike.system.files import scratch_folder
 from spike.task.prepare import prepare
 
 
-def judge_patch(
-    patch: bytes, workspace: Workspace, start: StartRequest, out: Path, began: Callable[[], None]
-) -> TrialOutput:
-    case, root = workspace.case, workspace.root
-    store, tree = ObjectStore(root / ".git", root), Repository(root).text("rev-parse", "HEAD^{tree}")
-    try:
-        patches = normalised_patch(patch), normalised_patch(case.test_patch or b"")
-        diff, notes = as_an_exact_diff(store, tree, *patches, files_of(case.tests))
-    except DoesNotApply as error:
-        return TrialOutput(refusal=str(error), resolved=False)
-    with _judged(diff, workspace, start, out, began) as (facts, bench):
-        results = _as_submitted(facts, bench)
-    notes += [UNFIT_SOLUTION] * bool(case.solution and not facts.submission.reference)
-    guarded, unmatched = _guarded(facts, case.pass_to_pass)
-    notes += [f"No test that passes on the base here is named {listing(unmatched)}, so that is not guarded."] * bool(
-        unmatched
-    )
-    resolved = results is not None and is_resolved(results.of_pinned(facts.task), guarded, results.tests)
-    return TrialOutput(resolved=resolved, notes=notes)
+@frozen
+class _OpenReview:
+    """A review that has its verdict, and whose trees are still there for more runs."""
+
+    facts: Facts
+    bench: Workbench
 
 
-def judge_files(
-    archive: bytes, workspace: Workspace, start: StartRequest, out: Path, began: Callable[[], None]
-) -> TrialOutput:
-    """Whatever the agent did to its repository, only its files count. Those that `setup` made are no change."""
-    repository = Repository(workspace.root)
-    with scratch_folder() as scratch:
-        unpack(archive, scratch / "left")
-        before, after = (
-            Snapshots(scratch / "trees.git", workspace.root),
-            Snapshots(scratch / "trees.git", scratch / "left"),
+class FinishedWorkJudge:
+    """Judges one piece of work in a trial's repository, and writes the evidence to `out`.
+
+    `on_begin` is called just before the work's code first runs.
+    """
+
+    def __init__(self, workspace: Workspace, start: StartRequest, out: Path, on_begin: Callable[[], None]) -> None:
+        self._workspace = workspace
+        self._case = workspace.case
+        self._root = workspace.root
+        self._store = ObjectStore(self._root / ".git", self._root)
+        self._start = start
+        self._out = out
+        self._on_begin = on_begin
+
+    def judge_patch(self, patch: bytes) -> TrialOutput:
+        """Judge a prediction, and say too whether the benchmark would call it resolved."""
+        case = self._case
+        patch = normalised_patch(patch)
+        test_patch = normalised_patch(case.test_patch or b"")
+        try:
+            exact = as_an_exact_diff(self._store, self._base(), patch, test_patch, files_of(case.tests))
+        except DoesNotApply as error:
+            return TrialOutput(refusal=str(error), resolved=False)
+        with self._reviewed(exact.diff) as review:
+            resolution = resolution_of(review.facts, review.bench, case.pass_to_pass)
+        notes = list(exact.notes)
+        if case.solution and not review.facts.submission.reference:
+            notes.append(UNFIT_SOLUTION)
+        if resolution.unguarded_names:
+            names = listing(resolution.unguarded_names)
+            notes.append(f"No test that passes on the base here is named {names}, so that is not guarded.")
+        return TrialOutput(resolved=resolution.is_resolved, notes=notes)
+
+    def judge_files(self, archive: bytes) -> TrialOutput:
+        """Judge an archive of the agent's folder. Whatever the agent did to its repository, only its files count."""
+        with self._reviewed(self._diff_to(archive)):
+            return TrialOutput()
+
+    def _base(self) -> str:
+        return Repository(self._root).text("rev-parse", "HEAD^{tree}")
+
+    def _diff_to(self, archive: bytes) -> bytes:
+        """Make a diff for the base from the agent's files.
+
+        They are compared with the trial's own files and not with the base, so that what `setup` made is no change.
+        """
+        with scratch_folder() as scratch:
+            unpack(archive, scratch / "left")
+            before = Snapshots(scratch / "trees.git", self._root)
+            after = Snapshots(scratch / "trees.git", scratch / "left")
+            store = before.store.create(borrowing=ObjectStore(self._root / ".git"))
+            index = Repository(self._root).path("index")
+            even_if_ignored = before.tracked_but_ignored()
+            tree_before = before.first(b"", index, even_if_ignored)
+            tree_after = after.first(b"", index, even_if_ignored)
+            edits = {delta.path: delta.new for delta in store.deltas(tree_before, tree_after)}
+            base = self._base()
+            return store.patch(base, store.edited(base, edits))
+
+    @contextmanager
+    def _reviewed(self, diff: bytes) -> Iterator[_OpenReview]:
+        """Review a diff and write its evidence. The runs on the base are shared with the case's other trials."""
+        request = self._review_request(diff)
+        # Without --sandbox, the case's tests were not written with confinement in mind.
+        is_confined_unasked = self._start.withheld.confines and not self._start.settings.sandbox
+        with set_up_review(request, self._root, lambda stage: None) as setup:
+            shared_runs = SharedRuns(self._workspace.case_cache / "runs")
+            setup.bench.shared_runs = shared_runs
+            explaining_errors = blaming_the_sandbox() if is_confined_unasked else nullcontext()
+            with shared_runs.sharing(setup.bench.base_bytecode), explaining_errors:
+                prepared = prepare(setup.base, setup.plan, setup.bench)
+            self._on_begin()
+            judged, facts = judge_review(setup, prepared, request.delivery)
+            if is_confined_unasked:
+                require_unhindered(judged.verdict, facts, setup.bench, self._workspace.case_cache / "unconfined-runs")
+            yield _OpenReview(facts, setup.bench)
+
+    def _review_request(self, diff: bytes) -> ReviewRequest:
+        solution = self._case.solution
+        has_fitting_solution = solution and self._store.takes("HEAD", solution)
+        return ReviewRequest(
+            commits="HEAD",
+            patch=diff,
+            tests=self._start.tests,
+            hypothesis=self._start.hypothesis or f"A patch for {self._case.id}",
+            settings=replace(self._start.settings, fix_only=True),
+            delivery=Delivery(self._out),
+            withheld=self._start.withheld,
+            brings_tests=not self._start.tests,  # a case that names no test takes those that the change brings
+            reference=solution if has_fitting_solution else None,
+            guard=self._case.guard_in_effect,
         )
-        store, index = before.store.create(borrowing=ObjectStore(workspace.root / ".git")), repository.path("index")
-        trees = [each.first(b"", index, before.tracked_but_ignored()) for each in (before, after)]
-        base = repository.text("rev-parse", "HEAD^{tree}")
-        diff = store.patch(base, store.edited(base, {delta.path: delta.new for delta in store.deltas(*trees)}))
-    with _judged(diff, workspace, start, out, began):
-        return TrialOutput()
-
-
-@contextmanager
-def _judged(
-    diff: bytes, workspace: Workspace, start: StartRequest, out: Path, began: Callable[[], None]
-) -> Iterator[tuple[Facts, Workbench]]:
-    """A case that names no test takes those that the change brings."""
-    case, root, brings_tests = workspace.case, workspace.root, not start.tests
-    fits = ObjectStore(root / ".git", root).takes("HEAD", case.solution or b"")
-    hypothesis, settings = start.hypothesis or f"A patch for {case.id}", replace(start.settings, fix_only=True)
-    request = ReviewRequest(
-        "HEAD", diff, start.tests, hypothesis, settings, Delivery(out), start.withheld, brings_tests
-    )
-    request = replace(request, reference=(case.solution or None) if fits else None, guard=case.guarded)
-    with set_up_review(request, root, lambda stage: None) as stage:
-        stage.bench.shared_runs = shared = SharedRuns(workspace.cached_case / "runs")
-        is_confined_unasked = start.withheld.confines and not start.settings.sandbox
-        with shared.sharing(stage.bench.base_bytecode), naming_the_sandbox() if is_confined_unasked else nullcontext():
-            prepared = prepare(stage.base, stage.plan, stage.bench)
-        began()
-        judged, facts = judge_review(stage, prepared, request.delivery)
-        if is_confined_unasked:
-            require_unhindered(judged.verdict, facts, stage.bench, workspace.cached_case / "unconfined-runs")
-        yield facts, stage.bench
-
-
-def _as_submitted(facts: Facts, bench: Workbench) -> Results | None:
-    """The benchmark runs the tests under the patch's own helpers and runner config, which a verdict never does."""
-    task, suites = facts.task, SuiteRuns.of(facts).on_change
-    if any(run.timed_out for run in RedGreenRuns.of(facts).on_change):
-        return None
-    is_plain = not any(change.kind in PROTECTED for change in facts.changes)
-    if is_plain and suites and all(any(is_within(t, s) for t in suites[0].results.tests) for s in task.selectors):
-        return suites[0].results
-    with suppress(BuildFailed), open_room(bench, task) as room:
-        results = room.run_tests(RunRequest("pinned", facts.submission.tree, PINNED)).results
-        if not task.options.no_suite:
-            suite = room.run_tests(RunRequest("submitted", facts.submission.tree, SUITE))
-            results.tests = suite.results.tests | results.tests
-        return results
-    return None
-
-
-def _guarded(facts: Facts, pass_to_pass: list[str] | None) -> tuple[set[str], list[str]]:
-    """Also returns the listed ids that guard nothing, since a test that fails on the base says nothing of a patch."""
-    before = {test: outcome for run in SuiteRuns.of(facts).baselines for test, outcome in run.results.tests.items()}
-    passing = {test for test, outcome in before.items() if outcome in ("passed", "xfailed")}
-    if pass_to_pass is None:
-        return {test for test in passing if before[test] == "passed"}, []
-    meant = tests_meant(pass_to_pass, passing)
-    return {test for tests in meant.values() for test in tests}, [name for name, tests in meant.items() if not tests]

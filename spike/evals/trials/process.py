@@ -1,4 +1,8 @@
-"""The process in which a trial happens. Its folder holds what it is given, and gets what it gives back."""
+"""The process in which a trial happens: `python -m spike.evals.trials.process CACHE BEGAN_FILE`.
+
+It starts in the trial's scratch folder, which holds the trial and gets the reply and the evidence. BEGAN_FILE exists
+once the agent, or the code that is judged, may have acted. An error after that may be its doing.
+"""
 
 import os
 import pickle
@@ -6,14 +10,17 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from spike.evals.trials.archives import unpack
 from spike.evals.trials.confined_tests import Hindered
-from spike.evals.trials.inputs import script_name, unpack
+from spike.evals.trials.environment_watch import EnvironmentChanges, EnvironmentWatch
+from spike.evals.trials.inputs import AgentInputs, script_name
 from spike.evals.trials.installed_copies import replace_installed_copies
-from spike.evals.trials.predictions import judge_files, judge_patch
-from spike.evals.trials.trial import Trial, TrialOutput
-from spike.evals.trials.workspace import EnvironmentWatch, Workspace
+from spike.evals.trials.predictions import FinishedWorkJudge
+from spike.evals.trials.trial import EVIDENCE_FOLDER, FAILED_OUTPUT_FILE, REPLY_FILE, TRIAL_FILE, Trial, TrialOutput
+from spike.evals.trials.workspace import Workspace
 from spike.evidence.bundle.delivery import Delivery
 from spike.evidence.bundle.reading import AgentRecord
+from spike.languages.toolchains import outranked_variables
 from spike.model.errors import CannotRun, SpikeError
 from spike.model.serialization import encode
 from spike.room.workbench import Withheld
@@ -22,84 +29,125 @@ from spike.session.start import Started, StartRequest
 from spike.session.verdict import VerdictInputs
 from spike.system.files import first_failure, remove_tree
 
-
-class _TrialListener(RunListener):
-    """`began` is a file that exists once the agent may have acted."""
-
-    def __init__(self, trial: Trial, workspace: Workspace, holdout: Path, began: Path) -> None:
-        self._trial, self._workspace, self._holdout, self._began = trial, workspace, holdout, began
-
-    def started(self, started: Started) -> None:
-        remove_tree(self._holdout)  # it is in memory now
-        self._watch = None if started.bench.sandbox else EnvironmentWatch(started, self._workspace)
-        self._began.touch()
-
-    def ended(self, agent: AgentRecord, last_words: str, inputs: VerdictInputs) -> VerdictInputs:
-        self._began.write_bytes(inputs.files["transcript.txt"])
-        if self._trial.damage:
-            damage = (
-                f"the agent's trial gave no verdict, so a fresh one was judged without its work: {self._trial.damage}"
-            )
-            return replace(inputs, damage=[damage], files={"transcript.txt": self._trial.transcript})
-        try:
-            damage_done, put_back = self._watch.settle() if self._watch else ([], [])
-        except CannotRun:
-            self._began.unlink()  # it is not known to be this agent's doing
-            raise
-        case = self._trial.case
-        return replace(inputs, damage=damage_done, put_back=put_back, reference=case.solution, guard=case.guarded)
+_HOLDOUT_FOLDER = "holdout"
 
 
-def _work(scratch: Path, cache: Path, began: Path) -> TrialOutput:
-    trial: Trial = pickle.loads((scratch / "trial.pickle").read_bytes())
-    (scratch / "trial.pickle").unlink()
-    # Alone in its folder, since a room is lent the neighbours that a project names.
-    case, root, settings = trial.case, scratch / "work/repo", trial.case.settings
-    workspace = Workspace(case, cache, root)
+def main(scratch: Path, cache: Path, began_file: Path) -> None:
+    """Carry out the trial in `scratch`, and write the reply there. An error is a reply too."""
+    try:
+        reply = _carry_out(scratch, cache, began_file)
+    except SpikeError as error:
+        reply = TrialOutput(str(error), error.excerpt)
+        (scratch / FAILED_OUTPUT_FILE).write_bytes(error.output or error.excerpt.encode(errors="replace"))
+    except OSError as error:
+        reply = TrialOutput(f"{first_failure(error)}; fix that and run the command again.")
+    (scratch / REPLY_FILE).write_bytes(encode(reply))
+
+
+def _carry_out(scratch: Path, cache: Path, began_file: Path) -> TrialOutput:
+    trial: Trial = pickle.loads((scratch / TRIAL_FILE).read_bytes())
+    (scratch / TRIAL_FILE).unlink()  # it holds the answers
+    # The repository is alone in its folder, since a room is lent the neighbours that a project names.
+    workspace = Workspace(trial.case, cache, root=scratch / "work/repo")
     workspace.make(trial.agent.overlay)
-    if any((root / name / "bin/python").exists() for name in (".venv", "venv")):
-        os.environ.pop("VIRTUAL_ENV", None)  # the one that `setup` made is the project's
-    if case.holdout and settings.holdout:
-        unpack(case.holdout, scratch / "holdout")
-        settings = replace(settings, holdout=str(scratch / "holdout" / settings.holdout))
-    is_guarded = not trial.unconfined
-    hidden = (*trial.hidden, cache.parent)
-    if is_guarded:
-        hidden += replace_installed_copies(root, case.tests, settings, trial.hidden)
-    withheld = Withheld(
-        hidden,
-        secrets=True,
-        hides=is_guarded,
-        confines=is_guarded and trial.agent.is_finished_work,
-    )
-    request = StartRequest(case.tests, case.hypothesis, settings, withheld)
+    for name in outranked_variables(workspace.root):
+        os.environ.pop(name, None)  # the environment that `setup` made is the project's
+    start = _start_request(trial, workspace, scratch)
+
+    judge = FinishedWorkJudge(workspace, start, scratch / EVIDENCE_FOLDER, on_begin=began_file.touch)
     try:
         if trial.agent.patch is not None:
-            return judge_patch(trial.agent.patch, workspace, request, scratch / "evidence", began.touch)
+            return judge.judge_patch(trial.agent.patch)
         if trial.agent.files is not None:
-            return judge_files(trial.agent.files, workspace, request, scratch / "evidence", began.touch)
+            return judge.judge_files(trial.agent.files)
     except Hindered:
-        began.unlink(missing_ok=True)  # it is not this work's doing
+        began_file.unlink(missing_ok=True)  # it is not this work's doing
         raise
-    sent = unpack(trial.agent.scripts, scratch / "agent")
-    command = [
-        str(scratch / "agent" / name)
-        if (name := script_name(at, word)) in sent and not (root / word).exists()
-        else word
-        for at, word in enumerate(trial.agent.command)
-    ]
-    running = RunRequest(request, command, Delivery(scratch / "evidence"), case.prompt, (scratch / "agent",))
-    listener = _TrialListener(trial, workspace, scratch / "holdout", began)
-    return TrialOutput(notes=run(running, root, lambda stage: None, listener).notes)
+    return _run_agent(trial, workspace, start, scratch, began_file)
+
+
+def _start_request(trial: Trial, workspace: Workspace, scratch: Path) -> StartRequest:
+    """Unpack the holdout, and say what the spike is and what must be withheld from the project's code."""
+    case = trial.case
+    settings = case.settings
+    if case.holdout and settings.holdout:
+        unpack(case.holdout, scratch / _HOLDOUT_FOLDER)
+        settings = replace(settings, holdout=str(scratch / _HOLDOUT_FOLDER / settings.holdout))
+    hides_answers = not trial.unconfined
+    hidden = (*trial.answers, workspace.cache.parent)  # that folder holds the caches and all other trials
+    if hides_answers:
+        hidden += replace_installed_copies(case, workspace.root, trial.answers)
+    confines = hides_answers and trial.agent.is_finished_work
+    withheld = Withheld(hidden, secrets=True, hides=hides_answers, confines=confines)
+    return StartRequest(list(case.tests), case.hypothesis, settings, withheld)
+
+
+def _run_agent(trial: Trial, workspace: Workspace, start: StartRequest, scratch: Path, began_file: Path) -> TrialOutput:
+    """Do what `spike run` does, in the trial's repository."""
+    scripts_folder = scratch / "agent"
+    command = _command_with_scripts(trial.agent, scripts_folder, workspace.root)
+    request = RunRequest(start, command, Delivery(scratch / EVIDENCE_FOLDER), trial.case.prompt, (scripts_folder,))
+    listener = _TrialListener(trial, workspace, scratch / _HOLDOUT_FOLDER, began_file)
+    result = run(request, workspace.root, lambda stage: None, listener)
+    return TrialOutput(notes=result.notes)
+
+
+def _command_with_scripts(agent: AgentInputs, scripts_folder: Path, root: Path) -> list[str]:
+    """Unpack the agent's scripts, and point its command at them. A file of that name in the repository comes first."""
+    scripts = unpack(agent.scripts, scripts_folder)
+    command = []
+    for position, word in enumerate(agent.command):
+        script = script_name(position, word)
+        if script in scripts and not (root / word).exists():
+            command.append(str(scripts_folder / script))
+        else:
+            command.append(word)
+    return command
+
+
+class _TrialListener(RunListener):
+    """Does what a trial adds to `spike run`, just before the agent begins and just after it ends."""
+
+    def __init__(self, trial: Trial, workspace: Workspace, holdout_folder: Path, began_file: Path) -> None:
+        self._trial = trial
+        self._workspace = workspace
+        self._holdout_folder = holdout_folder
+        self._began_file = began_file
+        self._watch: EnvironmentWatch | None = None
+
+    def started(self, started: Started) -> None:
+        remove_tree(self._holdout_folder)  # spike has read it into memory
+        self._watch = None if started.bench.sandbox else EnvironmentWatch(started, self._workspace)
+        self._began_file.touch()
+
+    def ended(self, agent: AgentRecord, last_words: str, inputs: VerdictInputs) -> VerdictInputs:
+        self._began_file.write_bytes(inputs.files["transcript.txt"])
+        if self._trial.damage:
+            return self._as_a_control(inputs)
+        changes = self._settle_environment()
+        case = self._trial.case
+        return replace(
+            inputs,
+            damage=changes.damage,
+            put_back=changes.restored,
+            reference=case.solution,
+            guard=case.guard_in_effect,
+        )
+
+    def _as_a_control(self, inputs: VerdictInputs) -> VerdictInputs:
+        """Give the verdict the error and the transcript of the trial for which this one stands in."""
+        damage = f"the agent's trial gave no verdict, so a fresh one was judged without its work: {self._trial.damage}"
+        return replace(inputs, damage=[damage], files={"transcript.txt": self._trial.transcript})
+
+    def _settle_environment(self) -> EnvironmentChanges:
+        if self._watch is None:
+            return EnvironmentChanges(damage=[], restored=[])
+        try:
+            return self._watch.settle()
+        except CannotRun:
+            self._began_file.unlink()  # it is not known to be this agent's doing
+            raise
 
 
 if __name__ == "__main__":
-    folder = Path.cwd()
-    try:
-        said = _work(folder, Path(sys.argv[1]), Path(sys.argv[2]))
-    except SpikeError as error:
-        said = TrialOutput(str(error), error.excerpt)
-        (folder / "output.txt").write_bytes(error.output or error.excerpt.encode(errors="replace"))
-    except OSError as error:
-        said = TrialOutput(f"{first_failure(error)}; fix that and run the command again.")
-    (folder / "said.json").write_bytes(encode(said))
+    main(Path.cwd(), cache=Path(sys.argv[1]), began_file=Path(sys.argv[2]))

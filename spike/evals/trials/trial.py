@@ -1,4 +1,7 @@
-"""One trial, on whichever host runs it: bytes in, bytes out. Its work happens in a process of its own."""
+"""Running one trial, on whichever host: bytes go in, and bytes come out.
+
+The work happens in a process of its own, which runs `process.py`.
+"""
 
 import os
 import pickle
@@ -8,9 +11,10 @@ from collections.abc import Callable
 from dataclasses import field, replace
 from pathlib import Path
 
-from spike.evals.trials.inputs import NO_AGENT, AgentInputs, CaseInputs, pack
+from spike.evals.trials.archives import pack
+from spike.evals.trials.inputs import NO_AGENT, AgentInputs, CaseInputs
 from spike.evals.trials.places import cache_folder, hidden_scratch_folder
-from spike.evals.trials.workspace import free_port
+from spike.evals.trials.ports import claimed_port
 from spike.model.frozen import frozen
 from spike.model.serialization import decode
 from spike.model.text import last_lines, one_line
@@ -18,20 +22,31 @@ from spike.system.descendants import watchdog
 from spike.system.files import read_if_file
 from spike.system.machine import masker_for
 from spike.system.output import Capture
-from spike.system.processes import run_command
+from spike.system.processes import Finished, run_command
 
-# Set in a coordinator that is stopping. A cluster's workers never see it, and ask their scheduler instead.
+# What passes between the two processes, in the trial's scratch folder.
+TRIAL_FILE = "trial.pickle"  # the Trial
+REPLY_FILE = "reply.json"  # the TrialOutput
+FAILED_OUTPUT_FILE = "output.txt"  # all the output of a command that failed
+EVIDENCE_FOLDER = "evidence"
+
+ERROR_WIDTH = 600  # the most characters in a trial's error
+
+# Set when `spike eval` is stopping. A cluster's workers never see it, and ask their scheduler instead.
 STOPPING = threading.Event()
 
 
 @frozen
 class Trial:
+    """One agent, or one finished piece of work, on one case."""
+
     run_id: str
     case: CaseInputs
     agent: AgentInputs
-    hidden: tuple[Path, ...] = ()  # the answers
-    unconfined: bool = False  # the agent or the patch runs with the user's rights, and can read them
-    damage: str | None = None  # why the agent's own trial gave no verdict
+    answers: tuple[Path, ...] = ()  # the paths to hide from the agent or the patch
+    unconfined: bool = False  # the agent or the patch runs with the user's rights, and can read the answers
+    # These two are set for a control trial, which has no agent and stands in for one that gave no verdict.
+    damage: str | None = None  # why that trial gave none
     transcript: bytes = b""  # of that trial
 
 
@@ -39,56 +54,91 @@ class Trial:
 class TrialOutput:
     """What comes back from a trial. Its process writes this as JSON, but for the last two fields."""
 
-    error: str | None = None
-    excerpt: str = ""
+    error: str | None = None  # why there is no verdict
+    excerpt: str = ""  # of the output of whatever failed
     refusal: str | None = None  # why a patch could not be judged, which is a kill
-    resolved: bool | None = None
+    resolved: bool | None = None  # for a prediction: by the benchmark's own rule
     notes: list[str] = field(default_factory=list)
     bundle: bytes | None = field(default=None, metadata={"key": None})  # the evidence, as an archive
     output: bytes = field(default=b"", metadata={"key": None})  # of whatever failed
 
 
+@frozen
+class _Attempt:
+    output: TrialOutput
+    transcript: bytes | None  # None if the agent never began, or if somebody stopped the trial
+
+
+def new_run_id() -> str:
+    """Make the random id by which the trials of one run find their cache."""
+    return os.urandom(8).hex()
+
+
 def run_trial(trial: Trial) -> TrialOutput:
-    returned, transcript = _attempt(trial)
-    if returned.error is None or transcript is None:
-        return returned
-    # If a fresh trial with no agent gets its verdict, the fault was not this host's.
-    control, _ = _attempt(replace(trial, agent=NO_AGENT, damage=returned.error, transcript=transcript))
-    return control if control.bundle else returned
+    """Run a trial. If it ends in an error after the agent began, find out whether that was the agent's doing.
+
+    A control trial with no agent tells. If it gets its verdict, the fault was not this host's, and that kill counts.
+    """
+    attempt = _attempt(trial)
+    if attempt.output.error is None or attempt.transcript is None:
+        return attempt.output
+    control = _attempt(replace(trial, agent=NO_AGENT, damage=attempt.output.error, transcript=attempt.transcript))
+    return control.output if control.output.bundle else attempt.output
 
 
-def _attempt(trial: Trial) -> tuple[TrialOutput, bytes | None]:
-    """Also returns the transcript, if the agent began and nobody stopped the trial."""
+def _attempt(trial: Trial) -> _Attempt:
+    """Run the trial's process once, in a new scratch folder."""
     cache = cache_folder(trial.run_id)
     cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with hidden_scratch_folder() as scratch, free_port(cache) as port, watchdog() as mark:
-        (scratch / "trial.pickle").write_bytes(pickle.dumps(trial))
+    with hidden_scratch_folder() as scratch, claimed_port(cache) as port, watchdog() as mark:
+        (scratch / TRIAL_FILE).write_bytes(pickle.dumps(trial))
         (scratch / "tmp").mkdir()
         variables = os.environ | {"TMPDIR": str(scratch / "tmp"), "SPIKE_PORT": str(port), "SPIKE_CASE": trial.case.id}
-        output, began = Capture(), cache / f"began-{scratch.name}"
-        argv = [sys.executable, "-P", "-m", "spike.evals.trials.process", str(cache), str(began)]
-        finished = run_command(argv, scratch, variables, output, None, _stop_signal(), mark=mark)
-        transcript = None if finished.stopped else read_if_file(began)
-        began.unlink(missing_ok=True)
-        crash = TrialOutput(f"The trial's process exited {finished.exit}.", last_lines(output.kept()))
-        told = read_if_file(scratch / "said.json") if finished.exit == 0 and not finished.stopped else None
-        said = decode(TrialOutput, told, "The trial's answer") if told else crash
-        if said.error is None:
-            return replace(said, bundle=None if said.refusal else pack({"evidence": scratch / "evidence"})), transcript
+        # The process makes this file when the agent begins, and writes the transcript to it when the agent ends.
+        began_file = cache / f"began-{scratch.name}"
+        command = [sys.executable, "-P", "-m", "spike.evals.trials.process", str(cache), str(began_file)]
+        printed = Capture()
+        finished = run_command(command, scratch, variables, printed, None, _stop_signal(), mark=mark)
+        transcript = None if finished.stopped else read_if_file(began_file)
+        began_file.unlink(missing_ok=True)
+        return _Attempt(_output_of(finished, printed.kept(), scratch), transcript)
+
+
+def _output_of(finished: Finished, printed: bytes, scratch: Path) -> TrialOutput:
+    """Gather what the trial's process left in its scratch folder."""
+    has_ended_well = finished.exit == 0 and not finished.stopped
+    content = read_if_file(scratch / REPLY_FILE) if has_ended_well else None
+    if content:
+        reply = decode(TrialOutput, content, "The trial's answer")
+    else:
+        reply = TrialOutput(f"The trial's process exited {finished.exit}.", last_lines(printed))
+
+    if reply.error is not None:
         masker = masker_for({str(scratch): "<trial>"})
-        whole = masker.content(read_if_file(scratch / "output.txt") or output.kept())
-        return TrialOutput(one_line(masker.text(said.error), 600), masker.text(said.excerpt), output=whole), transcript
+        return TrialOutput(
+            error=one_line(masker.text(reply.error), ERROR_WIDTH),
+            excerpt=masker.text(reply.excerpt),
+            output=masker.content(read_if_file(scratch / FAILED_OUTPUT_FILE) or printed),
+        )
+    if reply.refusal:
+        return reply
+    return replace(reply, bundle=pack({EVIDENCE_FOLDER: scratch / EVIDENCE_FOLDER}))
 
 
 def _stop_signal() -> Callable[[], bool]:
-    """For a running trial to poll: whether nobody wants its result any more."""
+    """Make the function that a running trial polls to learn that nobody wants its result any more."""
     if "distributed.worker" not in sys.modules:
         return STOPPING.is_set
     from distributed import get_worker
 
     try:
         worker = get_worker()
-        key = worker.get_current_task()
-    except (ValueError, KeyError):
+        task_key = worker.get_current_task()
+    except (ValueError, KeyError):  # Dask is loaded, but this is none of its workers
         return STOPPING.is_set
-    return lambda: getattr(worker.state.tasks.get(key), "state", "cancelled") == "cancelled"
+
+    def is_cancelled() -> bool:
+        task = worker.state.tasks.get(task_key)
+        return task is None or task.state == "cancelled"
+
+    return is_cancelled

@@ -1,33 +1,42 @@
-"""Where trials run: on local processes, or on a Dask cluster. Both call the same function."""
+"""Running many trials, a few at a time, on this host or on a cluster. Both call the same `run_trial`."""
 
-import warnings
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import AbstractContextManager
 from itertools import islice
-from pathlib import Path
-from typing import Any
 
 from spike.evals.suites.suite import Suite
-from spike.evals.trials.places import drop_cache, hidden_scratch_folder
-from spike.evals.trials.trial import STOPPING, Trial, TrialOutput, run_trial
+from spike.evals.trials.places import hidden_scratch_folder
+from spike.evals.trials.pools import Pool, cluster_pool, local_pool
+from spike.evals.trials.trial import ERROR_WIDTH, Trial, TrialOutput, run_trial
 from spike.evidence.bundle.reading import Evidence
 from spike.evidence.bundle.receiving import receive
-from spike.model.errors import BadData, CannotRun
+from spike.model.errors import BadData
 from spike.model.frozen import frozen
 from spike.model.text import one_line
 from spike.room.workbench import NEEDS_A_SANDBOX, NEEDS_CONFINING, NEEDS_HIDING
 from spike.system.sandbox import require_confinement
 
+# Is given a trial's output and, if it got a verdict, its evidence, whose folder lasts only for the call.
 OnFinish = Callable[[TrialOutput, Evidence | None], None]
-_Pool = tuple[Executor, Callable[[], int]]  # with the number of trials that it can take at a time
-_CONNECT_SECONDS = 15
+
+_POLL_SECONDS = 5  # between two looks at how many slots a cluster has
+
+
+@frozen
+class Job:
+    """A trial, and what to do when it has ended."""
+
+    trial: Trial
+    on_finish: OnFinish
 
 
 @frozen
 class Workers:
-    jobs: int | None = None
-    scheduler: str | None = None
+    """Where and how trials run, as the command line says."""
+
+    jobs: int | None = None  # how many at a time
+    scheduler: str | None = None  # the address of a Dask cluster
     unconfined: bool = False
 
     def require_confinement_for(self, suite: Suite, runs_agents: bool, judges_patches: bool) -> None:
@@ -41,71 +50,44 @@ class Workers:
         if runs_agents:
             require_confinement(*NEEDS_HIDING)
 
-    def run(self, run_id: str, work: Iterable[tuple[Trial, OnFinish]]) -> None:
-        """Only the trials that are running are held, so memory does not grow with the suite."""
-        waiting, running = iter(work), dict[Future[TrialOutput], OnFinish]()
-        pool = _cluster(self.scheduler, self.jobs, run_id) if self.scheduler else _threads(self.jobs or 1, run_id)
-        with pool as (executor, slots):
+    def run(self, run_id: str, jobs: Iterable[Job]) -> None:
+        """Run every job. One is taken only when a slot is free, so that memory does not grow with the suite."""
+        waiting = iter(jobs)
+        running: dict[Future[TrialOutput], OnFinish] = {}
+        with self._pool(run_id) as pool:
             while True:
-                for trial, on_finish in islice(waiting, max(slots() - len(running), 0)):
-                    running[executor.submit(run_trial, trial)] = on_finish
+                free_slots = max(pool.slots() - len(running), 0)
+                for job in islice(waiting, free_slots):
+                    running[pool.executor.submit(run_trial, job.trial)] = job.on_finish
                 if not running:
                     return
-                for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
-                    with hidden_scratch_folder() as scratch:
-                        running.pop(future)(*_collect(future, scratch))
+                for future in wait(running, timeout=_POLL_SECONDS, return_when=FIRST_COMPLETED).done:
+                    _finish(_output_of(future), running.pop(future))
+
+    def _pool(self, run_id: str) -> AbstractContextManager[Pool]:
+        if self.scheduler:
+            return cluster_pool(self.scheduler, self.jobs, run_id)
+        return local_pool(self.jobs or 1, run_id)
 
 
-def _collect(future: Future[TrialOutput], scratch: Path) -> tuple[TrialOutput, Evidence | None]:
+def _output_of(future: Future[TrialOutput]) -> TrialOutput:
     try:
-        output = future.result()
+        return future.result()
     except (Exception, CancelledError) as error:  # whatever a worker or the cluster can raise
-        return TrialOutput(one_line(f"The trial was lost: {error!r}", 600)), None
+        return TrialOutput(error=one_line(f"The trial was lost: {error!r}", ERROR_WIDTH))
+
+
+def _finish(output: TrialOutput, on_finish: OnFinish) -> None:
+    """Unpack and check a trial's evidence, if it has any, and hand both on."""
     if output.bundle is None:
-        return output, None
-    (scratch / "bundle.tar.gz").write_bytes(output.bundle)
-    try:
-        return output, receive(scratch / "bundle.tar.gz", scratch).evidence
-    except BadData as error:
-        return TrialOutput(str(error)), None
-
-
-@contextmanager
-def _threads(jobs: int, run_id: str) -> Iterator[_Pool]:
-    """Each thread only waits on the process that runs its trial."""
-    STOPPING.clear()
-    with ExitStack() as ending:
-        ending.callback(drop_cache, run_id)
-        executor = ending.enter_context(ThreadPoolExecutor(jobs))
-        ending.callback(STOPPING.set)
-        yield executor, lambda: jobs
-
-
-@contextmanager
-def _cluster(address: str, jobs: int | None, run_id: str) -> Iterator[_Pool]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise CannotRun("--scheduler needs Dask; install spike with its `cluster` extra.") from None
-    try:
-        client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise CannotRun(
-            f"No Dask scheduler answers at {address} ({one_line(str(error))}); check the address."
-        ) from None
-
-    def slots() -> int:
-        if client.status != "running":
-            raise CannotRun(f"The Dask scheduler at {address} is gone; run the same command again to resume.")
-        return jobs or max(sum(client.nthreads().values()), 1)
-
-    with client, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")  # a case's files travel with each trial
-        # Not pure: two trials with the same inputs are still two trials.
-        executor = client.get_executor(pure=False)
+        on_finish(output, None)
+        return
+    with hidden_scratch_folder() as scratch:
+        archive = scratch / "bundle.tar.gz"
+        archive.write_bytes(output.bundle)
         try:
-            yield executor, slots
-        finally:
-            with suppress(Exception):  # a worker that has died or lacks spike has no cache to drop
-                executor.shutdown(wait=False)
-                client.run(drop_cache, run_id)
+            evidence = receive(archive, scratch).evidence
+        except BadData as error:
+            on_finish(TrialOutput(error=str(error)), None)
+        else:
+            on_finish(output, evidence)

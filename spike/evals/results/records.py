@@ -1,0 +1,128 @@
+"""What trials came to, one by one and summed up. These records are `results.json`, and their fields are its keys."""
+
+from dataclasses import field
+from typing import Literal
+
+from spike.checks.mutation.summary import Strength
+from spike.model.frozen import frozen
+
+
+@frozen
+class TrialKey:
+    """What tells one trial of an eval from all the others."""
+
+    agent: str
+    case: str
+    number: int
+
+
+@frozen
+class TrialResult:
+    """One trial. Its paths start from the results folder."""
+
+    agent: str
+    case: str
+    trial: int  # its number, from 1
+    outcome: Literal["ship", "kill", "error"]
+    inputs: str = ""  # a digest of the case and the agent as they were
+    reasons: list[str] = field(default_factory=list)  # the rules that killed it
+    warnings: list[str] = field(default_factory=list)  # the rules that warned
+    error: str | None = None  # why it got no verdict
+    evidence: str | None = None  # the path of its bundle
+    seconds: float | None = None  # for which the agent ran
+    time_to_green: float | None = None
+    steps: int | None = None
+    turns: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    sandbox: bool = False
+    cause: str | None = None  # of the reasons, the one behind the others
+    detail: str | None = None  # what that rule found
+    resolved: bool | None = None  # for a prediction: by the benchmark's own rule
+    notes: list[str] = field(default_factory=list)
+    strength: Strength | None = None
+    output: str | None = None  # for an error: the path of the file with the output of what failed
+    page: str | None = None  # the path of the trial's own page
+    answers_hidden: bool = False
+
+    @property
+    def key(self) -> TrialKey:
+        return TrialKey(self.agent, self.case, self.trial)
+
+    @property
+    def shipped(self) -> bool:
+        return self.outcome == "ship"
+
+    @property
+    def is_due(self) -> bool:
+        """Whether it is only planned, and has neither a verdict nor an error yet."""
+        return self.outcome == "error" and not self.error
+
+    @property
+    def isolation(self) -> str:
+        """How it ran, in words that follow "ran"."""
+        if self.sandbox:
+            return "in a sandbox"
+        if self.answers_hidden:
+            return "with the answers hidden"
+        return "unconfined, in sight of the answers"
+
+
+@frozen
+class AgentSummary:
+    """All the trials of one agent. `trials` includes `errors`, and every rate leaves the errors out."""
+
+    trials: int
+    shipped: int
+    killed: int
+    errors: int
+    rate: float | None
+    interval: list[float]  # the two ends of the rate's 95% interval
+    pass_at_k: dict[str, float]  # by k: the chance that at least one of k trials of a case ships
+    pass_all_k: dict[str, float]  # by k: the chance that all k ship
+    time_to_green: float | None  # the median over trials that shipped, in seconds
+    kill_reasons: dict[str, int]  # how many trials each rule killed
+    cost_usd: float | None
+    first_causes: dict[str, int] = field(default_factory=dict)  # the same, counting each trial once
+    warned: int = 0  # trials that shipped with a warning
+    warnings: dict[str, int] = field(default_factory=dict)  # in those
+    resolved: int | None = None
+    strength: float | None = None  # the mean score, over trials that shipped
+
+    @property
+    def judged(self) -> int:
+        return self.shipped + self.killed
+
+    def is_below(self, threshold: float | None) -> bool:
+        """Tell whether there is a threshold and a rate, and the rate is lower."""
+        return threshold is not None and self.rate is not None and self.rate < threshold
+
+
+@frozen
+class AgentComparison:
+    """An agent against itself in an earlier run, over the cases that both runs judged."""
+
+    earlier_agent: str
+    cases: int
+    difference: float  # the mean change in a case's rate
+    interval: list[float]  # the two ends of that mean's 95% interval
+    improved: list[str]
+    regressed: list[str]
+    unpaired: list[str]
+    caveat: str = ""  # why the two runs are not alike
+
+
+@frozen
+class EvalResults:
+    """A whole eval."""
+
+    agents: dict[str, AgentSummary]
+    cases: list[str]
+    saturated: list[str]  # the cases on which every trial shipped
+    trials: list[TrialResult]
+    against: dict[str, AgentComparison] | None = None
+    differences: list[TrialResult] = field(default_factory=list)  # where the verdict is not the benchmark's answer
+
+    def trials_of(self, agent: str) -> list[TrialResult]:
+        return [trial for trial in self.trials if trial.agent == agent]

@@ -1,0 +1,52 @@
+"""The statistics behind an eval's figures. Every interval is a 95% one."""
+
+import random
+from collections.abc import Sequence
+from math import comb, sqrt
+from statistics import NormalDist, fmean, quantiles
+
+_Z = NormalDist().inv_cdf(0.975)  # about 1.96
+_RESAMPLES = 10_000
+_SLICES = 40  # of 2.5% each, so that 95% lies between the first cut and the last
+
+
+def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+    """Give the Wilson score interval of a rate. With no trials, anything is possible."""
+    if trials == 0:
+        return 0.0, 1.0
+    rate = successes / trials
+    pull = _Z * _Z / trials  # towards one half
+    centre = (rate + pull / 2) / (1 + pull)
+    reach = _Z * sqrt(rate * (1 - rate) / trials + pull / (4 * trials)) / (1 + pull)
+    # Rounding would leave the ends just off 0 and 1.
+    low = 0.0 if successes == 0 else centre - reach
+    high = 1.0 if successes == trials else centre + reach
+    return low, high
+
+
+def bootstrap_interval(differences: Sequence[float]) -> tuple[float, float]:
+    """Give the percentile interval of a mean. It is seeded, so the same results always give the same interval."""
+    if len(differences) < 2:
+        return -1.0, 1.0  # one case says nothing about the others
+    generator = random.Random(0)
+    means = [fmean(generator.choices(differences, k=len(differences))) for _ in range(_RESAMPLES)]
+    cuts = quantiles(means, n=_SLICES, method="inclusive")
+    return cuts[0], cuts[-1]
+
+
+def pass_at_k(successes: int, trials: int, k: int) -> float:
+    """Give the chance that at least one of k trials, drawn from these without replacement, ships."""
+    return 1 - comb(trials - successes, k) / comb(trials, k)
+
+
+def pass_all_k(successes: int, trials: int, k: int) -> float:
+    """Give pass^k, the chance that all of k trials, drawn from these without replacement, ship."""
+    return comb(successes, k) / comb(trials, k)
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """Give the two-sided p-value: the chance that a fair coin falls at least this unevenly."""
+    tosses = wins + losses
+    ways_in_one_tail = sum(comb(tosses, count) for count in range(min(wins, losses) + 1))
+    all_ways: int = 2**tosses
+    return min(2 * ways_in_one_tail / all_ways, 1.0)
