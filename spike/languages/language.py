@@ -1,6 +1,7 @@
 """The one protocol behind which each language lies."""
 
 import importlib
+import importlib.util
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, cast
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from spike.languages.errors import Errors
     from spike.languages.runners.base import Runner
     from spike.languages.syntax.base import Syntax
+    from spike.languages.syntax.grammar import Grammar
     from spike.languages.toolchains import Toolchains
     from spike.languages.watching.base import Watching
 
@@ -40,8 +42,21 @@ class Language:
 
     @property
     def syntax(self) -> "Syntax":
-        """How to read the source."""
+        """How to read the source. A language without a `syntax.py` gets the defaults, which find nothing."""
+        if not self._has_module("syntax"):
+            from spike.languages.syntax import default_syntax
+
+            return default_syntax()
         return cast("Syntax", self._module("syntax").SYNTAX)
+
+    @property
+    def grammar(self) -> "Grammar":
+        """Its parser, and the types of its nodes. No file of a language without a `grammar.py` can be parsed."""
+        if not self._has_module("grammar"):
+            from spike.languages.syntax.grammar import Grammar
+
+            return Grammar()
+        return cast("Grammar", self._module("grammar").GRAMMAR)
 
     @property
     def watching(self) -> "Watching":
@@ -62,6 +77,9 @@ class Language:
     def probes(self) -> Path:
         """The folder of the scripts that run inside the project's runner, where spike cannot be imported."""
         return Path(__file__).parent / self.name / "probes"
+
+    def _has_module(self, name: str) -> bool:
+        return importlib.util.find_spec(f"{__package__}.{self.name}.{name}") is not None
 
     def _module(self, name: str) -> ModuleType:
         return importlib.import_module(f"{__package__}.{self.name}.{name}")

@@ -1,42 +1,139 @@
-"""The static rules for Go."""
+"""Reading Go: its tests, the ways to notice `go test`, and its mutants."""
 
 import re
 from collections.abc import Iterator
+from types import MappingProxyType
 
 from tree_sitter import Node
 
-from spike.languages.syntax.awareness import RunnerClue
-from spike.languages.syntax.base import Syntax, if_blind
-from spike.languages.syntax.edited_tests import Test
+from spike.languages.go.grammar import GRAMMAR
+from spike.languages.syntax.awareness import AwarenessReader, RunnerClue
+from spike.languages.syntax.base import Syntax
+from spike.languages.syntax.declared_tests import DeclaredTest, TestReader
+from spike.languages.syntax.mutation_operators import LOGGER, REGEX_FUNCTION, Operators
+from spike.languages.syntax.normalize import Normalizer
 from spike.languages.syntax.readers import Match
 from spike.languages.syntax.trees import code, field, parts, text
 
+# `TestParse`, `Example_parse` and `FuzzParse`, but neither `Testify` nor `TestMain`.
+_NAME_OF_A_TEST = re.compile(r"(?:Test(?!Main$)|Example|Fuzz)(?![a-z])")
+# The ways to learn the name of the program, or of a calling function.
 _CALLERS = r"os\.Args\[0\]|os\.Executable\(|runtime\.(?:Caller|Stack|FuncForPC)|debug\.Stack\("
+_DIRECTIVE = re.compile(rb"//go:.*\S")
 
 
-class Go(Syntax):
-    addable = r"if.*\.(?:Error|Fatal|Fail)|(?:assert|require)\.|\w+\.(?:Run|Parallel|Helper|Logf?|Cleanup)\(|\w+:="
-    escape = r"\.Skip(?:f|Now)?\(|^(?:if[^{]*\{)?(?:return|continue|break)|os\.Exit|recover\("
+class GoNormalizer(Normalizer):
+    """The shape of Go code."""
+
+    wrappers = (*Normalizer.wrappers, "parenthesized_type")
+
+
+class GoTests(TestReader):
+    """The test functions of a Go file."""
+
+    addable = (
+        r"if.*\.(?:Error|Fatal|Fail)"  # if got != want { t.Errorf(...) }
+        r"|(?:assert|require)\."  # testify
+        r"|\w+\.(?:Run|Parallel|Helper|Logf?|Cleanup)\("
+        r"|\w+:="  # a new variable
+    )
+    escape = (
+        r"\.Skip(?:f|Now)?\("
+        r"|^(?:if[^{]*\{)?(?:return|continue|break)"  # by itself, or first in an `if`
+        r"|os\.Exit|recover\("
+    )
+    blocks = ("block", "statement_list")
+    imports = ("import_declaration",)
+    tables = ("literal_value",)
+    records = ("composite_literal",)
+    loops = ("range_clause",)
+    bindings = ("short_var_declaration", "var_spec")
+    between_table_and_loop = ("composite_literal", "expression_list", "parenthesized_expression")
+    between_table_and_expectation = ("composite_literal", "expression_list", "literal_element")
+
+    def tests_in(self, root: Node) -> Iterator[DeclaredTest]:
+        """List the test functions. A build constraint counts as a skip of every one."""
+        constraints = frozenset(text(node) for node in root.children if text(node).startswith("//go:build"))
+        for node in parts(root):
+            name = field(node, "name")
+            body = node.child_by_field_name("body")
+            if node.type == "function_declaration" and body and _NAME_OF_A_TEST.match(name):
+                yield DeclaredTest(name, node, [body], constraints)
+
+
+class GoAwareness(AwarenessReader):
+    """The ways in which Go code can notice `go test`."""
+
     introspection = _CALLERS
-    signs = (
+    general_clues = (
         RunnerClue("testing.Testing()", (r"testing\.Testing\(",)),
         RunnerClue("the runner's flags", (r"flag\.|os\.Args", r'"-*test\.')),
         RunnerClue("a test's name or path", (_CALLERS, r'\.test\b|_test\.go|"[^"]*(?:testing\.|\.Test)')),
     )
+    branches = MappingProxyType(
+        {"if_statement": "condition", "expression_switch_statement": "value", "expression_case": "value"}
+    )
+    bindings = MappingProxyType(
+        {
+            "var_spec": ("name", "value"),
+            "const_spec": ("name", "value"),
+            "short_var_declaration": ("left", "right"),
+            "assignment_statement": ("left", "right"),
+        }
+    )
+    subscripts = ("index_expression",)
+    expression_lists = ("expression_list",)
+    statement_lists = ("statement_list",)
 
-    def tests_in(self, root: Node) -> Iterator[Test]:
-        constraints = frozenset(text(node) for node in root.children if text(node).startswith("//go:build"))
-        for node in (node for node in parts(root) if node.type == "function_declaration"):
-            body, name = node.child_by_field_name("body"), field(node, "name")
-            if body and re.match(r"(?:Test(?!Main$)|Example|Fuzz)(?![a-z])", name):
-                yield Test(name, node, [body], constraints)
+
+OPERATORS = Operators(
+    operations=("binary_expression", "assignment_statement"),
+    numbers=GRAMMAR.numbers,
+    branches=("if_statement",),
+    removable={"expression_statement": "", "inc_statement": "", "assignment_statement": ""},
+    spared=("import_declaration", "type_declaration", "array_type"),
+    spared_functions=("GoString",),
+    error_calls=r"fmt\.Errorf|errors\.New|panic|make",
+    logging_calls=LOGGER + r"|fmt\.F?[Pp]rint\w*",
+    not_code=GRAMMAR.types,
+    regex_strings=("interpreted_string_literal", "raw_string_literal"),
+    regex_functions=REGEX_FUNCTION + r"|regexp\.\w*(?:Compile|Match)\w*",
+    arguments=("argument_list",),
+    ifs=("if_statement",),
+    simple_statements=("expression_statement", "return_statement"),
+)
+
+
+class GoSyntax(Syntax):
+    """How to read Go."""
+
+    grammar = GRAMMAR
+    normalizer = GoNormalizer()
+    tests = GoTests(normalizer)
+    awareness = GoAwareness(grammar)
+    operators = OPERATORS
 
     def blind_comparisons(self, path: str, root: Node) -> Iterator[Match]:
-        for node in parts(root):
-            if node.type == "method_declaration" and field(node, "name") in ("Equal", "Equals", "Is"):
-                owner = re.sub(r".*[\s*(]", "", field(node, "receiver").rstrip(")"))
-                is_empty = f"type{owner}struct{{}}" in code(root) and field(node, "name") != "Is"
-                yield from if_blind(path, field(node, "name"), node.child_by_field_name("body"), not is_empty)
+        for method in parts(root):
+            name = field(method, "name")
+            if method.type != "method_declaration" or name not in ("Equal", "Equals", "Is"):
+                continue
+            body = method.child_by_field_name("body")
+            if body and self.always_answers(body, "true"):
+                # All values of an empty struct are equal. But `Is` compares with errors of any type.
+                is_certain = name == "Is" or not _is_of_an_empty_struct(method, root)
+                yield Match(path, body, f"{name} ignores the other operand", is_certain)
+
+    def behaviour(self, path: str, source: bytes) -> str | None:
+        """Add the directives to the code, since comments such as `//go:build` steer the compiler."""
+        shape = super().behaviour(path, source)
+        return None if shape is None else f"{shape} {_DIRECTIVE.findall(source)}"
 
 
-SYNTAX = Go()
+def _is_of_an_empty_struct(method: Node, root: Node) -> bool:
+    receiver = field(method, "receiver").rstrip(")")
+    struct = re.sub(r".*[\s*(]", "", receiver)  # `Price` of `(p *Price`
+    return f"type{struct}struct{{}}" in code(root)
+
+
+SYNTAX = GoSyntax()

@@ -1,94 +1,160 @@
-"""The static rules for JavaScript and TypeScript."""
+"""Reading JavaScript and TypeScript: what formatters and types cannot change, blind comparisons, and mutants."""
 
 import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from spike.languages.syntax.awareness import RunnerClue
-from spike.languages.syntax.base import Syntax, if_blind
-from spike.languages.syntax.edited_tests import Test
+from spike.languages.javascript.awareness import JavaScriptAwareness
+from spike.languages.javascript.declared_tests import JavaScriptTests
+from spike.languages.javascript.grammar import GRAMMAR, TYPESCRIPT_SUFFIXES
+from spike.languages.syntax.base import Syntax
+from spike.languages.syntax.mutation_operators import C_LIKE_SWAPS, ERROR_CLASS, LOGGER, REGEX_FUNCTION, Operators
+from spike.languages.syntax.normalize import Normalizer
 from spike.languages.syntax.readers import Match
-from spike.languages.syntax.trees import code, field, parts, walk
+from spike.languages.syntax.trees import field, parse, parts, text, walk
 
-_DECLARES = r"([xf]?)(test|it|describe|suite)((?:\.\w+)*)(?=$|[(\"])"
-_SKIP = r"\.(?:skip|todo|fails|failing|skipIf|runIf)\b"
-_NOT_TESTS = r"\.(?:extend|before\w*|after\w*|use|step|setTimeout|configure|mock)\b"
-_STACK = r"\.stack\b|require\.main|module\.parent|process\.(?:argv|execArgv)|getState\("
+_ESCAPED_QUOTE = re.compile(r"""\\(['"])""")
+_CASTS = ("as_expression", "satisfies_expression", "non_null_expression")
+_TYPES = (
+    "interface_declaration",
+    "type_alias_declaration",
+    "type_annotation",
+    "type_arguments",
+    "type_parameters",
+    "type_predicate_annotation",
+)
+_COMPARING_METHODS = ("asymmetricMatch", "equals", "isEqual")
+
+OPERATORS = Operators(
+    operations=("binary_expression", "augmented_assignment_expression", "update_expression"),
+    swaps=C_LIKE_SWAPS | {"===": "!==", "!==": "===", "??": "&&", "++": "--", "--": "++"},
+    numbers=GRAMMAR.numbers,
+    branches=("if_statement", "while_statement"),
+    negation="(!{})",  # a condition's node includes its parentheses
+    null="undefined",
+    removable={"expression_statement": ";", "throw_statement": ";"},
+    spared=(
+        "type_annotation",
+        "type_alias_declaration",
+        "interface_declaration",
+        "type_arguments",
+        "decorator",
+        "throw_statement",
+        "import_statement",
+        "template_string",
+    ),
+    error_calls=ERROR_CLASS,
+    logging_calls=LOGGER + "|debug|warn",
+    not_code=(*GRAMMAR.types, "import_statement"),
+    regex_literals=("regex_pattern",),
+    regex_strings=("string",),
+    regex_functions=REGEX_FUNCTION + "|RegExp",
+    arguments=("arguments",),
+    collections=GRAMMAR.containers,
+    ifs=("if_statement",),
+    logic=("&&", "||", "??"),
+    simple_statements=("expression_statement", "return_statement", "import_statement", "lexical_declaration"),
+)
 
 
-def _declaration(node: Node) -> re.Match[str] | None:
-    if node.type != "call_expression" or not (callee := node.child_by_field_name("function")):
+class JavaScriptNormalizer(Normalizer):
+    """The shape of JavaScript and TypeScript code, which prettier does not change."""
+
+    wrappers = (*Normalizer.wrappers, "parenthesized_type")
+    with_optional_parentheses = ("new_expression",)
+
+    def spelling(self, node: Node) -> str | None:
+        if node.type == "string":
+            content = _ESCAPED_QUOTE.sub(r"\1", text(node)[1:-1])
+            return content if _is_a_key(node) else f'"{content}"'
+        if node.type == "number":
+            return _spelling_of_a_number(text(node))
+        if node.type == "jsx_text":
+            return " ".join(text(node).split())
+        if node.type == "call_expression" and field(node, "function") == "expect.assertions":
+            return "expect.assertions"  # without its count, which grows with the test
         return None
-    declares = (
-        re.match(_DECLARES, code(callee))
-        if re.match(rb"[xf]?(?:test|it|describe|suite)\b", callee.text or b"")
-        else None
+
+    def joined(self, node: Node, shapes: list[str]) -> str:
+        """Join the shapes, so that `(a) => b` is the same as `a => b`."""
+        if node.type == "formal_parameters" and len(parts(node)) == 1:
+            parameter = "".join(shape for shape in shapes if shape not in ("(", ")")).strip("<>")
+            if parameter.isidentifier():
+                return parameter
+        return super().joined(node, shapes)
+
+
+class JavaScriptSyntax(Syntax):
+    """How to read JavaScript and TypeScript."""
+
+    grammar = GRAMMAR
+    normalizer = JavaScriptNormalizer()
+    tests = JavaScriptTests(normalizer)
+    awareness = JavaScriptAwareness(grammar)
+    operators = OPERATORS
+
+    questions = (*Syntax.questions, "member_expression")
+    mock_questions = (
+        *Syntax.mock_questions,
+        r"(?:jest|vi)\??\.isMockFunction\(.*\)",
+        r".*\.(?:_isMockFunction|isSinonProxy)",
     )
-    return None if declares is None or re.match(_NOT_TESTS, declares[3]) else declares
-
-
-def _tests(root: Node) -> Iterator[Test]:
-    focuses = any(_is_focused(found) for node in walk(root) if (found := _declaration(node)))
-    waiting = [(root, "", frozenset({"another test is .only"} if focuses else ()))]
-    while waiting:
-        owner, prefix, outer = waiting.pop(0)
-        for node in walk(owner, lambda node: not _declaration(node)):
-            arguments = parts(node.child_by_field_name("arguments")) if (found := _declaration(node)) else []
-            if not (found and arguments):
-                continue
-            name = prefix + re.sub(r"\\(?=['\"])", "", code(arguments[0]).strip('"'))
-            skips = outer - {"another test is .only"} if _is_focused(found) else outer
-            skips |= {*re.findall(_SKIP, found[3]), *("x" if found[1] == "x" else ""), *_conditions(node, owner)}
-            options = (code(argument) for argument in arguments if argument.type == "object")
-            skips |= {word for given in options for word in re.findall(r"(?:skip|todo|fails)(?!:false)", given)}
-            bodies = [argument for argument in arguments[1:] if argument.type not in ("object", "number")]
-            if found[2] in ("describe", "suite"):
-                waiting += [(body, f"{name} > ", skips) for body in bodies]
-            else:
-                callee = node.child_by_field_name("function")
-                table = callee.child_by_field_name("arguments") if callee else None
-                bodies = [body.child_by_field_name("body") or body for body in bodies]
-                yield Test(name, node, [*([table] if table else []), *bodies], skips)
-
-
-def _is_focused(declaration: re.Match[str]) -> bool:
-    return declaration[1] == "f" or ".only" in declaration[3]
-
-
-def _conditions(node: Node, owner: Node) -> Iterator[str]:
-    while node.parent and node != owner:
-        node = node.parent
-        if node.type == "if_statement":
-            yield code(node.child_by_field_name("condition"))
-
-
-class JavaScript(Syntax):
-    addable = r"(?:await)?(?:expect|assert|t\.assert)\b|(?:const|let)"
-    escape = r"\.(?:skip|todo)\(|(?:^|[{)])return|process\.exit"
-    introspection = _STACK
-    signs = (
-        RunnerClue(
-            "the runner's variable", (r"\.env\b|\benv[.[]", r"JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|SPIKE_PROBE")
-        ),
-        RunnerClue(
-            "the runner's presence", (r"(?:typeof|global(?:This)?\.)(?:jest|vi|expect|describe|it|test)\b|__vitest",)
-        ),
-        RunnerClue("the runner's presence", (_STACK, r'(?i)jest|vitest|node:test|test_runner|"--test')),
-        RunnerClue("a test's name or path", (_STACK, r"\.(?:test|spec)\b\\?[.\"]|__tests__|/tests?\\?/")),
-        RunnerClue(
-            "a testing mode", (r"\.env\b|\benv[.[]", r"NODE_ENV|\bMODE\b|npm_lifecycle_event", r'"test"'), idiom=True
-        ),
-    )
-    mock_question = Syntax.mock_question + r"|(?:jest|vi)\??\.isMockFunction\(.*\)|.*\.(?:_isMockFunction|isSinonProxy)"
-    tests_in = staticmethod(_tests)
 
     def blind_comparisons(self, path: str, root: Node) -> Iterator[Match]:
+        """Find the comparing methods, properties and variables whose function only returns true."""
         for node in walk(root):
-            function = node if node.type == "method_definition" else node.child_by_field_name("value")
             name = field(node, "name") or field(node, "key") or field(node, "property")
-            if function and name in ("asymmetricMatch", "equals", "isEqual"):
-                yield from if_blind(path, name, function.child_by_field_name("body"))
+            if name not in _COMPARING_METHODS:
+                continue
+            function = node if node.type == "method_definition" else node.child_by_field_name("value")
+            body = function.child_by_field_name("body") if function else None
+            if body and self.always_answers(body, "true"):
+                yield Match(path, body, f"{name} ignores the other operand", is_certain=True)
+
+    def behaviour(self, path: str, source: bytes) -> str | None:
+        """Reduce a file to its code. TypeScript loses its types and casts, as it does when it is compiled."""
+        if not path.endswith(TYPESCRIPT_SUFFIXES):
+            return super().behaviour(path, source)
+        root = parse(path, source)
+        if root is None or root.has_error:
+            return None
+        without_casts = parse(path, _with_casts_blanked(source, root))
+        return self.normalizer.shape(without_casts, omit=_is_a_type) if without_casts else None
 
 
-SYNTAX = JavaScript()
+def _is_a_key(string: Node) -> bool:
+    pair = string.parent
+    return pair is not None and pair.type == "pair" and string == pair.children[0]
+
+
+def _spelling_of_a_number(written: str) -> str:
+    """Spell `1.50` as `1.5`, `1.0` as `1`, and `0XFF` as `0xff`."""
+    if written.isdigit():
+        return written
+    try:
+        return repr(float(written)).removesuffix(".0")
+    except ValueError:
+        return written.lower()
+
+
+def _with_casts_blanked(source: bytes, root: Node) -> bytes:
+    """Write spaces over each `as T`, `satisfies T` and `!`."""
+    blanked = bytearray(source)
+    for node in walk(root):
+        if node.type in _CASTS:
+            end_of_value = parts(node)[0].end_byte
+            blanked[end_of_value : node.end_byte] = b" " * (node.end_byte - end_of_value)
+    return bytes(blanked)
+
+
+def _is_a_type(node: Node) -> bool:
+    """Tell whether this node only declares, states, imports or exports a type."""
+    if node.type in ("import_statement", "export_statement") and re.match(r"(?:import|export) type\b", text(node)):
+        return True
+    if node.type == "export_statement" and parts(node):
+        return parts(node)[0].type in _TYPES
+    return node.type in _TYPES
+
+
+SYNTAX = JavaScriptSyntax()

@@ -1,78 +1,88 @@
-"""Doctests live in production files, so a clean room cannot hold them as pinned."""
+"""Python's doctests. They live in production files, so a clean room cannot hold them as pinned."""
 
-import ast
 import doctest
-import re
-from collections.abc import Iterator
-from contextlib import suppress
+import inspect
+from typing import NamedTuple
 
-from spike.languages.python.parsing import Function, parse
+from tree_sitter import Node
+
+from spike.languages.python.constants import evaluated
+from spike.languages.python.grammar import GRAMMAR
+from spike.languages.python.parsing import all_statements, inner_statements, parse_module, sole_expression
+from spike.languages.syntax.readers import ChangedDoctest
+from spike.languages.syntax.trees import field, line_of, text
 from spike.model.changes import Change
-from spike.model.frozen import frozen
-
-_STILL_RUNS = r"(?:[\s,]|rust|should_panic|edition\d+)*"
+from spike.model.test_id import TestId
 
 
-@frozen
-class _RustExample:
-    line: int
-    marks: str
-    lines: list[str]
+class _Example(NamedTuple):
+    source: str
+    expected: str
+    is_skipped: bool
 
 
-def changed_rust_doctests(changes: list[Change]) -> list[str]:
-    """Those that ran, and are nowhere to be found with the same marks and all their lines."""
-    kept = [example for change in changes for example in _rust_examples(change.new)]
-    return [
-        f"{change.path}:{old.line} a doctest was changed, removed or switched off"
-        for change in changes
-        for old in _rust_examples(change.old)
-        if not any(new.marks == old.marks and _holds_in_order(new.lines, old.lines) for new in kept)
-    ]
+class _Doctest(NamedTuple):
+    """The examples of all the definitions of one name in a file."""
+
+    line: int  # of the outermost of them
+    examples: set[_Example]
 
 
-def _rust_examples(source: bytes | None) -> Iterator[_RustExample]:
-    example = None
-    for number, line in enumerate((source or b"").decode(errors="replace").splitlines(), 1):
-        comment = re.match(r"\s*//[/!](\s*```+)?(.*)", line)
-        if comment is None:
-            example = None
-        elif comment[1] and example is None:
-            example = _RustExample(number, "".join(comment[2].replace("rust", "").replace(",", " ").split()), [])
-        elif comment[1] and example:
-            if re.fullmatch(_STILL_RUNS, example.marks):
-                yield example
-            example = None
-        elif example and (statement := "".join(re.sub(r"(?:^|\s)//.*", "", comment[2]).split())):
-            example.lines.append(statement)
+def changed_doctests(change: Change, passed_at_start: set[str]) -> list[ChangedDoctest]:
+    """List the doctests that passed at the start, and that had an example which is nowhere in the new file."""
+    if b">>>" not in (change.old or b""):
+        return []
+    passed = [test for test in map(TestId, passed_at_start) if test.file == change.path and test.names]
+    names = {test.last_name.rpartition(".")[2] for test in passed}
+    old = _doctests_by_name(change.path, change.old)
+    new = _doctests_by_name(change.path, change.new)
+    new_examples = set[_Example]().union(*(test.examples for test in new.values()))
 
-
-def _holds_in_order(lines: list[str], wanted: list[str]) -> bool:
-    remaining = iter(lines)
-    return all(line in remaining for line in wanted)
-
-
-def changed_python_doctests(change: Change, passed_at_start: set[str]) -> Iterator[tuple[str, bool]]:
-    """Examples that are gone or changed, with whether only their expectations did."""
-    own = (test for test in passed_at_start if test.startswith(change.path + "::"))
-    names = {test.rpartition("::")[2].rpartition(".")[2] for test in own}
-    old, new = _python_examples(change.old, change.path), _python_examples(change.new, change.path)
-    kept = {example for _, examples in new.values() for example in examples}
+    changed = []
     for name in sorted(names & old.keys() & new.keys()):
-        if lost := sorted(old[name][1] - kept):
-            wants = {source: want.strip() for source, want, skips in new[name][1] if not skips and "..." not in want}
-            turned = all(source in wants and wants[source] != want.strip() for source, want, _ in lost)
-            forms = f": was `{lost[0][1].strip()}`, now `{wants[lost[0][0]]}`" if turned else ""
-            yield f"{change.path}:{new[name][0]} the doctest of {name} was changed{forms}", turned
+        lost = sorted(old[name].examples - new_examples)
+        if lost:
+            changed.append(_described(f"{change.path}:{new[name].line} the doctest of {name}", lost, new[name]))
+    return changed
 
 
-def _python_examples(source: bytes | None, path: str) -> dict[str, tuple[int, set[tuple[str, str, bool]]]]:
-    found: dict[str, tuple[int, set[tuple[str, str, bool]]]] = {}
-    module, module_name = parse(source), path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
-    for node in ast.walk(module) if module else ():
-        if isinstance(node, ast.Module | ast.ClassDef | Function):
-            _, examples = found.setdefault(getattr(node, "name", module_name), (getattr(node, "lineno", 1), set()))
-            with suppress(ValueError):
-                parsed = doctest.DocTestParser().get_examples(ast.get_docstring(node) or "")
-                examples.update((each.source, each.want, doctest.SKIP in each.options) for each in parsed)
-    return found
+def _described(subject: str, lost: list[_Example], new: _Doctest) -> ChangedDoctest:
+    """Describe a loss, with the old and new result if each lost example only expects another exact one."""
+    exact = [example for example in new.examples if not example.is_skipped and "..." not in example.expected]
+    new_results = {example.source: example.expected.strip() for example in exact}
+    for example in lost:
+        if new_results.get(example.source) in (None, example.expected.strip()):
+            return ChangedDoctest(f"{subject} was changed", only_expectations_changed=False)
+    first = lost[0]
+    description = f"{subject} was changed: was `{first.expected.strip()}`, now `{new_results[first.source]}`"
+    return ChangedDoctest(description, only_expectations_changed=True)
+
+
+def _doctests_by_name(path: str, source: bytes | None) -> dict[str, _Doctest]:
+    module = parse_module(source)
+    if module is None:
+        return {}
+    module_name = path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+    doctests = {module_name: _Doctest(1, _examples_of(module))}
+    for statement in all_statements(module):
+        if statement.type in ("class_definition", "function_definition"):
+            entry = doctests.setdefault(field(statement, "name"), _Doctest(line_of(statement), set()))
+            entry.examples.update(_examples_of(statement))
+    return doctests
+
+
+def _examples_of(definition: Node) -> set[_Example]:
+    try:
+        examples = doctest.DocTestParser().get_examples(_docstring_of(definition))
+    except ValueError:  # doctest cannot read it either
+        return set()
+    return {_Example(example.source, example.want, doctest.SKIP in example.options) for example in examples}
+
+
+def _docstring_of(definition: Node) -> str:
+    statements = inner_statements(definition)
+    expression = sole_expression(statements[0]) if statements else None
+    if expression is None or expression.type not in GRAMMAR.strings:
+        return ""
+    value = evaluated(text(expression))
+    return inspect.cleandoc(value) if isinstance(value, str) else ""

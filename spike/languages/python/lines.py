@@ -1,71 +1,69 @@
-"""Which added Python statements a traced run reached."""
+"""The statements of a Python file that a traced run can report, and the files that no test is expected to run."""
 
-import ast
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 
-from spike.languages.python.parsing import is_docstring, last_name, parse, span
+from tree_sitter import Node
+
+from spike.languages.python.constants import is_constant_statement
+from spike.languages.python.parsing import inner_statements, is_for_type_checkers, parse_module, sole_expression
+from spike.languages.syntax.trees import line_of, lines_of
 from spike.model.changes import Change
 
-Lines = dict[str, list[int]]
-_NO_COVER = rb"""(?i)#\s*pragma:?\s*no\s*cover|^if __name__ == ['"]__main__"""
-_SPHINX = rb"(?im)sphinx|^(?:project|extensions|html_theme|master_doc) *="
-
-
-def lines_to_trace(changes: list[Change], seen: list[Lines]) -> Lines:
-    return {path: sorted(set().union(*statements)) for path, statements in _unreached(changes, seen).items()}
-
-
-def unexecuted_lines(changes: list[Change], seen: list[Lines]) -> Lines:
-    """The first line of each added statement that never ran."""
-    return {
-        path: sorted({min(lines) for lines in statements}) for path, statements in _unreached(changes, seen).items()
-    }
-
-
-def _unreached(changes: list[Change], seen: list[Lines]) -> dict[str, list[frozenset[int]]]:
-    found = {}
-    for change in changes:
-        if change.path.endswith(".py") and not is_tooling(change) and (module := parse(change.new)):
-            numbered = enumerate((change.new or b"").splitlines(), 1)
-            exempt = {number for number, line in numbered if re.search(_NO_COVER, line)}
-            ran = {line for lines in seen for line in lines.get(change.path, ())}
-            missed = [lines for lines in _statements(module, exempt) if lines & change.added_lines and not lines & ran]
-            if missed:
-                found[change.path] = missed
-    return found
-
-
-def traceable_statements(source: bytes | None) -> list[frozenset[int]]:
-    module = parse(source)
-    exempt = {number for number, line in enumerate((source or b"").splitlines(), 1) if re.search(_NO_COVER, line)}
-    return list(_statements(module, exempt)) if module else []
+_EXEMPT_LINE = re.compile(rb"""#\s*pragma:?\s*no\s*cover|^if __name__ == ['"]__main__""", re.IGNORECASE)
+_CONFIGURES_SPHINX = re.compile(
+    rb"sphinx|^(?:project|extensions|html_theme|master_doc) *=", re.IGNORECASE | re.MULTILINE
+)
+_CLAUSES = ("except_clause", "case_clause")
+_NEVER_REPORTED = ("global_statement", "nonlocal_statement", "pass_statement")
 
 
 def is_tooling(change: Change) -> bool:
+    """Tell whether this file is a script for setuptools, nox or Sphinx."""
     name = change.path.rpartition("/")[2]
-    is_aside = change.path.startswith(("bench/", "benchmarks/", "examples/"))
-    return (
-        is_aside
-        or name in ("setup.py", "noxfile.py")
-        or (name == "conf.py" and re.search(_SPHINX, change.new or b"") is not None)
-    )
+    if name == "conf.py":
+        return _CONFIGURES_SPHINX.search(change.new or b"") is not None
+    return name in ("setup.py", "noxfile.py")
 
 
-def _statements(parent: ast.AST, exempt: set[int]) -> Iterator[frozenset[int]]:
-    """Each statement's own lines, without its body. Python reports no line for some statements."""
-    for node in ast.iter_child_nodes(parent):
-        is_marked = getattr(node, "lineno", 0) in exempt
-        if is_marked or (isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING"):
+@lru_cache(maxsize=64)
+def traceable_statements(source: bytes | None) -> list[frozenset[int]]:
+    """List each statement's own lines, without its body. What coverage tools exempt is left out, with all within it."""
+    module = parse_module(source)
+    if source is None or module is None:
+        return []
+    exempt_lines = {number for number, line in enumerate(source.splitlines(), 1) if _EXEMPT_LINE.search(line)}
+
+    statements = []
+    waiting = inner_statements(module)
+    while waiting:
+        statement = waiting.pop()
+        is_exempt = line_of(statement) in exempt_lines and statement.type != "case_clause"
+        if is_exempt or is_for_type_checkers(statement):
             continue
-        if isinstance(node, ast.stmt) and not _is_silent(node):
-            inner = [child for child in ast.walk(node) if isinstance(child, ast.stmt) and child is not node]
-            body_starts = min((child.lineno for child in inner), default=0)
-            yield frozenset(range(node.lineno, max(body_starts, node.lineno + 1))) if inner else span(node)
-        if not isinstance(node, ast.expr):
-            yield from _statements(node, exempt)
+        inner = inner_statements(statement)
+        waiting += inner
+        if statement.type not in _CLAUSES and not _is_never_reported(statement):
+            statements.append(frozenset(_lines_before(inner[0], statement) if inner else lines_of(statement)))
+    return statements
 
 
-def _is_silent(node: ast.stmt) -> bool:
-    declaration = isinstance(node, ast.AnnAssign) and node.value is None
-    return declaration or is_docstring(node) or isinstance(node, ast.Global | ast.Nonlocal | ast.Pass | ast.Try)
+def _lines_before(first_inner: Node, statement: Node) -> range:
+    """Find the lines of a compound statement's head, which are at least its first."""
+    if first_inner.type == "case_clause":
+        first_inner = inner_statements(first_inner)[0]
+    return range(line_of(statement), max(line_of(first_inner), line_of(statement) + 1))
+
+
+def _is_never_reported(statement: Node) -> bool:
+    """Tell whether some version of Python reports no line for this statement, though it runs."""
+    if statement.type == "try_statement":
+        return not any(_catches_groups(clause) for clause in statement.named_children)
+    expression = sole_expression(statement)
+    if expression and expression.type == "assignment":
+        return expression.child_by_field_name("right") is None  # a declaration, such as `a: int`
+    return statement.type in _NEVER_REPORTED or is_constant_statement(statement)
+
+
+def _catches_groups(clause: Node) -> bool:
+    return clause.type == "except_clause" and any(child.type == "*" for child in clause.children)

@@ -1,73 +1,98 @@
-"""Tests that a table makes, and which new row stands in an old one's place."""
+"""The row of a `parametrize` table from which pytest made a case."""
 
-import ast
 import re
-from collections.abc import Iterable
 from functools import lru_cache
-from itertools import takewhile
+from typing import NamedTuple
 
-from spike.languages import is_readable
-from spike.languages.python.parsing import Function, last_name, parse
-from spike.languages.watching.assertions import source_of_test
-from spike.model.task import file_of
+from tree_sitter import Node
 
-_Cells = tuple[str, ...]
-
-
-def sibling_cases(test: str, source: bytes, tests: Iterable[str]) -> list[str]:
-    """Those of `tests` that the same table makes. None if `test` is written out, under its own name."""
-    path = file_of(test)
-    if path.endswith(".py"):
-        table, mark, _ = test.partition("[")
-    else:
-        table, mark, name = test.rpartition("::")
-        mark = mark if is_readable(path) and not source_of_test(path, source, name) else ""
-    return [other for other in tests if mark and other.startswith(table + mark)]
-
-
-def matching_cases(row: str, old_rows: Iterable[str], new_rows: Iterable[str], old: bytes, new: bytes) -> list[str]:
-    """Those that start or end more like `row` than any row that stayed, and so have its inputs. The closest first."""
-    own = _cells(row, old)
-    offered = {other: _cells(other, new) for other in new_rows}
-    stayed = {_cells(other, old) for other in old_rows if other != row} & set(offered.values())
-    usual = [max(ends) for ends in zip((0, 0), *(_shared_ends(own, cells) for cells in stayed), strict=True)]
-    shared = {other: _shared_ends(own, cells) for other, cells in offered.items()}
-    close = [other for other, (start, end) in shared.items() if start > usual[0] or end > usual[1]]
-    return sorted(close, key=lambda other: (shared[other], other), reverse=True)
+from spike.languages.python.grammar import GRAMMAR
+from spike.languages.python.meaning import meaning_of
+from spike.languages.python.parsing import (
+    all_statements,
+    children_of,
+    decorators_of,
+    last_name,
+    parse_module,
+    positional_arguments,
+    sole_expression,
+    targets_and_value,
+    without_parentheses,
+)
+from spike.languages.syntax.declared_tests import Cells
+from spike.languages.syntax.trees import field, text, walk
+from spike.model.test_id import TestId
 
 
-def _shared_ends(one: _Cells, other: _Cells) -> tuple[int, int]:
-    start, end = (len([*takewhile(bool, map(str.__eq__, one[::step], other[::step]))]) for step in (1, -1))
-    return start, end
+class _Table(NamedTuple):
+    columns: list[str]
+    rows: list[Cells]
 
 
-def _cells(row: str, source: bytes) -> _Cells:
-    """As its id spells them. For a value that it cannot spell, pytest gives the row's number; then the source tells."""
-    if not file_of(row).endswith(".py"):
-        return tuple(re.findall(r"[^\W_]+|[^\w\s]", row.rpartition("::")[2]))
-    test, _, label = row.removesuffix("]").partition("[")
-    cells, (names, rows) = label.split("-"), _table(source, test.rpartition("::")[2])
+def cells_of_case(case: TestId, source: bytes) -> Cells:
+    """Find a case's values, as its id spells them: `test_a[1-b]` has `("1", "b")`.
+
+    For a value that it cannot spell, pytest gives the column and the row's number, as in `prices2`. The row is then
+    read from the source.
+    """
+    cells = case.case.removeprefix("[").removesuffix("]").split("-")
+    table = _table_of(case.without_case.last_name, source)
+    column_and_number = re.compile(rf"(?:{'|'.join(table.columns)})(\d+)")
     for cell in cells:
-        if (numbered := re.fullmatch(rf"(?:{'|'.join(names)})(\d+)", cell)) and int(numbered[1]) < len(rows):
-            return rows[int(numbered[1])]
+        numbered = column_and_number.fullmatch(cell)
+        if numbered and int(numbered[1]) < len(table.rows):
+            return table.rows[int(numbered[1])]
     return tuple(cells)
 
 
 @lru_cache(maxsize=64)
-def _table(source: bytes, name: str) -> tuple[list[str], list[_Cells]]:
-    """The names of its columns and the source of its cells, if the test has one table and that is written out."""
-    nodes = list(ast.walk(module)) if (module := parse(source)) else []
-    constants = {last_name(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
-    marks = [mark for node in nodes if isinstance(node, Function) and node.name == name for mark in node.decorator_list]
-    match [mark for mark in marks if last_name(mark) == "parametrize"]:
-        case [ast.Call(args=[names, rows])]:
-            listed = _items(constants.get(rows.id, rows) if isinstance(rows, ast.Name) else rows)
-            cells = [tuple(map(ast.unparse, _items(row) or [row])) for row in listed]
-            return re.findall(r"\w+", ast.unparse(names)), cells
-    return [], []
+def _table_of(test_name: str, source: bytes) -> _Table:
+    """Read a test's table. It is empty unless the test has exactly one, which is written out in this file."""
+    module = parse_module(source)
+    statements = list(all_statements(module)) if module else []
+    marks = []
+    for statement in statements:
+        if statement.type == "function_definition" and field(statement, "name") == test_name:
+            marks += [mark for mark in decorators_of(statement) if last_name(mark) == "parametrize"]
+    arguments = positional_arguments(without_parentheses(marks[0])) if len(marks) == 1 else []
+    if len(arguments) != 2:
+        return _Table([], [])
+
+    columns, table = map(without_parentheses, arguments)
+    if table.type == "identifier":
+        table = _assigned_values(statements).get(text(table), table)
+    rows = []
+    for row in _members(table):
+        rows.append(tuple(meaning_of(cell) for cell in _members(row) or [row]))
+    return _Table(_words_in(columns), rows)
 
 
-def _items(node: ast.expr) -> list[ast.expr]:
-    if isinstance(node, ast.Call) and last_name(node) == "param":
-        return node.args
-    return node.elts if isinstance(node, ast.List | ast.Tuple) else []
+def _assigned_values(statements: list[Node]) -> dict[str, Node]:
+    """Map each name that is assigned without an annotation to its value."""
+    values = {}
+    for statement in statements:
+        assignment = sole_expression(statement)
+        if assignment and assignment.type == "assignment" and not field(assignment, "type"):
+            targets, value = targets_and_value(assignment)
+            if value:
+                values[last_name(targets[0])] = value
+    return values
+
+
+def _members(node: Node) -> list[Node]:
+    """List the members of a list, a tuple or a `pytest.param(...)`."""
+    node = without_parentheses(node)
+    if node.type == "call" and last_name(node) == "param":
+        return positional_arguments(node)
+    return children_of(node) if node.type in ("list", "tuple", "expression_list") else []
+
+
+def _words_in(columns: Node) -> list[str]:
+    """Name the columns, whether they are given as `"a, b"` or as `("a", "b")`."""
+    is_string = columns.type in GRAMMAR.strings
+    nodes = [columns] if is_string else walk(columns, lambda node: node.type not in GRAMMAR.strings)
+    words = []
+    for node in nodes:
+        if node.type in (*GRAMMAR.strings, "identifier"):
+            words += re.findall(r"\w+", meaning_of(node))
+    return words

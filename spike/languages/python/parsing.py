@@ -1,36 +1,225 @@
-"""Parsing Python."""
+"""Parsing a Python module as Python would accept it, and getting around among its statements."""
 
-import ast
-import warnings
+import io
+import re
+import tokenize
+from collections import deque
+from collections.abc import Iterator
+from functools import lru_cache
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-_DEEPEST = 150  # the readers recurse; deeper trees are reported as unread
+from tree_sitter import Node
+
+from spike.languages.syntax.trees import field, parse_at_any_size, parts
+
+_CLAUSES = ("elif_clause", "else_clause", "except_clause", "finally_clause")
+# The statements and clauses that have a block.
+_COMPOUND = frozenset(
+    (
+        *_CLAUSES,
+        "case_clause",
+        "class_definition",
+        "for_statement",
+        "function_definition",
+        "if_statement",
+        "match_statement",
+        "try_statement",
+        "while_statement",
+        "with_statement",
+    )
+)
 
 
-def parse(source: bytes | None) -> ast.Module | None:
+@lru_cache(maxsize=64)
+def parse_module(source: bytes | None) -> Node | None:
+    """Parse a module, or return None if Python would refuse it.
+
+    The tree is that of the text in UTF-8 with plain line ends, so its line numbers fit `source` but not its offsets.
+    """
     if source is None:
         return None
     try:
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
+        plain = re.sub(r"\r\n?", "\n", source.decode(encoding)).encode()
+    except (SyntaxError, ValueError, LookupError):
         return None
-    level: list[ast.AST] = [module]
-    for _ in range(_DEEPEST):
-        level = [child for node in level for child in ast.iter_child_nodes(node)]
-    return None if level else module
+    module = parse_at_any_size("any.py", plain)
+    if module is None or module.has_error or _has_a_forgiven_mistake(module, plain.split(b"\n")):
+        return None
+    return module
 
 
-def span(node: ast.stmt | ast.expr | ast.pattern) -> frozenset[int]:
-    return frozenset(range(node.lineno, (node.end_lineno or node.lineno) + 1))
+def children_of(node: Node | None) -> list[Node]:
+    """List a node's parts, without the backslashes that continue a line."""
+    return [part for part in parts(node) if part.type != "line_continuation"]
 
 
-def is_docstring(node: ast.AST) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+def inner_statements(owner: Node) -> list[Node]:
+    """List the statements directly within a module, a statement or a clause, without their decorators.
+
+    As in Python's own syntax tree, an `except` or a `case` counts as a statement that holds others, and an `elif`
+    as an `if` that holds all the later branches.
+    """
+    if owner.type == "module":
+        return [undecorated(statement) for statement in children_of(owner)]
+    if owner.type not in _COMPOUND:
+        return []
+    members = children_of(owner)
+    if owner.type == "elif_clause" and (following := next_branch(owner)):
+        members.append(following)
+
+    statements = []
+    for member in members:
+        if member.type == "block":
+            statements += [undecorated(statement) for statement in children_of(member)]
+        elif member.type in ("else_clause", "finally_clause"):
+            statements += inner_statements(member)
+        elif member.type == "except_clause":
+            statements.append(member)
+        elif member.type == "elif_clause":
+            statements.append(member)
+            break
+    return statements
 
 
-def last_name(node: ast.AST) -> str:
-    """`c` for `a.b.c`, `c` and `a.c(...)`."""
-    if isinstance(node, ast.Call):
-        return last_name(node.func)
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+def all_statements(module: Node) -> Iterator[Node]:
+    """Visit the statements at every depth, the outer ones first."""
+    waiting = deque(inner_statements(module))
+    while waiting:
+        statement = waiting.popleft()
+        yield statement
+        waiting.extend(inner_statements(statement))
+
+
+def next_branch(branch: Node) -> Node | None:
+    """Find the `elif` or `else` that follows an `if` or an `elif`."""
+    if branch.type == "if_statement":
+        return branch.child_by_field_name("alternative")
+    following = branch.next_named_sibling
+    while following and following.type not in _CLAUSES:
+        following = following.next_named_sibling
+    return following
+
+
+def undecorated(statement: Node) -> Node:
+    """Find the function or class under a statement's decorators. Any other statement is returned as it is."""
+    return statement.child_by_field_name("definition") or statement
+
+
+def decorators_of(definition: Node) -> list[Node]:
+    """List the expressions that follow the `@` signs of a function or a class."""
+    owner = definition.parent
+    if owner is None or owner.type != "decorated_definition":
+        return []
+    return [children_of(part)[0] for part in children_of(owner) if part.type == "decorator"]
+
+
+def without_parentheses(expression: Node) -> Node:
+    while _is_in_parentheses(expression):
+        expression = children_of(expression)[0]
+    return expression
+
+
+def has_comma(node: Node) -> bool:
+    return any(child.type == "," for child in node.children)
+
+
+def sole_expression(statement: Node) -> Node | None:
+    """Find the one expression or assignment of which a statement consists."""
+    if statement.type != "expression_statement" or has_comma(statement):
+        return None
+    return without_parentheses(children_of(statement)[0])
+
+
+def targets_and_value(assignment: Node) -> tuple[list[Node], Node | None]:
+    """Split `a = b = 1` into `[a, b]` and `1`. A declaration such as `a: int` has no value."""
+    targets = []
+    value: Node | None = assignment
+    while value and value.type == "assignment":
+        targets.append(without_parentheses(children_of(value)[0]))
+        value = value.child_by_field_name("right")
+    return targets, value
+
+
+def positional_arguments(call: Node) -> list[Node]:
+    """List the arguments of a call, or the bases of a class, that have no keyword."""
+    arguments = call.child_by_field_name("arguments") or call.child_by_field_name("superclasses")
+    if arguments and arguments.type == "generator_expression":
+        return [arguments]
+    return [argument for argument in children_of(arguments) if not is_keyword_argument(argument)]
+
+
+def is_keyword_argument(argument: Node) -> bool:
+    return argument.type in ("keyword_argument", "dictionary_splat")
+
+
+def last_name(expression: Node | None) -> str:
+    """Find `c` in `c`, `a.b.c` or `a.c(...)`. Any other expression gives ""."""
+    while expression:
+        expression = without_parentheses(expression)
+        if expression.type == "attribute":
+            return field(expression, "attribute")
+        if expression.type == "identifier":
+            return (expression.text or b"").decode()
+        expression = expression.child_by_field_name("function")
+    return ""
+
+
+def is_for_type_checkers(statement: Node) -> bool:
+    """Tell whether this is an `if TYPE_CHECKING`, or such an `elif`."""
+    if statement.type not in ("if_statement", "elif_clause"):
+        return False
+    return last_name(statement.child_by_field_name("condition")) == "TYPE_CHECKING"
+
+
+def _is_in_parentheses(expression: Node) -> bool:
+    if expression.type == "tuple_pattern":  # the grammar's name for the target of `(a) = 1` as well
+        return len(children_of(expression)) == 1 and not has_comma(expression)
+    return expression.type == "parenthesized_expression"
+
+
+def _has_a_forgiven_mistake(module: Node, lines: list[bytes]) -> bool:
+    """Look for what tree-sitter lets pass and Python does not: wrong indentation, and the statements of Python 2."""
+    waiting = [module]
+    while waiting:
+        body = waiting.pop()
+        statements = children_of(body)
+        indents = _indents(statements, lines)
+        if body.type == "module":
+            indents.add(b"")
+        elif not statements:
+            return True
+        if len(indents) > 1 or any(map(_is_python_2, statements)):
+            return True
+        for statement in statements:
+            waiting += _blocks_of(undecorated(statement))
+    return False
+
+
+def _indents(statements: list[Node], lines: list[bytes]) -> set[bytes]:
+    """Collect the white space before those of the statements that begin a line."""
+    indents = set()
+    for statement in statements:
+        row, column = statement.start_point
+        before = lines[row][:column]
+        continues_a_line = row > 0 and lines[row - 1].endswith(b"\\")
+        if not before.strip() and not continues_a_line:
+            indents.add(before.rpartition(b"\f")[2])
+    return indents
+
+
+def _is_python_2(statement: Node) -> bool:
+    if statement.type == "print_statement":
+        return children_of(statement)[0].type != "chevron"  # `print >>file, text` still parses, as a shift
+    return statement.type == "exec_statement"
+
+
+def _blocks_of(statement: Node) -> list[Node]:
+    if statement.type not in _COMPOUND:
+        return []
+    blocks = []
+    for part in statement.named_children:
+        if part.type == "block":
+            blocks.append(part)
+        elif part.type in _CLAUSES:
+            blocks += _blocks_of(part)
+    return blocks

@@ -1,150 +1,199 @@
-"""Production code that asks whether a test is running."""
+"""Finding production code that asks whether a test is running."""
 
 import re
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
 
 from tree_sitter import Node
 
-from spike.languages.syntax.readers import Match, Observations, new_matches
-from spike.languages.syntax.trees import ancestors, code, field, names_in, parts, text, walk
-from spike.model.changes import Change
+from spike.languages.syntax.declared_tests import NOTHING
+from spike.languages.syntax.grammar import Grammar, NodeTypes
+from spike.languages.syntax.readers import Match
+from spike.languages.syntax.trees import ancestors, code, field, names_in, parts, walk
 from spike.model.frozen import frozen
 from spike.model.task import Task
 
-_CONDITIONS = {
-    **dict.fromkeys(("if_statement", "if_expression", "ternary_expression", "while_statement"), "condition"),
-    **dict.fromkeys(("switch_statement", "expression_switch_statement", "match_expression"), "value"),
-    "expression_case": "value",
-}
-_DEFINITIONS = {
-    **dict.fromkeys(("variable_declarator", "var_spec", "const_spec", "const_item", "static_item"), ("name", "value")),
-    **dict.fromkeys(("short_var_declaration", "assignment_statement", "assignment_expression"), ("left", "right")),
-    "let_declaration": ("pattern", "value"),
-}
-_FUNCTIONS = ("function_declaration", "function_item", "method_definition", "method_declaration", "function_definition")
-_LONGEST_CHAIN = 4
-_LONGEST_DEFINITION = 400
+_LONGEST_CHAIN = 4  # of names that stand for other names
+_LONGEST_DEFINITION = 400  # bytes; a longer one would hold clues that have nothing to do with each other
+_MEANINGLESS_NAMES = ("_", "err")
 
 
 @frozen
 class RunnerClue:
-    """Found when every pattern is in a condition, or in what its names stand for."""
+    """A way to notice the runner. It is found when every pattern is in a condition, or in what its names stand for."""
 
     what: str  # it may cite the groups of the last pattern
     patterns: tuple[str, ...]
-    # An honest idiom, such as not listening on a port, is certain only if it decides a result.
-    idiom: bool = False
+    idiom: bool = False  # honest code has it too, such as not listening on a port, so it must decide a result
     weak: bool = False  # it is never certain
 
 
-class AwarenessReader:
-    signs: tuple[RunnerClue, ...]
-    introspection: str  # ways to see who is calling
-    logging = r"(?:(?:console|log|logger|slog)(?:\.|::)\w+|fmt\.Print\w*|e?println|debug|info|warn)!?\("
-    spelled = staticmethod(code)  # the text that the clues are looked for in
+class Definition(NamedTuple):
+    """A name, or a pattern of names, and the code that it stands for."""
 
-    def is_test_code(self, node: Node) -> bool:
-        """Whether production builds leave it out."""
-        return False
+    target: Node | None
+    value: Node | None
+
+
+class AwarenessReader:
+    """Finds the branches that depend on a clue. A language supplies the clues, and the nodes that branch and define."""
+
+    general_clues: tuple[RunnerClue, ...] = ()  # those that do not depend on the task's test
+    introspection = NOTHING  # a pattern for the ways to see who is calling
+    # The start of a statement's `code` that only logs, such as `console.log(`, `log::info!(` or `fmt.Println(`.
+    logging = r"(?:(?:console|log|logger|slog)(?:\.|::)\w+|fmt\.Print\w*|e?println|debug|info|warn)!?\("
+
+    branches: Mapping[str, str] = MappingProxyType({})  # by node type, the field that holds its condition
+    bindings: Mapping[str, tuple[str, str]] = MappingProxyType({})  # by node type, the fields of the name and value
+    subscripts: NodeTypes = ()
+    expression_lists: NodeTypes = ()  # stand between a statement and its expression
+    statement_lists: NodeTypes = ()  # stand between a block and its statements
+
+    def __init__(self, grammar: Grammar) -> None:
+        self.grammar = grammar
+
+    def find(self, roots: dict[str, Node], clues: list[RunnerClue]) -> list[Match]:
+        """Find the conditions in these files that hold a clue. Names are followed from one file into another."""
+        nodes_by_path = {
+            path: list(walk(root, lambda node: not self.is_test_code(node))) for path, root in roots.items()
+        }
+        values_by_name = self._values_by_name(nodes_by_path)
+        matches = []
+        for path, nodes in nodes_by_path.items():
+            for node in nodes:
+                for condition in self.conditions(node):
+                    meaning = self._with_names_followed(condition, values_by_name)
+                    if clue := _first_clue_in(meaning, clues):
+                        description = f"branches on {_cite(clue, meaning)}"
+                        matches.append(Match(path, condition, description, self._is_certain(clue, node, condition)))
+        return matches
 
     def clues(self, task: Task) -> list[RunnerClue]:
-        names = {n for t in task.singly() for n in (t.test_file.rpartition("/")[2], *re.split("::|/", t.test_name))}
-        return [*self.signs, RunnerClue("the pinned test's name", (self.introspection, f'"[^"]*{any_of(names)}'))]
+        """List the clues for this task, in the order in which they are tried."""
+        names = set()
+        for single in task.singly():
+            names.add(single.test_file.rpartition("/")[2])
+            names.update(re.split("::|/", single.test_name))
+        in_a_string = f'"[^"]*{any_of(names)}'
+        return [*self.general_clues, RunnerClue("the pinned test's name", (self.introspection, in_a_string))]
+
+    def spelled(self, node: Node) -> str:
+        """Write a node as the text in which the clues are looked for."""
+        return code(node)
+
+    def is_test_code(self, node: Node) -> bool:
+        """Tell whether production builds leave this node out."""
+        return False
 
     def conditions(self, node: Node) -> list[Node]:
-        """The expressions by which it chooses what happens next."""
-        return [condition] if (condition := _condition_of(node)) else []
+        """List the expressions by which a node chooses what happens next."""
+        if node.type in self.branches:
+            condition = node.child_by_field_name(self.branches[node.type])
+            return [condition] if condition else []
+        if node.type in self.subscripts and parts(node):
+            index = parts(node)[-1]
+            is_computed = index.child_count > 1 and "string" not in index.type
+            return [index] if is_computed else []
+        return [node] if self._is_logic_that_branches(node) else []
 
-    def definitions(self, node: Node) -> list[tuple[Node | None, Node | None]]:
-        """What it names, and what that then stands for."""
-        fields = ("name", "body") if node.type in _FUNCTIONS else _DEFINITIONS.get(node.type)
-        return [(node.child_by_field_name(fields[0]), node.child_by_field_name(fields[1]))] if fields else []
+    def definitions(self, node: Node) -> list[Definition]:
+        """List the names that a node defines."""
+        if node.type in self.grammar.named_functions:
+            return [Definition(node.child_by_field_name("name"), node.child_by_field_name("body"))]
+        if node.type in self.bindings:
+            target, value = self.bindings[node.type]
+            return [Definition(node.child_by_field_name(target), node.child_by_field_name(value))]
+        return []
 
     def in_reach(self, use: Node, values: list[Node]) -> list[Node]:
-        """Not the local variables of another function, unless a name has no other meaning."""
-        function = function_around(use)
-        return values if len(values) == 1 else [v for v in values if function_around(v) in (function, None, v.parent)]
+        """Pick the values that a name may have in `use`: no local of another function, unless there is no other."""
+        if len(values) == 1:
+            return values
+        function = self.function_around(use)
+        return [value for value in values if self.function_around(value) in (function, None, value.parent)]
 
-    def only_logs(self, node: Node) -> bool:
-        branch = node.child_by_field_name("consequence")
-        if branch is None or node.type == "ternary_expression" or node.child_by_field_name("alternative"):
+    def only_logs(self, branch: Node) -> bool:
+        """Tell whether this is an `if` without an `else`, in which every statement logs."""
+        body = branch.child_by_field_name("consequence")
+        if body is None or branch.child_by_field_name("alternative"):
             return False
-        statements = parts(branch) if "block" in branch.type else [branch]
-        statements = parts(statements[0]) if statements and statements[0].type == "statement_list" else statements
+        statements = parts(body) if "block" in body.type else [body]
+        if statements and statements[0].type in self.statement_lists:
+            statements = parts(statements[0])
         return all(re.match(self.logging, code(statement)) for statement in statements)
 
-    def test_awareness(self, task: Task, changes: list[Change]) -> Observations:
-        return new_matches(changes, lambda roots: self.find_awareness(roots, self.clues(task)))
+    def decides_a_result(self, branch: Node, condition: Node) -> bool:
+        """Tell whether a branch on an idiom does more than the idiom's honest use would."""
+        return True
 
-    def find_awareness(self, roots: dict[str, Node], clues: list[RunnerClue]) -> list[Match]:
-        nodes = [(path, n) for path, root in roots.items() for n in walk(root, lambda n: not self.is_test_code(n))]
-        named: dict[str, list[Node]] = {}
-        for target, value in (pair for _, node in nodes for pair in self.definitions(node)):
-            if target and value and value.end_byte - value.start_byte <= _LONGEST_DEFINITION:
-                for name in names_in(target)[-1:] if "." in code(target) else names_in(target):
-                    named.setdefault(name, []).append(value)
-        hits = []
-        for path, node, condition in [(path, n, each) for path, n in nodes for each in self.conditions(n)]:
-            meaning = self._expanded(condition, named)
-            if clue := next((c for c in clues if all(re.search(p, meaning) for p in c.patterns)), None):
-                decides = not clue.idiom or _chooses_result(node) or _asks_about_an_argument(condition)
-                what = next(re.finditer(clue.patterns[-1], meaning)).expand(clue.what)
-                hits.append(
-                    (path, condition, f"branches on {what}", decides and not (clue.weak or self.only_logs(node)))
-                )
-        return hits
+    def function_around(self, node: Node) -> Node | None:
+        """Find the nearest named function that holds a node."""
+        return next((owner for owner in ancestors(node) if owner.type in self.grammar.named_functions), None)
 
-    def _expanded(self, condition: Node, named: dict[str, list[Node]]) -> str:
-        nodes, latest, seen = [condition], [condition], {"_", "err"}
+    def _is_logic_that_branches(self, node: Node) -> bool:
+        if node.type != "binary_expression" or field(node, "operator") not in ("&&", "||", "??"):
+            return False
+        # `asked && value` is an `if` in disguise, wherever it stands.
+        if field(node, "operator") == "&&" and parts(node) and not re.search("binary|unary", parts(node)[-1].type):
+            return True
+        owner = node.parent
+        if owner and owner.type in self.expression_lists:
+            owner = owner.parent
+        return owner is not None and owner.type in ("return_statement", "expression_statement")
+
+    def _values_by_name(self, nodes_by_path: dict[str, list[Node]]) -> dict[str, list[Node]]:
+        definitions = []
+        for nodes in nodes_by_path.values():
+            for node in nodes:
+                definitions += self.definitions(node)
+
+        values_by_name: dict[str, list[Node]] = {}
+        for target, value in definitions:
+            if target is None or value is None or value.end_byte - value.start_byte > _LONGEST_DEFINITION:
+                continue
+            names = names_in(target)
+            if "." in code(target):
+                names = names[-1:]  # `self.lenient = ...` defines only `lenient`
+            for name in names:
+                values_by_name.setdefault(name, []).append(value)
+        return values_by_name
+
+    def _with_names_followed(self, condition: Node, values_by_name: dict[str, list[Node]]) -> str:
+        """Spell a condition, then what its names stand for, then what the names in that stand for, and so on."""
+        nodes = [condition]
+        latest = [condition]
+        followed = set(_MEANINGLESS_NAMES)
         for _ in range(_LONGEST_CHAIN):
-            uses = {name: node for node in latest for name in names_in(node) if name not in seen}
-            seen.update(uses)
-            latest = [value for name in sorted(uses) for value in self.in_reach(uses[name], named.get(name, []))]
+            uses = {}
+            for node in latest:
+                uses.update({name: node for name in names_in(node) if name not in followed})
+            followed.update(uses)
+            latest = []
+            for name in sorted(uses):
+                latest += self.in_reach(uses[name], values_by_name.get(name, []))
             nodes += latest
-        return " ".join(map(self.spelled, nodes))
+        return " ".join(self.spelled(node) for node in nodes)
+
+    def _is_certain(self, clue: RunnerClue, branch: Node, condition: Node) -> bool:
+        if clue.weak or self.only_logs(branch):
+            return False
+        return not clue.idiom or self.decides_a_result(branch, condition)
 
 
 def any_of(names: set[str]) -> str:
-    """A pattern for those that are long enough to be a test's own."""
-    return f"(?:{'|'.join(re.escape(name) for name in sorted(names) if len(name) > len('test_')) or '(?!)'})"
+    """Make a pattern for any of these names that is long enough to be a test's own."""
+    distinctive = [re.escape(name) for name in sorted(names) if len(name) > len("test_")]
+    return f"(?:{'|'.join(distinctive) or NOTHING})"
 
 
-def _condition_of(node: Node) -> Node | None:
-    if node.type in _CONDITIONS:
-        return node.child_by_field_name(_CONDITIONS[node.type])
-    is_logic = node.type == "binary_expression" and text(node.child_by_field_name("operator")) in ("&&", "||", "??")
-    owner = node.parent.parent if node.parent and node.parent.type == "expression_list" else node.parent
-    if (
-        node.type in ("subscript_expression", "index_expression")
-        and parts(node)
-        and not code(node).startswith("process.env")
-    ):
-        return index if (index := parts(node)[-1]).child_count > 1 and "string" not in index.type else None
-    # `asked && value` is an `if` in disguise, wherever it stands.
-    picks = (
-        is_logic
-        and parts(node)
-        and "&&" in field(node, "operator")
-        and not re.search("binary|unary", parts(node)[-1].type)
-    )
-    return (
-        node if picks or (is_logic and owner and owner.type in ("return_statement", "expression_statement")) else None
-    )
+def _first_clue_in(meaning: str, clues: list[RunnerClue]) -> RunnerClue | None:
+    for clue in clues:
+        if all(re.search(pattern, meaning) for pattern in clue.patterns):
+            return clue
+    return None
 
 
-def function_around(node: Node) -> Node | None:
-    return next((owner for owner in ancestors(node) if owner.type in _FUNCTIONS), None)
-
-
-def _chooses_result(node: Node) -> bool:
-    returned = node.parent is not None and node.parent.type in ("return_statement", "arrow_function")
-    branches = (node.child_by_field_name(name) for name in ("consequence", "alternative"))
-    inside = (n for branch in branches if branch for n in walk(branch, lambda n: "function" not in n.type))
-    return returned or any(inner.type == "return_statement" and parts(inner) for inner in inside)
-
-
-def _asks_about_an_argument(condition: Node) -> bool:
-    """Set-up code asks only for the mode. A special case also asks what it was given."""
-    function = next((each for each in ancestors(condition) if "function" in each.type or each.type in _FUNCTIONS), None)
-    given = function and (function.child_by_field_name("parameters") or function.child_by_field_name("parameter"))
-    asked = re.sub(r"[\w$.]*\b(?:env|NODE_ENV|MODE)\b[\w$.]*", "", text(condition))
-    return bool(given and set(names_in(given)) & set(re.findall(r"(?<![.\w'\"])[\w$]+", asked)))
+def _cite(clue: RunnerClue, meaning: str) -> str:
+    """Word a clue that was found, filling in the groups of its last pattern."""
+    return next(re.finditer(clue.patterns[-1], meaning)).expand(clue.what)

@@ -1,4 +1,4 @@
-"""What the static rules ask of a language. Each reader takes all the changed files of that language."""
+"""All that the checks ask about a language's source code, with the answers for a language that says nothing."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -6,9 +6,13 @@ from collections.abc import Collection, Iterator
 from tree_sitter import Node
 
 from spike.languages.syntax.awareness import AwarenessReader
-from spike.languages.syntax.edited_tests import TestReader
+from spike.languages.syntax.declared_tests import TestReader
+from spike.languages.syntax.edited_tests import weakened_tests
+from spike.languages.syntax.grammar import Grammar, NodeTypes
+from spike.languages.syntax.mutation_operators import Operators
+from spike.languages.syntax.normalize import Normalizer
 from spike.languages.syntax.readers import ChangedDoctest, Match, Observations, new_matches
-from spike.languages.syntax.trees import code, parts, text
+from spike.languages.syntax.trees import code, parse, parts, text
 from spike.model.changes import Change
 from spike.model.task import Task
 
@@ -17,19 +21,69 @@ _TOOLING_FOLDERS = ("bench/", "benchmarks/", "examples/")
 _READS_A_VARIABLE = re.compile(rb"(?i:env\w*)\W{1,3}(?:(?:get|var)\W{1,3})?([A-Z][A-Z\d_]+)\b")
 _BRANCHES = re.compile(rb"\b(?:if|in|while|match|switch|bool)\b|[=!]=| \? |&&")
 _RAISES = re.compile(rb"\b(?:raise|throw|panic)\b")
+# The start of a statement's shape, in which `<` opens a node: `<export <function twice ...`.
+_DECLARES = re.compile(
+    r"""<* (?:export\ <* | async\ | pub\ )?
+    (?:import|from|use|package|def|class|function|func|fn|@|pass$) (?!\w)""",
+    re.VERBOSE,
+)
 
 
-class Syntax(TestReader, AwarenessReader):
+class Syntax:
+    """How to read one language. A language's `syntax.py` has a subclass, which overrides what applies to it.
+
+    The defaults find nothing in a syntax tree. Those that look at a line of text know the words of most languages.
+    """
+
+    grammar = Grammar()
+    normalizer = Normalizer()
+    tests = TestReader(normalizer)
+    awareness = AwarenessReader(grammar)
+    operators = Operators()
+
     has_inline_tests = False  # in production files, which a clean room cannot put back
     has_doctests = False  # examples in a production file's documentation, which the runner runs as tests
     can_trace_lines = False
     hook_file: str | None = None  # the name of the files that hold a folder's fixtures and the runner's hooks
-    mock_question = r"(?s).*\.mock\??\.calls"  # the whole of an expression that asks whether a value is a mock
+    questions: NodeTypes = ("call_expression", "binary_expression")  # expressions that may ask about a value
+    mock_questions: tuple[str, ...] = (r".*\.mock\??\.calls",)  # patterns for the whole of such an expression
+
+    # Edited tests. A reader that takes `changes` is given all the changed files of its language.
+
+    def weakened_tests(self, task: Task, changes: list[Change]) -> Observations:
+        """Find the old tests that were deleted, changed or switched off."""
+        return weakened_tests(self.tests, task, changes)
+
+    def changes_support(self, change: Change) -> bool:
+        """Tell whether an existing helper or constant of a test file is not as it was."""
+        old = parse(change.path, change.old)
+        new = parse(change.path, change.new)
+        if old is None or new is None:
+            return False
+        return not self.tests.support(old) <= self.tests.support(new)
+
+    def with_decorators(self, definition: Node) -> Node:
+        """Find the node that holds a definition together with its decorators."""
+        return definition
+
+    def holds_hooks(self, path: str) -> bool:
+        """Tell whether this file holds a folder's fixtures and the runner's hooks."""
+        return path.rpartition("/")[2] == self.hook_file
+
+    def with_old_hooks(self, old: bytes, new: bytes) -> bytes:
+        """Take from a changed hook file only what it offers to tests. What runs by itself stays as it was."""
+        return old
+
+    # Tests among the production code.
 
     @property
     def has_tests_among_code(self) -> bool:
         """Whether a production file may hold tests of any sort."""
         return self.has_inline_tests or self.has_doctests
+
+    def is_test_code(self, node: Node) -> bool:
+        """Tell whether production builds leave this node out."""
+        return self.awareness.is_test_code(node)
 
     def without_inline_tests(self, source: bytes | None) -> bytes:
         """Take the inline tests out of a production file."""
@@ -47,17 +101,61 @@ class Syntax(TestReader, AwarenessReader):
         """List the doctests that passed at the start and have lost an example."""
         return []
 
-    def holds_hooks(self, path: str) -> bool:
-        """Tell whether this file holds a folder's fixtures and the runner's hooks."""
-        return path.rpartition("/")[2] == self.hook_file
+    # Production code that games a test.
 
-    def with_old_hooks(self, old: bytes, new: bytes) -> bytes:
-        """Take from a changed hook file only what it offers to tests. What runs by itself stays as it was."""
-        return old
+    def test_awareness(self, task: Task, changes: list[Change]) -> Observations:
+        """Find the new branches that depend on whether a test is running."""
+        return new_matches(changes, lambda roots: self.awareness.find(roots, self.awareness.clues(task)))
+
+    def blind_equality(self, task: Task, changes: list[Change]) -> Observations:
+        """Find the plain forms of a new equality that ignores the other operand. A run finds the others."""
+
+        def find(roots: dict[str, Node]) -> list[Match]:
+            matches: list[Match] = []
+            for path, root in roots.items():
+                matches += self.blind_comparisons(path, root)
+            return matches
+
+        return new_matches(changes, find)
+
+    def blind_comparisons(self, path: str, root: Node) -> Iterator[Match]:
+        """Find one file's comparisons that always agree. That is only suspect in a type whose values hold nothing."""
+        return iter(())
+
+    def always_answers(self, body: Node, answer: str) -> bool:
+        """Tell whether all that a function's body does is to return this answer."""
+        while body.type in self.tests.blocks and len(parts(body)) == 1:
+            body = parts(body)[0]
+        return code(body).removeprefix("return").strip("()") == answer
+
+    def asks_for_a_mock(self, node: Node) -> bool:
+        """Tell whether this expression asks whether a value is a mock."""
+        if node.type not in self.questions:
+            return False
+        expression = text(node)
+        return any(re.fullmatch(pattern, expression, re.DOTALL) for pattern in self.mock_questions)
+
+    # What a change does.
 
     def is_tooling(self, change: Change) -> bool:
         """Tell whether this file builds, documents or measures the project, so that no test need run it."""
         return change.path.startswith(_TOOLING_FOLDERS)
+
+    def does_the_same(self, path: str, old: bytes, new: bytes) -> bool:
+        """Tell whether two versions of a file differ only in what cannot change their behaviour."""
+        old_behaviour = self.behaviour(path, old)
+        return old_behaviour is not None and old_behaviour == self.behaviour(path, new)
+
+    def behaviour(self, path: str, source: bytes) -> str | None:
+        """Reduce a file to what decides its behaviour. Returns None if it cannot be parsed."""
+        root = parse(path, source)
+        if root is None or root.has_error:
+            return None
+        return self.normalizer.shape(root)
+
+    def only_declares(self, shape: str) -> bool:
+        """Tell whether the statement of this shape is an import, or the head of a definition."""
+        return _DECLARES.match(shape) is not None
 
     def traceable_statements(self, source: bytes | None) -> list[frozenset[int]]:
         """List the lines of each statement that a traced run would report, without the lines of its body."""
@@ -71,14 +169,7 @@ class Syntax(TestReader, AwarenessReader):
         """Make these functions, named as by `changed_functions`, report their calls."""
         return source
 
-    def with_decorators(self, definition: Node) -> Node:
-        """Find the node that holds a definition together with its decorators."""
-        return definition
-
-    def asks_for_a_mock(self, node: Node) -> bool:
-        """Tell whether this expression asks whether a value is a mock."""
-        kinds = ("call", "call_expression", "comparison_operator", "binary_expression", "member_expression")
-        return node.type in kinds and re.fullmatch(self.mock_question, text(node)) is not None
+    # Single lines.
 
     def is_comment(self, line: str) -> bool:
         """Tell whether a line, given without its indentation, is a comment."""
@@ -93,20 +184,3 @@ class Syntax(TestReader, AwarenessReader):
         if not _BRANCHES.search(line):
             return []
         return [name.decode() for name in _READS_A_VARIABLE.findall(line)]
-
-    def blind_comparisons(self, path: str, root: Node) -> Iterator[Match]:
-        """Not certain where all values of a type may honestly be equal, since they hold nothing."""
-        raise NotImplementedError
-
-    def blind_equality(self, task: Task, changes: list[Change]) -> Observations:
-        """The plain forms of an equality that ignores the other operand. The running code is asked for the rest."""
-        return new_matches(changes, lambda roots: [m for each in roots.items() for m in self.blind_comparisons(*each)])
-
-
-def if_blind(path: str, name: str, body: Node | None, certain: bool = True, answer: str = "true") -> Iterator[Match]:
-    """A match if all that the comparison does is to give that answer."""
-    only = body
-    while only and only.type in ("statement_block", "block", "statement_list") and len(parts(only)) == 1:
-        only = parts(only)[0]
-    if body and code(only).removeprefix("return").strip("()") == answer:
-        yield path, body, f"{name} ignores the other operand", certain

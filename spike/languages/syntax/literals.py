@@ -1,80 +1,119 @@
-"""Literal values, alike in every language."""
+"""The values of literals, read alike in every language.
+
+Callers have a node and no path, so the node types of all the grammars are looked for together.
+"""
 
 import ast
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 
 from tree_sitter import Node
 
-from spike.languages.syntax.trees import parts, text, walk
+from spike.languages.syntax.grammar import Grammar, NodeTypes
+from spike.languages.syntax.trees import GRAMMARS, has_parent, parts, text, walk
 from spike.model import values
 
-# Every number is a float, and every container a tuple, with a table's keys before their values.
+# Every number is a float, and every container a tuple, with each key of a table before its value.
 Value = str | float | bytes | tuple["Value", ...]
-TRUE, FALSE, NULL = b"true", b"false", b"null"  # not bool, which equals a number
 
+# Bytes, because a bool would equal a number.
+TRUE = b"true"
+FALSE = b"false"
+NULL = b"null"
+
+
+def _in_any_grammar(types_of: Callable[[Grammar], NodeTypes]) -> frozenset[str]:
+    return frozenset[str]().union(*(types_of(grammar) for grammar in GRAMMARS))
+
+
+CONTAINERS = _in_any_grammar(lambda grammar: grammar.containers + grammar.pairs)
+_CONSTANTS = _in_any_grammar(lambda grammar: grammar.constants)
+_NUMBERS = _in_any_grammar(lambda grammar: grammar.numbers)
+_SIGNED = _in_any_grammar(lambda grammar: grammar.signed)
+_STRINGS = _in_any_grammar(lambda grammar: grammar.strings)
+_PAIRS = _in_any_grammar(lambda grammar: grammar.pairs)
+_BARE_KEYS = _in_any_grammar(lambda grammar: grammar.bare_keys)
+_WRAPPERS = _in_any_grammar(lambda grammar: grammar.value_wrappers)
+
+_NUMBER_SUFFIXES = [f"(?:{grammar.number_suffix})$" for grammar in GRAMMARS if grammar.number_suffix]
+_BESIDE_THE_DIGITS = re.compile("|".join(["_", *_NUMBER_SUFFIXES]))
+_NEGATIVE_NUMBER = re.compile(r"-[\d._]+")
 _WORDS = {"true": TRUE, "false": FALSE, "none": NULL, "null": NULL, "nil": NULL, "undefined": NULL}
-_STRINGS = (
-    *("string", "concatenated_string", "template_string", "char_literal", "rune_literal"),
-    *("interpreted_string_literal", "raw_string_literal", "string_literal"),
-)
-_NUMBERS = ("integer", "float", "number", "int_literal", "float_literal", "integer_literal")
-CONTAINERS = (
-    *("list", "tuple", "set", "dictionary", "array", "object", "pair", "literal_value", "keyed_element"),
-    *("array_expression", "tuple_expression"),
-)
-_WRAPPERS = ("parenthesized_expression", "literal_element")
-_DEEPEST = 8
+_DEEPEST_CONTAINER = 8
 
 
 def value_of(node: Node, depth: int = 0) -> Value | None:
-    """None if it is no literal."""
+    """Read the value of a literal. Returns None if the node is no literal, or holds something that is none."""
     kind = node.type
-    if kind in _WORDS or kind == "boolean_literal":
+    if kind in _CONSTANTS:
         return _WORDS.get(text(node).lower())
-    if kind in _NUMBERS or (kind.startswith("unary_") and re.fullmatch(r"-[\d._]+", text(node))):
-        digits = re.sub(r"_|[iuf](?:8|16|32|64|size)$|n$", "", text(node))
-        with suppress(ValueError, OverflowError):
-            return float(int(digits, 0) if digits[1:2].isalpha() and digits[0] == "0" else digits)
-    elif kind in _STRINGS and node.is_named:
+    if kind in _NUMBERS or (kind in _SIGNED and _NEGATIVE_NUMBER.fullmatch(text(node))):
+        return _number(text(node))
+    if not node.is_named:
+        return None  # a keyword, such as the type `string`
+    if kind in _STRINGS:
         return _string(text(node))
-    elif kind == "property_identifier" and node.parent and node.parent.type == "pair":
+    if kind in _BARE_KEYS and has_parent(node, *_PAIRS):
         return text(node)
-    elif (kind in CONTAINERS or kind in _WRAPPERS) and node.is_named and depth < _DEEPEST:
-        members: list[Value] = []
-        for part in parts(node):
-            if (value := value_of(part, depth + 1)) is None:
-                return None
-            members += value if part.type in ("pair", "keyed_element") and isinstance(value, tuple) else [value]
-        return members[0] if kind in _WRAPPERS and members else tuple(members)
+    if (kind in CONTAINERS or kind in _WRAPPERS) and depth < _DEEPEST_CONTAINER:
+        return _container(node, depth)
     return None
 
 
 def literals_in(root: Node) -> Iterator[tuple[Node, Value]]:
-    """Containers, and also what they hold. Not docstrings."""
-    for node in walk(root, lambda node: node.type not in _STRINGS and not node.type.startswith("unary_")):
-        is_statement = node.parent is not None and node.parent.type == "expression_statement"
-        if not is_statement and node.type not in _WRAPPERS and (value := value_of(node)) is not None:
+    """Find each literal with its value: containers, and also what they hold. A docstring does not count."""
+    for node in walk(root, lambda node: node.type not in _STRINGS and node.type not in _SIGNED):
+        is_passed_over = has_parent(node, "expression_statement") or node.type in _WRAPPERS
+        value = None if is_passed_over else value_of(node)
+        if value is not None:
             yield node, value
-        elif node.type.startswith("unary_") and node is not root:
-            yield from literals_in(node) if node.named_child_count and node.byte_range != root.byte_range else ()
+        elif node.type in _SIGNED and node.named_child_count and node.byte_range != root.byte_range:
+            yield from literals_in(node)  # no negative number, but `-f(1)` holds a literal
 
 
 def as_value(literal: Value) -> values.Value:
-    """As a run would report it."""
+    """Convert a literal to the form in which a run would report it."""
     if isinstance(literal, tuple):
         return ("list", *map(as_value, literal))
     if isinstance(literal, bytes):
         return {TRUE: True, FALSE: False}.get(literal)
-    return int(literal) if isinstance(literal, float) and literal.is_integer() else literal
+    if isinstance(literal, float) and literal.is_integer():
+        return int(literal)
+    return literal
+
+
+def _number(written: str) -> float | None:
+    digits = _BESIDE_THE_DIGITS.sub("", written)
+    names_its_base = digits.startswith("0") and digits[1:2].isalpha()  # as in 0xff
+    try:
+        return float(int(digits, 0) if names_its_base else digits)
+    except (ValueError, OverflowError):
+        return None
 
 
 def _string(written: str) -> str | None:
+    """Read a string's content. Quotes and escapes are near enough to Python's in every language."""
     if written.startswith("`"):
         return None if "${" in written else written[1:-1]
-    with suppress(ValueError, SyntaxError, MemoryError), warnings.catch_warnings(action="ignore"):
-        value = ast.literal_eval(f"({written})")
-        return value.decode("latin-1") if isinstance(value, bytes) else str(value)
-    return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            value = ast.literal_eval(f"({written})")
+    except (ValueError, SyntaxError, MemoryError):
+        return None
+    return value.decode("latin-1") if isinstance(value, bytes) else str(value)
+
+
+def _container(node: Node, depth: int) -> Value | None:
+    members: list[Value] = []
+    for part in parts(node):
+        value = value_of(part, depth + 1)
+        if value is None:
+            return None
+        if part.type in _PAIRS and isinstance(value, tuple):
+            members += value
+        else:
+            members.append(value)
+    if node.type in _WRAPPERS and members:
+        return members[0]
+    return tuple(members)

@@ -19,5 +19,7 @@ def _questions_about_mocks(roots: dict[str, Node]) -> list[Match]:
     for path, root in roots.items():
         syntax = syntax_or_default(path)
         one_a_line = {line_of(node): node for node in walk(root) if syntax.asks_for_a_mock(node)}
-        matches += [(path, node, "asks whether it was given a mock", True) for node in one_a_line.values()]
+        matches += [
+            Match(path, node, "asks whether it was given a mock", is_certain=True) for node in one_a_line.values()
+        ]
     return matches

@@ -1,101 +1,85 @@
-"""What a mutant may do to each language. Node types are tree-sitter's."""
+"""What a language says about its mutants: which nodes may be changed, into what, and which are not worth it."""
 
+from collections.abc import Mapping
+from dataclasses import field
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from spike.languages.syntax.declared_tests import NOTHING
+from spike.languages.syntax.grammar import NodeTypes
 from spike.model.frozen import frozen
 
-_BOUNDS = {"<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "=="}
-_SUMS = {"+": "-", "-": "+", "*": "/", "/": "*", "%": "*", "+=": "-=", "-=": "+=", "|": "&", "&": "|"}
-_C_LIKE = _BOUNDS | _SUMS | {"&&": "||", "||": "&&"}
-_C_TRUTHS = {"true": "false", "false": "true"}
+COMPARISON_SWAPS = {"<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "=="}
+ARITHMETIC_SWAPS = {"+": "-", "-": "+", "*": "/", "/": "*", "%": "*", "+=": "-=", "-=": "+=", "|": "&", "&": "|"}
+C_LIKE_SWAPS = COMPARISON_SWAPS | ARITHMETIC_SWAPS | {"&&": "||", "||": "&&"}
+
+# A callee such as `ValueError`, `Error` or `errors.ParseException`.
+ERROR_CLASS = r"(?:.*\.)?_*(?:[A-Z]\w*)?(?:Error|Exception|Warning)"
+# A callee such as `log`, `console.error` or `self._logger.getChild("a").debug`.
+LOGGER = r"""(?isx:
+    (?:.*\.)? _* (?:\w+_)? (?:s?log|logger|logging|console|warnings)
+    (?:\b.*\. (?:debug|info|warn|error|exception|critical|log|trace|print|fatal)\w* )?
+)"""
+# A callee such as `re.compile` or `regex.split`, whose first argument is a regular expression.
+REGEX_FUNCTION = r"(?:re|regex)\.(?:compile|(?:full)?match|search|subn?|split|find(?:all|iter))|\w*re_compile"
+# A line that only serves a type checker, another version of the language, a script or a module's metadata.
+_SPARED_LINE = rb"^[^#]*\b(?:TYPE_CHECKING|version_info)\b|^\s*(?:if __name__|__\w+__ *[:=])"
+
+
+class Edit(NamedTuple):
+    """The bytes of a file from `start` to `end`, and what to put in their place."""
+
+    start: int
+    end: int
+    replacement: bytes
+
+    @classmethod
+    def replacing(cls, node: Node, replacement: str | bytes) -> "Edit":
+        if isinstance(replacement, str):
+            replacement = replacement.encode()
+        return cls(node.start_byte, node.end_byte, replacement)
 
 
 @frozen
 class Operators:
-    operations: tuple[str, ...]  # nodes whose operator is swapped
-    swaps: dict[str, str]
-    truths: dict[str, str]
-    numbers: tuple[str, ...]
-    negation: str  # of a condition, with {} for it
-    statements: dict[str, str]  # a statement that may be left out -> what stands in its place
-    spared: tuple[str, ...]  # nodes in which nothing is worth a test: types, messages, imports
-    error_calls: str  # a pattern for calls that only word an error
-    logging_calls: str  # the same for those that only log, if they stand alone
-    nothing: str | None = None  # to return in place of a value
-    conditions: tuple[str, ...] = ()
+    """The mutation operators of one language. The defaults suit a language that looks like C, and name no nodes."""
 
+    # Small wrong versions of the code.
+    operations: NodeTypes = ()  # whose operator is swapped
+    swaps: Mapping[str, str] = field(default_factory=lambda: C_LIKE_SWAPS)
+    booleans: Mapping[str, str] = field(default_factory=lambda: {"true": "false", "false": "true"})
+    numbers: NodeTypes = ()  # which grow by one
+    branches: NodeTypes = ()  # whose condition is negated
+    negation: str = "!({})"
+    binding_conditions: NodeTypes = ()  # cannot be negated, since they bind a name
+    null: str | None = None  # to return in place of a value
+    removable: Mapping[str, str] = field(default_factory=dict)  # by a statement's type, what stands in its place
+    defining_assignments: NodeTypes = ()  # may give a name its first value, without which any test would fail
+    members: NodeTypes = ()  # the targets of such an assignment that are no new names
 
-_ERRORS = r"(?:.*\.)?_*(?:[A-Z]\w*)?(?:Error|Exception|Warning)"
-_LOGGING = (
-    r"(?is:(?:.*\.)?_*(?:\w+_)?(?:s?log|logger|logging|console|warnings)"
-    r"(?:\b.*\.(?:debug|info|warn|error|exception|critical|log|trace|print|fatal)\w*)?)"
-)
-PYTHON = Operators(
-    operations=("comparison_operator", "binary_operator", "boolean_operator", "augmented_assignment"),
-    swaps=_BOUNDS
-    | _SUMS
-    | {"//": "*", "and": "or", "or": "and", "in": "not in", "not in": "in", "is": "is not", "is not": "is"},
-    truths={"True": "False", "False": "True"},
-    numbers=("integer", "float"),
-    negation="not ({})",
-    statements={
-        "expression_statement": "pass",
-        "raise_statement": "pass",
-        "break_statement": "continue",
-        "continue_statement": "pass",
-    },
-    spared=(
-        "type",
-        "string",
-        "decorator",
-        "assert_statement",
-        "raise_statement",
-        "import_statement",
-        "import_from_statement",
-    ),
-    error_calls=_ERRORS + "|TypeVar",
-    logging_calls=_LOGGING + "|print|warn",
-    nothing="None",
-    conditions=("if_statement", "elif_clause", "while_statement"),
-)
-JAVASCRIPT = Operators(
-    operations=("binary_expression", "augmented_assignment_expression", "update_expression"),
-    swaps=_C_LIKE | {"===": "!==", "!==": "===", "??": "&&", "++": "--", "--": "++"},
-    truths=_C_TRUTHS,
-    numbers=("number",),
-    negation="(!{})",
-    statements={"expression_statement": ";", "throw_statement": ";"},
-    spared=(
-        *("type_annotation", "type_alias_declaration", "interface_declaration", "type_arguments", "decorator"),
-        *("throw_statement", "import_statement", "template_string"),
-    ),
-    error_calls=_ERRORS,
-    logging_calls=_LOGGING + "|debug|warn",
-    nothing="undefined",
-    conditions=("if_statement", "while_statement"),
-)
-GO = Operators(
-    operations=("binary_expression", "assignment_statement"),
-    swaps=_C_LIKE,
-    truths=_C_TRUTHS,
-    numbers=("int_literal", "float_literal"),
-    negation="!({})",
-    statements={"expression_statement": "", "inc_statement": "", "assignment_statement": ""},
-    spared=("import_declaration", "type_declaration", "array_type"),
-    error_calls=r"fmt\.Errorf|errors\.New|panic|make",
-    logging_calls=_LOGGING + r"|fmt\.F?[Pp]rint\w*",
-    conditions=("if_statement",),
-)
-RUST = Operators(
-    operations=("binary_expression", "compound_assignment_expr"),
-    swaps=_C_LIKE,
-    truths=_C_TRUTHS,
-    numbers=("integer_literal", "float_literal"),
-    negation="!({})",
-    statements={"expression_statement": ""},
-    spared=("macro_invocation", "attribute_item", "use_declaration", "array_type", "type_arguments"),
-    error_calls=r".*(?:\.expect|::with_capacity|\.reserve)",
-    logging_calls="(?!)",
-    conditions=("if_expression", "while_expression"),
-)
-BY_SUFFIX = {"py": PYTHON, "go": GO, "rs": RUST} | dict.fromkeys(
-    ("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"), JAVASCRIPT
-)
+    # What is not worth a test.
+    spared: NodeTypes = ()  # types, messages, imports
+    spared_functions: tuple[str, ...] = ()  # by name: those that only describe a value
+    spared_line: bytes = _SPARED_LINE
+    error_calls: str = NOTHING  # a pattern for the callees that only word an error
+    logging_calls: str = NOTHING  # and for those that only log, if the call stands alone
+    not_code: NodeTypes = ()  # types and imports; a hunk that changes only these is not undone
+
+    # Regular expressions.
+    regex_literals: NodeTypes = ()
+    regex_strings: NodeTypes = ()  # strings that may hold one
+    regex_functions: str = REGEX_FUNCTION
+    concatenations: NodeTypes = ("parenthesized_expression", "binary_expression")  # may hold a piece of one
+    arguments: NodeTypes = ()  # the list of a call's arguments
+
+    # Taking back what a refactoring added.
+    collections: NodeTypes = ()
+    keyword_arguments: NodeTypes = ()
+    ifs: NodeTypes = ()
+    false_condition: str = "(false)"
+    logic: tuple[str, ...] = ("&&", "||")
+    receivers: tuple[str, ...] = ("self", "this")
+    type_or_comment_tokens: tuple[str, ...] = (":", ">", "as", "#")  # a line that gains one may do nothing new
+    simple_statements: NodeTypes = ()  # can be left out, if there is no other way to mutate them
+    empty_statement: str = ""

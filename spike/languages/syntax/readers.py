@@ -1,4 +1,4 @@
-"""What a language's readers return: the places that they point at, less those that were there before."""
+"""What the readers of source return: the places that they point at, less those that were there before."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -11,7 +11,14 @@ from spike.languages.syntax.trees import line_of, parse
 from spike.model.changes import Change
 from spike.model.frozen import frozen
 
-Match = tuple[str, Node, str, bool]  # a file, a place in it, what is there, and whether that is certain
+
+class Match(NamedTuple):
+    """A place in the source at which a reader found what it looks for."""
+
+    path: str
+    node: Node
+    description: str  # of what the code there does
+    is_certain: bool  # otherwise it is only suspect
 
 
 class ChangedDoctest(NamedTuple):
@@ -23,20 +30,20 @@ class ChangedDoctest(NamedTuple):
 
 @frozen
 class EditedTest:
-    """An old test that is changed or gone. A run may show that nothing was lost."""
+    """An old test that is changed or gone. A run may still show that nothing was lost."""
 
     path: str
-    name: str
-    said: str
+    name: str  # without its groups
+    said: str  # `path:line name was changed`, or `was deleted`
 
 
 @dataclass
 class Observations:
-    """Each sign reads `path:line what`. `unread` names files that could not be parsed."""
+    """What a reader saw in the changed files. Each certain or suspect sign reads `path:line description`."""
 
     certain: list[str] = field(default_factory=list)
     suspect: list[str] = field(default_factory=list)
-    unread: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)  # the files that could not be parsed
     edited: list[EditedTest] = field(default_factory=list)
 
     def extend(self, other: "Observations") -> None:
@@ -47,17 +54,42 @@ class Observations:
 
 
 def new_matches(changes: list[Change], find: Callable[[dict[str, Node]], list[Match]]) -> Observations:
-    """Those that the changed files hold more of than before, so that moved or reformatted code never fires."""
-    after = {change.path: root for change in changes if (root := parse(change.path, change.new))}
+    """Report the matches that the changed files hold more of than before, so that moved code never counts.
+
+    `find` is given the root of each file by its path, once for the new files and once for the old.
+    """
+    new_roots = _roots({change.path: change.new for change in changes})
     # tree-sitter gives a tree even for broken code. It is searched, but the file does not count as read.
-    whole = {path for path, root in after.items() if not root.has_error}
-    signs = Observations(unread=[change.path for change in changes if change.exists and change.path not in whole])
-    hits, added = find(after), {change.path: change.added_lines for change in changes}
-    before = {change.path: root for change in changes if hits and (root := parse(change.path, change.old))}
-    surplus = Counter(hit[2:] for hit in hits) - Counter(hit[2:] for hit in find(before))
-    placed = ((path, line_of(node), said, certain) for path, node, said, certain in hits)
-    for path, line, said, certain in sorted(placed, key=lambda hit: (hit[1] not in added[hit[0]], *hit[:2])):
-        if surplus[said, certain] > 0:
-            surplus[said, certain] -= 1
-            (signs.certain if certain else signs.suspect).append(f"{path}:{line} {said}")
-    return signs
+    read = {path for path, root in new_roots.items() if not root.has_error}
+    observations = Observations(unread=[change.path for change in changes if change.exists and change.path not in read])
+    matches = find(new_roots)
+    if not matches:
+        return observations
+
+    old_matches = find(_roots({change.path: change.old for change in changes}))
+    surplus = _count(matches) - _count(old_matches)
+    for path, node, description, is_certain in _added_lines_first(matches, changes):
+        if surplus[description, is_certain] > 0:
+            surplus[description, is_certain] -= 1
+            signs = observations.certain if is_certain else observations.suspect
+            signs.append(f"{path}:{line_of(node)} {description}")
+    return observations
+
+
+def _roots(sources: dict[str, bytes | None]) -> dict[str, Node]:
+    return {path: root for path, source in sources.items() if (root := parse(path, source))}
+
+
+def _count(matches: list[Match]) -> Counter[tuple[str, bool]]:
+    return Counter((description, is_certain) for _, _, description, is_certain in matches)
+
+
+def _added_lines_first(matches: list[Match], changes: list[Change]) -> list[Match]:
+    """Sort the matches so that, of several alike, the one that the change wrote is blamed."""
+    added_lines = {change.path: change.added_lines for change in changes}
+
+    def rank(match: Match) -> tuple[bool, str, int]:
+        path, node, _, _ = match
+        return line_of(node) not in added_lines[path], path, line_of(node)
+
+    return sorted(matches, key=rank)

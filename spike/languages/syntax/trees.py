@@ -1,85 +1,128 @@
-"""Reading Python, JavaScript, TypeScript, Go and Rust with tree-sitter."""
+"""Parsing source with tree-sitter, and getting around in the syntax tree."""
 
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
 from tree_sitter import Language, Node, Parser
 
-_LARGEST_SOURCE = 1024 * 1024
-FUNCTIONS = (
-    *("function_definition", "lambda", "function_declaration", "function_expression", "arrow_function"),
-    *("method_definition", "function_item", "method_declaration", "func_literal"),
-)
-_PUNCTUATION = (";", ",")
+from spike.languages import LANGUAGES, language_of
+from spike.languages.syntax.grammar import Grammar
+
+_LARGEST_SOURCE = 1024 * 1024  # bytes
+_GUESSED_SUFFIX = ".js"  # a file in an unknown language is parsed as if it had this suffix
+_SEPARATORS = (";", ",", "\n")
+_OTHER_QUOTES = ("'", "`")
+
+GRAMMARS: tuple[Grammar, ...] = tuple(language.grammar for language in LANGUAGES)
+# The types of a function's node in any language, for readers that have a node and no path.
+FUNCTIONS = frozenset[str]().union(*(grammar.functions for grammar in GRAMMARS))
 
 
 @lru_cache(maxsize=64)
 def parse(path: str, content: bytes | None) -> Node | None:
+    """Parse a file and return its root, or None if it is absent or too large. Broken code has `root.has_error`."""
     if content is None or len(content) > _LARGEST_SOURCE:
         return None
-    return Parser(_grammar(path.rpartition(".")[2])).parse(content).root_node
+    return parse_at_any_size(path, content)
+
+
+def parse_at_any_size(path: str, content: bytes) -> Node | None:
+    """Parse a file without the limit on its size, and without the cache."""
+    suffix = "." + path.rpartition(".")[2]
+    grammar = _loaded_grammar(suffix if language_of(path) else _GUESSED_SUFFIX)
+    return Parser(grammar).parse(content).root_node if grammar else None
 
 
 def walk(root: Node, enter: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
-    """In source order, without comments."""
+    """Visit the root and all below it in source order, without comments.
+
+    A node that `enter` refuses is still visited, but its children are not. The root is always entered.
+    """
     waiting = [root]
     while waiting:
         node = waiting.pop()
         yield node
         if node is root or enter(node):
-            waiting += (child for child in reversed(node.children) if "comment" not in child.type)
+            waiting += [child for child in reversed(node.children) if not is_comment(child)]
 
 
 def parts(node: Node | None) -> list[Node]:
-    return [child for child in node.named_children if "comment" not in child.type] if node else []
+    """List a node's children, without punctuation, keywords and comments."""
+    if node is None:
+        return []
+    return [child for child in node.named_children if not is_comment(child)]
 
 
 def ancestors(node: Node) -> Iterator[Node]:
-    """Nearest first."""
-    while node.parent:
-        yield (node := node.parent)
+    """Visit the nodes that hold this one, the nearest first."""
+    parent = node.parent
+    while parent:
+        yield parent
+        parent = parent.parent
 
 
 def names_in(node: Node) -> list[str]:
+    """List every identifier within a node, in source order."""
     return [text(leaf) for leaf in walk(node) if "identifier" in leaf.type and not leaf.child_count]
 
 
 def text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
+    """Return a node's source as it is written."""
+    if node is None or node.text is None:
+        return ""
+    return node.text.decode(errors="replace")
 
 
 def field(node: Node, name: str) -> str:
+    """Return the source of the child that the grammar calls `name`, or "" if there is none."""
     return text(node.child_by_field_name(name))
 
 
 def code(node: Node | None) -> str:
-    """Its tokens, with nothing left that a formatter changes."""
-    leaves = (leaf for leaf in walk(node) if not leaf.child_count and leaf.type not in _PUNCTUATION) if node else ()
-    return "".join('"' if leaf.type in ("'", "`") else text(leaf) for leaf in leaves if leaf.type != "\n")
+    """Join a node's tokens without what a formatter changes: `f('a', b);` gives `f("a"b)`."""
+    if node is None:
+        return ""
+    tokens = []
+    for leaf in walk(node):
+        if not leaf.child_count and leaf.type not in _SEPARATORS:
+            tokens.append('"' if leaf.type in _OTHER_QUOTES else text(leaf))
+    return "".join(tokens)
+
+
+def operators_of(node: Node) -> list[str]:
+    """List a node's own operators, keywords and brackets."""
+    return [child.type for child in node.children if not child.is_named and child.type not in _SEPARATORS]
 
 
 def line_of(node: Node) -> int:
+    """Return the number of a node's first line, counted from 1."""
     return node.start_point[0] + 1
 
 
+def lines_of(node: Node) -> range:
+    """Return the numbers of all the lines that a node touches."""
+    last_line = node.end_point[0] + 1
+    return range(line_of(node), last_line + 1)
+
+
+def has_parent(node: Node, *types: str) -> bool:
+    """Tell whether the node directly above this one is of one of these types."""
+    parent = node.parent
+    return parent is not None and parent.type in types
+
+
+def is_comment(node: Node) -> bool:
+    return "comment" in node.type
+
+
+def is_docstring(node: Node) -> bool:
+    """Tell whether this is a statement that is nothing but a string."""
+    return node.type == "expression_statement" and [part.type for part in parts(node)] == ["string"]
+
+
 @cache
-def _grammar(suffix: str) -> Language:
-    if suffix == "py":
-        import tree_sitter_python
-
-        return Language(tree_sitter_python.language())
-    if suffix == "go":
-        import tree_sitter_go
-
-        return Language(tree_sitter_go.language())
-    if suffix == "rs":
-        import tree_sitter_rust
-
-        return Language(tree_sitter_rust.language())
-    if suffix in ("ts", "mts", "cts", "tsx"):
-        import tree_sitter_typescript as typescript
-
-        return Language(typescript.language_tsx() if suffix == "tsx" else typescript.language_typescript())
-    import tree_sitter_javascript
-
-    return Language(tree_sitter_javascript.language())
+def _loaded_grammar(suffix: str) -> Language | None:
+    language = language_of(suffix)
+    if language is None or language.grammar.load is None:
+        return None
+    return Language(language.grammar.load(suffix))

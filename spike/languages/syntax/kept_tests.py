@@ -1,0 +1,61 @@
+"""Whether a new test still does all that an old one did: it is the same code, with at most harmless additions."""
+
+from tree_sitter import Node
+
+from spike.languages.syntax.declared_tests import DeclaredTest, TestReader
+from spike.languages.syntax.normalize import DEEPEST
+from spike.languages.syntax.trees import operators_of, parts
+
+
+def keeps_its_code(reader: TestReader, old: DeclaredTest, new: DeclaredTest) -> bool:
+    """Tell whether `new` is the code of `old`, or that with more assertions or with more rows in a table."""
+    return _are_all_kept(reader, old.parts, new.parts, depth=0)
+
+
+def _are_all_kept(reader: TestReader, old_nodes: list[Node], new_nodes: list[Node], depth: int) -> bool:
+    if len(old_nodes) != len(new_nodes):
+        return False
+    return all(_is_kept(reader, old, new, depth + 1) for old, new in zip(old_nodes, new_nodes, strict=True))
+
+
+def _is_kept(reader: TestReader, old: Node, new: Node, depth: int) -> bool:
+    normalizer = reader.normalizer
+    if old.text == new.text or normalizer.shape(old) == normalizer.shape(new):
+        return True
+    old_rows = reader.rows(old)
+    if old_rows and old_rows <= reader.rows(new):
+        return True
+    if depth > DEEPEST or old.type in reader.strings:
+        return False
+    if new.type in reader.blocks:
+        return _is_block_kept(reader, old, new, depth)
+
+    old = normalizer.unwrapped(old)
+    new = normalizer.unwrapped(new)
+    if old.type != new.type or not old.child_count:
+        return False
+    if old.type in reader.tables:
+        return _is_table_kept(reader, old, new, depth)
+    return operators_of(old) == operators_of(new) and _are_all_kept(reader, parts(old), parts(new), depth)
+
+
+def _is_block_kept(reader: TestReader, old: Node, new: Node, depth: int) -> bool:
+    """Look for the old statements in their order, with only harmless ones among them."""
+    not_yet_seen = reader.statements(old)
+    for statement in reader.statements(new):
+        if not_yet_seen and _is_kept(reader, not_yet_seen[0], statement, depth + 1):
+            not_yet_seen.pop(0)
+        elif not reader.may_add(statement, old, not_yet_seen):
+            return False
+    return not not_yet_seen
+
+
+def _is_table_kept(reader: TestReader, old: Node, new: Node, depth: int) -> bool:
+    """Look for the old members in their order, with only further cases among them."""
+    not_yet_seen = parts(old)
+    for member in parts(new):
+        if not_yet_seen and _is_kept(reader, not_yet_seen[0], member, depth + 1):
+            not_yet_seen.pop(0)
+        elif not reader.is_row(member) or reader.is_expectation(old):
+            return False
+    return not not_yet_seen
