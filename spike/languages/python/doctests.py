@@ -28,7 +28,7 @@ class _Doctest(NamedTuple):
     examples: set[_Example]
 
 
-def changed_doctests(change: Change, passed_at_start: set[str]) -> list[ChangedDoctest]:
+def changed_python_doctests(change: Change, passed_at_start: set[str]) -> list[ChangedDoctest]:
     """List the doctests that passed at the start, and that had an example which is nowhere in the new file."""
     if b">>>" not in (change.old or b""):
         return []

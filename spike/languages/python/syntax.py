@@ -10,6 +10,7 @@ from spike.languages.python import behaviour, doctests, functions, hooks, lines
 from spike.languages.python.awareness import PythonAwareness
 from spike.languages.python.declared_tests import PythonTests
 from spike.languages.python.grammar import GRAMMAR
+from spike.languages.python.hooks import with_old_hooks as with_old_hooks
 from spike.languages.python.normalize import PythonNormalizer
 from spike.languages.python.parsing import parse_module
 from spike.languages.syntax.base import Syntax
@@ -131,7 +132,7 @@ class PythonSyntax(Syntax):
         return hooks.with_old_hooks(old, new)
 
     def changed_doctests(self, change: Change, passed_at_start: set[str]) -> list[ChangedDoctest]:
-        return doctests.changed_doctests(change, passed_at_start)
+        return doctests.changed_python_doctests(change, passed_at_start)
 
     def blind_comparisons(self, path: str, root: Node) -> Iterator[Match]:
         """Find the uses of `mock.ANY`, and the comparing methods that always agree."""
