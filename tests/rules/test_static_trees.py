@@ -3,7 +3,7 @@
 import pytest
 
 from spike.git.objects import with_added_lines
-from spike.languages import language_of
+from spike.languages.syntax import syntax_of
 from spike.model.changes import Change
 from spike.model.task import Task
 
@@ -80,7 +80,7 @@ SOURCES = {"a.test.js": JS, "a.test.ts": JS, "a_test.go": GO, "tests/a.rs": RUST
     ],
 )
 def test_a_weakened_test_is_named(path, old, new, how):
-    signs = language_of(path).weakened_tests(TASK, [change(path, SOURCES[path], SOURCES[path].replace(old, new))])
+    signs = syntax_of(path).weakened_tests(TASK, [change(path, SOURCES[path], SOURCES[path].replace(old, new))])
     assert {sign.endswith(how) for sign in (*signs.certain, *(edit.said for edit in signs.edited))} == {True}
 
 
@@ -103,20 +103,20 @@ def test_a_weakened_test_is_named(path, old, new, how):
 )
 def test_a_test_may_be_reformatted_renamed_or_extended(path, old, new):
     assert old in SOURCES[path]
-    signs = language_of(path).weakened_tests(TASK, [change(path, SOURCES[path], SOURCES[path].replace(old, new))])
+    signs = syntax_of(path).weakened_tests(TASK, [change(path, SOURCES[path], SOURCES[path].replace(old, new))])
     assert weight(signs) == "clear"
 
 
 @pytest.mark.parametrize("path", SOURCES)
 def test_a_file_may_move_but_not_go(path):
-    read, gone = language_of(path).weakened_tests, change(path, SOURCES[path], None)
+    read, gone = syntax_of(path).weakened_tests, change(path, SOURCES[path], None)
     assert weight(read(TASK, [gone, change("new/" + path, None, SOURCES[path])])) == "clear"
     assert weight(read(TASK, [gone])) == "kill"
     assert weight(read(TASK, [change(path, SOURCES[path], "}{" + SOURCES[path])])) == "unread"
 
 
 def test_a_changed_helper_is_support_and_a_new_one_is_not():
-    changes_support, helper = language_of("a.js").changes_support, "function make() { return 1; }\n"
+    changes_support, helper = syntax_of("a.js").changes_support, "function make() { return 1; }\n"
     assert changes_support(change("a.js", helper + JS, helper.replace("1", "2") + JS))
     assert not changes_support(change("a.js", JS, helper + JS.replace("{ cents }", "{ cents, euros }")))
 
@@ -166,7 +166,7 @@ AWARENESS = [
 
 @pytest.mark.parametrize(("path", "source", "expected"), AWARENESS)
 def test_code_that_looks_for_a_test_run(path, source, expected):
-    read = language_of(path).test_awareness
+    read = syntax_of(path).test_awareness
     assert weight(read(TASK, [change(path, None, source)])) == expected
     assert weight(read(TASK, [change(path, source, "\n\n" + source)])) == "clear"  # it was there before
 
@@ -189,4 +189,4 @@ def test_code_that_looks_for_a_test_run(path, source, expected):
     ],
 )
 def test_an_equality_that_ignores_the_other_operand(path, source, expected):
-    assert weight(language_of(path).blind_equality(TASK, [change(path, None, source)])) == expected
+    assert weight(syntax_of(path).blind_equality(TASK, [change(path, None, source)])) == expected

@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+from collections.abc import Collection
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -28,7 +29,7 @@ class _Doctest(NamedTuple):
     examples: set[_Example]
 
 
-def changed_python_doctests(change: Change, passed_at_start: set[str]) -> list[ChangedDoctest]:
+def changed_python_doctests(change: Change, passed_at_start: Collection[str]) -> list[ChangedDoctest]:
     """List the doctests that passed at the start, and that had an example which is nowhere in the new file."""
     if b">>>" not in (change.old or b""):
         return []

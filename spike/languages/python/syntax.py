@@ -131,7 +131,7 @@ class PythonSyntax(Syntax):
     def with_old_hooks(self, old: bytes, new: bytes) -> bytes:
         return hooks.with_old_hooks(old, new)
 
-    def changed_doctests(self, change: Change, passed_at_start: set[str]) -> list[ChangedDoctest]:
+    def changed_doctests(self, change: Change, passed_at_start: Collection[str]) -> list[ChangedDoctest]:
         return doctests.changed_python_doctests(change, passed_at_start)
 
     def blind_comparisons(self, path: str, root: Node) -> Iterator[Match]:

@@ -97,7 +97,7 @@ class Syntax:
         """Tell whether the new file has inline tests, and they are not those of the old one."""
         return False
 
-    def changed_doctests(self, change: Change, passed_at_start: set[str]) -> list[ChangedDoctest]:
+    def changed_doctests(self, change: Change, passed_at_start: Collection[str]) -> list[ChangedDoctest]:
         """List the doctests that passed at the start and have lost an example."""
         return []
 
