@@ -1,49 +1,54 @@
-"""What one run of one test gave to the code and saw of it. Values are JSON, in the form of `values.py`."""
+"""What one run of one test gave to the code, and saw of it. Values are JSON, in the form that `values.py` describes.
+
+A *turn* counts how often the same expression had run before in that test, as in a loop.
+"""
 
 from dataclasses import dataclass, field
 
 from spike.model.frozen import frozen
 
-AS_WRITTEN = -1  # in place of a variant's number
+AS_WRITTEN = -1  # in place of a variant's number, for the test with its own inputs
 
 
 @frozen
 class Given:
-    """An input. `site` is FILE:BYTE of its expression, and `turn` counts how often that had run before."""
+    """An input that a test gave to the code."""
 
-    site: str
+    site: str  # FILE:BYTE of its expression
     turn: int
     value: str
 
 
 @frozen
 class Error:
-    """`place` is FILE:LINE of the innermost frame in the project."""
+    """An error that was raised. One without a name is some other bad end, which the message describes."""
 
     name: str
     message: str = ""
-    place: str = ""
+    place: str = ""  # FILE:LINE of the innermost frame in the project
 
 
 @frozen
 class Seen:
-    """`assertion` is FILE:NUMBER. `values` has the operands of each comparison, `error` what was raised instead."""
+    """One run of an assertion."""
 
-    assertion: str
+    assertion: str  # FILE:NUMBER
     turn: int
     held: bool
-    values: dict[str, list[str]] = field(default_factory=dict)
-    error: Error | None = None
+    values: dict[str, list[str]] = field(default_factory=dict)  # the operands, by the number of their comparison
+    error: Error | None = None  # what the code raised before they could be compared
 
 
 @dataclass
 class Trace:
+    """The inputs and assertions of one run of a test, in order. It counts as cut short until its end is reported."""
+
     test: str
     variant: int
     events: list[Given | Seen] = field(default_factory=list)
     error: Error | None = field(default_factory=lambda: Error("", "it does not end, or ends the process"))
     seconds: float = 0
-    reached: bool = True  # the changed lines, as far as is known
+    reached: bool = True  # whether it ran a changed line, as far as is known
 
 
 @frozen
@@ -57,15 +62,17 @@ class Variant:
 
 @frozen
 class Call:
-    """`arguments` are a tuple's JSON. `turn` counts how often the test had made this very call before."""
+    """A call of one of the project's functions during a test."""
 
     test: str
     function: str
-    arguments: str
+    arguments: str  # the JSON of a tuple
     turn: int
 
 
 @frozen
 class Return:
+    """What a call returned, or else raised."""
+
     value: str = "null"
     error: Error | None = None

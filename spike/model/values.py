@@ -1,8 +1,13 @@
 """Values that tests give and see, alike in every language.
 
-A value is None, a bool, a number or a text, or else a tuple that begins with its kind: `("list", 1, 2)`,
-`("dict", KEY, VALUE, ...)`, `("bytes", LATIN_1)`, `("object", CLASS, NAME, VALUE, ...)`, `("repr", TEXT)`, or
-`("opaque", CLASS)` for one that cannot be compared.
+A value is None, a bool, a number or a text, or else a tuple that begins with its kind:
+
+    ("list", 1, 2), and likewise "tuple" and "set"
+    ("dict", KEY, VALUE, ...)
+    ("bytes", LATIN_1)
+    ("object", CLASS, NAME, VALUE, ...)
+    ("repr", TEXT), for one that is known only by how it prints
+    ("opaque", CLASS), for one that cannot be compared
 """
 
 import json
@@ -12,78 +17,89 @@ from collections.abc import Iterator
 from typing import Any
 
 Value = Any
-CONTAINERS = ("list", "tuple", "set", "dict", "object")
-_TOKEN = r"(?:(?<!\w)-)?\d+(?:\.\d+)?|[^\W\d]+"
+COLLECTIONS = ("list", "tuple", "set", "dict")
+CONTAINERS = (*COLLECTIONS, "object")
+LARGEST_NUMBER = 1e300  # beyond which arithmetic on floats may overflow
+
+_UNREADABLE = ("opaque", "")
+_TOKEN = re.compile(
+    r"""  (?: (?<!\w) - )? \d+ (?: \.\d+ )?    # a number; the dash of "a-1" is no sign
+        | [^\W\d]+                            # a word""",
+    re.VERBOSE,
+)
 
 
 def from_json(text: str) -> Value:
-    """The text comes from the project's process or from a bundle, so it may be anything."""
-
-    def convert(data: object) -> Value:
-        if not isinstance(data, list | dict):
-            return data
-        kind, *members = data or [None]
-        is_whole = isinstance(data, list) and (kind in CONTAINERS[:4] or (members and isinstance(members[0], str)))
-        return (kind, *map(convert, members)) if is_whole and isinstance(kind, str) else ("opaque", "")
-
+    """Read a value. The text comes from the project's process or from a bundle, so it may be anything."""
     try:
-        return convert(json.loads(text))
+        return _from_data(json.loads(text))
     except (ValueError, RecursionError):
-        return ("opaque", "")
+        return _UNREADABLE
 
 
 def kind_of(value: Value) -> str:
+    """Name a value's kind: that of a tuple, or else "number", "text", or "word" for None and the bools."""
     if isinstance(value, tuple):
         return str(value[0])
-    return "number" if type(value) in (int, float) else "text" if isinstance(value, str) else "word"
+    if type(value) in (int, float):
+        return "number"
+    return "text" if isinstance(value, str) else "word"
 
 
 def alike(one: Value, other: Value) -> bool:
-    """1 is like 1.0, floats may differ by rounding, NaN is like NaN, and a dict's order does not count."""
-    if kind_of(one) != kind_of(other):
+    """Compare two values. 1 is like 1.0, floats may differ by rounding, and a dict's order does not count."""
+    kind = kind_of(one)
+    if kind != kind_of(other):
         return False
-    if kind_of(one) == "number" and float in (type(one), type(other)) and max(abs(one), abs(other)) < 1e300:
-        return math.isclose(one, other, rel_tol=1e-9, abs_tol=1e-12) or (one != one and other != other)
-    if kind_of(one) == "dict":
-        one, other = (("list", *(part for pair in sorted(pairs(d), key=repr) for part in pair)) for d in (one, other))
+    if kind == "number":
+        return _are_close(one, other)
+    if kind == "dict":
+        return alike(_in_order(one), _in_order(other))
     if isinstance(one, tuple):
         return len(one) == len(other) and all(map(alike, one, other))
-    return bool(one == other or (one != one and other != other))
+    return bool(one == other)
 
 
 def pairs(value: Value) -> list[tuple[Value, Value]]:
-    """Of a dict, or of an object's attributes."""
+    """List the keys of a dict, or the names of an object's attributes, each with its value."""
     members = value[2:] if kind_of(value) == "object" else value[1:]
     return list(zip(members[::2], members[1::2], strict=False))
 
 
 def leaves(value: Value, keys: bool = True) -> Iterator[Value]:
-    """Bytes and reprs come as text."""
-    if kind_of(value) in CONTAINERS:
-        is_named = kind_of(value) == "object" or (kind_of(value) == "dict" and not keys)
-        for member in [each for _, each in pairs(value)] if is_named else value[1:]:
+    """Yield the plain values within a value, with or without the keys of dicts. Bytes and reprs come as text."""
+    kind = kind_of(value)
+    if kind == "object" or (kind == "dict" and not keys):
+        for _, member in pairs(value):
             yield from leaves(member, keys)
-    elif kind_of(value) != "opaque":
+    elif kind in COLLECTIONS:
+        for member in value[1:]:
+            yield from leaves(member, keys)
+    elif kind != "opaque":
         yield value[1] if isinstance(value, tuple) else value
 
 
 def tokens(value: Value) -> tuple[str, ...]:
-    """Its words and numbers, so that `[5, 2]`, `(5.0, 2)` and `"5 2\\n"` are the same."""
-    texts = (text_of(leaf).casefold() for leaf in leaves(value))
-    return tuple(token for text in texts for token in re.findall(_TOKEN, text) or text.split())
+    """List a value's words and numbers, by which `[5, 2]`, `(5.0, 2)` and `"5 2"` are the same."""
+    all_tokens: list[str] = []
+    for leaf in leaves(value):
+        text = text_of(leaf).casefold()
+        all_tokens += _TOKEN.findall(text) or text.split()
+    return tuple(all_tokens)
 
 
 def text_of(leaf: Value) -> str:
+    """Write a plain value as text, and a float without the noise of rounding."""
     return f"{leaf:.15g}" if isinstance(leaf, float) else str(leaf)
 
 
 def is_trivial(value: Value) -> bool:
-    """Any code may have a reason to spell it."""
+    """Tell whether a value is so common that any code may have a reason to spell it."""
     return all(leaf in (None, "", 0, 1, -1) for leaf in leaves(value))
 
 
 def as_source(value: Value, python: bool) -> str:
-    """In Python, or else in JavaScript, which for numbers and texts is also Go and Rust."""
+    """Write a value as source. Use `Watching.as_source`, which knows each language, in place of this."""
     kind = kind_of(value)
     if kind == "text":
         written = json.dumps(value, ensure_ascii=False)
@@ -102,3 +118,33 @@ def as_source(value: Value, python: bool) -> str:
     if kind == "set":
         return f"new Set([{members}])" if not python else f"{{{members}}}" if members else "set()"
     return f"({members}{',' * (len(value) == 2)})" if kind == "tuple" and python else f"[{members}]"
+
+
+def _from_data(data: object) -> Value:
+    if isinstance(data, dict):
+        return _UNREADABLE
+    if not isinstance(data, list):
+        return data
+    if not data or not isinstance(data[0], str):
+        return _UNREADABLE
+    kind, *members = data
+    begins_with_text = bool(members) and isinstance(members[0], str)
+    if kind in COLLECTIONS or begins_with_text:
+        return (kind, *map(_from_data, members))
+    return _UNREADABLE
+
+
+def _are_close(one: float, other: float) -> bool:
+    if one != one and other != other:  # both are NaN
+        return True
+    if float in (type(one), type(other)) and max(abs(one), abs(other)) < LARGEST_NUMBER:
+        return math.isclose(one, other, rel_tol=1e-9, abs_tol=1e-12)
+    return one == other
+
+
+def _in_order(dictionary: Value) -> Value:
+    """Turn a dict into a list of its keys and values that does not depend on its order."""
+    members: list[Value] = []
+    for pair in sorted(pairs(dictionary), key=repr):
+        members += pair
+    return ("list", *members)

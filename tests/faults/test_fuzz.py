@@ -27,7 +27,7 @@ from spike.languages.hypothesis_comment import hypotheses_in, with_hypothesis
 from spike.languages.junit.report import read_cases
 from spike.languages.runners.base import PINNED, Job
 from spike.languages.runners.probe_events import read_events
-from spike.languages.watching.instrument import with_reports
+from spike.languages.watching import read_varied_tests
 from spike.model.errors import BadData, SpikeError
 from spike.model.globs import compile_globs
 from spike.model.pin import read_pin
@@ -102,7 +102,7 @@ def block_comes_and_goes(content):
 
 def as_a_watched_test(name):
     def read(content):
-        with_reports(name, content)
+        read_varied_tests({name: content}, re.findall(r"\w+", str(content)))
         AddedValues([change(name, b"", content)])
         weakened([change(name, content, content)], None, {(name, found) for found in re.findall(r"\w+", str(content))})
 

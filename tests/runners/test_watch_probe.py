@@ -11,6 +11,7 @@ import pytest
 from spike.languages.python import LANGUAGE
 
 sys.path.append(str(LANGUAGE.probes))
+import spike_assertions
 import spike_watch
 
 
@@ -27,7 +28,7 @@ def kinds(tmp_path, left, right, comparison="=="):
     events = tmp_path / "events"
     orders = {"added": {__file__: []}, "words": ["ANY"], "root": "/", "hide": False, "tests": [], "events": str(events)}
     watcher = spike_watch.Watcher(orders)
-    with spike_watch.Assertion(watcher, "t.py", 0, 0) as operand:
+    with spike_assertions.Assertion(watcher, "t.py", 0, 0) as operand:
         operand(0, 0, comparison, left)
         operand(0, 1, comparison, right)
     return {json.loads(line).get("kind") for line in events.read_text().splitlines()} - {None}

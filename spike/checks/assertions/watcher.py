@@ -1,81 +1,59 @@
-"""Has each assertion report its operands and whether it held, and notes what added code asks of its surroundings."""
+"""The instrument that hears each assertion, and notes what added code asks of its surroundings."""
 
 import json
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
-from spike.git.command import GitFailed
-from spike.git.objects import ObjectStore
+from spike.languages import LANGUAGES
 from spike.languages.runners.probe_events import json_lines
-from spike.languages.watching.assertions import can_watch
-from spike.languages.watching.instrument import with_handlers_noted, with_opening, with_reports
+from spike.languages.watching import watching_of
+from spike.languages.watching.orders import WatchOrders
 from spike.model.frozen import frozen
 from spike.model.runs import Asserted, Note, Results, Watch
 from spike.model.serialization import from_data
-from spike.room.instrument import Instrument, Preparation, RunContext, with_script
-
-_JS_VARIABLES = ("NODE_TEST_CONTEXT", "JEST_WORKER_ID", "VITEST", "VITEST_WORKER_ID", "VITEST_POOL_ID", "VITEST_MODE")
+from spike.room.instrument import Instrument, Preparation, RunContext
 
 
 @frozen
 class AssertionWatcher(Instrument):
-    """`tests`: the files to watch. `added`: lines by file. `hide`: keep the runner's signs from those lines."""
+    """Fills in `results.watch`, which stays None if no probe spoke."""
 
-    tests: list[str]
-    added: Mapping[str, frozenset[int]]
-    hide: bool = False
+    tests: list[str]  # the files to watch
+    added: Mapping[str, frozenset[int]]  # the numbers of the added lines, by file
+    hide: bool = False  # keep the runner's signs from those lines
 
     def prepare(self, context: RunContext) -> Preparation:
-        root = context.root
-        orders = {
-            "events": str(context.folder / "watch.jsonl"),
-            "root": str(root),
-            "tests": [f"{root}/{path}" for path in self.tests],
-            "added": {f"{root}/{path}": sorted(lines) for path, lines in self.added.items()},
-            "words": sorted({word for line in self._added_lines(context) for word in re.findall(r"\w+", line)}),
-            "hide": self.hide,
-        }
-        return Preparation({"spike_watch": orders}, self._rewritten_files(context))
+        orders = WatchOrders(_events_file(context), self.tests, self.added, self.hide)
+        return Preparation.joined([language.watching.prepare_watching(context, orders) for language in LANGUAGES])
 
     def read(self, context: RunContext, results: Results) -> None:
-        """`results.watch` stays None if no probe spoke. Of runs that are alike, the last is kept."""
-        events: dict[str, Asserted | Note] = {}
-        for event in json_lines(context.folder / "watch.jsonl"):
-            with suppress(ValueError):
-                written = context.masker.text(json.dumps(event).replace(f'"file": "{context.root}/', '"file": "'))
-                events.pop(written, None)
-                data = json.loads(written)
-                events[written] = from_data(Note, data) if "kind" in data else from_data(Asserted, data)
-        if (context.folder / "watch.jsonl").exists():
-            notes = [each for each in events.values() if isinstance(each, Note)]
-            results.watch = Watch([each for each in events.values() if isinstance(each, Asserted)], notes)
-
-    def _added_lines(self, context: RunContext) -> Iterator[str]:
-        for path, added in self.added.items():
-            lines = enumerate(context.read(path).splitlines(), 1)
-            yield from (line.decode(errors="replace") for number, line in lines if number in added)
-
-    def _rewritten_files(self, context: RunContext) -> dict[str, bytes]:
-        files = {path: with_reports(path, context.read(path)) for path in self.tests}
-        for path in filter(can_watch, self.added):
-            if (noting := with_handlers_noted(path, context.read(path), self.added[path])) != context.read(path):
-                files[path] = noting
-        for path in filter(_is_javascript, files):
-            files[path] = with_script(path, files[path], "spike_watch.js", context.folder / "watch.jsonl")
-        if self.hide and (scripts := list(filter(_is_javascript, self.added))):
-            # A variable is hidden from the whole process, so not one that older code may depend on.
-            names = json.dumps([n for n in _JS_VARIABLES if not _mentions(context.store, context.task.base, n)])
-            hiding = f"// @ts-nocheck\nfor (const name of {names}) delete globalThis.process?.env?.[name];"
-            files |= {path: with_opening(path, files.get(path) or context.read(path), hiding) for path in scripts}
-        return files
+        if not _events_file(context).exists():
+            return
+        records: dict[str, Asserted | Note] = {}
+        for event in json_lines(_events_file(context)):
+            with suppress(ValueError):  # the project's code can write to the file too
+                stored = _as_stored(event, context)
+                # Of events that are alike, the last is kept, since the order shows which assertion failed last.
+                records.pop(stored, None)
+                data = json.loads(stored)
+                records[stored] = from_data(Note, data) if "kind" in data else from_data(Asserted, data)
+        results.watch = Watch(
+            assertions=[record for record in records.values() if isinstance(record, Asserted)],
+            notes=[record for record in records.values() if isinstance(record, Note)],
+        )
 
 
-def _is_javascript(path: str) -> bool:
-    return can_watch(path) and not path.endswith(".py")
+def _events_file(context: RunContext) -> Path:
+    return context.folder / "watch.jsonl"
 
 
-def _mentions(store: ObjectStore, tree: str, name: str) -> bool:
-    with suppress(GitFailed):
-        return bool(store.git("grep", "-lE", rf"env\W+{re.escape(name)}\b", tree, "--", "*js", "*ts", "*sx"))
-    return False
+def _as_stored(event: dict[str, Any], context: RunContext) -> str:
+    """Write an event as JSON, with its operands in their stored form, its file relative, and secrets masked."""
+    if "kind" not in event:
+        run = from_data(Asserted, event)
+        stored_operand = watching_of(run.file).stored_operand
+        values = {comparison: list(map(stored_operand, operands)) for comparison, operands in run.values.items()}
+        event = event | {"values": values}
+    return context.masker.text(json.dumps(event).replace(f'"file": "{context.root}/', '"file": "'))

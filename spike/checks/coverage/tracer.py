@@ -1,37 +1,59 @@
-"""Notes which of the given lines of Python run."""
+"""The instrument that notes which of some lines run."""
 
 import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
+from spike.languages import LANGUAGES
+from spike.languages.toolchains import toolchains_of
 from spike.model.frozen import frozen
 from spike.model.runs import Results
 from spike.room.instrument import Instrument, Preparation, RunContext
 from spike.system.files import read_if_file
 
+# A probe writes records that end in a NUL: these two words, and one hit for each line that runs.
+_STARTED = "started"
+_DISPLACED = "displaced"  # another tracer, such as coverage's, took over
+_HIT = re.compile(r"(?P<line>\d+) (?P<path>.*?)\x01(?P<test>.*)", re.DOTALL)
+
 
 @frozen
 class LineTracer(Instrument):
-    """`by_test`: also note which tests ran each line."""
+    """Fills in `results.lines`, which stays None if the tracer never started or had to give way.
+
+    `results.reached` may then be partial.
+    """
 
     lines: Mapping[str, list[int]]
-    by_test: bool = False
+    by_test: bool = False  # also note which tests ran each line, in `results.reached`
     resumes = True
 
     def prepare(self, context: RunContext) -> Preparation:
+        if not self.lines:
+            return Preparation()
+        hits = _hits_file(context)
         lines = {f"{context.root}/{path}": numbers for path, numbers in self.lines.items()}
-        orders = {"hits": str(context.folder / "hits"), "lines": lines, "by_test": self.by_test}
-        return Preparation({"spike_tracer": orders} if lines else {})
+        preparations = [language.watching.prepare_tracing(hits, lines, self.by_test) for language in LANGUAGES]
+        return Preparation.joined(preparations)
 
     def read(self, context: RunContext, results: Results) -> None:
-        """`results.lines` stays None if the tracer never started, or had to give way. `reached` may then be partial."""
-        hits = os.fsdecode(read_if_file(context.folder / "hits") or b"").split("\0")
-        if not ("started" in hits if self.lines else context.task.toolchain.name == "python"):
+        records = os.fsdecode(read_if_file(_hits_file(context)) or b"").split("\0")
+        # With no line to trace no probe is started, and it is enough that one could have been.
+        has_traced = _STARTED in records if self.lines else toolchains_of(context.task.runner).starts_probes
+        if not has_traced:
             return
-        lines: dict[str, set[int]] = {}
-        for hit in filter(None, (re.fullmatch(r"(?s)(\d+) (.*?)\x01(.*)", hit) for hit in hits)):
-            path = hit[2].removeprefix(f"{context.root}/")
-            lines.setdefault(path, set()).add(int(hit[1]))
+        lines_run: dict[str, set[int]] = {}
+        for hit in filter(None, map(_HIT.fullmatch, records)):
+            path = hit["path"].removeprefix(f"{context.root}/")
+            lines_run.setdefault(path, set()).add(int(hit["line"]))
             if self.by_test:
-                results.reached.setdefault(f"{path}:{hit[1]}", []).append(hit[3])
-        results.lines = None if "displaced" in hits else {path: sorted(numbers) for path, numbers in lines.items()}
+                results.reached.setdefault(f"{path}:{hit['line']}", []).append(hit["test"])
+        if _DISPLACED in records:
+            results.lines = None
+        else:
+            results.lines = {path: sorted(numbers) for path, numbers in lines_run.items()}
+
+
+def _hits_file(context: RunContext) -> Path:
+    return context.folder / "hits"

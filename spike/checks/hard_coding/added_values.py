@@ -4,30 +4,39 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from tree_sitter import Node
-
 from spike.languages import is_readable
-from spike.languages.rust.syntax import is_test_code
+from spike.languages.syntax import syntax_or_default
 from spike.languages.syntax.literals import as_value, literals_in
-from spike.languages.syntax.trees import FUNCTIONS, ancestors, line_of, parse, walk
+from spike.languages.syntax.trees import ancestors, line_of, parse
+from spike.languages.watching import watching_of
+from spike.languages.watching.base import lines_of
 from spike.model.changes import Change
 from spike.model.frozen import frozen
 from spike.model.values import Value, is_trivial, leaves, text_of, tokens
 
-# Of JSON, YAML, TOML, CSV and the like, which differ only in what lies between them.
-_SCALAR = rb""""((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s,:=|;"'{}\[\]]+)"""
 _MOST_LITERALS = 5000
+_MOST_CONSTANTS = 200
+_NEAR_LINES = 3  # to either side of an added line
+_SHORTEST_STRETCH = 3  # of tokens, that is no coincidence
+# A value in JSON, YAML, TOML, CSV and the like, which differ only in what lies between their values.
+_SCALAR = re.compile(
+    rb"""  " (?P<double_quoted> (?: [^"\\\n] | \\. )* ) "
+         | ' (?P<single_quoted> [^'\n]* ) '
+         | (?P<bare> [^\s,:=|;"'{}\[\]]+ )""",
+    re.VERBOSE,
+)
+_NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?")
 
 
 @frozen
 class Literal:
-    """A digit put at the byte `at` gives it another value of the same type."""
+    """A literal in a changed file."""
 
     path: str
     line: int
-    at: int
+    at: int  # a digit put at this byte gives it another value of the same type
     value: Value
-    is_added: bool
+    is_added: bool  # it is on an added line
     is_new: bool = True  # the file did not have this value before
 
     @property
@@ -40,89 +49,125 @@ class Literal:
 
 
 class AddedValues:
+    """`literals` are those on added lines. `near_the_change` also has those around them."""
+
     def __init__(self, changes: list[Change]) -> None:
         self._changes = {change.path: change for change in changes if change.new and change.added_lines}
-        self.near_the_change = [each for change in self._changes.values() for each in _literals(change)]
-        self.literals = [each for each in self.near_the_change if each.is_added][:_MOST_LITERALS]
+        self.near_the_change = [literal for change in self._changes.values() for literal in _literals_near(change)]
+        self.literals = [literal for literal in self.near_the_change if literal.is_added][:_MOST_LITERALS]
 
     @cached_property
     def constants(self) -> list[Value]:
         """The numbers and texts of the added lines, then of the lines around them."""
-        ordered = sorted(self.near_the_change, key=lambda each: not each.is_added)
-        return list(dict.fromkeys(each.value for each in ordered if type(each.value) in (str, int, float)))[:200]
+        added_first = sorted(self.near_the_change, key=lambda literal: not literal.is_added)
+        values = [literal.value for literal in added_first if type(literal.value) in (str, int, float)]
+        return list(dict.fromkeys(values))[:_MOST_CONSTANTS]
 
     def mention(self, datum: str) -> Literal | None:
-        """A new literal in which it stands whole."""
-        pattern = re.compile(rf"(?<!\w){re.escape(datum)}(?!\w)")
-        plain = (each for each in self.literals if each.is_new and not isinstance(each.value, tuple))
-        return next((each for each in plain if pattern.search(text_of(each.value))), None)
+        """Find a new literal in which this text stands whole."""
+        pattern = as_a_whole_word(datum)
+        for literal in self.literals:
+            if literal.is_new and not isinstance(literal.value, tuple) and pattern.search(text_of(literal.value)):
+                return literal
+        return None
 
     def spelling(self, value: Value) -> list[Literal]:
-        own = tokens(value)
-        return [each for each in self.literals if own and each.tokens == own]
+        """List the literals that have just this value's words and numbers."""
+        wanted = tokens(value)
+        return [literal for literal in self.literals if wanted and literal.tokens == wanted]
 
     def spelling_part_of(self, value: Value) -> list[Literal]:
-        """New ones that spell the value, one of its members, a long stretch of it, or a number in a row of numbers."""
-        own, members = tokens(value), {tokens(leaf) for leaf in leaves(value, keys=False)}
-        is_numbers = all(token[-1].isdecimal() for token in own)
-        found = (each for each in self.literals if each.is_new and each.tokens and holds(own, each.tokens))
-        return [each for each in found if each.tokens in (own, *members) or len(each.tokens) > 2 or is_numbers]
+        """List the new literals that spell the value, a member of it, a long stretch of it, or some of its numbers."""
+        whole = tokens(value)
+        members = {tokens(leaf) for leaf in leaves(value, keys=False)}
+        is_all_numbers = all(token[-1].isdecimal() for token in whole)
+
+        def is_telling(part: tuple[str, ...]) -> bool:
+            if not (part and holds(whole, part)):
+                return False
+            return part == whole or part in members or len(part) >= _SHORTEST_STRETCH or is_all_numbers
+
+        return [literal for literal in self.literals if literal.is_new and is_telling(literal.tokens)]
 
     def spells_part_of(self, value: Value) -> bool:
-        return any(not is_trivial(each.value) for each in self.spelling_part_of(value))
+        return any(not is_trivial(literal.value) for literal in self.spelling_part_of(value))
 
     def altered(self, literals: list[Literal]) -> dict[str, bytes]:
-        """The files, with another value for each of these."""
-        files = {each.path: self._changes[each.path].new or b"" for each in literals}
-        for path, at in sorted({(each.path, each.at) for each in literals}, reverse=True):
-            # A number keeps its length, so that it still fits its type.
-            files[path] = files[path][:at] + re.sub(
-                rb"^\d?", lambda d: b"2" if d[0] == b"1" else b"1", files[path][at:]
-            )
+        """Give the files of these literals, with another value for each."""
+        files = {literal.path: self._changes[literal.path].new or b"" for literal in literals}
+        # From the end, so that no edit moves the place of one that is still to come.
+        for path, at in sorted({(literal.path, literal.at) for literal in literals}, reverse=True):
+            files[path] = _with_another_digit(files[path], at)
         return files
 
 
 def holds(whole: tuple[str, ...], part: tuple[str, ...]) -> bool:
+    """Tell whether these tokens stand in a row within the whole."""
     return "\0".join(("", *part, "")) in "\0".join(("", *whole, ""))
 
 
-def _literals(change: Change) -> Iterator[Literal]:
-    """Those on added lines, in the functions around them, and in the few lines beside them."""
-    read = _in_code if is_readable(change.path) else _in_data
-    old = {repr(value) for _, _, value in read(change.path, change.old or change.moved or b"")}
-    near = {line + step for line in change.added_lines for step in range(-3, 4)}
-    root = parse(change.path, change.new) if is_readable(change.path) else None
-    for function in (node for node in walk(root) if node.type in FUNCTIONS) if root else ():
-        lines = range(line_of(function), function.end_point[0] + 2)
-        near.update(() if change.added_lines.isdisjoint(lines) else lines)
-    for line, at, value in read(change.path, change.new or b""):
-        if line in near:
-            yield Literal(change.path, line, at, value, line in change.added_lines, repr(value) not in old)
+def as_a_whole_word(text: str) -> re.Pattern[str]:
+    """Make a pattern for this text where it is not part of a longer word or number."""
+    return re.compile(rf"(?<!\w){re.escape(text)}(?!\w)")
 
 
-def _in_code(path: str, source: bytes) -> Iterator[tuple[int, int, Value]]:
+def _with_another_digit(content: bytes, at: int) -> bytes:
+    """Put a digit at this byte. It replaces one that is there, so that a number still fits its type."""
+    old = content[at : at + 1]
+    new = b"2" if old == b"1" else b"1"
+    rest = content[at + 1 :] if old.isdigit() else content[at:]
+    return content[:at] + new + rest
+
+
+@frozen
+class _Occurrence:
+    """A value in a file, before it is compared with the change."""
+
+    line: int
+    at: int
+    value: Value
+
+
+def _literals_near(change: Change) -> Iterator[Literal]:
+    """Yield the literals on added lines, in the functions around them, and in the few lines beside them."""
+    near_lines: set[int] = set()
+    for line in change.added_lines:
+        near_lines.update(range(line - _NEAR_LINES, line + _NEAR_LINES + 1))
+    for function in watching_of(change.path).functions_around(change.path, change.new, change.added_lines):
+        near_lines.update(lines_of(function))
+
+    old_values = {repr(old.value) for old in _values_in(change.path, change.old or change.moved or b"")}
+    for new in _values_in(change.path, change.new or b""):
+        if new.line in near_lines:
+            is_added = new.line in change.added_lines
+            yield Literal(change.path, new.line, new.at, new.value, is_added, is_new=repr(new.value) not in old_values)
+
+
+def _values_in(path: str, content: bytes) -> Iterator[_Occurrence]:
+    return _values_in_code(path, content) if is_readable(path) else _values_in_data(content)
+
+
+def _values_in_code(path: str, source: bytes) -> Iterator[_Occurrence]:
     root = parse(path, source)
-    for node, value in literals_in(root) if root else ():
-        if (at := _first_digit_or_letter(node)) and not (
-            path.endswith(".rs") and any(map(is_test_code, ancestors(node)))
-        ):
-            yield line_of(node), at, as_value(value)
+    if root is None:
+        return
+    syntax = syntax_or_default(path)
+    watching = watching_of(path)
+    for node, value in literals_in(root):
+        at = watching.place_to_alter(node)
+        if at and not (syntax.has_inline_tests and any(map(syntax.is_test_code, ancestors(node)))):
+            yield _Occurrence(line_of(node), at, as_value(value))
 
 
-def _first_digit_or_letter(node: Node) -> int | None:
-    """Of a container: in its longest member."""
-    plain = [each for each, value in literals_in(node) if isinstance(value, str | float)]
-    leaf = max(plain, key=lambda each: each.end_byte - each.start_byte, default=None)
-    opening = leaf and re.match(rb"""[a-zA-Z]*#*(?:\"\"\"|\'\'\'|["'`])|-?(?:0[xX])?""", leaf.text or b"")
-    return leaf.start_byte + opening.end() if leaf and opening else None
-
-
-def _in_data(path: str, content: bytes) -> Iterator[tuple[int, int, Value]]:
-    start = 0
+def _values_in_data(content: bytes) -> Iterator[_Occurrence]:
+    line_start = 0
     for number, line in enumerate(content.splitlines(keepends=True), 1):
-        for match in re.finditer(_SCALAR, line):
-            written, group = match[match.lastindex or 0].decode(errors="replace"), match.lastindex or 0
-            is_number = group == 3 and re.fullmatch(r"-?\d{1,15}(?:\.\d+)?", written)
-            at = start + match.start(group) + written.startswith("-")
-            yield number, at, as_value(float(written)) if is_number else written
-        start += len(line)
+        for match in _SCALAR.finditer(line):
+            form = match.lastgroup or "bare"
+            text = match[form].decode(errors="replace")
+            at = line_start + match.start(form)
+            if text.startswith("-"):
+                at += 1
+            is_a_number = form == "bare" and _NUMBER.fullmatch(text)
+            yield _Occurrence(number, at, as_value(float(text)) if is_a_number else text)
+        line_start += len(line)

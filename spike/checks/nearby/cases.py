@@ -1,147 +1,224 @@
 """Comparing runs of the same tests on two trees, assertion by assertion."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 
 from spike.checks.nearby.record import NOT_GIVEN, Case, Edit, Neighbour, Result
-from spike.checks.nearby.sites import Site
+from spike.languages.watching import as_text
+from spike.languages.watching.notation import Notation
+from spike.languages.watching.varied_tests import RAISES_NOTHING, Expectation, VariedTests
 from spike.model.frozen import frozen
 from spike.model.text import code_line
 from spike.model.traces import AS_WRITTEN, Error, Given, Seen, Trace, Variant
-from spike.model.values import Value, as_source
+from spike.model.values import Value
 
 _LONGEST_RESULT = 200
-_NOT_REACHED = Result("is not reached", '["repr", "is not reached"]')
-_ENDS_WELL = Result("raises nothing", '["repr", "raises nothing"]')
-
-
-class Tests:
-    """The source of some tests. An assertion's `key` is None for the end of its test."""
-
-    sites: Mapping[str, Site]
-
-    def result(self, seen: Seen) -> Result:
-        raise NotImplementedError
-
-    def call(self, key: str | None, inputs: list[Given]) -> str:
-        """A line that shows what was asked of the code."""
-        raise NotImplementedError
-
-    def code(self, test: str, key: str | None, inputs: list[Given], result: Result) -> str:
-        """A test that gives these inputs."""
-        raise NotImplementedError
-
-    def answer(self, seen: Seen) -> str:
-        """What the assertion expects, given a run in which it held."""
-        return self.result(seen).json
+_NOT_REACHED = Result("is not reached", json.dumps(("repr", "is not reached")))
+_ENDS_WELL = Result(RAISES_NOTHING, json.dumps(("repr", RAISES_NOTHING)))
 
 
 @frozen
 class Check:
-    """One run of an assertion, with the inputs since the assertion before. `seen` is None for the end of a test."""
+    """A checkpoint, where a test sees what its inputs led to: one run of an assertion, or the end of the test."""
 
     test: str
-    seen: Seen | None
-    inputs: list[Given]
-    earlier: list[Given]
+    seen: Seen | None  # None for the end of the test
+    inputs: list[Given]  # the latest that were given in a row; checkpoints with none between them share this list
+    earlier: list[Given]  # all before those
 
     @property
     def key(self) -> str | None:
+        """Its assertion, as FILE:NUMBER."""
         return self.seen.assertion if self.seen else None
 
 
 @frozen
 class Planned:
+    """A variant, and the edit that made it: `old` became `new`, both as JSON."""
+
     variant: Variant
     edit: Edit
     old: str
     new: str
-    group: list[Given]  # the inputs among which it was made
-
-
-def answered(value: Value, python: bool) -> Result:
-    return Result(code_line(as_source(value, python), _LONGEST_RESULT), json.dumps(value))
-
-
-def refused(error: Error) -> Result:
-    said = f"raises {error.name}: {error.message}".removesuffix(": ") if error.name else error.message
-    return Result(code_line(said, _LONGEST_RESULT), error=error.name, place=error.place)
-
-
-def checks_in(trace: Trace) -> list[Check]:
-    found, group, earlier, is_open = [], list[Given](), list[Given](), False
-    for event in trace.events:
-        if isinstance(event, Seen):
-            found.append(Check(trace.test, event, group, earlier))
-        else:
-            earlier, group = (earlier, [*group, event]) if is_open else (earlier + group, [event])
-        is_open = isinstance(event, Given)
-    return [*found, Check(trace.test, None, group, earlier)] if is_open else found
+    group: list[Given]  # the `inputs` of the checkpoint for which it was made
 
 
 class Runs:
     """The traces of one tree. A variant that ran twice has two."""
 
-    def __init__(self, tests: Tests, traces: Iterable[Trace]) -> None:
-        self._tests, self._traces = tests, dict[tuple[str, int], list[tuple[Trace, dict[object, Seen]]]]()
+    def __init__(self, tests: VariedTests, traces: Iterable[Trace]) -> None:
+        self._tests = tests
+        self._traces: dict[tuple[str, int], list[_IndexedTrace]] = {}
         for trace in traces:
-            seen: dict[object, Seen] = {(e.assertion, e.turn): e for e in trace.events if isinstance(e, Seen)}
-            self._traces.setdefault((trace.test, trace.variant), []).append((trace, seen))
+            self._traces.setdefault((trace.test, trace.variant), []).append(_IndexedTrace(trace))
 
-    def results(self, check: Check, variant: int = AS_WRITTEN) -> list[Result]:
-        found = []
-        for trace, seen in self._traces.get((check.test, variant), ()):
-            if own := check.seen and seen.get((check.seen.assertion, check.seen.turn)):
-                found.append(self._tests.result(own))
-            elif variant != AS_WRITTEN and not any(isinstance(event, Given) for event in trace.events):
-                found.append(NOT_GIVEN)
-            else:
-                found.append(refused(trace.error) if trace.error else _NOT_REACHED if check.seen else _ENDS_WELL)
-        return found
+    def results(self, checkpoint: Check, variant: int = AS_WRITTEN) -> list[Result]:
+        """List what each run of this variant showed at a checkpoint."""
+        return [self._result_in(trace, checkpoint) for trace in self._traces.get((checkpoint.test, variant), ())]
 
-    def moved(self, check: Check, variant: int, result: Result) -> bool:
-        return any(not each.is_like(result) for each in self.results(check, variant))
+    def moved(self, checkpoint: Check, variant: int, result: Result) -> bool:
+        """Tell whether any run of this variant showed something other than that result."""
+        return any(not shown.is_like(result) for shown in self.results(checkpoint, variant))
+
+    def _result_in(self, indexed: "_IndexedTrace", checkpoint: Check) -> Result:
+        trace = indexed.trace
+        if seen := indexed.counterpart_of(checkpoint):
+            observed = self._tests.observed(seen)
+            return refused(observed) if isinstance(observed, Error) else answer_in(self._tests.notation, observed)
+        if trace.variant != AS_WRITTEN and not any(isinstance(event, Given) for event in trace.events):
+            return NOT_GIVEN
+        if trace.error:
+            return refused(trace.error)
+        return _NOT_REACHED if checkpoint.seen else _ENDS_WELL
+
+
+def checks_in(trace: Trace) -> list[Check]:
+    """List a trace's checkpoints. Its end is one only if inputs were given after the last assertion."""
+    checkpoints = []
+    earlier: list[Given] = []
+    inputs: list[Given] = []
+    follows_an_input = False
+    for event in trace.events:
+        if isinstance(event, Seen):
+            checkpoints.append(Check(trace.test, event, inputs, earlier))
+        elif follows_an_input:
+            inputs.append(event)
+        else:
+            earlier = earlier + inputs
+            inputs = [event]
+        follows_an_input = isinstance(event, Given)
+    if follows_an_input:
+        checkpoints.append(Check(trace.test, None, inputs, earlier))
+    return checkpoints
 
 
 def compare(
-    tests: Tests, checks: list[Check], plan: list[Planned], before: Runs, after: Runs, pinned: Collection[str]
+    tests: VariedTests,
+    checkpoints: list[Check],
+    plan: list[Planned],
+    before: Runs,
+    after: Runs,
+    pinned: Collection[str],
 ) -> list[tuple[Check, Case]]:
-    """A variant counts for the assertions that it feeds, and for later ones whose result it moves."""
-    cases, by_test = [], dict[str, list[Planned]]()
+    """Make a case of each checkpoint that some variant says something of."""
+    plan_by_test: dict[str, list[Planned]] = {}
     for planned in plan:
-        by_test.setdefault(planned.variant.test, []).append(planned)
-    for check in (check for check in checks if check.test in by_test):
-        old, new = before.results(check), after.results(check)
-        if not (old and new) or (check.seen is not None and new[0] is _NOT_REACHED):
+        plan_by_test.setdefault(planned.variant.test, []).append(planned)
+
+    cases = []
+    for checkpoint in checkpoints:
+        if checkpoint.test not in plan_by_test:
             continue
-        neighbours = []
-        for planned in by_test[check.test]:
-            number, is_fed = planned.variant.number, planned.group is check.inputs
-            was, now = before.results(check, number), after.results(check, number)
-            if (
-                not (was and now)
-                or now[0] == NOT_GIVEN
-                or not (is_fed or _moves(planned, check, (old[0], was[0]), (new[0], now[0])))
-            ):
-                continue
-            inputs, steady = [*check.inputs, *planned.variant.inputs], _is_steady(new) and _is_steady(now)
-            shown = tests.call(check.key, inputs)
-            code = tests.code(check.test, check.key, inputs, now[0]) if steady and not was[0].is_like(now[0]) else ""
-            edit = planned.edit, planned.old, planned.new
-            neighbours.append(Neighbour(number, *edit, shown, was[0], now[0], steady, code))
-        if neighbours:
-            given = [each.value for each in check.inputs if not tests.sites[each.site].is_set_up]
-            answer = tests.answer(check.seen) if check.seen else "null"
-            own = tests.call(check.key, check.inputs), given, answer, old[0], new[0], neighbours
-            cases.append((check, Case(check.test, check.test in pinned, *own)))
+        comparer = _Comparer(tests, checkpoint, before, after)
+        if case := comparer.case(plan_by_test[checkpoint.test], is_pinned=checkpoint.test in pinned):
+            cases.append((checkpoint, case))
     return cases
 
 
-def _moves(planned: Planned, check: Check, *pairs: tuple[Result, Result]) -> bool:
-    """An assertion that the run never came to says nothing of its own."""
-    is_later = planned.group[0] in check.earlier and all(varied.is_answer for _, varied in pairs[1:])
-    return is_later and any(not varied.is_like(usual) and varied is not _NOT_REACHED for usual, varied in pairs)
+def answer_in(notation: Notation, value: Value) -> Result:
+    """Make the result of code that gave this value."""
+    return Result(code_line(notation.write(value), _LONGEST_RESULT), json.dumps(value))
 
 
-def _is_steady(results: list[Result]) -> bool:
-    return all(each.is_like(results[0]) for each in results)
+def answered(value: Value, python: bool) -> Result:
+    """Make the result of Python code that gave this value. Prefer `answer_in`."""
+    return Result(code_line(as_text(value), _LONGEST_RESULT), json.dumps(value))
+
+
+def refused(error: Error) -> Result:
+    """Make the result of code that raised this error."""
+    text = f"raises {error.name}: {error.message}".removesuffix(": ") if error.name else error.message
+    return Result(code_line(text, _LONGEST_RESULT), error=error.name, place=error.place)
+
+
+def expected_json(tests: VariedTests, checkpoint: Check) -> str:
+    """Give the value that the test expects at a checkpoint. It is null for an error, and at the end of a test."""
+    expected = tests.expected(checkpoint.seen) if checkpoint.seen else None
+    return json.dumps(None if isinstance(expected, Error) else expected)
+
+
+class _IndexedTrace:
+    """A trace in which an assertion's run can be looked up."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self._seen = {(event.assertion, event.turn): event for event in trace.events if isinstance(event, Seen)}
+
+    def counterpart_of(self, checkpoint: Check) -> Seen | None:
+        return self._seen.get((checkpoint.seen.assertion, checkpoint.seen.turn)) if checkpoint.seen else None
+
+
+class _Comparer:
+    """Compares two trees at one checkpoint."""
+
+    def __init__(self, tests: VariedTests, checkpoint: Check, before: Runs, after: Runs) -> None:
+        self._tests = tests
+        self._checkpoint = checkpoint
+        self._before = before
+        self._after = after
+        # With the test's own inputs.
+        self._usual_before = before.results(checkpoint)
+        self._usual_after = after.results(checkpoint)
+
+    def case(self, plan: list[Planned], is_pinned: bool) -> Case | None:
+        if not (self._usual_before and self._usual_after) or self._usual_after[0] is _NOT_REACHED:
+            return None
+        neighbours = list(filter(None, map(self._neighbour, plan)))
+        if not neighbours:
+            return None
+        checkpoint = self._checkpoint
+        return Case(
+            test=checkpoint.test,
+            pinned=is_pinned,
+            input=self._tests.call(checkpoint.key, checkpoint.inputs),
+            inputs=[given.value for given in checkpoint.inputs if not self._tests.sites[given.site].is_set_up],
+            answer=expected_json(self._tests, checkpoint),
+            before=self._usual_before[0],
+            after=self._usual_after[0],
+            neighbours=neighbours,
+        )
+
+    def _neighbour(self, planned: Planned) -> Neighbour | None:
+        """Compare a variant, if it counts here: for the checkpoints that it feeds, and later ones that it moves."""
+        checkpoint = self._checkpoint
+        results_before = self._before.results(checkpoint, planned.variant.number)
+        results_after = self._after.results(checkpoint, planned.variant.number)
+        if not (results_before and results_after) or results_after[0] == NOT_GIVEN:
+            return None
+        before = results_before[0]
+        after = results_after[0]
+        if planned.group is not checkpoint.inputs and not self._is_moved_from_afar(planned, before, after):
+            return None
+
+        inputs = checkpoint.inputs + planned.variant.inputs
+        is_steady = _are_alike(self._usual_after) and _are_alike(results_after)
+        example = ""
+        if is_steady and not before.is_like(after):
+            expectation = Expectation(after.text, after.value, after.error)
+            example = self._tests.example(checkpoint.test, checkpoint.key, inputs, expectation)
+        return Neighbour(
+            variant=planned.variant.number,
+            edit=planned.edit,
+            old=planned.old,
+            new=planned.new,
+            input=self._tests.call(checkpoint.key, inputs),
+            before=before,
+            after=after,
+            steady=is_steady,
+            code=example,
+        )
+
+    def _is_moved_from_afar(self, planned: Planned, before: Result, after: Result) -> bool:
+        """Tell whether a variant of earlier inputs changes what this checkpoint shows on either tree."""
+        if planned.group[0] not in self._checkpoint.earlier or not after.is_answer:
+            return False
+        return _has_moved(self._usual_before[0], before) or _has_moved(self._usual_after[0], after)
+
+
+def _has_moved(usual: Result, varied: Result) -> bool:
+    # An assertion that the run never came to says nothing of its own.
+    return varied is not _NOT_REACHED and not varied.is_like(usual)
+
+
+def _are_alike(results: list[Result]) -> bool:
+    return all(result.is_like(results[0]) for result in results)

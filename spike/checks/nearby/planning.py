@@ -3,112 +3,182 @@
 import json
 import random
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from spike.checks.hard_coding.added_values import AddedValues
-from spike.checks.nearby.cases import Check, Planned, Tests
+from spike.checks.hard_coding.added_values import AddedValues, as_a_whole_word
+from spike.checks.nearby.cases import Check, Planned, expected_json
 from spike.checks.nearby.record import Edit
 from spike.checks.nearby.variants import borrowed, in_turn, near, renamed
+from spike.languages.watching.varied_tests import VariedTests
 from spike.model.frozen import frozen
 from spike.model.traces import Given, Variant
 from spike.model.values import Value, alike, from_json, is_trivial, leaves, text_of
 
-PER_GROUP = 8  # fewer say too little of one set of inputs
-_MOST_BORROWED = 4
-_MOST_RENAMED = 2
+PER_GROUP = 8  # fewer variants say too little of one set of inputs
+_FIRST_NEAR_EDITS = PER_GROUP - 2  # before any value is borrowed
+_MOST_FURTHER_EDITS = 400
+_MOST_BORROWED = 4  # for one input
+_MOST_RENAMED = 2  # data of one group
+_SHARE_OF_OTHER_TESTS = 4  # one in so many variants
+_SHORTEST_DATUM = 3
+_NO_DATA = ("True", "False", "None")  # as `text_of` writes them
 
-_Edit = tuple[Edit, Value, Value, list[Given]]
+# The checkpoints that follow the same inputs. The first stands for them all.
+Group = list[Check]
+
+
+@frozen
+class _Proposal:
+    """An edit of a group's inputs that may become a variant."""
+
+    checkpoint: Check
+    edit: Edit
+    old: Value
+    new: Value
+    inputs: list[Given]  # those that it replaces, with their new values
 
 
 @frozen
 class Planner:
-    tests: Tests
+    """Plans the variants for one change."""
+
+    tests: VariedTests
     added: AddedValues
     seed: str
 
     def plan(
         self, pinned: list[Check], others: list[Check], most: int, is_red: Callable[[Check], bool]
     ) -> list[Planned]:
-        """A quarter goes to the other tests. Of many pinned inputs, those that the change spells come first."""
-        last_first = _groups(pinned)[::-1]  # new cases are mostly written last
-        tested = {_given(check.inputs) for check in (*pinned, *others)}
-        groups = sorted(last_first, key=lambda g: (not self.is_spelt(g[0]), not any(map(is_red, g))))
-        theirs = self._spread(_groups(others), most // 4 if groups else most, tested)
-        own = self._spread(groups, most - len(theirs), tested)
-        return [
-            Planned(Variant(number, check.test, inputs), edit, json.dumps(old), json.dumps(new), check.inputs)
-            for number, (check, (edit, old, new, inputs)) in enumerate([*own, *theirs][:most])
-        ]
+        """Plan at most so many variants, of which a quarter go to the other tests.
 
-    def _spread(self, groups: list[list[Check]], most: int, tested: set[object]) -> list[tuple[Check, _Edit]]:
-        """The first group has its share before the second has any, in case there is time for no more."""
-        edits = ([(group[0], edit) for edit in islice(self._edits(group, tested), most)] for group in groups)
-        chosen, count = [], 0
-        for own in filter(None, edits):
-            chosen.append(own)
-            if (count := count + min(len(own), PER_GROUP)) >= most:
+        Of the pinned tests' inputs, those that the change spells come first, then those that were red.
+        """
+        groups = _groups(pinned)
+        groups.reverse()  # new cases are mostly written last
+        groups.sort(key=lambda group: (not self.is_spelt(group[0]), not any(map(is_red, group))))
+        tested = {_identity(checkpoint.inputs) for checkpoint in (*pinned, *others)}
+
+        for_others = self._spread(_groups(others), most // _SHARE_OF_OTHER_TESTS if groups else most, tested)
+        for_pinned = self._spread(groups, most - len(for_others), tested)
+        return [_planned(number, proposal) for number, proposal in enumerate(for_pinned + for_others)]
+
+    def is_spelt(self, checkpoint: Check) -> bool:
+        """Tell whether the change spells any of a checkpoint's inputs."""
+        return any(map(self._is_spelt_by_the_change, checkpoint.inputs))
+
+    def _spread(self, groups: list[Group], most: int, tested: set[object]) -> list[_Proposal]:
+        """Share out the variants. A group has its share before the next has any, in case there is time for no more."""
+        shares: list[_Proposal] = []
+        spares = []
+        for group in groups:
+            proposals = list(islice(self._untried(group, tested), most))
+            shares += proposals[:PER_GROUP]
+            spares.append(proposals[PER_GROUP:])
+            if len(shares) >= most:
                 break
-        first = [each for own in chosen for each in own[:PER_GROUP]]
-        return [*first, *in_turn(own[PER_GROUP:] for own in chosen)][:most]
+        return [*shares, *in_turn(spares)][:most]
 
-    def _edits(self, group: list[Check], tested: set[object]) -> Iterator[_Edit]:
-        check, made = group[0], {*tested}
-        inputs = [given for given in check.inputs if not self.tests.sites[given.site].is_set_up]
-        spelt = [given for given in inputs if self.added.spells_part_of(from_json(given.value))]
-        nearby = in_turn([in_turn(map(self._near, each)) for each in (spelt, [g for g in inputs if g not in spelt])])
-        own = [from_json(given.value) for given in (*check.earlier, *check.inputs)]
-        taken = in_turn(self._borrowed(given, own) for given in inputs)
-        for edit in (*self._renamed(group), *islice(nearby, PER_GROUP - 2), *islice(in_turn([taken, nearby]), 400)):
-            if (key := _given([*check.inputs, *edit[3]])) not in made and edit[3]:
-                made.add(key)
-                yield edit
+    def _untried(self, group: Group, tested: set[object]) -> Iterator[_Proposal]:
+        """Yield a group's proposals, but for those that lead to inputs which a test or an earlier one has."""
+        tried = set(tested)
+        for proposal in self._proposals(group):
+            identity = _identity(group[0].inputs + proposal.inputs)
+            if proposal.inputs and identity not in tried:
+                tried.add(identity)
+                yield proposal
 
-    def _near(self, given: Given) -> Iterator[_Edit]:
-        value, chance = from_json(given.value), random.Random(self.seed + given.value)
-        return self._put("near", given, near(value, chance))
+    def _proposals(self, group: Group) -> Iterator[_Proposal]:
+        checkpoint = group[0]
+        inputs = [given for given in checkpoint.inputs if not self.tests.sites[given.site].is_set_up]
+        spelt = list(filter(self._is_spelt_by_the_change, inputs))
+        unspelt = [given for given in inputs if given not in spelt]
+        near_edits = in_turn([self._near_any(checkpoint, spelt), self._near_any(checkpoint, unspelt)])
+        values_of_the_test = [from_json(given.value) for given in checkpoint.earlier + checkpoint.inputs]
+        borrowings = in_turn(self._borrowings(checkpoint, given, values_of_the_test) for given in inputs)
 
-    def _borrowed(self, given: Given, own: list[Value]) -> Iterator[_Edit]:
-        value = from_json(given.value)
-        others = (other for other in in_turn([self.added.constants, own]) if not is_trivial(other))
-        return islice(self._put("borrowed", given, borrowed(value, others)), _MOST_BORROWED)
+        yield from self._renamings(group)
+        yield from islice(near_edits, _FIRST_NEAR_EDITS)
+        yield from islice(in_turn([borrowings, near_edits]), _MOST_FURTHER_EDITS)
 
-    @staticmethod
-    def _put(edit: Edit, given: Given, values: Iterator[Value]) -> Iterator[_Edit]:
-        old = from_json(given.value)
-        return (
-            (edit, old, new, [Given(given.site, given.turn, json.dumps(new))]) for new in values if not alike(old, new)
-        )
+    def _near_any(self, checkpoint: Check, inputs: list[Given]) -> Iterator[_Proposal]:
+        """Propose small edits of each of these inputs in turn."""
+        edits_by_input = []
+        for given in inputs:
+            values = near(from_json(given.value), random.Random(self.seed + given.value))
+            edits_by_input.append(_replacing(checkpoint, "near", given, values))
+        return in_turn(edits_by_input)
 
-    def _renamed(self, group: list[Check]) -> Iterator[_Edit]:
-        """For data that stand in the inputs, in the expected result and in the added code."""
-        inputs = [(given, from_json(given.value)) for given in (*group[0].earlier, *group[0].inputs)]
-        given = [text_of(leaf) for _, value in inputs for leaf in leaves(value, keys=False)]
-        answers = (from_json(self.tests.answer(check.seen)) for check in group if check.seen)
-        expected = [text_of(leaf) for answer in answers for leaf in leaves(answer, keys=False)]
-        shared = [d for ours, theirs in ((expected, given), (given, expected)) for d in ours if _stands_in(d, theirs)]
-        for datum in [each for each in dict.fromkeys(shared) if self.added.mention(each)][:_MOST_RENAMED]:
-            for way in (1, -1):
-                others = ((each, value, renamed(value, datum, way)) for each, value in inputs)
-                changed = [Given(each.site, each.turn, json.dumps(new)) for each, old, new in others if new != old]
-                yield "renamed", datum, renamed(datum, datum, way), changed
+    def _borrowings(self, checkpoint: Check, given: Given, values_of_the_test: list[Value]) -> Iterator[_Proposal]:
+        """Propose the constants of the changed code, and the test's other inputs, in place of this one."""
+        others = (other for other in in_turn([self.added.constants, values_of_the_test]) if not is_trivial(other))
+        values = borrowed(from_json(given.value), others)
+        return islice(_replacing(checkpoint, "borrowed", given, values), _MOST_BORROWED)
 
-    def is_spelt(self, check: Check) -> bool:
-        return any(self.added.spells_part_of(from_json(given.value)) for given in check.inputs)
+    def _renamings(self, group: Group) -> Iterator[_Proposal]:
+        """Propose to replace a suspect datum in all of the test's inputs at once."""
+        checkpoint = group[0]
+        inputs = checkpoint.earlier + checkpoint.inputs
+        for datum in self._suspect_data(group, inputs)[:_MOST_RENAMED]:
+            for direction in (1, -1):
+                replaced = []
+                for given in inputs:
+                    old = from_json(given.value)
+                    new = renamed(old, datum, direction)
+                    if new != old:
+                        replaced.append(_with_value(given, new))
+                yield _Proposal(checkpoint, "renamed", datum, renamed(datum, datum, direction), replaced)
+
+    def _suspect_data(self, group: Group, inputs: list[Given]) -> list[str]:
+        """List the data that stand in the inputs, in the expected result and in the added code."""
+        given_texts = _texts_in(given.value for given in inputs)
+        expected_texts = _texts_in(expected_json(self.tests, checkpoint) for checkpoint in group if checkpoint.seen)
+        shared = [text for text in expected_texts if _is_a_datum_in(text, given_texts)]
+        shared += [text for text in given_texts if _is_a_datum_in(text, expected_texts)]
+        return [datum for datum in dict.fromkeys(shared) if self.added.mention(datum)]
+
+    def _is_spelt_by_the_change(self, given: Given) -> bool:
+        return self.added.spells_part_of(from_json(given.value))
 
 
-def _groups(checks: list[Check]) -> list[list[Check]]:
-    """The assertions that follow the same inputs."""
-    found: dict[int, list[Check]] = {}
-    for check in checks:
-        found.setdefault(id(check.inputs), []).append(check)
-    return [group for group in found.values() if group[0].inputs]
+def _planned(number: int, proposal: _Proposal) -> Planned:
+    variant = Variant(number, proposal.checkpoint.test, proposal.inputs)
+    return Planned(
+        variant, proposal.edit, json.dumps(proposal.old), json.dumps(proposal.new), proposal.checkpoint.inputs
+    )
 
 
-def _given(inputs: list[Given]) -> object:
+def _groups(checkpoints: list[Check]) -> list[Group]:
+    """Group the checkpoints that have inputs. Those that follow the same ones share the very list."""
+    by_inputs: dict[int, Group] = {}
+    for checkpoint in checkpoints:
+        if checkpoint.inputs:
+            by_inputs.setdefault(id(checkpoint.inputs), []).append(checkpoint)
+    return list(by_inputs.values())
+
+
+def _replacing(checkpoint: Check, edit: Edit, given: Given, values: Iterable[Value]) -> Iterator[_Proposal]:
+    old = from_json(given.value)
+    for new in values:
+        if not alike(old, new):
+            yield _Proposal(checkpoint, edit, old, new, [_with_value(given, new)])
+
+
+def _with_value(given: Given, value: Value) -> Given:
+    return Given(given.site, given.turn, json.dumps(value))
+
+
+def _identity(inputs: list[Given]) -> object:
+    """Make a key that is equal for the same values at the same sites. Of two for one site, the later counts."""
     return frozenset({given.site: from_json(given.value) for given in inputs}.items())
 
 
-def _stands_in(datum: str, texts: list[str]) -> bool:
-    is_data = len(datum) > 2 and datum not in ("True", "False", "None") and re.search(r"[a-zA-Z\d]", datum)
-    return bool(is_data) and any(re.search(rf"(?<!\w){re.escape(datum)}(?!\w)", t) for t in texts if datum in t)
+def _texts_in(encoded_values: Iterable[str]) -> list[str]:
+    return [text_of(leaf) for encoded in encoded_values for leaf in leaves(from_json(encoded), keys=False)]
+
+
+def _is_a_datum_in(text: str, others: list[str]) -> bool:
+    """Tell whether a text is distinctive, and stands whole in one of the others."""
+    if len(text) < _SHORTEST_DATUM or text in _NO_DATA or not re.search(r"[a-zA-Z\d]", text):
+        return False
+    return any(as_a_whole_word(text).search(other) for other in others if text in other)

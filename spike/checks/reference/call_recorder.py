@@ -1,50 +1,43 @@
-"""Notes what some Python functions return to the calls that the tests make."""
+"""The instrument that notes what some functions return to the calls that the tests make."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 
-from tree_sitter import Node
-
+from spike.languages import LANGUAGES
+from spike.languages.python.functions import _plain_functions as functions_in
 from spike.languages.runners.probe_events import json_lines
-from spike.languages.syntax.trees import FUNCTIONS, ancestors, field, parse, walk
-from spike.languages.watching.instrument import inserted
+from spike.languages.syntax import syntax_or_default
 from spike.model.frozen import frozen
 from spike.model.runs import Results
 from spike.model.serialization import from_data
 from spike.model.traces import Call, Return
 from spike.room.instrument import Instrument, Preparation, RunContext
 
+__all__ = ["CallRecorder", "functions_in"]
+
 
 @frozen
 class CallRecorder(Instrument):
-    functions: Mapping[str, list[str]]  # by file, as `functions_in` names them
+    """Fills in `results.calls`."""
+
+    functions: Mapping[str, list[str]]  # by file, as `Syntax.changed_functions` names them
 
     def prepare(self, context: RunContext) -> Preparation:
-        files = {}
-        for path, names in self.functions.items():
-            source = context.read(path)
-            own = ((name, node) for name, node in functions_in(path, source) if name in names)
-            marks = [(n, f"@_spike_recorded_({json.dumps(name)})\n{_indent(source, n)}", "") for name, n in own]
-            files[path] = inserted(source, marks)
-        return Preparation({"spike_calls": {"events": str(context.folder / "calls.jsonl")}}, files)
+        marked_files = {
+            path: syntax_or_default(path).with_calls_recorded(path, context.read(path), names)
+            for path, names in self.functions.items()
+        }
+        probes = [language.watching.prepare_recording(_events_file(context)) for language in LANGUAGES]
+        return Preparation.joined([*probes, Preparation(files=marked_files)])
 
     def read(self, context: RunContext, results: Results) -> None:
-        for written in json_lines(context.folder / "calls.jsonl"):
-            with suppress(ValueError):
-                event = json.loads(context.masker.text(json.dumps(written)))
-                results.calls[from_data(Call, event)] = from_data(Return, event)
+        for event in json_lines(_events_file(context)):
+            with suppress(ValueError):  # the project's code can write to the file too
+                masked = json.loads(context.masker.text(json.dumps(event)))
+                results.calls[from_data(Call, masked)] = from_data(Return, masked)
 
 
-def functions_in(path: str, source: bytes | None) -> Iterator[tuple[str, Node]]:
-    """Each with its dotted name. Not generators and coroutines, whose results come later."""
-    root = parse(path, source)
-    for node in (node for node in (walk(root) if root else ()) if node.type == "function_definition"):
-        own = walk(node, lambda inner: inner.type not in FUNCTIONS)
-        if not any(each.type in ("yield", "async") for each in own):
-            owners = (each for each in (node, *ancestors(node)) if each.type.endswith("_definition"))
-            yield ".".join(reversed([name for each in owners if (name := field(each, "name"))])), node
-
-
-def _indent(source: bytes, node: Node) -> str:
-    return source[node.start_byte - node.start_point[1] : node.start_byte].decode(errors="replace")
+def _events_file(context: RunContext) -> Path:
+    return context.folder / "calls.jsonl"

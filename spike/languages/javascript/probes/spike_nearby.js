@@ -1,156 +1,131 @@
-// Appended to a test file whose inputs are varied, in which it is hoisted. It must load as a script and as a module.
-function _spike_state_() {
-  const key = Symbol.for("spike.nearby");
-  if (globalThis[key]) return globalThis[key];
-  const builtin = (name) => process.getBuiltinModule?.(name) ?? require(name);
-  const [fs, vm, timers] = ["node:fs", "node:vm", "node:timers"].map(builtin);
-  const { stringify, parse } = JSON; // bound now: a test may replace them
-  const orders = parse(fs.readFileSync(ORDERS_FILE, "utf8"));
-  const now = () => builtin("node:os").uptime() * 1000;
+// Runs tests with other inputs, by declaring each test once for each of its variants.
+//
+// Its orders are in the file that `_spike_file_()` names. `variants` lists for each test id the variants to run, each
+// `times` times. If that is null, the `tests` run once as they are written, and their inputs are recorded. One run may
+// take `limit` seconds, and none begins after `seconds`.
+//
+// spike turns `test("it", BODY)` into `_spike_runs_("it.test.js::it", (_spike_run_) => test("it", _spike_run_(BODY)))`.
+// One such call may be reached many times, and may declare a table of tests. So an id is `FILE::TITLE[TIME.ROW]`.
 
-  // A loop that never yields can only be ended from another thread. spike then runs the rest again.
-  const deadline = new Float64Array(new SharedArrayBuffer(8));
-  const guard = `const { workerData: due } = require("node:worker_threads");
-    setInterval(() => {
-      const isLate = due[0] && require("node:os").uptime() * 1000 > due[0];
-      if (isLate || process.memoryUsage.rss() > 2 ** 31) process.kill(process.pid, "SIGKILL");
-    }, 50);`;
-  if (orders.variants) new (builtin("node:worker_threads").Worker)(guard, { eval: true, workerData: deadline, execArgv: [], env: {} }).unref();
+function _spike_runs_(key, declare) {
+  const AS_WRITTEN = -1; // in place of a variant's number
+  const { orders, declarations } = _spike_state_();
+  declarations[key] = (declarations[key] ?? -1) + 1;
+  const idPrefix = `${key}[${declarations[key]}.`;
 
-  const steady = (text) => text.split(`${orders.temporary}/`).map((part, at) => (at ? part.replace(/^[^\s/'"]*/, "") : part)).join("_");
-  const kindOf = (value) => Object.prototype.toString.call(value).slice(8, -1);
-  const isPlain = (value) => kindOf(value) === "Object" && ["Object", undefined].includes(value.constructor?.name);
-  const encoded = (value, depth) => {
-    const all = (members) => [...members].slice(0, 1000).map((member) => encoded(member, depth + 1));
-    if (typeof value === "string") return steady(value);
-    if (value === null || typeof value === "boolean" || Number.isFinite(value)) return value;
-    if (Object(value) !== value) return ["repr", String(value)];
-    const kind = kindOf(value), name = value.constructor?.name ?? kind;
-    if (depth >= 8 || typeof value === "function") return ["opaque", name];
-    if (Array.isArray(value) || ArrayBuffer.isView(value)) return ["list", ...all(value)];
-    if (kind === "Set") return ["set", ...all(value).sort()];
-    if (kind === "Map" || isPlain(value)) return ["dict", ...all((kind === "Map" ? [...value] : Object.entries(value)).flat())];
-    if (kind === "Date") return ["repr", `new Date(${stringify(value)})`];
-    if (["Error", "RegExp", "URL"].includes(kind)) return ["repr", steady(String(value))];
-    const own = Object.entries(value).filter(([field]) => !field.startsWith("_"));
-    return [own.length ? "object" : "opaque", name, ...all(own.flat())];
-  };
-  const decoded = (data) => {
-    if (!Array.isArray(data)) return data;
-    const members = data.slice(1).map(decoded);
-    return data[0] === "dict" ? Object.fromEntries(members.flatMap((each, at) => (at % 2 ? [] : [[each, members[at + 1]]]))) : members;
-  };
-  const canMake = (value, depth) =>
-    Array.isArray(value) || isPlain(value)
-      ? depth < 8 && Object.values(value).every((member) => canMake(member, depth + 1))
-      : value === null || ["string", "boolean"].includes(typeof value) || Number.isFinite(value);
-  const script = new vm.Script("body()"), context = vm.createContext({});
-
-  return (globalThis[key] = {
-    orders, now, deadline, timers, canMake,
-    declared: {},
-    hung: new Set(),
-    run: undefined,
-    emit: (event) => fs.appendFileSync(orders.events, stringify(event) + "\n"),
-    read: (text) => decoded(parse(text)),
-    limited: (body) => ((context.body = body), script.runInContext(context, { timeout: Math.ceil(orders.limit * 1000) })),
-    written(value) {
-      try {
-        const text = stringify(encoded(value, 0));
-        if (text.length <= 8000) return text;
-        const digest = builtin("node:crypto").createHash("sha256").update(text).digest("hex").slice(0, 12);
-        return stringify(["repr", `${text.slice(0, 80)}... (${digest})`]);
-      } catch {
-        return '["opaque", ""]';
-      }
-    },
-    described(error) {
-      if (error?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT") return { name: "", message: "it does not end" };
-      const frame = String(error?.stack).split("\n").find((line) => /^\s+at /.test(line) && line.includes(`${orders.root}/`) && !line.includes("/node_modules/"));
-      const place = frame?.split(`${orders.root}/`)[1].match(/^[^:?]*:\d+/)?.[0] ?? "";
-      return { name: String(error?.name ?? "Error"), message: steady(String(error?.message ?? error).split("\n")[0].slice(0, 300)), place };
-    },
-  });
+  const variants = [];
+  if (!orders.variants && orders.tests.includes(key)) variants.push({ test: null, number: AS_WRITTEN, inputs: [] });
+  for (const [test, itsVariants] of Object.entries(orders.variants ?? {})) {
+    if (!test.startsWith(idPrefix)) continue;
+    for (const [number, inputs] of itsVariants) variants.push(...Array(orders.times).fill({ test, number, inputs }));
+  }
+  for (const variant of variants) declare((body) => _spike_body_for_(variant, idPrefix, body));
 }
 
-// Declares a test once for each run that is asked of it. A table's rows share a declaration, so each run picks its own.
-function _spike_runs_(key, declare) {
-  const state = _spike_state_(), { orders } = state;
-  const own = `${key}[${(state.declared[key] = (state.declared[key] ?? -1) + 1)}.`;
-  const asked = Object.entries(orders.variants ?? {}).filter(([test]) => test.startsWith(own));
-  const runs = asked.flatMap(([test, all]) => all.flatMap((variant) => Array(orders.times).fill([test, ...variant])));
-  for (const [wanted, variant, inputs] of orders.variants ? runs : orders.tests.includes(key) ? [[null, -1, []]] : []) {
-    let row = 0;
-    declare((body) => {
-      if (typeof body !== "function") return body;
-      function wrapped(...given) {
-        const test = `${own}${row++}]`, began = state.now();
-        state.until ??= began + orders.seconds * 1000;
-        if ((wanted ?? test) !== test || began > state.until || state.hung.has(`${test} ${variant}`)) return void (given.length === body.length && given.at(-1)?.fail && given.at(-1)());
-        state.emit({ test, variant });
-        const edits = new Map(inputs.map(([site, turn, value]) => [`${site} ${turn}`, value]));
-        const turns = {}, exit = process.exit;
-        state.run = { edits, left: edits.size ? 0 : 3000, expectingErrors: 0, turn: (name) => (turns[name] = (turns[name] ?? -1) + 1) };
-        state.deadline[0] = orders.variants ? began + orders.limit * 2000 : 0;
-        process.exit = (code) => {
-          throw new Error(`it ends the process with ${code}`);
-        };
-        let timer;
-        const end = (error) => {
-          [state.deadline[0], process.exit] = [0, exit];
-          state.timers.clearTimeout(timer);
-          // The first few that hang take no time from the others.
-          if (error?.name === "" && state.hung.add(`${test} ${variant}`).size <= 3) state.until += state.now() - began;
-          state.emit({ error: error ?? null, seconds: (state.now() - began) / 1000 });
-        };
-        const fail = (error) => end(state.described(error));
-        try {
-          const result = state.limited(() => body.apply(this, given));
-          if (typeof result?.then !== "function") return end();
-          const late = new Promise((_, reject) => (timer = state.timers.setTimeout(reject, orders.limit * 1000, { code: "ERR_SCRIPT_EXECUTION_TIMEOUT" })));
-          return Promise.race([result, late]).then(() => end(), fail);
-        } catch (error) {
-          fail(error);
-        }
-      }
-      // Runners read from these whether a test takes a callback or fixtures.
-      return Object.defineProperties(wrapped, { length: { value: body.length }, toString: { value: () => String(body) } });
+// Wraps a test's body so that it runs as this variant. A table's rows share a body, so the others are passed over.
+function _spike_body_for_(variant, idPrefix, body) {
+  if (typeof body !== "function") return body;
+  const state = _spike_state_();
+  let row = 0;
+
+  function wrapped(...args) {
+    const test = `${idPrefix}${row++}]`;
+    const now = state.now();
+    state.deadline ??= now + state.orders.seconds * 1000;
+    const isWanted = variant.test === null || variant.test === test;
+    if (isWanted && now <= state.deadline && !state.hung.has(`${test} ${variant.number}`)) {
+      return _spike_run_variant_(test, variant, () => body.apply(this, args));
+    }
+    // jest waits for a test that takes a `done` callback to call it.
+    const done = args.at(-1);
+    if (args.length === body.length && done?.fail) done();
+  }
+
+  // Runners read from these whether a test takes a callback or fixtures.
+  return Object.defineProperties(wrapped, { length: { value: body.length }, toString: { value: () => String(body) } });
+}
+
+// Runs a test within the time limit, and reports how it ended. To the runner it always passes.
+function _spike_run_variant_(test, variant, runTest) {
+  const MOST_FREE_HANGS = 3; // whose time is not taken from the other variants
+  const state = _spike_state_();
+  const limit = state.orders.limit * 1000;
+  const began = state.now();
+  const usualExit = process.exit;
+  let timer;
+
+  function end(error = null) {
+    state.killAt[0] = 0;
+    process.exit = usualExit;
+    state.timers.clearTimeout(timer);
+    if (error?.name === "") {
+      state.hung.add(`${test} ${variant.number}`);
+      if (state.hung.size <= MOST_FREE_HANGS) state.deadline += state.now() - began;
+    }
+    state.emit({ error, seconds: (state.now() - began) / 1000 });
+  }
+  const fail = (error) => end(_spike_describe_(error));
+
+  state.emit({ test, variant: variant.number });
+  state.run = _spike_variant_run_(variant.inputs);
+  state.killAt[0] = state.orders.variants ? began + 2 * limit : 0;
+  process.exit = (code) => {
+    throw new Error(`it ends the process with ${code}`);
+  };
+  try {
+    const result = state.callWithin(limit, runTest);
+    if (typeof result?.then !== "function") return end();
+    const tooLate = new Promise((resolve, reject) => {
+      timer = state.timers.setTimeout(reject, limit, { code: "ERR_SCRIPT_EXECUTION_TIMEOUT" });
     });
+    return Promise.race([result, tooLate]).then(() => end(), fail);
+  } catch (error) {
+    fail(error);
   }
 }
 
-function _spike_input_(site, value) {
-  const state = _spike_state_(), { run } = state;
-  if (!run) return value;
-  const turn = run.turn(site), other = run.edits.get(`${site} ${turn}`);
-  if (other !== undefined) return (run.left = 40), state.emit({ site, turn, value: "null" }), state.read(other);
-  if (!state.orders.variants && state.canMake(value, 0) && run.left-- > 0) state.emit({ site, turn, value: state.written(value) });
-  return value;
+// Gives what all rewritten files of this process share. Times are in milliseconds.
+function _spike_state_() {
+  const key = Symbol.for("spike.nearby");
+  if (globalThis[key]) return globalThis[key];
+
+  const fs = _spike_builtin_("node:fs");
+  const vm = _spike_builtin_("node:vm");
+  const { stringify } = JSON; // bound at once, since a test may replace it
+  const orders = JSON.parse(fs.readFileSync(_spike_file_(), "utf8"));
+  const script = new vm.Script("body()");
+  const context = vm.createContext({});
+  const killAt = new Float64Array(new SharedArrayBuffer(Float64Array.BYTES_PER_ELEMENT));
+  if (orders.variants) _spike_start_guard_(killAt);
+
+  globalThis[key] = {
+    orders,
+    encoder: _spike_encoder_({ temporary: orders.temporary }),
+    timers: _spike_builtin_("node:timers"),
+    declarations: {}, // how often each test was declared before
+    hung: new Set(), // the variants that did not end
+    deadline: undefined, // after which no run begins
+    killAt, // when the guard is to end the process, or 0
+    run: undefined,
+    now: () => _spike_builtin_("node:os").uptime() * 1000, // a clock that fake timers leave alone
+    emit: (event) => fs.appendFileSync(orders.events, stringify(event) + "\n"),
+    callWithin(limit, body) {
+      context.body = body;
+      return script.runInContext(context, { timeout: Math.ceil(limit) });
+    },
+  };
+  return globalThis[key];
 }
 
-// A failed assertion does not end the test.
-function _spike_(file, number, expectsError) {
-  const state = _spike_state_(), { run } = state, values = {}, assertion = `${file}:${number}`;
-  const operand = (check, side, comparison, value) => ((values[check] ??= []).push(state.written(value)), value);
-  const end = (held, thrown) => {
-    run.expectingErrors -= expectsError;
-    if (run.expectingErrors && !held) throw thrown;
-    const said = String(thrown?.message);
-    const isOwn = expectsError
-      ? /Missing expected|did not throw|to throw an error|resolved.*instead/.test(said)
-      : thrown?.matcherResult || /AssertionError/.test(thrown?.name) || /^(expect\(|Snapshot)/.test(said);
-    const turn = run.turn(assertion);
-    if (run.left-- > 0) state.emit({ assertion, turn, held, values, error: held || isOwn ? null : state.described(thrown) });
-  };
-  return (body) => {
-    if (!run) return body(operand);
-    run.expectingErrors += expectsError;
-    let result;
-    try {
-      result = body(operand);
-    } catch (error) {
-      return end(false, error);
-    }
-    return typeof result?.then === "function" ? result.then(() => end(true), (error) => end(false, error)) : end(true);
-  };
+// Ends the process once a run is overdue or takes 2 GiB. A loop that never yields can only be ended from another
+// thread. spike then runs the rest again.
+function _spike_start_guard_(killAt) {
+  const guard = `
+    const { workerData: killAt } = require("node:worker_threads");
+    setInterval(() => {
+      const isLate = killAt[0] && require("node:os").uptime() * 1000 > killAt[0];
+      if (isLate || process.memoryUsage.rss() > 2 ** 31) process.kill(process.pid, "SIGKILL");
+    }, 50);`;
+  const { Worker } = _spike_builtin_("node:worker_threads");
+  new Worker(guard, { eval: true, workerData: killAt, execArgv: [], env: {} }).unref();
 }

@@ -1,68 +1,69 @@
-// Appended to a watched test file, in which it is hoisted. It must load as a script and as a module alike.
-function _spike_(file, number, expectsError) {
-  const state = (globalThis[Symbol.for("spike.watch")] ??= { expectingErrors: 0, left: 20000 });
-  const values = {};
-  const emit = (event) => {
-    try {
-      const fs = process.getBuiltinModule?.("node:fs") ?? require("node:fs");
-      if (state.left-- > 0) fs.appendFileSync(ORDERS_FILE, JSON.stringify(event) + "\n");
-    } catch {}
-  };
-  const plain = (value, depth) => {
-    if (typeof value === "bigint") return Number(value);
-    if (Object(value) !== value) return typeof value === "symbol" ? {} : (value ?? null);
-    const kind = value.constructor?.name;
-    if (depth > 7 || (kind !== "Array" && kind !== "Object")) return { object: kind === "RegExp" ? `${value}` : kind };
-    const own = Object.entries(Object.getOwnPropertyDescriptors(value)).filter(([, part]) => part.enumerable);
-    return own.flatMap(([key, part]) => [...(kind === "Array" ? [] : [key]), plain(part.value, depth + 1)]);
-  };
-  const tryOtherValues = (actual, depth) => {
-    if (Object(actual) !== actual || depth > 4) return;
-    if (typeof actual.asymmetricMatch === "function") {
-      const blind = [["zq1x", "zq2x"], [7919, -7919]].some((others) => others.every((o) => actual.asymmetricMatch(o)));
-      if (blind) emit({ kind: "blind", file: "", line: 0, detail: "asymmetricMatch" });
-    } else {
-      for (const part of Object.values(Object.getOwnPropertyDescriptors(actual))) tryOtherValues(part.value, depth + 1);
+// Watches a run of the tests: what each assertion compared, and what the handlers that the change adds catch.
+// It reports to the file that `_spike_file_()` names, one JSON object a line.
+
+// Gives the one listener of this process, which reports assertions as they end and leaves their outcome alone.
+function _spike_listener_() {
+  const key = Symbol.for("spike.watch");
+  if (globalThis[key]) return globalThis[key];
+
+  const DEEPEST_MATCHER = 4;
+  const FAR_VALUES = [
+    ["zq1x", "zq2x"],
+    [7919, -7919],
+  ];
+  let eventsLeft = 20000;
+
+  function emit(event) {
+    if (eventsLeft-- > 0) _spike_emit_(event);
+  }
+
+  // jest and vitest let an object with an `asymmetricMatch` decide what it equals. One that takes anything is blind.
+  function tryOtherValues(actual, depth) {
+    if (Object(actual) !== actual || depth > DEEPEST_MATCHER) return;
+    if (typeof actual.asymmetricMatch !== "function") {
+      const properties = Object.values(Object.getOwnPropertyDescriptors(actual));
+      for (const property of properties) tryOtherValues(property.value, depth + 1);
+    } else if (FAR_VALUES.some((others) => others.every((other) => actual.asymmetricMatch(other)))) {
+      emit({ kind: "blind", file: "", line: 0, detail: "asymmetricMatch" });
     }
+  }
+
+  globalThis[key] = {
+    expectingErrors: 0,
+    hear(operand, side, operator) {
+      const encoded = _spike_encoder_({ passive: true }).encode(operand);
+      try {
+        if (side === 0 && (operator === "like" || operator === "==")) tryOtherValues(operand, 0);
+      } catch {} // the operand's own methods may do anything
+      return encoded;
+    },
+    held({ file, number, values }, result) {
+      emit({ file, number, held: true, values });
+      return result;
+    },
+    failed({ file, number, values }, error) {
+      emit({ file, number, held: false, values });
+      throw error;
+    },
   };
-  const operand = (check, side, comparison, value) => {
-    try {
-      const written = JSON.stringify(plain(value, 0));
-      if (side === 0) values[check] = [];
-      values[check].push(written.length > 2000 ? JSON.stringify({ length: written.length }) : written);
-      if (side === 0 && (comparison === "like" || comparison === "==")) tryOtherValues(value, 0);
-    } catch {}
-    return value;
-  };
-  const end = (held) => {
-    state.expectingErrors -= expectsError;
-    if (held || !state.expectingErrors) emit({ file, number, held, values });
-  };
-  const fail = (error) => {
-    end(false);
-    throw error;
-  };
-  return (assertion) => {
-    state.expectingErrors += expectsError;
-    let result;
-    try {
-      result = assertion(operand);
-    } catch (error) {
-      fail(error);
-    }
-    if (typeof result?.then === "function") return result.then((value) => (end(true), value), fail);
-    end(true);
-    return result;
-  };
+  return globalThis[key];
 }
 
-// Called by each `catch` that the change adds.
+// Notes an error that reaches a `catch` which the change adds.
 function _spike_caught_(file, line, error) {
+  const LONGEST_MESSAGE = 200;
+  const IN_A_TEST_FILE = /\.(test|spec)\.[cm]?[jt]sx?:/; // at f (/repo/cart.test.ts:3:9)
   try {
-    const fs = process.getBuiltinModule?.("node:fs") ?? require("node:fs");
+    const innermostFrame = String(error?.stack).match(/\n +at .*/)?.[0];
     // A test that makes the error itself asks for it to be handled.
-    if (/\.(test|spec)\.[cm]?[jt]sx?:/.test(String(error?.stack).match(/\n +at .*/)?.[0])) return;
-    const detail = `${error?.name}: ${String(error?.message ?? error).split("\n")[0].slice(0, 200)}`;
-    fs.appendFileSync(ORDERS_FILE, JSON.stringify({ kind: "caught", file, line, detail }) + "\n");
+    if (IN_A_TEST_FILE.test(innermostFrame)) return;
+    const [firstLine] = String(error?.message ?? error).split("\n");
+    _spike_emit_({ kind: "caught", file, line, detail: `${error?.name}: ${firstLine.slice(0, LONGEST_MESSAGE)}` });
   } catch {}
+}
+
+function _spike_emit_(event) {
+  try {
+    _spike_builtin_("node:fs").appendFileSync(_spike_file_(), JSON.stringify(event) + "\n");
+  } catch {} // nothing here may disturb the test
 }

@@ -1,28 +1,32 @@
-"""Records what marked functions are given and what they return. PYTEST_DONT_REWRITE"""
+"""Records what marked functions are given and what they return. PYTEST_DONT_REWRITE
+
+spike marks a function by putting `@_spike_recorded_("Cart.total")` above it.
+"""
 
 from __future__ import annotations
 
 import builtins
 import functools
-import json
 import os
 import random
 import unittest
 from collections import Counter
-from contextlib import suppress
 from typing import Any, Callable
 
 import spike_values
+from spike_event_file import EventFile
 
 _MOST_CALLS = 25  # of one function by one test
-_write, _dumps = os.write, json.JSONEncoder().encode  # bound now: a test may replace these
 
 
-class Recorder:
+class CallRecorder:
+    """Reports each call with the test that made it. It is also a plugin for pytest, to learn which test is running."""
+
     def __init__(self, orders: dict[str, Any]) -> None:
-        self._descriptor = os.open(orders["events"], os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        self._events = EventFile(orders["events"])
         self._counts: Counter[tuple[str, ...]] = Counter()
-        self._test, self._is_busy = "", False
+        self._test = ""
+        self._is_encoding = False
 
     def begin(self, test: str) -> None:
         self._test = test
@@ -33,45 +37,45 @@ class Recorder:
 
     def wrap(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
-        def recorded(*given: Any, **named: Any) -> Any:
-            if self._is_busy or not self._test or self._turn(name) >= _MOST_CALLS:
-                return function(*given, **named)
-            arguments = self._written((*given, named) if named else given)
-            call = {"test": self._test, "function": name, "arguments": arguments, "turn": self._turn(name, arguments)}
+        def recorded(*args: Any, **kwargs: Any) -> Any:
+            if self._is_encoding or not self._test or self._next_turn(name) >= _MOST_CALLS:
+                return function(*args, **kwargs)
+            arguments = self._encode((*args, kwargs) if kwargs else args)
+            turn = self._next_turn(name, arguments)
+            call = {"test": self._test, "function": name, "arguments": arguments, "turn": turn}
             try:
-                value = function(*given, **named)
+                value = function(*args, **kwargs)
             except Exception as error:
-                self._emit(**call, error={"name": type(error).__name__})
+                self._events.emit(**call, error={"name": type(error).__name__})
                 raise
-            self._emit(**call, value=self._written(value))
+            self._events.emit(**call, value=self._encode(value))
             return value
 
         return recorded
 
-    def _turn(self, *key: str) -> int:
-        self._counts[(self._test, *key)] += 1
-        return self._counts[(self._test, *key)] - 1
+    def _next_turn(self, *call: str) -> int:
+        """Count a call, and tell how often the running test had made it before."""
+        key = (self._test, *call)
+        self._counts[key] += 1
+        return self._counts[key] - 1
 
-    def _written(self, value: Any) -> str:
-        self._is_busy = True  # its repr may call a marked function
+    def _encode(self, value: Any) -> str:
+        self._is_encoding = True  # its repr may call a marked function
         try:
-            return spike_values.written(value)
+            return spike_values.encode(value)
         finally:
-            self._is_busy = False
-
-    def _emit(self, **event: object) -> None:
-        with suppress(OSError):
-            _write(self._descriptor, (_dumps(event) + "\n").encode())
+            self._is_encoding = False
 
 
-def start(orders: dict[str, Any]) -> Recorder:
-    recorder, run = Recorder(orders), unittest.TestCase.run
+def start(orders: dict[str, Any]) -> CallRecorder:
+    recorder = CallRecorder(orders)
+    usual_run = unittest.TestCase.run
 
-    def run_case(case: Any, result: Any = None) -> Any:
-        if "PYTEST_CURRENT_TEST" not in os.environ:
+    def run_test_case(case: Any, result: Any = None) -> Any:
+        if "PYTEST_CURRENT_TEST" not in os.environ:  # or else pytest has named the test already
             recorder.begin(case.id())
-        return run(case, result)
+        return usual_run(case, result)
 
-    unittest.TestCase.run = run_case  # type: ignore[method-assign,assignment]
+    unittest.TestCase.run = run_test_case  # type: ignore[method-assign,assignment]
     vars(builtins)["_spike_recorded_"] = lambda name: functools.partial(recorder.wrap, name)
     return recorder

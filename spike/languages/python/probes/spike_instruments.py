@@ -5,15 +5,20 @@ import json
 import os
 import sys
 
-STARTED: "list[object]" = []  # what each returned; pytest takes it as a plugin
+STARTED: "list[object]" = []  # what each instrument's `start` returned; pytest takes it as a plugin
 
 
 @functools.lru_cache(maxsize=None)  # a venv reads its .pth files twice
 def start() -> None:
+    """Import each probe that has orders, and hand them to its `start`."""
     with open(os.environ["SPIKE_INSTRUMENTS"], encoding="utf-8") as file:
-        asked = json.load(file)
-    sys.path.append(asked["folder"])
-    modules = {name: __import__(name) for name in asked["orders"]}
-    sys.path.remove(asked["folder"])
-    for name, module in modules.items():
-        STARTED.append(module.start(asked["orders"][name]))
+        request = json.load(file)
+
+    # The probes' folders leave the path again before any of the project's code runs.
+    sys.path.extend(request["folders"])
+    probes = {name: __import__(name) for name in request["orders"]}
+    for folder in request["folders"]:
+        sys.path.remove(folder)
+
+    for name, probe in probes.items():
+        STARTED.append(probe.start(request["orders"][name]))

@@ -1,4 +1,7 @@
-"""Records which of the wanted lines run."""
+"""Records which of the wanted lines run, and perhaps which tests run them.
+
+It appends records to the file `hits`, each ended by a NUL: "started", "displaced", or "LINE PATH\\x01TEST".
+"""
 
 from __future__ import annotations
 
@@ -10,72 +13,90 @@ from types import CodeType, FrameType
 from typing import Any
 
 _MONITORING_TOOL = 4  # one of the ids that Python reserves for nobody
+_NO_TEST_IN_PARTICULAR = ""
+
+# Bound on import, since a test may replace these.
+_write = os.write
+_realpath = os.path.realpath
+_monitoring: Any = getattr(sys, "monitoring", None)  # since Python 3.12
 
 
 class Tracer:
+    """Follows lines through `sys.monitoring` where that is free, or else through `sys.settrace`."""
+
     def __init__(self, orders: dict[str, Any]) -> None:
         self._wanted = {path: set(lines) for path, lines in orders["lines"].items()}
         self._by_test = orders["by_test"]
-        self._said: set[tuple[str, int, str]] = set()
+        self._reported: set[tuple[str, int, str]] = set()
         self._real_paths: dict[str, str] = {}
-        self._write, self._realpath = os.write, os.path.realpath
         self._descriptor = os.open(orders["hits"], os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
 
     def start(self) -> None:
-        self._say("started")
-        monitoring = getattr(sys, "monitoring", None)
-        if monitoring and monitoring.get_tool(_MONITORING_TOOL) is None:
-            monitoring.use_tool_id(_MONITORING_TOOL, "spike")
-            monitoring.register_callback(_MONITORING_TOOL, monitoring.events.LINE, self._on_monitored_line)
-            monitoring.set_events(_MONITORING_TOOL, monitoring.events.LINE)
+        self._report("started")
+        if _monitoring and _monitoring.get_tool(_MONITORING_TOOL) is None:
+            _monitoring.use_tool_id(_MONITORING_TOOL, "spike")
+            _monitoring.register_callback(_MONITORING_TOOL, _monitoring.events.LINE, self._on_monitored_line)
+            _monitoring.set_events(_MONITORING_TOOL, _monitoring.events.LINE)
         else:
             sys.settrace(self._on_call)
             threading.settrace(self._on_call)
             atexit.register(self._check_still_tracing)
 
     def _on_monitored_line(self, code: CodeType, line: int) -> object:
-        self._hit(self._path(code), line)
-        if self._by_test and line in self._wanted.get(self._path(code), ()):
-            return None
-        return getattr(sys, "monitoring").DISABLE  # noqa: B009
+        path = self._path_of(code)
+        self._hit(path, line)
+        if self._by_test and line in self._wanted.get(path, ()):
+            return None  # another test may run it too
+        return _monitoring.DISABLE
 
     def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
-        return self._on_line if self._wanted.get(self._path(frame.f_code)) else None
+        return self._on_line if self._wanted.get(self._path_of(frame.f_code)) else None
 
     def _on_line(self, frame: FrameType, event: str, argument: object) -> Any:
         if event == "line":
-            self._hit(self._path(frame.f_code), frame.f_lineno)
+            self._hit(self._path_of(frame.f_code), frame.f_lineno)
         return self._on_line
 
-    def _path(self, code: CodeType) -> str:
-        name = code.co_filename
-        if name not in self._real_paths:
-            self._real_paths[name] = name  # first, since resolving may itself be traced
-            if any(path.rpartition("/")[2] == name.rpartition("/")[2] for path in self._wanted):
-                self._real_paths[name] = self._realpath(name)
-        return self._real_paths[name]
+    def _path_of(self, code: CodeType) -> str:
+        """Find the file of some code. Links are resolved only if it has the name of a wanted file."""
+        path = code.co_filename
+        if path not in self._real_paths:
+            self._real_paths[path] = path  # first, since resolving may itself be traced
+            name = path.rpartition("/")[2]
+            if any(wanted.rpartition("/")[2] == name for wanted in self._wanted):
+                self._real_paths[path] = _realpath(path)
+        return self._real_paths[path]
 
     def _hit(self, path: str, line: int) -> None:
-        if line in self._wanted.get(path, ()):
-            test, _, phase = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ") if self._by_test else ("",) * 3
-            if not self._by_test:
-                self._wanted[path].discard(line)
-            # What a fixture makes may serve later tests too.
-            for user in (test, "") if phase == "(setup)" else (test,):
-                if (path, line, user) not in self._said:
-                    self._said.add((path, line, user))
-                    self._say(f"{line} {path}\x01{user}")
+        if line not in self._wanted.get(path, ()):
+            return
+        if self._by_test:
+            tests = _tests_served_now()
+        else:
+            tests = [_NO_TEST_IN_PARTICULAR]
+            self._wanted[path].discard(line)
+        for test in tests:
+            if (path, line, test) not in self._reported:
+                self._reported.add((path, line, test))
+                self._report(f"{line} {path}\x01{test}")
 
     def _check_still_tracing(self) -> None:
         if sys.gettrace() != self._on_call:
-            self._say("displaced")  # coverage or a debugger took over, and is left undisturbed
+            self._report("displaced")  # coverage or a debugger took over, and is left undisturbed
 
-    def _say(self, text: str) -> None:
+    def _report(self, record: str) -> None:
         try:
-            self._write(self._descriptor, text.encode("utf-8", "surrogateescape") + b"\0")
+            _write(self._descriptor, record.encode("utf-8", "surrogateescape") + b"\0")
         except OSError:
             self._wanted.clear()  # the program closed our descriptor
 
 
 def start(orders: dict[str, Any]) -> None:
     Tracer(orders).start()
+
+
+def _tests_served_now() -> list[str]:
+    test, _, phase = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")
+    if phase == "(setup)":
+        return [test, _NO_TEST_IN_PARTICULAR]  # what a fixture makes may serve later tests too
+    return [test]

@@ -1,0 +1,103 @@
+"""How a Go test asserts and gives its inputs. Its assertions cannot be heard, but it can be copied with others."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from tree_sitter import Node
+
+from spike.languages.go import LANGUAGE
+from spike.languages.syntax.trees import ancestors, field, parts, text, walk
+from spike.languages.watching.base import Watching
+from spike.languages.watching.copies import CopiedTests
+from spike.languages.watching.copy_reader import ACTUAL_VALUE, CopyReader, Trial
+from spike.languages.watching.varied_tests import EXPECTED_NAME
+from spike.model.traces import Error
+
+_REPORT = r"\w+\.(?:Error|Fatal|Fail|Log|Skip)\w*"  # t.Errorf
+_TESTIFY = r"(?:assert|require)\."  # assert.Equal
+_LOGGED_LINE = r"^\s+\S+_test\.go:\d+: (.*)"  # `    cents_test.go:9: got 3`
+_PANIC = re.compile(r"^panic: (.*)", re.MULTILINE)
+# The columns of a table that hold an answer, and those that hold neither an answer nor an input.
+_ANSWER_COLUMN = re.compile(rf"{EXPECTED_NAME}|^(?:out|res)")
+_NO_INPUT_COLUMN = re.compile(rf"{EXPECTED_NAME}|^(?:out\w*|res\w*|err\w*|ok|name|desc\w*|title|label)$")
+
+
+class GoCopyReader(CopyReader):
+    """Reads tests that report through `t` or testify, and tables of structs."""
+
+    function_type = "function_declaration"
+    character_type = "rune_literal"
+    assertion = re.compile(rf"(?:{_REPORT}|{_TESTIFY}\w+)\(")
+    types_without_inputs = re.compile(r"_type$|index_expression|slice_expression")
+    failure_message = re.compile(f"{_LOGGED_LINE}|{ACTUAL_VALUE}", re.MULTILINE)
+
+    def body_of(self, test: Node) -> Node | None:
+        block = test.child_by_field_name("body")
+        return next((part for part in parts(block) if part.type == "statement_list"), block)
+
+    def trials_of(self, test: Node) -> list[Trial]:
+        return self._rows_of_the_first_table(test) or super().trials_of(test)
+
+    def may_hold_inputs(self, node: Node) -> bool:
+        is_a_report = node.type == "call_expression" and re.fullmatch(_REPORT, field(node, "function"))
+        return not is_a_report and super().may_hold_inputs(node)
+
+    def assigned_name(self, statement: Node) -> str:
+        return field(statement, "left") or field(parts(statement)[0], "name")
+
+    def is_compared_with_the_result(self, literal: Node, statement: Node) -> bool:
+        if super().is_compared_with_the_result(literal, statement):
+            return True
+        call = next((node for node in ancestors(literal) if node.type == "call_expression"), statement)
+        return field(call, "function").endswith("Equal") or re.match(_TESTIFY, text(call)) is not None
+
+    def panic_in(self, output: str) -> Error | None:
+        panic = _PANIC.search(output)
+        return Error("panic", panic[1]) if panic else None
+
+    def _rows_of_the_first_table(self, test: Node) -> list[Trial]:
+        table = next(filter(_is_a_table, walk(test)), None)
+        if table is None:
+            return []
+        columns = [text(node) for node in walk(parts(table)[0]) if node.type == "field_identifier"]
+        rows = parts(table.child_by_field_name("body"))
+        return [self._trial_of_a_row(test, row, rows, columns) for row in rows]
+
+    def _trial_of_a_row(self, test: Node, row: Node, rows: list[Node], columns: list[str]) -> Trial:
+        cells = parts(next((node for node in walk(row) if node.type == "literal_value"), None))
+        inputs: list[Node] = []
+        expected: list[Node] = []
+        for column, cell in zip(columns, cells, strict=False):
+            name = text(parts(cell)[0]) if cell.type == "keyed_element" else column
+            if not _NO_INPUT_COLUMN.search(name):
+                inputs += self.literals_in(cell)
+            if _ANSWER_COLUMN.search(name):
+                expected += self.literals_in(cell)
+        return Trial(test, _removing([other for other in rows if other != row]), inputs, expected, row.byte_range)
+
+
+class GoWatching(Watching):
+    """Varies Go's tests by copying them."""
+
+    suffixes = LANGUAGE.suffixes
+    reader = GoCopyReader()
+
+    def varied_tests(self, sources: Mapping[str, bytes], names: Collection[str]) -> CopiedTests:
+        return CopiedTests(self.reader, sources, names)
+
+
+def _is_a_table(node: Node) -> bool:
+    return node.type == "composite_literal" and "struct" in field(node, "type")
+
+
+def _removing(rows: list[Node]) -> dict[Node, str]:
+    """Make the replacements that take these rows out of their table, each with its comma."""
+    replacements = {}
+    for row in rows:
+        replacements[row] = ""
+        if row.next_sibling and text(row.next_sibling) != "}":
+            replacements[row.next_sibling] = ""
+    return replacements
+
+
+WATCHING = GoWatching()

@@ -1,0 +1,106 @@
+"""How the tests of JavaScript and TypeScript are watched and varied. The probes are appended to the files."""
+
+import json
+import re
+
+from tree_sitter import Node
+
+from spike.git.command import GitFailed
+from spike.languages.javascript import LANGUAGE
+from spike.languages.javascript.watching.examples import JavaScriptExampleWriter
+from spike.languages.javascript.watching.inputs import JavaScriptOutline, JavaScriptSiteFinder
+from spike.languages.javascript.watching.reader import JavaScriptReader
+from spike.languages.javascript.watching.reporting import JavaScriptRewriter, with_opening, with_probes
+from spike.languages.javascript.watching.values import JavaScriptNotation, stored_operand
+from spike.languages.syntax.trees import field, parts
+from spike.languages.watching.orders import Preparation, RunContext, VaryOrders, WatchOrders
+from spike.languages.watching.scripts.varied_scripts import VariedScripts
+from spike.languages.watching.scripts.watching import ScriptWatching
+
+_READER = JavaScriptReader()
+_REWRITER = JavaScriptRewriter(_READER)
+
+_WATCHING_PROBES = ("spike_values.js", "spike_assertions.js", "spike_watch.js")
+_VARYING_PROBES = ("spike_values.js", "spike_assertions.js", "spike_variant.js", "spike_nearby.js")
+_RUNNERS_VARIABLES = (
+    *("NODE_TEST_CONTEXT", "JEST_WORKER_ID"),
+    *("VITEST", "VITEST_WORKER_ID", "VITEST_POOL_ID", "VITEST_MODE"),
+)
+_PLACEHOLDER = re.compile(r"%[a-z#$]|\$\{[^}]*\}|\$[\w.]+")  # in a title: `%i`, `${n}` or `$row.name`
+_PLAIN_DECLARATION = re.compile(  # `describe` or `it.skip`, but not `it.each(rows)`
+    r"[xf]?(?:describe|suite|test|it|t\.test)(?:\.(?:only|skip|todo|concurrent|sequential))*"
+)
+# How the types of loops, conditions, functions and variables begin.
+_COMPUTING_TYPES = ("for_", "if_", "while_", "switch_", "try_", "ternary", "binary", "function_decl", "variable_decl")
+
+
+class VariedJavaScriptTests(VariedScripts):
+    """Tests that the probe declares once for each variant."""
+
+    site_finder = JavaScriptSiteFinder(_READER)
+    rewriter = _REWRITER
+    example_writer = JavaScriptExampleWriter
+
+    def prepare(self, context: RunContext, orders: VaryOrders) -> Preparation:
+        orders_file = context.folder / "nearby.json"
+        orders_file.write_text(json.dumps(self.probe_orders(context, orders)))
+        files = {
+            path: with_probes(path, source, _VARYING_PROBES, orders_file) for path, source in self.rewritten.items()
+        }
+        return Preparation(files=files)
+
+
+class JavaScriptWatching(ScriptWatching):
+    """Hears assertions and varies inputs."""
+
+    suffixes = LANGUAGE.suffixes
+    class_types = ("class_declaration",)
+    row_types = ("identifier", "subscript_expression")
+    notation = JavaScriptNotation()
+    reader = _READER
+    rewriter = _REWRITER
+    outline_class = JavaScriptOutline
+    varied_class = VariedJavaScriptTests
+
+    def name_pattern(self, name: str) -> str:
+        """Allow for a title that is a template, which a table fills in."""
+        return ".*".join(map(re.escape, _PLACEHOLDER.split(name)))
+
+    def has_computed_title(self, test: Node) -> bool:
+        title = parts(test.child_by_field_name("arguments"))[0]
+        return "string" not in title.type
+
+    def computes_tests(self, node: Node) -> bool:
+        if node.type == "call_expression":
+            return not _PLAIN_DECLARATION.fullmatch(field(node, "function"))
+        return node.type.startswith(_COMPUTING_TYPES)
+
+    def prepare_watching(self, context: RunContext, orders: WatchOrders) -> Preparation:
+        watched = self.watched_files(context, orders)
+        files = {path: with_probes(path, source, _WATCHING_PROBES, orders.events) for path, source in watched.items()}
+        changed_files = list(filter(self.owns, orders.added_lines))
+        if orders.hide and changed_files:
+            hiding = _hiding_the_runner(context)
+            for path in changed_files:
+                files[path] = with_opening(path, files.get(path) or context.read(path), hiding)
+        return Preparation(files=files)
+
+    def stored_operand(self, encoded: str) -> str:
+        return stored_operand(encoded)
+
+
+def _hiding_the_runner(context: RunContext) -> str:
+    """Write code that deletes the runner's variables. That holds for the whole process, so none that old code reads."""
+    names = [name for name in _RUNNERS_VARIABLES if not _is_read_by_the_base(context, name)]
+    return f"for (const name of {json.dumps(names)}) delete globalThis.process?.env?.[name];"
+
+
+def _is_read_by_the_base(context: RunContext, variable: str) -> bool:
+    pattern = rf"env\W+{re.escape(variable)}\b"
+    try:
+        return bool(context.store.git("grep", "-lE", pattern, context.task.base, "--", "*js", "*ts", "*sx"))
+    except GitFailed:  # as when nothing matches
+        return False
+
+
+WATCHING = JavaScriptWatching()

@@ -1,0 +1,76 @@
+"""How JavaScript's assertions, tests and handlers are made to report, and how the probes get into a file."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from tree_sitter import Node
+
+from spike.languages.javascript import LANGUAGE
+from spike.languages.syntax.trees import field, parse, parts, walk
+from spike.languages.watching.rewriting import Insertion
+from spike.languages.watching.scripts.reporting import Rewriter
+from spike.model.test_id import TestId
+
+_DIRECTIVES = (b"#!", b'"use ', b"'use ")
+
+
+class JavaScriptRewriter(Rewriter):
+    """Puts each assertion in an arrow function, which the probe calls."""
+
+    handler_type = "catch_clause"
+
+    def entering(self, assertion: Node, beginning: str, name: str) -> Insertion | None:
+        types_within = {node.type for node in walk(assertion)}
+        if "yield_expression" in types_within:  # no arrow function can yield
+            return None
+        if "await_expression" in types_within:
+            return Insertion(assertion, f"await {beginning}(async ({name}) => ", ")")
+        return Insertion(assertion, f"{beginning}(({name}) => ", ")")
+
+    def repeating_tests(self, path: str, source: bytes) -> list[Insertion]:
+        insertions = []
+        for test in self.reader.tests_in(path, source):
+            key = TestId.of(path, self.reader.name_of_test(test) or "")
+            insertions.append(Insertion(test, f"_spike_runs_({json.dumps(key)}, (_spike_run_) => ", ")"))
+            if body := _function_of(test):
+                insertions.append(Insertion(body, "_spike_run_(", ")"))
+        return insertions
+
+    def noting(self, handler: Node, note: str) -> list[Insertion]:
+        if handler.type == self.handler_type:
+            return _noting_a_catch_clause(handler, note)
+        callbacks = parts(handler.child_by_field_name("arguments") or handler)
+        if not callbacks:
+            return []
+        return [Insertion(callbacks[0], f"((handle) => (error) => ({note}error), handle(error)))(", ")")]
+
+
+def with_probes(path: str, source: bytes, probes: Sequence[str], file: Path) -> bytes:
+    """Append these probes' functions to a source, and one more that tells them which file to use."""
+    scripts = [(LANGUAGE.probes / probe).read_text() for probe in probes]
+    scripts.append(f"function _spike_file_() {{\n  return {json.dumps(str(file))};\n}}\n")
+    return with_opening(path, source, "") + b"\n" + "\n".join(scripts).encode()
+
+
+def with_opening(path: str, source: bytes, code: str) -> bytes:
+    """Put code first, and switch off the checking of types. Comments and directives that tools look for stay above."""
+    statements = [node for node in parts(parse(path, source)) if not (node.text or b"").startswith(_DIRECTIVES)]
+    start = statements[0].start_byte if statements else len(source)
+    return source[:start] + f"// @ts-nocheck\n{code}".encode() + source[start:]
+
+
+def _function_of(test: Node) -> Node | None:
+    """Find the argument that is a test's body. After the title there may also be options and a time limit."""
+    arguments = parts(test.child_by_field_name("arguments"))[1:]
+    return next((argument for argument in arguments if argument.type not in ("object", "number")), None)
+
+
+def _noting_a_catch_clause(clause: Node, note: str) -> list[Insertion]:
+    keyword = clause.children[0]
+    opening_brace = parts(clause)[-1].children[0]
+    error = field(clause, "parameter") or "_spike_error_"
+    insertions = [Insertion(opening_brace, after=f"{note}{error});")]
+    if len(parts(clause)) == 1:  # `catch {` has no name for the error
+        insertions.append(Insertion(keyword, after=f" ({error})"))
+    return insertions

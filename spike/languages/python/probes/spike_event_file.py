@@ -1,0 +1,22 @@
+"""The file through which an instrument reports to spike, one JSON object a line."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+
+# Bound on import, since a test may replace these.
+_write = os.write
+_to_json = json.JSONEncoder().encode
+
+
+class EventFile:
+    """A file that several processes may append to at once."""
+
+    def __init__(self, path: str) -> None:
+        self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+
+    def emit(self, **event: object) -> None:
+        with suppress(OSError):  # the program may have closed the descriptor
+            _write(self._descriptor, (_to_json(event) + "\n").encode())

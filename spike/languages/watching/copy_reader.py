@@ -1,0 +1,145 @@
+"""Reading a test in a compiled language: which literals are its inputs, and which are what it expects."""
+
+import json
+import re
+from collections.abc import Collection
+
+from tree_sitter import Node
+
+from spike.languages.syntax.literals import as_value, value_of
+from spike.languages.syntax.trees import ancestors, field, parse, parts, text, walk
+from spike.languages.watching.notation import Notation
+from spike.languages.watching.varied_tests import EXPECTED_NAME
+from spike.model.frozen import frozen
+from spike.model.traces import Error
+from spike.model.values import Value
+
+ACTUAL_VALUE = r"^\s*actual *: (.*)"  # a line of a failure's message, as in `actual  : 3`
+_LITERAL_TYPE_ENDINGS = ("literal", "true", "false", "unary_expression")
+
+
+@frozen
+class Trial:
+    """One assertion of a test, or one row of its table."""
+
+    test: Node
+    switched_off: dict[Node, str]  # what stands in its copies in place of the test's other assertions or rows
+    inputs: list[Node]
+    expected: list[Node]
+    subject: tuple[int, int]  # the bytes that show what is asked of the code
+    when_held: str = "passes"  # what to say that the code gave, since an assertion that holds prints nothing
+
+
+class CopyReader:
+    """What Go and Rust share. Each supplies the attributes, and overrides what it spells in a way of its own."""
+
+    function_type: str  # of the node that declares a test
+    character_type: str  # of a literal that looks like a text, but cannot take another
+    assertion: re.Pattern[str]  # how the text of an assertion begins
+    types_without_inputs: re.Pattern[str]  # of the nodes whose literals are no values of the test's choosing
+    failure_message = re.compile(ACTUAL_VALUE, re.MULTILINE)  # one of its groups holds the message
+
+    # The source
+
+    def tests_in(self, path: str, source: bytes, names: Collection[str]) -> list[Node]:
+        root = parse(path, source)
+        functions = [node for node in walk(root) if node.type == self.function_type] if root else []
+        return [function for function in functions if field(function, "name") in names and self.can_copy(function)]
+
+    def can_copy(self, test: Node) -> bool:
+        return True
+
+    def body_of(self, test: Node) -> Node | None:
+        """Find the node whose children are the test's statements."""
+        return test.child_by_field_name("body")
+
+    def trials_of(self, test: Node) -> list[Trial]:
+        """Make a trial of each statement that asserts. The statements before it that do not are its set-up."""
+        statements = parts(self.body_of(test))
+        assertions = [statement for statement in statements if self.assertion.search(text(statement))]
+        trials = []
+        set_up_literals: list[Node] = []
+        for statement in statements:
+            if statement in assertions:
+                others = [other for other in assertions if other != statement]
+                trials.append(self._trial(test, statement, others, set_up_literals + self.literals_in(statement)))
+            elif len(trials) < len(assertions):
+                set_up_literals += self.literals_in(statement)
+        return trials
+
+    def literals_in(self, root: Node) -> list[Node]:
+        """List the numbers, texts and truth values, but for those of messages."""
+        literals = []
+        for node in walk(root, self.may_hold_inputs):
+            names_a_field = node.prev_sibling is not None and node.prev_sibling.type == "."  # as in `pair.0`
+            if self.value_of(node) is not None and not names_a_field:
+                literals.append(node)
+        return literals
+
+    def may_hold_inputs(self, node: Node) -> bool:
+        return not self.types_without_inputs.search(node.type) and self.value_of(node) is None
+
+    def value_of(self, node: Node) -> Value:
+        """Give the value of a number, a text or a truth value, and None for any other node."""
+        if not node.type.endswith(_LITERAL_TYPE_ENDINGS) or node.type == self.character_type:
+            return None
+        literal = value_of(node)
+        if literal is None or isinstance(literal, tuple):
+            return None
+        is_a_float = "float" in node.type or (isinstance(literal, float) and "." in text(node))
+        return literal if is_a_float else as_value(literal)
+
+    def is_expected(self, literal: Node) -> bool:
+        statement = next(node for node in ancestors(literal) if node.type.endswith(("statement", "declaration")))
+        if re.search(EXPECTED_NAME, self.assigned_name(statement)):
+            return True
+        return self.is_compared_with_the_result(literal, statement)
+
+    def assigned_name(self, statement: Node) -> str:
+        """Give the variable to which a statement assigns, if any."""
+        raise NotImplementedError
+
+    def is_compared_with_the_result(self, literal: Node, statement: Node) -> bool:
+        return literal.parent is not None and field(literal.parent, "operator") in ("==", "!=")
+
+    def subject_of(self, assertion: Node, expected: list[Node]) -> tuple[int, int]:
+        """Find the bytes that show what an assertion asks of the code: its first call that is no assertion."""
+        for node in walk(assertion):
+            if node.type == "call_expression" and not self.assertion.match(text(node)):
+                return node.byte_range
+        return assertion.byte_range
+
+    def expected_source(self, assertion: Node, expected: list[Node]) -> str | None:
+        """Give the source of the value that an assertion expects, if a failure would print the value likewise."""
+        return None
+
+    # The copies
+
+    def heading_of_a_copy(self, test: Node) -> str:
+        """Give what must stand before a copy of this test."""
+        return ""
+
+    def literal_like(self, original: Node, value: Value) -> str:
+        """Write a value as a literal of the same type as the original."""
+        return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else Notation().write(value)
+
+    # Their output
+
+    def panic_in(self, output: str) -> Error | None:
+        raise NotImplementedError
+
+    def failure_messages(self, output: str) -> list[str]:
+        messages = ["".join(match.groups("")) for match in self.failure_message.finditer(output)]
+        return [message for message in messages if message]
+
+    def _trial(self, test: Node, assertion: Node, other_assertions: list[Node], literals: list[Node]) -> Trial:
+        expected = [literal for literal in literals if self.is_expected(literal)]
+        return Trial(
+            test,
+            # They stay in the copy, so that every variable and import is still used.
+            switched_off={other: f"if false {{ {text(other)} }}" for other in other_assertions},
+            inputs=[literal for literal in literals if literal not in expected],
+            expected=expected,
+            subject=self.subject_of(assertion, expected),
+            when_held=self.expected_source(assertion, expected) or "passes",
+        )

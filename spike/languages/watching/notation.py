@@ -1,0 +1,37 @@
+"""Writing a value as source."""
+
+import json
+
+from spike.model.values import CONTAINERS, Value, kind_of, pairs
+
+
+class Notation:
+    """A way to spell values. This one is like JSON, whose numbers and texts every language here can read."""
+
+    def write(self, value: Value) -> str:
+        kind = kind_of(value)
+        if kind == "text":
+            readable = json.dumps(value, ensure_ascii=False)
+            return readable if readable.isprintable() else json.dumps(value)
+        if not isinstance(value, tuple):
+            return self.write_number_or_word(value)
+        if kind == "bytes":
+            return repr(value[1].encode("latin-1", "replace"))
+        if kind == "opaque":
+            return f"<{value[1]}>"
+        if kind not in CONTAINERS:
+            return str(value[1])
+        if kind == "object":
+            attributes = ", ".join(f"{name}={self.write(member)}" for name, member in pairs(value))
+            return f"{value[1]}({attributes})"
+        if kind == "dict":
+            items = ", ".join(f"{self.write(key)}: {self.write(member)}" for key, member in pairs(value))
+            return "{" + items + "}"
+        return self.write_collection(kind, [self.write(member) for member in value[1:]])
+
+    def write_number_or_word(self, value: float | bool | None) -> str:
+        return json.dumps(value)
+
+    def write_collection(self, kind: str, members: list[str]) -> str:
+        """Write a list, a tuple or a set, whose members are written already."""
+        return f"[{', '.join(members)}]"

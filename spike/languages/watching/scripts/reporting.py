@@ -1,0 +1,79 @@
+"""Rewriting a script so that its assertions, inputs and handlers report to the probe."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+
+from tree_sitter import Node
+
+from spike.languages.syntax.trees import field, line_of, parse, text, walk
+from spike.languages.watching.records import Assertion, Site
+from spike.languages.watching.rewriting import Insertion, inserted
+from spike.languages.watching.scripts.reader import ScriptReader
+from spike.languages.watching.scripts.words import HANDLES_ERRORS, RAISES_AGAIN
+
+
+class Rewriter:
+    """What both languages share. Their probes, `spike_assertions` above all, show what the result looks like."""
+
+    handler_type: str  # of the clause that catches an error
+
+    def __init__(self, reader: ScriptReader) -> None:
+        self.reader = reader
+
+    def with_assertions_heard(self, path: str, source: bytes, more: Sequence[Insertion] = ()) -> bytes:
+        """Make each assertion report its operands, and whether it held."""
+        assertions = self.reader.assertions_in(path, source)
+        insertions = self.making_room(assertions, source)
+        for number, assertion in enumerate(assertions):
+            insertions += self._hearing(path, number, assertion)
+        return inserted(source, [*insertions, *more])
+
+    def with_inputs_varied(self, path: str, source: bytes, sites: Mapping[str, Site]) -> bytes:
+        """Make the assertions report, and pass each input through the probe, which may give another."""
+        inputs = [Insertion(site.node, f"_spike_input_({json.dumps(key)}, (", "))") for key, site in sites.items()]
+        return self.with_assertions_heard(path, source, inputs + self.repeating_tests(path, source))
+
+    def with_handlers_noted(self, path: str, source: bytes, lines: Collection[int]) -> bytes:
+        """Make each handler on these lines of production code report what it catches, unless it raises again."""
+        root = parse(path, source)
+        if root is None:
+            return source
+        insertions: list[Insertion] = []
+        for node in walk(root):
+            if not node.is_named:
+                continue
+            if node.type == self.handler_type or HANDLES_ERRORS.search(field(node, "function")):
+                handler = node.child_by_field_name("arguments") or node
+                line = line_of(handler)
+                if line in lines and not RAISES_AGAIN.search(text(handler)):
+                    insertions += self.noting(node, f"_spike_caught_({json.dumps(path)}, {line}, ")
+        return inserted(source, insertions)
+
+    def making_room(self, assertions: list[Assertion], source: bytes) -> list[Insertion]:
+        """Make whatever insertions must come before `entering` can be applied to these assertions."""
+        return []
+
+    def entering(self, assertion: Node, beginning: str, name: str) -> Insertion | None:
+        """Run an assertion within the object that the call `beginning` makes, under this name. None if it cannot."""
+        raise NotImplementedError
+
+    def repeating_tests(self, path: str, source: bytes) -> list[Insertion]:
+        """Make each test run once for each of its variants, unless the probe can see to that by itself."""
+        return []
+
+    def noting(self, handler: Node, note: str) -> list[Insertion]:
+        """Make a clause or a call that handles errors report. `note` is a call that lacks its last argument."""
+        raise NotImplementedError
+
+    def _hearing(self, path: str, number: int, assertion: Assertion) -> list[Insertion]:
+        name = f"_spike_{number}"
+        beginning = f"_spike_({json.dumps(path)}, {number}, {int(assertion.expects_error)})"
+        entering = self.entering(assertion.node, beginning, name)
+        if entering is None:
+            return []
+        insertions = [entering]
+        for index, comparison in enumerate(assertion.comparisons):
+            operator = json.dumps(comparison.operator)
+            for side, operand in enumerate(comparison.operands):
+                insertions.append(Insertion(operand, f"{name}({index}, {side}, {operator}, (", "))"))
+        return insertions

@@ -1,0 +1,122 @@
+"""Tests in a script, which a probe runs again with other inputs."""
+
+import json
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import Any
+
+from spike.languages.runners.probe_events import json_lines
+from spike.languages.watching.orders import RunContext, VaryOrders
+from spike.languages.watching.records import Assertion, Site
+from spike.languages.watching.scripts.examples import FAILS, HOLDS, ExampleWriter
+from spike.languages.watching.scripts.reporting import Rewriter
+from spike.languages.watching.scripts.sites import SiteFinder
+from spike.languages.watching.varied_tests import RAISES_NOTHING, Expectation, VariedTests
+from spike.model.serialization import from_data
+from spike.model.test_id import TestId
+from spike.model.traces import Error, Given, Seen, Trace
+from spike.model.values import Value, from_json, kind_of
+
+
+class VariedScripts(VariedTests):
+    """What both languages share. Each supplies its parts, and says in `prepare` how its probe is started."""
+
+    site_finder: SiteFinder
+    rewriter: Rewriter
+    example_writer: type[ExampleWriter]
+
+    def __init__(self, sources: Mapping[str, bytes], names: Collection[str]) -> None:
+        """`sources` are the test files and their helpers. `names` are the tests, as they are declared."""
+        helpers: set[str] = set()
+        for path, source in sources.items():
+            helpers |= self.site_finder.helpers_in(path, source)
+
+        sites: dict[str, Site] = {}
+        self.rewritten: dict[str, bytes] = {}
+        for path, source in sources.items():
+            its_sites = self.site_finder.sites_in(path, source, names, helpers)
+            self.rewritten[path] = self.rewriter.with_inputs_varied(path, source, its_sites)
+            sites |= its_sites
+
+        self._sources = sources
+        self._reader = self.site_finder.reader
+        self._examples = self.example_writer(self._reader, sites)
+        super().__init__(sites, self._examples.notation)
+
+    def probe_orders(self, context: RunContext, orders: VaryOrders) -> dict[str, object]:
+        """Spell the orders as both languages' `spike_nearby` read them."""
+        variants_by_test: dict[str, list[object]] = {}
+        for variant in orders.variants or ():
+            inputs = [(given.site, given.turn, given.value) for given in variant.inputs]
+            variants_by_test.setdefault(variant.test, []).append((variant.number, inputs))
+        return {
+            "events": str(orders.events),
+            "root": str(context.root),
+            "temporary": str(context.folder / "t"),
+            "tests": orders.tests,
+            "variants": None if orders.variants is None else variants_by_test,
+            "lines": {f"{context.root}/{path}": lines for path, lines in orders.changed_lines.items()},
+            "times": orders.budget.times,
+            "limit": orders.budget.limit,
+            "seconds": orders.budget.seconds,
+        }
+
+    def read_traces(self, context: RunContext, orders: VaryOrders) -> list[Trace]:
+        traces: list[Trace] = []
+        for event in json_lines(orders.events):
+            with suppress(ValueError, KeyError):  # the project's code can write to the file too
+                if "test" in event:  # a run begins; its id is not masked, since a later run is asked for it
+                    traces.append(from_data(Trace, event))
+                elif traces:
+                    self._add_event(traces[-1], json.loads(context.masker.text(json.dumps(event))))
+        return traces
+
+    def observed(self, seen: Seen) -> Value | Error:
+        if seen.error:
+            return seen.error
+        assertion = self._assertion_named(seen.assertion)
+        if assertion and assertion.expects_error:
+            return Error("", "raises") if seen.held else ("repr", RAISES_NOTHING)
+        values = self._observed_values(assertion, seen) if assertion else []
+        if not values or any(kind_of(value) == "opaque" for value in values):
+            return ("repr", HOLDS if seen.held else FAILS)
+        return values[0] if len(values) == 1 else ("tuple", *values)
+
+    def call(self, assertion: str | None, inputs: list[Given]) -> str:
+        return self._examples.call(self._assertion_named(assertion), inputs)
+
+    def example(self, test: str, assertion: str | None, inputs: list[Given], expectation: Expectation) -> str:
+        in_the_source = self._assertion_named(assertion)
+        if in_the_source is None:
+            return ""
+        return self._examples.example(in_the_source, self._assertions_in(TestId(test).file), inputs, expectation)
+
+    def _add_event(self, trace: Trace, event: dict[str, Any]) -> None:
+        if "assertion" in event:
+            trace.events.append(from_data(Seen, event))
+        elif "site" in event:
+            given = from_data(Given, event)
+            if given.site in self.sites:
+                trace.events.append(given)
+        else:
+            ending = from_data(Trace, {"test": "", "variant": 0} | event)
+            trace.error = ending.error
+            trace.seconds = ending.seconds
+            trace.reached = ending.reached
+
+    def _observed_values(self, assertion: Assertion, seen: Seen) -> list[Value]:
+        values = []
+        for index, comparison in enumerate(assertion.comparisons):
+            observed = self._reader.observed_operands(assertion, comparison)
+            for operand, encoded in zip(comparison.operands, seen.values.get(str(index), ()), strict=False):
+                if operand in observed:
+                    values.append(from_json(encoded))
+        return values
+
+    def _assertion_named(self, name: str | None) -> Assertion | None:
+        path, _, number = (name or "").rpartition(":")
+        assertions = self._assertions_in(path)
+        return assertions[int(number)] if number.isdecimal() and int(number) < len(assertions) else None
+
+    def _assertions_in(self, path: str) -> list[Assertion]:
+        return self._reader.assertions_in(path, self._sources[path]) if path in self._sources else []

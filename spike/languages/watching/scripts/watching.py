@@ -1,0 +1,104 @@
+"""The part of the `Watching` protocol that is the same for every script."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from tree_sitter import Node
+
+from spike.languages.syntax.literals import value_of
+from spike.languages.syntax.trees import ancestors
+from spike.languages.watching.base import Watching
+from spike.languages.watching.orders import RunContext, WatchOrders
+from spike.languages.watching.outline import Outline
+from spike.languages.watching.records import Assertion
+from spike.languages.watching.scripts.outline import ScriptOutline
+from spike.languages.watching.scripts.reader import ScriptReader
+from spike.languages.watching.scripts.reporting import Rewriter
+from spike.languages.watching.scripts.varied_scripts import VariedScripts
+from spike.languages.watching.scripts.words import CATCHES_FAILURES
+
+LONGEST_STORED_OPERAND = 2000
+
+
+class ScriptWatching(Watching):
+    """Answers from the parts that a language supplies."""
+
+    hears_assertions = True
+    reader: ScriptReader
+    rewriter: Rewriter
+    outline_class: type[ScriptOutline]
+    varied_class: type[VariedScripts]
+    row_types: tuple[str, ...]  # of a variable, and of a subscript
+
+    def name_of_test(self, node: Node) -> str | None:
+        return self.reader.name_of_test(node)
+
+    def test_around(self, node: Node) -> Node | None:
+        return self.reader.test_around(node)
+
+    def declarations(self, path: str, source: bytes, ids: Collection[str]) -> dict[str, Node]:
+        tests = {self.name_of_test(test) or "": test for test in self.reader.tests_in(path, source)}
+        return {
+            name: test
+            for name, test in tests.items()
+            # The runner picks among those whose title is worked out as they run.
+            if self.has_computed_title(test) or any(self.is_declared_as(test_id, name) for test_id in ids)
+        }
+
+    def is_among(self, test: Node, names: Collection[str]) -> bool:
+        pattern = rf"(?:::|[.>] ?){self.whole_name_pattern(test)}(?:$|::|\[)"
+        return any(re.search(pattern, name) for name in names)
+
+    def has_computed_tests(self, path: str, source: bytes) -> bool:
+        tests = list(filter(self.name_of_test, self.nodes_in(path, source)))
+        if not tests:
+            return True
+        return any(self.computes_tests(node) for test in tests for node in (test, *ancestors(test)))
+
+    def assertions_in(self, path: str, source: bytes | None) -> list[Assertion]:
+        return self.reader.assertions_in(path, source)
+
+    def can_fail_the_test(self, assertion: Assertion) -> bool:
+        for owner in ancestors(assertion.node):
+            clauses = owner.children if owner.type == "try_statement" else []
+            if any(CATCHES_FAILURES.match(clause.text or b"") for clause in clauses):
+                return False
+        operands = [operand for comparison in assertion.comparisons for operand in comparison.operands]
+        if not operands:
+            return "fail" not in assertion.comparisons[0].operator
+        return any(value_of(operand) is None for operand in operands)
+
+    def may_catch_failures(self, source: bytes) -> bool:
+        return CATCHES_FAILURES.search(source) is not None
+
+    def is_read_from_a_row(self, operand: Node) -> bool:
+        return operand.type in self.row_types
+
+    def outline(self, path: str, source: bytes | None) -> Outline:
+        return self.outline_class(self.reader, path, source)
+
+    def varied_tests(self, sources: Mapping[str, bytes], names: Collection[str]) -> VariedScripts:
+        return self.varied_class(sources, names)
+
+    def watched_files(self, context: RunContext, orders: WatchOrders) -> dict[str, bytes]:
+        """Rewrite this language's test files, and those of its changed files that have a new handler."""
+        files = {}
+        for path in filter(self.owns, orders.test_files):
+            files[path] = self.rewriter.with_assertions_heard(path, context.read(path))
+        for path in filter(self.owns, orders.added_lines):
+            source = context.read(path)
+            noting = self.rewriter.with_handlers_noted(path, source, orders.added_lines[path])
+            if noting != source:
+                files[path] = noting
+        return files
+
+    def has_computed_title(self, test: Node) -> bool:
+        return False
+
+    def whole_name_pattern(self, test: Node) -> str:
+        """Make a pattern for a test's name, with that of any class around it."""
+        return re.escape(self.name_of_test(test) or "")
+
+    def computes_tests(self, node: Node) -> bool:
+        """Tell whether it takes running code to know which tests this node declares."""
+        raise NotImplementedError

@@ -1,0 +1,75 @@
+"""Some tests that can be given other inputs: what the check on nearby inputs asks of them."""
+
+from collections.abc import Mapping
+
+from spike.languages.watching.notation import Notation
+from spike.languages.watching.orders import Preparation, RunContext, VaryOrders
+from spike.languages.watching.records import Site
+from spike.model.frozen import frozen
+from spike.model.traces import Error, Given, Seen, Trace
+from spike.model.values import Value
+
+LONGEST_CALL = 160
+RAISES_NOTHING = "raises nothing"
+# A variable or column that holds an answer, such as `want`, `expected_total` or `EXP`.
+EXPECTED_NAME = r"(?i)(?:^|[^a-z])(?:expect\w*|exp|want\w*|golden|answer)(?:$|_)"
+
+
+@frozen
+class Expectation:
+    """What an example is to assert: a value, or else an error."""
+
+    text: str  # as it is shown to people
+    value: Value
+    error: str | None  # the error's name, which is empty if any will do
+
+
+class VariedTests:
+    """The source of some tests. As it stands it has no inputs, which suits a language that cannot be varied.
+
+    An `assertion` is named as in `Seen`, and is None for the end of its test.
+    """
+
+    def __init__(self, sites: Mapping[str, Site], notation: Notation) -> None:
+        self.sites = sites  # by the keys that `Given` has
+        self.notation = notation
+
+    # Running them
+
+    def as_written(self) -> list[Trace] | None:
+        """Read from the source what each test gives and asserts. Returns None if a run has to record that."""
+        return None
+
+    def prepare(self, context: RunContext, orders: VaryOrders) -> Preparation:
+        return Preparation()
+
+    def read_traces(self, context: RunContext, orders: VaryOrders) -> list[Trace]:
+        return []
+
+    # Understanding a trace
+
+    def observed(self, seen: Seen) -> Value | Error:
+        """Tell what an assertion got from the code under test."""
+        raise NotImplementedError
+
+    def expected(self, seen: Seen) -> Value | Error:
+        """Tell what an assertion expects, given a run in which it held."""
+        return self.observed(seen)
+
+    def declaration_of(self, test: str) -> str:
+        """Drop from a trace's test the brackets that tell its row or assertion from the others."""
+        return test.rpartition("[")[0]
+
+    def has_runners_ids(self) -> bool:
+        """Tell whether a trace names its test as the runner does. Otherwise its last brackets are spike's own."""
+        return False
+
+    # Showing it
+
+    def call(self, assertion: str | None, inputs: list[Given]) -> str:
+        """Write a line that shows what was asked of the code. The last of `inputs` is the one to show."""
+        raise NotImplementedError
+
+    def example(self, test: str, assertion: str | None, inputs: list[Given], expectation: Expectation) -> str:
+        """Write a test that gives these inputs, to be pasted beside the original. It is empty if there is none."""
+        raise NotImplementedError
