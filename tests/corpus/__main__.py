@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from corpus.stories import ARCHIVE, pack
+from corpus.stories import ARCHIVE, judged_files, pack
 
 from spike.evidence.bundle.reading import Evidence
 from spike.model.errors import SpikeError
@@ -25,14 +25,16 @@ STORIES = (
 _LARGEST_STORY = 400_000  # bytes of JSON and source; the few larger ones test limits, and would take most of the time
 
 
-def worth_keeping(bundles):
-    """Leave out the bundles that a test has forged or damaged, the very large ones, and copies."""
+def worth_keeping(bundles, own_folders):
+    """Leave out copies, very large bundles, those that name this machine's folders, and forged or damaged ones."""
     kept = {}
     for bundle in bundles:
-        records = [*bundle.rglob("*.json"), *bundle.glob("sources/*")]
+        content = b"".join(path.read_bytes() for path in judged_files(bundle))
+        if len(content) > _LARGEST_STORY or any(os.fsencode(folder) in content for folder in own_folders):
+            continue
         try:
             evidence = Evidence(bundle)
-            if sum(path.stat().st_size for path in records) <= _LARGEST_STORY and evidence.inconsistency() is None:
+            if evidence.inconsistency() is None:
                 kept.setdefault((evidence.pin_id, evidence.chain.records[-1].hash), bundle)
         except SpikeError:
             continue
@@ -43,7 +45,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         pytest = [sys.executable, "-m", "pytest", "-p", "corpus.collect", "-n", "logical", *STORIES]
         subprocess.run(pytest, env=os.environ | {"SPIKE_CORPUS_FOLDER": folder}, check=True)
-        bundles = worth_keeping(sorted(Path(folder).iterdir()))
+        own_folders = [f"{path}/" for path in (Path.cwd(), Path.home(), tempfile.gettempdir())]
+        bundles = worth_keeping(sorted(Path(folder).iterdir()), own_folders)
         pack(bundles)
     print(f"{ARCHIVE.name} holds {len(bundles)} stories in {ARCHIVE.stat().st_size // 1024} KiB")
 

@@ -19,12 +19,17 @@ def unpack(folder):
     return sorted(folder.iterdir())
 
 
+def judged_files(bundle):
+    """List the files of an evidence folder that the judge reads."""
+    files = [path for path in sorted(bundle.rglob("*")) if path.is_file()]
+    return [path for path in files if not any(path.match(pattern) for pattern in _LEFT_OUT)]
+
+
 def pack(bundles):
     """Store what the judge reads of these evidence folders, with no owner or time."""
     with tarfile.open(ARCHIVE, "w:xz", preset=9) as archive:
         for bundle in bundles:
-            for path in sorted(bundle.rglob("*")):
-                if path.is_file() and not any(path.match(pattern) for pattern in _LEFT_OUT):
-                    member = tarfile.TarInfo(str(path.relative_to(bundle.parent)))
-                    member.size = path.stat().st_size
-                    archive.addfile(member, io.BytesIO(path.read_bytes()))
+            for path in judged_files(bundle):
+                member = tarfile.TarInfo(str(path.relative_to(bundle.parent)))
+                member.size = path.stat().st_size
+                archive.addfile(member, io.BytesIO(path.read_bytes()))
