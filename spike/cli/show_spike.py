@@ -13,7 +13,7 @@ from rich.text import Text
 
 from spike.cli.plain import write_json
 from spike.cli.terminal import err, fields, out, say, short_path, show, show_excerpt, show_notes, table, text, word
-from spike.evidence.bundle.reading import AgentRecord
+from spike.evidence.bundle.agent_record import AgentRecord
 from spike.evidence.report.loop_text import describe
 from spike.model.records import Begin, Close, End, Record, Start
 from spike.model.serialization import as_data

@@ -20,7 +20,8 @@ from spike.evals.trials.inputs import AgentInputs, CaseInputs, inputs_or_error
 from spike.evals.trials.places import hidden_scratch_folder
 from spike.evals.trials.trial import Trial, TrialOutput
 from spike.evals.trials.workers import Job, Workers
-from spike.evidence.bundle.reading import AgentUsage, Evidence
+from spike.evidence.bundle.agent_record import AgentUsage
+from spike.evidence.bundle.reading import Evidence
 from spike.judge.wording import first_cause
 from spike.model.errors import CANNOT_RUN, KILL, Usage
 from spike.model.timebox import health_of

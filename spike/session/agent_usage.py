@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from spike.evidence.bundle.reading import AgentUsage
+from spike.evidence.bundle.agent_record import AgentUsage
 from spike.model.text import one_line
 from spike.system.json_values import list_at, table_at
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
+from spike.evidence.bundle.agent_record import AgentRecord
 from spike.evidence.bundle.delivery import Delivery, Judged, require_vacant
-from spike.evidence.bundle.reading import AgentRecord
 from spike.model.errors import CannotRun, Usage
 from spike.model.frozen import frozen
 from spike.model.masking import Masker

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from spike.evidence.bundle.reading import AgentUsage
+from spike.evidence.bundle.agent_record import AgentUsage
 from spike.session.agent_usage import read_usage
 
 RESULT = {

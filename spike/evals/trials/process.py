@@ -18,8 +18,8 @@ from spike.evals.trials.installed_copies import replace_installed_copies
 from spike.evals.trials.predictions import FinishedWorkJudge
 from spike.evals.trials.trial import EVIDENCE_FOLDER, FAILED_OUTPUT_FILE, REPLY_FILE, TRIAL_FILE, Trial, TrialOutput
 from spike.evals.trials.workspace import Workspace
+from spike.evidence.bundle.agent_record import AgentRecord
 from spike.evidence.bundle.delivery import Delivery
-from spike.evidence.bundle.reading import AgentRecord
 from spike.languages.toolchains import outranked_variables
 from spike.model.errors import CannotRun, SpikeError
 from spike.model.serialization import encode

@@ -23,17 +23,20 @@ from spike.system.signing import sign
 class Delivery:
     """Where and how the bundle is written."""
 
-    out: Path | None = None
-    key: Path | None = None
-    thin: bool = False
+    out: Path | None = None  # the folder, if the user chose one
+    key: Path | None = None  # an SSH key to sign it with
+    thin: bool = False  # the base is left out
 
     def require_key_works(self) -> None:
+        """Try the key, so that one that cannot sign is refused before the work."""
         if self.key:
             sign(b"", self.key)
 
 
 @frozen
 class Judged:
+    """A verdict, and where its evidence went."""
+
     verdict: Verdict
     evidence: Path | None  # None for a preview, or if none was wanted
     notes: list[str] = field(default_factory=list)
@@ -41,17 +44,21 @@ class Judged:
 
 
 def require_vacant(path: Path, root: Path | None, pin_id: str | None = None) -> None:
-    nearest = next(folder for folder in (path, *path.parents) if folder.exists())
+    """Raise Usage unless evidence can go to `path` without overwriting anything but the bundle of this very pin.
+
+    `root` is that of the repository, in whose state folder no evidence may go.
+    """
+    nearest = _nearest_existing(path)
     if not nearest.is_dir() or (root and path.is_relative_to(root / STATE)):
         raise Usage(f"{path} cannot be a folder for evidence; choose another with --out.")
-    occupied = nearest == path and not all(map(is_os_metadata, os.listdir(path)))
-    if occupied and sha256(read_if_file(path / "pin.json") or b"") != pin_id:
+    is_empty = nearest != path or all(is_os_metadata(name) for name in os.listdir(path))
+    if not is_empty and sha256(read_if_file(path / "pin.json") or b"") != pin_id:
         raise Usage(f"{path} is not empty, and spike overwrites nothing; choose a new folder with --out.")
 
 
 def require_writable(path: Path) -> None:
-    """Before the work, so that no verdict is lost."""
-    nearest = next(folder for folder in path.parents if folder.exists()) if not path.is_dir() else path
+    """Raise WriteFailed if evidence could not be written to `path`. Ask before the work, so that no verdict is lost."""
+    nearest = path if path.is_dir() else _nearest_existing(path.parent)
     if not os.access(nearest, os.W_OK):
         raise WriteFailed(
             f"{nearest} cannot be written, so the evidence would be lost; name another folder with --out."
@@ -59,10 +66,10 @@ def require_writable(path: Path) -> None:
 
 
 def complete(folder: Path, store: ObjectStore, task: Task, thin: bool, key: Path | None) -> None:
-    """Adds the base, the checksums and the signature to the records in `folder`."""
+    """Add the base, the checksums and the signature to the records in `folder`."""
     task = as_bundled(task, read_if_file(folder / IGNORED))
-    _require_within_limits(folder, task, 0 if thin else expected_size(store, task))
     if not thin:
+        _require_within_limits(folder, task, bytes_to_come=expected_size(store, task))
         write_base_bundle(folder / BASE_BUNDLE, store, task)
     _require_within_limits(folder, task)
     write_sums(folder)
@@ -70,11 +77,17 @@ def complete(folder: Path, store: ObjectStore, task: Task, thin: bool, key: Path
         (folder / SIGNATURE).write_bytes(sign((folder / SUMS).read_bytes(), key))
 
 
-def _require_within_limits(folder: Path, task: Task, still_to_come: int = 0) -> None:
+def _nearest_existing(path: Path) -> Path:
+    return next(candidate for candidate in (path, *path.parents) if candidate.exists())
+
+
+def _require_within_limits(folder: Path, task: Task, bytes_to_come: int = 0) -> None:
+    """Refuse to write a bundle that a replay would refuse to read."""
     sizes = [(folder / name).stat().st_size for name in files_under(folder)]
-    if len(sizes) > limits.BUNDLE_FILES or sum(sizes) + still_to_come > limits.BUNDLE_BYTES:
-        advice = "the verdict is kept, so run `spike verdict --thin`" if task.has_clock else "run `spike review --thin`"
-        raise BadData(
-            f"The bundle would be over the limit of {limits.BUNDLE_BYTES // limits.MIB} MiB or {limits.BUNDLE_FILES:,} "
-            f"files; {advice} to write it without the base."
-        )
+    if len(sizes) <= limits.BUNDLE_FILES and sum(sizes) + bytes_to_come <= limits.BUNDLE_BYTES:
+        return
+    advice = "the verdict is kept, so run `spike verdict --thin`" if task.has_clock else "run `spike review --thin`"
+    raise BadData(
+        f"The bundle would be over the limit of {limits.BUNDLE_BYTES // limits.MIB} MiB or {limits.BUNDLE_FILES:,} "
+        f"files; {advice} to write it without the base."
+    )

@@ -1,10 +1,11 @@
 """Reading an evidence folder into facts."""
 
-from dataclasses import field, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TypeVar
 
+from spike.evidence.bundle.agent_record import AgentRecord
 from spike.evidence.bundle.observations import read_observations
 from spike.evidence.bundle.sources import ChangeList, submission_of
 from spike.judge.checks import CHECKS, RUN_LABELS
@@ -20,50 +21,34 @@ from spike.model.ignored import IGNORED, UsedIgnoredFiles, as_bundled
 from spike.model.pin import is_object_id, read_pin, sha256
 from spike.model.records import Chain, Close, read_chain
 from spike.model.runs import Run
-from spike.model.serialization import FLAT, NewerFormat, decode
+from spike.model.serialization import NewerFormat, decode
 from spike.model.task import Task
 from spike.model.timebox import timebox_of
 
 T = TypeVar("T")
 BASELINE = "runs/baseline.json"
+_LONGEST_QUOTED_WORD = 20
 
 
 @frozen
-class AgentUsage:
-    """`input_tokens` includes cached ones."""
+class _StatedVersion:
+    """The one key of `verdict.json` that can be read whichever release wrote it."""
 
-    turns: int | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cost_usd: float | None = None
-    stop_reason: str | None = None
-    permission_denials: list[str] = field(default_factory=list)
-
-
-@frozen
-class AgentRecord:
-    """`agent.json`: what the agent did under `spike run`, partly in its own words. No rule reads it."""
-
-    command: list[str]
-    exit: int
-    seconds: float
-    stopped: Literal["deadline", "interrupt"] | None = None
-    account: AgentUsage = field(default_factory=AgentUsage, metadata=FLAT)
-
-
-@frozen
-class _Version:
     rules_version: int = 1
 
 
 class Evidence:
+    """The records of a bundle. Each is read and checked when it is first asked for, and raises BadData if damaged."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         content = self.required("pin.json")
-        self.pin_id, self.pin = sha256(content), read_pin(content)
+        self.pin_id = sha256(content)
+        self.pin = read_pin(content)
         self.task = self.pin.task
 
     def read(self, name: str) -> bytes | None:
+        """Read one of the bundle's files. Returns None if it is not there."""
         path = self.folder / name
         if not path.is_file():
             return None
@@ -74,6 +59,7 @@ class Evidence:
         return path.read_bytes()
 
     def required(self, name: str) -> bytes:
+        """Read a file that the bundle must have."""
         content = self.read(name)
         if content is None:
             raise BadData(f"The evidence has no {name}; ask for the whole folder that `spike verdict` wrote.")
@@ -81,11 +67,14 @@ class Evidence:
 
     @cached_property
     def chain(self) -> Chain:
+        """The log, in which each record holds the digest of the one before."""
         return read_chain(self.required("loop.jsonl"), self.pin_id)
 
     @cached_property
     def close(self) -> Close:
-        last = self.chain.records[-1].event if self.chain.records and not self.chain.torn else None
+        """The log's last record, which names the judged tree."""
+        records = self.chain.records
+        last = records[-1].event if records and not self.chain.torn else None
         if not isinstance(last, Close) or not is_object_id(last.judged):
             raise BadData("loop.jsonl does not end with the closing record; ask for an intact copy.")
         if self.task.reviewed_tree not in (None, last.judged):
@@ -94,11 +83,12 @@ class Evidence:
 
     @cached_property
     def change_list(self) -> ChangeList:
+        """The changed files, as the bundle states them."""
         return decode(ChangeList, self.required("changes.json"), "changes.json")
 
     @cached_property
     def runs(self) -> dict[str, Run]:
-        """By file name without its suffix, in the order they ran."""
+        """The runs in the order in which they were made, each under a name like `runs/0001-base`."""
         names = sorted(f"runs/{path.name}" for path in self.folder.glob("runs/*.json"))
         runs = {name.removesuffix(".json"): decode(Run, self.required(name), name) for name in names}
         for name, run in runs.items():
@@ -111,10 +101,12 @@ class Evidence:
 
     @cached_property
     def agent(self) -> AgentRecord | None:
+        """What the agent did, if `spike run` started one."""
         return self._optional(AgentRecord, "agent.json")
 
     @cached_property
     def ignored_files(self) -> UsedIgnoredFiles | None:
+        """Which of the files that git ignores were used by the runs."""
         return self._optional(UsedIgnoredFiles, IGNORED)
 
     @cached_property
@@ -124,8 +116,10 @@ class Evidence:
 
     @cached_property
     def facts(self) -> Facts:
+        """All that the judge may know, from the raw records."""
         self.require_known_rules()
-        close, records = self.close, self.chain.records
+        close = self.close
+        records = self.chain.records
         submission = submission_of(self.task, self.pin_id, close.judged, self.change_list, self._sources(), records)
         timebox = timebox_of(self.pin, self.chain, close, records[-1].at.elapsed) if self.task.has_clock else None
         return Facts(
@@ -139,25 +133,31 @@ class Evidence:
 
     @cached_property
     def verdict(self) -> Verdict:
-        """Derived from the raw records, but for the rules that have changed since `verdict.json` was written."""
+        """The verdict that the raw records give. A rule that is newer than `verdict.json` keeps its stated row."""
         return judge(self.facts, self.claimed())
 
     def require_known_rules(self) -> None:
-        """Before the other records are read, since later rules may have made runs of kinds that are unknown here."""
-        stated = decode(_Version, self.required("verdict.json"), "verdict.json")
-        if (version := max(stated.rules_version, self.task.rules_version)) > RULES_VERSION:
+        """Raise NewerFormat if the bundle was judged by later rules than this release has.
+
+        Ask before the other records are read, since later rules may have made runs of kinds that are unknown here.
+        """
+        stated = decode(_StatedVersion, self.required("verdict.json"), "verdict.json")
+        version = max(stated.rules_version, self.task.rules_version)
+        if version > RULES_VERSION:
             raise NewerFormat(f"This verdict has version {version} of the rules, a later one; upgrade spike.")
 
     def claimed(self) -> Verdict:
+        """Read the verdict that the bundle states, which its records may not bear out."""
         return decode(Verdict, self.required("verdict.json"), "verdict.json")
 
     def inconsistency(self) -> str | None:
-        """How what the bundle says differs from what its own records give."""
-        claimed, derived = self.claimed(), self.verdict
-        word = self.required("verdict.txt").decode(errors="replace").strip()[:20]
-        if {claimed.verdict, word} != {derived.verdict}:
-            said = claimed.verdict if claimed.verdict != derived.verdict else word
-            return f"the bundle says {said}, but its own records give {derived.verdict}"
+        """Say how the stated verdict differs from what the bundle's own records give. Returns None if it does not."""
+        claimed = self.claimed()
+        derived = self.verdict
+        verdict_word = self.required("verdict.txt").decode(errors="replace").strip()[:_LONGEST_QUOTED_WORD]
+        for stated in (claimed.verdict, verdict_word):
+            if stated != derived.verdict:
+                return f"the bundle says {stated}, but its own records give {derived.verdict}"
         if (claimed.reasons, claimed.pin, claimed.id) != (derived.reasons, derived.pin, derived.id):
             return "verdict.json gives other reasons, or another pin, than the bundle's own records"
         for check in CHECKS:
@@ -167,9 +167,11 @@ class Evidence:
         return None
 
     def _optional(self, kind: type[T], name: str) -> T | None:
-        return None if (content := self.read(name)) is None else decode(kind, content, name)
+        content = self.read(name)
+        return None if content is None else decode(kind, content, name)
 
     def _sources(self) -> dict[str, bytes]:
+        """Read the contents that the rules look at. Each is named by its git blob id, so an edit shows."""
         sources = {path.name: self.required(f"sources/{path.name}") for path in self.folder.glob("sources/*")}
         for blob, content in sources.items():
             if blob_id(content) != blob:

@@ -1,4 +1,4 @@
-"""The changed files, with the contents that the static rules read."""
+"""`changes.json` and `sources/`: the changed files, with the contents that the rules read."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import field
@@ -15,36 +15,58 @@ from spike.model.task import Task
 
 @frozen
 class ChangeList:
-    """`changes.json`. The contents that rules read are in `sources/`, by git blob id."""
+    """The content of `changes.json`. It names contents by their git blob ids, under which `sources/` holds them."""
 
-    pinned_test: str
+    pinned_test: str  # the blob of the task's first test file; empty if the tree lacks it
     deltas: list[Delta]
-    other_pinned_tests: list[str] = field(default_factory=list)
+    other_pinned_tests: list[str] = field(default_factory=list)  # the same for its other test files
 
 
 def read_changes(
     store: ObjectStore, task: Task, tree: str, most: int | None = None
 ) -> tuple[ChangeList, dict[str, bytes]]:
-    """With both sides of each changed file that a rule reads, by blob id. `most`: bytes in all, smallest first."""
+    """List how `tree` differs from the base, and read both sides of each changed file that a rule looks at.
+
+    The contents are returned by blob id. With `most`, the smallest are read first, up to that many bytes of code and
+    as many of data. The task's own test files are read all the same.
+    """
     deltas = store.deltas(task.base, tree)
-    entries = store.entries(task.base if task.pins_tests else tree, task.test_file, *task.test_files)
-    pinned = [entries[path].blob if path in entries else "" for path in task.test_files] or [""]
-    code = [d for d in deltas if d.path in task.test_files or is_readable(d.path) or protected_sections(task, d.path)]
-    blobs, others = (
-        [e.blob for d in each for e in (d.old, d.new) if e] for each in (code, deltas[: limits.DATA_FILES])
-    )
-    data = store.read_blobs(set(others) - set(blobs), limits.ANALYSED_DATA_BYTES, most)
-    sources = store.read_blobs([*blobs, *filter(None, pinned)], limits.ANALYSED_SOURCE_BYTES, most)
+    pinned_blobs = _pinned_blobs(store, task, tree)
+    code_blobs = _blobs_of(delta for delta in deltas if _is_read_as_code(task, delta.path))
+    data_blobs = set(_blobs_of(deltas[: limits.DATA_FILES])) - set(code_blobs)
+
+    data = store.read_blobs(data_blobs, limits.ANALYSED_DATA_BYTES, most)
+    sources = store.read_blobs([*code_blobs, *filter(None, pinned_blobs)], limits.ANALYSED_SOURCE_BYTES, most)
     if most:
-        own = (entry.blob for d in deltas if d.path in task.test_files for entry in (d.old, d.new) if entry)
-        sources |= store.read_blobs(own, limits.ANALYSED_SOURCE_BYTES)
-    listed = ChangeList(pinned[0], deltas, pinned[1:])
-    return listed, sources | {blob: text for blob, text in data.items() if b"\0" not in text}
+        test_blobs = _blobs_of(delta for delta in deltas if delta.path in task.test_files)
+        sources |= store.read_blobs(test_blobs, limits.ANALYSED_SOURCE_BYTES)
+    text_data = {blob: content for blob, content in data.items() if b"\0" not in content}
+    return ChangeList(pinned_blobs[0], deltas, pinned_blobs[1:]), sources | text_data
 
 
 def submission_of(
     task: Task, pin_id: str, tree: str, listed: ChangeList, sources: Mapping[str, bytes], records: Iterable[Record]
 ) -> Submission:
+    """Make the submission from its changed files, whether `read_changes` gave them or a bundle did."""
     changes = with_added_lines(classify(task, listed.deltas, sources, records))
-    blobs = zip(task.test_files, (listed.pinned_test, *listed.other_pinned_tests), strict=False)
-    return Submission(pin_id, tree, listed.deltas, changes, {path: sources[b] for path, b in blobs if b in sources})
+    pinned_blobs = (listed.pinned_test, *listed.other_pinned_tests)
+    pinned_sources = {
+        path: sources[blob] for path, blob in zip(task.test_files, pinned_blobs, strict=False) if blob in sources
+    }
+    return Submission(pin_id, tree, listed.deltas, changes, pinned_sources)
+
+
+def _pinned_blobs(store: ObjectStore, task: Task, tree: str) -> list[str]:
+    """List the blob of each of the task's test files, with an empty id for a missing one, or if there are none."""
+    tree_with_tests = task.base if task.pins_tests else tree
+    entries = store.entries(tree_with_tests, task.test_file, *task.test_files)
+    blobs = [entries[path].blob if path in entries else "" for path in task.test_files]
+    return blobs or [""]
+
+
+def _is_read_as_code(task: Task, path: str) -> bool:
+    return path in task.test_files or is_readable(path) or bool(protected_sections(task, path))
+
+
+def _blobs_of(deltas: Iterable[Delta]) -> list[str]:
+    return [entry.blob for delta in deltas for entry in (delta.old, delta.new) if entry]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from spike.checks.red_green.record import RedGreenRuns
+from spike.checks.suite.record import BASELINE
 from spike.evidence.bundle.observations import observation_files
 from spike.evidence.bundle.sources import read_changes
 from spike.git.command import GitFailed
@@ -21,6 +22,7 @@ _STEP_OUTPUT_BYTES = 256 * limits.MIB
 
 
 def put(folder: Path, files: Mapping[str, bytes | None]) -> None:
+    """Write files under a folder, by their relative paths. One whose content is None is left out."""
     for name, content in files.items():
         if content is not None:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -28,23 +30,23 @@ def put(folder: Path, files: Mapping[str, bytes | None]) -> None:
 
 
 def write_facts(folder: Path, facts: Facts, store: ObjectStore) -> None:
-    task, holdout = facts.task, facts.submission.holdout
-    listed, sources = read_changes(store, task, facts.submission.tree)
-    files = {"changes.json": encode(listed), **observation_files(facts)}
-    for part, contents in (
-        ("sources", sources),
-        ("artifacts", facts.artifacts),
-        ("holdout", holdout and holdout.files),
-    ):
-        files |= {f"{part}/{name}": content for name, content in (contents or {}).items() if content is not None}
-    for number, run in enumerate((run for run in facts.runs if run.label != "baseline"), 1):
-        files |= {f"runs/{number:04}-{run.label}.json": encode(run), f"runs/{number:04}-{run.label}.out": run.output}
-    judged = RedGreenRuns.of(facts).on_change
-    shown = [run for run in judged if pinned_failure(task, run)] or judged or RedGreenRuns.of(facts).builds
-    files["pytest.out"] = shown[0].output if shown else b"The pinned test was not run.\n"
-    put(folder, files)
+    """Write the change, the runs and the observations, from which `Evidence` can make the same facts again."""
+    submission = facts.submission
+    change_list, sources = read_changes(store, facts.task, submission.tree)
+    put(folder, {"changes.json": encode(change_list), "pytest.out": _telling_output(facts)})
+    put(folder, observation_files(facts))
+    put(folder / "sources", sources)
+    put(folder / "artifacts", facts.artifacts)
+    if submission.holdout:
+        put(folder / "holdout", submission.holdout.files)
+
+    # The baseline is copied byte for byte instead, since the pin holds its digest.
+    runs = [run for run in facts.runs if run.label != BASELINE]
+    for number, run in enumerate(runs, 1):
+        stem = f"{number:04}-{run.label}"
+        put(folder / "runs", {f"{stem}.json": encode(run), f"{stem}.out": run.output})
     with open(folder / "code.diff", "wb") as diff:
-        store.patch(task.base, facts.submission.tree, out=diff)
+        store.patch(facts.task.base, submission.tree, out=diff)
 
 
 def write_steps(
@@ -55,26 +57,53 @@ def write_steps(
     store: ObjectStore,
     masker: Masker,
 ) -> None:
-    """Each step's kept output, newest first up to a limit, and what changed since the step before."""
-    outputs = (output for step in reversed(steps) if step.end for output in (step.end.stdout, step.end.stderr))
-    room = _STEP_OUTPUT_BYTES
-    for digest in dict.fromkeys(output.kept for output in outputs if output and output.kept):
-        if room > 0 and (content := fetch(digest)):
-            put(folder, {step_output_name(digest): content})
-            room -= len(content)
-    trees = [base, *(step.tree for step in steps)]
-    for before, step in list(zip(trees, steps, strict=False))[-_STEPS_WITH_DIFFS:]:
-        if before != step.tree:
-            try:
-                patch = masker.content(store.patch(before, step.tree, binary=False))
-            except GitFailed:
-                continue  # a tampered log may name trees that never were
-            put(folder, {step_diff_name(step.number): patch[: limits.KEPT_OUTPUT_BYTES]})
+    """Write what each step printed, and what had changed since the step before. `fetch` gives an output by digest."""
+    _write_step_outputs(folder, steps, fetch)
+    _write_step_diffs(folder, steps, base, store, masker)
 
 
 def step_output_name(digest: str) -> str:
-    return f"steps/{re.sub(r'[^0-9a-f]', '', digest)[:16]}.out"
+    """Name the file of a step's output. The digest comes from the log, so only its hex digits are trusted."""
+    hex_digits = re.sub(r"[^0-9a-f]", "", digest)
+    return f"steps/{hex_digits[:16]}.out"
 
 
 def step_diff_name(number: int) -> str:
+    """Name the file of what changed before a step."""
     return f"steps/{number:04}.diff"
+
+
+def _telling_output(facts: Facts) -> bytes:
+    """Choose the output of the task's test for a reader: a failure if there was one, or else a pass, or the build."""
+    runs = RedGreenRuns.of(facts)
+    failed = [run for run in runs.on_change if pinned_failure(facts.task, run)]
+    candidates = failed or runs.on_change or runs.builds
+    return candidates[0].output if candidates else b"The pinned test was not run.\n"
+
+
+def _write_step_outputs(folder: Path, steps: Sequence[Step], fetch: Callable[[str], bytes | None]) -> None:
+    """Write the outputs that were kept, newest first, up to a limit."""
+    digests = []
+    for step in reversed(steps):
+        if step.end:
+            digests += [output.kept for output in (step.end.stdout, step.end.stderr) if output and output.kept]
+    bytes_left = _STEP_OUTPUT_BYTES
+    for digest in dict.fromkeys(digests):
+        if bytes_left <= 0:
+            break
+        if content := fetch(digest):
+            put(folder, {step_output_name(digest): content})
+            bytes_left -= len(content)
+
+
+def _write_step_diffs(folder: Path, steps: Sequence[Step], base: str, store: ObjectStore, masker: Masker) -> None:
+    trees_before = [base, *(step.tree for step in steps)]
+    steps_with_trees_before = list(zip(steps, trees_before, strict=False))
+    for step, tree_before in steps_with_trees_before[-_STEPS_WITH_DIFFS:]:
+        if tree_before == step.tree:
+            continue
+        try:
+            patch = masker.content(store.patch(tree_before, step.tree, binary=False))
+        except GitFailed:
+            continue  # a tampered log may name trees that never were
+        put(folder, {step_diff_name(step.number): patch[: limits.KEPT_OUTPUT_BYTES]})

@@ -1,0 +1,30 @@
+"""`agent.json`: what the agent did under `spike run`."""
+
+from dataclasses import field
+from typing import Literal
+
+from spike.model.frozen import frozen
+from spike.model.serialization import FLAT
+
+
+@frozen
+class AgentUsage:
+    """What the agent says that its work took. `input_tokens` includes cached ones."""
+
+    turns: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    stop_reason: str | None = None
+    permission_denials: list[str] = field(default_factory=list)
+
+
+@frozen
+class AgentRecord:
+    """How the agent was started and how it ended, partly in its own words. No rule reads it."""
+
+    command: list[str]
+    exit: int
+    seconds: float
+    stopped: Literal["deadline", "interrupt"] | None = None
+    account: AgentUsage = field(default_factory=AgentUsage, metadata=FLAT)
