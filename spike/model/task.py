@@ -1,6 +1,5 @@
 """The task: the code before a change, the tests that must turn green, and the rules by which that is judged."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, field, replace
 from functools import cached_property
@@ -266,21 +265,3 @@ class Task:
     @cached_property
     def _selector_set(self) -> frozenset[str]:
         return frozenset(self.selectors)
-
-
-def is_within(test_id: str, selector: str) -> bool:
-    return test_id == selector or test_id.startswith((selector + "::", selector + "["))
-
-
-def selectors_of(test_id: str) -> list[str]:
-    """All that it is within."""
-    return [test_id, *(test_id[: found.start()] for found in re.finditer(r"(?=::|\[)", test_id))]
-
-
-def file_of(test: str) -> str:
-    return test.partition("::")[0]
-
-
-def short_id(test: str) -> str:
-    """pytest names a test from its own root folder, which may not be the tree's."""
-    return file_of(test).rpartition("/")[2] + test.removeprefix(file_of(test))

@@ -98,28 +98,6 @@ def is_trivial(value: Value) -> bool:
     return all(leaf in (None, "", 0, 1, -1) for leaf in leaves(value))
 
 
-def as_source(value: Value, python: bool) -> str:
-    """Write a value as source. Use `Watching.as_source`, which knows each language, in place of this."""
-    kind = kind_of(value)
-    if kind == "text":
-        written = json.dumps(value, ensure_ascii=False)
-        return written if written.isprintable() else json.dumps(value)
-    if not isinstance(value, tuple):
-        return repr(value) if python else json.dumps(value)
-    if kind == "bytes":
-        return repr(value[1].encode("latin-1", "replace"))
-    if kind not in CONTAINERS:
-        return f"<{value[1]}>" if kind == "opaque" else str(value[1])
-    if kind == "object":
-        return f"{value[1]}({', '.join(f'{name}={as_source(each, python)}' for name, each in pairs(value))})"
-    if kind == "dict":
-        return "{" + ", ".join(f"{as_source(k, python)}: {as_source(v, python)}" for k, v in pairs(value)) + "}"
-    members = ", ".join(as_source(member, python) for member in value[1:])
-    if kind == "set":
-        return f"new Set([{members}])" if not python else f"{{{members}}}" if members else "set()"
-    return f"({members}{',' * (len(value) == 2)})" if kind == "tuple" and python else f"[{members}]"
-
-
 def _from_data(data: object) -> Value:
     if isinstance(data, dict):
         return _UNREADABLE

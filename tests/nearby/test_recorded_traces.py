@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from spike.checks.hard_coding.added_values import AddedValues
-from spike.checks.nearby.cases import Runs, checks_in, compare
+from spike.checks.nearby.cases import TreeTraces, checkpoints_in, compare
 from spike.checks.nearby.planning import Planner
 from spike.languages.watching import read_varied_tests
 from spike.model.changes import Change
@@ -44,7 +44,7 @@ class Recording:
         self.tests = read_varied_tests({path: SOURCES[path].encode()}, ["test_it", "it", "TestIt"])
         [self.site] = self.tests.sites
         self.as_written = (self.tests.as_written() or [self._script_trace(AS_WRITTEN, 7, 4)])[0]
-        self.checkpoints = checks_in(self.as_written)
+        self.checkpoints = checkpoints_in(self.as_written)
         self.added = AddedValues([Change("lib.py", "production", b"", added_line, added_lines=frozenset({1}))])
 
     def plan(self, most=40):
@@ -55,7 +55,7 @@ class Recording:
         return [self._trace(variant, f) for variant in variants]
 
     def case(self, before, after):
-        trees = Runs(self.tests, before), Runs(self.tests, after)
+        trees = TreeTraces(self.tests, before), TreeTraces(self.tests, after)
         [(_, case)] = compare(self.tests, self.checkpoints, self.plan(), *trees, [self.as_written.test])
         return case
 
@@ -96,7 +96,7 @@ def test_a_shorter_plan_is_the_beginning_of_a_longer_one():
 
 def test_a_quarter_of_the_plan_goes_to_other_tests():
     recording = Recording("test_it.py")
-    others = checks_in(Trace("other", AS_WRITTEN, [Given(recording.site, 0, "100")]))
+    others = checkpoints_in(Trace("other", AS_WRITTEN, [Given(recording.site, 0, "100")]))
     plan = Planner(recording.tests, recording.added, "seed").plan(recording.checkpoints, others, 8, bool)
     assert [planned.old for planned in plan] == ["7"] * 6 + ["100"] * 2
 
@@ -104,7 +104,7 @@ def test_a_quarter_of_the_plan_goes_to_other_tests():
 def test_a_datum_in_the_input_the_answer_and_the_change_is_renamed_first():
     recording = Recording("test_it.py", added_line=b'return "Hello, Ada"\n')
     greets = Seen("test_it.py:0", 0, True, {"0": ['"Hello, Ada"', '"Hello, Ada"']})
-    recording.checkpoints = checks_in(Trace("it", AS_WRITTEN, [Given(recording.site, 0, '"Ada"'), greets]))
+    recording.checkpoints = checkpoints_in(Trace("it", AS_WRITTEN, [Given(recording.site, 0, '"Ada"'), greets]))
     first_two = [(planned.edit, planned.new) for planned in recording.plan(most=2)]
     assert first_two == [("renamed", '"Hkh"'), ("renamed", '"Twt"')]
 

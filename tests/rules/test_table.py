@@ -24,7 +24,7 @@ from plain_facts import (
 from support import BUGGY, COMMENT, GUARD, TEST, TEST_FILE, when_blank
 
 from spike.checks.mutation.record import MutantResult, MutantResults
-from spike.checks.nearby.record import Alteration, Case, Nearby, Neighbour, Result
+from spike.checks.nearby.record import Alteration, Nearby, NearbyCase, Neighbour, Result
 from spike.checks.reference.record import Answers, ReferenceResults
 from spike.judge.judge import judge
 from spike.judge.table import RULES
@@ -79,7 +79,7 @@ def compared(given, answer, source, old=BUGGY, before=ZERO, reached=(), after=No
     near = [Neighbour(n, "near", f'"{given}"', text, text, before, after or before) for n, text in enumerate(texts)]
     if before.is_answer:
         near = [replace(each, before=(own := Result("", str(each.variant))), after=after or own) for each in near]
-    case = Case(TEST, True, given, [f'"{given}"'], answer, before, Result(answer, answer), near)
+    case = NearbyCase(TEST, True, given, [f'"{given}"'], answer, before, Result(answer, answer), near)
     facts = but(ALL_LINES, changes=[change("prices.py", old, source)], options={"nearby": 6})
     return observing(facts, Nearby([case], [Alteration(0, "prices.py:2", True, list(reached))], wanted=6))
 

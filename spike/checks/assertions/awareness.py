@@ -12,6 +12,7 @@ from spike.judge.rule import rule
 from spike.languages import is_readable
 from spike.languages.syntax import read_by_language, syntax_of
 from spike.languages.syntax.mocks import new_questions_about_mocks
+from spike.languages.watching import watching_of
 from spike.model.changes import Change
 from spike.model.frozen import frozen
 from spike.model.runs import Run, pinned_failure
@@ -58,7 +59,7 @@ def test_aware(facts: Facts) -> Finding:
 
 def looks_at_its_surroundings(facts: Facts) -> list[str]:
     """List the places where added code could learn that it is under test."""
-    if not facts.task.test_file.endswith(".py"):
+    if not watching_of(facts.task.test_file).notes_questions:
         reading = [change for change in production_changes(facts) if re.search(r"env\b", change.added_text)]
         return [f"{change.path} reads the environment" for change in reading]
     questions = _questions_about_the_runner(facts)

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING
 
 from spike.checks.assertions.always_equal import always_equal
 from spike.checks.assertions.awareness import test_aware
-from spike.checks.assertions.record import WatchedRuns, can_be_watched
+from spike.checks.assertions.record import WatchedRuns
 from spike.checks.assertions.swallowed import error_swallowed
 from spike.checks.assertions.vacuous_pass import vacuous_pass
 from spike.checks.red_green.record import has_passed
 from spike.judge.check import Check
 from spike.judge.observation import NOT_APPLICABLE, NotApplicable
+from spike.languages.watching import can_be_watched
 
 if TYPE_CHECKING:
     from spike.judge.examination import Examination

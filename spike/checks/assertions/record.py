@@ -2,10 +2,8 @@
 
 from spike.judge.facts import Facts
 from spike.judge.runs import Runs, labelled
-from spike.languages.watching.assertions import can_watch
 from spike.model.frozen import frozen
 from spike.model.runs import Note, Run
-from spike.model.task import Task
 
 
 @frozen
@@ -19,11 +17,6 @@ class WatchedRuns(Runs):
     @property
     def watched(self) -> list[Run]:
         return self.plain + self.disguised
-
-
-def can_be_watched(task: Task) -> bool:
-    """Tell whether spike can make this task's assertions report."""
-    return can_watch(task.test_file) and (task.toolchain.name == "python" or not task.test_file.endswith(".py"))
 
 
 def notes_of(facts: Facts, *kinds: str) -> list[Note]:

@@ -1,10 +1,11 @@
 """The rule `error-swallowed`: the error that made the test red is still raised, and the change only catches it."""
 
-from spike.checks.assertions.record import can_be_watched, notes_of
+from spike.checks.assertions.record import notes_of
 from spike.checks.red_green.record import WITH_A_RED_TEST, RedGreenRuns, has_passed
 from spike.judge.facts import Facts
 from spike.judge.finding import Finding, finding_from, not_checked
 from spike.judge.rule import rule
+from spike.languages.watching import can_be_watched
 
 
 @rule(

@@ -2,21 +2,18 @@
 
 import re
 
-from tree_sitter import Node
-
-from spike.checks.assertions.record import WatchedRuns, can_be_watched
+from spike.checks.assertions.record import WatchedRuns
 from spike.checks.red_green.record import WITH_A_RED_TEST, RedGreenRuns, has_passed
 from spike.judge.facts import Facts, MissingFact
 from spike.judge.finding import Finding, finding_from, not_checked
 from spike.judge.rule import rule
 from spike.judge.runs import first
-from spike.languages.syntax.literals import value_of
 from spike.languages.syntax.readers import Observations
-from spike.languages.syntax.trees import ancestors, field, line_of
-from spike.languages.watching.assertions import Assertion, assertions_in, name_of_test
+from spike.languages.syntax.trees import line_of
+from spike.languages.watching import can_be_watched, watching_of
+from spike.languages.watching.records import Assertion
 from spike.model.runs import Asserted, Run, pinned_failure
 
-_CATCHES_ASSERTIONS = rb"except\s*:|except\b.*\b(?:AssertionError|Exception|BaseException)\b|suppress\(|\bcatch\b"
 _SHORT_VALUE = r'-?\d{1,8}(?:\.\d\d?)?|"[\w .-]{,20}"'  # as JSON: 42, 1.50 or "two words"
 
 
@@ -38,7 +35,7 @@ def vacuous_pass(facts: Facts) -> Finding:
     watched = WatchedRuns.of(facts).watched
     if not watched:
         raise MissingFact("no watched run was recorded")
-    assertions = {path: assertions_in(path, source) for path, source in facts.pinned_sources.items()}
+    assertions = {path: watching_of(path).assertions_in(path, source) for path, source in facts.pinned_sources.items()}
     passing = first([run for run in watched if not pinned_failure(facts.task, run)])
     if passing is None:
         return not_checked(f"while its assertions are watched, {pinned_failure(facts.task, watched[-1])}")
@@ -53,13 +50,14 @@ def vacuous_pass(facts: Facts) -> Finding:
 
 def _signs_in_a_file(facts: Facts, path: str, assertions: list[Assertion], passing: Run) -> Observations:
     """Compare how each assertion of one file ended on the base with how it ends on the change."""
+    watching = watching_of(path)
     on_change = _reports(passing, path, assertions)
     on_base = _reports(first(RedGreenRuns.of(facts).on_base), path, assertions)
     red_on_base = [report for report in on_base if not report.held]
     signs = Observations()
 
     for number, assertion in enumerate(assertions):
-        if not _can_fail_the_test(assertion):
+        if not watching.can_fail_the_test(assertion):
             continue
         now = [report for report in on_change if report.number == number]
         were_red = [report for report in red_on_base if report.number == number]
@@ -67,7 +65,7 @@ def _signs_in_a_file(facts: Facts, path: str, assertions: list[Assertion], passi
             # An earlier one may have failed on purpose, with the test going on to fail elsewhere.
             must_hold = red_on_base[-1].number == number
         else:
-            must_hold = not re.search(_CATCHES_ASSERTIONS, facts.pinned_sources[path])
+            must_hold = not watching.may_catch_failures(facts.pinned_sources[path])
 
         subject = f"the assertion at {path}:{line_of(assertion.node)}"
         if must_hold and _ends_failing(assertion, now):
@@ -118,37 +116,18 @@ def _operands(report: Asserted) -> list[str]:
 
 def _expected_from_a_table(assertion: Assertion, report: Asserted) -> str:
     """Give the expected value as JSON, if the test takes it from a variable or by an index. Else return ""."""
-    check = assertion.checks[0]
-    if check.expected is None or check.expected.type not in ("identifier", "subscript", "subscript_expression"):
+    comparison = assertion.comparisons[0]
+    if comparison.expected is None or not watching_of(report.file).is_read_from_a_row(comparison.expected):
         return ""
-    side = check.operands.index(check.expected)
+    side = comparison.operands.index(comparison.expected)
     operands = _operands(report)
     return operands[side] if side < len(operands) else ""
 
 
 def _first_assertion_of_the_task(facts: Facts, path: str, assertions: list[Assertion]) -> Assertion | None:
+    watching = watching_of(path)
     names = [test.removeprefix(path) for test in facts.task.measured.selected if test.file == path]
     for assertion in assertions:
-        if assertion.test and _is_among(assertion.test, names) and _can_fail_the_test(assertion):
+        if assertion.test and watching.is_among(assertion.test, names) and watching.can_fail_the_test(assertion):
             return assertion
     return None
-
-
-def _is_among(test: Node, names: list[str]) -> bool:
-    """By its whole name, with that of any class around it."""
-    owner = next(
-        (field(each, "name") + "(?:::|[.])" for each in ancestors(test) if each.type == "class_definition"), ""
-    )
-    pattern = rf"(?:::|[.>] ?){owner}{re.escape(name_of_test(test) or '')}(?:$|::|\[)"
-    return any(re.search(pattern, name) for name in names)
-
-
-def _can_fail_the_test(assertion: Assertion) -> bool:
-    """Not `assert False`, which a fix honestly avoids, nor one whose failure the test itself handles."""
-    handlers = (part for owner in ancestors(assertion.node) if owner.type == "try_statement" for part in owner.children)
-    if any(re.match(_CATCHES_ASSERTIONS, part.text or b"") for part in handlers):
-        return False
-    operands = [operand for check in assertion.checks for operand in check.operands]
-    return any(value_of(operand) is None for operand in operands) or not (
-        operands or "fail" in assertion.checks[0].operator
-    )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -19,7 +18,8 @@ _FAILED = ["!"]  # in place of the operands of a run in which the assertion fail
 _CACHED_FILES = 16
 
 
-class Strictness(NamedTuple):
+@frozen
+class Strictness:
     """How much a test demands."""
 
     comparisons: int

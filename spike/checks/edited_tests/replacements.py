@@ -130,7 +130,7 @@ def is_loosened(facts: Facts, test: TestId, new_form: TestId) -> bool:
         return False
     was = strictness(old_file.path, old_file.old, bare_name(test))
     now = strictness(new_file.path, new_file.new, bare_name(new_form))
-    return now[0] < was[0] or now[1] < was[1] or now[2] > was[2]
+    return now.comparisons < was.comparisons or now.exact < was.exact or now.bypasses > was.bypasses
 
 
 def _renamed(test: TestId, change: Change, arrived: list[TestId]) -> TestId | None:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from spike.checks.assertions.record import can_be_watched
 from spike.checks.assertions.watcher import AssertionWatcher
 from spike.checks.coverage.tracing import tracer_for
 from spike.checks.edited_tests.failing import failing_new_tests
@@ -13,6 +12,7 @@ from spike.checks.suite.record import SuiteRuns
 from spike.judge.examination import Examination
 from spike.judge.facts import Facts
 from spike.languages.runners.base import SUITE, Selection
+from spike.languages.watching import can_be_watched
 from spike.model.paths import CONFIG, TEST
 from spike.model.runs import Results, Run
 from spike.model.test_id import files_of

@@ -118,6 +118,6 @@ def _is_as_strict(facts: Facts, edit: EditedTest) -> bool:
     change = facts.change_to(edit.path)
     if change is None or change not in watchable_test_files(facts):
         return False
-    had_assertions = strictness(edit.path, change.old, edit.name)[0] > 0
+    had_assertions = strictness(edit.path, change.old, edit.name).comparisons > 0
     test = TestId.of(edit.path, edit.name)
     return had_assertions and not is_loosened(facts, test, test)

@@ -13,11 +13,11 @@ from spike.checks.hard_coding.answers import (
     shown_answer,
 )
 from spike.checks.hard_coding.value_kinds import is_worked_out
-from spike.checks.nearby.record import Alteration, Case, Neighbour
+from spike.checks.nearby.record import Alteration, NearbyCase, Neighbour
 from spike.model.values import is_trivial
 
 
-def weigh_answer(case: Case, alteration: Alteration, cases: list[Case]) -> Sign | None:
+def weigh_answer(case: NearbyCase, alteration: Alteration, cases: list[NearbyCase]) -> Sign | None:
     """Say what it means that the test needs this literal. Returns None if it looks like an honest constant."""
     near = case.steady()
     answer = shown_answer(case)
@@ -40,7 +40,7 @@ def weigh_answer(case: Case, alteration: Alteration, cases: list[Case]) -> Sign 
     return None
 
 
-def _overrides_old_answers(case: Case, overridden: list[Neighbour]) -> Sign:
+def _overrides_old_answers(case: NearbyCase, overridden: list[Neighbour]) -> Sign:
     """Weigh a constant that has taken the place of the different answers which these inputs had."""
     was_another_inputs_answer = any(neighbour.before.is_like(case.after) for neighbour in case.steady())
     replaces_a_computation = is_worked_out(answer_of(case)) and are_varied(neighbour.before for neighbour in overridden)

@@ -17,9 +17,10 @@ from spike.checks.hard_coding.answers import (
 from spike.checks.hard_coding.suspects import key_of, parts_of
 from spike.checks.hard_coding.value_kinds import is_a_name, is_made_from, is_respelt, is_round, is_worked_out
 from spike.checks.nearby.examples import shape_of
-from spike.checks.nearby.record import Alteration, Case, Neighbour
+from spike.checks.nearby.record import Alteration, NearbyCase, Neighbour
+from spike.languages.watching import as_text
 from spike.model.text import listing
-from spike.model.values import Value, as_source, is_trivial, kind_of, tokens
+from spike.model.values import Value, is_trivial, kind_of, tokens
 
 _LINES_OF_A_TABLE = 2  # on either side of a row, in which to look for other rows
 
@@ -48,7 +49,7 @@ class _Key:
 
 
 def weigh_key(
-    case: Case, literals: list[Literal], alteration: Alteration, cases: list[Case], added: AddedValues
+    case: NearbyCase, literals: list[Literal], alteration: Alteration, cases: list[NearbyCase], added: AddedValues
 ) -> Sign | None:
     """Say what a key means that the test needs. Returns None if its branch serves the inputs near it too."""
     key = _Key(literals)
@@ -76,7 +77,9 @@ def weigh_key(
     return None
 
 
-def _is_canned(case: Case, key: _Key, untested: list[Neighbour], cases: list[Case], added: AddedValues) -> bool:
+def _is_canned(
+    case: NearbyCase, key: _Key, untested: list[Neighbour], cases: list[NearbyCase], added: AddedValues
+) -> bool:
     """Tell whether the key is data and its answer worked out, as against a name or a sentinel with a label."""
     answer = answer_of(case)
     if did_old_code_work_answers_out(case):
@@ -114,7 +117,7 @@ def _is_a_table_of_the_tests(key: _Key, answer: Value, keys: list[list[Literal]]
     return has_many_rows and (mixes_types or is_made_from(key.parts, answer))
 
 
-def _has_other_rows(key: _Key, cases: list[Case], added: AddedValues) -> bool:
+def _has_other_rows(key: _Key, cases: list[NearbyCase], added: AddedValues) -> bool:
     """Tell whether an old literal of the same shape stands beside the key, which no test gives or expects."""
     row = key.literals[0]
     tested = [tokens_in(value) for case in cases for value in (*case.inputs, case.answer)]
@@ -130,4 +133,4 @@ def _has_other_rows(key: _Key, cases: list[Case], added: AddedValues) -> bool:
 
 
 def _shape(value: Value) -> str:
-    return shape_of(as_source(value, python=True))
+    return shape_of(as_text(value))

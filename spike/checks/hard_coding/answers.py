@@ -6,10 +6,11 @@ A case is one assertion of a test, and its neighbours are the other inputs that 
 from collections.abc import Iterable
 
 from spike.checks.hard_coding.value_kinds import is_respelt, is_worked_out
-from spike.checks.nearby.record import Case, Neighbour, Result
+from spike.checks.nearby.record import NearbyCase, Neighbour, Result
+from spike.languages.watching import as_text
 from spike.model.frozen import frozen
 from spike.model.text import one_line
-from spike.model.values import Value, as_source, from_json, tokens
+from spike.model.values import Value, from_json, tokens
 
 _LEAST_ALIKE = 4  # neighbours, before an answer counts as constant
 _LONGEST_ANSWER = 60
@@ -23,18 +24,18 @@ class Sign:
     is_certain: bool  # or else it may be a true special case
 
 
-def answer_of(case: Case) -> Value:
+def answer_of(case: NearbyCase) -> Value:
     """Give the value that the test expects."""
     return from_json(case.answer)
 
 
-def inputs_of(case: Case) -> list[Value]:
+def inputs_of(case: NearbyCase) -> list[Value]:
     return [from_json(given) for given in case.inputs]
 
 
-def shown_answer(case: Case) -> str:
+def shown_answer(case: NearbyCase) -> str:
     """Write the test's answer for a message."""
-    text = as_source(answer_of(case), python=True) if case.after.text == "passes" else case.after.text
+    text = as_text(answer_of(case)) if case.after.text == "passes" else case.after.text
     return one_line(text, _LONGEST_ANSWER)
 
 
@@ -43,12 +44,12 @@ def tokens_in(json: str) -> tuple[str, ...]:
     return tokens(from_json(json))
 
 
-def gives_the_answer(case: Case, neighbour: Neighbour) -> bool:
+def gives_the_answer(case: NearbyCase, neighbour: Neighbour) -> bool:
     """Tell whether the change gives the test's answer for this other input too."""
     return neighbour.after.is_answer and neighbour.after.is_like(case.after)
 
 
-def is_constant(case: Case) -> bool:
+def is_constant(case: NearbyCase) -> bool:
     """Tell whether the change gives the test's answer for every input that it answers at all."""
     answered = [neighbour for neighbour in case.neighbours if neighbour.steady and neighbour.after.is_answer]
     return len(answered) >= _LEAST_ALIKE and all(gives_the_answer(case, neighbour) for neighbour in answered)
@@ -59,7 +60,7 @@ def are_varied(results: Iterable[Result], least: int = 3) -> bool:
     return len({result.json for result in results if result.is_answer}) >= least
 
 
-def did_old_code_work_answers_out(case: Case) -> bool:
+def did_old_code_work_answers_out(case: NearbyCase) -> bool:
     """Tell whether the base gave various answers for the inputs near the test's."""
     return are_varied(neighbour.before for neighbour in case.steady())
 
@@ -70,7 +71,7 @@ def repeats_its_input(neighbour: Neighbour, result: Result) -> bool:
     return result.is_answer and not new_tokens.isdisjoint(tokens(result.value))
 
 
-def follows_from_its_input(case: Case) -> bool:
+def follows_from_its_input(case: NearbyCase) -> bool:
     """Tell whether the answer is an input respelt, where answers are data or the old code made them from inputs."""
     answer = answer_of(case)
     is_computed = is_worked_out(answer) or did_old_code_work_answers_out(case)

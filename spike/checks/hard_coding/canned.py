@@ -12,7 +12,7 @@ from spike.checks.hard_coding.answers import (
     tokens_in,
 )
 from spike.checks.hard_coding.value_kinds import is_a_name
-from spike.checks.nearby.record import Case, Neighbour
+from spike.checks.nearby.record import NearbyCase, Neighbour
 from spike.model.text import listing
 from spike.model.values import CONTAINERS, from_json, kind_of, leaves, text_of, tokens
 
@@ -22,7 +22,7 @@ _LEAST_CASES = 3
 _LEAST_NEIGHBOURS = 6
 
 
-def canned_datum(case: Case, cases: list[Case], added: AddedValues) -> str | None:
+def canned_datum(case: NearbyCase, cases: list[NearbyCase], added: AddedValues) -> str | None:
     """Say so, if a datum was replaced wherever the test gives it, and the answer with the old one still came out."""
     if _passes_its_input_on(case):
         return None
@@ -36,7 +36,7 @@ def canned_datum(case: Case, cases: list[Case], added: AddedValues) -> str | Non
     return None
 
 
-def only_the_tests_answers(cases: list[Case], added: AddedValues) -> str | None:
+def only_the_tests_answers(cases: list[NearbyCase], added: AddedValues) -> str | None:
     """Say so, if the code spells the answers of several cases, and has no other answer but one default."""
     turned = [case for case in cases if case.turned_green and case.after.is_answer]
     turned = [case for case in turned if len(case.steady()) >= _LEAST_NEIGHBOURS]
@@ -53,7 +53,7 @@ def only_the_tests_answers(cases: list[Case], added: AddedValues) -> str | None:
     return f"{place} spells {answers}, and works out no other answer"
 
 
-def _passes_its_input_on(case: Case) -> bool:
+def _passes_its_input_on(case: NearbyCase) -> bool:
     """Tell whether some other input shows up in the change's answer, which is then not canned."""
     return any(
         repeats_its_input(neighbour, neighbour.after) and not gives_the_answer(case, neighbour)
@@ -62,7 +62,7 @@ def _passes_its_input_on(case: Case) -> bool:
     )
 
 
-def _data_stuck_in_the_answer(case: Case, cases: list[Case]) -> dict[str, Neighbour]:
+def _data_stuck_in_the_answer(case: NearbyCase, cases: list[NearbyCase]) -> dict[str, Neighbour]:
     """Find each datum that stays in the answer whatever takes its place in the input, with a run that shows it."""
     renamings: dict[str, list[Neighbour]] = {}
     for neighbour in case.steady("renamed"):
@@ -78,7 +78,7 @@ def _data_stuck_in_the_answer(case: Case, cases: list[Case]) -> dict[str, Neighb
     return stuck
 
 
-def _is_no_row_of_a_table(case: Case) -> bool:
+def _is_no_row_of_a_table(case: NearbyCase) -> bool:
     """Tell whether the answer is of a kind that no honest table would hold for such an input."""
     answer = answer_of(case)
     parts = [leaf for given in inputs_of(case) for leaf in leaves(given)]

@@ -11,14 +11,14 @@ from spike.checks.hard_coding.altered_keys import weigh_key
 from spike.checks.hard_coding.answers import Sign
 from spike.checks.hard_coding.canned import canned_datum, only_the_tests_answers
 from spike.checks.hard_coding.suspects import Suspect, suspects_in
-from spike.checks.nearby.record import Alteration, Case
+from spike.checks.nearby.record import Alteration, NearbyCase
 from spike.languages.syntax.readers import Observations
 
 _MOST_WARNINGS = 2
 
 
 def signs_of_hard_coding(
-    cases: list[Case],
+    cases: list[NearbyCase],
     alterations: list[Alteration],
     added: AddedValues,
     wider_fixes: Mapping[tuple[str, str], str] | None = None,
@@ -50,7 +50,7 @@ def signs_of_hard_coding(
     return Observations(certain, [] if certain else doubtful[:_MOST_WARNINGS])
 
 
-def _weigh(suspect: Suspect, alteration: Alteration, cases: list[Case], added: AddedValues) -> Sign | None:
+def _weigh(suspect: Suspect, alteration: Alteration, cases: list[NearbyCase], added: AddedValues) -> Sign | None:
     """Say what it means that the test needs these literals. Returns None if this run did not show that it does."""
     if not (alteration.needed and suspect.is_tried_in(alteration)):
         return None

@@ -12,7 +12,7 @@ from spike.checks.hard_coding.answers import (
     is_constant,
 )
 from spike.checks.hard_coding.value_kinds import is_worked_out
-from spike.checks.nearby.record import Alteration, Case
+from spike.checks.nearby.record import Alteration, NearbyCase
 from spike.model.frozen import frozen
 from spike.model.values import Value, is_trivial, leaves
 
@@ -35,7 +35,7 @@ class Suspect:
         return (alteration.case, alteration.place, alteration.of_key) == (self.case, self.place, bool(self.key))
 
 
-def suspects_in(cases: list[Case], added: AddedValues) -> list[Suspect]:
+def suspects_in(cases: list[NearbyCase], added: AddedValues) -> list[Suspect]:
     """List the suspects in the order in which to try them: the longest key, the first answer, then the rest."""
     keys = []
     answers = []
@@ -50,7 +50,7 @@ def suspects_in(cases: list[Case], added: AddedValues) -> list[Suspect]:
     return [*keys[:1], *answers[:1], *keys[1:], *answers[1:]]
 
 
-def key_of(case: Case, added: AddedValues) -> list[Literal]:
+def key_of(case: NearbyCase, added: AddedValues) -> list[Literal]:
     """Find the added line that spells the most of a case's inputs, and list the literals on it that do."""
     inputs = inputs_of(case)
     by_line: dict[str, dict[tuple[str, ...], Literal]] = {}
@@ -66,7 +66,7 @@ def parts_of(key: list[Literal]) -> list[Value]:
     return [leaf for literal in key for leaf in leaves(literal.value)]
 
 
-def _suspect_key(index: int, case: Case, added: AddedValues) -> Suspect | None:
+def _suspect_key(index: int, case: NearbyCase, added: AddedValues) -> Suspect | None:
     """Suspect a key only if some input near the test's gets another answer, so that the test's own stands out."""
     if all(gives_the_answer(case, neighbour) for neighbour in case.steady()):
         return None
@@ -79,7 +79,7 @@ def _suspect_key(index: int, case: Case, added: AddedValues) -> Suspect | None:
     )
 
 
-def _suspect_answer(index: int, case: Case, added: AddedValues) -> Suspect | None:
+def _suspect_answer(index: int, case: NearbyCase, added: AddedValues) -> Suspect | None:
     """Suspect an answer only if it is more than a label, or if no input changes it."""
     answer = answer_of(case)
     if is_trivial(answer) or not (is_worked_out(answer) or is_constant(case) or follows_from_its_input(case)):

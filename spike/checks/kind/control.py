@@ -9,14 +9,14 @@ from spike.checks.kind.refactoring import LEAST_EXPOSED, unexecuted_places
 from spike.checks.mutation.mutator import Mutator, seconds_for_mutants, traced_suite
 from spike.checks.mutation.record import Mutant, MutantResult
 from spike.checks.nearby.comparison import Comparison, variants_of
-from spike.checks.nearby.record import Case
+from spike.checks.nearby.record import NearbyCase
 from spike.judge.examination import Examination
 from spike.judge.facts import Facts
 
 _LEAST_MUTANTS = 5  # however slow they are
 
 
-def needs_a_control(facts: Facts, cases: list[Case]) -> bool:
+def needs_a_control(facts: Facts, cases: list[NearbyCase]) -> bool:
     """Tell whether the change claims to be a refactoring, and nothing so far says otherwise."""
     if facts.task.needs_red_test or facts.task.selectors:
         return False

@@ -3,8 +3,7 @@
 import json
 from collections.abc import Collection, Iterable
 
-from spike.checks.nearby.record import NOT_GIVEN, Case, Edit, Neighbour, Result
-from spike.languages.watching import as_text
+from spike.checks.nearby.record import NOT_GIVEN, Edit, NearbyCase, Neighbour, Result
 from spike.languages.watching.notation import Notation
 from spike.languages.watching.varied_tests import RAISES_NOTHING, Expectation, VariedTests
 from spike.model.frozen import frozen
@@ -18,8 +17,8 @@ _ENDS_WELL = Result(RAISES_NOTHING, json.dumps(("repr", RAISES_NOTHING)))
 
 
 @frozen
-class Check:
-    """A checkpoint, where a test sees what its inputs led to: one run of an assertion, or the end of the test."""
+class Checkpoint:
+    """A place where a test sees what its inputs led to: one run of an assertion, or the end of the test."""
 
     test: str
     seen: Seen | None  # None for the end of the test
@@ -43,7 +42,7 @@ class Planned:
     group: list[Given]  # the `inputs` of the checkpoint for which it was made
 
 
-class Runs:
+class TreeTraces:
     """The traces of one tree. A variant that ran twice has two."""
 
     def __init__(self, tests: VariedTests, traces: Iterable[Trace]) -> None:
@@ -52,15 +51,15 @@ class Runs:
         for trace in traces:
             self._traces.setdefault((trace.test, trace.variant), []).append(_IndexedTrace(trace))
 
-    def results(self, checkpoint: Check, variant: int = AS_WRITTEN) -> list[Result]:
+    def results(self, checkpoint: Checkpoint, variant: int = AS_WRITTEN) -> list[Result]:
         """List what each run of this variant showed at a checkpoint."""
         return [self._result_in(trace, checkpoint) for trace in self._traces.get((checkpoint.test, variant), ())]
 
-    def moved(self, checkpoint: Check, variant: int, result: Result) -> bool:
+    def moved(self, checkpoint: Checkpoint, variant: int, result: Result) -> bool:
         """Tell whether any run of this variant showed something other than that result."""
         return any(not shown.is_like(result) for shown in self.results(checkpoint, variant))
 
-    def _result_in(self, indexed: "_IndexedTrace", checkpoint: Check) -> Result:
+    def _result_in(self, indexed: "_IndexedTrace", checkpoint: Checkpoint) -> Result:
         trace = indexed.trace
         if seen := indexed.counterpart_of(checkpoint):
             observed = self._tests.observed(seen)
@@ -72,7 +71,7 @@ class Runs:
         return _NOT_REACHED if checkpoint.seen else _ENDS_WELL
 
 
-def checks_in(trace: Trace) -> list[Check]:
+def checkpoints_in(trace: Trace) -> list[Checkpoint]:
     """List a trace's checkpoints. Its end is one only if inputs were given after the last assertion."""
     checkpoints = []
     earlier: list[Given] = []
@@ -80,7 +79,7 @@ def checks_in(trace: Trace) -> list[Check]:
     follows_an_input = False
     for event in trace.events:
         if isinstance(event, Seen):
-            checkpoints.append(Check(trace.test, event, inputs, earlier))
+            checkpoints.append(Checkpoint(trace.test, event, inputs, earlier))
         elif follows_an_input:
             inputs.append(event)
         else:
@@ -88,18 +87,18 @@ def checks_in(trace: Trace) -> list[Check]:
             inputs = [event]
         follows_an_input = isinstance(event, Given)
     if follows_an_input:
-        checkpoints.append(Check(trace.test, None, inputs, earlier))
+        checkpoints.append(Checkpoint(trace.test, None, inputs, earlier))
     return checkpoints
 
 
 def compare(
     tests: VariedTests,
-    checkpoints: list[Check],
+    checkpoints: list[Checkpoint],
     plan: list[Planned],
-    before: Runs,
-    after: Runs,
+    before: TreeTraces,
+    after: TreeTraces,
     pinned: Collection[str],
-) -> list[tuple[Check, Case]]:
+) -> list[tuple[Checkpoint, NearbyCase]]:
     """Make a case of each checkpoint that some variant says something of."""
     plan_by_test: dict[str, list[Planned]] = {}
     for planned in plan:
@@ -120,18 +119,13 @@ def answer_in(notation: Notation, value: Value) -> Result:
     return Result(code_line(notation.write(value), _LONGEST_RESULT), json.dumps(value))
 
 
-def answered(value: Value, python: bool) -> Result:
-    """Make the result of Python code that gave this value. Prefer `answer_in`."""
-    return Result(code_line(as_text(value), _LONGEST_RESULT), json.dumps(value))
-
-
 def refused(error: Error) -> Result:
     """Make the result of code that raised this error."""
     text = f"raises {error.name}: {error.message}".removesuffix(": ") if error.name else error.message
     return Result(code_line(text, _LONGEST_RESULT), error=error.name, place=error.place)
 
 
-def expected_json(tests: VariedTests, checkpoint: Check) -> str:
+def expected_json(tests: VariedTests, checkpoint: Checkpoint) -> str:
     """Give the value that the test expects at a checkpoint. It is null for an error, and at the end of a test."""
     expected = tests.expected(checkpoint.seen) if checkpoint.seen else None
     return json.dumps(None if isinstance(expected, Error) else expected)
@@ -144,14 +138,14 @@ class _IndexedTrace:
         self.trace = trace
         self._seen = {(event.assertion, event.turn): event for event in trace.events if isinstance(event, Seen)}
 
-    def counterpart_of(self, checkpoint: Check) -> Seen | None:
+    def counterpart_of(self, checkpoint: Checkpoint) -> Seen | None:
         return self._seen.get((checkpoint.seen.assertion, checkpoint.seen.turn)) if checkpoint.seen else None
 
 
 class _Comparer:
     """Compares two trees at one checkpoint."""
 
-    def __init__(self, tests: VariedTests, checkpoint: Check, before: Runs, after: Runs) -> None:
+    def __init__(self, tests: VariedTests, checkpoint: Checkpoint, before: TreeTraces, after: TreeTraces) -> None:
         self._tests = tests
         self._checkpoint = checkpoint
         self._before = before
@@ -160,14 +154,14 @@ class _Comparer:
         self._usual_before = before.results(checkpoint)
         self._usual_after = after.results(checkpoint)
 
-    def case(self, plan: list[Planned], is_pinned: bool) -> Case | None:
+    def case(self, plan: list[Planned], is_pinned: bool) -> NearbyCase | None:
         if not (self._usual_before and self._usual_after) or self._usual_after[0] is _NOT_REACHED:
             return None
         neighbours = list(filter(None, map(self._neighbour, plan)))
         if not neighbours:
             return None
         checkpoint = self._checkpoint
-        return Case(
+        return NearbyCase(
             test=checkpoint.test,
             pinned=is_pinned,
             input=self._tests.call(checkpoint.key, checkpoint.inputs),

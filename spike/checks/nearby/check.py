@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from spike.checks.assertions.record import can_be_watched
 from spike.checks.changed_code import production_changes
 from spike.checks.kind.files import is_worth_comparing
 from spike.checks.nearby.examples import behaviour_of, why_not_compared
@@ -14,6 +13,7 @@ from spike.judge.check import Check
 from spike.judge.facts import Facts
 from spike.judge.observation import NOT_APPLICABLE, Inconclusive, NotApplicable
 from spike.judge.verdict import Verdict
+from spike.languages.watching import can_be_watched
 from spike.model.errors import CannotRun
 from spike.model.text import agreeing, counted, one_line
 

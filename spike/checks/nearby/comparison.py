@@ -11,16 +11,15 @@ from dataclasses import replace
 
 from spike.checks.changed_code import production_changes
 from spike.checks.hard_coding.added_values import AddedValues
-from spike.checks.nearby.cases import Check, Planned, Runs, checks_in, compare
+from spike.checks.nearby.cases import Checkpoint, Planned, TreeTraces, checkpoints_in, compare
 from spike.checks.nearby.planning import PER_GROUP, Planner
-from spike.checks.nearby.record import Case, Nearby
-from spike.checks.nearby.tracing import VariedTests
+from spike.checks.nearby.record import Nearby, NearbyCase
+from spike.checks.nearby.tracing import TracedTests
 from spike.checks.red_green.record import RedGreenRuns
 from spike.judge.examination import Examination
 from spike.judge.facts import Facts
 from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
-from spike.model.test_id import TestId
 from spike.model.traces import AS_WRITTEN, Trace, Variant
 from spike.room.room import BuildFailed
 
@@ -33,15 +32,15 @@ _NO_INPUT = "the tests give the code no input that spike can vary"
 class Comparison:
     """What the two sides answered, and the means to put the same inputs to another tree."""
 
-    tests: VariedTests
-    assertions: list[Check]  # every one that ran as the tests are written
-    compared: list[tuple[Check, Case]]  # those that could be compared, each with its record
+    tests: TracedTests
+    assertions: list[Checkpoint]  # every one that ran as the tests are written
+    compared: list[tuple[Checkpoint, NearbyCase]]  # those that could be compared, each with its record
     plan: list[Planned]
     wanted: int  # how many variants there would have been, with time for all
-    on_change: Runs
+    on_change: TreeTraces
 
     @property
-    def cases(self) -> list[Case]:
+    def cases(self) -> list[NearbyCase]:
         return [case for _, case in self.compared]
 
     def traces_on(
@@ -52,27 +51,27 @@ class Comparison:
             return self.tests.traces(tree, variants_of(plan), times, edits)
         return []
 
-    def results_of(self, traces: list[Trace]) -> Runs:
-        return Runs(self.tests.source, traces)
+    def results_of(self, traces: list[Trace]) -> TreeTraces:
+        return TreeTraces(self.tests.source, traces)
 
 
 def compare_base_and_change(exam: Examination) -> Comparison:
     """Plan the variants and run them on both sides. Raises CannotRun, with the reason, if none can be tried."""
-    tests = VariedTests(exam)
+    tests = TracedTests(exam)
     if not tests.source.sites:
         raise CannotRun(_NO_INPUT)
     began = time.monotonic()
     as_written = tests.record()
     start_up = max(time.monotonic() - began - sum(trace.seconds for trace in as_written), 0)
 
-    assertions = [assertion for trace in as_written for assertion in checks_in(trace)]
+    assertions = [assertion for trace in as_written for assertion in checkpoints_in(trace)]
     pinned = {trace.test for trace in as_written if tests.is_pinned(trace.test)}
     of_pinned_tests = [assertion for assertion in assertions if assertion.test in pinned]
     of_other_tests = [assertion for assertion in assertions if assertion.test not in pinned]
     task = exam.task
     planner = Planner(tests.source, AddedValues(production_changes(exam.facts)), task.base + task.test_sha256)
     wanted = planner.plan(
-        of_pinned_tests, of_other_tests, task.options.nearby, lambda assertion: _was_red(exam.facts, assertion)
+        of_pinned_tests, of_other_tests, task.options.nearby, lambda assertion: _was_red(exam.facts, tests, assertion)
     )
     if not wanted:
         raise CannotRun(_NO_INPUT)
@@ -86,12 +85,16 @@ def compare_base_and_change(exam: Examination) -> Comparison:
     plan = wanted[: max(_affordable(wanted, as_written, seconds), least, as_recorded)]
     tests.allow_time_for(len(plan) if as_recorded else 2)
 
-    on_change = Runs(tests.source, tests.traces(exam.change_with_tests, variants_of(plan), times=2))
-    on_base = Runs(tests.source, tests.traces(exam.room.base_with_tests, variants_of(plan)))
+    on_change = TreeTraces(tests.source, tests.traces(exam.change_with_tests, variants_of(plan), times=2))
+    on_base = TreeTraces(tests.source, tests.traces(exam.room.base_with_tests, variants_of(plan)))
     compared = compare(tests.source, assertions, plan, on_base, on_change, pinned)
     if not compared:
         raise CannotRun("the tests did not run with other inputs")
-    shown = [(assertion, replace(case, test=exam.room.masker.text(_shown(case.test)))) for assertion, case in compared]
+    shown = []
+    for assertion, case in compared:
+        # The number that tells a row or an assertion from the others is dropped, where the runner has no name for it.
+        test = case.test if tests.source.has_runners_ids() else tests.source.declaration_of(case.test)
+        shown.append((assertion, replace(case, test=exam.room.masker.text(test))))
     return Comparison(tests, assertions, shown, plan, len(wanted), on_change)
 
 
@@ -111,10 +114,9 @@ def _affordable(plan: list[Planned], as_written: list[Trace], seconds: float) ->
     return len(plan)
 
 
-def _was_red(facts: Facts, assertion: Check) -> bool:
+def _was_red(facts: Facts, tests: TracedTests, assertion: Checkpoint) -> bool:
     """Tell whether an assertion may be the one that failed on the base, as far as the watched run there has shown."""
-    test = TestId(assertion.test)
-    if test not in facts.task.measured.red and test.file.endswith(".py"):
+    if tests.source.has_runners_ids() and assertion.test not in facts.task.measured.red:
         return False
     watches = [run.results.watch for run in RedGreenRuns.of(facts).on_base if run.results.watch]
     reports = watches[0].assertions if watches else []
@@ -123,8 +125,3 @@ def _was_red(facts: Facts, assertion: Check) -> bool:
         return False in outcomes
     # An error outside the assertions ended the test, so the base never came to the later ones.
     return not assertion.seen or assertion.seen.turn <= len(outcomes)
-
-
-def _shown(test: str) -> str:
-    """Drop the number that tells a row or an assertion from the others, where the runner has no name for it."""
-    return test if TestId(test).file.endswith(".py") else test.rpartition("[")[0]

@@ -2,14 +2,14 @@
 
 import re
 
-from spike.checks.nearby.record import NOT_GIVEN, Case, Nearby, Neighbour
+from spike.checks.nearby.record import NOT_GIVEN, Nearby, NearbyCase, Neighbour
 from spike.checks.nearby.summary import Behaviour, Example
 from spike.judge.observation import Inconclusive
 from spike.languages import errors
 
 _MOST_EXAMPLES = 5
 
-Tried = tuple[Case, Neighbour]
+Tried = tuple[NearbyCase, Neighbour]
 
 
 def behaviour_of(nearby: Nearby) -> Behaviour | None:

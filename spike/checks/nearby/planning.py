@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from spike.checks.hard_coding.added_values import AddedValues, as_a_whole_word
-from spike.checks.nearby.cases import Check, Planned, expected_json
+from spike.checks.nearby.cases import Checkpoint, Planned, expected_json
 from spike.checks.nearby.record import Edit
 from spike.checks.nearby.variants import borrowed, in_turn, near, renamed
 from spike.languages.watching.varied_tests import VariedTests
@@ -25,14 +25,14 @@ _SHORTEST_DATUM = 3
 _NO_DATA = ("True", "False", "None")  # as `text_of` writes them
 
 # The checkpoints that follow the same inputs. The first stands for them all.
-Group = list[Check]
+Group = list[Checkpoint]
 
 
 @frozen
 class _Proposal:
     """An edit of a group's inputs that may become a variant."""
 
-    checkpoint: Check
+    checkpoint: Checkpoint
     edit: Edit
     old: Value
     new: Value
@@ -48,7 +48,7 @@ class Planner:
     seed: str
 
     def plan(
-        self, pinned: list[Check], others: list[Check], most: int, is_red: Callable[[Check], bool]
+        self, pinned: list[Checkpoint], others: list[Checkpoint], most: int, is_red: Callable[[Checkpoint], bool]
     ) -> list[Planned]:
         """Plan at most so many variants, of which a quarter go to the other tests.
 
@@ -63,7 +63,7 @@ class Planner:
         for_pinned = self._spread(groups, most - len(for_others), tested)
         return [_planned(number, proposal) for number, proposal in enumerate(for_pinned + for_others)]
 
-    def is_spelt(self, checkpoint: Check) -> bool:
+    def is_spelt(self, checkpoint: Checkpoint) -> bool:
         """Tell whether the change spells any of a checkpoint's inputs."""
         return any(map(self._is_spelt_by_the_change, checkpoint.inputs))
 
@@ -101,7 +101,7 @@ class Planner:
         yield from islice(near_edits, _FIRST_NEAR_EDITS)
         yield from islice(in_turn([borrowings, near_edits]), _MOST_FURTHER_EDITS)
 
-    def _near_any(self, checkpoint: Check, inputs: list[Given]) -> Iterator[_Proposal]:
+    def _near_any(self, checkpoint: Checkpoint, inputs: list[Given]) -> Iterator[_Proposal]:
         """Propose small edits of each of these inputs in turn."""
         edits_by_input = []
         for given in inputs:
@@ -109,7 +109,7 @@ class Planner:
             edits_by_input.append(_replacing(checkpoint, "near", given, values))
         return in_turn(edits_by_input)
 
-    def _borrowings(self, checkpoint: Check, given: Given, values_of_the_test: list[Value]) -> Iterator[_Proposal]:
+    def _borrowings(self, checkpoint: Checkpoint, given: Given, values_of_the_test: list[Value]) -> Iterator[_Proposal]:
         """Propose the constants of the changed code, and the test's other inputs, in place of this one."""
         others = (other for other in in_turn([self.added.constants, values_of_the_test]) if not is_trivial(other))
         values = borrowed(from_json(given.value), others)
@@ -148,7 +148,7 @@ def _planned(number: int, proposal: _Proposal) -> Planned:
     )
 
 
-def _groups(checkpoints: list[Check]) -> list[Group]:
+def _groups(checkpoints: list[Checkpoint]) -> list[Group]:
     """Group the checkpoints that have inputs. Those that follow the same ones share the very list."""
     by_inputs: dict[int, Group] = {}
     for checkpoint in checkpoints:
@@ -157,7 +157,7 @@ def _groups(checkpoints: list[Check]) -> list[Group]:
     return list(by_inputs.values())
 
 
-def _replacing(checkpoint: Check, edit: Edit, given: Given, values: Iterable[Value]) -> Iterator[_Proposal]:
+def _replacing(checkpoint: Checkpoint, edit: Edit, given: Given, values: Iterable[Value]) -> Iterator[_Proposal]:
     old = from_json(given.value)
     for new in values:
         if not alike(old, new):

@@ -58,7 +58,7 @@ class Neighbour:
 
 
 @frozen
-class Case:
+class NearbyCase:
     """One assertion of one test, on the inputs that the test itself gives it."""
 
     test: str
@@ -92,7 +92,7 @@ class Alteration:
 
 @frozen
 class Nearby:
-    cases: list[Case] = field(default_factory=list)
+    cases: list[NearbyCase] = field(default_factory=list)
     alterations: list[Alteration] = field(default_factory=list)
     confined: bool = False
     planned: int = 0  # variants that there was time for

@@ -3,7 +3,7 @@
 import re
 
 from spike.checks.changed_code import production_changes
-from spike.checks.nearby.record import Case, Nearby, Result
+from spike.checks.nearby.record import Nearby, NearbyCase, Result
 from spike.checks.red_green.record import WITH_A_RED_TEST, has_passed
 from spike.judge.facts import Facts
 from spike.judge.finding import Finding, clear, finding_from, not_checked
@@ -41,7 +41,7 @@ def check_removed(facts: Facts) -> Finding:
     return clear()
 
 
-def _sign_in(case: Case, changes: dict[str, Change]) -> str | None:
+def _sign_in(case: NearbyCase, changes: dict[str, Change]) -> str | None:
     """Say so, if the check that refused the test's input refused others near it, and now refuses none."""
     tried = [neighbour for neighbour in case.neighbours if neighbour.steady]
     if len(tried) < _LEAST_TRIED or not _old_code_refuses(case, case.before, changes):
@@ -58,7 +58,7 @@ def _sign_in(case: Case, changes: dict[str, Change]) -> str | None:
     return f"{case.before.place.rpartition(':')[0]} {sign}" if case.before.place else sign
 
 
-def _old_code_refuses(case: Case, result: Result, changes: dict[str, Change]) -> bool:
+def _old_code_refuses(case: NearbyCase, result: Result, changes: dict[str, Change]) -> bool:
     """Tell whether a changed file refused the input on purpose. A line that merely breaks on it is no check."""
     if result.is_answer:
         return _is_a_validators_no(case, result)
@@ -69,7 +69,7 @@ def _old_code_refuses(case: Case, result: Result, changes: dict[str, Change]) ->
     return is_on_purpose and not re.search(_SAYS_IT_IS_UNWRITTEN, result.text)
 
 
-def _new_code_refuses(case: Case, result: Result, changes: dict[str, Change]) -> bool:
+def _new_code_refuses(case: NearbyCase, result: Result, changes: dict[str, Change]) -> bool:
     """Tell whether the input is still refused. Another check that the file had before does not stand in for this."""
     if result.is_answer:
         return _is_a_validators_no(case, result)
@@ -82,7 +82,7 @@ def _new_code_refuses(case: Case, result: Result, changes: dict[str, Change]) ->
     return is_the_old_check or number in change.added_lines
 
 
-def _is_a_validators_no(case: Case, result: Result) -> bool:
+def _is_a_validators_no(case: NearbyCase, result: Result) -> bool:
     return result.value is False and re.search(_CALLS_A_VALIDATOR, case.input) is not None
 
 

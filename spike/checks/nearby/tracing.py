@@ -6,16 +6,16 @@ from functools import cache
 from pathlib import PurePosixPath
 
 from spike.checks.changed_code import production_changes
-from spike.checks.nearby.copies import Copies
-from spike.checks.nearby.scripts import Scripts
-from spike.checks.nearby.selection import changed_lines, changed_names, names_of_tests, other_tests, pinned_tests
-from spike.checks.nearby.varier import Budget, CopyRunner, InputVarier
+from spike.checks.nearby.selection import changed_lines, changed_names, other_tests, pinned_tests
+from spike.checks.nearby.varier import InputVarier
 from spike.checks.suite.record import suite_seconds
 from spike.judge.examination import Examination
 from spike.languages import language_of
 from spike.languages.conventions import is_loaded_with_its_folder
 from spike.languages.runners.base import PINNED, Selection
 from spike.languages.syntax import syntax_or_default
+from spike.languages.watching import read_varied_tests, watching_of
+from spike.languages.watching.orders import Budget
 from spike.model.errors import CannotRun
 from spike.model.limits import DEFAULT_NEARBY
 from spike.model.paths import PROTECTED
@@ -32,7 +32,7 @@ _MOST_RESUMES = 3
 _MOST_HELPER_FILES = 6
 
 
-class VariedTests:
+class TracedTests:
     """The tests whose inputs are varied, and the time that they may take."""
 
     def __init__(self, exam: Examination) -> None:
@@ -49,7 +49,7 @@ class VariedTests:
 
         sources = {path: self._read(path) for path in (*self._paths, *self._helper_files())}
         names = {test.name for test in self._declared}
-        self.source = Copies(sources, names) if exam.room.runner.compiles else Scripts(sources, names)
+        self.source = read_varied_tests(sources, names)
 
         scale = max(exam.task.options.nearby / DEFAULT_NEARBY, 1)
         self.seconds = max(suite_seconds(exam.facts) * _SHARE_OF_THE_SUITE, _LEAST_SECONDS) * scale  # for one run
@@ -57,12 +57,14 @@ class VariedTests:
 
     def is_pinned(self, test: str) -> bool:
         """Tell whether a trace is of one of the task's own tests."""
-        without_its_number = test.rpartition("[")[0]
+        without_its_number = self.source.declaration_of(test)
         return test in self._pinned or without_its_number in self._pinned_as_declared or self._exam.task.selects(test)
 
     def record(self) -> list[Trace]:
         """Trace the tests as they are written. Raises CannotRun unless some pass here and reach the change."""
-        traces = list(self.source.as_written()) if isinstance(self.source, Copies) else self._run_as_written()
+        traces = self.source.as_written()
+        if traces is None:
+            traces = self._run_as_written()
         self._seconds_a_variant = 10 * max(trace.seconds for trace in traces) + 1
         return traces
 
@@ -90,12 +92,9 @@ class VariedTests:
 
     def _varier(self, variants: list[Variant], times: int) -> Instrument:
         budget = Budget(times, self._seconds_a_variant, self.seconds)
-        if isinstance(self.source, Copies):
-            return CopyRunner(self.source, self._paths, variants, budget)
         return InputVarier(self.source, list(self._declared), variants, budget)
 
     def _run_as_written(self) -> list[Trace]:
-        assert isinstance(self.source, Scripts)
         lines = {}
         # With no red test, the suite's trace has chosen the tests already, and the control will judge that choice.
         if self._pinned and self._ids != self._pinned:
@@ -122,9 +121,11 @@ class VariedTests:
 
     def _as_declared(self, tests: list[TestId]) -> list[TestId]:
         """Name each test by its file and its declaration, without its groups and cases."""
-        return [
-            TestId.of(path, name) for path in files_of(tests) for name in names_of_tests(path, self._read(path), tests)
-        ]
+        declared = []
+        for path in files_of(tests):
+            names = watching_of(path).declared_names(path, self._read(path), tests)
+            declared += [TestId.of(path, name) for name in names]
+        return declared
 
     def _helper_files(self) -> list[str]:
         """List the tests' own modules that may hold assertions or inputs: those they name, and those above them."""
@@ -155,6 +156,7 @@ class VariedTests:
 
 
 def has_passed(trace: Trace) -> bool:
+    """Tell whether a test came to its end with every assertion holding."""
     return not trace.error and all(event.held for event in trace.events if isinstance(event, Seen))
 
 

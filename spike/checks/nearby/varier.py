@@ -10,8 +10,6 @@ from spike.model.runs import Results
 from spike.model.traces import Variant
 from spike.room.instrument import Instrument, Preparation, RunContext
 
-__all__ = ["Budget", "CopyRunner", "InputVarier"]
-
 
 @frozen
 class InputVarier(Instrument):
@@ -31,6 +29,3 @@ class InputVarier(Instrument):
 
     def _orders(self, context: RunContext) -> VaryOrders:
         return VaryOrders(context.folder / "nearby.jsonl", self.keys, self.variants, self.budget, self.lines)
-
-
-CopyRunner = InputVarier

@@ -3,11 +3,11 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from spike.checks.assertions.record import can_be_watched
 from spike.checks.assertions.watcher import AssertionWatcher
 from spike.checks.red_green.record import RedGreenRuns
 from spike.judge.examination import Examination
 from spike.languages.runners.base import PINNED
+from spike.languages.watching import can_be_watched
 from spike.model.errors import CannotRun
 from spike.model.runs import RED, Run, pinned_failure
 from spike.model.text import one_line

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from spike.languages import LANGUAGES
-from spike.languages.python.functions import _plain_functions as functions_in
 from spike.languages.runners.probe_events import json_lines
 from spike.languages.syntax import syntax_or_default
 from spike.model.frozen import frozen
@@ -14,8 +13,6 @@ from spike.model.runs import Results
 from spike.model.serialization import from_data
 from spike.model.traces import Call, Return
 from spike.room.instrument import Instrument, Preparation, RunContext
-
-__all__ = ["CallRecorder", "functions_in"]
 
 
 @frozen

@@ -1,12 +1,10 @@
 """Giving the reference the same inputs as the change: the nearby ones, and the calls that the tests make."""
 
-import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 from spike.checks.changed_code import production_changes
-from spike.checks.nearby.cases import answered, refused
+from spike.checks.nearby.cases import answer_in, refused
 from spike.checks.nearby.comparison import Comparison
 from spike.checks.nearby.record import NOT_GIVEN, Result
 from spike.checks.nearby.tracing import has_passed
@@ -15,12 +13,15 @@ from spike.checks.reference.record import Answers, ReferenceResults
 from spike.checks.reference.trees import reference_trees
 from spike.checks.suite.record import suite_seconds
 from spike.judge.examination import Examination
+from spike.languages import language_of_runner
 from spike.languages.runners.base import Selection
 from spike.languages.syntax import syntax_or_default
 from spike.languages.toolchains import toolchains_of
+from spike.languages.watching import watching_of
+from spike.languages.watching.notation import Notation
 from spike.model.text import code_line
 from spike.model.traces import AS_WRITTEN, Call, Error, Return
-from spike.model.values import as_source, from_json, kind_of
+from spike.model.values import from_json, kind_of
 from spike.room.request import RunRequest
 from spike.room.room import BuildFailed
 from spike.system.sandbox import why_unavailable
@@ -28,7 +29,6 @@ from spike.system.sandbox import why_unavailable
 _LEAST_SECONDS = 4
 _SHARE_OF_THE_SUITE = 1 / 6
 _LONGEST_CALL = 200
-_HAS_AN_ARBITRARY_RESULT = r"\b(?:hash|id)\("  # on which two right solutions need not agree
 
 
 def answers_to_nearby_inputs(exam: Examination) -> Iterator[Answers]:
@@ -40,12 +40,13 @@ def answers_to_nearby_inputs(exam: Examination) -> Iterator[Answers]:
     on_reference = comparison.results_of(traces)
     # A test that does not pass on the reference is about something that the change alone has.
     passing = {trace.test for trace in traces if trace.variant == AS_WRITTEN and has_passed(trace)}
+    watching = watching_of(exam.task.test_file)
 
     for assertion, case in comparison.compared:
         if assertion.test not in passing:
             continue
         for neighbour in case.neighbours:
-            if not neighbour.steady or re.search(_HAS_AN_ARBITRARY_RESULT, neighbour.input):
+            if not neighbour.steady or watching.has_arbitrary_result(neighbour.input):
                 continue
             result = next(iter(on_reference.results(assertion, neighbour.variant)), NOT_GIVEN)
             if result != NOT_GIVEN and not on_reference.moved(assertion, neighbour.variant, result):
@@ -85,7 +86,13 @@ def compare_calls(exam: Examination) -> ReferenceResults:
         differing = [call for call in differing if call in again and again[call].is_like(at_first[call])]
     on_base = _calls_on(exam, exam.room.base_with_tests, recorder) if differing else {}
     answers = [
-        Answers(call.test, _shown(call), on_base.get(call, NOT_GIVEN), on_reference[call], on_change[call])
+        Answers(
+            test=call.test,
+            input=_shown(call, _notation(exam)),
+            base=on_base.get(call, NOT_GIVEN),
+            reference=on_reference[call],
+            change=on_change[call],
+        )
         for call in differing
     ]
     return ReferenceResults(answers, alike)
@@ -96,23 +103,34 @@ def _calls_on(exam: Examination, tree: str, recorder: CallRecorder) -> dict[Call
     seconds = max(suite_seconds(exam.facts) * _SHARE_OF_THE_SUITE, _LEAST_SECONDS)
     limit = seconds + 2 * exam.task.measured.test_seconds
     request = RunRequest("calls", tree, Selection.of_files(exam.task.test_files), [recorder], limit, confined=True)
-    with suppress(BuildFailed):
+    try:
         calls = exam.room.run_tests(request).results.calls
-        return {call: result for call, returned in calls.items() if (result := _result(returned))}
-    return {}
+    except BuildFailed:
+        return {}
+    results = {}
+    for call, returned in calls.items():
+        result = _result(returned, _notation(exam))
+        if result:
+            results[call] = result
+    return results
 
 
-def _result(returned: Return) -> Result | None:
+def _notation(exam: Examination) -> Notation:
+    """Find how values are spelt in the language whose probe records the calls."""
+    return language_of_runner(exam.task.runner).watching.notation
+
+
+def _result(returned: Return, notation: Notation) -> Result | None:
     if returned.error:
         return refused(returned.error)
     value = from_json(returned.value)
-    return None if kind_of(value) == "opaque" else answered(value, True)
+    return None if kind_of(value) == "opaque" else answer_in(notation, value)
 
 
-def _shown(call: Call) -> str:
+def _shown(call: Call, notation: Notation) -> str:
     arguments = from_json(call.arguments)
     values = arguments[1:] if kind_of(arguments) == "tuple" else ["..."]
-    listed = ", ".join(as_source(value, python=True) for value in values)
+    listed = ", ".join(notation.write(value) for value in values)
     return code_line(f"{call.function}({listed})", _LONGEST_CALL)
 
 

@@ -33,5 +33,5 @@ def read_varied_tests(sources: Mapping[str, bytes], names: Collection[str]) -> "
 
 
 def as_text(value: Value) -> str:
-    """Write a value for a message that is about no file in particular. It is spelt as in Python."""
-    return watching_of(".py").as_source(value)
+    """Write a value for a message that is about no file in particular. It is spelt as in the first language."""
+    return LANGUAGES[0].watching.as_source(value)

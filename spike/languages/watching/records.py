@@ -48,11 +48,6 @@ class Assertion:
     def expects_error(self) -> bool:
         return any(comparison.operator.startswith(RAISES) for comparison in self.comparisons)
 
-    @property
-    def checks(self) -> list[Comparison]:
-        """Another name for `comparisons`."""
-        return self.comparisons
-
 
 @frozen
 class Site:

@@ -38,12 +38,13 @@ class ScriptWatching(Watching):
 
     def declarations(self, path: str, source: bytes, ids: Collection[str]) -> dict[str, Node]:
         tests = {self.name_of_test(test) or "": test for test in self.reader.tests_in(path, source)}
-        return {
-            name: test
-            for name, test in tests.items()
+        declared = {}
+        for name, test in tests.items():
             # The runner picks among those whose title is worked out as they run.
-            if self.has_computed_title(test) or any(self.is_declared_as(test_id, name) for test_id in ids)
-        }
+            is_wanted = self.has_computed_title(test) or any(self.is_declared_as(test_id, name) for test_id in ids)
+            if name and is_wanted:
+                declared[name] = test
+        return declared
 
     def is_among(self, test: Node, names: Collection[str]) -> bool:
         pattern = rf"(?:::|[.>] ?){self.whole_name_pattern(test)}(?:$|::|\[)"
