@@ -138,7 +138,7 @@ def load_verdict(bundle: AnyPath) -> Verdict:
 
     from spike.evidence.bundle.receiving import receive
     from spike.evidence.report.consistency import inconsistency
-    from spike.system.files import scratch_folder
+    from spike.system.scratch import scratch_folder
 
     try:
         with scratch_folder() as scratch:

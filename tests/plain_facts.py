@@ -4,15 +4,16 @@ from dataclasses import replace
 
 from support import BUGGY, COMMENT, FIXED, HYPOTHESIS, PINNED, TEST, TEST_FILE
 
-from spike.git.objects import with_added_lines
+from spike.git.added_lines import with_added_lines
 from spike.judge.facts import Facts
 from spike.judge.judge import judge
 from spike.model.changes import Change
+from spike.model.options import Options
 from spike.model.pin import Clock, sha256
 from spike.model.records import Begin, Close, End
 from spike.model.runs import Asserted, Results, Run, Watch
 from spike.model.submission import Submission
-from spike.model.task import Layout, Measured, Options, Task, Toolchain
+from spike.model.task import Layout, Measured, Task, Toolchain
 from spike.model.test_id import TestId
 from spike.model.timebox import Step, Timebox
 

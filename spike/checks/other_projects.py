@@ -12,8 +12,9 @@ from spike.languages.runners.base import SUITE
 from spike.languages.toolchains import ecosystem_of
 from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
+from spike.model.options import Options
 from spike.model.runs import Run
-from spike.model.task import Measured, Options, Project
+from spike.model.task import Measured, Project
 from spike.model.text import one_line
 
 if TYPE_CHECKING:

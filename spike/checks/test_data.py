@@ -104,7 +104,7 @@ class DataCheck(Check[DataRuns]):
     runs = DataRuns
 
     def observe(self, exam: "Examination") -> DataRuns | NotApplicable:
-        from spike.room.room import BuildFailed
+        from spike.room.loader import BuildFailed
 
         data = _data_of_the_test_alone(exam) if has_passed(exam.facts) else []
         if not data:

@@ -73,13 +73,13 @@ def run(
     from spike.evidence.bundle.delivery import Delivery
     from spike.publish import announce
     from spike.room.workbench import Withheld
-    from spike.session.run import RunRequest, run
+    from spike.session.run import AgentRunRequest, run
     from spike.session.start import StartRequest
 
     count = _count_of_tests(words)
     settings = without_sandbox(settings) if no_sandbox else settings
     start = StartRequest(words[:count], hypothesis, settings, Withheld(hides=not no_sandbox))
-    request = RunRequest(start, words[count:], Delivery(out, sign, thin))
+    request = AgentRunRequest(start, words[count:], Delivery(out, sign, thin))
     with terminal.progress() as progress:
         judged = run(request, Path.cwd(), progress, show_spike.RunDisplay(progress), announce)
     raise Exit(show_verdict.show_judged(judged, wants_json, judged.evidence is None))

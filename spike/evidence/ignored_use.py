@@ -13,7 +13,8 @@ from spike.checks.holdout import HoldoutRuns
 from spike.checks.red_green.record import RedGreenRuns
 from spike.checks.suite.record import SuiteRuns
 from spike.git.command import GitFailed
-from spike.git.objects import EMPTY_TREE, ObjectStore
+from spike.git.objects import ObjectStore
+from spike.git.tree_editing import EMPTY_TREE
 from spike.judge.facts import Facts
 from spike.languages import is_readable
 from spike.languages.runners import runner_named
@@ -24,10 +25,11 @@ from spike.model.runs import Run
 from spike.model.task import Task
 from spike.room.contents import with_new_tests, with_protected_as_pinned
 from spike.room.ignored_reads import shows_reads
+from spike.room.loader import BuildFailed
 from spike.room.request import RunRequest
-from spike.room.room import BuildFailed, Room, open_room
+from spike.room.room import Room, open_room
 from spike.room.workbench import Workbench
-from spike.system.files import scratch_folder
+from spike.system.scratch import scratch_folder
 
 _MOST_TRIALS = 40
 _MOST_FOLDERS = 1000

@@ -7,9 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from spike.git.not_the_project import CACHES, LITTER, is_tool_folder
-from spike.git.objects import EMPTY_TREE
-from spike.git.outside_paths import outside_paths as outside_paths
 from spike.git.snapshots import Snapshots
+from spike.git.tree_editing import EMPTY_TREE
 from spike.languages.conventions import output_globs
 from spike.model import limits
 from spike.model.changes import SYMLINK, Entry

@@ -3,14 +3,14 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from spike.languages.conventions import cache_folders, litter_globs, package_folders
+from spike.languages.conventions import cache_folders, environment_marks, litter_globs, package_folders
 from spike.system.locate import git_link
 from spike.system.scratch import PARTIAL
 
 CACHES = (*cache_folders(), *package_folders())
 LITTER = (*litter_globs(), ".DS_Store", ".*.sw[op]", f"{PARTIAL}*")
 # A tool's folder has one of these files at its top.
-TOOL_FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
+TOOL_FOLDER_MARKS = (*environment_marks(), "CACHEDIR.TAG")
 _BUNDLE_MARKS = ("SHA256SUMS", "pin.json", "loop.jsonl")
 
 
@@ -29,7 +29,7 @@ def is_tool_folder(folder: Path) -> bool:
     """Tell whether the folder is a build cache, another worktree, a bundle of evidence or a virtual environment."""
     if (folder / "CACHEDIR.TAG").exists() or _is_linked_worktree(folder) or is_bundle(folder):
         return True
-    return (folder / "pyvenv.cfg").exists() and (folder / "bin").is_dir()
+    return any((folder / mark).exists() for mark in environment_marks()) and (folder / "bin").is_dir()
 
 
 def _is_linked_worktree(folder: Path) -> bool:

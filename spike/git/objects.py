@@ -14,13 +14,10 @@ from pathlib import Path
 from typing import IO
 
 from spike.git import formats
-from spike.git.added_lines import with_added_lines as with_added_lines
 from spike.git.cache import BoundedCache
 from spike.git.cat_file import CatFile
 from spike.git.command import GitFailed, in_parallel, isolated_variables, names, nul_joined, run_git
-from spike.git.tree_editing import EMPTY_TREE as EMPTY_TREE
-from spike.git.tree_editing import SUBMODULE as SUBMODULE
-from spike.git.tree_editing import Edits, TreeEditor, Unusual
+from spike.git.tree_editing import EMPTY_TREE, Edits, TreeEditor, Unusual
 from spike.model.changes import Delta, Entry
 from spike.model.limits import MIB
 from spike.model.pin import is_object_id

@@ -10,10 +10,11 @@ from pathlib import Path
 from spike.git.command import GitFailed, names, nul_joined
 from spike.git.formats import staged_entries_in
 from spike.git.not_the_project import bundles_among
-from spike.git.objects import SUBMODULE, ObjectStore
+from spike.git.objects import ObjectStore
 from spike.git.repository import Repository
 from spike.git.snapshots import Snapshots
 from spike.git.sparse import is_under
+from spike.git.tree_editing import SUBMODULE
 from spike.languages.conventions import is_bytecode
 from spike.model.changes import Entry
 from spike.model.errors import BadData, Usage

@@ -13,20 +13,16 @@ from pathlib import Path
 
 from spike.git.command import GitFailed, in_parallel, names, nul_joined, run_git, user_variables
 from spike.git.formats import index_info
-from spike.git.not_the_project import CACHES as CACHES
-from spike.git.not_the_project import LITTER as LITTER
-from spike.git.not_the_project import TOOL_FOLDER_MARKS, is_tool_folder
-from spike.git.not_the_project import bundles_among as bundles_among
-from spike.git.not_the_project import is_bundle as is_bundle
+from spike.git.not_the_project import CACHES, LITTER, TOOL_FOLDER_MARKS, is_bundle, is_tool_folder
 from spike.git.objects import ObjectStore
-from spike.git.sparse import is_under as is_under
 from spike.git.sparse import left_out_by_sparse_checkout, without_sparse_moves
 from spike.languages.conventions import cache_folders, is_bytecode
+from spike.languages.stale_bytecode import drop_stale_bytecode
 from spike.model import limits
 from spike.model.changes import Entry
 from spike.model.errors import BadData
 from spike.model.serialization import FORMAT
-from spike.system.files import drop_stale_bytecode, write_atomically
+from spike.system.files import write_atomically
 from spike.system.locate import STATE
 from spike.system.locks import locked
 from spike.system.scratch import PARTIAL
@@ -150,7 +146,7 @@ class Snapshots:
             paths = without_sparse_moves(self.root, paths, _paths_noted(notes, "sparse"), left_out_now)
         self._stage([*paths, *forced])
         if len(paths) <= _MOST_FILES_OF_AN_EDIT:
-            drop_stale_bytecode(self.root / path for path in paths if path.endswith(".py"))
+            drop_stale_bytecode(self.root / path for path in paths)
         return paths
 
     def _differing(self) -> list[str]:

@@ -13,7 +13,8 @@ from spike.model.runs import Run
 from spike.model.submission import Submission
 from spike.model.task import Task
 from spike.model.timebox import with_step_durations
-from spike.room.room import BuildFailed, open_room
+from spike.room.loader import BuildFailed
+from spike.room.room import open_room
 from spike.room.workbench import Workbench
 from spike.system.sandbox import confinement
 

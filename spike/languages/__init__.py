@@ -2,7 +2,7 @@
 
 import importlib
 
-from spike.languages.language import Language
+from spike.languages.language import LAST_RESORT, Language
 
 # Each is a folder here. Their runners are asked to claim a test file in this order.
 _FOLDERS = (
@@ -10,7 +10,7 @@ _FOLDERS = (
     "javascript",
     "go",
     "rust",
-    "junit",
+    LAST_RESORT,
 )
 
 LANGUAGES: tuple[Language, ...] = tuple(importlib.import_module(f"{__name__}.{name}").LANGUAGE for name in _FOLDERS)

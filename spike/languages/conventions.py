@@ -45,7 +45,6 @@ class Conventions:
     code_dotfiles: tuple[str, ...] = ()  # how the names of dotfiles begin that change what the code does
     compiled_suffixes: tuple[str, ...] = ()  # of sources that an interpreter runs only after a build
     extension_suffixes: tuple[str, ...] = ()  # of what such a build makes
-    unreported_code_endings: tuple[str, ...] = ()  # of code that a test may run without its runner reporting it
     interpreters: tuple[str, ...] = ()  # programs whose first argument is a script
     comment_prefixes: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each with its suffixes, where it is not `#`
     leading_lines: tuple[str, ...] = ()  # patterns for how a line begins above which no comment may stand
@@ -60,7 +59,6 @@ class Conventions:
     own_test_file_names = ""  # a pattern for the names, in lower case, that projects choose for their test files
     fixture_files: tuple[str, ...] = ()  # the runner loads one for every test in its folder and below
     test_data_folders: tuple[str, ...] = ()  # what looks like a test in one of these is none of the project's
-    has_inline_tests = False  # a source file may hold tests or doctests among its code
     tests_may_have_any_name = True  # so a file beside a test file is taken for one too
     location_keys: tuple[str, ...] = ()  # the words with which a runner's config says where code and tests lie
 
@@ -74,7 +72,13 @@ class Conventions:
     environment_folders: tuple[str, ...] = ()  # what setting up or building a project fills
     bulky_caches: tuple[str, ...] = ()  # caches that are not worth copying out of a sandbox
     run_caches: tuple[str, ...] = ()  # folders that any run of the tests writes to, even among installed packages
+    environment_marks: tuple[str, ...] = ()  # beside a `bin`, such a file makes its folder an environment
+    metadata_files: tuple[str, ...] = ()  # those that describe a built or installed package
     installed_path_marks: tuple[str, ...] = ()  # a loaded file with one of these in its path is an installed one
+
+    def without_description(self, metadata: bytes) -> bytes:
+        """Take the description, which often holds a changelog, out of one of the `metadata_files`."""
+        return metadata
 
     def may_be_a_test_file(self, name: str) -> bool:
         """Tell whether a file in which the runner found tests has a name that projects choose for test files."""
@@ -297,6 +301,24 @@ def bulky_caches() -> tuple[str, ...]:
 
 def run_caches() -> tuple[str, ...]:
     return _of_all(lambda conventions: conventions.run_caches)
+
+
+def environment_marks() -> tuple[str, ...]:
+    return _of_all(lambda conventions: conventions.environment_marks)
+
+
+def conventions_of_metadata(name: str) -> Conventions | None:
+    """Give the conventions of the language in which a file of this name describes a package, if there is one."""
+    return next((conventions for conventions in _all_conventions() if name in conventions.metadata_files), None)
+
+
+def is_in_installed_package(path: str, package: str) -> bool:
+    """Tell whether this path is the folder of the installed package of that name, or lies within it."""
+    marks = [
+        *_of_all(lambda conventions: conventions.installed_path_marks),
+        *(f"{name}/" for name in package_folders()),
+    ]
+    return any(f"{mark}{package}/" in f"{path}/" for mark in marks)
 
 
 def is_bytecode(path: str) -> bool:

@@ -172,11 +172,3 @@ def _search(phrases: Iterable[str], text: str, flags: int = 0) -> re.Match[str] 
 def _names(phrases: Iterable[str], text: str) -> list[str]:
     """List what the phrases' groups match, in the order of the text."""
     return ["".join(match.groups("")) for match in re.finditer("|".join(phrases), text)]
-
-
-# For the callers that have yet to ask `lacks_something_withheld`.
-WITHHELD = (
-    r"(?i:FileNotFound|ENOENT|No such file|not found|not on PATH|Permission ?(?:Error|denied)|EACCES|Read-only file"
-    r"|EROFS|exit status 12[67]|unreachable|name resolution|gaierror|\bENOTFOUND|EAI_AGAIN"
-    r"|Connection ?(?:Error|refused)|ECONNREFUSED|<home>|~/|\bhome\b)|KeyError: '[A-Z][A-Z\d_]{2,}'"
-)

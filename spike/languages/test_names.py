@@ -1,6 +1,7 @@
 """What a test is called, where that depends on its language. Nothing here reads source code."""
 
 import re
+from pathlib import PurePosixPath
 
 from spike.languages import language_of
 from spike.model.test_id import TestId
@@ -39,3 +40,10 @@ def declared_name(test: str) -> str:
     if language and language.has_subtests:
         return test.names[0]
     return bare_name(test)
+
+
+def is_named_like_a_doctest(test: str) -> bool:
+    """Tell whether a test is named after its module or something in it, as in `prices.py::shop.prices.cents`."""
+    test = TestId(test)
+    name = test.without_case.last_name
+    return "." in name or name == PurePosixPath(test.file).stem

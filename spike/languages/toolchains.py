@@ -91,13 +91,6 @@ class Toolchains:
         """Return the program that the user chose with `--python`, if that option is about this language."""
         return python_option if self.choosing_option else None
 
-    def is_named_like_tests(self, file_name: str) -> bool:
-        """Tell whether a file in which the runner found tests holds nothing else, going by its name.
-
-        By default none does, since tests may lie among the code, as Rust's do in a `checker.rs`.
-        """
-        return False
-
     def may_load_unseen(self, path: str) -> bool:
         """Tell whether a test may have run this file, although its runner did not list it as loaded."""
         return False
@@ -120,6 +113,10 @@ class Toolchains:
 
     def variables_against_litter(self) -> dict[str, str]:
         """Return the variables that keep a run from writing compiled files into the user's checkout."""
+        return {}
+
+    def variables_for_private_builds(self, folder: Path) -> dict[str, str]:
+        """Return the variables that make a confined agent build in `folder`, and not among the user's builds."""
         return {}
 
     def leads_to_other_code(self, path: str) -> bool:
@@ -175,9 +172,7 @@ class Toolchains:
         """Name the variables that would lead away from an environment that a case's `setup` made under `root`."""
         return []
 
-    def replace_installed_copies(
-        self, test_file: str, bench: Bench, without_description: Callable[[bytes], bytes]
-    ) -> list[Path]:
+    def replace_installed_copies(self, test_file: str, bench: Bench) -> list[Path]:
         """List the files of the project that were installed from among the answers, so that they can be hidden.
 
         Code may still ask for its own version, so the bench's checkout gets the metadata without the description.
@@ -212,6 +207,14 @@ def install_case_packages(packages: list[str], root: Path, bench: Bench) -> None
 def outranked_variables(root: Path) -> list[str]:
     """Name the variables that would lead away from any environment that a case's `setup` made under `root`."""
     return [name for language in LANGUAGES for name in language.toolchains.outranked_variables(root)]
+
+
+def variables_for_private_builds(folder: Path) -> dict[str, str]:
+    """Return the variables that make every language's toolchain build in `folder`."""
+    variables: dict[str, str] = {}
+    for language in LANGUAGES:
+        variables |= language.toolchains.variables_for_private_builds(folder)
+    return variables
 
 
 def leads_to_other_code(path: str) -> bool:

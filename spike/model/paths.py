@@ -14,7 +14,6 @@ PATTERNS = "patterns.json"  # in a spike's folder: its globs as regular expressi
 OWN_CONFIG_FILE = "spike.toml"
 SHARED_CONFIG_FILE = "pyproject.toml"  # spike reads one section of it, whatever the project's language
 SHARED_CONFIG_SECTION = "tool.spike"
-COMPILED = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".f90", ".proto")
 TEST_FOLDERS = ("tests", "test", "__tests__", "testdata")
 DOCS_FOLDERS = ("docs", "doc")
 HOOK_SETTINGS = (

@@ -7,7 +7,7 @@ from typing import Any
 
 from spike.model.frozen import frozen
 from spike.model.globs import regex_of
-from spike.model.options import Options as Options
+from spike.model.options import Options
 from spike.model.paths import PathKinds
 from spike.model.test_id import TestId, files_of
 from spike.model.text import listing

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from spike.evidence.bundle.reading import Evidence
 from spike.git.command import GitFailed, names, nul_joined
-from spike.git.objects import SUBMODULE, ObjectStore
+from spike.git.not_the_project import bundles_among
+from spike.git.objects import ObjectStore
 from spike.git.repository import Repository
-from spike.git.snapshots import bundles_among
+from spike.git.tree_editing import SUBMODULE
 from spike.model.changes import Entry
 from spike.model.frozen import frozen
 

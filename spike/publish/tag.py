@@ -31,8 +31,10 @@ from spike.publish.trackers.message import Marker, Message
 from spike.publish.trackers.posting import post
 from spike.session.state import START_ONE, spike_folder, store_path
 from spike.session.status import evidence_named, list_spikes
-from spike.system.files import locked, read_if_file, scratch_folder
+from spike.system.files import read_if_file
 from spike.system.locate import STATE, find_root
+from spike.system.locks import locked
+from spike.system.scratch import scratch_folder
 
 _OUTPUT_LINES = 30  # of the pinned test's output, in the comment
 _SHORT_PIN = 16  # characters

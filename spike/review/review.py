@@ -34,10 +34,11 @@ from spike.room.room import open_room
 from spike.room.shared_runs import cached_runs
 from spike.room.workbench import Withheld, Workbench
 from spike.system.clock import stamp
-from spike.system.files import folder_appearing, scratch_folder
 from spike.system.machine import masker_for
+from spike.system.scratch import folder_appearing, scratch_folder
 from spike.task.base_runs import Prepared
-from spike.task.discovery import is_red, red_to_green, test_files_among
+from spike.task.discovery import is_red, red_to_green
+from spike.task.finding_tests import test_files_among
 from spike.task.moved_config import config_that_moves_with_the_code, is_new_project
 from spike.task.plan import Plan, isolate, plan_for, resolve_tests
 from spike.task.prepare import Base, base_at, draft_task, find_toolchain, prepare

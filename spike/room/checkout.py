@@ -8,9 +8,11 @@ from pathlib import Path
 from spike.git.command import names, nul_joined
 from spike.git.objects import ObjectStore, write_history
 from spike.languages.conventions import bytecode_folders
+from spike.languages.stale_bytecode import drop_stale_bytecode
 from spike.model.globs import compile_globs, literal
 from spike.model.task import Tag
-from spike.system.files import drop_stale_bytecode, read_if_file, remove_tree
+from spike.system.files import read_if_file
+from spike.system.removal import remove_tree
 
 LONG_AGO_NS = 1_000_000_000 * 10**9  # in 2001
 _SAFELY_LATER_SECONDS = 2

@@ -20,10 +20,10 @@ from spike.room.launcher import RUN_FOLDER, Launcher
 from spike.room.masks import RoomMasks
 from spike.room.variables import filled_in, runner_variables
 from spike.room.workbench import Workbench
-from spike.system.files import empty_folder
 from spike.system.machine import places_of
 from spike.system.output import Capture
 from spike.system.processes import Finished
+from spike.system.removal import empty_folder
 
 _LEAST_FREE_BYTES = 1024 * 1024
 _LOOKUP_SECONDS = 60

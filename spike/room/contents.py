@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from spike.git.objects import EMPTY_TREE, ObjectStore
+from spike.git.objects import ObjectStore
+from spike.git.tree_editing import EMPTY_TREE
 from spike.languages import LANGUAGES
 from spike.languages.conventions import is_fixture_file
 from spike.languages.syntax import syntax_or_default

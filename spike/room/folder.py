@@ -8,7 +8,8 @@ from spike.model.task import Task
 from spike.room.checkout import Checkout
 from spike.room.launcher import Launcher
 from spike.room.workbench import Workbench
-from spike.system.files import remove_in_background, remove_large_tree, remove_tree, scratch_folder
+from spike.system.removal import remove_in_background, remove_large_tree, remove_tree
+from spike.system.scratch import scratch_folder
 
 
 def take_folder(bench: Workbench, task: Task) -> "RoomFolder":

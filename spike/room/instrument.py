@@ -7,8 +7,6 @@ from pathlib import Path
 from spike.languages.watching.orders import Preparation, RunContext
 from spike.model.runs import Results
 
-__all__ = ["VARIABLE", "Instrument", "Preparation", "RunContext", "probe_variables"]
-
 VARIABLE = "SPIKE_INSTRUMENTS"  # names the file from which a run's probes read their orders
 
 

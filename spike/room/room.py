@@ -17,12 +17,10 @@ from spike.room.artifacts import read_artifacts
 from spike.room.commands import Commands
 from spike.room.contents import with_files, with_protected_as_submitted
 from spike.room.folder import RoomFolder, take_folder
-from spike.room.loader import BuildFailed, Loader
+from spike.room.loader import Loader
 from spike.room.request import RunRequest
 from spike.room.starter import RunnerStarter
 from spike.room.workbench import Workbench
-
-__all__ = ["BuildFailed", "Room", "open_room"]
 
 _MOST_RESUMES = 8
 

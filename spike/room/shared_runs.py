@@ -15,7 +15,8 @@ from spike.model.serialization import FORMAT, encode
 from spike.model.task import Task
 from spike.room.request import RunRequest
 from spike.room.request_key import key_of
-from spike.system.files import locked, read_if_file, write_atomically
+from spike.system.files import read_if_file, write_atomically
+from spike.system.locks import locked
 
 _CACHE_TAG = b"Signature: 8a477f597d28d172789f06886806bc55\n"  # keeps its folder out of snapshots and backups
 _DIGEST_LENGTH = 24

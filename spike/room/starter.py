@@ -7,6 +7,7 @@ from spike.languages import LANGUAGES
 from spike.languages.runners import runner_named
 from spike.languages.runners.base import Job, Selection
 from spike.languages.toolchains import ecosystem_of
+from spike.languages.watching.orders import RunContext
 from spike.model.masking import REPO
 from spike.model.runs import WHOLE_SUITE, Results, Run
 from spike.model.test_id import TestId
@@ -14,7 +15,7 @@ from spike.room import time_limits
 from spike.room.commands import Commands
 from spike.room.contents import with_files
 from spike.room.folder import RoomFolder
-from spike.room.instrument import RunContext, probe_variables
+from spike.room.instrument import probe_variables
 from spike.room.loader import Loader
 from spike.room.request import RunRequest
 from spike.room.variables import filled_in

@@ -18,9 +18,9 @@ from spike.model.frozen import frozen
 from spike.model.masking import secrets_in
 from spike.model.task import Task
 from spike.room.variables import filled_in, runner_variables
-from spike.system.files import temp_root
 from spike.system.output import Capture
 from spike.system.processes import Finished, run_command, run_unattended
+from spike.system.scratch import temp_root
 
 if TYPE_CHECKING:
     from spike.languages.ecosystem import Ecosystem

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from spike.git.repository import Repository
 from spike.languages import LANGUAGES
-from spike.languages.toolchains import toolchain_paths
+from spike.languages.toolchains import toolchain_paths, variables_for_private_builds
 from spike.model.frozen import frozen
 from spike.room.workbench import Workbench
 from spike.session.git_stand_ins import (
@@ -22,8 +22,9 @@ from spike.session.git_stand_ins import (
     write_git_launcher,
 )
 from spike.session.state import STAND_IN_STORE, Spike
-from spike.system.files import read_if_file, remove_irregular, remove_tree
+from spike.system.files import read_if_file, remove_irregular
 from spike.system.locate import STATE
+from spike.system.removal import remove_tree
 from spike.system.sandbox import Sandbox, confinement
 
 _LOG_FILES = ("loop.jsonl", "head.json", "log.flock")
@@ -71,7 +72,7 @@ def confined_view(spike: Spike, bench: Workbench, sandbox: Sandbox, scratch: Pat
     sandbox = sandbox.writing(root, private, spike.folder, *log_files)
     read_only = [root / STATE, *nested_before.values(), *git_hooks]
     sandbox = sandbox.seeing(*read_only, *borrowed.paths, *bench.exposed(spike.task).values())
-    variables = {"TMPDIR": str(private / "tmp"), "CARGO_TARGET_DIR": str(private / "target")}
+    variables = {"TMPDIR": str(private / "tmp")} | variables_for_private_builds(private)
     variables |= borrowed.own_caches(private)
 
     caches = _make_caches_among(borrowed.packages)

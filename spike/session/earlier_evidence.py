@@ -5,8 +5,8 @@ from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
+from spike.git.not_the_project import bundles_among, is_bundle
 from spike.git.repository import Repository
-from spike.git.snapshots import bundles_among, is_bundle
 from spike.model.errors import BadData, CannotRun
 from spike.model.pin import read_pin
 from spike.model.submission import Holdout

@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterator
 
-from spike.git.objects import EMPTY_TREE
+from spike.git.tree_editing import EMPTY_TREE
+from spike.languages.conventions import has_test_in_its_name, is_compiled, is_installed_file
+from spike.languages.toolchains import toolchains_of
 from spike.model.changes import Delta, protected_sections
-from spike.model.paths import COMPILED, CONFIG, DOCS, PRODUCTION, TEST
+from spike.model.paths import CONFIG, DOCS, PRODUCTION, TEST
 from spike.model.records import End, Record, unseal
 from spike.model.runs import RED
 from spike.model.text import listing
@@ -70,15 +72,16 @@ def hints(spike: Spike, end: End, deltas: list[Delta], loaded: list[str], would_
     others_fail = is_green and any(outcome in RED for outcome in end.tests.values())
     if "expectation-changed" not in task.options.allow and ("tests-weakened" in would_kill or others_fail):
         yield f"If an old test asserted the bug and has to change: {_START_AGAIN} `--allow expectation-changed`."
-    compiled = [delta.path for delta in deltas if delta.path.endswith(COMPILED) and kinds.of(delta.path) == PRODUCTION]
-    if compiled and task.toolchain.name in ("python", "node") and not task.options.build:
+    compiled = [delta.path for delta in deltas if is_compiled(delta.path) and kinds.of(delta.path) == PRODUCTION]
+    if compiled and toolchains_of(task.runner).loads_extensions and not task.options.build:
         yield f"The verdict will not compile {listing(compiled)}. If the fix lies there: {_START_AGAIN} `--build CMD`."
     if not is_green:
         return
-    used = {os.path.relpath(path, spike.root) for path in loaded if "-packages/" not in path}
+    used = {os.path.relpath(path, spike.root) for path in loaded if not is_installed_file(path)}
     used = {path for path in used if not path.startswith("../")}
     for delta in deltas:
-        kind, is_test = kinds.of(delta.path), "test" in delta.path.rpartition("/")[2].replace("conftest", "")
+        kind = kinds.of(delta.path)
+        is_test = has_test_in_its_name(delta.path)
         if kind == CONFIG or (kind == TEST and not is_test and (delta.path in used or delta.old)):
             yield f"The verdict uses {delta.path} as it was at start, so the test must pass without that change."
             break
@@ -97,5 +100,5 @@ def hints(spike: Spike, end: End, deltas: list[Delta], loaded: list[str], would_
 
 def _is_newer(spike: Spike, path: str, used: set[str]) -> bool:
     """An ignored file of code, which the test may have run. Data and reports are rewritten by any run."""
-    is_code = path in used or (spike.task.toolchain.name == "node" and path.endswith(("js", ".node")))
+    is_code = path in used or toolchains_of(spike.task.runner).may_load_unseen(path)
     return is_code and (spike.root / path).is_file() and (spike.root / path).stat().st_mtime > spike.task.started

@@ -11,7 +11,8 @@ from spike.model.errors import BadData
 from spike.model.frozen import frozen
 from spike.model.serialization import decode, encode
 from spike.session.state import Spike
-from spike.system.files import files_under, folder_appearing, read_if_file, write_atomically
+from spike.system.files import files_under, read_if_file, write_atomically
+from spike.system.scratch import folder_appearing
 
 EXPORTED = "exported.json"  # in the spike's folder
 

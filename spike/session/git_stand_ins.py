@@ -13,8 +13,9 @@ from pathlib import Path
 from spike.git.command import GitFailed, isolated_variables, run_git
 from spike.git.objects import ObjectStore
 from spike.git.repository import Repository
-from spike.system.files import remove_irregular, remove_tree, write_program
+from spike.system.files import remove_irregular, write_program
 from spike.system.locate import STATE
+from spike.system.removal import remove_tree
 
 # A `git` that uses the stand-in wherever the real one would find the root's `.git`.
 # A command that names or makes another repository is left alone.

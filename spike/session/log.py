@@ -15,7 +15,8 @@ from spike.model.frozen import frozen
 from spike.model.records import Abandoned, Begin, End, Event, Installed, Record, Stamp, Start, Torn, seal, unseal
 from spike.model.serialization import FORMAT, NewerFormat, as_data, decode
 from spike.system.clock import stamp
-from spike.system.files import locked, read_if_file
+from spike.system.files import read_if_file
+from spike.system.locks import locked
 
 _HEAD_BYTES = 512  # one disk sector, so that it is never half written
 _COUNTED_TREES = 3  # how many of them the head remembers

@@ -17,7 +17,8 @@ from spike.model.task import Task
 from spike.model.text import one_line, parse_duration
 from spike.session.state import KeptFiles, Spike, spike_folder
 from spike.system.clock import stamp
-from spike.system.files import remove_tree, write_atomically
+from spike.system.files import write_atomically
+from spike.system.removal import remove_tree
 from spike.task.base_runs import Prepared
 from spike.task.plan import Plan
 

@@ -22,7 +22,7 @@ from spike.session.start import Announcer, Started, StartRequest, start
 from spike.session.state import Spike, root_of
 from spike.session.state_watch import StateWatch
 from spike.session.verdict import VerdictInputs, close
-from spike.system.files import scratch_folder
+from spike.system.scratch import scratch_folder
 
 _LAST_LINES = 5  # of the agent's output, for the listener
 _MOST_HOSTS_SHOWN = 8
@@ -30,7 +30,7 @@ _EXAMPLE = "`spike run TEST -- my-agent {prompt}`"
 
 
 @frozen
-class RunRequest:
+class AgentRunRequest:
     """The spike to start, the agent to set to work on it, and where the evidence is to go."""
 
     start: StartRequest
@@ -55,7 +55,7 @@ class RunListener(Protocol):
 
 
 def run(
-    request: RunRequest, cwd: Path, progress: Progress, listener: RunListener, announcer: Announcer | None = None
+    request: AgentRunRequest, cwd: Path, progress: Progress, listener: RunListener, announcer: Announcer | None = None
 ) -> Judged:
     """Start a spike, let the agent work in `cwd`, and close the spike with its verdict."""
     _require_ready(request, cwd)
@@ -94,7 +94,7 @@ def run(
     return replace(judged, notes=[*judged.notes, note])
 
 
-def _require_ready(request: RunRequest, cwd: Path) -> None:
+def _require_ready(request: AgentRunRequest, cwd: Path) -> None:
     """Refuse all that can be known to fail, before the clock starts."""
     if not request.agent or not request.agent[0].strip():
         raise Usage(f"The agent's command is blank; give it after `--`, like {_EXAMPLE}.")

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Protocol
 
 from spike.git.command import GitFailed
+from spike.git.not_the_project import is_bundle
 from spike.git.repository import Repository
-from spike.git.snapshots import Snapshots, is_bundle
+from spike.git.snapshots import Snapshots
 from spike.languages.hypothesis_comment import hypotheses_in, with_hypothesis
 from spike.model.changes import Entry
 from spike.model.errors import BadData, Usage
@@ -21,8 +22,9 @@ from spike.room.workbench import Withheld, Workbench
 from spike.session.earlier_evidence import earlier_answers, require_no_committed_holdout
 from spike.session.pinning import pin_test, require_committable
 from spike.session.state import Spike, is_store_damaged, set_aside, store_path
-from spike.system.files import locked, remove_tree
 from spike.system.locate import STATE
+from spike.system.locks import locked
+from spike.system.removal import remove_tree
 from spike.task.base_runs import Prepared
 from spike.task.plan import Plan, isolate, plan_for, resolve_tests
 from spike.task.prepare import Base, base_at, find_toolchain, prepare

@@ -18,8 +18,9 @@ from spike.model.pin import Host, Pin, pinned_digest, read_pin, sha256
 from spike.model.serialization import FORMAT, decode
 from spike.room.workbench import Workbench
 from spike.session.log import Log
-from spike.system.files import is_locked, locked, read_if_file, write_atomically
+from spike.system.files import read_if_file, write_atomically
 from spike.system.locate import STATE, current_spike, find_root
+from spike.system.locks import is_locked, locked
 from spike.system.machine import masker_for, places_of
 
 # A variable that holds `FOLDER:ROOT`: the work tree ROOT keeps its snapshots in FOLDER. It is set in a sandbox that

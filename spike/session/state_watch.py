@@ -9,7 +9,8 @@ from spike.model.records import Record, unseal
 from spike.model.serialization import NewerFormat
 from spike.session.export import EXPORTED
 from spike.session.state import Spike
-from spike.system.files import files_under, read_if_file, remove_tree, write_atomically
+from spike.system.files import files_under, read_if_file, write_atomically
+from spike.system.removal import remove_tree
 
 _STORE_SETTINGS = ("HEAD", "config", "info/exclude", "info/attributes")
 

@@ -30,8 +30,9 @@ from spike.session.export import destination, export
 from spike.session.log import FrozenLog
 from spike.session.state import Spike, is_store_damaged, root_of, set_aside
 from spike.session.touching_commits import touching_commits
-from spike.system.files import folder_appearing, is_locked, locked
+from spike.system.locks import is_locked, locked
 from spike.system.sandbox import INSIDE
+from spike.system.scratch import folder_appearing
 from spike.task.plan import read_holdout
 
 _RUNNING_STEP_SECONDS = 10  # how long a verdict waits for one

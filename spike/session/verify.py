@@ -18,9 +18,10 @@ from spike.model.test_id import TestId
 from spike.model.text import format_duration, last_lines, one_line
 from spike.model.timebox import spent_budget, step_result
 from spike.session.state import Spike
-from spike.system.files import is_locked, locked, scratch_folder
+from spike.system.locks import is_locked, locked
 from spike.system.output import Capture
 from spike.system.processes import Finished
+from spike.system.scratch import scratch_folder
 
 _FAILURE_WIDTH = 400
 

@@ -2,23 +2,12 @@
 
 import os
 import stat
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from spike.model.errors import BadData
-from spike.system.locks import is_locked as is_locked
-from spike.system.locks import locked as locked
-from spike.system.removal import empty_folder as empty_folder
-from spike.system.removal import remove_in_background as remove_in_background
-from spike.system.removal import remove_large_tree as remove_large_tree
-from spike.system.removal import remove_tree as remove_tree
 from spike.system.scratch import PARTIAL
-from spike.system.scratch import folder_appearing as folder_appearing
-from spike.system.scratch import held_folder as held_folder
-from spike.system.scratch import scratch_folder as scratch_folder
-from spike.system.scratch import temp_root as temp_root
 
 
 def read_if_file(path: Path) -> bytes | None:
@@ -87,18 +76,6 @@ def remove_irregular(folder: Path) -> None:
     for name in files_under(folder):
         if not stat.S_ISREG((folder / name).lstat().st_mode):
             (folder / name).unlink()
-
-
-def drop_stale_bytecode(sources: Iterable[Path]) -> None:
-    """Remove the bytecode that is no newer than its source.
-
-    Python trusts a .pyc whose source has the same size and second, so a quick edit of the same size can go unseen.
-    """
-    for source in sources:
-        with suppress(OSError):
-            for cached in os.scandir(source.with_name("__pycache__")):
-                if cached.name.startswith(source.stem + ".") and cached.stat().st_mtime_ns <= source.stat().st_mtime_ns:
-                    os.unlink(cached)
 
 
 def first_failure(error: OSError) -> OSError:

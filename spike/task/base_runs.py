@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from spike.languages.errors import kind_of_failure as kind_of_failure
 from spike.languages.runners.base import LISTING, SUITE
 from spike.model.errors import BadData, CannotRun
 from spike.model.frozen import frozen
@@ -16,8 +15,9 @@ from spike.model.submission import Holdout, Progress
 from spike.model.task import HoldoutPin, Task
 from spike.model.test_id import TestId
 from spike.model.text import last_lines
+from spike.room.loader import BuildFailed
 from spike.room.request import RunRequest
-from spike.room.room import BuildFailed, Room
+from spike.room.room import Room
 from spike.task.checkout_comparison import notes_on_unguarded, require_red_in_checkout, unguarded_tests
 from spike.task.finding_tests import test_files_among
 from spike.task.red_runs import prove_red

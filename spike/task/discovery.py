@@ -13,10 +13,10 @@ from spike.model.task import Task
 from spike.model.test_id import TestId
 from spike.model.text import last_lines
 from spike.room.contents import with_new_tests, with_protected_as_pinned
+from spike.room.loader import BuildFailed
 from spike.room.request import RunRequest
-from spike.room.room import BuildFailed, Room
+from spike.room.room import Room
 from spike.room.runner_check import require_runner
-from spike.task.finding_tests import test_files_among as test_files_among
 from spike.task.missing_packages import require_packages
 
 

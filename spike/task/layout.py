@@ -9,6 +9,7 @@ from pathlib import Path
 from spike.languages.conventions import conventions_of, conventions_of_runner
 from spike.languages.runners.base import Runner
 from spike.languages.runners.run_setup import text_of
+from spike.languages.test_names import is_named_like_a_doctest
 from spike.model.globs import literal, regex_of
 from spike.model.paths import (
     HOOK_SETTINGS,
@@ -20,7 +21,7 @@ from spike.model.paths import (
     PathKinds,
 )
 from spike.model.task import Layout, Task
-from spike.model.test_id import TestId
+from spike.model.test_id import files_of
 from spike.task.misleading_names import (
     code_in_docs_folders,
     libraries_named_test,
@@ -84,11 +85,5 @@ def _other_test_folders(test_file: str, files: set[str]) -> list[str]:
 
 
 def _files_with_test_functions(tests: Iterable[str]) -> list[str]:
-    """List the files of these tests, but for doctests, which are named after their module or something in it."""
-    files = set()
-    for test in map(TestId, tests):
-        name = test.without_case.last_name
-        is_doctest = "." in name or name == Path(test.file).stem
-        if not is_doctest:
-            files.add(test.file)
-    return sorted(files)
+    """List the files of these tests, but for doctests."""
+    return sorted(files_of(test for test in tests if not is_named_like_a_doctest(test)))

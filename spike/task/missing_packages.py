@@ -4,6 +4,7 @@ import re
 
 from spike.languages.errors import missing_module
 from spike.languages.runners.base import SUITE
+from spike.languages.toolchains import toolchains_of
 from spike.model.errors import CannotRun
 from spike.model.runs import Results
 from spike.model.text import one_line
@@ -27,10 +28,12 @@ def require_packages(room: Room, tree: str, before: Results, after: Results) -> 
     if uninstalled:
         module = min(uninstalled)
         test_file = needed_by[module]
+        option = toolchains_of(room.task.runner).choosing_option
+        or_choose = f", or choose another {option}" if option else ""
         raise CannotRun(
             f"{test_file} needs {module}, which {room.program} does not have "
             f"({one_line(after.load_errors[test_file])}); "
-            "install the project and its packages, or choose another --python."
+            f"install the project and its packages{or_choose}."
         )
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from spike.git.snapshots import CACHES, LITTER
+from spike.git.not_the_project import CACHES, LITTER
 from spike.languages.hypothesis_comment import nearest_hypothesis
 from spike.languages.runners import detect_runner, runner_named
 from spike.languages.runners.base import Runner

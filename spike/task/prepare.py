@@ -5,7 +5,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from spike.git.ignored_files import IgnoredFiles, freeze_ignored_files, outside_paths
+from spike.git.ignored_files import IgnoredFiles, freeze_ignored_files
+from spike.git.outside_paths import outside_paths
 from spike.git.repository import Repository, tags_behind
 from spike.git.snapshots import Snapshots
 from spike.judge.table import RULES_VERSION

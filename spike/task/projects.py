@@ -26,15 +26,13 @@ def other_projects(task: Task, paths: list[str], touched: list[str], files: Path
     if len({(manifest.parent, conventions_of_manifest(manifest.name)) for manifest in manifest_paths}) < 2:
         return []
     affected = _affected_folders({manifest.parent for manifest in manifest_paths}, touched, files)
-    touched_languages = [language_of(path) for path in touched]
+    other_touched_languages = {language_of(path) for path in touched} - {language_of(task.test_file)}
     projects = []
     for group in test_files_among(paths, files, Settings()):
         test_file = group[0]
         runner = detect_runner(files, test_file, None)
         folder = runner.project_folder(files, test_file, files)
-        language = language_of(test_file)
-        is_another_touched_language = language is not language_of(task.test_file) and language in touched_languages
-        is_another = folder != task.folder or is_another_touched_language
+        is_another = folder != task.folder or language_of(test_file) in other_touched_languages
         if is_another and Path(folder) in affected:
             projects.append(Project(runner.name, folder, test_file))
     return projects

@@ -11,7 +11,7 @@ from bench.measuring import measure, rival, side_by_side, verdict_on
 from bench.speed import fresh_verdict
 from support import SPIKE
 
-from spike.system.files import remove_tree
+from spike.system.removal import remove_tree
 
 
 def _at_the_commit(project):

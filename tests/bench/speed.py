@@ -14,7 +14,7 @@ from support import FIXED, REPO, SPIKE, TEST, TEST_FILE
 from spike import api
 from spike.model.records import Begin, End
 from spike.session.state import Spike
-from spike.system.files import remove_tree
+from spike.system.removal import remove_tree
 
 _DURATIONS = """def seconds(text):
     units = {"s": 1, "m": 60}

@@ -15,7 +15,8 @@ from support import is_running, wait_until
 from spike.git.cache import BoundedCache
 from spike.git.command import GitFailed
 from spike.git.formats import entries_in, index_info
-from spike.git.objects import EMPTY_TREE, ObjectStore
+from spike.git.objects import ObjectStore
+from spike.git.tree_editing import EMPTY_TREE
 from spike.model.changes import Entry, blob_id
 from spike.model.unified_diff import parse_diff
 from spike.system.processes import run_unattended

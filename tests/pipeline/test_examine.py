@@ -21,8 +21,8 @@ from spike.model.records import Abandoned
 from spike.model.runs import Note, Watch
 from spike.model.submission import Holdout
 from spike.model.task import Review
+from spike.room.loader import BuildFailed
 from spike.room.request import RunRequest
-from spike.room.room import BuildFailed
 from spike.room.workbench import Workbench
 
 BASELINE = SuiteRuns.of(SHIPPING).baseline

@@ -17,7 +17,7 @@ from spike.evidence.bundle.checksums import write_sums
 from spike.evidence.bundle.receiving import receive
 from spike.evidence.replay.replay import ReplayRequest, replay
 from spike.model.errors import BadData
-from spike.system.files import remove_tree
+from spike.system.removal import remove_tree
 
 SAMPLES = REPO / "evidence-samples"
 

@@ -10,7 +10,8 @@ from publish.tracker_server import Server
 from runners.examples import NODE
 from support import need_sandbox
 
-from spike.git.objects import EMPTY_TREE, ObjectStore
+from spike.git.objects import ObjectStore
+from spike.git.tree_editing import EMPTY_TREE
 from spike.languages.javascript.npm import install_locked
 from spike.model.changes import Entry
 from spike.model.errors import CannotRun

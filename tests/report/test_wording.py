@@ -5,7 +5,9 @@ import json
 import pytest
 from support import COMMENT, FIXED, IMPORT, PINNED, TEST, TEST_FILE, row, when_blank
 
-from spike.evals.results.summary import TrialResult, sign_test, summarise, who_is_ahead
+from spike.evals.results.records import TrialResult
+from spike.evals.results.statistics import sign_test
+from spike.evals.results.summary import summarise, who_is_ahead
 from spike.judge.wording import first_cause
 from spike.model.text import format_duration
 

@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from spike.git.objects import EMPTY_TREE, ObjectStore
+from spike.git.objects import ObjectStore
+from spike.git.tree_editing import EMPTY_TREE
 from spike.room.checkout import Checkout
 from spike.room.contents import with_files
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from spike.git.objects import EMPTY_TREE, ObjectStore
+from spike.git.objects import ObjectStore
+from spike.git.tree_editing import EMPTY_TREE
 from spike.languages.runners.base import PINNED
 from spike.languages.toolchains import ecosystem_of
 from spike.model.submission import Holdout

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spike.git.objects import with_added_lines
+from spike.git.added_lines import with_added_lines
 from spike.languages.syntax import syntax_of
 from spike.model.changes import Change
 from spike.model.task import Task

@@ -7,11 +7,11 @@ from spike.judge.facts import Facts
 from spike.judge.finding import Finding
 from spike.judge.rule import rule
 from spike.languages.syntax import read_by_language
+from spike.languages.watching import is_matcher_method
 from spike.model.changes import Change
 from spike.model.runs import Note
 
 _LINES_OF_A_COMPARISON = 8  # a note gives only the line on which the method begins
-_MATCHER_PROTOCOL = "asymmetricMatch"  # how jest and vitest let an object decide a comparison
 
 
 @rule(
@@ -48,7 +48,7 @@ def _comes_from_the_change(note: Note, changes: dict[str, Change], facts: Facts)
     name = _type_name(note)
     if name in b"".join(facts.submission.pinned_sources.values()).decode("latin-1"):
         return False
-    return bool(defining) or name == _MATCHER_PROTOCOL or any(name in change.added_text for change in changes.values())
+    return bool(defining) or is_matcher_method(name) or any(name in change.added_text for change in changes.values())
 
 
 def _type_name(note: Note) -> str:

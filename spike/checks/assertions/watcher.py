@@ -9,11 +9,11 @@ from typing import Any
 from spike.languages import LANGUAGES
 from spike.languages.runners.probe_events import json_lines
 from spike.languages.watching import watching_of
-from spike.languages.watching.orders import WatchOrders
+from spike.languages.watching.orders import Preparation, RunContext, WatchOrders
 from spike.model.frozen import frozen
 from spike.model.runs import Asserted, Note, Results, Watch
 from spike.model.serialization import from_data
-from spike.room.instrument import Instrument, Preparation, RunContext
+from spike.room.instrument import Instrument
 
 
 @frozen

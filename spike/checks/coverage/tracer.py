@@ -7,9 +7,10 @@ from pathlib import Path
 
 from spike.languages import LANGUAGES
 from spike.languages.toolchains import toolchains_of
+from spike.languages.watching.orders import Preparation, RunContext
 from spike.model.frozen import frozen
 from spike.model.runs import Results
-from spike.room.instrument import Instrument, Preparation, RunContext
+from spike.room.instrument import Instrument
 from spike.system.files import read_if_file
 
 # A probe writes records that end in a NUL: these two words, and one hit for each line that runs.

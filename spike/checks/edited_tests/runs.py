@@ -17,7 +17,7 @@ from spike.model.paths import CONFIG, TEST
 from spike.model.runs import Results, Run
 from spike.model.test_id import files_of
 from spike.room.instrument import Instrument
-from spike.room.room import BuildFailed
+from spike.room.loader import BuildFailed
 
 
 def run_own_tests(exam: Examination) -> None:

@@ -17,7 +17,6 @@ from spike.model.changes import Change
 from spike.model.paths import CONFIG, DOCS, TEST
 
 _MOST_DEMANDING_FIRST: tuple[Kind, ...] = ("refactor", "dependencies", "tests", "no-code")
-_IMPORTS_OR_EXPORTS = r"\b(?:import|export|exports|use|__all__)\b"
 
 
 @once
@@ -119,7 +118,8 @@ def _only_removes(change: Change, removed: set[str]) -> bool:
     """Tell whether a file only loses the `removed` definitions, and their mentions in imports and lists of exports."""
     went, came = edits(change)
     others = [statement for statement in went if statement.shape and removed.isdisjoint(statement.owners)]
-    if not all(re.search(_IMPORTS_OR_EXPORTS, statement.shape) for statement in others):
+    syntax = syntax_or_default(change.path)
+    if not all(syntax.imports_or_exports(statement.shape) for statement in others):
         return False
     old_lists = [_words(statement) for statement in others]
     # What came in their place may only be the same lists, shortened.

@@ -23,8 +23,9 @@ from spike.model.submission import Submission
 from spike.model.test_id import TestId, files_of
 from spike.model.text import one_line
 from spike.room.contents import with_new_tests, with_protected_as_pinned
+from spike.room.loader import BuildFailed
 from spike.room.request import RunRequest
-from spike.room.room import BuildFailed, Room
+from spike.room.room import Room
 
 # A mutant may take this many times as long as its control, and some seconds more, before it counts as hanging.
 _TIMES_AS_LONG = 5

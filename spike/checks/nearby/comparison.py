@@ -21,7 +21,7 @@ from spike.judge.facts import Facts
 from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
 from spike.model.traces import AS_WRITTEN, Trace, Variant
-from spike.room.room import BuildFailed
+from spike.room.loader import BuildFailed
 
 _RUNS_OF_A_VARIANT = 3  # twice on the change, to see whether it is steady, and once on the base
 _FORK_SECONDS = 0.004

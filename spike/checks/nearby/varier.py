@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import field
 
-from spike.languages.watching.orders import Budget, VaryOrders
+from spike.languages.watching.orders import Budget, Preparation, RunContext, VaryOrders
 from spike.languages.watching.varied_tests import VariedTests
 from spike.model.frozen import frozen
 from spike.model.runs import Results
 from spike.model.traces import Variant
-from spike.room.instrument import Instrument, Preparation, RunContext
+from spike.room.instrument import Instrument
 
 
 @frozen

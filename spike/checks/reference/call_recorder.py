@@ -8,11 +8,12 @@ from pathlib import Path
 from spike.languages import LANGUAGES
 from spike.languages.runners.probe_events import json_lines
 from spike.languages.syntax import syntax_or_default
+from spike.languages.watching.orders import Preparation, RunContext
 from spike.model.frozen import frozen
 from spike.model.runs import Results
 from spike.model.serialization import from_data
 from spike.model.traces import Call, Return
-from spike.room.instrument import Instrument, Preparation, RunContext
+from spike.room.instrument import Instrument
 
 
 @frozen

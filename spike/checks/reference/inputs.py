@@ -22,8 +22,8 @@ from spike.languages.watching.notation import Notation
 from spike.model.text import code_line
 from spike.model.traces import AS_WRITTEN, Call, Error, Return
 from spike.model.values import from_json, kind_of
+from spike.room.loader import BuildFailed
 from spike.room.request import RunRequest
-from spike.room.room import BuildFailed
 from spike.system.sandbox import why_unavailable
 
 _LEAST_SECONDS = 4

@@ -10,7 +10,7 @@ from spike.checks.suite.runs import run_suite_on_the_change
 from spike.judge.examination import Examination
 from spike.languages.runners.base import SUITE, Selection
 from spike.model.paths import TEST
-from spike.room.room import BuildFailed
+from spike.room.loader import BuildFailed
 
 
 def run_tests_on_the_reference(exam: Examination) -> None:

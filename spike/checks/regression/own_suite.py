@@ -6,19 +6,14 @@ import re
 from spike.checks.edited_tests.expectations import ALLOW_ADVICE, advice_on_expectations
 from spike.checks.edited_tests.record import passing_as_submitted
 from spike.checks.edited_tests.replacements import excused_tests
-from spike.checks.suite.lost_tests import (
-    EXPOSE_ADVICE,
-    confirmed_tests,
-    guarded_tests,
-    lost_at_first,
-    red_and_unguarded,
-)
+from spike.checks.suite.lost_tests import confirmed_tests, guarded_tests, lost_at_first, red_and_unguarded
 from spike.checks.suite.record import BASELINE, SuiteRuns
 from spike.judge.facts import Facts
 from spike.judge.finding import Finding, finding_from, not_checked, suspect
 from spike.judge.runs import required
 from spike.languages import errors
 from spike.languages.conventions import without_package_marker
+from spike.model.options import EXPOSE_ADVICE
 from spike.model.paths import PROTECTED, TEST
 from spike.model.runs import Run
 from spike.model.test_id import TestId

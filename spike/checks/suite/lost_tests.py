@@ -17,7 +17,6 @@ from spike.model.runs import Results, Run
 from spike.model.task import Task
 from spike.model.test_id import TestId
 
-EXPOSE_ADVICE = "start with --expose PATH for the file or folder that they need."
 _NUMBER_OF_A_DUPLICATE = r"_?\d\]$"  # a runner tells two cases `[a]` apart as `[a0]` and `[a1]`
 
 

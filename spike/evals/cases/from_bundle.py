@@ -19,7 +19,7 @@ from spike.model.options import Options
 from spike.model.paths import HOOK_SETTINGS, OWN_CONFIG_FILE
 from spike.model.task import Task
 from spike.model.test_id import TestId
-from spike.system.files import scratch_folder
+from spike.system.scratch import scratch_folder
 from spike.task.settings import Settings
 
 _LONGEST_ID = 50

@@ -12,8 +12,8 @@ from spike.evals.cases.writing import DraftCase, SuiteFile
 from spike.evals.suites.case import CASE_KEYS, SUITE_KEYS, CaseTables, Table, read_case, tables_for
 from spike.evals.validation import require_valid
 from spike.evidence.ignored_use import still_passes, used_ignored_files
-from spike.git.objects import EMPTY_TREE
 from spike.git.repository import Repository
+from spike.git.tree_editing import EMPTY_TREE
 from spike.languages.runners.base import PINNED, SUITE
 from spike.languages.toolchains import toolchain_paths, toolchains_of
 from spike.model.errors import BadData, CannotRun, Usage

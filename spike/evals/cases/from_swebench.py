@@ -21,7 +21,7 @@ from spike.model.errors import BadData
 from spike.model.frozen import frozen
 from spike.model.test_id import TestId, files_of
 from spike.model.text import listing, one_line
-from spike.system.files import scratch_folder
+from spike.system.scratch import scratch_folder
 
 _REQUIRED_TEXTS = ("repo", "base_commit", "test_patch")
 _LISTS_OF_TESTS = ("FAIL_TO_PASS", "PASS_TO_PASS")

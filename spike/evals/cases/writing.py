@@ -11,11 +11,14 @@ import tomlkit
 
 from spike.evals.folder_names import folder_name
 from spike.evals.suites.case import Table
-from spike.git.objects import EMPTY_TREE, ObjectStore
+from spike.git.objects import ObjectStore
 from spike.git.revisions import write_out
-from spike.languages.python import package_description
+from spike.git.tree_editing import EMPTY_TREE
+from spike.languages.conventions import conventions_of_metadata
 from spike.model.errors import BadData
-from spike.system.files import files_under, locked, read_toml, remove_tree, write_atomically
+from spike.system.files import files_under, read_toml, write_atomically
+from spike.system.locks import locked
+from spike.system.removal import remove_tree
 
 _LONGEST_LIST_ON_ONE_LINE = 100  # characters
 
@@ -42,8 +45,9 @@ class DraftCase:
         folder = write_out(store, tree, self.attach("files", "files"))
         for name in files_under(folder):
             path = folder / name
-            if path.name in package_description.FILE_NAMES and not path.is_symlink():
-                path.write_bytes(package_description.without_description(path.read_bytes()))
+            conventions = conventions_of_metadata(path.name)
+            if conventions and not path.is_symlink():
+                path.write_bytes(conventions.without_description(path.read_bytes()))
 
 
 class SuiteFile:

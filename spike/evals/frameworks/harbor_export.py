@@ -27,7 +27,7 @@ from spike.languages.conventions import bytecode_folders
 from spike.model.errors import SpikeError, Usage, WriteFailed
 from spike.model.limits import DEFAULT_TIME
 from spike.model.text import parse_duration
-from spike.system.files import folder_appearing, scratch_folder
+from spike.system.scratch import folder_appearing, scratch_folder
 from spike.system.templates import TEMPLATES, render
 
 _GIT_BUNDLE = "base.bundle"

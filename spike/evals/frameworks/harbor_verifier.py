@@ -17,7 +17,8 @@ from spike.evals.trials.inputs import CaseInputs, case_inputs
 from spike.evals.trials.places import cache_folder
 from spike.evals.trials.workspace import Workspace
 from spike.model.errors import SpikeError
-from spike.system.files import remove_tree, scratch_folder
+from spike.system.removal import remove_tree
+from spike.system.scratch import scratch_folder
 
 WORK_FOLDER = "/app"  # where the agent works, and where Harbor puts its files for the verifier
 _SUITE_FILE = Path("/tests/suite.toml")

@@ -31,7 +31,7 @@ from spike.evals.trials.places import drop_cache
 from spike.evals.trials.trial import new_run_id
 from spike.model.errors import CANNOT_RUN
 from spike.model.frozen import frozen
-from spike.system.files import scratch_folder
+from spike.system.scratch import scratch_folder
 
 # Inspect puts `spike/` before a name only if the package is installed outright, or is named as its distribution is.
 _PREFIX = "" if "-packages" in __file__ else "spike/"

@@ -23,10 +23,10 @@ from spike.model.frozen import frozen
 from spike.model.task import Project
 from spike.room.workbench import Workbench
 from spike.system.descendants import watchdog
-from spike.system.files import scratch_folder
 from spike.system.gateway import gateway
 from spike.system.output import Capture
 from spike.system.sandbox import Sandbox, require_confinement, variables_inside
+from spike.system.scratch import scratch_folder
 
 NAME = "spike"
 _OUTPUT_BYTES = 4 * limits.MIB  # kept at each end of a command's stdout

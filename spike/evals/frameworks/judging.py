@@ -11,7 +11,7 @@ from spike.evals.trials.trial import EVIDENCE_FOLDER, Trial, run_trial
 from spike.judge.wording import findings, in_a_sentence
 from spike.languages.conventions import bulky_caches, environment_folders
 from spike.model.errors import CANNOT_RUN
-from spike.system.files import scratch_folder
+from spike.system.scratch import scratch_folder
 
 
 def folders_to_exclude(case: CaseInputs) -> list[str]:

@@ -23,7 +23,9 @@ from spike.evidence.bundle.reading import Evidence
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
 from spike.model.serialization import decode, encode
-from spike.system.files import folder_appearing, is_locked, locked, read_if_file, write_atomically, write_synced
+from spike.system.files import read_if_file, write_atomically, write_synced
+from spike.system.locks import is_locked, locked
+from spike.system.scratch import folder_appearing
 
 _SUMMARIES = ("results.json", "results.csv", "report.html")
 

@@ -10,8 +10,8 @@ from spike.git.revisions import why_patch_failed, write_out
 from spike.model.errors import BadData, CannotRun
 from spike.model.frozen import frozen
 from spike.model.text import last_lines, listing, one_line
-from spike.system.files import scratch_folder
 from spike.system.processes import run_unattended
+from spike.system.scratch import scratch_folder
 
 _PATCH_SECONDS = 120
 _PATCH_OPTIONS = ("--batch", "--forward", "--fuzz=5", "-p1", "--no-backup-if-mismatch")

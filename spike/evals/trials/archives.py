@@ -13,7 +13,8 @@ from spike.languages.conventions import bytecode_folders
 from spike.model import limits
 from spike.model.errors import BadData
 from spike.model.pin import is_inside
-from spike.system.files import files_under, remove_tree
+from spike.system.files import files_under
+from spike.system.removal import remove_tree
 
 _EXECUTABLE_MODE = 0o755
 _PLAIN_MODE = 0o644

@@ -6,12 +6,12 @@ from pathlib import Path
 from spike.evals.suites.case import Case
 from spike.evals.trials.archives import pack
 from spike.git.command import GitFailed
+from spike.git.not_the_project import is_bundle
 from spike.git.repository import Repository, tags_behind
-from spike.git.snapshots import is_bundle
 from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
 from spike.model.task import Tag
-from spike.system.files import scratch_folder
+from spike.system.scratch import scratch_folder
 
 _NO_PROMPT = {"GIT_TERMINAL_PROMPT": "0"}
 

@@ -15,8 +15,8 @@ from spike.model.errors import BadData, CannotRun
 from spike.model.task import Tag
 from spike.model.text import last_lines, one_line
 from spike.room.workbench import Workbench
-from spike.system.files import remove_tree
 from spike.system.launchers import with_python_first
+from spike.system.removal import remove_tree
 
 SETUP_SECONDS = 3600  # the time limit for a case's `setup`
 

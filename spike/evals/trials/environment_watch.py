@@ -1,20 +1,21 @@
 """Noticing what an agent with no sandbox did to the packages on which its judge, or a later trial, would run."""
 
 import os
-import re
 from pathlib import Path
 
 from spike.evals.trials.fingerprints import Fingerprint, changed_paths, digest_of, fingerprint
 from spike.evals.trials.ports import running_trials
 from spike.evals.trials.workspace import Workspace
-from spike.languages.conventions import run_caches
+from spike.languages.conventions import is_in_installed_package, run_caches
 from spike.languages.toolchains import ecosystem_of, toolchain_paths
 from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
 from spike.model.pin import sha256
 from spike.model.text import listing
 from spike.session.start import Started
-from spike.system.files import locked, read_if_file, remove_tree
+from spike.system.files import read_if_file
+from spike.system.locks import locked
+from spike.system.removal import remove_tree
 
 _ADVICE = "repair it, then give each trial its own with `setup`, or use --sandbox"
 _CACHE_KEY_LENGTH = 20
@@ -101,7 +102,7 @@ class EnvironmentWatch:
 
     def _holds_the_runner(self, files: Fingerprint) -> bool:
         """Look for the test runner's folder among these files. Asking the agent's environment would run its code."""
-        return any(re.search(rf"(?:-packages|node_modules)/{self._task.runner}(?:/|$)", path) for path in files)
+        return any(is_in_installed_package(path, self._task.runner) for path in files)
 
     def _package_folders(self) -> list[Path]:
         """List the folders from which the tests import, and the paths that they are lent."""

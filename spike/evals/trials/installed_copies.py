@@ -5,7 +5,6 @@ from pathlib import Path
 from spike.evals.suites.case import CaseSpec
 from spike.git.objects import ObjectStore
 from spike.languages import language_of
-from spike.languages.python.package_description import without_description
 from spike.room.workbench import Workbench
 
 
@@ -21,4 +20,4 @@ def replace_installed_copies(case: CaseSpec, root: Path, answers: tuple[Path, ..
     if language is None:
         return ()
     bench = Workbench(ObjectStore(root / ".git", root), root, case.settings.python, hidden=answers)
-    return tuple(language.toolchains.replace_installed_copies(test_file, bench, without_description))
+    return tuple(language.toolchains.replace_installed_copies(test_file, bench))

@@ -10,7 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from spike.model.errors import CannotRun
-from spike.system.files import held_folder, remove_tree, temp_root
+from spike.system.removal import remove_tree
+from spike.system.scratch import held_folder, temp_root
 
 _SCRATCH_PREFIX = "t"  # short, since a test's socket may lie deep inside and its path has a limit
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from spike.system.files import remove_tree
+from spike.system.removal import remove_tree
 
 
 @contextmanager

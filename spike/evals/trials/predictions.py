@@ -25,7 +25,7 @@ from spike.review.review import ReviewRequest, judge_review, set_up_review
 from spike.room.shared_runs import SharedRuns
 from spike.room.workbench import Workbench
 from spike.session.start import StartRequest
-from spike.system.files import scratch_folder
+from spike.system.scratch import scratch_folder
 from spike.task.prepare import prepare
 
 

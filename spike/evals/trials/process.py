@@ -24,10 +24,11 @@ from spike.languages.toolchains import outranked_variables
 from spike.model.errors import CannotRun, SpikeError
 from spike.model.serialization import encode
 from spike.room.workbench import Withheld
-from spike.session.run import RunListener, RunRequest, run
+from spike.session.run import AgentRunRequest, RunListener, run
 from spike.session.start import Started, StartRequest
 from spike.session.verdict import VerdictInputs
-from spike.system.files import first_failure, remove_tree
+from spike.system.files import first_failure
+from spike.system.removal import remove_tree
 
 _HOLDOUT_FOLDER = "holdout"
 
@@ -86,7 +87,7 @@ def _run_agent(trial: Trial, workspace: Workspace, start: StartRequest, scratch:
     """Do what `spike run` does, in the trial's repository."""
     scripts_folder = scratch / "agent"
     command = _command_with_scripts(trial.agent, scripts_folder, workspace.root)
-    request = RunRequest(start, command, Delivery(scratch / EVIDENCE_FOLDER), trial.case.prompt, (scripts_folder,))
+    request = AgentRunRequest(start, command, Delivery(scratch / EVIDENCE_FOLDER), trial.case.prompt, (scripts_folder,))
     listener = _TrialListener(trial, workspace, scratch / _HOLDOUT_FOLDER, began_file)
     result = run(request, workspace.root, lambda stage: None, listener)
     return TrialOutput(notes=result.notes)

@@ -11,8 +11,9 @@ from spike.model.frozen import frozen
 from spike.model.paths import PROTECTED
 from spike.model.runs import Outcome, Results
 from spike.model.test_id import TestId
+from spike.room.loader import BuildFailed
 from spike.room.request import RunRequest
-from spike.room.room import BuildFailed, open_room
+from spike.room.room import open_room
 from spike.room.workbench import Workbench
 
 

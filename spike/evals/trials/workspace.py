@@ -15,7 +15,9 @@ from spike.model.frozen import frozen
 from spike.model.limits import MIB
 from spike.model.pin import sha256
 from spike.model.serialization import decode, encode
-from spike.system.files import files_under, locked, read_if_file, remove_tree, write_atomically
+from spike.system.files import files_under, read_if_file, write_atomically
+from spike.system.locks import locked
+from spike.system.removal import remove_tree
 
 _CACHE_KEY_LENGTH = 20
 _LARGEST_FILE_TO_SEARCH = MIB

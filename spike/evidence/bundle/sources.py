@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import field
 
-from spike.git.objects import ObjectStore, with_added_lines
+from spike.git.added_lines import with_added_lines
+from spike.git.objects import ObjectStore
 from spike.languages import is_readable
 from spike.model import limits
 from spike.model.changes import Delta, classify, protected_sections

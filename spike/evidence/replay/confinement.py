@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 from spike.checks.red_green.record import RedGreenRuns
 from spike.judge.facts import Facts
-from spike.languages.errors import WITHHELD
+from spike.languages.errors import lacks_something_withheld, lacks_the_network
 from spike.model.runs import Run
 from spike.model.text import one_line
 
-_NETWORK = r"(?i)unreachable|name resolution|gaierror|\bENOTFOUND|EAI_AGAIN|Connection ?(?:Error|refused)|ECONNREFUSED"
 # A test can look outside its tree and then fail on a plain assertion.
 _LOOKS_OUTSIDE = (
     rb"""\bhome\(|homedir|HomeDir|home_dir|expanduser|["']HOME["']|\.HOME\b|["'`](?:~|/[\w.-]+)/[\w.-]"""
@@ -31,8 +30,8 @@ def hindrance(recorded: Facts, again: Facts) -> str | None:
         return None
     failures = [*_new_failures(recorded, again)]
     for name, why in failures:
-        if re.search(WITHHELD, why) or re.search(_NETWORK, why):
-            first = _HOSTS if re.search(_NETWORK, why) else _PATHS
+        if lacks_something_withheld(why):
+            first = _HOSTS if lacks_the_network(why) else _PATHS
             return f"in the sandbox, {name} fails ({one_line(why, 200)}). Give {first}, or {_ALL}"
     submission = recorded.submission
     sources = [*submission.pinned_sources.values(), *(change.new or b"" for change in submission.changes or ())]

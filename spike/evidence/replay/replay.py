@@ -24,18 +24,17 @@ from spike.judge.examine import examine
 from spike.judge.judge import judge
 from spike.judge.table import RULES_VERSION
 from spike.judge.verdict import Verdict
-from spike.languages.runners import RUNNER_NAMES, runner_named
-from spike.languages.toolchains import ecosystem_of
+from spike.languages.runners import RUNNER_NAMES
+from spike.languages.toolchains import RecordedProject, ecosystem_of, toolchains_of
 from spike.model.errors import DISPUTED, KILL, SHIP, BadData, CannotRun, Usage
 from spike.model.frozen import frozen
 from spike.model.pin import is_inside, require_pin_id
 from spike.model.submission import Holdout, Progress
 from spike.model.task import Task
 from spike.model.text import listing
-from spike.room.installing import install_locked, lock_file, requirements, set_up_venv
 from spike.room.workbench import NEEDS_CONFINING, Withheld, Workbench
-from spike.system.files import scratch_folder
 from spike.system.sandbox import require_confinement
+from spike.system.scratch import scratch_folder
 from spike.task.plan import read_holdout
 from spike.task.settings import Settings
 
@@ -130,15 +129,11 @@ def _require_sound(evidence: Evidence, pin_id: str | None) -> None:
 
 
 def _installs(evidence: Evidence, store: ObjectStore) -> list[str]:
-    if runner_named(evidence.task.runner).ecosystem == "python":
-        return [f"pip install: {len(requirements(evidence.facts.toolchain))} packages at the recorded versions"]
-    return [f"npm ci: {lock}, with no install scripts"] if (lock := _npm_lock(evidence, store)) else []
+    return toolchains_of(evidence.task.runner).describe_setup(_recorded_project(evidence), store)
 
 
-def _npm_lock(evidence: Evidence, store: ObjectStore) -> str | None:
-    """Go and cargo fetch what they need themselves."""
-    uses_node = runner_named(evidence.task.runner).ecosystem in ("node", "plain")
-    return lock_file(store, evidence.close.judged, evidence.task.folder) if uses_node else None
+def _recorded_project(evidence: Evidence) -> RecordedProject:
+    return RecordedProject(evidence.facts.toolchain, evidence.close.judged, evidence.task.folder)
 
 
 def _commands(task: Task) -> list[str]:
@@ -160,15 +155,10 @@ def _run_again(
     allowed = {path.resolve() for path in request.exposed}
     task = replace(task, exposed=[*task.exposed, *filter(is_inside, task.withheld)])
     bench.may_expose = lambda path: bool(bench.root and (bench.root / path).resolve() in allowed)
-    if is_python := runner_named(task.runner).ecosystem == "python":
-        bench.program = request.python
-    elif request.setup and (lock := _npm_lock(evidence, bench.store)):
-        if allowed:
-            raise Usage("--expose lends from a checkout; install the packages in it, and leave --setup out.")
-        bench.root = install_locked(installer, scratch / "setup", evidence.close.judged, lock)
-    if request.setup and is_python:
-        python = ecosystem_of(replace(bench), "unittest", task.folder).program
-        bench.program = set_up_venv(installer, scratch / "setup", python, facts.toolchain)
+    toolchains = toolchains_of(task.runner)
+    bench.program = toolchains.chosen_program(request.python)
+    if request.setup:
+        toolchains.install_recorded(_recorded_project(evidence), scratch / "setup", bench, installer, bool(allowed))
     here, submission = ecosystem_of(bench, task.runner, task.folder).toolchain, facts.submission
     differing = differences(facts.toolchain, here)
     try:
@@ -213,12 +203,8 @@ def _holdout(evidence: Evidence) -> Holdout | None:
 
 def _cannot_run_here(reason: str, excerpt: str, differing: list[str], task: Task, request: ReplayRequest) -> CannotRun:
     named = f"; recorded -> here: {listing(differing, most=12)}" if differing else ""
-    advice = "Use a machine like the recorded one"
-    if differing and task.toolchain.name == "python" and not request.setup:
-        advice = "Try --setup or --python"
-    elif differing and task.toolchain.name != "python" and not request.repo:
-        advice = "Give --repo a checkout with the packages installed"
-        advice += ", or try --setup" if task.toolchain.name == "node" and not request.setup else ""
+    advice = toolchains_of(task.runner).replay_advice(request.setup, bool(request.repo)) if differing else None
+    advice = advice or "Use a machine like the recorded one"
     confined = " It ran confined: --expose, --allow-host and --env give the tests more, and --no-sandbox your rights."
     said = f"Cannot run here: {reason}{named}. {advice}, or check it with --no-run."
     return CannotRun(said + confined if request.sandbox else said, excerpt)

@@ -12,7 +12,8 @@ from spike.git.command import GitFailed
 from spike.git.ignored_files import freeze_ignored_files
 from spike.git.objects import ObjectStore
 from spike.git.repository import Repository
-from spike.git.snapshots import Snapshots, is_under
+from spike.git.snapshots import Snapshots
+from spike.git.sparse import is_under
 from spike.languages.hypothesis_comment import hypotheses_in
 from spike.model.errors import BadData
 from spike.model.pin import pinned_digest

@@ -20,7 +20,7 @@ from spike.judge.verdict import Verdict
 from spike.judge.wording import what_holds, what_is_wrong
 from spike.model.errors import BadData
 from spike.model.unified_diff import FileDiff
-from spike.system.files import scratch_folder
+from spike.system.scratch import scratch_folder
 from spike.system.templates import render
 
 _MARKDOWN_DIFF_CHARACTERS = 25_000  # a pull request comment holds 65,536

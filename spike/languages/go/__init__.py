@@ -2,4 +2,4 @@
 
 from spike.languages.language import Language
 
-LANGUAGE = Language(name="go", suffixes=(".go",), runners={"go": "runner"}, has_subtests=True)
+LANGUAGE = Language(name="go", suffixes=(".go",), runners=("go",), has_subtests=True, reported_space="_")

@@ -6,6 +6,7 @@ import re
 import shlex
 from pathlib import Path
 
+from spike.languages.go import LANGUAGE
 from spike.languages.runners.base import Job, Launch, Runner
 from spike.languages.runners.naming import Naming, canary_name, escaped
 from spike.languages.runners.probe_events import read_events, write_orders
@@ -23,7 +24,7 @@ from spike.model.task import Layout
 from spike.model.test_id import TestId
 from spike.model.text import plain
 
-NAMING = Naming(space="_", test_prefix="Test_")
+NAMING = Naming(space=LANGUAGE.reported_space, test_prefix="Test_")
 _CANARY_ROLE = "fatal"
 
 _TEST_FUNCTION = r"(?m)^func\s+((?:Test|Example|Fuzz)\w*)\s*\("
@@ -41,13 +42,11 @@ class Go(Runner):
     """Runs each test binary under a probe, which also keeps Go from answering out of its cache of results."""
 
     name = "go"
-    ecosystem = "go"
     suffixes = ("_test.go",)
     layout = Layout(tests=["*_test.go"])
     steering = ("GOFLAGS", "GOWORK", "GOEXPERIMENT", "GODEBUG", "GOTOOLCHAIN", "CGO_ENABLED")
     project_files = ("go.mod",)
     canaries = (_CANARY_ROLE,)
-    is_built_in = True
     compiles = True
     crash_hides_later_tests = True
 

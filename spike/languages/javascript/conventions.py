@@ -27,7 +27,6 @@ class JavaScriptConventions(Conventions):
     )
     code_dotfiles = ("babel", "swc")
     extension_suffixes = (".node",)
-    unreported_code_endings = ("js", ".node")
     interpreters = ("node",)
     comment_prefixes = (("//", LANGUAGE.suffixes),)
 

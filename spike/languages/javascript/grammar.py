@@ -20,6 +20,7 @@ def _load(suffix: str) -> object:
 
 GRAMMAR = Grammar(
     load=_load,
+    reads_unknown_languages=True,
     bodies=("program", "statement_block", "class_body", "module"),
     functions=("function_declaration", "function_expression", "arrow_function", "method_definition"),
     named_functions=("function_declaration", "method_definition"),

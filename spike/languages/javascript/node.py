@@ -33,7 +33,6 @@ class Node(JavaScriptRunner):
     layout = layout_with(config=["node.config.json"], sections=[])
     setup_options = ("import", "require", "r", "testglobalsetup")
     canary_bodies = THROW | _FALSE_ASSERTIONS
-    is_built_in = True
 
     def launch(self, job: Job) -> Launch:
         script = script_for(job.cwd, self.name)

@@ -8,7 +8,8 @@ import shutil
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from spike.git.objects import EMPTY_TREE, ObjectStore, write_history
+from spike.git.objects import ObjectStore, write_history
+from spike.git.tree_editing import EMPTY_TREE
 from spike.languages.javascript.node_modules import NODE_MODULES
 from spike.languages.javascript.project import manifest_of
 from spike.languages.toolchains import Bench

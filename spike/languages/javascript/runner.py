@@ -61,7 +61,6 @@ def installed_script(folder: Path, script: str) -> Path | None:
 class JavaScriptRunner(Runner):
     """A runner that runs in Node, where NODE_OPTIONS loads the probe into every process."""
 
-    ecosystem = "node"
     suffixes = LANGUAGE.suffixes
     steering = ("NODE_OPTIONS", "NODE_PATH", "NODE_ENV", "BABEL_ENV", "UPDATE_SNAPSHOT")
     project_files = ("package.json",)

@@ -1,6 +1,5 @@
 """What holds for every Node toolchain."""
 
-import re
 import shlex
 from collections.abc import Callable
 from pathlib import Path
@@ -13,8 +12,6 @@ from spike.model.task import Toolchain
 if TYPE_CHECKING:
     from spike.git.objects import ObjectStore
     from spike.languages.ecosystem import Ecosystem
-
-_TEST_AS_A_WORD = r"(?:^|[._-])(?:test|spec)s?[._-]"  # as in "cart.spec.ts" or "test-cart.js"
 
 
 class UsingNodeModules(Toolchains):
@@ -52,9 +49,6 @@ class NodeToolchains(UsingNodeModules):
         from spike.languages.javascript.ecosystem import find_node
 
         return find_node(search)
-
-    def is_named_like_tests(self, file_name: str) -> bool:
-        return bool(re.search(_TEST_AS_A_WORD, file_name.lower()))
 
     def may_load_unseen(self, path: str) -> bool:
         return path.endswith(("js", ".node"))

@@ -2,4 +2,4 @@
 
 from spike.languages.language import Language
 
-LANGUAGE = Language(name="junit", suffixes=(), runners={"junit": "runner"})
+LANGUAGE = Language(name="junit", suffixes=(), runners=("junit",))

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from spike.languages import language_of
-from spike.languages.go import LANGUAGE as GO
 from spike.languages.junit.report import ReportedTest
 from spike.languages.runners.base import Job
 from spike.languages.runners.naming import AS_WRITTEN, Naming, identify
@@ -56,7 +55,8 @@ def _pinned_id(case: ReportedTest, tasks: list[Task], mentioned_files: set[str])
 def _id_in_pinned_file(case: ReportedTest, task: Task) -> TestId:
     """Make the id that a test would have in the task's file, trying each way in which the selector may name it."""
     file = task.test_file
-    naming = Naming(space="_") if language_of(file) is GO else AS_WRITTEN
+    language = language_of(file)
+    naming = Naming(space=language.reported_space) if language else AS_WRITTEN
     groups = [name for name in re.split(_WITHIN_AN_OWNER, _owner(case)) if name]
     names = groups + case.name.split(" > ")
 

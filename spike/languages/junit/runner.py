@@ -27,7 +27,6 @@ class JUnit(Runner):
     """Runs the user's whole command every time, with no probe, and reads the report that it leaves."""
 
     name = "junit"
-    ecosystem = "plain"
     suffixes = ()
     layout = Layout(
         tests=[
@@ -49,8 +48,6 @@ class JUnit(Runner):
         sections={"package.json": ["scripts.test", "scripts.pretest", "scripts.posttest", "mocha", "jest", "ava"]},
     )
     steering = ("NODE_OPTIONS", "PYTEST_ADDOPTS", "PYTHONPATH", "JAVA_TOOL_OPTIONS", "MAVEN_ARGS", "RUBYOPT")
-    project_files = ()
-    canaries = ()
     selects_files = False
 
     def require_whole_suite(self, command: str) -> None:

@@ -5,6 +5,7 @@ from spike.languages.language import Language
 LANGUAGE = Language(
     name="python",
     suffixes=(".py",),
-    runners={"pytest": "pytest", "unittest": "unittest"},
+    runners=("pytest", "unittest"),
+    run_markers=("PYTEST_CURRENT_TEST", "PYTEST_XDIST_", "PYTEST_VERSION", "COV_CORE_"),
     has_cases_in_brackets=True,
 )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 
 from spike.languages.conventions import Conventions
+from spike.languages.python.package_description import without_description
 
 _SERVES_TESTS = r"test|helper|util|fixture|__init__"  # in the name of a module
 _TEST_MODULE = r"(?:(?:^|/)test_\w+|_test)\.py$"  # test_a.py or a_test.py
@@ -53,7 +54,6 @@ class PythonConventions(Conventions):
     test_declaration = r"(?:async )?def test"
     own_test_file_names = r"test|check|spec"
     fixture_files = ("conftest.py",)
-    has_inline_tests = True
     tests_may_have_any_name = False
     location_keys = ("tool", "pytest", "ini_options", "pythonpath", "testpaths")
 
@@ -65,7 +65,12 @@ class PythonConventions(Conventions):
     environment_folders = (".venv", "venv")
     bulky_caches = ("__pycache__", ".tox")
     run_caches = ("__pycache__",)
+    environment_marks = ("pyvenv.cfg",)
+    metadata_files = ("PKG-INFO", "METADATA")
     installed_path_marks = ("-packages/",)  # site-packages and dist-packages
+
+    def without_description(self, metadata: bytes) -> bytes:
+        return without_description(metadata)
 
     def is_test_by_its_name(self, source: str) -> bool:
         """A class may inherit all of its tests."""

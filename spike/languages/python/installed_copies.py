@@ -1,17 +1,18 @@
 """The copy of a case's project that its Python has installed from the repository, and so from after the fix."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib.metadata import Distribution
 from pathlib import Path
 
 from spike.languages.python.interpreter import find_python
+from spike.languages.python.package_description import without_description
 from spike.languages.python.unittest import RUNNER as BUILT_IN_RUNNER
 from spike.languages.toolchains import Bench, ToolchainSearch
 from spike.model.globs import literal
 
 
-def replace_installed_copies(test_file: str, bench: Bench, without_description: Callable[[bytes], bytes]) -> list[Path]:
+def replace_installed_copies(test_file: str, bench: Bench) -> list[Path]:
     """List the modules and descriptions that were installed from among the answers, so that they can be hidden.
 
     Code may still ask for its own version, so the bench's checkout gets the metadata without the description.
@@ -32,7 +33,7 @@ def replace_installed_copies(test_file: str, bench: Bench, without_description: 
         hidden += _telling_files(distribution)
         if source_roots:
             egg_info = Path(source_roots[0], f"{package.name.replace('-', '_')}.egg-info")
-            _write_egg_info(root, egg_info, distribution, without_description)
+            _write_egg_info(root, egg_info, distribution)
     return list(dict.fromkeys(hidden))
 
 
@@ -50,9 +51,7 @@ def _telling_files(distribution: Distribution) -> Iterator[Path]:
             yield from (site / file.parent).glob(f"__pycache__/{file.stem}.*")
 
 
-def _write_egg_info(
-    root: Path, folder: Path, distribution: Distribution, without_description: Callable[[bytes], bytes]
-) -> None:
+def _write_egg_info(root: Path, folder: Path, distribution: Distribution) -> None:
     """Write metadata beside the code, where it is found before the installed one, and have git ignore it."""
     if (root / folder / "PKG-INFO").exists():
         return

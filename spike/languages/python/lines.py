@@ -7,8 +7,6 @@ from tree_sitter import Node
 
 from spike.languages.python.constants import is_constant_statement
 from spike.languages.python.parsing import inner_statements, is_for_type_checkers, parse_module, sole_expression
-from spike.languages.syntax.traced_lines import lines_to_trace as lines_to_trace
-from spike.languages.syntax.traced_lines import unexecuted_lines as unexecuted_lines
 from spike.languages.syntax.trees import line_of, lines_of
 from spike.model.changes import Change
 

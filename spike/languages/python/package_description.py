@@ -2,8 +2,6 @@
 
 import re
 
-FILE_NAMES = ("PKG-INFO", "METADATA")
-
 _DESCRIPTION = rb"""(?mx)
       ^Description:.*\n (?:[ \t].*\n)*   # in older forms, a header with its indented lines
     | ^\r?\n [\s\S]*                     # all that follows the blank line after the headers

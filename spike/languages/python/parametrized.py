@@ -19,8 +19,6 @@ from spike.languages.python.parsing import (
     targets_and_value,
     without_parentheses,
 )
-from spike.languages.syntax.cases import matching_cases as matching_cases
-from spike.languages.syntax.cases import sibling_cases as sibling_cases
 from spike.languages.syntax.declared_tests import Cells
 from spike.languages.syntax.trees import field, text, walk
 from spike.model.test_id import TestId

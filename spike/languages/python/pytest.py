@@ -22,7 +22,6 @@ class Pytest(Runner):
     """Runs `python -m pytest`, with a probe that is a plugin."""
 
     name = "pytest"
-    ecosystem = "python"
     suffixes = (".py",)
     layout = Layout(
         tests=["test_*.py", "*_test.py", "tests.py", "__snapshots__/"],

@@ -10,7 +10,6 @@ from spike.languages.python import behaviour, doctests, functions, hooks, lines
 from spike.languages.python.awareness import PythonAwareness
 from spike.languages.python.declared_tests import PythonTests
 from spike.languages.python.grammar import GRAMMAR
-from spike.languages.python.hooks import with_old_hooks as with_old_hooks
 from spike.languages.python.normalize import PythonNormalizer
 from spike.languages.python.parsing import parse_module
 from spike.languages.syntax.base import Syntax
@@ -109,7 +108,6 @@ class PythonSyntax(Syntax):
 
     has_doctests = True
     can_trace_lines = True
-    hook_file = "conftest.py"
     questions = ("call", "comparison_operator")
     mock_questions = (
         *Syntax.mock_questions,

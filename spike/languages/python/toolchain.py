@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from spike.languages.toolchains import Bench, RecordedProject, Toolchains, ToolchainSearch, ecosystem_of, joined_paths
 from spike.model.task import Toolchain
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from spike.languages.ecosystem import Ecosystem
 
 _BUILT_IN_RUNNER = "unittest"  # every Python has it, so a search for it finds the interpreter alone
-_WORDS_FOR_TESTS = ("test", "check", "spec")
 
 
 class PythonToolchains(Toolchains):
@@ -31,9 +30,6 @@ class PythonToolchains(Toolchains):
         from spike.languages.python.interpreter import find_python
 
         return find_python(search)
-
-    def is_named_like_tests(self, file_name: str) -> bool:
-        return any(word in file_name.lower() for word in _WORDS_FOR_TESTS)
 
     def import_variables(self, root: Path, toolchain: Toolchain, variables: Mapping[str, str]) -> dict[str, str]:
         if not toolchain.source_roots:
@@ -102,21 +98,10 @@ class PythonToolchains(Toolchains):
         has_venv = any((root / name / "bin/python").exists() for name in VENV_NAMES)
         return ["VIRTUAL_ENV"] if has_venv else []
 
-    def replace_installed_copies(
-        self, test_file: str, bench: Bench, without_description: Callable[[bytes], bytes]
-    ) -> list[Path]:
+    def replace_installed_copies(self, test_file: str, bench: Bench) -> list[Path]:
         from spike.languages.python.installed_copies import replace_installed_copies
 
-        return replace_installed_copies(test_file, bench, without_description)
+        return replace_installed_copies(test_file, bench)
 
 
 TOOLCHAINS = PythonToolchains()
-
-
-def __getattr__(name: str) -> Any:
-    """Give the class of a found interpreter to those who still import it from here."""
-    if name != "Python":
-        raise AttributeError(name)
-    from spike.languages.python.ecosystem import Python
-
-    return Python

@@ -3,8 +3,7 @@
 import re
 from pathlib import Path
 
-from spike.languages.python.django import command_without_labels
-from spike.languages.python.django import django_labels as django_labels
+from spike.languages.python.django import command_without_labels, django_labels
 from spike.languages.python.probe_setup import install_probe
 from spike.languages.runners.base import Job, Launch, Runner
 from spike.languages.runners.probe_events import read_events
@@ -22,7 +21,6 @@ class Unittest(Runner):
     """Runs `python -m unittest`, or a command that is built on it, with a probe that Python loads as it starts."""
 
     name = "unittest"
-    ecosystem = "python"
     suffixes = (".py",)
     layout = Layout(tests=["test_*.py", "*_test.py", "tests.py"])
     steering = (
@@ -36,7 +34,6 @@ class Unittest(Runner):
     )
     project_files = ("pyproject.toml", "tox.ini", "setup.cfg", "setup.py")
     canaries = ("assert", "assertEqual", "assertTrue", "assertRaises")
-    is_built_in = True
     selects_ids = True
 
     def claims(self, root: Path, test_file: str) -> bool:

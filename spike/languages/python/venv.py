@@ -14,7 +14,8 @@ from spike.languages.python import LANGUAGE
 from spike.languages.python.installation import Installation
 from spike.languages.python.package_metadata import as_declared, commands_of, egg_infos, is_same, write_metadata
 from spike.model.task import OwnPackage
-from spike.system.files import empty_folder, write_program
+from spike.system.files import write_program
+from spike.system.removal import empty_folder
 
 _START_PROBES = 'import os; os.getenv("SPIKE_INSTRUMENTS") and __import__("spike_instruments").start()\n'
 _LARGEST_SCRIPT = 100_000  # bytes

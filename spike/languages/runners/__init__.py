@@ -11,19 +11,8 @@ from spike.model.text import suggestion
 RUNNER_NAMES = tuple(name for language in LANGUAGES for name in language.runners)
 _LAST_RESORT = RUNNER_NAMES[-1]  # it takes any command that writes a report
 
-# How the names begin of the variables by which a runner marks the processes that it starts. spike may itself be started
-# by a test, and the project's runner must not take itself for a part of that run. They are listed here, and not on each
-# runner, so that `spike verify` need not import every runner.
-OUTER_RUN_VARIABLES = (
-    "PYTEST_CURRENT_TEST",
-    "PYTEST_XDIST_",
-    "PYTEST_VERSION",
-    "COV_CORE_",
-    "NODE_TEST_CONTEXT",
-    "JEST_WORKER_ID",
-    "VITEST_WORKER_ID",
-    "VITEST_POOL_ID",
-)
+# spike may itself be started by a test, and the project's runner must not take itself for a part of that run.
+OUTER_RUN_VARIABLES = tuple(marker for language in LANGUAGES for marker in language.run_markers)
 
 
 def runner_named(name: str) -> Runner:
@@ -45,11 +34,6 @@ def detect_runner(root: Path, test_file: str, command: str | None) -> Runner:
         f"No runner is known for {test_file}; name one with --runner ({', '.join(RUNNER_NAMES[:-1])}), "
         f"or give a --command that writes JUnit XML to {REPORT_PLACEHOLDER}."
     )
-
-
-def built_in_runner(language: Language) -> Runner:
-    """Find the runner that comes with a language, and so works where no package is installed."""
-    return next(runner for runner in map(language.runner, language.runners) if runner.is_built_in)
 
 
 def without_fail_fast(suite: str) -> str:

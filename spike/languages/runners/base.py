@@ -103,18 +103,17 @@ class Runner:
     """An adapter for one test runner, which builds its command and reads what the run recorded.
 
     An adapter never trusts an exit code: a test has passed only if there is a record of that very test.
+    It must have a `name`, `suffixes` and a `layout`, and define `launch` and `read`. The rest has defaults.
     """
 
     name: str
-    ecosystem: str  # the name of its toolchain
     suffixes: tuple[str, ...]  # of the files that it can pin
     layout: Layout  # which of a project's files are its tests and its config
-    steering: Sequence[str]  # variables that steer the runner; they stay as they were at start
-    project_files: Sequence[str]  # the runner runs in the nearest folder above the test that holds one of these
-    canaries: Sequence[str]  # those to trust when the base cannot show them failing; none if it takes no canary
+    steering: Sequence[str] = ()  # variables that steer the runner; they stay as they were at start
+    project_files: Sequence[str] = ()  # the runner runs in the nearest folder above the test that holds one of these
+    canaries: Sequence[str] = ()  # those to trust when the base cannot show them failing; none if it takes no canary
     fallback: str | None = None  # a runner for the same files, for a project that does not have this one
 
-    is_built_in = False  # it comes with the language, so no package is needed
     adds_canaries_to_any_command = False  # otherwise a --command of the user's may never run them
     selects_files = True  # otherwise every run is the user's whole command, and its report may name no file
     selects_ids = False  # it runs just the test ids that it is given
@@ -180,8 +179,11 @@ class Runner:
         raise NotImplementedError
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
-        """Set up somebody else's command, such as `make test`, so that any tests that it runs are recorded."""
-        raise NotImplementedError
+        """Set up somebody else's command, such as `make test`, so that any tests that it runs are recorded.
+
+        By default it runs as it is, which suits a runner whose results are read from its output.
+        """
+        return Launch(argv)
 
     def read(self, job: Job, output: bytes) -> Results:
         """Read what the run recorded. `output` is the head and tail of what it printed."""

@@ -2,4 +2,4 @@
 
 from spike.languages.language import Language
 
-LANGUAGE = Language(name="rust", suffixes=(".rs",), runners={"cargo": "cargo"})
+LANGUAGE = Language(name="rust", suffixes=(".rs",), runners=("cargo",))

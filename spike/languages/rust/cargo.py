@@ -38,7 +38,6 @@ class Cargo(Runner):
     """Runs each test binary under a probe, which cargo takes for the runner of the host's target."""
 
     name = "cargo"
-    ecosystem = "rust"
     suffixes = (".rs",)
     layout = Layout(
         tests=["tests.rs", "*_tests.rs", "*.snap"],
@@ -62,7 +61,6 @@ class Cargo(Runner):
     )
     project_files = ("Cargo.toml",)
     canaries = (_CANARY_ROLE,)
-    is_built_in = True
     compiles = True
     crash_hides_later_tests = True
 

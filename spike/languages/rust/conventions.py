@@ -18,7 +18,6 @@ class RustConventions(Conventions):
 
     test_declaration = r"#\[(?:\w+::)?test"  # also `#[tokio::test]`
     # There are no `own_test_file_names`: tests lie among the code, so a `checker.rs` with tests in it is still code.
-    has_inline_tests = True
 
     environment_folders = ("target",)
     run_caches = ("target",)

@@ -21,7 +21,7 @@ from spike.languages.runners.run_setup import text_of
 from spike.languages.rust.cargo import HOST, rustup_homes
 from spike.languages.toolchains import ToolchainSearch
 from spike.model.task import Toolchain
-from spike.system.files import remove_tree
+from spike.system.removal import remove_tree
 
 # As in "cargo 1.79.0 (ffa9cf99a 2024-06-03)", and some lines further down "host: x86_64-unknown-linux-gnu".
 _VERSION = r"(?s)^cargo (?P<version>\S+).*?^host: (?P<platform>\S+)"

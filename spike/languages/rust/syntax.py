@@ -13,10 +13,10 @@ from spike.languages.rust.inline_tests import (
     MARKS_A_TEST,
     ONLY_FOR_TESTS,
     attributes_of,
+    has_changed_tests,
+    is_test_code,
+    split_tests,
 )
-from spike.languages.rust.inline_tests import has_changed_tests as has_changed_tests
-from spike.languages.rust.inline_tests import is_test_code as is_test_code
-from spike.languages.rust.inline_tests import split_tests as split_tests
 from spike.languages.syntax.awareness import AwarenessReader, RunnerClue
 from spike.languages.syntax.base import Syntax
 from spike.languages.syntax.declared_tests import DeclaredTest, TestReader

@@ -1,5 +1,6 @@
 """What holds for every Rust toolchain."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spike.languages.toolchains import Toolchains, ToolchainSearch
@@ -18,6 +19,9 @@ class RustToolchains(Toolchains):
         from spike.languages.rust.ecosystem import find_cargo
 
         return find_cargo(search)
+
+    def variables_for_private_builds(self, folder: Path) -> dict[str, str]:
+        return {"CARGO_TARGET_DIR": str(folder / "target")}
 
     def test_paths_needed_to_build(self, store: "ObjectStore", deltas: "list[Delta]") -> list[str]:
         from spike.languages.rust.declared_modules import declared_test_modules

@@ -20,6 +20,7 @@ _TOOLING_FOLDERS = ("bench/", "benchmarks/", "examples/")
 # Captures DEBUG in `os.environ.get("DEBUG")`, `process.env.DEBUG`, `os.Getenv("DEBUG")` and `env::var("DEBUG")`.
 _READS_A_VARIABLE = re.compile(rb"(?i:env\w*)\W{1,3}(?:(?:get|var)\W{1,3})?([A-Z][A-Z\d_]+)\b")
 _BRANCHES = re.compile(rb"\b(?:if|in|while|match|switch|bool)\b|[=!]=| \? |&&")
+_IMPORTS_OR_EXPORTS = re.compile(r"\b(?:import|export|exports|use|__all__)\b")
 _RAISES = re.compile(rb"\b(?:raise|throw|panic)\b")
 # The start of a statement's shape, in which `<` opens a node: `<export <function twice ...`.
 _DECLARES = re.compile(
@@ -44,7 +45,6 @@ class Syntax:
     has_inline_tests = False  # in production files, which a clean room cannot put back
     has_doctests = False  # examples in a production file's documentation, which the runner runs as tests
     can_trace_lines = False
-    hook_file: str | None = None  # the name of the files that hold a folder's fixtures and the runner's hooks
     questions: NodeTypes = ("call_expression", "binary_expression")  # expressions that may ask about a value
     mock_questions: tuple[str, ...] = (r".*\.mock\??\.calls",)  # patterns for the whole of such an expression
 
@@ -65,10 +65,6 @@ class Syntax:
     def with_decorators(self, definition: Node) -> Node:
         """Find the node that holds a definition together with its decorators."""
         return definition
-
-    def holds_hooks(self, path: str) -> bool:
-        """Tell whether this file holds a folder's fixtures and the runner's hooks."""
-        return path.rpartition("/")[2] == self.hook_file
 
     def with_old_hooks(self, old: bytes, new: bytes) -> bytes:
         """Take from a changed hook file only what it offers to tests. What runs by itself stays as it was."""
@@ -156,6 +152,10 @@ class Syntax:
     def only_declares(self, shape: str) -> bool:
         """Tell whether the statement of this shape is an import, or the head of a definition."""
         return _DECLARES.match(shape) is not None
+
+    def imports_or_exports(self, shape: str) -> bool:
+        """Tell whether the statement of this shape lists names that its file imports or exports."""
+        return _IMPORTS_OR_EXPORTS.search(shape) is not None
 
     def traceable_statements(self, source: bytes | None) -> list[frozenset[int]]:
         """List the lines of each statement that a traced run would report, without the lines of its body."""

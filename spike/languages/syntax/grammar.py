@@ -13,6 +13,7 @@ class Grammar:
 
     # Takes a file's suffix and returns the grammar of a tree-sitter package. Without it, no file can be parsed.
     load: Callable[[str], object] | None = None
+    reads_unknown_languages: bool = False  # it is the best guess for a file in a language that spike does not know
 
     bodies: NodeTypes = ()  # hold a list of statements: a file, a block, the body of a class
     functions: NodeTypes = ()  # with or without a name

@@ -9,13 +9,15 @@ from spike.languages import LANGUAGES, language_of
 from spike.languages.syntax.grammar import Grammar
 
 _LARGEST_SOURCE = 1024 * 1024  # bytes
-_GUESSED_SUFFIX = ".js"  # a file in an unknown language is parsed as if it had this suffix
 _SEPARATORS = (";", ",", "\n")
 _OTHER_QUOTES = ("'", "`")
 
 GRAMMARS: tuple[Grammar, ...] = tuple(language.grammar for language in LANGUAGES)
-# The types of a function's node in any language, for readers that have a node and no path.
+# The types of a function's node and of a class's in any language, for readers that have a node and no path.
 FUNCTIONS = frozenset[str]().union(*(grammar.functions for grammar in GRAMMARS))
+CLASSES = frozenset[str]().union(*(grammar.classes for grammar in GRAMMARS))
+# A file in an unknown language is parsed as if it had this suffix.
+_GUESSED_SUFFIX = next(language.suffixes[0] for language in LANGUAGES if language.grammar.reads_unknown_languages)
 
 
 @lru_cache(maxsize=64)

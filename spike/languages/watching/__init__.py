@@ -27,6 +27,11 @@ def can_be_watched(task: Task) -> bool:
     return watching_of(task.test_file).can_watch(task)
 
 
+def is_matcher_method(name: str) -> bool:
+    """Tell whether, in any language, a runner lets an object with this method decide a comparison."""
+    return any(name in language.watching.matcher_methods for language in LANGUAGES)
+
+
 def read_varied_tests(sources: Mapping[str, bytes], names: Collection[str]) -> "VariedTests":
     """Read the tests with these declared names. `sources` are their files, then any helpers, all in one language."""
     return watching_of(next(iter(sources), "")).varied_tests(sources, names)

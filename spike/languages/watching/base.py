@@ -7,7 +7,7 @@ from pathlib import Path
 from tree_sitter import Node
 
 from spike.languages.syntax.literals import literals_in
-from spike.languages.syntax.trees import FUNCTIONS, field, line_of, parse, walk
+from spike.languages.syntax.trees import CLASSES, FUNCTIONS, field, line_of, parse, walk
 from spike.languages.watching.notation import Notation
 from spike.languages.watching.orders import Preparation, RunContext, WatchOrders
 from spike.languages.watching.outline import Outline
@@ -31,8 +31,8 @@ class Watching:
     """
 
     suffixes: tuple[str, ...] = ()  # of the files that it can parse
-    class_types: tuple[str, ...] = ()  # the nodes that define a class
     notation = Notation()
+    matcher_methods: tuple[str, ...] = ()  # by which its runners let an object decide a comparison
     hears_assertions = False  # it has a probe for them
     notes_questions = False  # a watched run notes when added code asks for the runner's variables or modules
 
@@ -146,7 +146,7 @@ class Watching:
 
     def names_around(self, path: str, source: bytes | None, lines: Collection[int]) -> list[str]:
         """Name the functions and classes in which one of these lines lies. The name is empty if there is none."""
-        definitions = self._nodes_around(path, source, lines, (*FUNCTIONS, *self.class_types))
+        definitions = self._nodes_around(path, source, lines, FUNCTIONS | CLASSES)
         return [field(node, "name") or field(node.parent or node, "name") for node in definitions]
 
     def place_to_alter(self, literal: Node) -> int | None:

@@ -54,8 +54,8 @@ class JavaScriptWatching(ScriptWatching):
     """Hears assertions and varies inputs."""
 
     suffixes = LANGUAGE.suffixes
-    class_types = ("class_declaration",)
     row_types = ("identifier", "subscript_expression")
+    matcher_methods = ("asymmetricMatch",)  # in jest and vitest
     notation = JavaScriptNotation()
     reader = _READER
     rewriter = _REWRITER

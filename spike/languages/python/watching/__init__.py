@@ -42,7 +42,6 @@ class PythonWatching(ScriptWatching):
     """Hears assertions, varies inputs, traces lines and records calls."""
 
     suffixes = LANGUAGE.suffixes
-    class_types = ("class_definition",)
     row_types = ("identifier", "subscript")
     notation = PythonNotation()
     notes_questions = True
