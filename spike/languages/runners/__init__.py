@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from spike.languages import LANGUAGES, language_of_runner
-from spike.languages.language import Language
 from spike.languages.runners.base import REPORT_PLACEHOLDER, Runner
 from spike.model.errors import Usage
 from spike.model.text import suggestion
