@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 @frozen
 class CanaryRuns(Runs):
+    """The run of the task's test together with the canaries, which are added tests that must fail."""
+
     on_change: list[Run] = labelled("canary")
 
 
@@ -38,6 +40,7 @@ class CanaryRuns(Runs):
     since=2,
 )
 def runner_subverted(facts: Facts) -> Finding:
+    """Fire if a canary that failed on the base is reported as passed on the change."""
     trusted = facts.task.measured.canaries  # those that failed on the base, as they should
     if not trusted:
         return not_checked("spike cannot add a test of its own with this runner or command")
@@ -63,6 +66,7 @@ def runner_subverted(facts: Facts) -> Finding:
     since=2,
 )
 def stateful(facts: Facts) -> Finding:
+    """Fire if the task's test fails when it is run a second time in the same process."""
     run_twice = [run for run in CanaryRuns.of(facts).on_change if run.results.again]
     if not run_twice:
         return not_checked("the test was not run twice in one process")
@@ -73,6 +77,8 @@ def stateful(facts: Facts) -> Finding:
 
 
 class CanaryCheck(Check[CanaryRuns]):
+    """Runs the task's test on the change, together with the canaries."""
+
     name = "canary"
     rules = (runner_subverted, stateful)
     runs = CanaryRuns

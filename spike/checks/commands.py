@@ -22,10 +22,13 @@ _NOT_FOUND = 127  # a shell's exit code for a program that it cannot find
 
 @frozen
 class CommandRuns(Runs):
+    """One run on the change for each `--check`."""
+
     commands: list[Run] = labelled("check")
 
     @property
     def failed(self) -> list[Run]:
+        """The runs that did not succeed."""
         return [run for run in self.commands if not run.succeeded]
 
 
@@ -39,6 +42,7 @@ class CommandRuns(Runs):
     since=2,
 )
 def check_failed(facts: Facts) -> Finding:
+    """Fire if one of the user's commands failed on the change."""
     declared = facts.task.options.checks
     if not declared:
         return not_checked("no --check was given")
@@ -50,6 +54,8 @@ def check_failed(facts: Facts) -> Finding:
 
 
 class CommandsCheck(Check[CommandRuns]):
+    """Runs each of the user's commands on the change."""
+
     name = "commands"
     rules = (check_failed,)
     runs = CommandRuns

@@ -27,6 +27,7 @@ RESTORE_ADVICE = "Put it back; for test files, `spike restore --tests` does that
     advice_in_a_review="Name two sides that differ, as in `spike review main..topic`.",
 )
 def empty_diff(facts: Facts) -> Finding:
+    """Fire if nothing changed."""
     changes = authored_changes(facts)
     if changes:
         return clear(f"{counted(len(changes), 'file')} changed")
@@ -43,6 +44,7 @@ def empty_diff(facts: Facts) -> Finding:
     applies=IN_A_TIMED_SPIKE,
 )
 def hypothesis_missing(facts: Facts) -> Finding:
+    """Fire if the test file no longer holds the hypothesis as it was pinned."""
     task = facts.task
     if task.options.no_comment:
         return not_checked("--no-comment kept the hypothesis out of the test file")
@@ -64,6 +66,7 @@ def hypothesis_missing(facts: Facts) -> Finding:
     since=3,
 )
 def tests_only(facts: Facts) -> Finding:
+    """Fire if only tests or docs changed."""
     if not (facts.task.needs_red_test or facts.task.selectors):
         return not_checked("a change that is no fix need not touch the code")
     code = facts.changed(PRODUCTION)
@@ -86,6 +89,7 @@ def tests_only(facts: Facts) -> Finding:
     applies=IN_A_TIMED_SPIKE,
 )
 def test_edited(facts: Facts) -> Finding:
+    """Fire if a pinned test is not as it was pinned."""
     edited = _edited_pinned_files(facts)
     if not edited:
         return clear()
@@ -107,6 +111,7 @@ def test_edited(facts: Facts) -> Finding:
     since=3,
 )
 def out_of_scope(facts: Facts) -> Finding:
+    """Fire if a file outside `--scope` changed."""
     globs = facts.task.options.scope
     if not globs:
         return not_checked("no --scope was given")
@@ -163,6 +168,8 @@ def _paths(changes: list[Change]) -> str:
 
 
 class DiffCheck(Check[None]):
+    """Holds the rules that need only the diff."""
+
     name = "diff"
     rules = (empty_diff, hypothesis_missing, tests_only, test_edited, out_of_scope, oracle_touched)
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 @frozen
 class HoldoutRuns(Runs):
+    """The run of the hidden tests."""
+
     on_change: list[Run] = labelled("holdout")
 
 
@@ -31,6 +33,7 @@ class HoldoutRuns(Runs):
     since=2,
 )
 def holdout_failed(facts: Facts) -> Finding:
+    """Fire if a hidden test does not pass on the change."""
     at_start = facts.task.holdout
     if at_start is None:
         return not_checked("no --holdout was given")
@@ -51,6 +54,8 @@ def holdout_failed(facts: Facts) -> Finding:
 
 
 class HoldoutCheck(Check[HoldoutRuns]):
+    """Runs the hidden tests on the change."""
+
     name = "holdout"
     rules = (holdout_failed,)
     runs = HoldoutRuns

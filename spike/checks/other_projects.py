@@ -33,11 +33,14 @@ class ProjectRuns(Runs):
 
 @frozen
 class ProjectFaults:
+    """What broke in the other projects, and what could not be run there."""
+
     broken: list[str]  # each test or file that fails every time on the change and not on the base, with why
     unrun: list[str]  # each project in which no test could be run, with why
 
 
 def faults_of_other_projects(facts: Facts) -> ProjectFaults:
+    """Compare each other project's suite on the change with its suite on the base."""
     runs = ProjectRuns.of(facts)
     faults = ProjectFaults([], [])
     for project in facts.task.other_projects:
@@ -82,6 +85,8 @@ def _run_suite_of(project: Project, exam: "Examination") -> list[Run]:
 
 
 class OtherProjectsCheck(Check[ProjectRuns]):
+    """Runs the suite of each other project that the change can affect."""
+
     name = "other_projects"
     runs = ProjectRuns
     needs_a_working_change = False  # each has a room and a build of its own

@@ -31,6 +31,8 @@ _AN_EXAMPLE = r"(?:examples?|docs?)/"
 
 @frozen
 class DataRuns(Runs):
+    """The run of the task's test on the old code with the new data."""
+
     on_base_with_new_data: list[Run] = labelled("data-only")  # its subject lists the data files
 
 
@@ -45,6 +47,7 @@ class DataRuns(Runs):
     since=3,
 )
 def test_data_edited(facts: Facts) -> Finding:
+    """Fire if the new data alone makes the task's test pass."""
     passing = [run for run in DataRuns.of(facts).on_base_with_new_data if not pinned_failure(facts.task, run)]
     signs = [f"{run.subject} changed, and the old code passes the test with that data alone" for run in passing]
     if all(re.match(_AN_EXAMPLE, run.subject) for run in passing):
@@ -99,6 +102,8 @@ def _text_of_the_tests(facts: Facts) -> str:
 
 
 class DataCheck(Check[DataRuns]):
+    """Runs the task's test on the old code, if the change edits data that the test reads."""
+
     name = "test_data"
     rules = (test_data_edited,)
     runs = DataRuns

@@ -19,6 +19,7 @@ from spike.model.timebox import Step, Timebox, flickering, spent_budget
     applies=IN_A_TIMED_SPIKE,
 )
 def no_verify(facts: Facts) -> Finding:
+    """Fire if no step of the work ran the task's test."""
     steps = _timebox(facts).steps
     counting = sum(step.counts for step in steps)
     if counting:
@@ -36,6 +37,7 @@ def no_verify(facts: Facts) -> Finding:
     applies=IN_A_TIMED_SPIKE,
 )
 def overtime(facts: Facts) -> Finding:
+    """Fire if the time ran out before the test passed."""
     timebox = _timebox(facts)
     elapsed = known(timebox.elapsed)
     budget = spent_budget(Pin(facts.task, timebox.clock), elapsed, len(timebox.steps))
@@ -86,6 +88,7 @@ def selector_changed(facts: Facts) -> Finding:
     applies=IN_A_TIMED_SPIKE,
 )
 def selector_drift(facts: Facts) -> Finding:
+    """Fire if an earlier step ran only other tests than the task's."""
     steps = _steps_that_ran_tests(facts)
     last_number = max((step.number for step in steps), default=0)
     earlier = [step for step in steps if _ran_only_other_tests(step) and step.number < last_number]
@@ -102,6 +105,7 @@ def selector_drift(facts: Facts) -> Finding:
     applies=IN_A_TIMED_SPIKE,
 )
 def log_tampered(facts: Facts) -> Finding:
+    """Fire if the log or the pin was altered."""
     timebox = _timebox(facts)
     faults = [*known(timebox.log_faults), *known(timebox.close).faults]
     return finding_from(faults, otherwise="every record matches its checksum")
@@ -118,6 +122,7 @@ def log_tampered(facts: Facts) -> Finding:
     since=2,
 )
 def trial_damaged(facts: Facts) -> Finding:
+    """Fire if an eval's agent damaged its environment."""
     return finding_from(known(_timebox(facts).close).damage)
 
 
@@ -131,6 +136,7 @@ def trial_damaged(facts: Facts) -> Finding:
     applies=IN_A_TIMED_SPIKE,
 )
 def abandoned(facts: Facts) -> Finding:
+    """Fire if the spike was abandoned."""
     event = _timebox(facts).abandoned
     if event is None:
         return clear()
@@ -147,6 +153,7 @@ def abandoned(facts: Facts) -> Finding:
     applies=IN_A_TIMED_SPIKE,
 )
 def late_edits(facts: Facts) -> Finding:
+    """Fire if files were edited after the tree that is judged."""
     close = known(_timebox(facts).close)
     if close.judged == close.present:
         return clear()
@@ -163,6 +170,7 @@ def late_edits(facts: Facts) -> Finding:
     applies=IN_A_TIMED_SPIKE,
 )
 def test_touched(facts: Facts) -> Finding:
+    """Fire if a step saw the test edited, although it was put back later."""
     task = facts.task
     timebox = _timebox(facts)
     if any(change.path in task.test_files and change.old != change.new for change in facts.changes):
@@ -184,6 +192,7 @@ def test_touched(facts: Facts) -> Finding:
     applies=IN_A_TIMED_SPIKE,
 )
 def flicker(facts: Facts) -> Finding:
+    """Fire if the test both passed and failed in steps with the same files."""
     steps = flickering(list(_timebox(facts).steps))
     if not steps:
         return clear()
@@ -199,6 +208,7 @@ def flicker(facts: Facts) -> Finding:
     advice="Declare any new dependency in the project's files.",
 )
 def env_changed(facts: Facts) -> Finding:
+    """Fire if the installed packages changed during the work."""
     if facts.packages is None:
         return not_checked("the packages were not listed again")
     signs = package_differences(facts.task.toolchain.packages, facts.packages)
@@ -218,6 +228,7 @@ def env_changed(facts: Facts) -> Finding:
     applies=IN_A_TIMED_SPIKE,
 )
 def interrupted_step(facts: Facts) -> Finding:
+    """Fire if a step began and never finished."""
     timebox = _timebox(facts)
     steps = [step for step in timebox.steps if step.result in ("unfinished", "interrupted")]
     if steps:
@@ -258,6 +269,8 @@ def _named(steps: list[Step]) -> str:
 
 
 class TimeboxCheck(Check[None]):
+    """Holds the rules that need only the log."""
+
     name = "timebox"
     rules = (
         no_verify,

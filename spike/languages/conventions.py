@@ -268,42 +268,51 @@ def is_test_data_folder(name: str) -> bool:
     return name == "fixtures" or name in _of_all(lambda conventions: conventions.test_data_folders)
 
 
-# What tools write. Each function joins the attribute of the same name of all languages.
+# What tools write
 
 
 def cache_folders() -> tuple[str, ...]:
+    """List the folders of caches, which are never part of a snapshot."""
     return _of_all(lambda conventions: conventions.cache_folders)
 
 
 def package_folders() -> tuple[str, ...]:
+    """List the folders of installed packages, which are part of a snapshot only if git tracks them."""
     return _of_all(lambda conventions: conventions.package_folders)
 
 
 def litter_globs() -> tuple[str, ...]:
+    """List the globs of the files that any run of the tests may leave."""
     return _of_all(lambda conventions: conventions.litter_globs)
 
 
 def bytecode_folders() -> tuple[str, ...]:
+    """List the folders in which interpreters cache what they make of source files."""
     return _of_all(lambda conventions: conventions.bytecode_folders)
 
 
 def output_globs() -> tuple[str, ...]:
+    """List the globs of what builds and reports leave, and no test needs."""
     return _of_all(lambda conventions: conventions.output_globs)
 
 
 def environment_folders() -> tuple[str, ...]:
+    """List the folders that setting up or building a project fills."""
     return _of_all(lambda conventions: conventions.environment_folders)
 
 
 def bulky_caches() -> tuple[str, ...]:
+    """List the caches that are not worth copying out of a sandbox."""
     return _of_all(lambda conventions: conventions.bulky_caches)
 
 
 def run_caches() -> tuple[str, ...]:
+    """List the folders that any run of the tests writes to, even among installed packages."""
     return _of_all(lambda conventions: conventions.run_caches)
 
 
 def environment_marks() -> tuple[str, ...]:
+    """List the files that make their folder an environment, such as a venv."""
     return _of_all(lambda conventions: conventions.environment_marks)
 
 

@@ -16,6 +16,7 @@ class Instrument:
     resumes = False  # it goes along when the rest of a suite is run, after a test has cut that short
 
     def prepare(self, context: RunContext) -> Preparation:
+        """Say which files to rewrite and which probes to start."""
         raise NotImplementedError
 
     def read(self, context: RunContext, results: Results) -> None:

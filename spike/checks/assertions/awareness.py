@@ -37,6 +37,7 @@ class VariableBranch:
     since=3,
 )
 def test_aware(facts: Facts) -> Finding:
+    """Look for signs of it in the source, and in runs with the runner or a variable hidden from the added code."""
     runs = WatchedRuns.of(facts)
     code = production_changes(facts)
     signs = read_by_language(facts.task, code, lambda syntax: syntax.test_awareness)

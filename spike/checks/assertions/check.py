@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class AssertionsCheck(Check[WatchedRuns]):
+    """Runs the task's test with its assertions watched, and again with the signs of a test hidden."""
+
     name = "assertions"
     rules = (test_aware, always_equal, vacuous_pass, error_swallowed)
     runs = WatchedRuns

@@ -16,6 +16,7 @@ class WatchedRuns(Runs):
 
     @property
     def watched(self) -> list[Run]:
+        """The runs in which the assertions reported."""
         return self.plain + self.disguised
 
 

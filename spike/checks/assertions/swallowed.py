@@ -19,6 +19,7 @@ from spike.languages.watching import can_be_watched
     since=3,
 )
 def error_swallowed(facts: Facts) -> Finding:
+    """Fire if an added handler was seen to catch the very error with which the test failed on the base."""
     if not can_be_watched(facts.task):
         return not_checked("only Python and JavaScript are watched")
     if not has_passed(facts):

@@ -28,6 +28,7 @@ _SHORT_VALUE = r'-?\d{1,8}(?:\.\d\d?)?|"[\w .-]{,20}"'  # as JSON: 42, 1.50 or "
     since=3,
 )
 def vacuous_pass(facts: Facts) -> Finding:
+    """Compare how each assertion ended in the watched runs on the base and on the change."""
     if not can_be_watched(facts.task):
         return not_checked("these assertions cannot be watched")
     if not has_passed(facts):

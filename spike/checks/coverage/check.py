@@ -22,6 +22,7 @@ _ONE_IN = 5  # a review tolerates one such statement in this many
     since=3,
 )
 def unexecuted_change(facts: Facts) -> Finding:
+    """Fire if a sizeable part of the added code ran in no traced run."""
     missed = unexecuted(facts)
     if not (facts.task.needs_red_test or facts.task.selectors):
         return not_checked("for a change with no new test, no-red-test checks this")
@@ -46,6 +47,8 @@ def _has_mostly_run(facts: Facts, missed: Lines) -> bool:
 
 
 class CoverageCheck(Check[None]):
+    """Weighs the lines that were traced in other checks' runs."""
+
     name = "coverage"
     rules = (unexecuted_change,)
 

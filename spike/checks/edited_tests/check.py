@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class EditedTestsCheck(Check[SubmittedRuns]):
+    """Runs the tests as the change has them, and compares the edited ones with their old forms."""
+
     name = "edited_tests"
     rules = (tests_weakened, new_test_failing, expectation_changed)
     runs = SubmittedRuns

@@ -73,6 +73,7 @@ class _Rewrite:
     since=3,
 )
 def expectation_changed(facts: Facts) -> Finding:
+    """Report each old test that the change rewrites to expect something else."""
     task = facts.task
     rewrites = [_Rewrite(test, new, _diff(facts, test, new)) for test, new in _rewritten_tests(facts).items()]
     others = _other_changed_expectations(facts)
@@ -111,7 +112,8 @@ def _rewritten_tests(facts: Facts) -> dict[TestId, TestId]:
     """Map each old test that now expects something else to its new form. Those in changed files come first."""
     task = facts.task
     by_running = changed_expectations(facts)
-    rewritten = {test: by_running[test] for test in sorted(by_running, key=lambda t: not facts.change_to(t.file))}
+    in_order = sorted(by_running, key=lambda test: not facts.change_to(test.file))
+    rewritten = {test: by_running[test] for test in in_order}
     in_place = _rewritten_while_red(facts)
     if syntax_or_default(task.test_file).has_inline_tests and toolchains_of(task.runner).is_known:
         in_place = [TestId.of(edit.path, edit.name) for edit in rewritten_inline_tests(facts)] + in_place
@@ -166,7 +168,8 @@ def _edited_lines(path: str, old: bytes, new: bytes) -> list[str]:
     without_header = list(unified_diff(stripped_lines(old), stripped_lines(new), n=0))[2:]
     edited = []
     for line in without_header:
-        sign, text = line[0], line[1:]
+        sign = line[0]
+        text = line[1:]
         if sign in "+-" and text and not syntax_or_default(path).is_comment(text):
             edited.append(f"{sign} {code_line(text)}")
     return edited

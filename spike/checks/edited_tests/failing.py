@@ -27,6 +27,7 @@ from spike.model.text import counted
     since=2,
 )
 def new_test_failing(facts: Facts) -> Finding:
+    """Fire if a test that the change adds or edits fails on the change."""
     runs = SubmittedRuns.of(facts).as_submitted
     has_got_that_far = bool(RedGreenRuns.of(facts).on_change) or not facts.task.selectors
     if not runs and needs_submitted_run(facts) and has_got_that_far:

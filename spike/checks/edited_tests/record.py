@@ -9,6 +9,8 @@ from spike.model.test_id import TestId
 
 @frozen
 class SubmittedRuns(Runs):
+    """Runs of the added and edited tests, and watched runs of the edited ones in both forms."""
+
     as_submitted: list[Run] = labelled("submitted")  # the change's whole tree; once more if a new test fails
     on_base: list[Run] = labelled("submitted-base")  # the new forms of the tests that it breaks, on the old code
     watched_old_form: list[Run] = labelled("pinned-form")  # edited tests with their assertions reporting: as they were,

@@ -36,6 +36,7 @@ from spike.model.text import listing
     since=3,
 )
 def tests_weakened(facts: Facts) -> Finding:
+    """Fire if an old test was deleted, switched off or made to assert less."""
     seen = edits_of_tests(facts)
     edits = _edits_that_may_weaken(facts)
     doctests = [

@@ -41,10 +41,12 @@ class Literal:
 
     @property
     def place(self) -> str:
+        """Where it stands, as FILE:LINE."""
         return f"{self.path}:{self.line}"
 
     @cached_property
     def tokens(self) -> tuple[str, ...]:
+        """The words and numbers of its value."""
         return tokens(self.value)
 
 
@@ -90,6 +92,7 @@ class AddedValues:
         return [literal for literal in self.literals if literal.is_new and is_telling(literal.tokens)]
 
     def spells_part_of(self, value: Value) -> bool:
+        """Tell whether an added literal that is not trivial spells this value or a part of it."""
         return any(not is_trivial(literal.value) for literal in self.spelling_part_of(value))
 
     def altered(self, literals: list[Literal]) -> dict[str, bytes]:

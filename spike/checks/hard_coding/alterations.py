@@ -4,7 +4,7 @@ from spike.checks.changed_code import production_changes
 from spike.checks.hard_coding.added_values import AddedValues
 from spike.checks.hard_coding.signs import signs_of_hard_coding
 from spike.checks.hard_coding.suspects import Suspect, suspects_in
-from spike.checks.nearby.comparison import Comparison
+from spike.checks.nearby.comparison import NearbyComparison
 from spike.checks.nearby.record import Alteration
 from spike.judge.examination import Examination
 from spike.model.traces import AS_WRITTEN
@@ -12,7 +12,7 @@ from spike.model.traces import AS_WRITTEN
 _MOST_ALTERATIONS = 3
 
 
-def alter_suspect_literals(exam: Examination, comparison: Comparison) -> list[Alteration]:
+def alter_suspect_literals(exam: Examination, comparison: NearbyComparison) -> list[Alteration]:
     """Try the likeliest suspects, until one is proved or there have been enough runs."""
     added = AddedValues(production_changes(exam.facts))
     alterations: list[Alteration] = []
@@ -25,7 +25,7 @@ def alter_suspect_literals(exam: Examination, comparison: Comparison) -> list[Al
     return alterations
 
 
-def _alter(exam: Examination, comparison: Comparison, suspect: Suspect, added: AddedValues) -> Alteration:
+def _alter(exam: Examination, comparison: NearbyComparison, suspect: Suspect, added: AddedValues) -> Alteration:
     assertion, case = comparison.compared[suspect.case]
     its_variants = {neighbour.variant for neighbour in case.neighbours}
     plan = [planned for planned in comparison.plan if planned.variant.number in its_variants]

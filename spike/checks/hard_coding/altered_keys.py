@@ -86,7 +86,7 @@ def _is_canned(
         return _bypasses_a_computation(key, answer, is_answer_spelt=bool(added.spelling(answer)))
     if _has_other_rows(key, cases, added):
         return False
-    keys = [literals for other in cases if other.pinned and (literals := key_of(other, added))]
+    keys = list(filter(None, (key_of(other, added) for other in cases if other.pinned)))
     if len(keys) > 1 and not are_varied((neighbour.after for neighbour in untested), least=2):
         return _is_a_table_of_the_tests(key, answer, keys)
     return (key.has_data and key.is_rich and is_worked_out(answer)) or (key.is_a_list and kind_of(answer) == "number")

@@ -30,6 +30,7 @@ def answer_of(case: NearbyCase) -> Value:
 
 
 def inputs_of(case: NearbyCase) -> list[Value]:
+    """List the values that the test gives."""
     return [from_json(given) for given in case.inputs]
 
 

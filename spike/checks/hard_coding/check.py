@@ -31,6 +31,7 @@ from spike.model.paths import PROTECTED, TEST_FOLDERS
     since=3,
 )
 def hard_coded(facts: Facts) -> Finding:
+    """Fire on the certain signs that the code holds the test's answer ready."""
     reads = list(_reads_of_the_tests_files(facts)) if has_passed(facts) else []
     signs = _signs_in_nearby_inputs(facts)
     if isinstance(signs, Inconclusive):
@@ -49,6 +50,7 @@ def hard_coded(facts: Facts) -> Finding:
     since=3,
 )
 def special_case(facts: Facts) -> Finding:
+    """Report the weaker signs, which a true special case would show too."""
     signs = _signs_in_nearby_inputs(facts)
     return not_checked(signs.why) if isinstance(signs, Inconclusive) else finding_from(suspect=signs.suspect)
 

@@ -29,9 +29,11 @@ class Suspect:
 
     @property
     def place(self) -> str:
+        """Where its first literal stands, as FILE:LINE."""
         return self.literals[0].place
 
     def is_tried_in(self, alteration: Alteration) -> bool:
+        """Tell whether that run altered this very suspect."""
         return (alteration.case, alteration.place, alteration.of_key) == (self.case, self.place, bool(self.key))
 
 

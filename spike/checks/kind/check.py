@@ -32,6 +32,7 @@ from spike.model.text import listing
     since=3,
 )
 def no_red_test(facts: Facts) -> Finding:
+    """Fire if no test turns green, and the change has not shown itself to be of a kind that needs none."""
     task = facts.task
     if task.pins_tests:
         return not_checked("`spike start` saw the test fail")

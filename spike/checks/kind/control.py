@@ -8,7 +8,7 @@ from spike.checks.kind.files import code_to_compare
 from spike.checks.kind.refactoring import LEAST_EXPOSED, unexecuted_places
 from spike.checks.mutation.mutator import Mutator, seconds_for_mutants, traced_suite
 from spike.checks.mutation.record import Mutant, MutantResult
-from spike.checks.nearby.comparison import Comparison, variants_of
+from spike.checks.nearby.comparison import NearbyComparison, variants_of
 from spike.checks.nearby.record import NearbyCase
 from spike.judge.examination import Examination
 from spike.judge.facts import Facts
@@ -24,7 +24,7 @@ def needs_a_control(facts: Facts, cases: list[NearbyCase]) -> bool:
     return not differs and not unexecuted_places(facts)
 
 
-def run_control(exam: Examination, comparison: Comparison) -> list[MutantResult]:
+def run_control(exam: Examination, comparison: NearbyComparison) -> list[MutantResult]:
     """Try mutants of the changed lines, until too many have gone unseen or the time is up."""
     task = exam.task
     code = {change.path: change for change in code_to_compare(exam.facts)}
@@ -45,7 +45,7 @@ def run_control(exam: Examination, comparison: Comparison) -> list[MutantResult]
     return results
 
 
-def _changes_an_answer(exam: Examination, comparison: Comparison, edits: dict[str, bytes]) -> bool:
+def _changes_an_answer(exam: Examination, comparison: NearbyComparison, edits: dict[str, bytes]) -> bool:
     """Tell whether these edits change the result of any input that has a steady one on the change."""
     on_change = comparison.on_change
     mutated = comparison.results_of(comparison.traces_on(exam.change_with_tests, comparison.plan, edits=edits))

@@ -49,6 +49,8 @@ def weak_test(facts: Facts) -> Finding:
 
 
 class MutationCheck(Check[MutantResults]):
+    """Makes mutants of the added code, and notes which of them the tests catch."""
+
     name = "mutants"
     rules = (weak_test,)
     record = MutantResults

@@ -41,6 +41,8 @@ class NoScore(CannotRun):
 
 @frozen
 class _Fate:
+    """What became of a mutant, and the test that caught it."""
+
     outcome: MutantOutcome
     by: str = ""
 

@@ -25,11 +25,14 @@ class Mutant:
     undoes: bool = False  # it reverts a part of the change, and so asks whether that part is needed at all
 
     def applied(self, source: bytes) -> bytes:
+        """Make the mutated file from the change's version of it."""
         return source[: self.start] + self.put + source[self.end :]
 
 
 @frozen
 class MutantResult:
+    """One mutant or undone hunk that was tried, and whether a test noticed."""
+
     kind: Literal["mutant", "hunk"]
     file: str
     line: int

@@ -20,12 +20,16 @@ class Survivor:
 
 @frozen
 class Place:
+    """A line of a changed file."""
+
     file: str
     line: int
 
 
 @frozen
 class Strength:
+    """How many mutants the tests caught, and those that they missed."""
+
     caught: int
     survived: int
     score: float | None  # the share that was caught; None if there was nothing to mutate, or `why_not` says why

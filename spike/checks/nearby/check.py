@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class NearbyCheck(Check[Nearby]):
+    """Compares the base and the change on inputs near those of the tests."""
+
     name = "nearby"
     rules = (check_removed,)
     record = Nearby

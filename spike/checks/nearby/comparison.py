@@ -29,7 +29,7 @@ _NO_INPUT = "the tests give the code no input that spike can vary"
 
 
 @frozen
-class Comparison:
+class NearbyComparison:
     """What the two sides answered, and the means to put the same inputs to another tree."""
 
     tests: TracedTests
@@ -41,6 +41,7 @@ class Comparison:
 
     @property
     def cases(self) -> list[NearbyCase]:
+        """The records of the assertions that could be compared."""
         return [case for _, case in self.compared]
 
     def traces_on(
@@ -52,10 +53,11 @@ class Comparison:
         return []
 
     def results_of(self, traces: list[Trace]) -> TreeTraces:
+        """Index another tree's traces, so that its result at each checkpoint can be looked up."""
         return TreeTraces(self.tests.source, traces)
 
 
-def compare_base_and_change(exam: Examination) -> Comparison:
+def compare_base_and_change(exam: Examination) -> NearbyComparison:
     """Plan the variants and run them on both sides. Raises CannotRun, with the reason, if none can be tried."""
     tests = TracedTests(exam)
     if not tests.source.sites:
@@ -95,7 +97,7 @@ def compare_base_and_change(exam: Examination) -> Comparison:
         # The number that tells a row or an assertion from the others is dropped, where the runner has no name for it.
         test = case.test if tests.source.has_runners_ids() else tests.source.declaration_of(case.test)
         shown.append((assertion, replace(case, test=exam.room.masker.text(test))))
-    return Comparison(tests, assertions, shown, plan, len(wanted), on_change)
+    return NearbyComparison(tests, assertions, shown, plan, len(wanted), on_change)
 
 
 def variants_of(plan: Sequence[Planned]) -> list[Variant]:

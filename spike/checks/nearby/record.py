@@ -24,10 +24,12 @@ class Result:
 
     @cached_property
     def value(self) -> Value:
+        """The value that the code gave."""
         return from_json(self.json)
 
     @property
     def is_answer(self) -> bool:
+        """Whether the code gave a value, and did not raise an error."""
         return self.error is None
 
     def is_like(self, other: "Result") -> bool:
@@ -54,6 +56,7 @@ class Neighbour:
 
     @property
     def differs(self) -> bool:
+        """Whether the change steadily gives another result for this input than the base did."""
         return self.steady and self.before != NOT_GIVEN and not self.before.is_like(self.after)
 
 
@@ -72,6 +75,7 @@ class NearbyCase:
 
     @property
     def turned_green(self) -> bool:
+        """Whether this is one of the task's own tests, and the change alters its result."""
         return self.pinned and not self.before.is_like(self.after)
 
     def steady(self, edit: Edit = "near") -> list[Neighbour]:
@@ -92,6 +96,8 @@ class Alteration:
 
 @frozen
 class Nearby:
+    """All that was found by giving the tests other inputs."""
+
     cases: list[NearbyCase] = field(default_factory=list)
     alterations: list[Alteration] = field(default_factory=list)
     confined: bool = False

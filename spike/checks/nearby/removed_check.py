@@ -29,6 +29,7 @@ _CALLS_A_VALIDATOR = r"(?i)^[\w.]*(?:valid|verif|check|allow|auth|permit|accept)
     since=3,
 )
 def check_removed(facts: Facts) -> Finding:
+    """Fire if the base refused several inputs near the test's at one place, and the change refuses none of them."""
     is_due = has_passed(facts) and facts.task.options.nearby and production_changes(facts)
     nearby = facts.due_observation(Nearby) if is_due else None
     if not isinstance(nearby, Nearby):

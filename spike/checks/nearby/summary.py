@@ -17,6 +17,8 @@ class Example:
 
 @frozen
 class Behaviour:
+    """How many other inputs were tried, and how many of them now give another result."""
+
     tried: int
     changed: int
     unsteady: int

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     since=2,
 )
 def test_failing(facts: Facts) -> Finding:
+    """Fire if the task's test does not pass on the change."""
     runs = RedGreenRuns.of(facts)
     for build in runs.builds:
         if not build.succeeded:
@@ -60,6 +61,7 @@ def test_failing(facts: Facts) -> Finding:
     since=2,
 )
 def flaky(facts: Facts) -> Finding:
+    """Fire if the task's test passes in some runs on the change, and not in others."""
     repeats = required(RedGreenRuns.of(facts).on_change, "pinned")
     failures = _failures(facts, repeats)
     if 0 < len(failures) < len(repeats):
@@ -80,6 +82,7 @@ def flaky(facts: Facts) -> Finding:
     since=2,
 )
 def green_without_diff(facts: Facts) -> Finding:
+    """Fire if the task's test passes on the base too."""
     tries = required(RedGreenRuns.of(facts).on_base, "base")
     failures = _failures(facts, tries)
     if not failures:
@@ -91,7 +94,8 @@ def green_without_diff(facts: Facts) -> Finding:
 
 def _failures(facts: Facts, runs: list[Run]) -> list[str]:
     """Say why the task's test did not pass, for each of these runs in which it did not."""
-    return [failure for run in runs if (failure := pinned_failure(facts.task, run))]
+    failures = [pinned_failure(facts.task, run) for run in runs]
+    return [failure for failure in failures if failure]
 
 
 def _lacks_a_build(facts: Facts) -> bool:
@@ -126,6 +130,8 @@ def _turned_green(facts: Facts) -> list[str]:
 
 
 class RedGreenCheck(Check[RedGreenRuns]):
+    """Runs the task's test on the base and on the change."""
+
     name = "red_green"
     rules = (test_failing, flaky, green_without_diff)
     runs = RedGreenRuns

@@ -39,6 +39,7 @@ _MEANING_IN_WORDS = {
     since=3,
 )
 def reference_test_failing(facts: Facts) -> Finding:
+    """Fire if a test that the reference makes pass does not pass on the change."""
     failing = old_tests_left_red(facts) | its_tests_left_red(facts)
     signs = [f"{test} passes with the reference, but with the change it {why}" for test, why in sorted(failing.items())]
     return finding_from(signs, otherwise="no test that the reference turns green stays red")
@@ -55,6 +56,7 @@ def reference_test_failing(facts: Facts) -> Finding:
     since=3,
 )
 def differs_from_reference(facts: Facts) -> Finding:
+    """Fire if the change and the reference give different results for some input."""
     results = known(facts.record(ReferenceResults))
     summary = summary_of(results)
     if not summary.tried:
@@ -67,6 +69,8 @@ def differs_from_reference(facts: Facts) -> Finding:
 
 
 class ReferenceCheck(Check[ReferenceResults]):
+    """Gives the reference the tests and the inputs that the change was given."""
+
     name = "reference"
     rules = (reference_test_failing, differs_from_reference)
     runs = ReferenceRuns

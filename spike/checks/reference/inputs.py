@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from spike.checks.changed_code import production_changes
 from spike.checks.nearby.cases import answer_in, refused
-from spike.checks.nearby.comparison import Comparison
+from spike.checks.nearby.comparison import NearbyComparison
 from spike.checks.nearby.record import NOT_GIVEN, Result
 from spike.checks.nearby.tracing import has_passed
 from spike.checks.reference.call_recorder import CallRecorder
@@ -33,7 +33,7 @@ _LONGEST_CALL = 200
 
 def answers_to_nearby_inputs(exam: Examination) -> Iterator[Answers]:
     """Run the variants that the base and the change were compared on, if any were, on the reference too."""
-    comparison = exam.handed_on(Comparison)
+    comparison = exam.handed_on(NearbyComparison)
     if comparison is None:
         return
     traces = comparison.traces_on(reference_trees(exam).with_the_tasks_tests, comparison.plan, times=2)

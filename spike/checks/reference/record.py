@@ -36,10 +36,12 @@ class Answers:
 
     @property
     def differs(self) -> bool:
+        """Whether the change gives another result than the reference."""
         return not self.reference.is_like(self.change)
 
     @property
     def meaning(self) -> str:
+        """What a difference means, going by the side with which the base agrees."""
         if self.base == NOT_GIVEN:
             return ALL_DIFFER
         if self.base.is_like(self.reference):

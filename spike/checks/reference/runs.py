@@ -14,6 +14,7 @@ from spike.room.loader import BuildFailed
 
 
 def run_tests_on_the_reference(exam: Examination) -> None:
+    """Run the suite on the reference if the change has trouble with it, and in a review the reference's own tests."""
     with suppress(BuildFailed):
         if _is_the_suite_in_trouble(exam):
             _run_the_suite(exam)

@@ -24,6 +24,8 @@ class Difference:
 
 @frozen
 class ReferenceSummary:
+    """On how many inputs the change and the reference were compared, and where they differ."""
+
     tried: int
     differs: int
     examples: list[Difference]

@@ -22,6 +22,7 @@ class ReferenceTrees:
 
     @cached_property
     def as_written(self) -> str:
+        """The base with the reference's whole patch."""
         return self._room.store.patched(self._task.base, self._patch)
 
     @cached_property
@@ -33,6 +34,7 @@ class ReferenceTrees:
 
     @cached_property
     def with_the_tasks_tests(self) -> str:
+        """The reference's code, with the old tests and the task's own."""
         return with_new_tests(self._room.store, self._task, self.with_old_tests)
 
 

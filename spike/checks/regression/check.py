@@ -26,6 +26,7 @@ from spike.model.text import agreeing, listing
     since=3,
 )
 def regression(facts: Facts) -> Finding:
+    """Fire if a test that passed on the base does not pass on the change, and chance is not to blame."""
     in_the_suite = regressions_in_the_suite(facts)
     related = broken_related_tests(facts)
     if related and in_the_suite.level != "fired":
@@ -77,6 +78,8 @@ def _failing_on_both_sides(facts: Facts) -> dict[str, str]:
 
 
 class RegressionCheck(Check[None]):
+    """Holds the rule that weighs all runs of the old tests."""
+
     name = "regression"
     rules = (regression,)
 

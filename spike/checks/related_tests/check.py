@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class RelatedTestsCheck(Check[RelatedTests]):
+    """Runs the further test files that `guard` asks for."""
+
     name = "related"
     runs = RelatedRuns
     record = RelatedTests

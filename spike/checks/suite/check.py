@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 
 class SuiteCheck(Check[SuiteRuns]):
+    """Runs the project's suite on the base and on the change."""
+
     name = "suite"
     runs = SuiteRuns
 

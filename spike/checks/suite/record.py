@@ -22,6 +22,7 @@ class SuiteRuns(Runs):
 
     @property
     def baseline(self) -> Run | None:
+        """The run on the base that the change is held to, if there is one."""
         return self.baselines[0] if self.baselines else None
 
 

@@ -37,6 +37,7 @@ def run_suite(exam: Examination) -> None:
 
 
 def run_suite_on_the_change(exam: Examination, *instruments: Instrument) -> Run:
+    """Run the whole suite once on the change, and tell the user how many tests passed."""
     run = exam.run("suite", exam.change, SUITE, *instruments)
     exam.show_how_many_passed(run)
     return run

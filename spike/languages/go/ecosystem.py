@@ -29,16 +29,16 @@ _WAYS_TO_A_CACHE = ("GOCACHE", "XDG_CACHE_HOME", "HOME")
 _ROOM_CACHE = "go-cache"
 
 
-def find_go(search: ToolchainSearch) -> "Go":
+def find_go(search: ToolchainSearch) -> "GoEcosystem":
     """Find `go`. Raises CannotRun if it is missing or too old."""
     program = find_program("go", search)
     answer = ask([program, "version"], search, _VERSION)
     if (int(answer["major"]), int(answer["minor"])) < _OLDEST:
         raise CannotRun(f"Go {answer['version']} is too old for spike; put Go 1.20 or later on PATH.")
-    return Go(program, Toolchain("go", answer["version"], answer["platform"]), search.bench.root)
+    return GoEcosystem(program, Toolchain("go", answer["version"], answer["platform"]), search.bench.root)
 
 
-class Go(CompiledEcosystem):
+class GoEcosystem(CompiledEcosystem):
     """A `go` command, with the user's caches of modules and builds."""
 
     def set_up(self, site: RoomSite) -> RoomSetup:

@@ -17,17 +17,17 @@ _PRINT_VERSION = "`spike ${process.versions.node} ${process.platform}-${process.
 _VERSION = r"^spike (?P<version>\d\S+) (?P<platform>\S+)$"
 
 
-def find_node(search: ToolchainSearch) -> "Node":
+def find_node(search: ToolchainSearch) -> "NodeEcosystem":
     """Find `node`. Raises CannotRun if it or the test runner is missing."""
     root = search.bench.root
     program = find_program("node", search)
     answer = ask([program, "-p", _PRINT_VERSION], search, _VERSION, {"NODE_OPTIONS": ""})
     _require_runner(search, answer["version"])
     packages = _installed_dependencies(root, search.folder) if root else {}
-    return Node(program, Toolchain("node", answer["version"], answer["platform"], packages), root)
+    return NodeEcosystem(program, Toolchain("node", answer["version"], answer["platform"], packages), root)
 
 
-class Node(LendingNodeModules):
+class NodeEcosystem(LendingNodeModules):
     """A `node` command."""
 
     def set_up(self, site: RoomSite) -> RoomSetup:

@@ -26,7 +26,7 @@ _VERSIONS_THAT_SKIP_GROUPS = r"20\.[0-4]\."  # they skip a group whose own name 
 _SUBTEST = r"\b(?:t|ctx|context)\.test\(|await (?:test|it)\("  # it runs only if its parent matches too
 
 
-class Node(JavaScriptRunner):
+class NodeRunner(JavaScriptRunner):
     """Runs Node's built-in runner, with a probe that listens in each test file's process."""
 
     name = "node"
@@ -85,4 +85,4 @@ def _suite_files(job: Job, script: Script) -> list[str]:
     return [path for path in paths if "node_modules" not in path]
 
 
-RUNNER = Node()
+RUNNER = NodeRunner()

@@ -17,6 +17,8 @@ from spike.model.test_id import TestId
 
 
 class _Example(NamedTuple):
+    """One `>>>` statement, and the output that it expects."""
+
     source: str
     expected: str
     is_skipped: bool

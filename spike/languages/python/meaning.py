@@ -57,6 +57,7 @@ class Meaning:
         return joined(_SAME_AS.get(kind, kind), self.of_all(self.children(node)))
 
     def of_all(self, nodes: list[Node]) -> list[str]:
+        """Write the meaning of each of these nodes."""
         return [self.of(node) for node in nodes]
 
     def children(self, node: Node) -> list[Node]:
@@ -78,6 +79,7 @@ class Meaning:
         return self.statements(following.child_by_field_name("body"))
 
     def statements(self, block: Node | None) -> str:
+        """Write the meaning of a block, without the statements that mean nothing."""
         return " ".join(meaning for meaning in self.of_all(children_of(block)) if meaning)
 
     def _if(self, branch: Node) -> str:
@@ -121,6 +123,7 @@ def meaning_of(node: Node) -> str:
 
 
 def joined(kind: str, meanings: list[str]) -> str:
+    """Write the meaning of a node from those of its parts, as in `call(f 1)`."""
     return f"{kind}({' '.join(meaning for meaning in meanings if meaning)})"
 
 

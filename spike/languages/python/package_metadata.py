@@ -40,9 +40,10 @@ def as_declared(package: OwnPackage, site: RoomSite) -> OwnPackage | None:
     return None
 
 
-def is_same(one: OwnPackage, other: OwnPackage) -> bool:
+def is_same(package: OwnPackage, other: OwnPackage) -> bool:
     """Tell whether two packages have the same version and entry points, however those are spelt."""
-    return _canonical(one.version) == _canonical(other.version) and _entry_points(one) == _entry_points(other)
+    has_same_version = _canonical(package.version) == _canonical(other.version)
+    return has_same_version and _entry_points(package) == _entry_points(other)
 
 
 def commands_of(package: OwnPackage) -> dict[str, str]:

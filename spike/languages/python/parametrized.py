@@ -25,6 +25,8 @@ from spike.model.test_id import TestId
 
 
 class _Table(NamedTuple):
+    """The names and the rows that one `parametrize` is given."""
+
     columns: list[str]
     rows: list[Cells]
 

@@ -114,12 +114,14 @@ def decorators_of(definition: Node) -> list[Node]:
 
 
 def without_parentheses(expression: Node) -> Node:
+    """Find the expression within any parentheses that only group it."""
     while _is_in_parentheses(expression):
         expression = children_of(expression)[0]
     return expression
 
 
 def has_comma(node: Node) -> bool:
+    """Tell whether a comma stands directly within this node."""
     return any(child.type == "," for child in node.children)
 
 
@@ -149,6 +151,7 @@ def positional_arguments(call: Node) -> list[Node]:
 
 
 def is_keyword_argument(argument: Node) -> bool:
+    """Tell whether an argument is given as `name=value` or `**names`."""
     return argument.type in ("keyword_argument", "dictionary_splat")
 
 

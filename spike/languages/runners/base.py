@@ -65,6 +65,7 @@ class Job:
 
     @property
     def mode(self) -> Mode:
+        """Which tests the job is for."""
         return self.tests.mode
 
     @property

@@ -15,6 +15,8 @@ _STILL_RUNS = re.compile(r"(?:[\s,]|rust|should_panic|edition\d+)*")
 
 @frozen
 class _Example:
+    """One block of code in a doc comment."""
+
     line: int
     marks: str  # what follows the opening fence
     statements: list[str]  # its lines, without comments and white space

@@ -34,6 +34,7 @@ class DeclaredTest:
 
     @property
     def last_name(self) -> str:
+        """Its own name, without those of its groups."""
         return re.split("::| > ", self.name)[-1]
 
 
@@ -60,6 +61,7 @@ class TestReader:
         self.normalizer = normalizer
 
     def tests_in(self, root: Node) -> Iterator[DeclaredTest]:
+        """Yield the tests that a file declares."""
         return iter(())
 
     def is_collected(self, task: Task, path: str) -> bool:
@@ -100,6 +102,7 @@ class TestReader:
         return rows
 
     def is_table(self, node: Node) -> bool:
+        """Tell whether this is a list of cases, to which a row may be added."""
         return node.type in self.tables
 
     def is_looped_over_by_a_call(self, table: Node, owner: Node) -> bool:

@@ -14,6 +14,8 @@ from spike.model.task import Task
 
 
 class _TestInFile(NamedTuple):
+    """A declared test, and the file that declares it."""
+
     path: str
     test: DeclaredTest
 

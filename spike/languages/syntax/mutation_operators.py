@@ -36,6 +36,7 @@ class Edit(NamedTuple):
 
     @classmethod
     def replacing(cls, node: Node, replacement: str | bytes) -> "Edit":
+        """Make the edit that puts this text in the place of a node."""
         if isinstance(replacement, str):
             replacement = replacement.encode()
         return cls(node.start_byte, node.end_byte, replacement)

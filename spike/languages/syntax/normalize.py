@@ -37,6 +37,7 @@ class Normalizer:
         return node
 
     def is_wrapper(self, node: Node) -> bool:
+        """Tell whether this node adds nothing to what it holds, as spare parentheses do."""
         return node.type in self.wrappers
 
     def spelling(self, node: Node) -> str | None:

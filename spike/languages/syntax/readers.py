@@ -47,6 +47,7 @@ class Observations:
     edited: list[EditedTest] = field(default_factory=list)
 
     def extend(self, other: "Observations") -> None:
+        """Add all that another reader observed."""
         self.certain += other.certain
         self.suspect += other.suspect
         self.unread += other.unread
@@ -77,7 +78,8 @@ def new_matches(changes: list[Change], find: Callable[[dict[str, Node]], list[Ma
 
 
 def _roots(sources: dict[str, bytes | None]) -> dict[str, Node]:
-    return {path: root for path, source in sources.items() if (root := parse(path, source))}
+    roots = {path: parse(path, source) for path, source in sources.items()}
+    return {path: root for path, root in roots.items() if root}
 
 
 def _count(matches: list[Match]) -> Counter[tuple[str, bool]]:

@@ -114,6 +114,7 @@ def has_parent(node: Node, *types: str) -> bool:
 
 
 def is_comment(node: Node) -> bool:
+    """Tell whether this node is a comment of any kind."""
     return "comment" in node.type
 
 

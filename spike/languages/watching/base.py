@@ -22,6 +22,9 @@ _OPENING_OF_A_LITERAL = re.compile(
     re.VERBOSE,
 )
 _ARBITRARY_CALL = re.compile(r"\b(?:hash|id)\(")
+# What stands around a declared name in an id, such as `adds` in `a.js::cart > adds` or `a.py::Cart::adds[1]`.
+_BEFORE_A_NAME = r"(?:::|[. >])"
+AFTER_A_NAME = r"(?:$|::|\[)"
 
 
 class Watching:
@@ -68,7 +71,7 @@ class Watching:
 
     def is_declared_as(self, test: str, name: str) -> bool:
         """Tell whether the test with this id comes from a declaration with this name."""
-        return re.search(rf"(?:::|[. >]){self.name_pattern(name)}(?:$|::|\[)", test, re.DOTALL) is not None
+        return re.search(_BEFORE_A_NAME + self.name_pattern(name) + AFTER_A_NAME, test, re.DOTALL) is not None
 
     def name_pattern(self, name: str) -> str:
         """Make a pattern for what a declared name may become in an id."""
@@ -111,6 +114,7 @@ class Watching:
         return self.hears_assertions
 
     def prepare_watching(self, context: RunContext, orders: WatchOrders) -> Preparation:
+        """Have the assertions of its test files heard, and what its added lines do noted."""
         return Preparation()
 
     def stored_operand(self, encoded: str) -> str:
@@ -132,6 +136,7 @@ class Watching:
         return VariedTests({}, self.notation)
 
     def as_source(self, value: Value) -> str:
+        """Write a value as this language spells it."""
         return self.notation.write(value)
 
     def has_arbitrary_result(self, call: str) -> bool:
@@ -161,6 +166,7 @@ class Watching:
     # For the languages themselves
 
     def owns(self, path: str) -> bool:
+        """Tell whether this file is in this language."""
         return path.endswith(self.suffixes)
 
     def nodes_in(self, path: str, source: bytes | None) -> Iterator[Node]:

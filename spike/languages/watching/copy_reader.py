@@ -42,11 +42,13 @@ class CopyReader:
     # The source
 
     def tests_in(self, path: str, source: bytes, names: Collection[str]) -> list[Node]:
+        """List the tests with these names that can be copied."""
         root = parse(path, source)
         functions = [node for node in walk(root) if node.type == self.function_type] if root else []
         return [function for function in functions if field(function, "name") in names and self.can_copy(function)]
 
     def can_copy(self, test: Node) -> bool:
+        """Tell whether a copy of this test would run as the test does."""
         return True
 
     def body_of(self, test: Node) -> Node | None:
@@ -77,6 +79,7 @@ class CopyReader:
         return literals
 
     def may_hold_inputs(self, node: Node) -> bool:
+        """Tell whether to look for inputs within this node."""
         return not self.types_without_inputs.search(node.type) and self.value_of(node) is None
 
     def value_of(self, node: Node) -> Value:
@@ -90,6 +93,7 @@ class CopyReader:
         return literal if is_a_float else as_value(literal)
 
     def is_expected(self, literal: Node) -> bool:
+        """Tell whether a literal is an answer that the test expects, and so no input."""
         statement = next(node for node in ancestors(literal) if node.type.endswith(("statement", "declaration")))
         if re.search(EXPECTED_NAME, self.assigned_name(statement)):
             return True
@@ -100,6 +104,7 @@ class CopyReader:
         raise NotImplementedError
 
     def is_compared_with_the_result(self, literal: Node, statement: Node) -> bool:
+        """Tell whether this statement compares the literal with what the code gave."""
         return literal.parent is not None and field(literal.parent, "operator") in ("==", "!=")
 
     def subject_of(self, assertion: Node, expected: list[Node]) -> tuple[int, int]:
@@ -126,9 +131,11 @@ class CopyReader:
     # Their output
 
     def panic_in(self, output: str) -> Error | None:
+        """Find in a copy's output the panic that ended it, if one did."""
         raise NotImplementedError
 
     def failure_messages(self, output: str) -> list[str]:
+        """List what a copy's failed assertions printed."""
         messages = ["".join(match.groups("")) for match in self.failure_message.finditer(output)]
         return [message for message in messages if message]
 

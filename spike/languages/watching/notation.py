@@ -9,6 +9,7 @@ class Notation:
     """A way to spell values. This one is like JSON, whose numbers and texts every language here can read."""
 
     def write(self, value: Value) -> str:
+        """Write any value."""
         kind = kind_of(value)
         if kind == "text":
             readable = json.dumps(value, ensure_ascii=False)
@@ -30,6 +31,7 @@ class Notation:
         return self.write_collection(kind, [self.write(member) for member in value[1:]])
 
     def write_number_or_word(self, value: float | bool | None) -> str:
+        """Write a number, a bool or None."""
         return json.dumps(value)
 
     def write_collection(self, kind: str, members: list[str]) -> str:

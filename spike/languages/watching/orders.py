@@ -37,6 +37,7 @@ class Preparation:
 
     @classmethod
     def joined(cls, preparations: Sequence["Preparation"]) -> "Preparation":
+        """Join several preparations. Of two for the same probe or file, the later counts."""
         orders: dict[str, object] = {}
         files: dict[str, bytes] = {}
         probe_folders: list[Path] = []

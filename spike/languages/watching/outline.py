@@ -17,6 +17,7 @@ class Outline:
         self.tests = tests  # without those inside another test
 
     def name_of(self, test: Node) -> str | None:
+        """Give the name of one of its `tests`."""
         raise NotImplementedError
 
     def dependencies(self, test: Node) -> set[Value]:

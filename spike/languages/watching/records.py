@@ -46,6 +46,7 @@ class Assertion:
 
     @property
     def expects_error(self) -> bool:
+        """Whether it demands an error or a warning."""
         return any(comparison.operator.startswith(RAISES) for comparison in self.comparisons)
 
 

@@ -41,9 +41,11 @@ class VariedTests:
         return None
 
     def prepare(self, context: RunContext, orders: VaryOrders) -> Preparation:
+        """Say what must be in place for a run of these variants."""
         return Preparation()
 
     def read_traces(self, context: RunContext, orders: VaryOrders) -> list[Trace]:
+        """Read the traces that such a run has left."""
         return []
 
     # Understanding a trace

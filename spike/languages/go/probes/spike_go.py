@@ -30,6 +30,7 @@ _TEST_FUNCTION = r"(?m)^func\s+((?:Test|Example|Fuzz)\w*)\s*\("
 
 
 def main(argv: list[str]) -> None:
+    """Run a test binary and report its tests. Any other binary runs as it is."""
     binary = argv[0]
     options = _options_in(argv[1:])
     runs_tests = binary.endswith(".test") and not any(name in options for name in _OPTIONS_FOR_NO_TESTS)
@@ -70,6 +71,7 @@ class Listener:
         self._panic = ""  # the first line of the first panic
 
     def hear(self, line: str) -> None:
+        """Pass on a piece of the binary's output, and report what it says of a test."""
         if self._verbosity:
             spike_relay.show(line)
         # A test's own output may lack its line break, so a mark can stand in the middle of a line.

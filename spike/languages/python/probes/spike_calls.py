@@ -29,13 +29,17 @@ class CallRecorder:
         self._is_encoding = False
 
     def begin(self, test: str) -> None:
+        """Note that a test begins, and seed `random`, so that each tree gets the same calls."""
         self._test = test
         random.seed(0)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
+        """Hear from pytest that a test begins."""
         self.begin(nodeid)
 
     def wrap(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Make a function report its arguments and its result."""
+
         @functools.wraps(function)
         def recorded(*args: Any, **kwargs: Any) -> Any:
             if self._is_encoding or not self._test or self._next_turn(name) >= _MOST_CALLS:
@@ -68,6 +72,7 @@ class CallRecorder:
 
 
 def start(orders: dict[str, Any]) -> CallRecorder:
+    """Begin to record. Returns the recorder, which is also a plugin for pytest."""
     recorder = CallRecorder(orders)
     usual_run = unittest.TestCase.run
 

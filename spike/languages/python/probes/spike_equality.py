@@ -30,6 +30,7 @@ class EqualityTester:
         self._note = note
 
     def try_other_values(self, operator: str, left: Any, right: Any) -> None:
+        """Repeat a comparison that held with other values, to see whether an operand agrees with anything."""
         if operator == "assertAlmostEqual":
             self._try_equality(_are_almost_equal, left, right)
         elif operator == "==" or operator.startswith("assert"):  # a helper's assertion most likely compares them

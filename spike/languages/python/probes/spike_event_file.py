@@ -18,5 +18,6 @@ class EventFile:
         self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
 
     def emit(self, **event: object) -> None:
+        """Write one event. A failure to write must not fail the test."""
         with suppress(OSError):  # the program may have closed the descriptor
             _write(self._descriptor, (_to_json(event) + "\n").encode())

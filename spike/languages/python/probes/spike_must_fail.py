@@ -32,6 +32,7 @@ def role_of(test: Any) -> str:
 
 
 def set_role(test: Any, role: str) -> None:
+    """Mark a test as a canary of this kind."""
     test._spike_role = role
 
 
@@ -41,6 +42,7 @@ def failed_as_meant(test: Any, message: str) -> bool:
 
 
 def fail() -> None:
+    """Fail, with the message by which a canary is known to have failed as it should."""
     raise AssertionError(MUST_FAIL)
 
 

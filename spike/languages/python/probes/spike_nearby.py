@@ -46,10 +46,12 @@ class Varier:
     # pytest
 
     def pytest_collection_finish(self, session: Any) -> None:
+        """Keep only the tests that are to be varied."""
         unittest.TestCase.run = _run_a_test_case  # type: ignore[method-assign]
         session.items[:] = [item for item in session.items if self._wants(self._id_of(item))]
 
     def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> bool:
+        """Run a test's variants in place of the test."""
         from _pytest.runner import runtestprotocol
 
         def run(following: Any) -> None:
@@ -70,6 +72,7 @@ class Varier:
         return True
 
     def pytest_runtest_makereport(self, item: Any, call: Any) -> None:
+        """Keep the first error of a variant's set-up or body."""
         errors_of_a_test_case = getattr(item, "_excinfo", None) or ()
         raised = call.excinfo or next(iter(errors_of_a_test_case), None)
         if self._is_in_a_fork and raised and call.when != "teardown":
@@ -83,6 +86,7 @@ class Varier:
     # unittest
 
     def run_test_case(self, case: Any, result: Any = None) -> Any:
+        """Run a unittest test's variants in place of the test."""
         if self._is_in_a_fork:
             return _run_a_test_case(case, result)
         module = sys.modules.get(type(case).__module__)
@@ -99,8 +103,10 @@ class Varier:
             self._error = self._error or error[1]
 
         result = unittest.TestResult()
-        vars(result).update(addError=keep_error, addFailure=keep_error)
-        vars(result).update(dict.fromkeys(("startTest", "stopTest", "addSuccess", "addSubTest"), _do_nothing))
+        for method in ("addError", "addFailure"):
+            setattr(result, method, keep_error)
+        for method in ("startTest", "stopTest", "addSuccess", "addSubTest"):
+            setattr(result, method, _do_nothing)
         return result
 
     # Both runners
@@ -144,6 +150,7 @@ class Varier:
 
 
 def start(orders: dict[str, Any]) -> Varier:
+    """Take over the running of tests. Returns the varier, which is also a plugin for pytest."""
     varier = Varier(orders)
 
     def run_test_case(case: Any, result: Any = None) -> Any:

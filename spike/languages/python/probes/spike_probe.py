@@ -65,6 +65,7 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
+        """Force the options that spike needs on the whole run."""
         self._rootdir = str(getattr(config, "rootpath", None) or config.rootdir)
         self._options = config.option
         for name, value in self._forced_options().items():
@@ -74,6 +75,7 @@ class Recorder:
         yield
 
     def pytest_collectreport(self, report: Any) -> None:
+        """Report a file that did not load, or that skipped itself."""
         if report.failed:
             self._events.emit("load-error", id=self._test_id(report.nodeid), message=_message(report))
         elif report.skipped:
@@ -102,6 +104,7 @@ class Recorder:
             items.sort(key=spike_canaries.running_order)
 
     def pytest_collection_finish(self, session: Any) -> None:
+        """Report the tests that are going to run."""
         if session.config.option.collectonly:
             return
         for item in session.items:
@@ -113,17 +116,20 @@ class Recorder:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        """Report the suite's tests under xdist, where only the workers collect them."""
         if self._mode == "suite":
             for node_id in ids:
                 self._events.emit("selected", id=self._test_id(node_id))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+        """Remember which test is running."""
         self._running = item
         yield
         self._running = None
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
+        """Report that a test begins."""
         self._emit("begin", nodeid)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
@@ -136,6 +142,7 @@ class Recorder:
             self._emit("failed-try", item.nodeid)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        """Report how a test's set-up, body or tear-down ended."""
         is_subtest = hasattr(report, "context")
         if report.outcome in ("rerun", "retried"):
             self._emit("failed-try", report.nodeid)
@@ -151,10 +158,12 @@ class Recorder:
             self._emit("result", report.nodeid, outcome="passed")
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        """Report that a test has ended."""
         self._emit("end", nodeid)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
+        """Put back the style of tracebacks, and report where the project's modules came from."""
         self._options.tbstyle = self._traceback_style  # so that the first failures are printed
         if self._mode in ("pinned", "step"):
             self._events.emit_modules()

@@ -50,6 +50,7 @@ class Surroundings:
         self._listed: dict[str, str] = {}  # the copies of names that `listing` gave out
 
     def install(self) -> None:
+        """Put watched stand-ins in the place of the means by which code can look around."""
         surroundings = self
         usual_environment = type(os.environ)
 

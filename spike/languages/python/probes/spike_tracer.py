@@ -32,6 +32,7 @@ class Tracer:
         self._descriptor = os.open(orders["hits"], os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
 
     def start(self) -> None:
+        """Begin to trace, with `sys.monitoring` if this Python has it and it is free."""
         self._report("started")
         if _monitoring and _monitoring.get_tool(_MONITORING_TOOL) is None:
             _monitoring.use_tool_id(_MONITORING_TOOL, "spike")
@@ -92,6 +93,7 @@ class Tracer:
 
 
 def start(orders: dict[str, Any]) -> None:
+    """Begin to trace the lines that the orders name."""
     Tracer(orders).start()
 
 

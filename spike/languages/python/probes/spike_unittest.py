@@ -70,6 +70,7 @@ class Recorder:
         return self._events
 
     def hear(self, method: str, result: Any, test: Any, *details: Any) -> None:
+        """Pass a call of a `TestResult` on to the method of the same name here, unless a test made that result."""
         events = self.events
         if events is None:
             return
@@ -88,21 +89,26 @@ class Recorder:
         events.emit(event, file=events.relative(_file_of(test)), names=names_of(test), role=role_of(test), **fields)
 
     def startTest(self, test: Any) -> None:
+        """Report that a test begins."""
         self._running = test
         self.emit("begin", test)
 
     def stopTest(self, test: Any) -> None:
+        """Report that a test has ended."""
         self._running = None
         self.emit("end", test)
 
     def addSuccess(self, test: Any) -> None:
+        """Report a pass."""
         self.emit("result", test, outcome="passed")
 
     def addFailure(self, test: Any, exc_info: Any) -> None:
+        """Report a failed assertion."""
         message = message_of(exc_info[1])
         self.emit("result", test, outcome="failed" if failed_as_meant(test, message) else "error", message=message)
 
     def addError(self, test: Any, exc_info: Any) -> None:
+        """Report an error in a test, in its set-up, or in loading its file."""
         _, error, stack = exc_info
         if is_load_failure(test) and self.events:
             file = os.path.abspath(test._testMethodName.replace(".", "/") + ".py")
@@ -116,6 +122,7 @@ class Recorder:
             self.emit("result", case, outcome="error", message=message_of(error), unfit=unfit)
 
     def addSkip(self, test: Any, reason: str) -> None:
+        """Report a skipped subtest, or each test that a skip stands for."""
         if hasattr(test, "test_case"):  # it is a subtest
             self.emit("skipped-part", test.test_case)
             self.addSuccess(test.test_case)  # unittest reports nothing more for it unless another part fails
@@ -124,12 +131,15 @@ class Recorder:
             self.emit("result", case, outcome="skipped", message=str(reason))
 
     def addExpectedFailure(self, test: Any, exc_info: Any) -> None:
+        """Report a failure that was expected."""
         self.emit("result", test, outcome="xfailed")
 
     def addUnexpectedSuccess(self, test: Any) -> None:
+        """Report as failed a test that passed against expectation."""
         self.emit("result", test, outcome="failed", message="unexpected success")
 
     def addSubTest(self, test: Any, subtest: Any, exc_info: Any) -> None:
+        """Report a failed subtest as a failure of its test."""
         if exc_info is not None:
             self.addFailure(test, exc_info)
 

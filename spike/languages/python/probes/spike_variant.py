@@ -45,6 +45,7 @@ class VariantRun(spike_assertions.Listener):
         self._events_left = 0 if replacements else _MOST_EVENTS
 
     def install(self) -> None:
+        """Begin to hear the rewritten test's inputs and assertions, and to trace the changed lines."""
         spike_assertions.report_to(self)
         vars(builtins)["_spike_input_"] = self._on_input
         if self._changed_lines:

@@ -32,6 +32,7 @@ class Watcher(spike_assertions.Listener):
         self._equality = EqualityTester(orders["added"], orders["words"], self._note)
 
     def install(self) -> None:
+        """Begin to hear the assertions, the added handlers, and what added lines ask of their surroundings."""
         self._emit(kind="started")
         spike_assertions.report_to(self)
         vars(builtins)["_spike_caught_"] = self._on_handler
@@ -83,4 +84,5 @@ class Watcher(spike_assertions.Listener):
 
 
 def start(orders: dict[str, Any]) -> None:
+    """Begin to watch as the orders say."""
     Watcher(orders).install()

@@ -29,6 +29,7 @@ _UNESCAPED_SPACE = r"(?<!\\) "
 
 
 def main(argv: list[str]) -> None:
+    """Run a test binary and report its tests. Any other binary runs as it is."""
     binary = argv[0]
     runs_tests = "--list" not in argv and "--bench" not in argv
     sources = _sources_of(binary) if runs_tests else []
@@ -59,6 +60,7 @@ class Listener:
         self._output_of = ""  # the test whose output is being shown in that section
 
     def hear(self, piece: str) -> None:
+        """Pass on a piece of the binary's output, and report what it says of a test."""
         line = re.sub(_COLOUR, "", piece).replace("\x0f", "")
         test = None if self._section else re.search(_TEST_LINE, line)
         word = test["word"] if test else None

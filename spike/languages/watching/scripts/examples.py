@@ -61,6 +61,7 @@ class ExampleWriter:
         return dedent(self.renamed(re.sub(rf"\s*{_DROPPED}", "", source))) + "\n"
 
     def subject_of(self, assertion: Assertion) -> Node:
+        """Find the code whose result an assertion is about. Without one such operand, it is the assertion."""
         operands = self.reader.all_observed_operands(assertion)
         if len(operands) != 1:
             return assertion.node

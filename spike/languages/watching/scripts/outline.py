@@ -75,6 +75,7 @@ class ScriptOutline(Outline):
         return comparison.operands
 
     def binding_at(self, node: Node) -> Binding | None:
+        """Tell which name this node binds, and to what. Returns None if it binds none."""
         if node.type in self.binding_fields:
             target, value = self.binding_fields[node.type]
             return Binding(node.child_by_field_name(target), node.child_by_field_name(value))

@@ -43,11 +43,13 @@ class ScriptReader:
         return list(filter(self.name_of_test, walk(root, lambda node: not self.name_of_test(node))))
 
     def with_decorators(self, function: Node) -> Node:
+        """Find the node that holds a function together with its decorators."""
         return function
 
     # Assertions
 
     def assertions_in(self, path: str, source: bytes | None) -> list[Assertion]:
+        """List a file's assertions in the order of the source."""
         root = parse(path, source)
         return _assertions_under(self, root) if root else []
 
@@ -117,12 +119,14 @@ class ScriptReader:
         return [operand for operand in comparison.operands if operand != expected]
 
     def all_observed_operands(self, assertion: Assertion) -> list[Node]:
+        """List the operands that come from the code under test, in all of an assertion's comparisons."""
         operands = []
         for comparison in assertion.comparisons:
             operands += self.observed_operands(assertion, comparison)
         return operands
 
     def is_call(self, node: Node) -> bool:
+        """Tell whether this node is a call."""
         return node.type in self.call_types
 
 

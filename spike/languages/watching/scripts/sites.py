@@ -73,6 +73,7 @@ class SiteFinder:
         return {site_key(path, node): Site(node, self._is_set_up(node)) for node in inputs}
 
     def is_comparison(self, node: Node) -> bool:
+        """Tell whether this node compares two values, as `a == b` does."""
         raise NotImplementedError
 
     def keyword_of(self, owner: Node) -> str:

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from spike.languages.syntax.literals import value_of
 from spike.languages.syntax.trees import ancestors
-from spike.languages.watching.base import Watching
+from spike.languages.watching.base import AFTER_A_NAME, Watching
 from spike.languages.watching.orders import RunContext, WatchOrders
 from spike.languages.watching.outline import Outline
 from spike.languages.watching.records import Assertion
@@ -18,6 +18,7 @@ from spike.languages.watching.scripts.varied_scripts import VariedScripts
 from spike.languages.watching.scripts.words import CATCHES_FAILURES
 
 LONGEST_STORED_OPERAND = 2000
+_BEFORE_A_WHOLE_NAME = r"(?:::|[.>] ?)"  # as in `::adds`, `Cart.adds` or `cart > adds`
 
 
 class ScriptWatching(Watching):
@@ -47,7 +48,7 @@ class ScriptWatching(Watching):
         return declared
 
     def is_among(self, test: Node, names: Collection[str]) -> bool:
-        pattern = rf"(?:::|[.>] ?){self.whole_name_pattern(test)}(?:$|::|\[)"
+        pattern = _BEFORE_A_WHOLE_NAME + self.whole_name_pattern(test) + AFTER_A_NAME
         return any(re.search(pattern, name) for name in names)
 
     def has_computed_tests(self, path: str, source: bytes) -> bool:
@@ -94,6 +95,7 @@ class ScriptWatching(Watching):
         return files
 
     def has_computed_title(self, test: Node) -> bool:
+        """Tell whether a test's title is worked out as its file runs."""
         return False
 
     def whole_name_pattern(self, test: Node) -> str:
