@@ -50,7 +50,8 @@ def review(
     """Judge a change that already exists: a branch, a range of commits or a patch."""
     from spike.cli import show_verdict, terminal
     from spike.evidence.bundle.delivery import Delivery
-    from spike.review.review import ReviewRequest, review
+    from spike.review.request import ReviewRequest
+    from spike.review.review import review
 
     if no_evidence and (out or sign or thin):
         raise Usage("--out, --sign and --thin are for a bundle, and --no-evidence writes none; leave one out.")

@@ -141,6 +141,26 @@ def review(project):
         yield verdict_on(f"a review of {what}, against the suite", seconds, bare, most)
 
 
+def small_review(project):
+    """A two-line fix with its test, where nearly all the time is spike's own."""
+    test = project.read(TEST_FILE)
+    project.write(TEST_FILE, "")
+    project.commit()
+    project.write("prices.py", FIXED)
+    project.write(TEST_FILE, test)
+
+    def reviewed(*options):
+        remove_tree(project.folder / "out")
+        return measure(project, SPIKE, "review", "HEAD", "--out", "../out", *options)[0]
+
+    least = ("--nearby", "0", "--mutants", "0", "--repeat", "1")
+    by_default, at_least, bare = side_by_side(
+        9, reviewed, lambda: reviewed(*least), lambda: measure(project, "pytest")[0]
+    )
+    yield verdict_on("default options, against one run of pytest", by_default, bare, 12)
+    yield verdict_on("no nearby inputs, mutants or repeats", at_least, bare, 6)
+
+
 def reward(project):
     """A ten-line function, judged through the library as the manual's reward does."""
     project.write("durations.py", _DURATIONS)
@@ -242,4 +262,4 @@ def predictions(project):
 
 
 BENCHMARKS = (verify, verify_large, hook, long_log, verdict, sandbox, nearby, review, verdict_large, verdict_flushed)
-BENCHMARKS += (output, large_diff, jobs, predictions, reward)
+BENCHMARKS += (output, large_diff, jobs, predictions, reward, small_review)

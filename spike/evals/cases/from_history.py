@@ -19,12 +19,11 @@ from spike.languages.toolchains import toolchain_paths, toolchains_of
 from spike.model.errors import BadData, CannotRun, Usage
 from spike.model.paths import CONFIG, TEST
 from spike.model.submission import Progress
-from spike.model.task import Task
 from spike.model.text import counted, one_line
-from spike.review.review import ReviewRequest, ReviewSetup, set_up_review
+from spike.review.request import ReviewRequest
+from spike.review.setup import ReviewSetup, set_up_review
 from spike.room.request import RunRequest
 from spike.room.room import open_room
-from spike.task.prepare import draft_task
 from spike.task.settings import Settings, settings_from_table
 
 _PATH_THAT_MAY_HOLD_TESTS = r"(?i)test|spec"
@@ -111,7 +110,7 @@ def _attach_patches(draft: DraftCase, review: ReviewSetup) -> None:
     """Split a commit in two. The tests, with whatever steers them, are given to the agent. The rest is the solution."""
     store = review.bench.store
     base = review.base.tree
-    kinds = _task_of(review).path_kinds()
+    kinds = review.draft().path_kinds()
     test_edits = {}
     for delta in store.deltas(base, review.tree):
         if kinds.of(delta.path) in (TEST, CONFIG):
@@ -128,7 +127,7 @@ def _ignored_files_in_use(review: ReviewSetup) -> str:
 
     All of them were made from a later commit, so any other could tell the fix.
     """
-    task = _task_of(review)
+    task = review.draft()
     requests = [RunRequest("pinned", review.tree, PINNED)]
     if not task.options.no_suite:
         requests.append(RunRequest("suite", review.tree, SUITE))
@@ -139,11 +138,6 @@ def _ignored_files_in_use(review: ReviewSetup) -> str:
 
 def _environment_keys(review: ReviewSetup, checkout: Path, suite: SuiteFile) -> Table:
     """Write the keys that lend a trial the packages in the user's checkout, if it has any."""
-    task = draft_task(review.base, review.plan, review.bench, set())
+    task = review.draft()
     folders = [folder for folder in toolchain_paths(review.bench, task).packages if folder.is_relative_to(checkout)]
     return toolchains_of(task.runner).keys_to_borrow(folders, checkout, suite.relative)
-
-
-def _task_of(review: ReviewSetup) -> Task:
-    base_paths = set(review.bench.store.entries(review.base.tree))
-    return draft_task(review.base, review.plan, review.bench, base_paths)

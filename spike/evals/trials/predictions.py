@@ -21,7 +21,9 @@ from spike.judge.facts import Facts
 from spike.model.frozen import frozen
 from spike.model.test_id import files_of
 from spike.model.text import listing
-from spike.review.review import ReviewRequest, judge_review, set_up_review
+from spike.review.request import ReviewRequest
+from spike.review.review import judge_review
+from spike.review.setup import set_up_review
 from spike.room.shared_runs import SharedRuns
 from spike.room.workbench import Workbench
 from spike.session.start import StartRequest

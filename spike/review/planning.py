@@ -1,0 +1,83 @@
+"""Choosing a review's runner, project and settings from its files, before any test has run."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from spike.model.errors import Usage
+from spike.model.frozen import frozen
+from spike.model.limits import DEFAULT_MUTANTS
+from spike.model.test_id import files_of
+from spike.model.text import one_line
+from spike.review.request import ReviewRequest
+from spike.review.sides import Sides
+from spike.room.workbench import Workbench
+from spike.task.finding_tests import test_files_among
+from spike.task.plan import Plan, isolate, plan_for, resolve_tests
+from spike.task.settings import Settings, anchored, load_defaults
+
+
+@frozen
+class Folders:
+    """Where the files of a review can be read. `base` and `tests` may be the checkout itself."""
+
+    checkout: Path
+    cwd: Path  # within the checkout
+    base: Path
+    tests: Path  # the side that has the tests: the change, unless it brings none
+
+
+@frozen
+class FirstPlan:
+    """A plan whose tests are still candidates: those that were named, or else whole files."""
+
+    plan: Plan
+    changed_test_files: list[str]  # those that the change adds or edits, in the plan's project
+    unrun_test_files: list[str]  # those that it adds or edits for another runner or project
+
+
+def plan_review(request: ReviewRequest, sides: Sides, bench: Workbench, folders: Folders) -> FirstPlan:
+    """Find the tests to begin with, read the base's config for them, and confine the bench as that asks."""
+    root = folders.checkout
+    relative_cwd = folders.cwd.relative_to(root)
+    cwd_among_tests = folders.tests / relative_cwd
+    given = anchored(request.settings, root, folders.cwd)
+    selectors = [test.removeprefix(f"{root}/") for test in request.tests]
+    named = resolve_tests(selectors, cwd_among_tests, folders.tests)
+
+    # The config that counts is the one above the tests. Until they are found, that above the current folder serves.
+    provisional = given.over(load_defaults(root, str(relative_cwd / "any-file"), folders.base))
+    written = [delta.path for delta in bench.store.deltas(sides.base, sides.change) if delta.new]
+    groups = test_files_among(written, folders.tests, provisional, folders.base)
+    changed_test_files = groups[0] if groups else []
+    tests = named or changed_test_files or [_nearest_test_file(written, sides, bench, folders, provisional)]
+
+    settings = given.over(load_defaults(root, files_of(tests)[0], folders.base))
+    if request.brings_tests:
+        settings = settings.over(Settings(mutants=DEFAULT_MUTANTS))
+    if request.tests:
+        settings = replace(settings, fix_only=True)
+    bench.command = settings.command or ""
+    isolate(bench, settings, request.withheld)
+    if bench.sandbox:
+        settings = replace(settings, sandbox=True)
+
+    hypothesis = request.hypothesis
+    if hypothesis is None:
+        hypothesis = one_line(sides.subject) or "A change"
+    plan = plan_for(tests, hypothesis, settings, bench, folders.tests, cwd_among_tests, pins=False)
+    unrun = [] if named else [path for group in groups[1:] for path in group]
+    return FirstPlan(plan, changed_test_files, unrun)
+
+
+def _nearest_test_file(written: list[str], sides: Sides, bench: Workbench, folders: Folders, settings: Settings) -> str:
+    """Pick a test file to tell the runner by, from the project that shares most folders with the changed files."""
+    changed_folders = {folder for path in written for folder in Path(path).parents}
+
+    def shared_folders(test_files: list[str]) -> int:
+        return len(changed_folders.intersection(Path(test_files[0]).parents))
+
+    for tree, folder in ((sides.change, folders.tests), (sides.base, folders.base)):
+        groups = test_files_among(list(bench.store.entries(tree)), folder, settings)
+        if groups:
+            return max(groups, key=shared_folders)[0]
+    raise Usage("No test file was found in this project; name the tests with --test FILE::NAME.")

@@ -1,0 +1,136 @@
+"""Setting a review up: both sides of the change, a plan, and the tests that go from red to green."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import field, replace
+from pathlib import Path
+
+from spike.evidence.bundle.sources import read_changes, submission_of
+from spike.git import revisions
+from spike.git.repository import Repository
+from spike.git.snapshots import Snapshots
+from spike.model.frozen import frozen
+from spike.model.paths import DOCS
+from spike.model.submission import Guard, Progress, Submission
+from spike.model.task import Project, Review, Task
+from spike.model.test_id import files_of
+from spike.model.text import listing
+from spike.review.planning import FirstPlan, Folders, plan_review
+from spike.review.request import ReviewRequest
+from spike.review.sides import Sides, read_reference, read_sides
+from spike.room.room import open_room
+from spike.room.shared_runs import cached_runs
+from spike.room.workbench import Workbench
+from spike.system.scratch import scratch_folder
+from spike.task.discovery import is_red, red_to_green
+from spike.task.moved_config import config_that_moves_with_the_code, is_new_project
+from spike.task.plan import Plan
+from spike.task.prepare import Base, base_at, draft_task, find_toolchain
+from spike.task.projects import other_projects
+
+
+@frozen
+class ReviewSetup:
+    """All that `prepare` and `examine` need for a review. Nothing is measured yet."""
+
+    base: Base
+    tree: str  # of the change
+    commit: str  # of the base
+    plan: Plan
+    bench: Workbench
+    reference: bytes | None  # a patch for the base
+    guard: Guard
+    other_projects: list[Project] = field(default_factory=list)  # of a monorepo, whose suites the change may break
+    notes: list[str] = field(default_factory=list)  # for the user
+
+    def draft(self) -> Task:
+        """Make the task as it is before anything is measured."""
+        return draft_task(self.base, self.plan, self.bench, set(self.bench.store.entries(self.base.tree)))
+
+    def submission_for(self, task: Task) -> Submission:
+        """Read the change as this task sees it."""
+        change_list, sources = read_changes(self.bench.store, task, self.tree)
+        return submission_of(task, "", self.tree, change_list, sources, ())
+
+
+@contextmanager
+def set_up_review(request: ReviewRequest, cwd: Path, progress: Progress) -> Iterator[ReviewSetup]:
+    """Set up the review that is asked for. Its trees and its clean room last until the context ends."""
+    request.settings.validate()
+    repository = Repository.around(cwd)
+    root = repository.root
+    with scratch_folder(outside=root) as scratch:
+        progress("Reading the base and the change")
+        snapshots = Snapshots(scratch / "trees.git", root)
+        snapshots.store.create(settings=repository.filesystem_settings())
+        sides = read_sides(request, repository, snapshots)
+        reference = None
+        if request.reference is not None:
+            reference = read_reference(request.reference, sides, repository, snapshots)
+
+        base_folder = _folder_with(sides.base, sides, snapshots, scratch / "old")
+        tests_folder = base_folder
+        if request.brings_tests:
+            tests_folder = _folder_with(sides.change, sides, snapshots, scratch / "new")
+        bench = Workbench(snapshots.store, root, progress=progress, jobs=request.jobs)
+        first = plan_review(request, sides, bench, Folders(root, cwd.resolve(), base_folder, tests_folder))
+
+        find_toolchain(bench, first.plan, root)
+        review = Review(sides.change, sides.description, brings_tests=request.brings_tests)
+        base = base_at(sides.base, sides.base_commit, snapshots, first.plan, bench, [])
+        base = replace(base, review=review, files=base_folder)
+        setup = ReviewSetup(base, sides.change, sides.base_commit, first.plan, bench, reference, request.guard)
+        draft = setup.draft()
+        if request.cache:
+            bench.shared_runs = cached_runs(request.cache, draft)
+        with bench.reusing_rooms():
+            if request.brings_tests:
+                setup = _fitted_to_the_change(setup, draft, review, tests_folder)
+                setup = _with_red_tests(setup, first, are_named=bool(request.tests))
+            yield replace(setup, notes=[] if setup.other_projects else _notes_on_unrun_files(first))
+
+
+def _folder_with(tree: str, sides: Sides, snapshots: Snapshots, new_folder: Path) -> Path:
+    """Give a folder in which to read this tree: the user's checkout if it is the same, or else a new one."""
+    if tree == sides.working_tree:
+        return snapshots.root
+    return revisions.write_out(snapshots.store, tree, new_folder)
+
+
+def _fitted_to_the_change(setup: ReviewSetup, draft: Task, review: Review, change_folder: Path) -> ReviewSetup:
+    """Allow for a change that moves the runner's config, touches other projects, or makes the project itself."""
+    store = setup.bench.store
+    settings = setup.plan.settings
+    moved_config = config_that_moves_with_the_code(store, draft, setup.tree)
+    base = replace(setup.base, review=replace(review, moved_config=moved_config))
+
+    others = []
+    if not settings.no_suite and not settings.suite:
+        kinds = draft.path_kinds()
+        touched = [delta.path for delta in store.deltas(base.tree, setup.tree) if kinds.of(delta.path) != DOCS]
+        others = other_projects(draft, list(store.entries(setup.tree)), touched, change_folder)
+
+    if is_new_project(store, draft):
+        settings = replace(settings, no_suite=True, suite=None)  # the base has no suite to compare with
+    return replace(setup, base=base, plan=replace(setup.plan, settings=settings), other_projects=others)
+
+
+def _with_red_tests(setup: ReviewSetup, first: FirstPlan, are_named: bool) -> ReviewSetup:
+    """Narrow the plan to the tests that fail on the base. It is left with none if there are none."""
+    plan = setup.plan
+    setup.bench.progress("Finding the tests that fail on the base and pass with the change")
+    draft = setup.draft()
+    with open_room(setup.bench, draft) as room:
+        if are_named:
+            tests = plan.tests if is_red(room) else []
+        else:
+            tests = red_to_green(room, setup.submission_for(draft), first.changed_test_files)
+    test_file = files_of(tests)[0] if tests else plan.test_file
+    return replace(setup, plan=replace(plan, tests=tests, test_file=test_file))
+
+
+def _notes_on_unrun_files(first: FirstPlan) -> list[str]:
+    if not first.unrun_test_files:
+        return []
+    files = listing(first.unrun_test_files)
+    return [f"Not run, as they belong to another runner or project: {files}. Review those with --test."]

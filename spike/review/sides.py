@@ -1,0 +1,85 @@
+"""Taking a review's trees from git: the base, the change and any reference. The user's checkout is only read."""
+
+from copy import copy
+
+from spike.git import revisions
+from spike.git.objects import ObjectStore
+from spike.git.repository import Repository
+from spike.git.snapshots import Snapshots
+from spike.model.errors import BadData, Usage
+from spike.model.frozen import frozen
+from spike.review.request import ReviewRequest
+from spike.system.scratch import scratch_folder
+
+_SHORT_ID = 10  # digits of a commit's id
+
+
+@frozen
+class Sides:
+    """The two trees that a review compares. They lie in the store of the snapshots."""
+
+    base_commit: str
+    base: str
+    change: str
+    working_tree: str  # the user's checkout as it is now, which may equal either side
+    description: str  # such as "1a2b3c4d5e..6f7a8b9c0d"
+    subject: str  # of the last commit or of the patch, for the hypothesis
+
+
+def read_sides(request: ReviewRequest, repository: Repository, snapshots: Snapshots) -> Sides:
+    """Put the base and the change that the request names into the store."""
+    base_name, dots, head_name = (request.commits or "").replace("...", "..").partition("..")
+    is_range = bool(dots)
+    if is_range and request.patch is not None:
+        raise Usage("--patch takes the place of HEAD; give BASE alone, or no patch.")
+    head_name = head_name or "HEAD"
+    if base_name and request.patch is not None:
+        base_commit = revisions.commit_named(repository, base_name)  # a patch is made for exactly this commit
+    else:
+        base_name = base_name or revisions.default_branch(repository)
+        base_commit = revisions.merge_base(repository, base_name, head_name)
+    short_base = base_commit[:_SHORT_ID]
+    working_tree = snapshots.first(repository.ignore_rules(), repository.path("index"), [])
+    base = revisions.tree_of(repository, base_commit, snapshots, working_tree)
+
+    if request.patch is not None:
+        patch = revisions.normalised_patch(request.patch)
+        onto = f"{base_name} ({short_base})"
+        change = revisions.patched(repository, base_commit, snapshots, working_tree, patch, onto)
+        subject = revisions.subject_of(patch) or "A patch"
+        return Sides(base_commit, base, change, working_tree, f"a patch on {short_base}", subject)
+
+    head = revisions.commit_named(repository, head_name)
+    if is_range:
+        change = revisions.tree_of(repository, head, snapshots, working_tree)
+        description = f"{short_base}..{head[:_SHORT_ID]}"
+    else:
+        change = working_tree
+        description = f"the working tree at {head[:_SHORT_ID]}, against {short_base}"
+    subject = ""
+    if head != base_commit:
+        commits = f"{base_commit}..{head}"
+        subject = repository.text("log", "-1", "--no-merges", "--no-show-signature", "--format=%s", commits)
+    return Sides(base_commit, base, change, working_tree, description, subject or "Changes in the working tree")
+
+
+def read_reference(reference: str | bytes, sides: Sides, repository: Repository, snapshots: Snapshots) -> bytes:
+    """Turn the reference, which is a commit's name or a patch, into an exact patch for the base.
+
+    It is worked out in a store of its own, which no room can read.
+    """
+    if isinstance(reference, str):
+        fork = revisions.merge_base(repository, sides.base_commit, reference)
+        tip = revisions.commit_named(repository, reference)
+        reference = repository.git("diff-tree", "-p", "--binary", "--full-index", fork, tip)
+    if not reference.strip():
+        raise Usage("The reference changes nothing on the base; give --reference a commit or a patch with the fix.")
+    patch = revisions.normalised_patch(reference)
+    with scratch_folder(outside=repository.root) as scratch:
+        apart = copy(snapshots)
+        apart.store = ObjectStore(scratch / "trees.git").create(borrowing=snapshots.store)
+        try:
+            tree = revisions.patched(repository, sides.base_commit, apart, sides.working_tree, patch, "the base")
+        except BadData as error:
+            raise BadData(str(error).replace("The patch", "The reference", 1)) from None
+        return apart.store.patch(sides.base, tree)
