@@ -72,9 +72,9 @@ def index_info(edits: Iterable[tuple[str, Entry | None]]) -> bytes:
     return nul_joined(rows)
 
 
-def commit_object(tree: str, message: str) -> bytes:
-    """Write a commit that has no parent, and always the same author and time."""
-    signature = f"{_SPIKE} 0 +0000"
+def commit_object(tree: str, message: str, time: int) -> bytes:
+    """Write a commit that has no parent, and always the same author."""
+    signature = f"{_SPIKE} {time} +0000"
     return f"tree {tree}\nauthor {signature}\ncommitter {signature}\n\n{message}\n".encode()
 
 

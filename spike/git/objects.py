@@ -182,10 +182,13 @@ class ObjectStore:
     def write_blob(self, content: bytes) -> str:
         return self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=content).decode().strip()
 
-    def commit(self, tree: str, message: str) -> str:
-        """Commit the tree. The same tree and message always give the same commit."""
-        commit = formats.commit_object(tree, message)
-        return self.git("hash-object", "-w", "-t", "commit", "--stdin", stdin=commit).decode().strip()
+    def commit(self, tree: str, message: str, time: int = 0) -> str:
+        """Commit the tree. The same arguments always give the same commit."""
+        body = formats.commit_object(tree, message, time)
+        content = b"commit %d\0%b" % (len(body), body)
+        commit = hashlib.sha1(content, usedforsecurity=False).hexdigest()
+        self._write_loose(commit, content)
+        return commit
 
     def edited(self, tree: str, edits: Edits) -> str:
         """Return the tree with these paths replaced or, for None, removed."""
@@ -259,13 +262,21 @@ class ObjectStore:
             raise Unusual
         for object_id, content in editor.new_objects.items():
             if object_id not in stored:
-                loose_object = self.git_dir / "objects" / object_id[:2] / object_id[2:]
-                write_atomically(loose_object, zlib.compress(content), sync=False)
+                self._write_loose(object_id, content)
         return result
+
+    def _write_loose(self, object_id: str, content: bytes) -> None:
+        """Store an object, whose content begins with its type and size, without starting git."""
+        path = self.git_dir / "objects" / object_id[:2] / object_id[2:]
+        write_atomically(path, zlib.compress(content), sync=False)
 
 
 def write_history(store: ObjectStore, tree: str, tags: list[Tag]) -> None:
     """Make `main` hold the tree, with as many empty commits behind it as the tags need."""
+    if not tags:
+        commit = store.commit(tree, "", time=1)  # a room does this for every tree, so git is not started
+        write_atomically(store.git_dir / "refs/heads/main", f"{commit}\n".encode(), sync=False)
+        return
     store.git("fast-import", "--quiet", "--force", stdin=formats.history_stream(tree, tags))
 
 

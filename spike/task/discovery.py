@@ -33,12 +33,12 @@ def red_to_green(room: Room, submission: Submission, changed: list[str]) -> list
     needs_the_suite = not room.runner.selects_files or (changes_support and not task.options.no_suite)
     selection = SUITE if needs_the_suite else PINNED
 
+    before = _run_on_the_base(room, selection)  # first, so that the processes which it starts can serve later rooms
     change = with_new_tests(room.store, task, with_protected_as_pinned(room.store, task, submission))
     try:
         after = room.run_tests(RunRequest("discovery", change, selection)).results
     except BuildFailed:
         return []  # the later runs will say so
-    before = _run_on_the_base(room, selection)
     if not room.runner.selects_files and not after.started:
         require_runner(task, room.run_tests(RunRequest("baseline", task.base, SUITE)))
 

@@ -14,7 +14,7 @@ from spike.model.task import Layout, Task
 from spike.model.test_id import TestId
 from spike.model.text import last_lines
 
-_PROBE_MODULES = ("spike_must_fail.py", "spike_probe.py", "spike_canaries.py")
+_PROBE_MODULES = ("spike_must_fail.py", "spike_probe.py", "spike_recorder.py", "spike_canaries.py")
 _EXIT_NO_TESTS = 5
 
 

@@ -15,13 +15,16 @@ import array
 import contextlib
 import gc
 import importlib
+import inspect
 import json
 import os
 import runpy
 import signal
 import socket
 import sys
+import types
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 _PR_SET_DUMPABLE = 4
@@ -29,7 +32,23 @@ _PR_SET_CHILD_SUBREAPER = 36
 _SIZE_DIGITS = 10
 _DESCRIPTOR_BYTES = 4
 _EXIT_BY_SIGNAL = 128  # plus the signal's number, as in a shell
-_NEEDED_BY_EVERY_RUN = ("pdb", "unittest", "faulthandler", "importlib.metadata", "encodings.idna", "readline")
+_NEEDED_BY_EVERY_RUN = (
+    "_pytest._argcomplete",
+    "email.parser",
+    "encodings.idna",
+    "faulthandler",
+    "importlib.metadata",
+    "pdb",
+    "readline",
+    "unittest",
+)
+# The parts of the probe that keep nothing of a run, each after those that it imports.
+_PARTS_OF_THE_PROBE = (
+    Path(__file__).parents[2] / "probes/spike_events.py",
+    Path(__file__).with_name("spike_must_fail.py"),
+    Path(__file__).with_name("spike_canaries.py"),
+    Path(__file__).with_name("spike_recorder.py"),
+)
 
 
 def main(root: str) -> None:
@@ -95,11 +114,22 @@ def _import_pytest(root: str) -> Callable[..., int]:
     for name in (*plugins, *_NEEDED_BY_EVERY_RUN):
         with contextlib.suppress(ImportError):
             importlib.import_module(name)
+    _import_the_probe()
+    inspect.getmodule(main.__code__)  # fills a table of all the modules, which a traceback needs
     sys.path[:] = path_of_a_run
     gc.freeze()
     if collects_garbage:
         gc.enable()
     return ctypes.CDLL(None).prctl
+
+
+def _import_the_probe() -> None:
+    """Load spike's own files, under the paths of the copies that each run is given, so that no run compiles those."""
+    folder_of_copies = os.environ.get("PYTHONPATH", "").partition(os.pathsep)[0]
+    for original in _PARTS_OF_THE_PROBE:
+        module = sys.modules[original.stem] = types.ModuleType(original.stem)
+        module.__file__ = os.path.join(folder_of_copies, original.name)
+        exec(compile(original.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
 
 
 def _is_shadowed(root: str) -> bool:
