@@ -9,6 +9,8 @@ import sys
 
 # spike makes few cycles, and at its usual pace the collector would cost a tenth of a step or of starting up.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+# While a thread loads the report's libraries, each wait for git would otherwise last several turns of 5 ms.
+_SECONDS_BETWEEN_THREAD_SWITCHES = 0.0002
 
 
 def main() -> int:
@@ -25,6 +27,7 @@ def main() -> int:
     if os.environ.get("SPIKE_DEBUG") == "1":
         log_commands()
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    sys.setswitchinterval(_SECONDS_BETWEEN_THREAD_SWITCHES)
 
     # What follows `--` is the user's command, whose options are not spike's.
     spike_arguments = arguments

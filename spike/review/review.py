@@ -7,7 +7,7 @@ from pathlib import Path
 from spike.checks.suite.record import SuiteRuns, suite_seconds
 from spike.evidence.bundle.delivery import Delivery, Judged, complete, require_vacant, require_writable
 from spike.evidence.bundle.reading import BASELINE
-from spike.evidence.recording import load_report_meanwhile, write_evidence
+from spike.evidence.recording import write_evidence
 from spike.git.repository import Repository
 from spike.judge.examine import examine
 from spike.judge.facts import Facts
@@ -21,8 +21,8 @@ from spike.model.task import Task
 from spike.review.request import ReviewRequest
 from spike.review.setup import ReviewSetup, set_up_review
 from spike.system.clock import stamp
-from spike.system.scratch import folder_appearing
 from spike.system.machine import masker_for
+from spike.system.scratch import folder_appearing
 from spike.task.base_runs import Prepared
 from spike.task.prepare import prepare
 
@@ -43,8 +43,6 @@ def judge_review(setup: ReviewSetup, prepared: Prepared, delivery: Delivery | No
     task = replace(prepared.task, commit=setup.commit)
     submission = setup.submission_for(task)
     submission = replace(submission, holdout=setup.plan.holdout, reference=setup.reference, guard=setup.guard)
-    if delivery:
-        load_report_meanwhile(task.test_file)
     facts = _pinned(examine(task, submission, setup.bench, prepared.baseline))
     verdict = judge(facts)
     notes = [*setup.notes, *prepared.notes]

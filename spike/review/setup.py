@@ -6,6 +6,7 @@ from dataclasses import field, replace
 from pathlib import Path
 
 from spike.evidence.bundle.sources import read_changes, submission_of
+from spike.evidence.recording import load_report_meanwhile
 from spike.git import revisions
 from spike.git.repository import Repository
 from spike.git.snapshots import Snapshots
@@ -83,6 +84,8 @@ def set_up_review(request: ReviewRequest, cwd: Path, progress: Progress) -> Iter
         draft = setup.draft()
         if request.cache:
             bench.shared_runs = cached_runs(request.cache, draft)
+        if request.delivery:
+            load_report_meanwhile(first.plan.test_file)
         with bench.reusing_rooms():
             if request.brings_tests:
                 setup = _fitted_to_the_change(setup, draft, review, tests_folder)

@@ -12,6 +12,7 @@ It exits without an answer if a new process would load anything differently, and
 from __future__ import annotations
 
 import array
+import atexit
 import contextlib
 import gc
 import importlib
@@ -117,6 +118,7 @@ def _import_pytest(root: str) -> Callable[..., int]:
     _import_the_probe()
     inspect.getmodule(main.__code__)  # fills a table of all the modules, which a traceback needs
     sys.path[:] = path_of_a_run
+    _spare_modules_at_exit()
     gc.freeze()
     if collects_garbage:
         gc.enable()
@@ -130,6 +132,21 @@ def _import_the_probe() -> None:
         module = sys.modules[original.stem] = types.ModuleType(original.stem)
         module.__file__ = os.path.join(folder_of_copies, original.name)
         exec(compile(original.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
+
+
+def _spare_modules_at_exit() -> None:
+    """Keep a run's exit from taking apart the modules that are loaded now, which would be a fifth of a short run.
+
+    The run's own modules are taken apart as usual, so whatever they hold is cleaned up.
+    """
+    names = set(sys.modules) - {"__main__", "builtins", "sys"}
+    spared: list[object] = []
+    spared.append(spared)  # a cycle that is frozen is never freed
+
+    def take_out_of_reach() -> None:
+        spared.extend(sys.modules.pop(name, None) for name in names)
+
+    atexit.register(take_out_of_reach)
 
 
 def _is_shadowed(root: str) -> bool:
