@@ -6,7 +6,7 @@ from spike.judge.check import Check
 from spike.judge.facts import Facts
 from spike.judge.finding import Finding, clear, finding_from, fired, not_checked
 from spike.judge.observation import NOT_APPLICABLE, NotApplicable
-from spike.judge.rule import rule
+from spike.judge.rule import FailureOutput, rule
 from spike.judge.runs import Runs, labelled, required
 from spike.model.frozen import frozen
 from spike.model.runs import Run
@@ -31,6 +31,8 @@ class HoldoutRuns(Runs):
     fault="a hidden test fails",
     advice="Fix the general case, not only the input of the visible test.",
     since=2,
+    output=FailureOutput(labels=("holdout",), is_secret=True),
+    caption="holdout",
 )
 def holdout_failed(facts: Facts) -> Finding:
     """Fire if a hidden test does not pass on the change."""

@@ -167,7 +167,7 @@ def report(
     wants_json: Json = False,
 ) -> None:
     """Print evidence as one offline HTML page, or as Markdown."""
-    from spike.evidence.report.pages import report
+    from spike.evidence.report.redrawing import report
     from spike.session.status import evidence_named
 
     if markdown and annotations:

@@ -10,8 +10,8 @@ from spike.evidence.bundle.checksums import GIT_FILES, write_sums
 from spike.evidence.bundle.reading import Evidence
 from spike.evidence.bundle.writing import put, write_facts
 from spike.evidence.ignored_use import used_by_the_verdict
-from spike.evidence.report.consistency import statement, tree_id
 from spike.evidence.report.loop_text import loop_text
+from spike.evidence.report.statement import statement, tree_id
 from spike.judge.facts import Facts
 from spike.judge.verdict import Verdict
 from spike.model.ignored import IGNORED, UsedIgnoredFiles

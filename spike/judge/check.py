@@ -1,4 +1,4 @@
-"""The protocol of a check: one subject of a verdict, with its runs, its record and its rules."""
+"""The protocol of a check: one subject of a verdict, with its runs, record, rules and section of the report."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -7,6 +7,7 @@ from spike.judge.facts import Facts
 from spike.judge.observation import NOT_APPLICABLE, Inconclusive, NotApplicable
 from spike.judge.rule import Rule
 from spike.judge.runs import Runs
+from spike.judge.section import ReplayLine, Section
 from spike.judge.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -46,4 +47,15 @@ class Check(Generic[Record]):
 
     def doubt(self, verdict: Verdict) -> str | None:
         """Say what a verdict that ships does not vouch for, as a clause of the sentence that announces it."""
+        return None
+
+    def section(self, verdict: Verdict) -> Section | None:
+        """Say what the terminal, Markdown and HTML show of this check, besides the rows of its rules.
+
+        It has only the verdict to go by, so that `--json` holds whatever a person is shown.
+        """
+        return None
+
+    def replay_line(self, reproduced: Verdict, recorded: Verdict) -> ReplayLine | None:
+        """Say in one line what a replay made of this check's own fields of the verdict."""
         return None

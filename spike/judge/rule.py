@@ -1,6 +1,6 @@
 """A rule of the kill table: its id, its effect, its wording and when it applies, all in one declaration."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from spike.judge.facts import Facts
@@ -23,6 +23,18 @@ IN_A_TIMED_SPIKE = Condition(lambda facts: facts.task.has_clock, "this is only c
 
 
 @frozen
+class FailureOutput:
+    """Where the reports find what the runner printed about the tests that made a rule fire."""
+
+    labels: Sequence[str]  # of the runs to look in, the narrowest first; the first run in which a test failed is shown
+    is_secret: bool = False  # so it is left out of Markdown, which may become a public comment
+
+
+# The output of the task's own test, which every bundle keeps in a file of its own.
+OUTPUT_OF_THE_TEST = FailureOutput(labels=())
+
+
+@frozen
 class Rule:
     """One row of the kill table. See `rule` for what each field means."""
 
@@ -36,6 +48,8 @@ class Rule:
     advice_in_a_review: str
     applies: Condition | None
     since: int
+    output: FailureOutput | None
+    caption: str
 
 
 def rule(
@@ -49,6 +63,8 @@ def rule(
     advice_in_a_review: str = "",
     applies: Condition | None = None,
     since: int = 1,
+    output: FailureOutput | None = None,
+    caption: str = "",
 ) -> Callable[[Callable[[Facts], Finding]], Rule]:
     """Declare a function of the facts to be a rule. It must do no I/O.
 
@@ -62,9 +78,24 @@ def rule(
         advice_in_a_review: The same for a review, if `advice` speaks of a timed spike.
         applies: When it has anything to look at. By default it always has.
         since: The version of the rules in which it came or last changed. An older verdict keeps its recorded row.
+        output: The runner's output that the reports show under its finding.
+        caption: For the few rules that a reader asks about first, the word under which the terminal shows a clear row.
     """
 
     def declare(find: Callable[[Facts], Finding]) -> Rule:
-        return Rule(id, find, effect, rank, holds, fault, advice, advice_in_a_review or advice, applies, since)
+        return Rule(
+            id=id,
+            find=find,
+            effect=effect,
+            rank=rank,
+            holds=holds,
+            fault=fault,
+            advice=advice,
+            advice_in_a_review=advice_in_a_review or advice,
+            applies=applies,
+            since=since,
+            output=output,
+            caption=caption,
+        )
 
     return declare

@@ -2,6 +2,7 @@
 
 from spike.checks.kind.summary import KIND_IN_WORDS
 from spike.judge.checks import CHECKS
+from spike.judge.section import Section
 from spike.judge.table import RULE_BY_ID
 from spike.judge.verdict import Row, Verdict
 from spike.model.text import counted
@@ -53,6 +54,12 @@ def causes(verdict: Verdict) -> list[tuple[Row, list[Row]]]:
     rows = findings(verdict)
     following = [row for row in rows if row.id != cause and row.id in _CONSEQUENCES.get(cause, ())]
     return [(row, following if row.id == cause else []) for row in rows if row not in following]
+
+
+def sections_of(verdict: Verdict) -> list[Section]:
+    """List the section of each check that has something to show, in the order of the checks."""
+    sections = [check.section(verdict) for check in CHECKS]
+    return [section for section in sections if section]
 
 
 def in_a_sentence(verdict: Verdict) -> str:

@@ -88,6 +88,11 @@ def agreeing(number: int, singular: str, plural: str) -> str:
     return singular if number == 1 else plural
 
 
+def capitalised(clause: str) -> str:
+    """Begin a clause with a capital. Unlike `str.capitalize`, this leaves the rest as it is."""
+    return clause[:1].upper() + clause[1:]
+
+
 def suggestion(word: str, choices: Collection[str]) -> str:
     """End an error about an unknown word: with the nearest choice, or else with all of them."""
     import difflib

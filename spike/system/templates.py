@@ -25,7 +25,7 @@ def render(name: str, /, **values: Any) -> str:
 
 @cache
 def compiled(name: str) -> "jinja2.Template":
-    """Load and compile a template, once."""
+    """Load and compile a template, once. Its parts, such as `report/*.html` for `report.html`, are compiled with it."""
     import jinja2
 
     environment = jinja2.Environment(
@@ -43,4 +43,7 @@ def compiled(name: str) -> "jinja2.Template":
         "duration": text.format_duration,
         "counted": text.counted,
     }
+    path = TEMPLATES / name
+    for part in path.with_suffix("").glob(f"*{path.suffix}"):
+        environment.get_template(part.relative_to(TEMPLATES).as_posix())
     return environment.get_template(name)

@@ -1,3 +1,5 @@
+"""`spike report`: the page and the Markdown of a bundle."""
+
 import base64
 
 import pytest
@@ -26,12 +28,17 @@ def test_the_reasons_come_first_everywhere(project):
         assert any("Killed because the test itself was edited" in line for line in lines[:3]), lines
 
 
-def test_survivors_are_annotated_on_their_lines(project):
-    said = project.spike("report", REPO / "evidence-samples/ship-review", "--annotations", "github", code=0).stdout
-    assert said.startswith(
-        "::notice file=fees.py,line=2,title=spike survivor::No test notices this change: "
-        "`if total >= 100:` becomes `if total > 100:`"
-    )
+def test_markdown_shows_the_output_of_a_failing_test_unless_the_test_is_hidden(project):
+    broken = project.spike("report", REPO / "evidence-samples/kill-regression", "--markdown", code=0).stdout
+    assert "=== FAILURES ===" in broken
+    hidden = REPO / "evidence-samples/kill-holdout-failed"
+    assert "=== FAILURES ===" not in project.spike("report", hidden, "--markdown", code=0).stdout
+    assert "=== FAILURES ===" in project.spike("report", hidden, code=0).stdout
+
+
+def attributes(page, selector, name):
+    """List the value of an attribute for each element that the selector finds."""
+    return [element.get_attribute(name) for element in page.locator(selector).all()]
 
 
 @pytest.mark.slow
@@ -46,32 +53,30 @@ def test_the_page_in_a_browser(project):
     project.spike("replay", bundle, "--no-run", code=0)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        page, requested = browser.new_page(viewport={"width": 360, "height": 700}), []
+        page = browser.new_page(viewport={"width": 360, "height": 700})
+        requested = []
         page.on("request", lambda request: requested.append(request.url))
-        page.goto(report := f"file://{bundle}/report.html")
+        report = f"file://{bundle}/report.html"
+        page.goto(report)
         assert (page.inner_text("#verdict"), page.inner_text("h1")) == ("SHIP", HOSTILE)
         assert "no other test broke; 1 warning to read." in page.inner_text("#why")
         assert page.locator("script, img[onerror]").count() == 0
         assert [url for url in requested if not url.startswith("data:")] == [report]
         assert page.evaluate("document.querySelector('figure img').naturalWidth") == 1
-        assert page.locator("h2[id]").evaluate_all("all => all.map(one => one.id)") == [
-            "claim",
-            "change",
-            "loop",
-            "checked",
-        ]
-        assert 'assert cents("") == 0' in page.inner_text(".claim") and "ValueError" in page.inner_text(".claim")
+        assert attributes(page, "h2[id]", "id") == ["claim", "change", "loop", "checked"]
+        assert 'assert cents("") == 0' in page.inner_text(".claim")
+        assert "ValueError" in page.inner_text(".claim")
         assert "".join(page.locator(".diff").all_text_contents()).count("def cents(text)") == 1
         assert HOSTILE in page.inner_text("tr.unexecuted")
-        assert page.locator("tr.unexecuted + tr .survivor .now").first.inner_text().startswith("return ")
-        steps = page.locator("line.step").evaluate_all("all => all.map(one => one.classList[1])")
-        assert steps == ["red", "none", "green"]
+        assert page.locator("tr.unexecuted + tr .notice .now").first.inner_text().startswith("return ")
+        assert attributes(page, "line.step", "class") == ["step red", "step none", "step green"]
 
-        assert not page.is_visible("#step-3") and not page.is_visible("#held li")
+        assert not page.is_visible("#step-3")
+        assert not page.is_visible("#held li")
         page.focus("#held summary")
         page.keyboard.press("Enter")
         assert "The test passes: passed 1 of 1 run" in page.inner_text("#held")
-        for target in page.locator("a[href]").evaluate_all("all => all.map(one => one.getAttribute('href'))"):
+        for target in attributes(page, "a[href]", "href"):
             page.locator(f"a[href='{target}']").first.dispatch_event("click")
             page.wait_for_selector(target, state="visible", timeout=5000)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -26,8 +26,12 @@ def test_a_short_time_is_not_rounded_to_nothing():
 def test_a_lead_is_called_real_only_if_enough_cases_show_it(cases, said):
     from scipy.stats import binomtest
 
-    trials = [TrialResult(a, str(n), 1, outcome) for n in range(cases) for a, outcome in (("a", "kill"), ("b", "ship"))]
-    assert who_is_ahead(summarise(trials)).startswith("b is ahead of a") and said in who_is_ahead(summarise(trials))
+    trials = []
+    for case in range(cases):
+        trials += [TrialResult("a", str(case), 1, "kill"), TrialResult("b", str(case), 1, "ship")]
+    sentence = who_is_ahead(summarise(trials))
+    assert sentence.startswith("b is ahead of a")
+    assert said in sentence
     assert sign_test(cases, 2) == pytest.approx(binomtest(cases, cases + 2).pvalue)
 
 
@@ -42,10 +46,8 @@ def test_a_test_that_was_failing_and_is_rewritten_to_pass_is_shown_on_its_own_li
     assert f'  {TEST}\n    - assert cents("") == 0\n    + assert cents("") == 7\n' in done.stdout
     assert not {"clock", "canary", "room", "pin", "pinned"} & set((done.stdout + done.stderr).split())
     (found,) = json.loads(project.spike("report", "../out", "--annotations", "gitlab", code=0).stdout)
-    assert (found["check_name"], found["location"]) == (
-        "expectation-changed",
-        {"path": TEST_FILE, "lines": {"begin": 9}},
-    )
+    assert found["check_name"] == "expectation-changed"
+    assert found["location"] == {"path": TEST_FILE, "lines": {"begin": 9}}
 
 
 @pytest.mark.slow

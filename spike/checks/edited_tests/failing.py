@@ -8,7 +8,7 @@ from spike.checks.red_green.record import RedGreenRuns
 from spike.checks.suite.record import SuiteRuns
 from spike.judge.facts import Facts, MissingFact
 from spike.judge.finding import Finding, finding_from
-from spike.judge.rule import rule
+from spike.judge.rule import FailureOutput, rule
 from spike.languages.test_names import bare_name
 from spike.languages.watching.assertions import source_of_test
 from spike.model.paths import PROTECTED, TEST
@@ -25,6 +25,7 @@ from spike.model.text import counted
     fault="a test that came with the change fails",
     advice="Make the tests that you added or edited pass.",
     since=2,
+    output=FailureOutput(labels=("submitted", "suite")),
 )
 def new_test_failing(facts: Facts) -> Finding:
     """Fire if a test that the change adds or edits fails on the change."""

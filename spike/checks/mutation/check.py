@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from spike.checks.mutation.record import MutantResults
+from spike.checks.mutation.section import strength_in_a_replay, strength_section
 from spike.checks.mutation.summary import strength_of
 from spike.checks.red_green.record import WITH_A_RED_TEST, has_passed
 from spike.judge.check import Check
@@ -11,6 +12,7 @@ from spike.judge.facts import Facts, MissingFact
 from spike.judge.finding import Finding, clear, fired, not_checked
 from spike.judge.observation import NOT_APPLICABLE, Inconclusive, NotApplicable
 from spike.judge.rule import rule
+from spike.judge.section import ReplayLine, Section
 from spike.judge.verdict import Verdict
 from spike.model.text import counted, listing
 
@@ -81,6 +83,14 @@ class MutationCheck(Check[MutantResults]):
         if not (verdict.strength and verdict.strength.survived):
             return None
         return f"the tests also pass on {counted(verdict.strength.survived, 'wrong version')} of the change"
+
+    def section(self, verdict: Verdict) -> Section | None:
+        return strength_section(verdict.strength) if verdict.strength else None
+
+    def replay_line(self, reproduced: Verdict, recorded: Verdict) -> ReplayLine | None:
+        if not (reproduced.strength or recorded.strength):
+            return None
+        return strength_in_a_replay(reproduced.strength, recorded.strength)
 
 
 CHECK = MutationCheck()

@@ -8,10 +8,12 @@ from spike.checks.kind.files import is_worth_comparing
 from spike.checks.nearby.examples import behaviour_of, why_not_compared
 from spike.checks.nearby.record import Nearby
 from spike.checks.nearby.removed_check import check_removed
+from spike.checks.nearby.section import behaviour_section, not_compared_section
 from spike.checks.red_green.record import has_passed
 from spike.judge.check import Check
 from spike.judge.facts import Facts
 from spike.judge.observation import NOT_APPLICABLE, Inconclusive, NotApplicable
+from spike.judge.section import ReplayLine, Section
 from spike.judge.verdict import Verdict
 from spike.languages.watching import can_be_watched
 from spike.model.errors import CannotRun
@@ -57,6 +59,17 @@ class NearbyCheck(Check[Nearby]):
         if not changed:
             return None
         return f"{counted(changed, 'other input')} now {agreeing(changed, 'gives', 'give')} a different result"
+
+    def section(self, verdict: Verdict) -> Section | None:
+        if verdict.behaviour:
+            return behaviour_section(verdict.behaviour)
+        return not_compared_section(verdict.not_compared) if verdict.not_compared else None
+
+    def replay_line(self, reproduced: Verdict, recorded: Verdict) -> ReplayLine | None:
+        behaviour = reproduced.behaviour
+        if behaviour is None:
+            return None
+        return ReplayLine("nearby", f"{behaviour.changed} of {behaviour.tried} inputs behave differently")
 
 
 CHECK = NearbyCheck()

@@ -7,8 +7,9 @@ from spike.checks.red_green.record import WITH_A_RED_TEST, RedGreenRuns
 from spike.judge.check import Check
 from spike.judge.facts import Facts, MissingFact
 from spike.judge.finding import Finding, clear, fired, not_checked, suspect
-from spike.judge.rule import rule
+from spike.judge.rule import OUTPUT_OF_THE_TEST, rule
 from spike.judge.runs import required
+from spike.judge.section import Quoted, Section, Sentence
 from spike.judge.verdict import Verdict
 from spike.languages.conventions import is_compiled
 from spike.languages.toolchains import toolchains_of
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     advice="Fix the code, in files that git does not ignore, until the test passes.",
     applies=WITH_A_RED_TEST,
     since=2,
+    output=OUTPUT_OF_THE_TEST,
+    caption="test",
 )
 def test_failing(facts: Facts) -> Finding:
     """Fire if the task's test does not pass on the change."""
@@ -59,6 +62,7 @@ def test_failing(facts: Facts) -> Finding:
     advice="Remove the dependence on chance, time or leftover state.",
     applies=WITH_A_RED_TEST,
     since=2,
+    output=OUTPUT_OF_THE_TEST,
 )
 def flaky(facts: Facts) -> Finding:
     """Fire if the task's test passes in some runs on the change, and not in others."""
@@ -151,6 +155,11 @@ class RedGreenCheck(Check[RedGreenRuns]):
         on_the_base = _failures(facts, RedGreenRuns.of(facts).on_base)
         base_failure = one_line(on_the_base[0], 400) if on_the_base else ""
         return replace(verdict, tests=_turned_green(facts), base_failure=base_failure)
+
+    def section(self, verdict: Verdict) -> Section | None:
+        if not verdict.base_failure:
+            return None
+        return Section("Base", [Sentence(["On the base, ", Quoted(verdict.base_failure)], is_aside=True)])
 
 
 CHECK = RedGreenCheck()

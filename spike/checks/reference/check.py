@@ -7,13 +7,15 @@ from spike.checks.kind.files import is_worth_comparing
 from spike.checks.nearby.record import Nearby
 from spike.checks.red_green.record import has_built, has_passed
 from spike.checks.reference.record import ReferenceResults, ReferenceRuns, summary_of
+from spike.checks.reference.section import reference_section
 from spike.checks.reference.summary import ALL_DIFFER, BREAKS, LEAVES_UNFIXED
 from spike.checks.reference.tests import its_tests_left_red, old_tests_left_red
 from spike.judge.check import Check
 from spike.judge.facts import Facts, known
 from spike.judge.finding import Finding, clear, finding_from, not_checked, suspect
 from spike.judge.observation import NOT_APPLICABLE, Inconclusive, NotApplicable
-from spike.judge.rule import Condition, rule
+from spike.judge.rule import Condition, FailureOutput, rule
+from spike.judge.section import Section
 from spike.judge.verdict import Verdict
 from spike.model.text import counted
 
@@ -37,6 +39,7 @@ _MEANING_IN_WORDS = {
     advice="Fix the rest of the bug, so that these tests pass too.",
     applies=_WITH_A_REFERENCE,
     since=3,
+    output=FailureOutput(labels=("reference-tests", "suite")),
 )
 def reference_test_failing(facts: Facts) -> Finding:
     """Fire if a test that the reference makes pass does not pass on the change."""
@@ -97,6 +100,9 @@ class ReferenceCheck(Check[ReferenceResults]):
     def summarise(self, facts: Facts, verdict: Verdict) -> Verdict:
         results = facts.record(ReferenceResults)
         return replace(verdict, reference=summary_of(results)) if results else verdict
+
+    def section(self, verdict: Verdict) -> Section | None:
+        return reference_section(verdict.reference) if verdict.reference else None
 
 
 def _as_recorded(exam: "Examination", replayed: Facts) -> ReferenceResults | NotApplicable:

@@ -11,7 +11,7 @@ from spike.checks.suite.record import SuiteRuns
 from spike.judge.check import Check
 from spike.judge.facts import Facts
 from spike.judge.finding import Finding, clear, finding_from, fired
-from spike.judge.rule import rule
+from spike.judge.rule import FailureOutput, rule
 from spike.model.text import agreeing, listing
 
 
@@ -24,6 +24,8 @@ from spike.model.text import agreeing, listing
     advice="Make these tests pass again; `spike verify -- CMD` can run the suite.",
     advice_in_a_review="Check whether these tests are unstable.",
     since=3,
+    output=FailureOutput(labels=("suspects", "suite", "related", "project")),
+    caption="suite",
 )
 def regression(facts: Facts) -> Finding:
     """Fire if a test that passed on the base does not pass on the change, and chance is not to blame."""

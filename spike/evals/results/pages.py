@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from spike.evals.results.records import EvalResults, TrialResult
 from spike.evals.results.summary import who_is_ahead
 from spike.evidence.bundle.reading import Evidence
+from spike.evidence.report.outputs import excerpt
 from spike.evidence.report.pages import html_report
-from spike.evidence.report.view import excerpt
 from spike.judge.wording import FAULTS
 from spike.model.frozen import frozen
 from spike.system.templates import render

@@ -7,7 +7,7 @@ from spike.evidence.bundle.base_bundle import BASE_BUNDLE, read_base_bundle
 from spike.evidence.bundle.reading import Evidence
 from spike.evidence.bundle.sources import read_changes
 from spike.evidence.bundle.writing import put
-from spike.evidence.report.consistency import stated_tree_id, tree_id
+from spike.evidence.report.statement import stated_tree_id, tree_id
 from spike.git.command import GitFailed
 from spike.git.ignored_files import freeze_ignored_files
 from spike.git.objects import ObjectStore

@@ -1,1 +1,1 @@
-"""A verdict for people to read: HTML and Markdown."""
+"""A verdict for its readers: HTML and Markdown for people, and annotations, SARIF and a statement for tools."""

@@ -1,28 +1,37 @@
-"""`statement.json`, and whether it and `report.html` say what a bundle's records do."""
+"""Whether a bundle's `statement.json` and `report.html` say what its records do.
+
+The page is what a colleague reads, and the statement is what a tool does. A page is drawn differently from release to
+release, so it is not drawn again and compared. What it states is read out of it, with the patterns below. They must go
+on matching the pages of every release, and the templates must go on matching them.
+"""
 
 import html
 import json
 import re
-from contextlib import suppress
 
-from spike.checks.red_green.record import RedGreenRuns
-from spike.evidence.bundle.checksums import file_digest
 from spike.evidence.bundle.reading import Evidence
-from spike.git.objects import ObjectStore, sha256_tree_id
+from spike.evidence.report.statement import stated_tree_id, statement
 from spike.judge.table import ONLY_IN_A_TIMED_SPIKE
+from spike.judge.verdict import Row, Verdict
 from spike.model.text import plain
+
+# Users' text is escaped in a page, so it can match none of these.
+_TITLE = r"<title>(.*?)</title>"
+_HEADING = r"<h1>(.*?)</h1>"
+_BANNER = r'<\w+ [^>]*class="verdict ([^"]*)"[^>]*>(.*?)</'  # <span id="verdict" class="verdict kill">kill</span>
+_FINDING = r'<div class="finding (\w+)"><p><strong>(.*?)</strong> (.*?)</p>'  # its status, its rule and its detail
+_DETAIL = r'<li class="detail"><span>(.*?)</span>'  # the first line of one of a finding's details
+_RULE = r'<li class="([^"]*)" data-rule="([^"]*)">'  # <li class="clear" data-rule="flaky">
+_RULE_IN_AN_OLDER_PAGE = r'<tr><td><span class="badge [^"]*">([^<]*)</span></td><td><code>(.*?)</code>'
+_START_OF_THE_BODY = r'<header>\s*<span id="verdict"'
+_CHARACTERS_UP_TO_THE_BANNER = 60
 
 
 def inconsistency(evidence: Evidence) -> str | None:
-    """The page is what a colleague reads, and the statement what a tool does."""
-    if said := evidence.inconsistency():
-        return said
-    try:
-        stated = json.loads(evidence.read("statement.json") or b"null")
-        agrees = stated in (None, statement(evidence, stated_tree_id(evidence)))
-    except (ValueError, RecursionError):
-        agrees = False
-    if not agrees:
+    """Say how the bundle's verdict, statement or page differs from what its records give. Returns None if none does."""
+    if problem := evidence.inconsistency():
+        return problem
+    if not _statement_agrees(evidence):
         return "statement.json does not say what the bundle's own records give"
     page = evidence.read("report.html")
     if page is not None and not _page_agrees(evidence, page.decode(errors="replace")):
@@ -30,66 +39,66 @@ def inconsistency(evidence: Evidence) -> str | None:
     return None
 
 
+def _statement_agrees(evidence: Evidence) -> bool:
+    try:
+        stated = json.loads(evidence.read("statement.json") or b"null")
+        return stated in (None, statement(evidence, stated_tree_id(evidence)))
+    except (ValueError, RecursionError):
+        return False
+
+
 def _page_agrees(evidence: Evidence, page: str) -> bool:
-    """By what it states, since a page is drawn differently from release to release. Users' text in it is escaped."""
-    verdict, claimed = evidence.verdict, evidence.claimed()
-
-    def stated(pattern: str) -> list[tuple[str, ...]]:
-        found = (match.groups() for match in re.finditer(pattern, page, re.DOTALL))
-        return [tuple(html.unescape(re.sub("</?code>", "`", text)) for text in texts) for texts in found]
-
-    rules = stated(r'<li class="([^"]*)" data-rule="([^"]*)">')
-    rules += stated(r'<tr><td><span class="badge [^"]*">([^<]*)</span></td><td><code>(.*?)</code>')  # an older page
-    found = [row for row in claimed.rules if row.status in ("kill", "warning")]
-    fired = sorted((row.status, row.id, "" if row.details else plain(row.detail)) for row in found)
-    details = sorted((plain(each.partition("\n")[0]),) for row in found for each in row.details)
-    # A review's page leaves out the rules of a timed spike.
-    unlisted = {("not-checked", rule) for rule in ONLY_IN_A_TIMED_SPIKE} - {*rules}
+    # The wording of a row may have changed since, so the page is held to the rows that were stored with it.
+    stored_rows = evidence.claimed().rules
+    kills = [row.id for row in stored_rows if row.status == "kill"]
     return (
-        stated(r"<title>(.*?)</title>")[:1] == [(f"{verdict.verdict.upper()}: {plain(verdict.hypothesis)}",)]
-        and stated(r'<\w+ [^>]*class="verdict ([^"]*)"[^>]*>(.*?)</') == [(verdict.verdict,) * 2]
-        and stated(r"<h1>(.*?)</h1>") == [(plain(verdict.hypothesis),)]
-        and sorted(stated(r'<div class="finding (\w+)"><p><strong>(.*?)</strong> (.*?)</p>')) == fired
-        and sorted(stated(r'<li class="detail"><span>(.*?)</span>')) == details
-        and sorted(rules) == sorted({(row.status, row.id) for row in claimed.rules} - unlisted)
-        and sorted(rule for status, rule, _ in fired if status == "kill") == sorted(verdict.reasons)
-        and (page.count("<style"), page.count("<script")) == (1, 0)
-        and re.match(r"<header>\s*<span id=\"verdict\"", page.partition("<body>")[2].lstrip()[:60]) is not None
+        _states_the_verdict(page, evidence.verdict)
+        and _states_the_findings(page, stored_rows)
+        and _lists_the_rules(page, stored_rows)
+        and sorted(kills) == sorted(evidence.verdict.reasons)
+        and _hides_nothing(page)
     )
 
 
-def tree_id(evidence: Evidence, store: ObjectStore) -> str:
-    """Of the judged tree, in the hash of the repository that it came from."""
-    judged = evidence.close.judged
-    return sha256_tree_id(store, judged) if len(evidence.task.commit or "") == 64 else judged
+def _states_the_verdict(page: str, verdict: Verdict) -> bool:
+    word = verdict.verdict
+    hypothesis = plain(verdict.hypothesis)
+    titles = _stated(page, _TITLE)  # the page's own, and then those of the steps on the timeline
+    return (
+        titles[:1] == [(f"{word.upper()}: {hypothesis}",)]
+        and _stated(page, _BANNER) == [(word, word)]
+        and _stated(page, _HEADING) == [(hypothesis,)]
+    )
 
 
-def stated_tree_id(evidence: Evidence) -> str:
-    """The records give only the SHA-1, so a SHA-256 is taken on trust until the tree has been rebuilt."""
-    with suppress(ValueError, RecursionError, LookupError, TypeError):
-        stated = json.loads(evidence.read("statement.json") or b"")["subject"][0]["digest"]["gitTree"]
-        if isinstance(stated, str) and len(stated) == len(evidence.task.commit or "") == 64:
-            return stated
-    return evidence.close.judged
+def _states_the_findings(page: str, rows: list[Row]) -> bool:
+    findings = []
+    details = []
+    for row in rows:
+        if row.status in ("kill", "warning"):
+            findings.append((row.status, row.id, "" if row.details else plain(row.detail)))
+            details += [(plain(detail.partition("\n")[0]),) for detail in row.details]
+    return sorted(_stated(page, _FINDING)) == sorted(findings) and sorted(_stated(page, _DETAIL)) == sorted(details)
 
 
-def statement(evidence: Evidence, tree: str) -> dict[str, object]:
-    """An in-toto Statement with the test-result predicate. Its "tests" are the pinned ones and the rules that fired."""
-    verdict, task = evidence.verdict, evidence.task
-    runs = [run.results.of_pinned(task) for run in RedGreenRuns.of(evidence.facts).on_change]
-    failed = sorted({test for run in runs for test, outcome in run.items() if outcome != "passed"})
-    return {
-        "_type": "https://in-toto.io/Statement/v1",
-        "subject": [
-            {"name": "judged tree", "digest": {"gitTree": tree}},
-            {"name": "code.diff", "digest": {"sha256": file_digest(evidence.folder / "code.diff")}},
-        ],
-        "predicateType": "https://in-toto.io/attestation/test-result/v0.1",
-        "predicate": {
-            "result": "FAILED" if not verdict.ships else "WARNED" if verdict.warnings else "PASSED",
-            "configuration": [{"name": "pin.json", "digest": {"sha256": evidence.pin_id}}],
-            "passedTests": sorted({test for run in runs for test in run} - set(failed)),
-            "warnedTests": [f"spike:{rule}" for rule in verdict.warnings],
-            "failedTests": [*failed, *(f"spike:{rule}" for rule in verdict.reasons)],
-        },
-    }
+def _lists_the_rules(page: str, rows: list[Row]) -> bool:
+    listed = _stated(page, _RULE) + _stated(page, _RULE_IN_AN_OLDER_PAGE)
+    # A review's page leaves out the rules of a timed spike.
+    left_out = {("not-checked", rule) for rule in ONLY_IN_A_TIMED_SPIKE} - set(listed)
+    expected = {(row.status, row.id) for row in rows} - left_out
+    return sorted(listed) == sorted(expected)
+
+
+def _hides_nothing(page: str) -> bool:
+    """Tell whether the page begins with the verdict, and has no script or second style sheet that could cover it."""
+    start = page.partition("<body>")[2].lstrip()[:_CHARACTERS_UP_TO_THE_BANNER]
+    return page.count("<style") == 1 and "<script" not in page and re.match(_START_OF_THE_BODY, start) is not None
+
+
+def _stated(page: str, pattern: str) -> list[tuple[str, ...]]:
+    """List the groups of each match, as the texts from which they were drawn."""
+    return [tuple(map(_as_text, match.groups())) for match in re.finditer(pattern, page, re.DOTALL)]
+
+
+def _as_text(markup: str) -> str:
+    return html.unescape(re.sub("</?code>", "`", markup))

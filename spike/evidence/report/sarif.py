@@ -2,56 +2,61 @@
 
 import json
 import os
-import re
 from urllib.parse import quote
 
 from spike import __version__
 from spike.evidence.bundle.reading import Evidence
-from spike.evidence.report.line_notes import LineNote, placed_notes
+from spike.evidence.report.line_notes import LineNote, marked_lines, placed_notes
 from spike.judge.wording import FAULTS
-from spike.model.text import plain
+from spike.model.text import capitalised, plain
 
-_ABOUT_STRENGTH = {
-    "survivor": "the tests still pass when this line is made wrong",
-    "unneeded": "the tests still pass when this part of the change is undone",
-}
+_LEVELS = {"kill": "error", "warning": "warning", "notice": "note"}
+# Even in SARIF's plain text, square brackets make a link and braces make a placeholder.
+_ESCAPES = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
 
 
 def sarif(evidence: Evidence) -> str:
+    """Write a log of one run, with a result for each finding and for each line that a section marks."""
     notes = placed_notes(evidence)
-    lines = {change.path: (change.new or b"").splitlines() for change in evidence.facts.changes}
-    rules = {note.rule: _rule(note) for note in notes}
+    blocks = {block.name: block for block in marked_lines(evidence.verdict)}
+    rules = {}
+    for note in notes:
+        if note.level == "notice":
+            rules[note.rule] = _rule(note.rule, blocks[note.rule].fault, blocks[note.rule].advice)
+        else:
+            rules[note.rule] = _rule(note.rule, FAULTS[note.rule], note.advice)
+
+    lines_of_file = {change.path: (change.new or b"").splitlines() for change in evidence.facts.changes}
     run = {
-        "tool": {"driver": {"name": "spike", "version": __version__, "rules": [*rules.values()]}},
+        "tool": {"driver": {"name": "spike", "version": __version__, "rules": list(rules.values())}},
         "columnKind": "unicodeCodePoints",
-        "results": [_result(note, lines.get(note.file, [])) for note in notes],
+        "results": [_result(note, lines_of_file.get(note.file, [])) for note in notes],
     }
     return json.dumps({"version": "2.1.0", "runs": [run]}, indent=1) + "\n"
 
 
-def _rule(note: LineNote) -> dict[str, object]:
-    wrong = FAULTS[note.rule] if note.rule in FAULTS else _ABOUT_STRENGTH.get(note.rule, note.rule)
+def _rule(rule_id: str, fault: str, advice: str) -> dict[str, object]:
     return {
-        "id": note.rule,
-        "shortDescription": _message(wrong[:1].upper() + wrong[1:]),
-        "fullDescription": _message(f"spike reports {note.rule} when {wrong}."),
-        "help": _message(note.advice or "Add a test that depends on this code, or remove the code."),
+        "id": rule_id,
+        "shortDescription": _message(capitalised(fault)),
+        "fullDescription": _message(f"spike reports {rule_id} when {fault}."),
+        "help": _message(advice or capitalised(fault)),  # it may not be empty
     }
 
 
-def _result(note: LineNote, lines: list[bytes]) -> dict[str, object]:
-    line = note.line or 1
-    width = len(b"".join(lines[line - 1 : line]).decode(errors="replace"))
-    region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": width + 1}
+def _result(note: LineNote, lines_of_its_file: list[bytes]) -> dict[str, object]:
+    number = note.line or 1
+    line = lines_of_its_file[number - 1] if 1 <= number <= len(lines_of_its_file) else b""
+    width = len(line.decode(errors="replace"))
+    region = {"startLine": number, "startColumn": 1, "endLine": number, "endColumn": width + 1}
     place = {"artifactLocation": {"uri": quote(os.fsencode(note.file))}, "region": region}
     return {
         "ruleId": note.rule,
-        "level": {"kill": "error", "warning": "warning", "survivor": "note"}[note.level],
+        "level": _LEVELS[note.level],
         "message": _message(note.said or note.rule),
         "locations": [{"physicalLocation": place}],
     }
 
 
 def _message(text: str) -> dict[str, str]:
-    """Even in SARIF's plain text, square brackets make a link and braces make a placeholder."""
-    return {"text": re.sub(r"[{}]", r"\g<0>\g<0>", re.sub(r"[][\\]", r"\\\g<0>", plain(text)))}
+    return {"text": plain(text).translate(_ESCAPES)}

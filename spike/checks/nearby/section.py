@@ -1,0 +1,21 @@
+"""What the reports show of the nearby inputs."""
+
+from spike.checks.nearby.summary import Behaviour
+from spike.judge.section import Examples, Outcome, Quoted, Section, Sentence
+
+_TITLE = "Behaviour"
+
+
+def behaviour_section(behaviour: Behaviour) -> Section:
+    """Say how many inputs behave differently, and show the most telling."""
+    outcomes = [
+        Outcome(example.input, example.test, on_base=example.before, with_change=example.after, code=example.code)
+        for example in behaviour.examples
+    ]
+    ending = ":" if outcomes else "."
+    return Section(_TITLE, [Sentence([behaviour.said, ending]), Examples(outcomes)])
+
+
+def not_compared_section(why: str) -> Section:
+    """Say why there is no behaviour to show."""
+    return Section(_TITLE, [Sentence(["Nearby inputs could not be compared: ", Quoted(why), "."], is_aside=True)])

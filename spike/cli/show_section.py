@@ -1,0 +1,63 @@
+"""A check's section of the report, on the terminal."""
+
+from rich.text import Text
+
+from spike.cli.terminal import out, say, text
+from spike.judge.section import Examples, MarkedLines, Section, Sentence
+from spike.model.text import listing
+
+_WIDEST_INPUT = 44  # columns; a longer input does not push the other results to the right
+_MOST_EDITS = 5
+_MOST_PLACES = 8
+_UNDER_AN_INPUT = " " * 6
+
+
+def show_section(section: Section) -> None:
+    """Print a blank line, and then the section's blocks."""
+    say()
+    for block in section.blocks:
+        match block:
+            case Sentence():
+                say(block.text)
+            case Examples() if block.rival:
+                _show_against_the_rival(block)
+            case Examples():
+                _show_against_the_base(block)
+            case MarkedLines() if block.has_edits:
+                _show_edits(block)
+            case MarkedLines() if block.lines:
+                say(block.lead, " ", listing([marked.place for marked in block.lines], most=_MOST_PLACES))
+
+
+def _show_against_the_base(examples: Examples) -> None:
+    """Print `INPUT  OLD -> NEW` in columns. Results that do not fit beside their input go under it."""
+    longest_input = max((len(outcome.input) for outcome in examples.outcomes), default=0)
+    width = min(longest_input, _WIDEST_INPUT)
+    for outcome in examples.outcomes:
+        padded_input = outcome.input.ljust(width)
+        results = Text.assemble(text(outcome.on_base), text(" -> ", "dim"), text(outcome.with_change))
+        if len(f"  {padded_input}  {results.plain}") <= out.width:
+            say("  ", text(padded_input, "bold"), "  ", results)
+        else:
+            say("  ", text(outcome.input, "bold"))
+            say(_UNDER_AN_INPUT, results)
+
+
+def _show_against_the_rival(examples: Examples) -> None:
+    """Print each input, with the rival's result and the change's under it."""
+    width = max(len(examples.rival), len("change"))
+    for outcome in examples.outcomes:
+        meaning = f"  ({outcome.meaning})" if outcome.meaning else ""
+        say("  ", text(outcome.input, "bold"), text(meaning, "dim"))
+        say(_UNDER_AN_INPUT, text(examples.rival.ljust(width), "dim"), "  ", outcome.with_rival)
+        say(_UNDER_AN_INPUT, text("change".ljust(width), "dim"), "  ", outcome.with_change)
+
+
+def _show_edits(block: MarkedLines) -> None:
+    say(block.lead)
+    for marked in block.lines[:_MOST_EDITS]:
+        say("  ", text(marked.place, "bold"))
+        say(text(f"    - {marked.before}", "dim"))
+        say(f"    + {marked.after}")
+    if len(block.lines) > _MOST_EDITS:
+        say(f"  and {len(block.lines) - _MOST_EDITS} more, in the report")

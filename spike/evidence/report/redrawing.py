@@ -1,0 +1,22 @@
+"""`spike report`, which draws a bundle's report again from its raw records."""
+
+from pathlib import Path
+
+from spike.evidence.bundle.receiving import receive
+from spike.evidence.report.annotations import Forge, annotations
+from spike.evidence.report.consistency import inconsistency
+from spike.evidence.report.pages import html_report, markdown_report
+from spike.judge.verdict import Verdict
+from spike.model.errors import BadData
+from spike.system.scratch import scratch_folder
+
+
+def report(source: Path, markdown: bool, forge: Forge | None = None) -> tuple[Verdict, str]:
+    """Return a bundle's verdict, and its report: as annotations for `forge`, or else as Markdown or HTML."""
+    with scratch_folder() as scratch:
+        evidence = receive(source, scratch).evidence
+        if problem := inconsistency(evidence):
+            raise BadData(f"No report is made, since {problem}; `spike replay --no-run` shows the rows.")
+        if forge:
+            return evidence.verdict, annotations(evidence, forge)
+        return evidence.verdict, markdown_report(evidence) if markdown else html_report(evidence)

@@ -1,0 +1,109 @@
+"""A check's section of the report: what it has to show besides the rows of its rules.
+
+These records say what is shown, and not how. The terminal, Markdown and HTML each draw every kind of block in their
+own way, and none of them takes any text for markup.
+"""
+
+from collections.abc import Sequence
+
+from spike.model.frozen import frozen
+
+
+@frozen
+class Quoted:
+    """Text that spike did not write, such as an error message. Markdown puts it in a code span."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@frozen
+class Sentence:
+    """A line of prose, as in `Sentence(["On the base, ", Quoted(failure)])`."""
+
+    parts: Sequence[str | Quoted]
+    explanation: str = ""  # for a reader who is new to spike; only the page has room for it
+    is_aside: bool = False  # the page draws it faintly
+
+    @property
+    def text(self) -> str:
+        """The parts, joined."""
+        return "".join(str(part) for part in self.parts)
+
+
+@frozen
+class Outcome:
+    """What one input gave on each tree."""
+
+    input: str
+    test: str  # the test that the input was taken from
+    on_base: str
+    with_change: str
+    with_rival: str = ""
+    meaning: str = ""  # what to make of a difference from the rival
+    code: str = ""  # a test that shows it, which the page offers for copying
+
+
+@frozen
+class Examples:
+    """Inputs on which the change differs from the base or, if there is one, from a rival solution."""
+
+    outcomes: Sequence[Outcome]
+    rival: str = ""  # what that solution is called, as in "reference"
+
+
+@frozen
+class MarkedLine:
+    """A line of a changed file and, if the mark is about an edit to it, how it reads before and after that edit."""
+
+    file: str
+    line: int
+    before: str = ""
+    after: str = ""
+
+    @property
+    def place(self) -> str:
+        """The file and the line, as in `fees.py:2`."""
+        return f"{self.file}:{self.line}"
+
+
+@frozen
+class MarkedLines:
+    """Lines of the change of which the same thing is to be said.
+
+    The terminal and Markdown list them. The page shows each on its line of the diff, and so do a forge's annotations.
+    """
+
+    name: str  # stands where a finding has its rule's id, as in "survivor"
+    lines: Sequence[MarkedLine]
+    lead: str  # introduces the list, and ends in a colon
+    note: str  # said on each line
+    fault: str  # as a rule's, for SARIF
+    advice: str  # likewise
+
+    @property
+    def has_edits(self) -> bool:
+        """Whether the lines come with a `before` and an `after`."""
+        return any(line.before or line.after for line in self.lines)
+
+
+Block = Sentence | Examples | MarkedLines
+
+
+@frozen
+class Section:
+    """The blocks of one check, in the order in which they are drawn. A block that lists nothing is not drawn."""
+
+    title: str  # the page's name for it, in links and to a screen reader; the first sentence says it to the eye
+    blocks: Sequence[Block]
+    introduces_the_diff: bool = False  # the page puts it above the diff, and not under the verdict
+
+
+@frozen
+class ReplayLine:
+    """What a check has to say in the summary of a replay."""
+
+    label: str  # one short word
+    text: str
