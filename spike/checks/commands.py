@@ -24,7 +24,7 @@ _NOT_FOUND = 127  # a shell's exit code for a program that it cannot find
 class CommandRuns(Runs):
     """One run on the change for each `--check`."""
 
-    commands: list[Run] = labelled("check")
+    commands: list[Run] = labelled("check", is_shell_command=True)
 
     @property
     def failed(self) -> list[Run]:
@@ -72,6 +72,12 @@ class CommandsCheck(Check[CommandRuns]):
                 raise CannotRun(f"The check needs {missing}, which is not on PATH; install it and try again.")
         exam.facts = replace(exam.facts, artifacts=exam.room.artifacts())
         return CommandRuns.of(exam.facts)
+
+    def why_replay_may_differ(self, recorded: Facts, again: Facts) -> str | None:
+        for run in CommandRuns.of(again).commands:
+            if run.exit == _NOT_FOUND:
+                return f"a check needs a program that is not here ({run.last_line})"
+        return None
 
 
 CHECK = CommandsCheck()

@@ -10,7 +10,7 @@ from spike.judge.rule import FailureOutput, rule
 from spike.judge.runs import Runs, labelled, required
 from spike.model.frozen import frozen
 from spike.model.runs import Run
-from spike.model.text import counted
+from spike.model.text import counted, listing
 
 if TYPE_CHECKING:
     from spike.judge.examination import Examination
@@ -68,6 +68,15 @@ class HoldoutCheck(Check[HoldoutRuns]):
         exam.progress("Running the hidden tests")
         exam.keep(exam.room.run_holdout(exam.change, exam.submission.holdout))
         return HoldoutRuns.of(exam.facts)
+
+    def why_replay_says_nothing(self, recorded: Facts, again: Facts) -> str | None:
+        """Find the hidden tests that no longer pass, if every one of them is only skipped."""
+        for before, here in zip(HoldoutRuns.of(recorded).on_change, HoldoutRuns.of(again).on_change, strict=False):
+            lost = before.results.passed() - here.results.passed()
+            outcomes = {test: outcome for test, outcome in here.results.tests.items() if test in lost}
+            if set(outcomes.values()) == {"skipped"}:
+                return f"{listing(sorted(outcomes))} is skipped on this machine"
+        return None
 
 
 CHECK = HoldoutCheck()

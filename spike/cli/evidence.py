@@ -119,7 +119,8 @@ def replay(
 ) -> None:
     """Check evidence, run it again, and say whether its verdict stands."""
     from spike.cli import show_verdict, terminal
-    from spike.evidence.replay.replay import ReplayRequest, replay
+    from spike.evidence.replay.replay import replay
+    from spike.evidence.replay.request import ReplayRequest
     from spike.model.text import one_line
     from spike.session.status import evidence_named
 

@@ -1,8 +1,6 @@
 """Finding which of the ignored files the tests use, so that no other is handed on."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
@@ -12,15 +10,16 @@ from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.holdout import HoldoutRuns
 from spike.checks.red_green.record import RedGreenRuns
 from spike.checks.suite.record import SuiteRuns
-from spike.git.command import GitFailed
+from spike.evidence.named_paths import names_in_the_code
 from spike.git.objects import ObjectStore
 from spike.git.tree_editing import EMPTY_TREE
 from spike.judge.facts import Facts
 from spike.languages import is_readable
+from spike.languages.conventions import conventions_of_runner
 from spike.languages.runners import runner_named
 from spike.languages.runners.base import PINNED, SUITE
+from spike.model.frozen import frozen
 from spike.model.ignored import UsedIgnoredFiles
-from spike.model.paths import DOCS
 from spike.model.runs import Run
 from spike.model.task import Task
 from spike.room.contents import with_new_tests, with_protected_as_pinned
@@ -37,30 +36,23 @@ _MOST_FOLDERS = 1000
 Trial = Callable[[Room], bool]  # makes a run again, and tells whether all that passed still does
 
 
+@frozen
+class _Needed:
+    """The files that the trials cannot do without."""
+
+    paths: list[str]
+    is_complete: bool = True  # False if there are more, which the trials allowed did not single out
+
+
 def used_by_the_verdict(facts: Facts, bench: Workbench) -> UsedIgnoredFiles | None:
     """Find the ignored files that a replay of these runs needs. Returns None if the task has no ignored files."""
-    task, submission = facts.task, facts.submission
-    if task.ignored_files == EMPTY_TREE:
+    if facts.task.ignored_files == EMPTY_TREE:
         return None
-    change = with_protected_as_pinned(bench.store, task, submission)
-    with_tests = with_new_tests(bench.store, task, change)
-    trials = [
-        still_passes(run, RunRequest("pinned", with_tests, PINNED)) for run in RedGreenRuns.of(facts).on_change[:1]
-    ]
-    trials += [still_passes(run, RunRequest("suite", change, SUITE)) for run in SuiteRuns.of(facts).on_change[:1]]
-    for run in SubmittedRuns.of(facts).as_submitted[:1]:
-        trials.append(still_passes(run, RunRequest("submitted", submission.tree, SUITE)))
-
-    def check_passes(command: str, room: Room) -> bool:
-        return room.run_check(change, command, submission).succeeded
-
-    trials += [partial(check_passes, run.command) for run in CommandRuns.of(facts).commands if run.succeeded]
-    if (holdout := submission.holdout) and (hidden := HoldoutRuns.of(facts).on_change):
-        trials.append(lambda room: room.run_holdout(change, holdout).results.passed() >= hidden[0].results.passed())
-    return used_ignored_files(task, submission.tree, bench, trials)
+    return used_ignored_files(facts.task, facts.submission.tree, bench, _trials_of(facts, bench.store))
 
 
 def still_passes(earlier: Run, request: RunRequest) -> Trial:
+    """Make a trial that runs `request`, and succeeds if all that passed in the earlier run passes again."""
     passed = earlier.results.passed()
     return lambda room: not passed or room.run_tests(request).results.passed() >= passed
 
@@ -73,40 +65,86 @@ def used_ignored_files(task: Task, tree: str, bench: Workbench, trials: Sequence
     """
     store = bench.store
     entries = store.entries(task.ignored_files)
+    named = names_in_the_code(store, task, tree)
     read = sorted(entries.keys() & {*bench.ignored_read, *task.measured.ignored_read})
-    named = _names_in_the_code(store, task, tree)
     if runner_named(task.runner).reads_every_source:
-        imported = named.union(*(_names_in_the_code(store, task, other) for other in (task.base, task.ignored_files)))
-        read = [path for path in read if not is_readable(path) or _is_named_as_a_module(path, imported)]
-    unread = sorted(entries.keys() - {*read})
-    with scratch_folder(outside=bench.root) as scratch:
-        are_reads_known = shows_reads(scratch)
-    suspects = [path for path in unread if not (are_reads_known and named.isdisjoint(path.split("/")))]
-    parents = {parent for path in unread for parent in PurePosixPath(path).parents[:-1]}
-    folders = sorted(str(folder) for folder in parents if folder.name in named)[:_MOST_FOLDERS]
+        read = _without_unimported_sources(read, named, store, task)
+    unread = sorted(entries.keys() - set(read))
+    suspects = _suspects(unread, named, bench)
+    folders = _named_folders(unread, named)
 
-    def tree_of(paths: Sequence[str]) -> str:
-        return store.edited(EMPTY_TREE, {path: entries[path] for path in (*read, *paths)})
+    def tree_with(unread_paths: Sequence[str]) -> str:
+        return store.edited(EMPTY_TREE, {path: entries[path] for path in (*read, *unread_paths)})
 
-    def failing(paths: Sequence[str], among: Sequence[Trial]) -> list[Trial]:
-        smaller = replace(task, ignored_files=tree_of(paths), empty_folders=[*task.empty_folders, *folders])
+    def failing_with(unread_paths: Sequence[str], among: Sequence[Trial]) -> list[Trial]:
+        smaller = replace(task, ignored_files=tree_with(unread_paths), empty_folders=[*task.empty_folders, *folders])
         with open_room(bench, smaller) as room:
             return [trial for trial in among if not _passes(trial, room)]
 
-    needed: list[str] = []
-    is_complete = True
+    needed = _Needed([])
     if suspects and trials:
         bench.progress("Finding which ignored files the tests need")
-        if lost := failing([], trials):
-            unsteady = failing(suspects, lost)
-            if steady := [trial for trial in lost if trial not in unsteady]:
-                needed, is_complete = _fewest(suspects, lambda paths: not failing(paths, steady))
-    return UsedIgnoredFiles(tree_of(needed), sorted([*read, *needed]), folders, is_complete)
+        if failing_without := failing_with([], trials):
+            # One that fails with all the suspects too is unsteady, and says nothing about them.
+            unsteady = failing_with(suspects, failing_without)
+            if steady := [trial for trial in failing_without if trial not in unsteady]:
+                needed = _fewest(suspects, suffice=lambda paths: not failing_with(paths, steady))
+    return UsedIgnoredFiles(tree_with(needed.paths), sorted([*read, *needed.paths]), folders, needed.is_complete)
 
 
-def _is_named_as_a_module(path: str, names: set[str]) -> bool:
-    file = PurePosixPath(path)
-    return not names.isdisjoint((file.name, file.parent.name if file.stem == "index" else file.stem))
+def _trials_of(facts: Facts, store: ObjectStore) -> list[Trial]:
+    """Make a trial of each kind of run that has to pass again for a replay to ship."""
+    submission = facts.submission
+    change = with_protected_as_pinned(store, facts.task, submission)
+    change_with_tests = with_new_tests(store, facts.task, change)
+
+    trials = []
+    for runs, tree, tests in (
+        (RedGreenRuns.of(facts).on_change, change_with_tests, PINNED),
+        (SuiteRuns.of(facts).on_change, change, SUITE),
+        (SubmittedRuns.of(facts).as_submitted, submission.tree, SUITE),
+    ):
+        if runs:
+            trials.append(still_passes(runs[0], RunRequest(runs[0].label, tree, tests)))
+
+    def command_succeeds(command: str, room: Room) -> bool:
+        return room.run_check(change, command, submission).succeeded
+
+    trials += [partial(command_succeeds, run.command) for run in CommandRuns.of(facts).commands if run.succeeded]
+
+    holdout = submission.holdout
+    holdout_runs = HoldoutRuns.of(facts).on_change
+    if holdout and holdout_runs:
+        passed = holdout_runs[0].results.passed()
+        trials.append(lambda room: room.run_holdout(change, holdout).results.passed() >= passed)
+    return trials
+
+
+def _without_unimported_sources(read: list[str], named: set[str], store: ObjectStore, task: Task) -> list[str]:
+    """Drop the source files that no code names, for a runner that reads them all whether or not a test needs them."""
+    named = named | names_in_the_code(store, task, task.base) | names_in_the_code(store, task, task.ignored_files)
+    folder_stems = conventions_of_runner(task.runner).folder_stems
+
+    def is_named_as_a_module(path: str) -> bool:
+        file = PurePosixPath(path)
+        module = file.parent.name if file.stem in folder_stems else file.stem
+        return file.name in named or module in named
+
+    return [path for path in read if not is_readable(path) or is_named_as_a_module(path)]
+
+
+def _suspects(unread: list[str], named: set[str], bench: Workbench) -> list[str]:
+    """List the files that the tests may need although no read was seen. Where reads do not show, that is all."""
+    with scratch_folder(outside=bench.root) as scratch:
+        if not shows_reads(scratch):
+            return unread
+    return [path for path in unread if not named.isdisjoint(path.split("/"))]
+
+
+def _named_folders(unread: list[str], named: set[str]) -> list[str]:
+    """List the folders above these files that the code names, and so may expect to exist even if they are empty."""
+    folders = {folder for path in unread for folder in PurePosixPath(path).parents[:-1]}
+    return sorted(str(folder) for folder in folders if folder.name in named)[:_MOST_FOLDERS]
 
 
 def _passes(trial: Trial, room: Room) -> bool:
@@ -116,38 +154,26 @@ def _passes(trial: Trial, room: Room) -> bool:
         return False
 
 
-def _fewest(paths: list[str], suffice: Callable[[list[str]], bool]) -> tuple[list[str], bool]:
-    """Find by halving the paths that cannot be left out. Also tells whether all were found in the trials allowed."""
-    kept, needed = paths, []
-    groups = [*_halves(paths)] if len(paths) > 1 else []
+def _fewest(paths: list[str], suffice: Callable[[list[str]], bool]) -> _Needed:
+    """Find, by halving, the paths that cannot be left out. All of them together are known to suffice."""
+    kept = paths
+    singled_out: list[str] = []
+    untried_groups = _halves(paths) if len(paths) > 1 else []
     for _ in range(_MOST_TRIALS):
-        if not groups:
+        if not untried_groups:
             break
-        group = groups.pop()
+        group = untried_groups.pop()
         left_out = set(group)
-        if suffice(rest := [path for path in kept if path not in left_out]):
+        rest = [path for path in kept if path not in left_out]
+        if suffice(rest):
             kept = rest
         elif len(group) > 1:
-            groups += _halves(group)
+            untried_groups += _halves(group)
         else:
-            needed += group
-    return (needed, False) if groups else (kept, True)
+            singled_out += group
+    return _Needed(singled_out, is_complete=False) if untried_groups else _Needed(kept)
 
 
-def _halves(paths: list[str]) -> Iterator[list[str]]:
-    yield paths[: len(paths) // 2]
-    yield paths[len(paths) // 2 :]
-
-
-def _names_in_the_code(store: ObjectStore, task: Task, tree: str) -> set[str]:
-    """Collect the parts of whatever the tree's code or the task's commands write as a path."""
-    commands = [*task.test_commands(), *task.options.checks]
-    names = set(re.findall(r"[^\s/'\"=;&|]+", " ".join(commands)))
-    kinds = task.path_kinds()
-    with suppress(GitFailed):  # which is how grep says that it found none
-        quoted = store.git("grep", "-zIoE", """["'`][^"'`]{1,200}["'`]""", tree)
-        for line in quoted.decode(errors="replace").splitlines():
-            place, _, text = line.partition("\0")
-            if kinds.of(place.removeprefix(f"{tree}:")) != DOCS:
-                names.update(re.split(r"[/{}]", text[1:-1]))
-    return names
+def _halves(paths: list[str]) -> list[list[str]]:
+    middle = len(paths) // 2
+    return [paths[:middle], paths[middle:]]

@@ -12,8 +12,10 @@ from spike.evidence.bundle.writing import put, write_facts
 from spike.evidence.ignored_use import used_by_the_verdict
 from spike.evidence.report.loop_text import loop_text
 from spike.evidence.report.statement import statement, tree_id
+from spike.git.objects import ObjectStore
 from spike.judge.facts import Facts
 from spike.judge.verdict import Verdict
+from spike.model import limits
 from spike.model.ignored import IGNORED, UsedIgnoredFiles
 from spike.model.masking import Masker
 from spike.model.serialization import encode
@@ -21,33 +23,26 @@ from spike.model.text import listing
 from spike.room.workbench import Workbench
 from spike.system.templates import compiled
 
-_SCANNED_DIFF_BYTES = 16 * 1024 * 1024
+_SCANNED_DIFF_BYTES = 16 * limits.MIB
 _NAMED_IGNORED_FILES = 30
 
 
 def write_evidence(
     folder: Path, facts: Facts, verdict: Verdict, files: Mapping[str, bytes | None], bench: Workbench, masker: Masker
 ) -> list[str]:
-    """`files`: the pin, the log and the baseline, byte for byte, and any others. Returns notes for the user."""
-    from spike.evidence.report.pages import html_report  # see load_report_meanwhile
+    """Write all of a bundle but its base and signature, and return notes for the user.
 
-    store = bench.store
+    `files` are written byte for byte: the pin, the log, the baseline and any others.
+    """
     ignored = used_by_the_verdict(facts, bench)
     bench.progress("Writing the evidence")
     put(folder, {**files, "verdict.json": encode(verdict), IGNORED: encode(ignored) if ignored else None})
-    write_facts(folder, facts, store)
-    evidence = Evidence(folder)
-    evidence.facts, evidence.verdict = facts, verdict
-    derived = {
-        "verdict.txt": verdict.verdict + "\n",
-        "loop.log": loop_text(evidence.pin, evidence.chain),
-        "statement.json": json.dumps(statement(evidence, tree_id(evidence, store)), indent=1) + "\n",
-        "report.html": html_report(evidence),
-    }
-    put(folder, {name: text.encode() for name, text in derived.items()} | GIT_FILES)
+    write_facts(folder, facts, bench.store)
+    _write_derived_files(folder, facts, verdict, bench.store)
+    put(folder, GIT_FILES)
     write_sums(folder)
 
-    notes = _notes_on(ignored) if ignored else []
+    notes = _notes_on_ignored_files(ignored) if ignored else []
     if left_out := [name for name, content in facts.artifacts.items() if content is None]:
         notes.append(f"Artifacts left out as links, too large or holding a secret: {listing(left_out)}.")
     with open(folder / "code.diff", "rb") as diff:
@@ -56,7 +51,37 @@ def write_evidence(
     return notes
 
 
-def _notes_on(ignored: UsedIgnoredFiles) -> list[str]:
+def load_report_meanwhile(test_file: str) -> None:
+    """Start loading the report's libraries. That takes a fifth of a second, which can be spent waiting for tests."""
+
+    def load() -> None:
+        from pygments.lexers import get_lexer_for_filename
+
+        compiled("report.html")
+        with suppress(ValueError):
+            get_lexer_for_filename(test_file)
+
+    threading.Thread(target=load).start()
+
+
+def _write_derived_files(folder: Path, facts: Facts, verdict: Verdict, store: ObjectStore) -> None:
+    """Write the files that only restate the raw records, for people and for tools."""
+    from spike.evidence.report.pages import html_report  # see load_report_meanwhile
+
+    evidence = Evidence(folder)
+    # These are at hand, and need not be worked out from the files again.
+    evidence.facts = facts
+    evidence.verdict = verdict
+    derived = {
+        "verdict.txt": verdict.verdict + "\n",
+        "loop.log": loop_text(evidence.pin, evidence.chain),
+        "statement.json": json.dumps(statement(evidence, tree_id(evidence, store)), indent=1) + "\n",
+        "report.html": html_report(evidence),
+    }
+    put(folder, {name: text.encode() for name, text in derived.items()})
+
+
+def _notes_on_ignored_files(ignored: UsedIgnoredFiles) -> list[str]:
     notes = []
     if ignored.files:
         named = listing(ignored.files, most=_NAMED_IGNORED_FILES)
@@ -68,16 +93,3 @@ def _notes_on(ignored: UsedIgnoredFiles) -> list[str]:
             "Commit them, or make them with --build."
         )
     return notes
-
-
-def load_report_meanwhile(test_file: str) -> None:
-    """The report's libraries take a fifth of a second to load, which a verdict can spend while it waits for tests."""
-
-    def load() -> None:
-        from pygments.lexers import get_lexer_for_filename
-
-        compiled("report.html")
-        with suppress(ValueError):
-            get_lexer_for_filename(test_file)
-
-    threading.Thread(target=load).start()

@@ -59,3 +59,17 @@ class Check(Generic[Record]):
     def replay_line(self, reproduced: Verdict, recorded: Verdict) -> ReplayLine | None:
         """Say in one line what a replay made of this check's own fields of the verdict."""
         return None
+
+    # For `spike replay`. `recorded` holds the bundle's facts, and `again` those of the new run on this machine.
+
+    def why_replay_says_nothing(self, recorded: Facts, again: Facts) -> str | None:
+        """Say why the new run cannot bear the recorded verdict out, even if it gives the same one."""
+        return None
+
+    def why_replay_may_differ(self, recorded: Facts, again: Facts) -> str | None:
+        """Say why another verdict than the recorded one may be due to this machine, and so is no dispute."""
+        return None
+
+    def replay_note(self, recorded: Facts, again: Facts) -> str | None:
+        """Say, in a sentence, what a replay that came to a verdict could not confirm."""
+        return None

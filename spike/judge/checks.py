@@ -32,3 +32,5 @@ CHECKS: tuple[Check[Any], ...] = tuple(importlib.import_module(f"spike.checks.{n
 
 # The label of every run that a bundle may hold.
 RUN_LABELS = frozenset(label for check in CHECKS if check.runs for label in check.runs.labels())
+# Those of the runs that report no tests, and so pass or fail by their exit code.
+SHELL_LABELS = frozenset(label for check in CHECKS if check.runs for label in check.runs.shell_labels())

@@ -8,12 +8,13 @@ from spike.model.frozen import frozen
 from spike.model.runs import Run
 
 
-def labelled(label: str, subject: str | None = None) -> Any:
+def labelled(label: str, subject: str | None = None, is_shell_command: bool = False) -> Any:
     """Declare a field of a `Runs` record: the runs with this label and, if one is given, this subject.
 
     A label is stored with its run, and is part of its file's name. So it must never change once it is released.
+    `is_shell_command` marks runs that report no tests, and so pass or fail by their exit code.
     """
-    return field(metadata={"label": label, "subject": subject})
+    return field(metadata={"label": label, "subject": subject, "is_shell_command": is_shell_command})
 
 
 @frozen
@@ -34,7 +35,13 @@ class Runs:
 
     @classmethod
     def labels(cls) -> set[str]:
+        """Collect the labels of this record's runs."""
         return {declared.metadata["label"] for declared in fields(cls)}
+
+    @classmethod
+    def shell_labels(cls) -> set[str]:
+        """Collect the labels of those that are shell commands."""
+        return {declared.metadata["label"] for declared in fields(cls) if declared.metadata["is_shell_command"]}
 
 
 def required(runs: list[Run], label: str) -> list[Run]:

@@ -25,6 +25,12 @@ _LOCK_FILES = (
     r"(?:^|/)[\w.-]+\.lockb?$",  # uv.lock, Cargo.lock, bun.lockb
     r"(?:^|/)[\w-]+-lock\.(?:json|yaml)$",  # package-lock.json
 )
+# Signs, in the source of any language, that it needs something outside its tree.
+_REACHING_OUTSIDE = (
+    r"""["']HOME["']""",
+    r"""["'`](?:~|/[\w.-]+)/[\w.-]""",  # a string that begins like "~/data" or "/etc/hosts"
+    r"\bsocket\b|https?://|localhost|127\.0\.0\.1",
+)
 _NAME_KEY = r"""name"?\s*[=:]\s*["']?"""  # `name = "`, or `name": "` in JSON
 
 
@@ -61,6 +67,10 @@ class Conventions:
     test_data_folders: tuple[str, ...] = ()  # what looks like a test in one of these is none of the project's
     tests_may_have_any_name = True  # so a file beside a test file is taken for one too
     location_keys: tuple[str, ...] = ()  # the words with which a runner's config says where code and tests lie
+
+    # What code asks of the machine. Each is a pattern for its source.
+    reaching_outside = ""  # it asks for the home folder, or uses the network
+    reading_variables = ""  # it reads the environment in a way that raises for a variable that is not set
 
     # What tools write
     cache_folders: tuple[str, ...] = ()  # never part of a snapshot
@@ -266,6 +276,21 @@ def location_keys() -> tuple[str, ...]:
 def is_test_data_folder(name: str) -> bool:
     """Tell whether a folder of this name holds only data or others' code, however much that looks like tests."""
     return name == "fixtures" or name in _of_all(lambda conventions: conventions.test_data_folders)
+
+
+# What code asks of the machine
+
+
+def may_reach_outside(source: bytes) -> bool:
+    """Tell whether code seems to use the home folder, an absolute path or the network."""
+    patterns = [*_REACHING_OUTSIDE, *(conventions.reaching_outside for conventions in _all_conventions())]
+    return bool(re.search(_any_of(patterns).encode(), source))
+
+
+def may_require_a_variable(source: bytes) -> bool:
+    """Tell whether code seems to read the environment in a way that raises for a variable that is not set."""
+    patterns = [conventions.reading_variables for conventions in _all_conventions()]
+    return bool(re.search(_any_of(patterns).encode(), source))
 
 
 # What tools write

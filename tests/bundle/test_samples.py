@@ -10,7 +10,8 @@ from forging import call_it_a_ship, rewrite
 from support import REPO, need_program
 
 from spike.evidence.bundle.checksums import write_sums
-from spike.evidence.replay.replay import ReplayRequest, replay
+from spike.evidence.replay.replay import replay
+from spike.evidence.replay.request import ReplayRequest
 
 SAMPLES = sorted(path.parent for path in (REPO / "evidence-samples").glob("*/pin.json"))
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)

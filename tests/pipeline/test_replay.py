@@ -15,7 +15,8 @@ from support import BUGGY, COMMENT, COSMETIC, FIXED, PINNED, REPO, TEST_FILE, ma
 
 from spike.evidence.bundle.checksums import write_sums
 from spike.evidence.bundle.receiving import receive
-from spike.evidence.replay.replay import ReplayRequest, replay
+from spike.evidence.replay.replay import replay
+from spike.evidence.replay.request import ReplayRequest
 from spike.model.errors import BadData
 from spike.system.removal import remove_tree
 

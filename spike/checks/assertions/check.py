@@ -9,6 +9,7 @@ from spike.checks.assertions.swallowed import error_swallowed
 from spike.checks.assertions.vacuous_pass import vacuous_pass
 from spike.checks.red_green.record import has_passed
 from spike.judge.check import Check
+from spike.judge.facts import Facts
 from spike.judge.observation import NOT_APPLICABLE, NotApplicable
 from spike.languages.watching import can_be_watched
 
@@ -33,6 +34,11 @@ class AssertionsCheck(Check[WatchedRuns]):
         if has_passed(exam.facts):
             run_with_variables_hidden(exam)
         return WatchedRuns.of(exam.facts)
+
+    def why_replay_may_differ(self, recorded: Facts, again: Facts) -> str | None:
+        if WatchedRuns.of(recorded).disguised and again.confinement is None:
+            return "the runner can be hidden from the code only in a sandbox, and nothing can confine code here"
+        return None
 
 
 CHECK = AssertionsCheck()

@@ -92,5 +92,13 @@ class MutationCheck(Check[MutantResults]):
             return None
         return strength_in_a_replay(reproduced.strength, recorded.strength)
 
+    def why_replay_may_differ(self, recorded: Facts, again: Facts) -> str | None:
+        observations = [facts.observation(MutantResults) for facts in (recorded, again)]
+        has_a_score = any(isinstance(observation, MutantResults) for observation in observations)
+        for observation in observations:
+            if has_a_score and isinstance(observation, Inconclusive):
+                return f"mutants give a score on only one of the machines, since {observation.why}"
+        return None
+
 
 CHECK = MutationCheck()

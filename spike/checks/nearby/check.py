@@ -71,5 +71,9 @@ class NearbyCheck(Check[Nearby]):
             return None
         return ReplayLine("nearby", f"{behaviour.changed} of {behaviour.tried} inputs behave differently")
 
+    def why_replay_may_differ(self, recorded: Facts, again: Facts) -> str | None:
+        here = again.observation(Nearby)
+        return here.why if recorded.record(Nearby) and isinstance(here, Inconclusive) else None
+
 
 CHECK = NearbyCheck()

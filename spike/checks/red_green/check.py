@@ -161,5 +161,13 @@ class RedGreenCheck(Check[RedGreenRuns]):
             return None
         return Section("Base", [Sentence(["On the base, ", Quoted(verdict.base_failure)], is_aside=True)])
 
+    def why_replay_says_nothing(self, recorded: Facts, again: Facts) -> str | None:
+        """Find a test that its own condition skips here, as the base shows. A skip that the change raises fails."""
+        for run in RedGreenRuns.of(again).on_base[:1]:
+            for test, outcome in run.results.of_pinned(again.task).items():
+                if outcome in ("skipped", "xfailed"):
+                    return f"{test} is {one_line(run.results.why(test))} on this machine"
+        return None
+
 
 CHECK = RedGreenCheck()

@@ -12,7 +12,7 @@ class RedGreenRuns(Runs):
     """Runs of the task's test on each side, and of the builds that they needed."""
 
     on_base: list[Run] = labelled("base")  # the first is watched, where the language allows
-    builds: list[Run] = labelled("build")  # the --build command, on the change
+    builds: list[Run] = labelled("build", is_shell_command=True)  # the --build command, on the change
     on_change: list[Run] = labelled("pinned")  # one for each repeat
 
 

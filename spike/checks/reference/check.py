@@ -104,6 +104,11 @@ class ReferenceCheck(Check[ReferenceResults]):
     def section(self, verdict: Verdict) -> Section | None:
         return reference_section(verdict.reference) if verdict.reference else None
 
+    def replay_note(self, recorded: Facts, again: Facts) -> str | None:
+        if recorded.record(ReferenceResults):
+            return "No bundle holds the reference, so what it did is taken as recorded."
+        return None
+
 
 def _as_recorded(exam: "Examination", replayed: Facts) -> ReferenceResults | NotApplicable:
     """Take what the reference did as given, since no bundle holds the reference itself."""

@@ -4,6 +4,7 @@ from spike.judge.facts import Facts
 from spike.judge.runs import Runs, labelled
 from spike.model.frozen import frozen
 from spike.model.runs import Run
+from spike.model.test_id import TestId
 
 BASELINE = "baseline"
 
@@ -29,3 +30,10 @@ class SuiteRuns(Runs):
 def suite_seconds(facts: Facts) -> float:
     """Tell how long the suite takes on the base. The checks that can stop early measure their time against it."""
     return facts.task.measured.suite_seconds or sum(run.seconds for run in SuiteRuns.of(facts).baselines)
+
+
+def lost_on_the_base(recorded: Facts, again: Facts) -> set[TestId]:
+    """Find the tests that passed on a bundle's base when it was recorded, and did not in a replay."""
+    before = SuiteRuns.of(recorded).baseline
+    here = SuiteRuns.of(again).baseline
+    return before.results.passed() - here.results.passed() if before and here else set()

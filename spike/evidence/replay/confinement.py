@@ -1,22 +1,38 @@
-"""Telling "these tests cannot run confined" from "the verdict is wrong"."""
+"""Telling "these tests cannot run confined" from "the verdict is wrong".
+
+Throughout, `recorded` holds the bundle's facts, and `again` those of the new run on this machine.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from spike.checks.red_green.record import RedGreenRuns
+from spike.checks.suite.record import SuiteRuns
+from spike.judge.checks import SHELL_LABELS
 from spike.judge.facts import Facts
+from spike.languages.conventions import may_reach_outside
 from spike.languages.errors import lacks_something_withheld, lacks_the_network
+from spike.model.frozen import frozen
 from spike.model.runs import Run
+from spike.model.test_id import TestId
 from spike.model.text import one_line
 
-# A test can look outside its tree and then fail on a plain assertion.
-_LOOKS_OUTSIDE = (
-    rb"""\bhome\(|homedir|HomeDir|home_dir|expanduser|["']HOME["']|\.HOME\b|["'`](?:~|/[\w.-]+)/[\w.-]"""
-    rb"|\bsocket\b|\burlopen\b|\bfetch\(|https?://|localhost|127\.0\.0\.1"
-)
-_PATHS = "--expose PATH if they need a file outside the tree"
-_HOSTS = "--allow-host HOST:PORT if they need a server"
-_ALL = "--no-sandbox if you trust this bundle"
+_GIVE_PATHS = "--expose PATH if they need a file outside the tree"
+_GIVE_HOSTS = "--allow-host HOST:PORT if they need a server"
+_GIVE_ALL = "--no-sandbox if you trust this bundle"
+_LAST_WORDS_BYTES = 400
+
+
+@frozen
+class _NewFailure:
+    """A test or command that passed when it was recorded, and does not here."""
+
+    name: str
+    why: str
+
+    @property
+    def described(self) -> str:
+        return f"in the sandbox, {self.name} fails ({one_line(self.why, 200)})"
 
 
 def hindrance(recorded: Facts, again: Facts) -> str | None:
@@ -24,49 +40,68 @@ def hindrance(recorded: Facts, again: Facts) -> str | None:
 
     Returns None if the record was made under the same confinement, or nothing points to the sandbox.
     """
-    was_alike = recorded.task.options.sandbox and (recorded.confinement or "bubblewrap") == again.confinement
-    was_alike &= {*recorded.task.options.allow_hosts} <= {*again.task.options.allow_hosts}
-    if was_alike or not again.task.options.sandbox:
+    if not again.task.options.sandbox or _was_confined_alike(recorded, again):
         return None
-    failures = [*_new_failures(recorded, again)]
-    for name, why in failures:
-        if lacks_something_withheld(why):
-            first = _HOSTS if lacks_the_network(why) else _PATHS
-            return f"in the sandbox, {name} fails ({one_line(why, 200)}). Give {first}, or {_ALL}"
-    submission = recorded.submission
-    sources = [*submission.pinned_sources.values(), *(change.new or b"" for change in submission.changes or ())]
-    on_the_base = [*_new_failures(recorded, again, "baseline"), *_other_failures_on_the_base(recorded, again)]
-    if failures and (on_the_base or any(re.search(_LOOKS_OUTSIDE, source) for source in sources)):
-        name, why = failures[0]
-        return f"in the sandbox, {name} fails ({one_line(why, 200)}). Give {_PATHS}, {_HOSTS}, or {_ALL}"
+    failures = list(_new_failures(recorded, again.runs))
+    for failure in failures:
+        if lacks_something_withheld(failure.why):
+            likeliest = _GIVE_HOSTS if lacks_the_network(failure.why) else _GIVE_PATHS
+            return f"{failure.described}. Give {likeliest}, or {_GIVE_ALL}"
+    # A test can look outside its tree and then fail on a plain assertion.
+    if failures and (_base_differs_too(recorded, again) or _code_may_reach_outside(recorded)):
+        return f"{failures[0].described}. Give {_GIVE_PATHS}, {_GIVE_HOSTS}, or {_GIVE_ALL}"
     return None
 
 
-def _new_failures(recorded: Facts, again: Facts, *roles: str) -> Iterator[tuple[str, str]]:
-    """Yield each test or command that passed in a recorded run and does not in the same run here, with why."""
-    for run in again.runs:
-        if roles and run.label not in roles:
-            continue
-        earlier = [other for other in recorded.runs if other.label == run.label]
-        if run.label in ("check", "build") and run.exit:
-            if any(other.succeeded and other.command == run.command for other in earlier):
-                yield f"the {run.label} `{run.command}`", _last_words(run)
-        elif earlier:
-            for test in sorted(earlier[0].results.passed() - run.results.passed()):
-                if test in run.results.tests or run.results.failed_to_load(test) or not run.results.tests:
-                    yield test, run.results.why(test) if run.results.started else _last_words(run)
+def _was_confined_alike(recorded: Facts, again: Facts) -> bool:
+    options = recorded.task.options
+    confinement = recorded.confinement or "bubblewrap"  # an older bundle does not say, as there was no other
+    has_the_same_hosts = set(options.allow_hosts) <= set(again.task.options.allow_hosts)
+    return options.sandbox and confinement == again.confinement and has_the_same_hosts
 
 
-def _other_failures_on_the_base(recorded: Facts, again: Facts) -> list[str]:
-    """List the red tests that fail on the base with another kind of error than the recorded one."""
+def _new_failures(recorded: Facts, runs: Sequence[Run]) -> Iterator[_NewFailure]:
+    """Yield what fails in these new runs, and passed in the recorded run of the same label."""
+    for run in runs:
+        earlier_runs = [earlier for earlier in recorded.runs if earlier.label == run.label]
+        if run.label in SHELL_LABELS and run.exit:
+            if any(earlier.succeeded and earlier.command == run.command for earlier in earlier_runs):
+                yield _NewFailure(f"the {run.label} `{run.command}`", _last_words(run))
+        elif earlier_runs:
+            yield from _newly_failing_tests(earlier_runs[0], run)
 
-    def kinds(facts: Facts) -> dict[str, list[str]]:
-        messages = (item for run in RedGreenRuns.of(facts).on_base[:1] for item in run.results.messages.items())
-        return {test: re.findall(r"\w+", why)[:1] for test, why in messages}
 
-    now = kinds(again)
-    return [test for test, kind in kinds(recorded).items() if now.get(test, kind) != kind]
+def _newly_failing_tests(earlier: Run, run: Run) -> Iterator[_NewFailure]:
+    results = run.results
+    for test in sorted(earlier.results.passed() - results.passed()):
+        # A test that is merely missing from among others may not have been asked for.
+        if test in results.tests or results.failed_to_load(test) or not results.tests:
+            yield _NewFailure(test, results.why(test) if results.started else _last_words(run))
+
+
+def _base_differs_too(recorded: Facts, again: Facts) -> bool:
+    """Tell whether an old test newly fails on the base, or a red test fails there with another kind of error."""
+    if any(_new_failures(recorded, SuiteRuns.of(again).baselines)):
+        return True
+    kinds_here = _kinds_of_failure_on_the_base(again)
+    return any(kinds_here.get(test, kind) != kind for test, kind in _kinds_of_failure_on_the_base(recorded).items())
+
+
+def _kinds_of_failure_on_the_base(facts: Facts) -> dict[TestId, str]:
+    """Take the first word of each red test's message, such as the name of an exception."""
+    kinds = {}
+    for run in RedGreenRuns.of(facts).on_base[:1]:
+        for test, message in run.results.messages.items():
+            first_word = re.search(r"\w+", message)
+            kinds[test] = first_word[0] if first_word else ""
+    return kinds
+
+
+def _code_may_reach_outside(recorded: Facts) -> bool:
+    submission = recorded.submission
+    changed_sources = [change.new or b"" for change in submission.changes or ()]
+    return any(may_reach_outside(source) for source in (*submission.pinned_sources.values(), *changed_sources))
 
 
 def _last_words(run: Run) -> str:
-    return run.output[-400:].decode(errors="replace") or run.last_line
+    return run.output[-_LAST_WORDS_BYTES:].decode(errors="replace") or run.last_line

@@ -17,6 +17,8 @@ class GoConventions(Conventions):
     folder_is_the_module = True
     test_data_folders = ("testdata",)
 
+    reaching_outside = r"HomeDir"
+
     def holds_only_tests(self, folder: str, files: Collection[str]) -> bool:
         """Go's tests lie beside the code that they test."""
         return False

@@ -42,5 +42,7 @@ class JavaScriptConventions(Conventions):
     environment_folders = ("node_modules",)
     run_caches = (".cache", ".vite", ".vite-temp")
 
+    reaching_outside = r"homedir|\.HOME\b|\bfetch\("
+
 
 CONVENTIONS = JavaScriptConventions()

@@ -69,6 +69,9 @@ class PythonConventions(Conventions):
     metadata_files = ("PKG-INFO", "METADATA")
     installed_path_marks = ("-packages/",)  # site-packages and dist-packages
 
+    reaching_outside = r"\bhome\(|expanduser|\burlopen\b"
+    reading_variables = r"environ"
+
     def without_description(self, metadata: bytes) -> bytes:
         return without_description(metadata)
 

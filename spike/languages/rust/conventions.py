@@ -22,5 +22,7 @@ class RustConventions(Conventions):
     environment_folders = ("target",)
     run_caches = ("target",)
 
+    reaching_outside = r"home_dir"
+
 
 CONVENTIONS = RustConventions()
