@@ -1,14 +1,16 @@
-"""Declarations of the commands that run a coding agent, prompt it or install its hooks."""
+"""The commands that run a coding agent, prompt it or install its hooks.
+
+Each imports what it needs only when it runs, so that the other commands start quickly. Their docstrings are the help.
+"""
 
 import shutil
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from spike.cli.options import Exit, Hypothesis, Json, NoSandbox, Out, Sign, Thin, with_start_options, without_sandbox
+from spike.cli.options import Exit, Hypothesis, Json, NoSandbox, Out, Sign, Thin, with_settings, without_sandbox
 from spike.cli.plain import write, write_json
 from spike.languages import is_readable
 from spike.model.serialization import as_data
@@ -31,11 +33,14 @@ def hooks(
     if wants_json:
         write_json(as_data(done))
         return
-    title, installs = AGENTS[agent].title, action == "install"
+    title = AGENTS[agent].title
+    installs = action == "install"
     if done.changed:
-        say(f"{'Installed' if installs else 'Removed'} the hooks for {title}: {', '.join(done.changed)}")
+        verb = "Installed" if installs else "Removed"
+        say(f"{verb} the hooks for {title}: {', '.join(done.changed)}")
     else:
-        say(f"The hooks for {title} are {'already' if installs else 'not'} installed; nothing changed.")
+        state = "already installed" if installs else "not installed"
+        say(f"The hooks for {title} are {state}; nothing changed.")
     for step in done.todo:
         say(f"Next: {step}")
 
@@ -50,7 +55,7 @@ def hook(
     raise Exit(run_hook([agent, event]))
 
 
-@partial(with_start_options, but=("fix_only",))
+@with_settings("run")
 def run(
     words: Annotated[
         list[str],
@@ -69,26 +74,37 @@ def run(
     wants_json: Json = False,
 ) -> None:
     """Start a spike, let an agent work until the deadline, and judge it."""
-    from spike.cli import show_spike, show_verdict, terminal
+    from spike.cli import show_verdict, terminal
+    from spike.cli.show_run import RunDisplay
     from spike.evidence.bundle.delivery import Delivery
     from spike.publish import announce
     from spike.room.workbench import Withheld
     from spike.session.run import AgentRunRequest, run
     from spike.session.start import StartRequest
 
-    count = _count_of_tests(words)
-    settings = without_sandbox(settings) if no_sandbox else settings
-    start = StartRequest(words[:count], hypothesis, settings, Withheld(hides=not no_sandbox))
-    request = AgentRunRequest(start, words[count:], Delivery(out, sign, thin))
+    test_count = _count_of_tests(words)
+    tests = words[:test_count]
+    agent_command = words[test_count:]
+    if no_sandbox:
+        settings = without_sandbox(settings)
+    start = StartRequest(tests, hypothesis, settings, Withheld(hides=not no_sandbox))
+    request = AgentRunRequest(start, agent_command, Delivery(out, sign, thin))
     with terminal.progress() as progress:
-        judged = run(request, Path.cwd(), progress, show_spike.RunDisplay(progress), announce)
-    raise Exit(show_verdict.show_judged(judged, wants_json, judged.evidence is None))
+        judged = run(request, Path.cwd(), progress, RunDisplay(progress), announce)
+    raise Exit(show_verdict.show_judged(judged, wants_json, is_preview=judged.evidence is None))
 
 
 def _count_of_tests(words: list[str]) -> int:
-    """The parser drops `--`. Without one, or with a program before it, only the first word is a test."""
-    after = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else len(words)
-    return 1 if words[1:] and shutil.which(words[1]) and not is_readable(words[1]) else max(len(words) - after, 1)
+    """Count the words that name tests. The parser drops the `--` that ends them, so it is looked for in `sys.argv`.
+
+    Without one, only the first word is a test. So too if the second is a program, since the `--` is then the agent's.
+    """
+    if "--" not in sys.argv:
+        return 1
+    if len(words) > 1 and shutil.which(words[1]) and not is_readable(words[1]):
+        return 1
+    after_the_dashes = sys.argv[sys.argv.index("--") + 1 :]
+    return max(len(words) - len(after_the_dashes), 1)
 
 
 def prompt(
@@ -99,4 +115,7 @@ def prompt(
     from spike.session.prompt import prompt
 
     filled = prompt(name, Path.cwd())
-    write_json({"name": name, "prompt": filled}) if wants_json else write(filled)
+    if wants_json:
+        write_json({"name": name, "prompt": filled})
+    else:
+        write(filled)

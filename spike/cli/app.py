@@ -1,4 +1,4 @@
-"""The typer application. Each command imports what it needs when it runs."""
+"""The typer application: every command, with its place in the help and an example."""
 
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -7,14 +7,14 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from spike import __version__
-from spike.cli import agents, evidence, suites, timed_spike
+from spike.cli import agents, demo, evidence, review, suites, timed_spike
 from spike.cli.options import Exit
 from spike.cli.plain import write
 from spike.model.errors import INTERRUPTED, USAGE
 
 
 def _with_bare_flags(parameters: list[Any]) -> list[Any]:
-    """Typer's help would show `--json <bool>`, as if a flag took a value."""
+    """Take the metavar off each flag. Typer's help would show `--json <bool>`, as if a flag took a value."""
     for parameter in parameters:
         if getattr(parameter, "is_flag", False):
             parameter.metavar = ""
@@ -22,11 +22,15 @@ def _with_bare_flags(parameters: list[Any]) -> list[Any]:
 
 
 class _Command(TyperCommand):
+    """A command whose help shows its flags bare."""
+
     def get_params(self, ctx: Any) -> list[Any]:
         return _with_bare_flags(super().get_params(ctx))
 
 
 class _Group(TyperGroup):
+    """A group of commands whose help shows its own flags bare."""
+
     def get_params(self, ctx: Any) -> list[Any]:
         return _with_bare_flags(super().get_params(ctx))
 
@@ -45,10 +49,18 @@ _A_TEST = 'tests/test_parser.py::test_empty -H "empty input gives None"'
 
 
 def _add(panel: str | None, command: Callable[..., None], example: str, group: typer.Typer = app) -> None:
+    """Register a command under its function's name. `example` holds arguments for it, and `panel` is its heading."""
     name = command.__name__.rstrip("_")
-    epilog = f"Example: spike {'suite ' if group is _suite else ''}{name} {example}"
+    full_name = f"suite {name}" if group is _suite else name
     settings = {"allow_interspersed_args": name != "verify"}  # whatever follows its command belongs to that command
-    group.command(name, cls=_Command, rich_help_panel=panel, context_settings=settings, epilog=epilog)(command)
+    register = group.command(
+        name,
+        cls=_Command,
+        rich_help_panel=panel,
+        context_settings=settings,
+        epilog=f"Example: spike {full_name} {example}",
+    )
+    register(command)
 
 
 _add("A timed spike", timed_spike.start, _A_TEST)
@@ -59,7 +71,7 @@ _add("A timed spike", timed_spike.log, "--json")
 _add("A timed spike", timed_spike.list_, "--json")
 _add("A timed spike", timed_spike.restore, "--tests")
 _add("A timed spike", timed_spike.abandon, '"the parser needs a new grammar"')
-_add("A review", evidence.review, "main..topic --min-strength 0.8")
+_add("A review", review.review, "main..topic --min-strength 0.8")
 _add("Agents", agents.run, _A_TEST + " --sandbox -- my-agent {prompt}")
 _add("Agents", agents.prompt, "loop")
 _add("Agents", agents.hooks, "install claude")
@@ -67,7 +79,7 @@ _add("An eval", suites.eval_, "suite.toml --jobs 4 --case 'parser-*'")
 _add("Evidence", evidence.replay, "evidence.zip")
 _add("Evidence", evidence.report, "evidence/ID --markdown")
 _add("Evidence", evidence.tag, "--issue https://github.com/OWNER/REPO/issues/12")
-_add("Trying it", evidence.demo, "/tmp/try-spike")
+_add("Trying it", demo.demo, "/tmp/try-spike")
 _add(None, suites.mine, "suite.toml --repo ../project --limit 30", _suite)
 _add(None, suites.import_, "suite.toml lite.jsonl --repos clones", _suite)
 _add(None, suites.export, "suite.toml --harbor tasks", _suite)
@@ -87,10 +99,11 @@ def _main(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    pass
+    pass  # it only declares --version, which its callback handles
 
 
 def run_app(arguments: list[str]) -> int:
+    """Run the command that the arguments name, and return spike's exit code in place of typer's."""
     try:
         app(args=arguments or ["--help"], prog_name="spike")
     except Exit as leaving:

@@ -67,14 +67,6 @@ def with_settings(command: Command) -> Callable[[CommandFunction], CommandFuncti
     return partial(_with_flags, options=options)
 
 
-def with_start_options(
-    function: CommandFunction, but: tuple[str, ...] = (), panel: str | None = None
-) -> CommandFunction:
-    """Turn a function's `settings` parameter into flags: all `but` some, or those of one `panel`."""
-    options = [option for option in OPTIONS if option.name not in but and panel in (None, option.panel)]
-    return _with_flags(function, options)
-
-
 def _with_flags(function: CommandFunction, options: list[Option]) -> CommandFunction:
     """Wrap a function in one whose signature, from which typer reads the flags, has a parameter for each option."""
 

@@ -4,13 +4,12 @@ Each imports what it needs only when it runs, so that the other commands start q
 """
 
 import shlex
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spike.cli.options import Exit, Json, NoSandbox, with_start_options, without_sandbox
+from spike.cli.options import Exit, Json, NoSandbox, with_settings, without_sandbox
 from spike.cli.plain import write_json
 from spike.model.errors import BAD_DATA, Usage
 from spike.model.serialization import FORMAT, as_data
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 SuitePath = Annotated[Path, typer.Argument(metavar="SUITE.toml", help="Agents and cases.", show_default=False)]
 
 
-@partial(with_start_options, panel="Isolation")
+@with_settings("eval")
 def eval_(
     suite: SuitePath,
     settings: Settings,

@@ -1,19 +1,20 @@
-"""Declarations of the commands that work on a repository's spike."""
+"""The commands that work on a repository's timed spike.
 
-import shlex
-from functools import partial
+Each imports what it needs only when it runs, so that the other commands start quickly. Their docstrings are the help.
+"""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from spike.cli.options import Exit, Hypothesis, Jobs, Json, Out, PinId, Sign, Tests, Thin, with_start_options
+from spike.cli.options import Exit, Hypothesis, Jobs, Json, Out, PinId, Sign, Tests, Thin, with_settings
 from spike.cli.plain import write_json
 from spike.model.serialization import as_data
 from spike.task.settings import Settings
 
 
-@partial(with_start_options, but=("fix_only",))
+@with_settings("start")
 def start(tests: Tests, settings: Settings, hypothesis: Hypothesis = None, wants_json: Json = False) -> None:
     """Prove a test red, pin it with a hypothesis, and start the clock."""
     from spike.cli import show_spike, terminal
@@ -59,7 +60,7 @@ def verdict(
 
     with terminal.progress() as progress:
         judged = verdict(Path.cwd(), Delivery(out, sign, thin), pin, holdout, dry_run, jobs, progress)
-    raise Exit(show_verdict.show_judged(judged, wants_json, judged.evidence is None))
+    raise Exit(show_verdict.show_judged(judged, wants_json, is_preview=judged.evidence is None))
 
 
 def abandon(
@@ -81,29 +82,33 @@ def status(
     wants_json: Json = False,
 ) -> None:
     """Show the clock and how the loop is going."""
-    from spike.cli import show_spike, terminal
+    from spike.cli import terminal
+    from spike.cli.show_status import status_json, status_view, watch_status
     from spike.session.state import Spike
-    from spike.session.status import status_of
+    from spike.session.status import Status, status_of
 
-    if watch:
-        found = show_spike.watch_status(
-            lambda: status_of(Spike.latest(Path.cwd())), terminal.err if wants_json else terminal.out
-        )
-    else:
-        found = status_of(Spike.latest(Path.cwd()))
+    def read_status() -> Status:
+        return status_of(Spike.latest(Path.cwd()))
+
+    console = terminal.err if wants_json else terminal.out
+    latest = watch_status(read_status, console) if watch else read_status()
     if wants_json:
-        write_json(show_spike.status_json(found))
+        write_json(status_json(latest))
     elif not watch:
-        terminal.say(show_spike.status_view(found))
+        terminal.say(status_view(latest))
 
 
 def log(wants_json: Json = False) -> None:
     """Show the steps of the latest spike."""
-    from spike.cli.show_spike import show_log
+    from spike.cli.show_log import log_json, show_log
     from spike.session.state import Spike
     from spike.session.status import status_of
 
-    show_log(status_of(Spike.latest(Path.cwd())), wants_json)
+    latest = status_of(Spike.latest(Path.cwd()))
+    if wants_json:
+        write_json(log_json(latest))
+    else:
+        show_log(latest)
 
 
 def list_(wants_json: Json = False) -> None:
@@ -112,7 +117,10 @@ def list_(wants_json: Json = False) -> None:
     from spike.session.status import list_spikes
 
     spikes = list_spikes(Path.cwd())
-    write_json({"spikes": as_data(spikes)}) if wants_json else show_list(spikes)
+    if wants_json:
+        write_json({"spikes": as_data(spikes)})
+    else:
+        show_list(spikes)
 
 
 def restore(
@@ -120,22 +128,11 @@ def restore(
     wants_json: Json = False,
 ) -> None:
     """Put the tree back as pinned, after saving it under a ref."""
-    from spike.cli.terminal import say
-    from spike.model.text import listing
+    from spike.cli.show_spike import show_restoration
     from spike.session.restore import restore
 
-    done = restore(Path.cwd(), tests)
+    restoration = restore(Path.cwd(), tests)
     if wants_json:
-        write_json(as_data(done))
-    elif done.ref:
-        if changed := sorted(set(done.files) - set(done.removed)):
-            say(f"Put back as pinned: {listing(changed, most=5)}")
-        if done.removed:
-            say(f"Removed, as new since the pin: {listing(done.removed, most=5)}")
-        git = shlex.join(
-            ["git", "-C", str(Path(done.git_dir).parents[1]), "--git-dir", done.git_dir] if done.git_dir else ["git"]
-        )
-        say("Your work is saved. To get it back:")
-        say(f"  {git} restore --source {done.ref} :/")
+        write_json(as_data(restoration))
     else:
-        say("Nothing to restore: those files are as pinned.")
+        show_restoration(restoration)
