@@ -4,8 +4,6 @@ from dataclasses import field
 
 from spike.model.frozen import frozen
 
-EXPOSE_ADVICE = "start with --expose PATH for the file or folder that they need."
-
 
 @frozen
 class Options:

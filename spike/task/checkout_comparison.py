@@ -6,8 +6,8 @@ In each function, `lacking` are the user's files that no room holds.
 from spike.languages.errors import kind_of_failure, lacks_a_file_or_program
 from spike.languages.runners.base import PINNED, Selection
 from spike.languages.test_names import stable_id
+from spike.model.advice import EXPOSE_ADVICE
 from spike.model.errors import BadData
-from spike.model.options import EXPOSE_ADVICE
 from spike.model.runs import RED, Results, Run, pinned_failure
 from spike.model.task import Task
 from spike.model.test_id import TestId

@@ -30,6 +30,7 @@ _LEAST_SECONDS = 4
 _SHARE_OF_THE_SUITE = 1 / 6
 _MOST_RESUMES = 3
 _MOST_HELPER_FILES = 6
+_MAY_ASSERT_OR_GIVE_INPUTS = rb"assert|expect|fixture"  # anywhere in a helper's source
 
 
 class TracedTests:
@@ -150,7 +151,7 @@ class TracedTests:
         }
         sources = store.read_blobs(blobs.values())
         helpers = [path for path in blobs if path not in self._paths]
-        asserting = [path for path in helpers if re.search(rb"assert|expect|fixture", sources[blobs[path]])]
+        asserting = [path for path in helpers if re.search(_MAY_ASSERT_OR_GIVE_INPUTS, sources[blobs[path]])]
         nearest_first = sorted(asserting, key=lambda path: PurePosixPath(path).parent not in folders)
         return nearest_first[:_MOST_HELPER_FILES]
 

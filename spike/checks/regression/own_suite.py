@@ -13,7 +13,7 @@ from spike.judge.finding import Finding, finding_from, not_checked, suspect
 from spike.judge.runs import required
 from spike.languages import errors
 from spike.languages.conventions import without_package_marker
-from spike.model.options import EXPOSE_ADVICE
+from spike.model.advice import EXPOSE_ADVICE
 from spike.model.paths import PROTECTED, TEST
 from spike.model.runs import Run
 from spike.model.test_id import TestId
