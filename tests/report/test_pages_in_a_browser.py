@@ -6,6 +6,10 @@ import pytest
 from playwright.sync_api import sync_playwright
 from support import BUGGY, FIXED, IMPORT, PINNED, REPO, TEST_FILE, need_program
 
+from spike.evidence.bundle.reading import Evidence
+from spike.evidence.report.pages import html_report
+from spike.judge.judge import judge
+
 pytestmark = pytest.mark.slow
 WIDTH = 390
 # Text that lies beyond the screen's edge, other than code, which may scroll in its own box.
@@ -66,6 +70,13 @@ def test_a_late_fix_leads_with_the_clock_and_has_one_next_step(page, project):
     assert "the files are the same" not in page.inner_text("header")
     press(page, ".following > summary")
     assert "the files are the same as at start" in page.inner_text("header")
+    show(page)
+
+
+def test_no_rule_on_the_code_is_ticked_when_nothing_changed(page, project):
+    evidence = Evidence(REPO / "evidence-samples/kill-overtime")
+    evidence.verdict = judge(evidence.facts)  # by today's rules, since the sample keeps the rows of its own release
+    show(page, project.write("../report.html", html_report(evidence)))
     press(page, "#held summary")
     assert "nothing changed" not in " ".join(page.locator("#held .clear").all_inner_texts())
     show(page)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from spike.checks.red_green.record import RedGreenRuns
 from spike.judge.facts import Facts
 from spike.languages import is_readable
+from spike.languages.syntax import syntax_or_default
 from spike.languages.test_names import bare_name
 from spike.languages.watching.assertions import node_of_test
 from spike.model.frozen import frozen
@@ -99,5 +100,5 @@ def _declaration(task: Task, content: bytes) -> "Node | None":
     for name in (bare_name(test), outermost_group, after_the_last_dot):
         node = node_of_test(task.test_file, content, name) if name else None
         if node:
-            return node.parent if node.parent and node.parent.type == "decorated_definition" else node
+            return syntax_or_default(task.test_file).with_decorators(node)
     return None
