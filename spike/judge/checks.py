@@ -10,7 +10,7 @@ _MODULES = (
     "timebox",
     "diff",
     "red_green.check",
-    "canary",
+    "canary.check",
     "assertions.check",
     "test_data",
     "suite.check",

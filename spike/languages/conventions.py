@@ -123,6 +123,9 @@ class Conventions:
         return set()
 
 
+CONVENTIONS = Conventions()  # for a language without a `conventions.py`
+
+
 def conventions_of(path: str) -> Conventions:
     """Give the conventions of a file's language. Any file that spike cannot read gets those of the last resort."""
     return (language_of(path) or LANGUAGES[-1]).conventions

@@ -53,6 +53,9 @@ class Errors:
         return False
 
 
+ERRORS = Errors()  # for a language without a `errors.py`
+
+
 def lacks_the_network(message: str) -> bool:
     """Tell whether a test failed because it could not reach a server."""
     phrases = [phrase for errors in _all_errors() for phrase in errors.lacks_the_network]

@@ -40,8 +40,7 @@ class Language:
 
     def runner(self, name: str) -> "Runner":
         """Load one of its runners, from the module of that name or else from `runner.py`."""
-        module = _module_in(self.name, name) or importlib.import_module(f"{__package__}.{self.name}.runner")
-        return cast("Runner", module.RUNNER)
+        return cast("Runner", self._part(name, default=f"{self.name}.runner").RUNNER)
 
     @property
     def toolchains(self) -> "Toolchains":
@@ -49,57 +48,43 @@ class Language:
 
         Without a `toolchain.py`, the runner's command finds its programs on PATH.
         """
-        module = _module_in(self.name, "toolchain") or importlib.import_module(f"{__package__}.{LAST_RESORT}.toolchain")
-        return cast("Toolchains", module.TOOLCHAINS)
+        return cast("Toolchains", self._part("toolchain", default=f"{LAST_RESORT}.toolchain").TOOLCHAINS)
 
     @property
     def syntax(self) -> "Syntax":
         """How to read the source."""
-        from spike.languages.syntax import default_syntax
-
-        module = _module_in(self.name, "syntax")
-        return module.SYNTAX if module else default_syntax()
+        return cast("Syntax", self._part("syntax", default="syntax.base").SYNTAX)
 
     @property
     def grammar(self) -> "Grammar":
         """Its parser, and the types of its nodes. Without a `grammar.py`, none of its files can be parsed."""
-        from spike.languages.syntax.grammar import Grammar
-
-        module = _module_in(self.name, "grammar")
-        return module.GRAMMAR if module else Grammar()
+        return cast("Grammar", self._part("grammar", default="syntax.grammar").GRAMMAR)
 
     @property
     def watching(self) -> "Watching":
         """How to see what a test's assertions compare, and to give the test other inputs."""
-        from spike.languages.watching.base import Watching
-
-        module = _module_in(self.name, "watching")
-        return module.WATCHING if module else Watching()
+        return cast("Watching", self._part("watching", default="watching.base").WATCHING)
 
     @property
     def conventions(self) -> "Conventions":
         """How its projects name and arrange their files."""
-        from spike.languages.conventions import Conventions
-
-        module = _module_in(self.name, "conventions")
-        return module.CONVENTIONS if module else Conventions()
+        return cast("Conventions", self._part("conventions", default="conventions").CONVENTIONS)
 
     @property
     def errors(self) -> "Errors":
         """What its error messages mean."""
-        from spike.languages.errors import Errors
-
-        module = _module_in(self.name, "errors")
-        return module.ERRORS if module else Errors()
+        return cast("Errors", self._part("errors", default="errors").ERRORS)
 
     @property
     def probes(self) -> Path:
         """The folder of the scripts that run inside the project's runner, where spike cannot be imported."""
         return Path(__file__).parent / self.name / "probes"
 
+    def _part(self, module: str, default: str) -> ModuleType:
+        return _import_either(f"{__package__}.{self.name}.{module}", f"{__package__}.{default}")
+
 
 @cache
-def _module_in(folder: str, name: str) -> ModuleType | None:
-    """Import a module of a language's folder. Returns None if there is no such module."""
-    dotted_name = f"{__package__}.{folder}.{name}"
-    return importlib.import_module(dotted_name) if importlib.util.find_spec(dotted_name) else None
+def _import_either(module: str, default: str) -> ModuleType:
+    """Import a module, or `default` if there is no such module."""
+    return importlib.import_module(module if importlib.util.find_spec(module) else default)

@@ -1,6 +1,6 @@
 """Which added lines no test ran, according to the traced runs of the other checks."""
 
-from spike.checks.canary import CanaryRuns
+from spike.checks.canary.record import CanaryRuns
 from spike.checks.changed_code import new_code
 from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.suite.record import SuiteRuns

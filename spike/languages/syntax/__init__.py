@@ -4,10 +4,9 @@ Importing the package does not load tree-sitter. Asking for a file's syntax does
 """
 
 from collections.abc import Callable
-from functools import cache
 from typing import TYPE_CHECKING
 
-from spike.languages import language_of
+from spike.languages import LANGUAGES, language_of
 from spike.model.changes import Change
 from spike.model.task import Task
 
@@ -26,15 +25,7 @@ def syntax_of(path: str) -> "Syntax | None":
 
 def syntax_or_default(path: str) -> "Syntax":
     """Find the syntax of any file. One that spike cannot read gets the defaults, which find nothing in it."""
-    return syntax_of(path) or default_syntax()
-
-
-@cache
-def default_syntax() -> "Syntax":
-    """Make the syntax of a language of which nothing is known."""
-    from spike.languages.syntax.base import Syntax
-
-    return Syntax()
+    return (language_of(path) or LANGUAGES[-1]).syntax
 
 
 def read_by_language(task: Task, changes: list[Change], reader_of: Callable[["Syntax"], Reader]) -> "Observations":

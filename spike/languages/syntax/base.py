@@ -184,3 +184,6 @@ class Syntax:
         if not _BRANCHES.search(line):
             return []
         return [name.decode() for name in _READS_A_VARIABLE.findall(line)]
+
+
+SYNTAX = Syntax()  # for a language without a `syntax.py`

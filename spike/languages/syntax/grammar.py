@@ -30,3 +30,6 @@ class Grammar:
     pairs: NodeTypes = ()  # a key with its value
     bare_keys: NodeTypes = ()  # a name that stands for a string when it is the key of a pair
     value_wrappers: NodeTypes = ()  # add nothing to the one value within them
+
+
+GRAMMAR = Grammar()  # for a language without a `grammar.py`

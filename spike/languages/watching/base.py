@@ -183,6 +183,9 @@ class Watching:
         return [node for node in nodes if node.type in types and not wanted.isdisjoint(lines_of(node))]
 
 
+WATCHING = Watching()  # for a language without a `watching.py`
+
+
 def lines_of(node: Node) -> range:
     """Give the numbers of the lines that a node spans."""
     return range(line_of(node), node.end_point[0] + 2)

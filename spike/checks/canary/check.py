@@ -6,27 +6,20 @@ in one process. Code that patches the runner or its assertions makes a canary pa
 
 from typing import TYPE_CHECKING
 
+from spike.checks.canary.record import CanaryRuns
 from spike.checks.red_green.record import WITH_A_RED_TEST, RedGreenRuns
 from spike.judge.check import Check
 from spike.judge.facts import Facts
 from spike.judge.finding import Finding, clear, finding_from, fired, not_checked
 from spike.judge.observation import NOT_APPLICABLE, NotApplicable
 from spike.judge.rule import rule
-from spike.judge.runs import Runs, labelled, required
+from spike.judge.runs import required
 from spike.languages.runners.base import WITH_CANARIES
-from spike.model.frozen import frozen
-from spike.model.runs import RED, Run, pinned_failure
+from spike.model.runs import RED, pinned_failure
 from spike.model.text import listing
 
 if TYPE_CHECKING:
     from spike.judge.examination import Examination
-
-
-@frozen
-class CanaryRuns(Runs):
-    """The run of the task's test together with the canaries, which are added tests that must fail."""
-
-    on_change: list[Run] = labelled("canary")
 
 
 @rule(
