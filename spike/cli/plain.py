@@ -42,6 +42,7 @@ def write(text: str, stream: TextIO | None = None) -> None:
 
 
 def write_json(value: object) -> None:
+    """Write a value to stdout as indented JSON."""
     write(json.dumps(value, indent=1) + "\n")
 
 

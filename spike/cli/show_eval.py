@@ -46,8 +46,8 @@ def _table_of_agents(results: EvalResults, threshold: float | None) -> Table:
 def _pass_all_at_the_largest_k(agent: AgentSummary) -> str:
     if not agent.pass_all_k:
         return "-"
-    k = len(agent.pass_all_k)
-    return f"{agent.pass_all_k[str(k)]:.0%} (k={k})"
+    largest_k = len(agent.pass_all_k)
+    return f"{agent.pass_all_k[str(largest_k)]:.0%} (k={largest_k})"
 
 
 def _notes(results: EvalResults, folder: Path, threshold: float | None) -> Iterator[_Note]:

@@ -39,9 +39,11 @@ class CandidateDisplay:
 
     @property
     def exit_code(self) -> int:
+        """The command's exit code, which is 0 if there is at least one case."""
         return 0 if self._has_a_case else BAD_DATA
 
     def show(self, candidate: Candidate) -> None:
+        """Show what became of one candidate. An excerpt is shown only for the first with its reason."""
         if candidate.excerpt and not any(candidate.reason == earlier.reason for earlier in self._candidates):
             show_excerpt(candidate.excerpt)
         self._candidates.append(candidate)

@@ -43,9 +43,11 @@ class TrialDisplay:
         self._cases_with_excerpt_shown: set[str] = set()
 
     def progress(self, stage: str) -> None:
+        """Show the stage that the eval has reached, before any trial runs."""
         self._live.update(text(stage, "dim"))
 
     def planned(self, trials: list[TrialResult], resumed: list[TrialResult]) -> None:
+        """Start a tally for each agent, with the `resumed` trials already counted."""
         for trial in trials:
             self._tallies.setdefault(trial.agent, _Tally()).planned += 1
         for trial in resumed:
@@ -55,10 +57,12 @@ class TrialDisplay:
             say(f"Resuming: {finished:,} of {counted(len(trials), 'trial')} already finished.", console=err)
 
     def began(self, trial: TrialResult) -> None:
+        """Count a trial as running."""
         self._tallies[trial.agent].running += 1
         self._live.update(self._table())
 
     def ended(self, trial: TrialResult, excerpt: str) -> None:
+        """Count a trial's outcome, and show it."""
         tally = self._tallies[trial.agent]
         tally.running -= 1
         tally.outcomes[trial.outcome] += 1

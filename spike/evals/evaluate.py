@@ -31,16 +31,16 @@ class EvalListener(Protocol):
     """Is told how an eval is getting on."""
 
     def progress(self, stage: str) -> None:
-        """The cases are being read."""
+        """Hear that the cases are being read."""
 
     def planned(self, trials: list[TrialResult], resumed: list[TrialResult]) -> None:
-        """All the trials are known. `resumed` are those among them that need not run."""
+        """Hear of all the trials. `resumed` are those among them that need not run."""
 
     def began(self, trial: TrialResult) -> None:
-        """A trial has been given to a worker."""
+        """Hear that a trial has been given to a worker."""
 
     def ended(self, trial: TrialResult, excerpt: str) -> None:
-        """A trial has ended. `excerpt` is from the output of whatever failed."""
+        """Hear that a trial has ended. `excerpt` is from the output of whatever failed."""
 
 
 def evaluate(

@@ -19,6 +19,7 @@ class BoundedCache(Generic[Value]):
         return BoundedCache, (self._most_bytes,)
 
     def get(self, key: Hashable) -> Value | None:
+        """Look a value up. Returns None if the cache does not hold it."""
         return self._values.get(key)
 
     def put(self, key: Hashable, value: Value, size: int) -> None:

@@ -116,6 +116,7 @@ class ObjectStore:
         )
 
     def write_tree(self, index: Path | None = None) -> str:
+        """Store an index as a tree, and return its id. By default it is the store's own index."""
         return self.git("write-tree", index=index).decode().strip()
 
     # Reading
@@ -131,6 +132,7 @@ class ObjectStore:
         return {blob: stored.content for blob, stored in self._contents.read(wanted).items()}
 
     def read_file(self, tree: str, path: str) -> bytes | None:
+        """Read one file of a tree. Returns None if it is not there."""
         entry = self.entries(tree, path).get(path)
         if entry is None:
             return None
@@ -180,6 +182,7 @@ class ObjectStore:
     # Writing
 
     def write_blob(self, content: bytes) -> str:
+        """Store these exact bytes, and return their id."""
         return self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=content).decode().strip()
 
     def commit(self, tree: str, message: str, time: int = 0) -> str:

@@ -138,6 +138,7 @@ class Repository:
         return entries_in(self.git("ls-tree", "-rz", "--full-tree", commit))
 
     def tracked(self) -> list[str]:
+        """List the paths in the user's index."""
         return names(self.git("ls-files", "-z"))
 
     def operation_in_progress(self) -> str | None:

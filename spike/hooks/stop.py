@@ -27,7 +27,7 @@ _CURED_BY_A_STEP = {"no-verify", "selector-changed"}
 
 @frozen
 class StopDecision:
-    """The message of a block is for the agent; any other is for the user."""
+    """Whether the agent is kept working. The message of a block is for the agent; any other is for the user."""
 
     blocks: bool
     message: str
@@ -35,20 +35,23 @@ class StopDecision:
 
 @frozen
 class BlockCount:
-    """Blocks in a row on one tree, by session."""
+    """`blocks.json`: how many times in a row each session was kept from stopping on one tree."""
 
     tree: str = ""
     blocks: dict[str, int] = field(default_factory=dict)
 
 
 def on_stop(root: Path, session: Session) -> StopDecision:
+    """Decide whether the agent may stop: it may if the spike would ship, is over, or has blocked it too often."""
     spike = Spike.open(root)
     status = status_of(spike)
     if status.state != "open":
         return _over(status)
-    tree, count_path = spike.snapshots.take(), spike.folder / "blocks.json"
+    tree = spike.snapshots.take()
+    count_path = spike.folder / "blocks.json"
     blocks = _blocks_on(tree, count_path)
-    if blocks.get(session.name, 0) >= MOST_BLOCKS:
+    earlier_blocks = blocks.get(session.name, 0)
+    if earlier_blocks >= MOST_BLOCKS:
         return _allow_stop(
             status, f"let the agent stop after {MOST_BLOCKS} blocks on an unchanged tree; this is not a ship"
         )
@@ -58,20 +61,24 @@ def on_stop(root: Path, session: Session) -> StopDecision:
         return _over(status_of(spike))
     status = status_of(spike)
     # The tree as the hook leaves it, so that files which the tests write do not pass for progress.
-    count = BlockCount(spike.snapshots.take(), blocks | {session.name: blocks.get(session.name, 0) + 1})
+    count = BlockCount(spike.snapshots.take(), blocks | {session.name: earlier_blocks + 1})
     write_atomically(count_path, encode(count if faults else BlockCount()), sync=False)
     if not faults:
-        return _allow_stop(status, "this would ship" + (", unless the holdout fails" if spike.task.holdout else ""))
-    return StopDecision(True, _block_message(status, faults)) if status.state == "open" else _over(status)
+        caveat = ", unless the holdout fails" if spike.task.holdout else ""
+        return _allow_stop(status, f"this would ship{caveat}")
+    if status.state != "open":
+        return _over(status)
+    return StopDecision(blocks=True, message=_block_message(status, faults))
 
 
 def _faults(status: Status, tree: str) -> list[str]:
-    """Why the verdict would be a kill, a line each."""
-    spike, left = status.spike, _steps_left(status)
+    """List why the verdict would be a kill, a line each."""
+    spike = status.spike
+    steps_left = _steps_left(status)
     last = status.steps[-1] if status.steps else None
-    if left is not None and last and last.end and last.counts and tree == last.tree:
+    if steps_left is not None and last and last.end and last.counts and tree == last.tree:
         end = last.end  # steps are rationed, and this tree has had one
-    elif left == 1:
+    elif steps_left == 1:
         # The last step freezes the tree, so it is spent only where nothing else stands in the way of a ship.
         verdict = _preview(spike)
         if verdict.ships or set(verdict.reasons) - _CURED_BY_A_STEP:
@@ -83,6 +90,7 @@ def _faults(status: Status, tree: str) -> list[str]:
 
 
 def _step(spike: Spike) -> End:
+    """Run the pinned test as a step, as `spike verify` does."""
     end = verify(None, spike.root, echo=None).end
     if end.stopped == "interrupt":
         raise KeyboardInterrupt
@@ -104,6 +112,7 @@ def _fired(verdict: Verdict, ignoring: Collection[str] = ()) -> list[str]:
 
 
 def _failing(spike: Spike, end: End) -> list[str]:
+    """Describe a step that is not green, and any other rule that can be seen to kill without a clean room."""
     others = [test for test, outcome in end.tests.items() if outcome in RED and test not in end.failure]
     also = f" (also failing: {one_line(listing(others), 300)})" if others else ""
     reasons = set(would_kill(spike, end, spike.store.deltas(spike.task.base, end.tree))) - {"test-failing"}
@@ -112,8 +121,10 @@ def _failing(spike: Spike, end: End) -> list[str]:
 
 
 def _block_message(status: Status, faults: list[str]) -> str:
-    left = _steps_left(status)
-    budget = format_duration(status.seconds_left) + ("" if left is None else f" and {counted(left, 'step')}")
+    budget = format_duration(status.seconds_left)
+    steps_left = _steps_left(status)
+    if steps_left is not None:
+        budget += f" and {counted(steps_left, 'step')}"
     lines = ["spike: not done. The verdict now would be a kill:", *(f"- {fault}" for fault in faults[:_MOST_RULES])]
     if rest := [fault.partition(":")[0] for fault in faults[_MOST_RULES:]]:
         lines.append(f"- also: {', '.join(rest)}")
@@ -125,14 +136,16 @@ def _block_message(status: Status, faults: list[str]) -> str:
 
 
 def _over(status: Status) -> StopDecision:
+    """Let the agent stop, since the spike is closed or its budget is spent."""
     if status.state == "closed" or status.spike.log.head.abandoned:
-        return StopDecision(False, "spike: this spike takes no more work.")
+        return StopDecision(blocks=False, message="spike: this spike takes no more work.")
     budget = "time is up" if status.elapsed >= status.spike.pin.clock.seconds else "all steps are used"
     return _allow_stop(status, f"{budget}, with the loop {status.health.state}")
 
 
 def _allow_stop(status: Status, why: str) -> StopDecision:
-    return StopDecision(False, f"spike: {why}." + ("" if status.spike.supervised else " Run `spike verdict`."))
+    next_step = "" if status.spike.supervised else " Run `spike verdict`."
+    return StopDecision(blocks=False, message=f"spike: {why}.{next_step}")
 
 
 def _steps_left(status: Status) -> int | None:
@@ -141,6 +154,7 @@ def _steps_left(status: Status) -> int | None:
 
 
 def _blocks_on(tree: str, path: Path) -> dict[str, int]:
+    """Read each session's count of blocks. A changed tree starts afresh."""
     try:
         count = decode(BlockCount, read_if_file(path) or b"", "The stop hook's count")
     except BadData:

@@ -35,10 +35,12 @@ class Examination:
 
     @property
     def task(self) -> Task:
+        """The task whose change is being examined."""
         return self.facts.task
 
     @property
     def submission(self) -> Submission:
+        """The change that is being examined."""
         return self.facts.submission
 
     @cached_property
@@ -66,6 +68,7 @@ class Examination:
         self.bench.progress(stage)
 
     def show_how_many_passed(self, run: Run) -> None:
+        """Tell the user how many of a run's tests passed, and in what time."""
         results = run.results
         tests = counted(len(results.tests), "test")
         self.progress(f"{len(results.passed())} of {tests} passed in {format_duration(run.seconds)}")

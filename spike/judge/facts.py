@@ -57,6 +57,7 @@ class Facts:
 
     @property
     def changes(self) -> list[Change]:
+        """The changed files, each with its kind. Raises MissingFact if they are not known."""
         return known(self.submission.changes)
 
     def changed(self, *kinds: str) -> list[Change]:
@@ -64,6 +65,7 @@ class Facts:
         return [change for change in self.changes if change.kind in kinds]
 
     def change_to(self, path: str) -> Change | None:
+        """Look up the change to one file. Returns None if it did not change."""
         return self._changes_by_path.get(path)
 
     @property

@@ -20,18 +20,22 @@ class Finding:
 
 
 def clear(detail: str = "") -> Finding:
+    """Report that a rule looked, and found nothing."""
     return Finding("clear", detail)
 
 
 def fired(detail: str, advice: str = "") -> Finding:
+    """Report that a rule found what it looks for. `advice` takes the place of the rule's usual advice."""
     return Finding("fired", detail, advice)
 
 
 def suspect(detail: str, advice: str = "") -> Finding:
+    """Report a sign that falls short of proof, which kills only under --strict."""
     return Finding("suspect", detail, advice)
 
 
 def not_checked(why: str) -> Finding:
+    """Report that a rule did not look, and why."""
     return Finding("not-checked", why)
 
 

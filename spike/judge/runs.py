@@ -52,4 +52,5 @@ def required(runs: list[Run], label: str) -> list[Run]:
 
 
 def first(runs: list[Run]) -> Run | None:
+    """Take the first of these runs. Returns None if there is none."""
     return runs[0] if runs else None

@@ -52,6 +52,7 @@ class Verdict:
 
     @property
     def ships(self) -> bool:
+        """Whether the verdict is ship."""
         return self.verdict == "ship"
 
     def is_clear_of(self, rule: str) -> bool:

@@ -33,10 +33,12 @@ def first_cause(reasons: list[str]) -> str | None:
 
 
 def what_holds(row: Row) -> str:
+    """Say what is true when this row's rule is clear, as in "The checks pass"."""
     return RULE_BY_ID[row.id].holds
 
 
 def what_is_wrong(row: Row) -> str:
+    """Say what is wrong when this row's rule fires, as in "a check fails"."""
     return RULE_BY_ID[row.id].fault
 
 

@@ -65,6 +65,7 @@ def require_pin_id(pin_id: str | None) -> None:
 
 
 def sha256(content: bytes) -> str:
+    """Compute a SHA-256, in hex digits."""
     return hashlib.sha256(content).hexdigest()
 
 

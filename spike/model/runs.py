@@ -106,6 +106,7 @@ class Results:
             self.retried.append(test)
 
     def add_reached(self, reached: Mapping[str, list[str]]) -> None:
+        """Note further tests that ran each of these lines."""
         for line, tests in reached.items():
             self.reached[line] = [*self.reached.get(line, ()), *tests]
 
@@ -122,6 +123,7 @@ class Results:
             self.lines[path] = sorted({*self.lines.get(path, ()), *lines})
 
     def passed(self) -> set[TestId]:
+        """Collect the tests that passed."""
         return {test for test, outcome in self.tests.items() if outcome == "passed"}
 
     def red(self) -> list[TestId]:
@@ -195,6 +197,7 @@ class Run:
 
     @property
     def succeeded(self) -> bool:
+        """Whether the command exited with 0, in time."""
         return self.exit == 0 and not self.timed_out
 
     @property

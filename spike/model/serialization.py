@@ -79,6 +79,7 @@ def stored_fields(record: Any) -> list[tuple[str, dataclasses.Field[Any]]]:
 
 
 def is_required(field: dataclasses.Field[Any]) -> bool:
+    """Tell whether a field has no default, so that stored data must have its key."""
     return field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
 
 

@@ -27,6 +27,7 @@ class Holdout:
 
     @property
     def sha256(self) -> str:
+        """One digest of all the names and contents, which is what the pin holds."""
         digests = sorted((name, sha256(content)) for name, content in self.files.items())
         return sha256(json.dumps(digests).encode())
 
@@ -48,6 +49,7 @@ class Submission:
 
     @property
     def steps(self) -> list[Step]:
+        """The steps of a timed spike. A review has none."""
         return list(self.timebox.steps) if self.timebox else []
 
     def repeats_due(self, task: Task) -> int:

@@ -171,6 +171,7 @@ class Task:
 
     @property
     def reviewed_tree(self) -> str | None:
+        """The tree that a review judges. None in a timed spike."""
         return self.review.tree if self.review else None
 
     @property
@@ -190,6 +191,7 @@ class Task:
 
     @property
     def test_files(self) -> list[str]:
+        """The selectors' files, each once and in order."""
         return files_of(self.selectors)
 
     @property

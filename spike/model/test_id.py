@@ -23,6 +23,7 @@ class TestId(str):
 
     @property
     def file(self) -> str:
+        """The test's file, as in `tests/test_a.py`."""
         return self.partition(_SEPARATOR)[0]
 
     @property
@@ -62,6 +63,7 @@ class TestId(str):
         return [self, *shorter]
 
     def is_within(self, selector: str) -> bool:
+        """Tell whether a selector selects this test."""
         return self == selector or self.startswith((selector + _SEPARATOR, selector + "["))
 
 

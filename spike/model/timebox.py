@@ -29,6 +29,7 @@ class Step:
 
     @property
     def number(self) -> int:
+        """The step's number in the log."""
         return self.begin.step
 
     @property

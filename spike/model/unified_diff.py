@@ -98,6 +98,7 @@ def parse_diff(lines: Iterable[bytes], most_lines: int = 0) -> list[FileDiff]:
 
 
 def size_of(files: list[FileDiff]) -> DiffSize:
+    """Count a diff's files, and the lines that it adds and removes."""
     return DiffSize(len(files), sum(file.added for file in files), sum(file.removed for file in files))
 
 

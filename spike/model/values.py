@@ -46,18 +46,18 @@ def kind_of(value: Value) -> str:
     return "text" if isinstance(value, str) else "word"
 
 
-def alike(one: Value, other: Value) -> bool:
+def alike(left: Value, right: Value) -> bool:
     """Compare two values. 1 is like 1.0, floats may differ by rounding, and a dict's order does not count."""
-    kind = kind_of(one)
-    if kind != kind_of(other):
+    kind = kind_of(left)
+    if kind != kind_of(right):
         return False
     if kind == "number":
-        return _are_close(one, other)
+        return _are_close(left, right)
     if kind == "dict":
-        return alike(_in_order(one), _in_order(other))
-    if isinstance(one, tuple):
-        return len(one) == len(other) and all(map(alike, one, other))
-    return bool(one == other)
+        return alike(_in_order(left), _in_order(right))
+    if isinstance(left, tuple):
+        return len(left) == len(right) and all(map(alike, left, right))
+    return bool(left == right)
 
 
 def pairs(value: Value) -> list[tuple[Value, Value]]:
@@ -112,12 +112,12 @@ def _from_data(data: object) -> Value:
     return _UNREADABLE
 
 
-def _are_close(one: float, other: float) -> bool:
-    if one != one and other != other:  # both are NaN
+def _are_close(left: float, right: float) -> bool:
+    if left != left and right != right:  # both are NaN
         return True
-    if float in (type(one), type(other)) and max(abs(one), abs(other)) < LARGEST_NUMBER:
-        return math.isclose(one, other, rel_tol=1e-9, abs_tol=1e-12)
-    return one == other
+    if float in (type(left), type(right)) and max(abs(left), abs(right)) < LARGEST_NUMBER:
+        return math.isclose(left, right, rel_tol=1e-9, abs_tol=1e-12)
+    return left == right
 
 
 def _in_order(dictionary: Value) -> Value:

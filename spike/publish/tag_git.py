@@ -34,6 +34,7 @@ class _JudgedCommit:
 
 
 def tag_name(verdict: str, spike_id: str) -> str:
+    """Name the git tag of an outcome, as in `spike/ship/ID`."""
     return f"spike/{verdict}/{spike_id}"
 
 

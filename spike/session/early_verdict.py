@@ -20,12 +20,19 @@ _START_AGAIN = "`spike restore` (it saves your work), `spike abandon`, then star
 
 
 def would_kill(spike: Spike, end: End, deltas: list[Delta]) -> list[str]:
-    """After this step. Reads only the log's head, so that it costs the same after any number of steps."""
-    task, counted = spike.task, spike.log.head.counted
-    reasons = {"test-failing"} if end.result in ("red", "broken") and not end.stopped else set()
-    if not counted:
+    """List the rules that would kill after this step, as far as that can be told without a clean room.
+
+    Only the log's head is read, so that it costs the same after any number of steps.
+    """
+    task = spike.task
+    counted_trees = spike.log.head.counted
+    is_green = end.result == "green"
+    reasons = set()
+    if end.result in ("red", "broken") and not end.stopped:
+        reasons.add("test-failing")
+    if not counted_trees:
         reasons.add("no-verify")
-    if end.result == "other" and end.tree not in counted:
+    if end.result == "other" and end.tree not in counted_trees:
         reasons.add("selector-changed")
     if spike.faults:
         reasons.add("log-tampered")
@@ -33,15 +40,19 @@ def would_kill(spike: Spike, end: End, deltas: list[Delta]) -> list[str]:
         reasons.add("empty-diff")
     # Most steps are red and change only production code. Reading that can wait for green, so no rule is loaded.
     kinds = task.path_kinds()
-    plain = all(kinds.of(delta.path) == PRODUCTION and not protected_sections(task, delta.path) for delta in deltas)
-    if deltas and (end.result == "green" or task.options.scope or not plain):
-        reasons.update(_fired(spike, end.tree, _DIFF_RULES + _SOURCE_RULES if end.result == "green" else _DIFF_RULES))
-        if end.result == "green" and any(kinds.of(delta.path) == DOCS for delta in deltas):
+    changes_only_production = all(
+        kinds.of(delta.path) == PRODUCTION and not protected_sections(task, delta.path) for delta in deltas
+    )
+    if deltas and (is_green or task.options.scope or not changes_only_production):
+        rule_ids = _DIFF_RULES + _SOURCE_RULES if is_green else _DIFF_RULES
+        reasons.update(_fired(spike, end.tree, rule_ids))
+        if is_green and any(kinds.of(delta.path) == DOCS for delta in deltas):
             reasons.discard("tests-only")
     return sorted(reasons - set(task.options.allow))
 
 
 def _fired(spike: Spike, tree: str, wanted: tuple[str, ...]) -> list[str]:
+    """Apply the rules with these ids to the diff of a tree, and list those that kill."""
     from spike.evidence.bundle.sources import read_changes, submission_of
     from spike.judge.facts import Facts
     from spike.judge.judge import apply_rule
@@ -50,9 +61,9 @@ def _fired(spike: Spike, tree: str, wanted: tuple[str, ...]) -> list[str]:
 
     task = spike.task
     listed, sources = read_changes(spike.store, task, tree, _LARGEST_READ)
-    if any(
-        entry and entry.blob not in sources for d in listed.deltas for entry in (d.old, d.new) if is_readable(d.path)
-    ):
+    code = [delta for delta in listed.deltas if is_readable(delta.path)]
+    code_blobs = {entry.blob for delta in code for entry in (delta.old, delta.new) if entry}
+    if not code_blobs <= sources.keys():
         wanted = tuple(rule for rule in wanted if rule != "tests-weakened")  # it would take unread tests for deleted
     facts = Facts(task, submission_of(task, spike.pin_id, tree, listed, sources, _installs(spike)))
     rows = (apply_rule(rule, facts) for rule in RULES if rule.id in wanted)
@@ -60,6 +71,7 @@ def _fired(spike: Spike, tree: str, wanted: tuple[str, ...]) -> list[str]:
 
 
 def _installs(spike: Spike) -> list[Record]:
+    """Read only those records of the log that tell of files which `spike hooks` rewrote."""
     if not spike.log.head.installs:
         return []
     lines = (line for line in spike.log.path.read_bytes().splitlines() if b'"kind":"installed"' in line)
@@ -67,8 +79,13 @@ def _installs(spike: Spike) -> list[Record]:
 
 
 def hints(spike: Spike, end: End, deltas: list[Delta], loaded: list[str], would_kill: list[str]) -> Iterator[str]:
-    """`loaded`: files that the step's runner imported."""
-    task, kinds, is_green = spike.task, spike.task.path_kinds(), end.result == "green"
+    """Yield warnings of how the verdict's clean room will differ from this step, and what to do about each.
+
+    `loaded` are the files that the step's runner imported.
+    """
+    task = spike.task
+    kinds = task.path_kinds()
+    is_green = end.result == "green"
     others_fail = is_green and any(outcome in RED for outcome in end.tests.values())
     if "expectation-changed" not in task.options.allow and ("tests-weakened" in would_kill or others_fail):
         yield f"If an old test asserted the bug and has to change: {_START_AGAIN} `--allow expectation-changed`."
@@ -85,20 +102,27 @@ def hints(spike: Spike, end: End, deltas: list[Delta], loaded: list[str], would_
         if kind == CONFIG or (kind == TEST and not is_test and (delta.path in used or delta.old)):
             yield f"The verdict uses {delta.path} as it was at start, so the test must pass without that change."
             break
-    ignored = spike.store.entries(task.ignored_files) if task.ignored_files != EMPTY_TREE else {}
-    if used:
-        used -= spike.store.entries(end.tree, *used).keys()
-    unseen = [
-        path
-        for path in sorted(used)
-        if path not in ignored and not path.startswith((*task.exposed, *task.withheld, "."))
-    ]
-    unseen += [path for path in ignored if not task.options.build and _is_newer(spike, path, used)]
-    if unseen:
+    if unseen := _ignored_code_in_use(spike, end.tree, used):
         yield f"Git ignores {listing(unseen)}, so the verdict uses that as it was at start, or not at all."
 
 
-def _is_newer(spike: Spike, path: str, used: set[str]) -> bool:
-    """An ignored file of code, which the test may have run. Data and reports are rewritten by any run."""
+def _ignored_code_in_use(spike: Spike, tree: str, used: set[str]) -> list[str]:
+    """List the ignored files that the step may have run, and that a clean room lacks or has in an older form."""
+    task = spike.task
+    ignored_at_start = spike.store.entries(task.ignored_files) if task.ignored_files != EMPTY_TREE else {}
+    if used:
+        used = used - spike.store.entries(tree, *used).keys()
+    passed_over = (*task.exposed, *task.withheld, ".")
+    unseen = [path for path in sorted(used) if path not in ignored_at_start and not path.startswith(passed_over)]
+    if not task.options.build:
+        unseen += [path for path in ignored_at_start if _is_newer_code(spike, path, used)]
+    return unseen
+
+
+def _is_newer_code(spike: Spike, path: str, used: set[str]) -> bool:
+    """Tell whether an ignored file has changed since the start, and the test may have run it.
+
+    Data and reports do not count, since any run rewrites them.
+    """
     is_code = path in used or toolchains_of(spike.task.runner).may_load_unseen(path)
     return is_code and (spike.root / path).is_file() and (spike.root / path).stat().st_mtime > spike.task.started

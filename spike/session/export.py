@@ -33,6 +33,7 @@ def last_export(root: Path, spike_folder: Path) -> Path | None:
 
 
 def default_destination(spike: Spike) -> Path:
+    """Name the folder to which a spike's evidence goes without --out."""
     return spike.root / "evidence" / spike.task.id
 
 

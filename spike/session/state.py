@@ -169,6 +169,7 @@ def store_path(root: Path) -> Path:
 
 
 def spike_folder(root: Path, spike_id: str) -> Path:
+    """Name the folder that holds one spike's state."""
     return root / STATE / "spikes" / spike_id
 
 

@@ -34,6 +34,7 @@ class Status:
 
     @property
     def seconds_left(self) -> float:
+        """The time until the deadline, which is none unless the spike is open."""
         if self.state != "open":
             return 0
         return max(self.spike.pin.clock.seconds - self.elapsed, 0)

@@ -15,6 +15,7 @@ class AllowedHosts(HttpProxyBasePlugin):
     """Admits what matches a glob in $SPIKE_HOSTS, each `HOST` or `HOST:PORT`. The rest is noted in a file."""
 
     def before_upstream_connection(self, request: HttpParser) -> HttpParser:
+        """Let a request go on if its host is allowed, and else refuse it."""
         host = os.fsdecode(request.host or b"").lower()
         host_and_port = f"{host}:{request.port}"
         for allowed in os.environ["SPIKE_HOSTS"].lower().split():

@@ -11,6 +11,7 @@ from spike.system.scratch import PARTIAL
 
 
 def read_if_file(path: Path) -> bytes | None:
+    """Read a file. Returns None if there is no regular file at this path."""
     return path.read_bytes() if path.is_file() else None
 
 

@@ -25,6 +25,8 @@ _START_SECONDS = 60
 
 
 class _Answer(NamedTuple):
+    """The fork server's answer about one run."""
+
     text: bytes  # all that the server wrote about a run, as far as it came
     seconds: float  # since the run began
 

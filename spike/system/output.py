@@ -24,10 +24,12 @@ class Capture:
 
     @property
     def sha256(self) -> str:
+        """The digest of all the output, including what was not kept."""
         return self._digest.hexdigest()
 
     @property
     def ends_mid_line(self) -> bool:
+        """Whether the output's last line has no line end."""
         end = self._tail or self._head
         return bool(end) and not end.endswith(b"\n")
 

@@ -21,6 +21,7 @@ _CHUNK_BYTES = 64 * 1024
 
 
 def main(proxy_socket: str, has_own_loopback: bool, hosts: list[str], command: list[str]) -> None:
+    """Run the command, and pass its connections on to the proxy."""
     # Many programs send nothing for a loopback address to a proxy, so such a port is offered as itself.
     forwarded = loopback_ports(hosts) if has_own_loopback else {}
     targets: dict[socket.socket, str | None] = {_listen(port): target for port, target in forwarded.items()}

@@ -143,6 +143,8 @@ def variables_inside(variables: Mapping[str, str], passed: Collection[str]) -> d
 
 
 class _Availability(NamedTuple):
+    """The way in which this machine can confine code, or why it has none."""
+
     way: Confinement | None
     why_none: str | None = None
 

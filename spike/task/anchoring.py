@@ -9,10 +9,12 @@ from pathlib import Path
 
 
 def absolute_path(text: str, root: Path, folder: Path) -> str:
+    """Make a path that was written in `folder` absolute."""
     return os.path.abspath(folder / os.path.expanduser(text))
 
 
 def path_from_root(text: str, root: Path, folder: Path) -> str:
+    """Make a path that was written in `folder` relative to the work tree's root."""
     return os.path.relpath(absolute_path(text, root, folder), root)
 
 

@@ -54,6 +54,7 @@ class Option:
 
     @property
     def is_repeatable(self) -> bool:
+        """Whether the option can be given several times, so that its value is a list."""
         return bool(self.type == list[str] | None)
 
     def items_of(self, value: Any) -> list[Any]:

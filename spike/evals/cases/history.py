@@ -27,10 +27,12 @@ class Commit:
 
     @property
     def short_id(self) -> str:
+        """The start of the commit's id."""
         return self.id[:_SHORT_ID_LENGTH]
 
     @property
     def subject(self) -> str:
+        """The first line of the commit's message."""
         return one_line(self.message.partition("\n")[0]) or "A commit"
 
     @property

@@ -33,6 +33,7 @@ class NameTranslator:
         return self._search(name.strip())
 
     def selectors_of_all(self, names: Iterable[str]) -> list[TestId]:
+        """Translate each of these names, and list all their selectors."""
         selectors = []
         for name in names:
             selectors += self.selectors(name)

@@ -28,6 +28,7 @@ _RUN_ID = "harbor"  # always the same, so that the verdict finds the cache that 
 
 
 def main(arguments: list[str]) -> None:
+    """Judge the work of the agent or, given `prepare`, only fill the cache while the image is built."""
     os.environ["TMPDIR"] = "/var/tmp"  # some hosts mount an empty /tmp over what the image prepared
     case = case_inputs(read_suite(_SUITE_FILE).cases[0])
     workspace = Workspace(case, cache_folder(_RUN_ID), Path(WORK_FOLDER))

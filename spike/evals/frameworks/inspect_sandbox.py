@@ -34,6 +34,8 @@ _OUTPUT_BYTES = 4 * limits.MIB  # kept at each end of a command's stdout
 
 @frozen
 class _CommandResult:
+    """How a confined command ended, and what it printed."""
+
     exit: int
     stdout: bytes
     stderr: str

@@ -48,10 +48,12 @@ class TrialResult:
 
     @property
     def key(self) -> TrialKey:
+        """What tells this trial from every other of its eval."""
         return TrialKey(self.agent, self.case, self.trial)
 
     @property
     def shipped(self) -> bool:
+        """Whether the trial's verdict is ship."""
         return self.outcome == "ship"
 
     @property
@@ -92,6 +94,7 @@ class AgentSummary:
 
     @property
     def judged(self) -> int:
+        """How many trials got a verdict."""
         return self.shipped + self.killed
 
     def is_below(self, threshold: float | None) -> bool:
@@ -125,4 +128,5 @@ class EvalResults:
     differences: list[TrialResult] = field(default_factory=list)  # where the verdict is not the benchmark's answer
 
     def trials_of(self, agent: str) -> list[TrialResult]:
+        """List one agent's trials."""
         return [trial for trial in self.trials if trial.agent == agent]

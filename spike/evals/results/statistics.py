@@ -34,14 +34,14 @@ def bootstrap_interval(differences: Sequence[float]) -> tuple[float, float]:
     return cuts[0], cuts[-1]
 
 
-def pass_at_k(successes: int, trials: int, k: int) -> float:
-    """Give the chance that at least one of k trials, drawn from these without replacement, ships."""
-    return 1 - comb(trials - successes, k) / comb(trials, k)
+def pass_at_k(successes: int, trials: int, drawn: int) -> float:
+    """Give pass@k, the chance that at least one ships of k trials that are `drawn` from these without replacement."""
+    return 1 - comb(trials - successes, drawn) / comb(trials, drawn)
 
 
-def pass_all_k(successes: int, trials: int, k: int) -> float:
-    """Give pass^k, the chance that all of k trials, drawn from these without replacement, ship."""
-    return comb(successes, k) / comb(trials, k)
+def pass_all_k(successes: int, trials: int, drawn: int) -> float:
+    """Give pass^k, the chance that all ship of k trials that are `drawn` from these without replacement."""
+    return comb(successes, drawn) / comb(trials, drawn)
 
 
 def sign_test(wins: int, losses: int) -> float:

@@ -112,8 +112,8 @@ def _mean_for_each_k(chance: Callable[[int, int, int], float], cases: list[_Case
     """
     fewest_trials = min((case.judged for case in cases), default=0)
     means = {}
-    for k in range(1, min(fewest_trials, _LARGEST_K) + 1):
-        means[str(k)] = fmean(chance(case.shipped, case.judged, k) for case in cases)
+    for drawn in range(1, min(fewest_trials, _LARGEST_K) + 1):
+        means[str(drawn)] = fmean(chance(case.shipped, case.judged, drawn) for case in cases)
     return means
 
 

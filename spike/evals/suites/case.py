@@ -85,6 +85,7 @@ class CaseTables:
 
     @property
     def merged(self) -> Table:
+        """The keys of all three tables. The case's win over the repository's, and those over the suite's."""
         return self.suite | self.repo | self.case
 
     @property

@@ -41,10 +41,12 @@ class Suite:
 
     @property
     def folder(self) -> Path:
+        """The folder of the suite's file."""
         return self.path.parent
 
     @cached_property
     def all_ids(self) -> frozenset[str]:
+        """The id of every case, even of those that were not chosen."""
         return frozenset(case.id for case in self.all_cases)
 
     def only(self, globs: list[str]) -> "Suite":

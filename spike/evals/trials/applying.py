@@ -32,6 +32,8 @@ class ExactDiff:
 
 @frozen
 class _PatchedTree:
+    """A tree to which a prediction has been applied."""
+
     tree: str
     notes: list[str]  # on what it took to apply the patch
 

@@ -30,7 +30,7 @@ class EnvironmentChanges:
 
 
 class EnvironmentWatch:
-    """Made before an agent begins, and asked to `settle` when it has ended.
+    """A watch on what a trial borrows. It is made before an agent begins, and asked to `settle` when it has ended.
 
     Packages are private if they lie in the trial's repository, and so can be restored. All others are shared.
     """

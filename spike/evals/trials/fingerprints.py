@@ -22,6 +22,7 @@ def fingerprint(places: Iterable[Path]) -> Fingerprint:
 
 
 def digest_of(files: Fingerprint) -> str:
+    """Reduce a fingerprint to one SHA-256."""
     return sha256(ascii(files).encode())
 
 

@@ -71,6 +71,7 @@ class AgentInputs:
 
     @property
     def is_finished_work(self) -> bool:
+        """Whether there is a patch or a set of files to judge, so that no agent runs."""
         return self.patch is not None or self.files is not None
 
     @property

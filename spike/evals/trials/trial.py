@@ -65,6 +65,8 @@ class TrialOutput:
 
 @frozen
 class _Attempt:
+    """What came of one try at a trial."""
+
     output: TrialOutput
     transcript: bytes | None  # None if the agent never began, or if somebody stopped the trial
 

@@ -65,10 +65,12 @@ class Issue:
 
     @property
     def url(self) -> str:
+        """The address of the issue's page."""
         return f"{self.origin}{self.path}/{self.route}/{self.number}"
 
     @property
     def host(self) -> str:
+        """The host's name, without a port."""
         return urlsplit(self.origin).hostname or ""
 
     @property
@@ -91,6 +93,7 @@ class Site:
 
     @property
     def url(self) -> str:
+        """The address of the site."""
         return self.origin + self.path
 
 
@@ -144,10 +147,12 @@ def site_of(text: str) -> Site | None:
 
 
 def is_jira_cloud(host: str) -> bool:
+    """Tell whether this host is one of Atlassian's own."""
     return host.endswith((".atlassian.net", ".jira.com"))
 
 
 def is_loopback(host: str) -> bool:
+    """Tell whether this host is the machine itself."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

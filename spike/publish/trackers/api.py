@@ -74,6 +74,7 @@ class Api:
             raise CannotRun("HTTPS_PROXY, ALL_PROXY or SSL_CERT_FILE cannot be used; correct or unset it.") from None
 
     def close(self) -> None:
+        """Close the connections to the tracker."""
         self._client.close()
 
     def send(

@@ -79,6 +79,7 @@ class Tracker(ABC):
         return self._api.send("POST", self._comments_path, {"body": body}, repeatable=False).text("id")
 
     def edit_comment(self, comment_id: str, body: Body) -> None:
+        """Replace the body of a comment."""
         self._api.send(self.edit_method, self._path_of(comment_id), {"body": body})
 
     def delete_comment(self, comment_id: str) -> None:

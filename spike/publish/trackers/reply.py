@@ -39,6 +39,7 @@ class Reply:
         return items
 
     def has_next_page(self) -> bool:
+        """Whether the headers say that the list goes on."""
         return 'rel="next"' in self.headers.get("link", "") or bool(self.headers.get("x-next-page"))
 
     def complaint(self) -> str:

@@ -49,9 +49,11 @@ class Call:
         return int(fields_of(f"{self._process}/fdinfo/{descriptor}")["flags"], 8)
 
     def succeed(self) -> None:
+        """Make the system call return 0 to its caller."""
         self._listener.respond(self._id)
 
     def fail(self, error: int) -> None:
+        """Make the system call fail with this errno."""
         self._listener.respond(self._id, error=error)
 
     def fail_as(self, error: Exception) -> None:
