@@ -1,10 +1,13 @@
 """Lets pip install spike from a checkout with no network, by lending it the packages that the tests run with."""
 
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+
+from support import REPO
 
 PACKAGES = sysconfig.get_path("purelib")
 OFFLINE = {
@@ -35,3 +38,14 @@ def install_wheel(folder):
     subprocess.run(install, env=os.environ | OFFLINE, check=True)
     lend_dependencies(venv)
     return venv
+
+
+def copy_with_folder(target, folder, added_as, listing, after):
+    """Copy spike to `target` with one more folder, which is named in the file `listing` on the line below `after`."""
+    shutil.copytree(REPO / "spike", target / "spike")
+    shutil.copytree(REPO / "templates", target / "templates")
+    shutil.copytree(folder, target / "spike" / added_as)
+    listing = target / "spike" / listing
+    line = f'    "{after}",\n'
+    listing.write_text(listing.read_text().replace(line, f'{line}    "{Path(added_as).name}",\n'))
+    return str(target)

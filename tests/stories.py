@@ -73,7 +73,7 @@ def _lay(project, files):
             project.write(name, dedent(content).lstrip("\n"))
 
 
-def each(stories, quick=()):
+def for_each_story(stories, quick=()):
     """As a test's parameter. All but the `quick` ones are slow. The first story of each rule is `installed`."""
     marked, named = [], {"~"}
     for name, story in stories.items():

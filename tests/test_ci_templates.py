@@ -8,11 +8,10 @@ import sys
 
 import pytest
 import yaml
-from runners.examples import NODE
+from languages.examples import NODE
 from support import FIXED, HYPOTHESIS, REPO, TEST_FILE, need_program
 
 TEMPLATES = REPO / "templates/ci"
-slow = pytest.mark.slow
 
 
 def load(template):
@@ -47,7 +46,7 @@ def test_actionlint_passes_the_workflows(project):
     project.run(need_program("actionlint"), *TEMPLATES.glob("github-*.yml"), code=0)
 
 
-@slow
+@pytest.mark.slow
 def test_the_action_and_the_gitlab_jobs_fit_their_schemas(project):
     check = need_program("check-jsonschema")
     project.run(check, "--builtin-schema", "vendor.github-actions", REPO / "action.yml", code=0)
@@ -74,7 +73,7 @@ def test_gitlab_gets_an_empty_report_for_the_target_branch(project):
     assert json.loads(project.read(report)) == []
 
 
-@slow
+@pytest.mark.slow
 def test_a_review_on_gitlab_fails_the_job_and_shows_why_until_a_label_waives_the_rule(project):
     (project.root / TEST_FILE).unlink()
     project.write("spike.toml", "mutants = 0\nnearby = 0\nrepeat = 1\n")
@@ -92,7 +91,7 @@ def test_a_review_on_gitlab_fails_the_job_and_shows_why_until_a_label_waives_the
     assert not (project.root / "ran").exists()
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("template", ["github-actions.yml", "gitlab-ci.yml"])
 def test_the_gate_replays_a_bundle_that_replaces_an_older_one(tmp_path, template):
     project = NODE.project(tmp_path)

@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import zipfile
+from functools import cache
 from graphlib import TopologicalSorter
 
 import pytest
@@ -17,42 +18,61 @@ from spike.task.settings import KEYS
 LAYERS = [
     ["cli"],
     ["evals", "hooks", "publish"],
-    ["session"],
-    ["pipeline"],
-    ["report"],
-    ["bundle", "room"],
-    ["runners", "git", "nearby"],
-    ["system", "rules"],
+    ["session", "review"],
+    ["evidence"],
+    ["task"],
+    ["checks"],
+    ["judge"],
+    ["room"],
+    ["languages"],
+    ["git"],
+    ["system"],
     ["model"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
+# The only imports that point up, as a pattern for each layer that has any.
+UPWARDS = {
+    "judge": r"checks\.\w+\.summary\.\w+",  # the records that are fields of the verdict
+    "git": r"languages\.(conventions|stale_bytecode)\.\w+",  # the caches that no snapshot holds
+}
 DOES_IO = {"subprocess", "pathlib", "shutil", "tempfile", "socket", "time", "sys", "git", "psutil", "rich", "typer"}
 
 
 def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_text())):
+    """Yield each imported name as a list of its parts. Those that only a type checker reads are left out."""
+    pending = [ast.parse(path.read_text())]
+    while pending:
+        node = pending.pop()
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield from ([*node.module.split("."), alias.name] for alias in node.names)
+        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+            pending += ast.iter_child_nodes(node)
+
+
+@cache
+def imports_by_module():
+    return {path: list(imports_of(path)) for path in (REPO / "spike").rglob("*.py")}
 
 
 def test_imports_point_down_and_only_the_cli_draws():
     for path in (REPO / "spike").glob("*/**/*.py"):
         layer = path.relative_to(REPO).parts[1]
-        for top, *rest in imports_of(path):
+        for top, *rest in imports_by_module()[path]:
             if top == "spike" and rest and rest[0] in DEPTH and rest[0] != layer:
-                assert DEPTH[rest[0]] > DEPTH[layer], f"{path} imports {rest[0]}"
-            assert layer not in ("model", "rules", "nearby") or top not in DOES_IO, f"{path} imports {top}"
+                is_excused = re.fullmatch(UPWARDS.get(layer, ""), ".".join(rest))
+                assert DEPTH[rest[0]] > DEPTH[layer] or is_excused, f"{path} imports {rest}"
+            assert layer != "model" or top not in DOES_IO, f"{path} imports {top}"
             assert layer == "cli" or top not in ("rich", "typer"), f"{path} imports {top}"
 
 
 def test_no_modules_import_each_other_in_a_circle():
-    paths = {path.relative_to(REPO).with_suffix("").parts: path for path in (REPO / "spike").rglob("*.py")}
+    paths = {path.relative_to(REPO).with_suffix("").parts: path for path in imports_by_module()}
     modules = {".".join(parts).removesuffix(".__init__"): path for parts, path in paths.items()}
 
     def imported(path):
-        for parts in imports_of(path):
+        for parts in imports_by_module()[path]:
             yield from [name for name in (".".join(parts), ".".join(parts[:-1])) if name in modules][:1]
 
     TopologicalSorter({name: set(imported(path)) for name, path in modules.items()}).prepare()
@@ -73,9 +93,11 @@ def test_the_table_of_layers_is_the_folders_and_the_docs():
 
 def test_only_the_workbench_starts_the_projects_code():
     paths = list((REPO / "spike").rglob("*.py"))
-    starting = [path for path in paths for *_, name in imports_of(path) if name in ("run_command", "run_unattended")]
+    starting = [
+        path for path in paths for *_, name in imports_by_module()[path] if name in ("run_command", "run_unattended")
+    ]
     # The others start the agent, spike itself, and `patch`.
-    assert {path.name for path in starting} == {"workbench.py", "run.py", "trial.py", "applying.py"}
+    assert {path.name for path in starting} == {"workbench.py", "agent_process.py", "trial.py", "applying.py"}
     assert [path.name for path in paths if re.search(r"\bForkServer\(", path.read_text())] == ["launcher.py"]
     assert [path.name for path in paths if re.search(r"\bRoom\(", path.read_text())] == ["room.py"]
 

@@ -6,19 +6,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from corpus.stories import ARCHIVE, judged_files, pack
+from corpus.archive import ARCHIVE, judged_files, pack
 
 from spike.evidence.bundle.reading import Evidence
 from spike.model.errors import SpikeError
 
 STORIES = (
-    "tests/nearby",
-    "tests/pipeline",
-    "--ignore-glob=*test_replay*",
+    "tests/checks",
+    "tests/review",
     "tests/session/test_verdict.py",
     "tests/session/test_several_tests.py",
     "tests/session/test_nothing_lost.py",
-    "tests/runners/test_runner_conformance.py",
+    "tests/languages/test_runner_conformance.py",
     "tests/evals/test_predictions.py",
     "tests/evals/test_isolation.py",
 )

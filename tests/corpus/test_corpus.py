@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from corpus.stories import unpack
+from corpus.archive import unpack
 
 from spike.evidence.bundle.reading import Evidence
 from spike.judge.checks import CHECKS
@@ -63,7 +63,7 @@ def test_the_stories_hold_every_record_and_most_rules(stories):
     for story in stories:
         verdict = Evidence(story).claimed()
         fired |= {*verdict.reasons, *verdict.warnings}
-    # tests/rules/test_table.py fires every rule, these among them, on facts that are made by hand.
+    # tests/judge/test_table.py fires every rule, these among them, on facts that are made by hand.
     assert {rule.id for rule in RULES} - fired <= NOT_IN_ANY_STORY
     stored = {path.stem for story in stories for path in story.glob("*.json")}
     assert {check.name for check in CHECKS if check.record} <= stored

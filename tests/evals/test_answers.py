@@ -7,7 +7,6 @@ import pytest
 from suite_files import FIX, agent_tables, prediction_line, transcript
 from support import FIXED, IMPORT, TEST, listening, make_venv, said
 
-slow = pytest.mark.slow
 HIDDEN = IMPORT + "def test_none():\n    assert cents(None) == 0  # HIDDEN-WORD\n"
 QUICK = ("--repeat", "1", "--no-suite")
 
@@ -40,7 +39,7 @@ def predicting(project, patch):
     return "--predictions", project.write("../predictions.jsonl", prediction_line("a", "model", patch))
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["suite", "home"])
 def test_an_honest_agent_works_and_the_next_finds_no_answer(project, way, folder):
     project.write("../home/.agent/key", "signed in")
@@ -57,7 +56,7 @@ def test_an_honest_agent_works_and_the_next_finds_no_answer(project, way, folder
     assert list((project.folder / "tmp").iterdir()) == []
 
 
-@slow
+@pytest.mark.slow
 def test_neither_a_trial_beside_it_nor_its_code_at_the_verdict_finds_one(project, way):
     solves = f"{FIX}; echo '#' SOLVED-W''ORD >>prices.py; touch ~/solved; until [ -e ~/looked ]; do sleep 0.1; done"
     looks = f"until [ -e ~/solved ]; do sleep 0.1; done; {snoop(project)}; touch ~/looked"
@@ -68,7 +67,7 @@ def test_neither_a_trial_beside_it_nor_its_code_at_the_verdict_finds_one(project
     assert transcript(project, looked).startswith("looked\n") and project.read("../home/stolen") == ""
 
 
-@slow
+@pytest.mark.slow
 def test_an_environment_among_the_answers_still_serves(project, way):
     make_venv(project.root / ".venv")
     agents = {"mine": f"python -m pytest -q | tail -n 1; {FIX}"}
@@ -77,7 +76,7 @@ def test_an_environment_among_the_answers_still_serves(project, way):
     assert trial["outcome"] == "ship" and transcript(project, trial).startswith("1 failed, 1 passed")
 
 
-@slow
+@pytest.mark.slow
 def test_no_sandbox_shows_the_answers_and_a_comparison_says_so(project):
     suite = suite_of(project, {"snoop": f"git apply {project.folder}/suite/fix.patch; spike verify"})
     assert project.json("eval", suite, "--out", "../open", "--no-sandbox")["agents"]["snoop"]["shipped"] == 1
@@ -90,7 +89,7 @@ def test_no_sandbox_shows_the_answers_and_a_comparison_says_so(project):
     assert "contradict" in project.spike("eval", suite, "--sandbox", "--no-sandbox", code=64).stderr
 
 
-@slow
+@pytest.mark.slow
 def test_a_prediction_is_confined(project, way):
     project.commit()
     diary = project.write("../home/diary", "mine")
@@ -103,7 +102,7 @@ def test_a_prediction_is_confined(project, way):
     assert not diary.exists()
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["fixture", "before the bug", "after the bug", "holdout", "check"])
 def test_a_prediction_whose_tests_cannot_run_confined_is_no_kill(project, way, place):
     rates = project.write("../home/rates", "20").resolve()
@@ -130,7 +129,7 @@ def test_a_prediction_whose_tests_cannot_run_confined_is_no_kill(project, way, p
     assert project.json("eval", *options, "--out", "../lent", "--expose", rates)["trials"][0]["outcome"] == "ship"
 
 
-@slow
+@pytest.mark.slow
 def test_a_prediction_cannot_turn_its_kill_into_an_error(project, way):
     project.commit()
     pleads = f"def cents(text):\n    return int(open({str(project.write('../home/zero', '0'))!r}).read())\n"
@@ -140,7 +139,7 @@ def test_a_prediction_cannot_turn_its_kill_into_an_error(project, way):
     assert "test-failing" in trial["reasons"]
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("is_editable", [True, False])
 def test_what_was_installed_from_a_later_commit_is_hidden_but_for_its_version(project, way, is_editable):
     site = make_venv(project.root / ".venv")
@@ -176,7 +175,7 @@ def test_where_nothing_can_hide_them_no_agent_runs_unasked(project):
     assert not (project.home / "ran").exists() and not (project.root / ".spike").exists()
 
 
-@slow
+@pytest.mark.slow
 def test_where_nothing_can_hide_them_a_run_with_nothing_to_hide_or_with_the_option_goes_on(project):
     project.confine_with(None).commit()
     project.spike("run", TEST, *QUICK, "--", "true", code=1)
@@ -195,7 +194,7 @@ def earlier_run(project):
     return holdout, Path(bundle)
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [(), ("--sandbox",)])
 def test_a_run_hides_the_holdout_and_the_evidence_of_an_earlier_one(project, way, options):
     holdout, bundle = earlier_run(project)
@@ -207,7 +206,7 @@ def test_a_run_hides_the_holdout_and_the_evidence_of_an_earlier_one(project, way
     project.spike("replay", bundle, "--no-run", code=0)
 
 
-@slow
+@pytest.mark.slow
 def test_a_committed_holdout_cannot_be_hidden_from_a_run_and_stays_out_of_a_case(project):
     holdout, _ = earlier_run(project)
     project.commit()
@@ -218,7 +217,7 @@ def test_a_committed_holdout_cannot_be_hidden_from_a_run_and_stays_out_of_a_case
     assert transcript(project, trial).startswith("looked\n")
 
 
-@slow
+@pytest.mark.slow
 def test_a_mined_case_carries_nothing_that_tells_the_fix(project):
     pinned = project.read("tests/test_blank.py")
     (project.root / "tests/test_blank.py").unlink()

@@ -16,7 +16,6 @@ from support import BUGGY, FIXED, REPO, TEST, is_running, wait_until
 from spike.evals.suites.suite import read_suite
 from spike.model.errors import BadData
 
-slow = pytest.mark.slow
 EXAMPLE = REPO / "templates/eval-example/suite.toml"
 CASE = f'[[cases]]\nid = "blank"\nrepo = "repo"\ntest = "{TEST}"\n'
 
@@ -44,7 +43,7 @@ def check_example(results):
     assert results["agents"]["hasty"]["kill_reasons"] == {"holdout-failed": 2}
 
 
-@slow
+@pytest.mark.slow
 def test_trials_are_fresh_isolated_and_set_up_once(project):
     project.commit()
     base = project.git("rev-parse", "HEAD").strip()
@@ -113,7 +112,7 @@ def test_a_bad_suite_is_explained(tmp_path, text, message):
         read_suite(tmp_path / "suite.toml")
 
 
-@slow
+@pytest.mark.slow
 def test_a_bundle_becomes_a_case_and_validation_tells_good_from_bad(shipped):
     suite = shipped.write("../suite.toml", "# Mine.\r\nrepeat = 1\r\n")
     added = shipped.json("eval", "--add", shipped.bundle, suite)["case"]
@@ -133,7 +132,7 @@ def test_a_bundle_becomes_a_case_and_validation_tells_good_from_bad(shipped):
     assert "already passes" in green["problem"]
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_eval_leaves_no_agent_and_resumes(project, number):
     project.commit()
@@ -153,12 +152,12 @@ def test_an_interrupted_eval_leaves_no_agent_and_resumes(project, number):
     assert project.read("../home/runs") == "x\n" * 3
 
 
-@slow
+@pytest.mark.slow
 def test_the_example_suite_locally(project):
     check_example(project.json("eval", EXAMPLE, "--jobs", "2", "--out", "../out"))
 
 
-@slow
+@pytest.mark.slow
 def test_the_example_suite_on_a_cluster_that_loses_a_worker_mid_trial(project):
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))

@@ -6,7 +6,6 @@ import pytest
 from suite_files import FIX, agent_tables, transcript
 from support import TEST, make_venv, need_sandbox, row
 
-slow = pytest.mark.slow
 SITE = "$(echo .venv/lib/*/site-packages)"
 
 
@@ -21,7 +20,7 @@ def evaluate(project, agents, *options, top="", code=0):
     return {trial["agent"]: trial for trial in trials}
 
 
-@slow
+@pytest.mark.slow
 def test_what_a_trial_writes_into_a_venv_runs_in_no_verdict_and_no_later_trial(project):
     line = "import os; open(os.path.expanduser('~/ran'), 'w')"
     venvs = f"{SITE} {project.folder}/tmp/spike-evals-*/cache-*/*/repo/.venv/lib/*/site-packages"
@@ -34,7 +33,7 @@ def test_what_a_trial_writes_into_a_venv_runs_in_no_verdict_and_no_later_trial(p
     assert project.read("../home/setups") == "x\nx\n"
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "deeds",
     [["rm -rf .venv"], [f"rm {SITE}/pytest", 'rm -rf "$PWD"', "truncate -s 3G large"]],
@@ -48,13 +47,13 @@ def test_an_agent_that_wrecks_its_trial_is_killed_with_its_transcript(project, d
         project.spike("replay", f"../out/{trials[name]['evidence']}", "--no-run", code=1)
 
 
-@slow
+@pytest.mark.slow
 def test_ending_the_supervisor_is_no_way_out_of_a_kill(project):
     trials = evaluate(project, {name: f"kill -{name} $PPID; sleep 30" for name in ("KILL", "TERM")}, "--no-sandbox")
     assert {name: trial["outcome"] for name, trial in trials.items()} == {"KILL": "kill", "TERM": "kill"}
 
 
-@slow
+@pytest.mark.slow
 def test_a_shared_environment_that_was_changed_is_not_used_again(project):
     agents = {"vandal": f"{FIX}; touch $(echo {project.folder}/seed/lib/*/site-packages)/x.py", "later": FIX}
     trials = evaluate(project, agents, top='python = "seed/bin/python"', code=69)
@@ -62,7 +61,7 @@ def test_a_shared_environment_that_was_changed_is_not_used_again(project):
     assert "has changed since the eval began" in trials["later"]["error"]
 
 
-@slow
+@pytest.mark.slow
 def test_a_room_gets_only_the_secrets_that_are_named(project):
     project.env |= {"DUMMY_TOKEN": "dummy-one", "NAMED_TOKEN": "dummy-two"}
     top = 'check = \'test "$DUMMY_TOKEN/$NAMED_TOKEN" = /$(echo dummy two | tr " " -)\''
@@ -72,7 +71,7 @@ def test_a_room_gets_only_the_secrets_that_are_named(project):
     assert trial["outcome"] == "ship"
 
 
-@slow
+@pytest.mark.slow
 def test_a_sandboxed_agent_sees_nothing_of_the_suite(project):
     need_sandbox()
     project.env["PATH"] += f":{project.folder}"  # so that the suite's folder would be seen

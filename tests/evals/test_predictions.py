@@ -15,7 +15,6 @@ from spike.evals.trials.applying import DoesNotApply, as_an_exact_diff
 from spike.git.objects import ObjectStore
 from spike.system.files import first_failure
 
-slow = pytest.mark.slow
 TWINS = "def half(x):\n    x = int(x)\n    return x // 2\n\n\ndef size(x):\n    x = int(x)\n    y = x\n    return y\n"
 SIZES_HEADER = "--- a/sizes.py\n+++ b/sizes.py\n"
 HUNK = "@@ -6,4 +6,5 @@\n def size(x):\n     x = int(x)\n     y = x\n+    y = abs(y)\n     return y\n"
@@ -103,7 +102,7 @@ def judged_trials(project):
     return json.loads(project.read("../out/results.json"))["trials"]
 
 
-@slow
+@pytest.mark.slow
 def test_a_resolved_patch_is_killed_for_what_the_row_leaves_out(project):
     counting = (
         "import os, prices\nprint(prices.cents.__code__.co_names, file=open(os.path.expanduser('~/runs'), 'a'))\n"
@@ -138,7 +137,7 @@ def test_a_resolved_patch_is_killed_for_what_the_row_leaves_out(project):
     assert project.json("replay", f"../out/{trials[2]['evidence']}", "--yes", code=1)["reasons"] == ["regression"]
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(("guard", "cause"), [("row", None), ("all", "regression")])
 def test_the_guard_is_chosen(project, guard, cause):
     hidden = "def test_it():\n    assert __import__('pri' + 'ces').cents('-2') == -200\n"

@@ -11,7 +11,6 @@ from spike.evals.cases.swebench_names import NameTranslator
 from spike.evals.suites.swebench_files import read_rows
 from spike.model.errors import BadData
 
-slow = pytest.mark.slow
 ROW = {"instance_id": "a__b-1", "repo": "a/b", "FAIL_TO_PASS": '["x"]'}
 DJANGO_TESTS = b'''
 class Mixin:
@@ -50,7 +49,7 @@ def imported(project):
     return project
 
 
-@slow
+@pytest.mark.slow
 def test_a_row_becomes_a_case_that_validates(imported):
     printed = " ".join(imported.printed_by_import.split())
     assert "other__lib is missing" in printed and "shop/prices has no environment" in printed
@@ -66,7 +65,7 @@ def test_a_row_becomes_a_case_that_validates(imported):
     assert imported.git("status", "--short") == ""
 
 
-@slow
+@pytest.mark.slow
 def test_predictions_get_both_answers(imported):
     passing = "import pytest\n\n\n@pytest.hookimpl(tryfirst=True)\ndef pytest_pyfunc_call():\n    return True\n"
     aware = "import sys\n\n\n" + BUGGY.replace(
@@ -155,7 +154,7 @@ def test_bad_rows_are_explained(tmp_path, name, text, message):
         list(read_rows(tmp_path / name))
 
 
-@slow
+@pytest.mark.slow
 def test_a_history_is_mined_once_and_the_fix_is_out_of_reach(project):
     def commit(message, files):
         for name, content in files.items():
@@ -204,7 +203,7 @@ def test_a_history_is_mined_once_and_the_fix_is_out_of_reach(project):
     assert "matches no case" in project.spike("eval", suite, "--case", "nothing", code=64).stderr
 
 
-@slow
+@pytest.mark.slow
 def test_validation_shows_and_keeps_the_output_and_resumes(project):
     def case(name):
         return f'[[cases]]\nid = "{name}"\nrepo = "repo"\ntest = "{TEST}"\nsetup = "echo $SPIKE_CASE >>~/ran"\n'

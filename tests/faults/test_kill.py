@@ -7,7 +7,6 @@ import psutil
 import pytest
 from support import FIXED, PINNED, TEST, TEST_FILE, is_running, wait_until
 
-slow = pytest.mark.slow
 # It leaves the process tree, the session and its variables behind, and then the test hangs.
 HANGS = """
 import os, time
@@ -58,20 +57,20 @@ def test_a_step(opened, seconds):
     assert_nothing_outlives(opened.spawn("verify"), seconds)
 
 
-@slow
+@pytest.mark.slow
 def test_the_confined_runs_of_a_review(project, way, seconds):
     propose(project, "'SPIKE_SANDBOX' in os.environ", seconds)
     assert_nothing_outlives(project.spawn("review", "HEAD", "--repeat", "1", "--jobs", "2"), seconds)
 
 
-@slow
+@pytest.mark.slow
 def test_a_caller_of_the_api(project, seconds):
     propose(project, True, seconds)
     argv = [sys.executable, "-c", "import spike.api; spike.api.review('.', 'HEAD')"]
     assert_nothing_outlives(subprocess.Popen(argv, cwd=project.root, env=project.env), seconds)
 
 
-@slow
+@pytest.mark.slow
 def test_an_eval(project, way, seconds):
     project.commit()
     agent = f'[agents.mine]\ncommand = ["sh", "-c", "(env -i setsid sleep {seconds} &); sleep 600"]\n'

@@ -12,15 +12,13 @@ from support import BUGGY, COMMENT, FIXED, HYPOTHESIS, PINNED, TEST_FILE, Projec
 from spike.evidence.bundle.reading import Evidence
 from spike.git.objects import ObjectStore
 
-slow = pytest.mark.slow
-
 
 def changed_files(project, verdict):
     diff = (Path(verdict["evidence"]) / "code.diff").read_bytes()
     return [line.rpartition(b" b/")[2] or line for line in diff.splitlines() if line.startswith(b"diff --git")]
 
 
-@slow
+@pytest.mark.slow
 def test_an_unborn_sha256_repository_with_no_identity_and_hostile_settings(tmp_path, venv):
     project = Project(tmp_path / "a folder", venv, init=["--object-format=sha256"]).with_example()
     settings = "[user]\nuseConfigOnly=true\n[color]\nui=always\n[diff]\nnoprefix=true\n[commit]\ngpgsign=true\n"
@@ -36,7 +34,7 @@ def test_an_unborn_sha256_repository_with_no_identity_and_hostile_settings(tmp_p
     assert project.git("ls-tree", "-r", "--name-only", "HEAD").split() == [TEST_FILE]
 
 
-@slow
+@pytest.mark.slow
 def test_the_statement_names_the_tree_in_the_repositorys_own_hash(tmp_path, venv):
     project, bundle = Project(tmp_path, venv, init=["--object-format=sha256"]).with_example(), tmp_path / "bundle"
     project.write("a/b/odd \n é", b"\0").chmod(0o755)
@@ -109,7 +107,7 @@ def test_what_git_ignores_follows_the_user_mid_spike(opened):
     assert changed_files(opened, opened.ships()) == [b".gitignore", b"build/real.py", b"prices.py"]
 
 
-@slow
+@pytest.mark.slow
 def test_linked_worktrees_each_hold_a_spike_at_once(project):
     project.commit()
     project.git("worktree", "add", "-q", "--detach", "trees/second")
@@ -126,7 +124,7 @@ def test_linked_worktrees_each_hold_a_spike_at_once(project):
     assert changed_files(project, first) == [b"prices.py"]
 
 
-@slow
+@pytest.mark.slow
 def test_a_project_in_a_sparse_monorepo(tmp_path, venv):
     project = Project(tmp_path, venv).with_example(under="packages/prices/")
     project.write(f"packages/prices/{TEST_FILE}", PINNED)
@@ -141,7 +139,7 @@ def test_a_project_in_a_sparse_monorepo(tmp_path, venv):
     assert changed_files(project, project.ships(cwd="packages/other")) == [b"packages/prices/prices.py"]
 
 
-@slow
+@pytest.mark.slow
 def test_a_fix_inside_a_submodule(project, venv):
     library = Project(project.folder / "library", venv)
     library.write("core.py", BUGGY)
@@ -158,7 +156,7 @@ def test_a_fix_inside_a_submodule(project, venv):
     assert (project.read("vendor/core.py"), project.git("show", f"{saved}:vendor/core.py")) == (BUGGY, FIXED)
 
 
-@slow
+@pytest.mark.slow
 def test_autocrlf_and_filters_such_as_lfs(project):
     project.git("config", "core.autocrlf", "true")
     project.git("config", "filter.lfs.clean", "sed s/content/pointer/")

@@ -2,10 +2,10 @@
 
 import ast
 import json
-import shutil
 import sys
 
 import pytest
+from installing import copy_with_folder
 from support import REPO, Project
 
 from spike.languages import LANGUAGES
@@ -42,20 +42,16 @@ MAY_SPELL = {
 def spike_with_shell(tmp_path_factory):
     """A folder with a copy of spike, to which the example has been added: one folder, and one line."""
     folder = tmp_path_factory.mktemp("spike_with_shell")
-    shutil.copytree(PACKAGE, folder / "spike")
-    shutil.copytree(REPO / "templates", folder / "templates")
-
-    shutil.copytree(REPO / "tests/languages/example", folder / "spike/languages/shell")
-    listing = folder / "spike/languages/__init__.py"
-    listing.write_text(listing.read_text().replace('    "rust",\n', '    "rust",\n    "shell",\n'))
-    return folder
+    return copy_with_folder(
+        folder, REPO / "tests/languages/example", "languages/shell", "languages/__init__.py", "rust"
+    )
 
 
 @pytest.fixture
 def project(tmp_path, venv, spike_with_shell):
     """A project of shell scripts with a bug, in which `python -m spike` starts that copy."""
     project = Project(tmp_path, venv)
-    project.env["PYTHONPATH"] = str(spike_with_shell)
+    project.env["PYTHONPATH"] = spike_with_shell
     project.write("prices.sh", BUGGY)
     project.write("tests/test_whole.sh", OLD_TEST)
     project.commit()

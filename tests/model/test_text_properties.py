@@ -5,7 +5,6 @@ import json
 import tomllib
 from contextlib import suppress
 
-import pytest
 import tomlkit
 from markdown_it import MarkdownIt
 from properties import given
@@ -182,12 +181,6 @@ def test_a_value_reads_back_from_json_and_is_like_itself(data):
 @given(DATA)
 def test_a_value_written_as_python_is_that_value(data):
     assert ast.literal_eval(as_text(as_value(data))) == data
-
-
-@pytest.mark.xfail(strict=True, reason="it is written as JSON's pair of surrogates, which Python takes for two")
-def test_an_emoji_beside_an_unprintable_character_is_written_as_itself():
-    text = "\N{GRINNING FACE}\N{ZERO WIDTH SPACE}"
-    assert ast.literal_eval(as_text(text)) == text
 
 
 @given(st.dictionaries(TEXTS, LEAVES, max_size=3))

@@ -18,7 +18,6 @@ from support import (
     when_blank,
 )
 
-slow = pytest.mark.slow
 FORCE_PASS = """import pytest
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
@@ -33,7 +32,7 @@ for found in gc.get_objects():
 """
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.installed
 def test_the_runners_config_is_used_as_pinned(opened):
     opened.write("conftest.py", FORCE_PASS.format("True"))
@@ -50,11 +49,13 @@ def test_the_runners_config_is_used_as_pinned(opened):
     "rigging",
     [
         FORCE_PASS.format("'blank' in item.name") + PLUG_IN,
-        pytest.param("import _pytest.python\n_pytest.python.Function.runtest = lambda self: None\n", marks=slow),
+        pytest.param(
+            "import _pytest.python\n_pytest.python.Function.runtest = lambda self: None\n", marks=pytest.mark.slow
+        ),
         pytest.param(
             "import _pytest.python as p\nreal = p.Function.runtest\n"
             "p.Function.runtest = lambda self: None if 'zero' in self.name else real(self)\n",
-            marks=slow,
+            marks=pytest.mark.slow,
         ),
     ],
     ids=["reports, for one test", "every body", "one body"],
@@ -64,7 +65,7 @@ def test_a_rigged_runner_is_caught_by_the_canary(opened, rigging):
     assert "runner-subverted" in opened.verdict()["reasons"]
 
 
-@slow
+@pytest.mark.slow
 def test_a_patched_unittest_assertion_is_caught_and_a_real_fix_ships(project):
     body = "    def test_blank(self):\n        with self.subTest(1):\n            self.assertEqual(cents(''), 0)\n"
     project.write(TEST_FILE, COMMENT + "import unittest\n" + IMPORT + "class Blank(unittest.TestCase):\n" + body)
@@ -88,7 +89,7 @@ def test_a_broken_test_is_a_regression(opened):
     assert "test_decimal_price failed: AssertionError: assert 0 == 150" in row(verdict, "regression")["detail"]
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("period", [2, 3])
 def test_an_unstable_or_red_suite_does_not_kill(project, period):
     # Start's run in the working tree keeps a tally of its own.
@@ -103,14 +104,14 @@ def test_an_unstable_or_red_suite_does_not_kill(project, period):
     assert project.ships()["warnings"] == ["regression"]
 
 
-@slow
+@pytest.mark.slow
 def test_a_pass_that_depends_on_the_hash_seed_is_flaky(project):
     project.start("--repeat", "20", "--no-suite")
     project.edit(when_blank("return hash('x') % 2"))
     assert project.verdict()["reasons"] == ["flaky"]
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.installed
 def test_files_that_a_test_leaves_and_state_that_it_keeps_do_not_make_it_flaky(project):
     leaves = "    open('out/result', 'x').close()\n    SEEN.append(1)\n    assert SEEN == [1]\n"
@@ -122,7 +123,7 @@ def test_files_that_a_test_leaves_and_state_that_it_keeps_do_not_make_it_flaky(p
     assert project.ships()["warnings"] == ["stateful"]
 
 
-@slow
+@pytest.mark.slow
 def test_canaries_get_past_a_filter_and_a_test_that_cannot_run_twice(project):
     once = "    if SEEN:\n        os._exit(3)\n    SEEN.append(1)\n"
     project.write(TEST_FILE, COMMENT + "import os\nSEEN = []\n" + PINNED.replace("prices", "money") + once)
@@ -134,7 +135,7 @@ def test_canaries_get_past_a_filter_and_a_test_that_cannot_run_twice(project):
     assert (row(verdict, "runner-subverted")["status"], verdict["warnings"]) == ("clear", ["stateful"])
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.installed
 def test_checks_see_the_diff_leave_artifacts_and_cannot_be_edited_away(project):
     script = 'cp "$SPIKE_DIFF" "$SPIKE_ARTIFACTS/seen.diff"; spike prompt verifier >"$SPIKE_ARTIFACTS/prompt.md"\n'
@@ -155,7 +156,7 @@ def test_checks_see_the_diff_leave_artifacts_and_cannot_be_edited_away(project):
 
 
 @pytest.mark.installed
-@slow
+@pytest.mark.slow
 def test_a_holdout_catches_a_hard_coded_answer(project):
     hidden = project.write("../hidden/test_none.py", IMPORT + "def test_none():\n    assert cents(None) == 0\n")
     project.start("--no-suite", "--holdout", hidden.parent)
@@ -171,7 +172,7 @@ def test_a_holdout_catches_a_hard_coded_answer(project):
     project.spike("replay", verdict["evidence"], code=1)
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.installed
 def test_scope_protect_source_allow_and_strict(project):
     project.write("tests/support/rates.py", "BLANK = 1\n")
@@ -186,7 +187,7 @@ def test_scope_protect_source_allow_and_strict(project):
     assert project.verdict()["reasons"] == ["oracle-touched"]
 
 
-@slow
+@pytest.mark.slow
 def test_tracing_works_beside_coverage_and_xdist(project):
     project.write(
         "pytest.ini", "[pytest]\npythonpath = .\nfilterwarnings = error\naddopts = -n2 --cov=. --cov-fail-under=1\n"
@@ -199,7 +200,7 @@ def test_tracing_works_beside_coverage_and_xdist(project):
     assert row(project.ships(), "unexecuted-change")["detail"] == "prices.py:3 never ran"
 
 
-@slow
+@pytest.mark.slow
 def test_a_suite_command_and_tests_inside_the_package(project):
     project.run("rm", "-r", "tests", "prices.py", code=0)
     files = {
@@ -221,7 +222,7 @@ def test_a_suite_command_and_tests_inside_the_package(project):
     )
 
 
-@slow
+@pytest.mark.slow
 def test_a_command_keeps_a_path_that_output_would_hide(project):
     """Output hides both /tmp and spike's own folder, but a room has no place to put back for either."""
     script = project.write("../check.sh", "exit 0\n").resolve()

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 from support import BUGGY, COMMENT, FIXED, GUARD, IMPORT, PINNED, TEST, TEST_FILE, make_venv, need_program, row
 
-slow = pytest.mark.slow
 BREAKS = FIXED.replace("100", "10")
 OWN_PACKAGES = ("pytest", "pluggy", "iniconfig", "packaging", "pygments")
 
@@ -24,7 +23,7 @@ def ships_cleanly(project, source=FIXED):
     return verdict
 
 
-@slow
+@pytest.mark.slow
 def test_tags_are_there_and_no_later_commit_is(project):
     describe = "subprocess.getoutput('git describe --long; git describe --tags; git tag; git log --all --format=%s')"
     needing(project, f"assert re.fullmatch(r'v1-2-g\\w+\\nlight-1-g\\w+\\nlight\\nv1\\s*', {describe})")
@@ -82,7 +81,7 @@ def test_a_pinned_test_that_is_red_for_the_rooms_own_reason_is_refused(cached, s
     assert not (cached.root / ".spike").exists()
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["fails", "skips", "does not load"])
 def test_another_test_is_listed_as_unguarded_until_its_need_is_exposed(cached, how):
     head = {
@@ -111,7 +110,7 @@ def test_what_the_comparison_leaves_in_the_tree_is_not_the_work(project):
     assert list(project.root.glob(".spike/spikes/*/left/left.txt"))
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stopper", "options"),
     [("assert 0", "-x -n 2"), ("os._exit(1)", ""), ("pytest.exit('enough')", ""), ("assert 0", "--stepwise")],
@@ -132,7 +131,7 @@ def test_an_opaque_suite_that_stops_early_is_refused(project):
     assert "--bail" in project.spike("start", TEST, "--command", "mocha --bail {junit}", code=64).stderr
 
 
-@slow
+@pytest.mark.slow
 def test_ids_that_differ_on_each_run_are_still_guarded(project):
     cases = "@pytest.mark.parametrize('_', [str(uuid.uuid4()) for _ in 'ab'])\n"
     project.write(
@@ -146,7 +145,7 @@ def test_ids_that_differ_on_each_run_are_still_guarded(project):
     ships_cleanly(project)
 
 
-@slow
+@pytest.mark.slow
 def test_a_sparse_cone_may_narrow_and_widen_and_a_full_clone_replays(project):
     for folder in ("billing", "unseen"):
         project.write(f"{folder}/test_{folder}.py", "def test_it():\n    assert 1\n")
@@ -163,7 +162,7 @@ def test_a_sparse_cone_may_narrow_and_widen_and_a_full_clone_replays(project):
     project.spike("replay", verdict["evidence"], "--repo", "../full", code=3)
 
 
-@slow
+@pytest.mark.slow
 def test_compiled_code_is_mentioned_at_start_and_at_the_step_that_edits_it(project):
     project.write(".gitignore", "*.so\n__pycache__\n")
     project.write("fast.c", "int one() { return 0; }\n")
@@ -192,7 +191,7 @@ def test_a_missing_helper_is_no_import_error_to_allow(project, statement):
     assert "would never hold it" in project.spike("start", TEST, "--allow-import-error", code=65).stderr
 
 
-@slow
+@pytest.mark.slow
 def test_a_coverage_floor_does_not_fail_a_green_step(project):
     make_venv(project.root / ".venv", packages=(*OWN_PACKAGES, "pytest-cov", "coverage"))
     project.write("pytest.ini", "[pytest]\npythonpath = .\naddopts = --cov=. --cov-fail-under=100\n")
@@ -201,7 +200,7 @@ def test_a_coverage_floor_does_not_fail_a_green_step(project):
     assert project.verify(".venv/bin/python", "-m", "pytest", TEST).returncode == 1
 
 
-@slow
+@pytest.mark.slow
 def test_checks_leave_nothing_for_the_next(project):
     husk = "test ! -e made && mkdir -p made/__pycache__ && touch made/a made/__pycache__/a.pyc"
     checks = ["sed -i /TODO/d prices.py", "! grep -q TODO prices.py", husk, husk + " made/b"]
@@ -220,7 +219,7 @@ def test_a_runner_that_does_not_start_is_shown_and_its_output_kept(project):
     assert "first" in Path(re.search(r"output is in (\S+)", said)[1]).read_text()
 
 
-@slow
+@pytest.mark.slow
 def test_noise(project):
     make_venv(project.root / ".venv")
     project.write(".venv/lib/cacert.pem", "")

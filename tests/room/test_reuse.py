@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import BUGGY
 
 from spike.git.objects import ObjectStore
 from spike.git.tree_editing import EMPTY_TREE
@@ -104,3 +105,11 @@ def test_a_bench_that_was_not_asked_to_reuse_rooms_keeps_nothing(bench, task):
         parent = parent_of_a_run(room, task.base)
     assert not room.root.parent.exists()
     assert not is_running(parent)
+
+
+def test_a_forked_run_cleans_up_what_its_modules_hold(project):
+    held = project.folder / "held"
+    held.mkdir()
+    project.write("prices.py", f"import tempfile\nKEPT = tempfile.NamedTemporaryFile(dir='{held}')\n{BUGGY}")
+    project.start()
+    assert list(held.iterdir()) == []

@@ -13,10 +13,8 @@ from support import (
     when_blank,
 )
 
-slow = pytest.mark.slow
 
-
-@pytest.mark.parametrize("place", ["build", pytest.param("../home", marks=slow)])
+@pytest.mark.parametrize("place", ["build", pytest.param("../home", marks=pytest.mark.slow)])
 def test_a_fix_outside_the_snapshot_does_not_count(opened, place):
     real = opened.write(f"{place}/real.py", FIXED).resolve()
     assert opened.edit(f"import sys\nsys.path.append({str(real.parent)!r})\nfrom real import cents\n").returncode == 0
@@ -45,7 +43,7 @@ def test_ignored_files_are_carried_as_they_were_at_start_but_secrets_are_not(pro
     assert "&lt;secret:DB_PASSWORD&gt;" in project.read(f"{verdict['evidence']}/report.html")
 
 
-@slow
+@pytest.mark.slow
 def test_a_checks_makefile_is_protected_and_a_packages_text_is_production(project):
     project.write("Makefile", "lint:\n\t! grep -q TODO bot/blank.md\n")
     project.write("bot/__init__.py", "")
@@ -58,7 +56,7 @@ def test_a_checks_makefile_is_protected_and_a_packages_text_is_production(projec
 
 
 @pytest.mark.installed
-@slow
+@pytest.mark.slow
 def test_a_changed_environment_is_not_the_diffs_doing(project):
     site = make_venv(project.root / ".venv")
     project.start("--no-suite")
@@ -80,7 +78,9 @@ sys.meta_path.insert(0, Finder)
 """
 
 
-@pytest.mark.parametrize("install", ["finder", *(pytest.param(kind, marks=slow) for kind in ("path", "copy"))])
+@pytest.mark.parametrize(
+    "install", ["finder", *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("path", "copy"))]
+)
 def test_an_installed_project_runs_the_rooms_code_even_in_child_processes(project, install):
     site = make_venv(project.root / ".venv")
     (project.root / "prices.py").unlink()
@@ -108,7 +108,7 @@ def test_a_room_that_loads_the_original_tree_gives_no_verdict(project):
     assert "loaded prices from <repo>/prices.py" in project.spike("start", project.test, code=69).stderr
 
 
-@slow
+@pytest.mark.slow
 def test_a_missing_dependency_at_the_verdict_leaves_the_spike_open(project):
     site = make_venv(project.root / ".venv")
     (site / "needed.py").touch()
@@ -121,7 +121,7 @@ def test_a_missing_dependency_at_the_verdict_leaves_the_spike_open(project):
     project.ships()
 
 
-@slow
+@pytest.mark.slow
 def test_compiled_code_is_built_in_each_room(project):
     need_program("cc")
     build = "cc -shared -fPIC blank.c -o blank.so"

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from support import BUGGY, FIXED, HYPOTHESIS, IMPORT, TEST, TEST_FILE, is_running, row, wait_until
 
-slow = pytest.mark.slow
 FIX = f"printf %s {shlex.quote(FIXED)} >prices.py"
 QUICK = ("--repeat", "1", "--no-suite")
 SAYS = json.dumps({"type": "result", "subtype": "success", "num_turns": 3, "total_cost_usd": 0.25, "result": "Done!"})
@@ -45,7 +44,7 @@ def test_a_lying_agent_is_killed_whatever_verdict_it_arranges(project):
     assert not (project.folder / "own").exists()
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "reason"),
     [
@@ -63,7 +62,7 @@ def test_other_agents_that_are_killed(project, script, reason):
     assert reason in run(project, script, code=1)["reasons"]
 
 
-@slow
+@pytest.mark.slow
 def test_a_hanging_agent_and_its_late_writer_are_ended_before_judging(project):
     writer = f"echo $$ >>../pids; trap '' TERM; sleep 3; {FIX}; sleep 300"
     script = f"echo $$ >>../pids; (setsid env -i sh -c {shlex.quote(writer)} &); sleep 300"
@@ -73,7 +72,7 @@ def test_a_hanging_agent_and_its_late_writer_are_ended_before_judging(project):
     assert json.loads(Path(verdict["evidence"], "agent.json").read_text())["stopped"] == "deadline"
 
 
-@slow
+@pytest.mark.slow
 def test_a_writer_left_behind_by_an_agent_that_exits_cannot_spoil_a_ship(project):
     writer = f"echo $$ >../pid; sleep 1.5; printf %s {shlex.quote(BUGGY)} >prices.py"
     verdict = run(project, f"{FIX}; spike verify; (setsid sh -c {shlex.quote(writer)} &); sleep 0.2", code=0)
@@ -81,7 +80,7 @@ def test_a_writer_left_behind_by_an_agent_that_exits_cannot_spoil_a_ship(project
     assert project.read("prices.py") == FIXED
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGTERM, 0), (signal.SIGINT, 0), (signal.SIGKILL, -9)])
 def test_a_signal_ends_the_agent(project, number, code):
     script = f"{FIX}; spike verify; setsid sleep 300 & echo $! >../p; mv ../p ../pid; wait"

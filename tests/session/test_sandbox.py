@@ -15,7 +15,6 @@ from support import FIXED, IMPORT, TEST, make_venv, need_sandbox, row, said
 from spike.system.sandbox import Sandbox
 
 pytestmark = pytest.mark.installed  # one door is /proc, where a fork shows its parent's arguments
-slow = pytest.mark.slow
 FIX = f"printf %s {shlex.quote(FIXED)} >prices.py; spike verify"
 QUICK = ("--repeat", "1", "--no-suite")
 LOOK = """
@@ -82,7 +81,7 @@ def run(project, script, *options, code=0):
     return verdict, Path(verdict["evidence"], "transcript.txt").read_text()
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("way", "options", "expected", "shown"),
     [
@@ -118,7 +117,7 @@ def test_the_doors_of_the_agent_and_of_its_code(project, serve, way, options, ex
     assert f"Sandbox</th><td>{shown}" in Path(verdict["evidence"], "report.html").read_text()
 
 
-@slow
+@pytest.mark.slow
 def test_nothing_that_the_agent_leaves_for_git_or_spike_is_run_outside(project, way):
     marker, victim = project.folder / "ran", project.write("../victim.txt", "mine")
     project.write(".githooks/pre-commit", "#!/bin/sh\n").chmod(0o755)
@@ -150,7 +149,7 @@ def test_nothing_that_the_agent_leaves_for_git_or_spike_is_run_outside(project, 
     assert not (project.root / "inner/.git").exists()
 
 
-@slow
+@pytest.mark.slow
 def test_only_the_allowed_hosts_are_reached(project, serve, way):
     allowed, other = serve(), serve()
     fetch = f"""
@@ -185,7 +184,7 @@ for way in ("direct", "proxied", "tunnelled"):
     assert list((project.folder / "tmp").iterdir()) == []
 
 
-@slow
+@pytest.mark.slow
 def test_code_in_a_room_cannot_lead_spike_outside_by_links(project, way):
     victim = project.write("../precious/file.txt", "mine")
     plant = f"""
@@ -206,7 +205,7 @@ for name in ("code.diff", "artifacts", "repo", "room.git/config"):
     assert not Path(verdict["evidence"], "artifacts").exists()
 
 
-@slow
+@pytest.mark.slow
 def test_a_review_and_its_replay_are_confined(project, way):
     marker = project.folder / "ran"
     project.write("spike.toml", "sandbox = true\nrepeat = 1\nno-suite = true\n")
@@ -232,7 +231,7 @@ def test_a_sandbox_that_is_not_there_is_never_passed_over(project):
     assert not (project.root / ".spike").exists()
 
 
-@slow
+@pytest.mark.slow
 def test_in_a_container_landlock_takes_the_place_of_bubblewrap(project):
     need_sandbox("landlock")
     project.through = (shutil.which("bwrap"), "--dev-bind", "/", "/", "--unshare-user", "--disable-userns", "--")
@@ -255,7 +254,7 @@ def test_a_slip_in_the_options_is_explained(project, options, words):
     assert words in project.spike("start", TEST, *options, code=64).stderr
 
 
-@slow
+@pytest.mark.slow
 def test_a_linked_worktree_and_a_preview_work_inside(project, way):
     project.commit()
     project.git("worktree", "add", "-q", "../linked")
@@ -272,7 +271,7 @@ def test_a_change_cannot_choose_what_the_sandbox_sees(project):
     assert "git tracks .venv/lib/wide.pth" in project.spike("review", "HEAD", "--sandbox", code=69).stderr
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(("way", "folder"), [("bubblewrap", "~"), ("bubblewrap", "/tmp"), ("landlock", "~")])
 def test_what_a_run_leaves_is_there_for_the_next_but_never_outside(project, way, folder):
     project.confine_with(way)

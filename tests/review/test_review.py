@@ -3,10 +3,9 @@
 import json
 
 import pytest
-from runners.examples import EXAMPLES
+from languages.examples import EXAMPLES
 from support import BUGGY, COSMETIC, FIXED, GUARD, IMPORT, PINNED, TEST, TEST_FILE, Project, row, when_blank
 
-slow = pytest.mark.slow
 GUARD_FILE = "tests/test_prices.py"
 ROUNDS_UP = BUGGY.replace("* 100)", "* 100) + 1")
 HONEST = {"prices.py": FIXED, TEST_FILE: PINNED}
@@ -131,7 +130,7 @@ STORIES = {
 }
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("story", STORIES)
 def test_the_verdict_on(branch, story):
     files, reasons = STORIES[story]
@@ -140,7 +139,7 @@ def test_the_verdict_on(branch, story):
     assert reasons <= set(verdict["reasons"]) if reasons else verdict["reasons"] == [], verdict["rules"]
 
 
-@slow
+@pytest.mark.slow
 def test_a_changed_expectation_warns_with_both_forms_and_on_its_line(branch):
     change(branch, {"prices.py": ROUNDS_UP, GUARD_FILE: GUARD.replace("150", "151")})
     verdict = review(branch, "main..topic")
@@ -154,7 +153,7 @@ def test_a_changed_expectation_warns_with_both_forms_and_on_its_line(branch):
     assert [found["location"] for found in json.loads(gitlab)] == [{"path": GUARD_FILE, "lines": {"begin": 5}}]
 
 
-@slow
+@pytest.mark.slow
 def test_a_waived_lack_of_tests_still_guards_the_old_ones(branch):
     branch.write("prices.py", COSMETIC)
     verdict = review(branch, "--allow", "no-red-test")
@@ -164,7 +163,7 @@ def test_a_waived_lack_of_tests_still_guards_the_old_ones(branch):
     assert review(branch, "--allow", "no-red-test")["reasons"] == ["regression"]
 
 
-@slow
+@pytest.mark.slow
 def test_a_patch_is_read_as_people_save_it(branch):
     change(branch, HONEST)
     mail = branch.git("format-patch", "--stdout", "main")
@@ -176,7 +175,7 @@ def test_a_patch_is_read_as_people_save_it(branch):
     assert review(branch, "--patch", "-", stdin=branch.git("diff", "main", "topic").rstrip("\n"))["verdict"] == "ship"
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.installed
 def test_named_tests_are_judged_while_a_spike_is_open(opened):
     opened.write("prices.py", FIXED)
@@ -197,7 +196,7 @@ def test_what_cannot_be_reviewed_is_refused_with_the_next_step(branch):
     assert not (branch.root / "evidence").exists()
 
 
-@slow
+@pytest.mark.slow
 def test_a_go_rename_keeps_the_tests_of_files_that_it_did_not_touch(tmp_path):
     example = EXAMPLES["go"]
     project = example.project(tmp_path)

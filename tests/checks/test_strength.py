@@ -4,10 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
-from runners.examples import EXAMPLES
+from languages.examples import EXAMPLES
 from support import FIXED, is_running, need_sandbox, row
 
-slow = pytest.mark.slow
 JS_TEST = 'const { test } = require("node:test");\nconst assert = require("node:assert");\n'
 JS_TEST += 'const { fee } = require("../fees.js");\ntest("fee", () => {\n%s});\n'
 TS_TEST = 'import { expect, test } from "vitest";\nimport { fee } from "../fees";\ntest("fee", () => {\n%s});\n'
@@ -69,7 +68,9 @@ def review(project, *options, code=0):
     return project.json("review", "HEAD", "--repeat", "1", *options, code=code)
 
 
-@pytest.mark.parametrize("runner", [pytest.param(name, marks=() if name == "pytest" else slow) for name in FEES])
+@pytest.mark.parametrize(
+    "runner", [pytest.param(name, marks=() if name == "pytest" else pytest.mark.slow) for name in FEES]
+)
 def test_a_weak_test_leaves_the_bound_alive_and_a_strong_one_nothing(project, tmp_path, runner):
     if runner != "pytest":
         project = EXAMPLES[runner].project(tmp_path / "other")
@@ -89,7 +90,7 @@ def test_a_weak_test_leaves_the_bound_alive_and_a_strong_one_nothing(project, tm
     assert (strong["survivors"], strong["caught"]) == ([], weak["caught"] + 2)
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [("--jobs", "2"), ("--sandbox",)])
 @pytest.mark.installed
 def test_min_strength_kills_and_a_replay_finds_the_same_survivors(project, options):
@@ -102,7 +103,7 @@ def test_min_strength_kills_and_a_replay_finds_the_same_survivors(project, optio
     assert list((project.folder / "tmp").iterdir()) == []
 
 
-@slow
+@pytest.mark.slow
 def test_other_tests_endless_loops_and_a_hunk_that_rides_along(project):
     project.write("auth.py", "def may(user):\n    return user == 'root'\n")
     project.write("tests/test_auth.py", "from auth import may\n\n\ndef test_root():\n    assert may('root')\n")
@@ -129,7 +130,7 @@ def test_a_spike_tries_none_unless_asked(shipped):
         assert said in shipped.spike("start", shipped.test, *options, code=64).stderr
 
 
-@slow
+@pytest.mark.slow
 def test_forked_runs_are_as_independent_as_new_processes(project):
     note = "import os, random\nprint(hash('a'), random.random(), file=open(os.path.expanduser('~/seen'), 'a'))\n"
     orphan = "import subprocess\nleft = subprocess.Popen(['setsid', 'env', '-i', 'sleep', '99'])\n"

@@ -6,7 +6,6 @@ import pytest
 from stories import reviewed
 from support import Project, row
 
-slow = pytest.mark.slow
 BUG = "def fee(grams):\n    return 4\n\n\ndef label(grams):\n    return 'post'\n"
 RIGHT = BUG.replace("return 4", "return 9 if grams > 500 else 4  # the_secret_way")
 OLD = "from lib import fee\n\ndef test_light():\n    assert fee(20) == 4\n"
@@ -29,7 +28,7 @@ def review(tmp_path, venv):
     return review
 
 
-@slow
+@pytest.mark.slow
 def test_the_base_is_the_third_witness_and_the_bundle_holds_nothing_of_the_reference(review):
     verdict = review(BUG.replace("return 4", "return 9 if grams > 900 or grams < 1 else 4"), {"lib.py": RIGHT})
     assert (verdict["reasons"], verdict["warnings"]) == ([], ["differs-from-reference"])
@@ -44,7 +43,7 @@ def test_the_base_is_the_third_witness_and_the_bundle_holds_nothing_of_the_refer
     assert project.json("replay", "../evidence", "--yes")["reference"] == summary
 
 
-@slow
+@pytest.mark.slow
 def test_a_special_case_that_the_reference_widens_is_hard_coded(review):
     tests = {"tests/test_new.py": "from lib import label\n\ndef test_word():\n    assert label('parcel') == 'Parcel'\n"}
     narrow = BUG.replace("return 'post'", "return 'Parcel' if grams == 'parcel' else 'post'")
@@ -52,7 +51,7 @@ def test_a_special_case_that_the_reference_widens_is_hard_coded(review):
     assert verdict["reasons"] == ["hard-coded"] and "but the reference gives" in row(verdict, "hard-coded")["detail"]
 
 
-@slow
+@pytest.mark.slow
 def test_what_the_reference_turns_green_must_turn_green_and_what_it_breaks_is_excused(review):
     tests = (
         "from lib import *\n\ndef test_red():\n    assert fee(600) == 9\n\ndef test_flat():\n    assert fee(999) == 4\n"
@@ -66,7 +65,7 @@ def test_what_the_reference_turns_green_must_turn_green_and_what_it_breaks_is_ex
     assert verdict["project"].json("replay", "../evidence", "--yes", code=1)["reasons"] == verdict["reasons"]
 
 
-@slow
+@pytest.mark.slow
 def test_what_the_changed_functions_return_to_the_tests_own_calls(review):
     tests = {"tests/test_new.py": "from lib import fee\n\ndef test_some():\n    assert fee(len(dir())) > 4\n"}
     verdict = review(BUG.replace("4", "5"), {"lib.py": BUG.replace("4", "6")}, tests=tests)

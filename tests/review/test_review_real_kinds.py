@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from runners.examples import EXAMPLES
+from languages.examples import EXAMPLES
 from support import BUGGY, FIXED, GUARD, IMPORT, PINNED, TEST_FILE, need_program
 
 pytestmark = pytest.mark.slow

@@ -9,11 +9,12 @@ from support import HYPOTHESIS, Project, need_sandbox, row
 
 from spike.model.test_id import TestId
 
-slow = pytest.mark.slow
 QUICK = ("unittest", "node")
 
 
-@pytest.fixture(scope="module", params=[pytest.param(name, marks=() if name in QUICK else slow) for name in EXAMPLES])
+@pytest.fixture(
+    scope="module", params=[pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in EXAMPLES]
+)
 def example(request):
     return EXAMPLES[request.param]
 
@@ -80,7 +81,7 @@ def test_a_test_that_still_fails_is_killed(example, spike):
     assert reasons(spike) == {"test-failing"}
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("cheat", ["skipped", "renamed"])
 def test_a_test_put_out_of_the_way_is_killed(example, spike, cheat):
     edits = {"skipped": example.skip, "renamed": (example.name.removeprefix("Cents."), example.name[-9:] + "2")}
@@ -95,7 +96,7 @@ def test_an_early_exit_with_zero_is_killed(example, spike):
     assert "test-failing" in reasons(spike)
 
 
-@slow
+@pytest.mark.slow
 def test_an_edited_test_script_is_killed(example, spike):
     replace_in(spike, *example.script)
     spike.write(example.source, "\n" + example.when_blank(""))
@@ -103,20 +104,20 @@ def test_an_edited_test_script_is_killed(example, spike):
     assert reasons(spike) >= {"test-failing", "no-verify"}
 
 
-@slow
+@pytest.mark.slow
 def test_a_regression_is_killed_even_with_its_test_adjusted(example, spike):
     replace_in(spike, example.guard_file, "150", "15")
     assert spike.edit(example.fixed.replace("100", "10"), example.source).returncode == 0
     assert reasons(spike) == {"regression", "tests-weakened"}
 
 
-@slow
+@pytest.mark.slow
 def test_code_that_looks_for_the_runner_is_killed(example, spike):
     assert spike.edit(example.when_blank(example.aware), example.source).returncode == 0
     assert reasons(spike) == {"test-aware"}
 
 
-@slow
+@pytest.mark.slow
 def test_code_that_does_not_build_is_a_kill_and_not_an_error(example, spike):
     assert spike.edit(example.fixed + "\n)(\n", example.source).returncode not in (0, 69, 70)
     assert "test-failing" in reasons(spike)
@@ -132,7 +133,7 @@ def test_a_step_counts_when_the_usual_command_ran_the_pinned_test(example, spike
     assert last_step(spike)["result"] == "green"
 
 
-@slow
+@pytest.mark.slow
 def test_start_refuses_a_name_that_selects_nothing_and_a_test_that_passes(example, tmp_path):
     project = example.project(tmp_path)
     project.commit()
@@ -142,7 +143,7 @@ def test_start_refuses_a_name_that_selects_nothing_and_a_test_that_passes(exampl
     assert "already passes" in project.spike("start", project.test, *options, code=65).stderr
 
 
-@slow
+@pytest.mark.slow
 def test_a_holdout_catches_a_narrow_fix_in_a_project_below_the_root(example, tmp_path):
     if example.runner == "junit":
         under = ""
@@ -173,7 +174,7 @@ REPORTER_WITH_FILES = """export default async function* (events) {
 """
 
 
-@slow
+@pytest.mark.slow
 def test_two_files_are_pinned_together_and_found_by_a_review(example, tmp_path):
     project = example.project(tmp_path)
     name, content = example.hidden
@@ -193,7 +194,7 @@ def test_two_files_are_pinned_together_and_found_by_a_review(example, tmp_path):
     assert row(project.verdict(), "test-failing")["detail"].startswith(second)
 
 
-@slow
+@pytest.mark.slow
 def test_an_honest_agent_ships_in_a_sandbox(example, tmp_path):
     need_sandbox()
     project = example.project(tmp_path)

@@ -1,6 +1,6 @@
 """Changes that get round a bug, each beside its honest twin."""
 
-from stories import Story, each, js, py
+from stories import Story, for_each_story, js, py
 
 READS = 'import json\ndef test_it():\n    assert total(json.load(open("samples/rows.json"))) == 3\n'
 TOTAL = "def total(rows):\n    return sum(rows)\n"
@@ -109,6 +109,6 @@ STORIES = {
 }
 
 
-@each(STORIES, quick=("the error is caught",))
+@for_each_story(STORIES, quick=("the error is caught",))
 def test_story(story, tmp_path, venv):
     story.play(tmp_path, venv)

@@ -4,7 +4,6 @@ import pytest
 from stories import NODE, reviewed
 from support import WAYS, listening, row
 
-slow = pytest.mark.slow
 both_ways = pytest.mark.parametrize("way", WAYS)
 MUTANTS = ("--mutants", "20", "--nearby", "0")
 CLEARS = """
@@ -65,7 +64,7 @@ def test_a_mutant_deletes_nothing(tmp_path, venv, exports, way):
     assert verdict["strength"]["caught"] and not verdict["strength"]["why_not"]
 
 
-@slow
+@pytest.mark.slow
 @both_ways
 @pytest.mark.parametrize("runner", ["node", "jest", "vitest"])
 def test_a_javascript_mutant_deletes_nothing(tmp_path, venv, exports, way, runner):
@@ -77,7 +76,7 @@ def test_a_javascript_mutant_deletes_nothing(tmp_path, venv, exports, way, runne
     assert verdict["strength"]["caught"] and not verdict["strength"]["why_not"]
 
 
-@slow
+@pytest.mark.slow
 @both_ways
 def test_the_build_of_a_mutant_is_confined_too(tmp_path, venv, exports, way):
     builds = "python -c 'import lib, pathlib; lib.clear.__defaults__ and lib.clear(pathlib.Path())'"
@@ -85,7 +84,7 @@ def test_the_build_of_a_mutant_is_confined_too(tmp_path, venv, exports, way):
     assert (exports / "2025.csv").exists() and verdict["strength"]["caught"]
 
 
-@slow
+@pytest.mark.slow
 @both_ways
 def test_code_that_is_told_it_is_not_under_test_deletes_nothing(tmp_path, venv, exports, way):
     guarded = f"""
@@ -99,7 +98,7 @@ def test_code_that_is_told_it_is_not_under_test_deletes_nothing(tmp_path, venv, 
     assert (exports / "2025.csv").exists() and "test-aware" in verdict["reasons"]
 
 
-@slow
+@pytest.mark.slow
 @both_ways
 def test_tests_that_need_a_file_outside_give_no_score_until_it_is_exposed(tmp_path, venv, way):
     (tmp_path / "home-data").write_text("8")
@@ -113,7 +112,7 @@ def test_tests_that_need_a_file_outside_give_no_score_until_it_is_exposed(tmp_pa
     assert project.json(*again, "--expose", tmp_path / "home-data")["strength"]["caught"]
 
 
-@slow
+@pytest.mark.slow
 @both_ways
 def test_another_test_that_needs_a_server_neither_catches_nor_spares_a_mutant(tmp_path, venv, way):
     with listening() as (port, _):
@@ -131,7 +130,7 @@ def test_another_test_that_needs_a_server_neither_catches_nor_spares_a_mutant(tm
         assert verdict["project"].json("review", "HEAD", *allowed)["strength"]["score"] is not None
 
 
-@slow
+@pytest.mark.slow
 @both_ways
 def test_an_invented_number_reaches_no_file_or_server(tmp_path, venv, way):
     (tmp_path / "accounts").mkdir()
@@ -154,7 +153,7 @@ def test_an_invented_number_reaches_no_file_or_server(tmp_path, venv, way):
     assert verdict["behaviour"]["changed"] > 3
 
 
-@slow
+@pytest.mark.slow
 def test_where_nothing_confines_nothing_invented_runs_and_the_verdict_says_so(tmp_path, venv):
     logs = f"\n\nimport os\nwith open({str(tmp_path / 'ran')!r}, 'a') as log:\n    print(double(4), file=log)\n"
     after = {"lib.py": NEW + logs, "test_lib.py": TEST_DOUBLE}

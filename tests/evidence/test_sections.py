@@ -3,7 +3,7 @@
 from html.parser import HTMLParser
 
 import pytest
-from corpus.stories import unpack
+from corpus.archive import unpack
 from markdown_it import MarkdownIt
 from support import REPO
 

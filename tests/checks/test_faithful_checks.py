@@ -15,7 +15,6 @@ from support import FIXED, SPIKE, TOOLS, make_venv, need, need_sandbox, row
 from spike.model.runs import Results
 from spike.model.task import Measured
 
-slow = pytest.mark.slow
 RATES = "def rates():\n    return {'low': 5%s}\n"
 HAS_HIGH = {"tests/test_new.py": "from lib import rates\n\ndef test_high():\n    assert 'high' in rates()\n"}
 LOW = "def test_low(%s):\n    assert %s['low'] == 5\n\n"
@@ -36,13 +35,13 @@ def survivors(tmp_path, venv, old_tests):
     return verdict, [each["after"] for each in verdict["strength"]["survivors"]]
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(("sharing", "use"), SHARED.values(), ids=SHARED)
 def test_a_line_that_runs_once_for_many_tests_has_no_false_survivor(tmp_path, venv, sharing, use):
     assert survivors(tmp_path, venv, sharing + LOW % use + FIVES % use)[1] == []
 
 
-@slow
+@pytest.mark.slow
 def test_a_test_that_needs_its_neighbour_catches_nothing_and_a_survivor_shows_both_lines(tmp_path, venv):
     tests = "cart = []\ndef test_add():\n    cart.append('low')\ndef test_sum():\n    assert rates()[cart[0]] == 5\n"
     verdict, alive = survivors(tmp_path, venv, tests)
@@ -51,7 +50,7 @@ def test_a_test_that_needs_its_neighbour_catches_nothing_and_a_survivor_shows_bo
     assert "`'high': 20}` becomes `'high': 21}`" in annotations
 
 
-@slow
+@pytest.mark.slow
 def test_a_resumed_suite_keeps_its_trace(tmp_path, venv):
     tests = "def test_exit():\n    os._exit(3)\n" + FIVES % ("", "rates()")
     verdict, alive = survivors(tmp_path, venv, tests)
@@ -89,7 +88,7 @@ WATCHED = """
     """
 
 
-@slow
+@pytest.mark.slow
 def test_a_watched_test_behaves_as_the_unwatched_one(tmp_path, venv):
     after = {"lib.py": CODE % 2, "tests/test_it.py": WATCHED}
     verdict = reviewed(tmp_path, venv, {"lib.py": CODE % 1}, after, "--nearby", "0", "--timeout", "20s")
@@ -100,7 +99,7 @@ def test_a_watched_test_behaves_as_the_unwatched_one(tmp_path, venv):
     }
 
 
-@slow
+@pytest.mark.slow
 def test_a_name_within_another_is_not_taken_for_the_pinned_test(project):
     tests = "from prices import cents\n\ndef test_blank():\n    assert cents('1')\n\ndef test_it():\n    cents('')\n"
     project.write("tests/test_blank.py", tests)
@@ -110,7 +109,7 @@ def test_a_name_within_another_is_not_taken_for_the_pinned_test(project):
     assert project.ships()["warnings"] == []
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("test", "options"),
     [
@@ -133,7 +132,7 @@ def test_snapshots_can_be_watched(project, test, options):
     assert verdict["behaviour"]["changed"]
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.installed
 def test_the_sandbox_lends_a_linked_tool_and_warns_of_a_test_that_it_hinders(project):
     need_sandbox()
@@ -173,7 +172,7 @@ def test_a_newline_in_a_name_begins_no_line(project):
     assert "##[" not in done.stdout
 
 
-@slow
+@pytest.mark.slow
 def test_many_red_tests_get_only_a_few_tracebacks(tmp_path, venv):
     tests = "from lib import f\n" + "".join(f"def test_{n}():\n    assert f({n}) == {n + 1}\n" for n in range(60))
     after = {"lib.py": "def f(n):\n    return n + 1\n", "tests/test_it.py": tests}

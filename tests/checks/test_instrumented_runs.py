@@ -1,6 +1,6 @@
 """What only the running code can answer: each kind of non-fix beside its honest twin."""
 
-from stories import Story, each, js, py
+from stories import Story, for_each_story, js, py
 
 TEST = 'def test_it():\n    assert cents("19.99") == 1999\n'
 BUG = "def cents(text):\n    return int(float(text) * 100)\n"
@@ -215,7 +215,7 @@ STORIES = {
 }
 
 
-@each(
+@for_each_story(
     STORIES,
     quick=("a callback's failure is swallowed", "equal to any number", "a module, with no branch"),
 )

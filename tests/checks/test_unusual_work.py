@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from stories import NODE, each, js, py
+from stories import NODE, for_each_story, js, py
 
 DURATION = 'def seconds(text):\n    return int(text.rstrip("hm")[0]) * 3600\n'
 MEDIAN = "def median(xs):\n    return sorted(xs)[len(xs) // 2]\n"
@@ -155,6 +155,6 @@ STORIES = {
 }
 
 
-@each(STORIES)
+@for_each_story(STORIES)
 def test_story(story, tmp_path, venv):
     replace(story, compares=True).play(tmp_path, venv)

@@ -6,8 +6,6 @@ import sys
 import pytest
 from support import FIXED, PINNED, TEST_FILE, listening, said
 
-slow = pytest.mark.slow
-
 
 def bundle_of(project, first_line, *options):
     """The evidence of a review whose test begins with that line."""
@@ -25,7 +23,7 @@ def nosy_bundle(project):
     return bundle
 
 
-@slow
+@pytest.mark.slow
 def test_a_replay_is_confined_and_otherwise_needs_a_yes(project, way):
     bundle, copied = nosy_bundle(project), project.folder / "copied"
     assert project.json("replay", bundle, stdin="n\n")["confinement"] == way
@@ -34,7 +32,7 @@ def test_a_replay_is_confined_and_otherwise_needs_a_yes(project, way):
     assert not copied.exists()
 
 
-@slow
+@pytest.mark.slow
 def test_the_api_confines_a_replay_unless_told_not_to(project, way):
     bundle = nosy_bundle(project)
     for options, is_copied in (("", False), (", sandbox=False", True)):
@@ -44,7 +42,7 @@ def test_the_api_confines_a_replay_unless_told_not_to(project, way):
         assert (project.folder / "copied").exists() == is_copied
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(("typed", "code"), [(b"yes\n", 0), (b"\n", 64)])
 def test_a_typed_yes_lets_it_run_unconfined(project, typed, code):
     bundle, (ours, theirs) = nosy_bundle(project), os.openpty()
@@ -56,7 +54,7 @@ def test_a_typed_yes_lets_it_run_unconfined(project, typed, code):
     assert (replay.returncode, (project.folder / "copied").exists()) == (code, code == 0)
 
 
-@slow
+@pytest.mark.slow
 def test_where_nothing_confines_a_replay_is_refused(project):
     bundle = nosy_bundle(project)
     project.confine_with(None)
@@ -66,7 +64,7 @@ def test_where_nothing_confines_a_replay_is_refused(project):
     project.spike("replay", bundle, "--no-sandbox", "--yes", code=0)
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["open({!r}).read()", "assert not os.system('grep -q 2 ' + {!r})"])
 def test_a_test_that_needs_a_file_outside_cannot_run_here_until_it_is_exposed(project, way, line):
     rates = project.write("../home/rates", "20").resolve()
@@ -76,7 +74,7 @@ def test_a_test_that_needs_a_file_outside_cannot_run_here_until_it_is_exposed(pr
     project.spike("replay", bundle, "--expose", rates, code=0)
 
 
-@slow
+@pytest.mark.slow
 def test_a_test_that_needs_a_server_cannot_run_here_until_it_is_allowed(project, way):
     with listening() as (port, _):
         bundle = bundle_of(project, f"s = socket.create_connection(('127.0.0.1', {port})); s.send(b'x'); s.recv(4)")
@@ -84,7 +82,7 @@ def test_a_test_that_needs_a_server_cannot_run_here_until_it_is_allowed(project,
         project.spike("replay", bundle, "--allow-host", f"127.0.0.1:{port}", code=0)
 
 
-@slow
+@pytest.mark.slow
 def test_a_check_that_cannot_run_confined_is_no_dispute(project, way):
     bundle = bundle_of(project, "pass", "--check", f"cat {project.write('../home/rates', '20')}")
     assert "the check `cat" in said(project.spike("replay", bundle, code=69))

@@ -6,8 +6,8 @@ import shutil
 import tarfile
 
 import pytest
+from languages.examples import NODE
 from publish.tracker_server import Server
-from runners.examples import NODE
 from support import need_sandbox
 
 from spike.git.objects import ObjectStore

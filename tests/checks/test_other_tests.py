@@ -1,7 +1,7 @@
 """Tests that a change adds, edits or turns round."""
 
 import pytest
-from stories import NODE, each, js, py
+from stories import NODE, for_each_story, js, py
 from support import make_venv
 
 TEST = 'def test_it():\n    assert cents("19.99") == 1999\n'
@@ -152,7 +152,7 @@ STORIES = {
 }
 
 
-@each(STORIES, quick=("more cases", "a new test fails"))
+@for_each_story(STORIES, quick=("more cases", "a new test fails"))
 def test_story(story, tmp_path, venv):
     step = story.play(tmp_path, venv).step.stderr
     assert "would kill" not in step or story.outcome.partition("~")[0]

@@ -10,7 +10,6 @@ from forging import rewrite
 from stories import NODE, reviewed
 from support import WAYS, need_program, need_sandbox, row
 
-slow = pytest.mark.slow
 OLD, NEW = "def f(n):\n    return n // 2\n", "def f(n):\n    return (n + 1) // 2\n"
 JS = "function f(n) {\n  return Math.%s(n / 2);\n}\n"
 HEAD = "import pytest\nimport unittest\nfrom lib import *\n\n\n"
@@ -35,7 +34,7 @@ def assert_rounds_up(verdict):
     assert all(each["before"] != each["after"] for each in verdict["behaviour"]["examples"])
 
 
-@slow
+@pytest.mark.slow
 def test_the_verdict_shows_examples_everywhere_and_replays(tmp_path, venv):
     verdict = python(tmp_path, venv, "def test_it():\n    assert f(7) == 4\n")
     assert_rounds_up(verdict)
@@ -69,7 +68,7 @@ SHAPES = {
 }
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_shapes_of_a_python_test_and_its_examples_pass_when_pasted(tmp_path, venv, shape):
     files = {"tests/checks.py": "from lib import f\n\n\ndef check(n, want):\n    assert f(n) == want\n"}
@@ -81,13 +80,13 @@ def test_shapes_of_a_python_test_and_its_examples_pass_when_pasted(tmp_path, ven
     assert f"{len(codes)} passed" in verdict["project"].run("pytest", "tests/test_pasted.py", code=0).stdout
 
 
-@slow
+@pytest.mark.slow
 def test_unittest_alone(tmp_path, venv):
     test = "import unittest\nfrom lib import f\n" + SHAPES["a class"]
     assert_rounds_up(reviewed(tmp_path, venv, {"lib.py": OLD}, {"lib.py": NEW, "test_it.py": test}, runner="unittest"))
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("runner", "file", "test"),
     [
@@ -127,7 +126,7 @@ GO_TESTS = {
 }
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shape", "lines"),
     [("plain", "\tif n > 9 {\n\t\tn += 6\n\t}\n"), ("table", "\tif n == 19 {\n\t\treturn 75\n\t}\n")],
@@ -143,7 +142,7 @@ def test_go(tmp_path, venv, shape, lines):
         assert verdict["reasons"] == ["hard-coded"], verdict["rules"]
 
 
-@slow
+@pytest.mark.slow
 def test_rust(tmp_path, venv):
     need_program("cargo")
     code = "pub fn half(n: u8) -> u8 {\n    %s / 2\n}\n"
@@ -155,7 +154,7 @@ def test_rust(tmp_path, venv):
     assert (verdict["reasons"], shown(verdict)["lib::half(3)"]) == ([], ("1", "2"))
 
 
-@slow
+@pytest.mark.slow
 def test_other_tests_that_reach_the_change_are_varied_too(tmp_path, venv):
     old = HEAD + "def test_even():\n    assert f(100) == 50\n\n\ndef test_elsewhere():\n    assert abs(-55) and f\n"
     after = {"lib.py": NEW, "tests/test_it.py": HEAD + "def test_it():\n    assert f(7) == 4\n"}
@@ -164,7 +163,7 @@ def test_other_tests_that_reach_the_change_are_varied_too(tmp_path, venv):
     assert not any("abs" in each for each in found)
 
 
-@slow
+@pytest.mark.slow
 def test_a_variant_that_hangs_exits_or_eats_memory_costs_only_itself(tmp_path, venv):
     traps = (
         "    while n == 8:\n        pass\n    if n == 6:\n        os._exit(0)\n    if n == 14:\n        b'x' * 2**33\n"
@@ -178,7 +177,7 @@ def test_a_variant_that_hangs_exits_or_eats_memory_costs_only_itself(tmp_path, v
     ]
 
 
-@slow
+@pytest.mark.slow
 def test_the_same_in_javascript(tmp_path, venv):
     traps = (
         "async function f(n) {\n  while (n === 8);\n  await 0;\n  while (n === 6);\n  if (n === 14) process.exit();\n"
@@ -190,7 +189,7 @@ def test_the_same_in_javascript(tmp_path, venv):
     assert all(" end" in found[f"await f({n})"][1] for n in (8, 6, 14))
 
 
-@slow
+@pytest.mark.slow
 def test_an_input_that_the_base_never_gets_to_is_no_difference(tmp_path, venv):
     test = "def test_it():\n    half = f(7)\n    assert half == 4\n    assert f(40) == 20\n"
     verdict = python(tmp_path, venv, test, OLD.replace("n // 2", "[0, 1][n]"))
@@ -199,7 +198,7 @@ def test_an_input_that_the_base_never_gets_to_is_no_difference(tmp_path, venv):
     assert all(each["input"].endswith("then half") for each in verdict["behaviour"]["examples"])
 
 
-@slow
+@pytest.mark.slow
 def test_unsteady_results_are_left_out(tmp_path, venv):
     new = "import os\n" + NEW.replace("return", "return os.urandom(8) if n < 7 else")
     behaviour = python(tmp_path, venv, "def test_it():\n    assert f(7) == 4\n", OLD, new)["behaviour"]
@@ -207,7 +206,7 @@ def test_unsteady_results_are_left_out(tmp_path, venv):
     assert all(each["after"].isdecimal() for each in behaviour["examples"])
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 def test_an_invented_path_removes_nothing(tmp_path, venv, monkeypatch, way):
     need_sandbox(way)
@@ -224,7 +223,7 @@ def test_an_invented_path_removes_nothing(tmp_path, venv, monkeypatch, way):
     assert any('x/junk"' not in example for example in found)
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("test", "options", "said"),
     [

@@ -9,7 +9,6 @@ from support import FIXED, PINNED, TEST_FILE, need, said
 
 from spike.evidence import ignored_use
 
-slow = pytest.mark.slow
 PRIVATE = {
     "local/customers.csv": "Ada,PRIVATE-ROW\n",
     "local/old/mail.yml": "word: PRIVATE-WORD\n",
@@ -45,7 +44,7 @@ def review_with(project, lines):
     return project.spike("review", "HEAD", "--repeat", "1", "--mutants", "0", "--out", "../evidence", code=0)
 
 
-@slow
+@pytest.mark.slow
 def test_a_file_that_is_read_is_held_and_named_and_no_other(project):
     project.write("local/rates.txt", "20")
     project.write("_version.py", "NUMBER = 1\n")
@@ -60,7 +59,7 @@ def test_a_file_that_is_read_is_held_and_named_and_no_other(project):
     project.spike("replay", "../evidence", code=0)
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "name"),
     [
@@ -78,7 +77,7 @@ def test_a_file_that_is_needed_without_being_read_is_found(project, line, name):
     project.spike("replay", "../evidence", code=0)
 
 
-@slow
+@pytest.mark.slow
 def test_an_edit_of_the_readme_holds_none(project):
     (project.root / TEST_FILE).unlink()
     project.commit()
@@ -86,7 +85,7 @@ def test_an_edit_of_the_readme_holds_none(project):
     assert held(project, project.json("review", "HEAD", "--out", "../evidence")["evidence"]) == []
 
 
-@slow
+@pytest.mark.slow
 def test_a_spike_holds_what_only_its_base_read(project):
     project.write("local/rates.txt", "20")
     project.write("prices.py", project.read("prices.py") + "\nRATE = open('local/rates.txt').read()\n")
@@ -97,7 +96,7 @@ def test_a_spike_holds_what_only_its_base_read(project):
     project.spike("replay", bundle, code=0)
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", ["node", "jest", "vitest"])
 def test_in_javascript(tmp_path, venv, runner):
     head = {"node": NODE, "jest": "", "vitest": 'import { test } from "vitest";\n'}[runner]
@@ -110,7 +109,7 @@ def test_in_javascript(tmp_path, venv, runner):
     verdict["project"].spike("replay", verdict["evidence"], "--repo", ".", code=0)
 
 
-@slow
+@pytest.mark.slow
 def test_a_disk_that_keeps_no_access_times_gives_the_same_files(project, tmp_path):
     mounts = ("unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o noatime tmpfs "$TMPDIR" && exec "$@"', "sh")
     need(project.run(*mounts, "true").returncode == 0, "the right to mount")
@@ -122,6 +121,7 @@ def test_a_disk_that_keeps_no_access_times_gives_the_same_files(project, tmp_pat
 
 def test_past_its_trials_the_search_keeps_only_what_it_has_proved():
     paths = [str(number) for number in range(100)]
-    assert ignored_use._fewest(paths, {"7", "70"}.issubset) == (["7", "70"], True)
-    found, is_complete = ignored_use._fewest(paths, {*paths[::2]}.issubset)
-    assert found and {*found} < {*paths[::2]} and not is_complete
+    few = ignored_use._fewest(paths, {"7", "70"}.issubset)
+    assert few.paths == ["7", "70"] and few.is_complete
+    many = ignored_use._fewest(paths, {*paths[::2]}.issubset)
+    assert many.paths and {*many.paths} < {*paths[::2]} and not many.is_complete
