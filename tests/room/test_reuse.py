@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import BUGGY
+from support import BUGGY, Project, make_venv
 
 from spike.git.objects import ObjectStore
 from spike.git.tree_editing import EMPTY_TREE
@@ -107,7 +107,9 @@ def test_a_bench_that_was_not_asked_to_reuse_rooms_keeps_nothing(bench, task):
     assert not is_running(parent)
 
 
-def test_a_forked_run_cleans_up_what_its_modules_hold(project):
+def test_a_forked_run_cleans_up_what_its_modules_hold(tmp_path):
+    make_venv(tmp_path / "venv")  # the usual one collects no garbage at exit
+    project = Project(tmp_path, tmp_path / "venv").with_example()
     held = project.folder / "held"
     held.mkdir()
     project.write("prices.py", f"import tempfile\nKEPT = tempfile.NamedTemporaryFile(dir='{held}')\n{BUGGY}")
