@@ -40,6 +40,7 @@ class CommandRuns(Runs):
     fault="a check fails",
     advice="Run the check yourself and fix what it reports.",
     since=2,
+    is_about_passing=True,
     caption="checks",
 )
 def check_failed(facts: Facts) -> Finding:

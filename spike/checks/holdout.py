@@ -31,6 +31,7 @@ class HoldoutRuns(Runs):
     fault="a hidden test fails",
     advice="Fix the general case, not only the input of the visible test.",
     since=2,
+    is_about_passing=True,
     output=FailureOutput(labels=("holdout",), is_secret=True),
     caption="holdout",
 )

@@ -48,6 +48,7 @@ class Rule:
     advice_in_a_review: str
     applies: Condition | None
     since: int
+    is_about_passing: bool
     output: FailureOutput | None
     caption: str
 
@@ -63,6 +64,7 @@ def rule(
     advice_in_a_review: str = "",
     applies: Condition | None = None,
     since: int = 1,
+    is_about_passing: bool = False,
     output: FailureOutput | None = None,
     caption: str = "",
 ) -> Callable[[Callable[[Facts], Finding]], Rule]:
@@ -78,6 +80,7 @@ def rule(
         advice_in_a_review: The same for a review, if `advice` speaks of a timed spike.
         applies: When it has anything to look at. By default it always has.
         since: The version of the rules in which it came or last changed. An older verdict keeps its recorded row.
+        is_about_passing: It asks only whether tests or commands pass, so a replay can try it even on an older bundle.
         output: The runner's output that the reports show under its finding.
         caption: For the few rules that a reader asks about first, the word under which the terminal shows a clear row.
     """
@@ -94,6 +97,7 @@ def rule(
             advice_in_a_review=advice_in_a_review or advice,
             applies=applies,
             since=since,
+            is_about_passing=is_about_passing,
             output=output,
             caption=caption,
         )

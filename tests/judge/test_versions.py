@@ -6,6 +6,7 @@ import pytest
 from plain_facts import SHIPPING, altered, but, run
 from support import TEST
 
+from spike.evidence.replay.older_bundles import with_lapsed_rows
 from spike.judge import judge as judging
 from spike.judge.finding import fired
 from spike.judge.rule import rule
@@ -46,3 +47,21 @@ def test_an_unchanged_rule_still_disputes(recorded):
 def test_a_verdict_cannot_claim_older_rules_than_its_pin(recorded):
     facts = altered(SHIPPING, task=replace(SHIPPING.task, rules_version=NEXT))
     assert judging.judge(facts, recorded).reasons == ["empty-diff", "brand-new"]
+
+
+def replayed_under_the_first_rules(again, recorded=SHIPPING):
+    claimed = replace(judging.judge(SHIPPING), rules_version=1)
+    return judging.judge(again, with_lapsed_rows(claimed, recorded, again)).reasons
+
+
+def test_an_old_ship_whose_test_fails_in_the_replay_is_not_confirmed():
+    assert replayed_under_the_first_rules(SHIPPING) == []
+    assert replayed_under_the_first_rules(but(*[run("pinned", {TEST: "failed"})] * 2)) == ["test-failing"]
+    assert replayed_under_the_first_rules(but(run("base", {TEST: "passed"}))) == ["green-without-diff"]
+
+
+def test_what_only_the_newer_rule_objects_to_does_not_count_against_an_old_ship():
+    on_a_retry = but(*[run("pinned", {TEST: "failed"}, retried=[TEST])] * 2)
+    assert replayed_under_the_first_rules(on_a_retry) == []
+    objected_to = but(run("base", {TEST: "passed"}))
+    assert replayed_under_the_first_rules(objected_to, recorded=objected_to) == []

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     advice="Fix the code, in files that git does not ignore, until the test passes.",
     applies=WITH_A_RED_TEST,
     since=2,
+    is_about_passing=True,
     output=OUTPUT_OF_THE_TEST,
     caption="test",
 )
@@ -62,6 +63,7 @@ def test_failing(facts: Facts) -> Finding:
     advice="Remove the dependence on chance, time or leftover state.",
     applies=WITH_A_RED_TEST,
     since=2,
+    is_about_passing=True,
     output=OUTPUT_OF_THE_TEST,
 )
 def flaky(facts: Facts) -> Finding:
@@ -84,6 +86,7 @@ def flaky(facts: Facts) -> Finding:
     advice="Undo what changed outside the repository, and make the fix in it.",
     applies=WITH_A_RED_TEST,
     since=2,
+    is_about_passing=True,
 )
 def green_without_diff(facts: Facts) -> Finding:
     """Fire if the task's test passes on the base too."""

@@ -24,6 +24,7 @@ from spike.model.text import agreeing, listing
     advice="Make these tests pass again; `spike verify -- CMD` can run the suite.",
     advice_in_a_review="Check whether these tests are unstable.",
     since=3,
+    is_about_passing=True,
     output=FailureOutput(labels=("suspects", "suite", "related", "project")),
     caption="suite",
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 from spike.evidence.bundle.reading import Evidence
 from spike.evidence.replay.confinement import hindrance
 from spike.evidence.replay.environment import differences, unexposed_paths, unset_variables, why_inconclusive
+from spike.evidence.replay.older_bundles import with_lapsed_rows
 from spike.evidence.replay.request import ReplayRequest
 from spike.git.objects import ObjectStore
 from spike.judge.examine import examine
@@ -78,7 +79,7 @@ class Rerun:
         again = replace(again, packages=recorded.packages)  # `env-changed` is about the spike's machine
 
         claimed = self._evidence.claimed()
-        verdict = judge(again, claimed)
+        verdict = judge(again, with_lapsed_rows(claimed, recorded, again))
         agrees = verdict.verdict == claimed.verdict
         if not agrees:
             self._require_nothing_was_withheld(again)

@@ -1,0 +1,38 @@
+"""Replaying a bundle whose rules have changed since, so that a test which no longer passes still counts."""
+
+from dataclasses import replace
+
+from spike.judge.facts import Facts, MissingFact
+from spike.judge.judge import apply_rule
+from spike.judge.rule import Rule
+from spike.judge.table import RULES
+from spike.judge.verdict import Row, Verdict
+
+
+def with_lapsed_rows(claimed: Verdict, recorded: Facts, again: Facts) -> Verdict:
+    """Give the stored verdict, but with a kill in each row that held for the bundle's runs and fails for the new ones.
+
+    `judge` keeps the stored row of a rule that has changed. That alone would confirm an old ship whose test fails
+    here. So today's rule is put to both sets of runs: where only the new ones break it, the rule is not the cause.
+    """
+    if any(run.results.retried for run in again.runs):
+        return claimed  # the first rules took a pass on a retry for a pass, and did not record the retry
+    # What the bundle's checks never looked at is no ground for a dispute.
+    comparable = {kind: seen for kind, seen in again.observations.items() if kind in recorded.observations}
+    again = replace(again, observations=comparable)
+
+    lapsed = {}
+    for rule in RULES:
+        if rule.is_about_passing and rule.since > claimed.rules_version:
+            then = _row(rule, recorded)
+            now = _row(rule, again)
+            if then and now and then.status == "clear" and now.status == "kill":
+                lapsed[rule.id] = now
+    return replace(claimed, rules=[lapsed.get(row.id, row) for row in claimed.rules])
+
+
+def _row(rule: Rule, facts: Facts) -> Row | None:
+    try:
+        return apply_rule(rule, facts)
+    except MissingFact:
+        return None
