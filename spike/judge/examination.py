@@ -31,7 +31,7 @@ class Examination:
     replayed: Facts | None = None  # the recorded facts, in a replay
     ending: ExitStack = field(default_factory=ExitStack)  # for what a check starts and must end before the room does
     is_change_broken: bool = False  # it does not build, or its test hangs, so more runs would only waste time
-    _handed_on: dict[type, object] = field(default_factory=dict)
+    _kept_for_later: dict[type, object] = field(default_factory=dict)
 
     @property
     def task(self) -> Task:
@@ -73,12 +73,12 @@ class Examination:
         tests = counted(len(results.tests), "test")
         self.progress(f"{len(results.passed())} of {tests} passed in {format_duration(run.seconds)}")
 
-    def hand_on(self, value: T) -> T:
+    def keep_for_later(self, value: T) -> T:
         """Leave something that no bundle stores, such as a process that is under way, for a later step to take."""
-        self._handed_on[type(value)] = value
+        self._kept_for_later[type(value)] = value
         return value
 
-    def handed_on(self, kind: type[T]) -> T | None:
+    def kept_for_later(self, kind: type[T]) -> T | None:
         """Take what an earlier step has left of this type."""
-        value = self._handed_on.get(kind)
+        value = self._kept_for_later.get(kind)
         return value if isinstance(value, kind) else None

@@ -48,7 +48,7 @@ class Change:
     new: bytes | None = None
     existed: bool = True
     exists: bool = True
-    moved: bytes | None = None  # what a moved file held before
+    before_move: bytes | None = None  # what a moved file held before
     steers_runner: bool = False  # it changes the test runner's configuration
     added_lines: frozenset[int] = frozenset()  # in `new`
     hunks: tuple[Hunk, ...] = ()
@@ -105,7 +105,7 @@ def classify(
             new,
             existed=delta.old is not None,
             exists=delta.new is not None,
-            moved=content_of(origin.old) if origin else None,
+            before_move=content_of(origin.old) if origin else None,
             steers_runner=steers_runner and path not in task.moved_config,
         )
         changes.append(change)

@@ -27,10 +27,10 @@ class FullTree:
 
 def with_protected_as_pinned(store: ObjectStore, task: Task, submission: Submission) -> str:
     """Make the submitted tree with every protected file and section as the base has it."""
-    return store.edited(submission.tree, protected_as_pinned(store, task, submission.deltas))
+    return store.edited(submission.tree, edits_restoring_protected(store, task, submission.deltas))
 
 
-def protected_as_pinned(store: ObjectStore, task: Task, deltas: list[Delta]) -> dict[str, Entry | None]:
+def edits_restoring_protected(store: ObjectStore, task: Task, deltas: list[Delta]) -> dict[str, Entry | None]:
     """Work out the edits that undo every change to a protected file or section."""
     kinds = task.path_kinds()
     needed_to_build = _test_paths_needed_to_build(store, deltas)

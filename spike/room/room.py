@@ -78,7 +78,7 @@ class Room:
         self._loader.old_code_trees.add(tree)
         return tree
 
-    def trusting(self, tree: str) -> str:
+    def mark_as_shareable(self, tree: str) -> str:
         """Note that this tree, like the base, holds nothing of the change, so its runs may be shared. Returns it."""
         self._folder.expect_other_code()  # the room's store has it now
         self._loader.trusted_trees.add(tree)

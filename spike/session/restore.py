@@ -10,7 +10,7 @@ from spike.model.errors import Usage
 from spike.model.frozen import frozen
 from spike.model.paths import TEST
 from spike.model.records import Installed, Restored, read_chain
-from spike.room.contents import protected_as_pinned
+from spike.room.contents import edits_restoring_protected
 from spike.session.state import Spike
 from spike.system.files import files_under
 
@@ -63,7 +63,7 @@ def _edits_that_undo(spike: Spike, work: list[Delta], tests_only: bool) -> dict[
     """Work out what each file is to become again. None stands for a file that is to be removed."""
     installed_blobs = _blobs_installed_by_spike(spike)
     if tests_only:
-        edits = protected_as_pinned(spike.store, spike.task, work)
+        edits = edits_restoring_protected(spike.store, spike.task, work)
     else:
         edits = {delta.path: delta.old for delta in work}
     kinds = spike.task.path_kinds()

@@ -39,7 +39,7 @@ def control_mutants(changes: list[Change], seed: str, most: int) -> list[Mutant]
 def _undoing_mutants(file: MutableFile, ordinary: list[Mutant]) -> list[Mutant]:
     """List the mutants that drop a new part, the ordinary ones that happen to give an old line, and old lines."""
     change = file.change
-    old_lines = (change.old or change.moved or b"").decode(errors="replace").splitlines()
+    old_lines = (change.old or change.before_move or b"").decode(errors="replace").splitlines()
     replaced_lines = []
     for hunk in change.hunks:
         replaced_lines += [one_line(line) for line in old_lines[hunk.old.start - 1 : hunk.old.stop - 1]]

@@ -56,10 +56,12 @@ def code_to_compare(facts: Facts) -> list[Change]:
     """
     code = files_by_kind(facts).get("refactor", [])
     only_moved = {
-        change.moved for change in code if change.moved and does_the_same(change.path, change.moved, change.new)
+        change.before_move
+        for change in code
+        if change.before_move and does_the_same(change.path, change.before_move, change.new)
     }
     # A move is two changes: the new file knows what it held before, and the old one is gone with that content.
-    code = [change for change in code if (change.moved if change.exists else change.old) not in only_moved]
+    code = [change for change in code if (change.before_move if change.exists else change.old) not in only_moved]
     removed = removed_names(code)
     return [rewritten(change) for change in code if not _only_removes(change, removed)]
 

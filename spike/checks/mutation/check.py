@@ -65,14 +65,14 @@ class MutationCheck(Check[MutantResults]):
         if options.mutants and exam.task.selectors and not is_only_for_show:
             from spike.checks.mutation.parallel_rooms import MutantQueue
 
-            exam.hand_on(MutantQueue(exam)).start()
+            exam.keep_for_later(MutantQueue(exam)).start()
 
     def observe(self, exam: "Examination") -> MutantResults | NotApplicable | Inconclusive:
         if not (exam.task.options.mutants and has_passed(exam.facts)):
             return NOT_APPLICABLE
         from spike.checks.mutation.parallel_rooms import MutantQueue
 
-        queue = exam.handed_on(MutantQueue)
+        queue = exam.kept_for_later(MutantQueue)
         return queue.finish() if queue else NOT_APPLICABLE
 
     def summarise(self, facts: Facts, verdict: Verdict) -> Verdict:

@@ -106,7 +106,7 @@ def _undone(change: Change, hunk: Hunk) -> Mutant:
     def start_of(line: int) -> int:
         return offsets[min(max(line, 1), len(offsets)) - 1]
 
-    old_lines = (change.old or change.moved or b"").splitlines(keepends=True)
+    old_lines = (change.old or change.before_move or b"").splitlines(keepends=True)
     old_text = b"".join(old_lines[hunk.old.start - 1 : hunk.old.stop - 1])
     return Mutant(change.path, hunk.new.start, start_of(hunk.new.start), start_of(hunk.new.stop), old_text, undoes=True)
 
@@ -117,7 +117,7 @@ def _shown(lines: bytes) -> str:
 
 def _rank(seed: str, mutant: Mutant) -> str:
     """Give a mutant a place in a shuffled order that depends on nothing but the seed."""
-    return sha256(ascii((seed, mutant.file, mutant.start, mutant.put)).encode())
+    return sha256(ascii((seed, mutant.file, mutant.start, mutant.replacement)).encode())
 
 
 def _interleave(groups: list[list[Mutant]]) -> list[Mutant]:

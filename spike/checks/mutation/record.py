@@ -19,14 +19,14 @@ class Mutant:
     line: int
     start: int
     end: int
-    put: bytes
+    replacement: bytes
     before: str = ""  # the code as a reader is shown it; empty for a reverted hunk
     after: str = ""
     undoes: bool = False  # it reverts a part of the change, and so asks whether that part is needed at all
 
     def applied(self, source: bytes) -> bytes:
         """Make the mutated file from the change's version of it."""
-        return source[: self.start] + self.put + source[self.end :]
+        return source[: self.start] + self.replacement + source[self.end :]
 
 
 @frozen

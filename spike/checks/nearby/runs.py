@@ -23,5 +23,5 @@ def compare_nearby(exam: Examination) -> Nearby:
         wanted=comparison.wanted,
         control=run_control(exam, comparison) if needs_a_control(exam.facts, comparison.cases) else [],
     )
-    exam.hand_on(comparison)  # so that a reference can be given the same inputs
+    exam.keep_for_later(comparison)  # so that a reference can be given the same inputs
     return nearby

@@ -33,7 +33,7 @@ _LONGEST_CALL = 200
 
 def answers_to_nearby_inputs(exam: Examination) -> Iterator[Answers]:
     """Run the variants that the base and the change were compared on, if any were, on the reference too."""
-    comparison = exam.handed_on(NearbyComparison)
+    comparison = exam.kept_for_later(NearbyComparison)
     if comparison is None:
         return
     traces = comparison.traces_on(reference_trees(exam).with_the_tasks_tests, comparison.plan, times=2)

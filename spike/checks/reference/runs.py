@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from spike.checks.edited_tests.files import is_test_file
 from spike.checks.reference.tests import old_tests_left_red
-from spike.checks.reference.trees import reference_trees, run_unseen
+from spike.checks.reference.trees import reference_trees, run_without_messages
 from spike.checks.suite.record import SuiteRuns
 from spike.checks.suite.runs import run_suite_on_the_change
 from spike.judge.examination import Examination
@@ -35,10 +35,10 @@ def _is_the_suite_in_trouble(exam: Examination) -> bool:
 def _run_the_suite(exam: Examination) -> None:
     exam.progress("Running the suite on the reference")
     reference = reference_trees(exam).with_old_tests
-    run_unseen(exam, "reference", "suite", reference, SUITE)
+    run_without_messages(exam, "reference", "suite", reference, SUITE)
     if old_tests_left_red(exam.facts):
         # Once more on each side, so that a kill does not rest on chance.
-        run_unseen(exam, "reference", "suite", reference, SUITE)
+        run_without_messages(exam, "reference", "suite", reference, SUITE)
         run_suite_on_the_change(exam).output = b""  # by now the room has held the reference
 
 
@@ -56,6 +56,6 @@ def _run_its_own_tests(exam: Examination) -> None:
     tests = Selection.of_files(test_files) if exam.room.runner.selects_files else SUITE
     trees = {"change": exam.change, "reference": reference_trees(exam).with_old_tests, "base": exam.task.base}
     for side in ("change", "reference", "base", "change", "reference"):
-        results = run_unseen(exam, "reference-tests", side, store.edited(trees[side], its_files), tests)
+        results = run_without_messages(exam, "reference-tests", side, store.edited(trees[side], its_files), tests)
         if side == "change" and not results.failures():
             break

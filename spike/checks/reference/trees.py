@@ -7,7 +7,7 @@ from spike.judge.examination import Examination
 from spike.languages.runners.base import Selection
 from spike.model.runs import Results, Run
 from spike.model.task import Task
-from spike.room.contents import protected_as_pinned, with_new_tests
+from spike.room.contents import edits_restoring_protected, with_new_tests
 from spike.room.request import RunRequest
 from spike.room.room import Room
 
@@ -29,8 +29,8 @@ class ReferenceTrees:
     def with_old_tests(self) -> str:
         """The reference's code, under the tests and the runner's config that the base has."""
         store = self._room.store
-        protected = protected_as_pinned(store, self._task, store.deltas(self._task.base, self.as_written))
-        return self._room.trusting(store.edited(self.as_written, protected))
+        protected = edits_restoring_protected(store, self._task, store.deltas(self._task.base, self.as_written))
+        return self._room.mark_as_shareable(store.edited(self.as_written, protected))
 
     @cached_property
     def with_the_tasks_tests(self) -> str:
@@ -40,11 +40,11 @@ class ReferenceTrees:
 
 def reference_trees(exam: Examination) -> ReferenceTrees:
     """Get the trees of this examination's reference."""
-    trees = exam.handed_on(ReferenceTrees)
-    return trees or exam.hand_on(ReferenceTrees(exam.room, exam.task, exam.submission.reference or b""))
+    trees = exam.kept_for_later(ReferenceTrees)
+    return trees or exam.keep_for_later(ReferenceTrees(exam.room, exam.task, exam.submission.reference or b""))
 
 
-def run_unseen(exam: Examination, label: str, subject: str, tree: str, tests: Selection) -> Results:
+def run_without_messages(exam: Examination, label: str, subject: str, tree: str, tests: Selection) -> Results:
     """Run some tests and keep only their outcomes. On the change, the one-line messages are kept too."""
     run = exam.room.run_tests(RunRequest(label, tree, tests))
     full = run.results

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from spike.checks.changed_code import production_changes
 from spike.checks.edited_tests.files import looks_like_a_test_file
-from spike.checks.reference.trees import reference_trees, run_unseen
+from spike.checks.reference.trees import reference_trees, run_without_messages
 from spike.checks.related_tests.reaching import files_reaching, likeliest_first
 from spike.checks.related_tests.record import RelatedRuns, RelatedTests
 from spike.checks.suite.record import SuiteRuns, suite_seconds
@@ -137,7 +137,7 @@ def _recheck(exam: Examination, sweep: _Sweep) -> None:
     for _ in range(_RECHECKS_ON_THE_CHANGE):
         exam.run("related", exam.change, tests, subject="change")
     if exam.submission.reference:
-        run_unseen(exam, "reference", "related", reference_trees(exam).with_old_tests, tests)
+        run_without_messages(exam, "reference", "related", reference_trees(exam).with_old_tests, tests)
 
 
 def _passing_on_the_base(exam: Examination, tests: Selection) -> set[TestId]:

@@ -13,7 +13,7 @@ from spike.languages.syntax.declared_tests import DeclaredTest, TestReader
 from spike.languages.syntax.mutation_operators import LOGGER, REGEX_FUNCTION, Operators
 from spike.languages.syntax.normalize import Normalizer
 from spike.languages.syntax.readers import Match
-from spike.languages.syntax.trees import code, field, parts, text
+from spike.languages.syntax.trees import code, field_text, parts, text
 
 # `TestParse`, `Example_parse` and `FuzzParse`, but neither `Testify` nor `TestMain`.
 _NAME_OF_A_TEST = re.compile(r"(?:Test(?!Main$)|Example|Fuzz)(?![a-z])")
@@ -55,7 +55,7 @@ class GoTests(TestReader):
         """List the test functions. A build constraint counts as a skip of every one."""
         constraints = frozenset(text(node) for node in root.children if text(node).startswith("//go:build"))
         for node in parts(root):
-            name = field(node, "name")
+            name = field_text(node, "name")
             body = node.child_by_field_name("body")
             if node.type == "function_declaration" and body and _NAME_OF_A_TEST.match(name):
                 yield DeclaredTest(name, node, [body], constraints)
@@ -115,7 +115,7 @@ class GoSyntax(Syntax):
 
     def blind_comparisons(self, path: str, root: Node) -> Iterator[Match]:
         for method in parts(root):
-            name = field(method, "name")
+            name = field_text(method, "name")
             if method.type != "method_declaration" or name not in ("Equal", "Equals", "Is"):
                 continue
             body = method.child_by_field_name("body")
@@ -131,7 +131,7 @@ class GoSyntax(Syntax):
 
 
 def _is_of_an_empty_struct(method: Node, root: Node) -> bool:
-    receiver = field(method, "receiver").rstrip(")")
+    receiver = field_text(method, "receiver").rstrip(")")
     struct = re.sub(r".*[\s*(]", "", receiver)  # `Price` of `(p *Price`
     return f"type{struct}struct{{}}" in code(root)
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from tree_sitter import Node
 
 from spike.languages.go import LANGUAGE
-from spike.languages.syntax.trees import ancestors, field, parts, text, walk
+from spike.languages.syntax.trees import ancestors, field_text, parts, text, walk
 from spike.languages.watching.base import Watching
 from spike.languages.watching.copies import CopiedTests
 from spike.languages.watching.copy_reader import ACTUAL_VALUE, CopyReader, Trial
@@ -39,17 +39,17 @@ class GoCopyReader(CopyReader):
         return self._rows_of_the_first_table(test) or super().trials_of(test)
 
     def may_hold_inputs(self, node: Node) -> bool:
-        is_a_report = node.type == "call_expression" and re.fullmatch(_REPORT, field(node, "function"))
+        is_a_report = node.type == "call_expression" and re.fullmatch(_REPORT, field_text(node, "function"))
         return not is_a_report and super().may_hold_inputs(node)
 
     def assigned_name(self, statement: Node) -> str:
-        return field(statement, "left") or field(parts(statement)[0], "name")
+        return field_text(statement, "left") or field_text(parts(statement)[0], "name")
 
     def is_compared_with_the_result(self, literal: Node, statement: Node) -> bool:
         if super().is_compared_with_the_result(literal, statement):
             return True
         call = next((node for node in ancestors(literal) if node.type == "call_expression"), statement)
-        return field(call, "function").endswith("Equal") or re.match(_TESTIFY, text(call)) is not None
+        return field_text(call, "function").endswith("Equal") or re.match(_TESTIFY, text(call)) is not None
 
     def panic_in(self, output: str) -> Error | None:
         panic = _PANIC.search(output)
@@ -87,7 +87,7 @@ class GoWatching(Watching):
 
 
 def _is_a_table(node: Node) -> bool:
-    return node.type == "composite_literal" and "struct" in field(node, "type")
+    return node.type == "composite_literal" and "struct" in field_text(node, "type")
 
 
 def _removing(rows: list[Node]) -> dict[Node, str]:

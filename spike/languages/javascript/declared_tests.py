@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from spike.languages.syntax.declared_tests import DeclaredTest, TestReader
-from spike.languages.syntax.trees import ancestors, code, field, has_parent, parts, text, walk
+from spike.languages.syntax.trees import ancestors, code, field_text, has_parent, parts, text, walk
 from spike.model.frozen import frozen
 
 _MAY_DECLARE = re.compile(rb"[xf]?(?:test|it|describe|suite)\b")
@@ -102,7 +102,7 @@ class JavaScriptTests(TestReader):
         return {"".join(line.split()) for line in lines if line.strip()}
 
     def is_looped_over_by_a_call(self, table: Node, owner: Node) -> bool:
-        return _is_handed_to_each(table) or field(owner, "property") == "forEach"
+        return _is_handed_to_each(table) or field_text(owner, "property") == "forEach"
 
 
 def _declaration(node: Node) -> _Declaration | None:
@@ -160,4 +160,4 @@ def _is_handed_to_each(table: Node) -> bool:
     call = table.parent
     if call and has_parent(table, "arguments"):
         call = call.parent
-    return call is not None and field(call, "function").endswith((".each", ".for"))
+    return call is not None and field_text(call, "function").endswith((".each", ".for"))

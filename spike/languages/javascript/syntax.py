@@ -12,7 +12,7 @@ from spike.languages.syntax.base import Syntax
 from spike.languages.syntax.mutation_operators import C_LIKE_SWAPS, ERROR_CLASS, LOGGER, REGEX_FUNCTION, Operators
 from spike.languages.syntax.normalize import Normalizer
 from spike.languages.syntax.readers import Match
-from spike.languages.syntax.trees import field, parse, parts, text, walk
+from spike.languages.syntax.trees import field_text, parse, parts, text, walk
 
 _ESCAPED_QUOTE = re.compile(r"""\\(['"])""")
 _CASTS = ("as_expression", "satisfies_expression", "non_null_expression")
@@ -72,7 +72,7 @@ class JavaScriptNormalizer(Normalizer):
             return _spelling_of_a_number(text(node))
         if node.type == "jsx_text":
             return " ".join(text(node).split())
-        if node.type == "call_expression" and field(node, "function") == "expect.assertions":
+        if node.type == "call_expression" and field_text(node, "function") == "expect.assertions":
             return "expect.assertions"  # without its count, which grows with the test
         return None
 
@@ -104,7 +104,7 @@ class JavaScriptSyntax(Syntax):
     def blind_comparisons(self, path: str, root: Node) -> Iterator[Match]:
         """Find the comparing methods, properties and variables whose function only returns true."""
         for node in walk(root):
-            name = field(node, "name") or field(node, "key") or field(node, "property")
+            name = field_text(node, "name") or field_text(node, "key") or field_text(node, "property")
             if name not in _COMPARING_METHODS:
                 continue
             function = node if node.type == "method_definition" else node.child_by_field_name("value")

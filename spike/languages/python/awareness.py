@@ -5,7 +5,7 @@ from collections import deque
 from tree_sitter import Node
 
 from spike.languages.syntax.awareness import AwarenessReader, Definition, RunnerClue, any_of
-from spike.languages.syntax.trees import ancestors, field, has_parent, parts, text, walk
+from spike.languages.syntax.trees import ancestors, field_text, has_parent, parts, text, walk
 from spike.model.task import Task
 from spike.model.test_id import TestId
 
@@ -136,7 +136,7 @@ def _picks_a_value(expression: Node) -> bool:
     `asked or other` may only be a flag, which is judged where it is used.
     """
     for node in walk(expression, lambda node: node.type in ("boolean_operator", "parenthesized_expression")):
-        if field(node, "operator") == "and" and parts(node)[-1].type not in _QUESTIONS:
+        if field_text(node, "operator") == "and" and parts(node)[-1].type not in _QUESTIONS:
             return True
     return False
 

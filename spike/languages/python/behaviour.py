@@ -17,7 +17,7 @@ from spike.languages.python.parsing import (
     sole_expression,
     undecorated,
 )
-from spike.languages.syntax.trees import code, field, has_parent, text, walk
+from spike.languages.syntax.trees import code, field_text, has_parent, text, walk
 
 IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
 _MODULES_FOR_TYPES = ("typing", "typing_extensions", "__future__")
@@ -76,7 +76,7 @@ def imports_of(statement: Node) -> list[Import]:
     imports = []
     for entry in statement.children_by_field_name("name"):
         imported = code(entry.child_by_field_name("name") or entry)
-        name = field(entry, "alias") or imported.partition(".")[0]
+        name = field_text(entry, "alias") or imported.partition(".")[0]
         imports.append(Import(name, _module_of(statement), imported))
     return imports
 
@@ -138,7 +138,7 @@ def _does_nothing(node: Node) -> bool:
     """Tell whether this is a `pass`, a docstring, a declaration such as `a: int`, or an overload's signature."""
     if node.type == "expression_statement":
         assignment = _annotated_assignment(node)
-        return not field(assignment, "right") if assignment else is_constant_statement(node)
+        return not field_text(assignment, "right") if assignment else is_constant_statement(node)
     if node.type == "decorated_definition":
         function = undecorated(node)
         return text(function.child(0)) == "def" and "overload" in map(last_name, decorators_of(function))
@@ -153,7 +153,7 @@ def _annotated_assignment(statement: Node) -> Node | None:
 
 
 def _value_of_a_cast(call: Node) -> Node | None:
-    if field(call, "function") not in _CASTS:
+    if field_text(call, "function") not in _CASTS:
         return None
     arguments = positional_arguments(call)
     return arguments[1] if len(arguments) == 2 else None

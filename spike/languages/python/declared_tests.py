@@ -9,7 +9,7 @@ from spike.languages.python.grammar import GRAMMAR
 from spike.languages.python.parametrized import cells_of_case
 from spike.languages.python.parsing import undecorated
 from spike.languages.syntax.declared_tests import NOTHING, Cells, DeclaredTest, TestReader
-from spike.languages.syntax.trees import ancestors, code, field, names_in, parts, text, walk
+from spike.languages.syntax.trees import ancestors, code, field_text, names_in, parts, text, walk
 from spike.model.task import Task
 from spike.model.test_id import TestId
 
@@ -114,7 +114,7 @@ class PythonTests(TestReader):
         tests_by_name: dict[str, list[DeclaredTest]] = {}
         for statement in statements:
             definition = undecorated(statement)
-            name = field(definition, "name")
+            name = field_text(definition, "name")
             conditions = self._conditions_around(statement, body)
             if not (conditions and name):  # a definition under a condition may never be reached
                 for rebound in _names_rebound_by(statement):
@@ -156,7 +156,7 @@ def _can_skip(node: Node) -> bool:
 def _test_around(node: Node) -> Node | None:
     """Find the outermost test function that holds a node."""
     functions = [owner for owner in ancestors(node) if owner.type == "function_definition"]
-    tests = [function for function in functions if field(function, "name").startswith("test")]
+    tests = [function for function in functions if field_text(function, "name").startswith("test")]
     return tests[-1] if tests else None
 
 
@@ -173,7 +173,7 @@ def _names_rebound_by(statement: Node) -> list[str]:
     """List the names that a statement defines, assigns or deletes."""
     definition = undecorated(statement)
     if definition.type.endswith("_definition"):
-        return [field(definition, "name")]
+        return [field_text(definition, "name")]
     match = _DELETES_OR_ASSIGNS.match(text(statement))
     return re.findall(r"\w+", match["deleted"] or match["assigned"]) if match else []
 
@@ -183,7 +183,7 @@ def _run_for_every_test(statement: Node) -> list[Node]:
     node = undecorated(statement)
     if node.type == "function_definition":
         decorators = text(statement).partition("def ")[0]
-        if _SET_UP.fullmatch(field(node, "name")) or "autouse" in decorators:
+        if _SET_UP.fullmatch(field_text(node, "name")) or "autouse" in decorators:
             return parts(node.child_by_field_name("body"))
     elif node.type in ("expression_statement", "raise_statement") and not _SETS_AN_ORDINARY_NAME.match(text(node)):
         return [node]
@@ -201,7 +201,7 @@ def _parts_that_must_stay(decorators: list[Node]) -> list[Node]:
             continue
         call = parts(decorator)[0]
         for argument in parts(call.child_by_field_name("arguments")):
-            if field(argument, "name") != "ids":
+            if field_text(argument, "name") != "ids":
                 must_stay.append(argument.child_by_field_name("value") or argument)
     return must_stay
 
@@ -212,7 +212,7 @@ def _is_looped_over(table: Node) -> bool:
     if owner.type == "for_statement":
         return True
     if owner.type == "assignment":
-        name = re.escape(field(owner, "left"))
+        name = re.escape(field_text(owner, "left"))
         test = text(_test_around(table))
         loops = len(re.findall(rf"\bfor .* in {name}\b", test))
         mentions = len(re.findall(rf"\b{name}\b", test))

@@ -1,17 +1,15 @@
 """Python's doctests. They live in production files, so a clean room cannot hold them as pinned."""
 
 import doctest
-import inspect
 from collections.abc import Collection
 from typing import NamedTuple
 
 from tree_sitter import Node
 
-from spike.languages.python.constants import evaluated
-from spike.languages.python.grammar import GRAMMAR
-from spike.languages.python.parsing import all_statements, inner_statements, parse_module, sole_expression
+from spike.languages.python.docstrings import docstring_of
+from spike.languages.python.parsing import all_statements, parse_module
 from spike.languages.syntax.readers import ChangedDoctest
-from spike.languages.syntax.trees import field, line_of, text
+from spike.languages.syntax.trees import field_text, line_of
 from spike.model.changes import Change
 from spike.model.test_id import TestId
 
@@ -69,23 +67,14 @@ def _doctests_by_name(path: str, source: bytes | None) -> dict[str, _Doctest]:
     doctests = {module_name: _Doctest(1, _examples_of(module))}
     for statement in all_statements(module):
         if statement.type in ("class_definition", "function_definition"):
-            entry = doctests.setdefault(field(statement, "name"), _Doctest(line_of(statement), set()))
+            entry = doctests.setdefault(field_text(statement, "name"), _Doctest(line_of(statement), set()))
             entry.examples.update(_examples_of(statement))
     return doctests
 
 
 def _examples_of(definition: Node) -> set[_Example]:
     try:
-        examples = doctest.DocTestParser().get_examples(_docstring_of(definition))
+        examples = doctest.DocTestParser().get_examples(docstring_of(definition))
     except ValueError:  # doctest cannot read it either
         return set()
     return {_Example(example.source, example.want, doctest.SKIP in example.options) for example in examples}
-
-
-def _docstring_of(definition: Node) -> str:
-    statements = inner_statements(definition)
-    expression = sole_expression(statements[0]) if statements else None
-    if expression is None or expression.type not in GRAMMAR.strings:
-        return ""
-    value = evaluated(text(expression))
-    return inspect.cleandoc(value) if isinstance(value, str) else ""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from tree_sitter import Node
 
-from spike.languages.syntax.trees import FUNCTIONS, ancestors, field, parse, walk
+from spike.languages.syntax.trees import FUNCTIONS, ancestors, field_text, parse, walk
 from spike.model.changes import Change
 
 
@@ -49,5 +49,5 @@ def _answers_later(function: Node) -> bool:
 
 def _dotted_name(function: Node) -> str:
     definitions = [node for node in (function, *ancestors(function)) if node.type.endswith("_definition")]
-    names = [field(definition, "name") for definition in reversed(definitions)]
+    names = [field_text(definition, "name") for definition in reversed(definitions)]
     return ".".join(name for name in names if name)

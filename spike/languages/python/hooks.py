@@ -12,7 +12,7 @@ from spike.languages.python.parsing import (
     targets_and_value,
     undecorated,
 )
-from spike.languages.syntax.trees import field, text
+from spike.languages.syntax.trees import field_text, text
 
 _HARMLESS_HOOKS = ("pytest_addoption", "pytest_generate_tests")
 _PREFIXES_OF_SETTINGS = ("pytest_", "collect_")  # as in `pytest_plugins` and `collect_ignore`
@@ -51,7 +51,7 @@ def _runs_by_itself(statement: Node) -> bool:
 
 
 def _is_a_hook_or_autouse(function: Node) -> bool:
-    name = field(function, "name")
+    name = field_text(function, "name")
     if name.startswith("pytest_") and name not in _HARMLESS_HOOKS:
         return True
     decorators = " ".join(meaning_of(decorator) for decorator in decorators_of(function))

@@ -14,7 +14,7 @@ from spike.languages.python.parsing import (
     next_branch,
     without_parentheses,
 )
-from spike.languages.syntax.trees import field, has_parent, is_comment, text
+from spike.languages.syntax.trees import field_text, has_parent, is_comment, text
 
 # The type of the node that holds them says all that these would.
 _PUNCTUATION = frozenset((",", ";", "(", ")", "[", "]", "{", "}", "line_continuation"))
@@ -111,7 +111,7 @@ class Meaning:
         meanings = self.of_all(self.children(interpolation))
         if "=" in meanings:
             meanings.append(text(interpolation))
-        return joined("field", [*meanings, field(interpolation, "format_specifier")])
+        return joined("field", [*meanings, field_text(interpolation, "format_specifier")])
 
 
 def meaning_of(node: Node) -> str:
@@ -151,5 +151,5 @@ def _would_be_misread_without_parentheses(inner: Node, parenthesized: Node) -> b
         return False
     if inner.type == "named_expression":
         return owner.type == "conditional_expression"
-    operator = field(inner, "operator")
-    return (operator == "^" and field(owner, "operator") == "&") or (operator == "**" and owner.type == "await")
+    operator = field_text(inner, "operator")
+    return (operator == "^" and field_text(owner, "operator") == "&") or (operator == "**" and owner.type == "await")

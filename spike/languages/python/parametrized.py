@@ -20,7 +20,7 @@ from spike.languages.python.parsing import (
     without_parentheses,
 )
 from spike.languages.syntax.declared_tests import Cells
-from spike.languages.syntax.trees import field, text, walk
+from spike.languages.syntax.trees import field_text, text, walk
 from spike.model.test_id import TestId
 
 
@@ -54,7 +54,7 @@ def _table_of(test_name: str, source: bytes) -> _Table:
     statements = list(all_statements(module)) if module else []
     marks = []
     for statement in statements:
-        if statement.type == "function_definition" and field(statement, "name") == test_name:
+        if statement.type == "function_definition" and field_text(statement, "name") == test_name:
             marks += [mark for mark in decorators_of(statement) if last_name(mark) == "parametrize"]
     arguments = positional_arguments(without_parentheses(marks[0])) if len(marks) == 1 else []
     if len(arguments) != 2:
@@ -74,7 +74,7 @@ def _assigned_values(statements: list[Node]) -> dict[str, Node]:
     values = {}
     for statement in statements:
         assignment = sole_expression(statement)
-        if assignment and assignment.type == "assignment" and not field(assignment, "type"):
+        if assignment and assignment.type == "assignment" and not field_text(assignment, "type"):
             targets, value = targets_and_value(assignment)
             if value:
                 values[last_name(targets[0])] = value

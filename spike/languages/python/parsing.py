@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
-from spike.languages.syntax.trees import field, parse_at_any_size, parts
+from spike.languages.syntax.trees import field_text, parse_at_any_size, parts
 
 _CLAUSES = ("elif_clause", "else_clause", "except_clause", "finally_clause")
 # The statements and clauses that have a block.
@@ -160,7 +160,7 @@ def last_name(expression: Node | None) -> str:
     while expression:
         expression = without_parentheses(expression)
         if expression.type == "attribute":
-            return field(expression, "attribute")
+            return field_text(expression, "attribute")
         if expression.type == "identifier":
             return (expression.text or b"").decode()
         expression = expression.child_by_field_name("function")

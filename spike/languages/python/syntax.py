@@ -21,7 +21,7 @@ from spike.languages.syntax.mutation_operators import (
     Operators,
 )
 from spike.languages.syntax.readers import ChangedDoctest, Match, Observations
-from spike.languages.syntax.trees import code, field, names_in, parts, text, walk
+from spike.languages.syntax.trees import code, field_text, names_in, parts, text, walk
 from spike.model.changes import Change
 from spike.model.task import Task
 
@@ -140,7 +140,7 @@ class PythonSyntax(Syntax):
                 yield Match(path, node, "uses mock.ANY, which equals everything", is_certain=True)
             if node.type in GRAMMAR.functions and node.parent:
                 # A lambda has the name that it is assigned to.
-                method = field(node, "name") or field(node.parent, "left").rpartition(".")[2]
+                method = field_text(node, "name") or field_text(node.parent, "left").rpartition(".")[2]
                 if method in _AGREEING_ANSWERS and _returns_only(node, _AGREEING_ANSWERS[method]):
                     is_certain = method in ("__eq__", "__ne__")  # a value may honestly be the least of all
                     yield Match(path, node, f"defines {method} to ignore the other operand", is_certain)

@@ -23,7 +23,7 @@ from spike.languages.syntax.declared_tests import DeclaredTest, TestReader
 from spike.languages.syntax.mutation_operators import REGEX_FUNCTION, Operators
 from spike.languages.syntax.normalize import Normalizer
 from spike.languages.syntax.readers import Match, Observations
-from spike.languages.syntax.trees import ancestors, code, field, has_parent, parts, text, walk
+from spike.languages.syntax.trees import ancestors, code, field_text, has_parent, parts, text, walk
 from spike.model.changes import Change
 from spike.model.paths import PRODUCTION
 from spike.model.task import Task
@@ -79,17 +79,17 @@ class RustTests(TestReader):
                 yield DeclaredTest(_path_in_file(node), node, [body], _skips_of(node))
 
     def is_table(self, node: Node) -> bool:
-        is_vector = node.type == "token_tree" and node.parent is not None and field(node.parent, "macro") == "vec"
+        is_vector = node.type == "token_tree" and node.parent is not None and field_text(node.parent, "macro") == "vec"
         return is_vector or super().is_table(node)
 
     def is_looped_over_by_a_call(self, table: Node, owner: Node) -> bool:
-        return field(owner, "field") in ("iter", "into_iter")
+        return field_text(owner, "field") in ("iter", "into_iter")
 
 
 def _path_in_file(function: Node) -> str:
     """Name a function together with the modules around it, as in `tests::parses_blank`."""
-    modules = [field(owner, "name") for owner in ancestors(function) if owner.type == "mod_item"]
-    return "::".join([*reversed(modules), field(function, "name")])
+    modules = [field_text(owner, "name") for owner in ancestors(function) if owner.type == "mod_item"]
+    return "::".join([*reversed(modules), field_text(function, "name")])
 
 
 def _skips_of(function: Node) -> frozenset[str]:
@@ -189,10 +189,14 @@ class RustSyntax(Syntax):
 
     def blind_comparisons(self, path: str, root: Node) -> Iterator[Match]:
         for node in walk(root, lambda node: not is_test_code(node)):
-            if node.type != "impl_item" or is_test_code(node) or not re.search(r"\bPartialEq\b", field(node, "trait")):
+            if (
+                node.type != "impl_item"
+                or is_test_code(node)
+                or not re.search(r"\bPartialEq\b", field_text(node, "trait"))
+            ):
                 continue
             for method in parts(node.child_by_field_name("body")):
-                name = field(method, "name")
+                name = field_text(method, "name")
                 body = method.child_by_field_name("body")
                 if body and self.always_answers(body, "false" if name == "ne" else "true"):
                     yield Match(path, body, f"{name} ignores the other operand", _values_can_differ(node, root))
@@ -200,9 +204,9 @@ class RustSyntax(Syntax):
 
 def _values_can_differ(implementation: Node, root: Node) -> bool:
     """Tell whether a `PartialEq` compares with another type, or is for a type of this file that holds something."""
-    if "<" in field(implementation, "trait"):
+    if "<" in field_text(implementation, "trait"):
         return True
-    name = re.escape(field(implementation, "type").partition("<")[0])
+    name = re.escape(field_text(implementation, "type").partition("<")[0])
     declaration = rf"(?:struct|enum){name}(?:<[^>]*>)?[({{]"  # as far as its opening bracket
     holds_nothing = r"[)}]|[^)}]*Phantom"
     return re.search(f"{declaration}(?!{holds_nothing})", code(root)) is not None

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from tree_sitter import Node
 
 from spike.languages.rust import LANGUAGE
-from spike.languages.syntax.trees import field, parts, text, walk
+from spike.languages.syntax.trees import field_text, parts, text, walk
 from spike.languages.watching.base import Watching
 from spike.languages.watching.copies import CopiedTests
 from spike.languages.watching.copy_reader import CopyReader
@@ -42,7 +42,7 @@ class RustCopyReader(CopyReader):
         return [literal for literal in literals if not any(_holds(argument, literal) for argument in message)]
 
     def assigned_name(self, statement: Node) -> str:
-        return field(statement, "pattern") or field(parts(statement)[0], "name")
+        return field_text(statement, "pattern") or field_text(parts(statement)[0], "name")
 
     def is_compared_with_the_result(self, literal: Node, statement: Node) -> bool:
         operands = _arguments_of(statement)[:2]

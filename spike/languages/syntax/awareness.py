@@ -10,7 +10,7 @@ from tree_sitter import Node
 from spike.languages.syntax.declared_tests import NOTHING
 from spike.languages.syntax.grammar import Grammar, NodeTypes
 from spike.languages.syntax.readers import Match
-from spike.languages.syntax.trees import ancestors, code, field, names_in, parts, walk
+from spike.languages.syntax.trees import ancestors, code, field_text, names_in, parts, walk
 from spike.model.frozen import frozen
 from spike.model.task import Task
 
@@ -132,10 +132,10 @@ class AwarenessReader:
         return next((owner for owner in ancestors(node) if owner.type in self.grammar.named_functions), None)
 
     def _is_logic_that_branches(self, node: Node) -> bool:
-        if node.type != "binary_expression" or field(node, "operator") not in ("&&", "||", "??"):
+        if node.type != "binary_expression" or field_text(node, "operator") not in ("&&", "||", "??"):
             return False
         # `asked && value` is an `if` in disguise, wherever it stands.
-        if field(node, "operator") == "&&" and parts(node) and not re.search("binary|unary", parts(node)[-1].type):
+        if field_text(node, "operator") == "&&" and parts(node) and not re.search("binary|unary", parts(node)[-1].type):
             return True
         owner = node.parent
         if owner and owner.type in self.expression_lists:

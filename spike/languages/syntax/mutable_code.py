@@ -9,7 +9,17 @@ from spike.languages.syntax import syntax_of
 from spike.languages.syntax.base import Syntax
 from spike.languages.syntax.mutation_operators import Edit, Operators
 from spike.languages.syntax.regex_edits import is_a_regex, regex_edits
-from spike.languages.syntax.trees import field, has_parent, is_docstring, line_of, lines_of, parse, parts, text, walk
+from spike.languages.syntax.trees import (
+    field_text,
+    has_parent,
+    is_docstring,
+    line_of,
+    lines_of,
+    parse,
+    parts,
+    text,
+    walk,
+)
 from spike.model.changes import Change
 
 _PRAGMA = re.compile(rb"pragma:? *no *(?:cover|mutate)", re.IGNORECASE)
@@ -69,12 +79,12 @@ class MutableFile:
         return not self.change.added_lines.isdisjoint(lines_of(node))
 
     def _is_spared(self, node: Node) -> bool:
-        if field(node, "name") in self.operators.spared_functions:
+        if field_text(node, "name") in self.operators.spared_functions:
             return True
         return self._only_logs_or_words_an_error(node) or self._starts_on_a_spared_line(node)
 
     def _only_logs_or_words_an_error(self, node: Node) -> bool:
-        callee = field(node, "function") or field(node, "constructor")
+        callee = field_text(node, "function") or field_text(node, "constructor")
         if not callee:
             return False
         if re.fullmatch(self.operators.error_calls, callee):
@@ -154,5 +164,5 @@ def _is_side_effect(statement: Node, operators: Operators) -> bool:
     expression = parts(statement)[0]
     if expression.type in operators.defining_assignments:
         target = parts(expression)[0]
-        return bool(field(expression, "right")) and target.type in operators.members
+        return bool(field_text(expression, "right")) and target.type in operators.members
     return re.search("call|await|assignment", expression.type) is not None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from spike.languages.syntax.mutation_operators import Edit, Operators
-from spike.languages.syntax.trees import field, parts, text
+from spike.languages.syntax.trees import field_text, parts, text
 
 # A variable such as `DATE_RE`, `pattern` or `self.regexes_by_name`.
 _NAMES_A_REGEX = re.compile(r"(?:^|[_.])(?:re|regexp?|pattern)s?(?:$|_)", re.IGNORECASE)
@@ -67,11 +67,11 @@ def is_a_regex(node: Node, operators: Operators) -> bool:
     if owner is None or owner.type == "expression_statement":
         return False
     if owner.type in operators.arguments and owner.parent:
-        callee = field(owner.parent, "function") or field(owner.parent, "constructor")
+        callee = field_text(owner.parent, "function") or field_text(owner.parent, "constructor")
         return parts(owner)[0] == whole and re.fullmatch(operators.regex_functions, callee) is not None
     if text(node).startswith(("r", "R")) and _LOOKS_LIKE_A_REGEX.search(text(node)):
         return True
-    return _NAMES_A_REGEX.search(field(owner, "left") or field(owner, "name")) is not None
+    return _NAMES_A_REGEX.search(field_text(owner, "left") or field_text(owner, "name")) is not None
 
 
 def regex_edits(node: Node, operators: Operators) -> Iterator[Edit]:

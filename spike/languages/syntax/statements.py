@@ -11,7 +11,7 @@ from tree_sitter import Node
 
 from spike.languages.syntax import syntax_of, syntax_or_default
 from spike.languages.syntax.base import Syntax
-from spike.languages.syntax.trees import ancestors, field, lines_of, parse, parts, walk
+from spike.languages.syntax.trees import ancestors, field_text, lines_of, parse, parts, walk
 from spike.model.changes import Change
 from spike.model.frozen import frozen
 from spike.model.globs import compile_globs
@@ -94,7 +94,7 @@ def removed_names(changes: list[Change]) -> set[str]:
 
 def edits(change: Change) -> Edits:
     """Compare a file's old and new statements by their shapes."""
-    return _edits(change.path, change.old or change.moved, change.new)
+    return _edits(change.path, change.old or change.before_move, change.new)
 
 
 def _narrowed_to(change: Change, statements: list[Statement]) -> Change:
@@ -147,7 +147,7 @@ def _statement(statement: Node, syntax: Syntax) -> Statement:
             lines.update(lines_of(node))
 
     definitions = grammar.named_functions + grammar.classes
-    owners = {field(node, "name") for node in (*head, *ancestors(statement)) if node.type in definitions}
+    owners = {field_text(node, "name") for node in (*head, *ancestors(statement)) if node.type in definitions}
     omitted = grammar.bodies + grammar.types
     shape = syntax.normalizer.shape(statement, omit=lambda node: node.type in omitted)
     return Statement(shape, frozenset(lines), frozenset(owners))

@@ -75,7 +75,7 @@ def text(node: Node | None) -> str:
     return node.text.decode(errors="replace")
 
 
-def field(node: Node, name: str) -> str:
+def field_text(node: Node, name: str) -> str:
     """Return the source of the child that the grammar calls `name`, or "" if there is none."""
     return text(node.child_by_field_name(name))
 

@@ -9,7 +9,7 @@ from tree_sitter import Node
 from spike.languages.syntax.mutable_code import MutableFile
 from spike.languages.syntax.mutation_operators import Edit, Operators
 from spike.languages.syntax.regex_edits import is_a_regex, regex_edits
-from spike.languages.syntax.trees import field, is_docstring, line_of, lines_of, parts, text, walk
+from spike.languages.syntax.trees import field_text, is_docstring, line_of, lines_of, parts, text, walk
 
 _WORD = re.compile(r"\w+")
 _TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|\w+|\S')  # a string, a word or a sign
@@ -28,7 +28,7 @@ def without_new_parts(file: MutableFile, old_text: str) -> Iterator[Edit]:
             condition = node.child_by_field_name("condition")
             if condition and _is_new(condition, old_words):
                 yield Edit.replacing(condition, operators.false_condition)
-        elif field(node, "operator") in operators.logic:
+        elif field_text(node, "operator") in operators.logic:
             yield from _without_new_operand(node, old_words)
         else:
             yield from _without_new_method_call(node, operators, old_words)

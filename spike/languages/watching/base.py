@@ -7,7 +7,7 @@ from pathlib import Path
 from tree_sitter import Node
 
 from spike.languages.syntax.literals import literals_in
-from spike.languages.syntax.trees import CLASSES, FUNCTIONS, field, line_of, parse, walk
+from spike.languages.syntax.trees import CLASSES, FUNCTIONS, field_text, line_of, parse, walk
 from spike.languages.watching.notation import Notation
 from spike.languages.watching.orders import Preparation, RunContext, WatchOrders
 from spike.languages.watching.outline import Outline
@@ -52,13 +52,13 @@ class Watching:
     def node_of_test(self, path: str, source: bytes | None, name: str) -> Node | None:
         """Find the first test, function or class with this name."""
         for node in self.nodes_in(path, source):
-            if name in (self.name_of_test(node), field(node, "name")):
+            if name in (self.name_of_test(node), field_text(node, "name")):
                 return node
         return None
 
     def declarations(self, path: str, source: bytes, ids: Collection[str]) -> dict[str, Node]:
         """Find where the tests with these ids are declared, by their declared names."""
-        functions = {field(node, "name"): node for node in self.nodes_in(path, source) if node.type in FUNCTIONS}
+        functions = {field_text(node, "name"): node for node in self.nodes_in(path, source) if node.type in FUNCTIONS}
         return {
             name: function
             for name, function in functions.items()
@@ -152,7 +152,7 @@ class Watching:
     def names_around(self, path: str, source: bytes | None, lines: Collection[int]) -> list[str]:
         """Name the functions and classes in which one of these lines lies. The name is empty if there is none."""
         definitions = self._nodes_around(path, source, lines, FUNCTIONS | CLASSES)
-        return [field(node, "name") or field(node.parent or node, "name") for node in definitions]
+        return [field_text(node, "name") or field_text(node.parent or node, "name") for node in definitions]
 
     def place_to_alter(self, literal: Node) -> int | None:
         """Find the byte at which a digit gives a literal another value. A container's is in its longest member."""

@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from tree_sitter import Node
 
 from spike.languages.runners.probe_events import json_lines
-from spike.languages.syntax.trees import ancestors, field
+from spike.languages.syntax.trees import ancestors, field_text
 from spike.languages.watching.copy_reader import CopyReader, Trial
 from spike.languages.watching.notation import Notation
 from spike.languages.watching.orders import Preparation, RunContext, VaryOrders
@@ -40,7 +40,7 @@ class CopiedTests(VariedTests):
         for path, source in sources.items():
             for test in reader.tests_in(path, source, names):
                 for number, trial in enumerate(reader.trials_of(test)):
-                    self._trials[TestId.of(path, f"{field(test, 'name')}[{number}]")] = trial
+                    self._trials[TestId.of(path, f"{field_text(test, 'name')}[{number}]")] = trial
         sites: dict[str, Site] = {}
         for test_id, trial in self._trials.items():
             sites |= {site_key(_file_of(test_id), node): Site(node) for node in trial.inputs}
@@ -121,7 +121,7 @@ class CopiedTests(VariedTests):
         return code_line(spliced(self._sources[_file_of(test)], span, self._literals_for(inputs)), LONGEST_CALL)
 
     def example(self, test: str, assertion: str | None, inputs: list[Given], expectation: Expectation) -> str:
-        name = field(self._trials[test].test, "name") + "_nearby"
+        name = field_text(self._trials[test].test, "name") + "_nearby"
         return self._copy(test, inputs, name) + "\n"
 
     def _name_of_copy(self, variant: Variant) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from tree_sitter import Node
 
 from spike.languages.syntax.literals import as_value, value_of
-from spike.languages.syntax.trees import ancestors, field, parse, parts, text, walk
+from spike.languages.syntax.trees import ancestors, field_text, parse, parts, text, walk
 from spike.languages.watching.notation import Notation
 from spike.languages.watching.varied_tests import EXPECTED_NAME
 from spike.model.frozen import frozen
@@ -45,7 +45,7 @@ class CopyReader:
         """List the tests with these names that can be copied."""
         root = parse(path, source)
         functions = [node for node in walk(root) if node.type == self.function_type] if root else []
-        return [function for function in functions if field(function, "name") in names and self.can_copy(function)]
+        return [function for function in functions if field_text(function, "name") in names and self.can_copy(function)]
 
     def can_copy(self, test: Node) -> bool:
         """Tell whether a copy of this test would run as the test does."""
@@ -105,7 +105,7 @@ class CopyReader:
 
     def is_compared_with_the_result(self, literal: Node, statement: Node) -> bool:
         """Tell whether this statement compares the literal with what the code gave."""
-        return literal.parent is not None and field(literal.parent, "operator") in ("==", "!=")
+        return literal.parent is not None and field_text(literal.parent, "operator") in ("==", "!=")
 
     def subject_of(self, assertion: Node, expected: list[Node]) -> tuple[int, int]:
         """Find the bytes that show what an assertion asks of the code: its first call that is no assertion."""

@@ -12,7 +12,7 @@ from spike.languages.javascript.watching.inputs import JavaScriptOutline, JavaSc
 from spike.languages.javascript.watching.reader import JavaScriptReader
 from spike.languages.javascript.watching.reporting import JavaScriptRewriter, with_opening, with_probes
 from spike.languages.javascript.watching.values import JavaScriptNotation, stored_operand
-from spike.languages.syntax.trees import field, parts
+from spike.languages.syntax.trees import field_text, parts
 from spike.languages.watching.orders import Preparation, RunContext, VaryOrders, WatchOrders
 from spike.languages.watching.scripts.varied_scripts import VariedScripts
 from spike.languages.watching.scripts.watching import ScriptWatching
@@ -72,7 +72,7 @@ class JavaScriptWatching(ScriptWatching):
 
     def computes_tests(self, node: Node) -> bool:
         if node.type == "call_expression":
-            return not _PLAIN_DECLARATION.fullmatch(field(node, "function"))
+            return not _PLAIN_DECLARATION.fullmatch(field_text(node, "function"))
         return node.type.startswith(_COMPUTING_TYPES)
 
     def prepare_watching(self, context: RunContext, orders: WatchOrders) -> Preparation:

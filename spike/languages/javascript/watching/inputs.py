@@ -4,7 +4,7 @@ from types import MappingProxyType
 
 from tree_sitter import Node
 
-from spike.languages.syntax.trees import field
+from spike.languages.syntax.trees import field_text
 from spike.languages.watching.scripts.outline import ScriptOutline
 from spike.languages.watching.scripts.sites import SiteFinder
 
@@ -23,7 +23,7 @@ class JavaScriptSiteFinder(SiteFinder):
     targets = MappingProxyType({"assignment_expression": "left", "variable_declarator": "name"})
 
     def is_comparison(self, node: Node) -> bool:
-        return field(node, "operator") in _COMPARISONS
+        return field_text(node, "operator") in _COMPARISONS
 
 
 class JavaScriptOutline(ScriptOutline):

@@ -5,7 +5,7 @@ import re
 from tree_sitter import Node
 
 from spike.languages.syntax.literals import value_of
-from spike.languages.syntax.trees import field, parts, text, walk
+from spike.languages.syntax.trees import field_text, parts, text, walk
 from spike.languages.watching.records import Comparison
 from spike.languages.watching.scripts.reader import ScriptReader, operator_of
 from spike.languages.watching.scripts.words import XUNIT_ASSERTIONS, Meaning
@@ -58,7 +58,7 @@ class JavaScriptReader(ScriptReader):
     def comparisons_of(self, node: Node) -> list[Comparison]:
         if node.type != "call_expression" or node.parent is None:
             return []
-        function = field(node, "function")
+        function = field_text(node, "function")
         if _ASSERT.fullmatch(function):
             return self.comparisons_of_call(function.rpartition(".")[2], _without_spreads(_arguments_of(node)))
         if _EXPECT.match(function) and node.parent.type != "member_expression":
@@ -73,8 +73,8 @@ class JavaScriptReader(ScriptReader):
 
     def _comparisons_of_expect(self, call: Node) -> list[Comparison]:
         """Read `expect(a).not.toBe(b)` as a call of "not.toBe" with a and b."""
-        expect = next((node for node in walk(call) if field(node, "function") == "expect"), call)
-        after_expect = field(call, "function")[expect.end_byte - call.start_byte :]
+        expect = next((node for node in walk(call) if field_text(node, "function") == "expect"), call)
+        after_expect = field_text(call, "function")[expect.end_byte - call.start_byte :]
         matcher = re.sub(r"\s", "", after_expect).strip(".")
         actual = parts(expect.child_by_field_name("arguments"))[:1]
         return self.comparisons_of_call(matcher, _without_spreads(actual + _arguments_of(call)))

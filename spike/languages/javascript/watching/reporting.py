@@ -7,7 +7,7 @@ from pathlib import Path
 from tree_sitter import Node
 
 from spike.languages.javascript import LANGUAGE
-from spike.languages.syntax.trees import field, parse, parts, walk
+from spike.languages.syntax.trees import field_text, parse, parts, walk
 from spike.languages.watching.rewriting import Insertion
 from spike.languages.watching.scripts.reporting import Rewriter
 from spike.model.test_id import TestId
@@ -69,7 +69,7 @@ def _function_of(test: Node) -> Node | None:
 def _noting_a_catch_clause(clause: Node, note: str) -> list[Insertion]:
     keyword = clause.children[0]
     opening_brace = parts(clause)[-1].children[0]
-    error = field(clause, "parameter") or "_spike_error_"
+    error = field_text(clause, "parameter") or "_spike_error_"
     insertions = [Insertion(opening_brace, after=f"{note}{error});")]
     if len(parts(clause)) == 1:  # `catch {` has no name for the error
         insertions.append(Insertion(keyword, after=f" ({error})"))

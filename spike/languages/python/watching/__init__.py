@@ -12,7 +12,7 @@ from spike.languages.python.watching.inputs import PythonOutline, PythonSiteFind
 from spike.languages.python.watching.reader import PythonReader
 from spike.languages.python.watching.reporting import PythonRewriter
 from spike.languages.python.watching.values import PythonNotation, stored_operand
-from spike.languages.syntax.trees import ancestors, field
+from spike.languages.syntax.trees import ancestors, field_text
 from spike.languages.toolchains import toolchains_of
 from spike.languages.watching.orders import Preparation, RunContext, VaryOrders, WatchOrders
 from spike.languages.watching.scripts.varied_scripts import VariedScripts
@@ -59,7 +59,7 @@ class PythonWatching(ScriptWatching):
         name = super().whole_name_pattern(test)
         for owner in ancestors(test):
             if owner.type == "class_definition":
-                return f"{field(owner, 'name')}(?:::|[.]){name}"
+                return f"{field_text(owner, 'name')}(?:::|[.]){name}"
         return name
 
     def computes_tests(self, node: Node) -> bool:

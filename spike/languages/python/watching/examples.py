@@ -6,7 +6,7 @@ import re
 from tree_sitter import Node
 
 from spike.languages.python.watching.values import PythonNotation
-from spike.languages.syntax.trees import ancestors, field, parts, text, walk
+from spike.languages.syntax.trees import ancestors, field_text, parts, text, walk
 from spike.languages.watching.records import Assertion
 from spike.languages.watching.scripts.examples import ExampleWriter, is_literal, statement_of
 from spike.model.values import Value
@@ -30,8 +30,8 @@ class PythonExampleWriter(ExampleWriter):
         if self.reader.with_decorators(test) == test:
             return False
         function = next((node for node in ancestors(subject) if node.type == "function_definition"), subject)
-        parameters = re.findall(r"\w+", field(function, "parameters"))
-        local_names = {*parameters, *_ASSIGNED_NAME.findall(field(function, "body"))}
+        parameters = re.findall(r"\w+", field_text(function, "parameters"))
+        local_names = {*parameters, *_ASSIGNED_NAME.findall(field_text(function, "body"))}
         inputs = {site.node for site in self.sites.values()}
         nodes = walk(subject, lambda node: node not in inputs)
         return not any(text(node) in local_names for node in nodes if node not in inputs)

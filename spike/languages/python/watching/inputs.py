@@ -5,7 +5,7 @@ from types import MappingProxyType
 
 from tree_sitter import Node
 
-from spike.languages.syntax.trees import ancestors, field, names_in, parts, text
+from spike.languages.syntax.trees import ancestors, field_text, names_in, parts, text
 from spike.languages.watching.records import Assertion, Comparison
 from spike.languages.watching.scripts.outline import Binding, ScriptOutline
 from spike.languages.watching.scripts.sites import SiteFinder
@@ -35,7 +35,7 @@ class PythonSiteFinder(SiteFinder):
         return node.type == "comparison_operator"
 
     def keyword_of(self, owner: Node) -> str:
-        return field(owner, "name") if owner.type == "keyword_argument" else super().keyword_of(owner)
+        return field_text(owner, "name") if owner.type == "keyword_argument" else super().keyword_of(owner)
 
 
 class PythonOutline(ScriptOutline):

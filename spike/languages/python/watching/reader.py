@@ -5,7 +5,7 @@ import re
 from tree_sitter import Node
 
 from spike.languages.python import LANGUAGE
-from spike.languages.syntax.trees import field, parts, walk
+from spike.languages.syntax.trees import field_text, parts, walk
 from spike.languages.watching.records import Assertion, Comparison
 from spike.languages.watching.scripts.reader import ScriptReader, operator_of
 from spike.languages.watching.scripts.words import EXPECTS_AN_ERROR, XUNIT_ASSERTIONS
@@ -25,7 +25,7 @@ class PythonReader(ScriptReader):
     def name_of_test(self, node: Node) -> str | None:
         if node.type != "function_definition":
             return None
-        name = field(node, "name")
+        name = field_text(node, "name")
         return name if name.startswith("test") else None
 
     def with_decorators(self, function: Node) -> Node:
@@ -36,7 +36,7 @@ class PythonReader(ScriptReader):
             return self.comparisons_of_condition(parts(node)[0])
         if node.type != "call" or node.parent is None:
             return []
-        name = field(node, "function").rpartition(".")[2].strip()
+        name = field_text(node, "function").rpartition(".")[2].strip()
         # An `as` puts one more node between a call and its `with`.
         opens_a_with = any(owner and owner.type == "with_item" for owner in (node.parent, node.parent.parent))
         stands_alone = node.parent.type in ("expression_statement", "lambda")
@@ -78,7 +78,7 @@ def _operands_of(call: Node) -> list[Node]:
         return []
     operands = []
     for argument in parts(arguments):
-        if "splat" in argument.type or field(argument, "name") == "msg":
+        if "splat" in argument.type or field_text(argument, "name") == "msg":
             continue
         value = argument.child_by_field_name("value") if argument.type == "keyword_argument" else None
         operands.append(value or argument)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from spike.languages.syntax.literals import value_of
-from spike.languages.syntax.trees import ancestors, field, parse, parts, text, walk
+from spike.languages.syntax.trees import ancestors, field_text, parse, parts, text, walk
 from spike.languages.watching.records import RAISES, Assertion, Comparison
 from spike.languages.watching.scripts.words import EXPECTS_AN_ERROR, Meaning
 from spike.languages.watching.varied_tests import EXPECTED_NAME
@@ -78,7 +78,7 @@ class ScriptReader:
         if len(sides) == 2 and (comparison := self.binary_comparison(condition)):
             return [comparison]
         arguments = parts(condition.child_by_field_name("arguments"))
-        if field(condition, "function") == "isinstance" and len(arguments) == 2:
+        if field_text(condition, "function") == "isinstance" and len(arguments) == 2:
             return [Comparison("isinstance", arguments)]
 
         is_negated = bool(sides) and operator == self.negation
@@ -132,7 +132,7 @@ class ScriptReader:
 
 def callee(call: Node) -> str:
     """Give the last name of what is called: `total` for `cart.total()`. It is empty if there is none."""
-    last_name = re.search(r"[\w$]+$", field(call, "function") or field(call, "constructor"))
+    last_name = re.search(r"[\w$]+$", field_text(call, "function") or field_text(call, "constructor"))
     return last_name[0] if last_name else ""
 
 

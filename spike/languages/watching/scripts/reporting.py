@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from tree_sitter import Node
 
-from spike.languages.syntax.trees import field, line_of, parse, text, walk
+from spike.languages.syntax.trees import field_text, line_of, parse, text, walk
 from spike.languages.watching.records import Assertion, Site
 from spike.languages.watching.rewriting import Insertion, inserted
 from spike.languages.watching.scripts.reader import ScriptReader
@@ -42,7 +42,7 @@ class Rewriter:
         for node in walk(root):
             if not node.is_named:
                 continue
-            if node.type == self.handler_type or HANDLES_ERRORS.search(field(node, "function")):
+            if node.type == self.handler_type or HANDLES_ERRORS.search(field_text(node, "function")):
                 handler = node.child_by_field_name("arguments") or node
                 line = line_of(handler)
                 if line in lines and not RAISES_AGAIN.search(text(handler)):

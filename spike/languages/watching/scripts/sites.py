@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from tree_sitter import Node
 
 from spike.languages.syntax.literals import value_of
-from spike.languages.syntax.trees import FUNCTIONS, ancestors, field, names_in, parse, parts, text, walk
+from spike.languages.syntax.trees import FUNCTIONS, ancestors, field_text, names_in, parse, parts, text, walk
 from spike.languages.watching.records import Assertion, Site, site_key
 from spike.languages.watching.scripts.reader import ScriptReader, callee
 from spike.languages.watching.scripts.words import SET_UP_FILE, SET_UP_FUNCTIONS, SET_UP_KEYWORDS, TAKES_NO_INPUTS
@@ -37,7 +37,7 @@ class SiteFinder:
         for assertion in self.reader.assertions_in(path, source):
             for owner in ancestors(assertion.node):
                 if owner.type in FUNCTIONS and not self.reader.name_of_test(owner):
-                    names.add(field(owner, "name") or field(owner.parent or owner, "name"))
+                    names.add(field_text(owner, "name") or field_text(owner.parent or owner, "name"))
         return names - {""}
 
     def sites_in(self, path: str, source: bytes, tests: Collection[str], helpers: Collection[str]) -> dict[str, Site]:
@@ -78,7 +78,7 @@ class SiteFinder:
 
     def keyword_of(self, owner: Node) -> str:
         """Give the keyword or key under which this node passes a value, if it does."""
-        return field(owner, "key")
+        return field_text(owner, "key")
 
     def _expected_expressions(self, assertions: Collection[Assertion]) -> set[str]:
         expressions = set()
@@ -124,7 +124,7 @@ class SiteFinder:
 
     def _is_given_later(self, literal: Node, owner: Node, expected: Collection[str]) -> bool:
         """Tell whether a literal that is no argument may still reach the code under test."""
-        variable = field(owner, self.targets[owner.type]) if owner.type in self.targets else ""
+        variable = field_text(owner, self.targets[owner.type]) if owner.type in self.targets else ""
         is_a_list_to_fill = bool(variable) and value_of(literal) == ()
         is_expected = variable in expected or re.search(EXPECTED_NAME, variable)
         is_looped_over = owner.type.startswith("for_") and literal == owner.child_by_field_name("right")
@@ -157,7 +157,7 @@ class SiteFinder:
         if is_the_first_argument and SET_UP_FUNCTIONS.fullmatch(callee(call)):
             return True
         value = value_of(node)
-        is_joined_to_a_path = field(parent, "operator") == "/"
+        is_joined_to_a_path = field_text(parent, "operator") == "/"
         return isinstance(value, str) and (is_joined_to_a_path or SET_UP_FILE.search(value) is not None)
 
 
