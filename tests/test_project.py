@@ -148,3 +148,11 @@ def test_the_wheel_holds_the_templates_and_runs_the_demo(project, wheel):
     assert str(wheel) in project.run(wheel / "bin/python", "-c", "import spike; print(spike.__file__)").stdout
     made = json.loads(project.run(wheel / "bin/spike", "demo", "--json", cwd="../home", code=0).stdout)
     assert [project.read(f"{made[word]}/verdict.txt") for word in ("ship", "kill")] == ["ship\n", "kill\n"]
+
+
+def test_the_worked_examples_are_the_ones_that_are_tested():
+    page = (REPO / "docs/architecture.md").read_text()
+    worked = page[page.index("## Adding a check") : page.index("## Running tests")]
+    tested = "".join(path.read_text() for path in (REPO / "tests").glob("*/example/*.py"))
+    blocks = re.findall(r"```python\n(.+?)```", worked, re.DOTALL)
+    assert [block in tested for block in blocks] == [True, True, True]
