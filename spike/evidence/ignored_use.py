@@ -1,4 +1,9 @@
-"""Finding which of the ignored files the tests use, so that no other is handed on."""
+"""Finding which of the files that git ignores the tests use, so that no other goes into the evidence.
+
+The tests run in a room, a fresh copy of the project, which also holds files that git ignores. Those may be private. A
+suspect is one that no run was seen to read, but that may be needed all the same. A trial makes a run again without some
+of the suspects.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -41,7 +46,7 @@ class _Needed:
     """The files that the trials cannot do without."""
 
     paths: list[str]
-    is_complete: bool = True  # False if there are more, which the trials allowed did not single out
+    is_complete: bool = True  # False if there are more, which _MOST_TRIALS trials did not single out
 
 
 def used_by_the_verdict(facts: Facts, bench: Workbench) -> UsedIgnoredFiles | None:
@@ -134,7 +139,7 @@ def _without_unimported_sources(read: list[str], named: set[str], store: ObjectS
 
 
 def _suspects(unread: list[str], named: set[str], bench: Workbench) -> list[str]:
-    """List the files that the tests may need although no read was seen. Where reads do not show, that is all."""
+    """List the files that the tests may need although no read was seen. Without access times, that is every one."""
     with scratch_folder(outside=bench.root) as scratch:
         if not shows_reads(scratch):
             return unread

@@ -1,4 +1,8 @@
-"""Writing the evidence of a verdict: its raw records, and the files that are derived from them."""
+"""Writing the evidence of a verdict: its raw records, and the files that are derived from them.
+
+The evidence is a folder, called a bundle. Its pin holds what was fixed before the work, its base is the code before the
+change, and its baseline is the run of the suite on that code.
+"""
 
 import json
 import threading
@@ -8,7 +12,7 @@ from pathlib import Path
 
 from spike.evidence.bundle.checksums import GIT_FILES, write_sums
 from spike.evidence.bundle.reading import Evidence
-from spike.evidence.bundle.writing import put, write_facts
+from spike.evidence.bundle.writing import write_facts, write_files
 from spike.evidence.ignored_use import used_by_the_verdict
 from spike.evidence.report.loop_text import loop_text
 from spike.evidence.report.statement import statement, tree_id
@@ -36,10 +40,10 @@ def write_evidence(
     """
     ignored = used_by_the_verdict(facts, bench)
     bench.progress("Writing the evidence")
-    put(folder, {**files, "verdict.json": encode(verdict), IGNORED: encode(ignored) if ignored else None})
+    write_files(folder, {**files, "verdict.json": encode(verdict), IGNORED: encode(ignored) if ignored else None})
     write_facts(folder, facts, bench.store)
     _write_derived_files(folder, facts, verdict, bench.store)
-    put(folder, GIT_FILES)
+    write_files(folder, GIT_FILES)
     write_sums(folder)
 
     notes = _notes_on_ignored_files(ignored) if ignored else []
@@ -78,7 +82,7 @@ def _write_derived_files(folder: Path, facts: Facts, verdict: Verdict, store: Ob
         "statement.json": json.dumps(statement(evidence, tree_id(evidence, store)), indent=1) + "\n",
         "report.html": html_report(evidence),
     }
-    put(folder, {name: text.encode() for name, text in derived.items()})
+    write_files(folder, {name: text.encode() for name, text in derived.items()})
 
 
 def _notes_on_ignored_files(ignored: UsedIgnoredFiles) -> list[str]:

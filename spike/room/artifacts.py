@@ -1,4 +1,7 @@
-"""Reading the files that checks leave for the evidence."""
+"""Reading the files that checks leave for the evidence.
+
+A check here is a user's command, given with --check. What it writes to $SPIKE_ARTIFACTS is kept with the verdict.
+"""
 
 import os
 import re
@@ -14,7 +17,10 @@ _SNIFFED_BYTES = 8000  # as many as git looks at to tell text from binary
 
 
 def read_artifacts(folder: Path, masker: Masker) -> dict[str, bytes | None]:
-    """Read the regular files in a folder, masked and under safe names. A file that is left out has None."""
+    """Read the regular files in a folder, under safe names, and with the secrets in their text replaced.
+
+    A file that is left out has None: a link, one that is over a limit, or a binary one that holds a secret.
+    """
     if folder.is_symlink():
         return {}
     artifacts: dict[str, bytes | None] = {}

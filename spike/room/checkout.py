@@ -1,4 +1,8 @@
-"""The files of a clean room. Git writes them, so no path in a tree can lead outside the folder."""
+"""The files of a clean room: a fresh copy of the project, outside its repository, in which tests run.
+
+Git writes the files, so no path in a tree can lead outside the folder. A tree is always a git tree. The ignored files
+are those that the user's git ignores but the tests may need, such as a generated `_version.py`.
+"""
 
 import os
 from collections.abc import Sequence
@@ -24,18 +28,18 @@ class Checkout:
     It is also a repository, with the base's tags and no real history, for tests and tools that ask git.
     """
 
-    def __init__(self, root: Path, lender: ObjectStore, empty_folders: list[str], tags: Sequence[Tag] = ()) -> None:
+    def __init__(self, root: Path, source: ObjectStore, empty_folders: list[str], tags: Sequence[Tag] = ()) -> None:
         root.mkdir(parents=True)
         self.root = root
         # Spike's own view of the folder lies outside it, where no test can disturb it.
-        self.store = ObjectStore(root.with_name("room.git"), root).create(borrowing=lender)
+        self.store = ObjectStore(root.with_name("room.git"), root).create(borrowing=source)
         self.tree = ""
         self._index = self.store.git_dir / "index"
         self._empty_folders = empty_folders
         self._tags = list(tags)
-        self._kept: list[str] = []  # gitignore patterns for what `tidy` leaves alone
-        self._overwritten: dict[Path, bytes] = {}  # the original contents, until `put_back`
-        self._put_back: dict[Path, bytes] = {}  # since git last wrote
+        self._kept_patterns: list[str] = []  # gitignore patterns for what `tidy` leaves alone
+        self._overwritten: dict[Path, bytes] = {}  # the original content of each file, until `put_back`
+        self._restored: dict[Path, bytes] = {}  # what `put_back` has written since git last wrote
         self._written_ns = 0  # when git last wrote, by the file system's clock
 
     def fill(self, tree: str, ignored_files: list[str], afresh: bool) -> None:
@@ -46,54 +50,61 @@ class Checkout:
             self._index.unlink(missing_ok=True)
         elif self.tree:
             self.store.git("clean", "-ffdxq")
-        self._kept = []
-        self.lay(tree)
+        self._kept_patterns = []
+        self.write_over(tree)
         for path in ignored_files:
-            # Older than every source, so that a build tool never takes a carried output for up to date.
+            # Make it older than every source, so that a build tool never takes an ignored output for up to date.
             file = self.root / path
             if os.path.lexists(file) and self._is_inside(file.parent):
                 os.utime(file, ns=(LONG_AGO_NS, LONG_AGO_NS), follow_symlinks=False)
         self._make_visible_repository(ignored_files)
         self._written_ns = (self.root / ".git/index").stat().st_ctime_ns
 
-    def lay(self, tree: str) -> None:
+    def write_over(self, tree: str) -> None:
         """Write this tree over the one that is there, and leave untracked files alone."""
         if self._index.exists() and self._is_untouched():
-            # Git's clock has only seconds, so it reads again every file as new as its index, unless that looks newer.
+            # Git compares times in whole seconds, and so reads again every file that is as new as its index. None
+            # has changed, so the index is dated a little later to save that work.
             later = self._index.stat().st_mtime + _SAFELY_LATER_SECONDS
             os.utime(self._index, (later, later))
         self.tree = tree
         self.store.git("-c", "checkout.workers=0", "read-tree", "--reset", "-u", tree)  # 0: a worker for each core
         self._written_ns = self._index.stat().st_ctime_ns
-        self._put_back = {}
+        self._restored = {}
         for name in self._empty_folders:
             folder = self.root / name
             if not os.path.lexists(folder) and self._is_inside(folder):
                 with suppress(FileExistsError, NotADirectoryError):  # the tree has a file in its way
                     folder.mkdir(parents=True)
 
-    def settle(self, keep: Sequence[str], built: bool) -> None:
-        """Take the present state as the one to which `tidy` returns. `built`: something has written since `fill`."""
-        self._kept = list(keep)
+    def take_as_tidy(self, keep: Sequence[str], built: bool) -> None:
+        """Take the present state as the one to which `tidy` returns.
+
+        `keep` are gitignore patterns for files that `tidy` is to leave alone. `built` says that something, such as a
+        build, has written to the folder since `fill`.
+        """
+        self._kept_patterns = list(keep)
         if not built:
             return
         written = self._new_or_modified()
-        self._kept += [f"/{name}" for name in written if name.endswith("/")]  # a repository, which git cannot add
+        self._kept_patterns += [
+            f"/{name}" for name in written if name.endswith("/")
+        ]  # a repository, which git cannot add
         self.store.add_files([name for name in written if not name.endswith("/")])
         self.tree = self.store.write_tree()
 
     def tidy(self) -> bool:
         """Undo what a run left behind. Returns whether it had left anything."""
-        # The quick look also lists a file whose time alone differs, as a carried one's does.
+        # The quick look also lists a file whose time alone differs, as that of an ignored file does.
         if not self.store.differing(*self._exclusions()) or not self._new_or_modified():
             return False
         self.store.git("clean", "-ffdxq", *self._exclusions())
-        # Git spares a new folder for the sake of a kept file in it, and would leave a husk.
-        kept = compile_globs(self._kept)
+        # `git clean` leaves a new folder in place if it holds a kept file, such as a cache. Remove that folder too.
+        kept = compile_globs(self._kept_patterns)
         for name in names(self.store.git("ls-files", "-z", "-o", "--directory")):
             if name.endswith("/") and not kept.match(name):
                 remove_tree(self.root / name)
-        self.lay(self.tree)
+        self.write_over(self.tree)
         return True
 
     def overwrite(self, path: str, content: bytes) -> None:
@@ -107,7 +118,7 @@ class Checkout:
         """Undo every `overwrite`."""
         while self._overwritten:
             file, original = self._overwritten.popitem()
-            self._put_back.setdefault(file, original)
+            self._restored.setdefault(file, original)
             self._rewrite(file, original)
 
     def link(self, path: str, original: Path) -> None:
@@ -119,7 +130,7 @@ class Checkout:
                 link.symlink_to(original)
 
     def _exclusions(self) -> list[str]:
-        return [f"--exclude={pattern}" for pattern in self._kept]
+        return [f"--exclude={pattern}" for pattern in self._kept_patterns]
 
     def _new_or_modified(self) -> list[str]:
         return names(self.store.git("ls-files", "-z", "-om", *self._exclusions()))
@@ -138,7 +149,7 @@ class Checkout:
                 if os.lstat(f"{self.root}/{path}").st_ctime_ns < self._written_ns:
                     continue
                 file = self.root / path
-                if file not in self._put_back or read_if_file(file) != self._put_back[file]:
+                if file not in self._restored or read_if_file(file) != self._restored[file]:
                     return False
         except OSError:
             return False

@@ -1,4 +1,10 @@
-"""Running one command in a room: with the room's variables, in an empty run folder, and recorded as a Run."""
+"""Running one command in a room: with the room's variables, in an empty run folder, and recorded as a Run.
+
+A room is a fresh copy of the project, outside its repository, in which tests run. A pinned command is one that was
+stored with the task before the work, with placeholders such as `<repo>` for this machine's paths. A confined run is
+made in a sandbox. That is required for what nobody wrote: a mutant (the change with a small mistake put in) or an input
+that spike made up.
+"""
 
 import os
 import re
@@ -52,7 +58,7 @@ class Commands:
         self.ignored_files: list[str] = []
 
     def launcher(self, confined: bool) -> Launcher:
-        """Return the usual launcher, or the one for what nobody wrote. Raises CannotRun if nothing can confine that."""
+        """Return the usual launcher, or the confined one. Raises CannotRun if this machine has no sandbox for that."""
         if not confined:
             return self._folder.launcher
         if self._confined is None:
@@ -62,12 +68,12 @@ class Commands:
 
     @property
     def has_confined_launcher(self) -> bool:
-        """Whether runs of what nobody wrote have been asked for."""
+        """Whether a confined run has been asked for."""
         return self._confined is not None
 
     @property
     def launchers(self) -> list[Launcher]:
-        """Those that have been made so far."""
+        """The launchers that have been made so far."""
         return [self._folder.launcher, self._confined] if self._confined else [self._folder.launcher]
 
     def close(self) -> None:
@@ -106,7 +112,10 @@ class Commands:
             return self.launcher(confined).run(launch, limit, request, hosts)
 
     def record(self, label: str, shown_command: str, finished: Finished, output: Capture) -> Run:
-        """Make the masked record of a command that has ended. Raises WriteFailed if a full disk may have spoilt it."""
+        """Make the record of a command that has ended, with placeholders for secrets and this machine's paths.
+
+        Raises WriteFailed if a full disk may have spoilt the run.
+        """
         scratch = self._folder.scratch
         disk = os.statvfs(scratch)
         if disk.f_blocks and disk.f_bavail * disk.f_frsize < _LEAST_FREE_BYTES:
@@ -114,8 +123,15 @@ class Commands:
         masker = self.masks.masker
         printed = output.kept(masker)
         timed_out = finished.stopped == "deadline"
-        run = Run(label, masker.text(shown_command), finished.exit, finished.seconds, timed_out, output=printed)
-        return replace(run, last_line=one_line(last_lines(printed, 1)))
+        return Run(
+            label=label,
+            command=masker.text(shown_command),
+            exit=finished.exit,
+            seconds=finished.seconds,
+            timed_out=timed_out,
+            last_line=one_line(last_lines(printed, 1)),
+            output=printed,
+        )
 
     def missing_program(self, command: str) -> str | None:
         """Return the command's first word, if a shell here would not find it."""
@@ -131,7 +147,7 @@ class Commands:
         return ["sh", "-c", self.filled_in(command)]
 
     def filled_in(self, command: str) -> str:
-        """Aim a pinned command at the room.
+        """Fill in a pinned command's placeholders with the room's paths.
 
         A program of the project's own environment becomes the room's, which imports the room's code.
         """

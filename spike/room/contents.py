@@ -1,4 +1,9 @@
-"""The trees that a clean room holds: the base and the change, each with the tests of one or the other."""
+"""The trees that a clean room holds: the base and the change, each with the tests of one or the other.
+
+A clean room is a fresh copy of the project in which tests run, and the base is the code before the change. A protected
+file is a test, its data or a runner's config; "as pinned" means as the base has it. The trees are git trees, given and
+returned by id.
+"""
 
 from collections.abc import Mapping
 
@@ -22,7 +27,7 @@ class FullTree:
     """A tree with the ignored files added that a room holds beside it."""
 
     tree: str
-    ignored_files: list[str]
+    ignored_files: list[str]  # the paths that were added
 
 
 def with_protected_as_pinned(store: ObjectStore, task: Task, submission: Submission) -> str:
@@ -79,7 +84,7 @@ def with_protected_as_submitted(store: ObjectStore, task: Task, deltas: list[Del
 
 
 def with_ignored_files(store: ObjectStore, tree: str, *ignored_trees: str | None) -> FullTree:
-    """Add the files of these other trees to a tree, which wins any clash."""
+    """Add the files of these other trees to a tree. Where two paths clash, the file of `tree` is kept."""
     additions = [other for other in ignored_trees if other and other != EMPTY_TREE]
     if not additions:
         return FullTree(tree, [])
@@ -107,6 +112,7 @@ def _test_paths_needed_to_build(store: ObjectStore, deltas: list[Delta]) -> tupl
 
 
 def _new_fixtures_with_old_hooks(store: ObjectStore, delta: Delta, base: str, change: str) -> Entry:
+    """Make a file such as `conftest.py` with the change's fixtures, but with the runner's hooks of the base."""
     old = store.read_file(base, delta.path)
     if not old and delta.moved_from:
         old = store.read_file(base, delta.moved_from)
@@ -115,6 +121,7 @@ def _new_fixtures_with_old_hooks(store: ObjectStore, delta: Delta, base: str, ch
 
 
 def _old_code_with_new_tests(store: ObjectStore, path: str, base: str, change: str) -> Entry:
+    """Make a file that holds both code and tests, as in Rust, from the base's code and the change's tests."""
     syntax = syntax_or_default(path)
     code = syntax.without_inline_tests(store.read_file(base, path))
     tests = syntax.inline_tests(store.read_file(change, path))

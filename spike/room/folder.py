@@ -1,4 +1,9 @@
-"""A room's folder, with its checkout and its waiting processes. It can outlast the room, and serve the next one."""
+"""A room's folder, with its checkout and its waiting processes. It can outlast the room, and serve the next one.
+
+A room is a fresh copy of the project, outside its repository, in which tests run. The bench holds what the rooms of one
+command share. A folder is pristine while it has held only the base (the code before the change) and its tests. Any
+other must be wiped before the next room gets it.
+"""
 
 import os
 from contextlib import ExitStack
@@ -36,14 +41,17 @@ class RoomFolder:
             self.scratch = cleanup.enter_context(scratch_folder(outside=bench.root, remove=self._remove))
             self._names_when_empty = set(os.listdir(self.scratch))
             self.checkout = self._make_checkout()
-            self.launcher = Launcher(bench, task, self.checkout.root, self.checkout.store.git_dir, self.scratch)
+            self.launcher = Launcher(
+                bench, task, root=self.checkout.root, git_dir=self.checkout.store.git_dir, scratch=self.scratch
+            )
             cleanup.callback(self.launcher.forks.close)
             self._cleanup = cleanup.pop_all()
 
     def expect_other_code(self) -> None:
         """Note that the folder is about to hold or run something that a later room must not find.
 
-        That is anything but the base and its tests: the judged code, a mutant, a check, the holdout or the reference.
+        That is anything but the base and its tests: the judged code or a variant of it, a --check command, the hidden
+        tests, or the reference (a solution that is known to be right).
         """
         self.launcher.forks.expect_other_code()
         self._is_pristine = False
@@ -57,7 +65,7 @@ class RoomFolder:
         # A sandbox has the very folders mounted, and keeps files of its own that cannot be wiped from outside.
         if not self._is_pristine and self.launcher.has_sandbox:
             return False
-        self.launcher.forks.hand_over()
+        self.launcher.forks.reset_for_next_room()
         if not self._is_pristine and not self._wipe():
             return False
         bench.spare_room = self
@@ -70,7 +78,8 @@ class RoomFolder:
 
     def _make_checkout(self) -> Checkout:
         task = self._task
-        # An exposed `../data` must still lie within the scratch folder.
+        # The room may link to a path beside the repository, such as `../data`. The copy is put deep enough for that
+        # link to lie within the scratch folder.
         depth = max((path.count("../") for path in task.exposed), default=0)
         return Checkout(self.scratch / ("up/" * depth) / "repo", self._bench.store, task.empty_folders, task.tags)
 

@@ -1,4 +1,8 @@
-"""The parent processes from which a room's runs are forked, so that each run is spared the runner's start-up."""
+"""The parent processes from which a room's runs are forked, so that each run is spared the runner's start-up.
+
+A room is a fresh copy of the project, outside its repository, in which tests run. The base is the code before the
+change, and the only code that is trusted not to tamper with a parent.
+"""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -29,7 +33,7 @@ class Forks:
     """
 
     def __init__(self, start: Callable[[list[str], dict[str, str]], ForkServer]) -> None:
-        self.repeats_to_come = 0  # so that their parents can be started ahead
+        self.repeats_to_come = 0  # how many runs will repeat an earlier one; their parents are started ahead
         self._start = start
         self._parents: list[_Parent] = []  # the one in use comes first
         self._argv: list[str] = []
@@ -71,7 +75,7 @@ class Forks:
         self.wait_until_started()
         self._is_room_pristine = False
 
-    def hand_over(self) -> None:
+    def reset_for_next_room(self) -> None:
         """Get ready for the next room in this folder, and keep only the parents that no judged code has touched."""
         self._end([parent for parent in self._parents if not (parent.is_pristine and parent.server.is_alive)])
         for parent in self._parents:
@@ -93,7 +97,7 @@ class Forks:
         if self._parents:
             self.repeats_to_come -= 1
         parent = able[0] if able else self._start_parent()
-        while self._parents[0] is not parent:
+        while self._parents[0] is not parent:  # rotate the list until the chosen one comes first
             self._parents.append(self._parents.pop(0))
         self._end([other for other in self._parents if not other.server.is_alive])
         if len(self._parents) > _MOST_PARENTS:

@@ -1,4 +1,8 @@
-"""Noticing which of a room's ignored files a run reads, by their access times."""
+"""Noticing which of a room's ignored files a run reads, by their access times.
+
+A room is a fresh copy of the project, outside its repository, in which tests run. It also holds files that git ignores,
+and only those that the tests use may go into the evidence.
+"""
 
 import os
 from collections.abc import Iterable, Iterator

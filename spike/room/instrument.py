@@ -1,4 +1,8 @@
-"""What an instrument is: something that prepares one run of tests, and afterwards reads what it saw."""
+"""What an instrument is: something that prepares one run of tests, and afterwards reads what it saw.
+
+One that measures coverage, say, has a probe started: a small program of spike's that runs inside the test runner. The
+probe's orders are JSON that tells it what to look for.
+"""
 
 import json
 from collections.abc import Sequence
@@ -11,9 +15,9 @@ VARIABLE = "SPIKE_INSTRUMENTS"  # names the file from which a run's probes read 
 
 
 class Instrument:
-    """It may rewrite files for its run, and have probes started inside the runner."""
+    """An observer of one run. It may rewrite files for that run, and have probes started inside the runner."""
 
-    resumes = False  # it goes along when the rest of a suite is run, after a test has cut that short
+    resumes = False  # whether it is used again for the rest of a suite, after a test has ended the runner
 
     def prepare(self, context: RunContext) -> Preparation:
         """Say which files to rewrite and which probes to start."""

@@ -1,4 +1,9 @@
-"""Starting a room's commands: forked or as new processes, and in a sandbox if there is one."""
+"""Starting a room's commands: forked or as new processes, and in a sandbox if there is one.
+
+A room is a fresh copy of the project, outside its repository, in which tests run. The bench, which all rooms of a
+command share, may have one of two sandboxes. `bench.sandbox` confines a run, away from the user's files and the
+network. `bench.hiding` only hides the answers, such as the hidden tests.
+"""
 
 from collections.abc import Mapping, Sequence
 from copy import copy
@@ -27,7 +32,7 @@ class Launcher:
 
     def __init__(self, bench: Workbench, task: Task, root: Path, git_dir: Path, scratch: Path) -> None:
         self.forks = Forks(self._start_fork_server)
-        self.variables: dict[str, str] = {}  # those that its sandbox calls for
+        self.variables: dict[str, str] = {}  # the environment variables that its sandbox calls for
         self._bench = bench
         self._task = task
         self._root = root
@@ -49,12 +54,12 @@ class Launcher:
         return self._sandbox is not None
 
     def confined(self) -> "Launcher":
-        """Make a launcher for code or input that nobody wrote. Raises CannotRun if nothing can confine it."""
+        """Make a launcher for code or input that spike made up. Raises CannotRun if nothing can confine it."""
         if why := why_unavailable():
             raise CannotRun(f"spike runs what nobody wrote only in a sandbox, and {why}")
         bench = copy(self._bench)
         bench.sandbox = bench.sandbox or Sandbox(hidden=bench.hidden)
-        confined = Launcher(bench, self._task, self._root, self._git_dir, self._scratch)
+        confined = Launcher(bench, self._task, root=self._root, git_dir=self._git_dir, scratch=self._scratch)
         for language in LANGUAGES:
             confined.variables |= language.toolchains.variables_against_chance(bench.variables)
         if not confined._hosts:
@@ -64,7 +69,11 @@ class Launcher:
     def run(
         self, launch: Launch, limit: float, request: object = None, hosts: Sequence[str] = ()
     ) -> tuple[Finished, Capture]:
-        """Run one command. `request` tells a run that repeats an earlier one, and `hosts` are more that it reaches."""
+        """Run one command for at most `limit` seconds.
+
+        A run with the same `request` as an earlier one is a repeat, and is forked from another parent process.
+        `hosts` are those that it may reach besides the bench's.
+        """
         ended = self._run_forked(launch, limit, request)
         if ended is None:
             all_hosts = list(dict.fromkeys([*hosts, *self._hosts]))

@@ -1,4 +1,9 @@
-"""Putting a tree into a room, building it there, and tidying up between the runs on it."""
+"""Putting a tree into a room, building it there, and tidying up between the runs on it.
+
+A room is a fresh copy of the project, outside its repository, in which tests run. A tree is a git tree, and the base is
+the tree before the change. The pinned tests are those that the change must turn green, and the pinned build is the
+task's --build command.
+"""
 
 from contextlib import suppress
 from functools import cached_property
@@ -34,16 +39,16 @@ class Loader:
 
     def __init__(self, bench: Workbench, task: Task, folder: RoomFolder, commands: Commands) -> None:
         self.task = task
-        self.tree: str | None = None
-        self.old_code_trees = {task.base}  # the base, under any tests
-        self.trusted_trees = {task.base}  # those that hold nothing of the change
-        self.has_loaded_pinned_test = False  # on this tree
+        self.tree: str | None = None  # the one that the room holds now
+        self.old_code_trees = {task.base}  # those with the base's code, whichever tests they have
+        self.shareable_trees = {task.base}  # those with nothing of the change, so other changes may reuse their runs
+        self.has_loaded_pinned_test = False  # whether a run on this tree has loaded it
         self._bench = bench
         self._folder = folder
         self._checkout = folder.checkout
         self._commands = commands
         self._ecosystem = ecosystem_of(bench, task.runner, task.folder)
-        self._first_trees = {task.base}  # those that every room for this task may run before anything else
+        self._pristine_trees = {task.base}  # those that the folder may hold without being wiped for the next room
         self._build: Run | None = None
         self._is_built_confined = False
         self._untidy_after: Mode | None = None  # the mode of a run that has not been tidied up after
@@ -55,14 +60,20 @@ class Loader:
         tree = with_new_tests(self._checkout.store, self.task, self.task.base)
         self.old_code_trees.add(tree)
         if self.task.selectors:
-            self._first_trees.add(tree)
+            self._pristine_trees.add(tree)
         return tree
 
     @property
     def site(self) -> RoomSite:
         """The room as its toolchain sees it."""
         exposed = list(self._bench.exposed(self.task).values())
-        return RoomSite(self._checkout.root, self._folder.scratch, self.task, self._commands.variables, exposed)
+        return RoomSite(
+            root=self._checkout.root,
+            scratch=self._folder.scratch,
+            task=self.task,
+            variables=self._commands.variables,
+            exposed=exposed,
+        )
 
     def load(self, tree: str, confined: bool = False) -> Run | None:
         """Hold this tree from now on. Returns the pinned build's run, if there is one, or raises BuildFailed."""
@@ -99,13 +110,13 @@ class Loader:
         self._folder.expect_other_code()
         self._checkout.tidy()
         self._untidy_after = None
-        self._checkout.lay(tree)
+        self._checkout.write_over(tree)
 
     def keep_bytecode(self) -> None:
-        """Give the bench what runs have compiled on this tree."""
+        """Save what runs have compiled on this tree, so that later trees and rooms need not compile it again."""
         if self.tree is None:
             return
-        cache = self._bench.base_bytecode if self.tree in self.trusted_trees else self._bench.other_bytecode
+        cache = self._bench.base_bytecode if self.tree in self.shareable_trees else self._bench.other_bytecode
         with suppress(OSError):
             self._ecosystem.collect_compiled(self._checkout.root, cache)
 
@@ -113,7 +124,7 @@ class Loader:
         task = self.task
         build_command = task.options.build
         builder = self._commands.launcher(confined)
-        if tree not in self._first_trees:
+        if tree not in self._pristine_trees:
             self._folder.expect_other_code()
         full = with_ignored_files(self._checkout.store, tree, task.ignored_files, self._bench.secrets)
         for launcher in self._commands.launchers:
@@ -138,11 +149,13 @@ class Loader:
         self._build = None
         if build_command:
             limit = time_limits.for_build(task)
-            self._build = self._commands.run_shell("build", build_command, builder.variables, limit, confined)
+            self._build = self._commands.run_shell(
+                "build", build_command, builder.variables, limit=limit, confined=confined
+            )
         keep = [*setup.keep, *_runner_caches(), *map(literal, task.exposed)]
-        self._checkout.settle(keep, built=build_command is not None or setup.wrote_to_tree)
+        self._checkout.take_as_tidy(keep, built=build_command is not None or setup.wrote_to_tree)
         self._ecosystem.restore_compiled(self._checkout.root, self._bench.base_bytecode)
-        if tree not in self.trusted_trees:
+        if tree not in self.shareable_trees:
             self._ecosystem.restore_compiled(self._checkout.root, self._bench.other_bytecode)
 
 

@@ -1,4 +1,8 @@
-"""Taking a room's paths and this machine's secrets out of what its runs report."""
+"""Taking a room's paths and this machine's secrets out of what its runs report.
+
+A room is a fresh copy of the project, outside its repository, in which tests run. To mask is to put a placeholder, such
+as `<repo>`, in the place of a path or a secret.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,7 +21,7 @@ class RoomMasks:
     ) -> None:
         room_places = {str(root): REPO, str(scratch): f"{TMP}/room"}
         self.masker = masker_for({**places, **room_places, **toolchain_places})
-        # Test ids keep everything else, so that they match between machines.
+        # In a test's id only the room's own paths are masked, so that ids match between machines.
         self._id_masker = Masker(room_places, {})
 
     def mask(self, results: Results) -> None:

@@ -13,9 +13,9 @@ class RunRequest:
     """Which tests to run, on which tree, and how."""
 
     label: str  # stored with the run, so that the rules can find it
-    tree: str
+    tree: str  # the id of a git tree
     tests: Selection
-    instruments: Sequence[Instrument] = ()
+    instruments: Sequence[Instrument] = ()  # what observes the run, as for coverage
     limit: float | None = None  # in seconds; None goes by what was measured at start
     edits: Mapping[str, bytes] = field(default_factory=dict)  # files in which this run's tree differs from `tree`
-    confined: bool = False  # for code or input that nobody wrote: in a sandbox, and with a fixed hash seed
+    confined: bool = False  # run in a sandbox and with a fixed hash seed, for code or input that spike made up

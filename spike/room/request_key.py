@@ -1,4 +1,7 @@
-"""The key under which a run is shared: a digest of the values that its request is made of."""
+"""The key under which a run is shared: a digest of the values that its request is made of.
+
+When several changes are judged on the same old code, a run on that code is made once, and found again by this key.
+"""
 
 import json
 from collections.abc import Mapping, Sequence, Set

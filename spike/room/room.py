@@ -1,4 +1,8 @@
-"""A clean room: a fresh copy of the project outside its repository, in which the pinned commands run."""
+"""A clean room: a fresh copy of the project outside its repository, in which the pinned commands run.
+
+Pinned means fixed with the task, before the work. A tree is a git tree, and the base is the tree before the change. The
+bench holds what all the rooms of one command share.
+"""
 
 import posixpath
 from collections.abc import Iterator
@@ -73,7 +77,7 @@ class Room:
         return self._loader.base_with_tests
 
     def base_with_tests_of(self, submission: Submission) -> str:
-        """Make the base with every protected file as it was submitted."""
+        """Make the base with every protected file (tests, their data, the runner's config) as it was submitted."""
         tree = with_protected_as_submitted(self.store, self.task, submission.deltas)
         self._loader.old_code_trees.add(tree)
         return tree
@@ -81,7 +85,7 @@ class Room:
     def mark_as_shareable(self, tree: str) -> str:
         """Note that this tree, like the base, holds nothing of the change, so its runs may be shared. Returns it."""
         self._folder.expect_other_code()  # the room's store has it now
-        self._loader.trusted_trees.add(tree)
+        self._loader.shareable_trees.add(tree)
         return tree
 
     def load(self, tree: str) -> Run | None:
@@ -93,7 +97,7 @@ class Room:
         self._folder.launcher.forks.repeats_to_come = count
 
     def expect_confined_runs(self) -> None:
-        """Get ready for runs of what nobody wrote. Raises CannotRun, with the reason, if they cannot be confined."""
+        """Get ready to run code or input that spike made up. Raises CannotRun if there is no sandbox for that."""
         self._commands.launcher(confined=True)
 
     @property
@@ -103,15 +107,15 @@ class Room:
 
     @property
     def has_confined(self) -> bool:
-        """Whether any run so far was confined, or kept from the answers."""
+        """Whether any run so far was in a sandbox, even one that only hides the answers (such as hidden tests)."""
         return self._folder.launcher.has_sandbox or self._commands.has_confined_launcher
 
     def run_tests(self, request: RunRequest) -> Run:
         """Make a run of tests, or take it from the shared runs if it holds nothing of the change."""
         shared = self._bench.shared_runs
-        if shared is None or request.edits or request.tree not in self._loader.trusted_trees:
+        if shared is None or request.edits or request.tree not in self._loader.shareable_trees:
             return self._run_to_the_end(request)
-        return shared.once(
+        return shared.run_or_reuse(
             request, self.task.selectors, lambda: self._run_to_the_end(request), self._bench.ignored_read
         )
 
@@ -162,7 +166,7 @@ class Room:
         self._loader.keep_bytecode()
 
     def _run_to_the_end(self, request: RunRequest) -> Run:
-        """Make a run. If a test stops the runner, a suite is resumed, so that those after it are heard too."""
+        """Make a run. If a test stops the runner, a suite is resumed, so that the tests after it run too."""
         run = self._starter.run_in_room(request)
         tests = request.tests
         if tests.mode != "suite" or tests.stops_early:
@@ -170,10 +174,10 @@ class Room:
         instruments = [instrument for instrument in request.instruments if instrument.resumes]
         latest = run
         for _ in range(_MOST_RESUMES):
-            heard = [test for test, outcome in latest.results.tests.items() if outcome != "absent"]
-            if latest.timed_out or not heard or not latest.results.unreached():
+            reported = [test for test, outcome in latest.results.tests.items() if outcome != "absent"]
+            if latest.timed_out or not reported or not latest.results.unreached():
                 break
-            tests = replace(tests, done=[*tests.done, *heard])
+            tests = replace(tests, done=[*tests.done, *reported])
             latest = self._starter.run_in_room(replace(request, tests=tests, instruments=instruments))
             run.results.extend(latest.results)
         return run

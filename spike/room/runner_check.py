@@ -1,4 +1,8 @@
-"""Checking that the test runner came up at all, and ran the clean room's code."""
+"""Checking that the test runner came up at all, and ran the clean room's code.
+
+A clean room is a fresh copy of the project in which tests run. A stray is a module of the project that was loaded from
+somewhere else.
+"""
 
 from spike.languages.runners import runner_named
 from spike.model.errors import CannotRun

@@ -1,4 +1,8 @@
-"""The runs of a base and its reference, kept for all the changes that are judged on that base."""
+"""The runs of a base and its reference, kept for all the changes that are judged on that base.
+
+The base is the code before a change, and the reference is a solution that is known to be right. Neither depends on the
+change, so each trial (the judging of one change) can reuse the runs that an earlier one made.
+"""
 
 import pickle
 from collections import Counter
@@ -30,7 +34,7 @@ class SharedRuns:
         self._times_asked: Counter[str] = Counter()
         folder.mkdir(exist_ok=True)
 
-    def once(
+    def run_or_reuse(
         self, request: RunRequest, selectors: Sequence[str], make_run: Callable[[], Run], ignored_read: set[str]
     ) -> Run:
         """Make the run, or give the one that was kept. The ignored files that it read are added to `ignored_read`.

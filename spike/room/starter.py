@@ -1,4 +1,9 @@
-"""One start of the test runner, in a room or in the user's working tree, and the reading of its results."""
+"""One start of the test runner, in a room or in the user's working tree, and the reading of its results.
+
+A room is a fresh copy of the project, outside its repository, in which tests run. A run's mode says which tests it is
+for: "pinned" for those that the change must turn green, "suite" for all; `Mode` lists the others. An instrument
+observes one run, as for coverage.
+"""
 
 import shlex
 from dataclasses import replace
@@ -45,7 +50,11 @@ class RunnerStarter:
         if request.confined:
             variables |= commands.launcher(confined=True).variables
         context = RunContext(
-            task, self._checkout.root, commands.run_folder, self._checkout.store, commands.masks.masker
+            task=task,
+            root=self._checkout.root,
+            folder=commands.run_folder,
+            store=self._checkout.store,
+            masker=commands.masks.masker,
         )
         variables |= self._prepare_instruments(request, context)
 
@@ -129,8 +138,16 @@ class RunnerStarter:
         command = task.options.command
         if command:
             command = commands.filled_in(command)
-        program = commands.setup.program
-        job = Job(task, tests, self._checkout.root, commands.run_folder, program, variables, command, self._bench.root)
+        job = Job(
+            task=task,
+            tests=tests,
+            root=self._checkout.root,
+            scratch=commands.run_folder,
+            program=commands.setup.program,
+            variables=variables,
+            command=command,
+            original=self._bench.root,
+        )
         if tests.mode == "suite" and task.pins_tests and not self._loader.has_loaded_pinned_test:
             return replace(job, unbuildable=task.unloaded_files)
         return job

@@ -1,4 +1,8 @@
-"""How long a room's commands may take: the user's --timeout, or a multiple of what was measured at start."""
+"""How long a room's commands may take: the user's --timeout, or a multiple of what was measured at start.
+
+A room is a fresh copy of the project, outside its repository, in which tests run. The pinned test is the one that the
+change must turn green. A canary is a test that spike adds and that must fail, or else the runner has been rigged.
+"""
 
 from spike.languages.runners.base import Mode
 from spike.model.task import Task

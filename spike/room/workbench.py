@@ -1,4 +1,9 @@
-"""The workbench: the one place that starts the project's code. `spike verify` imports this, so it stays light."""
+"""The workbench: the one place that starts the project's code. `spike verify` imports this, so it stays light.
+
+A room is a fresh copy of the project, outside its repository, in which tests run. The answers are what the author of a
+change must not see, such as the holdout (the hidden tests). A confined run is made in a sandbox, away from the user's
+files and the network.
+"""
 
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -40,7 +45,7 @@ class Withheld:
     """What a caller keeps from the project's code. It is never stored, since the paths would give the holdout away."""
 
     paths: tuple[Path, ...] = ()  # the answers, which no confined run sees
-    secrets: bool = False  # secret-looking variables, even without a sandbox
+    secrets: bool = False  # whether variables that look secret are withheld even without a sandbox
     hides: bool = False  # the code is an agent's, so that no other run may see the answers either
     confines: bool = False  # the code is a stranger's, so that every run is confined even without --sandbox
 
@@ -55,16 +60,16 @@ class Workbench:
     places: Mapping[str, str] | None = None  # this machine's paths with their placeholders, if they were noted at start
     variables: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
     progress: Callable[[str], Any] = lambda stage: None
-    secrets: str | None = None  # a tree of files that only this machine's rooms may hold
+    secrets: str | None = None  # a git tree of secret files that only this machine's rooms may hold
     may_expose: Callable[[str], bool] = lambda path: True  # which of a task's exposed paths a room really gets
     command: str = ""  # the test command, whose launcher may know the project's environment
     sandbox: "Sandbox | None" = None  # confines every run
-    hidden: tuple[Path, ...] = ()  # from any run that is confined
-    hiding: "Sandbox | None" = None  # without a sandbox: keeps only those paths from the other runs
+    hidden: tuple[Path, ...] = ()  # the paths that no confined run sees
+    hiding: "Sandbox | None" = None  # used if `sandbox` is None: it hides those paths, and confines nothing else
     hosts: Sequence[str] = ()  # that confined tests may reach
     ignored_read: set[str] = field(default_factory=set)  # the ignored files that runs have read
-    jobs: int | None = None
-    shared_runs: "SharedRuns | None" = None
+    jobs: int | None = None  # how many rooms may run at once, if the user chose that
+    shared_runs: "SharedRuns | None" = None  # runs on the old code, which several changes reuse
 
     # A copy made with `replace` starts without these.
     ecosystems: "dict[tuple[str, str], Ecosystem]" = field(default_factory=dict, init=False)  # those found so far
@@ -144,6 +149,7 @@ class Workbench:
     def for_another_process(self, task: Task) -> "Workbench":
         """Make a copy that can be pickled, and that reports no progress."""
         exposed = frozenset(self.exposed(task))
+        # A lambda cannot be pickled, so `str` serves as a callback that does nothing.
         copy = replace(self, progress=str, may_expose=exposed.__contains__)
         copy.ecosystems = self.ecosystems
         return copy
@@ -165,7 +171,16 @@ class Workbench:
         command = task.options.command
         if command:
             command = filled_in(command, root, places, self.variables)
-        return Job(task, tests, root, scratch, program, variables, command, in_room=False)
+        return Job(
+            task=task,
+            tests=tests,
+            root=root,
+            scratch=scratch,
+            program=program,
+            variables=variables,
+            command=command,
+            in_room=False,
+        )
 
     def run(
         self,
@@ -181,12 +196,13 @@ class Workbench:
         if self.sandbox is None:
             if view:
                 argv = view.wrap(argv, cwd, variables)
-            return run_unattended(argv, cwd, variables, seconds, with_stderr)
+            return run_unattended(argv, cwd, variables, seconds=seconds, with_stderr=with_stderr)
         from spike.system.gateway import gateway
 
         if view is None:
             view = self.sandbox.seeing(self.root) if self.root else self.sandbox
         with gateway(hosts) as way_out:
-            return run_unattended(way_out.wrap(view, argv, cwd, variables), cwd, variables, seconds, with_stderr)
+            confined_argv = way_out.wrap(view, argv, cwd, variables)
+            return run_unattended(confined_argv, cwd, variables, seconds=seconds, with_stderr=with_stderr)
 
-    run_live = staticmethod(run_command)  # for a step, whose output is passed on as it comes
+    run_live = staticmethod(run_command)  # for `spike verify`, whose output is passed on as it comes

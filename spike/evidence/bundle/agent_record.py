@@ -26,5 +26,5 @@ class AgentRecord:
     command: list[str]
     exit: int
     seconds: float
-    stopped: Literal["deadline", "interrupt"] | None = None
+    stopped: Literal["deadline", "interrupt"] | None = None  # why spike ended it, if it did
     account: AgentUsage = field(default_factory=AgentUsage, metadata=FLAT)

@@ -1,4 +1,8 @@
-"""`base.bundle`: the base tree and its ignored files, as a git bundle with no history. `git clone` takes it."""
+"""`base.bundle`: the base tree and its ignored files, as a git bundle with no history. `git clone` takes it.
+
+The base is the code before the change. The ignored files are those that git ignores but the tests need. "Bundle" in
+this file is git's own format, which is one file in the folder of evidence.
+"""
 
 import os
 from pathlib import Path

@@ -1,4 +1,7 @@
-"""`SHA256SUMS`: the digest of every file of a bundle, in the form that `sha256sum -c` reads."""
+"""`SHA256SUMS`: the digest of every file of a bundle, in the form that `sha256sum -c` reads.
+
+A bundle is the folder of evidence that a verdict leaves.
+"""
 
 import hashlib
 import os
@@ -13,7 +16,7 @@ from spike.system.files import files_under
 
 SUMS = "SHA256SUMS"
 SIGNATURE = "SHA256SUMS.sig"
-# They keep git from ignoring or converting the bundle's files. A copy with `*` drops them, which does no harm.
+# These files keep git from ignoring or converting a bundle's files. `cp bundle/*` drops them, so they may be missing.
 GIT_FILES = {".gitignore": b"!*\n", ".gitattributes": b"* -text -filter -ident !eol !working-tree-encoding\n"}
 
 _LINE = r"(?P<digest>[0-9a-f]{64})  (?P<name>.+)"  # as in `9f86...0a08  runs/0001-base.json`

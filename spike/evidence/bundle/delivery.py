@@ -1,4 +1,8 @@
-"""Handing a bundle out: where it may go, and what completes it."""
+"""Handing a bundle out: where it may go, and what completes it.
+
+A bundle is the folder of evidence that a verdict leaves. Its pin is the record of what was fixed before the work, and
+its base is the code before the change.
+"""
 
 import os
 from dataclasses import field
@@ -38,7 +42,7 @@ class Judged:
     """A verdict, and where its evidence went."""
 
     verdict: Verdict
-    evidence: Path | None  # None for a preview, or if none was wanted
+    evidence: Path | None  # None if the verdict was only previewed, or no evidence was wanted
     notes: list[str] = field(default_factory=list)
     signed_with: Path | None = None
 

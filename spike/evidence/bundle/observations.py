@@ -1,4 +1,8 @@
-"""Storing what each check observed, as `NAME.json`, and reading it back."""
+"""Storing what each check observed, as `NAME.json`, and reading it back.
+
+A check is one of spike's ways to examine a change, such as coverage. Its observation is the record of what it found,
+from which the rules decide, or else `Inconclusive` or `NotApplicable`.
+"""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,8 @@
-"""Reading an evidence folder into facts."""
+"""Reading an evidence folder into facts.
+
+The facts are all that the rules may look at to give a verdict. The folder is called a bundle. Its pin holds what was
+fixed before the work, and its baseline is the run of the suite on the code before the change.
+"""
 
 from dataclasses import replace
 from functools import cached_property
@@ -120,7 +124,14 @@ class Evidence:
         self.require_known_rules()
         close = self.close
         records = self.chain.records
-        submission = submission_of(self.task, self.pin_id, close.judged, self.change_list, self._sources(), records)
+        submission = submission_of(
+            task=self.task,
+            pin_id=self.pin_id,
+            tree=close.judged,
+            listed=self.change_list,
+            sources=self._sources(),
+            records=records,
+        )
         timebox = timebox_of(self.pin, self.chain, close, records[-1].at.elapsed) if self.task.has_clock else None
         return Facts(
             self.task,
@@ -133,7 +144,7 @@ class Evidence:
 
     @cached_property
     def verdict(self) -> Verdict:
-        """The verdict that the raw records give. A rule that is newer than `verdict.json` keeps its stated row."""
+        """The verdict that the raw records give. For a rule newer than `verdict.json`, that file's result is kept."""
         return judge(self.facts, self.claimed())
 
     def require_known_rules(self) -> None:

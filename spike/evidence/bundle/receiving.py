@@ -1,4 +1,7 @@
-"""Taking in somebody else's evidence: a folder or an archive, copied into scratch and checked before it is read."""
+"""Taking in somebody else's evidence: a folder or an archive, copied into scratch and checked before it is read.
+
+A bundle is the folder of evidence that a verdict leaves.
+"""
 
 import os
 from pathlib import Path

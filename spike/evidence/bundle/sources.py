@@ -1,4 +1,8 @@
-"""`changes.json` and `sources/`: the changed files, with the contents that the rules read."""
+"""`changes.json` and `sources/`: the changed files, with the contents that the rules read.
+
+A tree is a git tree, and the base is the tree before the change. The pinned tests are those that the change must turn
+green. A submission is the judged tree together with how it differs from the base.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import field

@@ -72,7 +72,7 @@ def _has_too_many_entries(tree: str, folders: dict[str, _Folder]) -> bool:
     try:
         return count_entries(tree) > limits.TREE_FILES
     except RecursionError:
-        return True
+        return True  # folders that are nested so deeply are refused too
 
 
 def _total_bytes(store: ObjectStore, tree: str) -> int:

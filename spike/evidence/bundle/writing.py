@@ -1,4 +1,8 @@
-"""Writing the raw records of an evidence folder."""
+"""Writing the raw records of an evidence folder.
+
+The facts are all that the rules looked at. A step is one `spike verify`, the holdout is the hidden tests, and the
+baseline is the run of the suite on the code before the change.
+"""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +25,7 @@ _STEPS_WITH_DIFFS = 100  # the latest; the report shows no more
 _STEP_OUTPUT_BYTES = 256 * limits.MIB
 
 
-def put(folder: Path, files: Mapping[str, bytes | None]) -> None:
+def write_files(folder: Path, files: Mapping[str, bytes | None]) -> None:
     """Write files under a folder, by their relative paths. One whose content is None is left out."""
     for name, content in files.items():
         if content is not None:
@@ -33,18 +37,18 @@ def write_facts(folder: Path, facts: Facts, store: ObjectStore) -> None:
     """Write the change, the runs and the observations, from which `Evidence` can make the same facts again."""
     submission = facts.submission
     change_list, sources = read_changes(store, facts.task, submission.tree)
-    put(folder, {"changes.json": encode(change_list), "pytest.out": _telling_output(facts)})
-    put(folder, observation_files(facts))
-    put(folder / "sources", sources)
-    put(folder / "artifacts", facts.artifacts)
+    write_files(folder, {"changes.json": encode(change_list), "pytest.out": _output_to_show(facts)})
+    write_files(folder, observation_files(facts))
+    write_files(folder / "sources", sources)
+    write_files(folder / "artifacts", facts.artifacts)
     if submission.holdout:
-        put(folder / "holdout", submission.holdout.files)
+        write_files(folder / "holdout", submission.holdout.files)
 
     # The baseline is copied byte for byte instead, since the pin holds its digest.
     runs = [run for run in facts.runs if run.label != BASELINE]
     for number, run in enumerate(runs, 1):
         stem = f"{number:04}-{run.label}"
-        put(folder / "runs", {f"{stem}.json": encode(run), f"{stem}.out": run.output})
+        write_files(folder / "runs", {f"{stem}.json": encode(run), f"{stem}.out": run.output})
     with open(folder / "code.diff", "wb") as diff:
         store.patch(facts.task.base, submission.tree, out=diff)
 
@@ -59,7 +63,7 @@ def write_steps(
 ) -> None:
     """Write what each step printed, and what had changed since the step before. `fetch` gives an output by digest."""
     _write_step_outputs(folder, steps, fetch)
-    _write_step_diffs(folder, steps, base, store, masker)
+    _write_step_diffs(folder, steps, base=base, store=store, masker=masker)
 
 
 def step_output_name(digest: str) -> str:
@@ -73,7 +77,7 @@ def step_diff_name(number: int) -> str:
     return f"steps/{number:04}.diff"
 
 
-def _telling_output(facts: Facts) -> bytes:
+def _output_to_show(facts: Facts) -> bytes:
     """Choose the output of the task's test for a reader: a failure if there was one, or else a pass, or the build."""
     runs = RedGreenRuns.of(facts)
     failed = [run for run in runs.on_change if pinned_failure(facts.task, run)]
@@ -92,11 +96,12 @@ def _write_step_outputs(folder: Path, steps: Sequence[Step], fetch: Callable[[st
         if bytes_left <= 0:
             break
         if content := fetch(digest):
-            put(folder, {step_output_name(digest): content})
+            write_files(folder, {step_output_name(digest): content})
             bytes_left -= len(content)
 
 
 def _write_step_diffs(folder: Path, steps: Sequence[Step], base: str, store: ObjectStore, masker: Masker) -> None:
+    """Write what changed before each of the latest steps, cut short and with placeholders for any secrets."""
     trees_before = [base, *(step.tree for step in steps)]
     steps_with_trees_before = list(zip(steps, trees_before, strict=False))
     for step, tree_before in steps_with_trees_before[-_STEPS_WITH_DIFFS:]:
@@ -106,4 +111,4 @@ def _write_step_diffs(folder: Path, steps: Sequence[Step], base: str, store: Obj
             patch = masker.content(store.patch(tree_before, step.tree, binary=False))
         except GitFailed:
             continue  # a tampered log may name trees that never were
-        put(folder, {step_diff_name(step.number): patch[: limits.KEPT_OUTPUT_BYTES]})
+        write_files(folder, {step_diff_name(step.number): patch[: limits.KEPT_OUTPUT_BYTES]})

@@ -1,5 +1,8 @@
 """Telling "these tests cannot run confined" from "the verdict is wrong".
 
+A replay judges a bundle (a verdict's folder of evidence) again, and by default confined: in a sandbox, away from the
+user's files and the network. The base is the code before the change.
+
 Throughout, `recorded` holds the bundle's facts, and `again` those of the new run on this machine.
 """
 
@@ -35,7 +38,7 @@ class _NewFailure:
         return f"in the sandbox, {self.name} fails ({one_line(self.why, 200)})"
 
 
-def hindrance(recorded: Facts, again: Facts) -> str | None:
+def why_sandbox_may_be_to_blame(recorded: Facts, again: Facts) -> str | None:
     """Say how the sandbox may have made a run fail that passed when it was recorded, and which options would help.
 
     Returns None if the record was made under the same confinement, or nothing points to the sandbox.

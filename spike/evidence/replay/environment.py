@@ -1,5 +1,7 @@
 """Telling "this machine lacks something" from "the verdict is wrong".
 
+A replay judges a bundle (a verdict's folder of evidence) again. The base is the code before the change.
+
 Throughout, `recorded` holds the bundle's facts, and `again` those of the new run on this machine.
 """
 
@@ -65,7 +67,7 @@ def unset_variables(recorded: Facts, again: Facts, withheld: set[str], present: 
 
 
 def unexposed_paths(recorded: Facts, again: Facts, exposed: Collection[str]) -> list[str]:
-    """List the paths that only the recorded rooms were lent, if a test may be red for want of them.
+    """List the outside or secret paths that only the recorded runs had, if a test may fail for want of them.
 
     That is so if a new failure names one of them or any missing file, or if a test now fails on the base too.
     """

@@ -1,4 +1,8 @@
-"""Replaying a bundle whose rules have changed since, so that a test which no longer passes still counts."""
+"""Replaying a bundle whose rules have changed since, so that a test which no longer passes still counts.
+
+A bundle is a verdict's folder of evidence, and a row is one rule's result in a verdict. A row has lapsed if its rule is
+clear on the bundle's runs (`recorded`), and kills on the new ones (`again`).
+"""
 
 from dataclasses import replace
 

@@ -1,4 +1,8 @@
-"""`spike replay`: check somebody's evidence, run it again, and say whether the verdict stands."""
+"""`spike replay`: check somebody's evidence, run it again, and say whether the verdict stands.
+
+The evidence is a folder, called a bundle. A thin one leaves out the base, which is the code before the change. Its pin
+holds what was fixed before the work. If the replay gives another answer, the verdict is disputed.
+"""
 
 from collections.abc import Callable
 from dataclasses import field, replace
@@ -22,7 +26,7 @@ from spike.model.submission import Progress
 from spike.system.scratch import scratch_folder
 from spike.task.settings import Settings
 
-# Is shown the commands, and a sentence on how they will run, before any of them does. It raises to refuse.
+# A callback that is given the commands, and a sentence on how they will run, before any does. It raises to refuse.
 Consent = Callable[[list[str], str], None]
 
 
@@ -32,9 +36,9 @@ class Replayed:
 
     recorded: Verdict  # what the bundle says
     reproduced: Verdict  # from a new run or, without one, from the bundle's raw records
-    digest: str
+    digest: str  # of SHA256SUMS, and so of every file
     signer: str | None
-    ran: bool = False
+    ran: bool = False  # the tests were run again
     dispute: str | None = None  # why the recorded verdict does not stand
     differences: list[str] = field(default_factory=list)  # between the recorded toolchain and this machine's
     notes: list[str] = field(default_factory=list)
@@ -87,7 +91,7 @@ def replay(request: ReplayRequest, consent: Consent, progress: Progress) -> Repl
         if task is None:
             raise CannotRun("This bundle is thin and holds no base; give --repo a checkout of the judged code.")
 
-        rerun = Rerun(request, evidence, task, store, progress)
+        rerun = Rerun(request=request, evidence=evidence, task=task, store=store, progress=progress)
         how = "in a sandbox" if request.sandbox else "with your rights"
         consent(rerun.commands(), f"This runs the bundle's code {how}, as:")
         outcome = rerun.run(scratch)

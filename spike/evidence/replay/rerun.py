@@ -1,4 +1,8 @@
-"""Making a bundle's runs again on this machine, and telling whether the outcome says anything about its verdict."""
+"""Making a bundle's runs again on this machine, and telling whether the outcome says anything about its verdict.
+
+A bundle is the folder of evidence that a verdict leaves. The bench starts the project's code, and decides what that can
+reach. `recorded` holds the bundle's facts, and `again` those of the new run.
+"""
 
 import os
 import re
@@ -6,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from spike.evidence.bundle.reading import Evidence
-from spike.evidence.replay.confinement import hindrance
+from spike.evidence.replay.confinement import why_sandbox_may_be_to_blame
 from spike.evidence.replay.environment import differences, unexposed_paths, unset_variables, why_inconclusive
 from spike.evidence.replay.older_bundles import with_lapsed_rows
 from spike.evidence.replay.request import ReplayRequest
@@ -76,7 +80,7 @@ class Rerun:
         except CannotRun as error:
             cause, _, _advice = str(error).partition("; ")
             raise self._cannot_run_here(cause, differing, error.excerpt) from None
-        again = replace(again, packages=recorded.packages)  # `env-changed` is about the spike's machine
+        again = replace(again, packages=recorded.packages)  # the rule `env-changed` is about the recorded machine
 
         claimed = self._evidence.claimed()
         verdict = judge(again, with_lapsed_rows(claimed, recorded, again))
@@ -127,8 +131,8 @@ class Rerun:
                 f"Cannot run here: the tests had {listing(needed)} on the recorded machine, and no bundle holds that. "
                 "Give --repo a checkout and lend it with --expose, or check the records with --no-run."
             )
-        if hindered := hindrance(recorded, again):
-            raise CannotRun(f"Cannot run here: {hindered}.")
+        if why := why_sandbox_may_be_to_blame(recorded, again):
+            raise CannotRun(f"Cannot run here: {why}.")
 
     def _cannot_run_here(self, reason: str, differing: list[str], excerpt: str = "") -> CannotRun:
         request = self._request

@@ -1,4 +1,9 @@
-"""Rebuilding a bundle's base and judged trees, and checking its records against them."""
+"""Rebuilding a bundle's base and judged trees, and checking its records against them.
+
+A bundle is the folder of evidence that a verdict leaves. The trees are git trees: the base is the code before the
+change, and the judged tree is the code after it. A thin bundle leaves the base out. The pinned tests are those that
+were fixed before the work.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,7 +11,7 @@ from pathlib import Path
 from spike.evidence.bundle.base_bundle import BASE_BUNDLE, read_base_bundle
 from spike.evidence.bundle.reading import Evidence
 from spike.evidence.bundle.sources import ChangeList, read_changes
-from spike.evidence.bundle.writing import put
+from spike.evidence.bundle.writing import write_files
 from spike.evidence.report.statement import stated_tree_id, tree_id
 from spike.git.command import GitFailed
 from spike.git.ignored_files import freeze_ignored_files
@@ -62,7 +67,7 @@ def rebuild_trees(evidence: Evidence, store: ObjectStore, repo: Path | None) -> 
     if _without_moves(change_list) != _without_moves(evidence.change_list):
         raise BadData("changes.json does not describe code.diff; ask for an intact copy.")
     _require_statement_names_the_tree(evidence, store)
-    put(evidence.folder / "sources", sources)
+    write_files(evidence.folder / "sources", sources)
     _require_pinned_tests(evidence.task, store)
     return task
 

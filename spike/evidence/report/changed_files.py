@@ -25,7 +25,7 @@ class ChangedFile:
     notes: list[LineNote]
     notes_by_line: dict[int | None, list[LineNote]]  # under None, those on the file or on a line that the diff lacks
     unexecuted: Sequence[int]  # the added lines that no test ran, which are shaded
-    is_open: bool
+    is_open: bool  # it is shown unfolded
 
     @property
     def badges(self) -> dict[str, str]:
@@ -73,7 +73,10 @@ def changed_files(diffs: list[FileDiff], facts: Facts, verdict: Verdict) -> list
 
 
 def anchors_of_notes(files: list[ChangedFile]) -> dict[tuple[str, str], str]:
-    """Map a rule and what it said to the id of the first place with that note. With "" for that, any note will do."""
+    """Map each (rule, what it said) to the id of the first place in the page with that note.
+
+    The key (rule, "") leads to the first place with any note of that rule.
+    """
     anchors: dict[tuple[str, str], str] = {}
     for file in files:
         for line, notes in file.notes_by_line.items():

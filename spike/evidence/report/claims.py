@@ -1,4 +1,7 @@
-"""The tests that a change claims to turn green, each with its source and how it did before and after."""
+"""The tests that a change claims to turn green, each with its source and how it did before and after.
+
+A selector names a test file, a group of tests or one test. The base is the code before the change.
+"""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -35,7 +38,7 @@ class Claim:
 
 
 def claims(facts: Facts) -> list[Claim]:
-    """List the first of the task's tests, one for each selector."""
+    """List the first few of the task's tests, one for each selector."""
     runs = RedGreenRuns.of(facts)
     return [
         Claim(

@@ -1,5 +1,7 @@
 """Whether a bundle's `statement.json` and `report.html` say what its records do.
 
+A bundle is the folder of evidence that a verdict leaves. A row is one rule's result in a verdict.
+
 The page is what a colleague reads, and the statement is what a tool does. A page is drawn differently from release to
 release, so it is not drawn again and compared. What it states is read out of it, with the patterns below. They must go
 on matching the pages of every release, and the templates must go on matching them.

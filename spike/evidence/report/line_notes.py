@@ -1,4 +1,8 @@
-"""What a verdict says about particular lines of the change, for the page's diff and for a forge's annotations."""
+"""What a verdict says about particular lines of the change, for the page's diff and for a forge's annotations.
+
+A forge is a site such as GitHub. A row is one rule's result, and a finding is a row that kills or warns. A section is
+the part of a report that one check, such as coverage, contributes.
+"""
 
 import re
 from collections.abc import Iterator
@@ -35,9 +39,9 @@ class LineNote:
     line: int | None  # None: the whole file
     level: Level
     rule: str  # for a notice, the name of its `MarkedLines`
-    said: str
-    advice: str = ""
-    before: str = ""
+    said: str  # the note's text
+    advice: str = ""  # what to do about it
+    before: str = ""  # for a note about an edit: the code before it, and after it
     after: str = ""
 
 
@@ -49,7 +53,15 @@ def line_notes(facts: Facts, verdict: Verdict) -> list[LineNote]:
         notes += _notes_on_named_files(row, changes)
     for block in marked_lines(verdict):
         notes += [
-            LineNote(marked.file, marked.line, "notice", block.name, block.note, "", marked.before, marked.after)
+            LineNote(
+                file=marked.file,
+                line=marked.line,
+                level="notice",
+                rule=block.name,
+                said=block.note,
+                before=marked.before,
+                after=marked.after,
+            )
             for marked in block.lines
         ]
     return notes
@@ -86,7 +98,14 @@ def _notes_on_named_files(row: Row, changes: list[Change]) -> Iterator[LineNote]
                 continue  # which saves compiling a pattern for each file
             mention = re.search(_NOT_WITHIN_A_PATH + re.escape(change.path) + _LINE_OR_TEST, detail)
             if mention:
-                yield LineNote(change.path, _line_of(mention, change), _level(row), row.id, detail, row.next)
+                yield LineNote(
+                    file=change.path,
+                    line=_line_of(mention, change),
+                    level=_level(row),
+                    rule=row.id,
+                    said=detail,
+                    advice=row.next,
+                )
 
 
 def _line_of(mention: re.Match[str], change: Change) -> int | None:
@@ -117,7 +136,9 @@ def _remaining_findings(verdict: Verdict, notes: list[LineNote], file: str) -> l
             details = [detail for detail in _details(row) if detail not in noted]
             if details:
                 said = "\n".join(details)[:LONGEST_NOTE]
-                remaining.append(LineNote(file, None, _level(row), row.id, said, cause.next))
+                remaining.append(
+                    LineNote(file=file, line=None, level=_level(row), rule=row.id, said=said, advice=cause.next)
+                )
     return remaining
 
 

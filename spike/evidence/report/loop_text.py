@@ -1,4 +1,7 @@
-"""`loop.log`: a spike's log, written out for people."""
+"""`loop.log`: a spike's log, written out for people.
+
+A spike is a timed piece of work. Its pin holds what was fixed at the start, and a step is one `spike verify`.
+"""
 
 import shlex
 import time

@@ -1,4 +1,7 @@
-"""What the tests, the steps and the user's commands printed or left behind, cut to a size that a report can hold."""
+"""What the tests, the steps and the user's commands printed or left behind, cut to a size that a report can hold.
+
+All of it is read from the bundle, a verdict's folder of evidence. A step is one `spike verify`.
+"""
 
 import base64
 import re

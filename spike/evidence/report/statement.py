@@ -12,7 +12,7 @@ _SHA256_DIGITS = 64
 
 
 def statement(evidence: Evidence, tree: str) -> dict[str, object]:
-    """Make the Statement, with the test-result predicate. Its "tests" are the pinned ones and the rules that fired."""
+    """Make the Statement, with the test-result predicate. Its "tests" are the task's and the rules that fired."""
     verdict = evidence.verdict
     ran: set[str] = set()
     failed: set[str] = set()

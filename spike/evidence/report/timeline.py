@@ -1,4 +1,7 @@
-"""The scale of the page's timeline, which runs from a spike's start to its deadline."""
+"""The scale of the page's timeline, which runs from a spike's start to its deadline.
+
+A spike is a timed piece of work. Its loop is the time that was used, and a step is one `spike verify` in it.
+"""
 
 from spike.model.frozen import frozen
 

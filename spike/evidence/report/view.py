@@ -1,4 +1,8 @@
-"""Everything that the templates of a verdict may show: the page, the Markdown and the comment for a tracker."""
+"""Everything that the templates of a verdict may show: the page, the Markdown and the comment for a tracker.
+
+It is read from the bundle, a verdict's folder of evidence. A row is one rule's result. A timed spike has steps, one for
+each `spike verify`; a review, which judges a finished change, has none.
+"""
 
 import time
 from functools import cached_property
@@ -64,17 +68,17 @@ class View:
 
     @cached_property
     def claims(self) -> list[Claim]:
-        """The first of the task's tests."""
+        """The first few of the task's tests."""
         return claims(self.facts)
 
     @cached_property
     def files(self) -> list[ChangedFile]:
-        """The first of the changed files, in the order in which to read them."""
+        """The changed files, up to a limit, in the order in which to read them."""
         return changed_files(self.diff, self.facts, self.verdict)
 
     @cached_property
     def steps(self) -> list[outputs.ShownStep]:
-        """The last of the steps."""
+        """The latest steps, as many as a report shows."""
         return [outputs.shown_step(self._evidence, step) for step in self.all_steps[-_MOST_STEPS:]]
 
     @cached_property
