@@ -19,6 +19,7 @@ def with_added_lines(changes: list[Change]) -> list[Change]:
     """Fill in each change's hunks and added lines. Code whose indentation or line ends alone differ is not added."""
     if not any(change.new for change in changes):
         return changes
+    # This gives the text before the first file, and then each file's number and its diff in turn.
     pieces = re.split(_FILE_HEADER, _diff_of(changes))
     changes = list(changes)
     for number, file_diff in zip(map(int, pieces[1::2]), pieces[2::2], strict=True):
@@ -37,7 +38,7 @@ def _diff_of(changes: list[Change]) -> bytes:
                 _write_stripped(scratch / "a" / str(number), change.old or change.before_move or b"")
                 _write_stripped(scratch / "b" / str(number), change.new)
         command = ("diff", "--no-index", "--no-renames", "--text", "-U0", "a", "b")
-        return run_git(scratch, command, isolated_variables(scratch), fine=_FILES_DIFFER)
+        return run_git(scratch, command, isolated_variables(scratch), allowed_exit=_FILES_DIFFER)
 
 
 def _write_stripped(path: Path, content: bytes) -> None:

@@ -65,12 +65,12 @@ def run_git(
     stdin: bytes = b"",
     stdout: IO[bytes] | None = None,
     keep_open: tuple[int, ...] = (),
-    fine: int = 0,
+    allowed_exit: int = 0,
 ) -> bytes:
     """Run git and return its output, which is empty if it went to the file `stdout`.
 
-    `keep_open` are locks that git should go on holding if spike dies first. `fine` is an exit code besides 0 that is
-    no failure.
+    `keep_open` are locks that git should go on holding if spike dies first. `allowed_exit` is an exit code besides 0
+    that is no failure.
     """
     arguments = list(arguments)
     try:
@@ -90,7 +90,7 @@ def run_git(
         raise CannotRun(f"{cwd} is gone; run this from the repository.") from None
     if completed.returncode == -signal.SIGINT:
         raise KeyboardInterrupt
-    if completed.returncode not in (0, fine):
+    if completed.returncode not in (0, allowed_exit):
         raise failure(_subcommand(arguments), completed.stderr.decode(errors="replace"))
     return completed.stdout or b""
 

@@ -1,4 +1,8 @@
-"""The ignored files that a clean room needs beyond a snapshot, such as a generated `_version.py`."""
+"""The ignored files that a clean room needs beyond a snapshot, such as a generated `_version.py`.
+
+A clean room is a fresh copy of the project in which tests run. It is made from a snapshot of the working tree, which
+leaves out what git ignores. To carry an ignored file is to copy it into the room as well.
+"""
 
 import os
 import re
@@ -46,24 +50,24 @@ _MOST_EMPTY_FOLDERS = 1000
 class IgnoredFiles:
     """The ignored files of a working tree, sorted by what becomes of them."""
 
-    tree: str  # those that are carried into a clean room
+    tree: str  # a git tree of those that are carried into a clean room
     groups: list[str]  # the same by name: files, and wholly ignored folders
-    too_large: list[str]
-    secret: list[str]
+    too_large: list[str]  # the groups that did not fit within the limit
+    secret: list[str]  # paths that seem private, by their name, their content or where they link to
     folders: list[str]  # ignored ones that would otherwise be missing, since nothing in them is carried
     left_out: list[str]  # editors' and tools' own files
-    secret_tree: str  # the secret ones, apart from the rest
+    secret_tree: str  # a git tree of the secret ones
 
 
 def freeze_ignored_files(snapshots: Snapshots, masker: Masker, also: list[str]) -> IgnoredFiles:
     """Put the ignored files into the store as they are now. `also` are tracked files that snapshots leave out."""
     root = snapshots.root
     survey = _Survey(root, masker)
-    is_tools = cache(lambda folder: is_tool_folder(root / folder))
+    belongs_to_a_tool = cache(lambda folder: is_tool_folder(root / folder))
     # Each name that git lists is a group, which is carried whole or not at all. The values are sizes by path.
     groups: dict[str, dict[str, int]] = {}
     for name in snapshots.ignored():
-        if not any(map(is_tools, Path(name).parents[:-1])):
+        if not any(map(belongs_to_a_tool, Path(name).parents[:-1])):
             groups[name] = survey.files_to_carry(name.rstrip("/"))
 
     too_large = _groups_that_do_not_fit(groups)

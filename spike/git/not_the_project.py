@@ -8,6 +8,7 @@ from spike.system.locate import git_link
 from spike.system.scratch import PARTIAL
 
 CACHES = (*cache_folders(), *package_folders())
+# What test runs, editors and spike itself leave behind.
 LITTER = (*litter_globs(), ".DS_Store", ".*.sw[op]", f"{PARTIAL}*")
 # A tool's folder has one of these files at its top.
 TOOL_FOLDER_MARKS = (*environment_marks(), "CACHEDIR.TAG")

@@ -63,7 +63,7 @@ class ObjectStore:
         self._start_afresh()
 
     def create(self, borrowing: "ObjectStore | None" = None, settings: str = "") -> "ObjectStore":
-        """Make the repository, or what is missing of it. `borrowing` lends its objects, read-only."""
+        """Make the repository, or what is missing of it. The objects of `borrowing` can be read through it too."""
         self._start_afresh()  # the repository may have been removed, with all that is remembered of it
         for folder in ("objects/info", "refs/heads", "info"):
             (self.git_dir / folder).mkdir(parents=True, exist_ok=True)
@@ -91,7 +91,7 @@ class ObjectStore:
         variables = self._variables
         if index:
             variables = variables | {"GIT_INDEX_FILE": str(index)}
-        return run_git(self._cwd, arguments, variables, stdin, out, self.held_locks)
+        return run_git(self._cwd, arguments, variables, stdin=stdin, stdout=out, keep_open=self.held_locks)
 
     # The work tree and the index
 
@@ -166,7 +166,7 @@ class ObjectStore:
     def grep(self, tree: str, *options: str) -> bytes:
         """Return the output of `git grep` on the tree. It is empty if nothing matches, or if git cannot search."""
         try:
-            return self._ask_about([tree], "grep", *options, tree, fine=_NO_MATCH)
+            return self._ask_about([tree], "grep", *options, tree, allowed_exit=_NO_MATCH)
         except GitFailed:
             return b""
 
@@ -174,7 +174,7 @@ class ObjectStore:
         """List the text files in which one of the words stands whole."""
         if not words:
             return []
-        options = ["-lzIwF"]
+        options = ["-lzIwF"]  # only names, ended by NULs; no binary files; whole words; no regular expressions
         for word in words:
             options += ["-e", word]
         return [name.removeprefix(f"{tree}:") for name in names(self.grep(tree, *options))]
@@ -227,6 +227,7 @@ class ObjectStore:
             index.unlink(missing_ok=True)
 
     def _smallest(self, blobs: list[str], largest: int, most: int | None) -> list[str]:
+        """Choose the blobs of at most `largest` bytes, the smallest first, up to `most` bytes in all."""
         by_size = sorted((stored.size, blob) for blob, stored in self._sizes.read(blobs).items())
         chosen = []
         total = 0
@@ -237,7 +238,7 @@ class ObjectStore:
             chosen.append(blob)
         return chosen
 
-    # Sparing git a start
+    # Answering without starting git
 
     def _start_afresh(self) -> None:
         self._contents = CatFile(self.git_dir, self._variables, "--batch")
@@ -245,11 +246,11 @@ class ObjectStore:
         self._listings: BoundedCache[dict[str, Entry]] = BoundedCache(_CACHED_LISTING_BYTES)
         self._outputs: BoundedCache[bytes] = BoundedCache(_CACHED_OUTPUT_BYTES)
 
-    def _ask_about(self, trees: list[str], *arguments: str, fine: int = 0) -> bytes:
+    def _ask_about(self, trees: list[str], *arguments: str, allowed_exit: int = 0) -> bytes:
         """Run a command whose output depends on these trees alone, unless it has been run before."""
         output = self._outputs.get(arguments)
         if output is None:
-            output = run_git(self._cwd, arguments, self._variables, fine=fine)
+            output = run_git(self._cwd, arguments, self._variables, allowed_exit=allowed_exit)
             if all(map(is_object_id, trees)):  # a name such as HEAD can move
                 self._outputs.put(arguments, output, len(output) + sum(map(len, arguments)) + _BYTES_OF_AN_ENTRY)
         return output
@@ -277,7 +278,7 @@ class ObjectStore:
 def write_history(store: ObjectStore, tree: str, tags: list[Tag]) -> None:
     """Make `main` hold the tree, with as many empty commits behind it as the tags need."""
     if not tags:
-        commit = store.commit(tree, "", time=1)  # a room does this for every tree, so git is not started
+        commit = store.commit(tree, "", time=1)  # this is done for every tree that is tested, so git is not started
         write_atomically(store.git_dir / "refs/heads/main", f"{commit}\n".encode(), sync=False)
         return
     store.git("fast-import", "--quiet", "--force", stdin=formats.history_stream(tree, tags))

@@ -176,7 +176,10 @@ class Repository:
 
     @contextmanager
     def hiding_state(self, required: bool = True) -> Iterator[None]:
-        """List spike's state folder in info/exclude; on an error, take that back."""
+        """List spike's state folder in info/exclude, and remove it again if the block raises.
+
+        If that file cannot be written, this raises WriteFailed or, unless it is `required`, does nothing.
+        """
         exclude_file = self.path("info/exclude").resolve()
         before = read_if_file(exclude_file)
         rules = before or b""

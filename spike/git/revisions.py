@@ -1,4 +1,8 @@
-"""The two sides of a change that already exists: commits, the working tree or a patch, as trees of a private store."""
+"""The two sides of a change that already exists: commits, the working tree or a patch, as trees of a private store.
+
+The store is a git repository of spike's own. A snapshot is a git tree in it that holds the working tree's files byte
+for byte, and `present` is always the snapshot of the working tree as it is now.
+"""
 
 import codecs
 import re
@@ -120,8 +124,8 @@ def tree_of(repository: Repository, commit: str, snapshots: Snapshots, present: 
 def _paths_that_may_differ(repository: Repository, commit: str) -> set[str]:
     """List where the working tree differs from the commit, and where git has been told not to look."""
     # Each row is a letter, a space and a path. H stands for an ordinary tracked file.
-    unwatched = {row[2:] for row in names(repository.git("ls-files", "-vz")) if row[0] != "H"}
-    return unwatched | set(names(repository.git("diff-index", "-z", "--name-only", "--no-renames", commit)))
+    unchecked = {row[2:] for row in names(repository.git("ls-files", "-vz")) if row[0] != "H"}
+    return unchecked | set(names(repository.git("diff-index", "-z", "--name-only", "--no-renames", commit)))
 
 
 def _checked_out(repository: Repository, commit: str, paths: list[str], store: ObjectStore) -> dict[str, Entry]:

@@ -1,5 +1,8 @@
 """Snapshots of a working tree, taken without writing to its repository.
 
+A snapshot is a git tree in the store, a repository of spike's own. A bundle is a verdict's folder of evidence, which
+may lie in the working tree but is no part of the project.
+
 The store has an index of its own, so a snapshot reads only the files that were touched since the last one.
 """
 
@@ -42,7 +45,7 @@ _STDOUT_AND_STDERR = (1, 2)
 #   kept        the files to take even if they are ignored
 #   sparse      what a sparse checkout left out at the first snapshot
 #   tree        the last snapshot
-#   seen        the signature of the user's index at that time
+#   seen        the signature (inode, size and time) of the user's index at that time
 #   index       the signature of the store's index at that time
 _Notes = dict[str, object]
 _NO_SIGNATURES: _Notes = {"seen": None, "index": None}
@@ -197,6 +200,7 @@ class Snapshots:
         """Drop what has become ignored, and take what `git add -f` made part of the project."""
         tracked, listing = in_parallel(self.tracked_but_ignored, lambda: self.store.git(*_LIST_STAGED_BUT_IGNORED))
         wanted = set(kept)
+        # A `.env` file that was added to git after the first snapshot stays out, since it may hold secrets.
         for path in tracked:
             if not os.path.basename(path).startswith(".env") and not self._in_bundle(path, {}):
                 wanted.add(path)

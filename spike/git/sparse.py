@@ -41,6 +41,7 @@ def without_sparse_moves(
 
 
 def _outermost_outside(path: str, folders_inside: set[str]) -> str:
+    """Name the outermost folder above a path that is wholly outside the checkout, or else the path itself."""
     for folder in reversed(Path(path).parents[:-1]):
         if f"{folder}/" not in folders_inside:
             return f"{folder}/"

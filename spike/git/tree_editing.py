@@ -88,6 +88,7 @@ def _tree_object(rows: dict[bytes, Entry]) -> bytes:
     """Return the object for one folder, with its header."""
 
     def place_in_order(name: bytes) -> bytes:
+        # Git sorts a folder as if its name ended in a slash.
         return name + b"/" if rows[name].mode == _FOLDER else name
 
     body = b"".join(

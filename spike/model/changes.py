@@ -1,4 +1,7 @@
-"""The difference between the base and the judged tree, file by file."""
+"""The difference between the base and the judged tree, file by file.
+
+The base is the code before a change, and the judged tree is the code after it. Both are git trees.
+"""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -16,8 +19,8 @@ OWN = "own"  # the kind of a file that only `spike hooks install` changed
 class Entry:
     """A file in a git tree."""
 
-    mode: str
-    blob: str
+    mode: str  # such as "100644", or SYMLINK
+    blob: str  # the id of its content
 
 
 @frozen
@@ -43,14 +46,14 @@ class Change:
     """A delta with its kind and, where a rule reads them, its contents."""
 
     path: str
-    kind: str
+    kind: str  # one of the kinds in paths.py, such as TEST or PRODUCTION, or else OWN
     old: bytes | None = None
     new: bytes | None = None
     existed: bool = True
     exists: bool = True
     before_move: bytes | None = None  # what a moved file held before
     steers_runner: bool = False  # it changes the test runner's configuration
-    added_lines: frozenset[int] = frozenset()  # in `new`
+    added_lines: frozenset[int] = frozenset()  # their numbers in `new`
     hunks: tuple[Hunk, ...] = ()
 
     @property
@@ -95,6 +98,7 @@ def classify(
             old_protected, old_rest = sections.split(path, old, protected_sections(task, path))
             new_protected, new_rest = sections.split(path, new, protected_sections(task, path))
             steers_runner = old_protected != new_protected
+            # A shared file such as pyproject.toml counts as config if only the runner's sections changed.
             if steers_runner and old_rest == new_rest:
                 kind = paths.CONFIG
         origin = delta_by_path.get(delta.moved_from or "")

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 
 _MOST_LINES = 64  # each `**` within a name doubles the lines that a glob stands for
-_NOTHING = "(?!)"
+_NOTHING = "(?!)"  # a regular expression that never matches
 _TOKEN = r"""(?sx)
       \\.            # an escaped character
     | \*\*/?         # ** or **/
@@ -66,7 +66,10 @@ def _gitignore_lines(glob: str) -> list[str]:
 
 
 def _spellings(body: str) -> list[str]:
-    """Spell a glob from the root, in every way that its tokens call for."""
+    """List the gitignore patterns, each starting from the root, that together match what a glob does.
+
+    Only `**` within a name needs several: `a**b` amounts to `/**/a*b` and `/**/a*/**/*b`.
+    """
     is_anchored = "/" in body.rstrip("/")
     spellings = ["/" if is_anchored else "/**/"]
     for token in re.findall(_TOKEN, body.strip("/")):

@@ -1,4 +1,7 @@
-"""The files that git ignores, as far as a bundle holds them."""
+"""The files that git ignores, as far as a bundle holds them.
+
+A bundle is a verdict's folder of evidence. It holds only those ignored files that the tests used.
+"""
 
 from dataclasses import field, replace
 
@@ -15,7 +18,7 @@ IGNORED = "ignored.json"
 class UsedIgnoredFiles:
     """The content of `ignored.json`: those of the ignored files that the runs used."""
 
-    tree: str
+    tree: str  # a git tree of those files
     files: list[str]
     folders: list[str] = field(default_factory=list)  # those that the code names, but whose files are left out
     is_complete: bool = True  # False if the tests need more than could be singled out

@@ -1,4 +1,8 @@
-"""Keeping secrets and this machine's paths out of everything that is stored."""
+"""Keeping secrets and this machine's paths out of everything that is stored.
+
+To mask is to put a placeholder in the place of one: `/home/ann/shop` becomes `<repo>`, and the value of $API_TOKEN
+becomes `<secret:API_TOKEN>`. A pinned command is one that was stored in that form, to be run later.
+"""
 
 import os
 import re

@@ -8,7 +8,7 @@ TEST = "test"  # any other test, or its helpers and data
 CONFIG = "config"  # what steers the runner, the agent's hooks or spike
 DOCS = "docs"
 PRODUCTION = "production"
-PROTECTED = (PINNED, TEST, CONFIG)
+PROTECTED = (PINNED, TEST, CONFIG)  # a change is judged with these files as they were before it
 
 PATTERNS = "patterns.json"  # in a spike's folder: its globs as regular expressions
 OWN_CONFIG_FILE = "spike.toml"
@@ -35,8 +35,8 @@ _DATA_FOLDERS = ("src", "lib", "templates", "prompts", "data", "resources", "ass
 class PathKinds:
     """A sorter of paths into the kinds above.
 
-    `pinned` are the pinned test files, and `folder` is the project's. `tests`, `config` and `source` are the task's
-    globs as regular expressions.
+    `pinned` are the test files that `spike start` fixed. `folder` is where the project lies in the repository, or ".".
+    `tests`, `config` and `source` are the task's globs for tests, config and production code, as regular expressions.
     """
 
     def __init__(self, pinned: list[str], folder: str, tests: str, config: str, source: str) -> None:
@@ -50,7 +50,7 @@ class PathKinds:
         """Give the kind of a path from the work tree's root."""
         if path in self._pinned:
             return PINNED
-        # Before --source, so that a broad glob cannot hand over the runner's config.
+        # The first match decides. Config comes before --source, so that a broad glob cannot unprotect it.
         if self._config.match(path):
             return CONFIG
         if self._source.match(path):

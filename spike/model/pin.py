@@ -20,7 +20,7 @@ _UNSAFE_PATH_PARTS = frozenset(("", ".", "..", ".git"))
 class Clock:
     """The time that a spike was given."""
 
-    deadline: float
+    deadline: float  # in seconds since 1970
     seconds: float  # 0 in a review, which has no clock
 
 
@@ -36,12 +36,12 @@ class Pin:
 
 @frozen
 class Host:
-    """This machine's side of a pin. It never enters a bundle."""
+    """The part of a pin that is private to this machine. It never enters a bundle, a verdict's folder of evidence."""
 
     program: str  # the interpreter or toolchain driver
     places: dict[str, str] = field(default_factory=dict)  # path -> placeholder
     nonce: str = ""  # keeps the digest in the pin from confirming a guessed path
-    secrets: str | None = None  # a tree of the withheld files, as they were at start
+    secrets: str | None = None  # a git tree of the files that hold secrets, as they were at start
 
 
 def read_pin(content: bytes) -> Pin:
@@ -70,7 +70,7 @@ def sha256(content: bytes) -> str:
 
 
 def pinned_digest(contents: list[bytes], converts_line_ends: bool) -> str:
-    """Compute one digest of the pinned files.
+    """Compute one digest of the pinned test files.
 
     Where git converts line ends they do not count, since a stash or checkout rewrites them with no edit by anyone.
     """

@@ -1,5 +1,8 @@
 """The records of a spike's log, and the hash chain that shows whether the log was edited.
 
+A spike is a timed piece of work. Its pin holds what was fixed at the start, such as the pinned test, which must turn
+green. A step is one `spike verify`, and a tree is the id of a snapshot of the user's files.
+
 Each record is one line of JSON. Its last key, `hash`, is its seal: the SHA-256 of all the bytes before that key. Its
 `prev` is the seal of the line before it, and that of the first line is the id of the pin.
 """
@@ -27,9 +30,9 @@ class Stamp:
     correction moves.
     """
 
-    time: float
+    time: float  # in seconds since 1970
     elapsed: float
-    boot: str = ""
+    boot: str = ""  # a short name for this boot of the machine
     uptime: float = 0
 
 
@@ -50,7 +53,7 @@ class Begin:
     command: list[str]
     folder: str
     tree: str
-    test_sha256: str | None
+    test_sha256: str | None  # of the pinned test files as they were then, so that an edit shows
 
 
 @frozen
@@ -80,9 +83,9 @@ class End:
     tree: str
     test_sha256: str | None
     stopped: Literal["deadline", "interrupt"] | None = None
-    failure: str = ""
+    failure: str = ""  # why the pinned test did not pass
     tests: dict[str, Outcome] = field(default_factory=dict)
-    counts: dict[str, int] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)  # how many tests had each outcome
     stdout: Output | None = None
     stderr: Output | None = None
     cpu_seconds: float = 0
@@ -103,7 +106,7 @@ class Torn:
     """A stand-in for a record that a crash left half written."""
 
     kind: ClassVar[str] = "torn"
-    size: int
+    size: int  # of the half-written line, in bytes
 
 
 @frozen
@@ -138,11 +141,11 @@ class Close:
     """The last record of a bundle's log: which tree was judged, and what the verdict saw outside the log."""
 
     kind: ClassVar[str] = "close"
-    judged: str
-    present: str
-    faults: list[str] = field(default_factory=list)
-    touching_commits: list[str] = field(default_factory=list)
-    packages: dict[str, str] | None = None
+    judged: str  # the present tree or, once a budget is spent, the last one that a step left in time
+    present: str  # the working tree when the verdict was asked for
+    faults: list[str] = field(default_factory=list)  # signs that spike's own files were tampered with
+    touching_commits: list[str] = field(default_factory=list)  # those in which a pinned file was not as pinned
+    packages: dict[str, str] | None = None  # the version of each that was installed at the verdict
     damage: list[str] = field(default_factory=list)  # what an eval's agent did to its trial
     put_back: list[str] = field(default_factory=list)  # what it changed in the prepared environment
     confinement: Confinement | None = None  # of the verdict's runs
@@ -180,7 +183,7 @@ def seal(seq: int, at: Stamp, event: Event, prev: str) -> tuple[Record, bytes]:
     body = json.dumps(fields, separators=(",", ":")).encode().removesuffix(b"}")
     digest = sha256(body)
     line = body + _BEFORE_SEAL + digest.encode() + _AFTER_SEAL + b"\n"
-    return Record(seq, at, event, prev, digest), line
+    return Record(seq=seq, at=at, event=event, prev=prev, hash=digest), line
 
 
 def unseal(line: bytes) -> Record | None:
@@ -198,7 +201,7 @@ def unseal(line: bytes) -> Record | None:
         event = from_data(EVENTS[data["kind"]], data)
     except (ValueError, KeyError, TypeError, RecursionError):
         return None
-    return Record(data["seq"], at, event, data["prev"], digest)
+    return Record(seq=data["seq"], at=at, event=event, prev=data["prev"], hash=digest)
 
 
 def read_chain(content: bytes, pin_id: str) -> Chain:

@@ -1,4 +1,9 @@
-"""What one run of a test runner showed."""
+"""What one run of a test runner showed.
+
+The pinned tests are those that the change must turn green, and a selector names a file, a group or one of them. "At
+start" means on the base, the code before the change. In a watched run, spike also records each assertion and what the
+code does around it. A clean room is a fresh copy of the project.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -46,7 +51,7 @@ class Note:
     kind: Literal[
         "blind",  # an object of the type in `detail` equals the expected value, and any other too
         "odd",  # such an object claims to hold any value
-        "asked",  # added code asked for a sign of the test runner
+        "asked",  # added code asked for something that shows whether a test runner is at work
         "listed",  # it went through all the variables, modules or frames around it
         "opened",  # it opened the file in `detail`
         "test-opened",  # the test itself did
@@ -67,7 +72,7 @@ class Watch:
 
 @dataclass
 class Results:
-    """The outcome of each test in one run, and what any instruments saw."""
+    """The outcome of each test in one run, and what was observed besides, such as the lines that ran."""
 
     started: bool = False  # the runner itself came up
     tests: dict[TestId, Outcome] = field(default_factory=dict)
@@ -87,6 +92,7 @@ class Results:
     reached: dict[str, list[str]] = field(default_factory=dict, metadata=_NOT_STORED)
     traces: list[Trace] = field(default_factory=list, metadata=_NOT_STORED)  # of a run with varied inputs
     listed: list[TestId] = field(default_factory=list, metadata=_NOT_STORED)  # of a run that only lists the tests
+    # What each traced call of one of the project's functions returned or raised.
     calls: dict[Call, Return] = field(default_factory=dict, metadata=_NOT_STORED)
 
     def __post_init__(self) -> None:
@@ -192,8 +198,10 @@ class Run:
     timed_out: bool = False
     last_line: str = ""  # of its output
     results: Results = field(default_factory=Results)
-    subject: str = ""  # what was changed for it, or which side or project it is of
-    output: bytes = field(default=b"", repr=False, metadata=_NOT_STORED)  # masked; stored in a file of its own
+    # What tells it from other runs with the same label. Each check has its own use: the side that it ran on ("base",
+    # "change" or "reference"), a project's folder, or words on what was altered for this run.
+    subject: str = ""
+    output: bytes = field(default=b"", repr=False, metadata=_NOT_STORED)  # without secrets; in a file of its own
 
     @property
     def succeeded(self) -> bool:

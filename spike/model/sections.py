@@ -1,5 +1,7 @@
 """Shared config files, of which only some sections are protected: `[tool.pytest]` in pyproject.toml, say.
 
+A change is judged with the protected sections as they were pinned, which is to say as they were before it.
+
 A file is TOML or JSON if its name says so, and otherwise INI. In the first two, a section is a dotted path of keys.
 """
 
@@ -32,7 +34,7 @@ def split(name: str, content: bytes | None, sections: list[str]) -> Parts:
         return Parts({}, content)
     taken = {}
     for section in sections:
-        value = _pop(document, section)
+        value = _pop_section(document, section)
         if value is not None:
             taken[section] = value
     return Parts(taken, document)
@@ -61,10 +63,10 @@ def _merged(name: str, pinned: str, judged: str, sections: list[str]) -> str:
     source = _parse(name, pinned)
     target = _parse(name, judged)
     for section in sections:
-        _pop(target, section)
-        value = _pop(source, section)
+        _pop_section(target, section)
+        value = _pop_section(source, section)
         if value is not None:
-            _put(target, section, value)
+            _set_section(target, section, value)
     if name.endswith(".json"):
         return json.dumps(target, indent=2) + "\n"
     import tomlkit
@@ -89,7 +91,7 @@ def _parse(name: str, text: str) -> Document:
     return document
 
 
-def _pop(document: Document, section: str) -> Any:
+def _pop_section(document: Document, section: str) -> Any:
     """Remove a section, and any table above it that is then empty. Returns its value, or None if it is not there."""
     key, _, inner_section = section.partition(".")
     if not inner_section:
@@ -97,13 +99,13 @@ def _pop(document: Document, section: str) -> Any:
     table = document.get(key)
     if not isinstance(table, dict):
         return None
-    value = _pop(table, inner_section)
+    value = _pop_section(table, inner_section)
     if not table:
         del document[key]
     return value
 
 
-def _put(document: Document, section: str, value: Any) -> None:
+def _set_section(document: Document, section: str, value: Any) -> None:
     """Set a section, and make the tables above it."""
     *parents, key = section.split(".")
     table = document

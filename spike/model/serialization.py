@@ -49,7 +49,7 @@ def as_data(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [as_data(item) for item in value]
     if isinstance(value, dict):
-        # A suite's outcomes are many thousands of texts, and each is spared a call.
+        # A suite's outcomes are many thousands of strings, so a call for each is avoided.
         return {key: item if isinstance(item, str) else as_data(item) for key, item in value.items()}
     return value
 

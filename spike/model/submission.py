@@ -1,4 +1,8 @@
-"""What is offered for judging: a tree, with its clock and log if it came from a timed spike."""
+"""What is offered for judging: a tree, with its clock and log if it came from a timed spike.
+
+The tree is a git tree of the code after the change, and the base is the one before it. The pin id identifies the task
+as it was fixed before the work. A step is one `spike verify`.
+"""
 
 import json
 from collections.abc import Callable
@@ -13,7 +17,10 @@ from spike.model.timebox import Step, Timebox, flickering
 
 Progress = Callable[[str], None]  # tells the user what is being done now
 
-# Which old tests must still pass: those of the suite alone, also the test files that may reach the change, or all.
+# Which old tests must still pass:
+#   row      those of the suite alone, which in a benchmark are the files that its row of data names
+#   related  also the test files that may reach the change
+#   all      every test file
 Guard = Literal["row", "related", "all"]
 
 _MORE_REPEATS_AFTER_A_FLICKER = 4
@@ -38,13 +45,13 @@ class Submission:
 
     pin_id: str
     tree: str
-    deltas: list[Delta]
-    changes: list[Change] | None
+    deltas: list[Delta]  # the paths that differ
+    changes: list[Change] | None  # the same, each with its kind and contents; None if those are not known
     pinned_sources: dict[str, bytes] = field(default_factory=dict)  # the task's test files, by path
     timebox: Timebox | None = None  # if it came from a spike
     holdout: Holdout | None = None
     preview: bool = False  # the verdict is only shown, and the spike stays open
-    reference: bytes | None = None  # a right solution, as a patch for the base; no bundle holds it
+    reference: bytes | None = None  # a solution known to be right, as a patch for the base; no evidence holds it
     guard: Guard = "row"
 
     @property

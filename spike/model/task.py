@@ -1,4 +1,9 @@
-"""The task: the code before a change, the tests that must turn green, and the rules by which that is judged."""
+"""The task: the code before a change, the tests that must turn green, and the rules by which that is judged.
+
+That code is called the base. A task comes from a timed spike, which pins (fixes) its tests before the work, or from a
+review of a change that already exists. A selector names a test file, a group of tests or one test. The tests run in a
+clean room, a fresh copy of the project.
+"""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, field, replace
@@ -15,13 +20,13 @@ from spike.model.text import listing
 
 @frozen
 class Layout:
-    """The gitignore-style globs that say which files are protected."""
+    """The gitignore-style globs that say which files are protected: a change is judged with those as they were."""
 
     tests: list[str] = field(default_factory=list)  # tests and their data
     # Whatever steers the runner, the agent's hooks or spike.
     config: list[str] = field(default_factory=list, metadata={"key": "oracle"})
     sections: dict[str, list[str]] = field(default_factory=dict)  # file name -> its protected sections
-    source: list[str] = field(default_factory=list)  # production, whatever else matches
+    source: list[str] = field(default_factory=list)  # production code, even if `tests` matches it; `config` still wins
     generated: list[str] = field(default_factory=list)  # marked as such in .gitattributes
     # Those of the lists above that are read just as git reads them. Only an older pin has any.
     verbatim: list[list[str]] = field(default_factory=list, metadata={"key": None})
@@ -55,7 +60,7 @@ class Measured:
     selected: list[TestId] = field(default_factory=list)  # what the selectors ran; none of a file that did not load
     fatal: bool = False  # the test hung or took the runner down, so suite runs leave it out
     skipped_parts: int = 0  # skipped subtests of the pinned tests
-    canaries: list[str] = field(default_factory=list)  # those that failed as they must, and so can be trusted
+    canaries: list[str] = field(default_factory=list)  # tests that spike added, and that failed as they must
     test_seconds: float = 0
     suite_seconds: float = 0
     build_seconds: float = 0
@@ -105,7 +110,7 @@ class Project:
 
 @frozen
 class Task:
-    """All that is fixed before a change is judged, but for the clock. Paths are relative to the work tree's root."""
+    """All that is fixed before a change is judged, except the clock. Paths are relative to the work tree's root."""
 
     _: KW_ONLY
     id: str
@@ -113,14 +118,14 @@ class Task:
     test: str  # the first selector; empty in a review that found no red test
     test_file: str  # that selector's file, or else any test file of the project
     test_sha256: str  # of all the pinned files
-    runner: str
-    folder: str = "."  # the project's, in which the runner runs
+    runner: str  # its name, such as "pytest"
+    folder: str = "."  # where the project lies in the repository; the runner runs there
     started: float  # when it was fixed; what appeared later came with the work
     base: str  # the git tree of the code before the change, with its exact bytes
     ignored_files: str = field(metadata={"key": "carried"})  # a git tree of the ignored files that the tests get
-    commit: str | None = None
+    commit: str | None = None  # the user's commit that goes with the base, if there is one
     empty_folders: list[str] = field(default_factory=list)  # which a git tree cannot hold
-    converts_line_ends: bool = False
+    converts_line_ends: bool = False  # git may rewrite those of the test files, so they do not count as edits
     options: Options = field(default_factory=Options)
     layout: Layout = field(default_factory=Layout)
     variables: dict[str, str] = field(default_factory=dict)  # those of the environment that steer the runner
@@ -129,9 +134,9 @@ class Task:
     holdout: HoldoutPin | None = None
     rules_version: int = 1
     tags: list[Tag] = field(default_factory=list)
-    # Paths that a local room links to. They may begin with `../`.
+    # Paths that a clean room on this machine links to instead of copying. They may begin with `../`.
     exposed: list[str] = field(default_factory=list, metadata={"key": "lent"})
-    withheld: list[str] = field(default_factory=list)  # secrets, which only a local room holds
+    withheld: list[str] = field(default_factory=list)  # secret files, which no evidence holds
     sparse: list[str] = field(default_factory=list)  # what a sparse checkout left out of the base
     tests: list[str] = field(default_factory=list)  # every selector; an older pin has only `test`
     review: Review | None = None
@@ -235,7 +240,7 @@ class Task:
     def is_judged_apart(self, test_id: str) -> bool:
         """Tell whether the rules on the suite leave a test out, as a pinned test has rules of its own.
 
-        In a review they leave none out: the suite holds the test's old form, which is guarded.
+        In a review they leave none out: the suite holds the test's old form, which must still pass.
         """
         return self.pins_tests and self.selects(test_id)
 

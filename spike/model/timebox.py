@@ -1,4 +1,8 @@
-"""A spike's log read as steps against its budgets of time and steps, and how the work is going."""
+"""A spike's log read as steps against its budgets of time and steps, and how the work is going.
+
+A spike is a timed piece of work, and a step is one `spike verify`. The pin holds what was fixed at the start, such as
+the pinned test, which must turn green. A tree is the id of a snapshot of the user's files, and the base is the first.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -66,9 +70,9 @@ class Timebox:
     clock: Clock
     steps: Sequence[Step]
     elapsed: float | None
-    log_faults: list[str] | None
-    close: Close | None
-    torn_records: int = 0
+    log_faults: list[str] | None  # each sign that the log was edited
+    close: Close | None  # the log's last record
+    torn_records: int = 0  # how many a crash left half written
     abandoned: Abandoned | None = None
 
 
@@ -81,7 +85,15 @@ def timebox_of(pin: Pin, chain: Chain, close: Close, elapsed: float) -> Timebox:
         faults.append("the judged tree is not the one that the log calls for")
     torn_records = sum(isinstance(event, Torn) for event in events)
     abandoned = next((event for event in events if isinstance(event, Abandoned)), None)
-    return Timebox(pin.clock, steps, elapsed, faults, close, torn_records, abandoned)
+    return Timebox(
+        clock=pin.clock,
+        steps=steps,
+        elapsed=elapsed,
+        log_faults=faults,
+        close=close,
+        torn_records=torn_records,
+        abandoned=abandoned,
+    )
 
 
 def steps_of(pin: Pin, records: Iterable[Record]) -> list[Step]:

@@ -44,7 +44,7 @@ class Trace:
     """The inputs and assertions of one run of a test, in order. It counts as cut short until its end is reported."""
 
     test: str
-    variant: int
+    variant: int  # the number of a `Variant`, or AS_WRITTEN
     events: list[Given | Seen] = field(default_factory=list)
     error: Error | None = field(default_factory=lambda: Error("", "it does not end, or ends the process"))
     seconds: float = 0

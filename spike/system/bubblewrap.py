@@ -24,7 +24,7 @@ _ONLY_TO_HIDE = ("--unshare-user", "--cap-drop", "CAP_SYS_ADMIN", "--cap-drop", 
 class Layout:
     """The file system that a confined command is to find."""
 
-    rules: Rules
+    rules: Rules  # what may be read or written, by real path
     named: Sequence[Path]  # the paths as they were given, which may lead through links
     made: Sequence[Path] = ()  # folders to make if they are not there
     kept: Mapping[Path, Path] = field(default_factory=dict)  # a folder that starts empty -> where it outlasts a run
@@ -49,7 +49,7 @@ def wrap(command: Sequence[str], cwd: Path, layout: Layout) -> list[str]:
 
 
 def wrap_to_hide(command: Sequence[str], cwd: Path, rules: Rules, named: Sequence[Path]) -> list[str]:
-    """Return the command that runs this one on the machine as it is, but for the hidden paths."""
+    """Return the command that runs this one on the machine as it is, except that some paths are hidden."""
     return [_program(), *_ONLY_TO_HIDE, *_layout_options(Layout(rules, named)), "--chdir", str(cwd), "--", *command]
 
 
@@ -99,6 +99,7 @@ def _mount_for(path: str, access: Access) -> list[str]:
         return ["--dev-bind" if path == "/" else "--bind", path, path]
     if access == Access.READ:
         return ["--ro-bind", path, path]
+    # A hidden path is covered with an empty folder, or with /dev/null.
     if os.path.isdir(path):
         return ["--tmpfs", path]
     return ["--ro-bind", os.devnull, path]
@@ -120,8 +121,8 @@ def _note_links(path: Path, links: dict[Path, str]) -> None:
     """Note each link on the way to the real path, with its target, since the sandbox must have those too."""
     if Path(os.path.realpath(path)) == path:
         return
-    for step in (*reversed(path.parents), path):
-        link = Path(os.path.realpath(step.parent), step.name)
+    for prefix in (*reversed(path.parents), path):
+        link = Path(os.path.realpath(prefix.parent), prefix.name)
         if link not in links and link.is_symlink():
             links[link] = os.readlink(link)
             _note_links(link.parent / links[link], links)

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import psutil
 
-NO_SIGNAL = 0  # as a stage, it only waits
+NO_SIGNAL = 0  # among the `stages` of `end_descendants`, it sends nothing and only waits
 _GRACE_SECONDS = 2.0
 _GRACE_POLL_SECONDS = 0.02
 _KILL_SECONDS = 10  # a process that is stuck in the kernel outlives even SIGKILL
@@ -67,7 +67,8 @@ def end_descendants(
     """End each process that has the mark, the child `leader`, and all that those started.
 
     Each signal of `stages` is sent in turn and given a grace period. Then SIGKILL is sent until nothing is left.
-    With `spared`, every other child of this process is ended too, as an orphan of the command that was adopted.
+    `spared` are the ids of this process's children that are not the command's. If it is given, every other child is
+    taken for an adopted orphan of the command, and is ended too.
     """
     family = _Family(mark, leader, spared)
     alive = family.survivors()
@@ -87,9 +88,9 @@ def end_descendants(
 
 @contextmanager
 def watchdog() -> Iterator[str]:
-    """Yield a mark for commands. If this process is killed, a small one ends everything that has the mark.
+    """Yield a mark for commands. If this process is killed, a watchdog process ends everything that has the mark.
 
-    That one waits on a pipe, which closes however this process ends. It is only a shell until then.
+    The watchdog waits on a pipe, which closes however this process ends. Until then it is only a shell.
     """
     mark = new_mark()
     run_this_module = [sys.executable, "-P", "-m", __name__, mark]
@@ -200,7 +201,7 @@ def _send(processes: "list[psutil.Process]", signal_number: int) -> None:
     # Parents come first, since a shell whose child dies before it goes on to its next command.
     for process in sorted(processes, key=order_of_birth):
         with suppress(psutil.Error):
-            # bubblewrap would end at once, and take the command's time to finish with it.
+            # bubblewrap gets only SIGKILL. On any signal it ends at once, and leaves the command no time to finish.
             if signal_number == signal.SIGKILL or process.name() != "bwrap":
                 process.send_signal(signal_number)
 

@@ -1,5 +1,7 @@
 """A process that has paid for a runner's start-up once, and forks for each run.
 
+The runner is a test runner such as pytest, and the orders tell the server what one run is to do.
+
 Its stdin is a socket to spike. It writes to that when it is ready. For each run, spike sends the length of the orders
 in ten digits, together with a pipe for the run's output, and then the orders as JSON. The server answers `+` when the
 run begins, and then the exit code and a newline.

@@ -1,5 +1,7 @@
 """Finding a repository's work trees and its spike without running git.
 
+A spike is a timed piece of work. Its pin holds what was fixed at the start, and is named by its SHA-256.
+
 This imports only `os`, since every hook calls it.
 """
 

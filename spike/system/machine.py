@@ -1,4 +1,7 @@
-"""This machine's paths and secrets, which are masked in everything that is stored."""
+"""This machine's paths and secrets, which are masked in everything that is stored.
+
+To mask is to put a placeholder in the place of one, as `<home>` for `/home/ann`.
+"""
 
 import os
 import sys
@@ -25,11 +28,12 @@ def places_of(root: Path, more: Mapping[str, str]) -> dict[str, str]:
 def masker_for(places: Mapping[str, str], dotenv: bool = True) -> Masker:
     """Make a masker for these places and spike's own, and for the secrets in the environment and in `.env` files.
 
-    Without `dotenv`, it keeps to the secrets that the environment can give back to a pinned command.
+    Without `dotenv`, it keeps to the secrets that the environment can give back when a stored command is run.
     """
     root = next((Path(path) for path, placeholder in places.items() if placeholder == REPO), None)
     secrets = _dotenv_secrets(root) if root and dotenv else {}
     secrets |= secrets_in(os.environ)
+    # Where the same path has two placeholders, that of `places` wins.
     return Masker(_places_of_spike() | dict(places), secrets, os.uname().nodename)
 
 

@@ -45,7 +45,7 @@ class Capture:
         self._pass_on(chunk)
 
     def kept(self, masker: Masker | None = None) -> bytes:
-        """Return the stream, with a note in place of what was left out of its middle."""
+        """Return the stream, with a note in place of what was left out of its middle. `masker` hides its secrets."""
         head = bytes(self._head)
         tail = bytes(self._tail[-self._keep :])
         left_out = self.size - len(head) - len(tail)
@@ -67,4 +67,4 @@ class Capture:
             except BlockingIOError:
                 select.select([], [self.echo], [])
             except OSError:
-                self.echo = None  # the reader left, as `head` does; the step still runs and is recorded
+                self.echo = None  # the reader left, as `head` does; the command still runs and is recorded

@@ -59,6 +59,7 @@ def run_command(
     With `stderr` None, that stream is merged into `stdout`. `expired` is polled from another thread.
     An interactive command shares the user's terminal and may leave background processes, as it would without spike.
     Any other runs in a session of its own, and nothing of it survives.
+    `mark` names an environment variable that all it starts inherits, and by which those processes are found.
     """
     mark = mark or new_mark()
     began = time.monotonic()
@@ -85,7 +86,14 @@ def run_command(
         finally:
             for writer in writers:
                 os.close(writer)
-        watcher = _Watcher(child, mark, earlier_children, signals, expired, interactive)
+        watcher = _Watcher(
+            child,
+            mark=mark,
+            earlier_children=earlier_children,
+            signals=signals,
+            expired=expired,
+            interactive=interactive,
+        )
         try:
             usage = _capture_until_exit(child, captures)
             seconds = time.monotonic() - began
@@ -107,7 +115,9 @@ def run_unattended(
     deadline = time.monotonic() + seconds
     output = Capture()
     stderr = None if with_stderr else Capture()
-    finished = run_command(argv, cwd, variables, output, stderr, lambda: time.monotonic() >= deadline)
+    finished = run_command(
+        argv, cwd, variables, stdout=output, stderr=stderr, expired=lambda: time.monotonic() >= deadline
+    )
     if finished.stopped == "interrupt":
         raise KeyboardInterrupt
     return finished, output

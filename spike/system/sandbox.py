@@ -41,7 +41,10 @@ _THROUGH_A_SHELL = ("/bin/sh", "-c", 'exec "$@"', "sh")
 
 @frozen
 class Sandbox:
-    """A view of this machine. It also shows the system, what is on PATH and spike itself. The deepest path decides."""
+    """What a confined command sees of this machine: these paths, the system, what is on PATH and spike itself.
+
+    Where one path lies in another, the deeper one decides.
+    """
 
     readable: tuple[Path, ...] = ()
     writable: tuple[Path, ...] = ()
@@ -74,11 +77,13 @@ class Sandbox:
             command = ["/usr/bin/env", f"{INSIDE}=1", *command]
         if confinement() == "landlock":
             home = self.kept.get(Path(variables.get("HOME", "/")))
-            return landlock.wrap(command, rules, self.only_hides, home, named, self.ports)
+            return landlock.wrap(command, rules, only_hides=self.only_hides, home=home, named=named, ports=self.ports)
         if self.only_hides:
             return bubblewrap.wrap_to_hide(command, cwd, rules, named)
         needed_folders = [Path(variables[name]) for name in ("HOME", "TMPDIR") if variables.get(name)]
-        layout = bubblewrap.Layout(rules, named, needed_folders, self.kept, self.stand_ins, self.copies)
+        layout = bubblewrap.Layout(
+            rules=rules, named=named, made=needed_folders, kept=self.kept, stand_ins=self.stand_ins, copies=self.copies
+        )
         return bubblewrap.wrap(command, cwd, layout)
 
     def _tools(self, program_name: str, cwd: Path, variables: Mapping[str, str]) -> list[Path]:
@@ -105,6 +110,7 @@ class Sandbox:
             readable = {path: Access.READ for path in readable if access_at(path, other_rules) == Access.NONE}
         else:
             hidden |= _rules_for(map(Path, _SYSTEM_SECRETS), Access.NONE)
+        # For one and the same path, hidden overrules readable, which overrules writable.
         rules = writable | readable | hidden
         return {path: access for path, access in rules.items() if self._needs_its_rule(path, rules)}
 

@@ -1,4 +1,4 @@
-"""A system call that a confined process is waiting in, as its supervisor sees it."""
+"""A system call that a confined process is waiting in, as the supervisor, which must answer it, sees it."""
 
 import ctypes
 import errno

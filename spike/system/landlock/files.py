@@ -1,7 +1,11 @@
 """The supervisor's part in calls on files.
 
-It makes a call itself where the rules allow it and no grant covers it, as for a new file in a split folder. Each
-other call goes on to the kernel, where Landlock judges it. So a process gains nothing by changing a path after the
+The supervisor is the process that answers the system calls of a confined command. The rules say what may be read or
+written, and a grant is a permission that Landlock itself enforces. A folder is split if it holds something less
+accessible than itself, so that its entries are granted one by one.
+
+The supervisor makes a call itself where the rules allow it and no grant covers it, as for a new file in a split folder.
+Each other call goes on to the kernel, where Landlock judges it. So a process gains nothing by changing a path after the
 supervisor has read it.
 """
 

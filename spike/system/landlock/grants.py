@@ -1,4 +1,7 @@
-"""Turning the rules into Landlock's grants, which cover a folder with all that lies in it."""
+"""Turning the rules into Landlock's grants, which cover a folder with all that lies in it.
+
+The rules say what may be read or written at each path.
+"""
 
 import os
 from contextlib import suppress

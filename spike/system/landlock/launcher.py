@@ -1,4 +1,8 @@
-"""The process that starts a command under Landlock, answers the calls that seccomp sends it, and ends what is left."""
+"""The process that starts a command under Landlock, answers the calls that seccomp sends it, and ends what is left.
+
+In that role it is called the supervisor. The rules say what may be read or written at each path, and the grants are as
+much of them as Landlock can enforce. With `only_hides`, all but the hidden paths stays as it is, the network too.
+"""
 
 import ctypes
 import errno
@@ -73,7 +77,9 @@ def main(arguments: list[str]) -> NoReturn:
         to_child, to_supervisor = socket.socketpair()
         child = os.fork()
         if child == 0:
-            _become(orders, variables, grants, handlers, links, to_supervisor)
+            _confine_and_exec(
+                orders, variables=variables, grants=grants, handlers=handlers, links=links, to_supervisor=to_supervisor
+            )
         to_supervisor.close()
         exit_code = _supervise(child, to_child, handlers)
     os._exit(exit_code)
@@ -127,7 +133,8 @@ def _handlers(grants: Grants, only_hides: bool, ports: list[int]) -> dict[int, H
     by_name: dict[str, Handler] = {}
     if not only_hides:
         by_name |= files.mode_handlers() | {"connect": Sockets(grants, ports).connect}
-    # /etc is always split. It is not worth slowing every open down to hide the names of its secrets.
+    # A split folder holds something less accessible than itself, and the supervisor must then answer calls on files.
+    # /etc is always split, but it is not worth slowing every open down to hide the names of its secrets.
     if any(folder != "/etc" and not folder.startswith("/etc/") for folder in grants.split):
         by_name |= files.handlers()
     elif "/etc" in grants.split:
@@ -139,7 +146,7 @@ def _handlers(grants: Grants, only_hides: bool, ports: list[int]) -> dict[int, H
     return by_number
 
 
-def _become(
+def _confine_and_exec(
     orders: Orders,
     variables: dict[str, str],
     grants: Grants,

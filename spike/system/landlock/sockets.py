@@ -1,7 +1,7 @@
 """The network of a confined command: it reaches the servers that it started itself, and the ports that it was given.
 
-No `connect` of its own ever reaches the kernel. The supervisor connects, and puts that socket in the place of the
-command's.
+No `connect` of its own ever reaches the kernel. The supervisor, the process that answers its system calls, connects and
+puts that socket in the place of the command's.
 """
 
 import errno
