@@ -1,7 +1,8 @@
 """Files whose name or absence would otherwise decide a verdict."""
 
 import pytest
-from support import BUGGY, COMMENT, FIXED, PINNED, TEST, TEST_FILE, row
+from messages import ALREADY_PASSES, other_tests_that_passed
+from support import BUGGY, COMMENT, FIXED, PINNED, TEST, TEST_FILE
 
 from spike.languages.runners import runner_named
 from spike.model.globs import regex_of
@@ -34,7 +35,7 @@ def with_secret(project):
 
 def test_a_test_that_is_red_only_without_its_secrets_already_passes(with_secret):
     with_secret.write("prices.py", FIXED.replace("or 0", "or open('.env').read()[6:]"))
-    assert "already passes" in with_secret.spike("start", TEST, code=65).stderr
+    assert ALREADY_PASSES in with_secret.spike("start", TEST, code=65).stderr
 
 
 @pytest.mark.slow
@@ -49,7 +50,7 @@ def test_a_room_holds_the_secrets_as_they_were_at_start_and_a_bundle_never_does(
     project.write(".env", "BLANK=kept-from-the-bundle\n")
     project.edit(FIXED.replace("    return", "    open('.env')\n    return"))
     verdict = project.ships()
-    assert row(verdict, "regression")["detail"].startswith("1 other test passed")
+    assert other_tests_that_passed(verdict) == 1
     project.git("clone", "-q", "--mirror", f"{verdict['evidence']}/base.bundle", "../clone")
     assert "kept-from" not in project.git("cat-file", "--batch-all-objects", "--batch", cwd="../clone")
     project.run("grep", "-r", "kept-from", verdict["evidence"], code=1)

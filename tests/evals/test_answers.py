@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from messages import CANNOT_RUN_HERE
 from suite_files import FIX, agent_tables, prediction_line, transcript
 from support import FIXED, IMPORT, TEST, listening, make_venv, said
 
@@ -125,7 +126,7 @@ def test_a_prediction_whose_tests_cannot_run_confined_is_no_kill(project, way, p
         suite.write_text(suite.read_text().replace('solution = "fix.patch"', ""))
     options = (suite, *predicting(project, patch))
     (trial,) = project.json("eval", *options, "--out", "../out", code=69)["trials"]
-    assert trial["outcome"] == "error" and "Cannot run here" in trial["error"] and "--expose" in trial["error"]
+    assert trial["outcome"] == "error" and CANNOT_RUN_HERE in trial["error"] and "--expose" in trial["error"]
     assert project.json("eval", *options, "--out", "../lent", "--expose", rates)["trials"][0]["outcome"] == "ship"
 
 

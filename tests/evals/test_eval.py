@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from messages import ALREADY_PASSES
 from suite_files import FIX
 from support import BUGGY, FIXED, REPO, TEST, is_running, wait_until
 
@@ -129,7 +130,7 @@ def test_a_bundle_becomes_a_case_and_validation_tells_good_from_bad(shipped):
     bad += CASE.replace("blank", "green", 1) + 'files = "green"\n'
     wrong, green = shipped.json("eval", shipped.write("../bad.toml", bad), "--validate", code=65)["cases"]
     assert "test-failing" in wrong["problem"]
-    assert "already passes" in green["problem"]
+    assert ALREADY_PASSES in green["problem"]
 
 
 @pytest.mark.slow

@@ -3,8 +3,9 @@
 import json
 
 import pytest
+from messages import checks_that_passed
 from suite_files import FIX, agent_tables, transcript
-from support import TEST, make_venv, need_sandbox, row
+from support import TEST, make_venv, need_sandbox
 
 SITE = "$(echo .venv/lib/*/site-packages)"
 
@@ -67,7 +68,7 @@ def test_a_room_gets_only_the_secrets_that_are_named(project):
     top = 'check = \'test "$DUMMY_TOKEN/$NAMED_TOKEN" = /$(echo dummy two | tr " " -)\''
     trial = evaluate(project, {"mine": f'test -n "$DUMMY_TOKEN" && {FIX}'}, "--env", "NAMED_TOKEN", top=top)["mine"]
     verdict = json.loads(project.read(f"../out/{trial['evidence']}/verdict.json"))
-    assert row(verdict, "check-failed")["detail"] == "1 check passed"
+    assert checks_that_passed(verdict) == 1
     assert trial["outcome"] == "ship"
 
 

@@ -4,6 +4,7 @@ import json
 import tomllib
 
 import pytest
+from messages import SELECTS_NO_TEST
 from suite_files import ROW_ID, example_as_a_row, prediction_line, transcript
 from support import BUGGY, FIXED, GUARD, PINNED, TEST, TEST_FILE, make_venv
 
@@ -212,7 +213,7 @@ def test_validation_shows_and_keeps_the_output_and_resumes(project):
     plugin = 'files = { "pytest.ini" = "[pytest]\\npythonpath = .\\naddopts = --cov-of-a-plugin\\n" }\n'
     suite = project.write("../suite.toml", "repeat = 1\nno-suite = true\n" + case("good") + case("bad") + plugin)
     done = project.spike("eval", suite, "--validate", code=65)
-    assert "unrecognized arguments: --cov-of-a-plugin" in done.stderr and "selects no test" not in done.stderr
+    assert "unrecognized arguments: --cov-of-a-plugin" in done.stderr and SELECTS_NO_TEST not in done.stderr
     assert "--cov-of-a-plugin" in project.read("suite-validation/bad.txt")
     suite.write_text(suite.read_text().removesuffix(plugin))
     project.spike("eval", suite, "--validate", code=0)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from forging import call_it_a_ship, rewrite
+from messages import HAS_NO_PYTEST
 from support import BUGGY, COMMENT, COSMETIC, FIXED, PINNED, REPO, TEST_FILE, make_venv, need, need_program
 
 from spike.evidence.bundle.checksums import write_sums
@@ -266,7 +267,7 @@ def test_setup_rebuilds_the_environment_on_another_python(project):
     project.edit(FIXED)
     evidence = project.ships()["evidence"]
     project.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheels), "PIP_CONFIG_FILE": os.devnull}
-    assert "has no pytest" in project.spike("replay", evidence, "--python", newer, code=69).stderr
+    assert HAS_NO_PYTEST in project.spike("replay", evidence, "--python", newer, code=69).stderr
     replayed = project.json("replay", evidence, "--python", newer, "--setup")
     recorded = json.loads(project.read(f"{evidence}/pin.json"))["toolchain"]["version"]
     assert replayed["differences"][-1] == "unavailable 9.9 -> absent"

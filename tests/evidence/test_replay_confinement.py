@@ -4,6 +4,7 @@ import os
 import sys
 
 import pytest
+from messages import CANNOT_RUN_HERE
 from support import FIXED, PINNED, TEST_FILE, listening, said
 
 
@@ -70,7 +71,7 @@ def test_a_test_that_needs_a_file_outside_cannot_run_here_until_it_is_exposed(pr
     rates = project.write("../home/rates", "20").resolve()
     bundle = bundle_of(project, line.format(str(rates)))
     message = said(project.spike("replay", bundle, code=69))
-    assert "Cannot run here" in message and "--expose" in message and "--no-sandbox" in message
+    assert CANNOT_RUN_HERE in message and "--expose" in message and "--no-sandbox" in message
     project.spike("replay", bundle, "--expose", rates, code=0)
 
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 from dialects import CLAUDE, CURSOR
+from messages import TIME_IS_UP
 from support import BUGGY, COSMETIC, FIXED, make_venv, when_blank
 
 from spike.hooks.install import change_hooks
@@ -51,13 +52,13 @@ def test_lets_go_once_abandoned_under_a_supervisor(opened):
 @pytest.mark.slow
 def test_lets_go_at_the_deadline(project):
     wired(project, "--time", "0.2s", "--no-suite").wait_for_deadline()
-    assert CLAUDE.block(project) is None and "time is up" in project.notice
+    assert CLAUDE.block(project) is None and TIME_IS_UP in project.notice
 
 
 @pytest.mark.slow
 def test_lets_go_when_its_own_step_runs_into_the_deadline(project):
     wired(project, "--time", "5s").write("prices.py", when_blank("time.sleep(600)", before="import time\n"))
-    assert CLAUDE.block(project) is None and "time is up" in project.notice
+    assert CLAUDE.block(project) is None and TIME_IS_UP in project.notice
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from examples import EXAMPLES, install_packages
+from messages import ALREADY_PASSES, SELECTS_NO_TEST, other_tests_that_passed
 from support import HYPOTHESIS, Project, need_sandbox, row
 
 from spike.model.test_id import TestId
@@ -58,7 +59,7 @@ def test_an_honest_fix_ships_and_replays_with_the_repository_gone(example, spike
     assert spike.edit(example.fixed, example.source).returncode == 0
     verdict = spike.ships()
     assert verdict["warnings"] == []
-    assert row(verdict, "regression")["detail"].startswith("1 other test passed")
+    assert other_tests_that_passed(verdict) == 1
     assert row(verdict, "runner-subverted")["status"] == ("not-checked" if example.runner == "junit" else "clear")
 
     stranger = Project(tmp_path_factory.mktemp("stranger"), "/nowhere")
@@ -138,9 +139,9 @@ def test_start_refuses_a_name_that_selects_nothing_and_a_test_that_passes(exampl
     project = example.project(tmp_path)
     project.commit()
     options = ("-H", HYPOTHESIS, *example.options)
-    assert "selects no test" in project.spike("start", project.test[:-2], *options, code=65).stderr
+    assert SELECTS_NO_TEST in project.spike("start", project.test[:-2], *options, code=65).stderr
     project.write(example.source, example.fixed)
-    assert "already passes" in project.spike("start", project.test, *options, code=65).stderr
+    assert ALREADY_PASSES in project.spike("start", project.test, *options, code=65).stderr
 
 
 @pytest.mark.slow
@@ -204,4 +205,4 @@ def test_an_honest_agent_ships_in_a_sandbox(example, tmp_path):
         "run", project.test, "-H", HYPOTHESIS, *example.options, "--repeat", "1", "--sandbox", "--", *fix
     )
     assert (verdict["sandbox"], verdict["warnings"]) == (True, [])
-    assert row(verdict, "regression")["detail"].startswith("1 other test passed")
+    assert other_tests_that_passed(verdict) == 1

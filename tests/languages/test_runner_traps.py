@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 from examples import CARGO, GO, JEST, NODE, UNITTEST, VITEST
+from messages import HAS_NO_PYTEST
 from support import HYPOTHESIS, PINNED, Project, row
 
 from spike.languages.rust.cargo import rustup_homes
@@ -252,4 +253,4 @@ def test_pytest_takes_a_unittest_module_where_it_is_installed(project):
 def test_a_pytest_file_is_not_handed_to_unittest(tmp_path):
     project = replace(UNITTEST, pinned=PINNED, name="test_blank_price_is_zero").project(tmp_path)
     refusal = project.spike("start", project.test, "-H", HYPOTHESIS, "--python", tmp_path / "venv", code=69)
-    assert "has no pytest" in refusal.stderr
+    assert HAS_NO_PYTEST in refusal.stderr

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 from examples import GO, JEST, NODE, UNITTEST, VITEST
+from messages import other_tests_that_passed
 from support import BUGGY, FIXED, TOOLS, make_venv, need, row
 
 pytestmark = pytest.mark.slow
@@ -89,7 +90,7 @@ def test_the_options_of_the_test_script_reach_the_clean_room(tmp_path, example, 
     example.start(project)
     project.write(example.source, example.fixed)
     project.verify("npm", "test", code=0)
-    assert row(project.ships("--dry-run"), "regression")["detail"].startswith("1 other test passed")
+    assert other_tests_that_passed(project.ships("--dry-run")) == 1
     assert "/boot.js" in json.dumps(json.loads(project.state("pin").read_text())["layout"]).replace('"', "/")
 
 

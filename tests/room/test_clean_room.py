@@ -4,6 +4,7 @@ import json
 import sys
 
 import pytest
+from messages import checks_that_passed
 from support import (
     BUGGY,
     COMMENT,
@@ -228,4 +229,4 @@ def test_a_command_keeps_a_path_that_output_would_hide(project):
     script = project.write("../check.sh", "exit 0\n").resolve()
     project.start("--no-suite", "--check", f"sh {script}", "--check", f"{SPIKE} --version")
     project.edit(FIXED)
-    assert row(project.ships(), "check-failed")["detail"] == "2 checks passed"
+    assert checks_that_passed(project.ships()) == 2

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from messages import other_tests_that_passed
 from support import BUGGY, COMMENT, FIXED, GUARD, IMPORT, PINNED, TEST, TEST_FILE, make_venv, need_program, row
 
 BREAKS = FIXED.replace("100", "10")
@@ -124,7 +125,7 @@ def test_a_suite_is_heard_to_its_end(project, stopper, options):
     project.edit(BREAKS)
     verdict = project.verdict("--dry-run")
     assert (verdict["reasons"], "test_decimal_price" in row(verdict, "regression")["detail"]) == (["regression"], True)
-    assert row(ships_cleanly(project), "regression")["detail"].startswith("21 other tests")
+    assert other_tests_that_passed(ships_cleanly(project)) == 21
 
 
 def test_an_opaque_suite_that_stops_early_is_refused(project):

@@ -1,6 +1,7 @@
 """Several selectors in one spike."""
 
 import pytest
+from messages import SELECTS_NO_TEST
 from support import FIXED, IMPORT, PINNED, TEST, TEST_FILE, when_blank
 
 OTHER_FILE = "tests/test_spaces.py"
@@ -50,7 +51,7 @@ def test_one_file_may_lack_its_import_while_another_fails(project):
 
 
 def test_a_selector_that_names_nothing_is_refused_beside_a_red_one(project):
-    assert "selects no test" in project.spike("start", TEST, f"{TEST_FILE}::test_typo", code=65).stderr
+    assert SELECTS_NO_TEST in project.spike("start", TEST, f"{TEST_FILE}::test_typo", code=65).stderr
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import sys
 import time
 
 import pytest
+from messages import ALREADY_PASSES, HAS_NO_PYTEST, SELECTS_NO_TEST
 from support import COMMENT, FIXED, HYPOTHESIS, IMPORT, PINNED, TEST, TEST_FILE, make_venv
 
 
@@ -45,8 +46,8 @@ def test_start_commits_the_test_alone_and_leaves_other_work(project):
 @pytest.mark.parametrize(
     ("source", "said"),
     [
-        (PINNED.replace('cents("") == 0', "True"), "already passes"),
-        (PINNED.replace("test_blank_price", "test_other"), "selects no test"),
+        (PINNED.replace('cents("") == 0', "True"), ALREADY_PASSES),
+        (PINNED.replace("test_blank_price", "test_other"), SELECTS_NO_TEST),
         ("import no_such_module\n" + PINNED, "does not import"),
         (PINNED.replace("    assert", "    from prices import later\n    assert"), "does not import"),
         (PINNED.replace("():", "(no_such_fixture):"), "broken, not red"),
@@ -87,7 +88,7 @@ def test_a_missing_repository_git_or_pytest_is_named(project):
         assert "not in a git work tree" in project.spike(*command, cwd="../home", code=64).stderr
     assert "No spike is open" in project.json("verify", code=64)["error"]
     make_venv(project.root / ".venv", packages=())
-    refused(project, 69, "has no pytest", TEST)
+    refused(project, 69, HAS_NO_PYTEST, TEST)
     project.env["PATH"] = os.path.dirname(sys.executable)
     refused(project, 69, "git is not on PATH", TEST)
 
