@@ -1,4 +1,8 @@
-"""One folder a language. Nothing outside this package asks for a suffix or for a toolchain's name."""
+"""One folder a language. Nothing outside this package asks for a suffix or for a toolchain's name.
+
+The *last resort* is the `Language` that stands for all languages without a folder. It runs any command that writes
+JUnit XML, and reads no source.
+"""
 
 import importlib
 

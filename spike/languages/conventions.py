@@ -1,6 +1,9 @@
 """How a language's projects name and arrange their files.
 
 A repository may hold several languages, so most questions about a path are put to all of them, by the functions here.
+
+A *snapshot* is spike's record of the user's files at one moment. The *last resort* stands for every language that has
+no folder of its own.
 """
 
 import posixpath
@@ -25,7 +28,7 @@ _LOCK_FILES = (
     r"(?:^|/)[\w.-]+\.lockb?$",  # uv.lock, Cargo.lock, bun.lockb
     r"(?:^|/)[\w-]+-lock\.(?:json|yaml)$",  # package-lock.json
 )
-# Signs, in the source of any language, that it needs something outside its tree.
+# Signs, in the source of any language, that it needs something outside the project's files.
 _REACHING_OUTSIDE = (
     r"""["']HOME["']""",
     r"""["'`](?:~|/[\w.-]+)/[\w.-]""",  # a string that begins like "~/data" or "/etc/hosts"
@@ -42,17 +45,19 @@ class Conventions:
     manifest_rank = 0  # where a folder has several languages' manifests, the lowest rank gives the project's name
     project_name_key = ""  # a pattern for what precedes the project's name in a manifest, if not `name = `
     project_markers: tuple[str, ...] = ()  # a folder with one of these is a project, even if it is called `e2e`
-    manifests_with_dependencies: tuple[str, ...] = ()  # those that can be split into sections
-    dependency_sections: tuple[str, ...] = ()
+    manifests_with_dependencies: tuple[str, ...] = ()  # the manifests whose sections can be compared one by one
+    dependency_sections: tuple[str, ...] = ()  # the sections of those that list dependencies, such as "dependencies"
     dependency_files: tuple[str, ...] = ()  # patterns for the paths of files that count as dependencies as a whole
 
     # Code, and what is none
     no_code_files: tuple[str, ...] = ()  # patterns for the paths of type stubs and of linters' config
-    code_dotfiles: tuple[str, ...] = ()  # how the names of dotfiles begin that change what the code does
+    # A dotfile counts as no code, unless its name begins with one of these after the dot, as `.babelrc` does.
+    code_dotfiles: tuple[str, ...] = ()
     compiled_suffixes: tuple[str, ...] = ()  # of sources that an interpreter runs only after a build
     extension_suffixes: tuple[str, ...] = ()  # of what such a build makes
     interpreters: tuple[str, ...] = ()  # programs whose first argument is a script
-    comment_prefixes: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each with its suffixes, where it is not `#`
+    # Each pair is a comment prefix and the suffixes of the files that use it. All other files use `#`.
+    comment_prefixes: tuple[tuple[str, tuple[str, ...]], ...] = ()
     leading_lines: tuple[str, ...] = ()  # patterns for how a line begins above which no comment may stand
 
     # Modules and packages
@@ -65,7 +70,7 @@ class Conventions:
     own_test_file_names = ""  # a pattern for the names, in lower case, that projects choose for their test files
     fixture_files: tuple[str, ...] = ()  # the runner loads one for every test in its folder and below
     test_data_folders: tuple[str, ...] = ()  # what looks like a test in one of these is none of the project's
-    tests_may_have_any_name = True  # so a file beside a test file is taken for one too
+    tests_may_have_any_name = True  # if so, a file that lies beside a test file is taken for a test file too
     location_keys: tuple[str, ...] = ()  # the words with which a runner's config says where code and tests lie
 
     # What code asks of the machine. Each is a pattern for its source.

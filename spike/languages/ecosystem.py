@@ -1,4 +1,9 @@
-"""A toolchain that was found on this machine, and how it is made to run a clean room's code and no other."""
+"""A toolchain that was found on this machine, and how it is made to run a clean room's code and no other.
+
+A *toolchain* is an interpreter or compiler. A *clean room* is a fresh copy of the project, outside the repository, in
+which spike runs the tests for a verdict. A *tree* is one version of the project's files, such as the base: the code
+before the change. A *stray* is a module that a run loaded from outside the room, though it should not have.
+"""
 
 import os
 import re
@@ -40,15 +45,18 @@ class RoomSetup:
     program: str
     variables: dict[str, str] = field(default_factory=dict)
     keep: tuple[str, ...] = ()  # gitignore patterns: what tidying the room between runs must leave
-    wrote_to_tree: bool = False  # so that tidying must not put those files back
+    wrote_to_tree: bool = False  # the set-up changed files in the room, which tidying must not put back
 
 
 @frozen
 class ToolchainPaths:
-    """What a toolchain borrows from this machine. A sandbox sees it read-only, and a trial may not change it."""
+    """What a toolchain borrows from this machine. A sandbox sees it read-only.
+
+    A trial, which is one attempt of an agent in an eval, may not change it.
+    """
 
     packages: list[Path]  # what tests import
-    tools: list[Path]
+    tools: list[Path]  # the toolchain's own installation, and whatever else a run has to read
 
     @property
     def paths(self) -> list[Path]:
@@ -76,7 +84,8 @@ class Ecosystem:
     program: str
     toolchain: Toolchain
     root: Path | None  # the checkout whose packages it lends
-    places: dict[str, str] = field(default_factory=dict)  # its folders, with their placeholders in evidence
+    # Its folders, each with the placeholder that is written in place of that path in evidence.
+    places: dict[str, str] = field(default_factory=dict)
 
     def set_up(self, site: RoomSite) -> RoomSetup:
         """Make the room ready for runs. This is called each time the room takes another tree, before any build."""
@@ -135,7 +144,7 @@ class CompiledEcosystem(Ecosystem):
 
 
 def find_program(name: str, search: ToolchainSearch) -> str:
-    """Find a program: the one that was pinned at start if it is still there, or else the one on PATH."""
+    """Find a program: the one that `spike start` recorded if it is still there, or else the one on PATH."""
     pinned = search.bench.program
     if pinned and os.access(pinned, os.X_OK):
         return os.path.abspath(pinned)
@@ -145,7 +154,7 @@ def find_program(name: str, search: ToolchainSearch) -> str:
     return os.path.abspath(program)
 
 
-def ask(
+def ask_toolchain(
     argv: list[str], search: ToolchainSearch, pattern: str, more_variables: Mapping[str, str] | None = None
 ) -> re.Match[str]:
     """Run a toolchain's command, and find `pattern` in what it prints. Raises CannotRun if it is not there."""

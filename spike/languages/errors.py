@@ -23,7 +23,7 @@ _IN_THE_HOME_FOLDER = ("<home>", "~/", r"\bhome\b")
 class Errors:
     """One language's error messages. Each set of phrases serves the function of the same name in this module."""
 
-    # These are looked for in either case.
+    # These phrases are searched for in a message. The first three sets ignore case.
     lacks_the_network: Phrases = ()
     lacks_something_withheld: Phrases = ()
     lacks_a_file_or_program: Phrases = ()
@@ -53,7 +53,7 @@ class Errors:
         return False
 
 
-ERRORS = Errors()  # for a language without a `errors.py`
+ERRORS = Errors()  # for a language without an `errors.py`
 
 
 def lacks_the_network(message: str) -> bool:

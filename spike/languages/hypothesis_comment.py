@@ -1,4 +1,8 @@
-"""Reading and writing the comment that states a spike's hypothesis in its pinned test file."""
+"""Reading and writing the comment that states a spike's hypothesis in its pinned test file.
+
+The *hypothesis* is the user's one sentence about what should become true. The *pinned* test is the one that `spike
+start` fixed before the work.
+"""
 
 import codecs
 import io

@@ -1,4 +1,8 @@
-"""The one protocol behind which each language lies."""
+"""The one protocol behind which each language lies.
+
+A *runner* is spike's adapter for a test runner such as pytest. A *clean room* is a fresh copy of the project, in which
+spike runs the tests for a verdict.
+"""
 
 import importlib
 import importlib.util
@@ -32,7 +36,7 @@ class Language:
     name: str  # also its folder
     suffixes: tuple[str, ...]  # of its source files
     runners: tuple[str, ...]  # their names; they claim a test file in this order
-    # How the names begin of the variables by which its runners mark the processes that they start.
+    # Its runners set environment variables in the processes that they start. These are the prefixes of their names.
     run_markers: tuple[str, ...] = ()
     has_cases_in_brackets: bool = False  # the cases of a parametrized test are called `test_a[1]`, `test_a[2]`
     has_subtests: bool = False  # in `TestA::b`, the source declares `TestA`, which makes `b` as it runs

@@ -1,4 +1,7 @@
-"""What a test is called, where that depends on its language. Nothing here reads source code."""
+"""What a test is called, where that depends on its language. Nothing here reads source code.
+
+A *case* is one run of a parametrized test, such as `test_a[1]`.
+"""
 
 import re
 from pathlib import PurePosixPath

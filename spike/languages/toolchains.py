@@ -1,6 +1,11 @@
 """What spike asks about a language's interpreter or compiler, before or without finding one on this machine.
 
 `spike verify` imports this module and each language's `toolchain.py`, so they import the rest only when it is needed.
+
+The *bench* is where the project lies and its programs are run. A *clean room* is a fresh copy of the project, in which
+spike runs the tests for a verdict. A *probe* is a script of spike's that runs inside the project's test runner. In an
+eval, a *case* is a problem that is set to an agent, a *trial* is one attempt at it, and the *answers* are the files
+that would give its solution away. A *confined* run is one in a sandbox.
 """
 
 import os
@@ -68,7 +73,7 @@ class RecordedProject:
     """What a bundle of evidence says of the project whose packages `replay --setup` installs."""
 
     toolchain: Toolchain
-    tree: str  # the judged tree
+    tree: str  # the id of the git tree that was judged
     folder: str
 
 
@@ -155,11 +160,11 @@ class Toolchains:
         return "buildpack-deps:bookworm"
 
     def keys_to_install(self, folder: str, toolchain: Toolchain) -> dict[str, list[str]]:
-        """Return the keys of a case that install this toolchain's packages, for the project in `folder`."""
+        """Return the settings of a case that install this toolchain's packages, for the project in `folder`."""
         return {}
 
     def keys_to_borrow(self, packages: list[Path], root: Path, relative: Callable[[Path], str]) -> dict[str, object]:
-        """Return the keys of a case that uses these package folders of the checkout at `root`.
+        """Return the settings of a case that uses these package folders of the checkout at `root`.
 
         `relative` spells a path as the suite's file needs it.
         """

@@ -1,4 +1,7 @@
-"""The Go on this machine. Its build cache is keyed by content, so a clean room shares the user's."""
+"""The Go on this machine. Its build cache is keyed by content, so a clean room shares the user's.
+
+A *clean room* is a fresh copy of the project, in which spike runs the tests. A *confined* run is one in a sandbox.
+"""
 
 import os
 import shutil
@@ -9,7 +12,7 @@ from spike.languages.ecosystem import (
     RoomSetup,
     RoomSite,
     ToolchainPaths,
-    ask,
+    ask_toolchain,
     existing_folders,
     files_named,
     find_program,
@@ -23,8 +26,9 @@ from spike.model.task import Toolchain
 _OLDEST = (1, 20)
 # As in "go version go1.22.3 linux/amd64".
 _VERSION = r"^go version .*?go(?P<version>(?P<major>\d+)\.(?P<minor>\d+)\S*).* (?P<platform>\S+/\S+)$"
-# Two lines, of which the first may be empty.
+# What `go env GOMODCACHE GOCACHE` prints: two lines, of which the first may be empty.
 _CACHES = r"^(?P<modules>/.*|)\n(?P<builds>.*)$"
+# Go needs one of these variables to find its build cache
 _WAYS_TO_A_CACHE = ("GOCACHE", "XDG_CACHE_HOME", "HOME")
 _ROOM_CACHE = "go-cache"
 
@@ -32,7 +36,7 @@ _ROOM_CACHE = "go-cache"
 def find_go(search: ToolchainSearch) -> "GoEcosystem":
     """Find `go`. Raises CannotRun if it is missing or too old."""
     program = find_program("go", search)
-    answer = ask([program, "version"], search, _VERSION)
+    answer = ask_toolchain([program, "version"], search, _VERSION)
     if (int(answer["major"]), int(answer["minor"])) < _OLDEST:
         raise CannotRun(f"Go {answer['version']} is too old for spike; put Go 1.20 or later on PATH.")
     return GoEcosystem(program, Toolchain("go", answer["version"], answer["platform"]), search.bench.root)
@@ -50,7 +54,7 @@ class GoEcosystem(CompiledEcosystem):
 
     def borrowed_paths(self, search: ToolchainSearch) -> ToolchainPaths:
         installation = super().borrowed_paths(search).tools
-        caches = ask([self.program, "env", "GOMODCACHE", "GOCACHE"], search, _CACHES)
+        caches = ask_toolchain([self.program, "env", "GOMODCACHE", "GOCACHE"], search, _CACHES)
         tools = existing_folders([*installation, Path(caches["modules"] or "/")])
         return _GoPaths(packages=[], tools=tools, build_cache=Path("/", caches["builds"]))
 

@@ -1,4 +1,9 @@
-"""The runner for `go test`."""
+"""The runner for `go test`.
+
+The *pinned* tests are those that the change must make pass, and a *selector* names some of them. A *canary* is an added
+test that must fail, or else the runner has been rigged. The *probe* is `probes/spike_go.py`. The values of `job.mode`
+are listed at `Mode` in runners/base.py.
+"""
 
 import os
 import posixpath
@@ -58,7 +63,7 @@ class Go(Runner):
         return self.observe(job, with_command(job, ["go", "test"], ["-count=1", "-failfast=false", *selection]))
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
-        # A test that does not compile yet would keep its whole package out of the baseline.
+        # A test that does not compile yet would keep its whole package out of the suite's run on the old code.
         for file in writable_files(job, job.unbuildable):
             file.unlink(missing_ok=True)
         # Quoted for -exec, then for GOFLAGS, then for the shell. The project's own flags stay.

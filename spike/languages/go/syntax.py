@@ -1,4 +1,7 @@
-"""Reading Go: its tests, the ways to notice `go test`, and its mutants."""
+"""Reading Go: its tests, the ways to notice `go test`, and its mutants.
+
+A *mutant* is the change with one small mistake put in. The base classes say what each attribute means.
+"""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +13,7 @@ from spike.languages.go.grammar import GRAMMAR
 from spike.languages.syntax.awareness import AwarenessReader, RunnerClue
 from spike.languages.syntax.base import Syntax
 from spike.languages.syntax.declared_tests import DeclaredTest, TestReader
-from spike.languages.syntax.mutation_operators import LOGGER, REGEX_FUNCTION, Operators
+from spike.languages.syntax.mutation_operators import LOGGER, REGEX_FUNCTION, OperatorTable
 from spike.languages.syntax.normalize import Normalizer
 from spike.languages.syntax.readers import Match
 from spike.languages.syntax.trees import code, field_text, parts, text
@@ -86,20 +89,20 @@ class GoAwareness(AwarenessReader):
     statement_lists = ("statement_list",)
 
 
-OPERATORS = Operators(
+OPERATORS = OperatorTable(
     operations=("binary_expression", "assignment_statement"),
     numbers=GRAMMAR.numbers,
-    branches=("if_statement",),
-    removable={"expression_statement": "", "inc_statement": "", "assignment_statement": ""},
-    spared=("import_declaration", "type_declaration", "array_type"),
+    negatable_branches=("if_statement",),
+    removable_statements={"expression_statement": "", "inc_statement": "", "assignment_statement": ""},
+    spared_nodes=("import_declaration", "type_declaration", "array_type"),
     spared_functions=("GoString",),
     error_calls=r"fmt\.Errorf|errors\.New|panic|make",
     logging_calls=LOGGER + r"|fmt\.F?[Pp]rint\w*",
     not_code=GRAMMAR.types,
     regex_strings=("interpreted_string_literal", "raw_string_literal"),
     regex_functions=REGEX_FUNCTION + r"|regexp\.\w*(?:Compile|Match)\w*",
-    arguments=("argument_list",),
-    ifs=("if_statement",),
+    argument_lists=("argument_list",),
+    undoable_branches=("if_statement",),
     simple_statements=("expression_statement", "return_statement"),
 )
 

@@ -1,4 +1,8 @@
-"""How a Go test asserts and gives its inputs. Its assertions cannot be heard, but it can be copied with others."""
+"""How a Go test asserts and gives its inputs.
+
+Nothing can report a Go test's assertions as they run, so spike tries other inputs by compiling copies of the test. A
+*trial* is what one copy keeps: one assertion, or one row of a table.
+"""
 
 import re
 from collections.abc import Collection, Mapping
@@ -73,7 +77,13 @@ class GoCopyReader(CopyReader):
                 inputs += self.literals_in(cell)
             if _ANSWER_COLUMN.search(name):
                 expected += self.literals_in(cell)
-        return Trial(test, _removing([other for other in rows if other != row]), inputs, expected, row.byte_range)
+        return Trial(
+            test,
+            switched_off=_replacements_to_remove([other for other in rows if other != row]),
+            inputs=inputs,
+            expected=expected,
+            subject=row.byte_range,
+        )
 
 
 class GoWatching(Watching):
@@ -90,7 +100,7 @@ def _is_a_table(node: Node) -> bool:
     return node.type == "composite_literal" and "struct" in field_text(node, "type")
 
 
-def _removing(rows: list[Node]) -> dict[Node, str]:
+def _replacements_to_remove(rows: list[Node]) -> dict[Node, str]:
     """Make the replacements that take these rows out of their table, each with its comma."""
     replacements = {}
     for row in rows:

@@ -1,4 +1,7 @@
-"""The ways in which JavaScript and TypeScript code can notice its test runner."""
+"""The ways in which JavaScript and TypeScript code can notice its test runner.
+
+A *clue* is a set of patterns that together show that a condition asks about the runner.
+"""
 
 import re
 from types import MappingProxyType

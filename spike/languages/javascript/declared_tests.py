@@ -1,4 +1,7 @@
-"""The tests that a JavaScript or TypeScript file declares with `test`, `it`, `describe` and `suite`."""
+"""The tests that a JavaScript or TypeScript file declares with `test`, `it`, `describe` and `suite`.
+
+A test's *skips* are all that can keep it from running, such as `.skip`, or an `.only` on another test.
+"""
 
 import re
 from collections import deque
@@ -108,14 +111,16 @@ class JavaScriptTests(TestReader):
 def _declaration(node: Node) -> _Declaration | None:
     """Read a node as the declaration of a test or a group. Returns None if it is something else."""
     callee = node.child_by_field_name("function") if node.type == "call_expression" else None
-    # The first pattern spares the walk that `code` makes, for nearly every call.
+    # `code` walks the whole callee, so a cheap pattern rules out nearly every call first.
     if callee is None or not _MAY_DECLARE.match(callee.text or b""):
         return None
     match = _DECLARES.match(code(callee))
     if match is None or _DECLARES_NO_TEST.match(match["modifiers"]):
         return None
     is_group = match["function"] in ("describe", "suite")
-    return _Declaration(node, callee, match["prefix"], is_group, match["modifiers"])
+    return _Declaration(
+        call=node, callee=callee, prefix=match["prefix"], is_group=is_group, modifiers=match["modifiers"]
+    )
 
 
 def _declarations_directly_in(group: Node) -> Iterator[_Declaration]:

@@ -1,8 +1,12 @@
-"""The Node on this machine, with the packages that the working tree has installed."""
+"""The Node on this machine, with the packages that the working tree has installed.
+
+They are lent to each *clean room*, a fresh copy of the project in which spike runs the tests. A *stray* is a module
+that a run loaded from the working tree instead of the room.
+"""
 
 from pathlib import Path
 
-from spike.languages.ecosystem import RoomSetup, RoomSite, ask, find_program, first_on_path
+from spike.languages.ecosystem import RoomSetup, RoomSite, ask_toolchain, find_program, first_on_path
 from spike.languages.javascript.node_modules import NODE_MODULES, LendingNodeModules
 from spike.languages.javascript.project import dependencies_of, manifest_of
 from spike.languages.javascript.runner import installed_script
@@ -21,7 +25,7 @@ def find_node(search: ToolchainSearch) -> "NodeEcosystem":
     """Find `node`. Raises CannotRun if it or the test runner is missing."""
     root = search.bench.root
     program = find_program("node", search)
-    answer = ask([program, "-p", _PRINT_VERSION], search, _VERSION, {"NODE_OPTIONS": ""})
+    answer = ask_toolchain([program, "-p", _PRINT_VERSION], search, _VERSION, {"NODE_OPTIONS": ""})
     _require_runner(search, answer["version"])
     packages = _installed_dependencies(root, search.folder) if root else {}
     return NodeEcosystem(program, Toolchain("node", answer["version"], answer["platform"], packages), root)

@@ -1,4 +1,8 @@
-"""The runner for jest."""
+"""The runner for jest.
+
+Its *probe*, `probes/spike_jest.cjs`, reports each test to spike. A *canary* is an added test that must fail, or else
+the runner has been rigged.
+"""
 
 from spike.languages.javascript.runner import PackagedRunner, layout_with
 from spike.languages.runners.base import Job, Launch

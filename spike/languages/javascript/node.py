@@ -1,4 +1,8 @@
-"""The runner for `node --test`."""
+"""The runner for `node --test`.
+
+Its *probe*, `probes/spike_node.cjs`, reports each test to spike. The *pinned* tests are those that the change must make
+pass. A *canary* is an added test that must fail, or else the runner has been rigged.
+"""
 
 import glob
 import re
@@ -10,6 +14,7 @@ from spike.languages.runners.base import Job, Launch
 from spike.languages.runners.naming import escaped
 from spike.languages.runners.run_setup import text_of, with_command
 
+# The bodies of canaries, each under its role, which is the name under which its result is reported.
 _FALSE_ASSERTIONS = {
     "ok": "assert.ok(false)",
     "equal": "assert.equal(1, 2)",

@@ -1,4 +1,8 @@
-"""A throwaway install from a bundle's lock file. The bundle chooses versions, but never a host or a script."""
+"""A throwaway install from a bundle's lock file. The bundle chooses versions, but never a host or a script.
+
+A *bundle* is the folder of evidence for a verdict, and may come from a stranger. A `tree` is the id of a git tree in
+it. The `bench` runs the commands.
+"""
 
 import json
 import os

@@ -1,4 +1,7 @@
-"""Reading the `test` script of a package.json, so that a clean room runs the tests with the project's own options."""
+"""Reading the `test` script of a package.json, so that a clean room runs the tests with the project's own options.
+
+A *clean room* is a fresh copy of the project, in which spike runs the tests for a verdict.
+"""
 
 import re
 import shlex
@@ -38,7 +41,7 @@ class Script:
     operands: list[str] = field(default_factory=list)
 
     def kept(self, narrowing: bool) -> list[str]:
-        """List the runner's options that spike passes on, with or without those that choose tests."""
+        """List the runner's options that spike passes on. Those that choose tests are kept only if `narrowing`."""
         dropped = self.command_line.replaced
         if not narrowing:
             dropped += self.command_line.narrowing

@@ -4,7 +4,7 @@ import re
 
 from spike.model.frozen import frozen
 
-# Regular expressions for the names of options, without their dashes and in either case: `--run-in-band` is `runinband`.
+# Regular expressions for the names of options, without their dashes and ignoring case: `--run-in-band` is `runinband`.
 OptionNames = tuple[str, ...]
 
 

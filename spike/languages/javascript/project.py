@@ -15,6 +15,7 @@ from spike.languages.runners.run_setup import text_of
 SETUP_KEYS = (r"setupFiles\w*", "globalSetup", "globalTeardown", "testEnvironment", "testRunner", "snapshotSerializers")
 
 _RUNNER_BY_IMPORT = {"node:test": "node", "vitest": "vitest", "@jest/globals": "jest"}
+# The order in the next two matters: of runners with equally strong signs in a project, the first is chosen.
 _CALLS_IN_A_SCRIPT = {"vitest": r"\bvitest\b", "jest": r"\bjest\b", "node": r"\b(?:node|tsx)\b.* --test\b"}
 _PACKAGED_RUNNERS = ("vitest", "jest")
 

@@ -1,4 +1,10 @@
-"""What `node --test`, jest and vitest share: a preloaded probe, protected files, name patterns and canaries."""
+"""What `node --test`, jest and vitest share: a preloaded probe, protected files, name patterns and canaries.
+
+The *probe* is a script that reports each test to spike from inside the runner. A *protected* file is a test, its data
+or the runner's config, which spike runs as it was before the change. The *pinned* tests are those that the change must
+make pass. A *canary* is an added test that must fail, or else the runner has been rigged. The values of `job.mode` are
+listed at `Mode` in runners/base.py.
+"""
 
 import json
 import re
@@ -25,7 +31,7 @@ from spike.model.task import Layout, Task
 from spike.model.test_id import files_of
 from spike.model.text import last_lines
 
-# The bodies of canaries, by their roles.
+# The bodies of canaries, each under its role, which is the name under which its result is reported.
 THROW = {"throw": f'throw new Error("{MUST_FAIL}")'}
 _FALSE_EXPECTATIONS = {
     "toBe": "expect(1).toBe(2)",

@@ -1,4 +1,8 @@
-"""Reading JavaScript and TypeScript: what formatters and types cannot change, blind comparisons, and mutants."""
+"""Reading JavaScript and TypeScript: what formatters and types cannot change, blind comparisons, and mutants.
+
+A *shape* is code written out so that formatting makes no difference. A *blind* comparison agrees with any value. A
+*mutant* is the change with one small mistake put in.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +13,7 @@ from spike.languages.javascript.awareness import JavaScriptAwareness
 from spike.languages.javascript.declared_tests import JavaScriptTests
 from spike.languages.javascript.grammar import GRAMMAR, TYPESCRIPT_SUFFIXES
 from spike.languages.syntax.base import Syntax
-from spike.languages.syntax.mutation_operators import C_LIKE_SWAPS, ERROR_CLASS, LOGGER, REGEX_FUNCTION, Operators
+from spike.languages.syntax.mutation_operators import C_LIKE_SWAPS, ERROR_CLASS, LOGGER, REGEX_FUNCTION, OperatorTable
 from spike.languages.syntax.normalize import Normalizer
 from spike.languages.syntax.readers import Match
 from spike.languages.syntax.trees import field_text, parse, parts, text, walk
@@ -26,15 +30,15 @@ _TYPES = (
 )
 _COMPARING_METHODS = ("asymmetricMatch", "equals", "isEqual")
 
-OPERATORS = Operators(
+OPERATORS = OperatorTable(
     operations=("binary_expression", "augmented_assignment_expression", "update_expression"),
     swaps=C_LIKE_SWAPS | {"===": "!==", "!==": "===", "??": "&&", "++": "--", "--": "++"},
     numbers=GRAMMAR.numbers,
-    branches=("if_statement", "while_statement"),
+    negatable_branches=("if_statement", "while_statement"),
     negation="(!{})",  # a condition's node includes its parentheses
-    null="undefined",
-    removable={"expression_statement": ";", "throw_statement": ";"},
-    spared=(
+    null_value="undefined",
+    removable_statements={"expression_statement": ";", "throw_statement": ";"},
+    spared_nodes=(
         "type_annotation",
         "type_alias_declaration",
         "interface_declaration",
@@ -50,10 +54,10 @@ OPERATORS = Operators(
     regex_literals=("regex_pattern",),
     regex_strings=("string",),
     regex_functions=REGEX_FUNCTION + "|RegExp",
-    arguments=("arguments",),
+    argument_lists=("arguments",),
     collections=GRAMMAR.containers,
-    ifs=("if_statement",),
-    logic=("&&", "||", "??"),
+    undoable_branches=("if_statement",),
+    logical_operators=("&&", "||", "??"),
     simple_statements=("expression_statement", "return_statement", "import_statement", "lexical_declaration"),
 )
 

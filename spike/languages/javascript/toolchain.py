@@ -1,4 +1,7 @@
-"""What holds for every Node toolchain."""
+"""What holds for every Node toolchain.
+
+The methods are described in `Toolchains`.
+"""
 
 import shlex
 from collections.abc import Callable

@@ -1,4 +1,8 @@
-"""The runner for vitest."""
+"""The runner for vitest.
+
+Its *probe*, `probes/spike_vitest.mjs`, reports each test to spike. A *canary* is an added test that must fail, or else
+the runner has been rigged.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,7 @@
-"""This machine's shell, which stands in for a toolchain that spike does not know."""
+"""This machine's shell, which stands in for a toolchain that spike does not know.
+
+The tests may be JavaScript, so each clean room (a fresh copy of the project) is lent the user's `node_modules`.
+"""
 
 import os
 import sys

@@ -1,4 +1,8 @@
-"""Giving ids to the tests in a JUnit report, which seldom says what file they are in."""
+"""Giving ids to the tests in a JUnit report, which seldom says what file they are in.
+
+The *pinned* tests are those that the change must make pass. A *selector*, such as `FILE::NAME`, is how the user named
+them. A test's *owner* is its class, or else the suites around it.
+"""
 
 import re
 from collections.abc import Iterator

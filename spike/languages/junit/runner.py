@@ -1,4 +1,7 @@
-"""The runner for any command that writes JUnit XML to `{junit}`, as one file or as a folder of them."""
+"""The runner for any command that writes JUnit XML to `{junit}`, as one file or as a folder of them.
+
+Other runners have a *probe*, a script that reports each test from inside the run. This one has only the report.
+"""
 
 import os
 import re
@@ -109,7 +112,7 @@ def _fresh_reports(job: Job) -> list[bytes]:
     in_tree = {path: path.stat() for path in _xml_files(job.root)}
     written_in_tree = [path for path, status in in_tree.items() if status.st_mtime_ns >= began]
     reports = list(_xml_files(_reports_folder(job)))
-    if not reports and job.mode == "step":
+    if not reports and job.mode == "step":  # a run of `spike verify`
         # It is somebody else's command, which writes its reports where it always does.
         contents = (path.read_bytes() for path in written_in_tree)
         return [content for content in contents if b"<testsuite" in content[:_HEAD_BYTES]]

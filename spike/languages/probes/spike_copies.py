@@ -1,4 +1,8 @@
-"""Runs the copies of a compiled test that have other inputs, each in a process of its own, and reports how they end."""
+"""Runs the copies of a compiled test that have other inputs, each in a process of its own, and reports how they end.
+
+Its orders come from spike in a file. Each of the `copies` runs `times` times. One run may take `limit` seconds, and no
+copy begins after `seconds`.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,9 @@
 """A probe's side of the exchange with spike: it takes its orders once, and appends events to a file.
 
 `spike.languages.runners.probe_events` writes the orders, and lists the kinds of event.
+
+A *probe* is a script that runs inside the project's test runner. Its *orders* say what to run. The *pinned* tests are
+those that the change must make pass, and a *selector* names some of them. A *step* is a run of `spike verify`.
 """
 
 from __future__ import annotations

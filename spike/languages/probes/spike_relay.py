@@ -1,4 +1,7 @@
-"""Standing between a test binary and its caller: the probe reads the output piece by piece, and passes on the exit."""
+"""Standing between a test binary and its caller: the probe reads the output piece by piece, and passes on the exit.
+
+The *probe* is the script, for Go or for Rust, that reports the binary's tests to spike.
+"""
 
 from __future__ import annotations
 

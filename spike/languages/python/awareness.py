@@ -1,10 +1,14 @@
-"""The plain ways in which Python code can ask whether a test is running. A run with the runner hidden finds others."""
+"""The plain ways in which Python code can ask whether a test is running. A run with the runner hidden finds others.
+
+A *clue* is a set of patterns that together show that a condition asks about the runner. A *weak* one only raises
+suspicion. The *pinned* test is the one that the change must make pass.
+"""
 
 from collections import deque
 
 from tree_sitter import Node
 
-from spike.languages.syntax.awareness import AwarenessReader, Definition, RunnerClue, any_of
+from spike.languages.syntax.awareness import AwarenessReader, Definition, RunnerClue, any_distinctive_name
 from spike.languages.syntax.trees import ancestors, field_text, has_parent, parts, text, walk
 from spike.model.task import Task
 from spike.model.test_id import TestId
@@ -66,7 +70,7 @@ class PythonAwareness(AwarenessReader):
         names = {task.test_file.rpartition("/")[2].removesuffix(".py")}
         for test in (*task.selectors, *task.measured.selected):
             names.update(TestId(test).without_case.names)
-        word_with_a_name = rf'([^" ]*\b{any_of(names)}\b[^" ]*)'
+        word_with_a_name = rf'([^" ]*\b{any_distinctive_name(names)}\b[^" ]*)'
         what = r"the pinned test's name ('\1')"
         return [
             RunnerClue(what, (f'"{_NAMES_A_FILE_OR_HAS_FOUR_WORDS}{word_with_a_name}"',)),

@@ -1,4 +1,7 @@
-"""Whether an edit of a Python file can change what it does. Docstrings, annotations and unused imports cannot."""
+"""Whether an edit of a Python file can change what it does. Docstrings, annotations and unused imports cannot.
+
+Both versions are reduced to their *meaning*, a text that is the same for code which Python compiles alike.
+"""
 
 from typing import NamedTuple
 
@@ -8,7 +11,7 @@ from spike.languages.python.constants import evaluated, is_constant_statement, i
 from spike.languages.python.grammar import GRAMMAR
 from spike.languages.python.meaning import Meaning, joined, meaning_of
 from spike.languages.python.parsing import (
-    children_of,
+    code_parts,
     decorators_of,
     is_for_type_checkers,
     last_name,
@@ -71,7 +74,7 @@ def does_the_same(path: str, old: bytes, new: bytes) -> bool:
 
 def imports_of(statement: Node) -> list[Import]:
     """List the names that an import statement binds."""
-    if any(part.type == "wildcard_import" for part in children_of(statement)):
+    if any(part.type == "wildcard_import" for part in code_parts(statement)):
         return [Import("*", _module_of(statement), "*")]
     imports = []
     for entry in statement.children_by_field_name("name"):
@@ -101,8 +104,8 @@ class _AtRunTime(Meaning):
         if kind == "call" and (value := _value_of_a_cast(node)):
             return self.of(value)
         if kind == "typed_parameter":
-            return self.of(children_of(node)[0])
-        if kind in ("else_clause", "finally_clause") and not self.statements(children_of(node)[0]):
+            return self.of(code_parts(node)[0])
+        if kind in ("else_clause", "finally_clause") and not self.statements(code_parts(node)[0]):
             return ""
         if kind == "class_definition":
             return super().of(node) + joined("fields", _fields_of(node))
@@ -163,8 +166,8 @@ def _fields_of(definition: Node) -> list[str]:
     """List the annotated names of a class that has a base or a decorator, since they may be its fields."""
     if not (positional_arguments(definition) or decorators_of(definition)):
         return []
-    assignments = map(_annotated_assignment, children_of(definition.child_by_field_name("body")))
-    return [meaning_of(children_of(assignment)[0]) for assignment in assignments if assignment]
+    assignments = map(_annotated_assignment, code_parts(definition.child_by_field_name("body")))
+    return [meaning_of(code_parts(assignment)[0]) for assignment in assignments if assignment]
 
 
 def _names_anywhere_in(module: Node) -> set[str]:

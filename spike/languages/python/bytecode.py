@@ -1,4 +1,7 @@
-"""Python's bytecode, kept from one tree and room to the next. Compiling a large project outlasts its test."""
+"""A cache of Python's bytecode, since compiling a large project takes longer than running its test.
+
+It carries the bytecode from one clean room (a fresh copy of the project) or version of the project to the next.
+"""
 
 import os
 import struct

@@ -6,7 +6,7 @@ import warnings
 from tree_sitter import Node
 
 from spike.languages.python.grammar import GRAMMAR
-from spike.languages.python.parsing import children_of, sole_expression
+from spike.languages.python.parsing import code_parts, sole_expression
 from spike.languages.syntax.trees import text
 
 _CONSTANTS = (*GRAMMAR.constants, *GRAMMAR.numbers, "ellipsis")
@@ -29,7 +29,7 @@ def is_formatted(string: Node) -> bool:
 
 def literals_of(string: Node) -> list[Node]:
     """List the literals that stand side by side in `"a" "b"`. A lone literal is its own list."""
-    return children_of(string) if string.type == "concatenated_string" else [string]
+    return code_parts(string) if string.type == "concatenated_string" else [string]
 
 
 def prefix_of(literal: Node) -> str:

@@ -1,4 +1,8 @@
-"""The tests that a Python file declares for pytest or unittest, and what may be added to one."""
+"""The tests that a Python file declares for pytest or unittest, and what may be added to one.
+
+A test's *skips* are all that can keep it from running, such as a `skip` mark or an `if` around it. A *shape* is code
+written out so that formatting makes no difference.
+"""
 
 import re
 from collections.abc import Iterator
@@ -216,6 +220,6 @@ def _is_looped_over(table: Node) -> bool:
         test = text(_test_around(table))
         loops = len(re.findall(rf"\bfor .* in {name}\b", test))
         mentions = len(re.findall(rf"\b{name}\b", test))
-        return loops > 0 and mentions == loops + 1
+        return loops > 0 and mentions == loops + 1  # the one other mention is the assignment
     decorators = [node for node in ancestors(table) if node.type == "decorator"]
     return table in _parts_that_must_stay(decorators)

@@ -1,4 +1,7 @@
-"""Python's doctests. They live in production files, so a clean room cannot hold them as pinned."""
+"""Finding the Python doctests that a change has weakened.
+
+Other tests are put back as they were before the change. Doctests live in production files, so they cannot be.
+"""
 
 import doctest
 from collections.abc import Collection
@@ -43,12 +46,15 @@ def changed_python_doctests(change: Change, passed_at_start: Collection[str]) ->
     for name in sorted(names & old.keys() & new.keys()):
         lost = sorted(old[name].examples - new_examples)
         if lost:
-            changed.append(_described(f"{change.path}:{new[name].line} the doctest of {name}", lost, new[name]))
+            changed.append(_describe_loss(f"{change.path}:{new[name].line} the doctest of {name}", lost, new[name]))
     return changed
 
 
-def _described(subject: str, lost: list[_Example], new: _Doctest) -> ChangedDoctest:
-    """Describe a loss, with the old and new result if each lost example only expects another exact one."""
+def _describe_loss(subject: str, lost: list[_Example], new: _Doctest) -> ChangedDoctest:
+    """Describe the examples that a doctest has lost. `subject` names that doctest.
+
+    If each is still there and only expects another exact output, the first one's old and new outputs are quoted.
+    """
     exact = [example for example in new.examples if not example.is_skipped and "..." not in example.expected]
     new_results = {example.source: example.expected.strip() for example in exact}
     for example in lost:

@@ -1,4 +1,8 @@
-"""The project's Python: making it import a clean room's code, and checking where its modules came from."""
+"""The project's Python: making it import a clean room's code, and checking where its modules came from.
+
+A *clean room* is a fresh copy of the project, in which spike runs the tests. The *base* is the code before the change.
+A *stray* is a module that a run loaded from outside the room, though it should not have.
+"""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -26,7 +30,7 @@ class Python(Ecosystem):
         places = {installation.prefix: ENVIRONMENT, installation.base_prefix: INTERPRETER}
         super().__init__(installation.executable, installation.toolchain(), installation.root, places)
         self.installation = installation
-        self._is_the_projects = is_the_projects
+        self._is_the_projects = is_the_projects  # it was chosen for this project, and not merely found on the machine
         self._packages_seen_on_base: set[str] | None = None
 
     def set_up(self, site: RoomSite) -> RoomSetup:

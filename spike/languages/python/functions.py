@@ -1,4 +1,4 @@
-"""The functions of a Python file whose calls can be recorded and compared between two trees."""
+"""The functions of a Python file whose calls can be recorded and compared between two versions of the project."""
 
 import json
 from collections.abc import Collection, Iterator

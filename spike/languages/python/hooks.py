@@ -1,11 +1,15 @@
-"""What a review may take from a changed `conftest.py`: what it offers to tests, but nothing that runs by itself."""
+"""What a review may take from a changed `conftest.py`: what it offers to tests, but nothing that runs by itself.
+
+A *review* judges a change that already exists. It runs the change's new tests on the old code too, so they need its new
+fixtures. A new hook could rig their results.
+"""
 
 from tree_sitter import Node
 
 from spike.languages.python.behaviour import IMPORTS, imports_of
 from spike.languages.python.meaning import meaning_of
 from spike.languages.python.parsing import (
-    children_of,
+    code_parts,
     decorators_of,
     parse_module,
     sole_expression,
@@ -25,8 +29,8 @@ def with_old_hooks(old: bytes, new: bytes) -> bytes:
     if old_module is None or new_module is None:
         return old
 
-    old_active = {meaning_of(node): node for node in children_of(old_module) if _runs_by_itself(node)}
-    new_statements = children_of(new_module)
+    old_active = {meaning_of(node): node for node in code_parts(old_module) if _runs_by_itself(node)}
+    new_statements = code_parts(new_module)
     kept = [node for node in new_statements if not _runs_by_itself(node) or meaning_of(node) in old_active]
     if len(kept) == len(new_statements):
         return new

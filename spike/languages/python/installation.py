@@ -1,4 +1,8 @@
-"""What a Python has installed, and which of that is the project itself."""
+"""What a Python has installed, and which of that is the project itself.
+
+The *survey* is `probes/spike_survey.py`, which that Python runs to describe itself. An *editable finder* is a module
+that `pip install -e` leaves in site-packages, to lead imports to the project's source.
+"""
 
 import json
 import os
@@ -75,7 +79,14 @@ class Installation:
         others = sorted(self._installed.keys() - project_names)
         versions = {name: self._installed[name].version for name in others}
         source_roots = self._source_roots(project_names)
-        return Toolchain("python", self.version, self.platform, versions, source_roots, project_packages)
+        return Toolchain(
+            "python",
+            version=self.version,
+            platform=self.platform,
+            packages=versions,
+            source_roots=source_roots,
+            own=project_packages,
+        )
 
     def own_package(self, name: str) -> OwnPackage | None:
         """Describe one of the project's packages as it is installed here. Returns None if it is not."""

@@ -1,4 +1,8 @@
-"""The copy of a case's project that its Python has installed from the repository, and so from after the fix."""
+"""The copy of a case's project that its Python has installed from the repository, and so from after the fix.
+
+A *case* is a problem that an eval sets to an agent. The *answers* are the files that would give its solution away, such
+as the repository that it was made from. The *bench* holds the checkout in which the case is set up.
+"""
 
 import os
 from collections.abc import Iterator
@@ -30,14 +34,14 @@ def replace_installed_copies(test_file: str, bench: Bench) -> list[Path]:
         if not origin or not bench.hides(Path(origin)) or installation.is_project_path(origin):
             continue
         distribution = installation.distributions[package.name]
-        hidden += _telling_files(distribution)
+        hidden += _revealing_files(distribution)
         if source_roots:
             egg_info = Path(source_roots[0], f"{package.name.replace('-', '_')}.egg-info")
             _write_egg_info(root, egg_info, distribution)
     return list(dict.fromkeys(hidden))
 
 
-def _telling_files(distribution: Distribution) -> Iterator[Path]:
+def _revealing_files(distribution: Distribution) -> Iterator[Path]:
     """Yield the distribution's description and its code. A package is given as its folder."""
     site = Path(str(distribution.locate_file("")))
     files = [Path(file) for file in distribution.files or () if ".." not in file.parts]

@@ -1,4 +1,8 @@
-"""Choosing the project's Python."""
+"""Choosing the project's Python.
+
+Each candidate is *surveyed*: it runs `probes/spike_survey.py` to describe itself. The *bench* knows where the project
+is and what the user chose, and runs the commands.
+"""
 
 import json
 import os

@@ -1,4 +1,7 @@
-"""The statements of a Python file that a traced run can report, and the files that no test is expected to run."""
+"""The statements of a Python file that a traced run can report, and the files that no test is expected to run.
+
+A *traced* run is one that records which lines it reaches.
+"""
 
 import re
 from functools import lru_cache

@@ -8,7 +8,7 @@ from tree_sitter import Node
 from spike.languages.python.constants import evaluated, is_formatted, literals_of, pieces_of, prefix_of
 from spike.languages.python.grammar import GRAMMAR
 from spike.languages.python.parsing import (
-    children_of,
+    code_parts,
     has_comma,
     is_keyword_argument,
     next_branch,
@@ -64,7 +64,7 @@ class Meaning:
         """List the children that add to a node's meaning, keywords and operators among them."""
         children = [child for child in node.children if child.type not in _PUNCTUATION and not is_comment(child)]
         if node.type == "class_definition":  # `class A():` is `class A:`
-            return [child for child in children if child.type != "argument_list" or children_of(child)]
+            return [child for child in children if child.type != "argument_list" or code_parts(child)]
         if node.type == "slice" and children[-1].type == ":" and [child.type for child in children].count(":") == 2:
             return children[:-1]  # `a[1::]` is `a[1:]`
         return children
@@ -80,17 +80,17 @@ class Meaning:
 
     def statements(self, block: Node | None) -> str:
         """Write the meaning of a block, without the statements that mean nothing."""
-        return " ".join(meaning for meaning in self.of_all(children_of(block)) if meaning)
+        return " ".join(meaning for meaning in self.of_all(code_parts(block)) if meaning)
 
     def _if(self, branch: Node) -> str:
-        condition = self.of(children_of(branch)[0])
+        condition = self.of(code_parts(branch)[0])
         consequence = self.statements(branch.child_by_field_name("consequence"))
         return f"if({condition} ({consequence}) ({self.otherwise(branch)}))"
 
     def _arguments(self, node: Node) -> str:
         if node.type == "generator_expression":  # `f(a for a in b)` is `f((a for a in b))`
             return joined("arguments", [joined(node.type, self.of_all(self.children(node)))])
-        return joined("arguments", self.of_all(sorted(children_of(node), key=is_keyword_argument)))
+        return joined("arguments", self.of_all(sorted(code_parts(node), key=is_keyword_argument)))
 
     def _with_bare_tuple(self, node: Node) -> str:
         """Write `a, b` and `c[a, b]` like `(a, b)` and `c[(a, b)]`, though the grammar gives their tuple no node."""

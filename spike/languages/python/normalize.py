@@ -1,4 +1,7 @@
-"""The shape of Python code, which black and ruff do not change."""
+"""The shape of Python code, which black and ruff do not change.
+
+A *shape* is code written out so that formatting makes no difference.
+"""
 
 from tree_sitter import Node
 

@@ -1,6 +1,8 @@
-"""The version and entry points of the project's own package, as a room's tree declares them.
+"""The version and entry points of the project's own package, as the files in a clean room declare them.
 
 A change may edit these, and a room must show them without installing the project again.
+
+A *clean room* is a fresh copy of the project, in which spike runs the tests. Its *tree* is the files that it holds.
 """
 
 import re
@@ -104,7 +106,7 @@ def _updated(package: OwnPackage, pyproject: dict[str, Any], folder: Path) -> Ow
     if groups is None:
         return replace(package, version=version)
     if _PYTEST_PLUGINS in groups:
-        # A new plugin would steer the runner.
+        # A new plugin could rig pytest, so only those that the package had at the start are kept.
         pinned = _entry_points(package).get(_PYTEST_PLUGINS, {})
         groups[_PYTEST_PLUGINS] = {name: target for name, target in groups[_PYTEST_PLUGINS].items() if name in pinned}
     return replace(package, version=version, entry_points=_as_text(groups))

@@ -1,4 +1,7 @@
-"""The row of a `parametrize` table from which pytest made a case."""
+"""The row of a `parametrize` table from which pytest made a case.
+
+A *case* is one run of a parametrized test, such as `test_a[1-b]`. Its *cells* are the values in its row.
+"""
 
 import re
 from functools import lru_cache
@@ -10,7 +13,7 @@ from spike.languages.python.grammar import GRAMMAR
 from spike.languages.python.meaning import meaning_of
 from spike.languages.python.parsing import (
     all_statements,
-    children_of,
+    code_parts,
     decorators_of,
     last_name,
     parse_module,
@@ -86,7 +89,7 @@ def _members(node: Node) -> list[Node]:
     node = without_parentheses(node)
     if node.type == "call" and last_name(node) == "param":
         return positional_arguments(node)
-    return children_of(node) if node.type in ("list", "tuple", "expression_list") else []
+    return code_parts(node) if node.type in ("list", "tuple", "expression_list") else []
 
 
 def _words_in(columns: Node) -> list[str]:

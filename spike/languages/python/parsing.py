@@ -1,4 +1,9 @@
-"""Parsing a Python module as Python would accept it, and getting around among its statements."""
+"""Parsing a Python module as Python would accept it, and getting around among its statements.
+
+The nodes are those of tree-sitter, which also reads newer versions of Python than spike's own. A node's *parts* are its
+children without punctuation, keywords and comments. A *clause* is an `elif`, `else`, `except`, `finally` or `case`,
+with its block.
+"""
 
 import io
 import re
@@ -33,7 +38,8 @@ _COMPOUND = frozenset(
 def parse_module(source: bytes | None) -> Node | None:
     """Parse a module, or return None if Python would refuse it.
 
-    The tree is that of the text in UTF-8 with plain line ends, so its line numbers fit `source` but not its offsets.
+    The source is first converted to UTF-8 with plain line ends. So the nodes' line numbers fit `source`, but their
+    byte offsets may not.
     """
     if source is None:
         return None
@@ -42,13 +48,13 @@ def parse_module(source: bytes | None) -> Node | None:
         plain = re.sub(r"\r\n?", "\n", source.decode(encoding)).encode()
     except (SyntaxError, ValueError, LookupError):
         return None
-    module = parse_at_any_size("any.py", plain)
-    if module is None or module.has_error or _has_a_forgiven_mistake(module, plain.split(b"\n")):
+    module = parse_at_any_size("any.py", plain)  # only the suffix matters: it chooses the grammar
+    if module is None or module.has_error or _has_a_mistake_that_parses(module, plain.split(b"\n")):
         return None
     return module
 
 
-def children_of(node: Node | None) -> list[Node]:
+def code_parts(node: Node | None) -> list[Node]:
     """List a node's parts, without the backslashes that continue a line."""
     return [part for part in parts(node) if part.type != "line_continuation"]
 
@@ -60,24 +66,24 @@ def inner_statements(owner: Node) -> list[Node]:
     as an `if` that holds all the later branches.
     """
     if owner.type == "module":
-        return [undecorated(statement) for statement in children_of(owner)]
+        return [undecorated(statement) for statement in code_parts(owner)]
     if owner.type not in _COMPOUND:
         return []
-    members = children_of(owner)
+    members = code_parts(owner)
     if owner.type == "elif_clause" and (following := next_branch(owner)):
         members.append(following)
 
     statements = []
     for member in members:
         if member.type == "block":
-            statements += [undecorated(statement) for statement in children_of(member)]
+            statements += [undecorated(statement) for statement in code_parts(member)]
         elif member.type in ("else_clause", "finally_clause"):
             statements += inner_statements(member)
         elif member.type == "except_clause":
             statements.append(member)
         elif member.type == "elif_clause":
             statements.append(member)
-            break
+            break  # the later branches count as lying within this one
     return statements
 
 
@@ -110,13 +116,13 @@ def decorators_of(definition: Node) -> list[Node]:
     owner = definition.parent
     if owner is None or owner.type != "decorated_definition":
         return []
-    return [children_of(part)[0] for part in children_of(owner) if part.type == "decorator"]
+    return [code_parts(part)[0] for part in code_parts(owner) if part.type == "decorator"]
 
 
 def without_parentheses(expression: Node) -> Node:
     """Find the expression within any parentheses that only group it."""
     while _is_in_parentheses(expression):
-        expression = children_of(expression)[0]
+        expression = code_parts(expression)[0]
     return expression
 
 
@@ -129,7 +135,7 @@ def sole_expression(statement: Node) -> Node | None:
     """Find the one expression or assignment of which a statement consists."""
     if statement.type != "expression_statement" or has_comma(statement):
         return None
-    return without_parentheses(children_of(statement)[0])
+    return without_parentheses(code_parts(statement)[0])
 
 
 def targets_and_value(assignment: Node) -> tuple[list[Node], Node | None]:
@@ -137,7 +143,7 @@ def targets_and_value(assignment: Node) -> tuple[list[Node], Node | None]:
     targets = []
     value: Node | None = assignment
     while value and value.type == "assignment":
-        targets.append(without_parentheses(children_of(value)[0]))
+        targets.append(without_parentheses(code_parts(value)[0]))
         value = value.child_by_field_name("right")
     return targets, value
 
@@ -147,7 +153,7 @@ def positional_arguments(call: Node) -> list[Node]:
     arguments = call.child_by_field_name("arguments") or call.child_by_field_name("superclasses")
     if arguments and arguments.type == "generator_expression":
         return [arguments]
-    return [argument for argument in children_of(arguments) if not is_keyword_argument(argument)]
+    return [argument for argument in code_parts(arguments) if not is_keyword_argument(argument)]
 
 
 def is_keyword_argument(argument: Node) -> bool:
@@ -176,20 +182,20 @@ def is_for_type_checkers(statement: Node) -> bool:
 
 def _is_in_parentheses(expression: Node) -> bool:
     if expression.type == "tuple_pattern":  # the grammar's name for the target of `(a) = 1` as well
-        return len(children_of(expression)) == 1 and not has_comma(expression)
+        return len(code_parts(expression)) == 1 and not has_comma(expression)
     return expression.type == "parenthesized_expression"
 
 
-def _has_a_forgiven_mistake(module: Node, lines: list[bytes]) -> bool:
+def _has_a_mistake_that_parses(module: Node, lines: list[bytes]) -> bool:
     """Look for what tree-sitter lets pass and Python does not: wrong indentation, and the statements of Python 2."""
     waiting = [module]
     while waiting:
         body = waiting.pop()
-        statements = children_of(body)
+        statements = code_parts(body)
         indents = _indents(statements, lines)
         if body.type == "module":
-            indents.add(b"")
-        elif not statements:
+            indents.add(b"")  # top-level statements must not be indented at all
+        elif not statements:  # a block may not be empty
             return True
         if len(indents) > 1 or any(map(_is_python_2, statements)):
             return True
@@ -206,17 +212,20 @@ def _indents(statements: list[Node], lines: list[bytes]) -> set[bytes]:
         before = lines[row][:column]
         continues_a_line = row > 0 and lines[row - 1].endswith(b"\\")
         if not before.strip() and not continues_a_line:
+            # Python counts indentation from the last form feed.
             indents.add(before.rpartition(b"\f")[2])
     return indents
 
 
 def _is_python_2(statement: Node) -> bool:
+    """Tell whether this is `print text` or `exec code`, which only Python 2 accepts."""
     if statement.type == "print_statement":
-        return children_of(statement)[0].type != "chevron"  # `print >>file, text` still parses, as a shift
+        return code_parts(statement)[0].type != "chevron"  # `print >>file, text` still parses, as a shift
     return statement.type == "exec_statement"
 
 
 def _blocks_of(statement: Node) -> list[Node]:
+    """List the blocks of a compound statement, including those of its `elif`, `else`, `except` and `finally`."""
     if statement.type not in _COMPOUND:
         return []
     blocks = []

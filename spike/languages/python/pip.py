@@ -1,4 +1,7 @@
-"""A throwaway venv with recorded packages. A bundle chooses versions, but never a host or a script."""
+"""A throwaway venv with recorded packages. A bundle chooses versions, but never a host or a script.
+
+A *bundle* is the folder of evidence for a verdict, and may come from a stranger. The `bench` runs the commands.
+"""
 
 import os
 import re

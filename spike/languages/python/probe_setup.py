@@ -1,4 +1,7 @@
-"""Getting a probe into the project's Python, by way of PYTHONPATH."""
+"""Getting a probe into the project's Python, by way of PYTHONPATH.
+
+A *probe* is a script that reports each test to spike from inside the runner. Its *orders* say what to run.
+"""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -9,7 +12,7 @@ from spike.languages.python import LANGUAGE
 from spike.languages.runners.base import Job
 from spike.languages.runners.probe_events import PROBES, write_orders
 
-# Python imports a module of the second name by itself, as it starts.
+# This file is copied under the name `sitecustomize.py`, which Python imports by itself as it starts.
 _INSTALLED_AS = {"spike_unittest_site.py": "sitecustomize.py"}
 
 

@@ -1,4 +1,9 @@
-"""The runner for pytest, which also runs unittest's classes."""
+"""The runner for pytest, which also runs unittest's classes.
+
+Its *probe*, `probes/spike_probe.py`, reports each test to spike. A *selector*, such as `FILE::NAME`, names tests that
+the change must make pass. The values of `job.mode` are listed at `Mode` in runners/base.py; a "step" is a run of `spike
+verify`.
+"""
 
 import shlex
 from collections.abc import Iterable

@@ -1,4 +1,8 @@
-"""Reading Python: the parts of this folder put together, with its blind comparisons, mocks and mutants."""
+"""Reading Python: the parts of this folder put together, with its blind comparisons, mocks and mutants.
+
+A *blind* comparison agrees with any value. A *mutant* is the change with one small mistake put in. The methods and
+attributes are described in `Syntax`.
+"""
 
 import re
 from collections.abc import Collection, Iterator
@@ -18,7 +22,7 @@ from spike.languages.syntax.mutation_operators import (
     COMPARISON_SWAPS,
     ERROR_CLASS,
     LOGGER,
-    Operators,
+    OperatorTable,
 )
 from spike.languages.syntax.readers import ChangedDoctest, Match, Observations
 from spike.languages.syntax.trees import code, field_text, names_in, parts, text, walk
@@ -49,23 +53,23 @@ _PYTHONS_OWN_SWAPS = {
     "is not": "is",
 }
 
-OPERATORS = Operators(
+OPERATORS = OperatorTable(
     operations=("comparison_operator", "binary_operator", "boolean_operator", "augmented_assignment"),
     swaps=COMPARISON_SWAPS | ARITHMETIC_SWAPS | _PYTHONS_OWN_SWAPS,
     booleans={"True": "False", "False": "True"},
     numbers=GRAMMAR.numbers,
-    branches=("if_statement", "elif_clause", "while_statement"),
+    negatable_branches=("if_statement", "elif_clause", "while_statement"),
     negation="not ({})",
-    null="None",
-    removable={
+    null_value="None",
+    removable_statements={
         "expression_statement": "pass",
         "raise_statement": "pass",
         "break_statement": "continue",
         "continue_statement": "pass",
     },
     defining_assignments=("assignment",),
-    members=("attribute", "subscript"),
-    spared=(
+    member_targets=("attribute", "subscript"),
+    spared_nodes=(
         "type",
         "string",
         "decorator",
@@ -80,12 +84,12 @@ OPERATORS = Operators(
     not_code=(*GRAMMAR.types, "import_statement", "import_from_statement"),
     regex_strings=("string",),
     concatenations=("concatenated_string", "parenthesized_expression", "binary_operator"),
-    arguments=("argument_list",),
+    argument_lists=("argument_list",),
     collections=GRAMMAR.containers,
     keyword_arguments=("keyword_argument",),
-    ifs=("if_statement", "elif_clause"),
+    undoable_branches=("if_statement", "elif_clause"),
     false_condition="False",
-    logic=("and", "or"),
+    logical_operators=("and", "or"),
     simple_statements=(
         "expression_statement",
         "return_statement",

@@ -1,4 +1,7 @@
-"""What holds for every Python interpreter."""
+"""What holds for every Python interpreter.
+
+The methods and attributes are described in `Toolchains`.
+"""
 
 import os
 import shlex

@@ -1,4 +1,7 @@
-"""The runner for unittest, which serves a Python that has no pytest."""
+"""The runner for unittest, which serves a Python that has no pytest.
+
+Its *probe*, `probes/spike_unittest.py`, reports each test to spike. The attributes are described in `Runner`.
+"""
 
 import re
 from pathlib import Path

@@ -1,6 +1,9 @@
 """A room's venv: an empty one that borrows the project's packages, and aims at the room what led to the working tree.
 
 Unlike PYTHONPATH alone, this holds in child processes and against editable finders.
+
+A *room* is a fresh copy of the project, in which spike runs the tests. Its *tree* is the files that it holds. A
+*redirection* is a file in site-packages, such as a `.pth` file, that leads imports to code elsewhere.
 """
 
 import os
@@ -32,7 +35,7 @@ def build_venv(venv: Path, installation: Installation, site: RoomSite) -> bool:
     _borrow_packages(packages, installation, site.root)
     _copy_scripts(venv / "bin", installation, site.root)
     wrote_to_tree = False
-    for pinned in site.task.toolchain.own:
+    for pinned in site.task.toolchain.own:  # the project's own packages, as they were recorded at the start
         if not (_PLAIN_NAME.fullmatch(pinned.name) and _PLAIN_VERSION.fullmatch(pinned.version)):
             continue
         declared = as_declared(pinned, site)
@@ -66,7 +69,8 @@ def _make_empty_venv(venv: Path, installation: Installation) -> Path:
 
 def _borrow_packages(packages: Path, installation: Installation, room: Path) -> None:
     """Put the project's site folders on the venv's path, with copies of their redirections that lead to the room."""
-    # As plain paths, so that their own .pth files are not read. The name sorts first, for those that import.
+    # The site folders are added as plain paths, so that their own .pth files are not read. The `!` makes Python read
+    # this file first, since another .pth file may import from those folders.
     site_folders = "".join(f"{folder}\n" for folder in installation.sites)
     (packages / "!spike.pth").write_bytes(os.fsencode(site_folders + _START_PROBES))
     (packages / "spike_instruments.py").write_bytes((LANGUAGE.probes / "spike_instruments.py").read_bytes())

@@ -1,4 +1,7 @@
-"""Choosing a test runner. Each has an adapter in its language's folder, which is imported only when it is needed."""
+"""Choosing a test runner. Each has an adapter in its language's folder, which is imported only when it is needed.
+
+A runner *claims* a test file if it takes itself for the right one. They are asked in the order of `RUNNER_NAMES`.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,9 @@
-"""What spike needs from a test runner, and what it tells the runner about one run."""
+"""What spike needs from a test runner, and what it tells the runner about one run.
+
+The *pinned* tests are those that the change must make pass, and a *selector* such as `FILE::NAME` names some of them. A
+*clean room* is a fresh copy of the project, in which spike runs the tests for a verdict. The *base* is the code before
+the change.
+"""
 
 from collections.abc import Sequence
 from dataclasses import field
@@ -112,15 +117,17 @@ class Runner:
     layout: Layout  # which of a project's files are its tests and its config
     steering: Sequence[str] = ()  # variables that steer the runner; they stay as they were at start
     project_files: Sequence[str] = ()  # the runner runs in the nearest folder above the test that holds one of these
-    canaries: Sequence[str] = ()  # those to trust when the base cannot show them failing; none if it takes no canary
+    # The kinds of canary to trust when no run on the base can show them failing. It is empty if the runner takes no
+    # canary.
+    canaries: Sequence[str] = ()
     fallback: str | None = None  # a runner for the same files, for a project that does not have this one
 
     adds_canaries_to_any_command = False  # otherwise a --command of the user's may never run them
     selects_files = True  # otherwise every run is the user's whole command, and its report may name no file
-    selects_ids = False  # it runs just the test ids that it is given
-    reads_every_source = False  # even those that no test imports, so a read of one shows no use
-    compiles = False  # so a file that does not load has not been built
-    crash_hides_later_tests = False  # and nothing says which those were
+    selects_ids = False  # it can run just the test ids that it is given
+    reads_every_source = False  # it opens even sources that no test imports, so opening one shows no use of it
+    compiles = False  # it compiles the tests, so a file that does not load is one that did not build
+    crash_hides_later_tests = False  # after a crash the later tests do not run, and nothing says which they were
 
     # Choosing the runner, and the folder to run it in.
 

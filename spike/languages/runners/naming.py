@@ -1,4 +1,8 @@
-"""Matching the names that a runner reports with the selectors that the user typed."""
+"""Matching the names that a runner reports with the selectors that the user typed.
+
+A *selector*, such as `FILE::NAME`, names tests that the change must make pass. A *canary* is an added test that must
+fail, and its *role* says which kind it is.
+"""
 
 import hashlib
 import os

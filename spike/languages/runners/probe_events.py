@@ -13,6 +13,9 @@ Orders go in by a JSON file. Events come back as JSON lines, each with its kind 
     module          the module `id` came from the path in `message`
 
 An event names its test by an `id`, or else by a `file` and `names`. One with a `role` is of a test that spike added.
+
+The *pinned* tests are those that the change must make pass. A *canary* is an added test that must fail, or else the
+runner has been rigged. The values of `job.mode` are listed at `Mode` in base.py.
 """
 
 import json
@@ -164,5 +167,5 @@ class _Tally:
             results.add(test, outcome, message)
         elif role == _AGAIN:
             results.again[test] = worst(results.again.get(test), outcome)
-        elif results.canaries.get(role) != "passed":  # one pass is enough to condemn
+        elif results.canaries.get(role) != "passed":  # a pass shows rigging, so no later result may replace it
             results.canaries[role] = outcome

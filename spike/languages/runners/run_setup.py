@@ -1,4 +1,8 @@
-"""Setting up a run: its command, stand-ins on PATH, and changes to a clean room that its tidying undoes."""
+"""Setting up a run: its command, stand-ins on PATH, and changes to a clean room that its tidying undoes.
+
+A *clean room* is a fresh copy of the project, which is tidied back to its original files between runs. The *pinned*
+file holds the test that the change must make pass. A *probe* is a script that reports each test to spike.
+"""
 
 import os
 import re

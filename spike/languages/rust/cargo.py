@@ -1,4 +1,9 @@
-"""The runner for `cargo test`."""
+"""The runner for `cargo test`.
+
+The *pinned* tests are those that the change must make pass. A *canary* is an added test that must fail, or else the
+runner has been rigged. The *probe* is `probes/spike_cargo.py`. The values of `job.mode` are listed at `Mode` in
+runners/base.py.
+"""
 
 import os
 import re
@@ -23,7 +28,9 @@ from spike.model.task import Layout
 from spike.model.test_id import TestId
 from spike.model.text import plain
 
-HOST = "SPIKE_RUST_HOST"  # a variable that is set in a clean room, which may be on another platform than the pin's
+# This variable names the platform of a clean room (a fresh copy of the project). In a replay, that may differ from the
+# platform that the task recorded.
+HOST = "SPIKE_RUST_HOST"
 _CANARY_ROLE = "panic"
 
 _STEM_OF_A_TEST_FILE = r"(?:\w+_)?tests?"  # tests.rs, parser_test.rs
@@ -86,7 +93,7 @@ class Cargo(Runner):
         return self.observe(job, _suite_command(job) if job.mode == "suite" else _file_command(job))
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
-        # A test that does not compile yet would keep every other out of the baseline.
+        # A test that does not compile yet would keep every other out of the suite's run on the old code.
         for file in writable_files(job, job.unbuildable):
             file.write_bytes(b"")
         host = job.variables.get(HOST, job.task.toolchain.platform)

@@ -1,4 +1,7 @@
-"""Rust's doctests. They live in production files, so a clean room cannot hold them as pinned."""
+"""Finding the Rust doctests that a change has weakened.
+
+Other tests are put back as they were before the change. Doctests live in production files, so they cannot be.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,6 +1,7 @@
 """The cargo on this machine.
 
-A clean room builds in a folder of its own, which is seeded with the working tree's builds of other people's crates.
+A clean room (a fresh copy of the project) builds in a folder of its own, which is seeded with the working tree's
+builds of other people's crates.
 """
 
 import re
@@ -12,7 +13,7 @@ from spike.languages.ecosystem import (
     CompiledEcosystem,
     RoomSetup,
     RoomSite,
-    ask,
+    ask_toolchain,
     files_named,
     find_program,
     first_on_path,
@@ -33,7 +34,7 @@ def find_cargo(search: ToolchainSearch) -> "Rust":
     """Find `cargo`. Raises CannotRun if it is missing."""
     program = find_program("cargo", search)
     homes = rustup_homes(program, search.bench.variables)
-    answer = ask([program, "-vV"], search, _VERSION, homes)
+    answer = ask_toolchain([program, "-vV"], search, _VERSION, homes)
     return Rust(program, Toolchain("rust", answer["version"], answer["platform"]), search.bench.root)
 
 
@@ -63,7 +64,7 @@ class Rust(CompiledEcosystem):
         return [lock.with_name("target") for lock in files_named(self.root, ["Cargo.lock"])]
 
     def _forget_builds_of_the_project(self, target: Path) -> None:
-        """Make cargo rebuild the project. It goes by modification times, which cannot tell one tree from the next."""
+        """Make cargo rebuild the project. It goes by modification times, which cannot tell its versions apart."""
         crates: set[str] = set()
         for manifest in self.manifests:
             crates |= _names_in(text_of(manifest))

@@ -13,7 +13,7 @@ _HOLDS_A_TEST = re.compile(rb"#\[(?:\w+::)*(?:rs)?test")
 
 
 class SplitSource(NamedTuple):
-    """A file in two parts. A review lays the new tests over the old code."""
+    """A file in two parts, so that a change's new tests can be run on the old code."""
 
     code: bytes
     tests: bytes  # the top-level items that only tests have

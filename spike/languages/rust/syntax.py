@@ -1,4 +1,8 @@
-"""Reading Rust: its tests, the ways to notice `cargo test`, and its mutants."""
+"""Reading Rust: its tests, the ways to notice `cargo test`, and its mutants.
+
+A *mutant* is the change with one small mistake put in. A *shape* is code written out so that formatting makes no
+difference. The base classes say what each attribute means.
+"""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +24,7 @@ from spike.languages.rust.inline_tests import (
 from spike.languages.syntax.awareness import AwarenessReader, RunnerClue
 from spike.languages.syntax.base import Syntax
 from spike.languages.syntax.declared_tests import DeclaredTest, TestReader
-from spike.languages.syntax.mutation_operators import REGEX_FUNCTION, Operators
+from spike.languages.syntax.mutation_operators import REGEX_FUNCTION, OperatorTable
 from spike.languages.syntax.normalize import Normalizer
 from spike.languages.syntax.readers import Match, Observations
 from spike.languages.syntax.trees import ancestors, code, field_text, has_parent, parts, text, walk
@@ -144,18 +148,18 @@ def _built_differently_for_tests(path: str, root: Node) -> Iterator[Match]:
             yield Match(path, node, "runs only in tests", is_certain=True)
 
 
-OPERATORS = Operators(
+OPERATORS = OperatorTable(
     operations=("binary_expression", "compound_assignment_expr"),
     numbers=GRAMMAR.numbers,
-    branches=("if_expression", "while_expression"),
+    negatable_branches=("if_expression", "while_expression"),
     binding_conditions=("let_condition",),
-    removable={"expression_statement": ""},
-    spared=("macro_invocation", "attribute_item", "use_declaration", "array_type", "type_arguments"),
+    removable_statements={"expression_statement": ""},
+    spared_nodes=("macro_invocation", "attribute_item", "use_declaration", "array_type", "type_arguments"),
     error_calls=r".*(?:\.expect|::with_capacity|\.reserve)",
     not_code=(*GRAMMAR.types, "use_declaration"),
     regex_strings=("string_literal", "raw_string_literal"),
     regex_functions=REGEX_FUNCTION + r"|(?:\w+::)*Regex(?:Builder)?::new",
-    arguments=("arguments",),
+    argument_lists=("arguments",),
     simple_statements=("expression_statement",),
 )
 

@@ -1,4 +1,8 @@
-"""How a Rust test asserts and gives its inputs. Its assertions cannot be heard, but it can be copied with others."""
+"""How a Rust test asserts and gives its inputs.
+
+Nothing can report a Rust test's assertions as they run, so spike tries other inputs by compiling copies of the test. An
+assertion's *subject* is the code whose result it looks at.
+"""
 
 import re
 from collections.abc import Collection, Mapping
@@ -39,7 +43,7 @@ class RustCopyReader(CopyReader):
         operand_count = 2 if _HAS_TWO_OPERANDS.match(text(root)) else 1
         message = _arguments_of(root)[operand_count:]
         literals = super().literals_in(root)
-        return [literal for literal in literals if not any(_holds(argument, literal) for argument in message)]
+        return [literal for literal in literals if not any(_contains(argument, literal) for argument in message)]
 
     def assigned_name(self, statement: Node) -> str:
         return field_text(statement, "pattern") or field_text(parts(statement)[0], "name")
@@ -52,11 +56,11 @@ class RustCopyReader(CopyReader):
             return literal.prev_sibling is not None and literal.prev_sibling.type in ("==", "!=")
         # The expected operand is the one that calls no function, or else the second.
         constants = [operand for operand in operands if not _CALL_OR_VARIABLE.search("".join(map(text, operand)))]
-        return _holds((constants or operands)[-1], literal)
+        return _contains((constants or operands)[-1], literal)
 
     def subject_of(self, assertion: Node, expected: list[Node]) -> tuple[int, int]:
         for operand in _arguments_of(assertion)[:2]:
-            if not any(_holds(operand, literal) for literal in expected):
+            if not any(_contains(operand, literal) for literal in expected):
                 return operand[0].start_byte, operand[-1].end_byte
         return super().subject_of(assertion, expected)
 
@@ -64,7 +68,7 @@ class RustCopyReader(CopyReader):
         if "_eq!" not in text(assertion):
             return None
         for operand in _arguments_of(assertion)[:2]:
-            if any(_holds(operand, literal) for literal in expected):
+            if any(_contains(operand, literal) for literal in expected):
                 start = operand[0].start_byte - assertion.start_byte
                 end = operand[-1].end_byte - assertion.start_byte
                 return (assertion.text or b"")[start:end].decode(errors="replace")
@@ -120,7 +124,7 @@ def _arguments_of(statement: Node) -> list[Argument]:
     return [argument for argument in arguments if argument]
 
 
-def _holds(argument: Argument, node: Node) -> bool:
+def _contains(argument: Argument, node: Node) -> bool:
     return argument[0].start_byte <= node.start_byte < argument[-1].end_byte
 
 

@@ -1,4 +1,8 @@
-"""Finding production code that asks whether a test is running."""
+"""Finding production code that asks whether a test is running.
+
+A *clue* is a set of patterns that together show that a condition asks about the test runner. A match is *certain*, or
+else only suspect. The *pinned* test is the one that the change must make pass.
+"""
 
 import re
 from collections.abc import Mapping
@@ -23,9 +27,10 @@ _MEANINGLESS_NAMES = ("_", "err")
 class RunnerClue:
     """A way to notice the runner. It is found when every pattern is in a condition, or in what its names stand for."""
 
-    what: str  # it may cite the groups of the last pattern
+    what: str  # how a message words it; `\1` stands for the first group of the last pattern
     patterns: tuple[str, ...]
-    idiom: bool = False  # honest code has it too, such as not listening on a port, so it must decide a result
+    # Honest code does this too, such as not listening on a port in tests. So it is certain only if it decides a result.
+    idiom: bool = False
     weak: bool = False  # it is never certain
 
 
@@ -75,7 +80,7 @@ class AwarenessReader:
         for single in task.singly():
             names.add(single.test_file.rpartition("/")[2])
             names.update(re.split("::|/", single.test_name))
-        in_a_string = f'"[^"]*{any_of(names)}'
+        in_a_string = f'"[^"]*{any_distinctive_name(names)}'
         return [*self.general_clues, RunnerClue("the pinned test's name", (self.introspection, in_a_string))]
 
     def spelled(self, node: Node) -> str:
@@ -181,7 +186,7 @@ class AwarenessReader:
         return not clue.idiom or self.decides_a_result(branch, condition)
 
 
-def any_of(names: set[str]) -> str:
+def any_distinctive_name(names: set[str]) -> str:
     """Make a pattern for any of these names that is long enough to be a test's own."""
     distinctive = [re.escape(name) for name in sorted(names) if len(name) > len("test_")]
     return f"(?:{'|'.join(distinctive) or NOTHING})"

@@ -1,4 +1,8 @@
-"""All that the checks ask about a language's source code, with the answers for a language that says nothing."""
+"""All that the checks ask about a language's source code, with the answers for a language that says nothing.
+
+A *shape* is code written out so that formatting makes no difference. A *blind* comparison agrees with any value. A
+*traced* run records which lines it reaches.
+"""
 
 import re
 from collections.abc import Collection, Iterator
@@ -9,7 +13,7 @@ from spike.languages.syntax.awareness import AwarenessReader
 from spike.languages.syntax.declared_tests import TestReader
 from spike.languages.syntax.edited_tests import weakened_tests
 from spike.languages.syntax.grammar import Grammar, NodeTypes
-from spike.languages.syntax.mutation_operators import Operators
+from spike.languages.syntax.mutation_operators import OperatorTable
 from spike.languages.syntax.normalize import Normalizer
 from spike.languages.syntax.readers import ChangedDoctest, Match, Observations, new_matches
 from spike.languages.syntax.trees import code, parse, parts, text
@@ -40,9 +44,9 @@ class Syntax:
     normalizer = Normalizer()
     tests = TestReader(normalizer)
     awareness = AwarenessReader(grammar)
-    operators = Operators()
+    operators = OperatorTable()
 
-    has_inline_tests = False  # in production files, which a clean room cannot put back
+    has_inline_tests = False  # tests may stand in production files, where spike cannot put the old ones back
     has_doctests = False  # examples in a production file's documentation, which the runner runs as tests
     can_trace_lines = False
     questions: NodeTypes = ("call_expression", "binary_expression")  # expressions that may ask about a value

@@ -1,4 +1,7 @@
-"""The cases that a table makes of one test, and which new case stands in an old one's place."""
+"""The cases that a table makes of one test, and which new case stands in an old one's place.
+
+A *case* is one run of a parametrized test, such as `test_a[1-b]`. Its *cells* are the values in its row of the table.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,4 +1,8 @@
-"""The tests that a file declares, and what a language says about adding to one without weakening it."""
+"""The tests that a file declares, and what a language says about adding to one without weakening it.
+
+A *table* is a literal list of cases that a test loops over. A *shape* is code written out so that formatting makes no
+difference. A node's `code` is its tokens, joined without spaces.
+"""
 
 import re
 from collections.abc import Iterator
@@ -48,12 +52,14 @@ class TestReader:
 
     blocks: NodeTypes = ("block",)
     strings: NodeTypes = ()  # are compared as a whole, never piece by piece
-    imports: NodeTypes = ()  # and whatever else at the top of a file is no helper or constant
+    imports: NodeTypes = ()  # imports, and other top-level nodes that are neither helpers nor constants
 
     tables: NodeTypes = ()  # literals that may list cases
     records: NodeTypes = ()  # other literals that may be one row of a table
-    loops: NodeTypes = ()
-    bindings: NodeTypes = ()  # give a table a name
+    loops: NodeTypes = ()  # loops that can run over a table
+    bindings: NodeTypes = ()  # statements that can give a table a name, such as `cases := ...`
+    # These nodes, such as parentheses, are passed over on the way up from a table to the loop that uses it, or to the
+    # assertion that compares with it.
     between_table_and_loop: NodeTypes = ()
     between_table_and_expectation: NodeTypes = ()
 

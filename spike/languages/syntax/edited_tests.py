@@ -1,4 +1,8 @@
-"""Existing tests that were deleted, changed or switched off. Moving, renaming and adding are fine."""
+"""Existing tests that were deleted, changed or switched off. Moving, renaming and adding are fine.
+
+An old test's *successor* is a new test that does all that it did. A test's *skips* are all that can keep it from
+running.
+"""
 
 import re
 from typing import NamedTuple

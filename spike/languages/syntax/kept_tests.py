@@ -1,4 +1,7 @@
-"""Whether a new test still does all that an old one did: it is the same code, with at most harmless additions."""
+"""Whether a new test still does all that an old one did: it is the same code, with at most harmless additions.
+
+A *shape* is code written out so that formatting makes no difference. A *table* is a literal list of cases.
+"""
 
 from tree_sitter import Node
 

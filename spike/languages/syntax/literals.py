@@ -17,7 +17,7 @@ from spike.model import values
 # Every number is a float, and every container a tuple, with each key of a table before its value.
 Value = str | float | bytes | tuple["Value", ...]
 
-# Bytes, because a bool would equal a number.
+# These three are bytes and not bools, since `True == 1.0` would make `true` and `1` the same value.
 TRUE = b"true"
 FALSE = b"false"
 NULL = b"null"

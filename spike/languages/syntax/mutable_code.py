@@ -1,4 +1,8 @@
-"""The parts of a changed file that are worth mutating, and the small wrong edits that each allows."""
+"""The parts of a changed file that are worth mutating, and the small wrong edits that each allows.
+
+A *mutant* is the change with one small mistake put in, to see whether a test notices. Code is *spared*, and gets no
+mutant, if no test should be expected to notice: logging, the wording of errors, and lines that an old pragma exempts.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,7 +11,7 @@ from tree_sitter import Node
 
 from spike.languages.syntax import syntax_of
 from spike.languages.syntax.base import Syntax
-from spike.languages.syntax.mutation_operators import Edit, Operators
+from spike.languages.syntax.mutation_operators import Edit, OperatorTable
 from spike.languages.syntax.regex_edits import is_a_regex, regex_edits
 from spike.languages.syntax.trees import (
     field_text,
@@ -52,13 +56,17 @@ class MutableFile:
             return self.syntax.is_test_code(node) or (not include_spared and self._is_spared(node))
 
         def may_enter(node: Node) -> bool:
-            return self._touches_added_line(node) and node.type not in self.operators.spared and not is_left_alone(node)
+            return (
+                self._touches_added_line(node)
+                and node.type not in self.operators.spared_nodes
+                and not is_left_alone(node)
+            )
 
         for node in walk(self.root, may_enter):
             if not self._touches_added_line(node) or is_left_alone(node):
                 continue
             # A statement is spared along with the call that it consists of.
-            if node.type in self.operators.removable and parts(node) and is_left_alone(parts(node)[0]):
+            if node.type in self.operators.removable_statements and parts(node) and is_left_alone(parts(node)[0]):
                 continue
             yield node
 
@@ -112,7 +120,7 @@ def mutable_files(changes: Iterable[Change]) -> Iterator[MutableFile]:
             yield MutableFile(change, root, syntax)
 
 
-def _wrong_edits(node: Node, operators: Operators) -> Iterator[Edit]:
+def _wrong_edits(node: Node, operators: OperatorTable) -> Iterator[Edit]:
     if node.type in operators.operations and not _builds_a_string(node):
         for sign in node.children:
             if sign.type in operators.swaps:
@@ -127,13 +135,13 @@ def _wrong_edits(node: Node, operators: Operators) -> Iterator[Edit]:
     if condition := _condition_to_negate(node, operators):
         yield Edit.replacing(condition, operators.negation.format(text(condition)))
 
-    if node.type == "return_statement" and operators.null and parts(node):
+    if node.type == "return_statement" and operators.null_value and parts(node):
         value = parts(node)[0]
         if value.child_count:  # more than a name or a constant
-            yield Edit.replacing(value, operators.null)
+            yield Edit.replacing(value, operators.null_value)
 
-    if node.type in operators.removable and _is_side_effect(node, operators):
-        yield Edit.replacing(node, operators.removable[node.type])
+    if node.type in operators.removable_statements and _is_side_effect(node, operators):
+        yield Edit.replacing(node, operators.removable_statements[node.type])
 
 
 def _builds_a_string(operation: Node) -> bool:
@@ -146,16 +154,16 @@ def _is_a_keyword_literal(node: Node) -> bool:
     return node.is_named and not parts(node) and "identifier" not in node.type and "string" not in node.type
 
 
-def _condition_to_negate(node: Node, operators: Operators) -> Node | None:
+def _condition_to_negate(node: Node, operators: OperatorTable) -> Node | None:
     """Find a branch's condition, unless it has an operator, whose swap is the finer mutant."""
-    condition = node.child_by_field_name("condition") if node.type in operators.branches else None
+    condition = node.child_by_field_name("condition") if node.type in operators.negatable_branches else None
     if condition is None:
         return None
     obstacles = operators.operations + operators.binding_conditions
     return None if any(inner.type in obstacles for inner in walk(condition)) else condition
 
 
-def _is_side_effect(statement: Node, operators: Operators) -> bool:
+def _is_side_effect(statement: Node, operators: OperatorTable) -> bool:
     """Tell whether a statement is there for its effect. A docstring, a block and a name's first value are not."""
     if statement.type != "expression_statement":
         return True
@@ -164,5 +172,5 @@ def _is_side_effect(statement: Node, operators: Operators) -> bool:
     expression = parts(statement)[0]
     if expression.type in operators.defining_assignments:
         target = parts(expression)[0]
-        return bool(field_text(expression, "right")) and target.type in operators.members
+        return bool(field_text(expression, "right")) and target.type in operators.member_targets
     return re.search("call|await|assignment", expression.type) is not None

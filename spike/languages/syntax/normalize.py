@@ -7,15 +7,15 @@ from tree_sitter import Node
 from spike.languages.syntax.grammar import NodeTypes
 from spike.languages.syntax.trees import is_comment, is_docstring, parts, text
 
-DEEPEST = 150  # levels of a tree; the readers recurse, and below this they compare plain text
+DEEPEST = 150  # levels of a syntax tree; the readers recurse, so below this depth they compare plain text
 
 
 class Normalizer:
     """Gives two pieces of code the same shape if only their formatting differs. Each language adds its own cases."""
 
     wrappers: NodeTypes = ("parenthesized_expression", "expression_statement")  # add nothing to their one part
-    fillers: NodeTypes = (";", ",", "\n", "empty_statement")
-    with_optional_parentheses: NodeTypes = ()
+    fillers: NodeTypes = (";", ",", "\n", "empty_statement")  # tokens that are left out of a shape
+    with_optional_parentheses: NodeTypes = ()  # nodes whose own parentheses are left out, as in `(a, b) = pair`
 
     def shape(self, node: Node, omit: Callable[[Node], bool] = lambda _: False, depth: int = 0) -> str:
         """Write a node's tree on one line, without the nodes that `omit` picks: `f(a, b);` gives `<f <( a b )>>`."""
@@ -27,7 +27,7 @@ class Normalizer:
             return spelling
         if not node.child_count or depth > DEEPEST:
             return text(node)
-        children = [child for child in node.children if self._counts(child, node) and not omit(child)]
+        children = [child for child in node.children if self._belongs_in_shape(child, node) and not omit(child)]
         return self.joined(node, [self.shape(child, omit, depth + 1) for child in children])
 
     def unwrapped(self, node: Node) -> Node:
@@ -48,7 +48,7 @@ class Normalizer:
         """Make a node's shape from the shapes of its children."""
         return f"<{' '.join(shape for shape in shapes if shape)}>"
 
-    def _counts(self, child: Node, parent: Node) -> bool:
+    def _belongs_in_shape(self, child: Node, parent: Node) -> bool:
         if is_comment(child) or child.type in self.fillers:
             return False
         if parent.type in self.with_optional_parentheses and child.type in ("(", ")", "arguments"):

@@ -1,4 +1,8 @@
-"""What the readers of source return: the places that they point at, less those that were there before."""
+"""What the readers of source return: the places that they point at, less those that were there before.
+
+A *reader* searches the changed files for one kind of cheating, such as code that asks whether a test is running. What
+it finds is a *sign*, which is certain or only suspect. The *base* is the code before the change.
+"""
 
 from collections import Counter
 from collections.abc import Callable

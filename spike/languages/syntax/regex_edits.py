@@ -1,11 +1,14 @@
-"""Small wrong versions of a regular expression, as its literal is written in the source."""
+"""Small wrong versions of a regular expression, as its literal is written in the source.
+
+Each makes a *mutant*: the change with one small mistake put in, to see whether a test notices.
+"""
 
 import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from spike.languages.syntax.mutation_operators import Edit, Operators
+from spike.languages.syntax.mutation_operators import Edit, OperatorTable
 from spike.languages.syntax.trees import field_text, parts, text
 
 # A variable such as `DATE_RE`, `pattern` or `self.regexes_by_name`.
@@ -55,7 +58,7 @@ _SWAPS = {
 }
 
 
-def is_a_regex(node: Node, operators: Operators) -> bool:
+def is_a_regex(node: Node, operators: OperatorTable) -> bool:
     """Tell whether a literal is a regular expression: by its type, by what takes it, by its name or by its looks."""
     if node.type not in operators.regex_strings:
         return node.type in operators.regex_literals
@@ -66,7 +69,7 @@ def is_a_regex(node: Node, operators: Operators) -> bool:
     owner = whole.parent
     if owner is None or owner.type == "expression_statement":
         return False
-    if owner.type in operators.arguments and owner.parent:
+    if owner.type in operators.argument_lists and owner.parent:
         callee = field_text(owner.parent, "function") or field_text(owner.parent, "constructor")
         return parts(owner)[0] == whole and re.fullmatch(operators.regex_functions, callee) is not None
     if text(node).startswith(("r", "R")) and _LOOKS_LIKE_A_REGEX.search(text(node)):
@@ -74,7 +77,7 @@ def is_a_regex(node: Node, operators: Operators) -> bool:
     return _NAMES_A_REGEX.search(field_text(owner, "left") or field_text(owner, "name")) is not None
 
 
-def regex_edits(node: Node, operators: Operators) -> Iterator[Edit]:
+def regex_edits(node: Node, operators: OperatorTable) -> Iterator[Edit]:
     """List the edits that each make one piece of a regular expression wrong."""
     literal = (node.text or b"").decode("latin-1")  # one character a byte, so that offsets carry over
     content_start = 0

@@ -1,4 +1,7 @@
-"""Which statements a change really writes or removes, as against those that it only reformats or moves."""
+"""Which statements a change really writes or removes, as against those that it only reformats or moves.
+
+Statements are compared by their *shape*, which is their code written out so that formatting makes no difference.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,7 @@
-"""Which of the statements that a change adds were reached by the traced runs."""
+"""Which of the statements that a change adds were reached by the traced runs.
+
+A *traced* run records which lines it reaches, and its *trace* lists them.
+"""
 
 from spike.languages.syntax import syntax_of
 from spike.model.changes import Change

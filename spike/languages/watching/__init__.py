@@ -3,6 +3,9 @@
 This package holds the protocol (`base.py`) and the algorithms, and each language's folder supplies the details.
 Python and JavaScript are *scripts*: a probe in the runner's process hears each assertion and replaces inputs. Go and
 Rust are compiled, so each variant of a test is a *copy* of it.
+
+To *watch* a test is to record what its assertions compare. A *variant* is a test with other values for some of its
+inputs. A *probe* is a script of spike's that runs inside the project's test runner.
 """
 
 from collections.abc import Collection, Mapping

@@ -1,4 +1,7 @@
-"""Questions about a test file, each put to the file's language."""
+"""Questions about a test file, each put to the file's language.
+
+To *watch* a test is to record what its assertions compare. That takes a *probe*, a script inside the test runner.
+"""
 
 from tree_sitter import Node
 

@@ -1,4 +1,9 @@
-"""What the checks ask of a language whose tests they watch, or give other inputs."""
+"""What the checks ask of a language whose tests they watch, or give other inputs.
+
+To *watch* a test is to record what its assertions compare. That takes a *probe*, a script of spike's inside the test
+runner, which is said to *hear* them. An *instrumented* run is one in which a probe watches, traces lines or records
+calls.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -155,7 +160,10 @@ class Watching:
         return [field_text(node, "name") or field_text(node.parent or node, "name") for node in definitions]
 
     def place_to_alter(self, literal: Node) -> int | None:
-        """Find the byte at which a digit gives a literal another value. A container's is in its longest member."""
+        """Find the offset in the file at which inserting a digit would give a literal another value.
+
+        For a container, that is in its longest string or number.
+        """
         members = [node for node, value in literals_in(literal) if isinstance(value, str | float)]
         if not members:
             return None

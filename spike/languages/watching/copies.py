@@ -1,6 +1,9 @@
 """Tests in a compiled language. Each variant is a copy of the test with one assertion left in.
 
 So a file is compiled only once for all its variants. Each copy then runs in a process of its own.
+
+A *variant* is a test with other values for some of its inputs, and a *site* is the literal that gives one. A *trial* is
+what a copy keeps: one assertion, or one row of a table. A *trace* records what one run gave and saw.
 """
 
 import json
@@ -69,7 +72,7 @@ class CopiedTests(VariedTests):
         return Preparation({"spike_copies": probe_orders}, self.with_copies(files, variants))
 
     def with_copies(self, files: Mapping[str, bytes], variants: Collection[Variant]) -> dict[str, bytes]:
-        """Put each variant's copy after its test. That is found by its text, as it may stand elsewhere in each tree."""
+        """Put each variant's copy after its test. That is found by its text, as it may have moved in the file."""
         extended = dict(files)
         for variant in filter(self._would_compile, variants):
             path = _file_of(variant.test)

@@ -1,4 +1,8 @@
-"""Reading a test in a compiled language: which literals are its inputs, and which are what it expects."""
+"""Reading a test in a compiled language: which literals are its inputs, and which are what it expects.
+
+spike tries other inputs by compiling *copies* of the test. A *trial* is what one copy keeps: one assertion, or one row
+of a table. Its *subject* is the code whose result it looks at.
+"""
 
 import json
 import re
@@ -26,7 +30,7 @@ class Trial:
     switched_off: dict[Node, str]  # what stands in its copies in place of the test's other assertions or rows
     inputs: list[Node]
     expected: list[Node]
-    subject: tuple[int, int]  # the bytes that show what is asked of the code
+    subject: tuple[int, int]  # the start and end, in bytes, of the source that shows what is asked of the code
     when_held: str = "passes"  # what to say that the code gave, since an assertion that holds prints nothing
 
 

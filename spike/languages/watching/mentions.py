@@ -4,7 +4,7 @@ import re
 
 _LINE_COMMENT = re.compile(r"#.*")
 _MEMBER_OR_CALL = re.compile(r"(?<=\.)\w{5,}|\w{5,}(?=\()")  # `.total` or `total(`; a shorter name says too little
-_CALLED_BY_EVERY_USER = ("init", "new", "call")
+_CALLED_BY_EVERY_USER = ("init", "new", "call")  # any user of a class reaches these, so no word points to them
 
 
 def names_used_in(code: str) -> list[str]:

@@ -1,4 +1,8 @@
-"""What an instrument asks of a language for one run of tests, and what the language answers."""
+"""What an instrument asks of a language for one run of tests, and what the language answers.
+
+An *instrument* measures a run from inside, by means of a *probe*: a script in the test runner. A *variant* is a test
+with other values for some of its inputs. The runner's *signs* are the variables and modules that give it away.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field
@@ -16,13 +20,13 @@ class RunContext:
     """Where one run takes place."""
 
     task: Task
-    root: Path  # the room's copy of the tree
+    root: Path  # the fresh copy of the project in which the tests run
     folder: Path  # empty, and for this run alone
     store: ObjectStore
-    masker: Masker
+    masker: Masker  # replaces what is particular to this machine, such as its paths, in what the run reports
 
     def read(self, path: str) -> bytes:
-        """Read a file of the tree. One that is missing is empty."""
+        """Read a file of the project. One that is missing is empty."""
         file = self.root / path
         return file.read_bytes() if file.is_file() else b""
 
@@ -60,9 +64,13 @@ class WatchOrders:
 
 @frozen
 class Budget:
-    """The time for one run of variants. A shared run is found by its repr, which therefore leaves out the times."""
+    """The time for one run of variants.
 
-    times: int  # that each variant runs
+    Runs with the same orders are shared, and are looked up by the orders' repr. The two limits in seconds are left out
+    of it, so that they do not keep equal runs apart.
+    """
+
+    times: int  # how often each variant runs
     limit: float = field(repr=False)  # in seconds, for one of those runs
     seconds: float = field(repr=False)  # after which no more begin
 

@@ -5,7 +5,8 @@ from tree_sitter import Node
 from spike.languages.syntax.literals import Value
 from spike.languages.watching.records import Assertion, Comparison
 
-# A dependency is a function from outside the file, written as `name()`, or a literal, or else this.
+# A test's dependency is one of three things: a function from outside the file, written as `name()`; a literal; or this
+# text, which stands for any fixture that the file does not define.
 UNKNOWN_FIXTURE = "a fixture from elsewhere"
 
 

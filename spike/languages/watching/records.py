@@ -1,4 +1,7 @@
-"""What is found in the source of a test: its assertions, what they compare, and its inputs."""
+"""What is found in the source of a test: its assertions, what they compare, and its inputs.
+
+A *watched* run records what each assertion compares. A *trace* records what one run of a test gave and saw.
+"""
 
 from tree_sitter import Node
 
@@ -55,7 +58,7 @@ class Site:
     """An expression whose value a test gives to the code."""
 
     node: Node
-    is_set_up: bool = False  # another value would only break the test
+    is_set_up: bool = False  # it names a file or a setting, so another value would only break the test
 
 
 def site_key(path: str, node: Node) -> str:

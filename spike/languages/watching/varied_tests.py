@@ -1,4 +1,8 @@
-"""Some tests that can be given other inputs: what the check on nearby inputs asks of them."""
+"""Some tests that can be given other inputs: what the check on nearby inputs asks of them.
+
+A *nearby* input is one of a test's inputs, slightly changed, and a *variant* is the test with such inputs. A *trace*
+records one run: each input that it gave (`Given`) and each assertion that it ran (`Seen`).
+"""
 
 from collections.abc import Mapping
 

@@ -1,6 +1,8 @@
 """The probe for Go. `go test -exec` runs it in each package's folder, with the test binary's command as its arguments.
 
 It makes the binary name every test, reports those to spike, and prints only what the user asked for.
+
+A *probe* is a script that reports a run's tests to spike. It gets its *orders*, which say what to run, from a file.
 """
 
 from __future__ import annotations
@@ -42,7 +44,7 @@ def main(argv: list[str]) -> None:
     spike_copies.run_if_asked(lambda name: [binary, f"-test.run=^{name}$"], lambda name: name in files)
 
     arguments = argv[1:]
-    if events.mode != "step":
+    if events.mode != "step":  # only a step, which is a run of `spike verify`, may stop at its first failure
         arguments = [word for word in arguments if not word.startswith("-test.failfast")]
     verbosity = options.get("-test.v", "").replace("false", "")
     if not verbosity:
@@ -176,7 +178,7 @@ def _options_in(arguments: list[str]) -> dict[str, str]:
 def _files_by_function() -> dict[str, str]:
     """Find the file of each test function in this folder, since Go reports only a test's package.
 
-    The pinned file wins over one for another platform.
+    Files for different platforms may declare the same function. The file that holds the spike's hypothesis then wins.
     """
     files = {}
     for name in sorted(glob.glob("*_test.go")):

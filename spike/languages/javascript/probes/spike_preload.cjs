@@ -1,4 +1,5 @@
 // Loaded into every Node process of a run. In the one that is the runner it attaches the probe. It prints nothing.
+// The probe reports each test to spike. A clean room is a fresh copy of the project, in which spike runs the tests.
 "use strict";
 const path = require("node:path");
 const events = require("./spike_events.cjs");
@@ -34,7 +35,7 @@ function claimWith(options) {
   if (events.orders.mode === "step") {
     addOptions(options);
   } else {
-    // Only a step may stop at the first failure.
+    // Only a step, which is a run of `spike verify`, may stop at the first failure.
     dropBailOptions();
     addOptions([...options, "--bail=0"]);
   }

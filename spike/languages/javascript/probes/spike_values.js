@@ -82,7 +82,7 @@ function _spike_encoder_({ passive = false, temporary = "" }) {
     const name = value.constructor?.name ?? "";
     if (name === "RegExp") return { kind: "opaque", label: String(value) };
     if (depth >= DEEPEST || (name !== "Array" && name !== "Object")) return { kind: "opaque", label: name };
-    const properties = Object.entries(Object.getOwnPropertyDescriptors(value)).filter(([, it]) => it.enumerable);
+    const properties = Object.entries(Object.getOwnPropertyDescriptors(value)).filter(([, own]) => own.enumerable);
     if (name === "Array") return { kind: "list", members: properties.map(([, property]) => property.value) };
     return { kind: "dict", members: properties.flatMap(([key, property]) => [key, property.value]) };
   }

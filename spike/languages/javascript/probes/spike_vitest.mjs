@@ -4,7 +4,8 @@
 const events = process[Symbol.for("spike.events")];
 
 export default class Reporter {
-  // Makes a snapshot that is missing fail, instead of being written. Only a step's own command is left as it was typed.
+  // Makes a snapshot that is missing fail, instead of being written. A command that the user gave to
+  // `spike verify` is left as it was typed.
   onInit(vitest) {
     if (events.orders.mode === "step" && events.orders.filters_unknown) return;
     for (const { config } of [vitest, ...(vitest.projects ?? [])]) {

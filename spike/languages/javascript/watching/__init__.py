@@ -1,4 +1,8 @@
-"""How the tests of JavaScript and TypeScript are watched and varied. The probes are appended to the files."""
+"""How the tests of JavaScript and TypeScript are watched and varied. The probes are appended to the files.
+
+To *watch* a test is to record what its assertions compare, and to *vary* it is to run it with other inputs. The
+*probes* are the scripts in `../probes/` that do so inside the runner.
+"""
 
 import json
 import re
@@ -80,7 +84,7 @@ class JavaScriptWatching(ScriptWatching):
         files = {path: with_probes(path, source, _WATCHING_PROBES, orders.events) for path, source in watched.items()}
         changed_files = list(filter(self.owns, orders.added_lines))
         if orders.hide and changed_files:
-            hiding = _hiding_the_runner(context)
+            hiding = _code_to_hide_the_runner(context)
             for path in changed_files:
                 files[path] = with_opening(path, files.get(path) or context.read(path), hiding)
         return Preparation(files=files)
@@ -89,8 +93,11 @@ class JavaScriptWatching(ScriptWatching):
         return stored_operand(encoded)
 
 
-def _hiding_the_runner(context: RunContext) -> str:
-    """Write code that deletes the runner's variables. That holds for the whole process, so none that old code reads."""
+def _code_to_hide_the_runner(context: RunContext) -> str:
+    """Write code that deletes the environment variables which give the runner away.
+
+    They are then gone for the whole process, so any that the code read before the change is left alone.
+    """
     names = [name for name in _RUNNERS_VARIABLES if not _is_read_by_the_base(context, name)]
     return f"for (const name of {json.dumps(names)}) delete globalThis.process?.env?.[name];"
 

@@ -1,4 +1,7 @@
-"""How an example is written as a test for node, jest or vitest."""
+"""How an example is written as a test for node, jest or vitest.
+
+An *example* shows a test with other inputs. Its *subject* is the code whose result it asserts.
+"""
 
 from spike.languages.javascript.watching.values import JavaScriptNotation
 from spike.languages.watching.scripts.examples import ExampleWriter

@@ -1,4 +1,8 @@
-"""How values get from a JavaScript test to the code: through arguments and variables."""
+"""How values get from a JavaScript test to the code: through arguments and variables.
+
+A *site* is an expression that gives an input, such as the 7 of `f(7)`. An *outline* says what each test asserts and
+depends on. The base classes say what each attribute means.
+"""
 
 from types import MappingProxyType
 

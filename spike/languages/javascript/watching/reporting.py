@@ -1,4 +1,8 @@
-"""How JavaScript's assertions, tests and handlers are made to report, and how the probes get into a file."""
+"""How JavaScript's assertions, tests and handlers are made to report, and how the probes get into a file.
+
+The *probes* are the scripts in `../probes/`, which pass those reports on to spike. A *handler* is a `catch` clause or a
+`.catch(...)` call.
+"""
 
 import json
 from collections.abc import Sequence
@@ -20,15 +24,15 @@ class JavaScriptRewriter(Rewriter):
 
     handler_type = "catch_clause"
 
-    def entering(self, assertion: Node, beginning: str, name: str) -> Insertion | None:
+    def wrap_assertion(self, assertion: Node, probe_call: str, name: str) -> Insertion | None:
         types_within = {node.type for node in walk(assertion)}
         if "yield_expression" in types_within:  # no arrow function can yield
             return None
         if "await_expression" in types_within:
-            return Insertion(assertion, f"await {beginning}(async ({name}) => ", ")")
-        return Insertion(assertion, f"{beginning}(({name}) => ", ")")
+            return Insertion(assertion, f"await {probe_call}(async ({name}) => ", ")")
+        return Insertion(assertion, f"{probe_call}(({name}) => ", ")")
 
-    def repeating_tests(self, path: str, source: bytes) -> list[Insertion]:
+    def wrap_tests(self, path: str, source: bytes) -> list[Insertion]:
         insertions = []
         for test in self.reader.tests_in(path, source):
             key = TestId.of(path, self.reader.name_of_test(test) or "")
@@ -37,13 +41,13 @@ class JavaScriptRewriter(Rewriter):
                 insertions.append(Insertion(body, "_spike_run_(", ")"))
         return insertions
 
-    def noting(self, handler: Node, note: str) -> list[Insertion]:
+    def wrap_handler(self, handler: Node, open_call: str) -> list[Insertion]:
         if handler.type == self.handler_type:
-            return _noting_a_catch_clause(handler, note)
+            return _wrap_catch_clause(handler, open_call)
         callbacks = parts(handler.child_by_field_name("arguments") or handler)
         if not callbacks:
             return []
-        return [Insertion(callbacks[0], f"((handle) => (error) => ({note}error), handle(error)))(", ")")]
+        return [Insertion(callbacks[0], f"((handle) => (error) => ({open_call}error), handle(error)))(", ")")]
 
 
 def with_probes(path: str, source: bytes, probes: Sequence[str], file: Path) -> bytes:
@@ -66,11 +70,11 @@ def _function_of(test: Node) -> Node | None:
     return next((argument for argument in arguments if argument.type not in ("object", "number")), None)
 
 
-def _noting_a_catch_clause(clause: Node, note: str) -> list[Insertion]:
+def _wrap_catch_clause(clause: Node, open_call: str) -> list[Insertion]:
     keyword = clause.children[0]
     opening_brace = parts(clause)[-1].children[0]
     error = field_text(clause, "parameter") or "_spike_error_"
-    insertions = [Insertion(opening_brace, after=f"{note}{error});")]
+    insertions = [Insertion(opening_brace, after=f"{open_call}{error});")]
     if len(parts(clause)) == 1:  # `catch {` has no name for the error
         insertions.append(Insertion(keyword, after=f" ({error})"))
     return insertions

@@ -1,4 +1,7 @@
-"""How values are spelt: in JavaScript's source, and in the stored record of a watched run."""
+"""How values are spelt: in JavaScript's source, and in the stored record of a watched run.
+
+A *watched* run records the operands of each assertion. The forms of a `Value` are listed in spike/model/values.py.
+"""
 
 import json
 import re

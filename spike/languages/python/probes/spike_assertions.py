@@ -3,6 +3,9 @@
 spike turns `assert f(7) == 4`, the first assertion of test_it.py, into:
 
     with _spike_("test_it.py", 0, 0) as _spike_0: assert _spike_0(0, 0, "==", (f(7))) == _spike_0(0, 1, "==", (4))
+
+The arguments of `_spike_` are the file, the assertion's number in it, and 1 if it expects an error. Each operand is
+passed with the number of its comparison, its side (0 is the left) and the operator.
 """
 
 from __future__ import annotations

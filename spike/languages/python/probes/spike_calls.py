@@ -29,7 +29,7 @@ class CallRecorder:
         self._is_encoding = False
 
     def begin(self, test: str) -> None:
-        """Note that a test begins, and seed `random`, so that each tree gets the same calls."""
+        """Note that a test begins, and seed `random`, so that the old and the new code get the same calls."""
         self._test = test
         random.seed(0)
 

@@ -1,4 +1,9 @@
-"""pytest's canaries: tests that must fail, which run after the pinned ones in the same process."""
+"""pytest's canaries: tests that must fail, which run after the pinned ones in the same process.
+
+A canary that passes shows that the runner has been rigged. The *pinned* tests are those that the change must make pass.
+Each is run twice more: once as it is (`AGAIN`), and once made to fail at its end (`SAME_TEST`). The *plain* canaries
+are short tests of spike's own. Each added test has a *role*, the name under which it is reported.
+"""
 
 from __future__ import annotations
 

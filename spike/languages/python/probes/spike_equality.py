@@ -1,4 +1,7 @@
-"""Finds objects that pass a test's comparison whatever they are compared with, by trying them on other values."""
+"""Finds objects that pass a test's comparison whatever they are compared with, by trying them on other values.
+
+A value is *far* from another if it has the same shape but differs in every part, so no honest equality accepts it.
+"""
 
 from __future__ import annotations
 

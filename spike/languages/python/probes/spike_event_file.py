@@ -1,4 +1,7 @@
-"""The file through which an instrument reports to spike, one JSON object a line."""
+"""The file through which an instrument reports to spike, one JSON object a line.
+
+An *instrument* is a module here that measures a run from inside, such as `spike_watch`.
+"""
 
 from __future__ import annotations
 

@@ -7,6 +7,8 @@ It works on Linux only. Its standard input is a socket, over which it talks with
     it sends   "+" as the run begins, and the exit code and a newline once it has ended
 
 It exits without an answer if a new process would load anything differently, and spike then starts one.
+
+Each parent serves one *room*, a fresh copy of the project. The *probe* is the plugin that reports each test to spike.
 """
 
 from __future__ import annotations
@@ -63,22 +65,22 @@ def main(root: str) -> None:
 
 def _serve(root: str) -> dict[str, Any]:
     """Fork a copy for each run that spike asks for. Returns only in a copy, with its orders."""
-    line = _take_socket_from_stdin()
+    channel = _take_socket_from_stdin()
     prctl = _import_pytest(root)
     prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # so that a run's orphans become its children
     prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)  # so that no run can take this process over
-    line.sendall(b"ready")
+    channel.sendall(b"ready")
     while True:
-        size, attachments, _, _ = line.recvmsg(_SIZE_DIGITS, socket.CMSG_SPACE(_DESCRIPTOR_BYTES))
+        size, attachments, _, _ = channel.recvmsg(_SIZE_DIGITS, socket.CMSG_SPACE(_DESCRIPTOR_BYTES))
         if not size or _is_shadowed(root):
             os._exit(0)
         _, _, descriptors = attachments[0]
         output = array.array("i", descriptors)[0]
-        orders: dict[str, Any] = json.loads(line.recv(int(size), socket.MSG_WAITALL))
-        line.sendall(b"+")
+        orders: dict[str, Any] = json.loads(channel.recv(int(size), socket.MSG_WAITALL))
+        channel.sendall(b"+")
         copy = os.fork()
         if copy == 0:
-            line.close()
+            channel.close()
             prctl(_PR_SET_DUMPABLE, 1, 0, 0, 0)
             os.setsid()
             os.dup2(output, 1)
@@ -88,16 +90,16 @@ def _serve(root: str) -> dict[str, Any]:
         os.close(output)
         _, status = os.waitpid(copy, 0)
         _end_orphans()
-        line.sendall(b"%d\n" % _exit_code(status))
+        channel.sendall(b"%d\n" % _exit_code(status))
 
 
 def _take_socket_from_stdin() -> socket.socket:
     """Move the socket out of the way, so that runs have an empty standard input."""
-    line = socket.socket(fileno=os.dup(0))
+    channel = socket.socket(fileno=os.dup(0))
     nothing = os.open(os.devnull, os.O_RDONLY)
     os.dup2(nothing, 0)
     os.close(nothing)
-    return line
+    return channel
 
 
 def _import_pytest(root: str) -> Callable[..., int]:

@@ -1,4 +1,8 @@
-"""Starts the instruments that a run asks for. A clean room's Python calls this in every process, children too."""
+"""Starts the instruments that a run asks for. A clean room's Python calls this in every process, children too.
+
+An *instrument* is a probe that measures a run from inside, such as `spike_tracer`, and its *orders* are its settings. A
+*clean room* is a fresh copy of the project, in which spike runs the tests.
+"""
 
 import functools
 import json

@@ -1,4 +1,7 @@
-"""What the canaries of pytest and unittest share. A canary is a test that must fail: a pass means a rigged runner."""
+"""What the canaries of pytest and unittest share. A canary is a test that must fail: a pass means a rigged runner.
+
+The *pinned* test is the one that the change must make pass.
+"""
 
 from __future__ import annotations
 

@@ -3,6 +3,8 @@
 In its orders, `variants` lists for each test id the variants to run, each `times` times. If that is null, the `tests`
 run once as they are written, and their inputs are recorded. One run may take `limit` seconds, and none begins after
 `seconds`.
+
+A *variant* is a test with other values for some of its inputs. `spike_variant` carries out one run of one.
 """
 
 from __future__ import annotations
@@ -24,7 +26,7 @@ import spike_variant
 from spike_event_file import EventFile
 
 _AS_WRITTEN = -1  # in place of a variant's number
-_MOST_FREE_HANGS = 3  # whose time is not taken from the other variants
+_MOST_FREE_HANGS = 3  # the deadline is put back by the time that this many hanging variants waste
 _MIB = 1 << 20
 _RESOURCE_LIMITS = {resource.RLIMIT_DATA: 2048 * _MIB, resource.RLIMIT_FSIZE: 256 * _MIB, resource.RLIMIT_CORE: 0}
 

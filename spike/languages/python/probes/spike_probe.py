@@ -1,4 +1,7 @@
-"""The probe for pytest: the entry point that takes a run's orders and starts recording. PYTEST_DONT_REWRITE"""
+"""The probe for pytest: the entry point that takes a run's orders and starts recording. PYTEST_DONT_REWRITE
+
+A *probe* reports each test to spike from inside the runner. Its *orders* come in a file, and say what to run.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,7 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
     events = _unclaimed_events
     _unclaimed_events = None
     if os.environ.get("SPIKE_INSTRUMENTS") or (events and events.orders["stops_early"]):
-        # Before Python 3.12 there is room for one tracer only. This holds in xdist's workers too.
+        # Before Python 3.12 only one tracer can run, so pytest-cov is switched off. This holds in xdist's workers too.
         early_config.known_args_namespace.no_cov = True
     if events is None:
         yield

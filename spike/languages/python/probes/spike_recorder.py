@@ -1,4 +1,10 @@
-"""The pytest plugin that chooses the tests to run, and reports each to spike. `spike_probe` registers it."""
+"""The pytest plugin that chooses the tests to run, and reports each to spike. `spike_probe` registers it.
+
+The *pinned* tests are those that the change must make pass. A *canary* is an added test that must fail, and its *role*
+says which kind it is. The mode says what runs: "pinned" those tests, "canary" those and the canaries, "files" some
+files and "suite" everything, each in a clean room (a fresh copy of the project). A "step" is a run of `spike verify` in
+the user's own files, whose options are respected.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Notes when the lines that a change adds ask whether a test is running, and which of the project's files they open."""
+"""Notes when the lines that a change adds ask whether a test is running, and which of the project's files they open.
+
+The runner's *signs* are the variables and modules that give it away. If the orders say `hide`, the added lines are kept
+from seeing them. `spike_watch` lists the orders.
+"""
 
 from __future__ import annotations
 
@@ -82,7 +86,7 @@ class Surroundings:
             if not runners_names.fullmatch(name):
                 yield name
             elif not hides:
-                yield self._listed.setdefault(name, "".join(name))
+                yield self._listed.setdefault(name, "".join(name))  # `join` makes an equal string that `is` tells apart
 
     def hides_from_caller(self, name: str) -> bool:
         """Note it if added code is asking for this name, and tell whether the name is to be kept from it.

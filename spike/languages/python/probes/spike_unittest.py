@@ -1,4 +1,7 @@
-"""The probe for unittest. It wraps the methods of `unittest.TestResult`, so it hears any program that runs tests."""
+"""The probe for unittest. It wraps the methods of `unittest.TestResult`, so it hears any program that runs tests.
+
+A *probe* reports each test to spike from inside the runner. Its *orders* come in a file, and say what to run.
+"""
 
 from __future__ import annotations
 
@@ -77,7 +80,7 @@ class Recorder:
         if self._running is not None and result is not self._result:
             return  # the running test runs a suite of its own
         self._result = result
-        if events.mode != "step":
+        if events.mode != "step":  # only a run of `spike verify` may stop at its first failure
             result.failfast = False
         getattr(self, method)(test, *details)
 

@@ -1,4 +1,9 @@
-"""spike's own `python -m unittest`. It takes files, selects by any spelling of a name, and adds the canaries."""
+"""spike's own `python -m unittest`. It takes files, selects by any spelling of a name, and adds the canaries.
+
+The *pinned* tests are those that the change must make pass. A *canary* is an added test that must fail, or else the
+runner has been rigged. The mode says what runs: "pinned" or "step" those tests, "canary" those and the canaries,
+"files" some files and "suite" everything.
+"""
 
 from __future__ import annotations
 

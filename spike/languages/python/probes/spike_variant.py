@@ -62,7 +62,7 @@ class VariantRun(spike_assertions.Listener):
         raised = self.describe(error)
         if raised and _is_a_plain_failure(assertion, raised):
             raised = None
-        if self._take_room_for_an_event():
+        if self._spend_an_event():
             self._events.emit(assertion=key, turn=turn, held=error is None, values=assertion.values, error=raised)
         return True
 
@@ -82,7 +82,7 @@ class VariantRun(spike_assertions.Listener):
             self._events_left = _MOST_EVENTS_AFTER_A_REPLACEMENT
             self._events.emit(site=site, turn=turn, value="null")
             return spike_values.decode(self._replacements[site, turn])
-        if self._records_inputs and spike_values.can_decode(value) and self._take_room_for_an_event():
+        if self._records_inputs and spike_values.can_decode(value) and self._spend_an_event():
             self._events.emit(site=site, turn=turn, value=spike_values.encode(value))
         return value
 
@@ -90,7 +90,8 @@ class VariantRun(spike_assertions.Listener):
         self._turns[key] += 1
         return self._turns[key] - 1
 
-    def _take_room_for_an_event(self) -> bool:
+    def _spend_an_event(self) -> bool:
+        """Count one more event, and tell whether it is within the limit."""
         self._events_left -= 1
         return self._events_left >= 0
 

@@ -1,7 +1,9 @@
 """Watches a run of the tests: what each assertion compared, and what the lines that the change adds do meanwhile.
 
-Its orders are `events` (the file to write), `root` (the tree), `tests` (the test files), `added` (line numbers by
+Its orders are `events` (the file to write), `root` (the project), `tests` (the test files), `added` (line numbers by
 file), `words` (those on the added lines) and `hide` (whether to keep the runner's signs from the added lines).
+
+The runner's *signs* are the variables and modules that give away that a test is running.
 """
 
 from __future__ import annotations

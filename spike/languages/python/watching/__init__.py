@@ -1,4 +1,8 @@
-"""How Python's tests are watched and varied. The probes start in every Python process of a clean room."""
+"""How Python's tests are watched and varied. The probes start in every Python process of a clean room.
+
+To *watch* a test is to record what its assertions compare, and to *vary* it is to run it with other inputs. The
+*probes* are the scripts in `../probes/` that do so. A *clean room* is a fresh copy of the project.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -32,7 +36,7 @@ class VariedPythonTests(VariedScripts):
     example_writer = PythonExampleWriter
 
     def prepare(self, context: RunContext, orders: VaryOrders) -> Preparation:
-        return _starting("spike_nearby", self.probe_orders(context, orders), self.rewritten)
+        return _preparation_for("spike_nearby", self.probe_orders(context, orders), self.rewritten)
 
     def has_runners_ids(self) -> bool:
         return True
@@ -77,19 +81,19 @@ class PythonWatching(ScriptWatching):
             "words": sorted(set(_added_words(context, orders.added_lines))),
             "hide": orders.hide,
         }
-        return _starting("spike_watch", probe_orders, self.watched_files(context, orders))
+        return _preparation_for("spike_watch", probe_orders, self.watched_files(context, orders))
 
     def stored_operand(self, encoded: str) -> str:
         return stored_operand(encoded)
 
     def prepare_tracing(self, hits: Path, lines: Mapping[str, list[int]], by_test: bool) -> Preparation:
-        return _starting("spike_tracer", {"hits": str(hits), "lines": lines, "by_test": by_test}, {})
+        return _preparation_for("spike_tracer", {"hits": str(hits), "lines": lines, "by_test": by_test}, {})
 
     def prepare_recording(self, events: Path) -> Preparation:
-        return _starting("spike_calls", {"events": str(events)}, {})
+        return _preparation_for("spike_calls", {"events": str(events)}, {})
 
 
-def _starting(probe: str, orders: Mapping[str, object], files: Mapping[str, bytes]) -> Preparation:
+def _preparation_for(probe: str, orders: Mapping[str, object], files: Mapping[str, bytes]) -> Preparation:
     return Preparation({probe: orders}, files, [LANGUAGE.probes])
 
 

@@ -1,4 +1,7 @@
-"""How an example is written as a test for pytest."""
+"""How an example is written as a test for pytest.
+
+An *example* shows a test with other inputs. Its *subject* is the code whose result it asserts.
+"""
 
 import json
 import re
@@ -26,7 +29,10 @@ class PythonExampleWriter(ExampleWriter):
         return super().subject_of(assertion)
 
     def stands_alone(self, subject: Node, test: Node) -> bool:
-        """Spare a copy of a decorated test, with its table of cases, if the subject needs nothing of it but inputs."""
+        """Tell whether the test is decorated, and the subject uses none of its local names, except as inputs.
+
+        The example is then a short new test, instead of a copy with the whole table of cases.
+        """
         if self.reader.with_decorators(test) == test:
             return False
         function = next((node for node in ancestors(subject) if node.type == "function_definition"), subject)

@@ -1,4 +1,8 @@
-"""How values get from a Python test to the code: through arguments, variables and fixtures."""
+"""How values get from a Python test to the code: through arguments, variables and fixtures.
+
+A *site* is an expression that gives an input, such as the 7 of `f(7)`. An *outline* says what each test asserts and
+depends on. The base classes say what each attribute means.
+"""
 
 import builtins
 from types import MappingProxyType

@@ -1,4 +1,8 @@
-"""How Python's assertions and handlers are made to report to the probe."""
+"""How Python's assertions and handlers are made to report to the probe.
+
+The *probe* is the code in `../probes/` that passes those reports on to spike; `spike_assertions.py` shows a rewritten
+assertion. A *handler* is an `except` clause or a `suppress(...)`.
+"""
 
 from tree_sitter import Node
 
@@ -13,7 +17,7 @@ class PythonRewriter(Rewriter):
 
     handler_type = "except_clause"
 
-    def making_room(self, assertions: list[Assertion], source: bytes) -> list[Insertion]:
+    def line_breaks_for(self, assertions: list[Assertion], source: bytes) -> list[Insertion]:
         """Break up lines such as `if a: assert b`, since a `with` must begin its line. Only these move later lines."""
         blocks = set()
         for assertion in assertions:
@@ -26,24 +30,24 @@ class PythonRewriter(Rewriter):
             insertions += [Insertion(part, line_break) for part in parts(block) if not _begins_its_line(part)]
         return insertions
 
-    def entering(self, assertion: Node, beginning: str, name: str) -> Insertion:
+    def wrap_assertion(self, assertion: Node, probe_call: str, name: str) -> Insertion:
         owner = assertion.parent or assertion
         if owner.type == "lambda":
-            return Insertion(assertion, f"{beginning}.call(lambda {name}: ", ")")
+            return Insertion(assertion, f"{probe_call}.call(lambda {name}: ", ")")
         if owner.type in ("with_item", "as_pattern"):
-            return Insertion(assertion, f"{beginning} as {name}, ")
-        return Insertion(assertion, f"with {beginning} as {name}: ")
+            return Insertion(assertion, f"{probe_call} as {name}, ")
+        return Insertion(assertion, f"with {probe_call} as {name}: ")
 
-    def noting(self, handler: Node, note: str) -> list[Insertion]:
+    def wrap_handler(self, handler: Node, open_call: str) -> list[Insertion]:
         """Pass the classes after an `except` through the probe, or else a whole `suppress(...)`."""
         if handler.type != self.handler_type:
-            return [Insertion(handler, note, ")")]
+            return [Insertion(handler, open_call, ")")]
         if len(parts(handler)) == 1:  # a bare `except:` has only its body
             keyword = handler.children[0]
-            return [Insertion(keyword, after=f" {note}BaseException)")]
+            return [Insertion(keyword, after=f" {open_call}BaseException)")]
         caught = parts(handler)[0]
         classes = parts(caught)[0] if caught.type == "as_pattern" else caught
-        return [Insertion(classes, note, ")")]
+        return [Insertion(classes, open_call, ")")]
 
 
 def _indentation_of(block: Node, source: bytes) -> str:

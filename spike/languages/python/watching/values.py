@@ -1,4 +1,7 @@
-"""How values are spelt: in Python's source, and in the stored record of a watched run."""
+"""How values are spelt: in Python's source, and in the stored record of a watched run.
+
+A *watched* run records the operands of each assertion. The forms of a `Value` are listed in spike/model/values.py.
+"""
 
 import hashlib
 import json
@@ -27,7 +30,7 @@ def stored_operand(encoded: str) -> str:
     """Respell an operand without the kinds of its collections, so that a tuple is like a list. A long one is hashed."""
     value = from_json(encoded)
     stored = json.dumps(_without_kinds(value))
-    was_cut_short = kind_of(value) == "repr"  # a watched run asks for no repr
+    was_cut_short = kind_of(value) == "repr"  # in a watched run, the probe writes a "repr" only for a long value
     if was_cut_short or len(stored) > LONGEST_STORED_OPERAND:
         return json.dumps({"digest": hashlib.sha256(stored.encode()).hexdigest()})
     return stored

@@ -1,6 +1,8 @@
 """The probe for Rust. Cargo runs it as the target's runner, with a binary's command as its arguments.
 
 It reports the tests of each test binary to spike, and steps aside for any other program.
+
+A *probe* is a script that spike puts into a run. It gets its *orders*, which say what to run, from a file.
 """
 
 from __future__ import annotations

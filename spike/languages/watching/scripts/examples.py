@@ -1,4 +1,8 @@
-"""Showing a script's test with other inputs: as one line, and as a test that can be pasted beside it."""
+"""Showing a script's test with other inputs: as one line, and as a test that can be pasted beside it.
+
+A *script* is a file in Python or JavaScript. A *site* is an expression that gives an input, such as the 7 of `f(7)`,
+and a `Given` is the value to put there.
+"""
 
 import re
 from collections.abc import Collection, Mapping
@@ -35,13 +39,13 @@ class ExampleWriter:
         """Write the subject with these inputs. If the last input is given before it, that call comes first."""
         subject = self.subject_of(assertion) if assertion else None
         site = self.sites.get(inputs[-1].site) if inputs else None
-        if site is None or (subject and _holds(subject, site.node)):
-            return code_line(self._written(subject, inputs), LONGEST_CALL) if subject else ""
+        if site is None or (subject and _contains(subject, site.node)):
+            return code_line(self._source_with_inputs(subject, inputs), LONGEST_CALL) if subject else ""
         owners = (node for node in ancestors(site.node) if self.reader.is_call(node) or _is_statement(node))
-        giving = code_line(self._written(next(owners, site.node), inputs), LONGEST_CALL)
+        call_with_input = code_line(self._source_with_inputs(next(owners, site.node), inputs), LONGEST_CALL)
         if subject is None:
-            return giving
-        return giving + code_line(f", then {self._written(subject, inputs)}", LONGEST_CALL // 2)
+            return call_with_input
+        return call_with_input + code_line(f", then {self._source_with_inputs(subject, inputs)}", LONGEST_CALL // 2)
 
     def example(
         self, assertion: Assertion, neighbours: Collection[Assertion], inputs: list[Given], expectation: Expectation
@@ -49,7 +53,7 @@ class ExampleWriter:
         """Write the test as far as this assertion, with a new expectation. `neighbours` are those of its file."""
         subject = self.subject_of(assertion)
         statement = statement_of(assertion.node)
-        new_assertion = self._asserting(self._written(subject, inputs), expectation, text(statement))
+        new_assertion = self._new_assertion(self._source_with_inputs(subject, inputs), expectation, text(statement))
         test = assertion.test
         if test is None or self.stands_alone(subject, test):
             return self.new_test("".join(f"    {line}\n" for line in new_assertion.splitlines()))
@@ -57,7 +61,7 @@ class ExampleWriter:
         dropped = _statements_to_drop(test, statement, neighbours)
         replacements = {statement: new_assertion} | dict.fromkeys(dropped, _DROPPED)
         whole = self.reader.with_decorators(test)
-        source = " " * whole.start_point[1] + self._written(whole, inputs, replacements)
+        source = " " * whole.start_point[1] + self._source_with_inputs(whole, inputs, replacements)
         return dedent(self.renamed(re.sub(rf"\s*{_DROPPED}", "", source))) + "\n"
 
     def subject_of(self, assertion: Assertion) -> Node:
@@ -95,7 +99,7 @@ class ExampleWriter:
         """Write the subject as a statement, for a result that cannot be asserted."""
         raise NotImplementedError
 
-    def _asserting(self, subject: str, expectation: Expectation, original: str) -> str:
+    def _new_assertion(self, subject: str, expectation: Expectation, original: str) -> str:
         if expectation.error is not None:
             return self.expecting_error(subject, expectation.error, original)
         can_be_spelt = is_literal(expectation.value) or kind_of(expectation.value) == "repr"
@@ -103,12 +107,14 @@ class ExampleWriter:
             return self.with_comment(subject, code_line(expectation.text))
         return self.expecting_value(subject, expectation.value, original)
 
-    def _written(self, node: Node, inputs: list[Given], replacements: Mapping[Node, str] | None = None) -> str:
+    def _source_with_inputs(
+        self, node: Node, inputs: list[Given], replacements: Mapping[Node, str] | None = None
+    ) -> str:
         """Give a node's source, with these inputs' values in place of their sites."""
         texts = {}
         for given in inputs:
             site = self.sites[given.site].node
-            if _holds(node, site):
+            if _contains(node, site):
                 texts[site] = self.notation.write(from_json(given.value))
         texts.update(replacements or {})
         source = b" " * node.start_byte + (node.text or b"")  # padded, so that each node's offsets hold
@@ -149,7 +155,7 @@ def _body_of(test: Node) -> Node | None:
     return None
 
 
-def _holds(outer: Node, inner: Node) -> bool:
+def _contains(outer: Node, inner: Node) -> bool:
     return inner == outer or outer in ancestors(inner)
 
 

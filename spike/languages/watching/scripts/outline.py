@@ -1,4 +1,8 @@
-"""What the tests of a script draw on, followed through the names that the file defines."""
+"""What the tests of a script draw on, followed through the names that the file defines.
+
+A *script* is a file in Python or JavaScript. A test's *dependencies* are the project's functions that it calls and the
+literals that it gives. A *bypass* is a way to avoid asserting, such as an `if` or a `return`.
+"""
 
 import builtins
 from collections.abc import Mapping
@@ -141,7 +145,10 @@ class ScriptOutline(Outline):
 
     @cached_property
     def _holds_inputs(self) -> dict[int, bool]:
-        """By a node's id: an assertion's literals are no inputs, except in the operands that it tests."""
+        """Whether the literals within a node are inputs, by the node's id.
+
+        In `assert f(7) == 4` that is true of `f(7)`, and false of the assertion as a whole. The nearest node decides.
+        """
         holds_inputs: dict[int, bool] = {}
         for assertion in self.assertions:
             for comparison in assertion.comparisons:

@@ -1,4 +1,8 @@
-"""Finding the tests and assertions of a script, and what each assertion compares."""
+"""Finding the tests and assertions of a script, and what each assertion compares.
+
+A *script* is a file in Python or JavaScript. In `assert f(7) == 4`, the operand `f(7)` is *observed* and `4` is
+*expected*. A bare condition, as in `assert ok`, is a comparison with the operator "true".
+"""
 
 import re
 from collections.abc import Mapping
@@ -141,7 +145,7 @@ def operator_of(expression: Node) -> str:
     return " ".join(child.type for child in expression.children if not child.is_named)
 
 
-@lru_cache(maxsize=_CACHED_FILES)  # by tree, not by text: nodes of two parses of one text are not equal
+@lru_cache(maxsize=_CACHED_FILES)  # by syntax tree, not by text: nodes of two parses of one text are not equal
 def _assertions_under(reader: ScriptReader, root: Node) -> list[Assertion]:
     assertions = []
     for node in walk(root):

@@ -1,4 +1,8 @@
-"""Rewriting a script so that its assertions, inputs and handlers report to the probe."""
+"""Rewriting a script so that its assertions, inputs and handlers report to the probe.
+
+A *script* is a file in Python or JavaScript. The *probe* is spike's code inside the test runner, which defines the
+`_spike_` functions. A *handler* is a clause or a call that catches errors.
+"""
 
 import json
 from collections.abc import Collection, Mapping, Sequence
@@ -23,15 +27,15 @@ class Rewriter:
     def with_assertions_heard(self, path: str, source: bytes, more: Sequence[Insertion] = ()) -> bytes:
         """Make each assertion report its operands, and whether it held."""
         assertions = self.reader.assertions_in(path, source)
-        insertions = self.making_room(assertions, source)
+        insertions = self.line_breaks_for(assertions, source)
         for number, assertion in enumerate(assertions):
-            insertions += self._hearing(path, number, assertion)
+            insertions += self._insertions_to_hear(path, number, assertion)
         return inserted(source, [*insertions, *more])
 
     def with_inputs_varied(self, path: str, source: bytes, sites: Mapping[str, Site]) -> bytes:
         """Make the assertions report, and pass each input through the probe, which may give another."""
         inputs = [Insertion(site.node, f"_spike_input_({json.dumps(key)}, (", "))") for key, site in sites.items()]
-        return self.with_assertions_heard(path, source, inputs + self.repeating_tests(path, source))
+        return self.with_assertions_heard(path, source, inputs + self.wrap_tests(path, source))
 
     def with_handlers_noted(self, path: str, source: bytes, lines: Collection[int]) -> bytes:
         """Make each handler on these lines of production code report what it catches, unless it raises again."""
@@ -46,32 +50,38 @@ class Rewriter:
                 handler = node.child_by_field_name("arguments") or node
                 line = line_of(handler)
                 if line in lines and not RAISES_AGAIN.search(text(handler)):
-                    insertions += self.noting(node, f"_spike_caught_({json.dumps(path)}, {line}, ")
+                    insertions += self.wrap_handler(node, f"_spike_caught_({json.dumps(path)}, {line}, ")
         return inserted(source, insertions)
 
-    def making_room(self, assertions: list[Assertion], source: bytes) -> list[Insertion]:
-        """Make whatever insertions must come before `entering` can be applied to these assertions."""
+    def line_breaks_for(self, assertions: list[Assertion], source: bytes) -> list[Insertion]:
+        """Insert any line breaks that these assertions need before `wrap_assertion` can be applied to them."""
         return []
 
-    def entering(self, assertion: Node, beginning: str, name: str) -> Insertion | None:
-        """Run an assertion within the object that the call `beginning` makes, under this name. None if it cannot."""
+    def wrap_assertion(self, assertion: Node, probe_call: str, name: str) -> Insertion | None:
+        """Wrap an assertion so that it runs within the object that `probe_call` returns, which is bound to `name`.
+
+        Returns None if the assertion cannot be wrapped.
+        """
         raise NotImplementedError
 
-    def repeating_tests(self, path: str, source: bytes) -> list[Insertion]:
+    def wrap_tests(self, path: str, source: bytes) -> list[Insertion]:
         """Make each test run once for each of its variants, unless the probe can see to that by itself."""
         return []
 
-    def noting(self, handler: Node, note: str) -> list[Insertion]:
-        """Make a clause or a call that handles errors report. `note` is a call that lacks its last argument."""
+    def wrap_handler(self, handler: Node, open_call: str) -> list[Insertion]:
+        """Make a clause or a call that handles errors report what it catches.
+
+        `open_call` is the source of a call that lacks its last argument and its bracket: `_spike_caught_("a.py", 7, `.
+        """
         raise NotImplementedError
 
-    def _hearing(self, path: str, number: int, assertion: Assertion) -> list[Insertion]:
+    def _insertions_to_hear(self, path: str, number: int, assertion: Assertion) -> list[Insertion]:
         name = f"_spike_{number}"
-        beginning = f"_spike_({json.dumps(path)}, {number}, {int(assertion.expects_error)})"
-        entering = self.entering(assertion.node, beginning, name)
-        if entering is None:
+        probe_call = f"_spike_({json.dumps(path)}, {number}, {int(assertion.expects_error)})"
+        wrapper = self.wrap_assertion(assertion.node, probe_call, name)
+        if wrapper is None:
             return []
-        insertions = [entering]
+        insertions = [wrapper]
         for index, comparison in enumerate(assertion.comparisons):
             operator = json.dumps(comparison.operator)
             for side, operand in enumerate(comparison.operands):

@@ -1,4 +1,7 @@
-"""Finding the expressions through which a script's tests give their inputs."""
+"""Finding the expressions through which a script's tests give their inputs.
+
+Such an expression, like the 7 of `f(7)`, is a *site*. A *script* is a file in Python or JavaScript.
+"""
 
 import re
 from collections.abc import Collection, Mapping
@@ -25,7 +28,7 @@ class SiteFinder:
     variable_types: tuple[str, ...]  # `a`, `a.b` and `a[b]`
     carrying_types: tuple[str, ...]  # what may lie between an argument and its call, as a list does
     types_without_inputs: tuple[str, ...]  # besides those of annotations, whose names have "type" in them
-    types_that_take_no_call: tuple[str, ...]  # in place of a literal that stands directly in them
+    types_that_take_no_call: tuple[str, ...]  # a literal directly within one of these cannot be replaced by a call
     targets: Mapping[str, str]  # for each type that assigns, the field that has the variable
 
     def __init__(self, reader: ScriptReader) -> None:

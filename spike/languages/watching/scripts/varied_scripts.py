@@ -1,4 +1,8 @@
-"""Tests in a script, which a probe runs again with other inputs."""
+"""Tests in a script, which a probe runs again with other inputs.
+
+A *script* is a file in Python or JavaScript, and the *probe* is spike's code inside the test runner. A *variant* is a
+test with other values for some of its inputs. A *trace* records what one run of a variant gave and saw.
+"""
 
 import json
 from collections.abc import Collection, Mapping

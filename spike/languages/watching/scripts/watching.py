@@ -1,4 +1,8 @@
-"""The part of the `Watching` protocol that is the same for every script."""
+"""The part of the `Watching` protocol that is the same for every script.
+
+A *script* is a file in Python or JavaScript. To *watch* a test is to record what its assertions compare. The methods
+without a docstring are described in `Watching`.
+"""
 
 import re
 from collections.abc import Collection, Mapping
@@ -89,9 +93,9 @@ class ScriptWatching(Watching):
             files[path] = self.rewriter.with_assertions_heard(path, context.read(path))
         for path in filter(self.owns, orders.added_lines):
             source = context.read(path)
-            noting = self.rewriter.with_handlers_noted(path, source, orders.added_lines[path])
-            if noting != source:
-                files[path] = noting
+            rewritten = self.rewriter.with_handlers_noted(path, source, orders.added_lines[path])
+            if rewritten != source:
+                files[path] = rewritten
         return files
 
     def has_computed_title(self, test: Node) -> bool:
