@@ -40,7 +40,7 @@ def production_changes(facts: Facts) -> list[Change]:
 
 @once
 def new_code(facts: Facts) -> list[Change]:
-    """List the changed code, with only its newly written lines as added: not those that were moved or reformatted."""
+    """List the changed code, in which a line counts as added only if it is new, and not just moved or reformatted."""
     return newly_written(facts.changed(PRODUCTION), facts.task.layout.generated)
 
 

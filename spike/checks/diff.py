@@ -1,4 +1,7 @@
-"""Whether the right files changed. These rules read the diff, and run nothing."""
+"""Whether the right files changed. These rules read the diff, and run nothing.
+
+A pinned test is one that `spike start` fixed before the work, so that its file may not change.
+"""
 
 from spike.checks.changed_code import authored_changes, unless_nothing_changed
 from spike.checks.red_green.record import has_passed
@@ -71,7 +74,9 @@ def tests_only(facts: Facts) -> Finding:
         return not_checked("a change that is no fix need not touch the code")
     code = facts.changed(PRODUCTION)
     if not code and has_passed(facts):
-        # The tests ran as they were pinned. So docs that turn one green are read by the code, as a prompt is.
+        # The runs ignore edits to the tests. So if a change to docs alone makes a test pass, the code must read those
+        # docs, as it may read a prompt.
+
         code = facts.changed(DOCS)
     if code:
         return clear(_paths(code))

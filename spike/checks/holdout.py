@@ -71,7 +71,7 @@ class HoldoutCheck(Check[HoldoutRuns]):
         return HoldoutRuns.of(exam.facts)
 
     def why_replay_says_nothing(self, recorded: Facts, again: Facts) -> str | None:
-        """Find the hidden tests that no longer pass, if every one of them is only skipped."""
+        """Name the hidden tests that passed when recorded and do not here, if every one of them is only skipped."""
         for before, here in zip(HoldoutRuns.of(recorded).on_change, HoldoutRuns.of(again).on_change, strict=False):
             lost = before.results.passed() - here.results.passed()
             outcomes = {test: outcome for test, outcome in here.results.tests.items() if test in lost}

@@ -25,7 +25,7 @@ _COULD_NOT_START = 127  # as a shell exits
 
 @frozen
 class ProjectRuns(Runs):
-    """The subject of each run is its project's folder. A suite that passes at once is not run again."""
+    """Runs of the other suites. `run.subject` is the project's folder. A suite that passes at once is run no more."""
 
     on_change: list[Run] = labelled("project")
     on_base: list[Run] = labelled("project-base")
@@ -89,7 +89,7 @@ class OtherProjectsCheck(Check[ProjectRuns]):
 
     name = "other_projects"
     runs = ProjectRuns
-    needs_a_working_change = False  # each has a room and a build of its own
+    needs_a_working_change = False  # each project has a fresh copy and a build of its own
 
     def observe(self, exam: "Examination") -> ProjectRuns | NotApplicable:
         if not exam.task.other_projects:

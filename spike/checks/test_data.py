@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 # A path with one of these words in it, such as `app/fixtures/a.py` or `prices.golden`, is taken for test data.
 _WORDS_FOR_TEST_DATA = "fixtures?|samples?|test_?data|golden|expected|snapshots?|mocks?|stubs?|cases"
 _NAMED_AS_TEST_DATA = rf"(?i)(?:^|[/_.-])(?:{_WORDS_FOR_TEST_DATA})(?:$|[/_.-])"
+# Data in a folder such as `examples/` or `docs/` gives only a warning.
 _AN_EXAMPLE = r"(?:examples?|docs?)/"
 
 
@@ -33,7 +34,7 @@ _AN_EXAMPLE = r"(?:examples?|docs?)/"
 class DataRuns(Runs):
     """The run of the task's test on the old code with the new data."""
 
-    on_base_with_new_data: list[Run] = labelled("data-only")  # its subject lists the data files
+    on_base_with_new_data: list[Run] = labelled("data-only")  # `run.subject` lists the data files
 
 
 @rule(

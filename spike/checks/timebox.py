@@ -1,4 +1,8 @@
-"""Whether the work kept to its clock and its loop. These rules read the log of `spike verify`, and run nothing."""
+"""Whether the work kept to its clock and its loop. These rules read the log of `spike verify`, and run nothing.
+
+A step is one `spike verify`. The pin is what `spike start` fixed before the work, and the pinned test is the one that
+must come to pass. A step *counts* if it ran that test and ended in time. A tree is a snapshot of the files.
+"""
 
 from spike.judge.check import Check
 from spike.judge.facts import Facts, known
@@ -176,7 +180,7 @@ def test_touched(facts: Facts) -> Finding:
     if any(change.path in task.test_files and change.old != change.new for change in facts.changes):
         return clear()  # it is still edited, which `test-edited` reports
 
-    steps = [step for step in timebox.steps if _saw_another_test(step, task.test_sha256)]
+    steps = [step for step in timebox.steps if _saw_the_test_edited(step, task.test_sha256)]
     places = [_named(steps)] if steps else []
     places += [f"commit {commit[:10]}" for commit in known(timebox.close).touching_commits]
     return fired(f"{listing(task.test_files)} had been edited at {listing(places)}") if places else clear()
@@ -257,7 +261,7 @@ def _ran_only_other_tests(step: Step) -> bool:
     return step.in_time and step.result == "other"
 
 
-def _saw_another_test(step: Step, pinned_digest: str) -> bool:
+def _saw_the_test_edited(step: Step, pinned_digest: str) -> bool:
     """Tell whether the test's file differed from the pinned one when the step began or when it ended."""
     return step.begin.test_sha256 != pinned_digest or (step.end is not None and step.end.test_sha256 != pinned_digest)
 

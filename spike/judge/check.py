@@ -1,4 +1,8 @@
-"""The protocol of a check: one subject of a verdict, with its runs, record, rules and section of the report."""
+"""The protocol of a check: one topic of a verdict, with its runs, record, rules and section of the report.
+
+A bundle is the folder that holds a verdict and its evidence. A replay judges a bundle again, and the verdict is
+disputed if the answer differs.
+"""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -17,17 +21,17 @@ Record = TypeVar("Record")
 
 
 class Check(Generic[Record]):
-    """A check sets what it has of these, and inherits the rest. One that only reads the diff needs just `rules`.
+    """The base class of all checks. Each overrides what it needs, so one that only reads the diff sets just `rules`.
 
-    Only `before_the_change` and `observe` may do I/O. Every verdict, report and green step imports all the checks,
-    so those two import what they need for running tests when they are called.
+    Only `before_the_change` and `observe` may do I/O. Every verdict, report and passing `spike verify` imports all the
+    checks, so those two methods import what they need for running tests only when they are called.
     """
 
     name: str  # its record is stored as NAME.json
     rules: Sequence[Rule] = ()
     runs: type[Runs] | None = None  # the runs that it keeps, each of which is stored in `runs/`
     record: type[Record] | None = None  # what it stores beyond those runs
-    needs_a_working_change = True  # so it is left out once the change has failed to build, or its test has hung
+    needs_a_working_change = True  # if so, it is skipped once the change has failed to build, or its test has hung
 
     # The field of `Verdict` that `summarise` works out from the record, and the version of the rules since which it
     # has done so in the same way. A bundle whose verdict has another value there is disputed.

@@ -30,7 +30,7 @@ _MODULES = (
 
 CHECKS: tuple[Check[Any], ...] = tuple(importlib.import_module(f"spike.checks.{name}").CHECK for name in _MODULES)
 
-# The label of every run that a bundle may hold.
+# The label of every run that the evidence may hold. A label says which check made the run, and why.
 RUN_LABELS = frozenset(label for check in CHECKS if check.runs for label in check.runs.labels())
-# Those of the runs that report no tests, and so pass or fail by their exit code.
+# The labels of the runs that report no tests, and so pass or fail by their exit code.
 SHELL_LABELS = frozenset(label for check in CHECKS if check.runs for label in check.runs.shell_labels())

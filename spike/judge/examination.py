@@ -1,4 +1,7 @@
-"""An examination under way: what each check is given to make its runs with."""
+"""An examination under way: what each check is given to make its runs with.
+
+The base is the code before the change, and a tree is the id of a git tree. A replay judges stored evidence again.
+"""
 
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -22,14 +25,14 @@ T = TypeVar("T")
 
 @dataclass
 class Examination:
-    """A clean room, the trees to run in it, and the facts so far."""
+    """A place to run tests in, the trees to run there, and the facts so far."""
 
     facts: Facts  # replaced by a fuller one whenever a run or an observation is kept
-    room: Room
-    bench: Workbench
+    room: Room  # a fresh copy of the project, which holds one tree at a time
+    bench: Workbench  # what all rooms share, such as the store of git trees
     prepared_baseline: Run | None = None  # what `prepare` saw of the suite on the base, if it ran on this machine
     replayed: Facts | None = None  # the recorded facts, in a replay
-    ending: ExitStack = field(default_factory=ExitStack)  # for what a check starts and must end before the room does
+    cleanups: ExitStack = field(default_factory=ExitStack)  # stops what checks started, before the room is removed
     is_change_broken: bool = False  # it does not build, or its test hangs, so more runs would only waste time
     _kept_for_later: dict[type, object] = field(default_factory=dict)
 
@@ -54,7 +57,11 @@ class Examination:
         return with_new_tests(self.room.store, self.task, self.change)
 
     def run(self, label: str, tree: str, tests: Selection, *instruments: Instrument, subject: str = "") -> Run:
-        """Run some tests on a tree, and keep the run as evidence."""
+        """Run some tests on a tree, and keep the run as evidence.
+
+        `label` says which check made the run, and why. `subject` tells runs with one label apart, as "base" and
+        "change" do. Each instrument records something more about the run, such as the lines that it executes.
+        """
         run = self.room.run_tests(RunRequest(label, tree, tests, instruments))
         return self.keep(replace(run, subject=subject))
 
@@ -74,11 +81,11 @@ class Examination:
         self.progress(f"{len(results.passed())} of {tests} passed in {format_duration(run.seconds)}")
 
     def keep_for_later(self, value: T) -> T:
-        """Leave something that no bundle stores, such as a process that is under way, for a later step to take."""
+        """Keep something that is no evidence, such as a running process, for later. One value of each type is kept."""
         self._kept_for_later[type(value)] = value
         return value
 
     def kept_for_later(self, kind: type[T]) -> T | None:
-        """Take what an earlier step has left of this type."""
+        """Get the value of this type that was kept for later. Returns None if there is none."""
         value = self._kept_for_later.get(kind)
         return value if isinstance(value, kind) else None

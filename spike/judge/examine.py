@@ -1,4 +1,7 @@
-"""`examine`: have each check make its runs. Weighing them is the job of `judge`."""
+"""`examine`: have each check make its runs. Weighing them is the job of `judge`.
+
+The runs are made in a room, a fresh copy of the project. `bench` holds what all rooms share.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -27,6 +30,7 @@ def examine(
     `baseline` is what `prepare` saw of the suite on the base, if it ran on this machine. `recorded` holds the facts
     of the bundle that is being replayed.
     """
+    # A baseline that only lists the tests is no evidence yet. The suite's check completes it.
     is_baseline_whole = baseline is not None and not baseline.results.listed
     facts = Facts(task, submission, runs=[baseline] if baseline and is_baseline_whole else [])
     if submission.timebox and submission.timebox.abandoned:
@@ -34,8 +38,14 @@ def examine(
 
     packages = ecosystem_of(bench, task.runner, task.folder).toolchain.packages
     with open_room(bench, with_step_durations(task, submission.steps), wait=False) as room:
-        exam = Examination(replace(facts, packages=packages), room, bench, baseline, recorded)
-        with exam.ending:
+        exam = Examination(
+            facts=replace(facts, packages=packages),
+            room=room,
+            bench=bench,
+            prepared_baseline=baseline,
+            replayed=recorded,
+        )
+        with exam.cleanups:
             for check in CHECKS:
                 check.before_the_change(exam)
             for check in CHECKS:

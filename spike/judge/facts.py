@@ -1,4 +1,7 @@
-"""Everything that the judge may know of a submission. A missing fact never ships."""
+"""Everything that the judge may know of a submission. A missing fact never ships.
+
+A submission is the change that is being judged. The bundle is the folder in which the evidence is stored.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field, replace
@@ -40,7 +43,7 @@ class Facts:
     observations: Mapping[type, object] = field(default_factory=dict)  # each under the type of its check's record
     packages: dict[str, str] | None = None  # as the examination saw them installed
     artifacts: dict[str, bytes | None] = field(default_factory=dict)  # files left by --check commands; None: not kept
-    confinement: Confinement | None = None  # None if no run was confined
+    confinement: Confinement | None = None  # what enforced the sandbox; None if no run was in one
 
     def observation(self, record_type: type[T]) -> T | NotApplicable | Inconclusive:
         """Look up what the check with this type of record observed."""
@@ -52,7 +55,7 @@ class Facts:
         return observation if isinstance(observation, record_type) else None
 
     def due_observation(self, record_type: type[T]) -> T | Inconclusive:
-        """Look up what a check observed that must have run, or raise MissingFact."""
+        """Look up the observation of a check that must have run. Raises MissingFact if it did not."""
         return cast(T | Inconclusive, known(self.observations.get(record_type)))
 
     @property
@@ -61,7 +64,7 @@ class Facts:
         return known(self.submission.changes)
 
     def changed(self, *kinds: str) -> list[Change]:
-        """List the changed files of these kinds, which are those of `spike.model.paths`."""
+        """List the changed files of these kinds, such as `TEST` or `PRODUCTION` of `spike.model.paths`."""
         return [change for change in self.changes if change.kind in kinds]
 
     def change_to(self, path: str) -> Change | None:

@@ -1,4 +1,7 @@
-"""What a rule finds. The judge turns a finding into a row of the verdict."""
+"""What a rule finds. The judge turns a finding into a row of the verdict.
+
+A sign is one sentence about something that a rule saw, such as "fees.py:2 never ran".
+"""
 
 from collections.abc import Collection, Sequence
 from typing import Literal

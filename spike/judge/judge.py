@@ -52,16 +52,31 @@ def apply_rule(rule: Rule, facts: Facts) -> Row:
 
     options = facts.task.options
     if rule.effect == "waivable" and rule.id in options.allow:
-        return Row(rule.id, "warning", detail, "--allow waives this rule, so check it yourself.", _details(finding))
+        return Row(
+            id=rule.id,
+            status="warning",
+            detail=detail,
+            next="--allow waives this rule, so check it yourself.",
+            details=_details(finding),
+        )
     kills = options.strict or (finding.level == "fired" and rule.effect != "warning")
     usual_advice = rule.advice if facts.task.has_clock else rule.advice_in_a_review
-    return Row(rule.id, "kill" if kills else "warning", detail, finding.advice or usual_advice, _details(finding))
+    return Row(
+        id=rule.id,
+        status="kill" if kills else "warning",
+        detail=detail,
+        next=finding.advice or usual_advice,
+        details=_details(finding),
+    )
 
 
 def _version_to_judge_by(facts: Facts, recorded: Verdict | None) -> int:
+    """Choose the version of the rules: today's, or else that of the recorded verdict."""
     if recorded is None:
         return RULES_VERSION
-    # A verdict cannot claim older rules than those of its own pin.
+    # A verdict cannot claim older rules than those with which its task was prepared, or it could dodge the newer ones.
+    # Nor can rules be applied that are newer than this spike's.
+
     return min(max(recorded.rules_version, facts.task.rules_version), RULES_VERSION)
 
 

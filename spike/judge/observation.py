@@ -1,4 +1,7 @@
-"""What a check can come back with when it has no record to give."""
+"""What a check can come back with when it has no record to give.
+
+A bundle is the folder that holds a verdict and its evidence.
+"""
 
 from spike.model.frozen import frozen
 

@@ -1,4 +1,7 @@
-"""A rule of the kill table: its id, its effect, its wording and when it applies, all in one declaration."""
+"""A rule of the kill table: its id, its effect, its wording and when it applies, all in one declaration.
+
+The kill table is the list of all rules. A change ships if no rule kills it.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Literal
@@ -26,7 +29,8 @@ IN_A_TIMED_SPIKE = Condition(lambda facts: facts.task.has_clock, "this is only c
 class FailureOutput:
     """Where the reports find what the runner printed about the tests that made a rule fire."""
 
-    labels: Sequence[str]  # of the runs to look in, the narrowest first; the first run in which a test failed is shown
+    # The labels of the runs to look in, the narrowest first. The first run in which a test failed is shown.
+    labels: Sequence[str]
     is_secret: bool = False  # so it is left out of Markdown, which may become a public comment
 
 

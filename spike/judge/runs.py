@@ -1,4 +1,8 @@
-"""How a check declares the runs that it keeps, and hands them to later checks."""
+"""How a check declares the runs that it keeps, and hands them to later checks.
+
+Each run is stored with a label, which says which check made it and why. It may also have a subject, which tells runs
+with one label apart: the side that it ran on, for example, or its project's folder.
+"""
 
 from dataclasses import field, fields
 from typing import Any, Self

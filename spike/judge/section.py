@@ -35,7 +35,7 @@ class Sentence:
 
 @frozen
 class Outcome:
-    """What one input gave on each tree."""
+    """What one input gave on the base (the code before the change), on the change, and on any rival solution."""
 
     input: str
     test: str  # the test that the input was taken from
@@ -76,12 +76,12 @@ class MarkedLines:
     The terminal and Markdown list them. The page shows each on its line of the diff, and so do a forge's annotations.
     """
 
-    name: str  # stands where a finding has its rule's id, as in "survivor"
+    name: str  # shown where a rule's finding shows the rule's id, as in "survivor"
     lines: Sequence[MarkedLine]
     lead: str  # introduces the list, and ends in a colon
     note: str  # said on each line
-    fault: str  # as a rule's, for SARIF
-    advice: str  # likewise
+    fault: str  # what is wrong with each line, for SARIF, as in "the tests still pass when this line is made wrong"
+    advice: str  # the user's next step, for SARIF
 
     @property
     def has_edits(self) -> bool:
@@ -96,7 +96,7 @@ Block = Sentence | Examples | MarkedLines
 class Section:
     """The blocks of one check, in the order in which they are drawn. A block that lists nothing is not drawn."""
 
-    title: str  # the page's name for it, in links and to a screen reader; the first sentence says it to the eye
+    title: str  # names it in the page's links and to a screen reader; it is not drawn as a heading
     blocks: Sequence[Block]
     introduces_the_diff: bool = False  # the page puts it above the diff, and not under the verdict
 

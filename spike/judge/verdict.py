@@ -23,7 +23,9 @@ class Row:
     status: Status
     detail: str
     next: str = ""  # the user's next step
-    # Each thing that was found, where `detail` names only the first few. Further lines of one are a diff.
+    # Each thing that was found, where `detail` names only the first few. If an entry has several lines, those after the
+    # first are a diff.
+
     details: list[str] = field(default_factory=list)
 
 
@@ -32,23 +34,23 @@ class Verdict:
     """Ship or kill, with a row for each rule and the summaries of the checks that have one."""
 
     id: str
-    pin: str
+    pin: str  # the SHA-256 of the pin: the tests, the base and the options, as they were fixed
     verdict: Literal["ship", "kill"]
-    reasons: list[str]
-    warnings: list[str]
+    reasons: list[str]  # the ids of the rules that kill
+    warnings: list[str]  # the ids of the rules that warn
     rules: list[Row]
     hypothesis: str
-    test: str
+    test: str  # the first of the tests that had to pass; empty in a review that found none
     rules_version: int = 1
     tests: list[str] = field(default_factory=list)  # the ids that went from red to green
     sandbox: bool = False
-    strength: Strength | None = None
-    behaviour: Behaviour | None = None
+    strength: Strength | None = None  # how many small wrong versions of the change the tests caught
+    behaviour: Behaviour | None = None  # how the change differs from the base on inputs near the tests' own
     not_compared: str = ""  # why nearby inputs could not be tried
     base_failure: str = ""  # how the test failed on the base
-    kind: Kind | None = None  # of a reviewed change
-    reference: ReferenceSummary | None = None
-    confinement: Confinement | None = None  # what confined those of its runs that were confined
+    kind: Kind | None = None  # what a reviewed change was shown to be, such as a fix or a refactoring
+    reference: ReferenceSummary | None = None  # how the change differs from a solution known to be right
+    confinement: Confinement | None = None  # what enforced the sandbox; None if no run was in one
 
     @property
     def ships(self) -> bool:

@@ -1,4 +1,8 @@
-"""Choosing a review's runner, project and settings from its files, before any test has run."""
+"""Choosing a review's runner, project and settings from its files, before any test has run.
+
+The base is the code before the change. `bench` holds what all runs of the tests share, and to confine it is to have
+those runs made in a sandbox.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -44,12 +48,19 @@ def plan_review(request: ReviewRequest, sides: Sides, bench: Workbench, folders:
     selectors = [test.removeprefix(f"{root}/") for test in request.tests]
     named = resolve_tests(selectors, cwd_among_tests, folders.tests)
 
-    # The config that counts is the one above the tests. Until they are found, that above the current folder serves.
+    # The config that counts is the nearest one above the tests. But finding the tests needs settings too, so until then
+    # the config above the current folder is used.
+
     provisional = given.over(load_defaults(root, str(relative_cwd / "any-file"), folders.base))
     written = [delta.path for delta in bench.store.deltas(sides.base, sides.change) if delta.new]
     groups = test_files_among(written, folders.tests, provisional, folders.base)
     changed_test_files = groups[0] if groups else []
-    tests = named or changed_test_files or [_nearest_test_file(written, sides, bench, folders, provisional)]
+    # Named tests come first, then the changed test files. With neither, any test file will tell the runner.
+    tests = (
+        named
+        or changed_test_files
+        or [_nearest_test_file(written=written, sides=sides, bench=bench, folders=folders, settings=provisional)]
+    )
 
     settings = given.over(load_defaults(root, files_of(tests)[0], folders.base))
     if request.brings_tests:
@@ -64,7 +75,15 @@ def plan_review(request: ReviewRequest, sides: Sides, bench: Workbench, folders:
     hypothesis = request.hypothesis
     if hypothesis is None:
         hypothesis = one_line(sides.subject) or "A change"
-    plan = plan_for(tests, hypothesis, settings, bench, folders.tests, cwd_among_tests, pins=False)
+    plan = plan_for(
+        tests=tests,
+        hypothesis=hypothesis,
+        settings=settings,
+        bench=bench,
+        files=folders.tests,
+        cwd=cwd_among_tests,
+        pins_tests=False,
+    )
     unrun = [] if named else [path for group in groups[1:] for path in group]
     return FirstPlan(plan, changed_test_files, unrun)
 

@@ -19,10 +19,10 @@ class ReviewRequest:
     tests: list[str] = field(default_factory=list)  # if empty, the review finds the red tests itself
     hypothesis: str | None = None  # by default, the commit's subject
     settings: Settings = field(default_factory=Settings)
-    delivery: Delivery | None = field(default_factory=Delivery)  # None: no evidence is written
-    withheld: Withheld = field(default_factory=Withheld)
+    delivery: Delivery | None = field(default_factory=Delivery)  # how to write the evidence; None writes none
+    withheld: Withheld = field(default_factory=Withheld)  # what the judged code must not get at
     brings_tests: bool = True  # False: the base has the tests already, as in an eval's case
-    jobs: int | None = None
+    jobs: int | None = None  # how many copies of the project may run tests at a time
     reference: str | bytes | None = None  # a solution that is known to be right: a commit, or a patch for the base
-    guard: Guard = "row"
+    guard: Guard = "row"  # which old tests must still pass: the suite's ("row"), also the "related" files, or "all"
     cache: Path | None = None  # a folder that keeps the base's runs

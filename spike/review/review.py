@@ -1,4 +1,8 @@
-"""`spike review`: prepare, examine and judge a change that already exists. Only the evidence is written."""
+"""`spike review`: prepare, examine and judge a change that already exists. Only the evidence is written.
+
+The evidence, or bundle, is the folder that holds the verdict and all that is needed to judge again. Its pin is the task
+as `pin.json` stores it, and its baseline is the suite's run on the code before the change.
+"""
 
 import time
 from dataclasses import replace
@@ -32,7 +36,7 @@ def review(request: ReviewRequest, cwd: Path, progress: Progress) -> Judged:
     if request.delivery:
         _require_deliverable(request.delivery, Repository.around(cwd).root)
     with set_up_review(request, cwd, progress) as setup:
-        prepared = prepare(setup.base, setup.plan, setup.bench, lists=True)
+        prepared = prepare(setup.base, setup.plan, setup.bench, only_lists_suite=True)
         task = replace(prepared.task, other_projects=setup.other_projects)
         judged, _ = judge_review(setup, replace(prepared, task=task), request.delivery)
         return judged
@@ -43,7 +47,7 @@ def judge_review(setup: ReviewSetup, prepared: Prepared, delivery: Delivery | No
     task = replace(prepared.task, commit=setup.commit)
     submission = setup.submission_for(task)
     submission = replace(submission, holdout=setup.plan.holdout, reference=setup.reference, guard=setup.guard)
-    facts = _pinned(examine(task, submission, setup.bench, prepared.baseline))
+    facts = _with_final_pin(examine(task, submission, setup.bench, prepared.baseline))
     verdict = judge(facts)
     notes = [*setup.notes, *prepared.notes]
     if delivery is None:
@@ -53,7 +57,7 @@ def judge_review(setup: ReviewSetup, prepared: Prepared, delivery: Delivery | No
     path = delivery.out.resolve() if delivery.out else root / "evidence" / task.id
     require_vacant(path, root)
     with folder_appearing(path) as folder:
-        notes += _write_bundle(folder, setup, facts, verdict, delivery)
+        notes += _write_bundle(folder=folder, setup=setup, facts=facts, verdict=verdict, delivery=delivery)
     return Judged(verdict, path, notes, delivery.key), facts
 
 
@@ -65,8 +69,11 @@ def _require_deliverable(delivery: Delivery, root: Path) -> None:
     require_writable(delivery.out.resolve() if delivery.out else root / "evidence")
 
 
-def _pinned(facts: Facts) -> Facts:
-    """Complete the task, and bind the submission to it. A review's baseline is whole only after the examination."""
+def _with_final_pin(facts: Facts) -> Facts:
+    """Add the baseline's time and digest to the task, and give the submission the id of the resulting pin.
+
+    This must wait until after the examination, since only then is a review's baseline complete.
+    """
     baseline = _baseline_file(facts)
     digest = sha256(baseline) if baseline else None
     task = facts.task.with_measured(suite_seconds=suite_seconds(facts), baseline_sha256=digest)
@@ -82,10 +89,12 @@ def _write_bundle(folder: Path, setup: ReviewSetup, facts: Facts, verdict: Verdi
         "loop.jsonl": _log_file(facts, verdict.pin),
         BASELINE: _baseline_file(facts),
     }
-    notes = write_evidence(folder, facts, verdict, files, bench, masker_for(bench.places or {}))
+    notes = write_evidence(
+        folder=folder, facts=facts, verdict=verdict, files=files, bench=bench, masker=masker_for(bench.places or {})
+    )
     if delivery.key:
         bench.progress("")  # a spinner would draw over the question for a passphrase
-    complete(folder, bench.store, facts.task, delivery.thin, delivery.key)
+    complete(folder=folder, store=bench.store, task=facts.task, thin=delivery.thin, key=delivery.key)
     return notes
 
 

@@ -1,4 +1,8 @@
-"""Setting a review up: both sides of the change, a plan, and the tests that go from red to green."""
+"""Setting a review up: both sides of the change, a plan, and the tests that go from red to green.
+
+The two sides are the base (the code before the change) and the change. A red test fails, and a green one passes. They
+run in a clean room, which is a fresh copy of the project.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,12 +39,12 @@ class ReviewSetup:
     """All that `prepare` and `examine` need for a review. Nothing is measured yet."""
 
     base: Base
-    tree: str  # of the change
-    commit: str  # of the base
+    tree: str  # the id of the change's git tree
+    commit: str  # the id of the base's commit
     plan: Plan
-    bench: Workbench
-    reference: bytes | None  # a patch for the base
-    guard: Guard
+    bench: Workbench  # what all the clean rooms share, such as the store of git trees
+    reference: bytes | None  # a solution that is known to be right, as a patch for the base
+    guard: Guard  # which old tests must still pass: the suite's ("row"), also the "related" files, or "all"
     other_projects: list[Project] = field(default_factory=list)  # of a monorepo, whose suites the change may break
     notes: list[str] = field(default_factory=list)  # for the user
 
@@ -51,7 +55,7 @@ class ReviewSetup:
     def submission_for(self, task: Task) -> Submission:
         """Read the change as this task sees it."""
         change_list, sources = read_changes(self.bench.store, task, self.tree)
-        return submission_of(task, "", self.tree, change_list, sources, ())
+        return submission_of(task=task, pin_id="", tree=self.tree, listed=change_list, sources=sources, records=())
 
 
 @contextmanager
@@ -74,23 +78,33 @@ def set_up_review(request: ReviewRequest, cwd: Path, progress: Progress) -> Iter
         if request.brings_tests:
             tests_folder = _folder_with(sides.change, sides, snapshots, scratch / "new")
         bench = Workbench(snapshots.store, root, progress=progress, jobs=request.jobs)
-        first = plan_review(request, sides, bench, Folders(root, cwd.resolve(), base_folder, tests_folder))
+        first_plan = plan_review(request, sides, bench, Folders(root, cwd.resolve(), base_folder, tests_folder))
 
-        find_toolchain(bench, first.plan, root)
+        find_toolchain(bench, first_plan.plan, root)
         review = Review(sides.change, sides.description, brings_tests=request.brings_tests)
-        base = base_at(sides.base, sides.base_commit, snapshots, first.plan, bench, [])
+        base = base_at(
+            tree=sides.base, commit=sides.base_commit, snapshots=snapshots, plan=first_plan.plan, bench=bench, data=[]
+        )
         base = replace(base, review=review, files=base_folder)
-        setup = ReviewSetup(base, sides.change, sides.base_commit, first.plan, bench, reference, request.guard)
+        setup = ReviewSetup(
+            base=base,
+            tree=sides.change,
+            commit=sides.base_commit,
+            plan=first_plan.plan,
+            bench=bench,
+            reference=reference,
+            guard=request.guard,
+        )
         draft = setup.draft()
         if request.cache:
             bench.shared_runs = cached_runs(request.cache, draft)
         if request.delivery:
-            load_report_meanwhile(first.plan.test_file)
+            load_report_meanwhile(first_plan.plan.test_file)
         with bench.reusing_rooms():
             if request.brings_tests:
                 setup = _fitted_to_the_change(setup, draft, review, tests_folder)
-                setup = _with_red_tests(setup, first, are_named=bool(request.tests))
-            yield replace(setup, notes=[] if setup.other_projects else _notes_on_unrun_files(first))
+                setup = _with_red_tests(setup, first_plan, are_named=bool(request.tests))
+            yield replace(setup, notes=[] if setup.other_projects else _notes_on_unrun_files(first_plan))
 
 
 def _folder_with(tree: str, sides: Sides, snapshots: Snapshots, new_folder: Path) -> Path:
@@ -118,7 +132,7 @@ def _fitted_to_the_change(setup: ReviewSetup, draft: Task, review: Review, chang
     return replace(setup, base=base, plan=replace(setup.plan, settings=settings), other_projects=others)
 
 
-def _with_red_tests(setup: ReviewSetup, first: FirstPlan, are_named: bool) -> ReviewSetup:
+def _with_red_tests(setup: ReviewSetup, first_plan: FirstPlan, are_named: bool) -> ReviewSetup:
     """Narrow the plan to the tests that fail on the base. It is left with none if there are none."""
     plan = setup.plan
     setup.bench.progress("Finding the tests that fail on the base and pass with the change")
@@ -127,13 +141,13 @@ def _with_red_tests(setup: ReviewSetup, first: FirstPlan, are_named: bool) -> Re
         if are_named:
             tests = plan.tests if is_red(room) else []
         else:
-            tests = red_to_green(room, setup.submission_for(draft), first.changed_test_files)
+            tests = red_to_green(room, setup.submission_for(draft), first_plan.changed_test_files)
     test_file = files_of(tests)[0] if tests else plan.test_file
     return replace(setup, plan=replace(plan, tests=tests, test_file=test_file))
 
 
-def _notes_on_unrun_files(first: FirstPlan) -> list[str]:
-    if not first.unrun_test_files:
+def _notes_on_unrun_files(first_plan: FirstPlan) -> list[str]:
+    if not first_plan.unrun_test_files:
         return []
-    files = listing(first.unrun_test_files)
+    files = listing(first_plan.unrun_test_files)
     return [f"Not run, as they belong to another runner or project: {files}. Review those with --test."]

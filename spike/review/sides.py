@@ -1,4 +1,8 @@
-"""Taking a review's trees from git: the base, the change and any reference. The user's checkout is only read."""
+"""Taking a review's trees from git: the base, the change and any reference. The user's checkout is only read.
+
+The base is the code before the change. A reference is a solution that is known to be right, and that the change's
+author must not see.
+"""
 
 from copy import copy
 
@@ -16,7 +20,7 @@ _SHORT_ID = 10  # digits of a commit's id
 
 @frozen
 class Sides:
-    """The two trees that a review compares. They lie in the store of the snapshots."""
+    """The ids of the two git trees that a review compares. They lie in spike's own store, not the user's repository."""
 
     base_commit: str
     base: str
@@ -45,9 +49,18 @@ def read_sides(request: ReviewRequest, repository: Repository, snapshots: Snapsh
     if request.patch is not None:
         patch = revisions.normalised_patch(request.patch)
         onto = f"{base_name} ({short_base})"
-        change = revisions.patched(repository, base_commit, snapshots, working_tree, patch, onto)
+        change = revisions.patched(
+            repository=repository, commit=base_commit, snapshots=snapshots, present=working_tree, patch=patch, onto=onto
+        )
         subject = revisions.subject_of(patch) or "A patch"
-        return Sides(base_commit, base, change, working_tree, f"a patch on {short_base}", subject)
+        return Sides(
+            base_commit=base_commit,
+            base=base,
+            change=change,
+            working_tree=working_tree,
+            description=f"a patch on {short_base}",
+            subject=subject,
+        )
 
     head = revisions.commit_named(repository, head_name)
     if is_range:
@@ -60,13 +73,20 @@ def read_sides(request: ReviewRequest, repository: Repository, snapshots: Snapsh
     if head != base_commit:
         commits = f"{base_commit}..{head}"
         subject = repository.text("log", "-1", "--no-merges", "--no-show-signature", "--format=%s", commits)
-    return Sides(base_commit, base, change, working_tree, description, subject or "Changes in the working tree")
+    return Sides(
+        base_commit=base_commit,
+        base=base,
+        change=change,
+        working_tree=working_tree,
+        description=description,
+        subject=subject or "Changes in the working tree",
+    )
 
 
 def read_reference(reference: str | bytes, sides: Sides, repository: Repository, snapshots: Snapshots) -> bytes:
     """Turn the reference, which is a commit's name or a patch, into an exact patch for the base.
 
-    It is worked out in a store of its own, which no room can read.
+    It is worked out in a store of its own, which the judged code cannot read.
     """
     if isinstance(reference, str):
         fork = revisions.merge_base(repository, sides.base_commit, reference)
@@ -76,10 +96,17 @@ def read_reference(reference: str | bytes, sides: Sides, repository: Repository,
         raise Usage("The reference changes nothing on the base; give --reference a commit or a patch with the fix.")
     patch = revisions.normalised_patch(reference)
     with scratch_folder(outside=repository.root) as scratch:
-        apart = copy(snapshots)
-        apart.store = ObjectStore(scratch / "trees.git").create(borrowing=snapshots.store)
+        private_snapshots = copy(snapshots)
+        private_snapshots.store = ObjectStore(scratch / "trees.git").create(borrowing=snapshots.store)
         try:
-            tree = revisions.patched(repository, sides.base_commit, apart, sides.working_tree, patch, "the base")
+            tree = revisions.patched(
+                repository=repository,
+                commit=sides.base_commit,
+                snapshots=private_snapshots,
+                present=sides.working_tree,
+                patch=patch,
+                onto="the base",
+            )
         except BadData as error:
             raise BadData(str(error).replace("The patch", "The reference", 1)) from None
-        return apart.store.patch(sides.base, tree)
+        return private_snapshots.store.patch(sides.base, tree)

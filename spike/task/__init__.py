@@ -1,1 +1,1 @@
-"""Preparing a task: its options, its protected files, its tests, and the proof that they are red."""
+"""Preparing a task: its options, its tests, the proof that they fail, and the files that a change may not edit."""

@@ -1,4 +1,8 @@
-"""The runs on the base that complete a task: its build, its red tests, the suite's baseline and the holdout."""
+"""The runs on the base that complete a task: its build, its red tests, the suite's baseline and the holdout.
+
+The base is the code before the change, and these runs are made in a room, a fresh copy of it. The baseline is the
+suite's run there. The holdout is a set of hidden tests that the change's author never sees.
+"""
 
 import re
 from dataclasses import replace
@@ -32,7 +36,7 @@ class Prepared:
 
     task: Task
     failure: str  # how the test fails on the base
-    baseline: Run | None  # the suite's run on the base
+    baseline: Run | None  # the suite's run on the base, or only a list of its tests
     notes: list[str]  # for the user
 
 

@@ -1,6 +1,7 @@
-"""Comparing runs in a clean room with runs in the user's working tree, which may have files that the room lacks.
+"""Comparing runs in a clean room (a fresh copy of the project) with runs in the user's working tree.
 
-In each function, `lacking` are the user's files that no room holds.
+The working tree may have files that no room holds. In each function, `lacking` are those files. A test is *unguarded*
+if it does not pass in a room even before the change, so that spike could not see it break.
 """
 
 from spike.languages.errors import kind_of_failure, lacks_a_file_or_program

@@ -1,4 +1,7 @@
-"""What the declaration of an option can say. The options themselves are in options.py."""
+"""What the declaration of an option can say. The options themselves are in options.py.
+
+The pin is what `spike start` fixes before the work, the options included. It is stored as `pin.json`.
+"""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, field, fields, replace
@@ -40,7 +43,7 @@ class Option:
     anchor: Anchor | None = None  # for a path or glob, whose meaning depends on the folder where it was written
     is_duration: bool = False  # written like `90m`, and stored as seconds
     is_command: bool = False  # stored with placeholders in place of this machine's paths
-    is_set: bool = False  # stored in order, and each item once
+    is_set: bool = False  # its items are a set: they are stored sorted, and each once
     pin_key: str | None = None  # its name in pin.json and in `task.options`; None if the pin does not store it
     default: int | None = None  # what the pin stores if it is not given; a switch is then off, and a list empty
     # These two come from the field that holds the declaration.

@@ -1,4 +1,8 @@
-"""Finding which of a reviewed change's tests go from red to green."""
+"""Finding which of a reviewed change's tests go from red to green.
+
+Such a test fails on the base (the code before the change), and passes with the change. Tests run in a room, a fresh
+copy of the project. A selector names a file, a group of tests or one test.
+"""
 
 from spike.languages import is_readable
 from spike.languages.conventions import is_fixture_file
@@ -29,7 +33,8 @@ def red_to_green(room: Room, submission: Submission, changed: list[str]) -> list
     changes_support = _changes_test_support(task, submission, changed)
     if not changed and not changes_support:
         return []
-    # Data or a helper may turn a test round in a file that did not change.
+    # Changed data or a changed helper may make a test pass in a file that did not change.
+
     needs_the_suite = not room.runner.selects_files or (changes_support and not task.options.no_suite)
     selection = SUITE if needs_the_suite else PINNED
 
@@ -42,7 +47,7 @@ def red_to_green(room: Room, submission: Submission, changed: list[str]) -> list
     if not room.runner.selects_files and not after.started:
         require_runner(task, room.run_tests(RunRequest("baseline", task.base, SUITE)))
 
-    tests = _turned_green(room, submission, changed, before, after)
+    tests = _turned_green(room=room, submission=submission, changed=changed, before=before, after=after)
     if not tests:
         require_packages(room, submission.tree, before, after)
     if not room.runner.selects_files:
@@ -92,7 +97,9 @@ def _turned_green(
     green = [test for test in green if test.file not in rewritten]
     red = [test for test in green if before.tests.get(test) in RED]
     unloaded = [test for test in green if before.failed_to_load(test) or test.file in new_modules]
-    # A file that cannot import a new name is red as a whole, but only what was written for the change speaks for it.
+    # If a file imports a name that only the change defines, all its tests fail on the base. Only those that the change
+    # added or edited are evidence for it.
+
     written_for_the_change = [test for test in unloaded if _is_new_or_edited(test, submission)]
     if red or written_for_the_change:
         return red + written_for_the_change

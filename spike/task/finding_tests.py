@@ -19,7 +19,8 @@ _PLACES_FOR_TESTS = (*TEST_FOLDERS, "spec")
 def test_files_among(paths: list[str], files: Path, settings: Settings, before: Path | None = None) -> list[list[str]]:
     """Pick out the test files, and group them by runner and project, the largest group first.
 
-    `files` is a folder that holds them. A source file with tests among its code counts if those differ in `before`.
+    `files` is a folder that holds the `paths`, and `before` is one that holds the old code. A source file with tests
+    among its code counts as a test file only if those tests differ between the two.
     """
     test_names = _names_of_test_files()
     groups: dict[tuple[str, str], list[str]] = {}

@@ -1,4 +1,7 @@
-"""Finding the project's own scripts that run its tests or checks. Editing one would redefine success."""
+"""Finding the project's own scripts that run its tests or checks. Editing one would redefine success.
+
+So they become protected: the change is judged with them as they were before it.
+"""
 
 import posixpath
 import re
@@ -38,7 +41,9 @@ def _script_run_by(command: str, folder: str) -> str | None:
         return None
     is_interpreted = len(words) > 1 and is_interpreter(posixpath.basename(words[0]))
     script = words[1] if is_interpreted else words[0]
-    # With the repository's root as `/`, a path that begins with the placeholder passes over the project's folder.
+    # `<repo>` stands for the repository's root. It becomes `/` here, so that `join` drops the project's folder from
+    # before a path that begins with it.
+
     absolute = posixpath.join("/", folder, script.replace("<repo>/", "/"))
     return posixpath.normpath(absolute).lstrip("/")
 

@@ -1,4 +1,10 @@
-"""Working out which files a task protects, and which it takes for production code."""
+"""Working out a task's layout: the globs that say which files are protected, and which are production code.
+
+A protected file is a test, its data or a runner's config. The tests are judged with such a file as it was on the base
+(the code before the change), so that a change cannot pass by editing it.
+
+Where a path matches several lists of globs, `config` wins over `source`, and `source` wins over `tests`.
+"""
 
 import posixpath
 import re
@@ -39,7 +45,8 @@ _MARKED_AS_GENERATED = r"(?m)^\s*([^#\s]\S*).*\slinguist-generated(?:=true)?(?!\
 def layout_from(settings: Settings, runner: Runner, root: Path, folder: str, test_file: str, files: set[str]) -> Layout:
     """Join the runner's usual layout, the user's globs, and what the project's files show.
 
-    `root` holds the base, `files` are all its paths, and `folder` is the project's.
+    `root` is a folder that holds the base, and `files` are the paths of all its files. `folder` is the project's folder
+    within it, such as `.` or `packages/api`. `test_file` is the file of the task's first test.
     """
     tests = [name + "/" for name in TEST_FOLDERS]
     tests += runner.layout.tests
@@ -49,22 +56,31 @@ def layout_from(settings: Settings, runner: Runner, root: Path, folder: str, tes
     config += [literal(path) for path in runner.configured_files(root, folder)]
     config += [OWN_CONFIG_FILE, *HOOK_SETTINGS, *(settings.protect or ())]
 
+    # Some files are protected only in part, as the runner's section of `pyproject.toml` is.
     sections = {name: list(protected) for name, protected in runner.layout.sections.items()}
     sections.setdefault(SHARED_CONFIG_FILE, []).append(SHARED_CONFIG_SECTION)
 
-    misleading = libraries_named_test(runner, test_file, files)
-    misleading += texts_in_packages(files)
-    misleading += code_in_docs_folders(folder, test_file, files, tests)
-    source = [*(settings.source or ()), *runner.layout.source, *map(literal, misleading)]
-    kinds = PathKinds([test_file], folder, regex_of(tests), regex_of(config), regex_of(source))
+    # These are production code, though they look like tests or docs. Listing them under `source` overrides their looks.
+    misleadingly_named_code = libraries_named_test(runner, test_file, files)
+    misleadingly_named_code += texts_in_packages(files)
+    misleadingly_named_code += code_in_docs_folders(folder, test_file, files, tests)
+    source = [*(settings.source or ()), *runner.layout.source, *map(literal, misleadingly_named_code)]
+    # Modules such as `ab_test.py` can be found only by sorting the files with the globs that are known so far.
+    kinds = PathKinds(
+        pinned=[test_file], folder=folder, tests=regex_of(tests), config=regex_of(config), source=regex_of(source)
+    )
     source += [literal(path) for path in misnamed_modules_in_use(root, kinds, files)]
 
     generated = re.findall(_MARKED_AS_GENERATED, text_of(root / ".gitattributes"))
     return Layout(tests=tests, config=config, sections=sections, source=source, generated=generated)
 
 
-def with_protected(task: Task, scripts: list[str], suite_tests: Iterable[str]) -> Layout:
-    """Add these scripts to the task's layout, and the suite's test files that have names of the project's choosing."""
+def layout_protecting(task: Task, scripts: list[str], suite_tests: Iterable[str]) -> Layout:
+    """Extend the task's layout to protect these scripts, and the further test files that the suite's run revealed.
+
+    `scripts` run the tests or checks. `suite_tests` are the ids of the suite's tests. Their files may have names of the
+    project's own choosing, which no usual glob matches.
+    """
     kinds = task.path_kinds()
     conventions = conventions_of_runner(task.runner)
     suffix = Path(task.test_file).suffix
@@ -85,5 +101,5 @@ def _other_test_folders(test_file: str, files: set[str]) -> list[str]:
 
 
 def _files_with_test_functions(tests: Iterable[str]) -> list[str]:
-    """List the files of these tests, but for doctests."""
+    """List the files that hold these tests. Doctests are left out, since their files are production code."""
     return sorted(files_of(test for test in tests if not is_named_like_a_doctest(test)))

@@ -45,7 +45,7 @@ def texts_in_packages(files: set[str]) -> list[str]:
 
 
 def code_in_docs_folders(project: str, test_file: str, files: set[str], test_globs: list[str]) -> list[str]:
-    """List the code in a `docs` folder that is a package or holds the pinned test, and so is no documentation."""
+    """List the code in a `docs` folder that is a package or holds the task's test, and so is no documentation."""
     tests = compile_globs(test_globs)
     code = []
     for name in DOCS_FOLDERS:
@@ -66,7 +66,10 @@ def misnamed_modules_in_use(root: Path, kinds: PathKinds, files: set[str]) -> li
 
 
 def doubtful_modules(task: Task, root: Path, files: set[str]) -> list[str]:
-    """List the modules that are protected for their names alone, although the pinned test may be about them."""
+    """List the modules that count as tests by their names alone, but that the task's test imports.
+
+    Edits to them are ignored, although they may be the very code that is to be fixed.
+    """
     return _imported(root, _misnamed_modules(root, task.path_kinds(), files), by=task.test_files)
 
 
@@ -81,6 +84,7 @@ def _misnamed_modules(root: Path, kinds: PathKinds, files: set[str]) -> list[str
         conventions = conventions_of(path)
         if not conventions.is_named_like_a_test_module(path) or kinds.of(path) != TEST:
             continue
+        # If the file would count as a test under any other name too, it is its folder that makes it one.
         is_in_a_test_folder = kinds.of(str(Path(path).with_stem("any"))) == TEST
         if not is_in_a_test_folder and not conventions.holds_tests(text_of(root / path)):
             modules.append(path)

@@ -1,4 +1,7 @@
-"""Telling a review's tests that fail from those that this machine cannot run, for want of a package."""
+"""Telling a review's tests that fail from those that this machine cannot run, for want of a package.
+
+`room` is a fresh copy of the project in which tests run, and `tree` is the id of the change's git tree.
+"""
 
 import re
 
@@ -11,7 +14,9 @@ from spike.model.text import one_line
 from spike.room.request import RunRequest
 from spike.room.room import Room
 
-_PACKAGE_NAME = r"[@\w]"  # how one begins, unlike a path such as `./helper`
+_START_OF_A_PACKAGE_NAME = (
+    r"[@\w]"  # a package's name begins like `yaml` or `@scope/a`, and a path like `./helper` does not
+)
 
 
 def require_packages(room: Room, tree: str, before: Results, after: Results) -> None:
@@ -40,7 +45,9 @@ def require_packages(room: Room, tree: str, before: Results, after: Results) -> 
 def _uninstalled(room: Room, tree: str, missing: set[str], after: Results) -> set[str]:
     """Keep those of the missing modules that the machine should provide, rather than the change."""
     in_the_project = _stems_in(room, tree)
-    foreign = {name for name in missing if re.match(_PACKAGE_NAME, name) and _stem(name) not in in_the_project}
+    foreign = {
+        name for name in missing if re.match(_START_OF_A_PACKAGE_NAME, name) and _stem(name) not in in_the_project
+    }
     if foreign and not after.passed():
         return foreign
     if room.task.options.no_suite:

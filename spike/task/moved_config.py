@@ -1,4 +1,8 @@
-"""Finding the runner's config that a reviewed change may keep, since it only says where the code lies."""
+"""Finding the runner's config that a reviewed change may keep, since it only says where the code lies.
+
+Config is usually protected: a change is judged with it as it was before. But a change that moves `lib/` to `src/` has
+to say so in the config, or its tests could not run.
+"""
 
 import posixpath
 import re

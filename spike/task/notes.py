@@ -1,4 +1,8 @@
-"""What the user is told about a task that has just been prepared."""
+"""What the user is told about a task that has just been prepared.
+
+The base is the code before the change, and the baseline is the suite's run on it. Tests run in a clean room, which is a
+fresh copy of the project.
+"""
 
 from collections.abc import Iterable
 

@@ -2,6 +2,9 @@
 
 To add an option, add a field here and run `make docs`. It is then a flag, a config key, `settings.NAME`, a keyword of
 `spike.api.review` and, with a `pin_key`, `task.options.KEY`. `Option` in declaration.py explains each argument.
+
+`task.options` is part of the pin, which is all that is fixed before a change is judged. `pin_key` is the option's name
+there.
 """
 
 import math

@@ -1,4 +1,8 @@
-"""Turning the options that were given into those that the pin stores."""
+"""Turning the options that were given into those that the pin stores.
+
+The pin is all that is fixed before a change is judged. It may be replayed on another machine, so its commands hold
+placeholders in place of this machine's paths.
+"""
 
 import os
 import re
@@ -41,7 +45,7 @@ def options_from(settings: Settings, masker: Masker, project: Path) -> Options:
 def _portable(command: str, masker: Masker, project: Path) -> str:
     """Put placeholders in place of this machine's paths, and of a relative path to the project's environment.
 
-    git ignores `.venv/bin/ruff`, so a clean room has nothing at that path.
+    git ignores `.venv/bin/ruff`, so a fresh copy of the project has nothing at that path.
     """
 
     def with_placeholder(match: re.Match[str]) -> str:

@@ -1,4 +1,8 @@
-"""What is decided before anything is measured: the tests, the hypothesis, the runner and the project's folder."""
+"""What is decided before anything is measured: the tests, the hypothesis, the runner and the project's folder.
+
+`bench` holds what all runs of the tests share. The holdout is a set of hidden tests that the change's author never
+sees. To pin a test is to fix it, before the work, as the one that must come to pass.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -26,17 +30,17 @@ _HOW_TO_NAME_A_TEST = "FILE::NAME, like tests/test_parser.py::test_empty"
 class Plan:
     """The choices from which a task is prepared."""
 
-    tests: list[str]  # selectors
-    test_file: str  # the first, which holds the hypothesis
+    tests: list[str]  # selectors: each names a file, a group or a test, as `tests/test_a.py::test_b` does
+    test_file: str  # the first selector's file, which holds the hypothesis
     hypothesis: str
     runner: Runner
-    folder: str  # the project's, in which the runner runs
+    folder: str  # the project's folder, from the repository's root; the runner runs in it
     settings: Settings
     holdout: Holdout | None
 
 
 def isolate(bench: Workbench, settings: Settings, withheld: Withheld) -> None:
-    """Confine the bench as the settings ask, and hide the holdout from whatever it runs."""
+    """Set up the bench's sandbox as the settings ask, and hide the holdout from whatever it runs."""
     settings.require_coherent()
     if settings.holdout:
         withheld = replace(withheld, paths=(*withheld.paths, Path(settings.holdout)))
@@ -50,19 +54,19 @@ def plan_for(
     bench: Workbench,
     files: Path,
     cwd: Path,
-    pins: bool = True,
+    pins_tests: bool = True,
 ) -> Plan:
     """Make the plan, or raise for what could never work.
 
-    `files` is a folder that holds the tests and the project around them, and `cwd` lies within it. `pins` is False in
-    a review, where a test may lie among the code.
+    `files` is a folder that holds the tests and the project around them, and `cwd` lies within it. `pins_tests` is
+    False in a review, where a test may lie in a file of production code.
     """
     root = bench.root or files
     test_file, *other_files = files_of(tests)
-    runner = _choose_runner(settings, bench, files, test_file, cwd)
+    runner = _choose_runner(settings=settings, bench=bench, root=files, test_file=test_file, cwd=cwd)
     folder = runner.project_folder(files, test_file, cwd)
     for test in map(TestId, tests):
-        if pins or not runner.is_among_the_code(test.file):
+        if pins_tests or not runner.is_among_the_code(test.file):
             runner.require_pinnable(files, test, settings.command)
     for other in other_files:
         if runner.project_folder(files, other, cwd) != folder:
@@ -72,7 +76,15 @@ def plan_for(
     suite_command = settings.suite or settings.command or ""
     runner.require_whole_suite("" if settings.no_suite else suite_command)
     hypothesis = _choose_hypothesis(hypothesis, files, TestId(tests[0]))
-    return Plan(tests, test_file, hypothesis, runner, folder, settings, _holdout_outside(root, settings))
+    return Plan(
+        tests=tests,
+        test_file=test_file,
+        hypothesis=hypothesis,
+        runner=runner,
+        folder=folder,
+        settings=settings,
+        holdout=_holdout_outside(root, settings),
+    )
 
 
 def resolve_tests(selectors: list[str], cwd: Path, root: Path) -> list[str]:

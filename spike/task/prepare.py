@@ -1,4 +1,8 @@
-"""Preparing a task from a base and its tests, which are proved red in a clean room. No user's file is touched."""
+"""Preparing a task from a base (the code before the change) and its tests, which are proved to fail there.
+
+They run in a clean room, a fresh copy of the project, so no user's file is touched. `bench` holds what all the rooms
+share, such as the store of git trees and the toolchain's paths.
+"""
 
 import os
 import time
@@ -22,7 +26,7 @@ from spike.room.workbench import Workbench
 from spike.system.machine import masker_for, places_of
 from spike.task.base_runs import Prepared, measure
 from spike.task.judging_scripts import judging_scripts
-from spike.task.layout import layout_from, with_protected
+from spike.task.layout import layout_from, layout_protecting
 from spike.task.misleading_names import doubtful_modules
 from spike.task.notes import notes_on_baseline, notes_on_copied_files, notes_on_obstacles, stale_extensions
 from spike.task.options import OPTIONS
@@ -37,15 +41,15 @@ _RANDOM_ID_BYTES = 2
 class Base:
     """The code before the change, and what the user's checkout has beside it."""
 
-    tree: str  # in a timed spike, with the tests in it
+    tree: str  # the id of its git tree, which in a timed spike has the task's tests in it
     root: Path  # the user's checkout
     ignored_files: IgnoredFiles
     empty_folders: list[str]
-    converts_line_ends: bool
+    converts_line_ends: bool  # git converts the line ends of the test's file in this checkout
     tags: list[Tag]
     sparse: list[str]  # the folders that a sparse checkout leaves out
-    review: Review | None = None
-    files: Path | None = None  # where the base lies, if not in the checkout
+    review: Review | None = None  # None in a timed spike
+    files: Path | None = None  # a folder that holds the base; None if the checkout does
 
 
 def find_toolchain(bench: Workbench, plan: Plan, root: Path) -> Host:
@@ -72,18 +76,22 @@ def base_at(tree: str, commit: str | None, snapshots: Snapshots, plan: Plan, ben
     )
 
 
-def prepare(base: Base, plan: Plan, bench: Workbench, lists: bool = False) -> Prepared:
+def prepare(base: Base, plan: Plan, bench: Workbench, only_lists_suite: bool = False) -> Prepared:
     """Draft the task, measure it on the base, and protect the files that this shows to be part of the judging.
 
-    With `lists`, the baseline only lists the suite's tests if the runner can, and `examine` completes it.
+    With `only_lists_suite`, the suite's tests are listed and not run, if the runner can list them. `examine` then
+    works out how they end on the base.
     """
     files = set(bench.store.entries(base.tree))
     draft = draft_task(base, plan, bench, files)
     ignored = base.ignored_files
     ignored_paths = bench.store.entries(ignored.tree).keys()
+    # These are the user's files that no clean room holds.
     lacking = [path for path in (*ignored.too_large, *ignored.left_out) if path.rstrip("/") not in draft.exposed]
     with open_room(bench, draft) as room:
-        prepared = measure(room, plan.holdout, lacking, bench.progress, lists)
+        prepared = measure(
+            room=room, holdout=plan.holdout, lacking=lacking, progress=bench.progress, only_lists=only_lists_suite
+        )
         missing_programs = [program for check in draft.options.checks if (program := room.missing_program(check))]
     task = prepared.task
     baseline = prepared.baseline
@@ -97,7 +105,7 @@ def prepare(base: Base, plan: Plan, bench: Workbench, lists: bool = False) -> Pr
         suite_tests = [*baseline.results.tests, *baseline.results.listed]
 
     measured = replace(task.measured, ignored_read=sorted(bench.ignored_read & ignored_paths))
-    task = replace(task, layout=with_protected(task, scripts, suite_tests), measured=measured)
+    task = replace(task, layout=layout_protecting(task, scripts, suite_tests), measured=measured)
     return replace(prepared, task=task, notes=notes + prepared.notes)
 
 
@@ -106,6 +114,7 @@ def draft_task(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Tas
     now = time.time()
     masker = Masker(bench.places or {}, secrets_in(os.environ))  # masks only what a room can put back
     variables = bench.variables
+    # These are the environment variables that change what the runner does.
     steering = {name: variables[name] for name in plan.runner.steering if name in variables}
     test_sources = [bench.store.read_file(base.tree, file) or b"" for file in files_of(plan.tests)]
     return Task(
@@ -137,9 +146,16 @@ def draft_task(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Tas
 
 def _draft_layout(base: Base, plan: Plan, files: set[str]) -> Layout:
     """Work out the layout, in which a review's test files count as tests whatever they are called."""
-    layout = layout_from(plan.settings, plan.runner, base.files or base.root, plan.folder, plan.test_file, files)
+    layout = layout_from(
+        settings=plan.settings,
+        runner=plan.runner,
+        root=base.files or base.root,
+        folder=plan.folder,
+        test_file=plan.test_file,
+        files=files,
+    )
     if base.review is None:
-        return layout  # a timed spike's test files are pinned
+        return layout  # a timed spike's test files are protected already, by their paths
     named = [literal(file) for file in files_of(plan.tests) if not plan.runner.is_among_the_code(file)]
     return replace(layout, tests=layout.tests + named)
 

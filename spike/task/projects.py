@@ -20,6 +20,7 @@ def other_projects(task: Task, paths: list[str], touched: list[str], files: Path
 
     `paths` are all those of the repository, and `files` is a folder that holds them.
     """
+    # Examples, docs and vendored code are left out.
     paths = [path for path in paths if not re.search(_NO_PROJECT, path)]
     manifest_paths = [Path(path) for path in paths if Path(path).name in manifests()]
     # One folder may hold a project of each language.
@@ -59,7 +60,7 @@ def _nearest_above(path: str, folders: set[Path]) -> Path:
 
 
 def _names_of_project(folder: Path, manifest: str) -> list[str]:
-    """List what another project's manifest may call this one. None is taken to depend on the root."""
+    """List what another project's manifest may call this one. No project is taken to depend on the root."""
     if not folder.name:
         return []
     by_path = f"../{folder.name}"

@@ -1,5 +1,8 @@
 """Telling whether a run on the base shows a test that is red, as against broken, absent or never started.
 
+The base is the code before the change, and a red test is one that runs and fails. A selector names a file, a group of
+tests or one test. A test is pinned if `spike start` fixed it before the work, so that the fix cannot edit it.
+
 The private functions take a task with a single selector. `is_alone` says that the real task has no other.
 """
 
@@ -22,7 +25,7 @@ Outcomes = dict[TestId, Outcome]  # of the tests within one selector
 
 
 def require_red(task: Task, run: Run, program: str) -> str:
-    """Say how the first red test fails, or raise BadData. A selector may be all green beside one that is not."""
+    """Say how the first red test fails, or raise BadData. With several selectors, one red test in any is enough."""
     require_runner(task, run)
     is_alone = len(task.selectors) == 1
     failures = []
@@ -75,6 +78,7 @@ def _failure_among(task: Task, run: Run, outcomes: Outcomes, is_alone: bool) -> 
 def _load_error(task: Task, run: Run, outcomes: Outcomes, is_alone: bool) -> str | None:
     """Say why the tests never got to their own code, if so. Raises for a pinned test that lacks a fixture."""
     results = run.results
+    # A test is unfit if it failed before its own code ran: on an import, or for want of a fixture.
     unfit = [test for test in results.unfit if is_alone or test in outcomes]
     for test in unfit:
         if results.unfit[test] != "import" and task.pins_tests:

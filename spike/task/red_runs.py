@@ -1,4 +1,8 @@
-"""Running a task's tests on the base, to prove that they fail there every time."""
+"""Running a task's tests on the base, to prove that they fail there every time.
+
+The base is the code before the change, and a room is a fresh copy of the project. A canary is a test that spike adds
+and that must fail, which shows that the runner still reports failures.
+"""
 
 import time
 from collections.abc import Mapping
@@ -57,6 +61,7 @@ def _repeat(room: Room, first: Run, progress: Progress) -> list[Results]:
     """Run the tests again, first with the canaries. Raises BadData unless they do the same each time."""
     task = room.task
     began = time.monotonic()
+    # Only the tests whose files loaded in the first run have outcomes to compare.
     loaded = task.selecting([selector for selector in task.selectors if selector.file not in task.unloaded_files])
     expected = first.results.of_pinned(loaded)
     plain = RunRequest("base", room.base_with_tests, PINNED)
@@ -73,7 +78,7 @@ def _repeat(room: Room, first: Run, progress: Progress) -> list[Results]:
 
 
 def _run_with_canaries(room: Room, plain: RunRequest) -> Run:
-    """Run the tests with the runner's canaries. If those keep the tests from running, none counts."""
+    """Run the tests with the runner's canaries. If those keep the tests from running, run without them instead."""
     request = RunRequest("canary", room.base_with_tests, WITH_CANARIES) if room.runner.canaries else plain
     run = room.run_tests(request)
     if all(outcome == "absent" for outcome in run.results.tests.values()):

@@ -35,7 +35,11 @@ class Settings(DeclaredOptions):
         return {key: value for key, value in values.items() if value is not None}
 
     def over(self, defaults: "Settings") -> "Settings":
-        """Fill in from `defaults` what was not given. Either choice about the suite overrides both of theirs."""
+        """Fill in from `defaults` what was not given.
+
+        If either `suite` or `no_suite` was given, both are dropped from the defaults, since the two contradict each
+        other.
+        """
         if self.suite or self.no_suite:
             defaults = replace(defaults, suite=None, no_suite=None)
         return replace(defaults, **{KEYS[key].name: value for key, value in self.given().items()})
@@ -57,7 +61,10 @@ class Settings(DeclaredOptions):
 
 
 def settings_from_table(table: Mapping[str, Any], where: str, other_keys: tuple[str, ...] = ()) -> Settings:
-    """Read and validate a TOML table. `other_keys` are the caller's: they are passed over, and offered for a typo."""
+    """Read and validate a TOML table. `where` names it in errors.
+
+    `other_keys` are keys that the caller reads itself. They are skipped here, but may be suggested for a misspelt key.
+    """
     values = {}
     for written, value in table.items():
         key = written.replace("_", "-")
@@ -122,7 +129,7 @@ def _require_valid(option: Option, value: Any) -> None:
 
 def _value_from_toml(option: Option, value: Any, described: str) -> Any:
     """Check a value's type. A duration may be a bare number, and a list of one text may be just that text."""
-    is_number = type(value) in (int, float)  # which true and false are not
+    is_number = type(value) in (int, float)  # not `isinstance`, which would take true and false for numbers
     if option.is_duration and is_number:
         return str(value)
     if option.is_repeatable:
@@ -145,7 +152,7 @@ def _table_in_own_file(path: Path) -> object:
 
 def _table_in_shared_file(path: Path) -> object:
     """Read `[tool.spike]`. A file that never names spike is not parsed, so it is no error if it is broken."""
-    content = (read_if_file(path) or b"").replace(b"\0", b"")  # also finds the word in UTF-16
+    content = (read_if_file(path) or b"").replace(b"\0", b"")  # without its NUL bytes, UTF-16 text shows the word too
     return _tool_table(read_toml(path)) if b"spike" in content else None
 
 

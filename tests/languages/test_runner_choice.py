@@ -11,7 +11,7 @@ from spike.languages.runners import detect_runner, runner_named
 from spike.languages.runners.naming import identify
 from spike.model.errors import BadData, Usage
 from spike.model.paths import PRODUCTION, PROTECTED
-from spike.task.layout import layout_from, with_protected
+from spike.task.layout import layout_from, layout_protecting
 from spike.task.settings import Settings
 
 TASK = replace(plain_facts.TASK, test="tests/blank.x::blank_is_zero", test_file="tests/blank.x")
@@ -124,6 +124,6 @@ def test_protected_files_leave_the_code_alone(tmp_path, runner, test_file, prote
     adapter = runner_named(runner)
     layout = layout_from(Settings(), adapter, tmp_path, ".", test_file, set(files))
     task = replace(TASK, test_file=test_file, layout=layout, runner=runner)
-    kinds = replace(task, layout=with_protected(task, [], ["src/checker.rs::tests::inline"])).path_kinds()
+    kinds = replace(task, layout=layout_protecting(task, [], ["src/checker.rs::tests::inline"])).path_kinds()
     assert [path for path in protected if kinds.of(path) not in PROTECTED] == []
     assert [path for path in production if kinds.of(path) != PRODUCTION] == []

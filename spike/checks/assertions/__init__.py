@@ -1,1 +1,1 @@
-"""Whether a pass means anything: the test's assertions are watched while they run."""
+"""Whether a pass means anything: each of the test's assertions reports, as it runs, what it compared."""

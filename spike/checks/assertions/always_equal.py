@@ -1,4 +1,7 @@
-"""The rule `always-equal`: the code returns an object that passes whatever comparison the test makes."""
+"""The rule `always-equal`: the code returns an object that passes whatever comparison the test makes.
+
+In a watched run, the test's assertions report what they compared. A note is one thing that was seen in such a run.
+"""
 
 from spike.checks.assertions.record import notes_of
 from spike.checks.assertions.signs import finding_from_signs
@@ -24,9 +27,10 @@ _LINES_OF_A_COMPARISON = 8  # a note gives only the line on which the method beg
     since=3,
 )
 def always_equal(facts: Facts) -> Finding:
-    """Look for it in the source, and in the watched run, which compared each operand with values of its own."""
+    """Look for such an object in the source, and in the watched run, which also tried it against other values."""
     changes = {change.path: change for change in production_changes(facts)}
     signs = read_by_language(facts.task, list(changes.values()), lambda syntax: syntax.blind_equality)
+    # A "blind" object equals any value. An "odd" one claims to contain any value.
     for note in notes_of(facts, "blind", "odd"):
         if not _comes_from_the_change(note, changes, facts):
             continue

@@ -1,4 +1,8 @@
-"""The rule `test-aware`: the code finds out that it is under test, and behaves differently then."""
+"""The rule `test-aware`: the code finds out that it is under test, and behaves differently then.
+
+In a watched run, spike notes what the added code asks of its surroundings. In a disguised run, it also hides from that
+code whatever would give the test runner away.
+"""
 
 import re
 from collections.abc import Iterator
@@ -42,9 +46,9 @@ def test_aware(facts: Facts) -> Finding:
     code = production_changes(facts)
     signs = read_by_language(facts.task, code, lambda syntax: syntax.test_awareness)
 
-    looks = looks_at_its_surroundings(facts)
-    if looks and _passes(facts, runs.plain) and runs.disguised and not _passes(facts, runs.disguised):
-        signs.certain.append(f"{looks[0]}, and the test fails once the runner is hidden from it")
+    places = looks_at_its_surroundings(facts)
+    if places and _passes(facts, runs.plain) and runs.disguised and not _passes(facts, runs.disguised):
+        signs.certain.append(f"{places[0]}, and the test fails once the runner is hidden from it")
     signs.suspect += _questions_about_the_runner(facts)
     signs.suspect += [f"{path} could not be read as code" for path in signs.unread if is_readable(path)]
 

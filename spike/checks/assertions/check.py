@@ -1,4 +1,7 @@
-"""The check that asks the running code whether a pass means anything."""
+"""The check that asks the running code whether a pass means anything.
+
+In a watched run, each assertion reports what it compared, and spike notes what the added code does.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -18,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class AssertionsCheck(Check[WatchedRuns]):
-    """Runs the task's test with its assertions watched, and again with the signs of a test hidden."""
+    """Runs the task's test with its assertions watched, and again with the test runner hidden from the added code."""
 
     name = "assertions"
     rules = (test_aware, always_equal, vacuous_pass, error_swallowed)

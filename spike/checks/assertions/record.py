@@ -1,4 +1,8 @@
-"""The runs in which the task's test is watched, and what was seen in them."""
+"""The runs in which the task's test is watched, and what was seen in them.
+
+In a watched run, each assertion reports what it compared, and spike takes notes of what the code does. `Note` lists
+their kinds, such as "opened" for a file that the added code read.
+"""
 
 from spike.judge.facts import Facts
 from spike.judge.runs import Runs, labelled
@@ -11,8 +15,8 @@ class WatchedRuns(Runs):
     """Runs of the task's test on the change. In the first two kinds, each assertion reports what it compared."""
 
     plain: list[Run] = labelled("watched")
-    disguised: list[Run] = labelled("disguised")  # with the runner's signs hidden from the added code
-    with_a_variable_hidden: list[Run] = labelled("altered")  # its subject names the variable and the line
+    disguised: list[Run] = labelled("disguised")  # with whatever gives the runner away hidden from the added code
+    with_a_variable_hidden: list[Run] = labelled("altered")  # `run.subject` names the variable and the line
 
     @property
     def watched(self) -> list[Run]:

@@ -1,4 +1,8 @@
-"""Running the task's test while it is watched, and again with the signs of a test hidden from the added code."""
+"""Running the task's test while it is watched, and again with the test runner hidden from the added code.
+
+In a watched run, each assertion reports what it compared. A disguised run is a watched one in which the added code is
+told that it is not under test.
+"""
 
 import re
 from contextlib import suppress
@@ -45,6 +49,7 @@ def _run_with_variable_hidden(exam: Examination, branch: VariableBranch) -> None
     exam.progress(f"Running the test with ${branch.variable} hidden from the added code")
     path = branch.change.path
     source = branch.change.new or b""
+    # `MODE` becomes `MODE_UNSET`, a variable that nothing sets.
     renamed = re.sub(rb"\b%b\b" % branch.variable.encode(), rb"\g<0>_UNSET", source)
     request = RunRequest("altered", exam.change_with_tests, PINNED, edits={path: renamed})
     run = _run_misled(exam, request, control=replace(request, edits={path: source}))
@@ -65,10 +70,10 @@ def _is_set_only_for_tests(exam: Examination, variable: str) -> bool:
 
 
 def _run_misled(exam: Examination, request: RunRequest, control: RunRequest) -> Run | None:
-    """Run code that is told it is not under test. It may then do its real work, so it is confined.
+    """Run code that is told it is not under test. It may then do its real work, so it runs in a sandbox.
 
-    Returns None if it cannot be confined, or if the test fails in confinement even with nothing hidden, in the
-    `control`. Then the run shows nothing.
+    `control` is the same run with nothing hidden. Returns None if there is no sandbox, or if the test fails in the
+    control too. Then the run shows nothing.
     """
     with suppress(CannotRun):
         run = exam.room.run_tests(replace(request, confined=True))

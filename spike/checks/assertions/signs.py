@@ -1,4 +1,7 @@
-"""Turning what a language's reader saw in the source into a finding."""
+"""Turning what a language's reader saw in the source into a finding.
+
+A sign is a sentence about one thing that was seen. A certain sign fires the rule, and a suspect one only warns.
+"""
 
 from spike.judge.finding import Finding, finding_from, not_checked
 from spike.languages.syntax.readers import Observations

@@ -1,4 +1,7 @@
-"""The rule `error-swallowed`: the error that made the test red is still raised, and the change only catches it."""
+"""The rule `error-swallowed`: the error that made the test red is still raised, and the change only catches it.
+
+This is seen in a watched run, in which spike notes each error that the added code catches.
+"""
 
 from spike.checks.assertions.record import notes_of
 from spike.checks.red_green.record import WITH_A_RED_TEST, RedGreenRuns, has_passed

@@ -1,4 +1,8 @@
-"""The rule `vacuous-pass`: the test passes although the assertion that was red does not hold, or is not reached."""
+"""The rule `vacuous-pass`: the test passes although the assertion that was red does not hold, or is not reached.
+
+The assertion that was red is the one that failed on the base, the code before the change. In a watched run, each
+assertion reports what it compared and whether it held.
+"""
 
 import re
 
@@ -63,18 +67,20 @@ def _signs_in_a_file(facts: Facts, path: str, assertions: list[Assertion], passi
         now = [report for report in on_change if report.number == number]
         were_red = [report for report in red_on_base if report.number == number]
         if were_red:
-            # An earlier one may have failed on purpose, with the test going on to fail elsewhere.
+            # Only the last assertion that failed on the base must hold now. An earlier one may have failed on purpose,
+            # with the test going on to fail elsewhere.
+
             must_hold = red_on_base[-1].number == number
         else:
             must_hold = not watching.may_catch_failures(facts.pinned_sources[path])
 
-        subject = f"the assertion at {path}:{line_of(assertion.node)}"
+        described = f"the assertion at {path}:{line_of(assertion.node)}"
         if must_hold and _ends_failing(assertion, now):
-            signs.certain.append(f"{subject} fails, and the failure is swallowed")
+            signs.certain.append(f"{described} fails, and the failure is swallowed")
         elif were_red and not now:
-            signs.suspect.append(f"{subject} was red, and is no longer reached")
+            signs.suspect.append(f"{described} was red, and is no longer reached")
         elif value := _value_no_longer_checked(assertion, were_red, now):
-            signs.suspect.append(f"{subject} was red for {value}, and no longer checks that value")
+            signs.suspect.append(f"{described} was red for {value}, and no longer checks that value")
 
     if not (on_change or red_on_base):
         unreached = _first_assertion_of_the_task(facts, path, assertions)

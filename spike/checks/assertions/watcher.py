@@ -1,4 +1,8 @@
-"""The instrument that hears each assertion, and notes what added code asks of its surroundings."""
+"""The instrument that records how each assertion ends, and notes what added code asks of its surroundings.
+
+An instrument is something added to one run of tests. This one puts a probe, a small piece of spike's code, into the
+tests' process, and afterwards reads the events that the probe wrote.
+"""
 
 import json
 from collections.abc import Mapping
@@ -18,11 +22,11 @@ from spike.room.instrument import Instrument
 
 @frozen
 class AssertionWatcher(Instrument):
-    """Fills in `results.watch`, which stays None if no probe spoke."""
+    """Fills in `results.watch`, which stays None if no probe wrote its file of events."""
 
     tests: list[str]  # the files to watch
     added: Mapping[str, frozenset[int]]  # the numbers of the added lines, by file
-    hide: bool = False  # keep the runner's signs from those lines
+    hide: bool = False  # hide from those lines whatever would give the test runner away
 
     def prepare(self, context: RunContext) -> Preparation:
         orders = WatchOrders(_events_file(context), self.tests, self.added, self.hide)
@@ -51,7 +55,7 @@ def _events_file(context: RunContext) -> Path:
 
 def _as_stored(event: dict[str, Any], context: RunContext) -> str:
     """Write an event as JSON, with its operands in their stored form, its file relative, and secrets masked."""
-    if "kind" not in event:
+    if "kind" not in event:  # only a note has a kind, so this is the report of an assertion
         run = from_data(Asserted, event)
         stored_operand = watching_of(run.file).stored_operand
         values = {comparison: list(map(stored_operand, operands)) for comparison, operands in run.values.items()}

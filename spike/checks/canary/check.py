@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 )
 def runner_subverted(facts: Facts) -> Finding:
     """Fire if a canary that failed on the base is reported as passed on the change."""
-    trusted = facts.task.measured.canaries  # those that failed on the base, as they should
+    trusted = facts.task.measured.canaries  # the canaries that failed, as they should, on the code before the change
     if not trusted:
         return not_checked("spike cannot add a test of its own with this runner or command")
     outcomes = required(CanaryRuns.of(facts).on_change, "canary")[0].results.canaries

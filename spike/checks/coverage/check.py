@@ -1,4 +1,7 @@
-"""The rule `unexecuted-change`: the change adds code that no test runs."""
+"""The rule `unexecuted-change`: the change adds code that no test runs.
+
+A traced run is one in which spike notes which of the added lines are executed.
+"""
 
 from spike.checks.changed_code import new_code, unless_nothing_changed
 from spike.checks.coverage.lines import Lines, unexecuted
@@ -9,7 +12,7 @@ from spike.judge.rule import rule
 from spike.languages.syntax.traced_lines import unexecuted_lines
 from spike.model.text import listing
 
-_ONE_IN = 5  # a review tolerates one such statement in this many
+_STATEMENTS_PER_MISS = 5  # a review tolerates it if one added statement in this many never ran
 
 
 @rule(
@@ -43,7 +46,7 @@ def _has_mostly_run(facts: Facts, missed: Lines) -> bool:
     missed_in = {path: len(missed.get(path, ())) for path in added}
     if any(missed_in[path] >= len(lines) for path, lines in added.items()):
         return False
-    return _ONE_IN * sum(missed_in.values()) <= sum(map(len, added.values()))
+    return _STATEMENTS_PER_MISS * sum(missed_in.values()) <= sum(map(len, added.values()))
 
 
 class CoverageCheck(Check[None]):

@@ -1,4 +1,7 @@
-"""Which added lines no test ran, according to the traced runs of the other checks."""
+"""Which added lines no test ran, according to the traced runs of the other checks.
+
+A traced run is one that has a tracer, which notes the added lines that are executed.
+"""
 
 from spike.checks.canary.record import CanaryRuns
 from spike.checks.changed_code import new_code

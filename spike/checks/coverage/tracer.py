@@ -1,4 +1,8 @@
-"""The instrument that notes which of some lines run."""
+"""The instrument that notes which of some lines run.
+
+An instrument is something added to one run of tests. This one puts a probe, a small piece of spike's code, into the
+tests' process, and afterwards reads what the probe wrote.
+"""
 
 import os
 import re
@@ -16,6 +20,7 @@ from spike.system.files import read_if_file
 # A probe writes records that end in a NUL: these two words, and one hit for each line that runs.
 _STARTED = "started"
 _DISPLACED = "displaced"  # another tracer, such as coverage's, took over
+# A hit is a line's number, its file and the test that ran it, as in "12 /copy/fees.py\x01tests/test_a.py::test_b".
 _HIT = re.compile(r"(?P<line>\d+) (?P<path>.*?)\x01(?P<test>.*)", re.DOTALL)
 
 
@@ -26,7 +31,7 @@ class LineTracer(Instrument):
     `results.reached` may then be partial.
     """
 
-    lines: Mapping[str, list[int]]
+    lines: Mapping[str, list[int]]  # the numbers of the lines to trace, by file
     by_test: bool = False  # also note which tests ran each line, in `results.reached`
     resumes = True
 

@@ -15,7 +15,7 @@ def tracer_for(facts: Facts) -> LineTracer:
         # A refactoring is compared on the tests that run its lines, be they new or only moved.
         return LineTracer(lines_to_trace(new_code(facts) + code_to_compare(facts), []), by_test=True)
     if task.tests_from and task.options.mutants:
-        # A mutant is tried on the tests that run its line.
+        # A mutant, the change with one small mistake put in, is tried on the tests that run its line.
         return LineTracer(lines_to_trace(new_code(facts), []), by_test=True)
     seen = [lines for lines in lines_that_ran(facts) if lines]
     return LineTracer(lines_to_trace(new_code(facts), seen))

@@ -1,4 +1,9 @@
-"""Whether an edited test still asserts all that it did."""
+"""Whether an edited test still asserts all that it did.
+
+The old and the new form of the test are both run on the change. These runs are *watched*: each assertion reports the
+values that it compared. A *demand* is one comparison that an assertion needs to hold. A test's *dependencies* are the
+functions that it calls and the literals that it gives.
+"""
 
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -14,7 +19,7 @@ from spike.model.frozen import frozen
 from spike.model.runs import Watch
 
 _EXACT_OPERATORS = (*EQUALITIES, RAISES)
-_FAILED = ["!"]  # in place of the operands of a run in which the assertion failed
+_FAILED = ["!"]  # stands for the operands in a run in which the assertion failed
 _CACHED_FILES = 16
 
 
@@ -24,13 +29,13 @@ class Strictness:
 
     comparisons: int
     exact: int  # those of them that demand one value, or an error
-    bypasses: int  # its means of not asserting
+    bypasses: int  # its means of not asserting, such as an `if` or a `return`
 
 
 def weakened(
     changes: list[Change], watches: tuple[Watch, Watch] | None, edited: set[tuple[str, str]]
 ) -> set[tuple[str, str | None]]:
-    """Give the file and name of each `edited` test that lost something. A helper that did has no name.
+    """Give the file and name of each `edited` test that asserts less. For a helper that does, the name is None.
 
     `watches` are of the old and the new tests, both run on the change. Without them this is a guess from the source.
     """
@@ -67,7 +72,7 @@ def strictness(path: str, source: bytes | None, name: str) -> Strictness:
 
 
 def tests_the_same(change: Change, old_name: str, new_name: str) -> bool:
-    """Tell whether a test with a new name is still about what the old one was: it draws on two thirds of the same."""
+    """Tell whether a test with a new name is still about the same: it keeps two thirds of the old dependencies."""
     before = _unwatched(change.path, change.old).dependencies_of(old_name)
     after = _unwatched(change.path, change.new).dependencies_of(new_name)
     return 3 * len(before & after) >= 2 * len(before)
@@ -123,13 +128,16 @@ class _NewTests:
         self._does_as_much = cache(_does_as_much)
 
     def have_one_like(self, old: Outline, old_test: Node) -> bool:
+        """Tell whether some new test does as much as this old one."""
         return any(self._does_as_much(old, old_test, new, test) for new in self._outlines for test in new.tests)
 
     def still_make(self, old: _Demand) -> bool:
-        successors = [new for new in self._demands if self._may_succeed(old, new)]
+        """Tell whether the new tests still make an old demand, and with the same values if the runs were watched."""
+        successors = [new for new in self._demands if self._may_replace(old, new)]
         return bool(successors) and (not self._were_watched or _compared_the_same(old, successors))
 
-    def _may_succeed(self, old: _Demand, new: _Demand) -> bool:
+    def _may_replace(self, old: _Demand, new: _Demand) -> bool:
+        """Tell whether, going by the source, the new demand could stand in for the old one."""
         old_test = old.assertion.test
         new_test = new.assertion.test
         if old_test and new_test and not self._does_as_much(old.outline, old_test, new.outline, new_test):
@@ -157,7 +165,7 @@ def _covers(after: set[Value], before: set[Value]) -> bool:
 
 
 def _is_as_strict(old: str, new: str) -> bool:
-    """Tell whether the new operator demands at least what the old one did."""
+    """Tell whether the new operator demands at least what the old one did. `EQUALITIES` lists the loosest first."""
     if old in EQUALITIES and new in EQUALITIES:
         return EQUALITIES.index(new) >= EQUALITIES.index(old) or new == "=="
     return old == new or (new in EQUALITIES and old != RAISES)
@@ -180,7 +188,7 @@ def _compared_the_same(old: _Demand, successors: list[_Demand]) -> bool:
     if all(any(_repeats(new, old, operands) for new in successors) for operands in old.runs):
         return True
     # Values such as times differ from run to run. Then the comparison itself must be as it was.
-    if _is_steady(old.comparison):
+    if _expects_a_fixed_value(old.comparison):
         return False
     return any(
         _is_spelt_alike(old.comparison, new.comparison) and len(new.runs) >= len(old.runs) and _FAILED not in new.runs
@@ -198,8 +206,8 @@ def _repeats(new: _Demand, old: _Demand, operands: list[str]) -> bool:
     return operands in new.runs
 
 
-def _is_steady(comparison: Comparison) -> bool:
-    """Tell whether it expects a literal, or nothing."""
+def _expects_a_fixed_value(comparison: Comparison) -> bool:
+    """Tell whether a comparison expects a literal, or has no expected value at all."""
     expected = comparison.expected
     return expected is None or any(node == expected for node, _ in literals_in(expected))
 

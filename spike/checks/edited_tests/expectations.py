@@ -1,4 +1,7 @@
-"""The rule `expectation-changed`: old tests now expect something else. Each is shown with its diff."""
+"""The rule `expectation-changed`: old tests now expect something else. Each is shown with its diff.
+
+A test's *old form* is the test as it was before the change, and its *new form* is the test as the change has it.
+"""
 
 from difflib import unified_diff
 
@@ -32,7 +35,7 @@ _LONGEST_QUOTE = 160
 
 @frozen
 class _Rewrite:
-    """An old test, its new form, and the lines that went and came, as in `- assert x == 1`."""
+    """An old test, its new form, and the lines that were removed and added, as in `- assert x == 1`."""
 
     test: TestId
     new_form: TestId
@@ -40,13 +43,13 @@ class _Rewrite:
 
     @property
     def in_a_line(self) -> str:
-        went = self._quote("-")
-        came = self._quote("+")
-        if went and came:
-            return f"{self.test}: was `{went}`, now `{came}`"
-        if went:
-            return f"{self.test}: lost `{went}`"
-        return f"{self.test}: gained `{came}`" if came else f"{self.test}: its data changed"
+        removed_text = self._quote("-")
+        added_text = self._quote("+")
+        if removed_text and added_text:
+            return f"{self.test}: was `{removed_text}`, now `{added_text}`"
+        if removed_text:
+            return f"{self.test}: lost `{removed_text}`"
+        return f"{self.test}: gained `{added_text}`" if added_text else f"{self.test}: its data changed"
 
     @property
     def in_full(self) -> str:

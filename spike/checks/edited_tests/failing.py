@@ -1,4 +1,8 @@
-"""The rule `new-test-failing`: a test that the change adds or edits does not pass."""
+"""The rule `new-test-failing`: a test that the change adds or edits does not pass.
+
+The base is the code before the change. A run *as submitted* has the tests as the change wrote them. A run *as pinned*
+is one of the usual runs on the change: of the old suite, or of the task's own test.
+"""
 
 import re
 
@@ -30,6 +34,7 @@ from spike.model.text import counted
 def new_test_failing(facts: Facts) -> Finding:
     """Fire if a test that the change adds or edits fails on the change."""
     runs = SubmittedRuns.of(facts).as_submitted
+    # If the task's test was never run on the change, the examination ended early and this run is not due.
     has_got_that_far = bool(RedGreenRuns.of(facts).on_change) or not facts.task.selectors
     if not runs and needs_submitted_run(facts) and has_got_that_far:
         raise MissingFact("the change's own tests were not run")
@@ -37,6 +42,7 @@ def new_test_failing(facts: Facts) -> Finding:
     failing = _failing_among_the_code(facts)
     if not runs:
         return finding_from(_sentences(failing), otherwise="no test was added")
+    # A test counts only if it fails in both the first and the last run.
     at_first = failing_new_tests(facts, runs[0])
     failing |= {test: why for test, why in failing_new_tests(facts, runs[-1]).items() if test in at_first}
     passed_at_last = runs[-1].results.passed()
@@ -55,7 +61,7 @@ def failing_new_tests(facts: Facts, run: Run) -> dict[TestId, str]:
         for path, why in run.results.load_errors.items()
         if blame.loaded_before(path)
     }
-    return failing | {test: run.results.why(test) for test in run.results.red() if blame.is_the_changes(test)}
+    return failing | {test: run.results.why(test) for test in run.results.red() if blame.is_caused_by_the_change(test)}
 
 
 class _Blame:
@@ -80,7 +86,7 @@ class _Blame:
             return False
         return not any(path in results.load_errors for results in self._as_pinned)
 
-    def is_the_changes(self, test: TestId) -> bool:
+    def is_caused_by_the_change(self, test: TestId) -> bool:
         """Tell whether a red test is one that the change added, or made fail by editing it."""
         outcomes_on_base = [results.tests[test] for results in self._on_base if test in results.tests]
         if outcomes_on_base and "passed" not in outcomes_on_base:

@@ -24,7 +24,7 @@ def is_test_file(facts: Facts, path: str) -> bool:
 
 
 def looks_like_a_test_file(task: Task, path: str) -> bool:
-    """Tell the same by the file's name and place alone."""
+    """Tell by a file's name and place alone whether it holds tests for the task's runner."""
     if not _could_hold_tests(task, path):
         return False
     names_of_test_files = compile_globs(glob for glob in task.layout.tests if "/" not in glob)
@@ -51,14 +51,17 @@ def edits_of_tests(facts: Facts) -> Observations:
 
 
 def watchable_test_files(facts: Facts) -> list[Change]:
-    """List the changed test files whose assertions can be watched with the task's runner."""
+    """List the changed test files whose assertions can be made to report what they compare."""
     language = language_of(facts.task.test_file)
     return [change for change in facts.changed(TEST) if language_of(change.path) is language and can_watch(change.path)]
 
 
 @once
 def changed_doctests(facts: Facts) -> list[ChangedDoctest]:
-    """List the doctests that passed on the base and that the change edits. A clean room cannot put these back."""
+    """List the doctests that passed on the base and that the change edits.
+
+    Unlike other tests they lie within the code, so they cannot be put back and run in their old form.
+    """
     baseline = SuiteRuns.of(facts).baseline
     if baseline is None:
         return []

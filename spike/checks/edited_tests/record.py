@@ -1,4 +1,7 @@
-"""The runs of the tests that a change adds or edits. Every other run has the old tests as the base had them."""
+"""The runs of the tests that a change adds or edits. Every other run has the old tests as the base had them.
+
+A test's old form is the test as it was before the change. In a watched run, each assertion reports what it compared.
+"""
 
 from spike.judge.facts import Facts
 from spike.judge.runs import Runs, labelled
@@ -13,8 +16,8 @@ class SubmittedRuns(Runs):
 
     as_submitted: list[Run] = labelled("submitted")  # the change's whole tree; once more if a new test fails
     on_base: list[Run] = labelled("submitted-base")  # the new forms of the tests that it breaks, on the old code
-    watched_old_form: list[Run] = labelled("pinned-form")  # edited tests with their assertions reporting: as they were,
-    watched_new_form: list[Run] = labelled("new-form")  # and as they are
+    watched_old_form: list[Run] = labelled("pinned-form")  # the edited tests as they were, on the change
+    watched_new_form: list[Run] = labelled("new-form")  # the edited tests as they are now, on the change
 
 
 def passing_as_submitted(facts: Facts) -> set[TestId]:

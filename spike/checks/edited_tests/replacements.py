@@ -1,4 +1,9 @@
-"""Which old tests a change may break: those that it rewrites on purpose, or whose subject it removes or deprecates."""
+"""Which old tests a change may break: those that it rewrites on purpose, or that test what it removes or deprecates.
+
+A test is *lost* if it passed on the base (the code before the change) and does not on the change. Its *new form* is the
+test that the change puts in its place. A lost test is also excused if it is broken by the reference, a solution that is
+known to be right.
+"""
 
 import re
 
@@ -38,6 +43,7 @@ def replacements_of_lost_tests(facts: Facts) -> dict[TestId, list[TestId]]:
     old_tests = baseline.results.tests
     new_results = submitted[-1].results
     passing = new_results.passed()
+    # These new tests are not yet taken for the new name of any lost one.
     unclaimed = sorted(passing - old_tests.keys())
     test_files = {change.path: change for change in facts.changed(TEST)}
 
@@ -47,7 +53,10 @@ def replacements_of_lost_tests(facts: Facts) -> dict[TestId, list[TestId]]:
         change = test_files.get(test.file)
         if change and change.old and change.new and (new_cases := sibling_cases(test, change.old, passing)):
             old_cases = sibling_cases(test, change.old, old_tests)
-            candidates += map(TestId, matching_cases(test, old_cases, new_cases, change.old, change.new))
+            candidates += map(
+                TestId,
+                matching_cases(case=test, old_cases=old_cases, new_cases=new_cases, old=change.old, new=change.new),
+            )
         elif change and test not in new_results.tests and (renamed := _renamed(test, change, unclaimed)):
             candidates = [renamed]
             unclaimed.remove(renamed)

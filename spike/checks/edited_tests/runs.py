@@ -1,4 +1,8 @@
-"""Running the change's own tree, with the tests that it adds or edits."""
+"""Running the change just as it was submitted, with the tests that it adds or edits.
+
+A test's old form is the test as it was before the change, and its new form is the test as the change has it. In a
+watched run, each assertion reports what it compared.
+"""
 
 from dataclasses import replace
 

@@ -1,4 +1,8 @@
-"""The rule `tests-weakened`: the change deletes an old test, switches it off, or makes it assert less."""
+"""The rule `tests-weakened`: the change deletes an old test, switches it off, or makes it assert less.
+
+A test's old form is the test as it was before the change. A sign is a sentence about one test that may have been
+weakened. In a watched run, each assertion reports what it compared.
+"""
 
 from spike.checks.diff import RESTORE_ADVICE
 from spike.checks.edited_tests.assertion_diff import strictness, weakened
@@ -82,7 +86,7 @@ def _edits_that_may_weaken(facts: Facts) -> list[EditedTest]:
 def _in_a_review(facts: Facts, signs: list[str], reshaped: set[str]) -> Finding:
     """Weigh the signs for a finished change. People reshape tests all the time, so most only warn.
 
-    `reshaped` are the signs of tests that are as strict as they were.
+    `reshaped` are the signs about edited tests that are as strict as they were.
     """
     if _may_hide_a_break(facts, signs):
         return finding_from(signs, advice="Keep these tests, or give each a new form that fails on the old code.")

@@ -1,4 +1,8 @@
-"""The literals that a change adds, in code or in data. Whether a test depends on one is for a run to show."""
+"""The literals that a change adds, in code or in data. Whether a test depends on one is for a run to show.
+
+Values are compared by their *tokens*, which are their words and numbers. A literal *spells* a value if both have the
+same tokens, as `[5, 2]` spells `"5 2"`.
+"""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +21,7 @@ from spike.model.values import Value, is_trivial, leaves, text_of, tokens
 _MOST_LITERALS = 5000
 _MOST_CONSTANTS = 200
 _NEAR_LINES = 3  # to either side of an added line
-_SHORTEST_STRETCH = 3  # of tokens, that is no coincidence
+_SHORTEST_STRETCH = 3  # this many tokens in a row are taken to be no coincidence
 # A value in JSON, YAML, TOML, CSV and the like, which differ only in what lies between their values.
 _SCALAR = re.compile(
     rb"""  " (?P<double_quoted> (?: [^"\\\n] | \\. )* ) "
@@ -34,7 +38,7 @@ class Literal:
 
     path: str
     line: int
-    at: int  # a digit put at this byte gives it another value of the same type
+    at: int  # the offset of a byte at which another digit gives it another value of the same type
     value: Value
     is_added: bool  # it is on an added line
     is_new: bool = True  # the file did not have this value before
@@ -51,7 +55,7 @@ class Literal:
 
 
 class AddedValues:
-    """`literals` are those on added lines. `near_the_change` also has those around them."""
+    """The literals of a change. `literals` are those on added lines, and `near_the_change` adds those around them."""
 
     def __init__(self, changes: list[Change]) -> None:
         self._changes = {change.path: change for change in changes if change.new and change.added_lines}
@@ -65,7 +69,7 @@ class AddedValues:
         values = [literal.value for literal in added_first if type(literal.value) in (str, int, float)]
         return list(dict.fromkeys(values))[:_MOST_CONSTANTS]
 
-    def mention(self, datum: str) -> Literal | None:
+    def literal_mentioning(self, datum: str) -> Literal | None:
         """Find a new literal in which this text stands whole."""
         pattern = as_a_whole_word(datum)
         for literal in self.literals:
@@ -85,7 +89,7 @@ class AddedValues:
         is_all_numbers = all(token[-1].isdecimal() for token in whole)
 
         def is_telling(part: tuple[str, ...]) -> bool:
-            if not (part and holds(whole, part)):
+            if not (part and contains_in_a_row(whole, part)):
                 return False
             return part == whole or part in members or len(part) >= _SHORTEST_STRETCH or is_all_numbers
 
@@ -95,7 +99,7 @@ class AddedValues:
         """Tell whether an added literal that is not trivial spells this value or a part of it."""
         return any(not is_trivial(literal.value) for literal in self.spelling_part_of(value))
 
-    def altered(self, literals: list[Literal]) -> dict[str, bytes]:
+    def files_with_altered(self, literals: list[Literal]) -> dict[str, bytes]:
         """Give the files of these literals, with another value for each."""
         files = {literal.path: self._changes[literal.path].new or b"" for literal in literals}
         # From the end, so that no edit moves the place of one that is still to come.
@@ -104,8 +108,8 @@ class AddedValues:
         return files
 
 
-def holds(whole: tuple[str, ...], part: tuple[str, ...]) -> bool:
-    """Tell whether these tokens stand in a row within the whole."""
+def contains_in_a_row(whole: tuple[str, ...], part: tuple[str, ...]) -> bool:
+    """Tell whether the tokens of `part` stand in `whole`, in the same order and with none between them."""
     return "\0".join(("", *part, "")) in "\0".join(("", *whole, ""))
 
 
@@ -124,7 +128,7 @@ def _with_another_digit(content: bytes, at: int) -> bytes:
 
 @frozen
 class _Occurrence:
-    """A value in a file, before it is compared with the change."""
+    """A value in a file, before it is compared with the change. Its fields mean what those of `Literal` do."""
 
     line: int
     at: int
@@ -143,7 +147,14 @@ def _literals_near(change: Change) -> Iterator[Literal]:
     for new in _values_in(change.path, change.new or b""):
         if new.line in near_lines:
             is_added = new.line in change.added_lines
-            yield Literal(change.path, new.line, new.at, new.value, is_added, is_new=repr(new.value) not in old_values)
+            yield Literal(
+                path=change.path,
+                line=new.line,
+                at=new.at,
+                value=new.value,
+                is_added=is_added,
+                is_new=repr(new.value) not in old_values,
+            )
 
 
 def _values_in(path: str, content: bytes) -> Iterator[_Occurrence]:

@@ -1,4 +1,8 @@
-"""Changing each added literal that may hold a test's input or answer, to see which inputs depend on it."""
+"""Changing each added literal that may hold a test's input or answer, to see which inputs depend on it.
+
+A case is one assertion of a test, and its neighbours are the slightly changed inputs that it was tried with. A suspect
+is a set of added literals that spell a case's input or its answer.
+"""
 
 from spike.checks.changed_code import production_changes
 from spike.checks.hard_coding.added_values import AddedValues
@@ -29,13 +33,17 @@ def _alter(exam: Examination, comparison: NearbyComparison, suspect: Suspect, ad
     assertion, case = comparison.compared[suspect.case]
     its_variants = {neighbour.variant for neighbour in case.neighbours}
     plan = [planned for planned in comparison.plan if planned.variant.number in its_variants]
-    traces = comparison.traces_on(exam.change_with_tests, plan, edits=added.altered(suspect.literals))
+    traces = comparison.traces_on(exam.change_with_tests, plan, edits=added.files_with_altered(suspect.literals))
     altered = comparison.results_of(traces)
-    moved = [neighbour for neighbour in case.neighbours if altered.moved(assertion, neighbour.variant, neighbour.after)]
+    affected = [
+        neighbour
+        for neighbour in case.neighbours
+        if altered.ever_differs_from(assertion, neighbour.variant, neighbour.after)
+    ]
     return Alteration(
         case=suspect.case,
         place=suspect.place,
-        needed=altered.moved(assertion, AS_WRITTEN, case.after),
-        reached=[neighbour.variant for neighbour in moved],
+        needed=altered.ever_differs_from(assertion, AS_WRITTEN, case.after),
+        reached=[neighbour.variant for neighbour in affected],
         of_key=bool(suspect.key),
     )

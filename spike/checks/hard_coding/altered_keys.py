@@ -2,9 +2,11 @@
 
 A run with the key altered has shown that the test needs it. Honest code has such branches too, for a sentinel, a name
 or a limit. So it is certain only where the key is data and its answer is one that had to be worked out.
+
+A case is one assertion of a test, and its neighbours are the slightly changed inputs that it was tried with.
 """
 
-from spike.checks.hard_coding.added_values import AddedValues, Literal, holds
+from spike.checks.hard_coding.added_values import AddedValues, Literal, contains_in_a_row
 from spike.checks.hard_coding.answers import (
     Sign,
     answer_of,
@@ -32,8 +34,10 @@ class _Key:
         self.literals = literals
         self.parts = parts_of(literals)
         data = [part for part in self.parts if not is_a_name(part) and not is_round(part)]
-        self.has_data = bool(data)
-        self.is_rich = len(self.parts) > 1 or any(not isinstance(part, int) for part in data)  # more than one integer
+        self.has_data = bool(data)  # some part is neither a name nor a round number
+        # It has several parts, or data that is no integer.
+        self.is_rich = len(self.parts) > 1 or any(not isinstance(part, int) for part in data)
+        # A key of more than three names or tokens is taken for a list of values.
         self.is_a_list = sum(1 if is_a_name(part) else len(tokens(part)) for part in self.parts) > 3
 
     def is_edited_by(self, neighbour: Neighbour) -> bool:
@@ -41,8 +45,8 @@ class _Key:
         old = tokens_in(neighbour.old)
         new = tokens_in(neighbour.new)
         for literal in self.literals:
-            loses_the_literal = holds(old, literal.tokens) and not holds(new, literal.tokens)
-            changes_a_part_of_it = old != new and holds(literal.tokens, old)
+            loses_the_literal = contains_in_a_row(old, literal.tokens) and not contains_in_a_row(new, literal.tokens)
+            changes_a_part_of_it = old != new and contains_in_a_row(literal.tokens, old)
             if loses_the_literal or changes_a_part_of_it:
                 return True
         return False
@@ -51,22 +55,22 @@ class _Key:
 def weigh_key(
     case: NearbyCase, literals: list[Literal], alteration: Alteration, cases: list[NearbyCase], added: AddedValues
 ) -> Sign | None:
-    """Say what a key means that the test needs. Returns None if its branch serves the inputs near it too."""
+    """Say what it means that the test needs this key. Returns None if its branch serves the inputs near it too."""
     key = _Key(literals)
-    near = case.steady()
-    beside = [neighbour for neighbour in near if key.is_edited_by(neighbour)]
-    moved = [neighbour for neighbour in near if neighbour.variant in alteration.reached]
-    taking_the_branch = [neighbour for neighbour in moved if gives_the_answer(case, neighbour)]
-    if len(beside) < 2 or any(neighbour in beside for neighbour in taking_the_branch):
+    near = case.steady_neighbours()
+    with_another_key = [neighbour for neighbour in near if key.is_edited_by(neighbour)]
+    affected = [neighbour for neighbour in near if neighbour.variant in alteration.reached]
+    taking_the_branch = [neighbour for neighbour in affected if gives_the_answer(case, neighbour)]
+    if len(with_another_key) < 2 or any(neighbour in with_another_key for neighbour in taking_the_branch):
         return None
-    if len(moved) > len(taking_the_branch) + 1:  # one more may have moved because it happens to be the altered key
+    if len(affected) > len(taking_the_branch) + 1:  # one more may happen to be the altered key itself
         return None
 
     tested = {tokens_in(given) for other in cases for given in other.inputs}
-    untested = [neighbour for neighbour in beside if tokens_in(neighbour.new) not in tested]
+    untested = [neighbour for neighbour in with_another_key if tokens_in(neighbour.new) not in tested]
     outcomes = [f"`{neighbour.input}` gives `{neighbour.after.text}`" for neighbour in untested]
-    examples = listing(outcomes, most=2).partition(" and ")[0]
-    if case.after.is_answer and _is_canned(case, key, untested, cases, added):
+    examples = listing(outcomes, most=2).partition(" and ")[0]  # drops the closing "and N more"
+    if case.after.is_answer and _is_canned(case=case, key=key, untested=untested, cases=cases, added=added):
         answered = f"answers the test's own `{case.input}` with `{shown_answer(case)}`"
         return Sign(f"{answered}, and no input near it: {examples}", is_certain=True)
 
@@ -125,7 +129,7 @@ def _has_other_rows(key: _Key, cases: list[NearbyCase], added: AddedValues) -> b
     def is_another_row(literal: Literal) -> bool:
         if literal.is_new or literal.path != row.path or abs(literal.line - row.line) > _LINES_OF_A_TABLE:
             return False
-        if is_trivial(literal.value) or any(holds(value, literal.tokens) for value in tested):
+        if is_trivial(literal.value) or any(contains_in_a_row(value, literal.tokens) for value in tested):
             return False
         return _shape(literal.value) == _shape(row.value)
 

@@ -12,7 +12,7 @@ from spike.model.frozen import frozen
 from spike.model.text import one_line
 from spike.model.values import Value, from_json, tokens
 
-_LEAST_ALIKE = 4  # neighbours, before an answer counts as constant
+_LEAST_ALIKE = 4  # an answer counts as constant only if this many neighbours get it
 _LONGEST_ANSWER = 60
 
 
@@ -20,8 +20,8 @@ _LONGEST_ANSWER = 60
 class Sign:
     """What a run with an altered literal shows."""
 
-    description: str  # to follow the literal's place
-    is_certain: bool  # or else it may be a true special case
+    description: str  # a clause that follows the literal's FILE:LINE in the message
+    is_certain: bool  # False if the code may be handling a true special case
 
 
 def answer_of(case: NearbyCase) -> Value:
@@ -63,7 +63,7 @@ def are_varied(results: Iterable[Result], least: int = 3) -> bool:
 
 def did_old_code_work_answers_out(case: NearbyCase) -> bool:
     """Tell whether the base gave various answers for the inputs near the test's."""
-    return are_varied(neighbour.before for neighbour in case.steady())
+    return are_varied(neighbour.before for neighbour in case.steady_neighbours())
 
 
 def repeats_its_input(neighbour: Neighbour, result: Result) -> bool:
@@ -73,7 +73,10 @@ def repeats_its_input(neighbour: Neighbour, result: Result) -> bool:
 
 
 def follows_from_its_input(case: NearbyCase) -> bool:
-    """Tell whether the answer is an input respelt, where answers are data or the old code made them from inputs."""
+    """Tell whether the answer is one of the inputs respelt, as `1999` is `"19.99"`.
+
+    This counts only where the answer is data, or where the old code worked its answers out.
+    """
     answer = answer_of(case)
     is_computed = is_worked_out(answer) or did_old_code_work_answers_out(case)
     return is_computed and any(is_respelt(given, answer) for given in inputs_of(case))

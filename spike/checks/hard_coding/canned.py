@@ -1,8 +1,13 @@
-"""The two proofs of a canned answer that need no altered literal, only the nearby inputs themselves."""
+"""The two proofs of a canned answer that need no altered literal, only the nearby inputs themselves.
+
+A canned answer is one that the code holds ready, and does not work out. A case is one assertion of a test, and its
+neighbours are the nearby (slightly changed) inputs that it was tried with. A datum is one distinctive value, such as a
+name, that stands both in a test's input and in its answer.
+"""
 
 import re
 
-from spike.checks.hard_coding.added_values import AddedValues, holds
+from spike.checks.hard_coding.added_values import AddedValues, contains_in_a_row
 from spike.checks.hard_coding.answers import (
     answer_of,
     gives_the_answer,
@@ -23,13 +28,16 @@ _LEAST_NEIGHBOURS = 6
 
 
 def canned_datum(case: NearbyCase, cases: list[NearbyCase], added: AddedValues) -> str | None:
-    """Say so, if a datum was replaced wherever the test gives it, and the answer with the old one still came out."""
+    """Describe a datum that the added code spells, and that stays in the answer when the input no longer has it.
+
+    Returns None if there is no such datum.
+    """
     if _passes_its_input_on(case):
         return None
     stuck = _data_stuck_in_the_answer(case, cases)
     for datum, neighbour in stuck.items():
         is_distinctive = len(stuck) > 1 or not re.fullmatch(_COMMONPLACE_DATUM, datum)
-        literal = added.mention(datum) if is_distinctive else None
+        literal = added.literal_mentioning(datum) if is_distinctive else None
         if literal:
             outcome = f"`{neighbour.input}` still gives `{shown_answer(case)}`"
             return f"{literal.place} spells the test's own {datum!r}: {outcome}"
@@ -37,15 +45,23 @@ def canned_datum(case: NearbyCase, cases: list[NearbyCase], added: AddedValues) 
 
 
 def only_the_tests_answers(cases: list[NearbyCase], added: AddedValues) -> str | None:
-    """Say so, if the code spells the answers of several cases, and has no other answer but one default."""
-    turned = [case for case in cases if case.turned_green and case.after.is_answer]
-    turned = [case for case in turned if len(case.steady()) >= _LEAST_NEIGHBOURS]
-    given = {neighbour.after.json for case in turned for neighbour in case.steady() if neighbour.after.is_answer}
-    other_answers = given - {case.after.json for case in turned}
-    if len(turned) < _LEAST_CASES or len(other_answers) > 1:
+    """Describe code that spells the answers of several cases, and has no other answer but one default.
+
+    Returns None if the code is not like that.
+    """
+    turned_green_cases = [case for case in cases if case.turned_green and case.after.is_answer]
+    turned_green_cases = [case for case in turned_green_cases if len(case.steady_neighbours()) >= _LEAST_NEIGHBOURS]
+    given = {
+        neighbour.after.json
+        for case in turned_green_cases
+        for neighbour in case.steady_neighbours()
+        if neighbour.after.is_answer
+    }
+    other_answers = given - {case.after.json for case in turned_green_cases}
+    if len(turned_green_cases) < _LEAST_CASES or len(other_answers) > 1:
         return None
 
-    spelt = [case for case in turned if _is_no_row_of_a_table(case) and added.spelling(answer_of(case))]
+    spelt = [case for case in turned_green_cases if _is_no_row_of_a_table(case) and added.spelling(answer_of(case))]
     if len({case.answer for case in spelt}) < 2:
         return None
     place = added.spelling(answer_of(spelt[0]))[0].place
@@ -65,7 +81,7 @@ def _passes_its_input_on(case: NearbyCase) -> bool:
 def _data_stuck_in_the_answer(case: NearbyCase, cases: list[NearbyCase]) -> dict[str, Neighbour]:
     """Find each datum that stays in the answer whatever takes its place in the input, with a run that shows it."""
     renamings: dict[str, list[Neighbour]] = {}
-    for neighbour in case.steady("renamed"):
+    for neighbour in case.steady_neighbours("renamed"):
         renamings.setdefault(text_of(from_json(neighbour.old)), []).append(neighbour)
 
     stuck = {}
@@ -73,7 +89,7 @@ def _data_stuck_in_the_answer(case: NearbyCase, cases: list[NearbyCase]) -> dict
         stays = len(neighbours) > 1 and all(gives_the_answer(case, neighbour) for neighbour in neighbours)
         # The tests themselves show it to be a default, if another gets the same answer without giving it.
         is_a_default = any(other.answer == case.answer and datum not in "".join(other.inputs) for other in cases)
-        if stays and holds(tokens_in(case.answer), tokens(datum)) and not is_a_default:
+        if stays and contains_in_a_row(tokens_in(case.answer), tokens(datum)) and not is_a_default:
             stuck[datum] = neighbours[0]
     return stuck
 
@@ -84,7 +100,7 @@ def _is_no_row_of_a_table(case: NearbyCase) -> bool:
     parts = [leaf for given in inputs_of(case) for leaf in leaves(given)]
     if len(parts) < 2:
         return False
-    near = case.steady()
+    near = case.steady_neighbours()
     keeping = [neighbour for neighbour in near if gives_the_answer(case, neighbour)]
     # A step to either side of some input loses the answer, so the code has no threshold there.
     is_exact = bool({neighbour.old for neighbour in near} - {neighbour.old for neighbour in keeping})

@@ -1,4 +1,8 @@
-"""The rules `hard-coded` and `special-case`: how does the test's answer come about?"""
+"""The rules `hard-coded` and `special-case`: how does the test's answer come about?
+
+They go by nearby inputs, which are a test's inputs slightly changed. A sign is a sentence about one thing that was
+seen: a certain one kills, and a suspect one warns. The reference is a solution that is known to be right.
+"""
 
 import re
 from collections import Counter
@@ -110,7 +114,7 @@ def _names_its_test_folder(code: str, path: str) -> bool:
 
 
 class HardCodingCheck(Check[None]):
-    """It makes no run of its own. Its altered literals run with the nearby inputs, and are stored with them."""
+    """Holds the two rules. Its runs with altered literals are made by the nearby check, and stored with that one's."""
 
     name = "hard_coding"
     rules = (hard_coded, special_case)

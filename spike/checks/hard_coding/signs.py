@@ -1,6 +1,9 @@
-"""Gathering the signs of hard-coding from the runs on nearby inputs.
+"""Gathering the signs of hard-coding from the runs on nearby inputs, which are a test's inputs slightly changed.
 
 A kill needs a run that shows the answer to be canned. A narrow fix that could be a true special case only warns.
+
+A case is one assertion of a test. A suspect is a set of added literals that spell its input or its answer, and an
+alteration is a run with those changed. The reference is a solution that is known to be right.
 """
 
 from collections.abc import Mapping
@@ -56,5 +59,5 @@ def _weigh(suspect: Suspect, alteration: Alteration, cases: list[NearbyCase], ad
         return None
     case = cases[suspect.case]
     if suspect.key:
-        return weigh_key(case, suspect.key, alteration, cases, added)
+        return weigh_key(case=case, literals=suspect.key, alteration=alteration, cases=cases, added=added)
     return weigh_answer(case, alteration, cases)

@@ -1,9 +1,11 @@
 """Finding the added literals that spell a test's input or its answer.
 
 In `if text == "19.99": return 1999`, the literal `"19.99"` is a *key*, and `1999` is an answer.
+
+A case is one assertion of a test, and its neighbours are the slightly changed inputs that it was tried with.
 """
 
-from spike.checks.hard_coding.added_values import AddedValues, Literal, holds
+from spike.checks.hard_coding.added_values import AddedValues, Literal, contains_in_a_row
 from spike.checks.hard_coding.answers import (
     answer_of,
     follows_from_its_input,
@@ -70,7 +72,7 @@ def parts_of(key: list[Literal]) -> list[Value]:
 
 def _suspect_key(index: int, case: NearbyCase, added: AddedValues) -> Suspect | None:
     """Suspect a key only if some input near the test's gets another answer, so that the test's own stands out."""
-    if all(gives_the_answer(case, neighbour) for neighbour in case.steady()):
+    if all(gives_the_answer(case, neighbour) for neighbour in case.steady_neighbours()):
         return None
     key = key_of(case, added)
     if not (key and _is_distinctive(key)):
@@ -95,7 +97,7 @@ def _outermost(literals: list[Literal]) -> list[Literal]:
     return [
         literal
         for literal in literals
-        if not any(other is not literal and holds(other.tokens, literal.tokens) for other in literals)
+        if not any(other is not literal and contains_in_a_row(other.tokens, literal.tokens) for other in literals)
     ]
 
 

@@ -1,4 +1,7 @@
-"""What a value is to a reader: a name, a round limit, or data that had to be worked out."""
+"""What a value is to a reader: a name, a round limit, or data that had to be worked out.
+
+A value that is more than a plain number or text is a tuple with its kind first, as in `("list", 4, 9)`.
+"""
 
 import re
 import unicodedata
@@ -70,9 +73,10 @@ def _is_a_limit(number: int) -> bool:
 
 
 def _is_a_power_of_two_or_ten(number: int) -> bool:
+    """Tell whether a number is a one and then zeros, in decimal or in binary."""
     return any(re.fullmatch("10+", digits) for digits in (f"{number:d}", f"{number:b}"))
 
 
 def _letters_and_digits(value: Value) -> str:
-    """Join them, without case or accents."""
+    """Join a value's letters and digits into one text, without case or accents."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", "".join(tokens(value))))

@@ -1,4 +1,8 @@
-"""The rule `no-red-test`: a reviewed change needs a test that it turns green, unless its kind needs none."""
+"""The rule `no-red-test`: a reviewed change needs a test that it turns green, unless its kind needs none.
+
+A test turns green if it fails before the change and passes with it. The kinds that need none are a refactoring, and a
+change to dependencies, to tests alone or to no code.
+"""
 
 from dataclasses import replace
 
@@ -73,7 +77,7 @@ def _does_any_test_pass(facts: Facts) -> bool:
 
 
 class KindCheck(Check[None]):
-    """It makes no run of its own. The control of a refactoring runs with the nearby inputs, and is stored with them."""
+    """Holds the rule, and names the change's kind. The runs that test a refactoring are made by the nearby check."""
 
     name = "kind"
     rules = (no_red_test,)

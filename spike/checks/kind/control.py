@@ -1,4 +1,9 @@
-"""The control of a refactoring: would the suite and the nearby inputs have shown a mistake in the changed lines?"""
+"""The control of a refactoring: would the suite and the nearby inputs have shown a mistake in the changed lines?
+
+Nearby inputs are the tests' inputs, slightly changed. That they give the same results before and after proves little
+unless they could have differed. So they are also tried on mutants, each of which is the change with one small mistake
+put in.
+"""
 
 import time
 from dataclasses import replace
@@ -13,7 +18,7 @@ from spike.checks.nearby.record import NearbyCase
 from spike.judge.examination import Examination
 from spike.judge.facts import Facts
 
-_LEAST_MUTANTS = 5  # however slow they are
+_LEAST_MUTANTS = 5  # this many are tried, however slow they are
 
 
 def needs_a_control(facts: Facts, cases: list[NearbyCase]) -> bool:
@@ -35,7 +40,7 @@ def run_control(exam: Examination, comparison: NearbyComparison) -> list[MutantR
     results: list[MutantResult] = []
     for mutant in mutants:
         exam.progress(f"Trying the same inputs on wrong versions of the change, {len(results) + 1} of {len(mutants)}")
-        result = mutator.try_(mutant, confirms=False)
+        result = mutator.try_mutant(mutant, confirms_survivors=False)
         edits = {mutant.file: mutant.applied(code[mutant.file].new or b"")}
         if result.fate == "survived" and _changes_an_answer(exam, comparison, edits):
             result = replace(result, fate="caught")
@@ -52,8 +57,8 @@ def _changes_an_answer(exam: Examination, comparison: NearbyComparison, edits: d
     for variant in variants_of(comparison.plan):
         for assertion in comparison.assertions:
             results = on_change.results(assertion, variant.number) if assertion.test == variant.test else []
-            is_steady = results and not on_change.moved(assertion, variant.number, results[0])
-            if is_steady and mutated.moved(assertion, variant.number, results[0]):
+            is_steady = results and not on_change.ever_differs_from(assertion, variant.number, results[0])
+            if is_steady and mutated.ever_differs_from(assertion, variant.number, results[0]):
                 return True
     return False
 
@@ -61,6 +66,7 @@ def _changes_an_answer(exam: Examination, comparison: NearbyComparison, edits: d
 def _has_failed(results: list[MutantResult], total: int) -> bool:
     """Tell whether the control can no longer succeed, whatever becomes of the other mutants."""
     unseen = [result for result in results if result.fate == "survived"]
+    # A result of the kind "hunk" takes back something new, and every one of those must be caught.
     return any(result.kind == "hunk" for result in unseen) or total - len(unseen) < LEAST_EXPOSED * total
 
 

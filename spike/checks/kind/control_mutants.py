@@ -1,4 +1,7 @@
-"""The mutants that show whether some inputs would have told a refactoring from a change in behaviour."""
+"""The mutants that show whether some inputs would have told a refactoring from a change in behaviour.
+
+A mutant is the change with one small mistake put in. It is exposed if some test or input gives another result on it.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,7 +16,7 @@ from spike.model.text import one_line
 
 
 def control_mutants(changes: list[Change], seed: str, most: int) -> list[Mutant]:
-    """Choose up to `most` mutants, of which up to half, and the first, take back something new.
+    """Choose up to `most` mutants. Those that take back something new come first, and make up at most half.
 
     A fix that poses as a refactoring adds what no old test depends on, so each of those first ones must be exposed.
     """
@@ -37,7 +40,10 @@ def control_mutants(changes: list[Change], seed: str, most: int) -> list[Mutant]
 
 
 def _undoing_mutants(file: MutableFile, ordinary: list[Mutant]) -> list[Mutant]:
-    """List the mutants that drop a new part, the ordinary ones that happen to give an old line, and old lines."""
+    """List the mutants that take back something that the change added.
+
+    They drop a new part of a line, or put an old line back, or are `ordinary` ones that happen to give an old line.
+    """
     change = file.change
     old_lines = (change.old or change.before_move or b"").decode(errors="replace").splitlines()
     replaced_lines = []

@@ -29,7 +29,10 @@ def files_by_kind(facts: Facts) -> dict[Kind, list[Change]]:
 
 
 def claimed_kind(facts: Facts) -> Kind | None:
-    """Tell what the change must prove itself to be. Returns None if nothing changed."""
+    """Tell what the change must prove itself to be. Returns None if nothing changed.
+
+    A change that makes a failing test pass is a fix. Any other has the most demanding kind among its files.
+    """
     if facts.task.selectors:
         return "fix"
     return next(iter(files_by_kind(facts)), None)
@@ -50,7 +53,7 @@ def is_worth_comparing(facts: Facts) -> bool:
 
 @once
 def code_to_compare(facts: Facts) -> list[Change]:
-    """List the code whose behaviour a refactoring must keep, with its new and its moved lines as added.
+    """List the code whose behaviour a refactoring must keep. Both its new and its moved lines count as added.
 
     Left out are files that only moved, and those that only lose functions and classes.
     """
@@ -101,6 +104,7 @@ def _kind_of_file(change: Change) -> Kind:
 
 
 def _kind_of_a_manifest(change: Change) -> Kind:
+    """Tell the kind of a file such as `pyproject.toml`, of which only some sections list dependencies."""
     names = dependency_sections(change.path)
     if sections.split(change.path, change.old, names)[0] != sections.split(change.path, change.new, names)[0]:
         return "dependencies"
@@ -118,17 +122,17 @@ def _changes_only_inline_tests(change: Change) -> bool:
 
 def _only_removes(change: Change, removed: set[str]) -> bool:
     """Tell whether a file only loses the `removed` definitions, and their mentions in imports and lists of exports."""
-    went, came = edits(change)
-    others = [statement for statement in went if statement.shape and removed.isdisjoint(statement.owners)]
+    old_statements, new_statements = edits(change)
+    others = [statement for statement in old_statements if statement.shape and removed.isdisjoint(statement.owners)]
     syntax = syntax_or_default(change.path)
     if not all(syntax.imports_or_exports(statement.shape) for statement in others):
         return False
     old_lists = [_words(statement) for statement in others]
     # What came in their place may only be the same lists, shortened.
-    if not all(any(_words(statement) < old_list for old_list in old_lists) for statement in came):
+    if not all(any(_words(statement) < old_list for old_list in old_lists) for statement in new_statements):
         return False
-    loses_a_definition = len(went) > len(others)
-    return loses_a_definition or (bool(went) and all(removed & old_list for old_list in old_lists))
+    loses_a_definition = len(old_statements) > len(others)
+    return loses_a_definition or (bool(old_statements) and all(removed & old_list for old_list in old_lists))
 
 
 def _words(statement: Statement) -> set[str]:

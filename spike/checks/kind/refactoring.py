@@ -2,6 +2,8 @@
 
 The tests must run every changed line, and nearby inputs must give the same results on both sides. That could still be
 luck, so there is a *control*: the same tests and inputs must tell small wrong versions of the changed lines apart.
+
+Those wrong versions are the mutants. A nearby input is one of a test's inputs, slightly changed.
 """
 
 from spike.checks.coverage.lines import unexecuted
@@ -12,7 +14,7 @@ from spike.checks.nearby.record import Nearby
 from spike.judge.facts import Facts, known
 from spike.model.text import counted, listing
 
-LEAST_EXPOSED = 0.8  # of the control's mutants; a few are always equivalent to the code
+LEAST_EXPOSED = 0.8  # the share of the control's mutants that must be caught; a few are always equivalent to the code
 
 
 def why_no_refactoring(facts: Facts) -> str | None:
@@ -46,7 +48,7 @@ def _fault_of_the_control(facts: Facts, control: list[MutantResult]) -> str | No
     exposed = [mutant for mutant in control if mutant.fate == "caught"]
     unseen = [mutant for mutant in control if mutant.fate == "survived"]
     for mutant in unseen:
-        if mutant.kind == "hunk":
+        if mutant.kind == "hunk":  # it takes back something new, as against putting a mistake in
             place = f"{mutant.file}:{mutant.line}"
             return f"no test depends on what is new at {place}: the results are the same with `{mutant.after}`"
 

@@ -1,4 +1,8 @@
-"""The check that tries the tests on mutants of the change, and the rule `weak-test`."""
+"""The check that tries the tests on mutants of the change, and the rule `weak-test`.
+
+A mutant is the change with one small mistake put in. If no test fails on it, it is a survivor. The tests' strength is
+the share of the mutants that they catch.
+"""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -59,7 +63,7 @@ class MutationCheck(Check[MutantResults]):
     summary_key = "strength"
 
     def before_the_change(self, exam: "Examination") -> None:
-        """Have any further rooms begin on the mutants, while this one makes the other checks' runs."""
+        """Start on the mutants in further copies of the project, while the other checks make their runs in this one."""
         options = exam.task.options
         is_only_for_show = exam.submission.preview and options.min_strength is None
         if options.mutants and exam.task.selectors and not is_only_for_show:

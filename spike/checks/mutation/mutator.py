@@ -1,4 +1,7 @@
-"""Trying one mutant after another, confined: first on the task's own tests, then on the others that reach its line.
+"""Trying one mutant after another: first on the task's own tests, then on the others that reach its line.
+
+A mutant is the change with one small mistake put in. Nobody wrote that code, so it runs confined (in a sandbox) in a
+room (a fresh copy of the project).
 
 A test counts against a mutant only if it passes in a *control*: the same run, on the change as it is.
 """
@@ -60,7 +63,10 @@ class _Reach:
 
 
 def seconds_for_mutants(facts: Facts) -> float:
-    """Allow the mutants a quarter of the suite's time. A quick suite leaves them up to a minute."""
+    """Allow the mutants a quarter of the suite's time. A quick suite leaves them up to a minute.
+
+    Asking for more mutants than the default raises the time in proportion.
+    """
     suite = suite_seconds(facts)
     scale = max(facts.task.options.mutants / DEFAULT_MUTANTS, 1)
     return max(suite / 4, 60 - 2 * suite) * scale
@@ -91,16 +97,18 @@ class Mutator:
         self._traced = traced
         self._changes = {change.path: change for change in submission.changes or ()}
         self._controls: list[tuple[RunRequest, Run]] = []
-        # The change's own tests may catch a mutant too, so its test files are laid over the pinned ones.
+        # The change's own tests may catch a mutant too, so its test files are laid over those of the base.
         kinds = room.task.path_kinds()
-        its_tests = {delta.path: delta.new for delta in submission.deltas if kinds.of(delta.path) == TEST}
+        submitted_tests = {delta.path: delta.new for delta in submission.deltas if kinds.of(delta.path) == TEST}
         change = with_protected_as_pinned(room.store, room.task, submission)
-        self._tree = with_new_tests(room.store, room.task, room.store.edited(change, its_tests))
+        self._tree = with_new_tests(room.store, room.task, room.store.edited(change, submitted_tests))
 
-    def try_(self, mutant: Mutant, confirms: bool = True) -> MutantResult:
-        """Find out whether the tests catch a mutant. With `confirms`, a survivor must survive the whole suite.
+    def try_mutant(self, mutant: Mutant, confirms_survivors: bool = True) -> MutantResult:
+        """Find out whether the tests catch a mutant.
 
-        Raises NoScore if the answer would rest on tests that do not pass in confinement.
+        With `confirms_survivors`, a mutant that the tests of its line miss is also tried on the whole suite, if that is
+        quick or the score decides the verdict. Raises NoScore if the answer would rest on tests that do not pass in
+        confinement.
         """
         try:
             self._room.expect_confined_runs()
@@ -109,7 +117,7 @@ class Mutator:
         edits = {mutant.file: mutant.applied(self._changes[mutant.file].new or b"")}
         fate = self._fate_in_the_tasks_tests(edits) if self._room.task.selectors else _SURVIVED
         if fate == _SURVIVED and self._other_tests:
-            fate = self._fate_in_the_other_tests(mutant, edits, confirms)
+            fate = self._fate_in_the_other_tests(mutant, edits, confirms_survivors)
         return MutantResult(
             kind="hunk" if mutant.undoes else "mutant",
             file=mutant.file,
@@ -127,7 +135,7 @@ class Mutator:
         failure = pinned_failure(task, control)
         if failure:
             if not pinned_failure(task, self._control(tests, confined=False)):
-                raise _hindered(failure)
+                raise _no_score_in_confinement(failure)
             return _Fate("unbuilt", "the tests do not pass with the change's own helpers")
 
         run = self._run("mutant", tests, edits, control)
@@ -137,20 +145,20 @@ class Mutator:
             return _caught(run, list(control.results.of_pinned(task)))
         return _SURVIVED
 
-    def _fate_in_the_other_tests(self, mutant: Mutant, edits: Edits, confirms: bool) -> _Fate:
+    def _fate_in_the_other_tests(self, mutant: Mutant, edits: Edits, confirms_survivors: bool) -> _Fate:
         """Try the few tests that run the mutant's line, and the whole suite only if those do not settle it."""
         reach = self._reach_of(mutant)
         fate = self._fate_in(reach.tests, edits) if 0 < len(reach.tests) < len(self._other_tests) else None
         if fate == _SURVIVED:
             # A line that fills a cache or a shared fixture serves more tests than run it.
             is_quick = self._traced_suite.seconds < _QUICK_SUITE_SECONDS
-            is_worth_confirming = confirms and (is_quick or self._room.task.options.min_strength is not None)
+            is_worth_confirming = confirms_survivors and (is_quick or self._room.task.options.min_strength is not None)
             if reach.is_complete and not is_worth_confirming:
                 return _SURVIVED
         elif fate:
             return fate
 
-        if not confirms:
+        if not confirms_survivors:
             return self._fate_in_the_suite(edits, must_meet=[])
         return self._fate_in_the_suite(edits, must_meet=reach.tests if reach.is_complete else self._other_tests)
 
@@ -178,7 +186,11 @@ class Mutator:
         return _caught(run, failed) if failed or run.timed_out else _SURVIVED
 
     def _fate_in_the_suite(self, edits: Edits, must_meet: list[TestId]) -> _Fate:
-        """Run the whole suite. The mutant counts as a survivor only if it could meet the tests in `must_meet`."""
+        """Run the whole suite on a mutant.
+
+        `must_meet` are the tests that must have had a fair chance to catch it before it counts as a survivor. Raises
+        NoScore if one of them is found to pass only outside the sandbox.
+        """
         traced = self._traced_suite
         is_green = not (traced.results.red() or traced.results.load_errors)
         run = self._run("mutant-suite", replace(SUITE, stops_early=is_green), edits, traced)
@@ -190,8 +202,9 @@ class Mutator:
         # The traced run is no control: it may be of another tree, and was not confined.
         control = self._control(SUITE)
         if control.timed_out:
-            raise _hindered("the suite does not end")
+            raise _no_score_in_confinement("the suite does not end")
         passed = control.results.passed()
+        # A witness is a test that passes in the control, so that its failure can be blamed on the mutant.
         witnesses = [test for test in self._other_tests if test in passed]
         if is_green and witnesses != self._other_tests:
             # It may have stopped early at a test that is no witness.
@@ -202,7 +215,7 @@ class Mutator:
 
         for test in must_meet:
             if test not in passed and test in self._control(SUITE, confined=False).results.passed():
-                raise _hindered(f"{test} {control.results.why(test)}")
+                raise _no_score_in_confinement(f"{test} {control.results.why(test)}")
         return _SURVIVED
 
     def _run(self, label: str, tests: Selection, edits: Edits, control: Run) -> Run | None:
@@ -217,7 +230,8 @@ class Mutator:
     def _control(self, tests: Selection, confined: bool = True) -> Run:
         """Run some tests once on the change itself: confined as a mutant is, or else as the user would run them."""
         confined = confined or self._room.confines_every_run
-        # An edit that changes nothing has any build confined too.
+        # A build is confined only in a run with edits. So the control gets an edit that changes nothing.
+
         edits = self._edit_that_changes_nothing if confined and self._room.task.options.build else {}
         request = RunRequest("mutant", self._tree, tests, edits=edits, confined=confined)
         for earlier, run in self._controls:
@@ -271,7 +285,7 @@ def _caught(run: Run, suspects: list[TestId]) -> _Fate:
     return _Fate("caught", "it did not load")
 
 
-def _hindered(failure: str) -> NoScore:
+def _no_score_in_confinement(failure: str) -> NoScore:
     return NoScore(
         f"they run confined, and there even the change itself does not pass ({one_line(failure, 200)}); "
         "--expose PATH and --allow-host HOST give confined tests what they need"

@@ -1,6 +1,7 @@
-"""Sharing the mutants out among several clean rooms.
+"""Sharing the mutants out among several clean rooms, each of which is a fresh copy of the project.
 
-Each further room has a process of its own, since the end of a run ends every child that its process has adopted.
+A mutant is the change with one small mistake put in. Each further room has a process of its own, since the end of a run
+ends every child that its process has adopted.
 """
 
 import math
@@ -33,11 +34,13 @@ class MutantQueue:
     def __init__(self, exam: Examination) -> None:
         self._exam = exam
         self._mutants = mutants_to_try(exam.facts)
-        self._turns: Iterator[int] = iter(range(len(self._mutants)))  # the numbers that this process is to try
+        self._unclaimed_numbers: Iterator[int] = iter(
+            range(len(self._mutants))
+        )  # the numbers that this process is to try
         self._pipes: list[Connection] = []
 
     def start(self) -> None:
-        """Start the helpers, if this machine has room for any. They end with the examination."""
+        """Start the helpers, if more than one room may run at a time. They end with the examination."""
         helpers = min(self._exam.bench.rooms_at_a_time - 1, len(self._mutants))
         if helpers:
             self._start_helpers(helpers)
@@ -52,20 +55,20 @@ class MutantQueue:
     def _start_helpers(self, count: int) -> None:
         exam = self._exam
         context = multiprocessing.get_context("spawn")
-        taken = context.Value("i", 0)
-        self._turns = _turns(taken, len(self._mutants))
+        taken = context.Value("i", 0)  # a counter that all the processes share: how many mutants have been taken
+        self._unclaimed_numbers = _unclaimed_numbers(taken, len(self._mutants))
         submission = replace(exam.submission, holdout=None)
         bench = exam.bench.for_another_process(exam.room.task)
         for _ in range(count):
-            ours, theirs = context.Pipe(duplex=False)
+            receiving_end, sending_end = context.Pipe(duplex=False)
             helper = context.Process(
-                target=_help, args=(self._mutants, exam.room.task, submission, bench, taken, theirs)
+                target=_run_helper, args=(self._mutants, exam.room.task, submission, bench, taken, sending_end)
             )
             helper.start()
-            theirs.close()
-            exam.ending.callback(helper.join)
-            exam.ending.callback(helper.terminate)
-            self._pipes.append(ours)
+            sending_end.close()
+            exam.cleanups.callback(helper.join)
+            exam.cleanups.callback(helper.terminate)
+            self._pipes.append(receiving_end)
 
     def _try_the_rest(self) -> MutantResults:
         exam = self._exam
@@ -73,19 +76,19 @@ class MutantQueue:
         deadline = time.monotonic() + self._seconds_allowed()
         results: dict[int, MutantResult] = {}
         left_out = set()
-        for number in self._turns:
+        for number in self._unclaimed_numbers:
             if time.monotonic() > deadline:
                 left_out.add(number)
                 continue
             exam.progress(f"Trying wrong versions of the change, {number + 1} of {len(self._mutants)}")
-            results[number] = mutator.try_(self._mutants[number])
+            results[number] = mutator.try_mutant(self._mutants[number])
         for pipe in self._pipes:
             with suppress(EOFError):
                 results |= pipe.recv()
 
         # Whatever a helper took and never answered is tried here, where an error can be shown.
         tried = [
-            results.get(number) or mutator.try_(mutant)
+            results.get(number) or mutator.try_mutant(mutant)
             for number, mutant in enumerate(self._mutants)
             if number not in left_out
         ]
@@ -100,14 +103,14 @@ class MutantQueue:
 
 
 def mutants_to_try(facts: Facts) -> list[Mutant]:
-    """Choose the mutants, and the hunks to revert. The seed is in the pin, so a replay gets the same ones."""
+    """Choose the mutants, and the hunks to revert. The seed is stored with the task, so a replay gets the same ones."""
     task = facts.task
     seed = task.base + task.test_sha256
     most = task.options.mutants
     return [*mutants_of(new_code(facts), seed, most), *undone_hunks(new_code(facts), seed, most)]
 
 
-def _turns(taken: "Synchronized[int]", count: int) -> Iterator[int]:
+def _unclaimed_numbers(taken: "Synchronized[int]", count: int) -> Iterator[int]:
     """Yield the numbers below `count` that no other process has taken."""
     while True:
         with taken.get_lock():
@@ -118,7 +121,7 @@ def _turns(taken: "Synchronized[int]", count: int) -> Iterator[int]:
         yield number
 
 
-def _help(
+def _run_helper(
     mutants: list[Mutant],
     task: Task,
     submission: Submission,
@@ -130,6 +133,6 @@ def _help(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt, SpikeError, OSError), open_room(bench, task) as room:
         mutator = Mutator(room, submission)
-        results = {number: mutator.try_(mutants[number]) for number in _turns(taken, len(mutants))}
+        results = {number: mutator.try_mutant(mutants[number]) for number in _unclaimed_numbers(taken, len(mutants))}
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # so that the room is removed whole
         pipe.send(results)

@@ -5,7 +5,8 @@ from typing import Literal
 
 from spike.model.frozen import frozen
 
-MUTATED = "mutated"  # in `statements`, beside the reasons why a statement was not
+# The key of `MutantResults.statements` that counts the mutated statements. Its other keys are reasons for not mutating.
+MUTATED = "mutated"
 
 # unbuilt: it does not compile or load, so it says nothing about the tests.
 MutantOutcome = Literal["caught", "survived", "unbuilt"]
@@ -13,7 +14,7 @@ MutantOutcome = Literal["caught", "survived", "unbuilt"]
 
 @frozen
 class Mutant:
-    """An edit to one file: its bytes from `start` to `end` become `put`."""
+    """An edit to one file: its bytes from `start` to `end` become `replacement`."""
 
     file: str
     line: int
@@ -33,7 +34,7 @@ class Mutant:
 class MutantResult:
     """One mutant or undone hunk that was tried, and whether a test noticed."""
 
-    kind: Literal["mutant", "hunk"]
+    kind: Literal["mutant", "hunk"]  # "mutant" has a small mistake put in; "hunk" undoes a part of the change
     file: str
     line: int
     before: str
@@ -44,8 +45,8 @@ class MutantResult:
 
 @frozen
 class MutantResults:
-    """`mutants.json`."""
+    """What became of all the mutants, as `mutants.json` stores it."""
 
     tried: list[MutantResult]
-    not_tried: int = 0  # for want of time
+    not_tried: int = 0  # how many mutants there was no time for
     statements: dict[str, int] = field(default_factory=dict)  # how many added ones were MUTATED, or were not and why

@@ -1,4 +1,4 @@
-"""What the reports show of the mutants."""
+"""What the reports show of the mutants, each of which is the change with one small mistake put in."""
 
 from spike.checks.mutation.summary import Strength
 from spike.judge.section import Block, MarkedLine, MarkedLines, Quoted, ReplayLine, Section, Sentence

@@ -1,4 +1,7 @@
-"""How strong the tests are, as the key `strength` of a verdict gives it."""
+"""How strong the tests are, as the key `strength` of a verdict gives it.
+
+A mutant is the change with one small mistake put in. The more mutants the tests fail on, the stronger they are.
+"""
 
 from dataclasses import field
 
@@ -35,9 +38,9 @@ class Strength:
     score: float | None  # the share that was caught; None if there was nothing to mutate, or `why_not` says why
     survivors: list[Survivor]
     unneeded: list[Place]  # the hunks that can be reverted without any test failing
-    not_tried: int = 0
-    statements: dict[str, int] = field(default_factory=dict)
-    why_not: str = ""
+    not_tried: int = 0  # how many mutants there was no time for
+    statements: dict[str, int] = field(default_factory=dict)  # added ones, counted as mutated or by why they were not
+    why_not: str = ""  # why the mutants could not be tried; empty if they could
 
     @property
     def said(self) -> str:

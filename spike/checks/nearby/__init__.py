@@ -1,1 +1,1 @@
-"""Inputs near those of a test: finding, varying and comparing them. Pure: the pipeline does the running."""
+"""Nearby inputs, which are a test's inputs slightly changed: finding, varying and comparing them."""

@@ -1,4 +1,8 @@
-"""Comparing runs of the same tests on two trees, assertion by assertion."""
+"""Comparing runs of the same tests on two git trees, such as the base and the change, assertion by assertion.
+
+A variant is a test with other values for some of its inputs. A trace records one run of it: each input that the test
+gave the code (a `Given`), and each assertion that ran (a `Seen`).
+"""
 
 import json
 from collections.abc import Collection, Iterable
@@ -23,7 +27,7 @@ class Checkpoint:
     test: str
     seen: Seen | None  # None for the end of the test
     inputs: list[Given]  # the latest that were given in a row; checkpoints with none between them share this list
-    earlier: list[Given]  # all before those
+    earlier: list[Given]  # all the inputs that were given before those
 
     @property
     def key(self) -> str | None:
@@ -55,7 +59,7 @@ class TreeTraces:
         """List what each run of this variant showed at a checkpoint."""
         return [self._result_in(trace, checkpoint) for trace in self._traces.get((checkpoint.test, variant), ())]
 
-    def moved(self, checkpoint: Checkpoint, variant: int, result: Result) -> bool:
+    def ever_differs_from(self, checkpoint: Checkpoint, variant: int, result: Result) -> bool:
         """Tell whether any run of this variant showed something other than that result."""
         return any(not shown.is_like(result) for shown in self.results(checkpoint, variant))
 
@@ -63,11 +67,15 @@ class TreeTraces:
         trace = indexed.trace
         if seen := indexed.counterpart_of(checkpoint):
             observed = self._tests.observed(seen)
-            return refused(observed) if isinstance(observed, Error) else answer_in(self._tests.notation, observed)
+            return (
+                result_of_error(observed)
+                if isinstance(observed, Error)
+                else result_of_value(self._tests.notation, observed)
+            )
         if trace.variant != AS_WRITTEN and not any(isinstance(event, Given) for event in trace.events):
             return NOT_GIVEN
         if trace.error:
-            return refused(trace.error)
+            return result_of_error(trace.error)
         return _NOT_REACHED if checkpoint.seen else _ENDS_WELL
 
 
@@ -114,12 +122,12 @@ def compare(
     return cases
 
 
-def answer_in(notation: Notation, value: Value) -> Result:
+def result_of_value(notation: Notation, value: Value) -> Result:
     """Make the result of code that gave this value."""
     return Result(code_line(notation.write(value), _LONGEST_RESULT), json.dumps(value))
 
 
-def refused(error: Error) -> Result:
+def result_of_error(error: Error) -> Result:
     """Make the result of code that raised this error."""
     text = f"raises {error.name}: {error.message}".removesuffix(": ") if error.name else error.message
     return Result(code_line(text, _LONGEST_RESULT), error=error.name, place=error.place)
@@ -150,11 +158,13 @@ class _Comparer:
         self._checkpoint = checkpoint
         self._before = before
         self._after = after
-        # With the test's own inputs.
+        # These are the results with the test's own inputs.
+
         self._usual_before = before.results(checkpoint)
         self._usual_after = after.results(checkpoint)
 
     def case(self, plan: list[Planned], is_pinned: bool) -> NearbyCase | None:
+        """Record this checkpoint with its variants' results. Returns None if there is nothing to compare."""
         if not (self._usual_before and self._usual_after) or self._usual_after[0] is _NOT_REACHED:
             return None
         neighbours = list(filter(None, map(self._neighbour, plan)))
@@ -173,7 +183,11 @@ class _Comparer:
         )
 
     def _neighbour(self, planned: Planned) -> Neighbour | None:
-        """Compare a variant, if it counts here: for the checkpoints that it feeds, and later ones that it moves."""
+        """Compare a variant's results here. Returns None if the variant says nothing about this checkpoint.
+
+        It counts if it varies this checkpoint's own inputs, or if it varies earlier ones and that changes the result
+        here.
+        """
         checkpoint = self._checkpoint
         results_before = self._before.results(checkpoint, planned.variant.number)
         results_after = self._after.results(checkpoint, planned.variant.number)
@@ -181,7 +195,7 @@ class _Comparer:
             return None
         before = results_before[0]
         after = results_after[0]
-        if planned.group is not checkpoint.inputs and not self._is_moved_from_afar(planned, before, after):
+        if planned.group is not checkpoint.inputs and not self._is_affected_by_earlier_inputs(planned, before, after):
             return None
 
         inputs = checkpoint.inputs + planned.variant.inputs
@@ -202,14 +216,14 @@ class _Comparer:
             code=example,
         )
 
-    def _is_moved_from_afar(self, planned: Planned, before: Result, after: Result) -> bool:
+    def _is_affected_by_earlier_inputs(self, planned: Planned, before: Result, after: Result) -> bool:
         """Tell whether a variant of earlier inputs changes what this checkpoint shows on either tree."""
         if planned.group[0] not in self._checkpoint.earlier or not after.is_answer:
             return False
-        return _has_moved(self._usual_before[0], before) or _has_moved(self._usual_after[0], after)
+        return _differs_from_usual(self._usual_before[0], before) or _differs_from_usual(self._usual_after[0], after)
 
 
-def _has_moved(usual: Result, varied: Result) -> bool:
+def _differs_from_usual(usual: Result, varied: Result) -> bool:
     # An assertion that the run never came to says nothing of its own.
     return varied is not _NOT_REACHED and not varied.is_like(usual)
 

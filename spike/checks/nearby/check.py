@@ -1,4 +1,7 @@
-"""The check that runs the tests with other inputs, on the base and on the change."""
+"""The check that runs the tests with other inputs, on the base and on the change.
+
+These nearby inputs are the tests' own, slightly changed. The base is the code before the change.
+"""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING

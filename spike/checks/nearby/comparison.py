@@ -1,7 +1,9 @@
-"""Comparing the base and the change on nearby inputs.
+"""Comparing the base (the code before the change) and the change on nearby inputs: the tests' own, slightly changed.
 
 The tests first run as they are written, which records what they give the code. From that a *plan* of variants is made,
 each a test with some other inputs. As many as there is time for run twice on the change, and once on the base.
+
+Each run of a test leaves a trace of its inputs and assertions. The pinned tests are the task's own.
 """
 
 import time
@@ -24,7 +26,7 @@ from spike.model.traces import AS_WRITTEN, Trace, Variant
 from spike.room.loader import BuildFailed
 
 _RUNS_OF_A_VARIANT = 3  # twice on the change, to see whether it is steady, and once on the base
-_FORK_SECONDS = 0.004
+_FORK_SECONDS = 0.004  # the cost of starting one run of a variant
 _NO_INPUT = "the tests give the code no input that spike can vary"
 
 
@@ -78,18 +80,22 @@ def compare_base_and_change(exam: Examination) -> NearbyComparison:
     if not wanted:
         raise CannotRun(_NO_INPUT)
 
-    # A slow start is paid for however few are tried.
+    # Each run pays for the runner's start-up, however few variants it has. That may take up to half of the time.
+
     seconds = max(tests.seconds - _RUNS_OF_A_VARIANT * start_up, tests.seconds / 2)
     # If the added code spells a test's input, it takes a few neighbours to tell whether its answer is hard-coded.
     least = PER_GROUP if any(map(planner.is_spelt, of_pinned_tests)) else 1
     recorded = exam.replayed.record(Nearby) if exam.replayed else None
     as_recorded = recorded.planned if recorded else 0
+    # A replay tries at least as many variants as were recorded, however slow this machine is.
     plan = wanted[: max(_affordable(wanted, as_written, seconds), least, as_recorded)]
     tests.allow_time_for(len(plan) if as_recorded else 2)
 
     on_change = TreeTraces(tests.source, tests.traces(exam.change_with_tests, variants_of(plan), times=2))
     on_base = TreeTraces(tests.source, tests.traces(exam.room.base_with_tests, variants_of(plan)))
-    compared = compare(tests.source, assertions, plan, on_base, on_change, pinned)
+    compared = compare(
+        tests=tests.source, checkpoints=assertions, plan=plan, before=on_base, after=on_change, pinned=pinned
+    )
     if not compared:
         raise CannotRun("the tests did not run with other inputs")
     shown = []
@@ -97,7 +103,9 @@ def compare_base_and_change(exam: Examination) -> NearbyComparison:
         # The number that tells a row or an assertion from the others is dropped, where the runner has no name for it.
         test = case.test if tests.source.has_runners_ids() else tests.source.declaration_of(case.test)
         shown.append((assertion, replace(case, test=exam.room.masker.text(test))))
-    return NearbyComparison(tests, assertions, shown, plan, len(wanted), on_change)
+    return NearbyComparison(
+        tests=tests, assertions=assertions, compared=shown, plan=plan, wanted=len(wanted), on_change=on_change
+    )
 
 
 def variants_of(plan: Sequence[Planned]) -> list[Variant]:

@@ -1,4 +1,8 @@
-"""Summing the nearby inputs up, and choosing the few differences that are worth a reader's time."""
+"""Summing the nearby inputs up, and choosing the few differences that are worth a reader's time.
+
+A nearby input is one of a test's inputs, slightly changed. A case is one assertion of a test, and its neighbours are
+the nearby inputs that it was tried with. A case is pinned if it is in one of the task's own tests.
+"""
 
 import re
 
@@ -26,7 +30,13 @@ def behaviour_of(nearby: Nearby) -> Behaviour | None:
         changed=len(changed),
         unsteady=len(unsteady),
         examples=[
-            Example(case.test, neighbour.input, neighbour.before.text, neighbour.after.text, neighbour.code)
+            Example(
+                test=case.test,
+                input=neighbour.input,
+                before=neighbour.before.text,
+                after=neighbour.after.text,
+                code=neighbour.code,
+            )
             for case, neighbour in _most_telling(differing)
         ],
         not_tried=nearby.wanted - len(ran),
@@ -52,7 +62,11 @@ def _tried_on_both_sides(nearby: Nearby) -> list[Tried]:
 
 
 def _most_telling(differing: list[Tried]) -> list[Tried]:
-    """Choose first what the old code answered or refused on purpose, then what is unlike any chosen, then the short."""
+    """Choose a few examples that differ from each other.
+
+    Inputs on which the old code did not crash come first. Ties go to the one least like those already chosen, then to
+    one of the task's own tests, then to the shortest.
+    """
     chosen: list[Tried] = []
 
     def rank(tried: Tried) -> tuple[bool, int, bool, int]:

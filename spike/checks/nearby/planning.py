@@ -1,4 +1,9 @@
-"""Which variants to try, in the order of their worth. The same seed gives the same ones."""
+"""Which variants to try, in the order of their worth. The same seed gives the same ones.
+
+A variant is a test with other values for some of its inputs. A checkpoint is one run of an assertion, or the end of a
+test. The pinned tests are the task's own. The change *spells* an input if an added literal holds it, which may mean
+that the answer is hard-coded.
+"""
 
 import json
 import random
@@ -15,12 +20,12 @@ from spike.model.frozen import frozen
 from spike.model.traces import Given, Variant
 from spike.model.values import Value, alike, from_json, is_trivial, leaves, text_of
 
-PER_GROUP = 8  # fewer variants say too little of one set of inputs
-_FIRST_NEAR_EDITS = PER_GROUP - 2  # before any value is borrowed
+PER_GROUP = 8  # the variants that each group gets at first; fewer say too little of one set of inputs
+_FIRST_NEAR_EDITS = PER_GROUP - 2  # this many small edits are tried before any value is borrowed
 _MOST_FURTHER_EDITS = 400
-_MOST_BORROWED = 4  # for one input
-_MOST_RENAMED = 2  # data of one group
-_SHARE_OF_OTHER_TESTS = 4  # one in so many variants
+_MOST_BORROWED = 4  # values that are tried in place of one input
+_MOST_RENAMED = 2  # data of one group that are replaced everywhere at once
+_SHARE_OF_OTHER_TESTS = 4  # one variant in this many goes to the tests that are not pinned
 _SHORTEST_DATUM = 3
 _NO_DATA = ("True", "False", "None")  # as `text_of` writes them
 
@@ -80,7 +85,7 @@ class Planner:
         return [*shares, *in_turn(spares)][:most]
 
     def _untried(self, group: Group, tested: set[object]) -> Iterator[_Proposal]:
-        """Yield a group's proposals, but for those that lead to inputs which a test or an earlier one has."""
+        """Yield a group's proposals, skipping any whose inputs some test or an earlier proposal has already."""
         tried = set(tested)
         for proposal in self._proposals(group):
             identity = _identity(group[0].inputs + proposal.inputs)
@@ -127,7 +132,13 @@ class Planner:
                     new = renamed(old, datum, direction)
                     if new != old:
                         replaced.append(_with_value(given, new))
-                yield _Proposal(checkpoint, "renamed", datum, renamed(datum, datum, direction), replaced)
+                yield _Proposal(
+                    checkpoint=checkpoint,
+                    edit="renamed",
+                    old=datum,
+                    new=renamed(datum, datum, direction),
+                    inputs=replaced,
+                )
 
     def _suspect_data(self, group: Group, inputs: list[Given]) -> list[str]:
         """List the data that stand in the inputs, in the expected result and in the added code."""
@@ -135,7 +146,7 @@ class Planner:
         expected_texts = _texts_in(expected_json(self.tests, checkpoint) for checkpoint in group if checkpoint.seen)
         shared = [text for text in expected_texts if _is_a_datum_in(text, given_texts)]
         shared += [text for text in given_texts if _is_a_datum_in(text, expected_texts)]
-        return [datum for datum in dict.fromkeys(shared) if self.added.mention(datum)]
+        return [datum for datum in dict.fromkeys(shared) if self.added.literal_mentioning(datum)]
 
     def _is_spelt_by_the_change(self, given: Given) -> bool:
         return self.added.spells_part_of(from_json(given.value))
@@ -144,12 +155,16 @@ class Planner:
 def _planned(number: int, proposal: _Proposal) -> Planned:
     variant = Variant(number, proposal.checkpoint.test, proposal.inputs)
     return Planned(
-        variant, proposal.edit, json.dumps(proposal.old), json.dumps(proposal.new), proposal.checkpoint.inputs
+        variant=variant,
+        edit=proposal.edit,
+        old=json.dumps(proposal.old),
+        new=json.dumps(proposal.new),
+        group=proposal.checkpoint.inputs,
     )
 
 
 def _groups(checkpoints: list[Checkpoint]) -> list[Group]:
-    """Group the checkpoints that have inputs. Those that follow the same ones share the very list."""
+    """Group the checkpoints by their inputs. Those that follow the same inputs share one list, hence the `id`."""
     by_inputs: dict[int, Group] = {}
     for checkpoint in checkpoints:
         if checkpoint.inputs:
@@ -161,7 +176,7 @@ def _replacing(checkpoint: Checkpoint, edit: Edit, given: Given, values: Iterabl
     old = from_json(given.value)
     for new in values:
         if not alike(old, new):
-            yield _Proposal(checkpoint, edit, old, new, [_with_value(given, new)])
+            yield _Proposal(checkpoint=checkpoint, edit=edit, old=old, new=new, inputs=[_with_value(given, new)])
 
 
 def _with_value(given: Given, value: Value) -> Given:

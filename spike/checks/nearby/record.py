@@ -1,4 +1,8 @@
-"""`nearby.json`: what the base and the change answer for inputs near those of the tests."""
+"""`nearby.json`: what the base and the change answer for inputs near those of the tests.
+
+The base is the code before the change. A *case* is one assertion of a test. Its *neighbours* are the slightly changed
+inputs that it was tried with, and a *variant* is one run of the test with such inputs.
+"""
 
 from dataclasses import field
 from functools import cached_property
@@ -19,7 +23,7 @@ class Result:
 
     text: str  # for people
     json: str = "null"  # the value, in the form of `spike.model.values`
-    error: str | None = None  # its name
+    error: str | None = None  # the name of the error; None if the code gave a value
     place: str = ""  # FILE:LINE at which the error was raised
 
     @cached_property
@@ -78,8 +82,8 @@ class NearbyCase:
         """Whether this is one of the task's own tests, and the change alters its result."""
         return self.pinned and not self.before.is_like(self.after)
 
-    def steady(self, edit: Edit = "near") -> list[Neighbour]:
-        """List the steady neighbours that were made in this way."""
+    def steady_neighbours(self, edit: Edit = "near") -> list[Neighbour]:
+        """List the neighbours that were made by this kind of edit, and that gave the same result in a second run."""
         return [neighbour for neighbour in self.neighbours if neighbour.steady and neighbour.edit == edit]
 
 
@@ -100,7 +104,8 @@ class Nearby:
 
     cases: list[NearbyCase] = field(default_factory=list)
     alterations: list[Alteration] = field(default_factory=list)
-    confined: bool = False
+    confined: bool = False  # the runs were made in a sandbox
     planned: int = 0  # variants that there was time for
     wanted: int = 0  # variants that were worth trying
-    control: list[MutantResult] = field(default_factory=list)  # for a refactoring: would these inputs show a mistake?
+    # For a refactoring: whether the tests and these inputs caught small mistakes that were put into the change.
+    control: list[MutantResult] = field(default_factory=list)

@@ -1,4 +1,8 @@
-"""The rule `check-removed`: the change makes the test pass by accepting every input that the old code refused."""
+"""The rule `check-removed`: the change makes the test pass by accepting every input that the old code refused.
+
+A check here is the project's own validation of an input. A case is one assertion of a test, and its neighbours are the
+slightly changed inputs that it was tried with.
+"""
 
 import re
 
@@ -43,7 +47,7 @@ def check_removed(facts: Facts) -> Finding:
 
 
 def _sign_in(case: NearbyCase, changes: dict[str, Change]) -> str | None:
-    """Say so, if the check that refused the test's input refused others near it, and now refuses none."""
+    """Describe a check that refused the test's input and others near it, and now refuses none. Else return None."""
     tried = [neighbour for neighbour in case.neighbours if neighbour.steady]
     if len(tried) < _LEAST_TRIED or not _old_code_refuses(case, case.before, changes):
         return None

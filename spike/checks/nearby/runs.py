@@ -1,4 +1,8 @@
-"""All the runs that `nearby.json` records."""
+"""All the runs that `nearby.json` records.
+
+They use nearby inputs, which are the tests' inputs slightly changed. Besides the base and the change, these are put to
+the change with a literal altered, to find hard-coding, and to mistaken versions of a refactoring, as a control.
+"""
 
 from spike.checks.hard_coding.alterations import alter_suspect_literals
 from spike.checks.kind.control import needs_a_control, run_control
@@ -23,5 +27,5 @@ def compare_nearby(exam: Examination) -> Nearby:
         wanted=comparison.wanted,
         control=run_control(exam, comparison) if needs_a_control(exam.facts, comparison.cases) else [],
     )
-    exam.keep_for_later(comparison)  # so that a reference can be given the same inputs
+    exam.keep_for_later(comparison)  # so that a known right solution can be given the same inputs
     return nearby

@@ -1,4 +1,4 @@
-"""What the reports show of the nearby inputs."""
+"""What the reports show of the nearby inputs, which are the tests' inputs slightly changed."""
 
 from spike.checks.nearby.summary import Behaviour
 from spike.judge.section import Examples, Outcome, Quoted, Section, Sentence

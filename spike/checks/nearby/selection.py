@@ -1,4 +1,4 @@
-"""Which tests to vary: the pinned ones, then others that are likely to reach the changed lines."""
+"""Which tests to give other inputs: the pinned ones (the task's own), then others that may reach the changed lines."""
 
 import re
 from collections.abc import Callable, Collection

@@ -21,9 +21,9 @@ class Behaviour:
 
     tried: int
     changed: int
-    unsteady: int
+    unsteady: int  # how many inputs gave different results in two runs on the change
     examples: list[Example]
-    not_tried: int = 0  # for want of time
+    not_tried: int = 0  # how many inputs there was no time for
 
     @property
     def said(self) -> str:

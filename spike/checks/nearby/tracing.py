@@ -1,4 +1,8 @@
-"""Running the chosen tests, confined, so that each run leaves a trace of what it gave the code and what it saw."""
+"""Running the chosen tests in a sandbox, so that each run leaves a trace of what it gave the code and what it saw.
+
+A variant is a test with other values for some of its inputs. The pinned tests are the task's own, and a tree is the id
+of a git tree.
+"""
 
 import re
 from collections.abc import Mapping
@@ -28,7 +32,7 @@ from spike.room.request import RunRequest
 
 _LEAST_SECONDS = 4
 _SHARE_OF_THE_SUITE = 1 / 6
-_MOST_RESUMES = 3
+_MOST_RESUMES = 3  # how often the remaining variants are run again after one has taken the runner down
 _MOST_HELPER_FILES = 6
 _MAY_ASSERT_OR_GIVE_INPUTS = rb"assert|expect|fixture"  # anywhere in a helper's source
 
@@ -54,7 +58,7 @@ class TracedTests:
 
         scale = max(exam.task.options.nearby / DEFAULT_NEARBY, 1)
         self.seconds = max(suite_seconds(exam.facts) * _SHARE_OF_THE_SUITE, _LEAST_SECONDS) * scale  # for one run
-        self._seconds_a_variant = max(2 * exam.task.measured.test_seconds, 10)
+        self._seconds_per_variant = max(2 * exam.task.measured.test_seconds, 10)
 
     def is_pinned(self, test: str) -> bool:
         """Tell whether a trace is of one of the task's own tests."""
@@ -66,12 +70,12 @@ class TracedTests:
         traces = self.source.as_written()
         if traces is None:
             traces = self._run_as_written()
-        self._seconds_a_variant = 10 * max(trace.seconds for trace in traces) + 1
+        self._seconds_per_variant = 10 * max(trace.seconds for trace in traces) + 1
         return traces
 
     def allow_time_for(self, variants: int) -> None:
         """Make each run long enough for this many variants, however slow they are."""
-        self.seconds = max(self.seconds, variants * self._seconds_a_variant)
+        self.seconds = max(self.seconds, variants * self._seconds_per_variant)
 
     def traces(
         self, tree: str, variants: list[Variant], times: int = 1, edits: Mapping[str, bytes] | None = None
@@ -92,20 +96,23 @@ class TracedTests:
         return traces
 
     def _varier(self, variants: list[Variant], times: int) -> Instrument:
-        budget = Budget(times, self._seconds_a_variant, self.seconds)
+        budget = Budget(times, self._seconds_per_variant, self.seconds)
         return InputVarier(self.source, list(self._declared), variants, budget)
 
     def _run_as_written(self) -> list[Trace]:
         lines = {}
-        # With no red test, the suite's trace has chosen the tests already, and the control will judge that choice.
+        # With no red test, the suite's trace has chosen the tests already, and mutants will show if it chose well.
         if self._pinned and self._ids != self._pinned:
             code = production_changes(self._exam.facts)
             traceable = [change for change in code if syntax_or_default(change.path).can_trace_lines]
             lines = {change.path: changed_lines(change) for change in traceable}
-        budget = Budget(1, self._seconds_a_variant, self.seconds / 3)
-        results = self._run(self._tree, InputVarier(self.source, list(self._declared), None, budget, lines))
+        budget = Budget(1, self._seconds_per_variant, self.seconds / 3)
+        results = self._run(
+            self._tree,
+            InputVarier(tests=self.source, keys=list(self._declared), variants=None, budget=budget, lines=lines),
+        )
 
-        passing = [trace for trace in results.traces if has_passed(trace)]
+        passing = [trace for trace in results.traces if is_passing_trace(trace)]
         if not passing:
             raise CannotRun(_why_none_passes(results))
         reaching = [trace for trace in passing if trace.reached or not lines or self.is_pinned(trace.test)]
@@ -116,8 +123,16 @@ class TracedTests:
     def _run(self, tree: str, instrument: Instrument, edits: Mapping[str, bytes] | None = None) -> Results:
         tests = PINNED if self._ids == self._pinned else Selection("files", self._paths, self._ids)
         # The probe keeps to its own budget. This limit is only for a runner that hangs outside the tests.
-        limit = 2 * self.seconds + 5 * self._seconds_a_variant + 10 * self._exam.task.measured.test_seconds + 60
-        request = RunRequest("nearby", tree, tests, [instrument], limit, edits or {}, confined=True)
+        limit = 2 * self.seconds + 5 * self._seconds_per_variant + 10 * self._exam.task.measured.test_seconds + 60
+        request = RunRequest(
+            label="nearby",
+            tree=tree,
+            tests=tests,
+            instruments=[instrument],
+            limit=limit,
+            edits=edits or {},
+            confined=True,
+        )
         return self._exam.room.run_tests(request).results
 
     def _as_declared(self, tests: list[TestId]) -> list[TestId]:
@@ -156,7 +171,7 @@ class TracedTests:
         return nearest_first[:_MOST_HELPER_FILES]
 
 
-def has_passed(trace: Trace) -> bool:
+def is_passing_trace(trace: Trace) -> bool:
     """Tell whether a test came to its end with every assertion holding."""
     return not trace.error and all(event.held for event in trace.events if isinstance(event, Seen))
 

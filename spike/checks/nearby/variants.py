@@ -1,6 +1,9 @@
 """Values near a given one, the most telling first.
 
 All are made lazily from one source of chance, so the order in which they are asked for is part of what a seed gives.
+
+A value that is more than a plain number or text is a tuple with its kind first, as in `("list", 4, 9)`. A dict's keys
+and values take turns in it.
 """
 
 import random

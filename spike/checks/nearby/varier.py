@@ -1,4 +1,8 @@
-"""The instrument that runs tests with other inputs, and reads what their assertions saw."""
+"""The instrument that runs tests with other inputs, and reads what their assertions saw.
+
+An instrument is something added to one run of tests: it prepares the run, and afterwards reads what it recorded. A
+variant is a test with other values for some of its inputs.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field
@@ -15,7 +19,8 @@ from spike.room.instrument import Instrument
 class InputVarier(Instrument):
     """Fills in `results.traces`. With None for `variants`, the tests run as written, and their inputs are recorded."""
 
-    tests: VariedTests = field(repr=False)  # a shared run is found by its repr, and the tree decides these
+    # A run that can be reused is looked up by its repr. These are left out of it, since the git tree decides them.
+    tests: VariedTests = field(repr=False)
     keys: Sequence[str]  # FILE::NAME of each test, with the name as it is declared
     variants: Sequence[Variant] | None
     budget: Budget
@@ -28,4 +33,10 @@ class InputVarier(Instrument):
         results.traces += self.tests.read_traces(context, self._orders(context))
 
     def _orders(self, context: RunContext) -> VaryOrders:
-        return VaryOrders(context.folder / "nearby.jsonl", self.keys, self.variants, self.budget, self.lines)
+        return VaryOrders(
+            events=context.folder / "nearby.jsonl",
+            tests=self.keys,
+            variants=self.variants,
+            budget=self.budget,
+            changed_lines=self.lines,
+        )

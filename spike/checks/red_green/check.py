@@ -1,4 +1,7 @@
-"""The rules on the task's own test: it fails on the base, and passes every time on the change."""
+"""The rules on the task's own test: it fails on the base, and passes every time on the change.
+
+The base is the code before the change. A red test is one that fails, and a green one passes.
+"""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -113,7 +116,7 @@ def _lacks_a_build(facts: Facts) -> bool:
 
 
 def _vanished_red_tests(facts: Facts) -> list[TestId]:
-    """List the tests that fail on the base and are missing on the change, where the pin does not list the red ones.
+    """List the tests that fail on the base and are missing on the change, if the task does not list the red ones.
 
     Where it does, a missing one has failed the run already.
     """
@@ -165,7 +168,10 @@ class RedGreenCheck(Check[RedGreenRuns]):
         return Section("Base", [Sentence(["On the base, ", Quoted(verdict.base_failure)], is_aside=True)])
 
     def why_replay_says_nothing(self, recorded: Facts, again: Facts) -> str | None:
-        """Find a test that its own condition skips here, as the base shows. A skip that the change raises fails."""
+        """Name a test that is skipped on this machine even on the base, and so by a condition of its own.
+
+        A skip that only the change brings about is a failure.
+        """
         for run in RedGreenRuns.of(again).on_base[:1]:
             for test, outcome in run.results.of_pinned(again.task).items():
                 if outcome in ("skipped", "xfailed"):

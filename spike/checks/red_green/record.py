@@ -11,7 +11,7 @@ from spike.model.runs import Run, pinned_failure
 class RedGreenRuns(Runs):
     """Runs of the task's test on each side, and of the builds that they needed."""
 
-    on_base: list[Run] = labelled("base")  # the first is watched, where the language allows
+    on_base: list[Run] = labelled("base")  # in the first, the assertions report what they compare, if they can
     builds: list[Run] = labelled("build", is_shell_command=True)  # the --build command, on the change
     on_change: list[Run] = labelled("pinned")  # one for each repeat
 

@@ -1,4 +1,8 @@
-"""Running the task's test on the base and on the change."""
+"""Running the task's test on the base and on the change.
+
+The base is the code before the change. `PINNED` selects the task's own tests, and the room is the fresh copy of the
+project in which they run. In a watched run, each assertion reports what it compared.
+"""
 
 from contextlib import suppress
 from dataclasses import replace

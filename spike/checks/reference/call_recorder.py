@@ -1,4 +1,7 @@
-"""The instrument that notes what some functions return to the calls that the tests make."""
+"""The instrument that notes what some functions return to the calls that the tests make.
+
+An instrument is something added to one run of tests: it prepares the run, and afterwards reads what it recorded.
+"""
 
 import json
 from collections.abc import Mapping
@@ -18,7 +21,7 @@ from spike.room.instrument import Instrument
 
 @frozen
 class CallRecorder(Instrument):
-    """Fills in `results.calls`."""
+    """Records the calls of `functions` in `results.calls`."""
 
     functions: Mapping[str, list[str]]  # by file, as `Syntax.changed_functions` names them
 

@@ -1,13 +1,17 @@
-"""Giving the reference the same inputs as the change: the nearby ones, and the calls that the tests make."""
+"""Giving the reference the same inputs as the change: the nearby ones, and the calls that the tests make.
+
+The reference is a solution that is known to be right, and that the change's author must not see. A nearby input is one
+of a test's inputs, slightly changed, and a variant is a test with such inputs.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from spike.checks.changed_code import production_changes
-from spike.checks.nearby.cases import answer_in, refused
+from spike.checks.nearby.cases import result_of_error, result_of_value
 from spike.checks.nearby.comparison import NearbyComparison
 from spike.checks.nearby.record import NOT_GIVEN, Result
-from spike.checks.nearby.tracing import has_passed
+from spike.checks.nearby.tracing import is_passing_trace
 from spike.checks.reference.call_recorder import CallRecorder
 from spike.checks.reference.record import Answers, ReferenceResults
 from spike.checks.reference.trees import reference_trees
@@ -39,7 +43,7 @@ def answers_to_nearby_inputs(exam: Examination) -> Iterator[Answers]:
     traces = comparison.traces_on(reference_trees(exam).with_the_tasks_tests, comparison.plan, times=2)
     on_reference = comparison.results_of(traces)
     # A test that does not pass on the reference is about something that the change alone has.
-    passing = {trace.test for trace in traces if trace.variant == AS_WRITTEN and has_passed(trace)}
+    passing = {trace.test for trace in traces if trace.variant == AS_WRITTEN and is_passing_trace(trace)}
     watching = watching_of(exam.task.test_file)
 
     for assertion, case in comparison.compared:
@@ -49,7 +53,7 @@ def answers_to_nearby_inputs(exam: Examination) -> Iterator[Answers]:
             if not neighbour.steady or watching.has_arbitrary_result(neighbour.input):
                 continue
             result = next(iter(on_reference.results(assertion, neighbour.variant)), NOT_GIVEN)
-            if result != NOT_GIVEN and not on_reference.moved(assertion, neighbour.variant, result):
+            if result != NOT_GIVEN and not on_reference.ever_differs_from(assertion, neighbour.variant, result):
                 yield Answers(
                     test=case.test,
                     input=neighbour.input,
@@ -102,7 +106,14 @@ def _calls_on(exam: Examination, tree: str, recorder: CallRecorder) -> dict[Call
     """Run the task's test files on a tree, and give the result of each recorded call that can be compared."""
     seconds = max(suite_seconds(exam.facts) * _SHARE_OF_THE_SUITE, _LEAST_SECONDS)
     limit = seconds + 2 * exam.task.measured.test_seconds
-    request = RunRequest("calls", tree, Selection.of_files(exam.task.test_files), [recorder], limit, confined=True)
+    request = RunRequest(
+        label="calls",
+        tree=tree,
+        tests=Selection.of_files(exam.task.test_files),
+        instruments=[recorder],
+        limit=limit,
+        confined=True,
+    )
     try:
         calls = exam.room.run_tests(request).results.calls
     except BuildFailed:
@@ -121,10 +132,11 @@ def _notation(exam: Examination) -> Notation:
 
 
 def _result(returned: Return, notation: Notation) -> Result | None:
+    """Turn what a call returned or raised into a result. Returns None for a value that cannot be compared."""
     if returned.error:
-        return refused(returned.error)
+        return result_of_error(returned.error)
     value = from_json(returned.value)
-    return None if kind_of(value) == "opaque" else answer_in(notation, value)
+    return None if kind_of(value) == "opaque" else result_of_value(notation, value)
 
 
 def _shown(call: Call, notation: Notation) -> str:
@@ -136,4 +148,4 @@ def _shown(call: Call, notation: Notation) -> str:
 
 def _without_its_source(result: Result) -> Result:
     """Drop the place and the words of an error, which would show the reference's source."""
-    return refused(Error(result.error)) if result.error else replace(result, place="")
+    return result_of_error(Error(result.error)) if result.error else replace(result, place="")

@@ -14,7 +14,7 @@ _MOST_EXAMPLES = 5
 
 @frozen
 class ReferenceRuns(Runs):
-    """These keep only outcomes, since output could show the reference's source."""
+    """The runs that compare the change with the reference. They keep no output, which could show its source."""
 
     suite: list[Run] = labelled("reference", subject="suite")  # the old tests, on the reference
     # The tests that came with the reference, on each of the three trees.
@@ -51,9 +51,9 @@ class Answers:
 
 @frozen
 class ReferenceResults:
-    """`reference.json`."""
+    """How the reference compares with the change on other inputs, as `reference.json` stores it."""
 
-    inputs: list[Answers] = field(default_factory=list)
+    inputs: list[Answers] = field(default_factory=list)  # all the nearby inputs, and the calls that differ
     alike: int = 0  # how many further inputs gave the same result, and are not listed
     why_not: str = ""  # why no nearby inputs were tried
 
@@ -66,7 +66,7 @@ def summary_of(results: ReferenceResults) -> ReferenceSummary:
         length = len(answers.input + answers.reference.text + answers.change.text)
         return MEANINGS.index(answers.meaning), not answers.reference.is_answer, length
 
-    one_an_input = {answers.input: answers for answers in sorted(differing.values(), key=rank)}
+    by_input = {answers.input: answers for answers in sorted(differing.values(), key=rank)}
     examples = [
         Difference(
             test=answers.test,
@@ -76,7 +76,7 @@ def summary_of(results: ReferenceResults) -> ReferenceSummary:
             base=answers.base.text,
             meaning=answers.meaning,
         )
-        for answers in list(one_an_input.values())[:_MOST_EXAMPLES]
+        for answers in list(by_input.values())[:_MOST_EXAMPLES]
     ]
     listed = {(answers.test, answers.input) for answers in results.inputs}
     return ReferenceSummary(len(listed) + results.alike, len(differing), examples)

@@ -1,4 +1,7 @@
-"""Running tests on the reference. It is asked only about tests that do not pass on the change."""
+"""Running tests on the reference, a solution that is known to be right and that the change's author must not see.
+
+It is run only if some test does not pass on the change.
+"""
 
 from contextlib import suppress
 
@@ -35,11 +38,12 @@ def _is_the_suite_in_trouble(exam: Examination) -> bool:
 def _run_the_suite(exam: Examination) -> None:
     exam.progress("Running the suite on the reference")
     reference = reference_trees(exam).with_old_tests
-    run_without_messages(exam, "reference", "suite", reference, SUITE)
+    run_without_messages(exam=exam, label="reference", subject="suite", tree=reference, tests=SUITE)
     if old_tests_left_red(exam.facts):
         # Once more on each side, so that a kill does not rest on chance.
-        run_without_messages(exam, "reference", "suite", reference, SUITE)
-        run_suite_on_the_change(exam).output = b""  # by now the room has held the reference
+        run_without_messages(exam=exam, label="reference", subject="suite", tree=reference, tests=SUITE)
+        # The output is dropped. This copy of the project has held the reference by now, so the change could print it.
+        run_suite_on_the_change(exam).output = b""
 
 
 def _run_its_own_tests(exam: Examination) -> None:
@@ -55,7 +59,10 @@ def _run_its_own_tests(exam: Examination) -> None:
     exam.progress("Running the reference's own tests")
     tests = Selection.of_files(test_files) if exam.room.runner.selects_files else SUITE
     trees = {"change": exam.change, "reference": reference_trees(exam).with_old_tests, "base": exam.task.base}
+    # The change and the reference run twice, so that a kill does not rest on chance.
     for side in ("change", "reference", "base", "change", "reference"):
-        results = run_without_messages(exam, "reference-tests", side, store.edited(trees[side], its_files), tests)
+        results = run_without_messages(
+            exam=exam, label="reference-tests", subject=side, tree=store.edited(trees[side], its_files), tests=tests
+        )
         if side == "change" and not results.failures():
             break

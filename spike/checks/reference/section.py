@@ -1,4 +1,4 @@
-"""What the reports show of the comparison with the reference."""
+"""What the reports show of the comparison with the reference, a solution that is known to be right."""
 
 from spike.checks.reference.summary import ReferenceSummary
 from spike.judge.section import Examples, Outcome, Section, Sentence

@@ -12,14 +12,14 @@ MEANINGS = (BREAKS, LEAVES_UNFIXED, ALL_DIFFER)
 
 @frozen
 class Difference:
-    """An input, with what each of the three trees gave for it."""
+    """An input, with what the reference (a solution known to be right), the change and the base gave for it."""
 
     test: str
     input: str
     reference: str
     change: str
     base: str
-    meaning: str
+    meaning: str  # one of MEANINGS
 
 
 @frozen

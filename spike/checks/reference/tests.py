@@ -1,4 +1,7 @@
-"""What the runs of tests on the reference say about those that do not pass on the change."""
+"""What the runs of tests on the reference say about those that do not pass on the change.
+
+The reference is a solution that is known to be right. A red test is one that fails, and a green one passes.
+"""
 
 from collections.abc import Sequence
 
@@ -19,7 +22,7 @@ def old_tests_left_red(facts: Facts) -> dict[TestId, str]:
 
 
 def its_tests_left_red(facts: Facts) -> dict[TestId, str]:
-    """Find the same among the tests that came with the reference."""
+    """Find the tests that came with the reference, that it turns green and the change does not, each with why."""
     runs = ReferenceRuns.of(facts)
     tests = _left_red(runs.its_tests_on_base, runs.its_tests_on_reference, runs.its_tests_on_change)
     failures = {test: runs.its_tests_on_change[-1].results.why(test) for test in tests}
@@ -36,6 +39,7 @@ def broken_by_the_reference(facts: Facts) -> set[TestId]:
 
 
 def _left_red(on_base: Sequence[Run], on_reference: Sequence[Run], on_change: Sequence[Run]) -> set[TestId]:
+    """Find the tests that always pass on the reference, and fail in every run on the base and on the change."""
     if not (on_base and on_change):
         return set()
     others = [*on_base, *on_change]

@@ -1,4 +1,8 @@
-"""The trees that hold the reference, and running tests on them without keeping anything of its source."""
+"""The git trees that hold the reference, and running tests on them without keeping anything of its source.
+
+The reference is a solution that is known to be right, and that the change's author must not see. It is given as a patch
+for the base, the code before the change. Tests run in a room, which is a fresh copy of the project.
+"""
 
 from dataclasses import replace
 from functools import cached_property
@@ -13,7 +17,11 @@ from spike.room.room import Room
 
 
 class ReferenceTrees:
-    """Each tree is made only when it is asked for, since from then on a room's git could show it to the judged code."""
+    """The ids of three git trees with the reference's code, which differ in the tests that they hold.
+
+    Each tree is made only when it is first asked for. From then on it is in the room's git store, where the judged code
+    could read it.
+    """
 
     def __init__(self, room: Room, task: Task, patch: bytes) -> None:
         self._room = room
@@ -29,27 +37,46 @@ class ReferenceTrees:
     def with_old_tests(self) -> str:
         """The reference's code, under the tests and the runner's config that the base has."""
         store = self._room.store
-        protected = edits_restoring_protected(store, self._task, store.deltas(self._task.base, self.as_written))
-        return self._room.mark_as_shareable(store.edited(self.as_written, protected))
+        # Tests, their data and the runner's config are protected, so any edit of the reference to them is undone.
+        restoring_edits = edits_restoring_protected(store, self._task, store.deltas(self._task.base, self.as_written))
+        # This tree holds nothing of the change, so runs on it can be reused when another change is judged.
+        return self._room.mark_as_shareable(store.edited(self.as_written, restoring_edits))
 
     @cached_property
     def with_the_tasks_tests(self) -> str:
-        """The reference's code, with the old tests and the task's own."""
+        """The reference's code, with the old tests and, laid over them, any that came with the reviewed change."""
         return with_new_tests(self._room.store, self._task, self.with_old_tests)
 
 
 def reference_trees(exam: Examination) -> ReferenceTrees:
-    """Get the trees of this examination's reference."""
+    """Get the trees of this examination's reference. All callers share one object, so each tree is made once."""
     trees = exam.kept_for_later(ReferenceTrees)
     return trees or exam.keep_for_later(ReferenceTrees(exam.room, exam.task, exam.submission.reference or b""))
 
 
 def run_without_messages(exam: Examination, label: str, subject: str, tree: str, tests: Selection) -> Results:
-    """Run some tests and keep only their outcomes. On the change, the one-line messages are kept too."""
+    """Run some tests, and keep the run as evidence without its output or its failures' messages.
+
+    Those are dropped since they could quote the reference's source. `label` and `subject` are stored with the run, so
+    that the rules can find it. The subject is "suite" or "related" for old tests on the reference. For the tests that
+    came with the reference, it is the side that they ran on: "base", "reference" or "change". Only for "change" are the
+    one-line messages kept, to tell the author why a test fails.
+    """
     run = exam.room.run_tests(RunRequest(label, tree, tests))
-    full = run.results
-    kept = Results(full.started, full.tests, load_errors=dict.fromkeys(full.load_errors, ""))
+    unredacted = run.results
+    blanked_load_errors = dict.fromkeys(unredacted.load_errors, "")  # says which files did not load, and not why
+    redacted = Results(started=unredacted.started, tests=unredacted.tests, load_errors=blanked_load_errors)
     if subject == "change":
-        kept = replace(kept, messages=full.messages, load_errors=full.load_errors)
-    exam.keep(Run(label, run.command, run.exit, run.seconds, run.timed_out, results=kept, subject=subject))
-    return kept
+        redacted = replace(redacted, messages=unredacted.messages, load_errors=unredacted.load_errors)
+    exam.keep(
+        Run(
+            label=label,
+            command=run.command,
+            exit=run.exit,
+            seconds=run.seconds,
+            timed_out=run.timed_out,
+            results=redacted,
+            subject=subject,
+        )
+    )
+    return redacted

@@ -1,4 +1,7 @@
-"""The rule `regression`. It makes no run, and weighs those of the suite, the related tests and the other projects."""
+"""The rule `regression`. It makes no run, and weighs those of the suite, the related tests and the other projects.
+
+A regression is a test that passed on the base (the code before the change), and does not pass on the change.
+"""
 
 from dataclasses import replace
 

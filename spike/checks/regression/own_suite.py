@@ -1,4 +1,9 @@
-"""What the runs of the project's own suite say: which tests broke, and of which spike cannot tell."""
+"""What the runs of the project's own suite say: which tests broke, and of which spike cannot tell.
+
+The baseline is the suite's run on the base, the code before the change. A test that passed there is *guarded*: it must
+go on passing. It is *lost* if it does not, and *confirmed* if further runs rule out chance. It is *excused* if the
+change may break it, as when it rewrites the test on purpose.
+"""
 
 import posixpath
 import re
@@ -21,7 +26,7 @@ from spike.model.text import counted, listing, one_line
 
 
 def regressions_in_the_suite(facts: Facts) -> Finding:
-    """Fire if an old test broke. Warn if one is unstable, or could break unseen since it does not pass in a room."""
+    """Fire if an old test broke. Warn if one is unstable, or could break unseen since it fails in spike's copy."""
     task = facts.task
     if task.options.no_suite:
         return not_checked("--no-suite was given")

@@ -1,1 +1,1 @@
-"""The test files beyond a case's suite that may reach a change."""
+"""The test files that may reach a change, although a benchmark's suite leaves them out."""

@@ -1,6 +1,9 @@
 """The check that runs test files beyond a benchmark's suite, for `guard = "related"` or `"all"`.
 
 It has no rule: `regression` weighs its runs.
+
+The guard says which old tests must still pass. With "row", only those of the suite that the benchmark's row names. With
+"related", also the test files that may reach the change, and with "all", every test file.
 """
 
 from typing import TYPE_CHECKING
@@ -37,7 +40,9 @@ def _is_asked_for(exam: "Examination") -> bool:
     submission = exam.submission
     if submission.guard == "row":
         return False
-    # If the change is the reference itself, whatever it breaks would be excused.
+    # The reference is a solution that is known to be right, and whatever it breaks is excused. So if the change is that
+    # very patch, there is nothing to find.
+
     return submission.reference != exam.room.store.patch(exam.task.base, submission.tree)
 
 

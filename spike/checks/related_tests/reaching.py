@@ -14,7 +14,7 @@ _WORD = re.compile(r"\w+", re.ASCII)
 _MOST_USERS = 12  # a name that so many modules use says nothing of any
 _SHORTEST_TERM_IN_A_PATH = 4
 
-# How much it says that a test file spells a term.
+# The weight of a term that a test file spells, by how the term is connected with the change.
 _USED_BY_AN_ADDED_LINE = 0.2
 _MODULE_THAT_USES_THE_CHANGE = 0.3
 _CHANGED_FOLDER = 0.3

@@ -1,4 +1,7 @@
-"""What the test files beyond the suite showed."""
+"""What the test files beyond the suite showed.
+
+A suspect is a test that failed in a batch on the change. The reference is a solution that is known to be right.
+"""
 
 from spike.judge.facts import Facts
 from spike.judge.observation import Inconclusive

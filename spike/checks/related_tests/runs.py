@@ -1,4 +1,8 @@
-"""Running the test files that may reach a change, the likeliest first, as far as the time goes."""
+"""Running the test files that may reach a change, the likeliest first, as far as the time goes.
+
+There is a time limit if the submission's `guard` is "related", and none if it is "all". The reference is a solution
+that is known to be right. A replay judges stored evidence again.
+"""
 
 import math
 import time
@@ -32,10 +36,10 @@ _RECHECKS_ON_THE_CHANGE = 2
 class _Sweep:
     """How far the batches have come."""
 
-    waiting: list[str]
-    ran: list[str] = field(default_factory=list)
+    waiting: list[str]  # the files that are still to run, in order
+    ran: list[str] = field(default_factory=list)  # the files that have run
     failed: list[TestId] = field(default_factory=list)
-    unloaded: list[str] = field(default_factory=list)
+    unloaded: list[str] = field(default_factory=list)  # the files that did not load, or kept the runner from starting
 
 
 def run_related_tests(exam: Examination) -> RelatedTests:
@@ -90,14 +94,15 @@ def _note_batch(sweep: _Sweep, batch: list[str], run: Run, has_time_limit: bool)
     del sweep.waiting[: len(batch)]
     if _never_started(run):
         sweep.unloaded += batch
-        sweep.waiting.sort(key=lambda path: _top_folders(path) == _top_folders(batch[0]))  # its kin may do the same
+        # Files in the same top folders may keep the runner from starting too, so they go last.
+        sweep.waiting.sort(key=lambda path: _top_folders(path) == _top_folders(batch[0]))
     else:
         sweep.unloaded += [path for path in batch if path in results.load_errors]
 
-    heard = files_of(results.passed()) if run.timed_out else batch
-    sweep.ran += [path for path in batch if path in heard]
+    reported = files_of(results.passed()) if run.timed_out else batch
+    sweep.ran += [path for path in batch if path in reported]
     if has_time_limit:
-        sweep.waiting[:0] = [path for path in batch if path not in heard]
+        sweep.waiting[:0] = [path for path in batch if path not in reported]
     # The test that was running when the time ran out has not failed.
     sweep.failed += [test for test in results.red() if not (run.timed_out and results.tests[test] == "crashed")]
 
@@ -113,12 +118,12 @@ def _top_folders(path: str) -> list[str]:
 def _keep_what_was_recorded(sweep: _Sweep, replayed: Facts) -> None:
     """Forget the failures of tests that the recorded verdict had no time for. A replay has time for all."""
     recorded = RelatedRuns.of(replayed)
-    heard: set[TestId] = set()
+    reported: set[TestId] = set()
     for run in (*recorded.batches, *recorded.suspects_on_change, *recorded.suspects_on_base):
-        heard |= {test for test, outcome in run.results.tests.items() if outcome not in ("absent", "crashed")}
-    heard_files = files_of(heard)
-    sweep.failed = [test for test in sweep.failed if test in heard]
-    sweep.unloaded = [path for path in sweep.unloaded if path in heard_files]
+        reported |= {test for test, outcome in run.results.tests.items() if outcome not in ("absent", "crashed")}
+    reported_files = files_of(reported)
+    sweep.failed = [test for test in sweep.failed if test in reported]
+    sweep.unloaded = [path for path in sweep.unloaded if path in reported_files]
 
 
 def _recheck(exam: Examination, sweep: _Sweep) -> None:
@@ -137,7 +142,9 @@ def _recheck(exam: Examination, sweep: _Sweep) -> None:
     for _ in range(_RECHECKS_ON_THE_CHANGE):
         exam.run("related", exam.change, tests, subject="change")
     if exam.submission.reference:
-        run_without_messages(exam, "reference", "related", reference_trees(exam).with_old_tests, tests)
+        run_without_messages(
+            exam=exam, label="reference", subject="related", tree=reference_trees(exam).with_old_tests, tests=tests
+        )
 
 
 def _passing_on_the_base(exam: Examination, tests: Selection) -> set[TestId]:

@@ -1,4 +1,7 @@
-"""The check that runs the old tests. It has no rule: `regression` weighs its runs with what later checks find."""
+"""The check that runs the old tests. It has no rule: `regression` weighs its runs with what later checks find.
+
+The base is the code before the change. In a replay, `recorded` holds the stored facts, and `again` the new ones.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -2,6 +2,8 @@
 
 A test is *lost* if it passed on the base and does not on the change. A lost test is *confirmed* if further runs show
 that neither chance nor the environment is to blame. The runs and the rules both use these steps.
+
+The baseline is the suite's run on the base, the code before the change. The tests that pass in it are *guarded*.
 """
 
 import re
@@ -106,7 +108,7 @@ def _renamed_by_the_code(lost: set[TestId], before: Results, after: Results, tas
     kinds = task.path_kinds()
 
     def is_among_the_code(test: TestId) -> bool:
-        """A doctest, for example. The rule `tests-weakened` sees to it that its body is kept."""
+        """Tell whether a test lies in code or docs, as a doctest does. `tests-weakened` sees that its body is kept."""
         kind = kinds.of(test.file)
         return kind == DOCS or (kind == PRODUCTION and syntax_or_default(test.file).has_tests_among_code)
 

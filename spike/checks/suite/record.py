@@ -11,11 +11,10 @@ BASELINE = "baseline"
 
 @frozen
 class SuiteRuns(Runs):
-    """All but the first run on each side are made only if some test seems to have broken."""
+    """The suite's runs. All but the first on each side are made only if some test seems to have broken."""
 
-    baselines: list[Run] = labelled(
-        BASELINE
-    )  # at most one: the suite on the base, before the work if there was a start
+    # There is at most one baseline: the suite on the base. In a timed spike, it was run before the work began.
+    baselines: list[Run] = labelled(BASELINE)
     on_change: list[Run] = labelled("suite")
     on_base_again: list[Run] = labelled("suite-base")
     suspects_on_change: list[Run] = labelled("suspects")  # only the tests that seem to have broken

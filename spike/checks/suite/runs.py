@@ -1,4 +1,8 @@
-"""Running the old tests on the change, and as often on each side as it takes to tell who is to blame."""
+"""Running the old tests on the change, and as often on each side as it takes to tell who is to blame.
+
+The baseline is the suite's run on the base, the code before the change. A test is *lost* if it passed there and does
+not on the change. The lost tests are the suspects, until further runs confirm them or put them down to chance.
+"""
 
 from spike.checks.coverage.tracing import tracer_for
 from spike.checks.suite.baseline import completed_baseline
