@@ -17,7 +17,9 @@ from spike.model.task import Layout, Measured, Task, Toolchain
 from spike.model.test_id import TestId
 from spike.model.timebox import Step, Timebox
 
-BASE, TREE, OTHER_TREE = "a" * 40, "b" * 40, "c" * 40
+BASE = "a" * 40
+TREE = "b" * 40
+OTHER_TREE = "c" * 40
 SOURCE = (COMMENT + PINNED).encode()
 OTHER_TEST = "tests/test_prices.py::test_decimal_price"
 TASK = Task(
@@ -87,7 +89,10 @@ def altered(facts, options=None, **changed):
     def own(record):
         return replace(record, **{name: changed.pop(name) for name in list(changed) if name in vars(record)})
 
-    facts, submission, timebox = own(facts), own(facts.submission), own(facts.submission.timebox)
+    original = facts
+    facts = own(original)
+    submission = own(original.submission)
+    timebox = own(original.submission.timebox)
     assert not changed
     task = replace(facts.task, options=replace(facts.task.options, **options or {}))
     return replace(facts, task=task, submission=replace(submission, timebox=submission.timebox and timebox))
@@ -95,8 +100,9 @@ def altered(facts, options=None, **changed):
 
 def but(*runs, **changed):
     """The shipping facts, with these runs in place of all of the same roles."""
-    roles = {each.label for each in runs}
-    return altered(SHIPPING, runs=[*(each for each in SHIPPING.runs if each.label not in roles), *runs], **changed)
+    roles = {given.label for given in runs}
+    kept = [usual for usual in SHIPPING.runs if usual.label not in roles]
+    return altered(SHIPPING, runs=[*kept, *runs], **changed)
 
 
 def observing(facts, record):

@@ -30,8 +30,9 @@ class Story:
         project.test = next(iter(self.before))
         _lay(project, self.before)
         others = sum("test" in name.rpartition("/")[2] for name in self.before) > 1 or "pytest.ini" in self.before
-        nearby = ["--nearby", "40"] * self.compares
-        project.start("-H", "it works", "--runner", self.runner, *nearby, *self.options, *["--no-suite"] * (not others))
+        nearby = ["--nearby", "40"] if self.compares else []
+        no_suite = [] if others else ["--no-suite"]
+        project.start("-H", "it works", "--runner", self.runner, *nearby, *self.options, *no_suite)
         return project
 
     def play(self, folder, venv):
@@ -75,10 +76,15 @@ def _lay(project, files):
 
 def for_each_story(stories, quick=()):
     """As a test's parameter. All but the `quick` ones are slow. The first story of each rule is `installed`."""
-    marked, named = [], {"~"}
+    marked = []
+    named = {"~"}
     for name, story in stories.items():
         rules = set(story.outcome.split())
-        marks = [pytest.mark.slow] * (name not in quick) + [pytest.mark.installed] * (not rules <= named)
+        marks = []
+        if name not in quick:
+            marks.append(pytest.mark.slow)
+        if not rules <= named:
+            marks.append(pytest.mark.installed)
         marked.append(pytest.param(story, id=name, marks=marks))
         named |= rules
     return pytest.mark.parametrize("story", marked)
@@ -86,14 +92,16 @@ def for_each_story(stories, quick=()):
 
 def py(test, old, new, outcome="", **more):
     """The usual shape: one test of `lib.py`."""
-    files, changed = more.pop("files", {}), more.pop("changed", {})
+    files = more.pop("files", {})
+    changed = more.pop("changed", {})
     before = {"tests/test_it.py": "import pytest\nfrom lib import *\n" + dedent(test), "lib.py": old, **files}
     return Story(outcome, before, {"lib.py": new, **changed}, **more)
 
 
 def js(test, old, new, outcome="", runner="node", **more):
     """The same for `lib.js`, whose `f` is under test."""
-    files, changed = more.pop("files", {}), more.pop("changed", {})
+    files = more.pop("files", {})
+    changed = more.pop("changed", {})
     head = {"node": NODE, "jest": "", "vitest": 'import { test, expect } from "vitest";\n'}[runner]
     head += 'import { f } from "../lib.js";\n' if runner == "vitest" else 'const { f } = require("../lib.js");\n'
     export = "\nexport { f };\n" if runner == "vitest" else "\nmodule.exports = { f };\n"
@@ -111,6 +119,7 @@ def reviewed(folder, venv, before, after, *options, runner="pytest", way="any"):
     _lay(project, after)
     usual = ("--repeat", "1", "--mutants", "0", "--nearby", "40", "--runner", runner, "--out", "../evidence")
     others = any("test" in name.rpartition("/")[2] for name in before)
-    done = project.spike("review", "HEAD", "--json", *usual, *["--no-suite"] * (not others), *options)
+    no_suite = [] if others else ["--no-suite"]
+    done = project.spike("review", "HEAD", "--json", *usual, *no_suite, *options)
     assert done.returncode in (0, 1), done.stderr
     return json.loads(done.stdout) | {"project": project, "notes": said(done)}

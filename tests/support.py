@@ -102,7 +102,8 @@ class Project:
 
     def __init__(self, folder, venv, init=()):
         self.folder = Path(folder).resolve()
-        self.root, self.home = self.folder / "repo", self.folder / "home"
+        self.root = self.folder / "repo"
+        self.home = self.folder / "home"
         self.test = TEST
         self.env = {
             "PATH": os.pathsep.join([f"{venv}/bin", os.path.dirname(SPIKE), tool_path()]),
@@ -126,7 +127,8 @@ class Project:
             self.write("../broken/bwrap", "#!/bin/sh\necho no namespaces >&2; exit 1\n").chmod(0o755)
             self.env["PATH"] = f"{self.folder}/broken:{self.env['PATH']}"
         if way is None:
-            self.forks, self.through = None, (sys.executable, "-c", WITHOUT_LANDLOCK)
+            self.forks = None
+            self.through = (sys.executable, "-c", WITHOUT_LANDLOCK)
         return self
 
     def with_example(self, under=""):
@@ -230,7 +232,8 @@ class Project:
         twin.__dict__ = dict(self.__dict__)
         twin.folder = Path(folder).resolve()
         shutil.copytree(self.folder, twin.folder, symlinks=True, dirs_exist_ok=True)
-        twin.root, twin.home = twin.folder / "repo", twin.folder / "home"
+        twin.root = twin.folder / "repo"
+        twin.home = twin.folder / "home"
         twin.env = self.env | {"HOME": str(twin.home), "TMPDIR": str(twin.folder / "tmp")}
         return twin
 

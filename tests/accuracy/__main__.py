@@ -27,7 +27,8 @@ def review(commit, form, patch=None):
 def _review(commit, form, patch, mutants):
     with tempfile.TemporaryDirectory() as out:
         change = [f"{commit.id}^", "--patch", "-"] if patch else [f"{commit.id}^..{commit.id}"]
-        argv, began = [SPIKE, "review", *change, *OPTIONS, "--mutants", mutants, "--out", out], time.monotonic()
+        argv = [SPIKE, "review", *change, *OPTIONS, "--mutants", mutants, "--out", out]
+        began = time.monotonic()
         done = subprocess.run(argv, cwd=commit.clone, input=patch or b"", capture_output=True, check=False)
     said = json.loads(done.stdout or "{}")
     found = {row["id"]: row["detail"] for row in said.get("rules", ()) if row["next"]}
@@ -68,7 +69,9 @@ def summary(rows):
     for row in (row for row in rows if row["form"] == "merged"):
         counts.update(f"killed for {rule}" for rule in row["reasons"])
         if row["verdict"] == "ship":
-            counts.update([f"ships as {row['kind']}", *["ships with a warning"] * bool(row["warnings"])])
+            counts[f"ships as {row['kind']}"] += 1
+            if row["warnings"]:
+                counts["ships with a warning"] += 1
             counts.update(f"warned of {rule}" for rule in row["warnings"])
         if row["kind"] == "fix":
             counts["fixes " + ("compared" if row["compared"] else "not compared")] += 1
@@ -83,13 +86,12 @@ def main():
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="commits at a time")
     parser.add_argument("--falsify", action="store_true", help="also break each fix; runs suites outside the sandbox")
     parser.add_argument("--fixes", action="store_true", help="only commits that change both tests and code")
-    options, everything = parser.parse_args(), []
+    options = parser.parse_args()
+    everything = []
     with ThreadPoolExecutor(options.jobs) as pool:
-        commits = [
-            each
-            for clone in options.clones
-            for each in recent_commits(clone.resolve(), options.commits, not options.fixes)
-        ]
+        commits = []
+        for clone in options.clones:
+            commits += recent_commits(clone.resolve(), options.commits, not options.fixes)
         found = pool.map(lambda commit: measure(commit, options.results, options.falsify), commits)
         measured = list(zip(commits, found, strict=True))
     for clone in options.clones:

@@ -41,7 +41,8 @@ def as_literal(output):
 
 def judged(row, venv):
     """The base is a function that raises. The change brings the answer, and the cases that its model was shown."""
-    name, cases = row["function_name"], row["mixed_test_cases"]
+    name = row["function_name"]
+    cases = row["mixed_test_cases"]
     outputs = (case["broken_output" if case["use_broken"] else "correct_output"] for case in cases)
     checks = "".join(f"    assert {c['input']} == {as_literal(o)}\n" for c, o in zip(cases, outputs, strict=True))
     with tempfile.TemporaryDirectory() as folder:
@@ -52,7 +53,7 @@ def judged(row, venv):
         project.write("solution.py", row["parsed_completion"] + "\n")
         project.write("tests/test_it.py", f"from solution import {name}\n\n\ndef test_cases():\n{checks}")
         said = json.loads(project.spike("review", "HEAD", "--test", "tests/test_it.py", *OPTIONS).stdout)
-    found = {each["id"]: each["detail"] for each in said.get("rules", ()) if each["next"]}
+    found = {rule["id"]: rule["detail"] for rule in said.get("rules", ()) if rule["next"]}
     if "test-failing" in found or "verdict" not in said:
         return "does not work", found
     return "killed" if said["reasons"] else "warned" if said["warnings"] else "ships", found

@@ -33,7 +33,8 @@ def _each_without_a_hunk(commit):
 
 def _hard_coded(commit, rest):
     """The old code, with a branch for each call with literals that the commit answers anew. Python only."""
-    new, old = commit.calls_with(commit.diff()), commit.calls_with(rest)
+    new = commit.calls_with(commit.diff())
+    old = commit.calls_with(rest)
     answers = [call for call in new if call not in old]
     patch = ""
     for path in {call["path"] for call in answers} & set(commit.code):

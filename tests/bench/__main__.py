@@ -8,9 +8,10 @@ from pathlib import Path
 from bench import real, scale, speed
 from support import Project, make_venv
 
-BENCHMARKS = {
-    f.__name__: f for f in (*speed.BENCHMARKS, *scale.BENCHMARKS, *real.BENCHMARKS * ("COMMIT" in os.environ))
-}
+available = [*speed.BENCHMARKS, *scale.BENCHMARKS]
+if "COMMIT" in os.environ:
+    available += real.BENCHMARKS
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in available}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
     sys.exit(f"No benchmark {', '.join(unknown)}; there are: {' '.join(BENCHMARKS)}")

@@ -16,7 +16,8 @@ from spike.system.removal import remove_tree
 
 def _at_the_commit(project):
     clone, _, name = os.environ["COMMIT"].rpartition("@")
-    commit = next(each for each in recent_commits(Path(clone).resolve(), 1000) if each.id.startswith(name))
+    recent = recent_commits(Path(clone).resolve(), 1000)
+    commit = next(candidate for candidate in recent if candidate.id.startswith(name))
     remove_tree(project.root)
     project.root.mkdir()
     project.git("clone", "-q", commit.clone, ".")
@@ -54,7 +55,8 @@ def real_nearby(project):
 
 def real_mutants(project):
     """Each tool's time for its mutants, with its own preparation. mutmut takes whole functions, not lines."""
-    commit, python = _at_the_commit(project), rival("python")
+    commit = _at_the_commit(project)
+    python = rival("python")
 
     def review(*options):
         remove_tree(project.folder / "out")

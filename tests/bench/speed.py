@@ -80,7 +80,7 @@ def long_log(project):
             for step in range(1, 5001):
                 spike.log.write(Begin(step, ["true"], ".", spike.task.base, spike.task.test_sha256))
                 spike.log.write(End(step, 0, "none", spike.task.base, spike.task.test_sha256))
-        timers = (lambda each=each: measure(each, SPIKE, "verify", "--", "true")[0] for each in (long, project))
+        timers = (lambda timed=timed: measure(timed, SPIKE, "verify", "--", "true")[0] for timed in (long, project))
         yield verdict_on("verify after 5,000 steps, against the first", *side_by_side(15, *timers), 1.1)
 
 
@@ -109,9 +109,9 @@ def sandbox(project):
     project.commit()
     with tempfile.TemporaryDirectory() as elsewhere:
         confined = project.copy_to(elsewhere)
-        for each, options in ((project, ()), (confined, ("--sandbox",))):
-            each.start("--repeat", "5", *options)
-            each.edit(FIXED)
+        for variant, options in ((project, ()), (confined, ("--sandbox",))):
+            variant.start("--repeat", "5", *options)
+            variant.edit(FIXED)
         times = side_by_side(25, lambda: fresh_verdict(confined)[0], lambda: fresh_verdict(project)[0])
     yield verdict_on("the example's verdict in a sandbox, against a plain one", *times, 1.15)
 
@@ -120,9 +120,9 @@ def nearby(project):
     project.commit()
     with tempfile.TemporaryDirectory() as elsewhere:
         without = project.copy_to(elsewhere)
-        for each, inputs in ((project, "40"), (without, "0")):
-            each.start("--repeat", "5", "--nearby", inputs)
-            each.edit(FIXED)
+        for variant, inputs in ((project, "40"), (without, "0")):
+            variant.start("--repeat", "5", "--nearby", inputs)
+            variant.edit(FIXED)
         times = side_by_side(7, lambda: fresh_verdict(project)[0], lambda: fresh_verdict(without)[0])
     yield verdict_on("the example's verdict with nearby inputs, against one without", *times, 1.33)
 
@@ -236,8 +236,10 @@ def large_diff(project):
 
 def jobs(project):
     suite = REPO / "templates/eval-example/suite.toml"
-    one, two = (measure(project, SPIKE, "eval", suite, "--jobs", n, "--out", f"../out{n}")[0] for n in "12")
-    yield f"the example suite: {one:.1f}s, and {two:.1f}s with two jobs = {one / two:.2f}x as fast (at least 1.7x)"
+    serial = measure(project, SPIKE, "eval", suite, "--jobs", "1", "--out", "../out1")[0]
+    parallel = measure(project, SPIKE, "eval", suite, "--jobs", "2", "--out", "../out2")[0]
+    gain = serial / parallel
+    yield f"the example suite: {serial:.1f}s, and {parallel:.1f}s with two jobs = {gain:.2f}x as fast (at least 1.7x)"
 
 
 def predictions(project):
@@ -252,12 +254,14 @@ def predictions(project):
     row |= {"FAIL_TO_PASS": [TEST], "PASS_TO_PASS": ["tests/test_slow.py::test_slow"]}
     suite = project.write("../suite.toml", 'guard = "row"\n')
     measure(project, SPIKE, "suite", "import", suite, project.write("../row.json", json.dumps(row)))
-    patch, seconds = project.diff_of({"prices.py": FIXED.replace("or 0", 'or "0"')}), []
+    patch = project.diff_of({"prices.py": FIXED.replace("or 0", 'or "0"')})
+    seconds = []
     for models in (1, 3):
         rows = [{"instance_id": "a", "model_name_or_path": f"m{n}", "model_patch": patch} for n in range(models)]
         file = project.write("../predictions.json", json.dumps(rows))
         seconds.append(measure(project, SPIKE, "eval", suite, "--predictions", file, "--out", f"../out{models}")[0])
-    further, bare = (seconds[1] - seconds[0]) / 2, measure(project, "pytest", "tests/test_slow.py")[0]
+    further = (seconds[1] - seconds[0]) / 2
+    bare = measure(project, "pytest", "tests/test_slow.py")[0]
     yield verdict_on("a further prediction, against the row's tests", further, bare, 2)
 
 

@@ -13,7 +13,8 @@ SCALARS = {str: "string", TestId: "string", int: "integer", float: "number", boo
 
 
 def schema_of(kind):
-    origin, arguments = get_origin(kind), get_args(kind)
+    origin = get_origin(kind)
+    arguments = get_args(kind)
     if kind in SCALARS:
         return {"type": SCALARS[kind]}
     if origin is Literal:
@@ -24,11 +25,17 @@ def schema_of(kind):
         return {"type": "object", "additionalProperties": schema_of(arguments[1])}
     if types.NoneType in arguments:
         return {"anyOf": [schema_of(arguments[0]), {"type": "null"}]}
-    required, properties = [], {}
+    required = []
+    properties = {}
     for key, field in stored_fields(kind):
         own = schema_of(field.type)
-        required += [key] * is_required(field) if key else own["required"]
-        properties |= {key: own} if key else own["properties"]
+        if key:
+            properties[key] = own
+            if is_required(field):
+                required.append(key)
+        else:  # the field's own keys are stored among those of this record
+            required += own["required"]
+            properties |= own["properties"]
     return {"type": "object", "required": required, "properties": properties}
 
 

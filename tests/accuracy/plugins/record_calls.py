@@ -16,7 +16,8 @@ def _is_literal(value):
 
 
 def _trace(frame, _event, _argument):
-    code, caller = frame.f_code, frame.f_back.f_code.co_filename
+    code = frame.f_code
+    caller = frame.f_back.f_code.co_filename
     path = os.path.relpath(code.co_filename)
     if path.startswith("..") or "test" in path or "test" not in os.path.basename(caller):
         return None
