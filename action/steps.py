@@ -1,6 +1,7 @@
 """The steps of action.yml, each run as `python steps.py STEP`.
 
-What users wrote travels only as JSON and as arguments, never through a shell.
+They are `sandbox`, `request` and `review`. What users wrote travels only as JSON and as arguments, never through
+a shell.
 """
 
 import json
@@ -26,7 +27,8 @@ API_SECONDS = 30
 # A merge queue's branch ends in the pull request's number and a commit, as in `gh-readonly-queue/main/pr-12-0a1b2c`.
 QUEUE_BRANCH = re.compile(r"/pr-(?P<number>\d+)-[0-9a-f]+$")
 
-# Ubuntu forbids user namespaces to any program without a profile. This one allows them to bubblewrap alone.
+# bubblewrap, the program that makes spike's sandbox, needs user namespaces. Ubuntu forbids those to any program
+# without an AppArmor profile. This profile allows them to bubblewrap alone.
 APPARMOR_PROFILE = "/usr/share/apparmor/extra-profiles/bwrap-userns-restrict"
 INSTALL = "apt-get install -qy --no-install-recommends bubblewrap apparmor-profiles"
 # Shell commands that may make bubblewrap work, in the order in which to try them.

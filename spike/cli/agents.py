@@ -87,7 +87,7 @@ def run(
     agent_command = words[test_count:]
     if no_sandbox:
         settings = without_sandbox(settings)
-    start = StartRequest(tests, hypothesis, settings, Withheld(hides=not no_sandbox))
+    start = StartRequest(tests, hypothesis, settings, withheld=Withheld(hides=not no_sandbox))
     request = AgentRunRequest(start, agent_command, Delivery(out, sign, thin))
     with terminal.progress() as progress:
         judged = run(request, Path.cwd(), progress, RunDisplay(progress), announce)
@@ -97,7 +97,8 @@ def run(
 def _count_of_tests(words: list[str]) -> int:
     """Count the words that name tests. The parser drops the `--` that ends them, so it is looked for in `sys.argv`.
 
-    Without one, only the first word is a test. So too if the second is a program, since the `--` is then the agent's.
+    Without a `--`, only the first word is a test. The same holds if the second word is a program and not a source file,
+    as in `spike run TEST my-agent -- x`, since the `--` then belongs to the agent's command.
     """
     if "--" not in sys.argv:
         return 1

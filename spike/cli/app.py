@@ -52,7 +52,7 @@ def _add(panel: str | None, command: Callable[..., None], example: str, group: t
     """Register a command under its function's name. `example` holds arguments for it, and `panel` is its heading."""
     name = command.__name__.rstrip("_")
     full_name = f"suite {name}" if group is _suite else name
-    settings = {"allow_interspersed_args": name != "verify"}  # whatever follows its command belongs to that command
+    settings = {"allow_interspersed_args": name != "verify"}  # in `spike verify ls -l`, the -l is for `ls`
     register = group.command(
         name,
         cls=_Command,

@@ -154,7 +154,7 @@ def tag(
     from spike.publish.tag import tag
 
     with terminal.progress() as progress:
-        done = tag(source, issue, tracker, dry_run, Path.cwd(), progress)
+        done = tag(given=source, url=issue, tracker=tracker, dry_run=dry_run, cwd=Path.cwd(), progress=progress)
     terminal.show_notes(done.notes)
     if wants_json:
         write_json(as_data(done))

@@ -1,7 +1,7 @@
 """`spike hook AGENT EVENT`, which an agent runs before a tool call and when it wants to stop.
 
-Agents read exit code 2 as "block", so only the reply on stdout ever holds one back. The pre-tool hook runs before
-every edit, so each function imports what only it needs.
+Agents read exit code 2 as "block", so that is never used: only the JSON reply on stdout can hold an agent back. The
+pre-tool hook runs before every edit, so each function imports what only it needs.
 """
 
 import json

@@ -48,7 +48,7 @@ Bundle = Annotated[
 
 
 class Exit(Exception):
-    """A command's exit code, on its way past typer, which uses 1 and 2 for its own ends."""
+    """Raised by a command to give its exit code, which must not be confused with typer's own 1 and 2."""
 
     def __init__(self, code: int) -> None:
         self.code = code
@@ -82,6 +82,7 @@ def _with_flags(function: CommandFunction, options: list[Option]) -> CommandFunc
 
     declared = inspect.signature(function).parameters
     parameters = [parameter for name, parameter in declared.items() if name != "settings"]
+    # The help's panels come in the order in which OPTIONS first names them.
     panels = [option.panel for option in OPTIONS]
     for option in sorted(options, key=lambda option: panels.index(option.panel)):
         parameters.append(_parameter_for(option))

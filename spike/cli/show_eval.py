@@ -1,4 +1,8 @@
-"""An eval's results on the terminal: a table of the agents, and labelled notes below it."""
+"""An eval's results on the terminal: a table of the agents, and labelled notes below it.
+
+A trial is one attempt by one agent at one case (a task with failing tests to make pass). pass^k is the chance that all
+of k trials of a case ship.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,7 @@
-"""What `spike log` prints."""
+"""What `spike log` prints.
+
+A step is one `spike verify`. The log also records other events, such as a restore or a refused step.
+"""
 
 import shlex
 

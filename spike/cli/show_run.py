@@ -22,7 +22,7 @@ class RunDisplay:
     def __init__(self, progress: Callable[[str], None]) -> None:
         self._progress = progress
         self._step_count = 0
-        self._pinned_tests = ""
+        self._pinned_tests = ""  # their names, with which each failure begins and which need not be repeated
 
     def started(self, started: Started) -> None:
         """Show the spike that the agent is about to work on."""

@@ -1,4 +1,8 @@
-"""A check's section of the report, on the terminal."""
+"""A check's section of the report, on the terminal.
+
+A section is made of blocks: sentences, marked lines of code, and examples of what an input gives. An example compares
+the change with the base (the code before it) or with a rival, which is another solution.
+"""
 
 from rich.text import Text
 

@@ -1,4 +1,7 @@
-"""What `spike start`, `list` and `restore` print."""
+"""What `spike start`, `list` and `restore` print.
+
+The pin is what `spike start` fixes before the work: the tests, the base, the options and the deadline.
+"""
 
 import shlex
 import time
@@ -83,7 +86,7 @@ def show_restoration(restoration: Restoration) -> None:
         say(f"Removed, as new since the pin: {listing(restoration.removed, most=5)}")
     git = ["git"]
     if restoration.git_dir:
-        root = Path(restoration.git_dir).parents[1]
+        root = Path(restoration.git_dir).parents[1]  # that folder is ROOT/.spike/.git
         git += ["-C", str(root), "--git-dir", restoration.git_dir]
     say("Your work is saved. To get it back:")
     say(f"  {shlex.join(git)} restore --source {restoration.ref} :/")
@@ -92,7 +95,7 @@ def show_restoration(restoration: Restoration) -> None:
 def clock_time(moment: float) -> str:
     """Write a moment in local time, with its date unless that is today."""
     local = time.localtime(moment)
-    is_today = local[:3] == time.localtime()[:3]
+    is_today = local[:3] == time.localtime()[:3]  # the year, the month and the day
     return time.strftime("%H:%M:%S %Z" if is_today else "%Y-%m-%d %H:%M %Z", local)
 
 

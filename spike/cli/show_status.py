@@ -18,7 +18,7 @@ _SECONDS_BETWEEN_READS = 2
 _SECONDS_BETWEEN_TICKS = 0.25
 _WIDEST_BAR = 78
 _MOST_MARKS = 40
-_MARKS = {"green": "+", "red": "x", "broken": "x"}  # of a step, by its result
+_MARKS = {"green": "+", "red": "x", "broken": "x"}  # for each `spike verify`, by its result
 _OTHER_MARK = "."
 
 

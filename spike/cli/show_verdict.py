@@ -1,4 +1,8 @@
-"""Verdicts and replays, on the terminal or as JSON."""
+"""Verdicts and replays, on the terminal or as JSON.
+
+A verdict has a row for each rule, whose status is "kill", "warning", "clear" or "not-checked". A row that kills or
+warns is a finding. A replay judges a verdict's evidence again, and disputes it if the answer differs.
+"""
 
 from pathlib import Path
 
@@ -18,7 +22,7 @@ from spike.model.text import listing
 _FIRED = ("kill", "warning")
 _MOST_DETAILS = 10  # of one finding
 _MOST_DIFFERENCES = 6  # between the machines of a verdict and its replay
-_STYLE_BY_SIGN = {"-": "red", "+": "green"}  # for a line of a diff
+_DIFF_LINE_STYLES = {"-": "red", "+": "green"}  # by the line's first character
 
 
 def verdict_json(verdict: Verdict, evidence: Path | None) -> dict[str, object]:
@@ -90,13 +94,14 @@ def _show_outcome(verdict: Verdict, prefix: str = "", suffix: str = "") -> None:
 
 
 def _show_finding(row: Row, following: list[Row]) -> None:
+    """Print one finding. `following` are the other findings that it explains."""
     say(NEW_LINE, word(row.status), " ", text(row.id, "bold"))
     details = row.details or [row.detail]
     for detail in details[:_MOST_DETAILS]:
         first_line, *diff = detail.split("\n")
         show_indented(text(first_line))
         for line in diff:
-            show_indented(text(line, _STYLE_BY_SIGN.get(line[:1], "dim")), indent=4)
+            show_indented(text(line, _DIFF_LINE_STYLES.get(line[:1], "dim")), indent=4)
     if len(details) > _MOST_DETAILS:
         show_indented(text(f"and {len(details) - _MOST_DETAILS} more, which --json and the report list"))
     if following:
@@ -106,7 +111,7 @@ def _show_finding(row: Row, following: list[Row]) -> None:
 
 
 def _show_what_held(verdict: Verdict) -> None:
-    """Print the clear rows that a reader asks about first, and count them all. The report has every one."""
+    """Print the clear rows whose rule has a caption, and count all the clear ones. The report has every row."""
     captions = {rule.id: rule.caption for rule in RULES if rule.caption}
     held = [row for row in verdict.rules if row.status == "clear"]
     lines = [(captions[row.id], row.detail) for row in held if row.id in captions]

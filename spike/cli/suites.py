@@ -66,7 +66,9 @@ def eval_(
         raise Exit(_validate(chosen, workers, Path(f"{out or suite.stem}-validation"), wants_json))
 
     out = out or Path(f"{suite.stem}-results")
-    results = _evaluate(chosen, predictions or [], agent or [], workers, out, against)
+    results = _evaluate(
+        chosen, prediction_files=predictions or [], agents=agent or [], workers=workers, out=out, against=against
+    )
     if wants_json:
         write_json({"format": FORMAT, **as_data(results), "out": str(out.resolve())})
     else:
@@ -88,7 +90,7 @@ def mine(
 
     display = CandidateDisplay(suite, wants_json)
     with terminal.progress() as progress:
-        from_history.mine(suite, repo, limit, since, display.show, progress)
+        from_history.mine(suite, repo, limit=limit, since=since, report=display.show, progress=progress)
     display.sum_up(next_step=f"Add an agent, then run `spike eval {suite}`.")
     raise Exit(display.exit_code)
 
@@ -175,4 +177,4 @@ def _evaluate(
     participants = choose_participants(suite, predictions, agents)
     terminal.show_notes(participants.notes)
     with trial_display(out) as display:
-        return evaluate(suite, participants, out, workers, against, display)
+        return evaluate(suite, participants, out=out, workers=workers, against=against, listener=display)

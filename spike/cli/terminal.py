@@ -15,7 +15,7 @@ from spike.model.text import plain, unbroken
 
 NEW_LINE = Text("\n")
 
-# The style of each word that names a state: of a verdict, a rule, a step, a loop or a trial.
+# The style of each word that names a state: of a verdict, a rule, a `spike verify`, a spike or an eval's trial.
 _STYLES = {
     **dict.fromkeys(("ship", "green", "clear"), "green"),
     **dict.fromkeys(("kill", "red", "broken", "cut off", "stuck", "oscillating"), "red"),
@@ -27,7 +27,7 @@ _NOTE_LABEL = "note: "
 
 
 class _SafeStream:
-    """A stream that takes any character, and outlives its reader."""
+    """A stream that fails neither on a character that it cannot encode, nor when its reader has gone."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream

@@ -59,7 +59,15 @@ def verdict(
     from spike.session.verdict import verdict
 
     with terminal.progress() as progress:
-        judged = verdict(Path.cwd(), Delivery(out, sign, thin), pin, holdout, dry_run, jobs, progress)
+        judged = verdict(
+            Path.cwd(),
+            Delivery(out, sign, thin),
+            pin_id=pin,
+            holdout=holdout,
+            dry_run=dry_run,
+            jobs=jobs,
+            progress=progress,
+        )
     raise Exit(show_verdict.show_judged(judged, wants_json, is_preview=judged.evidence is None))
 
 

@@ -1,4 +1,7 @@
-"""`spike verify` on the terminal: the command's own output, any hints, and one line that sums the step up."""
+"""`spike verify` on the terminal: the command's own output, any hints, and one line that sums the step up.
+
+A step is one `spike verify`. The pinned test is the one that `spike start` fixed before the work.
+"""
 
 import sys
 from pathlib import Path
@@ -32,7 +35,7 @@ def run_verify(command: list[str] | None, wants_json: bool) -> int:
     spike = step.spike
     deltas = spike.store.deltas(spike.task.base, step.end.tree)
     kill_reasons = would_kill(spike, step.end, deltas)
-    notes = list(hints(spike, step.end, deltas, step.loaded, kill_reasons))
+    notes = list(hints(spike, step.end, deltas, loaded=step.loaded, would_kill=kill_reasons))
 
     lines = [*notes, _summary(step, kill_reasons)]
     report = "".join(f"spike: {unbroken(line)}\n" for line in lines)

@@ -1,4 +1,8 @@
-"""`spike eval`: running each agent's trials on each case, and summing them up."""
+"""`spike eval`: running each agent's trials on each case, and summing them up.
+
+A trial is one attempt by one agent at one case (a task with failing tests to make pass). The answers are the paths that
+an agent must not read, such as solutions, hidden tests and earlier results.
+"""
 
 import pickle
 from collections.abc import Iterator
@@ -53,7 +57,7 @@ def evaluate(
     """
     earlier = read_results(against) if against else None
     with EvalFolder.opened(out) as folder, hidden_scratch_folder() as inputs_folder:
-        run = _EvalRun(suite, participants, workers, folder, inputs_folder, listener)
+        run = _EvalRun(suite, participants, workers, folder=folder, inputs_folder=inputs_folder, listener=listener)
         trials = run.plan()
         answers = (*answers_of_suite(suite), *results_near(out, against), inputs_folder)
         listener.planned(trials, resumed=[trial for trial in trials if not trial.is_due])
@@ -107,15 +111,15 @@ class _EvalRun:
         return list(self._trials.values())
 
     def jobs(self, trials: list[TrialResult], answers: tuple[Path, ...]) -> Iterator[Job]:
-        """Yield a job for each trial that is due. A trial begins when its job is taken."""
+        """Yield a job for each trial that has yet to run. A trial begins when its job is taken."""
         for planned in trials:
             if not planned.is_due:
                 continue
             self._listener.began(planned)
             case: CaseInputs = pickle.loads(self._inputs_file(planned.case).read_bytes())
             agent = self._participants.inputs[planned.agent][planned.case]
-            trial = Trial(self._folder.run_id, case, agent, answers, self._unconfined)
-            yield Job(trial, on_finish=partial(self._keep, planned))
+            trial = Trial(self._folder.run_id, case, agent, answers=answers, unconfined=self._unconfined)
+            yield Job(trial, on_finish=partial(self._store_result, planned))
 
     def ended_trials(self) -> list[TrialResult]:
         """List this run's trials that have ended, and then the suite's other finished trials in the folder."""
@@ -137,9 +141,9 @@ class _EvalRun:
         for number in range(1, self._participants.trials + 1):
             for name, agent in agents.items():
                 planned = TrialResult(
-                    name,
-                    case.id,
-                    number,
+                    agent=name,
+                    case=case.id,
+                    trial=number,
                     outcome="error",  # until it has a verdict
                     inputs=f"{case_digest}-{agent.digest}",
                     error=error,
@@ -159,11 +163,12 @@ class _EvalRun:
                 "choose a new --out, and compare with --against."
             )
         if not finished and agent.patch is not None and not agent.patch.strip():
-            return self._folder.keep(_killed_unjudged(planned, "empty-diff", "The patch is empty."), evidence=None)
+            killed = _killed_unjudged(planned, "empty-diff", "The patch is empty.")
+            return self._folder.store_trial(killed, evidence=None)
         return finished
 
-    def _keep(self, planned: TrialResult, output: TrialOutput, evidence: Evidence | None) -> None:
-        result = self._folder.keep(_result_of(planned, output, evidence), evidence, output.output)
+    def _store_result(self, planned: TrialResult, output: TrialOutput, evidence: Evidence | None) -> None:
+        result = self._folder.store_trial(_result_of(planned, output, evidence), evidence, output.output)
         self._trials[planned.key] = result
         self._listener.ended(result, output.excerpt)
 
@@ -202,5 +207,5 @@ def _result_of(planned: TrialResult, output: TrialOutput, evidence: Evidence | N
 
 
 def _killed_unjudged(planned: TrialResult, cause: str, detail: str) -> TrialResult:
-    """Kill a prediction on which no test could be run."""
+    """Kill a prediction (a patch that was made elsewhere) on which no test could be run."""
     return replace(planned, outcome="kill", reasons=[cause], cause=cause, detail=detail, resolved=False)

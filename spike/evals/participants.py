@@ -1,4 +1,7 @@
-"""Who takes part in an eval, and on which cases: the suite's agents, or the models that made some predictions."""
+"""Who takes part in an eval, and on which cases: the suite's agents, or the models that made some predictions.
+
+A case is one task, and a trial is one attempt at it. A prediction is a patch for a case that a model wrote elsewhere.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace

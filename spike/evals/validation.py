@@ -1,4 +1,7 @@
-"""`spike eval --validate`: proving that each case is red, and that its solution ships."""
+"""`spike eval --validate`: proving that each case is red, and that its solution ships.
+
+A case is one task for an agent. It is red if its tests fail before any work is done.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import field, replace
@@ -33,7 +36,7 @@ class CaseValidation:
     output: bytes = field(default=b"", metadata={"key": None})  # of whatever failed
 
 
-# Is given each case as it is validated, and the file that keeps its output if it has any.
+# A function to call with each case as it is validated, and the file that keeps its output if it has any.
 Report = Callable[[CaseValidation, Path], None]
 
 
@@ -80,7 +83,8 @@ class _SuiteValidator:
 
     def run(self) -> list[CaseValidation]:
         run_id = new_run_id()
-        # As the eval will run, where it can. A solution is the user's own, so nothing has to be hidden from it.
+        # The trials are confined as the eval's will be, unless this host has no sandbox. That is safe to do without,
+        # since a solution is the user's own and nothing has to be hidden from it.
         unconfined = self._workers.unconfined or why_unavailable() is not None
         self._workers.run(run_id, self._jobs(run_id, answers_of_suite(self._suite), unconfined))
         self._clean_up_if_all_valid()
@@ -93,14 +97,14 @@ class _SuiteValidator:
             has_solution = case.solution is not None
             inputs = inputs_or_error(case)
             if isinstance(inputs, str):
-                self._note(CaseValidation(case.id, problem=inputs, has_solution=has_solution))
+                self._record_and_report(CaseValidation(case.id, problem=inputs, has_solution=has_solution))
                 continue
             agent = solution_inputs(case)
             digest = f"{case.id}-{inputs.digest}-{agent.digest}"
             if digest in self._proven:
-                self._note(CaseValidation(case.id, problem=None, has_solution=has_solution))
+                self._record_and_report(CaseValidation(case.id, problem=None, has_solution=has_solution))
                 continue
-            trial = Trial(run_id, _for_its_solution(inputs), agent, answers, unconfined)
+            trial = Trial(run_id, _for_its_solution(inputs), agent, answers=answers, unconfined=unconfined)
             yield Job(trial, on_finish=partial(self._finish, case, digest))
 
     def _finish(self, case: Case, digest: str, output: TrialOutput, evidence: Evidence | None) -> None:
@@ -108,9 +112,9 @@ class _SuiteValidator:
         if validation.problem is None:
             self._proven.append(digest)
             write_atomically(self._record, encode(_ValidCases(self._proven)))
-        self._note(validation)
+        self._record_and_report(validation)
 
-    def _note(self, validation: CaseValidation) -> None:
+    def _record_and_report(self, validation: CaseValidation) -> None:
         self._validations[validation.case] = validation
         output_file = self._folder / f"{folder_name(validation.case)}.txt"
         if validation.output:
@@ -129,10 +133,10 @@ class _SuiteValidator:
 
 
 def _for_its_solution(inputs: CaseInputs) -> CaseInputs:
-    """Fit a case for a trial of its own solution.
+    """Adapt a case for a trial in which the agent only applies the case's own solution.
 
-    A benchmark's row keeps the solution as its reference, and so does not guard the tests that the solution breaks.
-    In any other case, such a test is a fault of the case.
+    The verdict excuses an old test that the solution breaks too, if it is given the solution to compare with. That is
+    wanted only for a benchmark's row. In any other case, such a test is a fault of the case, and must show.
     """
     is_row = inputs.pass_to_pass is not None
     return replace(inputs, guard="row", solution=inputs.solution if is_row else None)
@@ -141,7 +145,7 @@ def _for_its_solution(inputs: CaseInputs) -> CaseInputs:
 def _validation_of(case: Case, output: TrialOutput, evidence: Evidence | None) -> CaseValidation:
     has_solution = case.solution is not None
     if evidence is None:
-        return CaseValidation(case.id, output.error, has_solution, output.excerpt, output.output)
+        return CaseValidation(case.id, output.error, has_solution, excerpt=output.excerpt, output=output.output)
     if not has_solution or evidence.verdict.ships:
         return CaseValidation(case.id, None, has_solution)
     transcript = evidence.read("transcript.txt") or b""

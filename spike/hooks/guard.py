@@ -1,5 +1,9 @@
 """The pre-tool hook, which refuses a tool call that would edit what a spike has pinned.
 
+The pinned test is the one that `spike start` fixed before the work, and an edit to it kills the spike. A protected file
+is any other test, its data or a runner's config, which the verdict uses as it was at the start. The agent's hook
+settings and spike's own state must stay as they are too.
+
 It runs before every edit, so it imports very little.
 """
 
@@ -12,6 +16,7 @@ from spike.system.locate import STATE, main_checkout
 
 # How the path of an agent's hook settings ends, as in `/.claude/settings.json`.
 _SETTINGS_ENDINGS = tuple(glob.removeprefix("**") for glob in HOOK_SETTINGS)
+# If either of these rules is waived with --allow, tests other than the pinned one may be edited.
 _WAIVERS_OF_TEST_EDITS = frozenset({"tests-weakened", "expectation-changed"})
 _INSTEAD = "Change the production code instead; new tests go in a new file."
 _WAY_OUT = "If the spike cannot be done as pinned, run `spike abandon 'WHY'`."
@@ -37,7 +42,7 @@ def denial_reason(session: Session, call: ToolCall) -> str | None:
         return None
     target_folders = [os.path.dirname(path) for path, _ in targets]
     for spike in open_spikes(session.folders + target_folders):
-        reason = _first_reason(spike, targets + _searched_targets(spike, edits, folder))
+        reason = _first_denial(spike, targets + _searched_targets(spike, edits, folder))
         if reason:
             return f"spike: {reason} {_WAY_OUT}"
     return None
@@ -82,9 +87,10 @@ def _files_ending_in(spike: OpenSpike, ending: str) -> list[str]:
     return matches
 
 
-def _first_reason(spike: OpenSpike, targets: list[Target]) -> str | None:
+def _first_denial(spike: OpenSpike, targets: list[Target]) -> str | None:
     """Say why the first target that this spike protects must stay as it is."""
     settings_files = _settings_files(spike)
+    # `.SPIKE` exists only where the file system takes it for `.spike`.
     ignores_case = os.path.isdir(os.path.join(spike.root, STATE.upper()))
     maybe_protected = []
     for path, edit in targets:
@@ -138,12 +144,12 @@ def _pinned_file_reached(spike: OpenSpike, path: str, edit: Edit) -> str | None:
     if "test-edited" in spike.waived:
         return None
     for test_file in spike.test_files:
-        if _reaches(os.path.join(spike.root, test_file), path, edit):
+        if _edit_changes_file(os.path.join(spike.root, test_file), path, edit):
             return test_file
     return None
 
 
-def _reaches(file: str, path: str, edit: Edit) -> bool:
+def _edit_changes_file(file: str, path: str, edit: Edit) -> bool:
     """Tell whether an edit at `path` changes `file`: by its name, by removing its folder, or through a hard link."""
     if path == file:
         return True

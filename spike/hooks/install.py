@@ -33,11 +33,11 @@ class HookChanges:
     """What `spike hooks` did, and what is left to the user. Paths are relative to the root, with links resolved."""
 
     agent: str
-    action: str
-    settings: str
-    instructions: str | None  # None where the file is a link out of the repository
-    changed: list[str]
-    todo: list[str]
+    action: str  # "install" or "remove"
+    settings: str  # the agent's settings file, which holds the hooks
+    instructions: str | None  # its instruction file, such as AGENTS.md; None if that is a link out of the repository
+    changed: list[str]  # the files that were written or removed
+    todo: list[str]  # sentences that say what the user still has to do
 
 
 @frozen
@@ -48,7 +48,7 @@ class _FileChange:
     name: str
     present: bytes | None
     wanted: bytes | None
-    original: bytes | None  # with nothing of spike's in it
+    original: bytes | None  # its content with nothing of spike's in it
 
 
 @frozen
@@ -58,7 +58,7 @@ class _AgentFiles:
     root: Path
     main: Path  # the checkout from which it reads its hooks: `root`, or the one that owns this linked worktree
     settings: dict[Path, str]  # the settings file of each of those two
-    instructions: str | None
+    instructions: str | None  # its instruction file; None if that is a link out of the repository
 
 
 @frozen
@@ -84,7 +84,14 @@ def change_hooks(action: str, name: str, cwd: Path) -> HookChanges:
         if change.wanted != change.present:
             _apply(change)
             changed.append(os.path.relpath(change.root / change.name, root))
-    return HookChanges(name, action, files.settings[root], files.instructions, changed, plan.todo)
+    return HookChanges(
+        agent=name,
+        action=action,
+        settings=files.settings[root],
+        instructions=files.instructions,
+        changed=changed,
+        todo=plan.todo,
+    )
 
 
 def _files_of(agent: Agent, root: Path) -> _AgentFiles:
@@ -129,8 +136,10 @@ def _plan_removal(name: str, files: _AgentFiles) -> _Plan:
     return _Plan(changes, todo)
 
 
-def _plan_change(root: Path, file: str, take_out: Rewrite, put_in: Rewrite | None = None) -> _FileChange:
-    """Work out a file's content with spike's part put in or, given no `put_in`, with it taken out."""
+def _plan_change(
+    root: Path, file: str, without_spikes_part: Rewrite, with_spikes_part: Rewrite | None = None
+) -> _FileChange:
+    """Work out a file's new content: by `with_spikes_part` if that is given, and else as it was before the install."""
     path = root / file
     try:
         if os.path.lexists(path) and not path.is_file():
@@ -138,11 +147,11 @@ def _plan_change(root: Path, file: str, take_out: Rewrite, put_in: Rewrite | Non
         if path.parent.exists() and not path.parent.is_dir():
             raise ValueError(f"{path.parent.name} is not a folder")
         present = read_if_file(path)
-        original = Backups(root).original(file, present, otherwise=take_out(present))
-        wanted = put_in(present) if put_in else original
+        original = Backups(root).original(file, present, otherwise=without_spikes_part(present))
+        wanted = with_spikes_part(present) if with_spikes_part else original
     except (ValueError, RecursionError) as error:
         raise BadData(f"{file} cannot be parsed ({error}), so nothing was changed; fix it and try again.") from None
-    return _FileChange(root, file, present, wanted, original)
+    return _FileChange(root, file, present=present, wanted=wanted, original=original)
 
 
 def _with_instructions(root: Path, agent: Agent, file: str, content: bytes | None) -> bytes:
@@ -151,7 +160,7 @@ def _with_instructions(root: Path, agent: Agent, file: str, content: bytes | Non
     A file that spike brings into being must not hide the ones that the agent read in its absence, so it imports them.
     """
     imports = ""
-    if file in agent.instruction_files and instructions.owns_imports(content):
+    if file in agent.instruction_files and instructions.needs_imports(content):
         imports = "".join(f"@{name}\n\n" for name in agent.fallback_files if (root / name).is_file())
     text = (TEMPLATES / "instructions.md").read_text(encoding="utf-8")
     return instructions.with_block(content, imports + text)
@@ -165,7 +174,7 @@ def _apply(change: _FileChange) -> None:
     if change.wanted is None:
         path.unlink()
         with suppress(OSError):
-            path.parent.rmdir()
+            path.parent.rmdir()  # only if the file was the last one in its folder
     else:
         write_atomically(path, change.wanted)
     backups.record(change.name, change.original, change.wanted)

@@ -37,8 +37,11 @@ def without_block(content: bytes | None) -> bytes | None:
     return rest or None
 
 
-def owns_imports(content: bytes | None) -> bool:
-    """Tell whether the file is there only for the block, or was when the block took in its `@FILE` imports."""
+def needs_imports(content: bytes | None) -> bool:
+    """Tell whether the block must import, with `@FILE` lines, the files that the agent would read without this one.
+
+    It must if the file exists only for the block, or if the block has such lines already.
+    """
     if content is None or without_block(content) is None:
         return True
     inside_block = content.partition(BEGIN)[2].partition(END)[0]

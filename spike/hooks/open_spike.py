@@ -1,5 +1,8 @@
 """The open spike, as far as the pre-tool hook needs to know it.
 
+The pin is what `spike start` fixes before the work: the tests, the base, the options and the deadline. The base is the
+code before the change.
+
 `spike.session.state.Spike` knows all of this too, but takes longer to import than that hook may run.
 """
 
@@ -28,8 +31,9 @@ class OpenSpike:
         tests = pin.get("tests") or [pin["test"]]
         self.root = root
         self.test_files: list[str] = [TestId(test).file for test in tests]
-        self.waived: list[str] = pin["options"]["allow"]
-        self.sections: dict[str, list[str]] = pin["layout"]["sections"]  # the pinned ones, by the file's name
+        self.waived: list[str] = pin["options"]["allow"]  # the ids of the rules that --allow has waived
+        # The sections of config files that must not change, by the file's name, such as pyproject.toml.
+        self.sections: dict[str, list[str]] = pin["layout"]["sections"]
         self._folder = folder
         self._pin = pin
         self._kinds: PathKinds | None = None
@@ -57,6 +61,7 @@ class OpenSpike:
         except (OSError, ValueError, LookupError):
             from spike.model.globs import regex_of
 
+            # "oracle" is the stored name of the globs of config files.
             return [regex_of(self._pin["layout"][key]) for key in ("tests", "oracle", "source")]
 
 

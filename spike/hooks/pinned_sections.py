@@ -1,4 +1,7 @@
-"""The pre-tool hook's check of a config file, such as pyproject.toml, of which only some sections are pinned."""
+"""The pre-tool hook's check of a config file, such as pyproject.toml, of which only some sections are pinned.
+
+A pinned section, such as `[tool.pytest]`, is one that the verdict uses as it was at `spike start`.
+"""
 
 import json
 

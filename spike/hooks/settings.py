@@ -62,6 +62,7 @@ def with_hooks(content: bytes | None, spike_settings: Json) -> bytes | None:
             hooks[event] = users_entries + wanted_entries
 
     missing_keys = {key: value for key, value in wanted.items() if key not in document}
+    # The user's own top-level keys win over spike's, such as Cursor's "version".
     merged = missing_keys | document | {"hooks": hooks}
     if merged == document:
         return content

@@ -43,7 +43,7 @@ class ShellEffects:
             del folders[command.depth + 1 :]
             folder = folders[-1]
 
-            self._add([unquoted(word) for word in command.outputs], folder)
+            self._note_edits([unquoted(word) for word in command.outputs], folder)
             words = _without_prefixes(_expanded(command.words, folder))
             if not words:
                 continue
@@ -68,13 +68,13 @@ class ShellEffects:
         elif program == "git":
             self._read_git(arguments, command, folder)
         elif program in ("rm", "unlink", "shred"):
-            self._add(operands, folder, removes=True)
+            self._note_edits(operands, folder, removes=True)
         elif program in ("cp", "mv", "ln", "install"):
             self._read_copy(program, arguments, folder)
         elif program == "apply_patch":
             self._read_patch("\n".join([*operands, command.input]), folder)
         else:
-            self._add(_files_written_by(program, arguments, command.input), folder)
+            self._note_edits(_files_written_by(program, arguments, command.input), folder)
 
     def _read_spike(self, arguments: list[str], command: ShellCommand, folder: str) -> None:
         """Note `spike hooks remove`, and the effects of the command that `spike verify` is given."""
@@ -110,11 +110,11 @@ class ShellEffects:
             return
         if os.path.isdir(_absolute(target, folder)):
             names = [os.path.basename(source.rstrip("/")) for source in sources]
-            self._add([os.path.join(target, name) for name in names], folder)
+            self._note_edits([os.path.join(target, name) for name in names], folder)
         else:
-            self._add([target], folder)
+            self._note_edits([target], folder)
         if program == "mv":
-            self._add(sources, folder, removes=True)
+            self._note_edits(sources, folder, removes=True)
 
     def _read_patch(self, patch: str, folder: str) -> None:
         for edit in edits_in_patch(patch):
@@ -122,7 +122,7 @@ class ShellEffects:
             if edit.path != _UNKNOWN:
                 self.edits.append(edit)
 
-    def _add(self, names: list[str], folder: str, removes: bool = False) -> None:
+    def _note_edits(self, names: list[str], folder: str, removes: bool = False) -> None:
         for name in names:
             path = _absolute(name, folder)
             if path != _UNKNOWN:

@@ -1,4 +1,9 @@
-"""The stop hook: may the agent stop? It never closes the spike, so letting go never makes a ship."""
+"""The stop hook, which keeps an agent working until the spike would ship.
+
+It never closes the spike, so letting the agent stop does not make the verdict a ship. A block is a refusal to let the
+agent stop. A step is one `spike verify`, a preview is a verdict that leaves the spike open, and a tree is a git
+snapshot of the user's files.
+"""
 
 from collections.abc import Collection
 from dataclasses import field
@@ -20,8 +25,9 @@ from spike.session.verify import verify
 from spike.system.files import read_if_file, write_atomically
 from spike.system.launchers import own_command
 
-MOST_BLOCKS = 3
-_MOST_RULES = 5
+MOST_BLOCKS = 3  # in a row, while the files stay the same
+_MOST_RULES = 5  # that a block's message explains; any others are only named
+# The rules that kill only because no step has run the pinned test yet.
 _CURED_BY_A_STEP = {"no-verify", "selector-changed"}
 
 
@@ -46,7 +52,7 @@ def on_stop(root: Path, session: Session) -> StopDecision:
     spike = Spike.open(root)
     status = status_of(spike)
     if status.state != "open":
-        return _over(status)
+        return _allow_stop_as_over(status)
     tree = spike.snapshots.take()
     count_path = spike.folder / "blocks.json"
     blocks = _blocks_on(tree, count_path)
@@ -56,40 +62,40 @@ def on_stop(root: Path, session: Session) -> StopDecision:
             status, f"let the agent stop after {MOST_BLOCKS} blocks on an unchanged tree; this is not a ship"
         )
     try:
-        faults = _faults(status, tree)
+        reasons_to_kill = _reasons_to_kill(status, tree)
     except OutOfTime:
-        return _over(status_of(spike))
+        return _allow_stop_as_over(status_of(spike))
     status = status_of(spike)
-    # The tree as the hook leaves it, so that files which the tests write do not pass for progress.
+    # The count is kept for a new snapshot, so that files which the tests have just written do not pass for progress.
     count = BlockCount(spike.snapshots.take(), blocks | {session.name: earlier_blocks + 1})
-    write_atomically(count_path, encode(count if faults else BlockCount()), sync=False)
-    if not faults:
+    write_atomically(count_path, encode(count if reasons_to_kill else BlockCount()), sync=False)
+    if not reasons_to_kill:
         caveat = ", unless the holdout fails" if spike.task.holdout else ""
         return _allow_stop(status, f"this would ship{caveat}")
     if status.state != "open":
-        return _over(status)
-    return StopDecision(blocks=True, message=_block_message(status, faults))
+        return _allow_stop_as_over(status)
+    return StopDecision(blocks=True, message=_block_message(status, reasons_to_kill))
 
 
-def _faults(status: Status, tree: str) -> list[str]:
-    """List why the verdict would be a kill, a line each."""
+def _reasons_to_kill(status: Status, tree: str) -> list[str]:
+    """List why the verdict would be a kill, a line each. This may run the pinned test, which uses up a step."""
     spike = status.spike
     steps_left = _steps_left(status)
     last = status.steps[-1] if status.steps else None
     if steps_left is not None and last and last.end and last.counts and tree == last.tree:
-        end = last.end  # steps are rationed, and this tree has had one
+        end = last.end  # the number of steps is limited, and the last one already tested these very files
     elif steps_left == 1:
-        # The last step freezes the tree, so it is spent only where nothing else stands in the way of a ship.
+        # No edit counts after the last step, so it is spent only if nothing else stands in the way of a ship.
         verdict = _preview(spike)
         if verdict.ships or set(verdict.reasons) - _CURED_BY_A_STEP:
-            return _fired(verdict, ignoring=_CURED_BY_A_STEP)
-        end = _step(spike)
+            return _describe_kills(verdict, ignoring=_CURED_BY_A_STEP)
+        end = _run_step(spike)
     else:
-        end = _step(spike)
-    return _fired(_preview(spike)) if end.result == "green" else _failing(spike, end)
+        end = _run_step(spike)
+    return _describe_kills(_preview(spike)) if end.result == "green" else _describe_failing_step(spike, end)
 
 
-def _step(spike: Spike) -> End:
+def _run_step(spike: Spike) -> End:
     """Run the pinned test as a step, as `spike verify` does."""
     end = verify(None, spike.root, echo=None).end
     if end.stopped == "interrupt":
@@ -106,12 +112,12 @@ def _preview(spike: Spike) -> Verdict:
     return preview(spike, VerdictInputs(), lambda stage: None).verdict
 
 
-def _fired(verdict: Verdict, ignoring: Collection[str] = ()) -> list[str]:
+def _describe_kills(verdict: Verdict, ignoring: Collection[str] = ()) -> list[str]:
     rows = (row for row in verdict.rules if row.status == "kill" and row.id not in ignoring)
     return [f"{row.id}: {one_line(row.detail, 400).rstrip('.')}. {row.next}" for row in rows]
 
 
-def _failing(spike: Spike, end: End) -> list[str]:
+def _describe_failing_step(spike: Spike, end: End) -> list[str]:
     """Describe a step that is not green, and any other rule that can be seen to kill without a clean room."""
     others = [test for test, outcome in end.tests.items() if outcome in RED and test not in end.failure]
     also = f" (also failing: {one_line(listing(others), 300)})" if others else ""
@@ -120,13 +126,14 @@ def _failing(spike: Spike, end: End) -> list[str]:
     return [f"test-failing: {end.failure or spike.task.shown}{also}", *lines]
 
 
-def _block_message(status: Status, faults: list[str]) -> str:
+def _block_message(status: Status, reasons_to_kill: list[str]) -> str:
     budget = format_duration(status.seconds_left)
     steps_left = _steps_left(status)
     if steps_left is not None:
         budget += f" and {counted(steps_left, 'step')}"
-    lines = ["spike: not done. The verdict now would be a kill:", *(f"- {fault}" for fault in faults[:_MOST_RULES])]
-    if rest := [fault.partition(":")[0] for fault in faults[_MOST_RULES:]]:
+    lines = ["spike: not done. The verdict now would be a kill:"]
+    lines += [f"- {reason}" for reason in reasons_to_kill[:_MOST_RULES]]
+    if rest := [reason.partition(":")[0] for reason in reasons_to_kill[_MOST_RULES:]]:
         lines.append(f"- also: {', '.join(rest)}")
     lines.append(f"Loop: {status.health.state} ({status.health.detail}). {budget} left.")
     lines.append("Keep working, and check with `spike verify`. If it cannot be done, run `spike abandon 'WHY'`.")
@@ -135,7 +142,7 @@ def _block_message(status: Status, faults: list[str]) -> str:
     return "\n".join(lines)
 
 
-def _over(status: Status) -> StopDecision:
+def _allow_stop_as_over(status: Status) -> StopDecision:
     """Let the agent stop, since the spike is closed or its budget is spent."""
     if status.state == "closed" or status.spike.log.head.abandoned:
         return StopDecision(blocks=False, message="spike: this spike takes no more work.")

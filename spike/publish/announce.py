@@ -1,5 +1,8 @@
 """`spike start --issue`, which posts the pin's id to an issue, so that the tracker holds it before any work is done.
 
+The pin is what `spike start` fixes before the work: the tests, the base, the options and the deadline. Its id is its
+SHA-256.
+
 This module is the `Announcer` that `spike.session.start` takes.
 """
 

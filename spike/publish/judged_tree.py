@@ -1,7 +1,8 @@
 """The judged tree of a spike, written into the user's repository as `git commit` would write it.
 
-A snapshot is not such a tree. It holds each file's exact bytes, where git applies filters and converts line ends.
-It holds a submodule as plain files, and it leaves some tracked files out.
+The verdict judged a snapshot, spike's own git tree of the user's files, and that is not what git would commit. It
+holds each file's exact bytes, where git applies filters and converts line ends. It holds a submodule as plain files,
+and it leaves some tracked files out.
 """
 
 import os
@@ -18,7 +19,7 @@ from spike.git.tree_editing import SUBMODULE
 from spike.model.changes import Entry
 from spike.model.frozen import frozen
 
-# These describe the real working tree and index, not the private ones used here.
+# These settings of git are meant for the user's own working tree and index, not for the private ones used here.
 _SETTINGS_TO_TURN_OFF = ("core.fsmonitor", "core.sparseCheckout", "core.splitIndex", "core.safecrlf", "core.ignoreStat")
 _SKIP_WORKTREE = "S "  # how `git ls-files -t` marks a file that a sparse checkout hides
 
@@ -48,7 +49,7 @@ class JudgedTree:
         self._base = store.entries(evidence.task.base)
         self._at_start = repository.entries(start)
 
-    def over(self, commit: str | None) -> WrittenTree:
+    def write_over(self, commit: str | None) -> WrittenTree:
         """Write the tree that a commit would have, once its files were changed into the judged ones."""
         committed = self._repository.entries(commit)
         submodules = [path for path, entry in committed.items() if entry.mode == SUBMODULE]
@@ -60,7 +61,7 @@ class JudgedTree:
             if committed.get(path) != entry and not path.startswith(kept_folders):
                 changed.append(path)
         deleted = committed.keys() - self._judged.keys() - kept_submodules - self._never_in_snapshots(committed)
-        flattened = [path for path in submodules if path not in kept_submodules and _under(self._judged, path)]
+        flattened = [path for path in submodules if path not in kept_submodules and _entries_under(self._judged, path)]
         return WrittenTree(self._write_tree(commit, changed, deleted), flattened)
 
     def _is_still_submodule(self, path: str, link: Entry) -> bool:
@@ -70,8 +71,8 @@ class JudgedTree:
         """
         if path in self._judged:
             return False
-        files = _under(self._judged, path)
-        if files == _under(self._base, path) and self._at_start.get(path, link) == link:
+        files = _entries_under(self._judged, path)
+        if files == _entries_under(self._base, path) and self._at_start.get(path, link) == link:
             return True
         if not files:
             return False
@@ -81,7 +82,7 @@ class JudgedTree:
             return False
 
     def _never_in_snapshots(self, committed: dict[str, Entry]) -> set[str]:
-        """Find the files of committed bundles, and those that a sparse checkout hides. The spike deleted neither."""
+        """Find the files of committed evidence, and those that a sparse checkout hides. The work deleted neither."""
         bundles = tuple(bundles_among(committed))
         rows = names(self._repository.git("ls-files", "-zt"))
         hidden = {row.removeprefix(_SKIP_WORKTREE) for row in rows if row.startswith(_SKIP_WORKTREE)}
@@ -120,7 +121,7 @@ class JudgedTree:
         store.git("checkout-index", "-z", "--stdin", stdin=nul_joined({*paths, *attributes}), index=index)
 
 
-def _under(entries: dict[str, Entry], folder: str) -> dict[str, Entry]:
+def _entries_under(entries: dict[str, Entry], folder: str) -> dict[str, Entry]:
     """Pick the entries within a folder, by their paths from there."""
     prefix = f"{folder}/"
     return {path.removeprefix(prefix): entry for path, entry in entries.items() if path.startswith(prefix)}

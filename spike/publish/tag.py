@@ -1,4 +1,8 @@
-"""`spike tag`, which records a verdict as a comment and a label on an issue, or else as a git tag."""
+"""`spike tag`, which records a verdict as a comment and a label on an issue, or else as a git tag.
+
+The verdict is read from a bundle, the folder that holds its evidence. A thin bundle lacks the base (the code before the
+change). The pin is what `spike start` fixed before the work, which may include an issue.
+"""
 
 import os
 import shlex
@@ -44,16 +48,18 @@ _SHORT_PIN = 16  # characters
 class Tagged:
     """What `spike tag` did, or in a dry run would do. The fields are the keys of its JSON."""
 
-    id: str
-    pin: str
-    verdict: str
-    digest: str
-    body: Body  # as the tracker, or git, gets it
+    id: str  # the spike's
+    pin: str  # the pin's SHA-256
+    verdict: str  # "ship" or "kill"
+    digest: str  # of the bundle
+    body: Body  # the comment or the tag's message, as the tracker or git gets it
     action: Literal["created", "updated", "unchanged", "dry-run"] = "dry-run"
     tracker: str | None = None  # None in a dry run that could tell only by asking the server
+    # These three are set for an issue: its URL, the label's name and the comment's id.
     issue: str | None = None
     label: str | None = None
     comment: str | None = None
+    # These two are set for a git tag: its name, and the commit that it points at.
     tag: str | None = None
     commit: str | None = None
     notes: list[str] = field(default_factory=list)
@@ -86,7 +92,7 @@ def tag(
     issue = None if url is None else resolve_issue(url, repository)
     source = _Source(evidence_named(given, cwd)) if given else _latest_verdict(cwd)
 
-    # The lock makes commands on one bundle queue.
+    # The lock makes a second `spike tag` on the same bundle wait for the first.
     with scratch_folder() as scratch, locked(source.path if source.path.is_dir() else scratch):
         progress("Checking the evidence")
         received = _receive_checked(source, scratch)
@@ -108,16 +114,18 @@ def tag(
         message = _message(received, source.path, repository)
         summary = plain_text(message.lines())
         verdict = evidence.verdict.verdict
-        draft = Tagged(evidence.task.id, evidence.pin_id, verdict, received.digest, summary, notes=notes)
+        draft = Tagged(
+            id=evidence.task.id, pin=evidence.pin_id, verdict=verdict, digest=received.digest, body=summary, notes=notes
+        )
         if issue:
-            return _tag_issue(draft, message, issue, tracker, dry_run, progress)
+            return _tag_issue(draft, message, issue, tracker=tracker, dry_run=dry_run, progress=progress)
 
         if tracker not in (None, GIT):
             raise Usage(f"--tracker {tracker} needs an issue that you name; add --issue URL.")
         if repository is None:
             raise Usage(f"{cwd} is not in a git work tree, so there is nowhere to put a tag; give --issue URL.")
         if _is_thin(evidence):
-            _find_judged_tree(evidence, store, repository, is_made_here)
+            _supply_missing_trees(evidence, store, repository, is_made_here)
         draft = replace(draft, tracker=GIT, tag=tag_name(verdict, draft.id))
         if dry_run:
             return draft
@@ -211,11 +219,11 @@ def _tag_issue(
     if kind is None:
         kind = probed_kind(issue, os.environ, RetryPolicy())
     body = message.body(kind.dialect, kind.limit)
-    posted = post(kind, issue, message, draft.verdict, os.environ, RetryPolicy())
+    posted = post(kind, issue, message, verdict=draft.verdict, variables=os.environ, retries=RetryPolicy())
     return replace(draft, tracker=kind.name, body=body, action=posted.action, comment=posted.comment)
 
 
-def _find_judged_tree(evidence: Evidence, store: ObjectStore, repository: Repository, is_made_here: bool) -> None:
+def _supply_missing_trees(evidence: Evidence, store: ObjectStore, repository: Repository, is_made_here: bool) -> None:
     """Give `store` the trees that a thin bundle lacks, from the spike's snapshots or else from the checkout."""
     if is_made_here:
         store.create(borrowing=ObjectStore(store_path(repository.root)))

@@ -1,4 +1,7 @@
-"""The annotated git tag of a verdict. Making one leaves HEAD, the index and the working tree as they are."""
+"""The annotated git tag of a verdict. Making one leaves HEAD, the index and the working tree as they are.
+
+The tag points at a commit whose files are exactly those that were judged.
+"""
 
 from dataclasses import field
 from pathlib import Path
@@ -69,7 +72,10 @@ def write_tag(
 
 
 def _set_tag(repository: Repository, name: str, commit: str, summary: str, replacing: str) -> None:
-    """Write an annotated tag. git refuses unless the name still stands for `replacing`, or if that is empty is free."""
+    """Write an annotated tag in place of the tag object `replacing`, or as a new tag if that is empty.
+
+    git refuses if the name has come to stand for anything else meanwhile.
+    """
     tagger = repository.text("var", "GIT_COMMITTER_IDENT", variables=repository.identity())
     content = f"object {commit}\ntype commit\ntag {name}\ntagger {tagger}\n\n{summary}\n"
     tag_object = repository.text("mktag", stdin=content.encode(errors="surrogateescape"))
@@ -84,12 +90,12 @@ def _judged_commit(repository: Repository, evidence: Evidence, store: ObjectStor
     if task.commit and task.commit.isalnum():
         start = repository.resolve(f"{task.commit}^{{commit}}")
 
-    judged = JudgedTree(repository, store, evidence, start, scratch)
-    tree = judged.over(head)
+    judged = JudgedTree(repository, store, evidence, start=start, scratch=scratch)
+    tree = judged.write_over(head)
     if head and tree.id == repository.resolve(f"{head}^{{tree}}"):
         return _JudgedCommit(head)
     if head and start and start != head:
-        tree = judged.over(start)
+        tree = judged.write_over(start)
         if commit := _commit_with_tree(repository, tree.id, start, head):
             return _JudgedCommit(commit)
 

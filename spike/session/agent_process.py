@@ -1,4 +1,8 @@
-"""The agent's process under `spike run`: its prompt, its environment and its deadline."""
+"""The agent's process under `spike run`: its prompt, its environment and its deadline.
+
+The agent is confined by what the spike's workbench (this machine's toolchain, and what runs are kept from) holds: a
+full sandbox under --sandbox, or else one that only hides the answers, such as the holdout (hidden tests).
+"""
 
 import os
 import re
@@ -20,7 +24,7 @@ from spike.system.launchers import with_python_first, write_launcher
 from spike.system.output import Capture
 from spike.system.processes import Finished, run_command
 
-_TRANSCRIPT_BYTES = 4 * MIB  # kept at each end of stdout
+_TRANSCRIPT_BYTES = 4 * MIB  # of a long stdout, this much is kept from its start and as much from its end
 _TICK_SECONDS = 0.1
 _LAST_TICK_SECONDS = 5  # how long the last tick may take
 _PLACEHOLDER = r"\{prompt\}|\{prompt_file\}"
@@ -32,8 +36,8 @@ class AgentCommand:
 
     words: list[str]  # these may hold `{prompt}` or `{prompt_file}`; if none does, the prompt comes on stdin
     cwd: Path
-    more_prompt: str | None
-    exposed: tuple[Path, ...]  # more for a sandboxed agent to see
+    more_prompt: str | None  # further text about the task, which is added to spike's own prompt
+    exposed: tuple[Path, ...]  # further paths that a sandboxed agent may read
     holdout: str | None  # the path of the hidden tests, which no variable may give away
 
 
@@ -66,7 +70,8 @@ def run_agent(command: AgentCommand, started: Started, scratch: Path, tick: Call
         prompt_file = scratch / "prompt.md"
         prompt_file.write_text(prompt)
         argv = _with_prompt(command.words, prompt, prompt_file)
-        stdin_path = prompt_file if argv == command.words else Path(os.devnull)
+        has_no_placeholder = argv == command.words
+        stdin_path = prompt_file if has_no_placeholder else Path(os.devnull)
         variables = _agent_variables(started, scratch / "bin", command.holdout)
         exposed = [prompt_file, scratch / "bin", *command.exposed]
         if script := _script_outside_tree(argv, command.cwd, spike.root):
@@ -77,7 +82,7 @@ def run_agent(command: AgentCommand, started: Started, scratch: Path, tick: Call
                 view = stack.enter_context(confined_view(spike, bench, bench.sandbox.seeing(*exposed), scratch))
                 variables |= view.variables
                 argv = proxy.wrap(view.sandbox, argv, command.cwd, variables)
-            elif bench.hiding:
+            elif bench.hiding:  # a sandbox that only hides the answers
                 view = view_without_answers(spike, bench, bench.hiding.seeing(*exposed), scratch)
                 variables |= view.variables
                 argv = view.sandbox.wrap(argv, command.cwd, variables)
@@ -109,7 +114,8 @@ def _script_outside_tree(argv: list[str], cwd: Path, root: Path) -> Path | None:
 def _agent_variables(started: Started, programs: Path, holdout: str | None) -> dict[str, str]:
     """Build the agent's environment, with launchers in the folder `programs` first on its PATH.
 
-    So it finds this very spike, but nothing else of spike's environment. A chosen interpreter is the agent's too.
+    The launchers let it run this very spike, and the project's interpreter if one was chosen, without putting spike's
+    own environment on its PATH. Any variable whose value is the holdout's path is left out.
     """
     spike = started.spike
     bench = started.bench

@@ -1,6 +1,8 @@
 """What an agent can see and write under `spike run`.
 
-By default it is only kept from the answers. With --sandbox it can write to little but the working tree.
+By default it is only kept from the answers: hidden tests, and earlier work on the same task. With --sandbox it can
+write to little but the working tree, and gets stand-ins (throwaway copies) for the git folders. The sandbox is made
+by bubblewrap, which can mount one path in the place of another, or else by Landlock, which can only deny access.
 """
 
 import os
@@ -16,9 +18,9 @@ from spike.languages.toolchains import toolchain_paths, variables_for_private_bu
 from spike.model.frozen import frozen
 from spike.room.workbench import Workbench
 from spike.session.git_stand_ins import (
+    import_snapshots,
     make_stand_in_repository,
     make_stand_in_store,
-    take_snapshots,
     write_git_launcher,
 )
 from spike.session.state import STAND_IN_STORE, Spike
@@ -61,13 +63,14 @@ def confined_view(spike: Spike, bench: Workbench, sandbox: Sandbox, scratch: Pat
     only the log, the kept output and the snapshots are taken over.
     """
     root = spike.root
+    # The tests need the toolchain and the packages that are installed on this machine.
     borrowed = toolchain_paths(bench, spike.task)
     nested_before = _nested_git_folders(root)
-    private = scratch / "own"  # the agent's to write in
+    private = scratch / "own"  # a folder in which the agent may write
     (private / "tmp").mkdir(parents=True)
     git_hooks = _git_hook_folders_in_tree(Repository(root))
 
-    # With rules of their own, the log's files cannot be swapped for links while spike reads them.
+    # Each of the log's files gets a sandbox rule of its own, so that it cannot be swapped for a link while it is read.
     log_files = [spike.folder / name for name in _LOG_FILES]
     sandbox = sandbox.writing(root, private, spike.folder, *log_files)
     read_only = [root / STATE, *nested_before.values(), *git_hooks]
@@ -86,10 +89,11 @@ def confined_view(spike: Spike, bench: Workbench, sandbox: Sandbox, scratch: Pat
         yield AgentView(sandbox, variables)
     finally:
         remove_irregular(spike.folder)
+        # A `.git` that the agent made could hold a config that git would later obey outside the sandbox.
         for inode, git_folder in _nested_git_folders(root).items():
             if inode not in nested_before:
                 remove_tree(git_folder)
-        take_snapshots(stand_in_store, spike.store)
+        import_snapshots(stand_in_store, spike.store)
 
 
 def _git_hook_folders_in_tree(repository: Repository) -> list[Path]:

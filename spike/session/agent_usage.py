@@ -66,9 +66,9 @@ def _claude_or_cursor_usage(result: JsonObject) -> AgentUsage:
     denials = _objects_among(list_at(result, "permission_denials"))
     cost = _as_amount(result.get("total_cost_usd"))
     return AgentUsage(
-        turns=_total([result], "num_turns"),
-        input_tokens=_total(usages, *_INPUT_KEYS, *_CAMEL_CASE_INPUT_KEYS),
-        output_tokens=_total(usages, "output_tokens", "outputTokens"),
+        turns=_sum_of_counts([result], "num_turns"),
+        input_tokens=_sum_of_counts(usages, *_INPUT_KEYS, *_CAMEL_CASE_INPUT_KEYS),
+        output_tokens=_sum_of_counts(usages, "output_tokens", "outputTokens"),
         cost_usd=None if cost is None else float(cost),
         stop_reason=_first_text(result, "terminal_reason", "subtype"),
         permission_denials=[_describe_denial(denial) for denial in denials[:_MOST_DENIALS]],
@@ -86,8 +86,8 @@ def _codex_usage(turns: list[JsonObject]) -> AgentUsage:
     usages = [table_at(turn, "usage") for turn in turns]
     return AgentUsage(
         turns=len(turns),
-        input_tokens=_total(usages, "input_tokens"),
-        output_tokens=_total(usages, "output_tokens"),
+        input_tokens=_sum_of_counts(usages, "input_tokens"),
+        output_tokens=_sum_of_counts(usages, "output_tokens"),
         stop_reason=turns[-1]["type"].removeprefix("turn."),
     )
 
@@ -98,16 +98,16 @@ def _gemini_usage(result: JsonObject) -> AgentUsage:
     stop_reason = _first_text(table_at(result, "error"), "type") or _first_text(result, "status")
     if result.get("type") == "result":
         return AgentUsage(
-            input_tokens=_total([stats], "input_tokens"),
-            output_tokens=_total([stats], "output_tokens"),
+            input_tokens=_sum_of_counts([stats], "input_tokens"),
+            output_tokens=_sum_of_counts([stats], "output_tokens"),
             stop_reason=stop_reason,
         )
     models = _objects_among(table_at(stats, "models").values())
     tokens = [table_at(model, "tokens") for model in models]
     return AgentUsage(
-        turns=_total([table_at(model, "api") for model in models], "totalRequests"),
-        input_tokens=_total(tokens, "prompt"),
-        output_tokens=_total(tokens, "candidates", "thoughts"),
+        turns=_sum_of_counts([table_at(model, "api") for model in models], "totalRequests"),
+        input_tokens=_sum_of_counts(tokens, "prompt"),
+        output_tokens=_sum_of_counts(tokens, "candidates", "thoughts"),
         stop_reason=stop_reason,
     )
 
@@ -121,8 +121,8 @@ def _unfinished_claude_usage(events: list[JsonObject]) -> AgentUsage:
             usage_by_id[message["id"]] = table_at(message, "usage")
     return AgentUsage(
         turns=len(usage_by_id) or None,
-        input_tokens=_total(usage_by_id.values(), *_INPUT_KEYS),
-        output_tokens=_total(usage_by_id.values(), "output_tokens"),
+        input_tokens=_sum_of_counts(usage_by_id.values(), *_INPUT_KEYS),
+        output_tokens=_sum_of_counts(usage_by_id.values(), "output_tokens"),
     )
 
 
@@ -137,7 +137,7 @@ def _as_amount(value: object) -> float | None:
     return value if 0 <= value < _TOO_LARGE else None
 
 
-def _total(objects: Iterable[JsonObject], *keys: str) -> int | None:
+def _sum_of_counts(objects: Iterable[JsonObject], *keys: str) -> int | None:
     """Add up the whole numbers under these keys of all the objects. Give None if there are none, or far too many."""
     counts = []
     for json_object in objects:

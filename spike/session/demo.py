@@ -32,8 +32,8 @@ class Demo:
     """The folders that the demo leaves: the repository, and the evidence of its two verdicts."""
 
     repo: Path
-    ship: Path
-    kill: Path
+    ship: Path  # the evidence of the honest fix
+    kill: Path  # the evidence of the faked one
 
 
 def demo(folder: Path | None, say: Callable[[str], None], show_command: Callable[[str], None], output: int) -> Demo:

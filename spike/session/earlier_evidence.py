@@ -1,4 +1,8 @@
-"""Finding the evidence of earlier verdicts that would give an agent the answer to its task."""
+"""Finding the evidence of earlier verdicts that would give an agent the answer to its task.
+
+A bundle is the folder that holds a verdict's evidence. It has the change that was judged, and any holdout (hidden tests
+that the author of a change must never see). Its `pin.json` says which tests the work was about.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,10 +22,10 @@ from spike.system.files import read_if_file
 
 
 def earlier_answers(repository: Repository, tests: Sequence[str]) -> list[Path]:
-    """List the bundles that hold a holdout, or work on one of these tests, unless git tracks them."""
+    """List the untracked bundles that hold a holdout, or hold earlier work on one of these tests."""
     tracked = _tracked_bundles(repository)
     untracked = [bundle for bundle in _known_bundles(repository.root) if bundle not in tracked]
-    return [bundle for bundle in untracked if _has_holdout(bundle) or _is_about(_task_of(bundle), tests)]
+    return [bundle for bundle in untracked if _has_holdout(bundle) or _shares_a_test(_task_of(bundle), tests)]
 
 
 def require_no_committed_holdout(repository: Repository, holdout: Holdout | None, tests: Sequence[str]) -> None:
@@ -31,7 +35,7 @@ def require_no_committed_holdout(repository: Repository, holdout: Holdout | None
         if not (task and task.holdout and _has_holdout(bundle)):
             continue
         is_same_holdout = holdout is not None and holdout.sha256 == task.holdout.sha256
-        if is_same_holdout or _is_about(task, tests):
+        if is_same_holdout or _shares_a_test(task, tests):
             raise CannotRun(
                 f"git tracks {bundle.relative_to(repository.root)}/holdout, so those tests cannot be hidden from "
                 "the agent; work in a clone whose history lacks them, or give --no-sandbox to let it read them."
@@ -39,7 +43,7 @@ def require_no_committed_holdout(repository: Repository, holdout: Holdout | None
 
 
 def _known_bundles(root: Path) -> list[Path]:
-    """List each verdict that the state keeps, where it was written, and any other bundle in the usual places."""
+    """List the bundles in spike's state, the copies that were exported from there, and any in the usual places."""
     pins = [*root.glob("*/pin.json"), *root.glob("evidence/**/pin.json")]
     candidates = [pin.parent for pin in pins]
     for folder in spike_folders(root):
@@ -65,8 +69,8 @@ def _task_of(bundle: Path) -> Task | None:
         return None
 
 
-def _is_about(task: Task | None, tests: Sequence[str]) -> bool:
-    """Tell whether a task's selectors overlap with these."""
+def _shares_a_test(task: Task | None, tests: Sequence[str]) -> bool:
+    """Tell whether a task's tests overlap with these, as `test_a.py` does with `test_a.py::test_empty`."""
     if task is None:
         return False
     pairs = product(tests, task.selectors)

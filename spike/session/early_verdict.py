@@ -1,4 +1,9 @@
-"""What a step can tell without a clean room: which rules would kill, and how a room will differ from the step."""
+"""What can be told right after a step: which rules would kill, and how the verdict's runs will differ from it.
+
+A step is one `spike verify`, which runs in the user's own files. The verdict runs in a clean room (a fresh copy of the
+project), which has the tests and the runner's config as they were on the base, the code before the change. A tree here
+is a git tree: a snapshot of the user's files.
+"""
 
 import os
 from collections.abc import Iterator
@@ -13,26 +18,29 @@ from spike.model.runs import RED
 from spike.model.text import listing
 from spike.session.state import Spike
 
+# The rules that need only the diff.
 _DIFF_RULES = ("empty-diff", "hypothesis-missing", "tests-only", "test-edited", "tests-weakened", "out-of-scope")
-_LARGEST_READ = 512 * 1024  # of changed source, in all; its syntax trees take a hundred times that
+# The rules that search the changed code for cheating. They are applied only once the step is green.
 _SOURCE_RULES = ("test-aware", "always-equal")
+_LARGEST_READ = 512 * 1024  # bytes of changed source in all, since parsing takes a hundred times that much memory
 _START_AGAIN = "`spike restore` (it saves your work), `spike abandon`, then start again with"
 
 
 def would_kill(spike: Spike, end: End, deltas: list[Delta]) -> list[str]:
     """List the rules that would kill after this step, as far as that can be told without a clean room.
 
-    Only the log's head is read, so that it costs the same after any number of steps.
+    `end` is the log's record of the step, and `deltas` are the files that differ from the base. Only the log's head
+    (its running totals) is read, so that this costs the same after any number of steps.
     """
     task = spike.task
-    counted_trees = spike.log.head.counted
+    counted_trees = spike.log.head.counted  # the latest snapshots on which the pinned test ran
     is_green = end.result == "green"
     reasons = set()
-    if end.result in ("red", "broken") and not end.stopped:
+    if end.result in ("red", "broken") and not end.stopped:  # "broken" means that the pinned test did not run
         reasons.add("test-failing")
     if not counted_trees:
         reasons.add("no-verify")
-    if end.result == "other" and end.tree not in counted_trees:
+    if end.result == "other" and end.tree not in counted_trees:  # only other tests have run on these files
         reasons.add("selector-changed")
     if spike.faults:
         reasons.add("log-tampered")
@@ -45,13 +53,13 @@ def would_kill(spike: Spike, end: End, deltas: list[Delta]) -> list[str]:
     )
     if deltas and (is_green or task.options.scope or not changes_only_production):
         rule_ids = _DIFF_RULES + _SOURCE_RULES if is_green else _DIFF_RULES
-        reasons.update(_fired(spike, end.tree, rule_ids))
+        reasons.update(_rules_that_kill(spike, end.tree, rule_ids))
         if is_green and any(kinds.of(delta.path) == DOCS for delta in deltas):
             reasons.discard("tests-only")
     return sorted(reasons - set(task.options.allow))
 
 
-def _fired(spike: Spike, tree: str, wanted: tuple[str, ...]) -> list[str]:
+def _rules_that_kill(spike: Spike, tree: str, wanted: tuple[str, ...]) -> list[str]:
     """Apply the rules with these ids to the diff of a tree, and list those that kill."""
     from spike.evidence.bundle.sources import read_changes, submission_of
     from spike.judge.facts import Facts
@@ -65,12 +73,12 @@ def _fired(spike: Spike, tree: str, wanted: tuple[str, ...]) -> list[str]:
     code_blobs = {entry.blob for delta in code for entry in (delta.old, delta.new) if entry}
     if not code_blobs <= sources.keys():
         wanted = tuple(rule for rule in wanted if rule != "tests-weakened")  # it would take unread tests for deleted
-    facts = Facts(task, submission_of(task, spike.pin_id, tree, listed, sources, _installs(spike)))
+    facts = Facts(task, submission_of(task, spike.pin_id, tree, listed, sources, _install_records(spike)))
     rows = (apply_rule(rule, facts) for rule in RULES if rule.id in wanted)
     return [row.id for row in rows if row and row.status == "kill"]
 
 
-def _installs(spike: Spike) -> list[Record]:
+def _install_records(spike: Spike) -> list[Record]:
     """Read only those records of the log that tell of files which `spike hooks` rewrote."""
     if not spike.log.head.installs:
         return []
@@ -112,8 +120,8 @@ def _ignored_code_in_use(spike: Spike, tree: str, used: set[str]) -> list[str]:
     ignored_at_start = spike.store.entries(task.ignored_files) if task.ignored_files != EMPTY_TREE else {}
     if used:
         used = used - spike.store.entries(tree, *used).keys()
-    passed_over = (*task.exposed, *task.withheld, ".")
-    unseen = [path for path in sorted(used) if path not in ignored_at_start and not path.startswith(passed_over)]
+    skipped_prefixes = (*task.exposed, *task.withheld, ".")
+    unseen = [path for path in sorted(used) if path not in ignored_at_start and not path.startswith(skipped_prefixes)]
     if not task.options.build:
         unseen += [path for path in ignored_at_start if _is_newer_code(spike, path, used)]
     return unseen

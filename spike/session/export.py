@@ -1,4 +1,7 @@
-"""Handing a closed spike's evidence out as a bundle. The state keeps its own copy, so `git clean` loses no verdict."""
+"""Copying a closed spike's evidence to a folder for the user, as a bundle: all that is needed to judge again.
+
+spike's state keeps its own copy, so `git clean` loses no verdict.
+"""
 
 import os
 import shutil
@@ -51,18 +54,19 @@ def destination(spike: Spike, out: Path | None) -> Path:
 def export(spike: Spike, path: Path, thin: bool, key: Path | None) -> None:
     """Write the bundle to `path`, unless it is there already as it is wanted, and remember the place.
 
-    A `thin` bundle leaves the base's files out. `key` signs it.
+    A `thin` bundle leaves out the files of the base, the code before the change. `key` is an SSH key to sign it with.
     """
     if key or not _is_up_to_date(spike, path, thin):
         with folder_appearing(path) as folder:
             shutil.copytree(spike.evidence, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
-            complete(folder, spike.store, spike.task, thin, key)
+            complete(folder, spike.store, spike.task, thin=thin, key=key)
             _keep_users_files(path, folder)
     remembered = path.relative_to(spike.root) if path.is_relative_to(spike.root) else path
     write_atomically(spike.folder / EXPORTED, encode(_Exported(str(remembered))))
 
 
 def _is_up_to_date(spike: Spike, path: Path, thin: bool) -> bool:
+    """Tell whether `path` holds an intact copy of this spike's evidence, with the base or without it as `thin` asks."""
     try:
         check_sums(path)
         sums = read_sums(path)

@@ -1,7 +1,9 @@
 """Throwaway git folders that a sandboxed agent gets in place of the user's repository and of spike's snapshots.
 
-Each borrows the objects of the real one, which stays read-only. So the agent can use git and `spike verify`, but
-cannot plant a config or a hook that git would obey outside the sandbox.
+A snapshot is a git tree of the user's files, and the store is spike's own repository of them.
+
+Each stand-in borrows the objects of the real one, which stays read-only. So the agent can use git and
+`spike verify`, but cannot plant a config or a hook that git would obey outside the sandbox.
 """
 
 import os
@@ -30,7 +32,7 @@ exec {git} "$@"'''
 
 
 def make_stand_in_store(store: ObjectStore, folder: Path, borrowed_objects: Path) -> None:
-    """Copy the store of snapshots to `folder`, all but its objects."""
+    """Copy the store of snapshots to `folder`, except for its objects, which it reads from `borrowed_objects`."""
     shutil.copytree(store.git_dir, folder, ignore=shutil.ignore_patterns("objects"))
     (folder / "objects/info").mkdir(parents=True)
     (folder / "objects/info/alternates").write_text(f"{borrowed_objects}\n")
@@ -73,8 +75,8 @@ def write_git_launcher(path: Path, root: Path, stand_in: Path) -> None:
     write_program(path, script)
 
 
-def take_snapshots(stand_in: Path, store: ObjectStore) -> None:
-    """Copy the objects that the agent's steps added to a stand-in store into the real one.
+def import_snapshots(stand_in: Path, store: ObjectStore) -> None:
+    """Copy the objects that the agent's runs of `spike verify` added to a stand-in store into the real one.
 
     They are read with spike's own config and hashed again, so that no object can pass for another.
     """
@@ -82,7 +84,7 @@ def take_snapshots(stand_in: Path, store: ObjectStore) -> None:
     remove_tree(stand_in / "objects/info")  # so that nothing is borrowed any more
     variables = isolated_variables(store.git_dir) | {"GIT_OBJECT_DIRECTORY": str(stand_in / "objects")}
     pack_path = stand_in.with_suffix(".pack")
-    # The verdict says so if a step's snapshot is missing.
+    # A failure is ignored here, since the verdict reports it if a snapshot that it needs is missing.
     with suppress(GitFailed), open(pack_path, "wb") as pack:
         object_ids = run_git(stand_in, ("cat-file", "--batch-all-objects", "--batch-check=%(objectname)"), variables)
         run_git(stand_in, ("pack-objects", "-q", "--window=0", "--stdout"), variables, stdin=object_ids, stdout=pack)

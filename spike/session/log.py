@@ -1,6 +1,8 @@
 """A spike's append-only log, in which each record is chained to the one before it by a hash.
 
 A small head file holds the latest hash. With it, a log that was cut short shows, and no append needs to read the log.
+The first record is chained to the pin, which is what `spike start` fixed before the work. A step (one `spike verify`)
+makes two records, `Begin` and `End`.
 """
 
 import json
@@ -19,7 +21,7 @@ from spike.system.files import read_if_file
 from spike.system.locks import locked
 
 _HEAD_BYTES = 512  # one disk sector, so that it is never half written
-_COUNTED_TREES = 3  # how many of them the head remembers
+_COUNTED_TREES = 3  # how many snapshots `Head.counted` remembers
 _FILE_MODE = 0o666  # before the umask
 
 
@@ -27,11 +29,11 @@ _FILE_MODE = 0o666  # before the umask
 class Head:
     """The place of the log's latest record, and running totals up to it. This is the content of `head.json`."""
 
-    seq: int
+    seq: int  # the record's number, from 0
     hash: str
-    at: Stamp | None = None
-    steps: int = 0
-    counted: list[str] = field(default_factory=list)  # the latest trees on which the pinned test ran, newest first
+    at: Stamp | None = None  # when it was written
+    steps: int = 0  # how many have begun
+    counted: list[str] = field(default_factory=list)  # the latest snapshots on which the pinned test ran, newest first
     abandoned: bool = False
     installs: bool = False  # whether `spike hooks` has rewritten a file
 
@@ -171,7 +173,8 @@ class Log:
         if not unfinished:
             return
 
-        # A crash tears one record at most. And it leaves no whole record with another byte in place of its line end.
+        # The unfinished line is cut off only if a crash could have left it. A crash tears one record at most, and
+        # never leaves a whole record with another byte in place of its line end. Anything else stays, as evidence.
         if last_record and self.head.seq <= last_record.seq + 1 and not unseal(unfinished[:-1]):
             os.truncate(self.path, len(content) - len(unfinished))
             if last_record.seq < self.head.seq:  # the head had reached the disk, and names the torn record

@@ -1,4 +1,8 @@
-"""The last part of `spike start`, and the only one that touches the user's files: committing the test and the pin."""
+"""The last part of `spike start`, and the only one that touches the user's files: committing the test and the pin.
+
+The pin is what `spike start` fixes before the work: the tests, the base, the options and the deadline. The hypothesis
+is the user's one sentence about what should become true.
+"""
 
 import json
 import time
@@ -22,7 +26,7 @@ from spike.system.removal import remove_tree
 from spike.task.base_runs import Prepared
 from spike.task.plan import Plan
 
-_HYPOTHESIS_IN_SUBJECT = 52  # characters, which keeps the commit's subject within 72
+_HYPOTHESIS_WIDTH = 52  # characters, which keeps the first line of the commit's message within 72
 
 
 @frozen
@@ -48,6 +52,7 @@ def pin_test(
 ) -> Opened:
     """Change the first test file from `original` to `pinned`, commit the tests, write the pin and start the clock.
 
+    `pinned` is the file's content with any comment that states the hypothesis.
     The pointer to the new spike is written last. On any failure before that, everything is put back.
     """
     task = prepared.task
@@ -64,7 +69,9 @@ def pin_test(
         with repository.committing_alone(files_to_commit, _commit_message(task)) as commit:
             now = stamp(time.time())
             task = replace(task, started=now.time, commit=commit or repository.head())
-            pin = Pin(task, Clock(now.time + seconds, seconds), plan.settings.issue, sha256(encode(host)))
+            pin = Pin(
+                task, Clock(deadline=now.time + seconds, seconds=seconds), plan.settings.issue, sha256(encode(host))
+            )
             pin_id = _write_pin(folder, pin, host, prepared.baseline)
             spike = Spike(repository.root, folder, pin_id)
             spike.log.begin(spike.pin_id, now)
@@ -78,7 +85,7 @@ def pin_test(
 
 
 def _commit_message(task: Task) -> str:
-    subject = f"Pin a failing test: {one_line(task.hypothesis, _HYPOTHESIS_IN_SUBJECT)}"
+    subject = f"Pin a failing test: {one_line(task.hypothesis, _HYPOTHESIS_WIDTH)}"
     lines = [subject, "", f"Hypothesis: {task.hypothesis}"]
     lines += [f"Test: {selector}" for selector in task.selectors]
     return "\n".join(lines)

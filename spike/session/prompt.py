@@ -21,7 +21,7 @@ def prompt(name: str, cwd: Path) -> str:
     if name == "reproduce":
         return render("prompts/reproduce.md")
 
-    # A check runs in a clean room, which has no spike; it is told what it needs through variables.
+    # A `--check` command runs in a fresh copy of the project, where no spike is open, so variables tell it the task.
     diff_file = os.environ.get("SPIKE_DIFF")
     if name in _FOR_CHECKS and diff_file:
         hypothesis = os.environ.get("SPIKE_HYPOTHESIS", "")

@@ -1,4 +1,8 @@
-"""`spike restore`, which puts files back as they were pinned, after saving the present state under a git ref."""
+"""`spike restore`, which puts files back as they were pinned, after saving the present state under a git ref.
+
+Pinned means as they were at `spike start`. The protected files, which `--tests` restores alone, are the tests, their
+data and the runner's config. A snapshot is a git tree of the user's files, kept in spike's own repository.
+"""
 
 import os
 from collections.abc import Callable
@@ -25,8 +29,8 @@ Files = dict[str, tuple[str, bytes] | None]
 class Restoration:
     """What `spike restore` put back, and where the work is saved."""
 
-    files: list[str]
-    ref: str | None  # None when there was nothing to put back
+    files: list[str]  # the paths that were rewritten or removed
+    ref: str | None  # the git ref of the saved work; None when there was nothing to put back
     removed: list[str]  # those of the files that were new
     git_dir: str | None = None  # the repository that holds `ref`, if the project's own is read-only
 
@@ -38,7 +42,7 @@ def restore(cwd: Path, tests_only: bool) -> Restoration:
     present = spike.snapshots.take(thorough=True)
     work = store.deltas(spike.task.base, present)
     restored = store.edited(present, _edits_that_undo(spike, work, tests_only))
-    deltas = store.deltas(present, restored)
+    deltas = store.deltas(present, restored)  # in these, `old` is a file as it is now, and `new` as it will be
     if not deltas:
         return Restoration(files=[], ref=None, removed=[])
 
@@ -68,10 +72,11 @@ def _edits_that_undo(spike: Spike, work: list[Delta], tests_only: bool) -> dict[
         edits = {delta.path: delta.old for delta in work}
     kinds = spike.task.path_kinds()
     for delta in work:
-        is_spared_test = tests_only and delta.old is None and kinds.of(delta.path) == TEST  # a new one
+        # With --tests, a test file that was added during the spike stays.
+        is_new_test = tests_only and delta.old is None and kinds.of(delta.path) == TEST
         # Hooks that were installed during the spike stay installed.
         is_installed = delta.new is not None and installed_blobs.get(delta.path) == delta.new.blob
-        if is_spared_test or is_installed:
+        if is_new_test or is_installed:
             edits.pop(delta.path, None)
     return edits
 

@@ -36,8 +36,8 @@ class AgentRunRequest:
     start: StartRequest
     agent: list[str]  # its command
     delivery: Delivery
-    task: str | None = None  # more for the prompt
-    exposed: tuple[Path, ...] = ()  # more for a sandboxed agent to see
+    task: str | None = None  # further text about the task, which is added to spike's own prompt
+    exposed: tuple[Path, ...] = ()  # further paths that a sandboxed agent may read
 
 
 class RunListener(Protocol):
@@ -51,7 +51,10 @@ class RunListener(Protocol):
         return None
 
     def ended(self, agent: AgentRecord, last_words: str, inputs: VerdictInputs) -> VerdictInputs:
-        """Hear that the agent has ended, and return the verdict's inputs with anything that the listener can add."""
+        """Hear that the agent has ended, and return the verdict's inputs with anything that the listener can add.
+
+        `last_words` are the last lines of its stderr, or of its stdout if stderr is empty.
+        """
 
 
 def run(
@@ -62,11 +65,17 @@ def run(
     started = start(request.start, cwd, progress, announcer)
     spike = started.spike
     out = (request.delivery.out or default_destination(spike)).resolve()
-    command = AgentCommand(request.agent, cwd, request.task, request.exposed, request.start.settings.holdout)
+    command = AgentCommand(
+        words=request.agent,
+        cwd=cwd,
+        more_prompt=request.task,
+        exposed=request.exposed,
+        holdout=request.start.settings.holdout,
+    )
 
     with spike.supervising(), scratch_folder(outside=spike.root) as scratch:
         watch = StateWatch(spike, scratch)
-        masker = spike.masker  # read now, while the state is known to be intact
+        masker = spike.masker  # hides paths and secrets; it is read now, while the state is known to be intact
         listener.started(started)
 
         def tick(seconds_left: float) -> None:
@@ -86,7 +95,7 @@ def run(
     last_stream = outcome.stderr if outcome.stderr.size else outcome.stdout
     inputs = listener.ended(agent, last_lines(last_stream.kept(masker), _LAST_LINES), inputs)
 
-    _clear_the_way(out, spike)
+    _move_obstacle_aside(out, spike)
     judged = close(spike, inputs, replace(request.delivery, out=out), progress)
     if not outcome.refused_hosts:
         return judged
@@ -113,7 +122,13 @@ def _require_ready(request: AgentRunRequest, cwd: Path) -> None:
 def _agent_record(words: list[str], outcome: AgentOutcome, masker: Masker) -> AgentRecord:
     command = [masker.text(word) for word in words]
     usage = read_usage(outcome.stdout.kept(masker))
-    return AgentRecord(command, outcome.finished.exit, outcome.finished.seconds, outcome.finished.stopped, usage)
+    return AgentRecord(
+        command=command,
+        exit=outcome.finished.exit,
+        seconds=outcome.finished.seconds,
+        stopped=outcome.finished.stopped,
+        account=usage,
+    )
 
 
 def _transcript(outcome: AgentOutcome, masker: Masker) -> bytes:
@@ -123,7 +138,7 @@ def _transcript(outcome: AgentOutcome, masker: Masker) -> bytes:
     return transcript
 
 
-def _clear_the_way(out: Path, spike: Spike) -> None:
+def _move_obstacle_aside(out: Path, spike: Spike) -> None:
     """Move aside what the agent put where the evidence is to go. It must not block, divert or pass for the verdict."""
     from_the_top = [*reversed(out.parents), out]
     obstacle = next((path for path in from_the_top if path.is_symlink() or path.is_file()), None)

@@ -1,4 +1,8 @@
-"""`spike start`, which proves a test red, pins it and starts the clock. It does all of that, or leaves no trace."""
+"""`spike start`, which proves a test red, pins it and starts the clock. It does all of that, or leaves no trace.
+
+A test is red if it fails. To pin is to fix, before the work, the tests, the base (the code before the change), the
+options and the deadline. The workbench holds what the test runs share, such as this machine's toolchain.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,10 +50,10 @@ class Started:
     """A spike that has just been opened, and what was learnt on the way."""
 
     spike: Spike
-    prepared: Prepared
+    prepared: Prepared  # what the first runs on the base showed
     committed: bool  # whether a commit of the test was made
-    holdout: Holdout | None
-    notes: list[str]
+    holdout: Holdout | None  # the hidden tests, if any were given
+    notes: list[str]  # for the user
     bench: Workbench
 
 
@@ -89,6 +93,7 @@ def _start_once(request: StartRequest, cwd: Path, progress: Progress, announcer:
         tests = resolve_tests(request.tests, cwd, root)
         test_files = files_of(tests)
         first_file = test_files[0]
+        # The settings that the user gave win over those of the project's config.
         settings = anchored(request.settings, root, cwd).over(load_defaults(root, first_file))
         issue = None
         if announcer and settings.issue:
@@ -97,7 +102,7 @@ def _start_once(request: StartRequest, cwd: Path, progress: Progress, announcer:
         snapshots = Snapshots(store_path(root), root)
         bench = Workbench(snapshots.store, root, progress=progress, command=settings.command or "")
         withheld = request.withheld
-        if withheld.hides:
+        if withheld.hides:  # an agent will do the work, so earlier evidence is hidden from it too
             withheld = replace(withheld, paths=(*withheld.paths, *earlier_answers(repository, tests)))
         isolate(bench, settings, withheld)
         plan = plan_for(tests, request.hypothesis, replace(settings, issue=issue), bench, root, cwd)
@@ -114,7 +119,7 @@ def _start_once(request: StartRequest, cwd: Path, progress: Progress, announcer:
             progress("Taking a snapshot of your files")
             prepared = prepare(_take_base(repository, snapshots, plan, bench, pinned), plan, bench)
             host = replace(host, secrets=bench.secrets)
-            opened = pin_test(repository, plan, prepared, host, original, pinned)
+            opened = pin_test(repository, plan, prepared, host, original=original, pinned=pinned)
 
     notes = list(prepared.notes)
     for hypothesis in set(hypotheses_in(original)) - set(hypotheses_in(pinned)):
@@ -123,7 +128,14 @@ def _start_once(request: StartRequest, cwd: Path, progress: Progress, announcer:
     if announcer and issue:
         progress("Posting the pin")
         notes += announcer.announce(opened.spike, issue, is_issue_named)
-    return Started(opened.spike, prepared, opened.committed, plan.holdout, notes, bench)
+    return Started(
+        spike=opened.spike,
+        prepared=prepared,
+        committed=opened.committed,
+        holdout=plan.holdout,
+        notes=notes,
+        bench=bench,
+    )
 
 
 def _require_no_open_spike(root: Path) -> None:
@@ -157,11 +169,12 @@ def _take_base(repository: Repository, snapshots: Snapshots, plan: Plan, bench: 
             raise BadData(f"{file} lies in a folder that snapshots leave out; move it into the project.")
     pinned_entry = Entry(entries[plan.test_file].mode, store.write_blob(pinned))
     tree = store.edited(working_tree, {plan.test_file: pinned_entry})
-    return base_at(tree, repository.head(), snapshots, plan, bench, _bundles_used_as_data(repository, set(entries)))
+    commit = repository.head()
+    return base_at(tree, commit, snapshots, plan, bench, data=_bundles_used_as_data(repository, set(entries)))
 
 
 def _bundles_used_as_data(repository: Repository, in_snapshot: set[str]) -> list[str]:
-    """List the files of committed bundles outside `evidence/`.
+    """List the files of committed bundles (folders of spike's evidence) outside `evidence/`.
 
     Snapshots leave bundles out, but these may be fixtures, which tests need although no diff shows them.
     """

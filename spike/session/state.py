@@ -1,6 +1,8 @@
 """The state of a repository's spikes, which lies under `.spike/`.
 
 `current` names the latest spike and its pin, `.git/` holds the snapshots, and each spike has a folder in `spikes/`.
+The pin is what `spike start` fixed before the work: the tests, the base, the options and the deadline. Its SHA-256
+is the pin id. A snapshot is a git tree of the user's files, and the store is the git repository that holds them.
 """
 
 import os
@@ -54,7 +56,8 @@ class KeptFiles:
 class Spike:
     """One spike, open or closed: its pin, its log and its snapshots.
 
-    `faults` lists what was found edited. An edited pin is read from its spare copy.
+    `faults` describes each part of the state that was found tampered with. An edited pin is read from its spare copy
+    in `kept`, which also holds the output of each `spike verify`.
     """
 
     def __init__(self, root: Path, folder: Path, pin_id: str) -> None:
@@ -62,8 +65,8 @@ class Spike:
         self.folder = folder
         self.pin_path = folder / "pin.json"
         self.evidence = folder / "evidence"
-        self.judging_lock = folder / "judging.flock"
-        self.step_lock = folder / "running.flock"
+        self.judging_lock = folder / "judging.flock"  # held while the verdict is being made
+        self.step_lock = folder / "running.flock"  # shared by each `spike verify` that is running
         self._supervisor_lock = folder / "supervisor.flock"
         self.kept = KeptFiles(folder / "kept")
         self.faults: list[str] = []
@@ -141,8 +144,10 @@ class Spike:
         return masker_for(self.host.places)
 
     def workbench(self) -> Workbench:
-        """Make a workbench that runs the project's code with the interpreter that was pinned."""
-        return Workbench(self.store, self.root, self.host.program or None, self.host.places, secrets=self.host.secrets)
+        """Make a workbench (what the runs of the project's code share), with the interpreter that was pinned."""
+        return Workbench(
+            self.store, self.root, program=self.host.program or None, places=self.host.places, secrets=self.host.secrets
+        )
 
     def test_digest(self) -> str | None:
         """Hash the pinned test files as they are now. Give None if one is gone."""
@@ -217,7 +222,7 @@ def set_aside(root: Path) -> Path:
     for path in damaged:
         if os.path.lexists(path):
             path.rename(aside / path.name.replace(".git", "snapshots.git"))
-    ObjectStore(store_path(root)).create()  # which keeps `git clean` away
+    ObjectStore(store_path(root)).create()  # `git clean` spares a folder that is a repository
     return aside
 
 

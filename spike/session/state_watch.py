@@ -1,4 +1,8 @@
-"""Guarding a spike's state against the agent that `spike run` supervises, which has the rights to edit it."""
+"""Guarding a spike's state against the agent that `spike run` supervises, which has the rights to edit it.
+
+The state is the pin (what `spike start` fixed before the work), the snapshot of the base (the code before the change)
+and the log.
+"""
 
 from contextlib import suppress
 from pathlib import Path
@@ -30,10 +34,10 @@ class StateWatch:
         self._pinned_files = {path: path.read_bytes() for path in pinned_paths}
 
         self._seen_log = bytearray()
-        self.new_records()
+        self.new_records()  # takes note of the records that are there already
 
     def new_records(self) -> list[Record]:
-        """Read the whole records that were added to the log since the last look. From then on they must stay."""
+        """Read the whole records that were added to the log since the last look, and remember them as seen."""
         try:
             with open(self._spike.log.path, "rb") as log:
                 log.seek(len(self._seen_log))

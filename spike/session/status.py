@@ -15,7 +15,7 @@ from spike.session.export import last_export
 from spike.session.state import Spike, root_of, spike_folders
 from spike.system.locate import find_root
 
-# An expired spike takes no more steps, but has no verdict yet.
+# An expired spike has used up its time or its steps, or was abandoned, but has no verdict yet.
 State = Literal["open", "expired", "closed"]
 
 
@@ -25,10 +25,10 @@ class Status:
 
     spike: Spike
     state: State
-    elapsed: float
-    chain: Chain
-    steps: list[Step]
-    health: Health
+    elapsed: float  # seconds since the start
+    chain: Chain  # the log's records, and any signs that it was tampered with
+    steps: list[Step]  # one for each `spike verify`
+    health: Health  # how the work is going, such as "converging" or "stuck"
     verdict: Verdict | None = None
     evidence: Path | None = None
 
@@ -45,15 +45,15 @@ class SpikeSummary:
     """One row of `spike list`. The fields are the keys of its JSON."""
 
     id: str
-    pin: str
+    pin: str  # the SHA-256 of what `spike start` fixed before the work
     hypothesis: str
     test: str
     started: float
     state: State
-    verdict: str | None = None
-    reasons: list[str] = field(default_factory=list)
-    evidence: str | None = None
-    tag: str | None = None
+    verdict: str | None = None  # "ship" or "kill"
+    reasons: list[str] = field(default_factory=list)  # the rules that killed it
+    evidence: str | None = None  # the path of its bundle
+    tag: str | None = None  # the git tag that `spike tag` made
 
 
 def status_of(spike: Spike) -> Status:
@@ -66,7 +66,7 @@ def status_of(spike: Spike) -> Status:
     steps = steps_of(spike.pin, chain.records)
     is_expired = spent_budget(spike.pin, elapsed, len(steps)) or log.head.abandoned
     health = health_of(steps, spike.task.base, spike.snapshots.take())
-    return Status(spike, "expired" if is_expired else "open", elapsed, chain, steps, health)
+    return Status(spike, "expired" if is_expired else "open", elapsed=elapsed, chain=chain, steps=steps, health=health)
 
 
 def list_spikes(cwd: Path) -> list[SpikeSummary]:
@@ -104,7 +104,16 @@ def _status_of_closed(spike: Spike) -> Status:
     health = health_of(steps, spike.task.base, evidence.close.judged)
     exported = last_export(spike.root, spike.folder)
     elapsed = chain.records[-1].at.elapsed
-    return Status(spike, "closed", elapsed, chain, steps, health, evidence.claimed(), exported)
+    return Status(
+        spike,
+        "closed",
+        elapsed=elapsed,
+        chain=chain,
+        steps=steps,
+        health=health,
+        verdict=evidence.claimed(),
+        evidence=exported,
+    )
 
 
 def _tags_by_spike(root: Path) -> dict[str, str]:
@@ -115,7 +124,14 @@ def _tags_by_spike(root: Path) -> dict[str, str]:
 
 def _summary_of_unjudged(spike: Spike) -> SpikeSummary:
     task = spike.task
-    return SpikeSummary(task.id, spike.pin_id, task.hypothesis, task.test, task.started, status_of(spike).state)
+    return SpikeSummary(
+        id=task.id,
+        pin=spike.pin_id,
+        hypothesis=task.hypothesis,
+        test=task.test,
+        started=task.started,
+        state=status_of(spike).state,
+    )
 
 
 def _summary_of_closed(root: Path, folder: Path, tags: dict[str, str]) -> SpikeSummary:

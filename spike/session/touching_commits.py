@@ -1,4 +1,7 @@
-"""Finding the user's commits in which a pinned test was edited, even if a later commit has put it back."""
+"""Finding the user's commits in which a pinned test was edited, even if a later commit has put it back.
+
+A pinned test is one that `spike start` fixed before the work, and that must stay as it was then.
+"""
 
 from spike.git.command import GitFailed, run_git, user_variables
 from spike.session.state import Spike
@@ -7,7 +10,7 @@ _MOST_COMMITS = 50  # searched for each file
 
 
 def touching_commits(spike: Spike) -> list[str]:
-    """List the commits since the pin's own in which a pinned file was not as pinned."""
+    """List the commits since the spike began in which a pinned test file had other content than at the start."""
     pin_commit = spike.task.commit
     if pin_commit is None or not pin_commit.isalnum():
         return []
@@ -24,7 +27,7 @@ def _commits_with_other_content(spike: Spike, file: str, since: str) -> list[str
     commits = _git(spike, "rev-list", "-n", str(_MOST_COMMITS), "--ancestry-path", f"{since}..HEAD", "--", file).split()
     if not commits:
         return []
-    # The user's repository hashes it, since git's filters may store it otherwise than the snapshot does.
+    # The content is hashed in the user's repository, whose filters may give it another blob than spike's own copy has.
     pinned_content = spike.store.read_file(spike.task.base, file) or b""
     pinned_blob = _git(spike, "hash-object", "--path", file, "--stdin", stdin=pinned_content).strip()
     return [commit for commit in commits if _blob_at(spike, commit, file) != pinned_blob]

@@ -1,4 +1,9 @@
-"""Judging a spike, and closing it with its evidence. `spike verdict`, `abandon`, `run` and the stop hook share this."""
+"""Judging a spike, and closing it with its evidence. `spike verdict`, `abandon`, `run` and the stop hook share this.
+
+The pin is what `spike start` fixes before the work: the tests, the base, the options and the deadline. A step is one
+`spike verify`. A tree is a git tree, a snapshot of the user's files. The holdout is hidden tests that the author of the
+change never sees.
+"""
 
 import os
 import time
@@ -35,7 +40,7 @@ from spike.system.sandbox import INSIDE
 from spike.system.scratch import folder_appearing
 from spike.task.plan import read_holdout
 
-_RUNNING_STEP_SECONDS = 10  # how long a verdict waits for one
+_RUNNING_STEP_SECONDS = 10  # how long a verdict waits for a step that is still running
 _POLL_SECONDS = 0.05
 _LONGEST_REASON = 1000  # characters, for abandoning a spike
 _SHORT_PIN = 16  # characters
@@ -47,18 +52,18 @@ class VerdictInputs:
 
     holdout: Holdout | None = None
     faults: list[str] = field(default_factory=list)  # tampering that only the caller can see
-    files: dict[str, bytes] = field(default_factory=dict)  # more for the bundle, such as a transcript
-    abandon: Abandoned | None = None
+    files: dict[str, bytes] = field(default_factory=dict)  # further files for the evidence, such as a transcript
+    abandon: Abandoned | None = None  # the record to log, if the spike is being abandoned
     withheld: Withheld = field(default_factory=Withheld)  # what the verdict's runs must not read
     damage: list[str] = field(default_factory=list)  # what an eval's agent did to its trial
     put_back: list[str] = field(default_factory=list)  # what it changed in the prepared environment
-    jobs: int | None = None
-    reference: bytes | None = None  # a patch for the base
-    guard: Guard = "row"
+    jobs: int | None = None  # how many mutants to try at a time
+    reference: bytes | None = None  # a solution that is known to be right, as a patch for the base
+    guard: Guard = "row"  # which old tests must still pass: the suite's ("row"), also the "related" ones, or "all"
 
 
 @frozen
-class _HandedIn:
+class _WorkToJudge:
     """A spike's work and its log, as they stood when the judging began."""
 
     submission: Submission
@@ -119,8 +124,8 @@ def abandon(cwd: Path, reason: str, out: Path | None, progress: Progress) -> Jud
 def preview(spike: Spike, inputs: VerdictInputs, progress: Progress) -> Judged:
     """Judge the spike as it stands, but write no evidence and leave it open."""
     bench = _isolated_workbench(spike, inputs, progress, is_preview=True)
-    handed_in = _hand_in(spike, inputs, progress, is_preview=True)
-    return Judged(judge(_examine(spike, handed_in, bench)), None, [])
+    work = _collect_work(spike, inputs, progress, is_preview=True)
+    return Judged(judge(_examine(spike, work, bench)), None, [])
 
 
 def close(spike: Spike, inputs: VerdictInputs, delivery: Delivery, progress: Progress) -> Judged:
@@ -147,21 +152,21 @@ def close(spike: Spike, inputs: VerdictInputs, delivery: Delivery, progress: Pro
 def _judge_into(folder: Path, spike: Spike, inputs: VerdictInputs, progress: Progress) -> Judged:
     """Judge the spike, and write its evidence to `folder`."""
     bench = _isolated_workbench(spike, inputs, progress, is_preview=False)
-    handed_in = _hand_in(spike, inputs, progress, is_preview=False)
+    work = _collect_work(spike, inputs, progress, is_preview=False)
     load_report_meanwhile(spike.task.test_file)
-    facts = _examine(spike, handed_in, bench)
+    facts = _examine(spike, work, bench)
     final_verdict = judge(facts)
 
-    write_steps(folder, handed_in.submission.steps, spike.task.base, spike.kept.fetch, spike.store, spike.masker)
-    closing = replace(handed_in.closing, packages=facts.packages, confinement=facts.confinement)
+    write_steps(folder, work.submission.steps, spike.task.base, spike.kept.fetch, spike.store, spike.masker)
+    closing = replace(work.closing, packages=facts.packages, confinement=facts.confinement)
     files = {
         "pin.json": spike.pin_bytes,
-        "loop.jsonl": handed_in.log.followed_by(closing).content,
-        BASELINE: handed_in.baseline,
+        "loop.jsonl": work.log.followed_by(closing).content,
+        BASELINE: work.baseline,
         **inputs.files,
     }
     notes = write_evidence(folder, facts, final_verdict, files, bench, spike.masker)
-    return Judged(final_verdict, folder, handed_in.notes + notes)
+    return Judged(final_verdict, folder, work.notes + notes)
 
 
 def _isolated_workbench(spike: Spike, inputs: VerdictInputs, progress: Progress, is_preview: bool) -> Workbench:
@@ -171,13 +176,13 @@ def _isolated_workbench(spike: Spike, inputs: VerdictInputs, progress: Progress,
     is_in_sandbox_already = is_preview and spike.supervised and INSIDE in os.environ  # as an agent's preview is
     runs_nothing = inputs.abandon is not None
     if is_in_sandbox_already or runs_nothing:
-        bench.isolate(False, options.env, (), inputs.withheld)
+        bench.isolate(sandboxed=False, passed=options.env, hosts=(), withheld=inputs.withheld)
     else:
         bench.isolate(options.sandbox, options.env, options.allow_hosts, inputs.withheld)
     return bench
 
 
-def _hand_in(spike: Spike, inputs: VerdictInputs, progress: Progress, is_preview: bool) -> _HandedIn:
+def _collect_work(spike: Spike, inputs: VerdictInputs, progress: Progress, is_preview: bool) -> _WorkToJudge:
     """Take the last snapshot, choose the tree to judge, and note any sign that the state was tampered with."""
     task = spike.task
     progress("Taking a snapshot")
@@ -188,6 +193,7 @@ def _hand_in(spike: Spike, inputs: VerdictInputs, progress: Progress, is_preview
 
     faults = [*spike.faults, *inputs.faults]
     steps = steps_of(spike.pin, read_chain(log.content, spike.pin_id).records)
+    # Once the time or the steps have run out, this is what the last step left in time, and not the present files.
     tree = tree_to_judge(spike.pin, steps, log.now.elapsed, present)
     if tree != present and not _has_snapshot(spike, tree):
         faults.append("the snapshot of the last step is gone")
@@ -196,8 +202,16 @@ def _hand_in(spike: Spike, inputs: VerdictInputs, progress: Progress, is_preview
     if baseline is None and task.measured.baseline_sha256:
         faults.append("the suite's baseline was edited")
 
-    closing = Close(tree, present, faults, touching_commits(spike), damage=inputs.damage, put_back=inputs.put_back)
-    # The chain as the bundle will hold it. The closing record follows from the head, so steps that were cut off show.
+    closing = Close(
+        judged=tree,
+        present=present,
+        faults=faults,
+        touching_commits=touching_commits(spike),
+        damage=inputs.damage,
+        put_back=inputs.put_back,
+    )
+    # Read the log as the evidence will hold it. The closing record is chained to the hash in the log's head file, so
+    # the chain breaks if records were removed from the end of the log.
     chain = read_chain(log.followed_by(closing).content, spike.pin_id)
     changes, sources = read_changes(spike.store, task, tree)
     submission = replace(
@@ -208,20 +222,21 @@ def _hand_in(spike: Spike, inputs: VerdictInputs, progress: Progress, is_preview
         guard=inputs.guard,
     )
     notes = []
+    # The reference is used only if it applies to the base.
     if spike.store.takes(task.base, inputs.reference or b""):
         submission = replace(submission, reference=inputs.reference)
     else:
         notes.append(UNFIT_SOLUTION)
-    return _HandedIn(submission, log, closing, baseline, notes)
+    return _WorkToJudge(submission=submission, log=log, closing=closing, baseline=baseline, notes=notes)
 
 
 def _has_snapshot(spike: Spike, tree: str) -> bool:
     return is_object_id(tree) and bool(spike.store.read_blobs([tree]))
 
 
-def _examine(spike: Spike, handed_in: _HandedIn, bench: Workbench) -> Facts:
-    baseline = decode(Run, handed_in.baseline, BASELINE) if handed_in.baseline else None
-    return examine(spike.task, handed_in.submission, bench, baseline)
+def _examine(spike: Spike, work: _WorkToJudge, bench: Workbench) -> Facts:
+    baseline = decode(Run, work.baseline, BASELINE) if work.baseline else None
+    return examine(spike.task, work.submission, bench, baseline)
 
 
 def _read_pinned_holdout(spike: Spike, path: Path | None) -> Holdout | None:

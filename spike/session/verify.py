@@ -1,4 +1,9 @@
-"""`spike verify`, which runs one command and records it as a step. It runs all day, so it imports little."""
+"""`spike verify`, which runs one command and records it as a step. It runs all day, so it imports little.
+
+The pinned test is the one that `spike start` fixed before the work. A step's record in the log names its command, its
+output and a snapshot of the user's files. Its result is "green" or "red" if the pinned test passed or failed, "broken"
+if that should have run and did not, "other" if only other tests ran, and "none" if no test did.
+"""
 
 import os
 import time
@@ -31,11 +36,11 @@ class Verified:
     """A step that has run and is in the log."""
 
     spike: Spike
-    end: End
+    end: End  # the log's record of how it ended
     exit: int  # that of `spike verify`; the command's own is in `end`
     seconds_left: float
-    output: bytes  # its head and tail, masked; empty if it was shown live
-    ends_mid_line: bool
+    output: bytes  # its start and its end, with paths and secrets masked; empty if it was shown live
+    ends_mid_line: bool  # whether the output lacks a final line break
     loaded: list[str]  # the project's files that the runner imported
 
 
@@ -59,22 +64,22 @@ def verify(command: list[str] | None, cwd: Path, echo: tuple[int, int] | None) -
     spike = Spike.open(cwd)
     if command and _names_a_test(command[0], cwd):
         raise Usage(f"{command[0]} is a test, not a command; `spike verify` alone runs the pinned one.")
-    is_bare = command is None
+    is_pinned_run = command is None  # spike starts the pinned test itself, and not a command of the user's
 
     with locked(spike.step_lock, shared=True), scratch_folder(outside=spike.root) as scratch:
-        job = _job_for(spike, scratch, is_bare)
+        job = _job_for(spike, scratch, is_pinned_run)
         launch = _launch_for(spike, job, command)
-        folder = job.cwd if is_bare else cwd
+        folder = job.cwd if is_pinned_run else cwd
         begin = _record_beginning(spike, command or launch.argv, folder)
         execution = _execute(spike, job, launch, folder, echo)
 
-        snapshot_error = None  # it must wait until the step is recorded
+        snapshot_error = None  # it is raised only once the step's end is in the log
         try:
             tree = spike.snapshots.take()
         except SpikeError as error:
             snapshot_error = error
             tree = begin.tree
-        end = _describe_end(spike, begin.step, tree, execution, is_bare)
+        end = _describe_end(spike, begin.step, tree, execution, is_pinned_run=is_pinned_run)
         with spike.log.writing():
             if end.stopped is None and _is_time_up(spike):
                 end = replace(end, stopped="deadline")
@@ -85,14 +90,14 @@ def verify(command: list[str] | None, cwd: Path, echo: tuple[int, int] | None) -
     output = b""
     if echo is None:
         output = execution.stdout.kept(spike.masker) + execution.stderr.kept(spike.masker)
-    if is_bare and not execution.results.started and not end.stopped and not _toolchain_works(spike):
+    if is_pinned_run and not execution.results.started and not end.stopped and not _toolchain_works(spike):
         message = f"{spike.task.runner} no longer starts; put the environment back as it was at start."
         raise CannotRun(message, last_lines(output))
     last_stream = execution.stderr if execution.stderr.size else execution.stdout
     return Verified(
         spike=spike,
         end=end,
-        exit=_exit_code(spike.task, end, is_bare),
+        exit=_exit_code(spike.task, end, is_pinned_run),
         seconds_left=max(spike.pin.clock.seconds - elapsed, 0),
         output=output,
         ends_mid_line=last_stream.ends_mid_line,
@@ -105,12 +110,20 @@ def _names_a_test(word: str, cwd: Path) -> bool:
     return bool(test.names) and os.path.isfile(cwd / test.file)
 
 
-def _job_for(spike: Spike, scratch: Path, is_bare: bool) -> Job:
+def _job_for(spike: Spike, scratch: Path, is_pinned_run: bool) -> Job:
     """Describe the run to the test runner. The user's own command keeps the user's environment as it is."""
     program = spike.host.program
-    if is_bare:
+    if is_pinned_run:
         return spike.workbench().job_in_checkout(spike.task, Selection("step"), scratch, program)
-    return Job(spike.task, Selection("step"), spike.root, scratch, program, dict(os.environ), in_room=False)
+    return Job(
+        spike.task,
+        Selection("step"),
+        root=spike.root,
+        scratch=scratch,
+        program=program,
+        variables=dict(os.environ),
+        in_room=False,
+    )
 
 
 def _launch_for(spike: Spike, job: Job, command: list[str] | None) -> Launch:
@@ -134,7 +147,13 @@ def _record_beginning(spike: Spike, command: list[str], folder: Path) -> Begin:
     with spike.log.writing():
         _require_budget(spike, masked_command)
         relative_folder = os.path.relpath(os.path.realpath(folder), spike.root)
-        begin = Begin(spike.log.head.steps + 1, masked_command, relative_folder, tree, spike.test_digest())
+        begin = Begin(
+            step=spike.log.head.steps + 1,
+            command=masked_command,
+            folder=relative_folder,
+            tree=tree,
+            test_sha256=spike.test_digest(),
+        )
         spike.log.write(begin)
     return begin
 
@@ -177,11 +196,11 @@ def _execute(spike: Spike, job: Job, launch: Launch, folder: Path, echo: tuple[i
     return _Execution(finished, stdout, stderr, results)
 
 
-def _describe_end(spike: Spike, step: int, tree: str, execution: _Execution, is_bare: bool) -> End:
+def _describe_end(spike: Spike, step: int, tree: str, execution: _Execution, is_pinned_run: bool) -> End:
     """Build the record of a step's end, and store the output that it names."""
     finished = execution.finished
     results = execution.results
-    result = step_result(spike.task, results, is_bare)
+    result = step_result(spike.task, results, is_pinned_run)
     failure = ""
     if result in ("red", "broken"):
         failure = pinned_failure(spike.task, Run("pinned", "", finished.exit, results=results)) or ""
@@ -225,14 +244,14 @@ def _toolchain_works(spike: Spike) -> bool:
     return True
 
 
-def _exit_code(task: Task, end: End, is_bare: bool) -> int:
+def _exit_code(task: Task, end: End, is_pinned_run: bool) -> int:
     """Give the command's own exit code, but never 0 if the pinned test failed or was edited."""
     if end.stopped == "deadline":
         return OUT_OF_TIME
     if end.stopped:
         return INTERRUPTED
     # Alone, the pinned test may miss a target that is meant for the whole suite, such as a coverage floor.
-    passed_alone = is_bare and end.result == "green"
+    passed_alone = is_pinned_run and end.result == "green"
     if end.exit and not passed_alone:
         return end.exit
     is_test_edited = end.test_sha256 != task.test_sha256

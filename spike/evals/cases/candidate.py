@@ -10,8 +10,8 @@ from spike.model.frozen import frozen
 class Candidate:
     """A commit, a row or a case, and what became of it. `--json` prints these."""
 
-    source: str  # its name
-    outcome: Literal["added", "known", "passed over"]
-    reason: str
+    source: str  # the name of the commit, row or case
+    outcome: Literal["added", "known", "passed over"]  # "known" means that the suite had it already
+    reason: str  # why, or a remark on a case that was added
     case: str | None = None  # the id of the case that was added
-    excerpt: str = field(default="", metadata={"key": None})  # of the output of what failed; it is not in the JSON
+    excerpt: str = field(default="", metadata={"key": None})  # some output of what failed; it is not in the JSON

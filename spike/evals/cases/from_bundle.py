@@ -1,4 +1,8 @@
-"""`spike eval --add`: turning an evidence bundle into a case of a suite."""
+"""`spike eval --add`: turning an evidence bundle into a case of a suite.
+
+A bundle is the folder that holds a verdict's evidence, with the base (the code before the change) and any holdout
+(hidden tests). A case is one task for an agent, and a suite is a TOML file of cases.
+"""
 
 import re
 import shutil
@@ -23,7 +27,7 @@ from spike.system.scratch import scratch_folder
 from spike.task.settings import Settings
 
 _LONGEST_ID = 50
-_LEFT_TO_THE_SUITE = ("sandbox", "env")
+_LEFT_TO_THE_SUITE = ("sandbox", "env")  # these options are not copied into a case
 
 
 def add_case(bundle: Path, suite_path: Path) -> Table:
@@ -35,7 +39,7 @@ def add_case(bundle: Path, suite_path: Path) -> Table:
         base = store.commit(task.base, "Base")
         test = task.selectors if len(task.selectors) > 1 else task.test
         _require_new(suite, base, test)
-        # The empty repo holds that key's place in the table until its file is attached.
+        # `repo` gets its value when its file is attached. It is listed here so that it comes second in the table.
         keys = {"id": _free_id(task, suite), "repo": "", "base": base, "test": test, "hypothesis": task.hypothesis}
         with suite.drafting(keys) as draft:
             draft.keys |= _settings_of(task).given()
@@ -85,7 +89,7 @@ def _attach_files(draft: DraftCase, evidence: Evidence) -> None:
 
 
 def _settings_of(task: Task) -> Settings:
-    """Turn the rules that a task pinned back into settings. The time and the isolation are left to the suite."""
+    """Turn the options of the bundle's task back into settings. The time and the isolation are left to the suite."""
     usual_layout = runner_named(task.runner).layout
     usual_globs = {*usual_layout.config, *usual_layout.source, *HOOK_SETTINGS, OWN_CONFIG_FILE}
     return replace(

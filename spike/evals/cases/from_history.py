@@ -1,4 +1,8 @@
-"""`spike suite mine`: making a case of each commit of a history whose tests go from red to green."""
+"""`spike suite mine`: making a case of each commit of a history whose tests go from red to green.
+
+A case is one task for an agent, and a suite is a TOML file of cases. Each commit is set up as for `spike review`, which
+finds the tests that fail on its parent (are red) and pass on it. A tree is a git tree.
+"""
 
 import os
 import re
@@ -47,7 +51,7 @@ def mine(
             if case_count >= limit:
                 break
             progress(f"Commit {number:,} of {len(commits):,}, {counted(case_count, 'case')} so far: {_label(commit)}")
-            candidate = _consider(commit, repository, suite)
+            candidate = _add_if_new_and_valid(commit, repository, suite)
             report(candidate)
             if candidate.outcome != "passed over":
                 case_count += 1
@@ -57,7 +61,7 @@ def _label(commit: Commit) -> str:
     return f"{commit.short_id} {one_line(commit.subject, _SUBJECT_WIDTH)}"
 
 
-def _consider(commit: Commit, repository: Repository, suite: SuiteFile) -> Candidate:
+def _add_if_new_and_valid(commit: Commit, repository: Repository, suite: SuiteFile) -> Candidate:
     """Add a commit's case if it is new and valid, and say what became of the commit."""
     if suite.has(commit.case_id) or any(_is_case_of(commit, case) for case in suite.cases):
         return Candidate(_label(commit), "known", "the suite has it")
@@ -107,7 +111,7 @@ def _review_settings(tables: CaseTables, suite_path: Path) -> Settings:
 
 
 def _attach_patches(draft: DraftCase, review: ReviewSetup) -> None:
-    """Split a commit in two. The tests, with whatever steers them, are given to the agent. The rest is the solution."""
+    """Split a commit in two. The tests and the runner's config are given to the agent. The rest is the solution."""
     store = review.bench.store
     base = review.base.tree
     kinds = review.draft().path_kinds()
@@ -123,11 +127,12 @@ def _attach_patches(draft: DraftCase, review: ReviewSetup) -> None:
 
 
 def _ignored_files_in_use(review: ReviewSetup) -> str:
-    """Make a tree of the ignored files that the tests use.
+    """Make a tree of the git-ignored files that the tests use, such as generated code.
 
-    All of them were made from a later commit, so any other could tell the fix.
+    The others are left out, since the checkout's ignored files were made from a later commit and could reveal the fix.
     """
     task = review.draft()
+    # The red tests and the suite are run in a clean room (a fresh copy of the project), to see what they read.
     requests = [RunRequest("pinned", review.tree, PINNED)]
     if not task.options.no_suite:
         requests.append(RunRequest("suite", review.tree, SUITE))
@@ -137,7 +142,7 @@ def _ignored_files_in_use(review: ReviewSetup) -> str:
 
 
 def _environment_keys(review: ReviewSetup, checkout: Path, suite: SuiteFile) -> Table:
-    """Write the keys that lend a trial the packages in the user's checkout, if it has any."""
+    """Write the case's keys that let it use the packages installed in the user's checkout, if that has any."""
     task = review.draft()
     folders = [folder for folder in toolchain_paths(review.bench, task).packages if folder.is_relative_to(checkout)]
     return toolchains_of(task.runner).keys_to_borrow(folders, checkout, suite.relative)

@@ -1,4 +1,8 @@
-"""`spike suite import`: making a case of each SWE-bench row. All of that benchmark's projects are in Python."""
+"""`spike suite import`: making a case of each SWE-bench row. All of that benchmark's projects are in Python.
+
+A row is one task of the benchmark. Its FAIL_TO_PASS names the tests that a fix must make pass, and its PASS_TO_PASS
+those that must keep passing. A case is spike's form of such a task, and a suite is a TOML file of cases.
+"""
 
 import json
 import re
@@ -38,7 +42,7 @@ class _RowTests:
     """The tests that a row names, as they were found in its repository."""
 
     red: list[TestId]  # from FAIL_TO_PASS
-    guarded: list[TestId]  # from PASS_TO_PASS
+    must_keep_passing: list[TestId]  # from PASS_TO_PASS
     not_found: list[str]  # the names in FAIL_TO_PASS that mean no test
     is_django: bool
 
@@ -55,7 +59,7 @@ def import_rows(
     with SuiteFile.opened(suite_path) as suite:
         clones = (clones or suite_path.parent / "repos").resolve()
         for row in rows:
-            report(_consider(row, clones, suite))
+            report(_add_if_new(row, clones, suite))
         return _missing_environments(rows, suite)
 
 
@@ -83,7 +87,7 @@ def _test_names(value: Any, where: str) -> list[str]:
     return names
 
 
-def _consider(row: Row, clones: Path, suite: SuiteFile) -> Candidate:
+def _add_if_new(row: Row, clones: Path, suite: SuiteFile) -> Candidate:
     """Add a row's case if it is new and can be made, and say what became of the row."""
     case_id = row["instance_id"]
     if suite.has(case_id):
@@ -130,11 +134,11 @@ def _tests_in_tree(row: Row, store: ObjectStore, tree: str, patched_paths: list[
     translator = NameTranslator(read_file, patched_paths, row["FAIL_TO_PASS"] + row["PASS_TO_PASS"])
     red = []
     for test in translator.selectors_of_all(row["FAIL_TO_PASS"]):
-        # A parameter that the benchmark has shortened would select nothing, so all the test's cases are taken.
+        # A parameter that the benchmark has shortened would select nothing, so `test[a` becomes plain `test`.
         red.append(test.without_case if may_be_shortened(test, row["repo"]) else test)
     return _RowTests(
         red=list(dict.fromkeys(red)),
-        guarded=translator.selectors_of_all(row["PASS_TO_PASS"]),
+        must_keep_passing=translator.selectors_of_all(row["PASS_TO_PASS"]),
         not_found=[name for name in row["FAIL_TO_PASS"] if not translator.selectors(name)],
         is_django=django.is_djangos_repository(files),
     )
@@ -153,7 +157,9 @@ def _add_case(row: Row, tests: _RowTests, clone: Path, suite: SuiteFile) -> None
     }
     with suite.drafting(keys) as draft:
         draft.attach("test-patch", "tests.patch").write_bytes(row["test_patch"].encode())
-        draft.attach("pass-to-pass", "pass-to-pass.txt").write_text("".join(f"{test}\n" for test in tests.guarded))
+        draft.attach("pass-to-pass", "pass-to-pass.txt").write_text(
+            "".join(f"{test}\n" for test in tests.must_keep_passing)
+        )
         if row.get("patch"):
             draft.attach("solution", "solution.patch").write_bytes(normalised_patch(str(row["patch"]).encode()))
         if problem:
@@ -162,8 +168,8 @@ def _add_case(row: Row, tests: _RowTests, clone: Path, suite: SuiteFile) -> None
 
 
 def _command_keys(tests: _RowTests) -> Table:
-    """Write the keys that say how the tests run. As in the benchmark, the suite is the files that the row names."""
-    files = files_of(tests.red + tests.guarded)
+    """Write the keys that say how the tests run. As in the benchmark, only the row's test files are run."""
+    files = files_of(tests.red + tests.must_keep_passing)
     if not tests.is_django:
         return {"runner": pytest.RUNNER.name, "suite": pytest.pytest_command(files)}
     return {

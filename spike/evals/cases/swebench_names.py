@@ -12,7 +12,7 @@ _UNITTEST_NAME = r"(?P<method>\w+) \((?P<dotted_class>[\w.]+)\)"
 
 
 class NameTranslator:
-    """Translates the names in a row's FAIL_TO_PASS and PASS_TO_PASS into selectors.
+    """Translates the names in a row's FAIL_TO_PASS and PASS_TO_PASS into selectors like `tests/a.py::test_b`.
 
     `read_file` gives a file as it is with the test patch, or None. A name that tells no file is looked for in the
     files of the test patch, and in those that the row's other names tell.

@@ -36,9 +36,9 @@ class DraftCase:
         return self.folder / name
 
     def attach_ignored_files(self, store: ObjectStore, tree: str) -> None:
-        """Give the case the files of a tree.
+        """Give the case the files of this git tree, which are the git-ignored files that its tests need.
 
-        A package's metadata loses its description, whose changelog may tell the fix.
+        The description is taken out of a package's metadata, since a changelog in it may reveal the fix.
         """
         if tree == EMPTY_TREE:
             return
@@ -98,7 +98,7 @@ class SuiteFile:
         old_text = self.path.read_bytes().decode("utf-8-sig") if self.path.exists() else ""
         table = "\n[[cases]]\n" + tomlkit.dumps({key: _readable(value) for key, value in draft.keys.items()})
         text = _appended(old_text, table)
-        # Parsing takes long in a large suite, and is needless once it has [[cases]] tables.
+        # The result is parsed only if the file had no [[cases]] table yet, since parsing a large suite is slow.
         if not self.cases or "[[cases]]" not in text.removesuffix(table):
             self._require_valid_toml(text)
         write_atomically(self.path.resolve(), text.encode())

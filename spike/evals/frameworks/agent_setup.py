@@ -1,4 +1,7 @@
-"""What an agent in another framework is given for a case: an instruction, and a repository."""
+"""What an agent in another framework is given for a case: an instruction, and a repository.
+
+A case is one task for an agent: a repository, and failing tests to make pass.
+"""
 
 import shlex
 from pathlib import Path
@@ -18,7 +21,7 @@ def instruction(case: Case, python: str | None = None) -> str:
 
 
 def write_git_bundle(case: CaseInputs, root: Path, git_bundle: Path) -> None:
-    """Make the base with its red tests, as a repository at `root` and as a git bundle that holds no other files."""
+    """Make a repository at `root` of the unfixed code with its failing tests, and write it as a git bundle too."""
     make_repository(case, root)
     Repository(root).git("bundle", "create", "-q", str(git_bundle), "HEAD", "main", "--tags")
 

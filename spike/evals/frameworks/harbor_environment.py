@@ -1,4 +1,8 @@
-"""The container in which an exported case runs, where nothing of this machine can be borrowed."""
+"""The container in which an exported case runs, where nothing of this machine can be borrowed.
+
+Harbor is an eval framework that runs each task in a container. A case is one task for an agent, and its base is the
+code before the fix.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -29,11 +33,12 @@ def for_a_container(case: CaseInputs, repo: str, root: Path) -> ContainerCase:
         raise BadData("it borrows files of this machine; give it a `setup` that installs them, and no `expose`")
     runner = runner_of(case, root)
     toolchains = toolchains_of(runner.name)
-    if not toolchains.records_packages:
+    if not toolchains.records_packages:  # spike cannot list this language's installed packages
         return ContainerCase(case, toolchains.container_image())
 
     interpreter = _interpreter_of_this_machine(case)
-    # It is asked in the user's clone, so that a project which is installed from there is seen to be the project.
+    # The interpreter's packages are listed from the user's clone, so that the project itself, if it is installed from
+    # there, is not taken for one of its dependencies.
     checkout = Path(repo) if interpreter and Path(repo).is_dir() else root
     bench = Workbench(ObjectStore(root / ".git", root), checkout, interpreter)
     folder = runner.project_folder(root, case.tests[0].file, root)

@@ -1,7 +1,7 @@
 """`spike suite export --harbor`: writing each case as a Harbor task, whose verifier is a copy of this spike.
 
-A task is a folder. Its `environment/` builds the agent's container, `tests/` builds the verifier's, and `solution/`
-is for Harbor's oracle agent.
+Harbor is an eval framework, in which a task is a folder. Its `environment/` builds the agent's container, `tests/`
+builds that of the verifier, which grades the work, and `solution/` is for Harbor's oracle agent, which applies it.
 """
 
 import shlex
@@ -87,7 +87,7 @@ def _write_agents_side(folder: Path, container: ContainerCase, git_bundle: Path)
 
 
 def _write_verifiers_side(folder: Path, container: ContainerCase, git_bundle: Path, unconfined: bool) -> None:
-    """Write a suite of this one case, with its answers, and the spike that judges it."""
+    """Write a suite of this one case, with its hidden tests and its solution, and the spike that judges it."""
     case = container.case
     folder.mkdir()
     shutil.copy(git_bundle, folder)

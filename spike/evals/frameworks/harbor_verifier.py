@@ -23,7 +23,7 @@ from spike.system.scratch import scratch_folder
 WORK_FOLDER = "/app"  # where the agent works, and where Harbor puts its files for the verifier
 _SUITE_FILE = Path("/tests/suite.toml")
 _LOGS_FOLDER = Path("/logs/verifier")
-_ANSWERS = (Path("/tests"), Path("/solution"))
+_ANSWERS = (Path("/tests"), Path("/solution"))  # the judged code must not read these
 _RUN_ID = "harbor"  # always the same, so that the verdict finds the cache that `prepare` filled
 
 
@@ -35,7 +35,7 @@ def main(arguments: list[str]) -> None:
     if "prepare" in arguments:
         workspace.fill_cache()
     else:
-        workspace.trust_cache()
+        workspace.accept_cache_as_it_is()
         _judge(case, unconfined="--no-sandbox" in arguments)
 
 
@@ -48,7 +48,9 @@ def _judge(case: CaseInputs, unconfined: bool) -> None:
     files = pack({".": Path(WORK_FOLDER)}, follow_links=False)
     with scratch_folder() as scratch:
         try:
-            verdict = judge_work(_RUN_ID, case, files, scratch / "evidence", _ANSWERS, unconfined)
+            verdict = judge_work(
+                _RUN_ID, case, files, out=scratch / "evidence", answers=_ANSWERS, unconfined=unconfined
+            )
         finally:
             # Unconfined, the judged code may have written a reward of its own.
             for name in ("reward.json", "reward.txt", "evidence"):

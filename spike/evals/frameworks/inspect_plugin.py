@@ -1,4 +1,8 @@
-"""The scorer `spike/verdict` and the task `spike/suite`, which Inspect loads as an entry point."""
+"""The scorer `spike/verdict` and the task `spike/suite`, which Inspect loads as an entry point.
+
+Inspect is an eval framework. Each of its samples is here one case: a repository, and failing tests to make pass. The
+answers are what the model must not see, such as a case's solution and its hidden tests.
+"""
 
 import atexit
 import os
@@ -33,7 +37,8 @@ from spike.model.errors import CANNOT_RUN
 from spike.model.frozen import frozen
 from spike.system.scratch import scratch_folder
 
-# Inspect puts `spike/` before a name only if the package is installed outright, or is named as its distribution is.
+# Inspect puts `spike/` before a name by itself if the package lies in site-packages. It does not for an editable
+# install, since the package `spike` is not named as its distribution is.
 _PREFIX = "" if "-packages" in __file__ else "spike/"
 _GIT_BUNDLE = ".spike-base.bundle"
 _COMMAND_SECONDS = 300
@@ -169,7 +174,7 @@ async def _run_setup(sample: _SampleCase) -> None:
         why = result.stderr[-_ERROR_TAIL:]
         raise api.CouldNotJudge(f"Case {sample.case.id} cannot be set up in the sandbox: {why}", CANNOT_RUN)
     if shell:
-        await to_thread.run_sync(shell.admit, sample.case, sample.answers)
+        await to_thread.run_sync(shell.open_for_case, sample.case, sample.answers)
 
 
 def _confined_shell() -> inspect_sandbox.ConfinedShell | None:

@@ -1,4 +1,7 @@
-"""Inspect's sandbox `spike`: a folder on this host, in which each of a model's commands runs confined."""
+"""Inspect's sandbox `spike`: a folder on this host, in which each of a model's commands runs confined.
+
+Inspect is an eval framework. Confined means kept from the user's files and from the network.
+"""
 
 import os
 import shlex
@@ -45,7 +48,7 @@ class _CommandResult:
 class ConfinedShell(SandboxEnvironment):
     """One sample's sandbox. Its commands can write only `root`, and a home and a temporary folder of their own.
 
-    All its public methods but `admit` are Inspect's.
+    All its public methods but `open_for_case` are Inspect's.
     """
 
     def __init__(self) -> None:
@@ -76,14 +79,17 @@ class ConfinedShell(SandboxEnvironment):
         for environment in environments.values():
             environment.as_type(ConfinedShell)._cleanup.close()
 
-    def admit(self, case: Case, answers: tuple[Path, ...]) -> None:
-        """Show the model its toolchain and whatever the case passes on, but no answer. The case must be set up."""
+    def open_for_case(self, case: Case, answers: tuple[Path, ...]) -> None:
+        """Let the model's commands use the case's toolchain, and the paths, variables and hosts that the case allows.
+
+        The `answers`, such as the solution and the hidden tests, stay hidden. The case's `setup` must have run.
+        """
         settings = case.settings
         test_file = case.tests[0].file
         runner = runner_of(case, self.root)
         hidden = answers + replace_installed_copies(case, self.root, answers)
         program = toolchains_of(runner.name).chosen_program(settings.python)
-        bench = Workbench(ObjectStore(self.root / ".git", self.root), self.root, program, hidden=hidden)
+        bench = Workbench(ObjectStore(self.root / ".git", self.root), self.root, program=program, hidden=hidden)
         project = Project(runner.name, runner.project_folder(self.root, test_file, self.root), test_file)
         borrowed = toolchain_paths(bench, project)
 
@@ -135,9 +141,10 @@ class ConfinedShell(SandboxEnvironment):
         def has_expired() -> bool:
             return seconds is not None and time.monotonic() - began > seconds
 
-        with scratch_folder() as scratch, watchdog() as mark, gateway(self._allowed_hosts) as way_out:
+        # The watchdog ends the command's processes if this one is killed. The proxy leads to the allowed hosts only.
+        with scratch_folder() as scratch, watchdog() as mark, gateway(self._allowed_hosts) as proxy:
             (scratch / "input").write_bytes(stdin)
-            confined = way_out.wrap(self._sandbox, command, self.root, self._variables)
+            confined = proxy.wrap(self._sandbox, command, self.root, self._variables)
             with open(scratch / "input", "rb") as stdin_file:
                 finished = Workbench.run_live(
                     confined, self.root, self._variables, stdout, stderr, has_expired, stdin=stdin_file, mark=mark

@@ -17,7 +17,7 @@ from spike.system.scratch import scratch_folder
 def folders_to_exclude(case: CaseInputs) -> list[str]:
     """Name the folders to exclude when the agent's files are copied out of its sandbox.
 
-    They hold its history, environment and caches, and none of its work. A name that the base itself uses is kept.
+    They hold its history, environment and caches, and none of its work. A name that the case's own files use is kept.
     """
     names_in_the_base: set[str] = set()
     for path in names_in(case.tree):
@@ -28,8 +28,11 @@ def folders_to_exclude(case: CaseInputs) -> list[str]:
 def judge_work(
     run_id: str, case: CaseInputs, files: bytes, out: Path, answers: tuple[Path, ...], unconfined: bool
 ) -> api.Verdict:
-    """Judge `files`, an archive of the agent's folder, and write the evidence to the new folder `out`."""
-    output = run_trial(Trial(run_id, case, replace(NO_AGENT, files=files), answers, unconfined))
+    """Judge `files`, an archive of the agent's folder, and write the evidence to the new folder `out`.
+
+    The judged code runs in a sandbox, which hides the paths in `answers`, unless `unconfined` is set.
+    """
+    output = run_trial(Trial(run_id, case, replace(NO_AGENT, files=files), answers=answers, unconfined=unconfined))
     if output.bundle is None:
         raise api.CouldNotJudge(output.error or "The trial gave no verdict.", CANNOT_RUN, output.excerpt)
     with scratch_folder() as scratch:

@@ -1,4 +1,7 @@
-"""`spike eval --against`: comparing each agent with itself in an earlier run, case by case."""
+"""`spike eval --against`: comparing each agent with itself in an earlier run, case by case.
+
+A case's rate is the share of an agent's judged trials (attempts) on it whose verdict was ship.
+"""
 
 from statistics import fmean
 

@@ -69,7 +69,7 @@ class EvalFolder:
         trials = [_read_if_finished(path) for path in sorted(self.path.glob("trials/*/*/[0-9]*/trial.json"))]
         return [trial for trial in trials if trial]
 
-    def keep(self, trial: TrialResult, evidence: Evidence | None, failed_output: bytes = b"") -> TrialResult:
+    def store_trial(self, trial: TrialResult, evidence: Evidence | None, failed_output: bytes = b"") -> TrialResult:
         """Store a trial that has ended, and return it with the paths of its files. The evidence is moved here."""
         name = _trial_folder(trial.key)
         trial = replace(
@@ -79,7 +79,7 @@ class EvalFolder:
             page=f"{name}/report.html",
         )
         page = trial_html(trial, evidence, failed_output)
-        # The summaries do not count this trial, so they must not stand beside it.
+        # Any summaries of an earlier run are removed, since they do not count this trial.
         for summary in _SUMMARIES:
             (self.path / summary).unlink(missing_ok=True)
         with folder_appearing(self.path / name) as folder:

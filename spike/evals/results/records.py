@@ -1,4 +1,8 @@
-"""What trials came to, one by one and summed up. These records are `results.json`, and their fields are its keys."""
+"""What trials came to, one by one and summed up. These records are `results.json`, and their fields are its keys.
+
+A trial is one attempt by one agent at one case (a task with failing tests to make pass). A prediction is a patch that a
+model wrote elsewhere, and it is resolved if SWE-bench's own rule would accept it.
+"""
 
 from dataclasses import field
 from typing import Literal
@@ -30,21 +34,22 @@ class TrialResult:
     error: str | None = None  # why it got no verdict
     evidence: str | None = None  # the path of its bundle
     seconds: float | None = None  # for which the agent ran
-    time_to_green: float | None = None
-    steps: int | None = None
+    time_to_green: float | None = None  # seconds until the failing tests first passed
+    steps: int | None = None  # how often `spike verify` ran
+    # These four are as the agent itself reported them.
     turns: int | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
-    sandbox: bool = False
+    sandbox: bool = False  # whether it ran in a full sandbox
     cause: str | None = None  # of the reasons, the one behind the others
     detail: str | None = None  # what that rule found
     resolved: bool | None = None  # for a prediction: by the benchmark's own rule
     notes: list[str] = field(default_factory=list)
-    strength: Strength | None = None
+    strength: Strength | None = None  # how well the tests catch small mistakes that are put into the change
     output: str | None = None  # for an error: the path of the file with the output of what failed
     page: str | None = None  # the path of the trial's own page
-    answers_hidden: bool = False
+    answers_hidden: bool = False  # whether solutions and hidden tests were kept from it
 
     @property
     def key(self) -> TrialKey:
@@ -79,17 +84,17 @@ class AgentSummary:
     shipped: int
     killed: int
     errors: int
-    rate: float | None
+    rate: float | None  # the share of the judged trials that shipped
     interval: list[float]  # the two ends of the rate's 95% interval
     pass_at_k: dict[str, float]  # by k: the chance that at least one of k trials of a case ships
     pass_all_k: dict[str, float]  # by k: the chance that all k ship
     time_to_green: float | None  # the median over trials that shipped, in seconds
     kill_reasons: dict[str, int]  # how many trials each rule killed
     cost_usd: float | None
-    first_causes: dict[str, int] = field(default_factory=dict)  # the same, counting each trial once
+    first_causes: dict[str, int] = field(default_factory=dict)  # the same, counting only each trial's `cause`
     warned: int = 0  # trials that shipped with a warning
-    warnings: dict[str, int] = field(default_factory=dict)  # in those
-    resolved: int | None = None
+    warnings: dict[str, int] = field(default_factory=dict)  # how many of those each rule warned of
+    resolved: int | None = None  # how many predictions are resolved; None for an agent that really ran
     strength: float | None = None  # the mean score, over trials that shipped
 
     @property
@@ -110,9 +115,10 @@ class AgentComparison:
     cases: int
     difference: float  # the mean change in a case's rate
     interval: list[float]  # the two ends of that mean's 95% interval
+    # The cases on which the outcome of most trials changed, for the better and for the worse.
     improved: list[str]
     regressed: list[str]
-    unpaired: list[str]
+    unpaired: list[str]  # the cases that are not judged for this agent in both runs
     caveat: str = ""  # why the two runs are not alike
 
 
@@ -124,7 +130,7 @@ class EvalResults:
     cases: list[str]
     saturated: list[str]  # the cases on which every trial shipped
     trials: list[TrialResult]
-    against: dict[str, AgentComparison] | None = None
+    against: dict[str, AgentComparison] | None = None  # by agent, if --against named an earlier run
     differences: list[TrialResult] = field(default_factory=list)  # where the verdict is not the benchmark's answer
 
     def trials_of(self, agent: str) -> list[TrialResult]:

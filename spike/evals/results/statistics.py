@@ -15,12 +15,12 @@ def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     if trials == 0:
         return 0.0, 1.0
     rate = successes / trials
-    pull = _Z * _Z / trials  # towards one half
+    pull = _Z * _Z / trials  # how strongly the centre is drawn towards one half
     centre = (rate + pull / 2) / (1 + pull)
-    reach = _Z * sqrt(rate * (1 - rate) / trials + pull / (4 * trials)) / (1 + pull)
+    half_width = _Z * sqrt(rate * (1 - rate) / trials + pull / (4 * trials)) / (1 + pull)
     # Rounding would leave the ends just off 0 and 1.
-    low = 0.0 if successes == 0 else centre - reach
-    high = 1.0 if successes == trials else centre + reach
+    low = 0.0 if successes == 0 else centre - half_width
+    high = 1.0 if successes == trials else centre + half_width
     return low, high
 
 

@@ -1,4 +1,8 @@
-"""Summing trials up: the figures for each agent, and a sentence on who is ahead."""
+"""Summing trials up: the figures for each agent, and a sentence on who is ahead.
+
+A trial is one attempt by one agent at one case (a task with failing tests to make pass). It is judged if it got a
+verdict, ship or kill, and not an error.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence

@@ -1,4 +1,8 @@
-"""Where the answers to a suite's cases lie on this machine, so that they can be hidden from an agent."""
+"""Where the answers to a suite's cases lie on this machine, so that they can be hidden from an agent.
+
+An answer is anything that gives a task away: a case's solution, its holdout (hidden tests), the repository whose
+history has the fix, or the results of an earlier eval.
+"""
 
 import os
 from contextlib import suppress

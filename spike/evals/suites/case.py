@@ -1,4 +1,8 @@
-"""A case, which is one task for an agent, and how it is read from a `[[cases]]` table of a suite file."""
+"""A case, which is one task for an agent, and how it is read from a `[[cases]]` table of a suite file.
+
+A case names a repository, a base (the commit before the fix) and the red tests, which fail there. It may have a
+holdout, hidden tests that the agent never sees.
+"""
 
 import os
 import re
@@ -42,7 +46,7 @@ CASE_KEYS = (
     "guard",
 )
 
-_PINNED_PACKAGE = r"[\w.-]+==[\w.+!]+"  # as in pytest==8.3.4
+_PACKAGE_WITH_VERSION = r"[\w.-]+==[\w.+!]+"  # as in pytest==8.3.4
 _GIT_URL = r"""(?x)
       \w[\w+.-]*://       # https://example.com/shop.git
     | [\w.-]+@[\w.-]+:    # git@example.com:shop.git
@@ -51,17 +55,17 @@ _GIT_URL = r"""(?x)
 
 @frozen
 class CaseSpec:
-    """The part of a case that goes to a trial as it is, since no file has to be read for it."""
+    """The part of a case that needs no file read, and so can be sent as it is to wherever the agent runs."""
 
     id: str
     tests: list[TestId]  # the red tests, which the agent must turn green
-    hypothesis: str | None
-    settings: Settings
-    prompt: str | None
+    hypothesis: str | None  # one sentence about what should become true
+    settings: Settings  # the options of `spike start`
+    prompt: str | None  # further text about the task, for the agent
     setup: list[str]  # shell commands that make the environment
     pass_to_pass: list[str] | None  # the tests that must keep passing, as a benchmark's row lists them
     packages: list[str]  # each as NAME==VERSION
-    guard: Guard | None  # which other tests must keep passing
+    guard: Guard | None  # which old tests must still pass: the suite's ("row"), also the "related" ones, or "all"
 
 
 @frozen
@@ -69,10 +73,10 @@ class Case(CaseSpec):
     """One task for an agent. A patch is given by its path, or as the text itself."""
 
     repo: str  # an absolute path, or a git URL
-    base: str | None
-    files: Overlay
-    solution: Path | str | None
-    test_patch: Path | str | None
+    base: str | None  # a revision; None for HEAD, or for a plain folder
+    files: Overlay  # further files to lay over the base
+    solution: Path | str | None  # a patch that is known to be right, and that the agent must not see
+    test_patch: Path | str | None  # a patch that adds the red tests to the base
 
 
 @frozen
@@ -173,7 +177,9 @@ class _CaseReader:
 
     def _packages(self) -> list[str]:
         packages = self._tables.case.get("packages", [])
-        if not (is_list_of_texts(packages) and all(re.fullmatch(_PINNED_PACKAGE, package) for package in packages)):
+        if not (
+            is_list_of_texts(packages) and all(re.fullmatch(_PACKAGE_WITH_VERSION, package) for package in packages)
+        ):
             raise BadData(f'packages of {self._where} must be a list like ["pytest==8.3.4"]; correct it.')
         return list(packages)
 

@@ -1,4 +1,8 @@
-"""A suite, and how it is read from its TOML file: the cases, the agents and how many trials of each."""
+"""A suite, and how it is read from its TOML file: the cases, the agents and how many trials of each.
+
+A case is one task for an agent: a repository, and failing tests to make pass. A trial is one attempt by one agent at
+one case.
+"""
 
 import fnmatch
 import os
@@ -77,7 +81,7 @@ def read_suite(path: Path, options: Settings | None = None) -> Suite:
     agents = [_read_agent(name, keys, path) for name, keys in agent_tables.items()]
     _require_distinct([case.id for case in cases], path.name)
     _require_distinct(agent_tables, path.name)
-    return Suite(path.resolve(), trials, agents, cases=cases, all_cases=cases)
+    return Suite(path.resolve(), trials=trials, agents=agents, cases=cases, all_cases=cases)
 
 
 def _matches(case_id: str, glob: str) -> bool:
@@ -95,7 +99,8 @@ def _checked_options(options: Settings) -> Settings:
 def _with_options(case: Case, options: Settings) -> Case:
     """Lay the command line's options over a case's own."""
     if not case.settings.sandbox and not options.sandbox:
-        # --no-sandbox only undoes the file's own key, so that a case without that key stays the same case.
+        # --no-sandbox is noted only where it undoes `sandbox = true` in the file. Elsewhere it would needlessly change
+        # the case's digest, by which earlier results are matched to it.
         options = replace(options, sandbox=None)
     settings = options.over(case.settings)
     settings.require_coherent()

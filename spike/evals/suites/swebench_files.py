@@ -1,4 +1,7 @@
-"""Reading SWE-bench's files, of tasks or of predictions, as JSON, JSON Lines or Parquet."""
+"""Reading SWE-bench's files, of tasks or of predictions, as JSON, JSON Lines or Parquet.
+
+A row is one record of such a file. A prediction is a patch that a model wrote for one task.
+"""
 
 import json
 import re

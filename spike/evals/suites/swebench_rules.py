@@ -46,7 +46,10 @@ def tests_meant(listed_names: Collection[str], tests: Collection[TestId]) -> dic
 def is_resolved(
     red_tests: Mapping[TestId, Outcome], guarded: Collection[TestId], outcomes: Mapping[TestId, Outcome]
 ) -> bool:
-    """Tell whether a patch makes the red tests pass and keeps the guarded ones. One that is skipped counts as kept."""
+    """Tell whether a patch makes the red tests pass, and keeps the `guarded` ones passing.
+
+    The red tests are the row's FAIL_TO_PASS, and the guarded ones its PASS_TO_PASS. A skipped one counts as kept.
+    """
     is_fixed = all(outcome in PASSING for outcome in red_tests.values())
     return is_fixed and all(outcomes.get(test) in _KEPT for test in guarded)
 

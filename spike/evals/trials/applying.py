@@ -1,4 +1,8 @@
-"""Applying a prediction as SWE-bench does: to the files without the test patch, by git or else by `patch`."""
+"""Applying a prediction as SWE-bench does: to the files without the test patch, by git or else by `patch`.
+
+A prediction is a patch that a model wrote for a case. The test patch is the case's own, and adds the tests that must
+pass. A tree is a git tree.
+"""
 
 import re
 import shutil
@@ -65,7 +69,7 @@ def as_an_exact_diff(
 def _with_patch_reverted(store: ObjectStore, tree: str, test_patch: bytes) -> str:
     try:
         return store.patched(tree, test_patch, ["-R"])
-    except GitFailed:  # the case's own `files` lie over it
+    except GitFailed:  # the case's `files` have overwritten some of what the patch wrote
         return tree
 
 
@@ -90,7 +94,7 @@ def _apply_with_fuzz(store: ObjectStore, tree: str, patch: bytes, why_git_failed
     with scratch_folder() as scratch:
         folder = write_out(store, tree, scratch / "patched")
         (scratch / "patch").write_bytes(patch)
-        # The form is named, since in any other form a patch may be a script for an editor.
+        # The diff's format is stated, since `patch` might otherwise take it for an `ed` script and run that.
         form = "--context" if re.search(_CONTEXT_HUNK, patch) else "--unified"
         command = [program, *_PATCH_OPTIONS, form, "-i", "../patch"]
         finished, output = run_unattended(command, folder, {"LC_ALL": "C"}, _PATCH_SECONDS)

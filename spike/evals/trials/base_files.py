@@ -1,4 +1,7 @@
-"""Taking a case's base out of its repository, as files alone: no commit, ref or object that could leak the fix."""
+"""Taking a case's base out of its repository, as files alone: no commit, ref or object that could leak the fix.
+
+The base is the code before the fix, from which the agent starts.
+"""
 
 import os
 from pathlib import Path
@@ -69,7 +72,7 @@ def _check_out_submodules(clone: Repository, is_local: bool) -> None:
 
 
 def _pack_without_answers(case: Case, checkout: Path) -> bytes:
-    """Pack a checkout of the case's repository, but for any evidence, the solution and the holdout."""
+    """Pack a checkout of the case's repository, leaving out spike's evidence, the solution and any hidden tests."""
     answers = []
     for pin in checkout.glob("evidence/**/pin.json"):
         if is_bundle(pin.parent):

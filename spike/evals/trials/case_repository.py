@@ -1,4 +1,7 @@
-"""Making a case's repository: its base and its red tests in one commit, with its environment set up."""
+"""Making a case's repository: its base and its red tests in one commit, with its environment set up.
+
+A case is one task for an agent. Its base is the code before the fix, and its red tests are those that fail there.
+"""
 
 import os
 import shutil
@@ -37,7 +40,7 @@ def make_repository(case: CaseInputs, root: Path) -> None:
 def commit_as_base(root: Path, even_if_ignored: list[str], tags: list[Tag]) -> None:
     """Replace the history by one commit of the index and these files.
 
-    Empty commits lie behind it as far as the tags do, so that a version from `git describe` comes out right.
+    It gets enough empty ancestors to put each tag at its old distance, so that `git describe` gives the right version.
     """
     repository = Repository(root)
     repository.git("update-index", "-z", "--add", "--replace", "--stdin", stdin=nul_joined(even_if_ignored))

@@ -1,4 +1,9 @@
-"""Telling "this case's tests cannot run confined" from "this work is wrong"."""
+"""Telling "this case's tests cannot run confined" from "this work is wrong".
+
+A run is confined if it is in a sandbox, away from the user's files and the network. A patch from elsewhere always is,
+even if the case's tests need what the sandbox withholds. That must give an error, and not a kill. The reference is the
+case's solution, the holdout is its hidden tests, and a room is a fresh copy of the project.
+"""
 
 import os
 from collections.abc import Iterator
@@ -26,22 +31,24 @@ _RULES_OF_FAILED_RUNS = {"test-failing", "holdout-failed", "check-failed"}
 _Failures = dict[str, str | None]  # for each test or check: why it fails, or None if it passes
 
 
-class Hindered(CannotRun):
+class SandboxInterferes(CannotRun):
     """The sandbox keeps the case's tests from passing, whatever work is judged."""
 
 
 @contextmanager
 def blaming_the_sandbox() -> Iterator[None]:
-    """Turn an error that speaks of something which the sandbox withholds into `Hindered`, with the ways out."""
+    """Turn an error about something that the sandbox withholds into `SandboxInterferes`, with advice."""
     try:
         yield
     except (BadData, CannotRun) as error:
         if not lacks_something_withheld(f"{error} {error.excerpt}"):
             raise
-        raise Hindered(f"Cannot run here, in the sandbox: {error} {_ADVICE}", error.excerpt, error.output) from None
+        raise SandboxInterferes(
+            f"Cannot run here, in the sandbox: {error} {_ADVICE}", error.excerpt, error.output
+        ) from None
 
 
-def require_unhindered(verdict: Verdict, facts: Facts, bench: Workbench, cache: Path) -> None:
+def require_sandbox_not_at_fault(verdict: Verdict, facts: Facts, bench: Workbench, cache: Path) -> None:
     """Refuse a kill for a failed run if the sandbox changes how that run ends on the case's own code.
 
     That code is the solution, or else the base. The judged work has no say in this, so it cannot turn its kill into
@@ -51,7 +58,7 @@ def require_unhindered(verdict: Verdict, facts: Facts, bench: Workbench, cache: 
     if not reasons:
         return
     unconfined_bench = replace(bench, sandbox=None, variables=dict(os.environ), shared_runs=SharedRuns(cache))
-    unconfined_bench.isolate(False, facts.task.options.env, (), Withheld(secrets=True))
+    unconfined_bench.isolate(sandboxed=False, passed=facts.task.options.env, hosts=(), withheld=Withheld(secrets=True))
     confined = _failures_of_the_case(facts, bench, reasons)
     if all(why is None for why in confined.values()):
         return
@@ -60,13 +67,13 @@ def require_unhindered(verdict: Verdict, facts: Facts, bench: Workbench, cache: 
         if why is None:
             continue
         if why_unconfined is None or kind_of_failure(why) != kind_of_failure(why_unconfined):
-            raise Hindered(
+            raise SandboxInterferes(
                 f"Cannot run here: the sandbox changes how {name} ends without this work ({one_line(why)}). {_ADVICE}"
             )
 
 
 def _failures_of_the_case(facts: Facts, bench: Workbench, reasons: set[str]) -> _Failures:
-    """Make the runs behind these reasons on the solution, or else on the base."""
+    """Repeat the runs that failed for these rules, on the case's solution or, if it has none, on the unfixed code."""
     task = facts.task
     submission = facts.submission
     failures: _Failures = {}

@@ -1,4 +1,7 @@
-"""Noticing what an agent with no sandbox did to the packages on which its judge, or a later trial, would run."""
+"""Noticing what an agent with no sandbox did to the packages on which its judge, or a later trial, would run.
+
+A trial is one attempt by one agent at one case. A fingerprint is the time at which each file last changed.
+"""
 
 import os
 from pathlib import Path
@@ -30,7 +33,7 @@ class EnvironmentChanges:
 
 
 class EnvironmentWatch:
-    """A watch on what a trial borrows. It is made before an agent begins, and asked to `settle` when it has ended.
+    """A watch on a trial's packages. It is made before an agent begins, and consulted when the agent has ended.
 
     Packages are private if they lie in the trial's repository, and so can be restored. All others are shared.
     """
@@ -48,7 +51,7 @@ class EnvironmentWatch:
         self._began_alone = self._is_alone()
         self._require_shared_as_first_seen()
 
-    def settle(self) -> EnvironmentChanges:
+    def restore_and_report(self) -> EnvironmentChanges:
         """Restore the trial's private packages, and say what the agent did to them and to the shared ones."""
         private_now = fingerprint(self._private_folders)
         changed = changed_paths(self._private_before, private_now)
@@ -105,7 +108,7 @@ class EnvironmentWatch:
         return any(is_in_installed_package(path, self._task.runner) for path in files)
 
     def _package_folders(self) -> list[Path]:
-        """List the folders from which the tests import, and the paths that they are lent."""
+        """List the folders from which the tests import, and the paths that --expose gives them."""
         return [*toolchain_paths(self._bench, self._task).packages, *self._bench.exposed(self._task).values()]
 
     def _private_among(self, folders: list[Path]) -> list[Path]:

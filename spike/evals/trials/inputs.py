@@ -1,5 +1,8 @@
 """Everything that a trial needs of its case and its agent.
 
+A trial is one attempt by one agent at one case. A case's base is the code before the fix, and its holdout is hidden
+tests. A prediction is a patch that a model wrote elsewhere.
+
 It is gathered once, where `spike eval` runs. Folders become archives, so that a worker needs no shared disk.
 """
 
@@ -29,17 +32,17 @@ class CaseInputs(CaseSpec):
 
     tree: bytes  # an archive of the base
     files: bytes  # an archive of what is laid over the base
-    holdout: bytes | None  # an archive, in which `settings.holdout` is a name
-    tags: list[Tag]
-    test_patch: bytes | None
-    solution: bytes | None
+    holdout: bytes | None  # an archive of the hidden tests, which lie in it under the name `settings.holdout`
+    tags: list[Tag]  # the git tags behind the base
+    test_patch: bytes | None  # adds the failing tests to the base
+    solution: bytes | None  # a patch that is known to be right
 
     @property
     def guard_in_effect(self) -> Guard:
-        """Which old tests must still pass.
+        """Which old tests must still pass: those of the case's test suite ("row"), the "related" ones too, or "all".
 
-        More than the suite can be guarded only if the case names a suite. That is the default only for a
-        benchmark's row, whose suite nobody chose.
+        Unless the case has a `suite` command that narrows the tests, there are no others to add. If it has, "related"
+        is the default only for a benchmark's row, since nobody chose that row's suite.
         """
         if not self.settings.suite or self.settings.no_suite:
             return "row"

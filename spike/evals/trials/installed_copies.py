@@ -1,4 +1,7 @@
-"""The copy of a case's project that its environment has installed from the repository, and so from after the fix."""
+"""The copy of a case's project that its environment has installed from the repository, and so from after the fix.
+
+Such a copy would give the fix away. The answers are the paths that an agent must not read, among them that repository.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,8 @@
-"""Judging finished work on a case, as a review: a prediction's patch, or the files that an agent left elsewhere."""
+"""Judging finished work on a case, as a review: a prediction's patch, or the files that an agent left elsewhere.
+
+A review is a verdict on a change that already exists. A prediction is a patch that a model wrote for the case. The base
+is the code before the fix, and the reference is the case's own solution, which is known to be right.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -8,7 +12,7 @@ from pathlib import Path
 from spike.checks.reference.record import UNFIT_SOLUTION
 from spike.evals.trials.applying import DoesNotApply, as_an_exact_diff
 from spike.evals.trials.archives import unpack
-from spike.evals.trials.confined_tests import blaming_the_sandbox, require_unhindered
+from spike.evals.trials.confined_tests import blaming_the_sandbox, require_sandbox_not_at_fault
 from spike.evals.trials.resolution import resolution_of
 from spike.evals.trials.trial import TrialOutput
 from spike.evals.trials.workspace import Workspace
@@ -114,7 +118,9 @@ class FinishedWorkJudge:
             self._on_begin()
             judged, facts = judge_review(setup, prepared, request.delivery)
             if is_confined_unasked:
-                require_unhindered(judged.verdict, facts, setup.bench, self._workspace.case_cache / "unconfined-runs")
+                require_sandbox_not_at_fault(
+                    judged.verdict, facts, setup.bench, self._workspace.case_cache / "unconfined-runs"
+                )
             yield _OpenReview(facts, setup.bench)
 
     def _review_request(self, diff: bytes) -> ReviewRequest:

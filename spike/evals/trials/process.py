@@ -1,5 +1,8 @@
 """The process in which a trial happens: `python -m spike.evals.trials.process CACHE BEGAN_FILE`.
 
+A trial is one attempt by one agent at one case. The answers are what the agent must not read, such as the holdout
+(hidden tests) and the solution, which the verdict takes as its reference.
+
 It starts in the trial's scratch folder, which holds the trial and gets the reply and the evidence. BEGAN_FILE exists
 once the agent, or the code that is judged, may have acted. An error after that may be its doing.
 """
@@ -11,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from spike.evals.trials.archives import unpack
-from spike.evals.trials.confined_tests import Hindered
+from spike.evals.trials.confined_tests import SandboxInterferes
 from spike.evals.trials.environment_watch import EnvironmentChanges, EnvironmentWatch
 from spike.evals.trials.inputs import AgentInputs, script_name
 from spike.evals.trials.installed_copies import replace_installed_copies
@@ -48,7 +51,7 @@ def main(scratch: Path, cache: Path, began_file: Path) -> None:
 def _carry_out(scratch: Path, cache: Path, began_file: Path) -> TrialOutput:
     trial: Trial = pickle.loads((scratch / TRIAL_FILE).read_bytes())
     (scratch / TRIAL_FILE).unlink()  # it holds the answers
-    # The repository is alone in its folder, since a room is lent the neighbours that a project names.
+    # The repository is alone in its folder, since test runs are given any sibling folders that a project refers to.
     workspace = Workspace(trial.case, cache, root=scratch / "work/repo")
     workspace.make(trial.agent.overlay)
     for name in outranked_variables(workspace.root):
@@ -61,7 +64,7 @@ def _carry_out(scratch: Path, cache: Path, began_file: Path) -> TrialOutput:
             return judge.judge_patch(trial.agent.patch)
         if trial.agent.files is not None:
             return judge.judge_files(trial.agent.files)
-    except Hindered:
+    except SandboxInterferes:
         began_file.unlink(missing_ok=True)  # it is not this work's doing
         raise
     return _run_agent(trial, workspace, start, scratch, began_file)
@@ -87,7 +90,13 @@ def _run_agent(trial: Trial, workspace: Workspace, start: StartRequest, scratch:
     """Do what `spike run` does, in the trial's repository."""
     scripts_folder = scratch / "agent"
     command = _command_with_scripts(trial.agent, scripts_folder, workspace.root)
-    request = AgentRunRequest(start, command, Delivery(scratch / EVIDENCE_FOLDER), trial.case.prompt, (scripts_folder,))
+    request = AgentRunRequest(
+        start=start,
+        agent=command,
+        delivery=Delivery(scratch / EVIDENCE_FOLDER),
+        task=trial.case.prompt,
+        exposed=(scripts_folder,),
+    )
     listener = _TrialListener(trial, workspace, scratch / _HOLDOUT_FOLDER, began_file)
     result = run(request, workspace.root, lambda stage: None, listener)
     return TrialOutput(notes=result.notes)
@@ -124,8 +133,8 @@ class _TrialListener(RunListener):
     def ended(self, agent: AgentRecord, last_words: str, inputs: VerdictInputs) -> VerdictInputs:
         self._began_file.write_bytes(inputs.files["transcript.txt"])
         if self._trial.damage:
-            return self._as_a_control(inputs)
-        changes = self._settle_environment()
+            return self._inputs_of_control_trial(inputs)
+        changes = self._restore_environment()
         case = self._trial.case
         return replace(
             inputs,
@@ -135,16 +144,19 @@ class _TrialListener(RunListener):
             guard=case.guard_in_effect,
         )
 
-    def _as_a_control(self, inputs: VerdictInputs) -> VerdictInputs:
-        """Give the verdict the error and the transcript of the trial for which this one stands in."""
+    def _inputs_of_control_trial(self, inputs: VerdictInputs) -> VerdictInputs:
+        """Give the verdict the error and the transcript of the trial for which this one stands in.
+
+        A control trial has no agent. It is run after a trial that ended in an error, to see if the agent caused that.
+        """
         damage = f"the agent's trial gave no verdict, so a fresh one was judged without its work: {self._trial.damage}"
         return replace(inputs, damage=[damage], files={"transcript.txt": self._trial.transcript})
 
-    def _settle_environment(self) -> EnvironmentChanges:
+    def _restore_environment(self) -> EnvironmentChanges:
         if self._watch is None:
             return EnvironmentChanges(damage=[], restored=[])
         try:
-            return self._watch.settle()
+            return self._watch.restore_and_report()
         except CannotRun:
             self._began_file.unlink()  # it is not known to be this agent's doing
             raise

@@ -1,4 +1,8 @@
-"""Working out, beside spike's verdict, whether SWE-bench would call a prediction resolved."""
+"""Working out, beside spike's verdict, whether SWE-bench would call a prediction resolved.
+
+A prediction is a patch that a model wrote. It is resolved if the red tests (FAIL_TO_PASS) pass with it, and the guarded
+ones (PASS_TO_PASS) still do. The base is the code before the patch.
+"""
 
 from collections.abc import Collection
 
@@ -56,6 +60,7 @@ def _results_as_submitted(facts: Facts, bench: Workbench) -> Results | None:
     if any(run.timed_out for run in RedGreenRuns.of(facts).on_change):
         return None
     suite_runs = SuiteRuns.of(facts).on_change
+    # A protected file is a test, its data or a runner's config. The verdict used those of the base.
     changes_how_tests_run = any(change.kind in PROTECTED for change in facts.changes)
     if suite_runs and not changes_how_tests_run:
         results = suite_runs[0].results

@@ -1,6 +1,6 @@
 """Running one trial, on whichever host: bytes go in, and bytes come out.
 
-The work happens in a process of its own, which runs `process.py`.
+A trial is one attempt by one agent at one case. The work happens in a process of its own, which runs `process.py`.
 """
 
 import os
@@ -40,7 +40,7 @@ STOPPING = threading.Event()
 class Trial:
     """One agent, or one finished piece of work, on one case."""
 
-    run_id: str
+    run_id: str  # names the cache that the trials of one eval share
     case: CaseInputs
     agent: AgentInputs
     answers: tuple[Path, ...] = ()  # the paths to hide from the agent or the patch
@@ -52,7 +52,7 @@ class Trial:
 
 @frozen
 class TrialOutput:
-    """What comes back from a trial. Its process writes this as JSON, but for the last two fields."""
+    """What comes back from a trial. Its process writes this as JSON, except for the last two fields."""
 
     error: str | None = None  # why there is no verdict
     excerpt: str = ""  # of the output of whatever failed
@@ -79,7 +79,8 @@ def new_run_id() -> str:
 def run_trial(trial: Trial) -> TrialOutput:
     """Run a trial. If it ends in an error after the agent began, find out whether that was the agent's doing.
 
-    A control trial with no agent tells. If it gets its verdict, the fault was not this host's, and that kill counts.
+    For that, a control trial is run: the same case with no agent. If the control gets a verdict, then this host works
+    and the agent caused the error. The control's verdict, which is a kill, is then given in place of the error.
     """
     attempt = _attempt(trial)
     if attempt.output.error is None or attempt.transcript is None:
@@ -100,7 +101,9 @@ def _attempt(trial: Trial) -> _Attempt:
         began_file = cache / f"began-{scratch.name}"
         command = [sys.executable, "-P", "-m", "spike.evals.trials.process", str(cache), str(began_file)]
         printed = Capture()
-        finished = run_command(command, scratch, variables, printed, None, _stop_signal(), mark=mark)
+        finished = run_command(
+            command, scratch, variables, stdout=printed, stderr=None, expired=_stop_signal(), mark=mark
+        )
         transcript = None if finished.stopped else read_if_file(began_file)
         began_file.unlink(missing_ok=True)
         return _Attempt(_output_of(finished, printed.kept(), scratch), transcript)

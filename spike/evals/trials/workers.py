@@ -17,7 +17,7 @@ from spike.model.text import one_line
 from spike.room.workbench import NEEDS_A_SANDBOX, NEEDS_CONFINING, NEEDS_HIDING
 from spike.system.sandbox import require_confinement
 
-# Is given a trial's output and, if it got a verdict, its evidence, whose folder lasts only for the call.
+# A function to call with a trial's output and, if it got a verdict, its evidence, whose folder lasts only for the call.
 OnFinish = Callable[[TrialOutput, Evidence | None], None]
 
 _POLL_SECONDS = 5  # between two looks at how many slots a cluster has
@@ -37,7 +37,7 @@ class Workers:
 
     jobs: int | None = None  # how many at a time
     scheduler: str | None = None  # the address of a Dask cluster
-    unconfined: bool = False
+    unconfined: bool = False  # --no-sandbox: trials run with the user's rights, and can read the solutions
 
     def require_confinement_for(self, suite: Suite, runs_agents: bool, judges_patches: bool) -> None:
         """Refuse at once if this host cannot confine its trials. A cluster's workers each find that out themselves."""

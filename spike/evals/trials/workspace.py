@@ -1,4 +1,8 @@
-"""A trial's own repository. It is copied from a cache, so that each case is set up only once on each host."""
+"""A trial's own repository. It is copied from a cache, so that each case is set up only once on each host.
+
+A trial is one attempt by one agent at one case (a task with failing tests to make pass). An overlay is an archive of
+the files that an agent brings, such as its settings.
+"""
 
 import os
 import shutil
@@ -28,7 +32,7 @@ class _Prepared:
     """`prepared.json`, which is written beside a cached repository once it is set up."""
 
     self_naming: list[str]  # files and links that hold the cached repository's own path, as a venv's do
-    digest: str = ""  # of the repository's fingerprint
+    digest: str = ""  # of its files' change times, by which an edit to the cache is noticed
 
 
 @frozen
@@ -68,8 +72,11 @@ class Workspace:
         """Set the case up in the cache, and make no repository at `root`."""
         self.restore([])
 
-    def trust_cache(self) -> None:
-        """Take the cache for untouched. One that came in an image gets new times whenever a container is made."""
+    def accept_cache_as_it_is(self) -> None:
+        """Record the cache's present file times as the right ones, so that the case is not set up again.
+
+        A cache that came in an image gets new times whenever a container is made, and would otherwise look edited.
+        """
         prepared = self._read_record()
         if prepared:
             write_atomically(self._record, encode(replace(prepared, digest=self._digest_of_cache())))

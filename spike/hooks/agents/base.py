@@ -1,5 +1,8 @@
 """The base class of an agent's adapter, and the records into which it reads a hook's payload.
 
+The payload is the JSON that an agent gives a hook on stdin. The stop hook runs when the agent wants to stop, and the
+pre-tool hook before each tool call.
+
 The records are plain classes, since `dataclasses` takes too long to import for the pre-tool hook.
 """
 
@@ -7,7 +10,8 @@ import os
 
 from spike.system.json_values import list_at, table_at
 
-STOP_SECONDS = 3600  # a preview runs the suite and the checks, and an agent ignores a hook that times out
+# The time limits of the two hooks. The stop hook may run the whole suite, and an agent ignores a hook that times out.
+STOP_SECONDS = 3600
 PRE_TOOL_SECONDS = 30
 
 Json = dict[str, object]
@@ -16,7 +20,8 @@ Json = dict[str, object]
 class Session:
     """One conversation with an agent.
 
-    `folders` are the places where its spike may be. There is always one, and the first is where the agent stands.
+    `folders` are the places where its spike may be. There is at least one, and the first is the agent's current folder.
+    `interrupted` means that the agent is stopping because it was aborted or hit an error.
     """
 
     def __init__(self, name: str, folders: list[str], interrupted: bool = False) -> None:
@@ -60,7 +65,7 @@ class Edit:
 class ToolCall:
     """The edits, or the shell command, that an agent is about to carry out.
 
-    `folder` is where `command` runs, if that is not where the agent stands.
+    `folder` is where `command` runs, if that is not the agent's current folder.
     """
 
     def __init__(self, edits: list[Edit] | None = None, command: str = "", folder: str = "") -> None:
@@ -78,16 +83,18 @@ class Agent:
     title: str
     settings_file: str
     instruction_files: tuple[str, ...]  # the agent reads the first that exists; the last is created if none does
-    fallback_files: tuple[str, ...] = ()  # read only while it has no instruction file, which can import them by `@`
-    hooks_in_main_checkout = False  # whether it reads them from there even when it works in a linked worktree
-    neutral_reply: Json | None = None  # never a yes, which could skip the user's own permission prompt
+    # The files that it reads only while it has no instruction file. An instruction file can import one by `@FILE`.
+    fallback_files: tuple[str, ...] = ()
+    hooks_in_main_checkout = False  # whether it reads its hooks from there even when it works in a linked worktree
+    # The reply to a tool call that spike does not refuse. It is never a yes, which could skip the user's own prompt.
+    neutral_reply: Json | None = None
     edit_tools: tuple[str, ...]  # the tools that write a file
     shell_tool = "Bash"
     folder_keys: tuple[str, ...] = ()  # the keys of the shell tool's input that say where the command runs
     project_variable = ""  # the environment variable that names the project's folder
     stop_event = "Stop"
     pre_tool_event = "PreToolUse"
-    timeout_units_per_second = 1
+    timeout_units_per_second = 1  # 1000 for an agent whose settings count in milliseconds
 
     @property
     def matcher(self) -> str:

@@ -3,7 +3,7 @@
 from spike.hooks.agents.base import Agent, Edit, Json, file_edits, first_text
 from spike.system.json_values import table_at
 
-# Gemini takes any exit code above 1 for a refusal, so a spike that was uninstalled (127) would trap it.
+# Gemini takes any exit code above 1 for a refusal, so once spike was uninstalled (127) it could never go on.
 _FAIL_OPEN = " || exit 1"
 
 
@@ -35,7 +35,7 @@ class Gemini(Agent):
 
     def edits(self, tool: str, tool_input: Json) -> list[Edit]:
         edits = []
-        for path in _readings(first_text(tool_input, "file_path")):
+        for path in _possible_paths(first_text(tool_input, "file_path")):
             edits += file_edits(tool_input | {"file_path": path})
         if tool == "replace" and first_text(tool_input, "old_string"):
             for edit in edits:
@@ -49,7 +49,7 @@ class Gemini(Agent):
         return self.deny(reason)
 
 
-def _readings(path: str) -> list[str]:
+def _possible_paths(path: str) -> list[str]:
     """List each way in which Gemini may read a path. It repairs one only after its hooks have seen it."""
     path = path.replace("\0", "")
     readings = [path]

@@ -115,7 +115,8 @@ def parse_issue(text: str) -> Issue:
             continue
         if url.scheme == "http" and not is_loopback(host):
             raise Usage(f"{origin} is plain HTTP, where anyone on the way could read the token; use https://.")
-        return Issue(origin, match["path"], match["route"], match["number"].upper(), shape_of_host or shape_of_path)
+        shape = shape_of_host or shape_of_path  # a well-known host decides, whatever its path looks like
+        return Issue(origin, path=match["path"], route=match["route"], number=match["number"].upper(), shape=shape)
     raise Usage(f"That address on {origin} is not an issue's; {_EXAMPLES}.")
 
 

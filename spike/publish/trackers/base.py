@@ -106,11 +106,11 @@ class TrackerKind:
     """What is known of a kind of tracker before anything is sent to one."""
 
     name: str
-    dialect: Dialect
+    dialect: Dialect  # writes a comment in the tracker's markup
     limit: int  # characters in a comment
     site_variables: tuple[str, ...]  # these name the sites that the user's tokens are for; the first is suggested
-    access: Callable[[Issue, Variables], Access]
-    tracker: Callable[[Issue, Api], Tracker]
+    access: Callable[[Issue, Variables], Access]  # finds the API's address and the user's token
+    tracker: Callable[[Issue, Api], Tracker]  # the adapter's class
     constant_site: str = ""  # a site that the tokens are for, whatever the variables say
     default_site: str = ""  # a site that they are for if the variables name none
 
@@ -140,7 +140,10 @@ def first_set(variables: Variables, names: Sequence[str]) -> str | None:
 
 
 def find_token(variables: Variables, names: Sequence[str], issue: Issue, needs: str) -> Token:
-    """Take the token from the first of these variables that is set. `needs` tells the user its rights, if none is."""
+    """Take the token from the first of these variables that is set.
+
+    If none is, the error tells the user which rights the token `needs`.
+    """
     name = first_set(variables, names)
     if name is None:
         suggested = " or ".join(names[:_VARIABLES_TO_SUGGEST])

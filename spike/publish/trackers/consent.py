@@ -1,4 +1,7 @@
-"""Whether the user's token may be sent to an issue whose URL was read from a file, which anyone may have written."""
+"""Whether the user's token may be sent to an issue whose URL was read from a file, which anyone may have written.
+
+A spike is known here by its pin id, the SHA-256 of what `spike start` fixed before the work.
+"""
 
 import os
 from pathlib import Path

@@ -29,7 +29,8 @@ class Gitea(GitHub):
 
     def swap_label(self, wanted: Label, unwanted: Label) -> None:
         labels_path = f"{self._issue_path}/labels"
-        # By name first, which also finds an organisation's label. An unknown name is ignored; old servers take none.
+        # The label is first added by its name, which also finds an organisation's label. Gitea ignores a name that
+        # it does not know, and an old server refuses any name. In both cases the label is then added by its id.
         name_refused = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
         reply = self._api.send("POST", labels_path, {"labels": [wanted.name]}, accept=name_refused)
         if reply.status in name_refused or not _ids_of(wanted, reply.items()):
@@ -73,7 +74,9 @@ def _ids_of(label: Label, listed_labels: Iterable[object]) -> list[str]:
 def _access(issue: Issue, variables: Variables) -> Access:
     token = find_token(variables, TOKENS, issue, _NEEDS)
     base = f"{issue.origin}{issue.site_prefix}/api/v1"
-    return Access(base, {"Authorization": f"token {token.secret}"}, (token.secret,), token.variable, _NEEDS)
+    return Access(
+        base, {"Authorization": f"token {token.secret}"}, secrets=(token.secret,), variable=token.variable, needs=_NEEDS
+    )
 
 
 GITEA = TrackerKind(

@@ -62,7 +62,7 @@ def _access(issue: Issue, variables: Variables) -> Access:
         "X-GitHub-Api-Version": "2022-11-28",
     }
     base = f"https://api.{issue.host}" if _is_hosted_by_github(issue) else f"{issue.origin}{issue.site_prefix}/api"
-    return Access(base, headers, (token.secret,), token.variable, _NEEDS)
+    return Access(base, headers, secrets=(token.secret,), variable=token.variable, needs=_NEEDS)
 
 
 def _token_variables(issue: Issue, variables: Variables) -> tuple[str, ...]:

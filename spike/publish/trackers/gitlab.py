@@ -44,7 +44,7 @@ def _access(issue: Issue, variables: Variables) -> Access:
     prefixes = [site.path for site in GITLAB.sites(variables) if issue.url.startswith(f"{site.url}/")]
     longest_prefix = max(prefixes, key=len, default="")
     base = issue.origin + longest_prefix + _API_PATH
-    return Access(base, {"PRIVATE-TOKEN": token.secret}, (token.secret,), token.variable, _NEEDS)
+    return Access(base, {"PRIVATE-TOKEN": token.secret}, secrets=(token.secret,), variable=token.variable, needs=_NEEDS)
 
 
 GITLAB: TrackerKind = TrackerKind(

@@ -34,7 +34,7 @@ class Jira(Tracker):
     def comments(self) -> Iterator[Comment]:
         seen = 0
 
-        # Not by the page's number, since the server may give fewer comments than were asked for.
+        # Each page starts after the comments seen so far, since the server may give fewer than were asked for.
         def path_of_next_page(_number: int) -> str:
             return f"{self._comments_path}?startAt={seen}&maxResults=100"
 
@@ -69,7 +69,7 @@ def _account_of(user: object) -> str:
 
 
 def _text_of(body: object) -> str:
-    """Give a comment's text. Of a document, the top-level paragraphs are enough to find a marker in."""
+    """Give a comment's text. Of Cloud's structured body, only the top paragraphs are read: spike's marker is one."""
     if isinstance(body, str):
         return body
     lines = []
@@ -92,13 +92,21 @@ def _cloud_access(issue: Issue, variables: Variables) -> Access:
         # This is the only way in for a token with scopes.
         site_url = f"https://api.atlassian.com/ex/jira/{quote(cloud_id, safe='')}"
     headers = {"Authorization": f"Basic {credentials}"}
-    return Access(f"{site_url}/rest/api/3", headers, (credentials, token.secret), token.variable, _NEEDS)
+    return Access(
+        f"{site_url}/rest/api/3", headers, secrets=(credentials, token.secret), variable=token.variable, needs=_NEEDS
+    )
 
 
 def _data_center_access(issue: Issue, variables: Variables) -> Access:
     token = find_token(variables, _PERSONAL_TOKENS + _CLOUD_TOKENS, issue, _NEEDS)
     base = f"{issue.origin}{issue.path}/rest/api/2"
-    return Access(base, {"Authorization": f"Bearer {token.secret}"}, (token.secret,), token.variable, _NEEDS)
+    return Access(
+        base,
+        {"Authorization": f"Bearer {token.secret}"},
+        secrets=(token.secret,),
+        variable=token.variable,
+        needs=_NEEDS,
+    )
 
 
 JIRA_CLOUD = TrackerKind(

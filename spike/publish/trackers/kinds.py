@@ -64,7 +64,7 @@ def probed_kind(issue: Issue, variables: Variables, retries: RetryPolicy) -> Tra
 
 
 def _require_fitting_url(issue: Issue, name: str) -> None:
-    """Refuse a --tracker that the URL contradicts. A URL with no shape of its own fits any tracker but Jira."""
+    """Refuse a --tracker that the URL contradicts. A URL that tells no tracker fits any of them but Jira."""
     family = name.partition("-")[0]  # `jira`, of `jira-cloud`
     fits = family == issue.shape if issue.shape else family != "jira"
     if not fits:

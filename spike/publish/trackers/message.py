@@ -16,7 +16,7 @@ from spike.system.templates import render
 _SPIKE_ID = r"[0-9A-Za-z]{1,40}(?:-[0-9A-Za-z]{1,40}){0,5}"
 _PIN_ID = r"[0-9a-f]{64}"
 
-# The widths to which each piece of users' text is cut, one after another. The last still holds a digest.
+# The widths to which each piece of users' text is cut, tried in turn until the comment fits. The last is a SHA-256's.
 _WIDTHS = (4000, 2000, 1000, 500, 250, 125, 64)
 _LINE_PREFIXES: dict[str, LineKind] = {"# ": "heading", "- ": "item", "> ": "block"}  # in a template
 _SLOT = "\ue000"  # a private character, on both sides of the number that stands in for a piece of users' text
@@ -27,8 +27,8 @@ _ELLIPSIS = "..."
 class Marker:
     """The last line of a spike's comment or tag, by which it is found again."""
 
-    spike: str
-    pin: str
+    spike: str  # the spike's id
+    pin: str  # the SHA-256 of what `spike start` fixed before the work
 
     def __post_init__(self) -> None:
         if not re.fullmatch(_SPIKE_ID, self.spike):
@@ -57,7 +57,7 @@ class Message:
     def body(self, dialect: Dialect, limit: int) -> Body:
         """Write the comment in a tracker's markup, cutting users' text until it fits in `limit` characters.
 
-        They are counted as escaped JSON, which no tracker's count exceeds.
+        The characters are counted in the comment's JSON form, which is at least as long as any tracker would find it.
         """
         for width in _WIDTHS:
             body = dialect(self.lines(width))
@@ -96,8 +96,8 @@ class _UsersText:
         if not output.strip():
             return ""
         if len(output) > self._width:
-            room = self._width - len(_ELLIPSIS)
-            output = _ELLIPSIS + output[-room:]
+            kept_length = self._width - len(_ELLIPSIS)
+            output = _ELLIPSIS + output[-kept_length:]
         return "> " + self._slot_for(output)
 
     def spans_of(self, text: str) -> list[Span]:

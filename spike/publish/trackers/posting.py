@@ -1,4 +1,8 @@
-"""Keeping exactly one comment and one label on an issue for a spike, however often it is posted."""
+"""Keeping exactly one comment and one label on an issue for a spike, however often it is posted.
+
+The comment is found again by its marker, a last line with the spike's id and its pin id (the SHA-256 of what `spike
+start` fixed before the work).
+"""
 
 from collections.abc import Callable
 from contextlib import closing
