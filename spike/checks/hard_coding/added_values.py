@@ -11,9 +11,8 @@ from functools import cached_property
 from spike.languages import is_readable
 from spike.languages.syntax import syntax_or_default
 from spike.languages.syntax.literals import as_value, literals_in
-from spike.languages.syntax.trees import ancestors, line_of, parse
+from spike.languages.syntax.trees import ancestors, line_of, lines_of, parse
 from spike.languages.watching import watching_of
-from spike.languages.watching.base import lines_of
 from spike.model.changes import Change
 from spike.model.frozen import frozen
 from spike.model.values import Value, is_trivial, leaves, text_of, tokens

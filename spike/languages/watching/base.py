@@ -12,7 +12,7 @@ from pathlib import Path
 from tree_sitter import Node
 
 from spike.languages.syntax.literals import literals_in
-from spike.languages.syntax.trees import CLASSES, FUNCTIONS, field_text, line_of, parse, walk
+from spike.languages.syntax.trees import CLASSES, FUNCTIONS, field_text, lines_of, parse, walk
 from spike.languages.watching.notation import Notation
 from spike.languages.watching.orders import Preparation, RunContext, WatchOrders
 from spike.languages.watching.outline import Outline
@@ -192,8 +192,3 @@ class Watching:
 
 
 WATCHING = Watching()  # for a language without a `watching.py`
-
-
-def lines_of(node: Node) -> range:
-    """Give the numbers of the lines that a node spans."""
-    return range(line_of(node), node.end_point[0] + 2)
