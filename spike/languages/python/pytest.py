@@ -9,7 +9,7 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from spike.languages.python.probe_setup import Prefix, install_probe, probe_folder
+from spike.languages.python.probe_setup import STEERING_VARIABLES, Prefix, install_probe, probe_folder
 from spike.languages.runners.base import Job, Launch, Runner
 from spike.languages.runners.probe_events import read_events
 from spike.languages.runners.run_setup import with_command
@@ -33,18 +33,7 @@ class Pytest(Runner):
         config=["conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"],
         sections={"pyproject.toml": ["tool.pytest"], "tox.ini": ["pytest"], "setup.cfg": ["tool:pytest"]},
     )
-    steering = (
-        "PYTEST_ADDOPTS",
-        "PYTEST_PLUGINS",
-        "PYTEST_DISABLE_PLUGIN_AUTOLOAD",
-        "DJANGO_SETTINGS_MODULE",
-        "PYTHONPATH",
-        "PYTHONOPTIMIZE",
-        "PYTHONWARNINGS",
-        "PYTHONHASHSEED",
-        "PYTHONSAFEPATH",
-        "PYTHONUSERBASE",
-    )
+    steering = ("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", *STEERING_VARIABLES)
     project_files = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg", "setup.py")
     canaries = ("assert", "raises", "approx")
     fallback = "unittest"

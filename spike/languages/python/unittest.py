@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from spike.languages.python.django import command_without_labels, django_labels
-from spike.languages.python.probe_setup import install_probe
+from spike.languages.python.probe_setup import STEERING_VARIABLES, install_probe
 from spike.languages.runners.base import Job, Launch, Runner
 from spike.languages.runners.probe_events import read_events
 from spike.languages.runners.run_setup import text_of
@@ -26,15 +26,7 @@ class Unittest(Runner):
     name = "unittest"
     suffixes = (".py",)
     layout = Layout(tests=["test_*.py", "*_test.py", "tests.py"])
-    steering = (
-        "DJANGO_SETTINGS_MODULE",
-        "PYTHONPATH",
-        "PYTHONOPTIMIZE",
-        "PYTHONWARNINGS",
-        "PYTHONHASHSEED",
-        "PYTHONSAFEPATH",
-        "PYTHONUSERBASE",
-    )
+    steering = STEERING_VARIABLES
     project_files = ("pyproject.toml", "tox.ini", "setup.cfg", "setup.py")
     canaries = ("assert", "assertEqual", "assertTrue", "assertRaises")
     selects_ids = True
