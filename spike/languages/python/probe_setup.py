@@ -12,6 +12,16 @@ from spike.languages.python import LANGUAGE
 from spike.languages.runners.base import Job
 from spike.languages.runners.probe_events import PROBES, write_orders
 
+# The variables that change what a test does under any of Python's runners.
+STEERING_VARIABLES = (
+    "DJANGO_SETTINGS_MODULE",
+    "PYTHONPATH",
+    "PYTHONOPTIMIZE",
+    "PYTHONWARNINGS",
+    "PYTHONHASHSEED",
+    "PYTHONSAFEPATH",
+    "PYTHONUSERBASE",
+)
 # This file is copied under the name `sitecustomize.py`, which Python imports by itself as it starts.
 _INSTALLED_AS = {"spike_unittest_site.py": "sitecustomize.py"}
 
