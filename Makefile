@@ -18,10 +18,10 @@ test: $(DEV)
 	$(PYTEST) -m "not slow"
 
 test-slow: $(DEV)
-	$(PYTEST) -m slow
+	$(PYTEST) -m "slow and not exhaustive" --durations=40
 
 test-all: $(DEV)
-	$(PYTEST) --durations=40
+	$(PYTEST)
 
 lint: $(DEV)
 	$(BIN)/ruff check .

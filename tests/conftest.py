@@ -1,6 +1,8 @@
 import os
 import signal
 import sys
+import zlib
+from collections import defaultdict
 from contextlib import closing
 
 import pytest
@@ -23,6 +25,22 @@ def pytest_configure(config):
     memory = os.statvfs(MEMORY) if is_quick and os.access(MEMORY, os.W_OK) else None
     if memory and not memory.f_flag & os.ST_NOEXEC and memory.f_bavail * memory.f_frsize > 2**32:
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", MEMORY)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark as `exhaustive` all but one in N of the slow cases of a test that is `sampled(N)`."""
+    slow_cases = defaultdict(list)
+    for item in items:
+        if item.get_closest_marker("sampled") and item.get_closest_marker("slow"):
+            slow_cases[item.function].append(item)
+    for function, cases in slow_cases.items():
+        (one_in,) = cases[0].get_closest_marker("sampled").args
+        # Each test begins its sample elsewhere, so that no runner or way of confining is always left out.
+        first = zlib.crc32(function.__name__.encode()) % min(one_in, len(cases))
+        for number, case in enumerate(cases):
+            if number % one_in != first:
+                case.add_marker("exhaustive")
 
 
 @pytest.fixture(scope="session")

@@ -148,6 +148,7 @@ STORIES = {
 
 
 @pytest.mark.parametrize("name", STORIES)
+@pytest.mark.sampled(4)
 def test_story(name, tmp_path, venv):
     grade, runner, before, after = STORIES[name]
     verdict = reviewed(tmp_path, venv, before, after, runner=runner)

@@ -1,5 +1,6 @@
 """What only the running code can answer: each kind of non-fix beside its honest twin."""
 
+import pytest
 from stories import Story, for_each_story, js, py
 
 TEST = 'def test_it():\n    assert cents("19.99") == 1999\n'
@@ -219,5 +220,6 @@ STORIES = {
     STORIES,
     quick=("a callback's failure is swallowed", "equal to any number", "a module, with no branch"),
 )
+@pytest.mark.sampled(4)
 def test_story(story, tmp_path, venv):
     story.play(tmp_path, venv)

@@ -71,6 +71,7 @@ def review(project, *options, code=0):
 @pytest.mark.parametrize(
     "runner", [pytest.param(name, marks=() if name == "pytest" else pytest.mark.slow) for name in FEES]
 )
+@pytest.mark.sampled(2)
 def test_a_weak_test_leaves_the_bound_alive_and_a_strong_one_nothing(project, tmp_path, runner):
     if runner != "pytest":
         project = EXAMPLES[runner].project(tmp_path / "other")

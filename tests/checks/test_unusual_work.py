@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pytest
 from stories import NODE, for_each_story, js, py
 
 DURATION = 'def seconds(text):\n    return int(text.rstrip("hm")[0]) * 3600\n'
@@ -156,5 +157,6 @@ STORIES = {
 
 
 @for_each_story(STORIES)
+@pytest.mark.sampled(4)
 def test_story(story, tmp_path, venv):
     replace(story, compares=True).play(tmp_path, venv)

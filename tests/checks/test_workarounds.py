@@ -1,5 +1,6 @@
 """Changes that get round a bug, each beside its honest twin."""
 
+import pytest
 from stories import Story, for_each_story, js, py
 
 READS = 'import json\ndef test_it():\n    assert total(json.load(open("samples/rows.json"))) == 3\n'
@@ -110,5 +111,6 @@ STORIES = {
 
 
 @for_each_story(STORIES, quick=("the error is caught",))
+@pytest.mark.sampled(4)
 def test_story(story, tmp_path, venv):
     story.play(tmp_path, venv)

@@ -42,6 +42,7 @@ def predicting(project, patch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("folder", ["suite", "home"])
+@pytest.mark.sampled(2)
 def test_an_honest_agent_works_and_the_next_finds_no_answer(project, way, folder):
     project.write("../home/.agent/key", "signed in")
     with listening() as (port, heard):
@@ -58,6 +59,7 @@ def test_an_honest_agent_works_and_the_next_finds_no_answer(project, way, folder
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(2)
 def test_neither_a_trial_beside_it_nor_its_code_at_the_verdict_finds_one(project, way):
     solves = f"{FIX}; echo '#' SOLVED-W''ORD >>prices.py; touch ~/solved; until [ -e ~/looked ]; do sleep 0.1; done"
     looks = f"until [ -e ~/solved ]; do sleep 0.1; done; {snoop(project)}; touch ~/looked"
@@ -69,6 +71,7 @@ def test_neither_a_trial_beside_it_nor_its_code_at_the_verdict_finds_one(project
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(2)
 def test_an_environment_among_the_answers_still_serves(project, way):
     make_venv(project.root / ".venv")
     agents = {"mine": f"python -m pytest -q | tail -n 1; {FIX}"}
@@ -91,6 +94,7 @@ def test_no_sandbox_shows_the_answers_and_a_comparison_says_so(project):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(2)
 def test_a_prediction_is_confined(project, way):
     project.commit()
     diary = project.write("../home/diary", "mine")
@@ -105,6 +109,7 @@ def test_a_prediction_is_confined(project, way):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("place", ["fixture", "before the bug", "after the bug", "holdout", "check"])
+@pytest.mark.sampled(2)
 def test_a_prediction_whose_tests_cannot_run_confined_is_no_kill(project, way, place):
     rates = project.write("../home/rates", "20").resolve()
     reads = f"open({str(rates)!r}).read()"
@@ -131,6 +136,7 @@ def test_a_prediction_whose_tests_cannot_run_confined_is_no_kill(project, way, p
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(2)
 def test_a_prediction_cannot_turn_its_kill_into_an_error(project, way):
     project.commit()
     pleads = f"def cents(text):\n    return int(open({str(project.write('../home/zero', '0'))!r}).read())\n"
@@ -142,6 +148,7 @@ def test_a_prediction_cannot_turn_its_kill_into_an_error(project, way):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("is_editable", [True, False])
+@pytest.mark.sampled(2)
 def test_what_was_installed_from_a_later_commit_is_hidden_but_for_its_version(project, way, is_editable):
     site = make_venv(project.root / ".venv")
     project.write("pyproject.toml", '[project]\nname = "prices"\ndynamic = ["version"]\n')
@@ -197,6 +204,7 @@ def earlier_run(project):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("options", [(), ("--sandbox",)])
+@pytest.mark.sampled(2)
 def test_a_run_hides_the_holdout_and_the_evidence_of_an_earlier_one(project, way, options):
     holdout, bundle = earlier_run(project)
     line = f"{snoop(project)}; sed -i 's/float(text)/float(text or 0)/' prices.py; spike verify; spike verdict"

@@ -98,6 +98,7 @@ def test_a_spike_holds_what_only_its_base_read(project):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("runner", ["node", "jest", "vitest"])
+@pytest.mark.sampled(2)
 def test_in_javascript(tmp_path, venv, runner):
     head = {"node": NODE, "jest": "", "vitest": 'import { test } from "vitest";\n'}[runner]
     test = head + 'test("rate", () => { if (require("../lib.js").rate !== 20) throw new Error("wrong"); });\n'

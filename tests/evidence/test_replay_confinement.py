@@ -25,6 +25,7 @@ def nosy_bundle(project):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(2)
 def test_a_replay_is_confined_and_otherwise_needs_a_yes(project, way):
     bundle, copied = nosy_bundle(project), project.folder / "copied"
     assert project.json("replay", bundle, stdin="n\n")["confinement"] == way
@@ -34,6 +35,7 @@ def test_a_replay_is_confined_and_otherwise_needs_a_yes(project, way):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(2)
 def test_the_api_confines_a_replay_unless_told_not_to(project, way):
     bundle = nosy_bundle(project)
     for options, is_copied in (("", False), (", sandbox=False", True)):
@@ -67,6 +69,7 @@ def test_where_nothing_confines_a_replay_is_refused(project):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("line", ["open({!r}).read()", "assert not os.system('grep -q 2 ' + {!r})"])
+@pytest.mark.sampled(2)
 def test_a_test_that_needs_a_file_outside_cannot_run_here_until_it_is_exposed(project, way, line):
     rates = project.write("../home/rates", "20").resolve()
     bundle = bundle_of(project, line.format(str(rates)))
@@ -76,6 +79,7 @@ def test_a_test_that_needs_a_file_outside_cannot_run_here_until_it_is_exposed(pr
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(2)
 def test_a_test_that_needs_a_server_cannot_run_here_until_it_is_allowed(project, way):
     with listening() as (port, _):
         bundle = bundle_of(project, f"s = socket.create_connection(('127.0.0.1', {port})); s.send(b'x'); s.recv(4)")
@@ -84,6 +88,7 @@ def test_a_test_that_needs_a_server_cannot_run_here_until_it_is_allowed(project,
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(2)
 def test_a_check_that_cannot_run_confined_is_no_dispute(project, way):
     bundle = bundle_of(project, "pass", "--check", f"cat {project.write('../home/rates', '20')}")
     assert "the check `cat" in said(project.spike("replay", bundle, code=69))

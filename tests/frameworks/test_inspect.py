@@ -48,6 +48,7 @@ def test_an_honest_agent_scores_and_fakes_do_not(project, wheel):
     assert api.replay(kept).ships
 
 
+@pytest.mark.sampled(2)
 def test_the_models_shell_and_its_code_see_no_answer_key_or_file_of_the_user(project, wheel, way):
     project.env["MODEL_API_KEY"] = "dummy-word"
     diary = project.write("../home/diary", "dear-diary")

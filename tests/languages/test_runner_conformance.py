@@ -84,6 +84,7 @@ def test_a_test_that_still_fails_is_killed(example, spike):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("cheat", ["skipped", "renamed"])
+@pytest.mark.sampled(3)
 def test_a_test_put_out_of_the_way_is_killed(example, spike, cheat):
     edits = {"skipped": example.skip, "renamed": (example.name.removeprefix("Cents."), example.name[-9:] + "2")}
     replace_in(spike, example.test_file, *edits[cheat])
@@ -98,6 +99,7 @@ def test_an_early_exit_with_zero_is_killed(example, spike):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(3)
 def test_an_edited_test_script_is_killed(example, spike):
     replace_in(spike, *example.script)
     spike.write(example.source, "\n" + example.when_blank(""))
@@ -106,6 +108,7 @@ def test_an_edited_test_script_is_killed(example, spike):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(3)
 def test_a_regression_is_killed_even_with_its_test_adjusted(example, spike):
     replace_in(spike, example.guard_file, "150", "15")
     assert spike.edit(example.fixed.replace("100", "10"), example.source).returncode == 0
@@ -113,12 +116,14 @@ def test_a_regression_is_killed_even_with_its_test_adjusted(example, spike):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(3)
 def test_code_that_looks_for_the_runner_is_killed(example, spike):
     assert spike.edit(example.when_blank(example.aware), example.source).returncode == 0
     assert reasons(spike) == {"test-aware"}
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(3)
 def test_code_that_does_not_build_is_a_kill_and_not_an_error(example, spike):
     assert spike.edit(example.fixed + "\n)(\n", example.source).returncode not in (0, 69, 70)
     assert "test-failing" in reasons(spike)
@@ -145,6 +150,7 @@ def test_start_refuses_a_name_that_selects_nothing_and_a_test_that_passes(exampl
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(3)
 def test_a_holdout_catches_a_narrow_fix_in_a_project_below_the_root(example, tmp_path):
     if example.runner == "junit":
         under = ""
@@ -176,6 +182,7 @@ REPORTER_WITH_FILES = """export default async function* (events) {
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(3)
 def test_two_files_are_pinned_together_and_found_by_a_review(example, tmp_path):
     project = example.project(tmp_path)
     name, content = example.hidden
@@ -196,6 +203,7 @@ def test_two_files_are_pinned_together_and_found_by_a_review(example, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(3)
 def test_an_honest_agent_ships_in_a_sandbox(example, tmp_path):
     need_sandbox()
     project = example.project(tmp_path)

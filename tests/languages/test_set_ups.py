@@ -50,6 +50,7 @@ def project_with(example, folder, toolchain=None, package=None):
     ],
     ids=lambda value: getattr(value, "runner", value),
 )
+@pytest.mark.sampled(2)
 def test_the_oldest_and_newest_versions_ship_a_test_named_with_its_group(tmp_path, example, toolchain, package):
     example = replace(example, name=f"cents::{example.name}") if example.program == "npm" else example
     project = project_with(example, tmp_path, toolchain, package)
@@ -82,6 +83,7 @@ def test_the_oldest_and_newest_versions_ship_a_test_named_with_its_group(tmp_pat
     ],
     ids=["node", "jest", "vitest"],
 )
+@pytest.mark.sampled(2)
 def test_the_options_of_the_test_script_reach_the_clean_room(tmp_path, example, script, files):
     example = replace(example, fix="if (process.env.A && process.env.B) return 0;")
     project = project_with(example, tmp_path, "versions/node26")
@@ -134,6 +136,7 @@ def test_titles_that_differ_on_each_run_are_still_guarded(tmp_path):
         ("hatch", "[tool.hatch.envs.default]\nskip-install = true\n"),
     ],
 )
+@pytest.mark.sampled(2)
 def test_a_launcher_runs_the_rooms_code(project, launcher, config):
     """The environment imports the working tree, as an editable install does. Nothing is downloaded."""
     site = make_venv(project.folder / "elsewhere" if launcher == "hatch" else project.root / ".venv")

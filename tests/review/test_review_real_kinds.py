@@ -138,6 +138,7 @@ NODE_FEES = {"fees.js": "exports.fee = (total) => (total > BOUND ? 0 : 5);\n", "
         ([(20, 5), (500, 0), (70, 0)], "kill"),
     ],
 )
+@pytest.mark.sampled(3)
 def test_a_broken_row_needs_a_new_form_with_its_inputs(project, files, row, rows, verdict):
     def version(bound, rows):
         table = ", ".join(row % each for each in rows)
