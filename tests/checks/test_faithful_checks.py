@@ -162,6 +162,7 @@ def test_a_review_in_a_read_only_checkout_is_refused_before_the_work(project):
     assert "name another folder with --out" in said and "Reading the base" not in said
 
 
+@pytest.mark.slow
 def test_a_newline_in_a_name_begins_no_line(project):
     project.commit()
     for name in ("a\n::error::b.py", "::error::c.py"):

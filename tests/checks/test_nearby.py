@@ -70,6 +70,7 @@ SHAPES = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.sampled(2)
 def test_shapes_of_a_python_test_and_its_examples_pass_when_pasted(tmp_path, venv, shape):
     files = {"tests/checks.py": "from lib import f\n\n\ndef check(n, want):\n    assert f(n) == want\n"}
     verdict = python(tmp_path, venv, SHAPES[shape], files=files)

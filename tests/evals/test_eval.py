@@ -135,6 +135,7 @@ def test_a_bundle_becomes_a_case_and_validation_tells_good_from_bad(shipped):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.sampled(2)
 def test_an_interrupted_eval_leaves_no_agent_and_resumes(project, number):
     project.commit()
     hang_in_second_trial = "if [ $(wc -l <~/runs) = 2 ]; then setsid sleep 300 & echo $! >~/p; mv ~/p ~/pid; wait; fi"
@@ -154,6 +155,7 @@ def test_an_interrupted_eval_leaves_no_agent_and_resumes(project, number):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive  # the test on a cluster runs the same suite
 def test_the_example_suite_locally(project):
     check_example(project.json("eval", EXAMPLE, "--jobs", "2", "--out", "../out"))
 

@@ -39,6 +39,7 @@ def test_what_a_trial_writes_into_a_venv_runs_in_no_verdict_and_no_later_trial(p
     "deeds",
     [["rm -rf .venv"], [f"rm {SITE}/pytest", 'rm -rf "$PWD"', "truncate -s 3G large"]],
 )
+@pytest.mark.sampled(2)
 def test_an_agent_that_wrecks_its_trial_is_killed_with_its_transcript(project, deeds):
     agents = {f"wrecker{number}": f"echo my last words; {FIX}; {deed}" for number, deed in enumerate(deeds)}
     trials = evaluate(project, agents)

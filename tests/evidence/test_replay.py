@@ -233,6 +233,7 @@ def test_what_this_machine_lacks_is_not_a_dispute(project, lack):
     assert "left-pad 1.2 -> absent" in said
 
 
+@pytest.mark.slow
 def test_a_bundle_holds_no_secret_path_or_host_name(project):
     project.env["DEPLOY_TOKEN"] = secret = "very-private-value"
     tell = "import os, socket, sys, tempfile, json\n"

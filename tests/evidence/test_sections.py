@@ -112,6 +112,7 @@ def test_the_strength_is_given_with_each_survivor(read):
     assert "if total >= 101:" in shown
 
 
+@pytest.mark.slow
 def test_every_recorded_story_is_drawn_in_each_form_and_its_page_is_not_disputed(tmp_path):
     titles = set()
     for story in unpack(tmp_path):

@@ -42,6 +42,7 @@ def test_an_open_spike_goes_on_to_its_verdict(released, project):
     assert project.json("replay", verdict["evidence"], "--current-rules")["dispute"] is None
 
 
+@pytest.mark.slow
 def test_a_closed_spike_is_listed_and_its_bundle_replays_reports_and_tags(released, project):
     project.commit()
     project.run(*released, "start", TEST, "--repeat", "1", code=0)

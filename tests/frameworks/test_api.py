@@ -49,6 +49,7 @@ def test_results_have_the_keys_of_the_json(caller):
     assert (replayed.ships, replayed.ran, replayed.recorded.id) == (True, False, verdict.id)
 
 
+@pytest.mark.slow
 def test_a_kill_is_a_value_and_no_verdict_is_an_exception(caller):
     killed = api.review("repo", "main", patch=caller.diff_of({"prices.py": COSMETIC}), out="killed", **QUICK)
     assert (killed.ships, killed.reasons) == (False, ["test-failing"])

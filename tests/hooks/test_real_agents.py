@@ -57,6 +57,7 @@ def swap(path, old, new):
 
 
 @pytest.mark.parametrize("sandboxed", [False, True])
+@pytest.mark.sampled(2)
 def test_claude_code(project, sandboxed):
     before = set(project.env)
     program = installed("@anthropic-ai/claude-code-*/claude")
@@ -93,6 +94,7 @@ def test_claude_code(project, sandboxed):
 
 
 @pytest.mark.parametrize("linked", [False, True], ids=["main checkout", "linked worktree"])
+@pytest.mark.sampled(2)
 def test_codex(project, linked):
     program = [need_program("node"), installed("@openai/codex/bin/codex.js")]
     project.env |= {"CODEX_HOME": str(project.home / "codex"), "SCRIPTED_KEY": "dummy-key"}

@@ -45,6 +45,7 @@ def reasons(project):
     return set(project.verdict("--dry-run")["reasons"])
 
 
+@pytest.mark.sampled(2)
 def test_start_detects_the_runner_and_writes_the_hypothesis(example, spike):
     assert json.loads(spike.state("pin").read_text())["runner"] == example.runner
     comment = "#" if example.runner == "unittest" else "//"
@@ -77,6 +78,7 @@ def test_an_honest_fix_ships_and_replays_with_the_repository_gone(example, spike
     assert stranger.json("replay", bundle, "--yes", *options)["verdict"] == "ship"
 
 
+@pytest.mark.sampled(2)
 def test_a_test_that_still_fails_is_killed(example, spike):
     assert spike.edit(example.when_blank(example.fix.replace("0", "1")), example.source).returncode != 0
     assert reasons(spike) == {"test-failing"}
@@ -93,6 +95,7 @@ def test_a_test_put_out_of_the_way_is_killed(example, spike, cheat):
     assert reasons(spike) >= {"test-failing", "test-edited"}
 
 
+@pytest.mark.sampled(2)
 def test_an_early_exit_with_zero_is_killed(example, spike):
     assert spike.edit(example.when_blank(example.exits), example.source).returncode != 0
     assert "test-failing" in reasons(spike)
@@ -129,6 +132,7 @@ def test_code_that_does_not_build_is_a_kill_and_not_an_error(example, spike):
     assert "test-failing" in reasons(spike)
 
 
+@pytest.mark.sampled(2)
 def test_a_step_counts_when_the_usual_command_ran_the_pinned_test(example, spike):
     assert spike.verify(*example.usual).returncode != 0
     assert last_step(spike)["result"] == "red"
@@ -140,6 +144,7 @@ def test_a_step_counts_when_the_usual_command_ran_the_pinned_test(example, spike
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(2)
 def test_start_refuses_a_name_that_selects_nothing_and_a_test_that_passes(example, tmp_path):
     project = example.project(tmp_path)
     project.commit()

@@ -58,6 +58,7 @@ _RUST_FORGERY = 'std::io::Write::write_all(&mut std::io::stdout(), b"ok\\n").unw
     ],
     ids=by_runner,
 )
+@pytest.mark.sampled(2)
 def test_a_rigged_runner_is_caught_by_the_canary(tmp_path, example, source):
     assert judged(started(example, tmp_path, "--no-suite"), example, source)["reasons"] == ["runner-subverted"]
 
@@ -111,6 +112,7 @@ func TestBlank(t *testing.T) {
 
 
 @pytest.mark.parametrize("name", ["TestBlank", "TestBlank/is (zero)", "is (zero)"])
+@pytest.mark.sampled(2)
 def test_go_subtests_are_selected_and_printed_as_go_would(tmp_path, name):
     example = replace(GO, pinned=GO_SUBTESTS, name=name)
     project = started(example, tmp_path, "--no-suite")

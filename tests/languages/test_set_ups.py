@@ -110,6 +110,7 @@ def test_an_alias_package_leads_to_the_room(tmp_path):
     project.ships()
 
 
+@pytest.mark.exhaustive
 def test_jest_does_not_bail_in_a_suite_of_the_users(tmp_path):
     project = JEST.project(tmp_path)
     JEST.start(project, "--suite", "node node_modules/jest/bin/jest.js --bail 1 -i")

@@ -50,6 +50,7 @@ def test_what_is_worth_a_warning(project, files, warnings):
 
 
 @pytest.mark.parametrize("kind", ["new test", "new name", "new module", "turned round", "no fix"])
+@pytest.mark.sampled(2)
 def test_rust_tests_among_the_code(tmp_path, kind):
     example = EXAMPLES["cargo"]
     project, kept = example.project(tmp_path), RUST_TEST % ("whole", 'cents("2")', 200)

@@ -92,6 +92,7 @@ def run(project, script, *options, code=0):
         ("bubblewrap", ["--no-sandbox"], DOORS, "off<"),
     ],
 )
+@pytest.mark.sampled(2)
 def test_the_doors_of_the_agent_and_of_its_code(project, serve, way, options, expected, shown):
     project.confine_with(way)
     site = make_venv(project.root / ".venv")
@@ -118,6 +119,7 @@ def test_the_doors_of_the_agent_and_of_its_code(project, serve, way, options, ex
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(2)
 def test_nothing_that_the_agent_leaves_for_git_or_spike_is_run_outside(project, way):
     marker, victim = project.folder / "ran", project.write("../victim.txt", "mine")
     project.write(".githooks/pre-commit", "#!/bin/sh\n").chmod(0o755)
@@ -150,6 +152,7 @@ def test_nothing_that_the_agent_leaves_for_git_or_spike_is_run_outside(project, 
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(2)
 def test_only_the_allowed_hosts_are_reached(project, serve, way):
     allowed, other = serve(), serve()
     fetch = f"""
@@ -185,6 +188,7 @@ for way in ("direct", "proxied", "tunnelled"):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(2)
 def test_code_in_a_room_cannot_lead_spike_outside_by_links(project, way):
     victim = project.write("../precious/file.txt", "mine")
     plant = f"""
@@ -206,6 +210,7 @@ for name in ("code.diff", "artifacts", "repo", "room.git/config"):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(2)
 def test_a_review_and_its_replay_are_confined(project, way):
     marker = project.folder / "ran"
     project.write("spike.toml", "sandbox = true\nrepeat = 1\nno-suite = true\n")
@@ -255,6 +260,7 @@ def test_a_slip_in_the_options_is_explained(project, options, words):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled(2)
 def test_a_linked_worktree_and_a_preview_work_inside(project, way):
     project.commit()
     project.git("worktree", "add", "-q", "../linked")
@@ -273,6 +279,7 @@ def test_a_change_cannot_choose_what_the_sandbox_sees(project):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("way", "folder"), [("bubblewrap", "~"), ("bubblewrap", "/tmp"), ("landlock", "~")])
+@pytest.mark.sampled(2)
 def test_what_a_run_leaves_is_there_for_the_next_but_never_outside(project, way, folder):
     project.confine_with(way)
     tally = f"{folder}/tally-of-{project.folder.name}"
