@@ -43,15 +43,12 @@ def judge(facts: Facts, recorded: Verdict | None = None) -> Verdict:
 
 def apply_rule(rule: Rule, facts: Facts) -> Row:
     """Work out one rule's row, or raise MissingFact."""
-    if rule.applies and not rule.applies.is_met(facts):
-        return Row(rule.id, "not-checked", rule.applies.otherwise)
-    finding = rule.find(facts)
+    finding = rule.finding(facts)
     detail = code_line(finding.detail, LONGEST_DETAIL)
     if finding.level == "clear" or finding.level == "not-checked":
         return Row(rule.id, finding.level, detail)
 
-    options = facts.task.options
-    if rule.effect == "waivable" and rule.id in options.allow:
+    if rule.is_waived(facts):
         return Row(
             id=rule.id,
             status="warning",
@@ -59,7 +56,7 @@ def apply_rule(rule: Rule, facts: Facts) -> Row:
             next="--allow waives this rule, so check it yourself.",
             details=_details(finding),
         )
-    kills = options.strict or (finding.level == "fired" and rule.effect != "warning")
+    kills = facts.task.options.strict or (finding.level == "fired" and rule.effect != "warning")
     usual_advice = rule.advice if facts.task.has_clock else rule.advice_in_a_review
     return Row(
         id=rule.id,

@@ -13,9 +13,13 @@ class NotApplicable:
 
 @frozen
 class Inconclusive:
-    """The check applies, but could not get its evidence. A bundle stores `why` in the check's file."""
+    """A gap in the evidence: the check applies, but could not get all or some of what its rules need.
 
-    why: str
+    A check returns one in place of its record, or keeps it in the record if only a part is missing.
+    """
+
+    why: str  # the cause, as a clause: "the tests do not pass in a sandbox"
+    way_out: str = ""  # what the user can do about it, as a clause: "give --allow-host HOST for their database"
 
 
 NOT_APPLICABLE = NotApplicable()

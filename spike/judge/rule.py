@@ -6,8 +6,8 @@ The kill table is the list of all rules. A change ships if no rule kills it.
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from spike.judge.facts import Facts
-from spike.judge.finding import Finding
+from spike.judge.facts import Facts, once
+from spike.judge.finding import Finding, not_checked
 from spike.model.frozen import frozen
 
 # kill: it always kills. waivable: it kills unless --allow names it. warning: it kills only under --strict.
@@ -55,6 +55,16 @@ class Rule:
     is_about_passing: bool
     output: FailureOutput | None
     caption: str
+
+    def finding(self, facts: Facts) -> Finding:
+        """Work out what this rule finds, only once for the same facts. Raises MissingFact."""
+        if self.applies and not self.applies.is_met(facts):
+            return not_checked(self.applies.otherwise)
+        return once(self.find)(facts)
+
+    def is_waived(self, facts: Facts) -> bool:
+        """Tell whether --allow lowers this rule to a warning."""
+        return self.effect == "waivable" and self.id in facts.task.options.allow
 
 
 def rule(

@@ -19,6 +19,7 @@ class _WhyNot:
     """How `Inconclusive` is stored."""
 
     why_not: str = ""
+    way_out: str = ""
 
 
 def observation_files(facts: Facts) -> dict[str, bytes]:
@@ -27,7 +28,7 @@ def observation_files(facts: Facts) -> dict[str, bytes]:
     for check in CHECKS:
         observation = facts.observation(check.record) if check.record else NotApplicable()
         if isinstance(observation, Inconclusive):
-            files[f"{check.name}.json"] = encode(_WhyNot(observation.why))
+            files[f"{check.name}.json"] = encode(_WhyNot(observation.why, observation.way_out))
         elif not isinstance(observation, NotApplicable):
             files[f"{check.name}.json"] = encode(observation)
     return files
@@ -45,9 +46,9 @@ def read_observations(read: Callable[[str], bytes | None]) -> dict[type, object]
 
 
 def _decoded(record_type: type[Any], content: bytes, name: str) -> object:
-    why_not = decode(_WhyNot, content, name).why_not
+    stored = decode(_WhyNot, content, name)
     # A record may have that key for itself, to say what is missing from a part of it.
     is_the_records_own = any(key == "why_not" for key, _ in stored_fields(record_type))
-    if why_not and not is_the_records_own:
-        return Inconclusive(why_not)
+    if stored.why_not and not is_the_records_own:
+        return Inconclusive(stored.why_not, stored.way_out)
     return decode(record_type, content, name)
