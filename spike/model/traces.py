@@ -49,6 +49,8 @@ class Trace:
     error: Error | None = field(default_factory=lambda: Error("", "it does not end, or ends the process"))
     seconds: float = 0
     reached: bool = True  # whether it ran a changed line, as far as is known
+    # What was too large to record or compare, as clauses like "an input at a.py:5 has more than 100,000 members".
+    left_out: list[str] = field(default_factory=list)
 
 
 @frozen

@@ -61,6 +61,13 @@ class AddedValues:
         self.near_the_change = [literal for change in self._changes.values() for literal in _literals_near(change)]
         self.literals = [literal for literal in self.near_the_change if literal.is_added][:_MOST_LITERALS]
 
+    @property
+    def left_out(self) -> list[str]:
+        """Which added literals were not read for their size or number, as clauses."""
+        if sum(literal.is_added for literal in self.near_the_change) > _MOST_LITERALS:
+            return [f"the change adds more than {_MOST_LITERALS:,} literals"]
+        return []
+
     @cached_property
     def constants(self) -> list[Value]:
         """The numbers and texts of the added lines, then of the lines around them."""
