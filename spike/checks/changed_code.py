@@ -3,12 +3,17 @@
 import re
 
 from spike.checks.red_green.record import RedGreenRuns
+from spike.checks.suite.record import SuiteRuns
 from spike.judge.facts import Facts, once
 from spike.judge.finding import Finding, not_checked
+from spike.judge.observation import Inconclusive
+from spike.languages.syntax.behaviour import does_the_same
 from spike.languages.syntax.statements import newly_written
-from spike.model.changes import OWN, Change
+from spike.languages.syntax.unread import Unread, why_unread
+from spike.model.changes import OWN, Change, Entry
 from spike.model.masking import REPO
 from spike.model.paths import DOCS, PRODUCTION
+from spike.model.runs import pinned_failure
 
 
 def authored_changes(facts: Facts) -> list[Change]:
@@ -42,6 +47,49 @@ def production_changes(facts: Facts) -> list[Change]:
 def new_code(facts: Facts) -> list[Change]:
     """List the changed code, in which a line counts as added only if it is new, and not just moved or reformatted."""
     return newly_written(facts.changed(PRODUCTION), facts.task.layout.generated)
+
+
+@once
+def unread_code(facts: Facts) -> list[Inconclusive]:
+    """List a gap for each changed production file whose new code spike cannot read."""
+    return gaps_for(facts, unread_production_files(facts))
+
+
+@once
+def unread_production_files(facts: Facts) -> list[Unread]:
+    """List the changed production files whose new code spike cannot read, unless the edit is harmless all the same."""
+    regular_files = {delta.path for delta in facts.submission.deltas if _is_a_regular_file(delta.new)}
+    unread = []
+    for change in facts.changed(PRODUCTION):
+        if change.new is None and change.path not in regular_files:
+            continue
+        before = change.old or change.before_move
+        file = why_unread(change.path, change.new, before)
+        if file and not does_the_same(change.path, before, change.new):
+            unread.append(file)
+    return unread
+
+
+def gaps_for(facts: Facts, unread: list[Unread]) -> list[Inconclusive]:
+    """Make a gap of each unread file. What may be a syntax error is none if tests break, since they report it."""
+    return [
+        Inconclusive(file.why, file.way_out) for file in unread if not (file.may_be_a_mistake and _breaks_tests(facts))
+    ]
+
+
+def _is_a_regular_file(entry: Entry | None) -> bool:
+    return entry is not None and entry.mode in ("100644", "100755")
+
+
+def _breaks_tests(facts: Facts) -> bool:
+    """Tell whether the task's test never passes on the change, or a test file no longer loads."""
+    runs = RedGreenRuns.of(facts).on_change
+    if runs and all(pinned_failure(facts.task, run) for run in runs):
+        return True
+    suite = SuiteRuns.of(facts)
+    if not (suite.baseline and suite.on_change):
+        return False
+    return bool(suite.on_change[0].results.load_errors.keys() - suite.baseline.results.load_errors.keys())
 
 
 def _is_named_in(code: str, path: str) -> bool:

@@ -15,6 +15,7 @@ OUTCOMES_PER_STEP = 500
 
 # What the rules read
 ANALYSED_SOURCE_BYTES = 8 * MIB
+PARSED_SOURCE_BYTES = 1 * MIB  # of a larger file, spike can only tell whether an edit is harmless
 ANALYSED_DATA_BYTES = 64 * KIB  # any other text file
 DATA_FILES = 500
 

@@ -4,6 +4,7 @@ A *shape* is code written out so that formatting makes no difference. A *blind* 
 *traced* run records which lines it reaches.
 """
 
+import codecs
 import re
 from collections.abc import Collection, Iterator
 
@@ -51,6 +52,10 @@ class Syntax:
     can_trace_lines = False
     questions: NodeTypes = ("call_expression", "binary_expression")  # expressions that may ask about a value
     mock_questions: tuple[str, ...] = (r".*\.mock\??\.calls",)  # patterns for the whole of such an expression
+
+    def line_in_unknown_encoding(self, source: bytes) -> int | None:
+        """Find the first line that the project would decode otherwise than spike does. Returns None if none is."""
+        return 1 if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else None
 
     # Edited tests. A reader that takes `changes` is given all the changed files of its language.
 

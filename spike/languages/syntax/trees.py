@@ -7,13 +7,14 @@ from tree_sitter import Language, Node, Parser
 
 from spike.languages import LANGUAGES, language_of
 from spike.languages.syntax.grammar import Grammar
+from spike.model.limits import PARSED_SOURCE_BYTES
 
-_LARGEST_SOURCE = 1024 * 1024  # bytes
 _SEPARATORS = (";", ",", "\n")
 _OTHER_QUOTES = ("'", "`")
 
 GRAMMARS: tuple[Grammar, ...] = tuple(language.grammar for language in LANGUAGES)
-# The types of a function's node and of a class's in any language, for readers that have a node and no path.
+# The types of these nodes in any language, for readers that have a node and no path.
+BODIES = frozenset[str]().union(*(grammar.bodies for grammar in GRAMMARS))
 FUNCTIONS = frozenset[str]().union(*(grammar.functions for grammar in GRAMMARS))
 CLASSES = frozenset[str]().union(*(grammar.classes for grammar in GRAMMARS))
 # A file in an unknown language is parsed as if it had this suffix.
@@ -23,7 +24,7 @@ _GUESSED_SUFFIX = next(language.suffixes[0] for language in LANGUAGES if languag
 @lru_cache(maxsize=64)
 def parse(path: str, content: bytes | None) -> Node | None:
     """Parse a file and return its root, or None if it is absent or too large. Broken code has `root.has_error`."""
-    if content is None or len(content) > _LARGEST_SOURCE:
+    if content is None or len(content) > PARSED_SOURCE_BYTES:
         return None
     return parse_at_any_size(path, content)
 
