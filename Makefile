@@ -32,7 +32,13 @@ bench: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m bench $(ONLY)
 
 accuracy: $(DEV)
-	PYTHONPATH=tests $(BIN)/python -m $(if $(ANSWERS),accuracy.answers $(ANSWERS),accuracy $(CLONES))
+ifdef ANSWERS
+	PYTHONPATH=tests $(BIN)/python -m accuracy.answers $(ANSWERS)
+else ifdef MACHINES
+	PYTHONPATH=tests $(BIN)/python -m accuracy.machines $(MACHINES)
+else
+	PYTHONPATH=tests $(BIN)/python -m accuracy $(CLONES)
+endif
 
 corpus: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m corpus

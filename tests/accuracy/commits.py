@@ -73,3 +73,8 @@ def recent_commits(clone, most, of_any_kind=False):
         if (tests and code) or of_any_kind:
             found.append(Commit(clone, commit, tests, code))
     return found[:most]
+
+
+def commits_that_change_code(clone, most):
+    """List the newest commits that change a source file outside the tests and the docs, with or without a test."""
+    return [commit for commit in recent_commits(clone, None, of_any_kind=True) if commit.code][:most]
