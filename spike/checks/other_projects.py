@@ -19,6 +19,7 @@ from spike.model.text import one_line
 
 if TYPE_CHECKING:
     from spike.judge.examination import Examination
+    from spike.room.workbench import Workbench
 
 _COULD_NOT_START = 127  # as a shell exits
 
@@ -57,14 +58,19 @@ def faults_of_other_projects(facts: Facts) -> ProjectFaults:
     return faults
 
 
+def bench_for(project: Project, exam: "Examination") -> "Workbench":
+    """Make the workbench for another project, which keeps the chosen program only if it has the same language."""
+    shares_the_toolchain = language_of_runner(project.runner) is language_of_runner(exam.task.runner)
+    return replace(exam.bench, program=exam.bench.program if shares_the_toolchain else None, command="")
+
+
 def _run_suite_of(project: Project, exam: "Examination") -> list[Run]:
     """Run a project's suite as the change has it. If it does not pass, run it once more, and then on the base."""
     from spike.room.request import RunRequest
     from spike.room.room import open_room
 
     task = exam.task
-    shares_the_toolchain = language_of_runner(project.runner) is language_of_runner(task.runner)
-    bench = replace(exam.bench, program=exam.bench.program if shares_the_toolchain else None, command="")
+    bench = bench_for(project, exam)
     its_task = replace(
         task.selecting([]),
         runner=project.runner,

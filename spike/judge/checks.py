@@ -24,6 +24,7 @@ _MODULES = (
     "reference.check",
     "mutation.check",
     "other_projects",
+    "dependencies.check",
     "regression.check",
     "kind.check",
 )

@@ -16,6 +16,7 @@ from spike.model.frozen import frozen
 if TYPE_CHECKING:
     from spike.languages.conventions import Conventions
     from spike.languages.errors import Errors
+    from spike.languages.requirements import Requirements
     from spike.languages.runners.base import Runner
     from spike.languages.syntax.base import Syntax
     from spike.languages.syntax.grammar import Grammar
@@ -73,6 +74,11 @@ class Language:
     def conventions(self) -> "Conventions":
         """How its projects name and arrange their files."""
         return cast("Conventions", self._part("conventions", default="conventions").CONVENTIONS)
+
+    @property
+    def requirements(self) -> "Requirements":
+        """How to read which versions of packages a project asks for, and to find those that are installed."""
+        return cast("Requirements", self._part("requirements", default="requirements").REQUIREMENTS)
 
     @property
     def errors(self) -> "Errors":

@@ -72,7 +72,7 @@ def test_only_tests(review, tests, reasons):
 
 @pytest.mark.parametrize(("others", "reasons"), [({}, []), (BROKEN, ["regression"])])
 def test_dependencies_excuse_no_failing_test(review, others, reasons):
-    assert outcome(review({"requirements.txt": "attrs\n"}, before=BEFORE | others)) == ("dependencies", reasons, [])
+    assert outcome(review({"requirements.txt": "pluggy>=1\n"}, before=BEFORE | others)) == ("dependencies", reasons, [])
 
 
 def test_a_refactoring_ships_with_its_control_and_replays(review):

@@ -6,6 +6,7 @@ change to dependencies, to tests alone or to no code.
 
 from dataclasses import replace
 
+from spike.checks.dependencies.record import dependency_gaps
 from spike.checks.edited_tests.record import passing_as_submitted
 from spike.checks.edited_tests.replacements import tests_of_removed_names
 from spike.checks.kind.files import (
@@ -19,7 +20,7 @@ from spike.checks.kind.refactoring import why_no_refactoring
 from spike.checks.suite.record import SuiteRuns
 from spike.judge.check import Check
 from spike.judge.facts import Facts
-from spike.judge.finding import Finding, clear, fired, not_checked
+from spike.judge.finding import Finding, clear, fired, gate_shut, not_checked
 from spike.judge.rule import rule
 from spike.judge.verdict import Verdict
 from spike.model.paths import TEST
@@ -33,7 +34,7 @@ from spike.model.text import listing
     holds="A test shows what the change fixes, or it needs none",
     fault="no test shows what the change fixes",
     advice="Add a test that fails without this change. For a refactoring, add tests that run these lines.",
-    since=3,
+    since=4,
 )
 def no_red_test(facts: Facts) -> Finding:
     """Fire if no test turns green, and the change has not shown itself to be of a kind that needs none."""
@@ -53,6 +54,8 @@ def no_red_test(facts: Facts) -> Finding:
     why = _why_it_needs_a_test(facts)
     if why:
         return fired(f"{lack}, and {why}")
+    if gaps := dependency_gaps(facts):
+        return gate_shut(f"{lack}, and no run is known to have had the packages that it asks for", *gaps)
     if tests_of_removed_names(facts):
         return clear("it only removes code")
     return clear(f"a change of the kind `{kind}` needs no new test")

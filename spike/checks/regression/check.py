@@ -5,6 +5,7 @@ A regression is a test that passed on the base (the code before the change), and
 
 from dataclasses import replace
 
+from spike.checks.dependencies.record import dependency_gaps
 from spike.checks.edited_tests.record import passing_as_submitted
 from spike.checks.kind.files import files_by_kind
 from spike.checks.other_projects import ProjectRuns, faults_of_other_projects
@@ -33,6 +34,11 @@ from spike.model.text import agreeing, listing
 )
 def regression(facts: Facts) -> Finding:
     """Fire if a test that passed on the base does not pass on the change, and chance is not to blame."""
+    return _with_the_installed_packages(facts).lacking(*dependency_gaps(facts))
+
+
+def _with_the_installed_packages(facts: Facts) -> Finding:
+    """Weigh the runs, which had this machine's packages, whichever the change asks for."""
     in_the_suite = regressions_in_the_suite(facts)
     related = broken_related_tests(facts)
     if related and in_the_suite.level != "fired":

@@ -30,7 +30,9 @@ class PythonConventions(Conventions):
         "build-system",
         "tool.uv",
         "tool.poetry.dependencies",
+        "tool.poetry.dev-dependencies",
         "tool.poetry.group",
+        "tool.pdm.dev-dependencies",
         "options",
         "options.extras_require",
     )
