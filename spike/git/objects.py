@@ -164,11 +164,8 @@ class ObjectStore:
         return self.git("diff-tree", "-r", "-p", "-M", *options, old, new, out=out)
 
     def grep(self, tree: str, *options: str) -> bytes:
-        """Return the output of `git grep` on the tree. It is empty if nothing matches, or if git cannot search."""
-        try:
-            return self._ask_about([tree], "grep", *options, tree, allowed_exit=_NO_MATCH)
-        except GitFailed:
-            return b""
+        """Return the output of `git grep` on the tree. It is empty if nothing matches. Raises GitFailed."""
+        return self._ask_about([tree], "grep", *options, tree, allowed_exit=_NO_MATCH)
 
     def files_with_words(self, tree: str, words: Collection[str]) -> list[str]:
         """List the text files in which one of the words stands whole."""

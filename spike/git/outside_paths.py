@@ -5,6 +5,7 @@ import posixpath
 import re
 from pathlib import Path
 
+from spike.git.command import GitFailed
 from spike.git.objects import ObjectStore
 from spike.model.changes import SYMLINK
 
@@ -47,7 +48,11 @@ def _named_neighbours(store: ObjectStore, trees: list[str], root: Path, commands
     pattern = _RELATIVE_PATH
     if len(neighbours) <= _MOST_NEIGHBOURS:
         pattern += "|" + _BUILT_PATH.format(names="|".join(name.replace(".", r"\.") for name in neighbours))
-    for match in os.fsdecode(store.grep(trees[0], "-IohE", pattern)).splitlines():
+    try:
+        matches = store.grep(trees[0], "-IohE", pattern)
+    except GitFailed:
+        return named  # a path that is missed is not exposed, so the tests that need it fail
+    for match in os.fsdecode(matches).splitlines():
         last_name = re.findall(r"[\w.-]+", match)[-1]
         named.add(f"../{last_name}")
     return named

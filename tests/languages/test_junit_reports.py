@@ -31,6 +31,7 @@ def test_nested_suites_and_missing_attributes():
         ('<testcase name="t"><skipped/></testcase>', "skipped"),
         ('<testcase name="t"><skipped/><failure/></testcase>', "failed"),
         ('<testcase name="t" status="notrun"/>', "skipped"),
+        ('<testcase name="t" status="timeout"/>', "failed"),
         ('<testcase name="t" status="run" result="skipped"/>', "skipped"),
         ('<testcase name="t" status="fail"/>', "failed"),
         ('<testcase name="t" status="run"/>', "passed"),

@@ -13,7 +13,7 @@ _LONGEST_MESSAGE = 300
 _CONTAINERS = ("testsuite", "testsuites", "testrun")
 _OUTCOME_BY_CHILD: dict[str, Outcome] = {"failure": "failed", "error": "error", "skipped": "skipped"}
 _SKIPPED_STATUSES = ("notrun", "disabled", "skipped", "ignored", "pending", "suppressed")
-_FAILED_STATUSES = ("fail", "failed", "failure", "error")
+_FAILED_STATUSES = ("fail", "failed", "failure", "error", "errored", "timeout", "timedout", "crashed", "aborted")
 _MARKS_OF_A_RETRY = ("flaky", "rerun")  # as in Surefire's <flakyFailure> and <rerunError>
 
 # What is dropped before parsing. Tools copy terminal escapes into a report, where XML forbids them.
