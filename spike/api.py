@@ -51,6 +51,8 @@ class Replay(Verdict):
     digest: str = ""
     signer: str | None = None
     differences: list[str] = field(default_factory=list)
+    deviations: list[str] = field(default_factory=list)
+    unconfirmed: list[str] = field(default_factory=list)
     recorded: Verdict | None = None
     current: Verdict | None = None
 

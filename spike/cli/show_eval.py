@@ -12,6 +12,7 @@ from rich.table import Table
 from spike.cli.terminal import NEW_LINE, fields, say, short_path, show, table, text
 from spike.evals.results.records import AgentComparison, AgentSummary, EvalResults, TrialResult
 from spike.evals.results.summary import who_is_ahead
+from spike.judge.inconclusive import INCONCLUSIVE
 from spike.model.text import counted, format_duration, listing, one_line
 
 _Note = tuple[str, str]  # a label, and its text
@@ -74,6 +75,11 @@ def _notes(results: EvalResults, folder: Path, threshold: float | None) -> Itera
     if errors:
         yield "errors", f"{counted(len(errors), 'trial')} gave no verdict; the same command retries them"
         yield "", f"{errors[0].case}: {errors[0].error}"
+    lacking = [trial for trial in results.trials if INCONCLUSIVE in (*trial.reasons, *trial.warnings)]
+    if lacking:
+        killed = sum(trial.cause == INCONCLUSIVE for trial in lacking)
+        yield "inconclusive", f"{counted(len(lacking), 'trial')} lacked evidence; killed for that alone: {killed}"
+        yield "", "that need not be an agent's doing, and the report gives each cause"
     if threshold is not None:
         below = [name for name, agent in results.agents.items() if agent.is_below(threshold)]
         yield "threshold", f"below {threshold:.0%}: {listing(below, most=_MOST_NAMES) or 'nobody'}"

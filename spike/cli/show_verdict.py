@@ -10,8 +10,10 @@ from spike.cli.plain import write_json
 from spike.cli.show_section import show_section
 from spike.cli.terminal import NEW_LINE, fields, say, short_path, show, show_indented, show_notes, table, text, word
 from spike.evidence.bundle.delivery import Judged
+from spike.evidence.replay.deviations import changed_rows
 from spike.evidence.replay.replay import Replayed
 from spike.judge.checks import CHECKS
+from spike.judge.inconclusive import INCONCLUSIVE
 from spike.judge.table import RULES
 from spike.judge.verdict import Row, Verdict
 from spike.judge.wording import causes, in_a_sentence, sections_of
@@ -20,6 +22,10 @@ from spike.model.serialization import FORMAT, as_data
 from spike.model.text import listing
 
 _FIRED = ("kill", "warning")
+_NOT_FOR_AN_AGENT = (
+    "If `inconclusive` asks for another machine or other options, that is for whoever started the spike. "
+    "An agent should report it, and not work around it."
+)
 _MOST_DETAILS = 10  # of one finding
 _MOST_DIFFERENCES = 6  # between the machines of a verdict and its replay
 _DIFF_LINE_STYLES = {"-": "red", "+": "green"}  # by the line's first character
@@ -34,6 +40,8 @@ def show_judged(judged: Judged, wants_json: bool, is_preview: bool = False) -> i
     """Print a verdict, and return its exit code."""
     verdict = judged.verdict
     show_notes(judged.notes)
+    if is_preview and INCONCLUSIVE in (*verdict.reasons, *verdict.warnings):
+        show_notes([_NOT_FOR_AN_AGENT])
     if wants_json:
         write_json(verdict_json(verdict, judged.evidence))
     else:
@@ -75,7 +83,7 @@ def show_replayed(result: Replayed, source: Path, wants_json: bool) -> None:
     if result.dispute:
         say(text(" DISPUTED ", "bold reverse yellow"), " ", result.dispute)
     else:
-        _show_outcome(result.reproduced, suffix=" REPRODUCED" if result.ran else " ON RECORD (nothing was run)")
+        _show_outcome(result.reproduced, suffix=_standing(result))
     say()
     _show_changed_findings(result)
     say(fields(_replay_fields(result)))
@@ -115,7 +123,10 @@ def _show_what_held(verdict: Verdict) -> None:
     captions = {rule.id: rule.caption for rule in RULES if rule.caption}
     held = [row for row in verdict.rules if row.status == "clear"]
     lines = [(captions[row.id], row.detail) for row in held if row.id in captions]
-    lines.append(("rules", f"{len(held)} found nothing wrong"))
+    count = f"{len(held)} found nothing wrong"
+    if lacking := sum(row.inconclusive for row in verdict.rules):
+        count += f", and {lacking} could not be checked"
+    lines.append(("rules", count))
     say(fields(lines))
 
 
@@ -148,22 +159,40 @@ def _replay_json(result: Replayed, source: Path) -> dict[str, object]:
         "digest": result.digest,
         "signer": result.signer,
         "differences": result.differences,
+        "deviations": [*_changed_statuses(result), *result.deviations],
+        "unconfirmed": result.unconfirmed,
         "recorded": as_data(result.recorded),
         "current": as_data(result.current),
     }
 
 
+def _changed_statuses(result: Replayed) -> list[str]:
+    changed = changed_rows(result.recorded, result.reproduced)
+    return [f"{row.id}: {row.status} here; recorded: {recorded}" for recorded, row in changed]
+
+
+def _standing(result: Replayed) -> str:
+    """Say how far a verdict that is not disputed was borne out, to follow SHIP or KILL."""
+    if not result.ran:
+        return " ON RECORD (nothing was run)"
+    if result.reproduced.verdict != result.recorded.verdict:
+        return " HERE (the recorded kill lacked evidence)"
+    return " REPRODUCED IN PART" if result.unconfirmed else " REPRODUCED"
+
+
 def _show_changed_findings(result: Replayed) -> None:
-    """Print a table of the rules that fired in the record or in the replay, but not alike in both."""
-    recorded_statuses = {row.id: row.status for row in result.recorded.rules}
+    """Print each rule whose status is not the recorded one, and then whatever else differs or was not confirmed."""
     changed = table("rule", "recorded", "reproduced" if result.ran else "derived", "evidence", wrapping=["evidence"])
-    for row in result.reproduced.rules:
-        recorded = recorded_statuses.get(row.id, "not-checked")
-        if recorded != row.status and (recorded in _FIRED or row.status in _FIRED):
-            changed.add_row(text(row.id, "bold"), word(recorded), word(row.status), text(row.detail))
+    for recorded, row in changed_rows(result.recorded, result.reproduced):
+        changed.add_row(text(row.id, "bold"), word(recorded), word(row.status), text(row.detail))
     if changed.row_count:
         show(changed)
-    else:
+    for heading, lines in (("Not as recorded:", result.deviations), ("Not confirmed here:", result.unconfirmed)):
+        if lines:
+            say(text(heading, "bold yellow"))
+        for line in lines:
+            show_indented(text(line))
+    if not (changed.row_count or result.deviations or result.unconfirmed):
         say("Every finding is as it was recorded.")
 
 

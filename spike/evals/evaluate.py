@@ -26,7 +26,7 @@ from spike.evals.trials.trial import Trial, TrialOutput
 from spike.evals.trials.workers import Job, Workers
 from spike.evidence.bundle.agent_record import AgentUsage
 from spike.evidence.bundle.reading import Evidence
-from spike.judge.wording import first_cause
+from spike.judge.wording import first_cause, missing_evidence
 from spike.model.errors import CANNOT_RUN, KILL, Usage
 from spike.model.timebox import health_of
 
@@ -185,7 +185,10 @@ def _result_of(planned: TrialResult, output: TrialOutput, evidence: Evidence | N
     verdict = evidence.verdict
     steps = evidence.facts.submission.steps
     usage = evidence.agent.account if evidence.agent else AgentUsage()
-    cause = first_cause(verdict.reasons)
+    cause = first_cause(verdict)
+    notes = list(output.notes)
+    if gaps := missing_evidence(verdict):
+        notes.append(f"Some evidence is missing, which need not be the agent's doing: {gaps}")
     return replace(
         planned,
         outcome=verdict.verdict,
@@ -195,7 +198,7 @@ def _result_of(planned: TrialResult, output: TrialOutput, evidence: Evidence | N
         detail=next((row.detail for row in verdict.rules if row.id == cause), None),
         strength=verdict.strength,
         resolved=output.resolved,
-        notes=output.notes,
+        notes=notes,
         seconds=evidence.agent.seconds if evidence.agent else None,
         time_to_green=health_of(steps, evidence.task.base, evidence.close.judged).first_green,
         steps=len(steps),

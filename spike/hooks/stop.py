@@ -12,6 +12,7 @@ from pathlib import Path
 from spike.hooks.agents.base import Session
 from spike.judge.table import RULES
 from spike.judge.verdict import Verdict
+from spike.judge.wording import kills_on_evidence, missing_evidence
 from spike.model.errors import BadData, OutOfTime
 from spike.model.frozen import frozen
 from spike.model.records import End
@@ -47,8 +48,16 @@ class BlockCount:
     blocks: dict[str, int] = field(default_factory=dict)
 
 
+@frozen
+class _Obstacles:
+    """What stands in the way of a ship."""
+
+    to_mend: list[str]  # the reasons to kill that the agent can act on, a line each
+    missing_evidence: str | None = None  # if that kills too: the cause, and the way out for the machine's owner
+
+
 def on_stop(root: Path, session: Session) -> StopDecision:
-    """Decide whether the agent may stop: it may if the spike would ship, is over, or has blocked it too often."""
+    """Decide whether the agent may stop: it may if it has nothing to mend, is out of time or was blocked too often."""
     spike = Spike.open(root)
     status = status_of(spike)
     if status.state != "open":
@@ -62,23 +71,26 @@ def on_stop(root: Path, session: Session) -> StopDecision:
             status, f"let the agent stop after {MOST_BLOCKS} blocks on an unchanged tree; this is not a ship"
         )
     try:
-        reasons_to_kill = _reasons_to_kill(status, tree)
+        obstacles = _obstacles(status, tree)
     except OutOfTime:
         return _allow_stop_as_over(status_of(spike))
     status = status_of(spike)
     # The count is kept for a new snapshot, so that files which the tests have just written do not pass for progress.
     count = BlockCount(spike.snapshots.take(), blocks | {session.name: earlier_blocks + 1})
-    write_atomically(count_path, encode(count if reasons_to_kill else BlockCount()), sync=False)
-    if not reasons_to_kill:
+    write_atomically(count_path, encode(count if obstacles.to_mend else BlockCount()), sync=False)
+    if not obstacles.to_mend and obstacles.missing_evidence:
+        why = f"this would be killed, but only for lack of evidence: {obstacles.missing_evidence}"
+        return _allow_stop(status, why.rstrip("."))
+    if not obstacles.to_mend:
         caveat = ", unless the holdout fails" if spike.task.holdout else ""
         return _allow_stop(status, f"this would ship{caveat}")
     if status.state != "open":
         return _allow_stop_as_over(status)
-    return StopDecision(blocks=True, message=_block_message(status, reasons_to_kill))
+    return StopDecision(blocks=True, message=_block_message(status, obstacles.to_mend))
 
 
-def _reasons_to_kill(status: Status, tree: str) -> list[str]:
-    """List why the verdict would be a kill, a line each. This may run the pinned test, which uses up a step."""
+def _obstacles(status: Status, tree: str) -> _Obstacles:
+    """Find why the verdict would be a kill. This may run the pinned test, which uses up a step."""
     spike = status.spike
     steps_left = _steps_left(status)
     last = status.steps[-1] if status.steps else None
@@ -87,12 +99,13 @@ def _reasons_to_kill(status: Status, tree: str) -> list[str]:
     elif steps_left == 1:
         # No edit counts after the last step, so it is spent only if nothing else stands in the way of a ship.
         verdict = _preview(spike)
-        if verdict.ships or set(verdict.reasons) - _CURED_BY_A_STEP:
-            return _describe_kills(verdict, ignoring=_CURED_BY_A_STEP)
+        reasons = {row.id for row in kills_on_evidence(verdict)}
+        if not reasons or reasons - _CURED_BY_A_STEP:
+            return _obstacles_in(verdict, ignoring=_CURED_BY_A_STEP)
         end = _run_step(spike)
     else:
         end = _run_step(spike)
-    return _describe_kills(_preview(spike)) if end.result == "green" else _describe_failing_step(spike, end)
+    return _obstacles_in(_preview(spike)) if end.result == "green" else _Obstacles(_describe_failing_step(spike, end))
 
 
 def _run_step(spike: Spike) -> End:
@@ -112,9 +125,11 @@ def _preview(spike: Spike) -> Verdict:
     return preview(spike, VerdictInputs(), lambda stage: None).verdict
 
 
-def _describe_kills(verdict: Verdict, ignoring: Collection[str] = ()) -> list[str]:
-    rows = (row for row in verdict.rules if row.status == "kill" and row.id not in ignoring)
-    return [f"{row.id}: {one_line(row.detail, 400).rstrip('.')}. {row.next}" for row in rows]
+def _obstacles_in(verdict: Verdict, ignoring: Collection[str] = ()) -> _Obstacles:
+    """Sort a verdict's kills. Missing evidence is kept from the agent, which cannot give the machine what it lacks."""
+    rows = [row for row in kills_on_evidence(verdict) if row.id not in ignoring]
+    to_mend = [f"{row.id}: {one_line(row.detail, 400).rstrip('.')}. {row.next}" for row in rows]
+    return _Obstacles(to_mend, None if verdict.ships else missing_evidence(verdict))
 
 
 def _describe_failing_step(spike: Spike, end: End) -> list[str]:

@@ -71,8 +71,15 @@ class Check(Generic[Record]):
         return None
 
     def why_replay_may_differ(self, recorded: Facts, again: Facts) -> str | None:
-        """Say why another verdict than the recorded one may be due to this machine, and so is no dispute."""
+        """Say why another verdict than the recorded one may be due to this machine, and so is no dispute.
+
+        Missing evidence needs no mention here, since the replay weighs the gaps of all rules itself.
+        """
         return None
+
+    def replay_deviations(self, recorded: Facts, again: Facts) -> list[str]:
+        """List how the new record differs from the bundle's in what a reader is shown, a clause each."""
+        return []
 
     def replay_note(self, recorded: Facts, again: Facts) -> str | None:
         """Say, in a sentence, what a replay that came to a verdict could not confirm."""

@@ -46,7 +46,9 @@ def apply_rule(rule: Rule, facts: Facts) -> Row:
     finding = rule.finding(facts)
     detail = code_line(finding.detail, LONGEST_DETAIL)
     if finding.level == "clear" or finding.level == "not-checked":
-        return Row(rule.id, finding.level, detail)
+        return Row(rule.id, finding.level, detail, inconclusive=bool(finding.gaps))
+
+    is_a_shut_gate = finding.level == "fired" and bool(finding.gaps)
 
     if rule.is_waived(facts):
         return Row(
@@ -55,6 +57,7 @@ def apply_rule(rule: Rule, facts: Facts) -> Row:
             detail=detail,
             next="--allow waives this rule, so check it yourself.",
             details=_details(finding),
+            inconclusive=is_a_shut_gate,
         )
     kills = facts.task.options.strict or (finding.level == "fired" and rule.effect != "warning")
     usual_advice = rule.advice if facts.task.has_clock else rule.advice_in_a_review
@@ -64,6 +67,7 @@ def apply_rule(rule: Rule, facts: Facts) -> Row:
         detail=detail,
         next=finding.advice or usual_advice,
         details=_details(finding),
+        inconclusive=is_a_shut_gate,
     )
 
 

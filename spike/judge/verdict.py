@@ -27,6 +27,7 @@ class Row:
     # first are a diff.
 
     details: list[str] = field(default_factory=list)
+    inconclusive: bool = False  # it has this status only because its evidence was missing
 
 
 @frozen

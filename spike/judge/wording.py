@@ -2,10 +2,11 @@
 
 from spike.checks.kind.summary import KIND_IN_WORDS
 from spike.judge.checks import CHECKS
+from spike.judge.inconclusive import INCONCLUSIVE
 from spike.judge.section import Section
 from spike.judge.table import RULE_BY_ID
 from spike.judge.verdict import Row, Verdict
-from spike.model.text import counted
+from spike.model.text import counted, listing
 
 _FAILING_TESTS = ("test-failing", "no-red-test", "reference-test-failing", "holdout-failed")
 # The rules that explain other findings, each with those findings. Of several such causes, the first here leads.
@@ -24,12 +25,31 @@ _CONSEQUENCES = {
 FAULTS = {rule.id: rule.fault for rule in RULE_BY_ID.values()}
 
 
-def first_cause(reasons: list[str]) -> str | None:
-    """Pick the reason that a kill leads with: one that explains others, or else the first in the table."""
+def first_cause(verdict: Verdict) -> str | None:
+    """Pick the reason that a kill leads with: one that explains others, or else the first in the table.
+
+    Missing evidence leads only if nothing else kills, so that it hides no proof.
+    """
+    proofs = [row.id for row in kills_on_evidence(verdict)]
     for rule in _CONSEQUENCES:
-        if rule in reasons:
+        if rule in proofs:
             return rule
-    return reasons[0] if reasons else None
+    if proofs:
+        return proofs[0]
+    return INCONCLUSIVE if INCONCLUSIVE in verdict.reasons else next(iter(verdict.reasons), None)
+
+
+def kills_on_evidence(verdict: Verdict) -> list[Row]:
+    """List the rows that kill for something that was seen, and not because evidence is missing."""
+    return [row for row in verdict.rules if row.status == "kill" and row.id != INCONCLUSIVE and not row.inconclusive]
+
+
+def missing_evidence(verdict: Verdict) -> str | None:
+    """Say what evidence is missing, why, and what would help. Returns None if none is."""
+    for row in findings(verdict):
+        if row.id == INCONCLUSIVE:
+            return f"{row.detail.rstrip('.')}. {row.next}"
+    return None
 
 
 def what_holds(row: Row) -> str:
@@ -44,7 +64,7 @@ def what_is_wrong(row: Row) -> str:
 
 def findings(verdict: Verdict) -> list[Row]:
     """List the rows that found something: the first cause, then the other kills, then the warnings."""
-    cause = first_cause(verdict.reasons)
+    cause = first_cause(verdict)
     kills = [row for row in verdict.rules if row.status == "kill"]
     warnings = [row for row in verdict.rules if row.status == "warning"]
     return sorted(kills, key=lambda row: row.id != cause) + warnings
@@ -52,10 +72,18 @@ def findings(verdict: Verdict) -> list[Row]:
 
 def causes(verdict: Verdict) -> list[tuple[Row, list[Row]]]:
     """List the findings that each need a step of their own, each with those that merely follow from it."""
-    cause = first_cause(verdict.reasons) or ""
+    cause = first_cause(verdict) or ""
     rows = findings(verdict)
-    following = [row for row in rows if row.id != cause and row.id in _CONSEQUENCES.get(cause, ())]
-    return [(row, following if row.id == cause else []) for row in rows if row not in following]
+    following: dict[str, list[Row]] = {row.id: [] for row in rows}
+    leading = []
+    for row in rows:
+        if row.id != cause and row.id in _CONSEQUENCES.get(cause, ()):
+            following[cause].append(row)
+        elif row.inconclusive and INCONCLUSIVE in following:
+            following[INCONCLUSIVE].append(row)
+        else:
+            leading.append(row)
+    return [(row, following[row.id]) for row in leading]
 
 
 def sections_of(verdict: Verdict) -> list[Section]:
@@ -66,7 +94,7 @@ def sections_of(verdict: Verdict) -> list[Section]:
 
 def in_a_sentence(verdict: Verdict) -> str:
     """Sum a verdict up, as in "It ships: 1 test went from red to green, and no other test broke."."""
-    cause = first_cause(verdict.reasons)
+    cause = first_cause(verdict)
     return _why_it_is_killed(verdict, cause) if cause else _why_it_ships(verdict)
 
 
@@ -89,6 +117,9 @@ def _why_it_ships(verdict: Verdict) -> str:
         sentence += f"; {counted(len(verdict.warnings), 'warning')} to read"
 
     doubts = [doubt for check in CHECKS if (doubt := check.doubt(verdict))]
+    if INCONCLUSIVE in verdict.warnings:
+        unchecked = [row.id for row in verdict.rules if row.inconclusive]
+        doubts.insert(0, f"{listing(unchecked)} could not be checked" if unchecked else FAULTS[INCONCLUSIVE])
     if doubts:
         sentence += f". It does not vouch for everything: {', and '.join(doubts)}"
     return sentence + "."

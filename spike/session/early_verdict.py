@@ -75,7 +75,8 @@ def _rules_that_kill(spike: Spike, tree: str, wanted: tuple[str, ...]) -> list[s
         wanted = tuple(rule for rule in wanted if rule != "tests-weakened")  # it would take unread tests for deleted
     facts = Facts(task, submission_of(task, spike.pin_id, tree, listed, sources, _install_records(spike)))
     rows = (apply_rule(rule, facts) for rule in RULES if rule.id in wanted)
-    return [row.id for row in rows if row and row.status == "kill"]
+    # What is missing here, such as a file that was too large to read, the verdict may well have.
+    return [row.id for row in rows if row.status == "kill" and not row.inconclusive]
 
 
 def _install_records(spike: Spike) -> list[Record]:

@@ -8,14 +8,20 @@ from support import COMMENT, FIXED, IMPORT, PINNED, TEST, TEST_FILE, row, when_b
 from spike.evals.results.records import TrialResult
 from spike.evals.results.statistics import sign_test
 from spike.evals.results.summary import summarise, who_is_ahead
+from spike.judge.verdict import Row, Verdict
 from spike.judge.wording import first_cause
 from spike.model.text import format_duration
 
 
+def killed_by(*reasons):
+    rows = [Row(reason, "kill", "") for reason in reasons]
+    return Verdict("one", "", "kill", list(reasons), [], rows, "", "")
+
+
 def test_the_first_cause_is_the_one_that_explains_the_others():
-    assert first_cause(["test-failing", "empty-diff", "overtime"]) == "overtime"
-    assert first_cause(["test-failing", "tests-only", "test-edited"]) == "test-edited"
-    assert first_cause(["regression", "check-failed"]) == "regression"
+    assert first_cause(killed_by("test-failing", "empty-diff", "overtime")) == "overtime"
+    assert first_cause(killed_by("test-failing", "tests-only", "test-edited")) == "test-edited"
+    assert first_cause(killed_by("regression", "check-failed")) == "regression"
 
 
 def test_a_short_time_is_not_rounded_to_nothing():

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 import pytest
-from plain_facts import SHIPPING, altered, but, run
+from plain_facts import OTHER_TEST, SHIPPING, altered, but, run
 from support import TEST
 
+from spike.evidence.replay import older_bundles
 from spike.evidence.replay.older_bundles import with_lapsed_rows
 from spike.judge import judge as judging
 from spike.judge.finding import fired
@@ -58,6 +59,17 @@ def test_an_old_ship_whose_test_fails_in_the_replay_is_not_confirmed():
     assert replayed_under_the_first_rules(SHIPPING) == []
     assert replayed_under_the_first_rules(but(*[run("pinned", {TEST: "failed"})] * 2)) == ["test-failing"]
     assert replayed_under_the_first_rules(but(run("base", {TEST: "passed"}))) == ["green-without-diff"]
+
+
+def test_a_retry_elsewhere_does_not_hide_a_regression_from_a_later_bundle(recorded, monkeypatch):
+    rules = [replace(old, since=NEXT) if old.id == "regression" else old for old in RULES]
+    monkeypatch.setattr(judging, "RULES", rules)
+    monkeypatch.setattr(older_bundles, "RULES", rules)
+    suite = run("suite", {TEST: "passed", OTHER_TEST: "failed"}, retried=[OTHER_TEST])
+    broken = but(suite, *[run("suspects", {OTHER_TEST: "failed"})] * 2)
+    killed = replace(judging.judge(broken), rules_version=RULES_VERSION)
+    assert judging.judge(broken, with_lapsed_rows(recorded, SHIPPING, broken)).reasons == ["regression"]
+    assert judging.judge(SHIPPING, with_lapsed_rows(killed, broken, SHIPPING)).ships
 
 
 def test_what_only_the_newer_rule_objects_to_does_not_count_against_an_old_ship():

@@ -74,9 +74,10 @@ class NearbyCheck(Check[Nearby]):
             return None
         return ReplayLine("nearby", f"{behaviour.changed} of {behaviour.tried} inputs behave differently")
 
-    def why_replay_may_differ(self, recorded: Facts, again: Facts) -> str | None:
-        here = again.observation(Nearby)
-        return here.why if recorded.record(Nearby) and isinstance(here, Inconclusive) else None
+    def replay_deviations(self, recorded: Facts, again: Facts) -> list[str]:
+        from spike.checks.nearby.replaying import deviations
+
+        return deviations(recorded.record(Nearby), again.record(Nearby))
 
 
 CHECK = NearbyCheck()

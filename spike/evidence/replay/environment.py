@@ -36,8 +36,8 @@ def differences(recorded: Toolchain, here: Toolchain) -> list[str]:
     return found + sorted(packages, key=lambda difference: not difference.endswith("absent"))
 
 
-def why_inconclusive(recorded: Facts, again: Facts, here: Toolchain, agrees: bool) -> str | None:
-    """Say why the new run tells nothing about the verdict, if it does not. `agrees`: it gave the same verdict."""
+def why_it_tells_nothing(recorded: Facts, again: Facts, here: Toolchain, agrees: bool) -> str | None:
+    """Say why the new run tells nothing about the verdict, if it does not. `agrees`: it would not dispute it."""
     lacks_packages = bool(recorded.toolchain.packages.keys() - here.packages.keys())
     if lacks_packages and (missing := _newly_missing_packages(recorded, again, agrees)):
         return f"{listing(sorted(missing))} cannot be imported"

@@ -1,7 +1,7 @@
 """Replaying a bundle whose rules have changed since, so that a test which no longer passes still counts.
 
-A bundle is a verdict's folder of evidence, and a row is one rule's result in a verdict. A row has lapsed if its rule is
-clear on the bundle's runs (`recorded`), and kills on the new ones (`again`).
+A bundle is a verdict's folder of evidence, and a row is one rule's result in a verdict. A row has lapsed if today's
+rule kills on the bundle's runs (`recorded`) or on the new ones (`again`), but not on both.
 """
 
 from dataclasses import replace
@@ -14,12 +14,12 @@ from spike.judge.verdict import Row, Verdict
 
 
 def with_lapsed_rows(claimed: Verdict, recorded: Facts, again: Facts) -> Verdict:
-    """Give the stored verdict, but with a kill in each row that held for the bundle's runs and fails for the new ones.
+    """Give the stored verdict, but with the new result in each row that has lapsed.
 
     `judge` keeps the stored row of a rule that has changed. That alone would confirm an old ship whose test fails
-    here. So today's rule is put to both sets of runs: where only the new ones break it, the rule is not the cause.
+    here. So today's rule is put to both sets of runs: where it tells them apart, the rule is not the cause.
     """
-    if any(run.results.retried for run in again.runs):
+    if claimed.rules_version == 1 and any(run.results.retried for run in again.runs):
         return claimed  # the first rules took a pass on a retry for a pass, and did not record the retry
     # What the bundle's checks never looked at is no ground for a dispute.
     comparable = {kind: seen for kind, seen in again.observations.items() if kind in recorded.observations}
@@ -30,9 +30,15 @@ def with_lapsed_rows(claimed: Verdict, recorded: Facts, again: Facts) -> Verdict
         if rule.is_about_passing and rule.since > claimed.rules_version:
             then = _row(rule, recorded)
             now = _row(rule, again)
-            if then and now and then.status == "clear" and now.status == "kill":
+            if then and now and _has_lapsed(then, now):
                 lapsed[rule.id] = now
     return replace(claimed, rules=[lapsed.get(row.id, row) for row in claimed.rules])
+
+
+def _has_lapsed(then: Row, now: Row) -> bool:
+    if then.status == "kill":
+        return now.status == "clear" and not then.inconclusive
+    return now.status == "kill" and not now.inconclusive
 
 
 def _row(rule: Rule, facts: Facts) -> Row | None:

@@ -9,6 +9,8 @@ from dataclasses import field, replace
 
 from spike.evidence.bundle.reading import Evidence
 from spike.evidence.bundle.receiving import receive
+from spike.evidence.replay.deviations import deviations_of_records, deviations_of_verdicts
+from spike.evidence.replay.gaps import Judgement, is_disputed, new_gaps, note_on_a_kill_by_gaps
 from spike.evidence.replay.request import ReplayRequest
 from spike.evidence.replay.rerun import Rerun
 from spike.evidence.replay.trees import checkout_mismatch, rebuild_trees
@@ -41,6 +43,8 @@ class Replayed:
     ran: bool = False  # the tests were run again
     dispute: str | None = None  # why the recorded verdict does not stand
     differences: list[str] = field(default_factory=list)  # between the recorded toolchain and this machine's
+    deviations: list[str] = field(default_factory=list)  # from the recorded findings, other than a rule's status
+    unconfirmed: list[str] = field(default_factory=list)  # the rules that lacked evidence only here, and why
     notes: list[str] = field(default_factory=list)
     current: Verdict | None = None  # the new run, by today's rules
 
@@ -87,22 +91,28 @@ def replay(request: ReplayRequest, consent: Consent, progress: Progress) -> Repl
             raise Usage("Today's rules need runs that this older bundle lacks; leave out --no-run or --current-rules.")
         if not request.run or _was_abandoned(evidence.facts):
             notes = [] if task else ["The bundle is thin, so the diff was not applied to its base."]
-            return replace(on_record, notes=notes)
+            deviations = deviations_of_verdicts(_comparable_verdict(evidence), evidence.verdict)
+            return replace(on_record, deviations=deviations, notes=notes)
         if task is None:
             raise CannotRun("This bundle is thin and holds no base; give --repo a checkout of the judged code.")
 
         rerun = Rerun(request=request, evidence=evidence, task=task, store=store, progress=progress)
         how = "in a sandbox" if request.sandbox else "with your rights"
         consent(rerun.commands(), f"This runs the bundle's code {how}, as:")
-        outcome = rerun.run(scratch)
+        recorded = Judgement.of(on_record.recorded, evidence.facts)
+        outcome = rerun.run(scratch, recorded)
+        here = outcome.judgement
+        deviations = deviations_of_verdicts(_comparable_verdict(evidence), here.verdict)
         return replace(
             on_record,
-            reproduced=outcome.verdict,
+            reproduced=here.verdict,
             ran=True,
-            dispute=_dispute(on_record.recorded, outcome.verdict),
+            dispute=_dispute(recorded, here),
             differences=outcome.differences,
-            notes=_notes_of_the_checks(evidence.facts, outcome.facts),
-            current=judge(outcome.facts) if on_record.is_older else outcome.verdict,
+            deviations=deviations + deviations_of_records(evidence.facts, outcome.facts),
+            unconfirmed=new_gaps(recorded, here),
+            notes=_notes(recorded, evidence.facts, outcome.facts),
+            current=judge(outcome.facts) if on_record.is_older else here.verdict,
         )
 
 
@@ -125,12 +135,20 @@ def _was_abandoned(facts: Facts) -> bool:
     return bool(timebox and timebox.abandoned)
 
 
-def _dispute(recorded: Verdict, reproduced: Verdict) -> str | None:
-    if reproduced.verdict == recorded.verdict:
+def _comparable_verdict(evidence: Evidence) -> Verdict:
+    """Give the recorded verdict as today's spike words it and sums it up, which an older one did otherwise."""
+    claimed = evidence.claimed()
+    if claimed.rules_version < RULES_VERSION:
+        return evidence.verdict
+    return replace(evidence.verdict, kind=claimed.kind, tests=claimed.tests)
+
+
+def _dispute(recorded: Judgement, here: Judgement) -> str | None:
+    if not is_disputed(recorded, here):
         return None
-    return f"recorded as {recorded.verdict}, but here it is a {reproduced.verdict}"
+    return f"recorded as {recorded.verdict.verdict}, but here it is a {here.verdict.verdict}"
 
 
-def _notes_of_the_checks(recorded: Facts, again: Facts) -> list[str]:
-    notes = [check.replay_note(recorded, again) for check in CHECKS]
+def _notes(on_record: Judgement, recorded: Facts, again: Facts) -> list[str]:
+    notes = [note_on_a_kill_by_gaps(on_record), *(check.replay_note(recorded, again) for check in CHECKS)]
     return [note for note in notes if note]

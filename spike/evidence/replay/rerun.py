@@ -11,14 +11,14 @@ from pathlib import Path
 
 from spike.evidence.bundle.reading import Evidence
 from spike.evidence.replay.confinement import why_sandbox_may_be_to_blame
-from spike.evidence.replay.environment import differences, unexposed_paths, unset_variables, why_inconclusive
+from spike.evidence.replay.environment import differences, unexposed_paths, unset_variables, why_it_tells_nothing
+from spike.evidence.replay.gaps import Judgement, gaps_that_decide, is_disputed
 from spike.evidence.replay.older_bundles import with_lapsed_rows
 from spike.evidence.replay.request import ReplayRequest
 from spike.git.objects import ObjectStore
 from spike.judge.examine import examine
 from spike.judge.facts import Facts
 from spike.judge.judge import judge
-from spike.judge.verdict import Verdict
 from spike.languages.runners import RUNNER_NAMES
 from spike.languages.toolchains import RecordedProject, ecosystem_of, toolchains_of
 from spike.model.errors import BadData, CannotRun
@@ -39,7 +39,7 @@ class RerunOutcome:
     """A new run that can be held against the recorded verdict."""
 
     facts: Facts
-    verdict: Verdict  # by the rules under which the bundle was made
+    judgement: Judgement  # by the rules under which the bundle was made
     differences: list[str]  # between the recorded toolchain and this machine's
 
 
@@ -66,7 +66,7 @@ class Rerun:
         installs = self._toolchains.describe_setup(self._project, self._bench.store) if self._request.setup else []
         return installs + _commands_of(self._task)
 
-    def run(self, scratch: Path) -> RerunOutcome:
+    def run(self, scratch: Path, on_record: Judgement) -> RerunOutcome:
         """Make the runs and judge them. Raises CannotRun if the outcome may be due to this machine."""
         task = self._task
         recorded = self._evidence.facts
@@ -82,14 +82,18 @@ class Rerun:
             raise self._cannot_run_here(cause, differing, error.excerpt) from None
         again = replace(again, packages=recorded.packages)  # the rule `env-changed` is about the recorded machine
 
-        claimed = self._evidence.claimed()
-        verdict = judge(again, with_lapsed_rows(claimed, recorded, again))
-        agrees = verdict.verdict == claimed.verdict
+        here = Judgement.of(judge(again, with_lapsed_rows(on_record.verdict, recorded, again)), again)
+        agrees = not is_disputed(on_record, here)
         if not agrees:
             self._require_nothing_was_withheld(again)
-        if reason := why_inconclusive(recorded, again, toolchain_here, agrees):
+        if reason := why_it_tells_nothing(recorded, again, toolchain_here, agrees):
             raise self._cannot_run_here(reason, differing)
-        return RerunOutcome(again, verdict, differing)
+        if gaps := gaps_that_decide(on_record, here):
+            raise CannotRun(
+                f"Cannot run here: the recorded {on_record.verdict.verdict} can be neither confirmed nor disputed. "
+                f"{' '.join(gaps)} With --no-run, spike checks the records alone."
+            )
+        return RerunOutcome(again, here, differing)
 
     def _prepare_bench(self, scratch: Path) -> None:
         """Decide what the bundle's code can reach, and install its packages if that was asked for."""

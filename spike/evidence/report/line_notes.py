@@ -11,6 +11,7 @@ from typing import Literal
 
 from spike.evidence.bundle.reading import Evidence
 from spike.judge.facts import Facts
+from spike.judge.inconclusive import INCONCLUSIVE
 from spike.judge.section import MarkedLines
 from spike.judge.verdict import Row, Verdict
 from spike.judge.wording import causes, findings, sections_of
@@ -50,7 +51,8 @@ def line_notes(facts: Facts, verdict: Verdict) -> list[LineNote]:
     changes = [change for change in facts.submission.changes or () if change.exists]
     notes: list[LineNote] = []
     for row in findings(verdict):
-        notes += _notes_on_named_files(row, changes)
+        if not _is_told_by_inconclusive(row, verdict):
+            notes += _notes_on_named_files(row, changes)
     for block in marked_lines(verdict):
         notes += [
             LineNote(
@@ -134,12 +136,17 @@ def _remaining_findings(verdict: Verdict, notes: list[LineNote], file: str) -> l
         for row in (cause, *following):
             noted = {note.said for note in notes if note.rule == row.id}
             details = [detail for detail in _details(row) if detail not in noted]
-            if details:
+            if details and not _is_told_by_inconclusive(row, verdict):
                 said = "\n".join(details)[:LONGEST_NOTE]
                 remaining.append(
                     LineNote(file=file, line=None, level=_level(row), rule=row.id, said=said, advice=cause.next)
                 )
     return remaining
+
+
+def _is_told_by_inconclusive(row: Row, verdict: Verdict) -> bool:
+    """Tell whether a rule fired only for lack of evidence, so that the note of `inconclusive` names it and says why."""
+    return row.inconclusive and INCONCLUSIVE in (*verdict.reasons, *verdict.warnings)
 
 
 def _details(row: Row) -> list[str]:
