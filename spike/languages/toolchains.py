@@ -112,8 +112,11 @@ class Toolchains:
 
     # For clean rooms. Every language is asked these, since a shell command may start any of them.
 
-    def variables_against_chance(self, ambient: Mapping[str, str]) -> dict[str, str]:
-        """Return the variables that make two runs comparable, such as a fixed hash seed."""
+    def variables_against_chance(self, pinned: Mapping[str, str]) -> dict[str, str]:
+        """Return the variables that make two runs comparable, such as a fixed hash seed.
+
+        `pinned` are those that the task recorded. This machine's own must not count, or a replay would differ.
+        """
         return {}
 
     def variables_against_litter(self) -> dict[str, str]:

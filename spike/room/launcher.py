@@ -61,7 +61,7 @@ class Launcher:
         bench.sandbox = bench.sandbox or Sandbox(hidden=bench.hidden)
         confined = Launcher(bench, self._task, root=self._root, git_dir=self._git_dir, scratch=self._scratch)
         for language in LANGUAGES:
-            confined.variables |= language.toolchains.variables_against_chance(bench.variables)
+            confined.variables |= language.toolchains.variables_against_chance(self._task.variables)
         if not confined._hosts:
             confined.forks.start_like(self.forks, confined.variables)
         return confined

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from messages import CANNOT_RUN_HERE
-from support import FIXED, PINNED, TEST_FILE, listening, said
+from support import FIXED, PINNED, TEST_FILE, listening, need_sandbox, said
 
 
 def bundle_of(project, first_line, *options):
@@ -92,3 +92,19 @@ def test_a_test_that_needs_a_server_cannot_run_here_until_it_is_allowed(project,
 def test_a_check_that_cannot_run_confined_is_no_dispute(project, way):
     bundle = bundle_of(project, "pass", "--check", f"cat {project.write('../home/rates', '20')}")
     assert "the check `cat" in said(project.spike("replay", bundle, code=69))
+
+
+@pytest.mark.slow
+def test_nearby_inputs_are_replayed_with_the_recorded_hash_seed(project):
+    need_sandbox()
+    (project.root / TEST_FILE).unlink()
+    project.write("codes.py", "def code(text):\n    return None\n")
+    project.commit()
+    project.write("codes.py", "def code(text):\n    return hash(text)\n")
+    project.write(TEST_FILE, 'from codes import code\n\n\ndef test_code():\n    assert code("abc") != None\n')
+    project.env["PYTHONHASHSEED"] = "7"
+    quick = ("--repeat", "1", "--mutants", "0", "--nearby", "2", "--no-suite", "--out", "../evidence")
+    verdict = project.json("review", "HEAD", *quick)
+    assert verdict["behaviour"]["changed"]
+    del project.env["PYTHONHASHSEED"]
+    assert project.json("replay", verdict["evidence"])["deviations"] == []

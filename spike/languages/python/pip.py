@@ -15,8 +15,9 @@ from spike.model.text import last_lines
 _NOT_NEEDED = ("pip", "spike-toolkit")
 _INSTALL_SECONDS = 1800
 _PLAIN_REQUIREMENT = re.compile(r"[a-z0-9][a-z0-9-]*==\d[\w.+!]*")  # typing-extensions==4.12.2
-# Wheels only, so that nothing runs at install time.
-_INSTALL = ("-m", "pip", "install", "-q", "--no-deps", "--no-compile", "--only-binary", ":all:")
+# Wheels only, so that nothing runs at install time. They are compiled now, since confined tests cannot store bytecode
+# there: each run would compile what it imports again, and take far longer than it did when it was recorded.
+_INSTALL = ("-m", "pip", "install", "-q", "--no-deps", "--only-binary", ":all:")
 
 
 def requirements(toolchain: Toolchain) -> list[str]:
