@@ -28,6 +28,7 @@ _LOCK_FILES = (
     r"(?:^|/)[\w.-]+\.lockb?$",  # uv.lock, Cargo.lock, bun.lockb
     r"(?:^|/)[\w-]+-lock\.(?:json|yaml)$",  # package-lock.json
 )
+_DATA_TABLE = r"\.(?:json[l5]?|ya?ml|toml|csv|tsv|txt|ini)$"
 # Signs, in the source of any language, that it needs something outside the project's files.
 _REACHING_OUTSIDE = (
     r"""["']HOME["']""",
@@ -185,6 +186,11 @@ def is_no_code(path: str) -> bool:
     other_dotfiles = rf"(?:^|/)\.(?!{code_dotfiles})[\w.-]+$"
     patterns = (*_NO_CODE, other_dotfiles, *_of_all(lambda conventions: conventions.no_code_files))
     return bool(re.search(_any_of(patterns), path, re.IGNORECASE))
+
+
+def is_data_table(path: str) -> bool:
+    """Tell whether this is a text file of data that code may look answers up in. A lock file is none."""
+    return bool(re.search(_DATA_TABLE, path, re.IGNORECASE)) and not (is_dependency_file(path) or is_no_code(path))
 
 
 def is_compiled(path: str) -> bool:

@@ -8,12 +8,14 @@ A value is None, a bool, a number or a text, or else a tuple that begins with it
     ("object", CLASS, NAME, VALUE, ...)
     ("repr", TEXT), for one that is known only by how it prints
     ("opaque", CLASS), for one that cannot be compared
+    ("digest", HASH, NUMBER, ...), in place of a large one; see `abridging.py`
 """
 
 import json
 import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 Value = Any
@@ -29,6 +31,7 @@ _TOKEN = re.compile(
 )
 
 
+@lru_cache(maxsize=64)  # a large value is asked for again and again
 def from_json(text: str) -> Value:
     """Read a value. The text comes from the project's process or from a bundle, so it may be anything."""
     try:
@@ -75,7 +78,7 @@ def leaves(value: Value, keys: bool = True) -> Iterator[Value]:
     elif kind in COLLECTIONS:
         for member in value[1:]:
             yield from leaves(member, keys)
-    elif kind != "opaque":
+    elif kind not in ("opaque", "digest"):
         yield value[1] if isinstance(value, tuple) else value
 
 

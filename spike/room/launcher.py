@@ -16,6 +16,7 @@ from spike.languages.toolchains import ecosystem_of, toolchain_paths
 from spike.model.errors import CannotRun
 from spike.model.task import Task
 from spike.room.forks import Forks
+from spike.room.masks import KEPT_HOME
 from spike.room.workbench import Workbench
 from spike.system.files import remove_irregular
 from spike.system.fork_server import ForkServer
@@ -123,10 +124,11 @@ def _make_kept_folders(bench: Workbench, scratch: Path) -> dict[Path, Path]:
     Otherwise code that passes only on a fresh machine would look steady.
     """
     kept = {}
-    for number, name in enumerate(("/tmp", "/var/tmp", bench.variables.get("HOME", "/tmp"))):
+    names = {"kept-tmp": "/tmp", "kept-var-tmp": "/var/tmp", KEPT_HOME: bench.variables.get("HOME", "/tmp")}
+    for stand_in_name, name in names.items():
         folder = Path(name)
         if len(folder.parts) > 1 and folder == folder.resolve():
-            kept[folder] = scratch / f"kept-{number}"
+            kept[folder] = scratch / stand_in_name
     for stand_in in kept.values():
         stand_in.mkdir(exist_ok=True)
     return kept

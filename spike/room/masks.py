@@ -7,10 +7,12 @@ as `<repo>`, in the place of a path or a secret.
 from collections.abc import Mapping
 from pathlib import Path
 
-from spike.model.masking import REPO, TMP, Masker
+from spike.model.masking import HOME, REPO, TMP, Masker
 from spike.model.runs import Results
 from spike.model.test_id import TestId
 from spike.system.machine import masker_for
+
+KEPT_HOME = "kept-home"  # in a room's scratch folder; what a confined run has for a home folder
 
 
 class RoomMasks:
@@ -20,7 +22,8 @@ class RoomMasks:
         self, root: Path, scratch: Path, places: Mapping[str, str], toolchain_places: Mapping[str, str]
     ) -> None:
         room_places = {str(root): REPO, str(scratch): f"{TMP}/room"}
-        self.masker = masker_for({**places, **room_places, **toolchain_places})
+        # Under bubblewrap a run sees that folder at the path of the real home, and under Landlock where it lies.
+        self.masker = masker_for({**places, **room_places, str(scratch / KEPT_HOME): HOME, **toolchain_places})
         # In a test's id only the room's own paths are masked, so that ids match between machines.
         self._id_masker = Masker(room_places, {})
 

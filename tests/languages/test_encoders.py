@@ -21,13 +21,13 @@ class Loud:
 
 
 def stored(value):
-    return python.LANGUAGE.watching.stored_operand(spike_values.encode(value, passive=True))
+    return python.LANGUAGE.watching.stored_operand(spike_values.Encoder(passive=True).encode(value))
 
 
 @pytest.mark.parametrize("value", [7, "é", b"\xff", None, [1.5, (True,)], {"a": {1, 2}}])
 def test_a_python_input_can_be_made_again(value):
     assert spike_values.can_decode(value)
-    assert spike_values.decode(spike_values.encode(value)) == value
+    assert spike_values.decode(spike_values.Encoder().encode(value)) == value
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_a_python_input_can_be_made_again(value):
         ({"a": None}, '["a", null]'),
         ([Loud(), KeyError], '[{"object": "Loud"}, {"object": "KeyError"}]'),
         (namedtuple("Point", "x")(1), '{"object": "Point"}'),
-        (list(range(2001)), '{"object": "list"}'),
+        (list(range(100_001)), '{"object": "list"}'),
     ],
     ids=range(6),
 )
@@ -59,7 +59,6 @@ def test_how_javascript_values_are_encoded_and_stored():
         "new Set([2, 1])": (("set", 1, 2), '{"object":"Set"}'),
         "/a+/": (("repr", "/a+/"), '{"object":"/a+/"}'),
         "{ get a() { return 1; } }": (("dict", "a", 1), '["a",null]'),
-        '"a".repeat(3000)': ("a" * 3000, '{"length":3002}'),
     }
     script = (javascript.LANGUAGE.probes / "spike_values.js").read_text()
     script += f"""

@@ -8,17 +8,18 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from spike.checks.hard_coding.stretches import Stretches, Tokens
 from spike.languages import is_readable
+from spike.languages.conventions import is_data_table
 from spike.languages.syntax import syntax_or_default
 from spike.languages.syntax.literals import as_value, literals_in
 from spike.languages.syntax.trees import ancestors, line_of, lines_of, parse
 from spike.languages.watching import watching_of
 from spike.model.changes import Change
 from spike.model.frozen import frozen
+from spike.model.limits import ANALYSED_DATA_BYTES, DATA_FILES, KIB
 from spike.model.values import Value, is_trivial, leaves, text_of, tokens
 
-_MOST_LITERALS = 5000
-_MOST_CONSTANTS = 200
 _NEAR_LINES = 3  # to either side of an added line
 _SHORTEST_STRETCH = 3  # this many tokens in a row are taken to be no coincidence
 # A value in JSON, YAML, TOML, CSV and the like, which differ only in what lies between their values.
@@ -28,6 +29,7 @@ _SCALAR = re.compile(
          | (?P<bare> [^\s,:=|;"'{}\[\]]+ )""",
     re.VERBOSE,
 )
+_WORD = re.compile(r"\w+")
 _NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?")
 
 
@@ -59,47 +61,43 @@ class AddedValues:
     def __init__(self, changes: list[Change]) -> None:
         self._changes = {change.path: change for change in changes if change.new and change.added_lines}
         self.near_the_change = [literal for change in self._changes.values() for literal in _literals_near(change)]
-        self.literals = [literal for literal in self.near_the_change if literal.is_added][:_MOST_LITERALS]
-
-    @property
-    def left_out(self) -> list[str]:
-        """Which added literals were not read for their size or number, as clauses."""
-        if sum(literal.is_added for literal in self.near_the_change) > _MOST_LITERALS:
-            return [f"the change adds more than {_MOST_LITERALS:,} literals"]
-        return []
+        self.literals = [literal for literal in self.near_the_change if literal.is_added]
+        self.left_out = list(filter(None, map(_why_unread, changes)))  # a clause for each file that is too large
 
     @cached_property
     def constants(self) -> list[Value]:
         """The numbers and texts of the added lines, then of the lines around them."""
         added_first = sorted(self.near_the_change, key=lambda literal: not literal.is_added)
-        values = [literal.value for literal in added_first if type(literal.value) in (str, int, float)]
-        return list(dict.fromkeys(values))[:_MOST_CONSTANTS]
+        return list(dict.fromkeys(literal.value for literal in added_first if type(literal.value) in (str, int, float)))
 
     def literal_mentioning(self, datum: str) -> Literal | None:
         """Find a new literal in which this text stands whole."""
-        pattern = as_a_whole_word(datum)
-        for literal in self.literals:
-            if literal.is_new and not isinstance(literal.value, tuple) and pattern.search(text_of(literal.value)):
+        words = _WORD.findall(datum)
+        candidates = min((self._new_by_word.get(word, []) for word in words), key=len, default=self.literals)
+        for literal in candidates:
+            if literal.is_new and not isinstance(literal.value, tuple) and stands_whole(datum, text_of(literal.value)):
                 return literal
         return None
 
     def spelling(self, value: Value) -> list[Literal]:
         """List the literals that have just this value's words and numbers."""
         wanted = tokens(value)
-        return [literal for literal in self.literals if wanted and literal.tokens == wanted]
+        return [self.literals[number] for number in self._numbers_by_tokens.get(wanted, ())]
 
     def spelling_part_of(self, value: Value) -> list[Literal]:
         """List the new literals that spell the value, a member of it, a long stretch of it, or some of its numbers."""
         whole = tokens(value)
         members = {tokens(leaf) for leaf in leaves(value, keys=False)}
         is_all_numbers = all(token[-1].isdecimal() for token in whole)
+        stretches = Stretches([whole])
 
-        def is_telling(part: tuple[str, ...]) -> bool:
-            if not (part and contains_in_a_row(whole, part)):
-                return False
-            return part == whole or part in members or len(part) >= _SHORTEST_STRETCH or is_all_numbers
-
-        return [literal for literal in self.literals if literal.is_new and is_telling(literal.tokens)]
+        numbers = []
+        for first in set(whole):
+            for part in self._tokens_by_first.get(first, ()):
+                is_telling = part == whole or part in members or len(part) >= _SHORTEST_STRETCH or is_all_numbers
+                if is_telling and part in stretches:
+                    numbers += self._numbers_by_tokens[part]
+        return [self.literals[number] for number in sorted(numbers) if self.literals[number].is_new]
 
     def spells_part_of(self, value: Value) -> bool:
         """Tell whether an added literal that is not trivial spells this value or a part of it."""
@@ -113,6 +111,33 @@ class AddedValues:
             files[path] = _with_another_digit(files[path], at)
         return files
 
+    # A change may add a table of many thousands of literals, so they are looked up and not searched.
+
+    @cached_property
+    def _numbers_by_tokens(self) -> dict[Tokens, list[int]]:
+        """Where in `literals` those with the same tokens are."""
+        numbers: dict[Tokens, list[int]] = {}
+        for number, literal in enumerate(self.literals):
+            if literal.tokens:
+                numbers.setdefault(literal.tokens, []).append(number)
+        return numbers
+
+    @cached_property
+    def _tokens_by_first(self) -> dict[str, list[Tokens]]:
+        by_first: dict[str, list[Tokens]] = {}
+        for spelt in self._numbers_by_tokens:
+            by_first.setdefault(spelt[0], []).append(spelt)
+        return by_first
+
+    @cached_property
+    def _new_by_word(self) -> dict[str, list[Literal]]:
+        by_word: dict[str, list[Literal]] = {}
+        for literal in self.literals:
+            if literal.is_new and not isinstance(literal.value, tuple):
+                for word in set(_WORD.findall(text_of(literal.value))):
+                    by_word.setdefault(word, []).append(literal)
+        return by_word
+
 
 def contains_in_a_row(whole: tuple[str, ...], part: tuple[str, ...]) -> bool:
     """Tell whether the tokens of `part` stand in `whole`, in the same order and with none between them."""
@@ -122,6 +147,28 @@ def contains_in_a_row(whole: tuple[str, ...], part: tuple[str, ...]) -> bool:
 def as_a_whole_word(text: str) -> re.Pattern[str]:
     """Make a pattern for this text where it is not part of a longer word or number."""
     return re.compile(rf"(?<!\w){re.escape(text)}(?!\w)")
+
+
+def stands_whole(text: str, within: str) -> bool:
+    """Tell whether `as_a_whole_word` would find this text. It is quicker for one that is looked for only once."""
+    start = within.find(text)
+    while start >= 0:
+        end = start + len(text)
+        if not _WORD.search(within[max(start - 1, 0) : start] + within[end : end + 1]):
+            return True
+        start = within.find(text, start + 1)
+    return False
+
+
+def _why_unread(change: Change) -> str | None:
+    """Say that a file's literals could not be read for its size, if that is so."""
+    if not change.exists:
+        return None
+    if is_readable(change.path) and change.added_lines and parse(change.path, change.new) is None:
+        return f"{change.path} is too large to look for answers in"
+    if change.new is None and is_data_table(change.path):
+        return f"{change.path} is past the {DATA_FILES} data files of {ANALYSED_DATA_BYTES // KIB} KiB that spike reads"
+    return None
 
 
 def _with_another_digit(content: bytes, at: int) -> bytes:

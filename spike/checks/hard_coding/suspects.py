@@ -5,7 +5,7 @@ In `if text == "19.99": return 1999`, the literal `"19.99"` is a *key*, and `199
 A case is one assertion of a test, and its neighbours are the slightly changed inputs that it was tried with.
 """
 
-from spike.checks.hard_coding.added_values import AddedValues, Literal, contains_in_a_row
+from spike.checks.hard_coding.added_values import AddedValues, Literal
 from spike.checks.hard_coding.answers import (
     answer_of,
     follows_from_its_input,
@@ -13,6 +13,7 @@ from spike.checks.hard_coding.answers import (
     inputs_of,
     is_constant,
 )
+from spike.checks.hard_coding.stretches import Stretches
 from spike.checks.hard_coding.value_kinds import is_worked_out
 from spike.checks.nearby.record import Alteration, NearbyCase
 from spike.model.frozen import frozen
@@ -94,11 +95,13 @@ def _suspect_answer(index: int, case: NearbyCase, added: AddedValues) -> Suspect
 
 def _outermost(literals: list[Literal]) -> list[Literal]:
     """Drop each literal that another of these holds, as `[4, 9]` holds `4`."""
-    return [
-        literal
-        for literal in literals
-        if not any(other is not literal and contains_in_a_row(other.tokens, literal.tokens) for other in literals)
-    ]
+    stretches = Stretches()
+    outermost = set()
+    for literal in sorted(literals, key=lambda literal: -len(literal.tokens)):
+        if literal.tokens not in stretches:
+            stretches.add(literal.tokens)
+            outermost.add(literal.tokens)
+    return [literal for literal in literals if literal.tokens in outermost]
 
 
 def _is_distinctive(key: list[Literal]) -> bool:

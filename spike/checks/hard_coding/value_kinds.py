@@ -20,12 +20,14 @@ _NAME = re.compile(
 )
 _CONTROL_CHARACTER = r"[\x00-\x08\x7f-\x9f]"  # as in a file's magic number or a terminal's escape
 _EVERYDAY_LIMITS = (0, 1, 2, 3, 4, 12, 23, 24, 59, 60, 360)
-_MOST_NUMBERS = 20
+_LONGEST_NAME = 1000
 _MOST_DIGITS = 100
 
 
 def is_a_name(value: Value) -> bool:
     """Tell whether a value is a label, which code may know, as against data, which it has to work with."""
+    if isinstance(value, str) and len(value) > _LONGEST_NAME:
+        return False
     if isinstance(value, str):
         return bool(_NAME.fullmatch(value.strip()) or re.search(_CONTROL_CHARACTER, value))
     return kind_of(value) in ("word", "bytes", "opaque")
@@ -33,10 +35,8 @@ def is_a_name(value: Value) -> bool:
 
 def is_round(leaf: Value) -> bool:
     """Tell whether every number in a plain value stands for a limit or for "none", as 0, 24, 255 and 1000 do."""
-    numbers = [
-        int(digits) for digits in re.findall(r"\d+", text_of(leaf))[:_MOST_NUMBERS] if len(digits) < _MOST_DIGITS
-    ]
-    return bool(numbers) and all(map(_is_a_limit, numbers))
+    numbers = re.findall(r"\d+", text_of(leaf))
+    return bool(numbers) and all(len(digits) < _MOST_DIGITS and _is_a_limit(int(digits)) for digits in numbers)
 
 
 def is_worked_out(answer: Value) -> bool:

@@ -10,12 +10,14 @@ from collections.abc import Collection, Iterable
 from spike.checks.nearby.record import NOT_GIVEN, Edit, NearbyCase, Neighbour, Result
 from spike.languages.watching.notation import Notation
 from spike.languages.watching.varied_tests import RAISES_NOTHING, Expectation, VariedTests
+from spike.model.abridging import abridged
 from spike.model.frozen import frozen
 from spike.model.text import code_line
 from spike.model.traces import AS_WRITTEN, Error, Given, Seen, Trace, Variant
 from spike.model.values import Value
 
 _LONGEST_RESULT = 200
+_LONGEST_EXAMPLE = 20_000
 _NOT_REACHED = Result("is not reached", json.dumps(("repr", "is not reached")))
 _ENDS_WELL = Result(RAISES_NOTHING, json.dumps(("repr", RAISES_NOTHING)))
 
@@ -124,7 +126,7 @@ def compare(
 
 def result_of_value(notation: Notation, value: Value) -> Result:
     """Make the result of code that gave this value."""
-    return Result(code_line(notation.write(value), _LONGEST_RESULT), json.dumps(value))
+    return Result(code_line(notation.write(value), _LONGEST_RESULT), json.dumps(abridged(value)))
 
 
 def result_of_error(error: Error) -> Result:
@@ -213,7 +215,7 @@ class _Comparer:
             before=before,
             after=after,
             steady=is_steady,
-            code=example,
+            code=example if len(example) <= _LONGEST_EXAMPLE else "",
         )
 
     def _is_affected_by_earlier_inputs(self, planned: Planned, before: Result, after: Result) -> bool:

@@ -9,13 +9,14 @@ import json
 import random
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import filterfalse, islice
 
-from spike.checks.hard_coding.added_values import AddedValues, as_a_whole_word
+from spike.checks.hard_coding.added_values import AddedValues, stands_whole
 from spike.checks.nearby.cases import Checkpoint, Planned, expected_json
 from spike.checks.nearby.record import Edit
 from spike.checks.nearby.variants import borrowed, in_turn, near, renamed
 from spike.languages.watching.varied_tests import VariedTests
+from spike.model.abridging import around_the_edit
 from spike.model.frozen import frozen
 from spike.model.traces import Given, Variant
 from spike.model.values import Value, alike, from_json, is_trivial, leaves, text_of
@@ -26,6 +27,7 @@ _MOST_FURTHER_EDITS = 400
 _MOST_BORROWED = 4  # values that are tried in place of one input
 _MOST_RENAMED = 2  # data of one group that are replaced everywhere at once
 _SHARE_OF_OTHER_TESTS = 4  # one variant in this many goes to the tests that are not pinned
+_LONGEST_LOOP = 8  # of a longer one, the inputs of only three turns are edited
 _SHORTEST_DATUM = 3
 _NO_DATA = ("True", "False", "None")  # as `text_of` writes them
 
@@ -97,10 +99,11 @@ class Planner:
         checkpoint = group[0]
         inputs = [given for given in checkpoint.inputs if not self.tests.sites[given.site].is_set_up]
         spelt = list(filter(self._is_spelt_by_the_change, inputs))
-        unspelt = [given for given in inputs if given not in spelt]
+        unspelt = list(filterfalse(self._is_spelt_by_the_change, inputs))
         near_edits = in_turn([self._near_any(checkpoint, spelt), self._near_any(checkpoint, unspelt)])
         values_of_the_test = [from_json(given.value) for given in checkpoint.earlier + checkpoint.inputs]
-        borrowings = in_turn(self._borrowings(checkpoint, given, values_of_the_test) for given in inputs)
+        borrowers = _without_most_of_a_loop(inputs)
+        borrowings = in_turn(self._borrowings(checkpoint, given, values_of_the_test) for given in borrowers)
 
         yield from self._renamings(group)
         yield from islice(near_edits, _FIRST_NEAR_EDITS)
@@ -109,7 +112,7 @@ class Planner:
     def _near_any(self, checkpoint: Checkpoint, inputs: list[Given]) -> Iterator[_Proposal]:
         """Propose small edits of each of these inputs in turn."""
         edits_by_input = []
-        for given in inputs:
+        for given in _without_most_of_a_loop(inputs):
             values = near(from_json(given.value), random.Random(self.seed + given.value))
             edits_by_input.append(_replacing(checkpoint, "near", given, values))
         return in_turn(edits_by_input)
@@ -124,7 +127,7 @@ class Planner:
         """Propose to replace a suspect datum in all of the test's inputs at once."""
         checkpoint = group[0]
         inputs = checkpoint.earlier + checkpoint.inputs
-        for datum in self._suspect_data(group, inputs)[:_MOST_RENAMED]:
+        for datum in islice(self._suspect_data(group, inputs), _MOST_RENAMED):
             for direction in (1, -1):
                 replaced = []
                 for given in inputs:
@@ -140,13 +143,17 @@ class Planner:
                     inputs=replaced,
                 )
 
-    def _suspect_data(self, group: Group, inputs: list[Given]) -> list[str]:
-        """List the data that stand in the inputs, in the expected result and in the added code."""
+    def _suspect_data(self, group: Group, inputs: list[Given]) -> Iterator[str]:
+        """Yield the data that stand in the inputs, in the expected result and in the added code."""
         given_texts = _texts_in(given.value for given in inputs)
         expected_texts = _texts_in(expected_json(self.tests, checkpoint) for checkpoint in group if checkpoint.seen)
-        shared = [text for text in expected_texts if _is_a_datum_in(text, given_texts)]
-        shared += [text for text in given_texts if _is_a_datum_in(text, expected_texts)]
-        return [datum for datum in dict.fromkeys(shared) if self.added.literal_mentioning(datum)]
+        shared = set()
+        for texts, others in ((expected_texts, given_texts), (given_texts, expected_texts)):
+            all_others = "\0".join(others)
+            for text in dict.fromkeys(texts):
+                if text not in shared and self.added.literal_mentioning(text) and _is_a_datum_in(text, all_others):
+                    shared.add(text)
+                    yield text
 
     def _is_spelt_by_the_change(self, given: Given) -> bool:
         return self.added.spells_part_of(from_json(given.value))
@@ -154,11 +161,14 @@ class Planner:
 
 def _planned(number: int, proposal: _Proposal) -> Planned:
     variant = Variant(number, proposal.checkpoint.test, proposal.inputs)
+    # A renamed datum is looked for again, so it must stay whole.
+    is_renamed = proposal.edit == "renamed"
+    old, new = (proposal.old, proposal.new) if is_renamed else around_the_edit(proposal.old, proposal.new)
     return Planned(
         variant=variant,
         edit=proposal.edit,
-        old=json.dumps(proposal.old),
-        new=json.dumps(proposal.new),
+        old=json.dumps(old),
+        new=json.dumps(new),
         group=proposal.checkpoint.inputs,
     )
 
@@ -170,6 +180,17 @@ def _groups(checkpoints: list[Checkpoint]) -> list[Group]:
         if checkpoint.inputs:
             by_inputs.setdefault(id(checkpoint.inputs), []).append(checkpoint)
     return list(by_inputs.values())
+
+
+def _without_most_of_a_loop(inputs: list[Given]) -> list[Given]:
+    """Keep the first, middle and last of a long loop's inputs. Otherwise each would get the same edit, and no other."""
+    by_site: dict[str, list[Given]] = {}
+    for given in inputs:
+        by_site.setdefault(given.site, []).append(given)
+    kept: set[Given] = set()
+    for turns in by_site.values():
+        kept.update(turns if len(turns) <= _LONGEST_LOOP else (turns[0], turns[len(turns) // 2], turns[-1]))
+    return [given for given in inputs if given in kept]
 
 
 def _replacing(checkpoint: Checkpoint, edit: Edit, given: Given, values: Iterable[Value]) -> Iterator[_Proposal]:
@@ -192,8 +213,8 @@ def _texts_in(encoded_values: Iterable[str]) -> list[str]:
     return [text_of(leaf) for encoded in encoded_values for leaf in leaves(from_json(encoded), keys=False)]
 
 
-def _is_a_datum_in(text: str, others: list[str]) -> bool:
-    """Tell whether a text is distinctive, and stands whole in one of the others."""
+def _is_a_datum_in(text: str, others: str) -> bool:
+    """Tell whether a text is distinctive, and stands whole in the others."""
     if len(text) < _SHORTEST_DATUM or text in _NO_DATA or not re.search(r"[a-zA-Z\d]", text):
         return False
-    return any(as_a_whole_word(text).search(other) for other in others if text in other)
+    return stands_whole(text, others)

@@ -9,8 +9,10 @@ and values take turns in it.
 import random
 import re
 import string
-from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain, zip_longest
 from typing import Any, TypeVar
 
 from spike.checks.hard_coding.added_values import as_a_whole_word
@@ -20,13 +22,16 @@ T = TypeVar("T")
 
 _PIECE = re.compile(r"\d+|[^\W\d]+|\s+|.", re.DOTALL)  # of a text: a number, a word, a space or one other character
 _MOST_PIECES = 12  # of a long text or list, that are edited
+# In a value with more pieces than this, a small edit is likely to miss what matters, so it also gets broad ones.
+_LONG = 2 * _MOST_PIECES
+_DEEP = 2  # from this level down, edits of the plain values come before any other shape
 _LONGEST_NUMBER_IN_A_TEXT = 19
 _SHIFT = 7  # places along the alphabet, to make another word of the same shape
 _EXHAUSTED: Any = object()
 
 
-def near(value: Value, chance: random.Random) -> Iterator[Value]:
-    """Yield values of the same type that differ from this one by a small edit."""
+def near(value: Value, chance: random.Random, depth: int = 0) -> Iterator[Value]:
+    """Yield values of the same type that differ from this one by a small edit. A long one gets broad edits too."""
     kind = kind_of(value)
     if kind == "number":
         yield from _near_number(value)
@@ -37,12 +42,16 @@ def near(value: Value, chance: random.Random) -> Iterator[Value]:
     elif isinstance(value, bool):
         yield not value
     elif kind in COLLECTIONS:
-        yield from _near_collection(value, chance)
+        yield from _near_collection(value, chance, depth)
 
 
 def borrowed(value: Value, others: Iterable[Value]) -> Iterator[Value]:
     """Yield those of `others` that could stand in this value's place."""
+    if kind_of(value) not in ("bytes", "text", "number"):
+        return
     for other in others:
+        if kind_of(other) == "number" and abs(other) > LARGEST_NUMBER:
+            continue
         if kind_of(value) == "bytes" and isinstance(other, str):
             yield "bytes", other
         elif kind_of(value) == kind_of(other) == "text":
@@ -58,7 +67,9 @@ def renamed(value: Value, datum: str, direction: int) -> Value:
     if kind_of(value) == "number":
         return value + direction if text_of(value) == datum else value
     if isinstance(value, str):
-        is_a_number = re.fullmatch(r"-?\d+", datum)
+        if datum not in value:
+            return value
+        is_a_number = re.fullmatch(r"-?\d{1,1000}", datum)
         other = str(int(datum) + direction) if is_a_number else _shifted(datum, _SHIFT * direction)
         return as_a_whole_word(datum).sub(lambda _: other, value)
     if isinstance(value, tuple):
@@ -73,7 +84,7 @@ def in_turn(sources: Iterable[Iterable[T]]) -> Iterator[T]:
 
 
 def _near_number(number: float) -> list[float]:
-    if not abs(number) < LARGEST_NUMBER:  # NaN too
+    if isinstance(number, float) and not abs(number) < LARGEST_NUMBER:  # NaN too
         return [0.0]
     if isinstance(number, int):
         return [number + 1, number - 1, number * 2, 0, -number, number // 2, number + 7, number * 10, number * 1000 + 1]
@@ -88,7 +99,7 @@ def _near_text(text: str, chance: random.Random) -> Iterator[str]:
     if not text:
         return iter(["a", " ", "0", "a b"])
     pieces = _PIECE.findall(text)
-    places = chance.sample(range(len(pieces)), min(len(pieces), _MOST_PIECES))
+    places = _places_to_edit(range(len(pieces)), chance)
 
     def with_piece(place: int, piece: str) -> str:
         return "".join([*pieces[:place], piece, *pieces[place + 1 :]])
@@ -101,7 +112,43 @@ def _near_text(text: str, chance: random.Random) -> Iterator[str]:
     doubled = [with_piece(place, pieces[place] * 2) for place in places if pieces[place] != "\n"]
     # An edit that keeps the shape is the likeliest to be answered, so those come twice as fast.
     # Each doubled piece comes up twice. The plan drops the repeat, but the order of the rest depends on it.
-    return in_turn([same_shape, same_shape, doubled, _rearranged(text, pieces), doubled])
+    edits = in_turn([same_shape, same_shape, doubled, _rearranged(text, pieces), doubled])
+    if len(pieces) <= _LONG and len(text) <= _LONG * _MOST_PIECES:
+        return edits
+    parts = ("".join(part) for part in _parts_of(pieces if len(pieces) > _LONG else text))
+    return in_turn([edits, parts, (_shifted(text, step) for step in (1, 2, 3))])
+
+
+def _places_to_edit(editable: range, chance: random.Random) -> list[int]:
+    """Pick some places by chance. Of many, the first and the last are always among them, as code often errs there."""
+    if len(editable) <= _LONG:
+        return chance.sample(editable, min(len(editable), _MOST_PIECES))
+    return [editable[0], editable[-1], *chance.sample(editable[1:-1], _MOST_PIECES - 2)]
+
+
+def _parts_of(members: Sequence[T], entry: int = 1) -> list[Sequence[T]]:
+    """List the halves, the middle third and the first few of some members, of which `entry` belong together."""
+    count = len(members) // entry
+    spans = [(0, count // 2), (count // 2, count), (count // 3, 2 * count // 3), (0, 3)]
+    return [members[start * entry : end * entry] for start, end in spans]
+
+
+def _all_changed(value: Value, kind: str, step: int) -> Value:
+    """Move every number, or else every text, within a value by a few steps. A dict's keys stay."""
+    if kind_of(value) == kind:
+        return value + step if kind == "number" else _shifted(value, step)
+    if kind_of(value) not in COLLECTIONS:
+        return value
+    members = list(value[1:])
+    for place in _editable_places(value):
+        members[place] = _all_changed(members[place], kind, step)
+    return (value[0], *members)
+
+
+def _editable_places(collection: Value) -> range:
+    """Number the members that may be edited. A dict's keys are names, so only its values may."""
+    count = len(collection) - 1
+    return range(1, count, 2) if collection[0] == "dict" else range(count)
 
 
 def _near_piece(piece: str, chance: random.Random) -> list[str]:
@@ -112,34 +159,41 @@ def _near_piece(piece: str, chance: random.Random) -> list[str]:
     if piece.isalpha():
         spot = chance.randrange(len(piece))
         return [_shifted(piece, _SHIFT), piece[:spot] + piece[spot + 1 :], piece + piece[spot:], piece.swapcase()]
-    return []
+    return [_shifted(piece, _SHIFT), piece[1:]] if piece.isdecimal() else []
 
 
 def _rearranged(text: str, pieces: list[str]) -> list[str]:
     """List edits of the text as a whole. Its commonest mark is taken for what separates its parts."""
     marks = [piece for piece in pieces if not piece.isalnum()]
-    separator = max(reversed(marks), key=marks.count, default=" ")
+    counts = Counter(marks)
+    separator = max(reversed(marks), key=lambda mark: counts[mark], default=" ")
     first, *rest = text.split(separator)
     rotated = separator.join([*rest, first])
     return ["", rotated, text + " ", text + separator + text, f"{text[:1]} {text[1:]}", "?" + text]
 
 
-def _near_collection(value: Value, chance: random.Random) -> Iterator[Value]:
+def _near_collection(value: Value, chance: random.Random, depth: int) -> Iterator[Value]:
     kind = value[0]
     members = value[1:]
     if not members:
         return iter([(kind, 1), (kind, "a")] if kind in ("list", "set") else [])
-    # A dict's keys are names, so only its values are edited.
-    editable = range(1, len(members), 2) if kind == "dict" else range(len(members))
-    places = chance.sample(editable, min(len(editable), _MOST_PIECES))
+    editable = _editable_places(value)
+    places = _places_to_edit(editable, chance)
 
     def edited_at(place: int) -> Iterator[Value]:
-        for member in near(members[place], chance):
+        for member in near(members[place], chance, depth + 1):
             yield (kind, *members[:place], member, *members[place + 1 :])
 
     same_shape = in_turn(map(edited_at, places))
     reshaped = [(kind, *other_members) for other_members in _reshaped(kind, members)]
-    return in_turn([same_shape, same_shape, reshaped])
+    # Otherwise every level would put its own shapes in between, and hardly an edit would come up from the bottom.
+    is_deep = depth >= _DEEP and any(kind_of(members[place]) in COLLECTIONS for place in places)
+    edits = chain(same_shape, reshaped) if is_deep else in_turn([same_shape, same_shape, reshaped])
+    if len(editable) <= _LONG:
+        return edits
+    parts = [] if kind == "tuple" else [(kind, *part) for part in _parts_of(members, entry=2 if kind == "dict" else 1)]
+    all_changed = (_all_changed(value, leaf_kind, step) for step in (1, 2, 3) for leaf_kind in ("number", "text"))
+    return in_turn([edits, parts, (changed for changed in all_changed if changed != value)])
 
 
 def _reshaped(kind: str, members: tuple[Value, ...]) -> list[tuple[Value, ...]]:
@@ -154,6 +208,11 @@ def _reshaped(kind: str, members: tuple[Value, ...]) -> list[tuple[Value, ...]]:
 
 def _shifted(text: str, places: int) -> str:
     """Move each letter and digit along its alphabet."""
+    return text.translate(_shift_by(places))
+
+
+@cache
+def _shift_by(places: int) -> dict[int, int]:
     alphabets = (string.ascii_lowercase, string.ascii_uppercase, string.digits)
     shifted_alphabets = [alphabet[places:] + alphabet[:places] for alphabet in alphabets]
-    return text.translate(str.maketrans("".join(alphabets), "".join(shifted_alphabets)))
+    return str.maketrans("".join(alphabets), "".join(shifted_alphabets))

@@ -5,6 +5,7 @@ Callers have a node and no path, so the node types of all the grammars are looke
 
 import ast
 import re
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 
@@ -14,7 +15,8 @@ from spike.languages.syntax.grammar import Grammar, NodeTypes
 from spike.languages.syntax.trees import GRAMMARS, has_parent, parts, text, walk
 from spike.model import values
 
-# Every number is a float, and every container a tuple, with each key of a table before its value.
+# Every number is a float, unless that would lose digits of an integer. Every container is a tuple, with each key of a
+# table before its value.
 Value = str | float | bytes | tuple["Value", ...]
 
 # These three are bytes and not bools, since `True == 1.0` would make `true` and `1` the same value.
@@ -40,7 +42,8 @@ _NUMBER_SUFFIXES = [f"(?:{grammar.number_suffix})$" for grammar in GRAMMARS if g
 _BESIDE_THE_DIGITS = re.compile("|".join(["_", *_NUMBER_SUFFIXES]))
 _NEGATIVE_NUMBER = re.compile(r"-[\d._]+")
 _WORDS = {"true": TRUE, "false": FALSE, "none": NULL, "null": NULL, "nil": NULL, "undefined": NULL}
-_DEEPEST_CONTAINER = 8
+_MOST_BITS = 10_000  # of an integer; Python refuses to write one of 4,300 digits
+_DEEPEST_CONTAINER = 150  # nodes, of which up to three make one level of a value
 
 
 def value_of(node: Node, depth: int = 0) -> Value | None:
@@ -61,15 +64,15 @@ def value_of(node: Node, depth: int = 0) -> Value | None:
     return None
 
 
-def literals_in(root: Node) -> Iterator[tuple[Node, Value]]:
-    """Find each literal with its value: containers, and also what they hold. A docstring does not count."""
+def literals_in(root: Node, containers: bool = True) -> Iterator[tuple[Node, Value]]:
+    """Find each literal with its value: `containers`, and also what they hold. A docstring does not count."""
     for node in walk(root, lambda node: node.type not in _STRINGS and node.type not in _SIGNED):
-        is_passed_over = has_parent(node, "expression_statement") or node.type in _WRAPPERS
+        is_passed_over = node.type in _WRAPPERS or (node.type in CONTAINERS and not containers)
         value = None if is_passed_over else value_of(node)
-        if value is not None:
+        if value is not None and not has_parent(node, "expression_statement"):
             yield node, value
         elif node.type in _SIGNED and node.named_child_count and node.byte_range != root.byte_range:
-            yield from literals_in(node)  # no negative number, but `-f(1)` holds a literal
+            yield from literals_in(node, containers)  # no negative number, but `-f(1)` holds a literal
 
 
 def as_value(literal: Value) -> values.Value:
@@ -87,8 +90,13 @@ def _number(written: str) -> float | None:
     digits = _BESIDE_THE_DIGITS.sub("", written)
     names_its_base = digits.startswith("0") and digits[1:2].isalpha()  # as in 0xff
     try:
-        return float(int(digits, 0) if names_its_base else digits)
-    except (ValueError, OverflowError):
+        if not (names_its_base or digits.removeprefix("-").isdecimal()):
+            return float(digits)
+        integer = int(digits, 0 if names_its_base else 10)
+        if integer.bit_length() > _MOST_BITS:
+            return None
+        return float(integer) if integer.bit_length() <= sys.float_info.mant_dig else integer
+    except ValueError:
         return None
 
 

@@ -164,7 +164,9 @@ class Watching:
 
         For a container, that is in its longest string or number.
         """
-        members = [node for node, value in literals_in(literal) if isinstance(value, str | float)]
+        members = [
+            node for node, value in literals_in(literal, containers=False) if isinstance(value, str | float | int)
+        ]
         if not members:
             return None
         longest = max(members, key=lambda node: node.end_byte - node.start_byte)

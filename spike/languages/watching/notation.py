@@ -12,8 +12,7 @@ class Notation:
         """Write any value."""
         kind = kind_of(value)
         if kind == "text":
-            readable = json.dumps(value, ensure_ascii=False)
-            return readable if readable.isprintable() else json.dumps(value)
+            return self.write_text(value)
         if not isinstance(value, tuple):
             return self.write_number_or_word(value)
         if kind == "bytes":
@@ -29,6 +28,17 @@ class Notation:
             items = ", ".join(f"{self.write(key)}: {self.write(member)}" for key, member in pairs(value))
             return "{" + items + "}"
         return self.write_collection(kind, [self.write(member) for member in value[1:]])
+
+    def write_text(self, text: str) -> str:
+        """Write a text in double quotes, with an escape for each character that cannot be printed."""
+        quoted = json.dumps(text, ensure_ascii=False)
+        if quoted.isprintable():
+            return quoted
+        return "".join(character if character.isprintable() else self.escape(character) for character in quoted)
+
+    def escape(self, character: str) -> str:
+        """Write one character as an escape. Beyond U+FFFF that is a surrogate pair."""
+        return json.dumps(character).strip('"')
 
     def write_number_or_word(self, value: float | bool | None) -> str:
         """Write a number, a bool or None."""

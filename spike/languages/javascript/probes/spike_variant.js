@@ -16,16 +16,25 @@ function _spike_listener_() {
 // Begins a run. `inputs` lists the site, the turn and the JSON of each value to give in place of the test's.
 // A failed assertion does not end the test, so that the later ones are heard too.
 function _spike_variant_run_(inputs) {
-  const MOST_EVENTS = 3000;
-  const MOST_EVENTS_AFTER_A_REPLACEMENT = 40;
+  const MOST_INPUTS = 20000;
+  const MOST_ASSERTIONS = 3000;
+  // Once the test has gone on to other inputs, which have variants of their own, each assertion is heard only so often.
+  const MOST_LATER_TURNS = 40;
   // What the runners say when an error that was expected does not come.
   const NOTHING_THROWN = /Missing expected|did not throw|to throw an error|resolved.*instead/;
 
-  const { orders, encoder, emit } = _spike_state_();
+  const { orders, emit } = _spike_state_();
+  const encoder = _spike_encoder_({ temporary: orders.temporary });
   const replacements = new Map(inputs.map(([site, turn, value]) => [`${site} ${turn}`, value]));
   const turns = {};
+  let inputCount = 0;
+  let assertionCount = 0;
   // What happens before the first replacement is as it was in the test as written.
-  let eventsLeft = replacements.size ? 0 : MOST_EVENTS;
+  let awaitsAReplacement = replacements.size > 0;
+  let hasAsserted = false; // since the latest replacement
+  let laterTurns = null;
+  let excessOfAnOperand = "";
+  let hasLeftOut = false;
 
   function nextTurn(key) {
     turns[key] = (turns[key] ?? -1) + 1;
@@ -36,14 +45,50 @@ function _spike_variant_run_(inputs) {
     const turn = nextTurn(site);
     const replacement = replacements.get(`${site} ${turn}`);
     if (replacement !== undefined) {
-      eventsLeft = MOST_EVENTS_AFTER_A_REPLACEMENT;
+      awaitsAReplacement = false;
+      hasAsserted = false;
+      laterTurns = null;
       emit({ site, turn, value: "null" });
       return encoder.decode(replacement);
     }
-    if (!orders.variants && encoder.canDecode(value) && eventsLeft-- > 0) {
-      emit({ site, turn, value: encoder.encode(value) });
-    }
+    if (replacements.size && hasAsserted) laterTurns ??= {};
+    if (!orders.variants && encoder.canDecode(value)) recordInput(site, turn, value);
     return value;
+  }
+
+  function recordInput(site, turn, value) {
+    inputCount += 1;
+    if (inputCount > MOST_INPUTS) return leaveOut(site, "input", "comes after 20,000 others");
+    const encoded = encoder.encode(value);
+    if (encoder.latest.excess) leaveOut(site, "input", encoder.latest.excess);
+    else if (!encoder.latest.metACycle) emit({ site, turn, value: encoded });
+  }
+
+  function hear(operand) {
+    if (awaitsAReplacement || assertionCount > MOST_ASSERTIONS) return "null";
+    const encoded = encoder.encode(operand);
+    excessOfAnOperand ||= encoder.latest.excess;
+    return encoded;
+  }
+
+  // Counts a run of an assertion, and tells whether to report it.
+  function isToBeHeard(assertion) {
+    if (awaitsAReplacement) return false;
+    hasAsserted = true;
+    if (laterTurns) {
+      laterTurns[assertion] = (laterTurns[assertion] ?? 0) + 1;
+      if (laterTurns[assertion] > MOST_LATER_TURNS) return false;
+    }
+    assertionCount += 1;
+    if (assertionCount > MOST_ASSERTIONS) leaveOut(assertion, "assertion", "comes after 3,000 others");
+    return assertionCount <= MOST_ASSERTIONS;
+  }
+
+  // Reports the first input, operand or assertion of the test as written that is past a limit.
+  function leaveOut(key, what, excess) {
+    if (orders.variants || hasLeftOut) return;
+    hasLeftOut = true;
+    emit({ left_out: what, key, excess });
   }
 
   // Tells whether the assertion itself threw this, and not the code under test.
@@ -56,13 +101,14 @@ function _spike_variant_run_(inputs) {
   function report({ file, number, values }, held, error) {
     const assertion = `${file}:${number}`;
     const turn = nextTurn(assertion);
-    if (eventsLeft-- > 0) emit({ assertion, turn, held, values, error });
+    if (excessOfAnOperand) leaveOut(assertion, "operand", excessOfAnOperand);
+    if (isToBeHeard(assertion)) emit({ assertion, turn, held, values, error });
   }
 
   return {
     input,
     expectingErrors: 0,
-    hear: (operand) => encoder.encode(operand),
+    hear,
     held(assertion) {
       report(assertion, true, null);
     },

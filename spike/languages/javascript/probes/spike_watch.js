@@ -11,6 +11,7 @@ function _spike_listener_() {
     ["zq1x", "zq2x"],
     [7919, -7919],
   ];
+  const encoder = _spike_encoder_({ passive: true });
   let eventsLeft = 20000;
 
   function emit(event) {
@@ -31,7 +32,7 @@ function _spike_listener_() {
   globalThis[key] = {
     expectingErrors: 0,
     hear(operand, side, operator) {
-      const encoded = _spike_encoder_({ passive: true }).encode(operand);
+      const encoded = encoder.encode(operand);
       try {
         if (side === 0 && (operator === "like" || operator === "==")) tryOtherValues(operand, 0);
       } catch {} // the operand's own methods may do anything

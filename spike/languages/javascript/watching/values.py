@@ -7,7 +7,7 @@ import json
 import re
 
 from spike.languages.watching.notation import Notation
-from spike.languages.watching.scripts.watching import LONGEST_STORED_OPERAND
+from spike.languages.watching.scripts.watching import stored_or_hashed
 from spike.model.values import COLLECTIONS, Value, from_json, kind_of
 
 _BIGINT = re.compile(r"-?[0-9]{1,300}")
@@ -22,12 +22,9 @@ class JavaScriptNotation(Notation):
 
 
 def stored_operand(encoded: str) -> str:
-    """Respell an operand without the kinds of its collections. Of a long one, only the length is kept."""
+    """Respell an operand without the kinds of its collections. A long one is hashed."""
     value = from_json(encoded)
-    if kind_of(value) == "long":  # the probe sent the length alone
-        return _as_json({"length": from_json(value[1])})
-    stored = _as_json(_without_kinds(value))
-    return stored if len(stored) <= LONGEST_STORED_OPERAND else _as_json({"length": len(stored)})
+    return stored_or_hashed(value, _as_json(_without_kinds(value)))
 
 
 def _without_kinds(value: Value) -> object:

@@ -16,7 +16,7 @@ from typing import Any, Callable
 import spike_values
 from spike_event_file import EventFile
 
-_MOST_CALLS = 25  # of one function by one test
+_MOST_CALLS = 500  # of one function by one test
 
 
 class CallRecorder:
@@ -26,11 +26,13 @@ class CallRecorder:
         self._events = EventFile(orders["events"])
         self._counts: Counter[tuple[str, ...]] = Counter()
         self._test = ""
+        self._encoder = spike_values.Encoder()
         self._is_encoding = False
 
     def begin(self, test: str) -> None:
         """Note that a test begins, and seed `random`, so that the old and the new code get the same calls."""
         self._test = test
+        self._encoder = spike_values.Encoder()
         random.seed(0)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
@@ -66,7 +68,7 @@ class CallRecorder:
     def _encode(self, value: Any) -> str:
         self._is_encoding = True  # its repr may call a marked function
         try:
-            return spike_values.encode(value)
+            return self._encoder.encode(value)
         finally:
             self._is_encoding = False
 

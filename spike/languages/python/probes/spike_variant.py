@@ -18,8 +18,10 @@ import spike_assertions
 import spike_values
 from spike_event_file import EventFile
 
-_MOST_EVENTS = 3000
-_MOST_EVENTS_AFTER_A_REPLACEMENT = 40
+_MOST_INPUTS = 20_000
+_MOST_ASSERTIONS = 3000
+# Once the test has gone on to other inputs, which have variants of their own, each assertion is heard only this often.
+_MOST_LATER_TURNS = 40
 _LONGEST_MESSAGE = 300
 _ERRORS_THAT_END_THE_TEST = ("KeyboardInterrupt", "GeneratorExit", "CancelledError", "Skipped", "SkipTest")
 _FAILURES = ("AssertionError", "Failed")
@@ -41,8 +43,15 @@ class VariantRun(spike_assertions.Listener):
         self._events = events
         self._replacements = replacements
         self._turns: Counter[str] = Counter()
+        self._encoder = spike_values.Encoder()
+        self._input_count = 0
+        self._assertion_count = 0
         # What happens before the first replacement is as it was in the test as written.
-        self._events_left = 0 if replacements else _MOST_EVENTS
+        self._awaits_a_replacement = bool(replacements)
+        self._has_asserted = False  # since the latest replacement
+        self._later_turns: Counter[str] | None = None
+        self._excess_of_an_operand = ""
+        self._has_left_out = False
 
     def install(self) -> None:
         """Begin to hear the rewritten test's inputs and assertions, and to trace the changed lines."""
@@ -52,7 +61,11 @@ class VariantRun(spike_assertions.Listener):
             sys.settrace(self._trace)
 
     def encode(self, operand: Any) -> str:
-        return spike_values.encode(operand)
+        if self._awaits_a_replacement or self._assertion_count > _MOST_ASSERTIONS:
+            return "null"
+        encoded = self._encoder.encode(operand)
+        self._excess_of_an_operand = self._excess_of_an_operand or self._encoder.excess
+        return encoded
 
     def ended(self, assertion: spike_assertions.Assertion, error: BaseException | None) -> bool:
         if self.expecting_errors or type(error).__name__ in _ERRORS_THAT_END_THE_TEST:
@@ -62,7 +75,9 @@ class VariantRun(spike_assertions.Listener):
         raised = self.describe(error)
         if raised and _is_a_plain_failure(assertion, raised):
             raised = None
-        if self._spend_an_event():
+        if self._excess_of_an_operand:
+            self._leave_out(key, "operand", self._excess_of_an_operand)
+        if self._is_to_be_heard(key):
             self._events.emit(assertion=key, turn=turn, held=error is None, values=assertion.values, error=raised)
         return True
 
@@ -79,21 +94,51 @@ class VariantRun(spike_assertions.Listener):
     def _on_input(self, site: str, value: Any) -> Any:
         turn = self._next_turn(site)
         if (site, turn) in self._replacements:
-            self._events_left = _MOST_EVENTS_AFTER_A_REPLACEMENT
+            self._awaits_a_replacement = False
+            self._has_asserted = False
+            self._later_turns = None
             self._events.emit(site=site, turn=turn, value="null")
             return spike_values.decode(self._replacements[site, turn])
-        if self._records_inputs and spike_values.can_decode(value) and self._spend_an_event():
-            self._events.emit(site=site, turn=turn, value=spike_values.encode(value))
+        if self._replacements and self._has_asserted and self._later_turns is None:
+            self._later_turns = Counter()
+        if self._records_inputs and spike_values.can_decode(value):
+            self._record_input(site, turn, value)
         return value
+
+    def _record_input(self, site: str, turn: int, value: Any) -> None:
+        self._input_count += 1
+        if self._input_count > _MOST_INPUTS:
+            self._leave_out(site, "input", f"comes after {_MOST_INPUTS:,} others")
+            return
+        encoded = self._encoder.encode(value)
+        if self._encoder.excess:
+            self._leave_out(site, "input", self._encoder.excess)
+        elif not self._encoder.met_a_cycle:
+            self._events.emit(site=site, turn=turn, value=encoded)
+
+    def _is_to_be_heard(self, assertion: str) -> bool:
+        """Count a run of an assertion, and tell whether to report it."""
+        if self._awaits_a_replacement:
+            return False
+        self._has_asserted = True
+        if self._later_turns is not None:
+            self._later_turns[assertion] += 1
+            if self._later_turns[assertion] > _MOST_LATER_TURNS:
+                return False
+        self._assertion_count += 1
+        if self._assertion_count > _MOST_ASSERTIONS:
+            self._leave_out(assertion, "assertion", f"comes after {_MOST_ASSERTIONS:,} others")
+        return self._assertion_count <= _MOST_ASSERTIONS
+
+    def _leave_out(self, key: str, what: str, excess: str) -> None:
+        """Report the first input, operand or assertion of the test as written that is past a limit."""
+        if self._records_inputs and not self._has_left_out:
+            self._has_left_out = True
+            self._events.emit(left_out=what, key=key, excess=excess)
 
     def _next_turn(self, key: str) -> int:
         self._turns[key] += 1
         return self._turns[key] - 1
-
-    def _spend_an_event(self) -> bool:
-        """Count one more event, and tell whether it is within the limit."""
-        self._events_left -= 1
-        return self._events_left >= 0
 
     def _trace(self, frame: FrameType, event: str, argument: object) -> Any:
         """Follow the changed files until one of the changed lines runs."""

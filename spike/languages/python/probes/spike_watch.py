@@ -31,6 +31,7 @@ class Watcher(spike_assertions.Listener):
         self._orders = orders
         self._events = EventFile(orders["events"])
         self._events_left = _MOST_EVENTS
+        self._encoder = spike_values.Encoder(passive=True)
         self._equality = EqualityTester(orders["added"], orders["words"], self._note)
 
     def install(self) -> None:
@@ -42,7 +43,7 @@ class Watcher(spike_assertions.Listener):
             Surroundings(self._orders, self._note).install()
 
     def encode(self, operand: Any) -> str:
-        return spike_values.encode(operand, passive=True)
+        return self._encoder.encode(operand)
 
     def before_comparing(self, operator: str, left: Any, right: Any) -> None:
         # Before the real comparison, so that an object which adopts the first value that it meets is seen too.

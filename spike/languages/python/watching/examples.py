@@ -3,7 +3,6 @@
 An *example* shows a test with other inputs. Its *subject* is the code whose result it asserts.
 """
 
-import json
 import re
 
 from tree_sitter import Node
@@ -55,7 +54,7 @@ class PythonExampleWriter(ExampleWriter):
         expected = self.notation.write(value)
         if is_literal(value):
             return f"assert {subject} == {expected}"
-        return f"assert repr({subject}) == {json.dumps(expected)}"
+        return f"assert repr({subject}) == {self.notation.write_text(expected)}"
 
     def with_comment(self, subject: str, comment: str) -> str:
         return f"{subject}  # {comment}"

@@ -3,16 +3,19 @@
 A *watched* run records the operands of each assertion. The forms of a `Value` are listed in spike/model/values.py.
 """
 
-import hashlib
 import json
 
 from spike.languages.watching.notation import Notation
-from spike.languages.watching.scripts.watching import LONGEST_STORED_OPERAND
+from spike.languages.watching.scripts.watching import stored_or_hashed
 from spike.model.values import COLLECTIONS, Value, from_json, kind_of
 
 
 class PythonNotation(Notation):
     """Python's literals."""
+
+    def escape(self, character: str) -> str:
+        # Python would take a surrogate pair for two characters.
+        return f"\\U{ord(character):08x}" if ord(character) > 0xFFFF else super().escape(character)
 
     def write_number_or_word(self, value: float | bool | None) -> str:
         return repr(value)
@@ -29,11 +32,7 @@ class PythonNotation(Notation):
 def stored_operand(encoded: str) -> str:
     """Respell an operand without the kinds of its collections, so that a tuple is like a list. A long one is hashed."""
     value = from_json(encoded)
-    stored = json.dumps(_without_kinds(value))
-    was_cut_short = kind_of(value) == "repr"  # in a watched run, the probe writes a "repr" only for a long value
-    if was_cut_short or len(stored) > LONGEST_STORED_OPERAND:
-        return json.dumps({"digest": hashlib.sha256(stored.encode()).hexdigest()})
-    return stored
+    return stored_or_hashed(value, json.dumps(_without_kinds(value)))
 
 
 def _without_kinds(value: Value) -> object:

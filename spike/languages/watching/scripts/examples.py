@@ -112,7 +112,7 @@ class ExampleWriter:
     ) -> str:
         """Give a node's source, with these inputs' values in place of their sites."""
         texts = {}
-        for given in inputs:
+        for given in {given.site: given for given in inputs}.values():  # of a site's turns, the last counts
             site = self.sites[given.site].node
             if _contains(node, site):
                 texts[site] = self.notation.write(from_json(given.value))
@@ -125,7 +125,7 @@ def is_literal(value: Value) -> bool:
     """Tell whether a value can be made again from its source, as an object cannot."""
     if not isinstance(value, tuple):
         return True
-    return value[0] not in ("repr", "object", "opaque") and all(map(is_literal, value[1:]))
+    return value[0] not in ("repr", "object", "opaque", "digest") and all(map(is_literal, value[1:]))
 
 
 def statement_of(node: Node) -> Node:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from spike.languages.runners.probe_events import json_lines
+from spike.languages.syntax.trees import line_of
 from spike.languages.watching.orders import RunContext, VaryOrders
 from spike.languages.watching.records import Assertion, Site
 from spike.languages.watching.scripts.examples import FAILS, HOLDS, ExampleWriter
@@ -18,6 +19,7 @@ from spike.languages.watching.scripts.sites import SiteFinder
 from spike.languages.watching.varied_tests import RAISES_NOTHING, Expectation, VariedTests
 from spike.model.serialization import from_data
 from spike.model.test_id import TestId
+from spike.model.text import one_line
 from spike.model.traces import Error, Given, Seen, Trace
 from spike.model.values import Value, from_json, kind_of
 
@@ -96,7 +98,9 @@ class VariedScripts(VariedTests):
         return self._examples.example(in_the_source, self._assertions_in(TestId(test).file), inputs, expectation)
 
     def _add_event(self, trace: Trace, event: dict[str, Any]) -> None:
-        if "assertion" in event:
+        if "left_out" in event:
+            trace.left_out.append(self._clause_for(str(event["left_out"]), str(event["key"]), str(event["excess"])))
+        elif "assertion" in event:
             trace.events.append(from_data(Seen, event))
         elif "site" in event:
             given = from_data(Given, event)
@@ -107,6 +111,13 @@ class VariedScripts(VariedTests):
             trace.error = ending.error
             trace.seconds = ending.seconds
             trace.reached = ending.reached
+
+    def _clause_for(self, what: str, key: str, excess: str) -> str:
+        """Say which input, operand or assertion was past a limit, as in "an input at a.py:5 is nested ..."."""
+        found = self.sites.get(key) if what == "input" else self._assertion_named(key)
+        path = key.rpartition(":")[0]
+        place = f"{path}:{line_of(found.node)}" if found else path
+        return one_line(f"an {what} at {place} {excess}")
 
     def _observed_values(self, assertion: Assertion, seen: Seen) -> list[Value]:
         values = []

@@ -4,6 +4,8 @@ A *script* is a file in Python or JavaScript. To *watch* a test is to record wha
 without a docstring are described in `Watching`.
 """
 
+import hashlib
+import json
 import re
 from collections.abc import Collection, Mapping
 
@@ -20,9 +22,19 @@ from spike.languages.watching.scripts.reader import ScriptReader
 from spike.languages.watching.scripts.reporting import Rewriter
 from spike.languages.watching.scripts.varied_scripts import VariedScripts
 from spike.languages.watching.scripts.words import CATCHES_FAILURES
+from spike.model.values import Value, kind_of
 
-LONGEST_STORED_OPERAND = 2000
+_LONGEST_STORED_OPERAND = 2000
 _BEFORE_A_WHOLE_NAME = r"(?:::|[.>] ?)"  # as in `::adds`, `Cart.adds` or `cart > adds`
+
+
+def stored_or_hashed(operand: Value, spelling: str) -> str:
+    """Give the spelling in which an operand is stored, or a digest of all of it if that is long."""
+    if kind_of(operand) == "digest":  # the probe has hashed it already
+        return json.dumps({"digest": operand[1]})
+    if len(spelling) > _LONGEST_STORED_OPERAND:
+        return json.dumps({"digest": hashlib.sha256(spelling.encode()).hexdigest()})
+    return spelling
 
 
 class ScriptWatching(Watching):
