@@ -3,6 +3,8 @@
 A *watched* run records what each assertion compares. A *trace* records what one run of a test gave and saw.
 """
 
+from functools import cached_property
+
 from tree_sitter import Node
 
 from spike.languages.syntax.literals import value_of
@@ -23,7 +25,7 @@ class Comparison:
     operands: list[Node]
     nested: bool = False  # it lies inside another, so its result need not be the assertion's
 
-    @property
+    @cached_property
     def expected(self) -> Node | None:
         """The operand that the test expects: the second, unless the first is a literal or is sought in the second."""
         if len(self.operands) < 2:

@@ -107,7 +107,7 @@ class ScriptReader:
         if len(comparison.operands) < 2 or "in" in comparison.operator.split():
             return comparison.expected
         uncalled = [side for side in comparison.operands[:2] if not self.is_call(side) or callee(side) == "approx"]
-        evident = [side for side in uncalled if value_of(side) is not None or re.search(EXPECTED_NAME, text(side))]
+        evident = [side for side in uncalled if _is_a_literal(side) or re.search(EXPECTED_NAME, text(side))]
         for candidates in (evident, uncalled):
             if len(candidates) == 1:
                 return candidates[0]
@@ -143,6 +143,11 @@ def callee(call: Node) -> str:
 def operator_of(expression: Node) -> str:
     """Join the tokens that stand between an expression's parts, as in `not in`."""
     return " ".join(child.type for child in expression.children if not child.is_named)
+
+
+@lru_cache(maxsize=_CACHED_FILES)  # a long literal is slow to read, and is asked about for each variant
+def _is_a_literal(node: Node) -> bool:
+    return value_of(node) is not None
 
 
 @lru_cache(maxsize=_CACHED_FILES)  # by syntax tree, not by text: nodes of two parses of one text are not equal
