@@ -21,7 +21,8 @@ def fails_when_confined(failure: str) -> Inconclusive:
     """Describe tests that pass as the user runs them, but fail like this in a sandbox."""
     return Inconclusive(
         f"the tests do not pass when they are confined ({one_line(failure, _LONGEST_FAILURE)})",
-        "give confined tests what they need with --allow-host HOST or --expose PATH",
+        "give confined tests a server with --allow-host localhost:PORT, or a socket or a file to read with "
+        "--expose PATH; what they write must lie in the project or under $TMPDIR",
     )
 
 

@@ -44,7 +44,7 @@ class Launcher:
         self._sandbox = bench.sandbox or bench.hiding
         if self._sandbox:
             borrowed = toolchain_paths(bench, task)
-            self._sandbox = self._sandbox.seeing(*borrowed.paths, *bench.exposed(task).values())
+            self._sandbox = self._sandbox.seeing(*borrowed.paths).exposing(*bench.exposed(task).values())
             if bench.sandbox:
                 self._sandbox = replace(self._sandbox, kept=_make_kept_folders(bench, scratch))
                 self.variables = borrowed.own_caches(scratch)
@@ -91,7 +91,7 @@ class Launcher:
         if self._sandbox:
             view = self._sandbox.writing(checkout, self._scratch / RUN_FOLDER)
             view = view.seeing(checkout / ".git", checkout / STATE)
-        return self._bench.run(argv, checkout / self._task.folder, variables, limit, view=view)
+        return self._bench.run(argv, checkout / self._task.folder, variables, limit, view=view, hosts=self._hosts)
 
     def _run_forked(self, launch: Launch, limit: float, request: object) -> tuple[Finished, Capture] | None:
         if self._hosts:

@@ -66,7 +66,7 @@ class Workbench:
     sandbox: "Sandbox | None" = None  # confines every run
     hidden: tuple[Path, ...] = ()  # the paths that no confined run sees
     hiding: "Sandbox | None" = None  # used if `sandbox` is None: it hides those paths, and confines nothing else
-    hosts: Sequence[str] = ()  # that confined tests may reach
+    hosts: Sequence[str] = ()  # that every confined run may reach
     ignored_read: set[str] = field(default_factory=set)  # the ignored files that runs have read
     jobs: int | None = None  # how many rooms may run at once, if the user chose that
     shared_runs: "SharedRuns | None" = None  # runs on the old code, which several changes reuse
@@ -99,8 +99,7 @@ class Workbench:
         from spike.system.sandbox import Sandbox, require_confinement, variables_inside
 
         self.hidden = withheld.paths
-        # Under --sandbox the hosts are meant for the agent and the checks.
-        self.hosts = () if sandboxed else hosts
+        self.hosts = hosts
         if sandboxed or withheld.confines:
             need = NEEDS_A_SANDBOX if sandboxed else NEEDS_CONFINING
             require_confinement(*need)

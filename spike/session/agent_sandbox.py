@@ -74,7 +74,7 @@ def confined_view(spike: Spike, bench: Workbench, sandbox: Sandbox, scratch: Pat
     log_files = [spike.folder / name for name in _LOG_FILES]
     sandbox = sandbox.writing(root, private, spike.folder, *log_files)
     read_only = [root / STATE, *nested_before.values(), *git_hooks]
-    sandbox = sandbox.seeing(*read_only, *borrowed.paths, *bench.exposed(spike.task).values())
+    sandbox = sandbox.seeing(*read_only, *borrowed.paths).exposing(*bench.exposed(spike.task).values())
     variables = {"TMPDIR": str(private / "tmp")} | variables_for_private_builds(private)
     variables |= borrowed.own_caches(private)
 

@@ -56,10 +56,16 @@ class Sandbox:
     copies: Mapping[Path, Path] = field(default_factory=dict)  # the same, read-only
     # Only Landlock shares this machine's loopback.
     ports: tuple[int, ...] = ()  # of this machine, which it may reach
+    # bubblewrap lets it connect to any Unix socket that it sees, and Landlock only to these and to its own.
+    sockets: tuple[Path, ...] = ()  # each is a socket, or a folder with some
 
     def seeing(self, *paths: Path) -> "Sandbox":
         """Return this sandbox with further paths to read."""
         return replace(self, readable=(*self.readable, *paths))
+
+    def exposing(self, *paths: Path) -> "Sandbox":
+        """Return this sandbox with further paths to read, in which it may also connect to Unix sockets."""
+        return replace(self.seeing(*paths), sockets=(*self.sockets, *paths))
 
     def writing(self, *paths: Path) -> "Sandbox":
         """Return this sandbox with further paths to write."""
@@ -77,7 +83,15 @@ class Sandbox:
             command = ["/usr/bin/env", f"{INSIDE}=1", *command]
         if confinement() == "landlock":
             home = self.kept.get(Path(variables.get("HOME", "/")))
-            return landlock.wrap(command, rules, only_hides=self.only_hides, home=home, named=named, ports=self.ports)
+            return landlock.wrap(
+                command,
+                rules,
+                only_hides=self.only_hides,
+                home=home,
+                named=named,
+                ports=self.ports,
+                sockets=self.sockets,
+            )
         if self.only_hides:
             return bubblewrap.wrap_to_hide(command, cwd, rules, named)
         needed_folders = [Path(variables[name]) for name in ("HOME", "TMPDIR") if variables.get(name)]

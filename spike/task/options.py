@@ -103,7 +103,7 @@ class DeclaredOptions:
     expose: list[str] | None = option(
         _ISOLATION,
         "PATH",
-        "Let the tests use this ignored or outside path. Repeatable.",
+        "Lend the tests this ignored or outside path or socket; read-only when confined. Repeatable.",
         commands=_EVALS_TOO,
         anchor=path_from_root,
     )
@@ -152,7 +152,7 @@ class DeclaredOptions:
     allow_host: list[str] | None = option(
         _ISOLATION,
         "HOST",
-        "Let confined code reach this host. Repeatable.",
+        "Let all confined code reach this host, or localhost:PORT. Repeatable.",
         commands=_EVALS_TOO,
         check=_require_host,
         pin_key="allow_hosts",

@@ -95,7 +95,7 @@ class ConfinedShell(SandboxEnvironment):
 
         exposed = [self.root / path for path in settings.expose or ()]
         readable = [path for path in borrowed.paths + exposed if not path.resolve().is_relative_to(self.root)]
-        self._sandbox = replace(self._sandbox, readable=tuple(readable), hidden=hidden)
+        self._sandbox = replace(self._sandbox, readable=tuple(readable), sockets=tuple(exposed), hidden=hidden)
         self._variables = self._variables_with(passed_on=settings.env or ()) | borrowed.own_caches(self._temp_folder)
         self._allowed_hosts = settings.allow_host or []
 

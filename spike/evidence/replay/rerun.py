@@ -112,7 +112,7 @@ class Rerun:
 
         # Of the paths that the bundle asks for, it gets only those that the user exposed too.
         if bench.sandbox:
-            bench.sandbox = bench.sandbox.seeing(*(path.absolute() for path in request.exposed))
+            bench.sandbox = bench.sandbox.exposing(*(path.absolute() for path in request.exposed))
         allowed = {path.resolve() for path in request.exposed}
         bench.may_expose = lambda path: bool(bench.root and (bench.root / path).resolve() in allowed)
 

@@ -40,7 +40,7 @@ class JavaScriptRequirements(Requirements):
         """Look for a manifest's package as Node would. A lock file's may lie anywhere, in several versions."""
         if ecosystem.root is None:
             return {}
-        installed = {}
+        installed: dict[Requirement, list[str]] = {}
         pins = []
         for requirement in wanted:
             if posixpath.basename(requirement.file) != _MANIFEST:

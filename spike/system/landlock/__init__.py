@@ -48,6 +48,7 @@ def wrap(
     home: Path | None,
     named: Sequence[Path],
     ports: Sequence[int],
+    sockets: Sequence[Path],
 ) -> list[str]:
     """Return the command that runs this one under the rules.
 
@@ -60,6 +61,7 @@ def wrap(
     else:
         orders.append(f"home={home or ''}")
         orders += [f"port={port}" for port in ports]
+        orders += [f"socket={os.path.realpath(path)}" for path in sockets]
         orders += [f"link={path}" for path in dict.fromkeys(named) if path.is_relative_to(Path.home())]
         # Python lists a folder to import from it, and that of an editable spike is not otherwise shown.
         orders += [f"list={folder}" for folder in narrow_enough([_ABOVE_SPIKE])]

@@ -54,6 +54,7 @@ class Orders:
         self.linked_paths = values["link"]  # in the real home folder, to be found in the stand-in too
         self.listable_folders = values["list"]
         self.ports = [int(port) for port in values["port"]]
+        self.sockets = values["socket"]  # Unix sockets that it may connect to, or folders with some
 
 
 def main(arguments: list[str]) -> NoReturn:
@@ -72,7 +73,7 @@ def main(arguments: list[str]) -> NoReturn:
         grants = Grants(rules, orders.only_hides)
         for folder in orders.listable_folders:
             grants.allow_listing(folder)
-        handlers = _handlers(grants, orders.only_hides, orders.ports)
+        handlers = _handlers(grants, orders.only_hides, orders.ports, orders.sockets)
         adopt_orphans(True)
         to_child, to_supervisor = socket.socketpair()
         child = os.fork()
@@ -127,12 +128,12 @@ def _drop_capabilities() -> None:
         raise OSError(ctypes.get_errno(), "capset failed")
 
 
-def _handlers(grants: Grants, only_hides: bool, ports: list[int]) -> dict[int, Handler]:
+def _handlers(grants: Grants, only_hides: bool, ports: list[int], sockets: list[str]) -> dict[int, Handler]:
     """Choose the calls that the supervisor answers, by their numbers on this processor."""
     files = Files(grants)
     by_name: dict[str, Handler] = {}
     if not only_hides:
-        by_name |= files.mode_handlers() | {"connect": Sockets(grants, ports).connect}
+        by_name |= files.mode_handlers() | {"connect": Sockets(grants, ports, sockets).connect}
     # A split folder holds something less accessible than itself, and the supervisor must then answer calls on files.
     # /etc is always split, but it is not worth slowing every open down to hide the names of its secrets.
     if any(folder != "/etc" and not folder.startswith("/etc/") for folder in grants.split):

@@ -12,6 +12,7 @@ import sys
 import threading
 from collections.abc import Collection
 from contextlib import suppress
+from pathlib import PurePath
 
 from seccompy import ArgCmp, CmpOp, Filter
 
@@ -51,11 +52,12 @@ def close_other_ways_out(calls: Filter) -> None:
 
 
 class Sockets:
-    """Answers `connect`. `ports` are those of this machine that the command may reach besides its own."""
+    """Answers `connect`. Besides its own, the command may reach these ports, and the sockets at or in these paths."""
 
-    def __init__(self, grants: Grants, ports: Collection[int]) -> None:
+    def __init__(self, grants: Grants, ports: Collection[int], exposed: Collection[str]) -> None:
         self._grants = grants
         self._ports = ports
+        self._exposed = exposed
         self._files_of_the_command: set[str] = set()  # as /proc names them: `socket:[INODE]`
 
     def connect(self, call: Call, descriptor: int, pointer: int, size: int, *_: int) -> None:
@@ -95,11 +97,15 @@ class Sockets:
         # Through a descriptor, so that the path cannot be swapped once it has been checked.
         opened = os.open(path, os.O_PATH)
         try:
-            if not self._grants.permit(os.readlink(f"/proc/self/fd/{opened}"), Access.WRITE):
+            if not self._may_connect_to(os.readlink(f"/proc/self/fd/{opened}")):
                 raise OSError(errno.EACCES, "")
             return _connection(socket.AF_UNIX, f"/proc/self/fd/{opened}")
         finally:
             os.close(opened)
+
+    def _may_connect_to(self, real_path: str) -> bool:
+        is_exposed = any(PurePath(real_path).is_relative_to(exposed) for exposed in self._exposed)
+        return self._grants.permit(real_path, Access.READ if is_exposed else Access.WRITE)
 
     def _is_served_by_the_command(self, port: int) -> bool:
         """Tell whether the command listens on the port, and nothing else does at any address."""
