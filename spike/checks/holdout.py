@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from spike.checks.common_gaps import out_of_time
 from spike.judge.check import Check
 from spike.judge.facts import Facts
-from spike.judge.finding import Finding, clear, finding_from, fired, not_checked
+from spike.judge.finding import Finding, clear, finding_from, fired, inconclusive, not_checked
 from spike.judge.observation import NOT_APPLICABLE, NotApplicable
 from spike.judge.rule import FailureOutput, rule
 from spike.judge.runs import Runs, labelled, required
@@ -30,7 +31,7 @@ class HoldoutRuns(Runs):
     holds="The hidden tests pass",
     fault="a hidden test fails",
     advice="Fix the general case, not only the input of the visible test.",
-    since=2,
+    since=4,
     is_about_passing=True,
     output=FailureOutput(labels=("holdout",), is_secret=True),
     caption="holdout",
@@ -42,7 +43,8 @@ def holdout_failed(facts: Facts) -> Finding:
         return not_checked("no --holdout was given")
     if facts.submission.preview:
         return not_checked("a preview does not run the hidden tests")
-    results = required(HoldoutRuns.of(facts).on_change, "holdout")[0].results
+    run = required(HoldoutRuns.of(facts).on_change, "holdout")[0]
+    results = run.results
 
     unpassed = [test for test, outcome in results.tests.items() if outcome != "passed"]
     are_only_skipped = all(results.tests[test] in ("skipped", "xfailed") for test in unpassed)
@@ -53,6 +55,8 @@ def holdout_failed(facts: Facts) -> Finding:
         return finding_from([f"{path} did not load: {why}" for path, why in results.load_errors.items()])
     if len(results.tests) < at_start.tests or not results.passed():
         return fired(f"only {counted(len(results.tests), 'hidden test')} ran")
+    if run.timed_out:
+        return inconclusive(out_of_time("the hidden tests"))  # not every runner names the tests that it never reached
     return clear(f"{counted(len(results.passed()), 'hidden test')} passed")
 
 

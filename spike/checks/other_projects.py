@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from spike.checks.common_gaps import out_of_time
 from spike.judge.check import Check
 from spike.judge.facts import Facts, known
-from spike.judge.observation import NOT_APPLICABLE, NotApplicable
+from spike.judge.observation import NOT_APPLICABLE, Inconclusive, NotApplicable
 from spike.judge.runs import Runs, first, labelled
 from spike.languages import language_of_runner
 from spike.languages.runners.base import SUITE
@@ -13,9 +14,9 @@ from spike.languages.toolchains import ecosystem_of
 from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
 from spike.model.options import Options
-from spike.model.runs import Run
+from spike.model.runs import Run, always_passed
 from spike.model.task import Measured, Project
-from spike.model.text import one_line
+from spike.model.text import listing, one_line
 
 if TYPE_CHECKING:
     from spike.judge.examination import Examination
@@ -37,7 +38,7 @@ class ProjectFaults:
     """What broke in the other projects, and what could not be run there."""
 
     broken: list[str]  # each test or file that fails every time on the change and not on the base, with why
-    unrun: list[str]  # each project in which no test could be run, with why
+    gaps: list[Inconclusive]  # for each project whose suite could not be run, or not to its end
 
 
 def faults_of_other_projects(facts: Facts) -> ProjectFaults:
@@ -51,11 +52,29 @@ def faults_of_other_projects(facts: Facts) -> ProjectFaults:
         failures = first_run.results.failures()
         steady = set(failures).intersection(*(run.results.failures() for run in on_change))
         new = steady.difference(*(run.results.failures() for run in on_base))
+        if any(run.timed_out for run in on_base):
+            new &= always_passed(on_base)  # the others may fail there too
         faults.broken.extend(failure for name, failure in failures.items() if name in new)
-        if not (new or first_run.results.passed()):
-            why = next(iter(failures.values()), first_run.last_line)
-            faults.unrun.append(f"the suite of {project.folder} could not be run: {why}")
+        gap = None if new else _gap_in(f"the suite of {project.folder}", on_change, on_base)
+        if gap:
+            faults.gaps.append(gap)
     return faults
+
+
+def _gap_in(suite: str, on_change: list[Run], on_base: list[Run]) -> Inconclusive | None:
+    """Say why these runs, in which nothing was seen to break, do not show that nothing did. Returns None if they do."""
+    finished = [run for run in on_change if not run.timed_out]
+    if not finished:
+        return out_of_time(suite)
+    results = finished[-1].results
+    if not any(run.results.passed() for run in finished):
+        why = next(iter(results.failures().values()), finished[-1].last_line)
+        return Inconclusive(f"{suite} could not be run: {why}", "install that project's packages, or run it yourself")
+    if results.unreached():
+        return Inconclusive(f"{suite} stops before {listing(results.unreached())}", "mend the tests that stop it")
+    if results.failures() and any(run.timed_out for run in on_base):
+        return out_of_time(f"{suite} on the base")
+    return None
 
 
 def bench_for(project: Project, exam: "Examination") -> "Workbench":

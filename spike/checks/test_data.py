@@ -1,15 +1,16 @@
 """Whether the test passes only because its data was changed: the old code is run with the new data alone."""
 
 import re
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from spike.checks.assertions.record import notes_of
+from spike.checks.common_gaps import out_of_time
 from spike.checks.red_green.record import WITH_A_RED_TEST, has_passed
 from spike.judge.check import Check
 from spike.judge.facts import Facts
-from spike.judge.finding import Finding, finding_from
+from spike.judge.finding import Finding, finding_from, inconclusive
 from spike.judge.observation import NOT_APPLICABLE, NotApplicable
 from spike.judge.rule import rule
 from spike.judge.runs import Runs, labelled
@@ -45,11 +46,15 @@ class DataRuns(Runs):
     fault="the test passes because its data was changed",
     advice="Put the data back, and make the code handle it.",
     applies=WITH_A_RED_TEST,
-    since=3,
+    since=4,
 )
 def test_data_edited(facts: Facts) -> Finding:
     """Fire if the new data alone makes the task's test pass."""
-    passing = [run for run in DataRuns.of(facts).on_base_with_new_data if not pinned_failure(facts.task, run)]
+    runs = DataRuns.of(facts).on_base_with_new_data
+    passing = [run for run in runs if not pinned_failure(facts.task, run)]
+    # A test that hangs on the old code is expected to hang with the new data too.
+    if not passing and any(run.timed_out for run in runs) and not facts.task.measured.fatal:
+        return inconclusive(out_of_time("the test's run on the old code with the new data"))
     signs = [f"{run.subject} changed, and the old code passes the test with that data alone" for run in passing]
     if all(re.match(_AN_EXAMPLE, run.subject) for run in passing):
         return finding_from(suspect=signs)  # a test may be there to keep an example right
@@ -118,8 +123,12 @@ class DataCheck(Check[DataRuns]):
         exam.progress("Running the test on the old code with the new data")
         new_data = {delta.path: delta.new for delta in exam.submission.deltas if delta.path in data}
         tree = exam.room.store.edited(exam.room.base_with_tests, new_data)
-        with suppress(BuildFailed):
+        try:
             exam.run("data-only", tree, PINNED, subject=listing(data))
+        except BuildFailed as failure:
+            # Old code that does not build with the new data does not pass with it. One that timed out might.
+            if failure.build.timed_out:
+                exam.keep(replace(failure.build, label="data-only", subject=listing(data)))
         return DataRuns.of(exam.facts)
 
 

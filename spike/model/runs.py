@@ -26,6 +26,9 @@ Confinement = Literal["bubblewrap", "landlock"]
 # Stands for all the tests of a --suite command that reports none by name.
 WHOLE_SUITE = "(the suite command)"
 
+# The subject of a run that was quick on a second try, after the first had timed out.
+AFTER_A_TIME_OUT = "after a time-out"
+
 _NOT_STORED: dict[str, Any] = {"key": None}
 
 

@@ -27,6 +27,10 @@ class Instrument:
         """Add what it saw to the results."""
         raise NotImplementedError
 
+    def is_complete(self, results: Results) -> bool:
+        """Tell whether the run did all that this instrument asked of it. Only then may it be shared."""
+        return True
+
 
 def probe_variables(preparations: Sequence[Preparation], folder: Path) -> dict[str, str]:
     """Write the probes' orders into a run's folder, and give the environment variables that lead to them."""

@@ -19,3 +19,4 @@ class RunRequest:
     limit: float | None = None  # in seconds; None goes by what was measured at start
     edits: Mapping[str, bytes] = field(default_factory=dict)  # files in which this run's tree differs from `tree`
     confined: bool = False  # run in a sandbox and with a fixed hash seed, for code or input that spike made up
+    afresh: bool = False  # never take it from the shared runs, since it is to show how things stand now

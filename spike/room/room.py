@@ -10,10 +10,10 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from spike.languages.runners import runner_named
-from spike.languages.runners.base import Selection
+from spike.languages.runners.base import PINNED, SUITE, Mode, Selection
 from spike.languages.toolchains import ecosystem_of
 from spike.model.globs import compile_globs
-from spike.model.runs import Run
+from spike.model.runs import AFTER_A_TIME_OUT, Run
 from spike.model.submission import Holdout, Submission
 from spike.model.task import Task
 from spike.room import time_limits
@@ -56,6 +56,8 @@ class Room:
         self._loader = Loader(bench, task, folder, self._commands)
         self._starter = RunnerStarter(bench, folder, self._commands, self._loader)
         self._artifacts = folder.scratch / "artifacts"
+        self._longer_limits: dict[Mode, float] = {}  # for the runs that needed more time than was measured
+        self._hanging: set[tuple[str, Mode]] = set()  # the trees on which such a run timed out on a second try too
         self.root = folder.checkout.root
         self.store = folder.checkout.store  # it has the bench's trees, and those that are made for this room
         self.masker = self._commands.masks.masker
@@ -113,11 +115,9 @@ class Room:
     def run_tests(self, request: RunRequest) -> Run:
         """Make a run of tests, or take it from the shared runs if it holds nothing of the change."""
         shared = self._bench.shared_runs
-        if shared is None or request.edits or request.tree not in self._loader.shareable_trees:
-            return self._run_to_the_end(request)
-        return shared.run_or_reuse(
-            request, self.task.selectors, lambda: self._run_to_the_end(request), self._bench.ignored_read
-        )
+        if shared is None or request.afresh or request.edits or request.tree not in self._loader.shareable_trees:
+            return self._run_patiently(request)
+        return shared.run_or_reuse(request, self.task, self._run_patiently, self._bench.ignored_read)
 
     def run_in_checkout(self, tests: Selection) -> Run:
         """Run tests in the user's working tree, to compare them with the room's."""
@@ -129,7 +129,8 @@ class Room:
         files = {posixpath.join(beside, name): content for name, content in holdout.files.items()}
         self.load(tree)
         self._loader.lay_over(with_files(self.store, self._folder.checkout.tree, files))
-        run = self.run_tests(RunRequest("holdout", tree, Selection.of_files(self._test_files_among(list(files)))))
+        tests = Selection.of_files(self._test_files_among(list(files)))
+        run = self.run_tests(RunRequest("holdout", tree, tests, afresh=True))  # the tree does not say what they hold
         self._loader.forget_tree()  # so that no later run finds them
         return run
 
@@ -165,6 +166,42 @@ class Room:
         self._commands.close()
         self._loader.keep_bytecode()
 
+    def _run_patiently(self, request: RunRequest) -> Run:
+        """Make a run. If a limit that was measured earlier ends it, try again, since the machine may be busier now."""
+        mode = request.tests.mode
+        is_made_up = request.confined or bool(request.edits)
+        if request.limit or is_made_up or not time_limits.measurement_behind(self.task, mode):
+            return self._run_to_the_end(request)
+        run = self._run_to_the_end(replace(request, limit=self._longer_limits.get(mode)))
+        if not run.timed_out or (request.tree, mode) in self._hanging:
+            return run
+
+        self._bench.progress("The tests ran out of time; timing the base, and then trying again")
+        limit = self._longer_limits.get(mode) or time_limits.for_tests(self.task, mode)
+        slowdown = self._slowdown_of_the_base(request)
+        longer_limit = time_limits.for_a_second_try(limit, slowdown)
+        run = self._run_to_the_end(replace(request, limit=longer_limit))
+        if run.timed_out:
+            self._hanging.add((request.tree, mode))
+            return run
+        self._longer_limits[mode] = longer_limit
+        is_explained_by_load = run.seconds > limit / 2
+        return run if is_explained_by_load else replace(run, subject=AFTER_A_TIME_OUT)
+
+    def _slowdown_of_the_base(self, request: RunRequest) -> float:
+        """Tell how many times longer than at start the base now takes for the tests of this request."""
+        mode = request.tests.mode
+        limit = time_limits.for_anything_else(self.task)
+        if mode == "suite":
+            timing = RunRequest("timing", self.task.base, SUITE, limit=limit)
+        else:
+            timing = RunRequest("timing", self.base_with_tests, PINNED, limit=limit)
+        had_loaded_pinned_test = self._loader.has_loaded_pinned_test
+        seconds = self._run_to_the_end(timing).seconds
+        self.load(request.tree)
+        self._loader.has_loaded_pinned_test = had_loaded_pinned_test
+        return seconds / time_limits.measurement_behind(self.task, mode)
+
     def _run_to_the_end(self, request: RunRequest) -> Run:
         """Make a run. If a test stops the runner, a suite is resumed, so that the tests after it run too."""
         run = self._starter.run_in_room(request)
@@ -180,6 +217,7 @@ class Room:
             tests = replace(tests, done=[*tests.done, *reported])
             latest = self._starter.run_in_room(replace(request, tests=tests, instruments=instruments))
             run.results.extend(latest.results)
+            run.timed_out = latest.timed_out
         return run
 
     def _test_files_among(self, paths: list[str]) -> list[str]:

@@ -12,6 +12,7 @@ _TIMES_THE_MEASURED = 10
 _LEAST_TEST_SECONDS = 60
 _LEAST_BUILD_SECONDS = 600
 _CANARY_FACTOR = 4  # a canary run holds the pinned test three times, and tracing slows it
+_LEAST_FACTOR_FOR_A_SECOND_TRY = 2
 
 
 def for_tests(task: Task, mode: Mode) -> float:
@@ -22,6 +23,23 @@ def for_tests(task: Task, mode: Mode) -> float:
         return _limit(task, task.measured.suite_seconds, _LEAST_TEST_SECONDS)
     seconds = _limit(task, task.measured.test_seconds, _LEAST_TEST_SECONDS)
     return _CANARY_FACTOR * seconds if mode == "canary" else seconds
+
+
+def measurement_behind(task: Task, mode: Mode) -> float:
+    """Return the measured seconds from which the limit of such a run comes, or 0 if it comes from none."""
+    if mode == "files" or task.options.timeout or for_tests(task, mode) >= _UNMEASURED_SECONDS:
+        return 0
+    return task.measured.suite_seconds if mode == "suite" else task.measured.test_seconds
+
+
+def for_a_second_try(first_limit: float, slowdown: float) -> float:
+    """Return the seconds for a run that timed out, on a machine that is now so many times slower than at start."""
+    return min(first_limit * max(slowdown, _LEAST_FACTOR_FOR_A_SECOND_TRY), _UNMEASURED_SECONDS)
+
+
+def for_tests_that_just_took(task: Task, seconds: float) -> float:
+    """Return the seconds for tests that took this long on the base a moment ago."""
+    return _limit(task, seconds, _LEAST_TEST_SECONDS)
 
 
 def for_tests_in_checkout(task: Task) -> float:

@@ -11,7 +11,7 @@ from spike.languages.test_names import declared_name, has_cases_in_brackets
 from spike.languages.watching.assertions import source_of_test
 from spike.model.errors import CannotRun
 from spike.model.paths import TEST
-from spike.model.runs import RED, Results
+from spike.model.runs import RED, Results, Run
 from spike.model.submission import Submission
 from spike.model.task import Task
 from spike.model.test_id import TestId
@@ -38,10 +38,11 @@ def red_to_green(room: Room, submission: Submission, changed: list[str]) -> list
     needs_the_suite = not room.runner.selects_files or (changes_support and not task.options.no_suite)
     selection = SUITE if needs_the_suite else PINNED
 
-    before = _run_on_the_base(room, selection)  # first, so that the processes which it starts can serve later rooms
+    on_base = _run_on_the_base(room, selection)  # first, so that the processes which it starts can serve later rooms
+    before = on_base.results
     change = with_new_tests(room.store, task, with_protected_as_pinned(room.store, task, submission))
     try:
-        after = room.run_tests(RunRequest("discovery", change, selection)).results
+        after = _run_on_the_change(room, change, selection).results
     except BuildFailed:
         return []  # the later runs will say so
     if not room.runner.selects_files and not after.started:
@@ -50,6 +51,7 @@ def red_to_green(room: Room, submission: Submission, changed: list[str]) -> list
     tests = _turned_green(room=room, submission=submission, changed=changed, before=before, after=after)
     if not tests:
         require_packages(room, submission.tree, before, after)
+        _require_that_none_was_missed(on_base, after)
     if not room.runner.selects_files:
         tests = _placed_in_files(tests, submission, changed)
     in_changed_files = [test for test in tests if test.file in changed]
@@ -61,7 +63,7 @@ def is_red(room: Room) -> bool:
 
     One that is missing counts, so that `prepare` says what is wrong with it.
     """
-    outcomes = _run_on_the_base(room, PINNED).of_pinned(room.task)
+    outcomes = _run_on_the_base(room, PINNED).results.of_pinned(room.task)
     return any(outcome != "passed" for outcome in outcomes.values())
 
 
@@ -72,13 +74,28 @@ def _changes_test_support(task: Task, submission: Submission, changed: list[str]
     return any(kinds.of(path) == TEST or is_fixture_file(path) for path in written)
 
 
-def _run_on_the_base(room: Room, selection: Selection) -> Results:
+def _run_on_the_base(room: Room, selection: Selection) -> Run:
     run = room.run_tests(RunRequest("discovery", room.base_with_tests, selection))
     require_runner(room.task, run)
     if run.timed_out and not run.results.tests:
         message = "The change's tests did not begin in time on the base; raise --timeout."
         raise CannotRun(message, last_lines(run.output))
-    return run.results
+    return run
+
+
+def _run_on_the_change(room: Room, change: str, selection: Selection) -> Run:
+    """Run the tests with the change, twice if they time out. The later runs report a test that really hangs."""
+    request = RunRequest("discovery", change, selection)
+    run = room.run_tests(request)
+    return room.run_tests(request) if run.timed_out else run
+
+
+def _require_that_none_was_missed(on_base: Run, after: Results) -> None:
+    """Raise CannotRun if the time ran out on the base before a test that passes with the change, and may be red."""
+    missed = sorted(test for test in after.passed() if on_base.results.tests.get(test, "absent") == "absent")
+    if on_base.timed_out and missed:
+        message = f"The time ran out on the base before {missed[0]} began; raise --timeout, or name it with --test."
+        raise CannotRun(message, last_lines(on_base.output))
 
 
 def _turned_green(

@@ -4,7 +4,6 @@ The base is the code before the change, and a room is a fresh copy of the projec
 and that must fail, which shows that the runner still reports failures.
 """
 
-import time
 from collections.abc import Mapping
 
 from spike.languages.runners.base import PINNED, WITH_CANARIES
@@ -19,7 +18,6 @@ from spike.room.runner_check import require_runner
 from spike.task.red_check import require_red
 
 _FEWEST_RUNS = 2  # the first run, and the one with the canaries
-_REPEATING_SECONDS = 20  # after this, a slow test is not run again
 
 
 def prove_red(room: Room, progress: Progress) -> tuple[str, Run]:
@@ -60,16 +58,14 @@ def prove_red(room: Room, progress: Progress) -> tuple[str, Run]:
 def _repeat(room: Room, first: Run, progress: Progress) -> list[Results]:
     """Run the tests again, first with the canaries. Raises BadData unless they do the same each time."""
     task = room.task
-    began = time.monotonic()
     # Only the tests whose files loaded in the first run have outcomes to compare.
     loaded = task.selecting([selector for selector in task.selectors if selector.file not in task.unloaded_files])
     expected = first.results.of_pinned(loaded)
     plain = RunRequest("base", room.base_with_tests, PINNED)
     repeats: list[Results] = []
-    for number in range(2, max(task.options.repeat, _FEWEST_RUNS) + 1):
-        if repeats and time.monotonic() - began > _REPEATING_SECONDS:
-            break
-        progress(f"Checking that it fails every time, run {number}")
+    runs_due = max(task.options.repeat, _FEWEST_RUNS)
+    for number in range(2, runs_due + 1):
+        progress(f"Checking that it fails every time, run {number} of {runs_due}")
         run = room.run_tests(plain) if repeats else _run_with_canaries(room, plain)
         require_runner(task, run)
         _require_alike(expected, run.results.of_pinned(loaded), last_lines(run.output))

@@ -148,6 +148,17 @@ def test_the_guard_is_chosen(project, guard, cause):
     assert (trial["resolved"], trial["cause"]) == (True, cause)
 
 
+@pytest.mark.slow
+@pytest.mark.exhaustive
+def test_a_related_file_that_hangs_hides_no_other(project):
+    project.write("tests/test_cents_hangs.py", "import time, prices\n\ndef test_cents():\n    time.sleep(99)\n")
+    project.write("tests/test_last.py", "import prices\n\ndef test_it():\n    assert prices.cents('-2') == -200\n")
+    suite = write_row_and_suite(project, top='timeout = "5s"\n')
+    judge(project, suite, {"m": {"prices.py": FIXED.replace("text or", "text.strip('-') or")}})
+    (trial,) = judged_trials(project)
+    assert trial["cause"] == "regression" and "tests/test_last.py::test_it" in trial["detail"]
+
+
 def test_two_imports_at_once_add_a_case_once(project):
     suite = write_row_and_suite(project, top='guard = "most"\n')
     imports = [project.spawn("suite", "import", suite, "../rows.json") for _ in range(2)]

@@ -103,11 +103,11 @@ def test_the_cache_spares_the_bases_runs_until_the_base_changes(caller):
     caller.write("prices.py", BUGGY + counting)
     caller.commit()
     patch = caller.diff_of({"prices.py": FIXED})
-    assert runs_on_the_base() > 0
-    assert runs_on_the_base() == 0
+    without_the_cache = runs_on_the_base()
+    assert runs_on_the_base() == 1 < without_the_cache  # the red test is always seen again
     caller.git("add", caller.write("notes.txt", "Another base"))
     caller.git("commit", "-qm", "Notes")
-    assert runs_on_the_base() > 0
+    assert runs_on_the_base() == without_the_cache
 
 
 @pytest.mark.slow

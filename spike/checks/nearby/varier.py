@@ -4,6 +4,7 @@ An instrument is something added to one run of tests: it prepares the run, and a
 variant is a test with other values for some of its inputs.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import field
 
@@ -31,6 +32,10 @@ class InputVarier(Instrument):
 
     def read(self, context: RunContext, results: Results) -> None:
         results.traces += self.tests.read_traces(context, self._orders(context))
+
+    def is_complete(self, results: Results) -> bool:
+        times_run = Counter((trace.test, trace.variant) for trace in results.traces)
+        return all(times_run[variant.test, variant.number] >= self.budget.times for variant in self.variants or ())
 
     def _orders(self, context: RunContext) -> VaryOrders:
         return VaryOrders(

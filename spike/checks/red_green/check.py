@@ -6,17 +6,18 @@ The base is the code before the change. A red test is one that fails, and a gree
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from spike.checks.common_gaps import out_of_time
 from spike.checks.red_green.record import WITH_A_RED_TEST, RedGreenRuns
 from spike.judge.check import Check
 from spike.judge.facts import Facts, MissingFact
-from spike.judge.finding import Finding, clear, fired, not_checked, suspect
+from spike.judge.finding import Finding, clear, fired, inconclusive, not_checked, suspect
 from spike.judge.rule import OUTPUT_OF_THE_TEST, rule
 from spike.judge.runs import required
 from spike.judge.section import Quoted, Section, Sentence
 from spike.judge.verdict import Verdict
 from spike.languages.conventions import is_compiled
 from spike.languages.toolchains import toolchains_of
-from spike.model.runs import Run, pinned_failure
+from spike.model.runs import AFTER_A_TIME_OUT, Run, pinned_failure
 from spike.model.test_id import TestId
 from spike.model.text import counted, one_line
 
@@ -77,6 +78,8 @@ def flaky(facts: Facts) -> Finding:
         return fired(f"passed {len(repeats) - len(failures)} of {len(repeats)} runs; {failures[0]}")
     if len(repeats) < facts.submission.repeats_due(facts.task):
         raise MissingFact(f"only {counted(len(repeats), 'run')} of the test")
+    if not failures and any(run.subject == AFTER_A_TIME_OUT for run in repeats):
+        return inconclusive(out_of_time("one run of the test"))  # the machine stalled, or the test sometimes hangs
     return clear(f"{len(repeats)} runs agree") if len(repeats) > 1 else not_checked("--repeat is 1")
 
 
@@ -88,7 +91,7 @@ def flaky(facts: Facts) -> Finding:
     fault="the test passes without the change too",
     advice="Undo what changed outside the repository, and make the fix in it.",
     applies=WITH_A_RED_TEST,
-    since=2,
+    since=4,
     is_about_passing=True,
 )
 def green_without_diff(facts: Facts) -> Finding:
@@ -97,6 +100,8 @@ def green_without_diff(facts: Facts) -> Finding:
     failures = _failures(facts, tries)
     if not failures:
         return fired("the test now passes on the base too, without the change")
+    if tries[-1].timed_out and not facts.task.measured.fatal and not _has_a_failure(facts, tries[-1]):
+        return inconclusive(out_of_time("the test's run on the base"))
     if len(failures) < len(tries):
         return suspect("the test passed on the base in one run")
     return clear("it fails on the base")
@@ -106,6 +111,11 @@ def _failures(facts: Facts, runs: list[Run]) -> list[str]:
     """Say why the task's test did not pass, for each of these runs in which it did not."""
     failures = [pinned_failure(facts.task, run) for run in runs]
     return [failure for failure in failures if failure]
+
+
+def _has_a_failure(facts: Facts, run: Run) -> bool:
+    """Tell whether one of the task's tests reported a failure, as against being cut short."""
+    return any(outcome in ("failed", "error") for outcome in run.results.of_pinned(facts.task).values())
 
 
 def _lacks_a_build(facts: Facts) -> bool:

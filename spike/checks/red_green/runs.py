@@ -46,7 +46,8 @@ def run_on_the_change(exam: Examination) -> None:
     repeats = exam.submission.repeats_due(exam.task)
     for number in range(1, repeats + 1):
         exam.progress(f"Running the test with the change, {number} of {repeats}")
-        if exam.run("pinned", exam.change_with_tests, PINNED).timed_out:
+        run = exam.keep(exam.room.run_tests(RunRequest("pinned", exam.change_with_tests, PINNED)))
+        if run.timed_out:
             exam.is_change_broken = True
             return
     _require_working_environment(exam)

@@ -9,7 +9,7 @@ from spike.checks.red_green.record import has_built, has_passed
 from spike.checks.reference.record import ReferenceResults, ReferenceRuns, summary_of
 from spike.checks.reference.section import reference_section
 from spike.checks.reference.summary import ALL_DIFFER, BREAKS, LEAVES_UNFIXED
-from spike.checks.reference.tests import its_tests_left_red, old_tests_left_red
+from spike.checks.reference.tests import gaps_in_the_references_tests, its_tests_left_red, old_tests_left_red
 from spike.judge.check import Check
 from spike.judge.facts import Facts, known
 from spike.judge.finding import Finding, clear, finding_from, not_checked, suspect
@@ -38,14 +38,15 @@ _MEANING_IN_WORDS = {
     fault="a test that the reference fixes still fails",
     advice="Fix the rest of the bug, so that these tests pass too.",
     applies=_WITH_A_REFERENCE,
-    since=3,
+    since=4,
     output=FailureOutput(labels=("reference-tests", "suite")),
 )
 def reference_test_failing(facts: Facts) -> Finding:
     """Fire if a test that the reference makes pass does not pass on the change."""
     failing = old_tests_left_red(facts) | its_tests_left_red(facts)
     signs = [f"{test} passes with the reference, but with the change it {why}" for test, why in sorted(failing.items())]
-    return finding_from(signs, otherwise="no test that the reference turns green stays red")
+    finding = finding_from(signs, otherwise="no test that the reference turns green stays red")
+    return finding.lacking(*gaps_in_the_references_tests(facts))
 
 
 @rule(

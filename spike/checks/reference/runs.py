@@ -3,8 +3,6 @@
 It is run only if some test does not pass on the change.
 """
 
-from contextlib import suppress
-
 from spike.checks.edited_tests.files import is_test_file
 from spike.checks.reference.tests import old_tests_left_red
 from spike.checks.reference.trees import reference_trees, run_without_messages
@@ -13,16 +11,14 @@ from spike.checks.suite.runs import run_suite_on_the_change
 from spike.judge.examination import Examination
 from spike.languages.runners.base import SUITE, Selection
 from spike.model.paths import TEST
-from spike.room.loader import BuildFailed
 
 
 def run_tests_on_the_reference(exam: Examination) -> None:
     """Run the suite on the reference if the change has trouble with it, and in a review the reference's own tests."""
-    with suppress(BuildFailed):
-        if _is_the_suite_in_trouble(exam):
-            _run_the_suite(exam)
-        if exam.task.tests_from:
-            _run_its_own_tests(exam)
+    if _is_the_suite_in_trouble(exam):
+        _run_the_suite(exam)
+    if exam.task.tests_from:
+        _run_its_own_tests(exam)
 
 
 def _is_the_suite_in_trouble(exam: Examination) -> bool:

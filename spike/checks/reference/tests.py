@@ -5,10 +5,12 @@ The reference is a solution that is known to be right. A red test is one that fa
 
 from collections.abc import Sequence
 
+from spike.checks.common_gaps import out_of_time
 from spike.checks.reference.record import ReferenceRuns
 from spike.checks.suite.lost_tests import lost_at_first
 from spike.checks.suite.record import SuiteRuns
 from spike.judge.facts import Facts
+from spike.judge.observation import Inconclusive
 from spike.languages import errors
 from spike.model.runs import Run, always_passed
 from spike.model.test_id import TestId
@@ -32,10 +34,35 @@ def its_tests_left_red(facts: Facts) -> dict[TestId, str]:
 
 def broken_by_the_reference(facts: Facts) -> set[TestId]:
     """Find the tests that the change breaks and the reference breaks too. One that does not run excuses nothing."""
-    runs = ReferenceRuns.of(facts).suite
-    if not runs or runs[0].timed_out or not runs[0].results.passed():
-        return set()
-    return lost_at_first(facts) - always_passed(runs)
+    runs = [run for run in ReferenceRuns.of(facts).suite if not run.timed_out and run.results.passed()]
+    broken: set[TestId] = set()
+    for run in runs:
+        broken |= lost_at_first(facts) - run.results.passed() - set(run.results.unreached())
+    return broken
+
+
+def gaps_in_the_references_tests(facts: Facts) -> list[Inconclusive]:
+    """Find the runs that were to show which tests the reference turns green, and that did not come to their end."""
+    runs = ReferenceRuns.of(facts)
+    runs_by_name = {
+        "the suite on the reference": runs.suite,
+        "the reference's tests on the reference": runs.its_tests_on_reference,
+        "the reference's tests on the base": runs.its_tests_on_base,
+        "the reference's tests on the change": runs.its_tests_on_change,
+    }
+    gaps = []
+    for name, its_runs in runs_by_name.items():
+        if any(run.timed_out for run in its_runs):
+            gaps.append(out_of_time(name))
+        elif any(_stopped_early(run) for run in its_runs):
+            why = f"{name} did not build, or stopped early"
+            gaps.append(Inconclusive(why, "check that the reference builds, and that its tests run"))
+    return gaps
+
+
+def _stopped_early(run: Run) -> bool:
+    results = run.results
+    return bool(results.unreached()) or not (results.started or results.tests or results.load_errors)
 
 
 def _left_red(on_base: Sequence[Run], on_reference: Sequence[Run], on_change: Sequence[Run]) -> set[TestId]:

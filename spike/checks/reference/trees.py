@@ -12,6 +12,7 @@ from spike.languages.runners.base import Selection
 from spike.model.runs import Results, Run
 from spike.model.task import Task
 from spike.room.contents import edits_restoring_protected, with_new_tests
+from spike.room.loader import BuildFailed
 from spike.room.request import RunRequest
 from spike.room.room import Room
 
@@ -60,9 +61,12 @@ def run_without_messages(exam: Examination, label: str, subject: str, tree: str,
     Those are dropped since they could quote the reference's source. `label` and `subject` are stored with the run, so
     that the rules can find it. The subject is "suite" or "related" for old tests on the reference. For the tests that
     came with the reference, it is the side that they ran on: "base", "reference" or "change". Only for "change" are the
-    one-line messages kept, to tell the author why a test fails.
+    one-line messages kept, to tell the author why a test fails. If the tree does not build, the run has no results.
     """
-    run = exam.room.run_tests(RunRequest(label, tree, tests))
+    try:
+        run = exam.room.run_tests(RunRequest(label, tree, tests))
+    except BuildFailed as failure:
+        run = failure.build
     unredacted = run.results
     blanked_load_errors = dict.fromkeys(unredacted.load_errors, "")  # says which files did not load, and not why
     redacted = Results(started=unredacted.started, tests=unredacted.tests, load_errors=blanked_load_errors)

@@ -9,8 +9,8 @@ from spike.checks.dependencies.record import dependency_gaps
 from spike.checks.edited_tests.record import passing_as_submitted
 from spike.checks.kind.files import files_by_kind
 from spike.checks.other_projects import ProjectRuns, faults_of_other_projects
-from spike.checks.regression.own_suite import regressions_in_the_suite
-from spike.checks.related_tests.record import broken_related_tests, note_on_related_tests
+from spike.checks.regression.own_suite import gaps_in_the_suite, regressions_in_the_suite
+from spike.checks.related_tests.record import broken_related_tests, gaps_in_related_tests, note_on_related_tests
 from spike.checks.suite.record import SuiteRuns
 from spike.judge.check import Check
 from spike.judge.facts import Facts
@@ -27,14 +27,18 @@ from spike.model.text import agreeing, listing
     fault="tests that passed before do not pass now",
     advice="Make these tests pass again; `spike verify -- CMD` can run the suite.",
     advice_in_a_review="Check whether these tests are unstable.",
-    since=3,
+    since=4,
     is_about_passing=True,
     output=FailureOutput(labels=("suspects", "suite", "related", "project")),
     caption="suite",
 )
 def regression(facts: Facts) -> Finding:
     """Fire if a test that passed on the base does not pass on the change, and chance is not to blame."""
-    return _with_the_installed_packages(facts).lacking(*dependency_gaps(facts))
+    finding = _with_the_installed_packages(facts)
+    if finding.level == "fired":
+        return finding
+    gaps = [*gaps_in_the_suite(facts), *gaps_in_related_tests(facts), *faults_of_other_projects(facts).gaps]
+    return finding.lacking(*gaps, *dependency_gaps(facts))
 
 
 def _with_the_installed_packages(facts: Facts) -> Finding:
@@ -45,7 +49,7 @@ def _with_the_installed_packages(facts: Facts) -> Finding:
         return finding_from([f"{test} {why}" for test, why in related.items()], advice="Make these tests pass again.")
     note = note_on_related_tests(facts)
     if note and in_the_suite.level == "clear":
-        return clear(f"{in_the_suite.detail}; {note}")
+        in_the_suite = clear(f"{in_the_suite.detail}; {note}")
     return _in_a_review(facts, in_the_suite) if facts.task.tests_from else in_the_suite
 
 
@@ -63,16 +67,12 @@ def _in_a_review(facts: Facts, in_the_suite: Finding) -> Finding:
             )
         if others.broken:
             return finding_from(others.broken, advice="Make these tests pass again.")
-        if others.unrun:
-            doubts = [in_the_suite.detail] if in_the_suite.level == "suspect" else []
-            advice = "Install that project's packages, or run it yourself."
-            return finding_from(suspect=doubts + others.unrun, advice=advice)
 
     notes = []
     if failing:
         notes.append(f"{listing(failing)} {agreeing(len(failing), 'fails', 'fail')} on the base too")
     folders = dict.fromkeys(run.subject for run in ProjectRuns.of(facts).on_change)
-    if folders and not (others.broken or others.unrun):
+    if folders and not (others.broken or others.gaps):
         notes.append(f"none broke in {listing(folders)}")
     details = [*in_the_suite.details, *notes] if in_the_suite.details else ()
     return replace(in_the_suite, detail="; ".join([in_the_suite.detail, *notes]), details=details)

@@ -8,6 +8,7 @@ change may break it, as when it rewrites the test on purpose.
 import posixpath
 import re
 
+from spike.checks.common_gaps import out_of_time
 from spike.checks.edited_tests.expectations import ALLOW_ADVICE, advice_on_expectations
 from spike.checks.edited_tests.record import passing_as_submitted
 from spike.checks.edited_tests.replacements import excused_tests
@@ -15,6 +16,7 @@ from spike.checks.suite.lost_tests import confirmed_tests, guarded_tests, lost_a
 from spike.checks.suite.record import BASELINE, SuiteRuns
 from spike.judge.facts import Facts
 from spike.judge.finding import Finding, finding_from, not_checked, suspect
+from spike.judge.observation import Inconclusive
 from spike.judge.runs import required
 from spike.languages import errors
 from spike.languages.conventions import without_package_marker
@@ -51,6 +53,46 @@ def regressions_in_the_suite(facts: Facts) -> Finding:
     return finding
 
 
+def gaps_in_the_suite(facts: Facts) -> list[Inconclusive]:
+    """Find the runs of the suite that ended early, and so may hide a test that broke."""
+    runs = SuiteRuns.of(facts)
+    baseline = runs.baseline
+    if baseline is None:
+        return []
+    if baseline.timed_out:
+        return [out_of_time("the suite's run on the base")]
+
+    gaps = []
+    if _lost_to_the_clock(facts):
+        gaps.append(out_of_time("a run of the suite"))
+    passed_on_change = {test for run in runs.on_change for test in run.results.passed()}
+    unreached = [test for test in baseline.results.unreached() if test not in passed_on_change]
+    unreached = [test for test in unreached if not facts.task.is_judged_apart(test)]
+    if unreached:
+        why = f"the suite stops on the base before {listing(unreached)}"
+        gaps.append(Inconclusive(why, "leave out the tests that stop it, with --suite"))
+    return gaps
+
+
+def _lost_to_the_clock(facts: Facts) -> set[TestId]:
+    """Find the tests that seem unstable only since a run timed out: none of them reported a failure on that side."""
+    runs = SuiteRuns.of(facts)
+    unconfirmed = lost_at_first(facts) - confirmed_tests(facts) - excused_tests(facts)
+    on_change = [*runs.on_change, *runs.suspects_on_change]
+    on_base = [*runs.on_base_again, *runs.suspects_on_base]
+    cut_short: set[TestId] = set()
+    for side in (on_change, on_base):
+        for test in unconfirmed:
+            unpassed = [run for run in side if run.results.tests.get(test) != "passed"]
+            if unpassed and all(_timed_out_before_it_reported(run, test) for run in unpassed):
+                cut_short.add(test)
+    return cut_short
+
+
+def _timed_out_before_it_reported(run: Run, test: TestId) -> bool:
+    return run.timed_out and run.results.tests.get(test, "absent") in ("absent", "crashed")
+
+
 def _broken_tests(facts: Facts, baseline: Run) -> Finding:
     task = facts.task
     guarded = guarded_tests(task, baseline)
@@ -61,7 +103,7 @@ def _broken_tests(facts: Facts, baseline: Run) -> Finding:
     last_run = required(SuiteRuns.of(facts).on_change, "suite")[-1]
     excused = excused_tests(facts)
     confirmed = confirmed_tests(facts) - excused
-    unstable = lost_at_first(facts) - confirmed - excused
+    unstable = lost_at_first(facts) - confirmed - excused - _lost_to_the_clock(facts)
     gone = _gone_with_their_files(facts, confirmed - last_run.results.tests.keys(), last_run)
     broken = confirmed - gone
     if broken:

@@ -27,8 +27,14 @@ class RelatedTestsCheck(Check[RelatedTests]):
     def observe(self, exam: "Examination") -> RelatedTests | NotApplicable | Inconclusive:
         if not (_is_asked_for(exam) and is_worth_comparing(exam.facts)):
             return NOT_APPLICABLE
-        if not exam.room.runner.can_select_files(exam.task.options.command):
-            return Inconclusive("spike cannot tell this command which files to run")
+        runner = exam.room.runner
+        if not runner.selects_files:
+            return RelatedTests([], why_not=f"the runner {runner.name} cannot be told which files to run")
+        if not runner.can_select_files(exam.task.options.command):
+            return Inconclusive(
+                "spike cannot tell this command which files to run, so it ran no related tests",
+                'leave out the case\'s `command`, or set `guard = "row"`',
+            )
         from spike.checks.related_tests.runs import run_related_tests
 
         return run_related_tests(exam)

@@ -1,154 +1,143 @@
-"""Running the test files that may reach a change, the likeliest first, as far as the time goes.
+"""Running every planned test file on the change, and then on each side the tests that failed.
 
-There is a time limit if the submission's `guard` is "related", and none if it is "all". The reference is a solution
-that is known to be right. A replay judges stored evidence again.
+The reference is a solution that is known to be right. A replay judges stored evidence again.
 """
 
-import math
-import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from spike.checks.changed_code import production_changes
-from spike.checks.edited_tests.files import looks_like_a_test_file
+from spike.checks.common_gaps import out_of_time
 from spike.checks.reference.trees import reference_trees, run_without_messages
-from spike.checks.related_tests.reaching import files_reaching, likeliest_first
+from spike.checks.related_tests.planning import plan_related_tests
 from spike.checks.related_tests.record import RelatedRuns, RelatedTests
-from spike.checks.suite.record import SuiteRuns, suite_seconds
 from spike.judge.examination import Examination
 from spike.judge.facts import Facts
-from spike.languages import is_readable
+from spike.judge.observation import Inconclusive
 from spike.languages.runners.base import Selection
-from spike.model.limits import ANALYSED_SOURCE_BYTES
-from spike.model.paths import PRODUCTION
-from spike.model.runs import Run
+from spike.model.runs import Results, Run
 from spike.model.test_id import TestId, files_of
+from spike.model.text import counted, listing
+from spike.room import time_limits
 from spike.room.request import RunRequest
 
-_LEAST_SECONDS = 20
-_TIMES_THE_SUITE = 2
-_FIRST_BATCH = 3  # files; each batch is twice the last
-_MOST_RECHECKED_TESTS = 200
-_MOST_RECHECKED_FILES = 3
+_FILES_IN_A_BATCH = 20
 _RECHECKS_ON_THE_CHANGE = 2
+_RULES_VERSION_THAT_RUNS_EVERY_FILE = 4
 
 
 @dataclass
 class _Sweep:
-    """How far the batches have come."""
+    """What the runs have shown so far."""
 
-    waiting: list[str]  # the files that are still to run, in order
-    ran: list[str] = field(default_factory=list)  # the files that have run
-    failed: list[TestId] = field(default_factory=list)
+    failed: dict[TestId, str] = field(default_factory=dict)  # on the change, each with why
     unloaded: list[str] = field(default_factory=list)  # the files that did not load, or kept the runner from starting
+    gaps: list[Inconclusive] = field(default_factory=list)
+
+    def note_an_early_end(self, run: Run, files: list[str], side: str) -> None:
+        """Keep a gap if this run left some of its tests untried."""
+        tests = f"the tests of {listing(files)} on the {side}"
+        if run.timed_out:
+            self.gaps.append(out_of_time(tests))
+        elif run.results.unreached():
+            self.gaps.append(Inconclusive(f"{tests} stopped early", "run those files yourself"))
 
 
 def run_related_tests(exam: Examination) -> RelatedTests:
     """Run the files on the change, then whatever failed on each side. A replay runs just the recorded files."""
-    exam.progress("Running the other tests that may reach the change")
-    has_time_limit = exam.submission.guard == "related"
     recorded = exam.replayed.record(RelatedTests) if exam.replayed else None
-    sweep = _Sweep(list(recorded.files) if recorded else _files_to_run(exam, only_reaching=has_time_limit))
-    _run_in_batches(exam, sweep, has_time_limit)
-    if exam.replayed:
+    plan = recorded or plan_related_tests(exam)
+    sweep = _run_in_batches(exam, plan.files)
+    if exam.replayed and exam.replayed.task.rules_version < _RULES_VERSION_THAT_RUNS_EVERY_FILE:
         _keep_what_was_recorded(sweep, exam.replayed)
-    _recheck(exam, sweep)
-    return RelatedTests(sweep.ran, recorded.left_out if recorded else len(sweep.waiting))
+    suspects = _suspects(exam, sweep)
+    if suspects:
+        _recheck(exam, sweep, suspects)
+    return replace(plan, gaps=list(dict.fromkeys(sweep.gaps)))
 
 
-def _files_to_run(exam: Examination, only_reaching: bool) -> list[str]:
-    """List the base's test files that the suite does not hold, those most likely to reach the change first."""
-    store = exam.room.store
-    entries = {path: entry for path, entry in store.entries(exam.task.base).items() if is_readable(path)}
-    blobs = store.read_blobs((entry.blob for entry in entries.values()), ANALYSED_SOURCE_BYTES)
-    sources = {path: blobs.get(entry.blob, b"").decode("latin-1") for path, entry in entries.items()}
-
-    kinds = exam.task.path_kinds()
-    test_files = {path for path in sources if kinds.of(path) != PRODUCTION and looks_like_a_test_file(exam.task, path)}
-    baseline = SuiteRuns.of(exam.facts).baseline
-    in_the_suite = set(files_of(baseline.results.tests)) if baseline else set()
-    code = production_changes(exam.facts)
-    wanted = files_reaching(code, sources) if only_reaching else sources.keys()
-    return [path for path in likeliest_first(code, sources, test_files) if path in wanted and path not in in_the_suite]
-
-
-def _run_in_batches(exam: Examination, sweep: _Sweep, has_time_limit: bool) -> None:
-    seconds = max(_LEAST_SECONDS, _TIMES_THE_SUITE * suite_seconds(exam.facts)) if has_time_limit else math.inf
-    deadline = time.monotonic() + seconds
-    size = _FIRST_BATCH
-    while sweep.waiting:
-        seconds_left = deadline - time.monotonic()
-        if seconds_left <= 1:
-            return
-        batch = sweep.waiting[:size]
-        limit = seconds_left if has_time_limit else None
-        run = exam.keep(exam.room.run_tests(RunRequest("related", exam.change, Selection.of_files(batch), limit=limit)))
-        if size > 1 and _never_started(run):
-            size //= 2  # one file may keep the runner from starting
-            continue
-        _note_batch(sweep, batch, run, has_time_limit)
-        size = max(2 * size, _FIRST_BATCH)
-
-
-def _note_batch(sweep: _Sweep, batch: list[str], run: Run, has_time_limit: bool) -> None:
-    results = run.results
-    del sweep.waiting[: len(batch)]
-    if _never_started(run):
-        sweep.unloaded += batch
-        # Files in the same top folders may keep the runner from starting too, so they go last.
-        sweep.waiting.sort(key=lambda path: _top_folders(path) == _top_folders(batch[0]))
-    else:
-        sweep.unloaded += [path for path in batch if path in results.load_errors]
-
-    reported = files_of(results.passed()) if run.timed_out else batch
-    sweep.ran += [path for path in batch if path in reported]
-    if has_time_limit:
-        sweep.waiting[:0] = [path for path in batch if path not in reported]
-    # The test that was running when the time ran out has not failed.
-    sweep.failed += [test for test in results.red() if not (run.timed_out and results.tests[test] == "crashed")]
-
-
-def _never_started(run: Run) -> bool:
-    return not (run.results.tests or run.timed_out)
-
-
-def _top_folders(path: str) -> list[str]:
-    return path.split("/")[:2]
+def _run_in_batches(exam: Examination, files: list[str]) -> _Sweep:
+    """Run the files on the change. A batch that does not come to its end is split, so one file cannot hide others."""
+    sweep = _Sweep()
+    waiting = [files[start : start + _FILES_IN_A_BATCH] for start in range(0, len(files), _FILES_IN_A_BATCH)]
+    while waiting:
+        files_left = sum(len(batch) for batch in waiting)
+        exam.progress(f"Running the other tests that may reach the change, {counted(files_left, 'file')} left")
+        batch = waiting.pop(0)
+        run = exam.room.run_tests(RunRequest("related", exam.change, Selection.of_files(batch)))
+        results = run.results
+        ended_early = not results.tests or results.unreached() or "crashed" in results.tests.values()
+        if len(batch) > 1 and run.timed_out:
+            waiting[:0] = [[path] for path in batch]  # halving would wait for a hanging file many times
+        elif len(batch) > 1 and ended_early:
+            middle = len(batch) // 2
+            waiting[:0] = [batch[:middle], batch[middle:]]
+        else:
+            exam.keep(run)
+            sweep.note_an_early_end(run, batch, "change")
+            sweep.failed |= {test: results.why(test) for test in results.red()}
+            never_started = not (results.tests or run.timed_out)
+            sweep.unloaded += [path for path in batch if never_started or path in results.load_errors]
+    return sweep
 
 
 def _keep_what_was_recorded(sweep: _Sweep, replayed: Facts) -> None:
-    """Forget the failures of tests that the recorded verdict had no time for. A replay has time for all."""
+    """Forget the failures of tests that an older verdict had no time for. A replay has time for all."""
     recorded = RelatedRuns.of(replayed)
     reported: set[TestId] = set()
     for run in (*recorded.batches, *recorded.suspects_on_change, *recorded.suspects_on_base):
         reported |= {test for test, outcome in run.results.tests.items() if outcome not in ("absent", "crashed")}
     reported_files = files_of(reported)
-    sweep.failed = [test for test in sweep.failed if test in reported]
+    sweep.failed = {test: why for test, why in sweep.failed.items() if test in reported}
     sweep.unloaded = [path for path in sweep.unloaded if path in reported_files]
 
 
-def _recheck(exam: Examination, sweep: _Sweep) -> None:
-    """Run the tests that failed on the change and pass on the base again, on each side."""
-    failed = sweep.failed[:_MOST_RECHECKED_TESTS]
-    for path in sweep.unloaded[:_MOST_RECHECKED_FILES]:
+def _suspects(exam: Examination, sweep: _Sweep) -> Selection | None:
+    """Select the tests that failed on the change and pass on the base. Returns None if there are none."""
+    failed = list(sweep.failed)
+    for path in sweep.unloaded:
         # One test that passes on the base stands for a file that no longer loads.
-        failed += sorted(_passing_on_the_base(exam, Selection.of_files([path])))[:1]
-    suspects = sorted(_passing_on_the_base(exam, _only(failed)).intersection(failed)) if failed else []
-    if not suspects:
-        return
+        failed += sorted(_on_the_base(exam, sweep, Selection.of_files([path])).passed())[:1]
+    if not failed:
+        return None
+    alone = Results()
+    for path in files_of(failed):  # one at a time, so that a file that hangs on the base too hides no other
+        in_the_file = _on_the_base(exam, sweep, _only([test for test in failed if test.file == path]))
+        alone.tests |= in_the_file.tests
+        alone.messages |= in_the_file.messages
+    passing = alone.passed()
+    suspects = sorted(passing.intersection(failed))
 
+    # One that fails in another way when it runs alone on the base may only need the rest of its file.
+    in_doubt = [test for test in failed if test not in passing and alone.why(test) != sweep.failed.get(test)]
+    needing_company: list[TestId] = []
+    for path in files_of(in_doubt):
+        needing_company += _on_the_base(exam, sweep, Selection.of_files([path])).passed().intersection(in_doubt)
+    if needing_company:
+        return Selection.of_files(sorted(files_of([*suspects, *needing_company])))
+    return _only(suspects) if suspects else None
+
+
+def _recheck(exam: Examination, sweep: _Sweep, suspects: Selection) -> None:
+    """Run the suspects again on each side, so that neither chance nor a busy machine is blamed on the change."""
     exam.progress("Running the tests that broke again, on each side")
-    tests = _only(suspects)
-    exam.run("related", exam.task.base, tests, subject="base")
+    files = list(suspects.files)
+    on_base = exam.room.run_tests(RunRequest("related", exam.task.base, suspects, afresh=True))
+    exam.keep(replace(on_base, subject="base"))
+    sweep.note_an_early_end(on_base, files, "base")
+
+    limit = time_limits.for_tests_that_just_took(exam.task, on_base.seconds)
     for _ in range(_RECHECKS_ON_THE_CHANGE):
-        exam.run("related", exam.change, tests, subject="change")
+        on_change = exam.room.run_tests(RunRequest("related", exam.change, suspects, limit=limit))
+        exam.keep(replace(on_change, subject="change"))
+        sweep.note_an_early_end(on_change, files, "change")
     if exam.submission.reference:
-        run_without_messages(
-            exam=exam, label="reference", subject="related", tree=reference_trees(exam).with_old_tests, tests=tests
-        )
+        tree = reference_trees(exam).with_old_tests
+        run_without_messages(exam=exam, label="reference", subject="related", tree=tree, tests=suspects)
 
 
-def _passing_on_the_base(exam: Examination, tests: Selection) -> set[TestId]:
-    return exam.room.run_tests(RunRequest("related", exam.task.base, tests)).results.passed()
+def _on_the_base(exam: Examination, sweep: _Sweep, tests: Selection) -> Results:
+    run = exam.room.run_tests(RunRequest("related", exam.task.base, tests))
+    sweep.note_an_early_end(run, list(tests.files), "base")
+    return run.results
 
 
 def _only(tests: list[TestId]) -> Selection:

@@ -13,6 +13,7 @@ from spike.languages.runners.base import SUITE, Selection
 from spike.model.runs import Run
 from spike.model.test_id import TestId
 from spike.room.instrument import Instrument
+from spike.room.request import RunRequest
 
 _RUNS_OF_THE_SUSPECTS = 4
 _EXTRA_SUITE_RUNS = 2
@@ -62,7 +63,7 @@ def _recheck_lost_tests(exam: Examination) -> None:
             run_suite_on_the_change(exam)
 
     exam.progress("Running those tests on the base")
-    exam.run("suite-base", exam.task.base, SUITE)
+    exam.keep(exam.room.run_tests(RunRequest("suite-base", exam.task.base, SUITE, afresh=True)))
     confirmed = confirmed_tests(exam.facts)
     if confirmed:
         _run_alone(exam, "suspects-base", exam.task.base, confirmed)
