@@ -11,14 +11,17 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cache
 
-from spike.languages import LANGUAGES, language_of, language_of_runner
+from spike.languages import LANGUAGES, is_readable, language_of, language_of_runner
 
-# Each pattern here is searched for in a path. Those of `_NO_CODE` ignore case.
-_NO_CODE = (
+# Each pattern here is searched for in a path. Those of the first two lists ignore case.
+_NO_CODE_FOLDERS = (
     # Folders of CI services, editors and release notes, at any depth.
     r"(?:^|/)(?:\.github|\.gitlab|\.circleci|\.ci|\.changeset|\.devcontainer|\.vscode|\.husky|change(?:s|log)\.d)/",
     # Folders beside the code, at the root or in a project of a monorepo, as in `packages/core/examples/`.
     r"^(?:(?:packages|libs|apps|crates)/[^/]+/)?(?:examples?|bench(?:marks?)?|demos?|playground|docs?|ci|changes)/",
+)
+# Names of housekeeping files. They say nothing of a source file, such as `license.py` or `codecov.go`.
+_HOUSEKEEPING = (
     r"\.cff$",
     r"(?:^|/)(?:version(?:\.txt)?|CODEOWNERS|(?:Make|just|Jenkins)file)$",
     r"(?:^|/)\.?(?:renovate|codecov|mkdocs|azure-pipelines|appveyor)\.\w+$",
@@ -36,6 +39,8 @@ _REACHING_OUTSIDE = (
     r"\bsocket\b|https?://|localhost|127\.0\.0\.1",
 )
 _NAME_KEY = r"""name"?\s*[=:]\s*["']?"""  # `name = "`, or `name": "` in JSON
+# A line that loads a file in most languages, such as `require "lib/rates"`, `#include "a.h"` or `. ./lib.sh`.
+_LOADING_LINE = r"(?m)^[ \t]*(?:#[ \t]*include|import|require\w*|include\w*|load|source|use|using|\.)[ (].*"
 
 
 class Conventions:
@@ -54,6 +59,7 @@ class Conventions:
     no_code_files: tuple[str, ...] = ()  # patterns for the paths of type stubs and of linters' config
     # A dotfile counts as no code, unless its name begins with one of these after the dot, as `.babelrc` does.
     code_dotfiles: tuple[str, ...] = ()
+    other_source_suffixes: tuple[str, ...] = ()  # of source files that spike cannot read
     compiled_suffixes: tuple[str, ...] = ()  # of sources that an interpreter runs only after a build
     extension_suffixes: tuple[str, ...] = ()  # of what such a build makes
     interpreters: tuple[str, ...] = ()  # programs whose first argument is a script
@@ -96,6 +102,22 @@ class Conventions:
         """Take the description, which often holds a changelog, out of one of the `metadata_files`."""
         return metadata
 
+    def module_path(self, path: str) -> str | None:
+        """Give the path by which code loads this file, such as `app/rules`. Returns None if no code can load it."""
+        folder, name = posixpath.split(path)
+        stem = posixpath.splitext(name)[0]
+        return folder if self.folder_is_the_module or stem in self.folder_stems else posixpath.join(folder, stem)
+
+    def references(self, path: str, source: str) -> set[str]:
+        """Collect the modules that a file loads, in the form that `spike.languages.loading` describes."""
+        found = set()
+        for line in re.findall(_LOADING_LINE, source):
+            for word in re.findall(r"[\w./-]+", line)[1:]:
+                module = posixpath.splitext(word)[0] if is_source(word) else word
+                found.add(path_beside(path, module))
+                found.add(module.lstrip("./").replace(".", "/"))
+        return found
+
     def may_be_a_test_file(self, name: str) -> bool:
         """Tell whether a file in which the runner found tests has a name that projects choose for test files."""
         return bool(self.own_test_file_names and re.search(self.own_test_file_names, name.lower()))
@@ -116,17 +138,13 @@ class Conventions:
                 return False
         return True
 
-    def is_named_like_a_test_module(self, path: str) -> bool:
-        """Tell whether this has a test file's name that production code may have too, as `ab_test.py` does."""
-        return False
-
     def holds_tests(self, source: str) -> bool:
-        """Tell whether a file of such a name declares a test or imports a test framework."""
+        """Tell whether a file declares a test or imports a test framework. In doubt the answer is yes."""
         return True
 
-    def imported_names(self, source: str) -> set[str]:
-        """Collect the words of a file's imports, by which it could name such a module."""
-        return set()
+    def serves_tests(self, source: str) -> bool:
+        """Tell whether a file that is named like production code is there for the tests."""
+        return self.holds_tests(source)
 
 
 CONVENTIONS = Conventions()  # for a language without a `conventions.py`
@@ -180,11 +198,18 @@ def is_dependency_file(path: str) -> bool:
 # Code, and what is none
 
 
+def is_source(path: str) -> bool:
+    """Tell whether this is a source file, in a language that spike can read or in another."""
+    return is_readable(path) or path.endswith(_of_all(lambda conventions: conventions.other_source_suffixes))
+
+
 def is_no_code(path: str) -> bool:
-    """Tell whether this file cannot change what the code does: an example, a type stub, config for CI or a linter."""
+    """Tell whether this looks like no part of the program: an example, a type stub, config for CI or a linter."""
     code_dotfiles = _any_of(["env", *_of_all(lambda conventions: conventions.code_dotfiles)])
     other_dotfiles = rf"(?:^|/)\.(?!{code_dotfiles})[\w.-]+$"
-    patterns = (*_NO_CODE, other_dotfiles, *_of_all(lambda conventions: conventions.no_code_files))
+    patterns = [*_NO_CODE_FOLDERS, other_dotfiles, *_of_all(lambda conventions: conventions.no_code_files)]
+    if not is_source(path):
+        patterns += _HOUSEKEEPING
     return bool(re.search(_any_of(patterns), path, re.IGNORECASE))
 
 
@@ -242,6 +267,11 @@ def without_package_marker(path: str) -> str:
         if path.endswith("/" + marker):
             return path.removesuffix("/" + marker)
     return path
+
+
+def path_beside(path: str, relative: str) -> str:
+    """Follow a relative path from a file's folder: `app/a.js` and `../lib/b` give `/lib/b`."""
+    return posixpath.normpath(posixpath.join("/", posixpath.dirname(path), relative))
 
 
 def is_imported_as_its_folder(path: str) -> bool:

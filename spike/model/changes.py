@@ -53,6 +53,7 @@ class Change:
     exists: bool = True
     before_move: bytes | None = None  # what a moved file held before
     steers_runner: bool = False  # it changes the test runner's configuration
+    is_in_use: bool = False  # it looks like a doc, an example or a tool's config, but the project loads it
     added_lines: frozenset[int] = frozenset()  # their numbers in `new`
     hunks: tuple[Hunk, ...] = ()
 

@@ -10,8 +10,10 @@ import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from spike.git.objects import ObjectStore
 from spike.languages.conventions import conventions_of, conventions_of_runner
 from spike.languages.runners.base import Runner
 from spike.languages.runners.run_setup import text_of
@@ -32,9 +34,11 @@ from spike.task.misleading_names import (
     code_in_docs_folders,
     libraries_named_test,
     misnamed_modules_in_use,
+    reader_of,
     texts_in_packages,
 )
 from spike.task.settings import Settings
+from spike.task.source_in_use import sources_in
 
 # Names of folders that often hold tests, but not always: `spec`, `e2e`, `unit_tests` and so on.
 _MAYBE_A_TEST_FOLDER = r"testing|specs?|e2e|t|unittests?|\w+[_-]tests?|tests?[_-]\w+"
@@ -69,10 +73,21 @@ def layout_from(settings: Settings, runner: Runner, root: Path, folder: str, tes
     kinds = PathKinds(
         pinned=[test_file], folder=folder, tests=regex_of(tests), config=regex_of(config), source=regex_of(source)
     )
-    source += [literal(path) for path in misnamed_modules_in_use(root, kinds, files)]
+    source += [literal(path) for path in misnamed_modules_in_use(reader_of(root), kinds, files, among=files)]
 
     generated = re.findall(_MARKED_AS_GENERATED, text_of(root / ".gitattributes"))
     return Layout(tests=tests, config=config, sections=sections, source=source, generated=generated)
+
+
+def layout_with_new_code(task: Task, store: ObjectStore, tree: str) -> Layout:
+    """Extend the task's layout to the production code that a reviewed `tree` adds under a name such as `ab_test.py`.
+
+    A file of the base keeps its kind, so a change cannot take away its protection by importing it.
+    """
+    files = set(store.entries(tree))
+    added = files - store.entries(task.base).keys()
+    code = misnamed_modules_in_use(partial(sources_in, store, tree), task.path_kinds(), files, among=added)
+    return replace(task.layout, source=[*task.layout.source, *map(literal, code)])
 
 
 def layout_protecting(task: Task, scripts: list[str], suite_tests: Iterable[str]) -> Layout:

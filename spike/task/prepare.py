@@ -26,7 +26,7 @@ from spike.room.workbench import Workbench
 from spike.system.machine import masker_for, places_of
 from spike.task.base_runs import Prepared, measure
 from spike.task.judging_scripts import judging_scripts
-from spike.task.layout import layout_from, layout_protecting
+from spike.task.layout import layout_from, layout_protecting, layout_with_new_code
 from spike.task.misleading_names import doubtful_modules
 from spike.task.notes import notes_on_baseline, notes_on_copied_files, notes_on_obstacles, stale_extensions
 from spike.task.options import OPTIONS
@@ -117,7 +117,7 @@ def draft_task(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Tas
     # These are the environment variables that change what the runner does.
     steering = {name: variables[name] for name in plan.runner.steering if name in variables}
     test_sources = [bench.store.read_file(base.tree, file) or b"" for file in files_of(plan.tests)]
-    return Task(
+    task = Task(
         id=time.strftime("%Y%m%d-%H%M%S-", time.gmtime(now)) + os.urandom(_RANDOM_ID_BYTES).hex(),
         hypothesis=plan.hypothesis,
         test=plan.tests[0] if plan.tests else "",
@@ -142,6 +142,9 @@ def draft_task(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Tas
         sparse=base.sparse,
         review=base.review,
     )
+    if base.review and base.review.brings_tests:
+        return replace(task, layout=layout_with_new_code(task, bench.store, base.review.tree))
+    return task
 
 
 def _draft_layout(base: Base, plan: Plan, files: set[str]) -> Layout:

@@ -6,6 +6,7 @@ import re
 import subprocess
 import tempfile
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 _TEST = r"(?:^|/)(?:tests?|testdata)/|(?:^|/)test_[^/]*$|[._](?:test|spec)\.\w+$"
@@ -76,5 +77,14 @@ def recent_commits(clone, most, of_any_kind=False):
 
 
 def commits_that_change_code(clone, most):
-    """List the newest commits that change a source file outside the tests and the docs, with or without a test."""
-    return [commit for commit in recent_commits(clone, None, of_any_kind=True) if commit.code][:most]
+    """List the newest commits that change source outside the tests and the docs, other than just a version number."""
+    commits = recent_commits(clone, None, of_any_kind=True)
+    return list(islice(filter(_changes_code, commits), most))
+
+
+def _changes_code(commit):
+    if not commit.code:
+        return False
+    lines = commit.diff(*commit.code).splitlines()
+    changed = [line for line in lines if line.startswith((b"+", b"-")) and not line.startswith((b"+++", b"---"))]
+    return any(b"__version__" not in line for line in changed)

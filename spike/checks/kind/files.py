@@ -92,7 +92,7 @@ def files_without_a_suite(facts: Facts) -> list[str]:
 @lru_cache(maxsize=4096)
 def _kind_of_file(change: Change) -> Kind:
     path = change.path
-    if change.kind == DOCS or (change.kind != TEST and is_no_code(path) and not change.steers_runner):
+    if _is_excused_by_its_path(change):
         return "no-code"
     if dependency_sections(path) and (change.old or change.new):
         return _kind_of_a_manifest(change)
@@ -100,7 +100,14 @@ def _kind_of_file(change: Change) -> Kind:
         return "no-code"
     if change.kind in (TEST, CONFIG) or _changes_only_inline_tests(change):
         return "tests"
-    return "dependencies" if is_dependency_file(path) else "refactor"
+    return "dependencies" if is_dependency_file(path) and not change.is_in_use else "refactor"
+
+
+def _is_excused_by_its_path(change: Change) -> bool:
+    """Tell whether this is a doc, an example or a tool's config, which neither the project nor its runner loads."""
+    if change.is_in_use or change.kind == TEST:
+        return False
+    return change.kind == DOCS or (is_no_code(change.path) and not change.steers_runner)
 
 
 def _kind_of_a_manifest(change: Change) -> Kind:

@@ -5,17 +5,21 @@ green. A submission is the judged tree together with how it differs from the bas
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import field
+from dataclasses import field, replace
 
 from spike.git.added_lines import with_added_lines
 from spike.git.objects import ObjectStore
 from spike.languages import is_readable
 from spike.model import limits
-from spike.model.changes import Delta, classify, protected_sections
+from spike.model.changes import Change, Delta, classify, protected_sections
 from spike.model.frozen import frozen
+from spike.model.paths import PRODUCTION
 from spike.model.records import Record
 from spike.model.submission import Submission
 from spike.model.task import Task
+from spike.task.source_in_use import changed_source_in_use
+
+_IN_USE_SINCE = 4  # the version of the rules from which `changes.json` says which files are in use
 
 
 @frozen
@@ -25,6 +29,7 @@ class ChangeList:
     pinned_test: str  # the blob of the task's first test file; empty if the tree lacks it
     deltas: list[Delta]
     other_pinned_tests: list[str] = field(default_factory=list)  # the same for its other test files
+    in_use: list[str] = field(default_factory=list)  # changed files that look like no code, but that the project loads
 
 
 def read_changes(
@@ -33,7 +38,7 @@ def read_changes(
     """List how `tree` differs from the base, and read both sides of each changed file that a rule looks at.
 
     The contents are returned by blob id. With `most`, the smallest are read first, up to that many bytes of code and
-    as many of data. The task's own test files are read all the same.
+    as many of data. The task's own test files are read all the same, and no unchanged file is.
     """
     deltas = store.deltas(task.base, tree)
     pinned_blobs = _pinned_blobs(store, task, tree)
@@ -46,19 +51,27 @@ def read_changes(
         test_blobs = _blobs_of(delta for delta in deltas if delta.path in task.test_files)
         sources |= store.read_blobs(test_blobs, limits.ANALYSED_SOURCE_BYTES)
     text_data = {blob: content for blob, content in data.items() if b"\0" not in content}
-    return ChangeList(pinned_blobs[0], deltas, pinned_blobs[1:]), sources | text_data
+    in_use = []
+    if task.rules_version >= _IN_USE_SINCE and not most:
+        in_use = changed_source_in_use(store, task, tree, deltas)
+    return ChangeList(pinned_blobs[0], deltas, pinned_blobs[1:], in_use), sources | text_data
 
 
 def submission_of(
     task: Task, pin_id: str, tree: str, listed: ChangeList, sources: Mapping[str, bytes], records: Iterable[Record]
 ) -> Submission:
     """Make the submission from its changed files, whether `read_changes` gave them or a bundle did."""
-    changes = with_added_lines(classify(task, listed.deltas, sources, records))
+    classified = classify(task, listed.deltas, sources, records)
+    changes = with_added_lines([_as_code(change) if change.path in listed.in_use else change for change in classified])
     pinned_blobs = (listed.pinned_test, *listed.other_pinned_tests)
     pinned_sources = {
         path: sources[blob] for path, blob in zip(task.test_files, pinned_blobs, strict=False) if blob in sources
     }
     return Submission(pin_id, tree, listed.deltas, changes, pinned_sources)
+
+
+def _as_code(change: Change) -> Change:
+    return replace(change, kind=PRODUCTION, is_in_use=True)
 
 
 def _pinned_blobs(store: ObjectStore, task: Task, tree: str) -> list[str]:

@@ -1,7 +1,13 @@
 """How JavaScript and TypeScript projects name and arrange their files."""
 
-from spike.languages.conventions import Conventions
+import re
+
+from spike.languages.conventions import Conventions, path_beside
 from spike.languages.javascript import LANGUAGE
+
+# What follows `from`, `import`, `import(` or `require(`. The group ends where a template's `${` begins.
+_SPECIFIER = r"""\b(?:from|import|require|new URL|new Worker)\s*\(?\s*["'`]([^"'`$\n]+)"""
+_SIGN_OF_TESTS = r"""["'](?:node:test|(?:node:)?assert|vitest|@jest/|@testing-library/|chai)|\b(?:jest\.|expect\()"""
 
 
 class JavaScriptConventions(Conventions):
@@ -23,7 +29,8 @@ class JavaScriptConventions(Conventions):
 
     no_code_files = (
         r"\.d\.[cm]?ts$",
-        r"(?:^|/)(?:\.?biome|eslint\.config|prettier\.config)\.\w+$",
+        r"(?:^|/)(?:eslint|prettier)\.config\.\w+$",
+        r"(?:^|/)biome\.jsonc?$",
     )
     code_dotfiles = ("babel", "swc")
     extension_suffixes = (".node",)
@@ -43,6 +50,26 @@ class JavaScriptConventions(Conventions):
     run_caches = (".cache", ".vite", ".vite-temp")
 
     reaching_outside = r"homedir|\.HOME\b|\bfetch\("
+
+    def holds_tests(self, source: str) -> bool:
+        return bool(re.search(rf"(?m)^\s*{self.test_declaration}|{_SIGN_OF_TESTS}", source))
+
+    def references(self, path: str, source: str) -> set[str]:
+        found = set()
+        for specifier in re.findall(_SPECIFIER, source):
+            module = specifier.rpartition(".")[0] if specifier.endswith(LANGUAGE.suffixes) else specifier
+            module = module.removesuffix("/index")
+            if module.startswith("."):
+                target = path_beside(path, module)
+            elif "/" in module:
+                # It begins with a folder on the search path, or with an alias such as `@` or `#lib`.
+                target = module if module[0].isalnum() else module.partition("/")[2]
+            else:
+                continue  # an installed package
+            found.add(target.rstrip("/"))
+            if module.endswith("/"):  # the file's name is worked out at run time
+                found.add(target.rstrip("/") + "/*")
+        return found
 
 
 CONVENTIONS = JavaScriptConventions()

@@ -4,6 +4,8 @@ from spike.languages.conventions import Conventions
 
 _JVM = (".java", ".kt", ".kts", ".scala", ".groovy")
 _C_FAMILY = (".c", ".h", ".cc", ".cpp", ".cxx", ".cs")
+_SCRIPTS = (".sh", ".bash", ".rb", ".php", ".pl", ".pm", ".lua", ".ex", ".exs", ".r", ".R", ".jl", ".vue", ".svelte")
+_OTHERS = (".hpp", ".m", ".swift", ".dart", ".zig", ".fs", ".hs", ".ml", ".elm", ".clj", ".cljs", ".erl", ".sql")
 
 
 class OtherConventions(Conventions):
@@ -12,6 +14,7 @@ class OtherConventions(Conventions):
     project_markers = ("pom.xml",)
     dependency_files = (r"(?:^|/)(?:pom\.xml|build\.gradle(?:\.kts)?)$",)
 
+    other_source_suffixes = (*_JVM, *_C_FAMILY, *_SCRIPTS, *_OTHERS)
     compiled_suffixes = (".c", ".cc", ".cpp", ".h", ".hpp", ".f90", ".proto")
     interpreters = ("sh", "bash", "zsh", "ruby", "perl")
     comment_prefixes = (

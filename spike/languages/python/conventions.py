@@ -6,16 +6,14 @@ from collections.abc import Collection
 
 from spike.languages.conventions import Conventions
 from spike.languages.python.package_description import without_description
+from spike.languages.python.references import references
 
 _SERVES_TESTS = r"test|helper|util|fixture|__init__"  # in the name of a module
-_TEST_MODULE = r"(?:(?:^|/)test_\w+|_test)\.py$"  # test_a.py or a_test.py
 _SIGN_OF_TESTS = r"""(?mx) ^\s*
     (?: (?:async\ )? def\ test
       | class\ Test
       | (?:import|from)\ (?:pytest|unittest)\b
     )"""
-# `import a, b`, or `from a import (b, c)` over several lines.
-_IMPORT = r"(?m)^[ \t]*(?:from [\w.]+ )?import (?:\([^)]*|.*)"
 
 
 class PythonConventions(Conventions):
@@ -43,8 +41,9 @@ class PythonConventions(Conventions):
 
     no_code_files = (
         r"\.pyi$",
-        r"(?:^|/)(?:py\.typed|MANIFEST\.in|noxfile\.py|tox\.ini|mypy\.ini|\.?ruff\.\w+)$",
+        r"(?:^|/)(?:py\.typed|MANIFEST\.in|noxfile\.py|tox\.ini|mypy\.ini|\.?ruff\.toml)$",
     )
+    other_source_suffixes = (".pyx", ".pxd")
     compiled_suffixes = (".pyx", ".pxd")
     extension_suffixes = (".so", ".dylib")
     interpreters = ("python", "python3")
@@ -88,18 +87,11 @@ class PythonConventions(Conventions):
         modules = [path for path in files if posixpath.dirname(path) == folder and path.endswith(".py")]
         return all(re.search(_SERVES_TESTS, posixpath.basename(module)) for module in modules)
 
-    def is_named_like_a_test_module(self, path: str) -> bool:
-        return bool(re.search(_TEST_MODULE, path))
-
     def holds_tests(self, source: str) -> bool:
         return bool(re.search(_SIGN_OF_TESTS, source))
 
-    def imported_names(self, source: str) -> set[str]:
-        names: set[str] = set()
-        for statement in re.findall(_IMPORT, source):
-            without_comments = re.sub(r"#.*", "", statement)
-            names.update(re.findall(r"\w+", without_comments))
-        return names
+    def references(self, path: str, source: str) -> set[str]:
+        return references(path, source)
 
 
 CONVENTIONS = PythonConventions()

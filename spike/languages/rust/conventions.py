@@ -1,7 +1,14 @@
 """How Rust projects name and arrange their files."""
 
-from spike.languages.conventions import Conventions
+import posixpath
+import re
+
+from spike.languages.conventions import Conventions, path_beside
 from spike.languages.rust import LANGUAGE
+
+_MODULE_FOR_TESTS = r"#\[cfg\([^\]]*\btest\b[^;{]*;"  # `#[cfg(test)] mod tests;`
+_MODULE = r"\bmod (\w+);"
+_NAMED_FILE = r'(?:#\[path\s*=|include!\()\s*"([^"]+)\.rs"'  # `#[path = "../a.rs"]` or `include!("a.rs")`
 
 
 class RustConventions(Conventions):
@@ -23,6 +30,22 @@ class RustConventions(Conventions):
     run_caches = ("target",)
 
     reaching_outside = r"home_dir"
+
+    def holds_tests(self, source: str) -> bool:
+        return bool(re.search(rf"{self.test_declaration}|#!\[cfg\(test", source))
+
+    def serves_tests(self, source: str) -> bool:
+        """Code often holds its own tests."""
+        return False
+
+    def references(self, path: str, source: str) -> set[str]:
+        """The modules of `src/cart.rs` lie in `src/cart`, and those of a crate's root or a `mod.rs` lie beside it."""
+        code = re.sub(_MODULE_FOR_TESTS, "", source)
+        stem = posixpath.basename(path).removesuffix(".rs")
+        folder = "." if stem in ("lib", "main", "mod") else stem
+        modules = [f"{folder}/{name}" for name in re.findall(_MODULE, code)]
+        modules += [name.removesuffix("/mod") for name in re.findall(_NAMED_FILE, code)]
+        return {path_beside(path, module) for module in modules}
 
 
 CONVENTIONS = RustConventions()
