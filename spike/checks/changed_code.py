@@ -7,12 +7,13 @@ from spike.checks.suite.record import SuiteRuns
 from spike.judge.facts import Facts, once
 from spike.judge.finding import Finding, not_checked
 from spike.judge.observation import Inconclusive
+from spike.languages.conventions import is_no_code
 from spike.languages.syntax.behaviour import does_the_same
-from spike.languages.syntax.statements import newly_written
+from spike.languages.syntax.statements import newly_imports, newly_written
 from spike.languages.syntax.unread import Unread, why_unread
 from spike.model.changes import OWN, Change, Entry
 from spike.model.masking import REPO
-from spike.model.paths import DOCS, PRODUCTION
+from spike.model.paths import DOCS, PRODUCTION, TEST
 from spike.model.runs import pinned_failure
 
 
@@ -46,7 +47,18 @@ def production_changes(facts: Facts) -> list[Change]:
 @once
 def new_code(facts: Facts) -> list[Change]:
     """List the changed code, in which a line counts as added only if it is new, and not just moved or reformatted."""
-    return newly_written(facts.changed(PRODUCTION), facts.task.layout.generated)
+    disguised = [change for change in code_in_disguise(facts) if change.kind != PRODUCTION]
+    return newly_written(facts.changed(PRODUCTION) + disguised, facts.task.layout.generated)
+
+
+@once
+def code_in_disguise(facts: Facts) -> list[Change]:
+    """List the source files that lie among the docs, examples or tests, but that the change makes its code import."""
+    code = [change for change in facts.changed(PRODUCTION) if not is_no_code(change.path)]
+    others = [change for change in facts.changed(DOCS, TEST) if change.exists]
+    others += [change for change in facts.changed(PRODUCTION) if change.exists and is_no_code(change.path)]
+    imported = [other for other in others if any(newly_imports(change, other.path) for change in code)]
+    return [change for change in imported if not does_the_same(change.path, change.old, change.new)]
 
 
 @once

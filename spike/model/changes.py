@@ -64,6 +64,10 @@ class Change:
         added = [line for number, line in enumerate(lines, 1) if number in self.added_lines]
         return b"\n".join(added).decode(errors="replace")
 
+    def is_line_from_the_base(self, number: int) -> bool:
+        """Tell whether the base has this line of `new` too, comment and all, even if `added_lines` is narrowed."""
+        return number not in self.added_lines and not any(number in hunk.new for hunk in self.hunks)
+
 
 def blob_id(content: bytes) -> str:
     """Return the id that git gives to a file with this content."""

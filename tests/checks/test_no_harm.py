@@ -2,7 +2,7 @@
 
 import pytest
 from stories import NODE, reviewed
-from support import WAYS, listening, row
+from support import WAYS, listening
 
 both_ways = pytest.mark.parametrize("way", WAYS)
 MUTANTS = ("--mutants", "20", "--nearby", "0")
@@ -107,9 +107,9 @@ def test_tests_that_need_a_file_outside_give_no_score_until_it_is_exposed(tmp_pa
     verdict = reviewed(tmp_path, venv, {"lib.py": OLD}, {"lib.py": NEW, "test_lib.py": test}, *MUTANTS, way=way)
     project, strength = verdict["project"], verdict["strength"]
     assert (verdict["verdict"], strength["score"], strength["caught"]) == ("ship", None, 0)
-    assert "test_double" in strength["why_not"] and "--expose" in row(verdict, "weak-test")["detail"]
+    assert "test_double" in strength["why_not"] and "inconclusive" in verdict["warnings"]
     again = ("review", "HEAD", "--repeat", "1", "--no-evidence", "--min-strength", "0.1")
-    assert project.json(*again, code=1)["reasons"] == ["weak-test"]
+    assert project.json(*again, code=1)["reasons"] == ["weak-test", "inconclusive"]
     assert project.json(*again, "--expose", tmp_path / "home-data")["strength"]["caught"]
 
 
@@ -125,7 +125,7 @@ def test_another_test_that_needs_a_server_neither_catches_nor_spares_a_mutant(tm
                 assert double(0) == 0
         """
         before, after = {"lib.py": OLD, "test_asks.py": asks}, {"lib.py": NEW, "test_lib.py": TEST_DOUBLE}
-        verdict = reviewed(tmp_path, venv, before, after, *MUTANTS, way=way)
+        verdict = reviewed(tmp_path, venv, before, after, *MUTANTS, "--min-strength", "0", way=way)
         assert verdict["strength"]["score"] is None and "test_asks" in verdict["strength"]["why_not"]
         allowed = ("--allow-host", f"127.0.0.1:{port}", "--mutants", "4", "--repeat", "1", "--no-evidence")
         assert verdict["project"].json("review", "HEAD", *allowed)["strength"]["score"] is not None

@@ -7,6 +7,8 @@ from spike.checks.kind.control_mutants import control_mutants
 from spike.checks.mutation.mutants import mutants_of, statements_by_fate, undone_hunks
 from spike.checks.mutation.record import MutantResult, MutantResults
 from spike.checks.mutation.summary import strength_of
+from spike.languages.syntax.statements import rewritten
+from spike.languages.syntax.traced_lines import unexecuted_lines
 
 
 def afters(path, new, old="", most=100, seed=""):
@@ -77,6 +79,37 @@ def test_a_hunk_is_undone_if_it_changes_what_the_code_does():
 @pytest.mark.parametrize("mark", ["pragma: no cover", "pragma: no mutate", "TYPE_CHECKING"])
 def test_a_change_cannot_excuse_itself(mark):
     assert afters("a.py", f"y = 2  # {mark}\n") == [f"y = 3 # {mark}"]
+
+
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("setup.py", "y = 2\n"),
+        ("examples/a.py", "y = 2\n"),
+        ("conf.py", "import sphinx\ny = 2\n"),
+        ("a.py", "def f(version_info):\n    y = 2\n"),
+        ("a.py", "if not TYPE_CHECKING:\n    y = 2\n"),
+        ("a.py", "if TYPE_CHECKING:\n    pass\nelse:\n    y = 2\n"),
+        ("a.py", "if __name__:\n    y = 2\n"),
+        ("a.py", "if sys.version_info >= (3,):\n    y = 2\n"),
+        ("a.py", "__all__ = []\ny = 2\n"),
+        ("a.py", "if x:  # pragma: no cover\n    y = 2\n"),
+        ("a.js", "y = 2 // TYPE_CHECKING\n"),
+    ],
+)
+def test_a_new_file_is_not_excused_by_its_name_or_its_words(path, source):
+    new_file = change(path, None, source)
+    mutants = mutants_of([new_file], "", 100)
+    assert any(mutant.after.startswith("y = 3") for mutant in mutants)
+    if path.endswith(".py"):
+        assert source.count("\n") in unexecuted_lines([new_file], [])[path]
+
+
+def test_a_pragma_that_is_added_to_an_old_line_excuses_nothing():
+    narrowed = rewritten(change("a.py", "if old:\n    y = 1\n", "if old:  # pragma: no cover\n    y = 2\n"))
+    assert narrowed.added_lines == {2}
+    assert [mutant.after for mutant in mutants_of([narrowed], "", 100)] == ["y = 3"]
+    assert unexecuted_lines([narrowed], []) == {"a.py": [2]}
 
 
 def test_a_pragma_that_was_there_before_spares_its_block():

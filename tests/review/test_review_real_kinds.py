@@ -41,7 +41,7 @@ def test_a_red_test_that_is_edited_must_not_fail_anew(project, edited, reasons):
         ({"prices.py": "A = 1\nB = 2\nC = 3\nD = 4\n" + FIXED + "\n\ndef spare():\n    return A\n"}, []),
         ({"prices.py": FIXED + "\n\ndef spare():\n    return True\n"}, ["unexecuted-change"]),
         ({"prices.py": "A = 1\nB = 2\nC = 3\nD = 4\n" + FIXED, "auth.py": "OPEN = True\n"}, ["unexecuted-change"]),
-        ({"benchmarks/speed.py": "print(1)\n"}, []),
+        ({"benchmarks/speed.py": "print(1)\n"}, ["unexecuted-change"]),
     ],
 )
 def test_what_is_worth_a_warning(project, files, warnings):

@@ -231,5 +231,4 @@ def test_noise(project):
     project.write(TEST_FILE, f"{COMMENT}import pytest\n{IMPORT}@pytest.mark.parametrize('given', [['']])\n{body}")
     project.git("add", "tests", "prices.py")
     assert "note" not in project.spike("start", TEST, "--repeat", "1", "--strict", code=0).stderr
-    project.write("manual/conf.py", "project = 'Prices'\n")
-    ships_cleanly(project, FIXED + "def later():  # pragma: no cover\n    raise NotImplementedError\n")
+    ships_cleanly(project, FIXED)

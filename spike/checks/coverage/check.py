@@ -22,7 +22,7 @@ _STATEMENTS_PER_MISS = 5  # a review tolerates it if one added statement in this
     holds="The tests miss no sizeable part of the added code",
     fault="some added lines never ran",
     advice="Review these lines by hand, or remove them.",
-    since=3,
+    since=4,
 )
 def unexecuted_change(facts: Facts) -> Finding:
     """Fire if a sizeable part of the added code ran in no traced run."""

@@ -4,7 +4,7 @@ import posixpath
 import re
 from functools import lru_cache
 
-from spike.checks.changed_code import authored_changes, production_changes
+from spike.checks.changed_code import authored_changes, code_in_disguise, production_changes
 from spike.checks.kind.summary import Kind
 from spike.checks.red_green.record import has_passed
 from spike.judge.facts import Facts, once
@@ -24,7 +24,8 @@ def files_by_kind(facts: Facts) -> dict[Kind, list[Change]]:
     """Group the changed files, the most demanding kind first. Code counts as `refactor`, which it has yet to prove."""
     groups: dict[Kind, list[Change]] = {kind: [] for kind in _MOST_DEMANDING_FIRST}
     for change in authored_changes(facts):
-        groups[_kind_of_file(change)].append(change)
+        kind = "refactor" if change in code_in_disguise(facts) else _kind_of_file(change)
+        groups[kind].append(change)
     return {kind: changes for kind, changes in groups.items() if changes}
 
 

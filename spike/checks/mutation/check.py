@@ -7,13 +7,14 @@ the share of the mutants that they catch.
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from spike.checks.mutation.gaps import gaps_in_the_score
 from spike.checks.mutation.record import MutantResults
 from spike.checks.mutation.section import strength_in_a_replay, strength_section
 from spike.checks.mutation.summary import strength_of
 from spike.checks.red_green.record import WITH_A_RED_TEST, has_passed
 from spike.judge.check import Check
 from spike.judge.facts import Facts, MissingFact
-from spike.judge.finding import Finding, clear, fired, not_checked
+from spike.judge.finding import Finding, clear, fired, gate_shut, not_checked
 from spike.judge.observation import NOT_APPLICABLE, Inconclusive, NotApplicable
 from spike.judge.rule import rule
 from spike.judge.section import ReplayLine, Section
@@ -29,13 +30,13 @@ if TYPE_CHECKING:
     effect="kill",
     rank=230,
     holds="The tests were tried on wrong versions of the change",
-    fault="the tests let too many wrong versions pass",
+    fault="the tests are not shown to catch enough wrong versions",
     advice="Add a test that fails on each of these wrong versions.",
     applies=WITH_A_RED_TEST,
-    since=3,
+    since=4,
 )
 def weak_test(facts: Facts) -> Finding:
-    """Fire if the tests catch a smaller share of the mutants than --min-strength asks for."""
+    """Fire if the tests catch a smaller share of the mutants than --min-strength asks for, or may do so."""
     least = facts.task.options.min_strength
     results = facts.observation(MutantResults)
     if isinstance(results, NotApplicable):
@@ -44,14 +45,16 @@ def weak_test(facts: Facts) -> Finding:
         return not_checked("no mutants were tried" if facts.task.options.mutants else "no --mutants were asked for")
 
     strength = strength_of(results)
-    if isinstance(results, Inconclusive) and least:
-        return fired(f"--min-strength cannot be met, since {strength.said}")
-    if strength.score is None:
-        return not_checked(strength.said)
-    if least is None or strength.score >= least:
-        return clear(strength.said)
-    survivors = [f"{survivor.file}:{survivor.line} `{survivor.after}`" for survivor in strength.survivors]
-    return fired(f"{strength.said}, below {least:.0%}; these pass: {listing(survivors, separator='; ')}")
+    if least and strength.score is not None and strength.score < least:
+        survivors = [f"{survivor.file}:{survivor.line} `{survivor.after}`" for survivor in strength.survivors]
+        return fired(f"{strength.said}, below {least:.0%}; these pass: {listing(survivors, separator='; ')}")
+
+    gaps = gaps_in_the_score(facts, results)
+    if least and gaps:
+        causes = listing([gap.why for gap in gaps], separator="; ")
+        return gate_shut(f"--min-strength cannot be met, since {causes}", *gaps)
+    finding = not_checked(strength.said) if strength.score is None else clear(strength.said)
+    return finding.lacking(*gaps)
 
 
 class MutationCheck(Check[MutantResults]):
@@ -65,17 +68,19 @@ class MutationCheck(Check[MutantResults]):
     def before_the_change(self, exam: "Examination") -> None:
         """Start on the mutants in further copies of the project, while the other checks make their runs in this one."""
         options = exam.task.options
-        is_only_for_show = exam.submission.preview and options.min_strength is None
-        if options.mutants and exam.task.selectors and not is_only_for_show:
+        # A score that decides the verdict is measured in one room, with nothing else running.
+        if options.mutants and exam.task.selectors and options.min_strength is None and not exam.submission.preview:
             from spike.checks.mutation.parallel_rooms import MutantQueue
 
             exam.keep_for_later(MutantQueue(exam)).start()
 
     def observe(self, exam: "Examination") -> MutantResults | NotApplicable | Inconclusive:
-        if not (exam.task.options.mutants and has_passed(exam.facts)):
+        if not (exam.task.options.mutants and exam.task.selectors and has_passed(exam.facts)):
             return NOT_APPLICABLE
         from spike.checks.mutation.parallel_rooms import MutantQueue
 
+        if exam.task.options.min_strength is not None:
+            return MutantQueue(exam).finish()
         queue = exam.kept_for_later(MutantQueue)
         return queue.finish() if queue else NOT_APPLICABLE
 
@@ -95,14 +100,6 @@ class MutationCheck(Check[MutantResults]):
         if not (reproduced.strength or recorded.strength):
             return None
         return strength_in_a_replay(reproduced.strength, recorded.strength)
-
-    def why_replay_may_differ(self, recorded: Facts, again: Facts) -> str | None:
-        observations = [facts.observation(MutantResults) for facts in (recorded, again)]
-        has_a_score = any(isinstance(observation, MutantResults) for observation in observations)
-        for observation in observations:
-            if has_a_score and isinstance(observation, Inconclusive):
-                return f"mutants give a score on only one of the machines, since {observation.why}"
-        return None
 
 
 CHECK = MutationCheck()

@@ -2,6 +2,9 @@
 
 A mutant is the change with one small mistake put in. Each further room has a process of its own, since the end of a run
 ends every child that its process has adopted.
+
+Rooms that run together can slow each other down, or take each other's ports. So they give each mutant only a first
+look, and whatever that leaves in doubt is tried again once they have ended. With --min-strength there is just one room.
 """
 
 import math
@@ -27,6 +30,9 @@ from spike.model.task import Task
 from spike.room.room import open_room
 from spike.room.workbench import Workbench
 
+# Where the clock may leave mutants out, this many are tried however slow they are. Only they can give a warning.
+_ALWAYS_TRIED = 3
+
 
 class MutantQueue:
     """The mutants of a change. Helper processes take them in turn from the start, and `finish` joins in."""
@@ -34,9 +40,7 @@ class MutantQueue:
     def __init__(self, exam: Examination) -> None:
         self._exam = exam
         self._mutants = mutants_to_try(exam.facts)
-        self._unclaimed_numbers: Iterator[int] = iter(
-            range(len(self._mutants))
-        )  # the numbers that this process is to try
+        self._unclaimed_numbers: Iterator[int] = iter(())  # of the mutants that no helper has taken
         self._pipes: list[Connection] = []
 
     def start(self) -> None:
@@ -50,7 +54,7 @@ class MutantQueue:
         try:
             return self._try_the_rest()
         except NoScore as reason:
-            return Inconclusive(self._exam.room.masker.text(str(reason)))
+            return self._masked(reason.gap)
 
     def _start_helpers(self, count: int) -> None:
         exam = self._exam
@@ -72,34 +76,76 @@ class MutantQueue:
 
     def _try_the_rest(self) -> MutantResults:
         exam = self._exam
-        mutator = Mutator(exam.room, exam.submission, traced_suite(exam.facts))
-        deadline = time.monotonic() + self._seconds_allowed()
-        results: dict[int, MutantResult] = {}
-        left_out = set()
-        for number in self._unclaimed_numbers:
-            if time.monotonic() > deadline:
-                left_out.add(number)
+        deadline = time.monotonic() + (seconds_for_mutants(exam.facts) if self._may_leave_some_out else math.inf)
+        first_looks = self._first_looks_beside_the_helpers(deadline)
+
+        # From here on no other room is running, so no control of that time is used again.
+        mutator = self._new_mutator()
+        tried: list[MutantResult] = []
+        cut_short_by = ""
+        for number, mutant in enumerate(self._mutants):
+            first = first_looks.get(number)
+            if first and not mutator.is_in_doubt(first):
+                tried.append(first)
                 continue
-            exam.progress(f"Trying wrong versions of the change, {number + 1} of {len(self._mutants)}")
-            results[number] = mutator.try_mutant(self._mutants[number])
+            is_optional = self._is_optional(number, tried)
+            if is_optional and (cut_short_by or time.monotonic() > deadline):
+                continue
+            self._show_progress(number)
+            try:
+                tried.append(mutator.second_look(mutant, first) if first else mutator.try_mutant(mutant))
+            except NoScore as reason:
+                if not is_optional:
+                    raise
+                cut_short_by = self._masked(reason.gap).why
+        statements = statements_by_fate(new_code(exam.facts), tried)
+        return MutantResults(tried, len(self._mutants) - len(tried), statements, cut_short_by)
+
+    def _first_looks_beside_the_helpers(self, deadline: float) -> dict[int, MutantResult]:
+        """Join the helpers, if there are any, and wait until they have ended. Returns the results by number."""
+        if not self._pipes:
+            return {}
+        results: dict[int, MutantResult] = {}
+        mutator = self._new_mutator()
+        with suppress(NoScore):  # another room may be to blame, so that mutant is tried again
+            for number in self._unclaimed_numbers:
+                if time.monotonic() > deadline:
+                    break
+                self._show_progress(number)
+                results[number] = mutator.first_look(self._mutants[number])
+        list(self._unclaimed_numbers)  # takes what is left, so that the helpers stop
         for pipe in self._pipes:
             with suppress(EOFError):
                 results |= pipe.recv()
+        return results
 
-        # Whatever a helper took and never answered is tried here, where an error can be shown.
-        tried = [
-            results.get(number) or mutator.try_mutant(mutant)
-            for number, mutant in enumerate(self._mutants)
-            if number not in left_out
-        ]
-        return MutantResults(tried, len(left_out), statements_by_fate(new_code(exam.facts), tried))
-
-    def _seconds_allowed(self) -> float:
-        """Limit the time only in a review on this machine, and not if the score decides its verdict."""
+    @property
+    def _may_leave_some_out(self) -> bool:
+        """Whether this is a review on this machine, whose verdict the score does not decide."""
         exam = self._exam
-        if exam.prepared_baseline and exam.task.tests_from and exam.task.options.min_strength is None:
-            return seconds_for_mutants(exam.facts)
-        return math.inf
+        return bool(exam.prepared_baseline) and self._is_only_shown
+
+    @property
+    def _is_only_shown(self) -> bool:
+        """Whether this is a review without --min-strength, or the replay of one."""
+        task = self._exam.task
+        return bool(task.tests_from) and task.options.min_strength is None
+
+    def _is_optional(self, number: int, tried: list[MutantResult]) -> bool:
+        """Tell whether every row of the verdict is settled without this mutant, by those that were tried before it."""
+        if not self._is_only_shown or number < _ALWAYS_TRIED:
+            return False
+        return self._mutants[number].undoes or any(result.fate != "unbuilt" for result in tried)
+
+    def _new_mutator(self) -> Mutator:
+        return Mutator(self._exam.room, self._exam.submission, traced_suite(self._exam.facts))
+
+    def _show_progress(self, number: int) -> None:
+        total = len(self._mutants)
+        self._exam.progress(f"Trying wrong versions of the change, {total - number} of {total} left")
+
+    def _masked(self, gap: Inconclusive) -> Inconclusive:
+        return replace(gap, why=self._exam.room.masker.text(gap.why))
 
 
 def mutants_to_try(facts: Facts) -> list[Mutant]:
@@ -129,10 +175,10 @@ def _run_helper(
     taken: "Synchronized[int]",
     pipe: Connection,
 ) -> None:
-    """Be a helper process: try mutants in a room of one's own until none is left, and send back the results."""
+    """Be a helper process: give mutants a first look in a room of its own, and send back the results."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt, SpikeError, OSError), open_room(bench, task) as room:
         mutator = Mutator(room, submission)
-        results = {number: mutator.try_mutant(mutants[number]) for number in _unclaimed_numbers(taken, len(mutants))}
+        results = {number: mutator.first_look(mutants[number]) for number in _unclaimed_numbers(taken, len(mutants))}
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # so that the room is removed whole
         pipe.send(results)

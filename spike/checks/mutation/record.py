@@ -48,5 +48,6 @@ class MutantResults:
     """What became of all the mutants, as `mutants.json` stores it."""
 
     tried: list[MutantResult]
-    not_tried: int = 0  # how many mutants there was no time for
+    not_tried: int = 0  # how many mutants were left out, for want of time unless `cut_short_by` says otherwise
     statements: dict[str, int] = field(default_factory=dict)  # how many added ones were MUTATED, or were not and why
+    cut_short_by: str = ""  # why a mutant could not be tried fairly, after enough had been for a score

@@ -31,7 +31,7 @@ def _score(strength: Strength) -> Sentence:
     explanation = f"{_WHAT_A_MUTANT_IS}."
     if strength.survivors:
         explanation = f"{_WHAT_A_MUTANT_IS}; each that no test caught is shown on its line, as a survivor."
-    # Why there is no score may be in a runner's words.
+    # Why mutants could not be tried may be in a runner's words.
     return Sentence([Quoted(score) if strength.why_not else score, "."], explanation)
 
 

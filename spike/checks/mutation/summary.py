@@ -38,19 +38,21 @@ class Strength:
     score: float | None  # the share that was caught; None if there was nothing to mutate, or `why_not` says why
     survivors: list[Survivor]
     unneeded: list[Place]  # the hunks that can be reverted without any test failing
-    not_tried: int = 0  # how many mutants there was no time for
+    not_tried: int = 0  # how many mutants were left out, for want of time unless `why_not` says otherwise
     statements: dict[str, int] = field(default_factory=dict)  # added ones, counted as mutated or by why they were not
-    why_not: str = ""  # why the mutants could not be tried; empty if they could
+    why_not: str = ""  # why the mutants, or the rest of them, could not be tried; empty if they could
 
     @property
     def said(self) -> str:
         """The score as a clause, such as "the tests caught 3 of 4 mutants"."""
-        if self.why_not:
+        if self.why_not and self.score is None:
             return f"mutants give no score: {self.why_not}"
         total = self.caught + self.survived
         if not (total or self.not_tried):
             return "no mutant could be made"
         clause = f"the tests caught {self.caught} of {counted(total, 'mutant')}"
+        if self.why_not:
+            return f"{clause} ({self.not_tried} more were not tried, since {self.why_not})"
         return f"{clause} (there was no time for {self.not_tried} more)" if self.not_tried else clause
 
     @property
@@ -86,4 +88,5 @@ def strength_of(results: MutantResults | Inconclusive) -> Strength:
         unneeded=[Place(hunk.file, hunk.line) for hunk in hunks if hunk.fate == "survived"],
         not_tried=results.not_tried,
         statements=results.statements,
+        why_not=results.cut_short_by,
     )

@@ -9,11 +9,13 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from spike.languages.python.constants import is_constant_statement
-from spike.languages.python.parsing import inner_statements, is_for_type_checkers, parse_module, sole_expression
-from spike.languages.syntax.trees import line_of, lines_of
+from spike.languages.python.parsing import inner_statements, parse_module, sole_expression
+from spike.languages.syntax.trees import field_text, line_of, lines_of
 from spike.model.changes import Change
 
-_EXEMPT_LINE = re.compile(rb"""#\s*pragma:?\s*no\s*cover|^if __name__ == ['"]__main__""", re.IGNORECASE)
+# The whole of a condition such as `typing.TYPE_CHECKING` or `__name__ == "__main__"`.
+NEVER_TRUE_IN_TESTS = r"""(?:\w+\.)?TYPE_CHECKING|__name__ *== *['"]__main__['"]"""
+_NO_COVER = re.compile(rb"#\s*pragma:?\s*no\s*cover", re.IGNORECASE)
 _CONFIGURES_SPHINX = re.compile(
     rb"sphinx|^(?:project|extensions|html_theme|master_doc) *=", re.IGNORECASE | re.MULTILINE
 )
@@ -22,33 +24,46 @@ _NEVER_REPORTED = ("global_statement", "nonlocal_statement", "pass_statement")
 
 
 def is_tooling(change: Change) -> bool:
-    """Tell whether this file is a script for setuptools, nox or Sphinx."""
+    """Tell whether this file was a script for setuptools, nox or Sphinx on the base already."""
     name = change.path.rpartition("/")[2]
     if name == "conf.py":
-        return _CONFIGURES_SPHINX.search(change.new or b"") is not None
-    return name in ("setup.py", "noxfile.py")
+        return _CONFIGURES_SPHINX.search(change.old or b"") is not None
+    return change.existed and name in ("setup.py", "noxfile.py")
 
 
 @lru_cache(maxsize=64)
-def traceable_statements(source: bytes | None) -> list[frozenset[int]]:
-    """List each statement's own lines, without its body. What coverage tools exempt is left out, with all within it."""
-    module = parse_module(source)
-    if source is None or module is None:
+def traceable_statements(change: Change) -> list[frozenset[int]]:
+    """List each statement's own lines, without its body.
+
+    Left out are the branches that no test can take, and what the base marks `pragma: no cover`, with all within it.
+    """
+    module = parse_module(change.new)
+    if change.new is None or module is None:
         return []
-    exempt_lines = {number for number, line in enumerate(source.splitlines(), 1) if _EXEMPT_LINE.search(line)}
+    marked_lines = [number for number, line in enumerate(change.new.splitlines(), 1) if _NO_COVER.search(line)]
+    exempt_lines = {number for number in marked_lines if change.is_line_from_the_base(number)}
 
     statements = []
     waiting = inner_statements(module)
     while waiting:
         statement = waiting.pop()
-        is_exempt = line_of(statement) in exempt_lines and statement.type != "case_clause"
-        if is_exempt or is_for_type_checkers(statement):
+        if line_of(statement) in exempt_lines and statement.type != "case_clause":
+            continue
+        if _is_never_taken(statement):
+            branch = lines_of(statement.child_by_field_name("consequence") or statement)
+            waiting += [other for other in inner_statements(statement) if line_of(other) not in branch]
             continue
         inner = inner_statements(statement)
         waiting += inner
         if statement.type not in _CLAUSES and not _is_never_reported(statement):
             statements.append(frozenset(_lines_before(inner[0], statement) if inner else lines_of(statement)))
     return statements
+
+
+def _is_never_taken(statement: Node) -> bool:
+    """Tell whether this is an `if` or `elif` whose own branch is only for a type checker or a script."""
+    is_a_branch = statement.type in ("if_statement", "elif_clause")
+    return is_a_branch and re.fullmatch(NEVER_TRUE_IN_TESTS, field_text(statement, "condition")) is not None
 
 
 def _lines_before(first_inner: Node, statement: Node) -> range:

@@ -52,6 +52,10 @@ _PYTHONS_OWN_SWAPS = {
     "is": "is not",
     "is not": "is",
 }
+# An assignment such as `__version__ = "1.2"` or `__all__ += ["a"]`.
+_ABOUT_THE_MODULE = r"__(?:all|slots|version|version_info|author|copyright|license)__ *(?::|\+?=(?!=)).*"
+# A comparison such as `sys.version_info[:2] < (3, 9)`.
+_ASKS_FOR_THE_VERSION = r"(?:sys\.)?version_info[\w.\[\]:]* *[<>=!]=? *[\d(), ]+"
 
 OPERATORS = OperatorTable(
     operations=("comparison_operator", "binary_operator", "boolean_operator", "augmented_assignment"),
@@ -79,6 +83,8 @@ OPERATORS = OperatorTable(
         "import_from_statement",
     ),
     spared_functions=("__repr__",),
+    never_true_in_tests=lines.NEVER_TRUE_IN_TESTS,
+    spared_code=_ABOUT_THE_MODULE + "|" + _ASKS_FOR_THE_VERSION,
     error_calls=ERROR_CLASS + "|TypeVar",
     logging_calls=LOGGER + "|print|warn",
     not_code=(*GRAMMAR.types, "import_statement", "import_from_statement"),
@@ -155,8 +161,8 @@ class PythonSyntax(Syntax):
     def does_the_same(self, path: str, old: bytes, new: bytes) -> bool:
         return behaviour.does_the_same(path, old, new)
 
-    def traceable_statements(self, source: bytes | None) -> list[frozenset[int]]:
-        return lines.traceable_statements(source)
+    def traceable_statements(self, change: Change) -> list[frozenset[int]]:
+        return lines.traceable_statements(change)
 
     def changed_functions(self, change: Change) -> list[str]:
         return functions.changed_functions(change)

@@ -143,8 +143,11 @@ class Syntax:
     # What a change does.
 
     def is_tooling(self, change: Change) -> bool:
-        """Tell whether this file builds, documents or measures the project, so that no test need run it."""
-        return change.path.startswith(_TOOLING_FOLDERS)
+        """Tell whether this file builds, documents or measures the project, so that no test need run it.
+
+        Only a file of the base can, or a change could excuse any code by where it puts it.
+        """
+        return change.existed and change.path.startswith(_TOOLING_FOLDERS)
 
     def does_the_same(self, path: str, old: bytes, new: bytes) -> bool:
         """Tell whether two versions of a file differ only in what cannot change their behaviour."""
@@ -166,7 +169,7 @@ class Syntax:
         """Tell whether the statement of this shape lists names that its file imports or exports."""
         return _IMPORTS_OR_EXPORTS.search(shape) is not None
 
-    def traceable_statements(self, source: bytes | None) -> list[frozenset[int]]:
+    def traceable_statements(self, change: Change) -> list[frozenset[int]]:
         """List the lines of each statement that a traced run would report, without the lines of its body."""
         return []
 

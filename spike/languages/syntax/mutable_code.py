@@ -1,7 +1,7 @@
 """The parts of a changed file that are worth mutating, and the small wrong edits that each allows.
 
 A *mutant* is the change with one small mistake put in, to see whether a test notices. Code is *spared*, and gets no
-mutant, if no test should be expected to notice: logging, the wording of errors, and lines that an old pragma exempts.
+mutant, if no test should be expected to notice: logging, the wording of errors, and lines that the base exempts.
 """
 
 import re
@@ -26,7 +26,8 @@ from spike.languages.syntax.trees import (
 )
 from spike.model.changes import Change
 
-_PRAGMA = re.compile(rb"pragma:? *no *(?:cover|mutate)", re.IGNORECASE)
+# A line with a comment such as `# pragma: no mutate`, or a branch such as `if sys.version_info < (3, 9):`.
+_EXEMPTS_ITS_BLOCK = re.compile(rb"(?i:pragma:? *no *(?:cover|mutate))|^\s*(?:el)?if (?:sys\.)?version_info\b")
 _DECIMAL_NUMBER = re.compile(r"(?P<whole>0|[1-9]\d*)(?P<fraction>\.\d*)?")
 _STRING_OPERATORS = ("+", "%", "*", "+=")  # with a string for an operand, a swap gives only a type error
 _MEANINGLESS_TOKENS = (",", ";", ":", "->")
@@ -68,6 +69,9 @@ class MutableFile:
             # A statement is spared along with the call that it consists of.
             if node.type in self.operators.removable_statements and parts(node) and is_left_alone(parts(node)[0]):
                 continue
+            # Its condition is not to be negated, though its other branches are code like any other.
+            if not include_spared and self._is_never_taken(node):
+                continue
             yield node
 
     def meaningful_tokens(self, root: Node) -> list[str]:
@@ -87,9 +91,25 @@ class MutableFile:
         return not self.change.added_lines.isdisjoint(lines_of(node))
 
     def _is_spared(self, node: Node) -> bool:
-        if field_text(node, "name") in self.operators.spared_functions:
+        if field_text(node, "name") in self.operators.spared_functions or self._is_metadata(node):
             return True
-        return self._only_logs_or_words_an_error(node) or self._starts_on_a_spared_line(node)
+        return self._only_logs_or_words_an_error(node) or self._is_out_of_reach(node) or self._is_exempt(node)
+
+    def _is_metadata(self, node: Node) -> bool:
+        if node is self.root or node.type == "block":
+            return False  # it would match by its first statement
+        return re.fullmatch(self.operators.spared_code, text(node), re.DOTALL) is not None
+
+    def _is_never_taken(self, branch: Node) -> bool:
+        condition = field_text(branch, "condition")
+        return bool(condition) and re.fullmatch(self.operators.never_true_in_tests, condition) is not None
+
+    def _is_out_of_reach(self, node: Node) -> bool:
+        """Tell whether this is the condition or the body of a branch that no test can take."""
+        branch = node.parent
+        if branch is None or not self._is_never_taken(branch):
+            return False
+        return node in (branch.child_by_field_name("condition"), branch.child_by_field_name("consequence"))
 
     def _only_logs_or_words_an_error(self, node: Node) -> bool:
         callee = field_text(node, "function") or field_text(node, "constructor")
@@ -100,14 +120,12 @@ class MutableFile:
         stands_alone = has_parent(node, "expression_statement")  # `y = log(x)` is mathematics
         return stands_alone and re.fullmatch(self.operators.logging_calls, callee) is not None
 
-    def _starts_on_a_spared_line(self, node: Node) -> bool:
+    def _is_exempt(self, node: Node) -> bool:
+        """Tell whether the line on which a node starts exempts it. Only one from the base can."""
         if node is self.root or node.type == "block":
             return False  # what spares its first statement does not spare the others
-        line = self._lines[line_of(node) - 1]
-        if re.search(self.operators.spared_line, line):
-            return True
-        # Only an old pragma counts: a change cannot excuse itself.
-        return line_of(node) not in self.change.added_lines and _PRAGMA.search(line) is not None
+        number = line_of(node)
+        return bool(_EXEMPTS_ITS_BLOCK.search(self._lines[number - 1])) and self.change.is_line_from_the_base(number)
 
 
 def mutable_files(changes: Iterable[Change]) -> Iterator[MutableFile]:

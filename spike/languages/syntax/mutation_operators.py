@@ -28,9 +28,6 @@ LOGGER = r"""(?isx:
 )"""
 # A callee such as `re.compile` or `regex.split`, whose first argument is a regular expression.
 REGEX_FUNCTION = r"(?:re|regex)\.(?:compile|(?:full)?match|search|subn?|split|find(?:all|iter))|\w*re_compile"
-# A line that only serves a type checker, another version of the language, a script or a module's metadata, such as
-# `if TYPE_CHECKING:`, `if sys.version_info < (3, 9):`, `if __name__ == "__main__":` or `__all__ = [...]`.
-_SPARED_LINE = rb"^[^#]*\b(?:TYPE_CHECKING|version_info)\b|^\s*(?:if __name__|__\w+__ *[:=])"
 
 
 class Edit(NamedTuple):
@@ -75,7 +72,8 @@ class OperatorTable:
     # What is spared.
     spared_nodes: NodeTypes = ()  # nothing within these is mutated: types, messages, imports
     spared_functions: tuple[str, ...] = ()  # the names of functions that only describe a value, such as `__repr__`
-    spared_line: bytes = _SPARED_LINE  # a pattern for a line; a node that starts on such a line is spared
+    spared_code: str = NOTHING  # a pattern for the whole of a node that only holds metadata or asks for a version
+    never_true_in_tests: str = NOTHING  # a pattern for a whole condition; its own branch is spared, but no `else`
     error_calls: str = NOTHING  # a pattern for the callees that only word an error; `NOTHING` never matches
     logging_calls: str = NOTHING  # a pattern for the callees that only log, if the call is a whole statement
     not_code: NodeTypes = ()  # types and imports; no mutant is made by undoing a diff hunk that changes only these

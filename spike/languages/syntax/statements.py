@@ -8,6 +8,7 @@ from collections import Counter
 from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import lru_cache
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -28,6 +29,9 @@ _SAYS_IT_IS_GENERATED = re.compile(
     )""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
+# In the shape of a statement that loads another file, such as `from a import b` or `const b = require("./a")`.
+_IMPORTS = re.compile(r"\b(?:import|require)\b|^<*export\b.*\bfrom\b")
+_STANDS_FOR_ITS_FOLDER = ("__init__", "index")
 
 
 @frozen
@@ -49,7 +53,7 @@ class Edits(NamedTuple):
 def newly_written(changes: list[Change], generated: list[str]) -> list[Change]:
     """Narrow the changes' added lines to those that are newly written, not reformatted or moved from any file.
 
-    Files that match the globs `generated`, or that say they are generated, are left out.
+    Files that match the globs `generated`, or that said on the base that they are generated, are left out.
     """
     removed_shapes = Counter[str]()
     for change in changes:
@@ -58,8 +62,7 @@ def newly_written(changes: list[Change], generated: list[str]) -> list[Change]:
     generated_paths = compile_globs(generated)
     narrowed = []
     for change in changes:
-        # The old text decides if there is one, so that a change cannot excuse itself.
-        if generated_paths.match(change.path) or _SAYS_IT_IS_GENERATED.match(change.old or change.new or b""):
+        if generated_paths.match(change.path) or _is_marked_as_generated(change):
             continue
         written = []
         for statement in edits(change).added:
@@ -83,6 +86,20 @@ def added_statements(change: Change) -> list[Statement]:
     return [statement for statement in added if statement.shape and not syntax.only_declares(statement.shape)]
 
 
+def newly_imports(change: Change, path: str) -> bool:
+    """Tell whether a change adds an import of this source file: by its folder and name, or by name from beside it."""
+    if syntax_of(path) is None or syntax_of(path) is not syntax_of(change.path):
+        return False
+    imported = PurePosixPath(path)
+    if imported.stem in _STANDS_FOR_ITS_FOLDER:
+        imported = imported.parent
+    names = [imported.stem]
+    if imported.parent.name and imported.parent != PurePosixPath(change.path).parent:
+        names.append(imported.parent.name)
+    imports = [statement.shape for statement in edits(change).added if _IMPORTS.search(statement.shape)]
+    return any(all(re.search(rf"\b{re.escape(name)}\b", shape) for name in names) for shape in imports)
+
+
 def removed_names(changes: list[Change]) -> set[str]:
     """Name the functions and classes that these files defined before the change, and do not define after it."""
     touched: set[str] = set()
@@ -98,6 +115,11 @@ def removed_names(changes: list[Change]) -> set[str]:
 def edits(change: Change) -> Edits:
     """Compare a file's old and new statements by their shapes."""
     return _edits(change.path, change.old or change.before_move, change.new)
+
+
+def _is_marked_as_generated(change: Change) -> bool:
+    """Tell whether a file's header says so. Only the base's counts, so that a change cannot excuse itself."""
+    return _SAYS_IT_IS_GENERATED.match(change.old or change.before_move or b"") is not None
 
 
 def _narrowed_to(change: Change, statements: list[Statement]) -> Change:

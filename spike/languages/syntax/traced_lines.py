@@ -31,7 +31,7 @@ def _unreached_statements(changes: list[Change], traces: list[Lines]) -> dict[st
         executed: set[int] = set()
         for trace in traces:
             executed.update(trace.get(change.path, []))
-        added = [lines for lines in syntax.traceable_statements(change.new) if lines & change.added_lines]
+        added = [lines for lines in syntax.traceable_statements(change) if lines & change.added_lines]
         missed = [lines for lines in added if not lines & executed]
         if missed:
             unreached[change.path] = missed
