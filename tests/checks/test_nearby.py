@@ -237,13 +237,8 @@ def test_the_verdict_says_why_it_could_not_compare(tmp_path, venv, test, options
     verdict = python(tmp_path, venv, test, OLD, NEW, *options)
     assert (verdict["verdict"], verdict["behaviour"]) == ("ship", None)
     assert said in verdict["not_compared"]
-    assert row(verdict, "hard-coded") == {
-        "id": "hard-coded",
-        "status": "not-checked",
-        "detail": verdict["not_compared"],
-        "next": "",
-        "details": [],
-    }
+    found = row(verdict, "hard-coded")
+    assert (found["status"], found["detail"], found["next"]) == ("not-checked", verdict["not_compared"], "")
 
 
 def test_a_count_out_of_range_is_refused(project):

@@ -49,7 +49,7 @@ def test_a_closed_spike_is_listed_and_its_bundle_replays_reports_and_tags(releas
     project.write("prices.py", FIXED)
     project.run(*released, "verify", code=0)
     then = json.loads(project.run(*released, "verdict", "--json", code=0).stdout)
-    then["rules"] = [row | {"details": []} for row in then["rules"]]
+    then["rules"] = [row | {"details": [], "inconclusive": False} for row in then["rules"]]
     assert then.items() <= project.ships().items()
     assert [spike["verdict"] for spike in project.json("list")["spikes"]] == ["ship"]
     replayed = project.json("replay", then["evidence"], "--repo", ".")
