@@ -122,6 +122,7 @@ def test_other_tests_endless_loops_and_a_hunk_that_rides_along(project):
 
 
 @pytest.mark.slow
+@pytest.mark.installed
 def test_a_mutant_that_is_only_slow_is_not_caught(project):
     project.write("fees.py", "import time\n\n\ndef fee():\n    return 'none'\n")
     project.commit()
@@ -129,7 +130,7 @@ def test_a_mutant_that_is_only_slow_is_not_caught(project):
         "fees.py", "import time\n\n\ndef fee():\n    for _ in 'abc':\n        _ = time.sleep(0)\n    return 'free'\n"
     )
     project.write("tests/test_fee.py", "from fees import fee\n\n\ndef test_fee():\n    assert fee() == 'free'\n")
-    strength = review(project, "--mutants", "20", "--no-suite")["strength"]
+    strength = review(project, "--mutants", "20", "--no-suite", "--jobs", "2")["strength"]
     assert "_ = time.sleep(1)" in [survivor["after"] for survivor in strength["survivors"]]
 
 
