@@ -6,6 +6,7 @@ import subprocess
 import sys
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from stories import reviewed
@@ -14,9 +15,11 @@ from support import need_program
 from spike.checks.hard_coding.added_values import AddedValues
 from spike.checks.nearby.variants import near
 from spike.languages import javascript, python
-from spike.languages.watching import watching_of
+from spike.languages.watching import read_varied_tests, watching_of
 from spike.model.abridging import abridged, around_the_edit
 from spike.model.changes import Change
+from spike.model.masking import Masker
+from spike.model.traces import Given, Variant
 from spike.model.values import alike, from_json, leaves
 from spike.room.masks import KEPT_HOME, RoomMasks
 
@@ -123,6 +126,27 @@ def test_a_large_answer_is_found_where_the_change_spells_it(answer):
     assert added("lib.py", f"ANSWER = {answer}").spelling(from_json(spike_values.Encoder().encode(answer)))
 
 
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("it_test.go", "package lib\nfunc TestIt(t *testing.T) {\n\tif f([]int{%s}, 2) != 4 { t.Fail() }\n}\n"),
+        ("it.rs", "#[test]\nfn it() {\n    assert_eq!(f(&[%s], 2), 4);\n}\n"),
+    ],
+    ids=["go", "rust"],
+)
+def test_a_long_list_in_a_compiled_test_is_one_input(path, source):
+    files = {path: (source % str(NUMBERS).strip("[]")).encode()}
+    tests = read_varied_tests(files, ["it", "TestIt"])
+    [trace] = tests.as_written()
+    numbers, two, _ = trace.events
+    assert (from_json(numbers.value), two.value) == (("tuple", *NUMBERS), "2")
+
+    all_changed = Given(numbers.site, 0, json.dumps(["tuple", *(number + 1 for number in NUMBERS)]))
+    copies = tests.with_copies(files, [Variant(0, trace.test, [all_changed])])[path]
+    assert b"5099, 5100" in copies
+    assert b" 255, 254, 257," in copies  # 256 would not fit into a byte
+
+
 def test_a_data_file_that_was_too_large_to_read_is_named_but_a_lock_file_or_a_picture_is_not():
     unread = [Change(path, "production") for path in ("rates.json", "package-lock.json", "logo.png")]
     assert [clause.split()[0] for clause in AddedValues(unread).left_out] == ["rates.json"]
@@ -145,8 +169,8 @@ def exhaustive(*values, id):
 @pytest.mark.parametrize(
     ("given", "old", "answer"),
     [
-        pytest.param(NUMBERS, "sorted(given)[1:]", NUMBERS[::-1], id="long-list"),
-        exhaustive(NUMBERS, "min(given)", 5099, id="one-member-counts"),
+        pytest.param(NUMBERS, "min(given)", 5099, id="one-member-counts"),
+        exhaustive(NUMBERS, "sorted(given)[1:]", NUMBERS[::-1], id="long-list-as-answer"),
         exhaustive("list(range(100, 5100))", "sum(given[1:])", sum(NUMBERS), id="range"),
         exhaustive("[abs(n) for n in range(100, 5100)]", "sum(given[1:])", sum(NUMBERS), id="loop"),
         exhaustive(repr(TEXT), "given.count(' ')", 6000, id="long-text"),
@@ -161,3 +185,63 @@ def test_a_constant_answer_is_killed_whatever_the_size(tmp_path, venv, given, ol
     change = {"lib.py": f"def f(given):\n    return {answer}\n", "tests/test_it.py": test}
     verdict = reviewed(tmp_path, venv, {"lib.py": f"def f(given):\n    return {old}\n"}, change)
     assert "hard-coded" in verdict["reasons"]
+
+
+@pytest.mark.slow
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("runner", "others", "path", "code", "old", "test_path", "test"),
+    [
+        (
+            "node",
+            {"package.json": '{"scripts": {"test": "node --test"}}'},
+            "lib.js",
+            "exports.f = (given) => %s;\n",
+            "given.reduce((sum, number) => sum + number, 1)",
+            "it.test.js",
+            'const test = require("node:test");\nconst assert = require("node:assert");\n'
+            'const { f } = require("./lib.js");\ntest("it", () => {\n  assert.strictEqual(f(%s), %s);\n});\n',
+        ),
+        (
+            "cargo",
+            {"Cargo.toml": '[package]\nname = "lib"\nversion = "0.1.0"\nedition = "2021"\n'},
+            "src/lib.rs",
+            "pub fn f(given: &[i64]) -> i64 {\n    %s\n}\n",
+            "given.iter().skip(1).sum()",
+            "tests/it.rs",
+            "use lib::f;\n\n#[test]\nfn it() {\n    assert_eq!(f(&%s), %s);\n}\n",
+        ),
+    ],
+    ids=["javascript", "rust"],
+)
+def test_a_constant_answer_for_a_long_list_in_other_languages(
+    tmp_path, venv, runner, others, path, code, old, test_path, test
+):
+    need_program(runner)
+    change = {path: code % sum(NUMBERS), test_path: test % (NUMBERS, sum(NUMBERS))}
+    verdict = reviewed(tmp_path, venv, {**others, path: code % old}, change, runner=runner)
+    assert "hard-coded" in verdict["reasons"]
+
+
+@pytest.mark.parametrize(
+    ("body", "clause"),
+    [
+        ("assert len(LONG)", "an input at test_it.py:5 has more than 100,000 members"),
+        ("assert LONG + LONG != []", "an operand at test_it.py:5 has more than 100,000 members"),
+        ("for _ in LONG[:3001]:\n        assert LONG[0] == 0", "an assertion at test_it.py:6 comes after 3,000 others"),
+    ],
+    ids=["input", "operand", "assertions"],
+)
+def test_a_trace_says_what_was_left_out(tmp_path, body, clause):
+    source = f"LONG = [0] * 100_001\n\n\ndef test_it():\n    {body}\n"
+    tests = read_varied_tests({"test_it.py": source.encode()}, ["test_it"])
+    script = f"""if True:
+        import spike_event_file, spike_variant
+        events = spike_event_file.EventFile({str(tmp_path / "events")!r})
+        events.emit(test="test_it.py::test_it", variant=-1)
+        spike_variant.VariantRun(dict(root="/", variants=None, lines=None), events, dict()).install()
+        exec({tests.rewritten["test_it.py"]!r})
+        test_it()"""
+    subprocess.run([sys.executable, "-B", "-c", script], cwd=python.LANGUAGE.probes, check=True)
+    [trace] = tests.read_traces(SimpleNamespace(masker=Masker({}, {})), SimpleNamespace(events=tmp_path / "events"))
+    assert [left_out[: len(clause)] for left_out in trace.left_out] == [clause]

@@ -24,6 +24,7 @@ _PIECE = re.compile(r"\d+|[^\W\d]+|\s+|.", re.DOTALL)  # of a text: a number, a 
 _MOST_PIECES = 12  # of a long text or list, that are edited
 # In a value with more pieces than this, a small edit is likely to miss what matters, so it also gets broad ones.
 _LONG = 2 * _MOST_PIECES
+_LONG_TUPLE = 4  # since a tuple gets no other shapes
 _DEEP = 2  # from this level down, edits of the plain values come before any other shape
 _LONGEST_NUMBER_IN_A_TEXT = 19
 _SHIFT = 7  # places along the alphabet, to make another word of the same shape
@@ -189,7 +190,7 @@ def _near_collection(value: Value, chance: random.Random, depth: int) -> Iterato
     # Otherwise every level would put its own shapes in between, and hardly an edit would come up from the bottom.
     is_deep = depth >= _DEEP and any(kind_of(members[place]) in COLLECTIONS for place in places)
     edits = chain(same_shape, reshaped) if is_deep else in_turn([same_shape, same_shape, reshaped])
-    if len(editable) <= _LONG:
+    if len(editable) <= (_LONG_TUPLE if kind == "tuple" else _LONG):
         return edits
     parts = [] if kind == "tuple" else [(kind, *part) for part in _parts_of(members, entry=2 if kind == "dict" else 1)]
     all_changed = (_all_changed(value, leaf_kind, step) for step in (1, 2, 3) for leaf_kind in ("number", "text"))

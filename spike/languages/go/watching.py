@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from tree_sitter import Node
 
 from spike.languages.go import LANGUAGE
-from spike.languages.syntax.trees import ancestors, field_text, parts, text, walk
+from spike.languages.syntax.trees import ancestors, field_text, has_parent, parts, text, walk
 from spike.languages.watching.base import Watching
 from spike.languages.watching.copies import CopiedTests
 from spike.languages.watching.copy_reader import ACTUAL_VALUE, CopyReader, Trial
@@ -45,6 +45,10 @@ class GoCopyReader(CopyReader):
     def may_hold_inputs(self, node: Node) -> bool:
         is_a_report = node.type == "call_expression" and re.fullmatch(_REPORT, field_text(node, "function"))
         return not is_a_report and super().may_hold_inputs(node)
+
+    def is_a_key(self, literal: Node) -> bool:
+        element = literal.parent or literal
+        return has_parent(element, "keyed_element") and parts(element.parent)[0] == element
 
     def assigned_name(self, statement: Node) -> str:
         return field_text(statement, "left") or field_text(parts(statement)[0], "name")

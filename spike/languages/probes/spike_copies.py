@@ -15,7 +15,7 @@ import time
 from typing import Any, Callable
 
 _MOST_MEMORY_BYTES = 2 * 1024**3
-_MOST_OUTPUT_BYTES = 20_000
+_MOST_OUTPUT_BYTES = 4 * 1024**2  # a failure prints two operands, and no test file of over 1 MiB is read
 _TIMED_OUT = -1  # in place of an exit status
 
 

@@ -45,6 +45,12 @@ class RustCopyReader(CopyReader):
         literals = super().literals_in(root)
         return [literal for literal in literals if not any(_contains(argument, literal) for argument in message)]
 
+    def is_a_list(self, node: Node) -> bool:
+        if node.type == "token_tree":  # within a macro, as in `vec![1, 2]`
+            opening = node.child(0)
+            return opening is not None and opening.type == "["
+        return super().is_a_list(node)
+
     def assigned_name(self, statement: Node) -> str:
         return field_text(statement, "pattern") or field_text(parts(statement)[0], "name")
 

@@ -31,6 +31,7 @@ _OPERANDS = re.compile(r"(?m)^ +left: (?P<left>.*)\n +right: (?P<right>.*)")
 # What a signed integer of 8 and of 16 bits cannot hold, and a safe bound for a larger one.
 _INTEGER_BOUNDS = (1 << 7, 1 << 15)
 _LARGEST_INTEGER_BOUND = 1 << 62
+_LARGEST_BYTE = 255
 
 
 class CopiedTests(VariedTests):
@@ -45,17 +46,17 @@ class CopiedTests(VariedTests):
                 for number, trial in enumerate(reader.trials_of(test)):
                     self._trials[TestId.of(path, f"{field_text(test, 'name')}[{number}]")] = trial
         sites: dict[str, Site] = {}
+        self._inputs: dict[str, list[Given]] = {}  # by trial
+        self._members: dict[str, list[Node]] = {}  # by site, of each long list
         for test_id, trial in self._trials.items():
-            sites |= {site_key(_file_of(test_id), node): Site(node) for node in trial.inputs}
+            self._inputs[test_id] = []
+            for literals in reader.by_list(trial.test, trial.inputs, trial.subject):
+                sites |= self._add_input(test_id, literals)
         super().__init__(sites, Notation())
 
     def as_written(self) -> list[Trace]:
         traces = []
-        for test, trial in self._trials.items():
-            inputs = [
-                Given(site_key(_file_of(test), node), 0, json.dumps(self._reader.value_of(node)))
-                for node in trial.inputs
-            ]
+        for test, inputs in self._inputs.items():
             traces.append(Trace(test, AS_WRITTEN, [*inputs, Seen(test, 0, held=True)], error=None))
         return traces
 
@@ -127,6 +128,23 @@ class CopiedTests(VariedTests):
         name = field_text(self._trials[test].test, "name") + "_nearby"
         return self._copy(test, inputs, name) + "\n"
 
+    def _add_input(self, test: str, literals: list[Node]) -> dict[str, Site]:
+        """Note an input of a trial, and return its site.
+
+        A long list counts as a tuple of its literals, since its length may be part of its type.
+        """
+        if len(literals) == 1:
+            node = literals[0]
+            value = self._reader.value_of(node)
+        else:
+            node = literals[0].parent or literals[0]
+            members = [literal for literal in literals if not self._reader.is_a_key(literal)]
+            value = ("tuple", *map(self._reader.value_of, members))
+            self._members[site_key(_file_of(test), node)] = members
+        key = site_key(_file_of(test), node)
+        self._inputs[test].append(Given(key, 0, json.dumps(value)))
+        return {key: Site(node)}
+
     def _name_of_copy(self, variant: Variant) -> str:
         """Make a name that every runner takes for a test's, and that is no part of another copy's."""
         return f"Test_spike_{list(self._trials).index(variant.test)}_{variant.number + 1}_"
@@ -141,8 +159,15 @@ class CopiedTests(VariedTests):
     def _literals_for(self, inputs: list[Given]) -> dict[Node, str]:
         literals = {}
         for given in inputs:
-            node = self.sites[given.site].node
-            literals[node] = self._reader.literal_like(node, from_json(given.value))
+            value = from_json(given.value)
+            if given.site in self._members:
+                for node, member in zip(self._members[given.site], value[1:], strict=True):
+                    old = self._reader.value_of(node)
+                    if member != old:
+                        literals[node] = self._reader.literal_like(node, _member_that_fits(old, member))
+            else:
+                node = self.sites[given.site].node
+                literals[node] = self._reader.literal_like(node, value)
         return literals
 
     def _would_compile(self, variant: Variant) -> bool:
@@ -173,6 +198,13 @@ def _fits_the_type_of(old: int, new: int) -> bool:
         return False
     bound = next((bound for bound in _INTEGER_BOUNDS if abs(old) < bound), _LARGEST_INTEGER_BOUND)
     return abs(new) < bound
+
+
+def _member_that_fits(old: Value, new: Value) -> Value:
+    """Give a list's new member, or a number beside the old one if it may not fit. A list may well be of bytes."""
+    if type(old) is not int or (_fits_the_type_of(old, new) and not old <= _LARGEST_BYTE < new):
+        return new
+    return old - 1 if old > 0 else old + 1
 
 
 def _without_inputs(message: str, inputs: list[Given]) -> str:

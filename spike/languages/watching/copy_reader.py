@@ -6,11 +6,12 @@ of a table. Its *subject* is the code whose result it looks at.
 
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Collection
 
 from tree_sitter import Node
 
-from spike.languages.syntax.literals import as_value, value_of
+from spike.languages.syntax.literals import CONTAINERS, as_value, value_of
 from spike.languages.syntax.trees import ancestors, field_text, parse, parts, text, walk
 from spike.languages.watching.notation import Notation
 from spike.languages.watching.varied_tests import EXPECTED_NAME
@@ -19,6 +20,7 @@ from spike.model.traces import Error
 from spike.model.values import Value
 
 ACTUAL_VALUE = r"^\s*actual *: (.*)"  # a line of a failure's message, as in `actual  : 3`
+_MOST_SINGLE_MEMBERS = 4  # a list with more is one input, or else every variant would only add 1 to another member
 _LITERAL_TYPE_ENDINGS = ("literal", "true", "false", "unary_expression")
 
 
@@ -76,11 +78,44 @@ class CopyReader:
     def literals_in(self, root: Node) -> list[Node]:
         """List the numbers, texts and truth values, but for those of messages."""
         literals = []
+        previous = root
         for node in walk(root, self.may_hold_inputs):
-            names_a_field = node.prev_sibling is not None and node.prev_sibling.type == "."  # as in `pair.0`
+            names_a_field = previous.type == "."  # as in `pair.0`
             if self.value_of(node) is not None and not names_a_field:
                 literals.append(node)
+            previous = node
         return literals
+
+    def by_list(self, test: Node, literals: list[Node], subject: tuple[int, int] | None = None) -> list[list[Node]]:
+        """Put together the literals that lie in one long list. Each of the others is alone.
+
+        A list that holds the `subject` is the test's table of cases, and does not count.
+        """
+
+        def counts(node: Node) -> bool:
+            holds_the_subject = subject is not None and node.start_byte <= subject[0] and subject[1] <= node.end_byte
+            return self.is_a_list(node) and not holds_the_subject
+
+        lists = list(filter(counts, walk(test, lambda node: not counts(node))))
+        starts = [node.start_byte for node in lists]
+        by_owner: dict[Node, list[Node]] = {}
+        for literal in literals:
+            before = bisect_right(starts, literal.start_byte) - 1
+            is_in_a_list = before >= 0 and literal.end_byte <= lists[before].end_byte
+            by_owner.setdefault(lists[before] if is_in_a_list else literal, []).append(literal)
+
+        groups = []
+        for members in by_owner.values():
+            groups += [members] if len(members) > _MOST_SINGLE_MEMBERS else [[member] for member in members]
+        return groups
+
+    def is_a_list(self, node: Node) -> bool:
+        """Tell whether this node writes out the members of a list or a table."""
+        return node.type in CONTAINERS
+
+    def is_a_key(self, literal: Node) -> bool:
+        """Tell whether this literal is a key, so that the test would not compile if another had its value."""
+        return False
 
     def may_hold_inputs(self, node: Node) -> bool:
         """Tell whether to look for inputs within this node."""
@@ -144,12 +179,15 @@ class CopyReader:
         return [message for message in messages if message]
 
     def _trial(self, test: Node, assertion: Node, other_assertions: list[Node], literals: list[Node]) -> Trial:
-        expected = [literal for literal in literals if self.is_expected(literal)]
+        inputs: list[Node] = []
+        expected: list[Node] = []
+        for members in self.by_list(test, literals):
+            (expected if self.is_expected(members[0]) else inputs).extend(members)
         return Trial(
             test,
             # They stay in the copy, so that every variable and import is still used.
             switched_off={other: f"if false {{ {text(other)} }}" for other in other_assertions},
-            inputs=[literal for literal in literals if literal not in expected],
+            inputs=inputs,
             expected=expected,
             subject=self.subject_of(assertion, expected),
             when_held=self.expected_source(assertion, expected) or "passes",
