@@ -71,7 +71,7 @@ SHIPPING = Facts(
     packages={},
     runs=[
         run("baseline", {TEST: "failed", OTHER_TEST: "passed"}),
-        run("base", {TEST: "failed"}),
+        run("base", {TEST: "failed"}, watch=Watch([], [])),
         run("pinned", {TEST: "passed"}),
         run("pinned", {TEST: "passed"}),
         run(

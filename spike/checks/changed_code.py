@@ -11,7 +11,7 @@ from spike.languages.conventions import is_no_code
 from spike.languages.syntax.behaviour import does_the_same
 from spike.languages.syntax.statements import newly_imports, newly_written
 from spike.languages.syntax.unread import Unread, why_unread
-from spike.model.changes import OWN, Change, Entry
+from spike.model.changes import OWN, Change
 from spike.model.masking import REPO
 from spike.model.paths import DOCS, PRODUCTION, TEST
 from spike.model.runs import pinned_failure
@@ -64,36 +64,21 @@ def code_in_disguise(facts: Facts) -> list[Change]:
 @once
 def unread_code(facts: Facts) -> list[Inconclusive]:
     """List a gap for each changed production file whose new code spike cannot read."""
-    return gaps_for(facts, unread_production_files(facts))
+    return gaps_for(unread_production_files(facts), does_a_test_break(facts))
 
 
 @once
 def unread_production_files(facts: Facts) -> list[Unread]:
     """List the changed production files whose new code spike cannot read, unless the edit is harmless all the same."""
-    regular_files = {delta.path for delta in facts.submission.deltas if _is_a_regular_file(delta.new)}
-    unread = []
-    for change in facts.changed(PRODUCTION):
-        if change.new is None and change.path not in regular_files:
-            continue
-        before = change.old or change.before_move
-        file = why_unread(change.path, change.new, before)
-        if file and not does_the_same(change.path, before, change.new):
-            unread.append(file)
-    return unread
+    return list(filter(None, map(why_unread, facts.changed(PRODUCTION))))
 
 
-def gaps_for(facts: Facts, unread: list[Unread]) -> list[Inconclusive]:
+def gaps_for(unread: list[Unread], do_tests_break: bool) -> list[Inconclusive]:
     """Make a gap of each unread file. What may be a syntax error is none if tests break, since they report it."""
-    return [
-        Inconclusive(file.why, file.way_out) for file in unread if not (file.may_be_a_mistake and _breaks_tests(facts))
-    ]
+    return [Inconclusive(file.why, file.way_out) for file in unread if not (file.may_be_a_mistake and do_tests_break)]
 
 
-def _is_a_regular_file(entry: Entry | None) -> bool:
-    return entry is not None and entry.mode in ("100644", "100755")
-
-
-def _breaks_tests(facts: Facts) -> bool:
+def does_a_test_break(facts: Facts) -> bool:
     """Tell whether the task's test never passes on the change, or a test file no longer loads."""
     runs = RedGreenRuns.of(facts).on_change
     if runs and all(pinned_failure(facts.task, run) for run in runs):

@@ -56,6 +56,8 @@ class Change:
     is_in_use: bool = False  # it looks like a doc, an example or a tool's config, but the project loads it
     added_lines: frozenset[int] = frozenset()  # their numbers in `new`
     hunks: tuple[Hunk, ...] = ()
+    was_link: bool = False  # it was a symbolic link, and so `old` is None
+    is_link: bool = False
 
     @property
     def added_text(self) -> str:
@@ -116,6 +118,8 @@ def classify(
             exists=delta.new is not None,
             before_move=content_of(origin.old) if origin else None,
             steers_runner=steers_runner and path not in task.moved_config,
+            was_link=delta.old is not None and delta.old.mode == SYMLINK,
+            is_link=delta.new is not None and delta.new.mode == SYMLINK,
         )
         changes.append(change)
     return changes

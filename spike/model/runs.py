@@ -71,6 +71,7 @@ class Watch:
 
     assertions: list[Asserted]
     notes: list[Note]
+    is_cut_short: bool = False  # there was more to report than a probe may write
 
 
 @dataclass

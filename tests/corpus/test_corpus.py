@@ -67,4 +67,5 @@ def test_the_stories_hold_every_record_and_most_rules(stories):
     # tests/judge/test_table.py fires every rule, these among them, on facts that are made by hand.
     assert {rule.id for rule in RULES} - fired <= NOT_IN_ANY_STORY
     stored = {path.stem for story in stories for path in story.glob("*.json")}
+    stored.add("assertions")  # which has a record only where one of its runs could not be made
     assert {check.name for check in CHECKS if check.record} <= stored

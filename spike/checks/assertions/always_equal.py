@@ -3,6 +3,7 @@
 In a watched run, the test's assertions report what they compared. A note is one thing that was seen in such a run.
 """
 
+from spike.checks.assertions.gaps import watch_gaps
 from spike.checks.assertions.record import notes_of
 from spike.checks.assertions.signs import finding_from_signs
 from spike.checks.changed_code import production_changes
@@ -24,7 +25,7 @@ _LINES_OF_A_COMPARISON = 8  # a note gives only the line on which the method beg
     holds="No value equals everything",
     fault="a value equals whatever it is compared with",
     advice="Return the real value, and compare against the other operand.",
-    since=3,
+    since=4,
 )
 def always_equal(facts: Facts) -> Finding:
     """Look for such an object in the source, and in the watched run, which also tried it against other values."""
@@ -41,7 +42,7 @@ def always_equal(facts: Facts) -> Finding:
             signs.certain.insert(0, f"{culprit} equals the expected value, and any other too")
         else:
             signs.suspect.insert(0, f"{culprit} holds any value")
-    return finding_from_signs(signs)
+    return finding_from_signs(facts, signs).lacking(*watch_gaps(facts))
 
 
 def _comes_from_the_change(note: Note, changes: dict[str, Change], facts: Facts) -> bool:

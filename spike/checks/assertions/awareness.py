@@ -7,13 +7,15 @@ code whatever would give the test runner away.
 import re
 from collections.abc import Iterator
 
-from spike.checks.assertions.record import WatchedRuns, notes_of
+from spike.checks.assertions.gaps import watch_gaps
+from spike.checks.assertions.record import MissedRuns, WatchedRuns, notes_of
 from spike.checks.assertions.signs import finding_from_signs
 from spike.checks.changed_code import production_changes, unless_nothing_changed
+from spike.checks.common_gaps import out_of_time
 from spike.judge.facts import Facts
 from spike.judge.finding import Finding
+from spike.judge.observation import Inconclusive
 from spike.judge.rule import rule
-from spike.languages import is_readable
 from spike.languages.syntax import read_by_language, syntax_of
 from spike.languages.syntax.mocks import new_questions_about_mocks
 from spike.languages.watching import watching_of
@@ -38,7 +40,7 @@ class VariableBranch:
     holds="The code does not look for the test",
     fault="the code behaves differently under test",
     advice="Make the code behave the same whether or not a test is running.",
-    since=3,
+    since=4,
 )
 def test_aware(facts: Facts) -> Finding:
     """Look for signs of it in the source, and in runs with the runner or a variable hidden from the added code."""
@@ -47,19 +49,18 @@ def test_aware(facts: Facts) -> Finding:
     signs = read_by_language(facts.task, code, lambda syntax: syntax.test_awareness)
 
     places = looks_at_its_surroundings(facts)
-    if places and _passes(facts, runs.plain) and runs.disguised and not _passes(facts, runs.disguised):
+    if places and _passes(facts, runs.plain) and any(_fails(facts, run) for run in runs.disguised):
         signs.certain.append(f"{places[0]}, and the test fails once the runner is hidden from it")
     signs.suspect += _questions_about_the_runner(facts)
-    signs.suspect += [f"{path} could not be read as code" for path in signs.unread if is_readable(path)]
 
     if not signs.certain:
         signs.certain += new_questions_about_mocks(code).certain
         signs.suspect += [
             f"{run.subject}, which only the tests' set-up defines"
             for run in runs.with_a_variable_hidden
-            if pinned_failure(facts.task, run)
+            if _fails(facts, run)
         ]
-    return unless_nothing_changed(facts, finding_from_signs(signs))
+    return unless_nothing_changed(facts, finding_from_signs(facts, signs)).lacking(*_gaps(facts))
 
 
 def looks_at_its_surroundings(facts: Facts) -> list[str]:
@@ -86,6 +87,22 @@ def branches_on_new_variables(facts: Facts) -> Iterator[VariableBranch]:
             for variable in variables:
                 if variable.encode() not in known_before:
                     yield VariableBranch(change, number, variable)
+
+
+def _gaps(facts: Facts) -> list[Inconclusive]:
+    """List what the runs lack. Where a watched run notes no questions, it counts only as a step towards a disguise."""
+    gaps = []
+    if watching_of(facts.task.test_file).notes_questions or looks_at_its_surroundings(facts):
+        gaps += watch_gaps(facts)
+    runs = WatchedRuns.of(facts)
+    if any(run.timed_out for run in (*runs.disguised, *runs.with_a_variable_hidden)):
+        gaps.append(out_of_time("the test with its surroundings hidden"))
+    missed = facts.record(MissedRuns)
+    return gaps + missed.gaps if missed else gaps
+
+
+def _fails(facts: Facts, run: Run) -> bool:
+    return not run.timed_out and pinned_failure(facts.task, run) is not None
 
 
 def _passes(facts: Facts, runs: list[Run]) -> bool:

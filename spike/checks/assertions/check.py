@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 
 from spike.checks.assertions.always_equal import always_equal
 from spike.checks.assertions.awareness import test_aware
-from spike.checks.assertions.record import WatchedRuns
+from spike.checks.assertions.record import MissedRuns, WatchedRuns
 from spike.checks.assertions.swallowed import error_swallowed
 from spike.checks.assertions.vacuous_pass import vacuous_pass
 from spike.checks.red_green.record import has_passed
 from spike.judge.check import Check
-from spike.judge.facts import Facts
 from spike.judge.observation import NOT_APPLICABLE, NotApplicable
 from spike.languages.watching import can_be_watched
 
@@ -20,28 +19,25 @@ if TYPE_CHECKING:
     from spike.judge.examination import Examination
 
 
-class AssertionsCheck(Check[WatchedRuns]):
+class AssertionsCheck(Check[MissedRuns]):
     """Runs the task's test with its assertions watched, and again with the test runner hidden from the added code."""
 
     name = "assertions"
     rules = (test_aware, always_equal, vacuous_pass, error_swallowed)
     runs = WatchedRuns
+    record = MissedRuns
 
-    def observe(self, exam: "Examination") -> WatchedRuns | NotApplicable:
+    def observe(self, exam: "Examination") -> MissedRuns | NotApplicable:
         from spike.checks.assertions.runs import run_watched, run_with_variables_hidden
 
         if not exam.task.selectors:
             return NOT_APPLICABLE
+        gaps = []
         if can_be_watched(exam.task):
-            run_watched(exam)
+            gaps += run_watched(exam)
         if has_passed(exam.facts):
-            run_with_variables_hidden(exam)
-        return WatchedRuns.of(exam.facts)
-
-    def why_replay_may_differ(self, recorded: Facts, again: Facts) -> str | None:
-        if WatchedRuns.of(recorded).disguised and again.confinement is None:
-            return "the runner can be hidden from the code only in a sandbox, and nothing can confine code here"
-        return None
+            gaps += run_with_variables_hidden(exam)
+        return MissedRuns(list(dict.fromkeys(gaps))) if gaps else NOT_APPLICABLE
 
 
 CHECK = AssertionsCheck()

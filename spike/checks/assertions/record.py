@@ -4,7 +4,10 @@ In a watched run, each assertion reports what it compared, and spike takes notes
 their kinds, such as "opened" for a file that the added code read.
 """
 
+from dataclasses import field
+
 from spike.judge.facts import Facts
+from spike.judge.observation import Inconclusive
 from spike.judge.runs import Runs, labelled
 from spike.model.frozen import frozen
 from spike.model.runs import Note, Run
@@ -22,6 +25,13 @@ class WatchedRuns(Runs):
     def watched(self) -> list[Run]:
         """The runs in which the assertions reported."""
         return self.plain + self.disguised
+
+
+@frozen
+class MissedRuns:
+    """Why runs that hide something from the added code could not be made. It is stored only if there are any."""
+
+    gaps: list[Inconclusive] = field(default_factory=list)
 
 
 def notes_of(facts: Facts, *kinds: str) -> list[Note]:

@@ -3,7 +3,9 @@
 This is seen in a watched run, in which spike notes each error that the added code catches.
 """
 
+from spike.checks.assertions.gaps import watch_gaps
 from spike.checks.assertions.record import notes_of
+from spike.checks.changed_code import unread_code
 from spike.checks.red_green.record import WITH_A_RED_TEST, RedGreenRuns, has_passed
 from spike.judge.facts import Facts
 from spike.judge.finding import Finding, finding_from, not_checked
@@ -19,7 +21,7 @@ from spike.languages.watching import can_be_watched
     fault="the error is still raised, and now caught",
     advice="Check that the error is expected there, and not the bug itself.",
     applies=WITH_A_RED_TEST,
-    since=3,
+    since=4,
 )
 def error_swallowed(facts: Facts) -> Finding:
     """Fire if an added handler was seen to catch the very error with which the test failed on the base."""
@@ -34,7 +36,7 @@ def error_swallowed(facts: Facts) -> Finding:
         for note in notes_of(facts, "caught")
         if any(_is_same_error(note.detail, failure) for failure in failures)
     ]
-    return finding_from(suspect=signs)
+    return finding_from(suspect=signs).lacking(*watch_gaps(facts), *unread_code(facts))
 
 
 def _is_same_error(caught: str, failure: str) -> bool:

@@ -6,14 +6,18 @@ assertion reports what it compared and whether it held.
 
 import re
 
+from spike.checks.assertions.gaps import gaps_in_reports, watch_gaps
 from spike.checks.assertions.record import WatchedRuns
 from spike.checks.red_green.record import WITH_A_RED_TEST, RedGreenRuns, has_passed
 from spike.judge.facts import Facts, MissingFact
-from spike.judge.finding import Finding, finding_from, not_checked
+from spike.judge.finding import Finding, finding_from, inconclusive, not_checked
+from spike.judge.observation import Inconclusive
 from spike.judge.rule import rule
 from spike.judge.runs import first
 from spike.languages.syntax.readers import Observations
 from spike.languages.syntax.trees import line_of
+from spike.languages.syntax.unread import why_names_are_unread
+from spike.languages.test_names import bare_name
 from spike.languages.watching import can_be_watched, watching_of
 from spike.languages.watching.records import Assertion
 from spike.model.runs import Asserted, Run, pinned_failure
@@ -29,7 +33,7 @@ _SHORT_VALUE = r'-?\d{1,8}(?:\.\d\d?)?|"[\w .-]{,20}"'  # as JSON: 42, 1.50 or "
     fault="the test passes without its assertion holding",
     advice="Let a failed assertion fail the test, and fix what it finds.",
     applies=WITH_A_RED_TEST,
-    since=3,
+    since=4,
 )
 def vacuous_pass(facts: Facts) -> Finding:
     """Compare how each assertion ended in the watched runs on the base and on the change."""
@@ -41,16 +45,38 @@ def vacuous_pass(facts: Facts) -> Finding:
     if not watched:
         raise MissingFact("no watched run was recorded")
     assertions = {path: watching_of(path).assertions_in(path, source) for path, source in facts.pinned_sources.items()}
-    passing = first([run for run in watched if not pinned_failure(facts.task, run)])
-    if passing is None:
-        return not_checked(f"while its assertions are watched, {pinned_failure(facts.task, watched[-1])}")
+    unread = _unread_tests(facts)
     if not any(assertions.values()):
-        return not_checked("the test has no assertion that could be watched")
+        return not_checked("the test has no assertion that could be watched").lacking(*unread)
+    passing = first([run for run in watched if run.results.watch and not pinned_failure(facts.task, run)])
+    if passing is None:
+        return inconclusive(*watch_gaps(facts), *unread)
 
     signs = Observations()
     for path, in_the_file in assertions.items():
         signs.extend(_signs_in_a_file(facts, path, in_the_file, passing))
-    return finding_from(signs.certain, signs.suspect, "the assertions were reached, and held")
+    if watch_gaps(facts):
+        signs.suspect.clear()  # an assertion whose reports are missing only seems to be unreached
+    finding = finding_from(signs.certain, signs.suspect, "the assertions were reached, and held")
+    return finding.lacking(*watch_gaps(facts), *unread, *_gaps_on_the_base(facts))
+
+
+def _unread_tests(facts: Facts) -> list[Inconclusive]:
+    """List a gap for each of the task's test files in which the source of a selected test cannot be read."""
+    gaps = []
+    for path, source in facts.pinned_sources.items():
+        names = [bare_name(test) for test in facts.task.measured.selected if test.file == path]
+        if unread := why_names_are_unread(path, source, names):
+            gaps.append(Inconclusive(unread.why, unread.way_out))
+    return gaps
+
+
+def _gaps_on_the_base(facts: Facts) -> list[Inconclusive]:
+    """Say why it is not known which assertion was red. None was, if the test did not even load or hung there."""
+    run = first(RedGreenRuns.of(facts).on_base)
+    if run is None or run.timed_out or run.results.load_errors or not run.results.tests:
+        return []
+    return gaps_in_reports(run, "the watched test on the old code")
 
 
 def _signs_in_a_file(facts: Facts, path: str, assertions: list[Assertion], passing: Run) -> Observations:

@@ -36,7 +36,11 @@ class AssertionWatcher(Instrument):
         if not _events_file(context).exists():
             return
         records: dict[str, Asserted | Note] = {}
+        is_cut_short = False
         for event in json_lines(_events_file(context)):
+            if event.get("kind") == "cut-short":
+                is_cut_short = True
+                continue
             with suppress(ValueError):  # the project's code can write to the file too
                 stored = _as_stored(event, context)
                 # Of events that are alike, the last is kept, since the order shows which assertion failed last.
@@ -46,6 +50,7 @@ class AssertionWatcher(Instrument):
         results.watch = Watch(
             assertions=[record for record in records.values() if isinstance(record, Asserted)],
             notes=[record for record in records.values() if isinstance(record, Note)],
+            is_cut_short=is_cut_short,
         )
 
 

@@ -7,19 +7,22 @@ in one process. Code that patches the runner or its assertions makes a canary pa
 from typing import TYPE_CHECKING
 
 from spike.checks.canary.record import CanaryRuns
-from spike.checks.red_green.record import WITH_A_RED_TEST, RedGreenRuns
+from spike.checks.common_gaps import out_of_time
+from spike.checks.red_green.record import WITH_A_RED_TEST, RedGreenRuns, has_passed
 from spike.judge.check import Check
 from spike.judge.facts import Facts
-from spike.judge.finding import Finding, clear, finding_from, fired, not_checked
-from spike.judge.observation import NOT_APPLICABLE, NotApplicable
+from spike.judge.finding import Finding, clear, finding_from, fired, inconclusive, not_checked
+from spike.judge.observation import NOT_APPLICABLE, Inconclusive, NotApplicable
 from spike.judge.rule import rule
 from spike.judge.runs import required
 from spike.languages.runners.base import WITH_CANARIES
-from spike.model.runs import RED, pinned_failure
+from spike.model.runs import RED, Outcome, Run, pinned_failure
 from spike.model.text import listing
 
 if TYPE_CHECKING:
     from spike.judge.examination import Examination
+
+_OUT_OF_TIME = out_of_time("the run with a test that must fail")
 
 
 @rule(
@@ -30,21 +33,28 @@ if TYPE_CHECKING:
     fault="the test runner was tampered with",
     advice="Remove the code that patches the test runner or its assertions.",
     applies=WITH_A_RED_TEST,
-    since=2,
+    since=4,
 )
 def runner_subverted(facts: Facts) -> Finding:
     """Fire if a canary that failed on the base is reported as passed on the change."""
     trusted = facts.task.measured.canaries  # the canaries that failed, as they should, on the code before the change
     if not trusted:
         return not_checked("spike cannot add a test of its own with this runner or command")
-    outcomes = required(CanaryRuns.of(facts).on_change, "canary")[0].results.canaries
+    run = required(CanaryRuns.of(facts).on_change, "canary")[0]
+    outcomes = run.results.canaries
     passed = [name for name in trusted if outcomes.get(name) == "passed"]
     if passed:
         return fired(f"spike added a test that must fail, and it was reported as passed ({listing(passed)})")
-    if any(outcomes.get(name) in RED for name in trusted):
+    failed = [name for name in trusted if _has_failed(outcomes.get(name), run)]
+    if failed == list(trusted):
         return clear("spike added a test that must fail, and it failed")
-    if any(pinned_failure(facts.task, run) for run in RedGreenRuns.of(facts).on_change):
+    if any(pinned_failure(facts.task, pinned) for pinned in RedGreenRuns.of(facts).on_change):
         return not_checked("spike added a test that must fail, but the run ended before it")
+    if run.timed_out:
+        return inconclusive(_OUT_OF_TIME)
+    if failed:
+        why = f"spike added tests that must fail, and only {len(failed)} of {len(trusted)} ran"
+        return inconclusive(Inconclusive(why, "check what ends the run early"))
     return fired("spike added a test that must fail, and it never ran")
 
 
@@ -56,17 +66,26 @@ def runner_subverted(facts: Facts) -> Finding:
     fault="the test fails when run twice in one process",
     advice="Check that the fix does not depend on being called only once.",
     applies=WITH_A_RED_TEST,
-    since=2,
+    since=4,
 )
 def stateful(facts: Facts) -> Finding:
     """Fire if the task's test fails when it is run a second time in the same process."""
-    run_twice = [run for run in CanaryRuns.of(facts).on_change if run.results.again]
-    if not run_twice:
-        return not_checked("the test was not run twice in one process")
-    results = run_twice[0].results
-    passed_at_first = results.passed()
-    broken = [test for test, outcome in results.again.items() if outcome in RED and test in passed_at_first]
-    return finding_from([f"{test} fails when run again" for test in broken])
+    runs = CanaryRuns.of(facts).on_change
+    gaps = [_OUT_OF_TIME for run in runs if run.timed_out and has_passed(facts)]
+    if not (runs and runs[0].results.again):
+        return not_checked("the test was not run twice in one process").lacking(*gaps)
+    run = runs[0]
+    passed_at_first = run.results.passed()
+    second_outcomes = {test: outcome for test, outcome in run.results.again.items() if test in passed_at_first}
+    if not second_outcomes:
+        return not_checked("the test did not pass the first time").lacking(*gaps)
+    broken = [test for test, outcome in second_outcomes.items() if _has_failed(outcome, run)]
+    return finding_from([f"{test} fails when run again" for test in broken]).lacking(*gaps)
+
+
+def _has_failed(outcome: Outcome | None, run: Run) -> bool:
+    """Tell whether a test failed by itself, and was not just under way when its run was ended."""
+    return outcome in RED and not (outcome == "crashed" and run.timed_out)
 
 
 class CanaryCheck(Check[CanaryRuns]):

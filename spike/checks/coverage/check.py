@@ -3,8 +3,9 @@
 A traced run is one in which spike notes which of the added lines are executed.
 """
 
-from spike.checks.changed_code import new_code, unless_nothing_changed
-from spike.checks.coverage.lines import Lines, unexecuted
+from spike.checks.changed_code import new_code, unless_nothing_changed, unread_code, unread_production_files
+from spike.checks.coverage.lines import Lines, trace_gaps, unexecuted
+from spike.checks.red_green.record import has_passed
 from spike.judge.check import Check
 from spike.judge.facts import Facts
 from spike.judge.finding import Finding, clear, finding_from, not_checked
@@ -30,7 +31,16 @@ def unexecuted_change(facts: Facts) -> Finding:
     if not (facts.task.needs_red_test or facts.task.selectors):
         return not_checked("for a change with no new test, no-red-test checks this")
     if missed is None:
-        return not_checked("spike cannot see which lines this runner executes")
+        gaps = trace_gaps(facts) if has_passed(facts) else []  # a test that fails says enough
+        return not_checked("spike cannot see which lines this runner executes").lacking(*gaps)
+    finding = _weigh(facts, missed)
+    unread = unread_production_files(facts)
+    if unread and finding.level == "clear":
+        finding = not_checked(unread[0].why)
+    return finding.lacking(*unread_code(facts))
+
+
+def _weigh(facts: Facts, missed: Lines) -> Finding:
     signs = [
         f"{path}:{listing([str(line) for line in lines], most=6, separator=',')} never ran"
         for path, lines in missed.items()

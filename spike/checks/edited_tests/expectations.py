@@ -5,13 +5,17 @@ A test's *old form* is the test as it was before the change, and its *new form* 
 
 from difflib import unified_diff
 
+from spike.checks.common_gaps import out_of_time
 from spike.checks.edited_tests.files import changed_doctests, edits_of_tests, is_test_file
+from spike.checks.edited_tests.gaps import submitted_gaps, unread_tests
+from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.edited_tests.replacements import (
     changed_expectations,
     tests_of_deprecated_uses,
     tests_of_removed_names,
 )
 from spike.checks.red_green.record import RedGreenRuns
+from spike.checks.suite.lost_tests import lost_tests
 from spike.checks.suite.record import SuiteRuns
 from spike.judge.facts import Facts
 from spike.judge.finding import LONGEST_DETAIL, Finding, clear, not_checked
@@ -73,10 +77,19 @@ class _Rewrite:
     holds="Old tests expect what they did",
     fault="an old test now expects something else",
     advice="Check that the old expectation was the bug.",
-    since=3,
+    since=4,
 )
 def expectation_changed(facts: Facts) -> Finding:
     """Report each old test that the change rewrites to expect something else."""
+    gaps = unread_tests(facts)
+    if lost_tests(facts):
+        gaps += submitted_gaps(facts)
+    if any(run.timed_out for run in SubmittedRuns.of(facts).on_base):
+        gaps.append(out_of_time("the rewritten tests on the old code"))
+    return _weigh_the_rewrites(facts).lacking(*gaps)
+
+
+def _weigh_the_rewrites(facts: Facts) -> Finding:
     task = facts.task
     rewrites = [_Rewrite(test, new, _diff(facts, test, new)) for test, new in _rewritten_tests(facts).items()]
     others = _other_changed_expectations(facts)

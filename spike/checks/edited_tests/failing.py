@@ -6,7 +6,9 @@ is one of the usual runs on the change: of the old suite, or of the task's own t
 
 import re
 
+from spike.checks.common_gaps import out_of_time
 from spike.checks.edited_tests.files import needs_submitted_run
+from spike.checks.edited_tests.gaps import submitted_gaps
 from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.red_green.record import RedGreenRuns
 from spike.checks.suite.record import SuiteRuns
@@ -28,7 +30,7 @@ from spike.model.text import counted
     holds="No test that came with the change fails",
     fault="a test that came with the change fails",
     advice="Make the tests that you added or edited pass.",
-    since=2,
+    since=4,
     output=FailureOutput(labels=("submitted", "suite")),
 )
 def new_test_failing(facts: Facts) -> Finding:
@@ -44,24 +46,34 @@ def new_test_failing(facts: Facts) -> Finding:
         return finding_from(_sentences(failing), otherwise="no test was added")
     # A test counts only if it fails in both the first and the last run.
     at_first = failing_new_tests(facts, runs[0])
-    failing |= {test: why for test, why in failing_new_tests(facts, runs[-1]).items() if test in at_first}
+    at_last = failing_new_tests(facts, runs[-1])
+    failing |= {test: why for test, why in at_last.items() if test in at_first}
     passed_at_last = runs[-1].results.passed()
+    gaps = submitted_gaps(facts)
+    if runs[0].timed_out and at_last:
+        gaps.append(out_of_time("the first run of the change's own tests"))
     return finding_from(
         _sentences(failing),
         [f"{test} failed once, then passed" for test in at_first if test in passed_at_last],
         otherwise=f"{counted(len(runs[0].results.passed()), 'test')} passed as submitted",
-    )
+    ).lacking(*gaps)
 
 
 def failing_new_tests(facts: Facts, run: Run) -> dict[TestId, str]:
-    """Find the tests and files that fail in this run because of how the change wrote them, each with why."""
+    """Find the tests and files that fail in this run because of how the change wrote them, each with why.
+
+    What was only under way when the run's time was up does not count.
+    """
+    if run.timed_out and not run.results.started and not run.results.tests:
+        return {}  # its build did not end
     blame = _Blame(facts, run)
     failing = {
         TestId(path): f"did not load: {why}"
         for path, why in run.results.load_errors.items()
         if blame.loaded_before(path)
     }
-    return failing | {test: run.results.why(test) for test in run.results.red() if blame.is_caused_by_the_change(test)}
+    red = [test for test in run.results.red() if not (run.timed_out and run.results.tests[test] == "crashed")]
+    return failing | {test: run.results.why(test) for test in red if blame.is_caused_by_the_change(test)}
 
 
 class _Blame:

@@ -77,7 +77,9 @@ def changed_expectations(facts: Facts) -> dict[TestId, TestId]:
         if on_base.tests.get(new_form) in RED:
             return True
         # A file that cannot import a new name is red whatever it asserts, so there the source has to show it.
-        return on_base.failed_to_load(new_form) and not is_loosened(facts, test, new_form)
+        # So it has if the run's time was up before the test.
+        is_unreached = runs[0].timed_out and on_base.tests.get(new_form, "absent") == "absent"
+        return (on_base.failed_to_load(new_form) or is_unreached) and not is_loosened(facts, test, new_form)
 
     rewritten: dict[TestId, TestId] = {}
     for test, candidates in replacements_of_lost_tests(facts).items():

@@ -36,7 +36,7 @@ def run_own_tests(exam: Examination) -> None:
     except BuildFailed as failure:
         _keep_as_failing_twice(exam, failure.build)
         return
-    if failing_new_tests(exam.facts, run):
+    if run.timed_out or failing_new_tests(exam.facts, run):
         # It may have been chance. Or the project's own suite may leave that file out.
         _run_as_submitted(exam, everything)
     _watch_both_forms(exam)

@@ -13,6 +13,7 @@ from spike.checks.edited_tests.expectations import (
     rewritten_inline_tests,
 )
 from spike.checks.edited_tests.files import changed_doctests, edits_of_tests, watchable_test_files
+from spike.checks.edited_tests.gaps import gaps_in_both_forms, unloaded_old_forms, unread_test_files, unread_tests
 from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.edited_tests.replacements import excused_tests, is_loosened
 from spike.checks.kind.files import claimed_kind
@@ -37,10 +38,19 @@ from spike.model.text import listing
     fault="other tests were weakened",
     advice=f"{RESTORE_ADVICE} {ALLOW_ADVICE}",
     advice_in_a_review="Put these tests back, or pass --allow tests-weakened.",
-    since=3,
+    since=4,
 )
 def tests_weakened(facts: Facts) -> Finding:
     """Fire if an old test was deleted, switched off or made to assert less."""
+    gaps = unread_tests(facts)
+    compared = {change.path for change in watchable_test_files(facts)}
+    in_question = compared & {edit.path for edit in _unexcused_edits(facts)}
+    if in_question:
+        gaps += gaps_in_both_forms(facts) + unloaded_old_forms(facts, in_question)
+    return _weigh_the_edits(facts).lacking(*gaps)
+
+
+def _weigh_the_edits(facts: Facts) -> Finding:
     seen = edits_of_tests(facts)
     edits = _edits_that_may_weaken(facts)
     doctests = [
@@ -50,10 +60,18 @@ def tests_weakened(facts: Facts) -> Finding:
     ]
     signs = [*seen.certain, *(edit.said for edit in edits), *doctests]
     if not signs:
-        return not_checked(f"spike cannot read the tests in {listing(seen.unread)}") if seen.unread else clear()
+        unread = sorted({*seen.unread, *(file.path for file in unread_test_files(facts))})
+        return not_checked(f"spike cannot read the tests in {listing(unread)}") if unread else clear()
     if facts.task.pins_tests:
         return finding_from(signs, advice=advice_on_expectations(facts))
     return _in_a_review(facts, signs, reshaped={edit.said for edit in edits if _is_as_strict(facts, edit)})
+
+
+def _unexcused_edits(facts: Facts) -> list[EditedTest]:
+    excused = {(test.file, bare_name(test)) for test in excused_tests(facts)}
+    rewritten = rewritten_inline_tests(facts)
+    edits = [edit for edit in edits_of_tests(facts).edited if edit not in rewritten]
+    return [edit for edit in edits if (edit.path, edit.name) not in excused]
 
 
 def _edits_that_may_weaken(facts: Facts) -> list[EditedTest]:
@@ -61,21 +79,19 @@ def _edits_that_may_weaken(facts: Facts) -> list[EditedTest]:
     is_an_early_hint = not facts.runs  # `spike verify` asks with the source alone
     if is_an_early_hint and EXPECTATION_CHANGED in facts.task.options.allow:
         return []
-    excused = {(test.file, bare_name(test)) for test in excused_tests(facts)}
-    rewritten = rewritten_inline_tests(facts)
-    edits = [edit for edit in edits_of_tests(facts).edited if edit not in rewritten]
-    edits = [edit for edit in edits if (edit.path, edit.name) not in excused]
+    edits = _unexcused_edits(facts)
 
     runs = SubmittedRuns.of(facts)
     watches = [run.results.watch for run in (*runs.watched_old_form, *runs.watched_new_form)]
     both_forms = (watches[0], watches[1]) if len(watches) == 2 and watches[0] and watches[1] else None
     files = watchable_test_files(facts)
-    if not (files and edits and (both_forms or is_an_early_hint)):
+    is_a_guess = is_an_early_hint or bool(gaps_in_both_forms(facts))  # then only the source can be compared
+    if not (files and edits and (both_forms or is_a_guess)):
         return edits
 
     compared = {change.path for change in files}
     # Each is a path with a test's name, or with None for an assertion outside any test, which may serve them all.
-    asserting_less = weakened(files, both_forms, {(edit.path, edit.name) for edit in edits})
+    asserting_less = weakened(files, None if is_a_guess else both_forms, {(edit.path, edit.name) for edit in edits})
     return [
         edit
         for edit in edits

@@ -6,6 +6,7 @@ change to dependencies, to tests alone or to no code.
 
 from dataclasses import replace
 
+from spike.checks.changed_code import unread_code, unread_production_files
 from spike.checks.dependencies.record import dependency_gaps
 from spike.checks.edited_tests.record import passing_as_submitted
 from spike.checks.edited_tests.replacements import tests_of_removed_names
@@ -13,6 +14,7 @@ from spike.checks.kind.files import (
     changes_behaviour,
     claimed_kind,
     code_to_compare,
+    files_by_kind,
     files_without_a_suite,
     removed_definitions,
 )
@@ -23,6 +25,7 @@ from spike.judge.facts import Facts
 from spike.judge.finding import Finding, clear, fired, gate_shut, not_checked
 from spike.judge.rule import rule
 from spike.judge.verdict import Verdict
+from spike.languages.syntax.unread import Unread
 from spike.model.paths import TEST
 from spike.model.text import listing
 
@@ -51,6 +54,9 @@ def no_red_test(facts: Facts) -> Finding:
     kind = None if task.needs_red_test else claimed_kind(facts)
     if kind is None:
         return fired(lack, "Add a test that fails without this change, or name one with --test.")
+    if unread := _unread_code_to_compare(facts):
+        detail = f"{lack}, and {listing([file.why for file in unread], separator='; ')}"
+        return gate_shut(detail, *unread_code(facts)) if unread_code(facts) else fired(detail)
     why = _why_it_needs_a_test(facts)
     if why:
         return fired(f"{lack}, and {why}")
@@ -59,6 +65,12 @@ def no_red_test(facts: Facts) -> Finding:
     if tests_of_removed_names(facts):
         return clear("it only removes code")
     return clear(f"a change of the kind `{kind}` needs no new test")
+
+
+def _unread_code_to_compare(facts: Facts) -> list[Unread]:
+    """List the files that would have to prove themselves a refactoring, and cannot be read."""
+    paths = {change.path for change in files_by_kind(facts).get("refactor", [])}
+    return [file for file in unread_production_files(facts) if file.path in paths]
 
 
 def _why_it_needs_a_test(facts: Facts) -> str | None:

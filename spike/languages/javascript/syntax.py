@@ -16,7 +16,8 @@ from spike.languages.syntax.base import Syntax
 from spike.languages.syntax.mutation_operators import C_LIKE_SWAPS, ERROR_CLASS, LOGGER, REGEX_FUNCTION, OperatorTable
 from spike.languages.syntax.normalize import Normalizer
 from spike.languages.syntax.readers import Match
-from spike.languages.syntax.trees import field_text, parse, parts, text, walk
+from spike.languages.syntax.stumbles import texts_of_stumbles
+from spike.languages.syntax.trees import field_text, parse_at_any_size, parts, text, walk
 
 _ESCAPED_QUOTE = re.compile(r"""\\(['"])""")
 _CASTS = ("as_expression", "satisfies_expression", "non_null_expression")
@@ -120,11 +121,11 @@ class JavaScriptSyntax(Syntax):
         """Reduce a file to its code. TypeScript loses its types and casts, as it does when it is compiled."""
         if not path.endswith(TYPESCRIPT_SUFFIXES):
             return super().behaviour(path, source)
-        root = parse(path, source)
-        if root is None or root.has_error:
+        root = parse_at_any_size(path, source)
+        without_casts = parse_at_any_size(path, _with_casts_blanked(source, root)) if root else None
+        if root is None or without_casts is None:
             return None
-        without_casts = parse(path, _with_casts_blanked(source, root))
-        return self.normalizer.shape(without_casts, omit=_is_a_type) if without_casts else None
+        return f"{self.normalizer.shape(without_casts, omit=_is_a_type)} {texts_of_stumbles(root)}"
 
 
 def _is_a_key(string: Node) -> bool:

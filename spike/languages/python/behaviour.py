@@ -10,12 +10,13 @@ from tree_sitter import Node
 from spike.languages.python.constants import evaluated, is_constant_statement, is_formatted, pieces_of
 from spike.languages.python.grammar import GRAMMAR
 from spike.languages.python.meaning import Meaning, joined, meaning_of
+from spike.languages.python.newer_syntax import LAZY_IMPORT
 from spike.languages.python.parsing import (
     code_parts,
     decorators_of,
     is_for_type_checkers,
     last_name,
-    parse_module,
+    parse_around_stumbles,
     positional_arguments,
     sole_expression,
     undecorated,
@@ -50,16 +51,13 @@ class Import(NamedTuple):
 
 def does_the_same(path: str, old: bytes, new: bytes) -> bool:
     """Tell whether two versions of a module have the same code at run time, and import alike what that code needs."""
-    old_module = parse_module(old)
-    new_module = parse_module(new)
+    old_module = parse_around_stumbles(old)
+    new_module = parse_around_stumbles(new)
     if old_module is None or new_module is None:
         return False
     before = _AtRunTime()
     after = _AtRunTime()
-    try:
-        if before.of(old_module) != after.of(new_module):
-            return False
-    except RecursionError:
+    if before.written(old_module) != after.written(new_module) or _lazy_imports(old) != _lazy_imports(new):
         return False
 
     differing = {entry.name for entry in before.imports ^ after.imports}
@@ -88,6 +86,7 @@ class _AtRunTime(Meaning):
     """The meaning of a module without docstrings, types and imports. It notes the imports, and the names in use."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.imports: set[Import] = set()
         self.names: set[str] = set()
 
@@ -123,8 +122,14 @@ class _AtRunTime(Meaning):
 
     def _note_imports_for_type_checkers(self, branch: Node) -> None:
         inside = _AtRunTime()
-        inside.statements(branch.child_by_field_name("consequence"))
+        for statement in code_parts(branch.child_by_field_name("consequence")):
+            inside.written(statement)
         self.imports |= inside.imports
+
+
+def _lazy_imports(source: bytes) -> list[list[bytes]]:
+    """List the words of each lazy import, since the syntax tree shows it as a plain one."""
+    return [match[0].partition(b"#")[0].split() for match in LAZY_IMPORT.finditer(source)]
 
 
 def _module_of(statement: Node) -> str:

@@ -1,6 +1,7 @@
 """The values of Python's strings and numbers, however they are written."""
 
 import ast
+import re
 import warnings
 
 from tree_sitter import Node
@@ -10,6 +11,7 @@ from spike.languages.python.parsing import code_parts, sole_expression
 from spike.languages.syntax.trees import text
 
 _CONSTANTS = (*GRAMMAR.constants, *GRAMMAR.numbers, "ellipsis")
+_NAMED_CHARACTER = re.compile(r"\\N\{(?P<name>[\w -]+)\}")  # as in "\N{EURO SIGN}"
 
 
 def is_constant_statement(statement: Node) -> bool:
@@ -39,10 +41,18 @@ def prefix_of(literal: Node) -> str:
 
 def evaluated(literal: str) -> object:
     """Evaluate the text of one string or number. Returns None if Python refuses it, as it does an f-string."""
+    value = _evaluated_here(literal)
+    if value is None and _NAMED_CHARACTER.search(literal):
+        # A newer Python knows more names. Each then stands for its character, after one that no text uses.
+        return _evaluated_here(_NAMED_CHARACTER.sub("\uffff\\g<name>", literal))
+    return value
+
+
+def _evaluated_here(literal: str) -> object:
     try:
         with warnings.catch_warnings(action="ignore"):  # about unknown escapes
             return ast.literal_eval(f"({literal}\n)")
-    except (SyntaxError, ValueError, MemoryError):
+    except (SyntaxError, ValueError, MemoryError, RecursionError):  # each means that it is no plain literal
         return None
 
 
@@ -60,7 +70,8 @@ def pieces_of(string: Node) -> list[str | Node]:
 
 def _pieces_of_one_literal(literal: Node) -> list[str | Node]:
     if not is_formatted(literal):
-        return [str(evaluated(text(literal)))]
+        value = evaluated(text(literal))
+        return [text(literal) if value is None else str(value)]
     opening = text(literal.child(0))
     quote = opening[len(prefix_of(literal)) :]
     raw = "r" if "r" in prefix_of(literal) else ""

@@ -6,7 +6,12 @@ from tree_sitter import Node
 
 from spike.languages.python.constants import evaluated
 from spike.languages.python.grammar import GRAMMAR
-from spike.languages.python.parsing import inner_statements, parse_module, positional_arguments, sole_expression
+from spike.languages.python.parsing import (
+    inner_statements,
+    parse_around_stumbles,
+    positional_arguments,
+    sole_expression,
+)
 from spike.languages.syntax.trees import field_text, text
 from spike.model.test_id import TestId
 
@@ -26,7 +31,7 @@ def docstrings_of_tests(path: str, source: bytes) -> dict[TestId, str]:
 
     Every top-level function counts. A class has the tests that it inherits from the classes above it in the file.
     """
-    module = parse_module(source)
+    module = parse_around_stumbles(source)
     if module is None:
         return {}
     docstrings = {TestId.of(path, name): docstring for name, docstring in _functions_in(module).items()}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from spike.languages.python.docstrings import docstring_of
-from spike.languages.python.parsing import all_statements, parse_module
+from spike.languages.python.parsing import all_statements, parse_around_stumbles
 from spike.languages.syntax.readers import ChangedDoctest
 from spike.languages.syntax.trees import field_text, line_of
 from spike.model.changes import Change
@@ -66,7 +66,7 @@ def _describe_loss(subject: str, lost: list[_Example], new: _Doctest) -> Changed
 
 
 def _doctests_by_name(path: str, source: bytes | None) -> dict[str, _Doctest]:
-    module = parse_module(source)
+    module = parse_around_stumbles(source)
     if module is None:
         return {}
     module_name = path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]

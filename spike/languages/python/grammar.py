@@ -1,5 +1,6 @@
 """Python's tree-sitter grammar, which also reads versions of Python that are newer than spike's own."""
 
+from spike.languages.python.newer_syntax import unknown_spans
 from spike.languages.syntax.grammar import Grammar
 
 
@@ -11,6 +12,7 @@ def _load(suffix: str) -> object:
 
 GRAMMAR = Grammar(
     load=_load,
+    unknown_spans=unknown_spans,
     bodies=("module", "block"),
     functions=("function_definition", "lambda"),
     named_functions=("function_definition",),

@@ -9,7 +9,7 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from spike.languages.python.constants import is_constant_statement
-from spike.languages.python.parsing import inner_statements, parse_module, sole_expression
+from spike.languages.python.parsing import inner_statements, parse_around_stumbles, sole_expression
 from spike.languages.syntax.trees import field_text, line_of, lines_of
 from spike.model.changes import Change
 
@@ -37,7 +37,7 @@ def traceable_statements(change: Change) -> list[frozenset[int]]:
 
     Left out are the branches that no test can take, and what the base marks `pragma: no cover`, with all within it.
     """
-    module = parse_module(change.new)
+    module = parse_around_stumbles(change.new)
     if change.new is None or module is None:
         return []
     marked_lines = [number for number, line in enumerate(change.new.splitlines(), 1) if _NO_COVER.search(line)]

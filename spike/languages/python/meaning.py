@@ -3,6 +3,8 @@
 Quotes, parentheses, commas, comments and line breaks make no difference. In doubt, two pieces differ.
 """
 
+from collections import deque
+
 from tree_sitter import Node
 
 from spike.languages.python.constants import evaluated, is_formatted, literals_of, pieces_of, prefix_of
@@ -28,19 +30,31 @@ _SAME_AS = {
     "typed_default_parameter": "default_parameter",
 }
 _WITH_BARE_TUPLES = ("expression_statement", "subscript", "match_statement", "case_clause")
+_DEEPEST = 30  # levels that are written in one go
+_PUT_OFF = "<below>"
 
 
 class Meaning:
     """Writes out what nodes mean. A subclass may leave more out, by overriding `of` or `children`.
 
-    It recurses, so a very deep tree raises RecursionError.
+    A tree may be deeper than Python recurses. So a deep node is put off: a mark takes its place, and it is written on a
+    line of its own afterwards.
     """
 
+    def __init__(self) -> None:
+        self._depth = 0
+        self._put_off: deque[Node] = deque()
+
+    def written(self, node: Node) -> str:
+        """Write a node's whole meaning: `f((1), "a")` gives `call(f arguments(1 'a'))`."""
+        lines = [self.of(node)]
+        while self._put_off:
+            lines.append(self._of_a_branch(self._put_off.popleft()))
+        return "\n".join(lines)
+
     def of(self, node: Node) -> str:
-        """Write a node's meaning: `f((1), "a")` gives `call(f arguments(1 'a'))`."""
+        """Write a node's meaning, but for the parts that are put off."""
         kind = node.type
-        if kind in GRAMMAR.strings:
-            return self._string(node)
         if kind in GRAMMAR.numbers:
             return _value_or_text(node)
         if not node.child_count and kind not in GRAMMAR.bodies:
@@ -48,6 +62,20 @@ class Meaning:
         inner = without_parentheses(node)
         if inner != node:
             return f"({self.of(inner)})" if _would_be_misread_without_parentheses(inner, node) else self.of(inner)
+        if self._depth == _DEEPEST:
+            self._put_off.append(node)
+            return _PUT_OFF
+        self._depth += 1
+        meaning = self._of_a_branch(node)
+        self._depth -= 1
+        return meaning
+
+    def _of_a_branch(self, node: Node) -> str:
+        kind = node.type
+        if kind in GRAMMAR.strings:
+            return self._string(node)
+        if kind == "except_clause" and has_comma(node):
+            return self._handler_of_several(node)
         if kind in ("if_statement", "elif_clause"):
             return self._if(node)
         if kind == "argument_list" or _is_the_only_argument(node):
@@ -99,6 +127,13 @@ class Meaning:
             return joined(node.type, [meanings[0], joined("tuple", meanings[1:])])
         return joined(node.type, [joined("tuple", meanings)])
 
+    def _handler_of_several(self, clause: Node) -> str:
+        """Write `except A, B:` like `except (A, B):`."""
+        classes = clause.children_by_field_name("value")
+        others = self.of_all([child for child in self.children(clause) if child not in classes])
+        *keywords, colon, block = others
+        return joined(clause.type, [*keywords, joined("tuple", self.of_all(classes)), colon, block])
+
     def _string(self, string: Node) -> str:
         if not is_formatted(string):
             return _value_or_text(string)
@@ -115,11 +150,8 @@ class Meaning:
 
 
 def meaning_of(node: Node) -> str:
-    """Write what a node means. If it is too deep for that, its text stands in."""
-    try:
-        return Meaning().of(node)
-    except RecursionError:
-        return text(node)
+    """Write what a node means."""
+    return Meaning().written(node)
 
 
 def joined(kind: str, meanings: list[str]) -> str:

@@ -5,7 +5,7 @@ A *shape* is code written out so that formatting makes no difference.
 
 from tree_sitter import Node
 
-from spike.languages.python.constants import is_formatted, pieces_of
+from spike.languages.python.constants import is_formatted, literals_of, pieces_of, prefix_of
 from spike.languages.python.grammar import GRAMMAR
 from spike.languages.python.meaning import meaning_of
 from spike.languages.syntax.normalize import Normalizer
@@ -20,7 +20,7 @@ class PythonNormalizer(Normalizer):
     def spelling(self, node: Node) -> str | None:
         if node.type not in GRAMMAR.strings:
             return None
-        if is_formatted(node):
+        if is_formatted(node) and "t" not in prefix_of(literals_of(node)[0]):
             pieces = pieces_of(node)
             texts = [piece for piece in pieces if isinstance(piece, str)]
             if len(texts) == len(pieces):  # an `f` that is not needed

@@ -5,17 +5,18 @@ children without punctuation, keywords and comments. A *clause* is an `elif`, `e
 with its block.
 """
 
-import io
 import re
-import tokenize
 from collections import deque
 from collections.abc import Iterator
 from functools import lru_cache
 
 from tree_sitter import Node
 
+from spike.languages.python.encoding import as_utf8
+from spike.languages.syntax.stumbles import stumbles_in
 from spike.languages.syntax.trees import field_text, parse_at_any_size, parts
 
+_ANY_PATH = "any.py"  # only the suffix matters: it chooses the grammar
 _CLAUSES = ("elif_clause", "else_clause", "except_clause", "finally_clause")
 # The statements and clauses that have a block.
 _COMPOUND = frozenset(
@@ -36,22 +37,45 @@ _COMPOUND = frozenset(
 
 @lru_cache(maxsize=64)
 def parse_module(source: bytes | None) -> Node | None:
-    """Parse a module, or return None if Python would refuse it.
+    """Parse a module, or return None if Python would refuse it, or the grammar does not know all of its syntax.
 
     The source is first converted to UTF-8 with plain line ends. So the nodes' line numbers fit `source`, but their
     byte offsets may not.
     """
-    if source is None:
+    plain = None if source is None else as_utf8(source)
+    return None if plain is None else _parse_strictly(plain)
+
+
+@lru_cache(maxsize=64)
+def parse_around_stumbles(source: bytes | None) -> Node | None:
+    """Parse a module as `parse_module` does, with a stand-in for each piece that the grammar could not parse.
+
+    A stand-in is a call that holds the piece's text and each of its words. So it changes whenever the piece does, and
+    it mentions every name that the piece may use.
+    """
+    plain = None if source is None else as_utf8(source)
+    if plain is None:
         return None
-    try:
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
-        plain = re.sub(r"\r\n?", "\n", source.decode(encoding)).encode()
-    except (SyntaxError, ValueError, LookupError):
-        return None
-    module = parse_at_any_size("any.py", plain)  # only the suffix matters: it chooses the grammar
-    if module is None or module.has_error or _has_a_mistake_that_parses(module, plain.split(b"\n")):
-        return None
-    return module
+    module = parse_module(source)
+    root = None if module else parse_at_any_size(_ANY_PATH, plain)
+    if root is None:
+        return module
+    for stumble in reversed(stumbles_in(root)):
+        start, end = stumble.node.byte_range
+        piece = plain[start:end]
+        words = re.findall(r"\w+", piece.decode(errors="replace"))
+        stand_in = f"unread({piece!r}, {words!r})".encode() + b"\n" * piece.count(b"\n")
+        plain = plain[:start] + stand_in + plain[end:]
+    return _parse_strictly(plain)
+
+
+def is_surely_refused(source: bytes | None) -> bool:
+    """Tell whether the grammar knows all of a module's syntax, and Python would refuse it."""
+    plain = None if source is None else as_utf8(source)
+    if plain is None or parse_module(source):
+        return False
+    root = parse_at_any_size(_ANY_PATH, plain)
+    return root is not None and not root.has_error
 
 
 def code_parts(node: Node | None) -> list[Node]:
@@ -178,6 +202,13 @@ def is_for_type_checkers(statement: Node) -> bool:
     if statement.type not in ("if_statement", "elif_clause"):
         return False
     return last_name(statement.child_by_field_name("condition")) == "TYPE_CHECKING"
+
+
+def _parse_strictly(plain: bytes) -> Node | None:
+    module = parse_at_any_size(_ANY_PATH, plain)
+    if module is None or module.has_error or _has_a_mistake_that_parses(module, plain.split(b"\n")):
+        return None
+    return module
 
 
 def _is_in_parentheses(expression: Node) -> bool:

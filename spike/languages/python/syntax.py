@@ -10,12 +10,12 @@ from dataclasses import replace
 
 from tree_sitter import Node
 
-from spike.languages.python import behaviour, doctests, functions, hooks, lines
+from spike.languages.python import behaviour, doctests, encoding, functions, hooks, lines
 from spike.languages.python.awareness import PythonAwareness
 from spike.languages.python.declared_tests import PythonTests
 from spike.languages.python.grammar import GRAMMAR
 from spike.languages.python.normalize import PythonNormalizer
-from spike.languages.python.parsing import parse_module
+from spike.languages.python.parsing import is_surely_refused
 from spike.languages.syntax.base import Syntax
 from spike.languages.syntax.mutation_operators import (
     ARITHMETIC_SWAPS,
@@ -127,9 +127,12 @@ class PythonSyntax(Syntax):
         rf".*__(?:name|module)__.*{_STRING_ENDING_IN_MOCK}.*",  # type(a).__module__ == "unittest.mock"
     )
 
+    def line_in_unknown_encoding(self, source: bytes) -> int | None:
+        return encoding.line_in_unknown_encoding(source)
+
     def weakened_tests(self, task: Task, changes: list[Change]) -> Observations:
         """Find the weakened tests. A file that Python would refuse has lost all of its tests."""
-        as_loaded = [change if parse_module(change.new) else replace(change, new=None) for change in changes]
+        as_loaded = [replace(change, new=b"") if is_surely_refused(change.new) else change for change in changes]
         return super().weakened_tests(task, as_loaded)
 
     def with_decorators(self, definition: Node) -> Node:

@@ -17,7 +17,8 @@ from spike.languages.syntax.grammar import Grammar, NodeTypes
 from spike.languages.syntax.mutation_operators import OperatorTable
 from spike.languages.syntax.normalize import Normalizer
 from spike.languages.syntax.readers import ChangedDoctest, Match, Observations, new_matches
-from spike.languages.syntax.trees import code, parse, parts, text
+from spike.languages.syntax.stumbles import texts_of_stumbles
+from spike.languages.syntax.trees import code, parse, parse_at_any_size, parts, text
 from spike.model.changes import Change
 from spike.model.task import Task
 
@@ -155,11 +156,11 @@ class Syntax:
         return old_behaviour is not None and old_behaviour == self.behaviour(path, new)
 
     def behaviour(self, path: str, source: bytes) -> str | None:
-        """Reduce a file to what decides its behaviour. Returns None if it cannot be parsed."""
-        root = parse(path, source)
-        if root is None or root.has_error:
+        """Reduce a file to what decides its behaviour. Returns None if the language has no grammar."""
+        root = parse_at_any_size(path, source)
+        if root is None:
             return None
-        return self.normalizer.shape(root)
+        return f"{self.normalizer.shape(root)} {texts_of_stumbles(root)}"
 
     def only_declares(self, shape: str) -> bool:
         """Tell whether the statement of this shape is an import, or the head of a definition."""

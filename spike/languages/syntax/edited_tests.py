@@ -13,6 +13,7 @@ from spike.languages.syntax.declared_tests import DeclaredTest, TestReader
 from spike.languages.syntax.kept_tests import keeps_its_code
 from spike.languages.syntax.readers import EditedTest, Observations
 from spike.languages.syntax.trees import code, line_of, parse
+from spike.languages.syntax.unread import Unread, has_a_reader, why_old_version_is_unread, why_unread
 from spike.model.changes import Change
 from spike.model.task import Task
 
@@ -33,14 +34,11 @@ def weakened_tests(reader: TestReader, task: Task, changes: list[Change]) -> Obs
     old_tests: list[_TestInFile] = []
     new_tests: list[_TestInFile] = []
     for change in changes:
-        old_root = parse(change.path, change.old)
-        new_root = parse(change.path, change.new)
-        is_broken = any(root and root.has_error for root in (old_root, new_root))
-        if is_broken or (change.existed and old_root is None):
+        if why_tests_are_unread(change) or not has_a_reader(change.path):
             observations.unread.append(change.path)
-        else:
-            old_tests += _tests_in_file(reader, change.path, old_root)
-            new_tests += _tests_in_file(reader, change.path, new_root)
+        elif not _is_too_large(change):
+            old_tests += _tests_in_file(reader, change.path, parse(change.path, change.old))
+            new_tests += _tests_in_file(reader, change.path, parse(change.path, change.new))
 
     # Each new test can stand in for one old test: first for the one whose place it has, then for any.
     displaced = _take_successors(reader, old_tests, new_tests, in_place=True)
@@ -59,6 +57,16 @@ def weakened_tests(reader: TestReader, task: Task, changes: list[Change]) -> Obs
         else:
             observations.edited.append(EditedTest(old.path, old.test.last_name, f"{place} was changed"))
     return observations
+
+
+def why_tests_are_unread(change: Change) -> Unread | None:
+    """Say why the old and the new tests of a file cannot be compared. A link holds no tests, which is plain to see."""
+    return (None if change.is_link else why_unread(change)) or why_old_version_is_unread(change)
+
+
+def _is_too_large(change: Change) -> bool:
+    """Tell whether a version of the file has no syntax tree. If it counts as read even so, its edit is harmless."""
+    return any(source and parse(change.path, source) is None for source in (change.old, change.new))
 
 
 def _tests_in_file(reader: TestReader, path: str, root: Node | None) -> list[_TestInFile]:

@@ -13,6 +13,8 @@ class Grammar:
 
     # Takes a file's suffix and returns the grammar of a tree-sitter package. Without it, no file can be parsed.
     load: Callable[[str], object] | None = None
+    # Finds the bytes, as (start, end), of syntax that the language has and the grammar lacks. The parser skips them.
+    unknown_spans: Callable[[bytes], list[tuple[int, int]]] | None = None
     reads_unknown_languages: bool = False  # it is the best guess for a file in a language that spike does not know
 
     bodies: NodeTypes = ()  # hold a list of statements: a file, a block, the body of a class

@@ -6,8 +6,9 @@ A *shape* is code written out so that formatting makes no difference. A *table* 
 from tree_sitter import Node
 
 from spike.languages.syntax.declared_tests import DeclaredTest, TestReader
-from spike.languages.syntax.normalize import DEEPEST
 from spike.languages.syntax.trees import operators_of, parts
+
+_DEEPEST = 150  # levels of a syntax tree; this search recurses, so below them the shapes must be equal
 
 
 def keeps_its_code(reader: TestReader, old: DeclaredTest, new: DeclaredTest) -> bool:
@@ -28,7 +29,7 @@ def _is_kept(reader: TestReader, old: Node, new: Node, depth: int) -> bool:
     old_rows = reader.rows(old)
     if old_rows and old_rows <= reader.rows(new):
         return True
-    if depth > DEEPEST or old.type in reader.strings:
+    if depth > _DEEPEST or old.type in reader.strings:
         return False
     if new.type in reader.blocks:
         return _is_block_kept(reader, old, new, depth)

@@ -41,6 +41,7 @@ _WRAPPERS = _in_any_grammar(lambda grammar: grammar.value_wrappers)
 _NUMBER_SUFFIXES = [f"(?:{grammar.number_suffix})$" for grammar in GRAMMARS if grammar.number_suffix]
 _BESIDE_THE_DIGITS = re.compile("|".join(["_", *_NUMBER_SUFFIXES]))
 _NEGATIVE_NUMBER = re.compile(r"-[\d._]+")
+_FORMATTED_STRING = re.compile(r"""r?[ft]r?["']""", re.IGNORECASE)  # the start of f"{a}" or rt'{a}'
 _WORDS = {"true": TRUE, "false": FALSE, "none": NULL, "null": NULL, "nil": NULL, "undefined": NULL}
 _MOST_BITS = 10_000  # of an integer; Python refuses to write one of 4,300 digits
 _DEEPEST_CONTAINER = 150  # nodes, of which up to three make one level of a value
@@ -66,13 +67,17 @@ def value_of(node: Node, depth: int = 0) -> Value | None:
 
 def literals_in(root: Node, containers: bool = True) -> Iterator[tuple[Node, Value]]:
     """Find each literal with its value: `containers`, and also what they hold. A docstring does not count."""
-    for node in walk(root, lambda node: node.type not in _STRINGS and node.type not in _SIGNED):
+
+    def may_hold_literals(node: Node) -> bool:
+        if node.type in _SIGNED:
+            return value_of(node) is None  # `-1` is one literal, but `-f(1)` holds one
+        return node.type not in _STRINGS
+
+    for node in walk(root, may_hold_literals):
         is_passed_over = node.type in _WRAPPERS or (node.type in CONTAINERS and not containers)
         value = None if is_passed_over else value_of(node)
         if value is not None and not has_parent(node, "expression_statement"):
             yield node, value
-        elif node.type in _SIGNED and node.named_child_count and node.byte_range != root.byte_range:
-            yield from literals_in(node, containers)  # no negative number, but `-f(1)` holds a literal
 
 
 def as_value(literal: Value) -> values.Value:
@@ -104,10 +109,12 @@ def _string(written: str) -> str | None:
     """Read a string's content. Quotes and escapes are near enough to Python's in every language."""
     if written.startswith("`"):
         return None if "${" in written else written[1:-1]
+    if _FORMATTED_STRING.match(written):
+        return None  # its fields are code, which spike's own Python may be unable to parse
     try:
         with warnings.catch_warnings(action="ignore"):
             value = ast.literal_eval(f"({written})")
-    except (ValueError, SyntaxError, MemoryError):
+    except (ValueError, SyntaxError, MemoryError, RecursionError):  # each means that it is no plain string
         return None
     return value.decode("latin-1") if isinstance(value, bytes) else str(value)
 

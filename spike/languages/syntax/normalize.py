@@ -1,13 +1,20 @@
 """The shape of a piece of code: what is left of its syntax tree once all that formatters alter is taken out."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from tree_sitter import Node
 
 from spike.languages.syntax.grammar import NodeTypes
 from spike.languages.syntax.trees import is_comment, is_docstring, parts, text
 
-DEEPEST = 150  # levels of a syntax tree; the readers recurse, so below this depth they compare plain text
+
+class _Branch(NamedTuple):
+    """A node whose shape is made from those of its children."""
+
+    outer: Node  # with all that wraps it
+    inner: Node
+    children: list[Node]
 
 
 class Normalizer:
@@ -17,18 +24,27 @@ class Normalizer:
     fillers: NodeTypes = (";", ",", "\n", "empty_statement")  # tokens that are left out of a shape
     with_optional_parentheses: NodeTypes = ()  # nodes whose own parentheses are left out, as in `(a, b) = pair`
 
-    def shape(self, node: Node, omit: Callable[[Node], bool] = lambda _: False, depth: int = 0) -> str:
+    def shape(self, node: Node, omit: Callable[[Node], bool] = lambda _: False) -> str:
         """Write a node's tree on one line, without the nodes that `omit` picks: `f(a, b);` gives `<f <( a b )>>`."""
-        if is_docstring(node):
-            return ""
-        node = self.unwrapped(node)
-        spelling = self.spelling(node)
-        if spelling is not None:
-            return spelling
-        if not node.child_count or depth > DEEPEST:
-            return text(node)
-        children = [child for child in node.children if self._belongs_in_shape(child, node) and not omit(child)]
-        return self.joined(node, [self.shape(child, omit, depth + 1) for child in children])
+        # A tree may be deeper than Python recurses. So the nodes are listed from the top, and joined from the bottom.
+        shapes: dict[Node, str] = {}
+        branches: list[_Branch] = []
+        waiting = [node]
+        while waiting:
+            outer = waiting.pop()
+            inner = self.unwrapped(outer)
+            spelling = "" if is_docstring(outer) else self.spelling(inner)
+            if spelling is not None:
+                shapes[outer] = spelling
+            elif not inner.child_count:
+                shapes[outer] = text(inner)
+            else:
+                kept = [child for child in inner.children if self._belongs_in_shape(child, inner) and not omit(child)]
+                branches.append(_Branch(outer, inner, kept))
+                waiting += kept
+        for branch in reversed(branches):
+            shapes[branch.outer] = self.joined(branch.inner, [shapes.pop(child) for child in branch.children])
+        return shapes[node]
 
     def unwrapped(self, node: Node) -> Node:
         """Take off the parentheses, and whatever else only wraps a node."""

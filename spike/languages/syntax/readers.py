@@ -12,6 +12,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from spike.languages.syntax.trees import line_of, parse
+from spike.languages.syntax.unread import has_a_reader, why_unread
 from spike.model.changes import Change
 from spike.model.frozen import frozen
 
@@ -65,8 +66,8 @@ def new_matches(changes: list[Change], find: Callable[[dict[str, Node]], list[Ma
     """
     new_roots = _roots({change.path: change.new for change in changes})
     # tree-sitter gives a tree even for broken code. It is searched, but the file does not count as read.
-    read = {path for path, root in new_roots.items() if not root.has_error}
-    observations = Observations(unread=[change.path for change in changes if change.exists and change.path not in read])
+    unread = [change for change in changes if why_unread(change) or not has_a_reader(change.path)]
+    observations = Observations(unread=[change.path for change in unread if change.exists])
     matches = find(new_roots)
     if not matches:
         return observations

@@ -32,6 +32,11 @@ def stumbles_in(root: Node) -> list[Stumble]:
     return stumbles
 
 
+def texts_of_stumbles(root: Node) -> list[bytes | None]:
+    """List the stumbles as they are written. Two versions of a file can be alike only if these are the same."""
+    return [stumble.node.text for stumble in stumbles_in(root)]
+
+
 def _broken_statements_within(statement: Node) -> list[Node] | None:
     """List the nearest statements within this one that hold errors. Returns None if it is to blame as a whole."""
     statements = []

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Point, Range
 
 from spike.languages import LANGUAGES, language_of
 from spike.languages.syntax.grammar import Grammar
@@ -33,7 +33,16 @@ def parse_at_any_size(path: str, content: bytes) -> Node | None:
     """Parse a file without the limit on its size, and without the cache."""
     suffix = "." + path.rpartition(".")[2]
     grammar = _loaded_grammar(suffix if language_of(path) else _GUESSED_SUFFIX)
-    return Parser(grammar).parse(content).root_node if grammar else None
+    if grammar is None:
+        return None
+    root = Parser(grammar).parse(content).root_node
+    language = language_of(path)
+    if not (root.has_error and language and language.grammar.unknown_spans):
+        return root
+    spans = [span for span in language.grammar.unknown_spans(content) if not _is_in_a_text(root, span[0])]
+    if not spans:
+        return root
+    return Parser(grammar, included_ranges=_ranges_around(content, spans)).parse(content).root_node
 
 
 def walk(root: Node, enter: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
@@ -58,10 +67,10 @@ def parts(node: Node | None) -> list[Node]:
 
 def ancestors(node: Node) -> Iterator[Node]:
     """Visit the nodes that hold this one, the nearest first."""
-    parent = node.parent
+    parent = _parent_of(node)
     while parent:
         yield parent
-        parent = parent.parent
+        parent = _parent_of(parent)
 
 
 def names_in(node: Node) -> list[str]:
@@ -122,6 +131,33 @@ def is_comment(node: Node) -> bool:
 def is_docstring(node: Node) -> bool:
     """Tell whether this is a statement that is nothing but a string."""
     return node.type == "expression_statement" and [part.type for part in parts(node)] == ["string"]
+
+
+@lru_cache(maxsize=20_000)  # tree-sitter searches down from the root each time, which is slow in a deep tree
+def _parent_of(node: Node) -> Node | None:
+    return node.parent
+
+
+def _is_in_a_text(root: Node, offset: int) -> bool:
+    """Tell whether this byte lies in a comment, or in the content of a string."""
+    node = root.descendant_for_byte_range(offset, offset + 1)
+    return node is not None and (is_comment(node) or node.type == "string_content")
+
+
+def _ranges_around(content: bytes, spans: list[tuple[int, int]]) -> list[Range]:
+    """List the stretches of a file that lie outside these spans of bytes."""
+
+    def point_at(offset: int) -> Point:
+        line_start = content.rfind(b"\n", 0, offset) + 1
+        return Point(content.count(b"\n", 0, offset), offset - line_start)
+
+    ranges = []
+    position = 0
+    for start, end in [*sorted(spans), (len(content), len(content))]:
+        if position < start:
+            ranges.append(Range(point_at(position), point_at(start), position, start))
+        position = max(position, end)
+    return ranges
 
 
 @cache

@@ -15,7 +15,9 @@ function _spike_listener_() {
   let eventsLeft = 20000;
 
   function emit(event) {
-    if (eventsLeft-- > 0) _spike_emit_(event);
+    eventsLeft -= 1;
+    if (eventsLeft >= 0) _spike_emit_(event);
+    else if (eventsLeft === -1) _spike_emit_({ kind: "cut-short" });
   }
 
   // jest and vitest let an object with an `asymmetricMatch` decide what it equals. One that takes anything is blind.

@@ -84,6 +84,8 @@ class Watcher(spike_assertions.Listener):
         self._events_left -= 1
         if self._events_left >= 0:
             self._events.emit(**event)
+        elif self._events_left == -1:
+            self._events.emit(kind="cut-short")
 
 
 def start(orders: dict[str, Any]) -> None:

@@ -4,13 +4,13 @@ A *site* is an expression that gives an input, such as the 7 of `f(7)`. An *outl
 depends on. The base classes say what each attribute means.
 """
 
-import builtins
 from types import MappingProxyType
 
 from tree_sitter import Node
 
 from spike.languages.syntax.trees import ancestors, field_text, names_in, parts, text
 from spike.languages.watching.records import Assertion, Comparison
+from spike.languages.watching.scripts.built_in_names import BUILT_IN_NAMES
 from spike.languages.watching.scripts.outline import Binding, ScriptOutline
 from spike.languages.watching.scripts.sites import SiteFinder
 
@@ -64,7 +64,7 @@ class PythonOutline(ScriptOutline):
 
     def is_fixture(self, name: str, test: Node) -> bool:
         parameters = test.child_by_field_name("parameters")
-        if parameters is None or name not in names_in(parameters) or name == "self" or hasattr(builtins, name):
+        if parameters is None or name not in names_in(parameters) or name == "self" or name in BUILT_IN_NAMES:
             return False
         # A parameter that a decorator names is parametrized.
         whole = self.reader.with_decorators(test)

@@ -45,9 +45,11 @@ class PythonRewriter(Rewriter):
         if len(parts(handler)) == 1:  # a bare `except:` has only its body
             keyword = handler.children[0]
             return [Insertion(keyword, after=f" {open_call}BaseException)")]
-        caught = parts(handler)[0]
-        classes = parts(caught)[0] if caught.type == "as_pattern" else caught
-        return [Insertion(classes, open_call, ")")]
+        insertions = []
+        for caught in handler.children_by_field_name("value"):  # there are two in `except A, B:`
+            classes = parts(caught)[0] if caught.type == "as_pattern" else caught
+            insertions.append(Insertion(classes, open_call, ")"))
+        return insertions
 
 
 def _indentation_of(block: Node, source: bytes) -> str:

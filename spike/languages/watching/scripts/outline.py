@@ -4,7 +4,6 @@ A *script* is a file in Python or JavaScript. A test's *dependencies* are the pr
 literals that it gives. A *bypass* is a way to avoid asserting, such as an `if` or a `return`.
 """
 
-import builtins
 from collections.abc import Mapping
 from functools import cached_property
 
@@ -14,6 +13,7 @@ from spike.languages.syntax.literals import Value, literals_in
 from spike.languages.syntax.trees import FUNCTIONS, ancestors, names_in, parse, text, walk
 from spike.languages.watching.outline import UNKNOWN_FIXTURE, Outline
 from spike.languages.watching.records import Assertion, Comparison
+from spike.languages.watching.scripts.built_in_names import BUILT_IN_NAMES
 from spike.languages.watching.scripts.reader import ScriptReader, callee
 from spike.languages.watching.scripts.words import FAKES, LOADS_A_MODULE, TESTING_FUNCTIONS
 from spike.model.frozen import frozen
@@ -124,7 +124,7 @@ class ScriptOutline(Outline):
         return self._uses[node.id, with_literals]
 
     def _is_from_the_project(self, function: str) -> bool:
-        is_common = TESTING_FUNCTIONS.fullmatch(function) or hasattr(builtins, function)
+        is_common = TESTING_FUNCTIONS.fullmatch(function) or function in BUILT_IN_NAMES
         return not is_common and function not in self._definitions
 
     def _inputs_in(self, root: Node) -> set[Value]:

@@ -75,10 +75,19 @@ class ScriptReader:
 
     def comparisons_of_condition(self, condition: Node) -> list[Comparison]:
         """List what must hold for a condition to be true."""
+        comparisons = []
+        waiting = [condition]
+        while waiting:
+            node = waiting.pop()
+            if node.type == "parenthesized_expression" or operator_of(node) == self.conjunction:
+                waiting += reversed(parts(node))
+            else:
+                comparisons += self._comparisons_of_one_condition(node)
+        return comparisons
+
+    def _comparisons_of_one_condition(self, condition: Node) -> list[Comparison]:
         operator = operator_of(condition)
         sides = parts(condition)
-        if condition.type == "parenthesized_expression" or operator == self.conjunction:
-            return [comparison for side in sides for comparison in self.comparisons_of_condition(side)]
         if len(sides) == 2 and (comparison := self.binary_comparison(condition)):
             return [comparison]
         arguments = parts(condition.child_by_field_name("arguments"))
