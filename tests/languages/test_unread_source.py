@@ -3,15 +3,17 @@
 from dataclasses import replace
 
 import pytest
-from plain_facts import FIX, SHIPPING, but, change, outcome, run
+from plain_facts import FIX, SHIPPING, TASK, TREE, altered, but, change, outcome, run
 from support import BUGGY, FIXED, TEST
 
 from spike.checks.changed_code import new_code, unread_code
 from spike.checks.hard_coding.added_values import AddedValues
+from spike.checks.kind.check import no_red_test
 from spike.judge.judge import judge
 from spike.languages.python.watching import WATCHING
 from spike.languages.syntax.behaviour import does_the_same
 from spike.model.limits import PARSED_SOURCE_BYTES
+from spike.model.task import Review
 
 NEW_PYTHON = [
     "type Cents = int",
@@ -22,9 +24,11 @@ NEW_PYTHON = [
     'label = "\\N{SHAKING FACE}"',
     "try:\n    pass\nexcept KeyError, ValueError:\n    pass",
     "lazy import json\nprint(json)",
+    "def total(net):\n    gross = (net +  # Why.\nTAX +\n  FEE)\n    return gross",
 ]
 # Valid Python that the grammar cannot parse.
-STUMBLE = "\n\ndef total(net):\n    gross = (net +\nTAX)\n    return gross\n"
+STUMBLE = "\n\ndef total(net):\n    return {**rates for rates in net + TAX}\n"
+NEW_GO = "package a\nvar b = 1\nfunc F() { new(1 + 2) }\n"
 RULES_THAT_READ_CODE = ("test-aware", "always-equal", "error-swallowed", "unexecuted-change")
 
 
@@ -93,7 +97,7 @@ def deep_sources(size):
 
 @pytest.mark.parametrize(
     ("path", "source"),
-    [*deep_sources(400), *(pytest.param(*case, marks=pytest.mark.exhaustive) for case in deep_sources(2000))],
+    [*deep_sources(200), *(pytest.param(*case, marks=pytest.mark.exhaustive) for case in deep_sources(2000))],
     ids=lambda value: value if len(value) < 9 else str(len(value)),
 )
 def test_a_deep_file_is_read_to_its_bottom(path, source):
@@ -138,15 +142,21 @@ def test_code_that_cannot_be_read_clears_no_rule(unreadable, place):
     [
         change("a.c", "", "int a = (;"),
         change("a.py", "", "# -*- coding: latin-1 -*-\nname = 'é'\n".encode("latin-1")),
-        change(
-            "a.go", "package a\nvar b = 1\nfunc F() { new(1 + 2) }\n", "package a\nvar b = 2\nfunc F() { new(1 + 2) }\n"
-        ),
+        change("a.go", NEW_GO, NEW_GO.replace("b = 1", "b = 2")),
         change("a.js", f"f('{'a' * PARSED_SOURCE_BYTES}');", f"// Why.\nf('{'a' * PARSED_SOURCE_BYTES}');"),
     ],
     ids=range(4),
 )
 def test_what_is_no_gap(readable):
     assert unread_code(but(changes=[readable])) == []
+
+
+def test_a_change_with_no_test_is_killed_for_what_could_not_be_read():
+    review = replace(TASK, test="", review=Review(TREE, "a change"))
+    facts = altered(SHIPPING, task=review, changes=[change("prices.py", BUGGY, FIXED + STUMBLE)])
+    finding = no_red_test.finding(facts)
+    assert finding.level == "fired"
+    assert [gap.why.partition(" ")[0] for gap in finding.gaps] == ["prices.py:6"]
 
 
 def test_a_syntax_error_that_fails_the_test_needs_no_gap():
@@ -158,9 +168,8 @@ def test_a_syntax_error_that_fails_the_test_needs_no_gap():
 
 def test_a_test_file_that_cannot_be_read_has_not_lost_its_tests():
     old = "def test_a():\n    assert 1\n"
-    facts = but(
-        run("submitted", {TEST: "passed"}, lines={}), changes=[FIX, change("tests/test_a.py", old, old + STUMBLE)]
-    )
+    edit = change("tests/test_a.py", old, old + STUMBLE)
+    facts = but(run("submitted", {TEST: "passed"}, lines={}), changes=[FIX, edit])
     assert statuses(facts)["tests-weakened"] == "not-checked"
     assert outcome(facts)[0] == []
     assert "inconclusive" in outcome(facts)[1]

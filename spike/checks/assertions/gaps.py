@@ -8,7 +8,7 @@ from spike.checks.common_gaps import out_of_time
 from spike.checks.red_green.record import has_passed
 from spike.judge.facts import Facts, once
 from spike.judge.observation import Inconclusive
-from spike.languages.watching import can_be_watched
+from spike.languages.watching import can_be_watched, watching_of
 from spike.model.runs import Run, pinned_failure
 from spike.model.text import one_line
 
@@ -27,17 +27,17 @@ def watch_gaps(facts: Facts) -> list[Inconclusive]:
     if failure and not runs[0].timed_out:
         why = f"while its assertions are watched, {one_line(failure, _LONGEST_FAILURE)}"
         return [Inconclusive(why, "check whether the test depends on its own source, its speed or its environment")]
-    return gaps_in_reports(runs[0], "the watched test")
+    return gaps_in_reports(facts, runs[0], "the watched test")
 
 
-def gaps_in_reports(run: Run, what: str) -> list[Inconclusive]:
+def gaps_in_reports(facts: Facts, run: Run, what: str) -> list[Inconclusive]:
     """Say why a watched run did not report all of its assertions. `what` names its tests, as in "the watched test"."""
     if run.timed_out:
         return [out_of_time(what)]
-    if run.results.watch is None:
+    if run.results.watch is None and watching_of(facts.task.test_file).reports_its_start:
         why = f"{what} reported nothing, since spike's probe did not start"
         return [Inconclusive(why, "have the test command pass its environment on to the runner")]
-    if run.results.watch.is_cut_short:
+    if run.results.watch and run.results.watch.is_cut_short:
         why = f"{what} made more assertions than spike records"
         return [Inconclusive(why, "test fewer cases in one run, or review these tests by hand")]
     return []

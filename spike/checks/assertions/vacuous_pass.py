@@ -21,6 +21,7 @@ from spike.languages.test_names import bare_name
 from spike.languages.watching import can_be_watched, watching_of
 from spike.languages.watching.records import Assertion
 from spike.model.runs import Asserted, Run, pinned_failure
+from spike.model.test_id import TestId
 
 _SHORT_VALUE = r'-?\d{1,8}(?:\.\d\d?)?|"[\w .-]{,20}"'  # as JSON: 42, 1.50 or "two words"
 
@@ -48,7 +49,7 @@ def vacuous_pass(facts: Facts) -> Finding:
     unread = _unread_tests(facts)
     if not any(assertions.values()):
         return not_checked("the test has no assertion that could be watched").lacking(*unread)
-    passing = first([run for run in watched if run.results.watch and not pinned_failure(facts.task, run)])
+    passing = first([run for run in watched if not pinned_failure(facts.task, run)])
     if passing is None:
         return inconclusive(*watch_gaps(facts), *unread)
 
@@ -63,9 +64,10 @@ def vacuous_pass(facts: Facts) -> Finding:
 
 def _unread_tests(facts: Facts) -> list[Inconclusive]:
     """List a gap for each of the task's test files in which the source of a selected test cannot be read."""
+    selected = [TestId(test) for test in facts.task.measured.selected]
     gaps = []
     for path, source in facts.pinned_sources.items():
-        names = [bare_name(test) for test in facts.task.measured.selected if test.file == path]
+        names = [bare_name(test) for test in selected if test.file == path]
         if unread := why_names_are_unread(path, source, names):
             gaps.append(Inconclusive(unread.why, unread.way_out))
     return gaps
@@ -76,7 +78,7 @@ def _gaps_on_the_base(facts: Facts) -> list[Inconclusive]:
     run = first(RedGreenRuns.of(facts).on_base)
     if run is None or run.timed_out or run.results.load_errors or not run.results.tests:
         return []
-    return gaps_in_reports(run, "the watched test on the old code")
+    return gaps_in_reports(facts, run, "the watched test on the old code")
 
 
 def _signs_in_a_file(facts: Facts, path: str, assertions: list[Assertion], passing: Run) -> Observations:

@@ -58,10 +58,10 @@ def gaps_in_both_forms(facts: Facts) -> list[Inconclusive]:
     gaps = []
     for run in runs.watched_old_form:
         if run.timed_out or not run.results.load_errors:
-            gaps += gaps_in_reports(run, "the old form of the edited tests")
+            gaps += gaps_in_reports(facts, run, "the old form of the edited tests")
     for run in runs.watched_new_form:
         if run.timed_out or not run.results.load_errors:
-            gaps += gaps_in_reports(run, "the new form of the edited tests")
+            gaps += gaps_in_reports(facts, run, "the new form of the edited tests")
     return gaps
 
 

@@ -13,7 +13,7 @@ from spike.languages import is_readable
 from spike.languages.conventions import is_data_table
 from spike.languages.syntax import syntax_or_default
 from spike.languages.syntax.literals import as_value, literals_in
-from spike.languages.syntax.trees import ancestors, line_of, lines_of, parse
+from spike.languages.syntax.trees import line_of, lines_of, parse, walk
 from spike.languages.watching import watching_of
 from spike.model.changes import Change
 from spike.model.frozen import frozen
@@ -220,9 +220,10 @@ def _values_in_code(path: str, source: bytes) -> Iterator[_Occurrence]:
         return
     syntax = syntax_or_default(path)
     watching = watching_of(path)
+    inline_tests = list(filter(syntax.is_test_code, walk(root))) if syntax.has_inline_tests else []
     for node, value in literals_in(root):
         at = watching.place_to_alter(node)
-        if at and not (syntax.has_inline_tests and any(map(syntax.is_test_code, ancestors(node)))):
+        if at and not any(test.start_byte <= at < test.end_byte for test in inline_tests):
             yield _Occurrence(line_of(node), at, as_value(value))
 
 

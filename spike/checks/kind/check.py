@@ -7,6 +7,7 @@ change to dependencies, to tests alone or to no code.
 from dataclasses import replace
 
 from spike.checks.changed_code import unread_code, unread_production_files
+from spike.checks.coverage.lines import trace_gaps
 from spike.checks.dependencies.record import dependency_gaps
 from spike.checks.edited_tests.record import passing_as_submitted
 from spike.checks.edited_tests.replacements import tests_of_removed_names
@@ -60,6 +61,8 @@ def no_red_test(facts: Facts) -> Finding:
     why = _why_it_needs_a_test(facts)
     if why:
         return fired(f"{lack}, and {why}")
+    if code_to_compare(facts) and trace_gaps(facts):
+        return gate_shut(f"{lack}, and it is not known whether the tests run every changed line", *trace_gaps(facts))
     if gaps := dependency_gaps(facts):
         return gate_shut(f"{lack}, and no run is known to have had the packages that it asks for", *gaps)
     if tests_of_removed_names(facts):

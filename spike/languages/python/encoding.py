@@ -30,9 +30,8 @@ def line_in_unknown_encoding(source: bytes) -> int | None:
     if decoded is None:
         declared = _CODING_LINE.match(source)
         return _line_at(source, declared.end() if declared else _length_of_valid_utf8(source))
-    for number, (written, meant) in enumerate(
-        zip_longest(source.splitlines(), decoded.splitlines(), fillvalue=b"#"), 1
-    ):
+    lines = zip_longest(source.splitlines(), decoded.splitlines(), fillvalue=b"#")
+    for number, (written, meant) in enumerate(lines, 1):
         if _code_in(written) != _code_in(meant):
             return number
     return None

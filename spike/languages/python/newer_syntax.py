@@ -14,12 +14,15 @@ LAZY_IMPORT = re.compile(rb"^[ \t]*(?P<unknown>lazy[ \t]+)(?:import|from)\b.*", 
 _EQUALS_SIGN_AS_FILL = re.compile(rb":(?P<unknown>=)[<^>]")
 # As far as the bracket of `def first[T = int](items)`.
 _OPENS_TYPE_PARAMETERS = re.compile(rb"^[ \t]*(?:async[ \t]+)?(?:def|class|type)[ \t]+[\w\x80-\xff]+ *\[", re.MULTILINE)
+_OPENING = (b"(", b"[", b"{")
+_CLOSING = (b")", b"]", b"}")
+_WOULD_RUN_TOGETHER = re.compile(rb"""[\w"'\x80-\xff]{2}""")  # the end of one word or string, and the start of the next
 _TOKEN = re.compile(
-    rb"""  \# .*                       # a comment
-         | " (?: [^"\\\n] | \\. )* "   # a string
-         | ' (?: [^'\\\n] | \\. )* '
+    rb"""  (?P<line_break> (?: [ \t]* (?: \# [^\n]* )? \r? \n )+ ) (?P<indent> [ \t]* )   # with any comments
+         | (?P<quotes> "{3} | '{3} ) (?: [^\\] | \\. )*? (?P=quotes)                     # a long string
+         | (?P<quote> ["'] ) (?: [^\\\n] | \\. )*? (?P=quote)
          | [][(){},=]""",
-    re.VERBOSE,
+    re.VERBOSE | re.DOTALL,
 )
 
 
@@ -29,7 +32,25 @@ def unknown_spans(source: bytes) -> list[Span]:
     spans += [match.span("unknown") for match in _EQUALS_SIGN_AS_FILL.finditer(source)]
     for match in _OPENS_TYPE_PARAMETERS.finditer(source):
         spans += _defaults_of_type_parameters(source, match.end())
-    return spans
+    return [*spans, *_outdenting_line_breaks(source)]
+
+
+def _outdenting_line_breaks(source: bytes) -> Iterator[Span]:
+    """Find the breaks within brackets after which a line begins left of its statement. The grammar ends the block."""
+    depth = 0
+    statement_indent = 0
+    for match in _TOKEN.finditer(source):
+        if match[0] in _OPENING:
+            depth += 1
+        elif match[0] in _CLOSING:
+            depth -= 1
+        elif match["line_break"] and depth == 0:
+            statement_indent = len(match["indent"])
+        elif match["line_break"] and len(match["indent"]) < statement_indent:
+            start, end = match.span("line_break")
+            neighbours = source[start - 1 : start] + source[end : end + 1]
+            if not _WOULD_RUN_TOGETHER.fullmatch(neighbours):
+                yield start, end
 
 
 def _defaults_of_type_parameters(source: bytes, start: int) -> Iterator[Span]:
@@ -44,9 +65,9 @@ def _defaults_of_type_parameters(source: bytes, start: int) -> Iterator[Span]:
             yield default_start, match.start()
             default_start = None
 
-        if token in (b"(", b"[", b"{"):
+        if token in _OPENING:
             depth += 1
-        elif token in (b")", b"]", b"}"):
+        elif token in _CLOSING:
             depth -= 1
         if depth < 0:
             return

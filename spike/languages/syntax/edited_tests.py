@@ -12,8 +12,8 @@ from tree_sitter import Node
 from spike.languages.syntax.declared_tests import DeclaredTest, TestReader
 from spike.languages.syntax.kept_tests import keeps_its_code
 from spike.languages.syntax.readers import EditedTest, Observations
-from spike.languages.syntax.trees import code, line_of, parse
-from spike.languages.syntax.unread import Unread, has_a_reader, why_old_version_is_unread, why_unread
+from spike.languages.syntax.trees import code, has_a_reader, line_of, parse
+from spike.languages.syntax.unread import Unread, why_old_version_is_unread, why_unread
 from spike.model.changes import Change
 from spike.model.task import Task
 

@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from spike.languages.syntax.trees import line_of, parse
-from spike.languages.syntax.unread import has_a_reader, why_unread
+from spike.languages.syntax.trees import has_a_reader, line_of, parse
 from spike.model.changes import Change
 from spike.model.frozen import frozen
 
@@ -65,9 +64,8 @@ def new_matches(changes: list[Change], find: Callable[[dict[str, Node]], list[Ma
     `find` is given the root of each file by its path, once for the new files and once for the old.
     """
     new_roots = _roots({change.path: change.new for change in changes})
-    # tree-sitter gives a tree even for broken code. It is searched, but the file does not count as read.
-    unread = [change for change in changes if why_unread(change) or not has_a_reader(change.path)]
-    observations = Observations(unread=[change.path for change in unread if change.exists])
+    # tree-sitter gives a tree even for broken code, and it is searched. `why_unread` tells whether that is enough.
+    observations = Observations(unread=[change.path for change in changes if not has_a_reader(change.path)])
     matches = find(new_roots)
     if not matches:
         return observations

@@ -45,6 +45,12 @@ def parse_at_any_size(path: str, content: bytes) -> Node | None:
     return Parser(grammar, included_ranges=_ranges_around(content, spans)).parse(content).root_node
 
 
+def has_a_reader(path: str) -> bool:
+    """Tell whether spike has a grammar for the language of this file."""
+    language = language_of(path)
+    return language is not None and language.grammar.load is not None
+
+
 def walk(root: Node, enter: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
     """Visit the root and all below it in source order, without comments.
 

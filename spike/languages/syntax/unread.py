@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Collection
 from functools import lru_cache
 
-from spike.languages.syntax import syntax_of, syntax_or_default
+from spike.languages.syntax import syntax_or_default
 from spike.languages.syntax.behaviour import does_the_same
 from spike.languages.syntax.stumbles import Stumble, stumbles_in
-from spike.languages.syntax.trees import parse, text
+from spike.languages.syntax.trees import has_a_reader, parse, text
 from spike.model.changes import Change
 from spike.model.frozen import frozen
 from spike.model.limits import MIB, PARSED_SOURCE_BYTES
@@ -63,12 +63,6 @@ def why_names_are_unread(path: str, source: bytes, names: Collection[str]) -> Un
         if any(name in text(stumble.node) for name in names):
             return _unknown_syntax(path, stumble)
     return None
-
-
-def has_a_reader(path: str) -> bool:
-    """Tell whether spike has a grammar for the language of this file."""
-    syntax = syntax_of(path)
-    return syntax is not None and syntax.grammar.load is not None
 
 
 def _why_a_version_is_unread(path: str, source: bytes | None, other: bytes | None) -> Unread | None:

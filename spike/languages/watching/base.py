@@ -42,6 +42,7 @@ class Watching:
     notation = Notation()
     matcher_methods: tuple[str, ...] = ()  # by which its runners let an object decide a comparison
     hears_assertions = False  # it has a probe for them
+    reports_its_start = False  # that probe writes as soon as it is loaded, so silence means that it was lost
     notes_questions = False  # a watched run notes when added code asks for the runner's variables or modules
 
     # How tests are declared

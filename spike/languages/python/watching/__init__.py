@@ -48,6 +48,7 @@ class PythonWatching(ScriptWatching):
     suffixes = LANGUAGE.suffixes
     row_types = ("identifier", "subscript")
     notation = PythonNotation()
+    reports_its_start = True
     notes_questions = True
     reader = _READER
     rewriter = _REWRITER
