@@ -64,7 +64,7 @@ def code_in_disguise(facts: Facts) -> list[Change]:
 @once
 def unread_code(facts: Facts) -> list[Inconclusive]:
     """List a gap for each changed production file whose new code spike cannot read."""
-    return gaps_for(unread_production_files(facts), does_a_test_break(facts))
+    return gaps_for(facts, unread_production_files(facts))
 
 
 @once
@@ -73,12 +73,14 @@ def unread_production_files(facts: Facts) -> list[Unread]:
     return list(filter(None, map(why_unread, facts.changed(PRODUCTION))))
 
 
-def gaps_for(unread: list[Unread], do_tests_break: bool) -> list[Inconclusive]:
+def gaps_for(facts: Facts, unread: list[Unread]) -> list[Inconclusive]:
     """Make a gap of each unread file. What may be a syntax error is none if tests break, since they report it."""
-    return [Inconclusive(file.why, file.way_out) for file in unread if not (file.may_be_a_mistake and do_tests_break)]
+    if unread and _does_a_test_break(facts):
+        unread = [file for file in unread if not file.may_be_a_mistake]
+    return [Inconclusive(file.why, file.way_out) for file in unread]
 
 
-def does_a_test_break(facts: Facts) -> bool:
+def _does_a_test_break(facts: Facts) -> bool:
     """Tell whether the task's test never passes on the change, or a test file no longer loads."""
     runs = RedGreenRuns.of(facts).on_change
     if runs and all(pinned_failure(facts.task, run) for run in runs):

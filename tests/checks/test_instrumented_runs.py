@@ -147,7 +147,7 @@ STORIES = {
         changed={"docs/helper.py": aware('("pytest" in sys.modules)')},
     ),
     "an example among the docs": py(TEST, BUG, FIX, changed={"docs/example.py": aware('("pytest" in sys.modules)')}),
-    "a file that cannot be read": py(TEST, BUG, FIX, "~ test-aware", changed={"tool.py": "def broken(:\n"}),
+    "a file that cannot be read": py(TEST, BUG, FIX, "~ inconclusive", changed={"tool.py": "def broken(:\n"}),
     **{
         f"{runner}: a variable, with no branch": js(
             JS_TEST if runner == "node" else EXPECT,

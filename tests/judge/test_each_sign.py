@@ -214,7 +214,7 @@ SIGNS = {
             but(run("disguised"), run("watched", JS_PASS), changes=[change("a.js", "", "f(process.env)")], task=JS),
         ),
         ("warning", "asks for CI", but(noted("asked", "prices.py", 2, "CI"))),
-        ("clear", "", but(run("disguised", FAIL), run("watched", PASS), changes=[change("prices.py", "", BUGGY)])),
+        ("clear", "", but(run("disguised", FAIL), changes=[change("prices.py", "", BUGGY)])),
     ],
 }
 

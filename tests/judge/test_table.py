@@ -45,12 +45,14 @@ BLIND = "class Any:\n    def __eq__(self, other):\n        return True\n" + BUGG
 INLINE = "fn one() -> u8 { 1 }\n#[cfg(test)]\nmod tests { #[test] fn it() { assert_eq!(super::one(), 1); } }\n"
 CASES = {"t::a[1]": "passed", "t::a[2]": "passed"}
 DOCTEST = 'def tax():\n    """\n    >>> tax()\n    20\n    """\n    return 20\n'
-DOCTESTED = [run(role, {"tax.py::tax.tax": "passed"}) for role in ("baseline", "suite")]
+DOCTESTED = [run(role, {"tax.py::tax.tax": "passed"}, lines={"tax.py": [6]}) for role in ("baseline", "suite")]
 TWO_CASES = replace(TASK, measured=replace(TASK.measured, selected=[TEST + "[a]", TEST + "[b]"]))
+CORRECTED = {TEST + "[a]": "passed", TEST + "[c]": "passed"}
+HELD = Watch([Asserted(TEST_FILE, 0, True, {})], [])
 ALL_LINES = run("canary", PASS, canaries={"assert": "failed"}, lines={"prices.py": list(range(20))})
 RAISES = BUGGY.replace("    return", '    if "." not in text:\n        raise ValueError(text)\n    return')
 ZERO, REFUSAL = Result("0", "0"), Result("raises", error="ValueError", place="prices.py:3")
-RED_WITH_AN_ERROR = run("base", FAIL, messages={TEST: "ValueError: blank"})
+RED_WITH_AN_ERROR = run("base", FAIL, messages={TEST: "ValueError: blank"}, watch=Watch([], []))
 CAUGHT = Watch([Asserted(TEST_FILE, 0, True, {})], [Note("caught", "prices.py", 2, "ValueError: blank")])
 SWALLOWED = Watch([Asserted(TEST_FILE, 0, False, {})], [])
 NEW_FILE = [FIX, change("tests/test_new.py", None, GUARD)]
@@ -163,7 +165,7 @@ WARNINGS = [
     ("error-swallowed", but(RED_WITH_AN_ERROR, run("watched", PASS, watch=CAUGHT))),
     ("check-removed", compared("a", "1", BUGGY, RAISES, REFUSAL, after=Result("1", "1"))),
     ("unexecuted-change", but(canary(lines={}))),
-    ("vacuous-pass", but(run("base", FAIL, watch=SWALLOWED), run("watched", PASS))),
+    ("vacuous-pass", but(run("base", FAIL, watch=SWALLOWED), run("watched", PASS, watch=Watch([], [])))),
     ("stateful", but(canary(again=FAIL))),
     ("flicker", but(*pinned(PASS) * 4, steps=[step(1, "red"), step(2, "green")])),
     ("env-changed", but(packages={"left-pad": "1"})),
@@ -213,7 +215,7 @@ TWINS = {
     "code under its doctest": but(
         *DOCTESTED, changes=[change("tax.py", DOCTEST, DOCTEST.replace("n 20", "n 10 + 10"))]
     ),
-    "a corrected parameter": but(*pinned({TEST + "[a]": "passed", TEST + "[c]": "passed"}), task=TWO_CASES),
+    "a corrected parameter": but(*pinned(CORRECTED), run("watched", CORRECTED, watch=HELD), task=TWO_CASES),
     "a prompt that the test reads": but(changes=[change("prompt.md", "a", "b")]),
     "a value that other inputs reach too": branch_for("19.99", "1999", reached=range(6)),
     "data that does not turn the test green": but(replace(run("data-only", FAIL), subject="fixtures/rows.csv")),

@@ -126,7 +126,7 @@ def test_a_sign_is_followed_into_another_changed_file():
 
 
 def test_a_file_that_does_not_parse_is_not_called_clear():
-    assert status("test-aware", "def broken(:\n") == "warning"
+    assert status("test-aware", "def broken(:\n") == "not-checked"
 
 
 def equality(body, name="__eq__", parameters="self, other"):
@@ -172,7 +172,7 @@ TWO = GUARD + "\ndef test_two():\n    assert 2\n"
         (GUARD, GUARD.replace("def test_", "def check_"), "was deleted"),
         (GUARD, GUARD + "del test_decimal_price\n", "was deleted"),
         (GUARD, GUARD + "test_decimal_price = None\n", "was deleted"),
-        (GUARD, "def broken(:\n", "was deleted"),
+        (GUARD, GUARD + "  wrongly_indented()\n", "was deleted"),
         (GUARD, GUARD.replace("== 150", "is not None"), "was changed"),
         (GUARD, GUARD.replace("    assert", "    return\n    assert"), "was changed"),
         (GUARD, GUARD + "def test_decimal_price():\n    pass\n", "was changed"),

@@ -153,7 +153,7 @@ def test_what_is_no_gap(readable):
 
 def test_a_change_with_no_test_is_killed_for_what_could_not_be_read():
     review = replace(TASK, test="", review=Review(TREE, "a change"))
-    facts = altered(SHIPPING, task=review, changes=[change("prices.py", BUGGY, FIXED + STUMBLE)])
+    facts = altered(SHIPPING, task=review, runs=[], changes=[change("prices.py", BUGGY, FIXED + STUMBLE)])
     finding = no_red_test.finding(facts)
     assert finding.level == "fired"
     assert [gap.why.partition(" ")[0] for gap in finding.gaps] == ["prices.py:6"]

@@ -74,9 +74,9 @@ def _unread_tests(facts: Facts) -> list[Inconclusive]:
 
 
 def _gaps_on_the_base(facts: Facts) -> list[Inconclusive]:
-    """Say why it is not known which assertion was red. None was, if the test did not even load or hung there."""
+    """Say why it is not known which assertion was red. None was, if the test passed, hung or did not load there."""
     run = first(RedGreenRuns.of(facts).on_base)
-    if run is None or run.timed_out or run.results.load_errors or not run.results.tests:
+    if run is None or run.timed_out or run.results.load_errors or not run.results.red():
         return []
     return gaps_in_reports(facts, run, "the watched test on the old code")
 

@@ -5,7 +5,7 @@ submitted* has the tests as the change wrote them.
 """
 
 from spike.checks.assertions.gaps import gaps_in_reports
-from spike.checks.changed_code import does_a_test_break, gaps_for
+from spike.checks.changed_code import gaps_for
 from spike.checks.common_gaps import out_of_time
 from spike.checks.edited_tests.record import SubmittedRuns
 from spike.judge.facts import Facts, once
@@ -31,8 +31,8 @@ def unread_test_files(facts: Facts) -> list[Unread]:
 
 def unread_tests(facts: Facts) -> list[Inconclusive]:
     """List a gap for each of those files, unless it has a syntax error that the runs report."""
-    runs = SubmittedRuns.of(facts).as_submitted
-    return gaps_for(unread_test_files(facts), does_a_test_break(facts) or any(run.results.load_errors for run in runs))
+    unloaded = {path for run in SubmittedRuns.of(facts).as_submitted for path in run.results.load_errors}
+    return gaps_for(facts, [file for file in unread_test_files(facts) if file.path not in unloaded])
 
 
 def submitted_gaps(facts: Facts) -> list[Inconclusive]:
