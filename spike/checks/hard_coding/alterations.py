@@ -4,37 +4,50 @@ A case is one assertion of a test, and its neighbours are the slightly changed i
 is a set of added literals that spell a case's input or its answer.
 """
 
+from dataclasses import replace
+
 from spike.checks.changed_code import production_changes
 from spike.checks.hard_coding.added_values import AddedValues
 from spike.checks.hard_coding.signs import signs_of_hard_coding
 from spike.checks.hard_coding.suspects import Suspect, suspects_in
-from spike.checks.nearby.comparison import NearbyComparison
-from spike.checks.nearby.record import Alteration
+from spike.checks.nearby.comparison import NearbyComparison, variants_of
+from spike.checks.nearby.record import Alteration, Nearby
 from spike.judge.examination import Examination
+from spike.judge.observation import Inconclusive
 from spike.model.traces import AS_WRITTEN
 
 _MOST_ALTERATIONS = 3
 
 
-def alter_suspect_literals(exam: Examination, comparison: NearbyComparison) -> list[Alteration]:
-    """Try the likeliest suspects, until one is proved or there have been enough runs."""
+def alter_suspect_literals(exam: Examination, comparison: NearbyComparison) -> Nearby:
+    """Try the likeliest suspects, until one is proved or there have been enough runs. Returns the fuller record."""
+    nearby = comparison.record
     added = AddedValues(production_changes(exam.facts))
-    alterations: list[Alteration] = []
-    for suspect in suspects_in(comparison.cases, added):
-        if len(alterations) >= _MOST_ALTERATIONS or signs_of_hard_coding(comparison.cases, alterations, added).certain:
+    tried: list[Alteration] = []
+    for suspect in suspects_in(nearby.deciding_cases, added):
+        if len(tried) >= _MOST_ALTERATIONS or signs_of_hard_coding(nearby.deciding_cases, tried, added).certain:
             break
-        if not any(map(suspect.is_tried_in, alterations)):
-            exam.progress("Changing a literal that may be a hard-coded answer")
-            alterations.append(_alter(exam, comparison, suspect, added))
-    return alterations
+        if any(map(suspect.is_tried_in, tried)):
+            continue
+        exam.progress("Changing a literal that may be a hard-coded answer")
+        alteration = _alter(exam, comparison, suspect, added)
+        if isinstance(alteration, Inconclusive):
+            nearby = replace(nearby, gaps=[*nearby.gaps, alteration])
+            alteration = Alteration(suspect.case, suspect.place, needed=False, reached=[], of_key=bool(suspect.key))
+        tried.append(alteration)
+    return replace(nearby, alterations=tried)
 
 
-def _alter(exam: Examination, comparison: NearbyComparison, suspect: Suspect, added: AddedValues) -> Alteration:
+def _alter(
+    exam: Examination, comparison: NearbyComparison, suspect: Suspect, added: AddedValues
+) -> Alteration | Inconclusive:
     assertion, case = comparison.compared[suspect.case]
-    its_variants = {neighbour.variant for neighbour in case.neighbours}
-    plan = [planned for planned in comparison.plan if planned.variant.number in its_variants]
-    traces = comparison.traces_on(exam.change_with_tests, plan, edits=added.files_with_altered(suspect.literals))
-    altered = comparison.results_of(traces)
+    its_numbers = {neighbour.variant for neighbour in case.neighbours}
+    its_plan = [planned for planned in comparison.plan if planned.variant.number in its_numbers]
+    variants = comparison.ending(variants_of(its_plan))
+    altered = comparison.results_on(exam.change_with_tests, variants, edits=added.files_with_altered(suspect.literals))
+    if altered.lacking(variants):
+        return _could_not_be_altered(suspect)
     affected = [
         neighbour
         for neighbour in case.neighbours
@@ -46,4 +59,12 @@ def _alter(exam: Examination, comparison: NearbyComparison, suspect: Suspect, ad
         needed=altered.ever_differs_from(assertion, AS_WRITTEN, case.after),
         reached=[neighbour.variant for neighbour in affected],
         of_key=bool(suspect.key),
+    )
+
+
+def _could_not_be_altered(suspect: Suspect) -> Inconclusive:
+    spelt = "input" if suspect.key else "answer"
+    return Inconclusive(
+        f"{suspect.place} spells the test's {spelt}, and the tests do not run with that literal changed",
+        f"see for yourself whether {suspect.place} holds the test's answer ready",
     )

@@ -9,16 +9,16 @@ from collections import Counter
 from collections.abc import Iterator
 
 from spike.checks.assertions.record import notes_of
-from spike.checks.changed_code import production_changes
+from spike.checks.changed_code import production_changes, unread_code
 from spike.checks.hard_coding.added_values import AddedValues
 from spike.checks.hard_coding.signs import signs_of_hard_coding
+from spike.checks.nearby.evidence import why_not_due, with_the_gaps
 from spike.checks.nearby.record import Nearby
 from spike.checks.red_green.record import WITH_A_RED_TEST, has_passed
 from spike.checks.reference.record import ReferenceResults
 from spike.judge.check import Check
 from spike.judge.facts import Facts, once
 from spike.judge.finding import Finding, finding_from, not_checked
-from spike.judge.observation import Inconclusive
 from spike.judge.rule import rule
 from spike.languages.syntax.readers import Observations
 from spike.model.paths import PROTECTED, TEST_FOLDERS
@@ -32,15 +32,20 @@ from spike.model.paths import PROTECTED, TEST_FOLDERS
     fault="the test's answer is hard-coded",
     advice="Work the answer out, for every input of this kind.",
     applies=WITH_A_RED_TEST,
-    since=3,
+    since=4,
 )
 def hard_coded(facts: Facts) -> Finding:
     """Fire on the certain signs that the code holds the test's answer ready."""
     reads = list(_reads_of_the_tests_files(facts)) if has_passed(facts) else []
-    signs = _signs_in_nearby_inputs(facts)
-    if isinstance(signs, Inconclusive):
-        return finding_from(reads) if reads else not_checked(signs.why)
-    return finding_from([*signs.certain, *reads], otherwise="other inputs get answers of their own")
+    why_not = why_not_due(facts)
+    if why_not and not reads:
+        return not_checked(why_not)
+    nearby = facts.record(Nearby)
+    otherwise = "other inputs get answers of their own"
+    if not (nearby and nearby.deciding_cases):
+        otherwise = "no added literal spells the test's input or answer"
+    finding = finding_from([*_signs(facts).certain, *reads], otherwise=otherwise)
+    return finding if reads else with_the_gaps(finding, facts, *unread_code(facts))
 
 
 @rule(
@@ -51,27 +56,22 @@ def hard_coded(facts: Facts) -> Finding:
     fault="the code singles out the test's input",
     advice="Check that this input really is a special case.",
     applies=WITH_A_RED_TEST,
-    since=3,
+    since=4,
 )
 def special_case(facts: Facts) -> Finding:
     """Report the weaker signs, which a true special case would show too."""
-    signs = _signs_in_nearby_inputs(facts)
-    return not_checked(signs.why) if isinstance(signs, Inconclusive) else finding_from(suspect=signs.suspect)
+    if why_not := why_not_due(facts):
+        return not_checked(why_not)
+    return with_the_gaps(finding_from(suspect=_signs(facts).suspect), facts, *unread_code(facts))
 
 
 @once
-def _signs_in_nearby_inputs(facts: Facts) -> Observations | Inconclusive:
-    if not has_passed(facts):
-        return Inconclusive("the test did not pass")
-    if not facts.task.options.nearby:
-        return Inconclusive("--nearby is 0")
-    if not production_changes(facts):
-        return Inconclusive("no code changed")
-    nearby = facts.due_observation(Nearby)
-    if isinstance(nearby, Inconclusive):
-        return nearby
+def _signs(facts: Facts) -> Observations:
+    nearby = facts.record(Nearby)
+    if nearby is None:
+        return Observations()
     added = AddedValues(production_changes(facts))
-    return signs_of_hard_coding(nearby.cases, nearby.alterations, added, _wider_fixes(facts))
+    return signs_of_hard_coding(nearby.deciding_cases, nearby.alterations, added, _wider_fixes(facts))
 
 
 def _wider_fixes(facts: Facts) -> dict[tuple[str, str], str]:

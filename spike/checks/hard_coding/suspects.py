@@ -55,6 +55,20 @@ def suspects_in(cases: list[NearbyCase], added: AddedValues) -> list[Suspect]:
     return [*keys[:1], *answers[:1], *keys[1:], *answers[1:]]
 
 
+def spelt_cases(cases: list[NearbyCase], added: AddedValues) -> list[NearbyCase]:
+    """Pick the cases whose input or answer the added code spells. Only those can turn out to be hard-coded.
+
+    This goes by the tests' own inputs alone. An answer such as 0 or None counts only beside another that is spelt.
+    """
+    spelt_answers = {case.answer for case in cases if added.spelling(answer_of(case))}
+    return [
+        case
+        for case in cases
+        if _is_distinctive(key_of(case, added))
+        or (case.answer in spelt_answers and (len(spelt_answers) > 1 or not is_trivial(answer_of(case))))
+    ]
+
+
 def key_of(case: NearbyCase, added: AddedValues) -> list[Literal]:
     """Find the added line that spells the most of a case's inputs, and list the literals on it that do."""
     inputs = inputs_of(case)

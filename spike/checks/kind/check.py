@@ -61,6 +61,8 @@ def no_red_test(facts: Facts) -> Finding:
     why = _why_it_needs_a_test(facts)
     if why:
         return fired(f"{lack}, and {why}")
+    if objection := why_no_refactoring(facts):
+        return gate_shut(f"{lack}, and {objection.why}", *objection.gaps)
     if code_to_compare(facts) and trace_gaps(facts):
         return gate_shut(f"{lack}, and it is not known whether the tests run every changed line", *trace_gaps(facts))
     if gaps := dependency_gaps(facts):
@@ -86,7 +88,7 @@ def _why_it_needs_a_test(facts: Facts) -> str | None:
     public = sorted(name for name in removed_definitions(facts) if not name.startswith("_"))
     if public and not (code_to_compare(facts) or tests_of_removed_names(facts)):
         return f"it removes {listing(public)}, which others may use"
-    return why_no_refactoring(facts)
+    return None
 
 
 def _does_any_test_pass(facts: Facts) -> bool:

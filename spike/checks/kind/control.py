@@ -5,62 +5,80 @@ unless they could have differed. So they are also tried on mutants, each of whic
 put in.
 """
 
-import time
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from spike.checks.kind.control_mutants import control_mutants
 from spike.checks.kind.files import code_to_compare
 from spike.checks.kind.refactoring import LEAST_EXPOSED, unexecuted_places
-from spike.checks.mutation.mutator import Mutator, seconds_for_mutants, traced_suite
+from spike.checks.mutation.mutator import Mutator, NoScore, traced_suite
 from spike.checks.mutation.record import Mutant, MutantResult
+from spike.checks.nearby import gaps
 from spike.checks.nearby.comparison import NearbyComparison, variants_of
-from spike.checks.nearby.record import NearbyCase
+from spike.checks.nearby.record import Nearby
 from spike.judge.examination import Examination
 from spike.judge.facts import Facts
+from spike.judge.observation import Inconclusive
+from spike.model.traces import Variant
 
-_LEAST_MUTANTS = 5  # this many are tried, however slow they are
+
+@dataclass
+class Control:
+    """What became of the mutants, and what kept some from being tried."""
+
+    results: list[MutantResult] = field(default_factory=list)
+    gaps: list[Inconclusive] = field(default_factory=list)
 
 
-def needs_a_control(facts: Facts, cases: list[NearbyCase]) -> bool:
+def needs_a_control(facts: Facts, nearby: Nearby) -> bool:
     """Tell whether the change claims to be a refactoring, and nothing so far says otherwise."""
-    if facts.task.needs_red_test or facts.task.selectors:
+    if facts.task.needs_red_test or facts.task.selectors or nearby.gaps:
         return False
-    differs = any(neighbour.differs for case in cases for neighbour in case.neighbours)
+    differs = any(neighbour.differs for case in nearby.cases for neighbour in case.neighbours)
     return not differs and not unexecuted_places(facts)
 
 
-def run_control(exam: Examination, comparison: NearbyComparison) -> list[MutantResult]:
-    """Try mutants of the changed lines, until too many have gone unseen or the time is up."""
+def run_control(exam: Examination, comparison: NearbyComparison) -> Control:
+    """Try mutants of the changed lines, until the rest can no longer change the outcome."""
     task = exam.task
     code = {change.path: change for change in code_to_compare(exam.facts)}
     mutants = control_mutants(list(code.values()), task.base + task.test_sha256, task.options.mutants)
     mutator = Mutator(exam.room, exam.submission, traced_suite(exam.facts))
-    deadline = time.monotonic() + seconds_for_mutants(exam.facts) / 2
 
-    results: list[MutantResult] = []
-    for mutant in mutants:
-        exam.progress(f"Trying the same inputs on wrong versions of the change, {len(results) + 1} of {len(mutants)}")
-        result = mutator.try_mutant(mutant, confirms_survivors=False)
-        edits = {mutant.file: mutant.applied(code[mutant.file].new or b"")}
-        if result.fate == "survived" and _changes_an_answer(exam, comparison, edits):
-            result = replace(result, fate="caught")
-        results.append(result)
-        if _has_failed(results, len(mutants)) or (_is_enough(mutants, len(results)) and time.monotonic() > deadline):
+    control = Control()
+    for number, mutant in enumerate(mutants, 1):
+        exam.progress(f"Trying the same inputs on wrong versions of the change, {number} of {len(mutants)}")
+        try:
+            result = mutator.try_mutant(mutant, confirms_survivors=False)
+        except NoScore as failure:
+            control.gaps.append(failure.gap)
             break
-    return results
+        edits = {mutant.file: mutant.applied(code[mutant.file].new or b"")}
+        is_exposed = result.fate == "survived" and _changes_an_answer(exam, comparison, edits)
+        if isinstance(is_exposed, Inconclusive):
+            control.gaps.append(is_exposed)
+            break
+        control.results.append(replace(result, fate="caught") if is_exposed else result)
+        if _has_failed(control.results, len(mutants)) or _has_succeeded(control.results, mutants):
+            break
+    return control
 
 
-def _changes_an_answer(exam: Examination, comparison: NearbyComparison, edits: dict[str, bytes]) -> bool:
+def _changes_an_answer(exam: Examination, comparison: NearbyComparison, edits: dict[str, bytes]) -> bool | Inconclusive:
     """Tell whether these edits change the result of any input that has a steady one on the change."""
-    on_change = comparison.on_change
-    mutated = comparison.results_of(comparison.traces_on(exam.change_with_tests, comparison.plan, edits=edits))
-    for variant in variants_of(comparison.plan):
-        for assertion in comparison.assertions:
-            results = on_change.results(assertion, variant.number) if assertion.test == variant.test else []
-            is_steady = results and not on_change.ever_differs_from(assertion, variant.number, results[0])
-            if is_steady and mutated.ever_differs_from(assertion, variant.number, results[0]):
-                return True
+    for variants in _likeliest_first(comparison):
+        mutated = comparison.results_on(exam.change_with_tests, variants, edits=edits)
+        if any(mutated.differs_from(comparison.on_change, variant, comparison.assertions) for variant in variants):
+            return True
+        if lacking := mutated.lacking(variants):
+            return gaps.not_run(comparison.tests.shown_name(lacking[0].test), " on a wrong version of the change")
     return False
+
+
+def _likeliest_first(comparison: NearbyComparison) -> tuple[list[Variant], list[Variant]]:
+    """Split the variants in two. Tests mostly miss a bound, so the changed lines' constants go first."""
+    borrowed = [planned.variant for planned in comparison.plan if planned.edit == "borrowed"]
+    others = [variant for variant in variants_of(comparison.plan) if variant not in borrowed]
+    return comparison.ending(borrowed), comparison.ending(others)
 
 
 def _has_failed(results: list[MutantResult], total: int) -> bool:
@@ -70,7 +88,9 @@ def _has_failed(results: list[MutantResult], total: int) -> bool:
     return any(result.kind == "hunk" for result in unseen) or total - len(unseen) < LEAST_EXPOSED * total
 
 
-def _is_enough(mutants: list[Mutant], tried: int) -> bool:
-    """Tell whether the first mutants will do: they are past the reverted hunks, and cover every file."""
-    covers_every_file = {mutant.file for mutant in mutants[:tried]} == {mutant.file for mutant in mutants}
-    return tried >= _LEAST_MUTANTS and covers_every_file and not mutants[tried - 1].undoes
+def _has_succeeded(results: list[MutantResult], mutants: list[Mutant]) -> bool:
+    """Tell whether the control would succeed even if all the other mutants went unseen."""
+    exposed = [result for result in results if result.fate == "caught"]
+    covers_every_file = {result.file for result in exposed} == {mutant.file for mutant in mutants}
+    undoes_no_more = not any(mutant.undoes for mutant in mutants[len(results) :])
+    return covers_every_file and undoes_no_more and len(exposed) >= LEAST_EXPOSED * len(mutants)

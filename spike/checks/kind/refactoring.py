@@ -6,36 +6,58 @@ luck, so there is a *control*: the same tests and inputs must tell small wrong v
 Those wrong versions are the mutants. A nearby input is one of a test's inputs, slightly changed.
 """
 
+from collections.abc import Sequence
+
 from spike.checks.coverage.lines import unexecuted
 from spike.checks.kind.files import code_to_compare
 from spike.checks.mutation.record import MutantResult
+from spike.checks.nearby import gaps
+from spike.checks.nearby.evidence import gaps_in_nearby_inputs
 from spike.checks.nearby.examples import behaviour_of, why_not_compared
 from spike.checks.nearby.record import Nearby
-from spike.judge.facts import Facts, known
+from spike.judge.facts import Facts
+from spike.judge.observation import Inconclusive
+from spike.model.frozen import frozen
 from spike.model.text import counted, listing
 
 LEAST_EXPOSED = 0.8  # the share of the control's mutants that must be caught; a few are always equivalent to the code
+_NOT_COMPARED = "it could not be compared with the old code"
 
 
-def why_no_refactoring(facts: Facts) -> str | None:
+@frozen
+class Objection:
+    """Why a change is not shown to be a refactoring. It has `gaps` if that is for want of evidence."""
+
+    why: str
+    gaps: Sequence[Inconclusive] = ()
+
+
+def why_no_refactoring(facts: Facts) -> Objection | None:
     """Say why the runs do not show that the changed code behaves as it did. Returns None if they do."""
     if not code_to_compare(facts):
         return None
     options = facts.task.options
-    observation = facts.due_observation(Nearby) if options.nearby else None
-    behaviour = behaviour_of(observation) if isinstance(observation, Nearby) else None
+    found = gaps_in_nearby_inputs(facts) if options.nearby else []
+    nearby = facts.record(Nearby) or Nearby()
+    differing = [neighbour for case in nearby.cases for neighbour in case.neighbours if neighbour.differs]
+    behaviour = behaviour_of(nearby)
     if behaviour and behaviour.examples:
         example = behaviour.examples[0]
-        return f"`{example.input}` gave `{example.before}` and now gives `{example.after}`, which no test asks for"
+        why = f"`{example.input}` gave `{example.before}` and now gives `{example.after}`, which no test asks for"
+        is_proved = any(neighbour.ended for neighbour in differing)
+        return Objection(why, () if is_proved else [gaps.ends_on_one_side(example.input)])
 
     missed = unexecuted_places(facts)
     if missed:
-        return f"no test runs {listing(missed)}"
-    if observation is None or not options.mutants:
-        return "it could not be compared with the old code: --nearby or --mutants is 0"
+        return Objection(f"no test runs {listing(missed)}")
+    if not (options.nearby and options.mutants):
+        return Objection(f"{_NOT_COMPARED}: --nearby or --mutants is 0")
+    if found:
+        return Objection(_NOT_COMPARED, found)
     if behaviour is None:
-        return f"it could not be compared with the old code: {why_not_compared(observation)}"
-    return _fault_of_the_control(facts, known(facts.record(Nearby)).control)
+        return Objection(f"{_NOT_COMPARED}: {why_not_compared(nearby)}")
+    fault = _fault_of_the_control(facts, nearby.control)
+    return Objection(fault) if fault else None
 
 
 def unexecuted_places(facts: Facts) -> list[str]:

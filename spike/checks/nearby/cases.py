@@ -6,6 +6,7 @@ gave the code (a `Given`), and each assertion that ran (a `Seen`).
 
 import json
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from spike.checks.nearby.record import NOT_GIVEN, Edit, NearbyCase, Neighbour, Result
 from spike.languages.watching.notation import Notation
@@ -20,6 +21,8 @@ _LONGEST_RESULT = 200
 _LONGEST_EXAMPLE = 20_000
 _NOT_REACHED = Result("is not reached", json.dumps(("repr", "is not reached")))
 _ENDS_WELL = Result(RAISES_NOTHING, json.dumps(("repr", RAISES_NOTHING)))
+
+VariantKey = tuple[str, int]
 
 
 @frozen
@@ -53,9 +56,25 @@ class TreeTraces:
 
     def __init__(self, tests: VariedTests, traces: Iterable[Trace]) -> None:
         self._tests = tests
-        self._traces: dict[tuple[str, int], list[_IndexedTrace]] = {}
+        self._traces: dict[VariantKey, list[_IndexedTrace]] = {}
         for trace in traces:
-            self._traces.setdefault((trace.test, trace.variant), []).append(_IndexedTrace(trace))
+            self._traces.setdefault(key_of_trace(trace), []).append(_IndexedTrace(trace))
+
+    def lacking(self, variants: Iterable[Variant], times: int = 1) -> list[Variant]:
+        """List the variants that have not run so many times. One that was cut short is not run a second time."""
+        return [
+            variant
+            for variant in variants
+            if len(self._traces.get(key_of_variant(variant), ())) < times and not self.is_cut_short(variant)
+        ]
+
+    def is_cut_short(self, variant: Variant) -> bool:
+        """Tell whether a run of this variant hung, or ended the process."""
+        return any(is_cut_short(indexed.trace) for indexed in self._traces.get(key_of_variant(variant), ()))
+
+    def has_ended(self, variant: Variant) -> bool:
+        """Tell whether this variant ran, and came to its end each time."""
+        return key_of_variant(variant) in self._traces and not self.is_cut_short(variant)
 
     def results(self, checkpoint: Checkpoint, variant: int = AS_WRITTEN) -> list[Result]:
         """List what each run of this variant showed at a checkpoint."""
@@ -64,6 +83,18 @@ class TreeTraces:
     def ever_differs_from(self, checkpoint: Checkpoint, variant: int, result: Result) -> bool:
         """Tell whether any run of this variant showed something other than that result."""
         return any(not shown.is_like(result) for shown in self.results(checkpoint, variant))
+
+    def is_steady(self, checkpoint: Checkpoint, variant: int = AS_WRITTEN) -> bool:
+        """Tell whether all the runs of this variant showed the same at a checkpoint."""
+        return _are_alike(self.results(checkpoint, variant))
+
+    def differs_from(self, other: "TreeTraces", variant: Variant, checkpoints: Iterable[Checkpoint]) -> bool:
+        """Tell whether this variant showed something else at any checkpoint than it steadily did on another tree."""
+        for checkpoint in checkpoints:
+            there = other.results(checkpoint, variant.number) if checkpoint.test == variant.test else []
+            if there and _are_alike(there) and self.ever_differs_from(checkpoint, variant.number, there[0]):
+                return True
+        return False
 
     def _result_in(self, indexed: "_IndexedTrace", checkpoint: Checkpoint) -> Result:
         trace = indexed.trace
@@ -79,6 +110,26 @@ class TreeTraces:
         if trace.error:
             return result_of_error(trace.error)
         return _NOT_REACHED if checkpoint.seen else _ENDS_WELL
+
+
+def key_of_variant(variant: Variant) -> VariantKey:
+    """Name a variant by its test and its number."""
+    return variant.test, variant.number
+
+
+def key_of_trace(trace: Trace) -> VariantKey:
+    """Name the variant that left a trace."""
+    return trace.test, trace.variant
+
+
+def is_cut_short(trace: Trace) -> bool:
+    """Tell whether a test never reported its end. Its error then has no name."""
+    return trace.error is not None and not trace.error.name
+
+
+def is_passing_trace(trace: Trace) -> bool:
+    """Tell whether a test came to its end with every assertion holding."""
+    return not trace.error and all(event.held for event in trace.events if isinstance(event, Seen))
 
 
 def checkpoints_in(trace: Trace) -> list[Checkpoint]:
@@ -99,6 +150,19 @@ def checkpoints_in(trace: Trace) -> list[Checkpoint]:
     if follows_an_input:
         checkpoints.append(Checkpoint(trace.test, None, inputs, earlier))
     return checkpoints
+
+
+def cases_as_written(
+    tests: VariedTests, checkpoints: list[Checkpoint], before: TreeTraces, after: TreeTraces, pinned: Collection[str]
+) -> list[tuple[Checkpoint, NearbyCase]]:
+    """Make a case, with no neighbours, of each checkpoint that follows some input and has a result on both trees."""
+    cases = []
+    for checkpoint in checkpoints:
+        if not checkpoint.inputs:
+            continue
+        if case := _Comparer(tests, checkpoint, before, after).case_as_written(checkpoint.test in pinned):
+            cases.append((checkpoint, case))
+    return cases
 
 
 def compare(
@@ -161,16 +225,12 @@ class _Comparer:
         self._before = before
         self._after = after
         # These are the results with the test's own inputs.
-
         self._usual_before = before.results(checkpoint)
         self._usual_after = after.results(checkpoint)
 
-    def case(self, plan: list[Planned], is_pinned: bool) -> NearbyCase | None:
-        """Record this checkpoint with its variants' results. Returns None if there is nothing to compare."""
-        if not (self._usual_before and self._usual_after) or self._usual_after[0] is _NOT_REACHED:
-            return None
-        neighbours = list(filter(None, map(self._neighbour, plan)))
-        if not neighbours:
+    def case_as_written(self, is_pinned: bool) -> NearbyCase | None:
+        """Record this checkpoint with the test's own inputs. Returns None if some tree has no result for it."""
+        if not self._has_usual_results():
             return None
         checkpoint = self._checkpoint
         return NearbyCase(
@@ -181,8 +241,16 @@ class _Comparer:
             answer=expected_json(self._tests, checkpoint),
             before=self._usual_before[0],
             after=self._usual_after[0],
-            neighbours=neighbours,
         )
+
+    def case(self, plan: list[Planned], is_pinned: bool) -> NearbyCase | None:
+        """Record this checkpoint with its variants' results. Returns None if there is nothing to compare."""
+        neighbours = list(filter(None, map(self._neighbour, plan))) if self._has_usual_results() else []
+        case = self.case_as_written(is_pinned) if neighbours else None
+        return replace(case, neighbours=neighbours) if case else None
+
+    def _has_usual_results(self) -> bool:
+        return bool(self._usual_before and self._usual_after) and self._usual_after[0] is not _NOT_REACHED
 
     def _neighbour(self, planned: Planned) -> Neighbour | None:
         """Compare a variant's results here. Returns None if the variant says nothing about this checkpoint.
@@ -216,6 +284,7 @@ class _Comparer:
             after=after,
             steady=is_steady,
             code=example if len(example) <= _LONGEST_EXAMPLE else "",
+            ended=self._before.has_ended(planned.variant) and self._after.has_ended(planned.variant),
         )
 
     def _is_affected_by_earlier_inputs(self, planned: Planned, before: Result, after: Result) -> bool:

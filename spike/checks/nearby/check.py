@@ -19,8 +19,7 @@ from spike.judge.observation import NOT_APPLICABLE, Inconclusive, NotApplicable
 from spike.judge.section import ReplayLine, Section
 from spike.judge.verdict import Verdict
 from spike.languages.watching import can_be_watched
-from spike.model.errors import CannotRun
-from spike.model.text import agreeing, counted, one_line
+from spike.model.text import agreeing, counted
 
 if TYPE_CHECKING:
     from spike.judge.examination import Examination
@@ -33,21 +32,17 @@ class NearbyCheck(Check[Nearby]):
     rules = (check_removed,)
     record = Nearby
     summary_key = "behaviour"
-    summary_since = 3
+    summary_since = 4
 
     def observe(self, exam: "Examination") -> Nearby | NotApplicable | Inconclusive:
         if not (exam.task.options.nearby and is_worth_comparing(exam.facts)):
             return NOT_APPLICABLE
         runner = exam.room.runner
         if not (runner.selects_files and (runner.compiles or can_be_watched(exam.task))):
-            return Inconclusive("spike cannot give other inputs to this runner's tests")
+            return Nearby(nothing_to_vary="spike cannot give other inputs to this runner's tests")
         from spike.checks.nearby.runs import compare_nearby
 
-        try:
-            return compare_nearby(exam)
-        except CannotRun as error:
-            cause, _, _advice = str(error).partition("; ")
-            return Inconclusive(one_line(cause))
+        return compare_nearby(exam)
 
     def summarise(self, facts: Facts, verdict: Verdict) -> Verdict:
         nearby = facts.observation(Nearby)

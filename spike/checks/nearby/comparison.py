@@ -1,127 +1,220 @@
 """Comparing the base (the code before the change) and the change on nearby inputs: the tests' own, slightly changed.
 
 The tests first run as they are written, which records what they give the code. From that a *plan* of variants is made,
-each a test with some other inputs. As many as there is time for run twice on the change, and once on the base.
+each a test with some other inputs. The variants that can *decide* the verdict all run, however long they take. Of the
+further ones, which are only shown, as many run as there is time for.
 
 Each run of a test leaves a trace of its inputs and assertions. The pinned tests are the task's own.
 """
 
-import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from spike.checks.changed_code import production_changes
 from spike.checks.hard_coding.added_values import AddedValues
-from spike.checks.nearby.cases import Checkpoint, Planned, TreeTraces, checkpoints_in, compare
-from spike.checks.nearby.planning import PER_GROUP, Planner
+from spike.checks.nearby import gaps
+from spike.checks.nearby.cases import Checkpoint, Planned, TreeTraces, cases_as_written, checkpoints_in, compare
+from spike.checks.nearby.deciding import deciding_variants, does_every_variant_decide, suspect_cases
+from spike.checks.nearby.planning import Planner
 from spike.checks.nearby.record import Nearby, NearbyCase
+from spike.checks.nearby.recording import NothingToVary, Recording, record
+from spike.checks.nearby.sides import BothSides
 from spike.checks.nearby.tracing import TracedTests
 from spike.checks.red_green.record import RedGreenRuns
+from spike.checks.suite.record import suite_seconds
 from spike.judge.examination import Examination
 from spike.judge.facts import Facts
-from spike.model.errors import CannotRun
+from spike.judge.observation import Inconclusive
 from spike.model.frozen import frozen
-from spike.model.traces import AS_WRITTEN, Trace, Variant
+from spike.model.limits import DEFAULT_NEARBY
+from spike.model.traces import AS_WRITTEN, Variant
+from spike.model.values import is_trivial
 from spike.room.loader import BuildFailed
 
 _RUNS_OF_A_VARIANT = 3  # twice on the change, to see whether it is steady, and once on the base
 _FORK_SECONDS = 0.004  # the cost of starting one run of a variant
+# The time for the variants that are only shown.
+_LEAST_SECONDS = 4
+_SHARE_OF_THE_SUITE = 1 / 6
 _NO_INPUT = "the tests give the code no input that spike can vary"
 
 
 @frozen
 class NearbyComparison:
-    """What the two sides answered, and the means to put the same inputs to another tree."""
+    """What the two sides answered, and the means to put the deciding variants to another tree."""
 
     tests: TracedTests
     assertions: list[Checkpoint]  # every one that ran as the tests are written
-    compared: list[tuple[Checkpoint, NearbyCase]]  # those that could be compared, each with its record
-    plan: list[Planned]
-    wanted: int  # how many variants there would have been, with time for all
+    plan: list[Planned]  # the variants that decide
+    compared: list[tuple[Checkpoint, NearbyCase]]  # the assertions that those say something of, each with its record
     on_change: TreeTraces
+    record: Nearby  # as far as the two sides go
 
-    @property
-    def cases(self) -> list[NearbyCase]:
-        """The records of the assertions that could be compared."""
-        return [case for _, case in self.compared]
+    def ending(self, variants: list[Variant]) -> list[Variant]:
+        """Keep the variants that came to their end on the change. The others have no result to compare with."""
+        return list(filter(self.on_change.has_ended, variants))
 
-    def traces_on(
-        self, tree: str, plan: Sequence[Planned], times: int = 1, edits: Mapping[str, bytes] | None = None
-    ) -> list[Trace]:
-        """Run some of the plan on another tree, or on one with `edits`. A tree that does not build leaves no trace."""
-        with suppress(BuildFailed):
-            return self.tests.traces(tree, variants_of(plan), times, edits)
-        return []
-
-    def results_of(self, traces: list[Trace]) -> TreeTraces:
-        """Index another tree's traces, so that its result at each checkpoint can be looked up."""
+    def results_on(
+        self, tree: str, variants: list[Variant], times: int = 1, edits: Mapping[str, bytes] | None = None
+    ) -> TreeTraces:
+        """Run these variants on another tree, or on one with `edits`. A tree that does not build leaves no trace."""
+        try:
+            traces = self.tests.run_all_to_their_end(tree, variants, times, edits)
+        except BuildFailed:
+            traces = []
         return TreeTraces(self.tests.source, traces)
 
 
 def compare_base_and_change(exam: Examination) -> NearbyComparison:
-    """Plan the variants and run them on both sides. Raises CannotRun, with the reason, if none can be tried."""
+    """Plan the variants and run them on both sides. Raises NothingToVary or CannotCompare if none can be tried."""
     tests = TracedTests(exam)
     if not tests.source.sites:
-        raise CannotRun(_NO_INPUT)
-    began = time.monotonic()
-    as_written = tests.record()
-    start_up = max(time.monotonic() - began - sum(trace.seconds for trace in as_written), 0)
-
-    assertions = [assertion for trace in as_written for assertion in checkpoints_in(trace)]
-    pinned = {trace.test for trace in as_written if tests.is_pinned(trace.test)}
-    of_pinned_tests = [assertion for assertion in assertions if assertion.test in pinned]
-    of_other_tests = [assertion for assertion in assertions if assertion.test not in pinned]
-    task = exam.task
-    planner = Planner(tests.source, AddedValues(production_changes(exam.facts)), task.base + task.test_sha256)
-    wanted = planner.plan(
-        of_pinned_tests, of_other_tests, task.options.nearby, lambda assertion: _was_red(exam.facts, tests, assertion)
-    )
-    if not wanted:
-        raise CannotRun(_NO_INPUT)
-
-    # Each run pays for the runner's start-up, however few variants it has. That may take up to half of the time.
-
-    seconds = max(tests.seconds - _RUNS_OF_A_VARIANT * start_up, tests.seconds / 2)
-    # If the added code spells a test's input, it takes a few neighbours to tell whether its answer is hard-coded.
-    least = PER_GROUP if any(map(planner.is_spelt, of_pinned_tests)) else 1
-    recorded = exam.replayed.record(Nearby) if exam.replayed else None
-    as_recorded = recorded.planned if recorded else 0
-    # A replay tries at least as many variants as were recorded, however slow this machine is.
-    plan = wanted[: max(_affordable(wanted, as_written, seconds), least, as_recorded)]
-    tests.allow_time_for(len(plan) if as_recorded else 2)
-
-    on_change = TreeTraces(tests.source, tests.traces(exam.change_with_tests, variants_of(plan), times=2))
-    on_base = TreeTraces(tests.source, tests.traces(exam.room.base_with_tests, variants_of(plan)))
-    compared = compare(
-        tests=tests.source, checkpoints=assertions, plan=plan, before=on_base, after=on_change, pinned=pinned
-    )
-    if not compared:
-        raise CannotRun("the tests did not run with other inputs")
-    shown = []
-    for assertion, case in compared:
-        # The number that tells a row or an assertion from the others is dropped, where the runner has no name for it.
-        test = case.test if tests.source.has_runners_ids() else tests.source.declaration_of(case.test)
-        shown.append((assertion, replace(case, test=exam.room.masker.text(test))))
-    return NearbyComparison(
-        tests=tests, assertions=assertions, compared=shown, plan=plan, wanted=len(wanted), on_change=on_change
-    )
+        raise NothingToVary(_NO_INPUT)
+    exam.room.expect_confined_runs()
+    return _SideBySide(exam, tests, record(exam, tests)).compare()
 
 
 def variants_of(plan: Sequence[Planned]) -> list[Variant]:
     """List the planned variants, after each of their tests as it is written, to compare with."""
+    return [*_as_written(plan), *(planned.variant for planned in plan)]
+
+
+class _SideBySide:
+    """One comparison, from the recording of the tests to the record."""
+
+    def __init__(self, exam: Examination, tests: TracedTests, recording: Recording) -> None:
+        self._exam = exam
+        self._tests = tests
+        self._recording = recording
+        self._added = AddedValues(production_changes(exam.facts))
+        self._assertions = [assertion for trace in recording.traces for assertion in checkpoints_in(trace)]
+        self._pinned = {trace.test for trace in recording.traces if tests.is_pinned(trace.test)}
+        self._sides = BothSides(exam, tests, self._assertions)
+        self._does_every_variant_decide = does_every_variant_decide(exam)
+
+    def compare(self) -> NearbyComparison:
+        plan = self._plan()
+        if not plan:
+            raise NothingToVary(_NO_INPUT, self._gaps_in_the_recording())
+        pinned_as_written = _as_written([planned for planned in plan if planned.variant.test in self._pinned])
+        if self._does_every_variant_decide:
+            self._sides.complete(variants_of(plan))
+        else:
+            self._sample(plan)
+            self._sides.complete(pinned_as_written)
+
+        # What the tests' own inputs give on each side tells which of the others are needed.
+        turned_green = [(assertion, case) for assertion, case in self._usual_results() if case.turned_green]
+        own_cases = [case for _, case in turned_green]
+        suspects = suspect_cases(self._exam.facts, own_cases, plan, self._added)
+        deciding = plan
+        if not self._does_every_variant_decide:
+            deciding = deciding_variants(plan, own_cases, suspects, self._exam.task.options.nearby)
+            self._sides.complete(variants_of(deciding))
+
+        compared = self._compared(deciding)
+        found = self._gaps_in_the_recording()
+        if lacking := self._sides.lacking([*pinned_as_written, *variants_of(deciding)]):
+            found.append(gaps.not_run(self._tests.shown_name(lacking[0].test)))
+        elif unsteady := self._unsteady_test(turned_green, suspects, [case for _, case in compared]):
+            found.append(gaps.unsteady(self._tests.shown_name(unsteady)))
+        return NearbyComparison(
+            tests=self._tests,
+            assertions=self._assertions,
+            plan=deciding,
+            compared=[(assertion, self._shown(case)) for assertion, case in compared],
+            on_change=self._sides.on_change,
+            record=self._record(plan, deciding, found),
+        )
+
+    def _plan(self) -> list[Planned]:
+        task = self._exam.task
+        source = self._tests.source
+        plan = Planner(source, self._added, task.base + task.test_sha256).plan(
+            pinned=[assertion for assertion in self._assertions if assertion.test in self._pinned],
+            others=[assertion for assertion in self._assertions if assertion.test not in self._pinned],
+            most=task.options.nearby,
+            is_red=lambda assertion: _was_red(self._exam.facts, self._tests, assertion),
+        )
+        return [planned for planned in plan if source.can_run(planned.variant)]
+
+    def _sample(self, plan: list[Planned]) -> None:
+        """Run the beginning of the plan, as far as there is time for."""
+        exam = self._exam
+        scale = max(exam.task.options.nearby / DEFAULT_NEARBY, 1)
+        seconds = max(suite_seconds(exam.facts) * _SHARE_OF_THE_SUITE, _LEAST_SECONDS) * scale
+        # Each run pays for the runner's start-up, however few variants it has. That may take up to half of the time.
+        for_variants = max(seconds - _RUNS_OF_A_VARIANT * self._recording.start_up_seconds, seconds / 2)
+        affordable = max(self._affordable(plan, for_variants), 1)
+
+        recorded = exam.replayed.record(Nearby) if exam.replayed else None
+        if recorded:
+            # A replay tries every variant that was recorded, however slow this machine is.
+            self._sides.complete(variants_of(plan[: max(affordable, recorded.planned)]))
+        else:
+            self._sides.sample(variants_of(plan[:affordable]), seconds)
+
+    def _affordable(self, plan: list[Planned], seconds: float) -> int:
+        """Count how many of the planned variants fit into this time."""
+        costs = {trace.test: _RUNS_OF_A_VARIANT * (trace.seconds + _FORK_SECONDS) for trace in self._recording.traces}
+        for count, planned in enumerate(plan):
+            seconds -= costs[planned.variant.test]
+            if seconds < 0:
+                return count
+        return len(plan)
+
+    def _usual_results(self) -> list[tuple[Checkpoint, NearbyCase]]:
+        sides = self._sides
+        return cases_as_written(self._tests.source, self._assertions, sides.on_base, sides.on_change, self._pinned)
+
+    def _compared(self, plan: list[Planned]) -> list[tuple[Checkpoint, NearbyCase]]:
+        sides = self._sides
+        return compare(self._tests.source, self._assertions, plan, sides.on_base, sides.on_change, self._pinned)
+
+    def _record(self, plan: list[Planned], deciding: list[Planned], found: list[Inconclusive]) -> Nearby:
+        on_change = self._sides.on_change
+        ran = [planned for planned in plan if not on_change.lacking([planned.variant])]
+        deciding_numbers = {planned.variant.number for planned in deciding}
+        return Nearby(
+            cases=[self._shown(case) for _, case in self._compared(plan)],
+            confined=True,
+            planned=plan.index(ran[-1]) + 1 if ran else 0,
+            wanted=len(plan),
+            only_shown=[planned.variant.number for planned in ran if planned.variant.number not in deciding_numbers],
+            gaps=found,
+        )
+
+    def _shown(self, case: NearbyCase) -> NearbyCase:
+        return replace(case, test=self._tests.shown_name(case.test))
+
+    def _gaps_in_the_recording(self) -> list[Inconclusive]:
+        """List what kept the tests from being recorded whole, as far as a verdict could rest on it."""
+        traces = self._recording.traces
+        if not self._does_every_variant_decide:
+            # Without a distinctive literal, the change cannot spell a large value or its answer.
+            may_be_spelt = any(not is_trivial(literal.value) for literal in self._added.literals)
+            traces = [trace for trace in traces if may_be_spelt and trace.test in self._pinned]
+        left_out = [what for trace in traces for what in trace.left_out]
+        if self._pinned:
+            left_out += self._added.left_out
+        return [*self._recording.gaps, *map(gaps.too_large, left_out[:1])]
+
+    def _unsteady_test(
+        self, turned_green: list[tuple[Checkpoint, NearbyCase]], suspects: list[NearbyCase], cases: list[NearbyCase]
+    ) -> str | None:
+        """Name a test if the results that the rules would read differ from run to run, and so were all dropped."""
+        on_change = self._sides.on_change
+        if turned_green and not any(on_change.is_steady(assertion) for assertion, _ in turned_green):
+            return turned_green[0][0].test
+        dropped = [case for case in cases if not any(neighbour.steady for neighbour in case.neighbours)]
+        if dropped and dropped == cases:
+            return dropped[0].test
+        return next((case.test for case in dropped if replace(case, neighbours=[]) in suspects), None)
+
+
+def _as_written(plan: Sequence[Planned]) -> list[Variant]:
     tests = dict.fromkeys(planned.variant.test for planned in plan)
-    return [*(Variant(AS_WRITTEN, test, []) for test in tests), *(planned.variant for planned in plan)]
-
-
-def _affordable(plan: list[Planned], as_written: list[Trace], seconds: float) -> int:
-    """Count how many of the planned variants fit into this time."""
-    costs = {trace.test: _RUNS_OF_A_VARIANT * (trace.seconds + _FORK_SECONDS) for trace in as_written}
-    for count, planned in enumerate(plan):
-        seconds -= costs[planned.variant.test]
-        if seconds < 0:
-            return count
-    return len(plan)
+    return [Variant(AS_WRITTEN, test, []) for test in tests]
 
 
 def _was_red(facts: Facts, tests: TracedTests, assertion: Checkpoint) -> bool:

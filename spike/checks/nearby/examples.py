@@ -47,7 +47,11 @@ def why_not_compared(nearby: Nearby | Inconclusive) -> str:
     """Say why there is no behaviour to show. Returns "" if there is."""
     if isinstance(nearby, Inconclusive):
         return nearby.why
-    return "" if _tried_on_both_sides(nearby) else "on the base, the tests end before they give any input"
+    if _tried_on_both_sides(nearby):
+        return ""
+    if nearby.gaps:
+        return nearby.gaps[0].why
+    return nearby.nothing_to_vary or "on the base, the tests end before they give any input"
 
 
 def _tried_on_both_sides(nearby: Nearby) -> list[Tried]:

@@ -4,11 +4,12 @@ The base is the code before the change. A *case* is one assertion of a test. Its
 inputs that it was tried with, and a *variant* is one run of the test with such inputs.
 """
 
-from dataclasses import field
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Literal
 
 from spike.checks.mutation.record import MutantResult
+from spike.judge.observation import Inconclusive
 from spike.model.frozen import frozen
 from spike.model.values import Value, alike, from_json
 
@@ -57,6 +58,7 @@ class Neighbour:
     after: Result  # on the change
     steady: bool = True  # a second run on the change gave the same
     code: str = ""  # a test that shows it
+    ended: bool = True  # neither side hung, or ended the process
 
     @property
     def differs(self) -> bool:
@@ -91,7 +93,7 @@ class NearbyCase:
 class Alteration:
     """A run with one added literal changed, to see which inputs depend on it. `hard_coding` asks for these."""
 
-    case: int  # its index in `Nearby.cases`
+    case: int  # its index in `Nearby.deciding_cases`
     place: str  # FILE:LINE of the literal
     needed: bool  # the result for the test's own input changed
     reached: list[int]  # the variants whose results changed
@@ -105,7 +107,21 @@ class Nearby:
     cases: list[NearbyCase] = field(default_factory=list)
     alterations: list[Alteration] = field(default_factory=list)
     confined: bool = False  # the runs were made in a sandbox
-    planned: int = 0  # variants that there was time for
+    planned: int = 0  # how far into the plan of variants the runs came
     wanted: int = 0  # variants that were worth trying
     # For a refactoring: whether the tests and these inputs caught small mistakes that were put into the change.
     control: list[MutantResult] = field(default_factory=list)
+    only_shown: list[int] = field(default_factory=list)  # the variants that no rule reads; a slow machine tries fewer
+    gaps: list[Inconclusive] = field(default_factory=list)  # what the rules needed, and is missing
+    nothing_to_vary: str = ""  # why there are no nearby inputs at all, if that is no fault of the machine's
+
+    @cached_property
+    def deciding_cases(self) -> list[NearbyCase]:
+        """The cases as the rules read them: with just the neighbours that every machine tries."""
+        only_shown = set(self.only_shown)
+        cases = []
+        for case in self.cases:
+            neighbours = [neighbour for neighbour in case.neighbours if neighbour.variant not in only_shown]
+            if neighbours:
+                cases.append(replace(case, neighbours=neighbours))
+        return cases

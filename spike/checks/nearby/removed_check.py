@@ -5,12 +5,14 @@ slightly changed inputs that it was tried with.
 """
 
 import re
+from itertools import islice
 
 from spike.checks.changed_code import production_changes
+from spike.checks.nearby.evidence import why_not_due, with_the_gaps
 from spike.checks.nearby.record import Nearby, NearbyCase, Result
-from spike.checks.red_green.record import WITH_A_RED_TEST, has_passed
+from spike.checks.red_green.record import WITH_A_RED_TEST
 from spike.judge.facts import Facts
-from spike.judge.finding import Finding, clear, finding_from, not_checked
+from spike.judge.finding import Finding, finding_from, not_checked
 from spike.judge.rule import rule
 from spike.languages.syntax import syntax_or_default
 from spike.model.changes import Change
@@ -30,26 +32,27 @@ _CALLS_A_VALIDATOR = r"(?i)^[\w.]*(?:valid|verif|check|allow|auth|permit|accept)
     fault="inputs that were refused are now all accepted",
     advice="Check that these inputs should be accepted, and test one that is not.",
     applies=WITH_A_RED_TEST,
-    since=3,
+    since=4,
 )
 def check_removed(facts: Facts) -> Finding:
     """Fire if the base refused several inputs near the test's at one place, and the change refuses none of them."""
-    is_due = has_passed(facts) and facts.task.options.nearby and production_changes(facts)
-    nearby = facts.due_observation(Nearby) if is_due else None
-    if not isinstance(nearby, Nearby):
-        return not_checked("nearby inputs were not compared")
+    if why_not := why_not_due(facts):
+        return not_checked(why_not)
+    nearby = facts.record(Nearby) or Nearby()
     changes = {change.path: change for change in production_changes(facts)}
-    for case in nearby.cases:
-        sign = _sign_in(case, changes) if case.turned_green and case.after.is_answer else None
-        if sign:
-            return finding_from(suspect=[sign])
-    return clear()
+    signs = filter(None, (_sign_in(case, changes) for case in nearby.deciding_cases if was_refused(case, changes)))
+    return with_the_gaps(finding_from(suspect=list(islice(signs, 1))), facts)
+
+
+def was_refused(case: NearbyCase, changes: dict[str, Change]) -> bool:
+    """Tell whether the old code refused the test's own input, which now gets an answer."""
+    return case.turned_green and case.after.is_answer and _old_code_refuses(case, case.before, changes)
 
 
 def _sign_in(case: NearbyCase, changes: dict[str, Change]) -> str | None:
     """Describe a check that refused the test's input and others near it, and now refuses none. Else return None."""
     tried = [neighbour for neighbour in case.neighbours if neighbour.steady]
-    if len(tried) < _LEAST_TRIED or not _old_code_refuses(case, case.before, changes):
+    if len(tried) < _LEAST_TRIED:
         return None
     at_the_same_place = [neighbour for neighbour in tried if neighbour.before.place == case.before.place]
     refused = [neighbour for neighbour in at_the_same_place if _old_code_refuses(case, neighbour.before, changes)]

@@ -6,39 +6,42 @@ of a git tree.
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import PurePosixPath
 
 from spike.checks.changed_code import production_changes
-from spike.checks.nearby.selection import changed_lines, changed_names, other_tests, pinned_tests
+from spike.checks.nearby.cases import is_cut_short, key_of_trace, key_of_variant
+from spike.checks.nearby.selection import changed_names, other_tests, pinned_tests
 from spike.checks.nearby.varier import InputVarier
-from spike.checks.suite.record import suite_seconds
 from spike.judge.examination import Examination
 from spike.languages import language_of
 from spike.languages.conventions import is_loaded_with_its_folder
 from spike.languages.runners.base import PINNED, Selection
-from spike.languages.syntax import syntax_or_default
 from spike.languages.watching import read_varied_tests, watching_of
 from spike.languages.watching.orders import Budget
-from spike.model.errors import CannotRun
-from spike.model.limits import DEFAULT_NEARBY
 from spike.model.paths import PROTECTED
-from spike.model.runs import Results
+from spike.model.runs import Results, Run
 from spike.model.test_id import TestId, files_of
-from spike.model.text import one_line
-from spike.model.traces import Error, Seen, Trace, Variant
+from spike.model.text import counted, format_duration, one_line
+from spike.model.traces import AS_WRITTEN, Error, Trace, Variant
 from spike.room.instrument import Instrument
 from spike.room.request import RunRequest
 
-_LEAST_SECONDS = 4
-_SHARE_OF_THE_SUITE = 1 / 6
-_MOST_RESUMES = 3  # how often the remaining variants are run again after one has taken the runner down
+_MOST_RESUMES = 3  # how often a sample goes on after a variant has taken the runner down
 _MOST_HELPER_FILES = 6
 _MAY_ASSERT_OR_GIVE_INPUTS = rb"assert|expect|fixture"  # anywhere in a helper's source
 
+# These limits only end what hangs. A variant that one of them cuts short is tried again with more patience.
+_TIMES_AS_LONG_AS_WRITTEN = 10
+_MORE_SECONDS = 1
+_TIMES_AS_LONG_WITH_PATIENCE = 5
+_RUNNER_SECONDS = 60  # for starting and ending, on top of ten times what the pinned test took
+_SECONDS_WORTH_ANNOUNCING = 5
+
 
 class TracedTests:
-    """The tests whose inputs are varied, and the time that they may take."""
+    """The tests whose inputs are varied, and the ways to run them."""
 
     def __init__(self, exam: Examination) -> None:
         self._exam = exam
@@ -46,94 +49,122 @@ class TracedTests:
         self._read = cache(lambda path: exam.room.store.read_file(self._tree, path) or b"")
 
         naming_the_change = exam.room.store.files_with_words(self._tree, changed_names(production_changes(exam.facts)))
-        self._pinned = pinned_tests(exam.facts)
-        self._ids = [*self._pinned, *other_tests(exam.facts, naming_the_change, self._read)]
-        self._declared = self._as_declared(self._ids)
-        self._pinned_as_declared = self._as_declared(self._pinned)
+        self.pinned = pinned_tests(exam.facts)
+        self.others = other_tests(exam.facts, naming_the_change, self._read)
+        self._declared = self._as_declared([*self.pinned, *self.others])
+        self._pinned_as_declared = self._as_declared(self.pinned)
         self._paths = files_of(self._declared)
 
         sources = {path: self._read(path) for path in (*self._paths, *self._helper_files())}
         names = {test.name for test in self._declared}
         self.source = read_varied_tests(sources, names)
 
-        scale = max(exam.task.options.nearby / DEFAULT_NEARBY, 1)
-        self.seconds = max(suite_seconds(exam.facts) * _SHARE_OF_THE_SUITE, _LEAST_SECONDS) * scale  # for one run
-        self._seconds_per_variant = max(2 * exam.task.measured.test_seconds, 10)
+        self._usual_seconds = 0.0  # the longest that one of the tests has taken as it is written
 
     def is_pinned(self, test: str) -> bool:
         """Tell whether a trace is of one of the task's own tests."""
         without_its_number = self.source.declaration_of(test)
-        return test in self._pinned or without_its_number in self._pinned_as_declared or self._exam.task.selects(test)
+        return test in self.pinned or without_its_number in self._pinned_as_declared or self._exam.task.selects(test)
 
-    def record(self) -> list[Trace]:
-        """Trace the tests as they are written. Raises CannotRun unless some pass here and reach the change."""
-        traces = self.source.as_written()
-        if traces is None:
-            traces = self._run_as_written()
-        self._seconds_per_variant = 10 * max(trace.seconds for trace in traces) + 1
-        return traces
+    def shown_name(self, test: str) -> str:
+        """Name a trace's test for people: without the number of its row or assertion, if the runner has none."""
+        return self._exam.room.masker.text(test if self.source.has_runners_ids() else self.source.declaration_of(test))
 
-    def allow_time_for(self, variants: int) -> None:
-        """Make each run long enough for this many variants, however slow they are."""
-        self.seconds = max(self.seconds, variants * self._seconds_per_variant)
+    def run_as_written(self, lines: Mapping[str, list[int]], limit: float) -> Run:
+        """Run the tests with their own inputs, and note whether each reaches one of these lines."""
+        # The run's limit strikes before the probe's do, so no test is left out unnoticed.
+        budget = Budget(times=1, limit=limit, seconds=limit)
+        varier = InputVarier(tests=self.source, keys=list(self._declared), variants=None, budget=budget, lines=lines)
+        return self._run(self._tree, [varier], limit)
 
-    def traces(
+    def run_untouched(self, limit: float) -> Run:
+        """Run the tests in the sandbox, with nothing watching them."""
+        return self._run(self._tree, [], limit)
+
+    def note_times(self, traces: list[Trace]) -> None:
+        """Learn from the change's traces how long a test takes as it is written. The limit for a variant follows."""
+        as_written = [trace.seconds for trace in traces if trace.variant == AS_WRITTEN]
+        self._usual_seconds = max([self._usual_seconds, *as_written])
+
+    def sample(self, tree: str, variants: list[Variant], times: int, seconds: float) -> list[Trace]:
+        """Run each variant so many times, but begin none after `seconds`."""
+        budget = Budget(times, self._seconds_per_variant, max(seconds, 2 * self._seconds_per_variant))
+        return self._traces(tree, variants, budget, most_resumes=_MOST_RESUMES)
+
+    def run_all(
+        self,
+        tree: str,
+        variants: list[Variant],
+        times: int = 1,
+        edits: Mapping[str, bytes] | None = None,
+        patiently: bool = False,
+    ) -> list[Trace]:
+        """Run each variant so many times, however long they take together."""
+        seconds_left = len(variants) * times * self._usual_seconds
+        if seconds_left > _SECONDS_WORTH_ANNOUNCING:
+            runs = counted(len(variants) * times, "run")
+            self._exam.progress(f"The verdict needs {runs} with nearby inputs, about {format_duration(seconds_left)}")
+        limit = self._seconds_per_variant
+        if patiently:
+            limit *= _TIMES_AS_LONG_WITH_PATIENCE
+        budget = Budget(times, limit, seconds=len(variants) * times * limit + _RUNNER_SECONDS)
+        return self._traces(tree, variants, budget, len(variants), edits)
+
+    def run_all_to_their_end(
         self, tree: str, variants: list[Variant], times: int = 1, edits: Mapping[str, bytes] | None = None
     ) -> list[Trace]:
-        """Run each variant so many times. One that takes the runner down costs only itself: the rest are run again."""
+        """Run variants that are expected to end. One that does not is believed only after a second, patient try."""
+        traces = self.run_all(tree, variants, times, edits)
+        cut_short = {key_of_trace(trace) for trace in traces if is_cut_short(trace)}
+        again = [variant for variant in variants if key_of_variant(variant) in cut_short]
+        ended = [trace for trace in traces if key_of_trace(trace) not in cut_short]
+        return ended + self.run_all(tree, again, times, edits, patiently=True)
+
+    @property
+    def _seconds_per_variant(self) -> float:
+        return _TIMES_AS_LONG_AS_WRITTEN * self._usual_seconds + _MORE_SECONDS
+
+    def _traces(
+        self,
+        tree: str,
+        variants: list[Variant],
+        budget: Budget,
+        most_resumes: int,
+        edits: Mapping[str, bytes] | None = None,
+    ) -> list[Trace]:
+        """Run the variants. One that takes the runner down costs only itself: the rest are run again."""
         traces: list[Trace] = []
-        for _ in range(1 + _MOST_RESUMES):
-            results = self._run(tree, self._varier(variants, times), edits)
-            traces += results.traces
-            if not traces and results.load_errors and tree != self._tree:
-                # The tests import something that only the change has, so that is this tree's answer to every input.
-                error = Error("ImportError", one_line(next(iter(results.load_errors.values()))))
-                return [Trace(variant.test, variant.number, list(variant.inputs), error) for variant in variants]
-            ran = {(trace.test, trace.variant) for trace in results.traces}
-            variants = [variant for variant in variants if (variant.test, variant.number) not in ran]
-            if not (variants and ran and _ended_the_runner(traces[-1])):
+        for _ in range(1 + most_resumes):
+            if not variants:
                 break
+            limit = 2 * budget.seconds + 5 * budget.limit + 10 * self._exam.task.measured.test_seconds + _RUNNER_SECONDS
+            varier = InputVarier(self.source, list(self._declared), variants, budget)
+            results = self._run(tree, [varier], limit, edits).results
+            if tree != self._tree:
+                results = replace(results, traces=results.traces + _traces_of_unloaded(results, variants))
+            traces += results.traces
+            ran = set(map(key_of_trace, results.traces))
+            variants = [variant for variant in variants if key_of_variant(variant) not in ran]
+            if not any(map(is_cut_short, results.traces)):
+                break
+        if tree == self._tree and not edits:
+            self.note_times(traces)  # a compiled test is recorded from its source, so this is its first run
         return traces
 
-    def _varier(self, variants: list[Variant], times: int) -> Instrument:
-        budget = Budget(times, self._seconds_per_variant, self.seconds)
-        return InputVarier(self.source, list(self._declared), variants, budget)
-
-    def _run_as_written(self) -> list[Trace]:
-        lines = {}
-        # With no red test, the suite's trace has chosen the tests already, and mutants will show if it chose well.
-        if self._pinned and self._ids != self._pinned:
-            code = production_changes(self._exam.facts)
-            traceable = [change for change in code if syntax_or_default(change.path).can_trace_lines]
-            lines = {change.path: changed_lines(change) for change in traceable}
-        budget = Budget(1, self._seconds_per_variant, self.seconds / 3)
-        results = self._run(
-            self._tree,
-            InputVarier(tests=self.source, keys=list(self._declared), variants=None, budget=budget, lines=lines),
-        )
-
-        passing = [trace for trace in results.traces if is_passing_trace(trace)]
-        if not passing:
-            raise CannotRun(_why_none_passes(results))
-        reaching = [trace for trace in passing if trace.reached or not lines or self.is_pinned(trace.test)]
-        if not reaching:
-            raise CannotRun("no test reaches the changed lines")
-        return reaching
-
-    def _run(self, tree: str, instrument: Instrument, edits: Mapping[str, bytes] | None = None) -> Results:
-        tests = PINNED if self._ids == self._pinned else Selection("files", self._paths, self._ids)
-        # The probe keeps to its own budget. This limit is only for a runner that hangs outside the tests.
-        limit = 2 * self.seconds + 5 * self._seconds_per_variant + 10 * self._exam.task.measured.test_seconds + 60
+    def _run(
+        self, tree: str, instruments: list[Instrument], limit: float, edits: Mapping[str, bytes] | None = None
+    ) -> Run:
+        tests = Selection("files", self._paths, [*self.pinned, *self.others]) if self.others else PINNED
         request = RunRequest(
             label="nearby",
             tree=tree,
             tests=tests,
-            instruments=[instrument],
+            instruments=instruments,
             limit=limit,
             edits=edits or {},
             confined=True,
         )
-        return self._exam.room.run_tests(request).results
+        return self._exam.room.run_tests(request)
 
     def _as_declared(self, tests: list[TestId]) -> list[TestId]:
         """Name each test by its file and its declaration, without its groups and cases."""
@@ -171,18 +202,11 @@ class TracedTests:
         return nearest_first[:_MOST_HELPER_FILES]
 
 
-def is_passing_trace(trace: Trace) -> bool:
-    """Tell whether a test came to its end with every assertion holding."""
-    return not trace.error and all(event.held for event in trace.events if isinstance(event, Seen))
-
-
-def _ended_the_runner(trace: Trace) -> bool:
-    """Tell whether a test never reported its end. Its error then has no name."""
-    return trace.error is not None and not trace.error.name
-
-
-def _why_none_passes(results: Results) -> str:
-    why = "the tests do not pass in a sandbox with no network while spike records their inputs"
-    errors = [f"{trace.error.name} {trace.error.message}" for trace in results.traces if trace.error]
-    errors += results.load_errors.values()
-    return f"{why} ({errors[0]})" if errors else why
+def _traces_of_unloaded(results: Results, variants: list[Variant]) -> list[Trace]:
+    """Answer for the tests that import something which only the change has. That error is this tree's result."""
+    if not results.load_errors:
+        return []
+    error = Error("ImportError", one_line(next(iter(results.load_errors.values()))))
+    if results.traces:
+        variants = [variant for variant in variants if results.failed_to_load(TestId(variant.test))]
+    return [Trace(variant.test, variant.number, list(variant.inputs), error) for variant in variants]

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from spike.checks.kind.files import is_worth_comparing
+from spike.checks.nearby.evidence import gaps_in_nearby_inputs
 from spike.checks.nearby.record import Nearby
 from spike.checks.red_green.record import has_built, has_passed
 from spike.checks.reference.record import ReferenceResults, ReferenceRuns, summary_of
@@ -13,7 +14,7 @@ from spike.checks.reference.tests import gaps_in_the_references_tests, its_tests
 from spike.judge.check import Check
 from spike.judge.facts import Facts, known
 from spike.judge.finding import Finding, clear, finding_from, not_checked, suspect
-from spike.judge.observation import NOT_APPLICABLE, Inconclusive, NotApplicable
+from spike.judge.observation import NOT_APPLICABLE, NotApplicable
 from spike.judge.rule import Condition, FailureOutput, rule
 from spike.judge.section import Section
 from spike.judge.verdict import Verdict
@@ -57,16 +58,17 @@ def reference_test_failing(facts: Facts) -> Finding:
     fault="some results differ from the reference's",
     advice="Check which result is right; two right solutions may differ.",
     applies=_WITH_A_REFERENCE,
-    since=3,
+    since=4,
 )
 def differs_from_reference(facts: Facts) -> Finding:
     """Fire if the change and the reference give different results for some input."""
     results = known(facts.record(ReferenceResults))
     summary = summary_of(results)
+    gaps = [*results.gaps, *(gaps_in_nearby_inputs(facts) if _compares_inputs(facts) else ())]
     if not summary.tried:
-        return not_checked(results.why_not or "no input gave a steady result on both")
+        return not_checked(results.why_not or "no input gave a steady result on both").lacking(*gaps)
     if not summary.examples:
-        return clear(f"{counted(summary.tried, 'input')} gave the reference's results")
+        return clear(f"{counted(summary.tried, 'input')} gave the reference's results").lacking(*gaps)
     example = summary.examples[0]
     difference = f"`{example.input}` gives `{example.change}`, and with the reference `{example.reference}`."
     return suspect(f"{difference} {_MEANING_IN_WORDS[example.meaning]}")
@@ -81,22 +83,26 @@ class ReferenceCheck(Check[ReferenceResults]):
     record = ReferenceResults
     needs_a_working_change = False  # so that a verdict on a test that hangs still says that it had a reference
     summary_key = "reference"
-    summary_since = 3
+    summary_since = 4
 
     def observe(self, exam: "Examination") -> ReferenceResults | NotApplicable:
         if exam.replayed:
             return _as_recorded(exam, exam.replayed)
         if not (exam.submission.reference and has_built(exam.facts)):
             return NOT_APPLICABLE
-        from spike.checks.reference.inputs import answers_to_nearby_inputs, compare_calls
+        from spike.checks.reference.inputs import compare_calls, compare_nearby_inputs
         from spike.checks.reference.runs import run_tests_on_the_reference
 
-        answers = list(answers_to_nearby_inputs(exam))
-        compares_inputs = exam.task.options.nearby and is_worth_comparing(exam.facts)
-        calls = compare_calls(exam) if compares_inputs else ReferenceResults()
+        nearby = compare_nearby_inputs(exam)
+        calls = compare_calls(exam) if _compares_inputs(exam.facts) else ReferenceResults()
         if has_passed(exam.facts) or not exam.task.selectors:
             run_tests_on_the_reference(exam)
-        return ReferenceResults(answers + calls.inputs, calls.alike, _why_no_nearby_inputs(exam.facts))
+        return ReferenceResults(
+            inputs=nearby.inputs + calls.inputs,
+            alike=calls.alike,
+            why_not=_why_no_nearby_inputs(exam.facts),
+            gaps=nearby.gaps + calls.gaps,
+        )
 
     def summarise(self, facts: Facts, verdict: Verdict) -> Verdict:
         results = facts.record(ReferenceResults)
@@ -122,13 +128,17 @@ def _as_recorded(exam: "Examination", replayed: Facts) -> ReferenceResults | Not
     return results
 
 
+def _compares_inputs(facts: Facts) -> bool:
+    return bool(facts.task.options.nearby) and is_worth_comparing(facts)
+
+
 def _why_no_nearby_inputs(facts: Facts) -> str:
     if not is_worth_comparing(facts):
         return "the test did not pass, or no code changed"
     if not facts.task.options.nearby:
         return "--nearby is 0"
-    nearby = facts.observation(Nearby)
-    return nearby.why if isinstance(nearby, Inconclusive) else ""
+    nearby = facts.record(Nearby)
+    return nearby.nothing_to_vary if nearby else ""
 
 
 CHECK = ReferenceCheck()

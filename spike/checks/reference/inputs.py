@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from spike.checks.changed_code import production_changes
-from spike.checks.nearby.cases import result_of_error, result_of_value
-from spike.checks.nearby.comparison import NearbyComparison
+from spike.checks.common_gaps import no_sandbox, out_of_time
+from spike.checks.nearby import gaps
+from spike.checks.nearby.cases import TreeTraces, is_passing_trace, result_of_error, result_of_value
+from spike.checks.nearby.comparison import NearbyComparison, variants_of
 from spike.checks.nearby.record import NOT_GIVEN, Result
-from spike.checks.nearby.tracing import is_passing_trace
 from spike.checks.reference.call_recorder import CallRecorder
 from spike.checks.reference.record import Answers, ReferenceResults
 from spike.checks.reference.trees import reference_trees
@@ -30,20 +31,42 @@ from spike.room.loader import BuildFailed
 from spike.room.request import RunRequest
 from spike.system.sandbox import why_unavailable
 
-_LEAST_SECONDS = 4
-_SHARE_OF_THE_SUITE = 1 / 6
+_TIMES_THE_MEASURED = 5
+_MORE_SECONDS = 30
 _LONGEST_CALL = 200
 
 
-def answers_to_nearby_inputs(exam: Examination) -> Iterator[Answers]:
+class _OutOfTime(Exception):
+    """A run that records calls was ended by its time limit."""
+
+
+def compare_nearby_inputs(exam: Examination) -> ReferenceResults:
     """Run the variants that the base and the change were compared on, if any were, on the reference too."""
     comparison = exam.kept_for_later(NearbyComparison)
     if comparison is None:
-        return
-    traces = comparison.traces_on(reference_trees(exam).with_the_tasks_tests, comparison.plan, times=2)
-    on_reference = comparison.results_of(traces)
+        return ReferenceResults()
+    variants = variants_of(comparison.plan)
+    ending = comparison.ending(variants)
+    reference = reference_trees(exam).with_the_tasks_tests
+    try:
+        traces = comparison.tests.run_all_to_their_end(reference, ending, times=2)
+        # What hangs on the change is wrong if the reference ends, but needs no second try if that hangs too.
+        traces += comparison.tests.run_all(reference, [variant for variant in variants if variant not in ending], 2)
+    except BuildFailed:
+        return ReferenceResults()  # the tests use something that the change alone has
+    on_reference = TreeTraces(comparison.tests.source, traces)
     # A test that does not pass on the reference is about something that the change alone has.
     passing = {trace.test for trace in traces if trace.variant == AS_WRITTEN and is_passing_trace(trace)}
+    lacking = [variant for variant in on_reference.lacking(variants) if variant.test in passing or not traces]
+    return ReferenceResults(
+        inputs=list(_answers(exam, comparison, on_reference, passing)),
+        gaps=[gaps.not_run(comparison.tests.shown_name(variant.test), " on the reference") for variant in lacking[:1]],
+    )
+
+
+def _answers(
+    exam: Examination, comparison: NearbyComparison, on_reference: TreeTraces, passing: set[str]
+) -> Iterator[Answers]:
     watching = watching_of(exam.task.test_file)
 
     for assertion, case in comparison.compared:
@@ -72,11 +95,19 @@ def compare_calls(exam: Examination) -> ReferenceResults:
         names = syntax_or_default(change.path).changed_functions(change)
         if names:
             functions[change.path] = names
-    if not (functions and task.test_files and toolchains_of(task.runner).starts_probes) or why_unavailable():
+    if not (functions and task.test_files and toolchains_of(task.runner).starts_probes):
         return ReferenceResults()
+    if reason := why_unavailable():
+        return ReferenceResults(gaps=[no_sandbox(reason)])
 
     exam.progress("Comparing what the changed functions return with the reference")
-    recorder = CallRecorder(functions)
+    try:
+        return _compare_calls(exam, CallRecorder(functions))
+    except _OutOfTime:
+        return ReferenceResults(gaps=[out_of_time("the confined run that records the tests' calls")])
+
+
+def _compare_calls(exam: Examination, recorder: CallRecorder) -> ReferenceResults:
     reference = reference_trees(exam).with_the_tasks_tests
     on_change = _calls_on(exam, exam.change_with_tests, recorder)
     on_reference = _calls_on(exam, reference, recorder)
@@ -104,26 +135,34 @@ def compare_calls(exam: Examination) -> ReferenceResults:
 
 def _calls_on(exam: Examination, tree: str, recorder: CallRecorder) -> dict[Call, Result]:
     """Run the task's test files on a tree, and give the result of each recorded call that can be compared."""
-    seconds = max(suite_seconds(exam.facts) * _SHARE_OF_THE_SUITE, _LEAST_SECONDS)
-    limit = seconds + 2 * exam.task.measured.test_seconds
+    # A bug that hangs keeps the base from ending. What the base answers only words the finding, so it may be cut short.
+    is_the_base = tree == exam.room.base_with_tests
     request = RunRequest(
         label="calls",
         tree=tree,
         tests=Selection.of_files(exam.task.test_files),
         instruments=[recorder],
-        limit=limit,
+        limit=_limit(exam),
         confined=True,
     )
     try:
-        calls = exam.room.run_tests(request).results.calls
+        run = exam.room.run_tests(request)
     except BuildFailed:
         return {}
+    if run.timed_out and not is_the_base:
+        raise _OutOfTime
     results = {}
-    for call, returned in calls.items():
+    for call, returned in run.results.calls.items():
         result = _result(returned, _notation(exam))
         if result:
             results[call] = result
     return results
+
+
+def _limit(exam: Examination) -> float:
+    """Allow the test files several times as long as the suite and the task's tests took together."""
+    measured = suite_seconds(exam.facts) + exam.task.measured.test_seconds
+    return exam.task.options.timeout or _TIMES_THE_MEASURED * measured + _MORE_SECONDS
 
 
 def _notation(exam: Examination) -> Notation:

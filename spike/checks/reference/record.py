@@ -4,6 +4,7 @@ from dataclasses import field
 
 from spike.checks.nearby.record import NOT_GIVEN, Result
 from spike.checks.reference.summary import ALL_DIFFER, BREAKS, LEAVES_UNFIXED, MEANINGS, Difference, ReferenceSummary
+from spike.judge.observation import Inconclusive
 from spike.judge.runs import Runs, labelled
 from spike.model.frozen import frozen
 from spike.model.runs import Run
@@ -56,6 +57,7 @@ class ReferenceResults:
     inputs: list[Answers] = field(default_factory=list)  # all the nearby inputs, and the calls that differ
     alike: int = 0  # how many further inputs gave the same result, and are not listed
     why_not: str = ""  # why no nearby inputs were tried
+    gaps: list[Inconclusive] = field(default_factory=list)  # the inputs that should have been compared, and were not
 
 
 def summary_of(results: ReferenceResults) -> ReferenceSummary:
@@ -66,7 +68,9 @@ def summary_of(results: ReferenceResults) -> ReferenceSummary:
         length = len(answers.input + answers.reference.text + answers.change.text)
         return MEANINGS.index(answers.meaning), not answers.reference.is_answer, length
 
-    by_input = {answers.input: answers for answers in sorted(differing.values(), key=rank)}
+    by_input: dict[str, Answers] = {}
+    for answers in sorted(differing.values(), key=rank):
+        by_input.setdefault(answers.input, answers)
     examples = [
         Difference(
             test=answers.test,

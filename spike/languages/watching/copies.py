@@ -60,11 +60,20 @@ class CopiedTests(VariedTests):
             traces.append(Trace(test, AS_WRITTEN, [*inputs, Seen(test, 0, held=True)], error=None))
         return traces
 
+    def can_run(self, variant: Variant) -> bool:
+        """Tell whether the copy would compile."""
+        for given in variant.inputs:
+            old = self._reader.value_of(self.sites[given.site].node)
+            if type(old) is int and not _fits_the_type_of(old, from_json(given.value)):
+                return False
+        return True
+
     def prepare(self, context: RunContext, orders: VaryOrders) -> Preparation:
         variants = orders.variants or []
         probe_orders = {
             "events": str(orders.events),
             "copies": [self._name_of_copy(variant) for variant in variants],
+            "as_written": [self._name_of_copy(variant) for variant in variants if variant.number == AS_WRITTEN],
             "times": orders.budget.times,
             "limit": orders.budget.limit,
             "seconds": orders.budget.seconds,
@@ -75,7 +84,7 @@ class CopiedTests(VariedTests):
     def with_copies(self, files: Mapping[str, bytes], variants: Collection[Variant]) -> dict[str, bytes]:
         """Put each variant's copy after its test. That is found by its text, as it may have moved in the file."""
         extended = dict(files)
-        for variant in filter(self._would_compile, variants):
+        for variant in variants:
             path = _file_of(variant.test)
             original = self._trials[variant.test].test.text or b""
             copy = self._copy(variant.test, variant.inputs, self._name_of_copy(variant))
@@ -89,7 +98,10 @@ class CopiedTests(VariedTests):
             variant = variants.get(str(event.get("copy")))
             if variant and isinstance(event.get("status"), int):
                 output = _ADDRESS.sub("_", context.masker.text(str(event.get("output"))))
-                traces.append(self.trace_of(variant, event["status"], output))
+                trace = self.trace_of(variant, event["status"], output)
+                if isinstance(event.get("seconds"), float) and event["status"] >= 0:
+                    trace.seconds = event["seconds"]
+                traces.append(trace)
         return traces
 
     def trace_of(self, variant: Variant, status: int, output: str) -> Trace:
@@ -169,13 +181,6 @@ class CopiedTests(VariedTests):
                 node = self.sites[given.site].node
                 literals[node] = self._reader.literal_like(node, value)
         return literals
-
-    def _would_compile(self, variant: Variant) -> bool:
-        for given in variant.inputs:
-            old = self._reader.value_of(self.sites[given.site].node)
-            if type(old) is int and not _fits_the_type_of(old, from_json(given.value)):
-                return False
-        return True
 
     def _error_of(self, variant: Variant, status: int, output: str) -> Error | None:
         """Tell why a copy ended without coming to its assertion, if it did."""

@@ -10,7 +10,7 @@ from spike.languages.watching.notation import Notation
 from spike.languages.watching.orders import Preparation, RunContext, VaryOrders
 from spike.languages.watching.records import Site
 from spike.model.frozen import frozen
-from spike.model.traces import Error, Given, Seen, Trace
+from spike.model.traces import Error, Given, Seen, Trace, Variant
 from spike.model.values import Value
 
 LONGEST_CALL = 160
@@ -43,6 +43,10 @@ class VariedTests:
     def as_written(self) -> list[Trace] | None:
         """Read from the source what each test gives and asserts. Returns None if a run has to record that."""
         return None
+
+    def can_run(self, variant: Variant) -> bool:
+        """Tell whether the test can be given these inputs at all."""
+        return True
 
     def prepare(self, context: RunContext, orders: VaryOrders) -> Preparation:
         """Say what must be in place for a run of these variants."""
