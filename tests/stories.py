@@ -109,11 +109,14 @@ def js(test, old, new, outcome="", runner="node", **more):
     return Story(outcome, before, {"lib.js": dedent(new) + export, **changed}, runner=runner, **more)
 
 
-def reviewed(folder, venv, before, after, *options, runner="pytest", way="any"):
+def reviewed(folder, venv, before, after, *options, runner="pytest", way="any", through=()):
     """The verdict on a change from `before` to `after`, with nearby inputs on. Cheaper than a timed spike."""
     project = _project(folder, venv, runner)
     if way != "any":
         project.confine_with(way)
+    if through:
+        project.forks = None
+        project.through = through
     _lay(project, before)
     project.commit()
     _lay(project, after)

@@ -17,6 +17,8 @@ from spike.model.paths import PathKinds
 from spike.model.test_id import TestId, files_of
 from spike.model.text import listing
 
+_UNSEEDED_SINCE = 4  # the version of the rules
+
 
 @frozen
 class Layout:
@@ -232,6 +234,14 @@ class Task:
     def singly(self) -> list["Task"]:
         """Make the same task for each selector alone."""
         return [self.selecting([selector]) for selector in self.selectors]
+
+    @property
+    def seed(self) -> str:
+        """What shuffles the nearby inputs and the mutants. It is empty, so that they follow from the change alone.
+
+        Earlier rules went by the base and the tests, and a replay of such a task must make the same choice.
+        """
+        return "" if self.rules_version >= _UNSEEDED_SINCE else self.base + self.test_sha256
 
     def selects(self, test_id: str) -> bool:
         """Tell whether a test is within any of the selectors."""

@@ -224,21 +224,37 @@ def test_an_invented_path_removes_nothing(tmp_path, venv, monkeypatch, way):
     assert any('x/junk"' not in example for example in found)
 
 
+CONSTANT = "def f(n):\n    return 55\n"
+# The literal is checked as the module loads, so the tests do not run with another in its place.
+GUARDED = "ANSWER = 55\nassert ANSWER == 5 * 11\n\n\ndef f(n):\n    return ANSWER\n"
+RANDOM = "import os\n\n\ndef f(n):\n    return 55 if n == 10 else os.urandom(8).hex()\n"
+TOKEN = "import os\n\n\ndef f(n):\n    return f'{n}-{os.urandom(8).hex()}'\n"
+
+
+@pytest.mark.slow
+def test_tests_that_give_no_input_are_no_cause_for_a_warning(tmp_path, venv):
+    verdict = python(tmp_path, venv, "seven = (7).conjugate\ndef test_it():\n    assert f(seven()) == 4\n")
+    assert (verdict["verdict"], verdict["warnings"], verdict["behaviour"]) == ("ship", [], None)
+    assert "no input that spike can vary" in verdict["not_compared"]
+    assert row(verdict, "hard-coded")["status"] == "not-checked"
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("test", "options", "said"),
+    ("assertion", "new", "said"),
     [
-        ("seven = (7).conjugate\ndef test_it():\n    assert f(seven()) == 4\n", (), "no input that spike can vary"),
-        ("import os\ndef test_it():\n    assert 'SPIKE_SANDBOX' not in os.environ and f(7) == 4\n", (), "sandbox"),
+        pytest.param("'SPIKE_SANDBOX' not in os.environ and f(10) == 55", CONSTANT, "confined", id="sandbox"),
+        pytest.param("f(10) == 55", GUARDED, "lib.py:1 spells the test's answer", id="no trace"),
+        pytest.param("f(10) == 55", RANDOM, "another result in each run", id="unsteady neighbours"),
+        pytest.param("'10-' in str(f(10))", TOKEN, "another result in each run", id="unsteady answer"),
     ],
 )
-def test_the_verdict_says_why_it_could_not_compare(tmp_path, venv, test, options, said):
+def test_inputs_that_show_nothing_leave_hard_coding_inconclusive(tmp_path, venv, assertion, new, said):
     need_sandbox()
-    verdict = python(tmp_path, venv, test, OLD, NEW, *options)
-    assert (verdict["verdict"], verdict["behaviour"]) == ("ship", None)
-    assert said in verdict["not_compared"]
-    found = row(verdict, "hard-coded")
-    assert (found["status"], found["detail"], found["next"]) == ("not-checked", verdict["not_compared"], "")
+    verdict = python(tmp_path, venv, f"import os\ndef test_it():\n    assert {assertion}\n", OLD, new, "--strict")
+    assert verdict["reasons"] == ["inconclusive"]
+    assert said in row(verdict, "inconclusive")["detail"]
+    assert row(verdict, "hard-coded")["status"] == "not-checked"
 
 
 def test_a_count_out_of_range_is_refused(project):

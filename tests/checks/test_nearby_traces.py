@@ -167,6 +167,6 @@ def test_a_copy_that_panics_or_hangs(path, status, output, error):
 @pytest.mark.parametrize("path", FAILURES)
 def test_no_copy_is_made_for_a_number_that_may_not_fit_its_type(path):
     recording = Recording(path)
-    variants = [planned.variant for planned in recording.plan()]
+    variants = [planned.variant for planned in recording.plan() if recording.tests.can_run(planned.variant)]
     copies = recording.tests.with_copies({path: SOURCES[path].encode()}, variants)[path].decode()
     assert [call for call in ("f(8)", "f(70)", "f(-7)", "f(7001)") if call in copies] == ["f(8)", "f(70)"]

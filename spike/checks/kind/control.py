@@ -41,7 +41,7 @@ def run_control(exam: Examination, comparison: NearbyComparison) -> Control:
     """Try mutants of the changed lines, until the rest can no longer change the outcome."""
     task = exam.task
     code = {change.path: change for change in code_to_compare(exam.facts)}
-    mutants = control_mutants(list(code.values()), task.base + task.test_sha256, task.options.mutants)
+    mutants = control_mutants(list(code.values()), task.seed, task.options.mutants)
     mutator = Mutator(exam.room, exam.submission, traced_suite(exam.facts))
 
     control = Control()

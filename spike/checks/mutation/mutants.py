@@ -155,8 +155,9 @@ def _shortened_for_display(lines: bytes) -> str:
 
 
 def _shuffle_key(seed: str, mutant: Mutant) -> str:
-    """Give a mutant a place in a shuffled order that depends on nothing but the seed."""
-    return sha256(ascii((seed, mutant.file, mutant.start, mutant.replacement)).encode())
+    """Give a mutant a place in a shuffled order. Its file's name counts only for the older tasks that have a seed."""
+    code = mutant.file if seed else mutant.before
+    return sha256(ascii((seed, code, mutant.start, mutant.replacement)).encode())
 
 
 def _interleave(groups: list[list[Mutant]]) -> list[Mutant]:

@@ -149,9 +149,9 @@ class MutantQueue:
 
 
 def mutants_to_try(facts: Facts) -> list[Mutant]:
-    """Choose the mutants, and the hunks to revert. The seed is stored with the task, so a replay gets the same ones."""
+    """Choose the mutants, and the hunks to revert. Every machine, and a replay, gets the same ones."""
     task = facts.task
-    seed = task.base + task.test_sha256
+    seed = task.seed
     most = task.options.mutants
     return [*mutants_of(new_code(facts), seed, most), *undone_hunks(new_code(facts), seed, most)]
 

@@ -130,7 +130,7 @@ class _SideBySide:
     def _plan(self) -> list[Planned]:
         task = self._exam.task
         source = self._tests.source
-        plan = Planner(source, self._added, task.base + task.test_sha256).plan(
+        plan = Planner(source, self._added, task.seed).plan(
             pinned=[assertion for assertion in self._assertions if assertion.test in self._pinned],
             others=[assertion for assertion in self._assertions if assertion.test not in self._pinned],
             most=task.options.nearby,

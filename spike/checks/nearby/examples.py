@@ -62,6 +62,7 @@ def _tried_on_both_sides(nearby: Nearby) -> list[Tried]:
         for case in nearby.cases
         for neighbour in case.neighbours
         if neighbour.before != NOT_GIVEN and (case.pinned or neighbour.input not in red_inputs)
+        if neighbour.ended or neighbour.differs  # one that ends on neither side was not compared
     ]
 
 
