@@ -10,7 +10,8 @@ from dataclasses import dataclass, field, replace
 from spike.checks.kind.control_mutants import control_mutants
 from spike.checks.kind.files import code_to_compare
 from spike.checks.kind.refactoring import LEAST_EXPOSED, unexecuted_places
-from spike.checks.mutation.mutator import Mutator, NoScore, traced_suite
+from spike.checks.mutation.mutant_runs import NoScore
+from spike.checks.mutation.mutator import Mutator, traced_suite
 from spike.checks.mutation.record import Mutant, MutantResult
 from spike.checks.nearby import gaps
 from spike.checks.nearby.comparison import NearbyComparison, variants_of
@@ -50,7 +51,7 @@ def run_control(exam: Examination, comparison: NearbyComparison) -> Control:
         try:
             result = mutator.try_mutant(mutant, confirms_survivors=False)
         except NoScore as failure:
-            control.gaps.append(failure.gap)
+            control.gaps.append(replace(failure.gap, why=exam.room.masker.text(failure.gap.why)))
             break
         edits = {mutant.file: mutant.applied(code[mutant.file].new or b"")}
         is_exposed = result.fate == "survived" and _changes_an_answer(exam, comparison, edits)

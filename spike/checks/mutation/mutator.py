@@ -20,14 +20,13 @@ from spike.checks.coverage.tracer import LineTracer
 from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.mutation.mutant_runs import Edits, MutantRuns, NoScore, tests_out_of_time
 from spike.checks.mutation.record import Mutant, MutantOutcome, MutantResult
-from spike.checks.suite.record import SuiteRuns, suite_seconds
+from spike.checks.suite.record import SuiteRuns
 from spike.judge.facts import Facts
 from spike.judge.observation import Inconclusive
 from spike.languages.runners.base import PINNED, SUITE, Selection
 from spike.languages.syntax import syntax_or_default
 from spike.model.errors import CannotRun
 from spike.model.frozen import frozen
-from spike.model.limits import DEFAULT_MUTANTS
 from spike.model.paths import PRODUCTION, TEST
 from spike.model.runs import Results, Run, pinned_failure
 from spike.model.submission import Submission
@@ -37,8 +36,6 @@ from spike.room.contents import with_new_tests, with_protected_as_pinned
 from spike.room.request import RunRequest
 from spike.room.room import Room
 from spike.system.sandbox import why_unavailable
-
-__all__ = ["Mutator", "NoScore", "seconds_for_mutants", "traced_suite"]
 
 _QUICK_SUITE_SECONDS = 10  # without a gate, a suite that is quicker than this meets every survivor
 _DID_NOT_END = "it did not end"
@@ -63,16 +60,6 @@ class _Reach:
 
     tests: list[TestId]
     is_complete: bool  # the trace shows that no other test did
-
-
-def seconds_for_mutants(facts: Facts) -> float:
-    """Allow the mutants a quarter of the suite's time. A quick suite leaves them up to a minute.
-
-    Asking for more mutants than the default raises the time in proportion.
-    """
-    suite = suite_seconds(facts)
-    scale = max(facts.task.options.mutants / DEFAULT_MUTANTS, 1)
-    return max(suite / 4, 60 - 2 * suite) * scale
 
 
 def traced_suite(facts: Facts) -> Run | None:

@@ -18,13 +18,16 @@ from multiprocessing.connection import Connection
 from multiprocessing.sharedctypes import Synchronized
 
 from spike.checks.changed_code import new_code
+from spike.checks.mutation.mutant_runs import NoScore
 from spike.checks.mutation.mutants import mutants_of, statements_by_fate, undone_hunks
-from spike.checks.mutation.mutator import Mutator, NoScore, seconds_for_mutants, traced_suite
+from spike.checks.mutation.mutator import Mutator, traced_suite
 from spike.checks.mutation.record import Mutant, MutantResult, MutantResults
+from spike.checks.suite.record import suite_seconds
 from spike.judge.examination import Examination
 from spike.judge.facts import Facts
 from spike.judge.observation import Inconclusive
 from spike.model.errors import SpikeError
+from spike.model.limits import DEFAULT_MUTANTS
 from spike.model.submission import Submission
 from spike.model.task import Task
 from spike.room.room import open_room
@@ -146,6 +149,16 @@ class MutantQueue:
 
     def _masked(self, gap: Inconclusive) -> Inconclusive:
         return replace(gap, why=self._exam.room.masker.text(gap.why))
+
+
+def seconds_for_mutants(facts: Facts) -> float:
+    """Allow the mutants a quarter of the suite's time. A quick suite leaves them up to a minute.
+
+    Asking for more mutants than the default raises the time in proportion.
+    """
+    suite = suite_seconds(facts)
+    scale = max(facts.task.options.mutants / DEFAULT_MUTANTS, 1)
+    return max(suite / 4, 60 - 2 * suite) * scale
 
 
 def mutants_to_try(facts: Facts) -> list[Mutant]:

@@ -21,6 +21,7 @@ from spike.room.request import RunRequest
 
 _FILES_IN_A_BATCH = 20
 _RECHECKS_ON_THE_CHANGE = 2
+_SECONDS_BEFORE_TIMING_THE_BASE = 300
 _RULES_VERSION_THAT_RUNS_EVERY_FILE = 4
 
 
@@ -62,7 +63,7 @@ def _run_in_batches(exam: Examination, files: list[str]) -> _Sweep:
         files_left = sum(len(batch) for batch in waiting)
         exam.progress(f"Running the other tests that may reach the change, {counted(files_left, 'file')} left")
         batch = waiting.pop(0)
-        run = exam.room.run_tests(RunRequest("related", exam.change, Selection.of_files(batch)))
+        run = _on_the_change(exam, Selection.of_files(batch))
         results = run.results
         ended_early = not results.tests or results.unreached() or "crashed" in results.tests.values()
         if len(batch) > 1 and run.timed_out:
@@ -77,6 +78,19 @@ def _run_in_batches(exam: Examination, files: list[str]) -> _Sweep:
             never_started = not (results.tests or run.timed_out)
             sweep.unloaded += [path for path in batch if never_started or path in results.load_errors]
     return sweep
+
+
+def _on_the_change(exam: Examination, tests: Selection) -> Run:
+    """Run tests that were never timed. If they take long, the base tells whether they hang or are only slow."""
+    limit = exam.task.options.timeout or _SECONDS_BEFORE_TIMING_THE_BASE
+    run = exam.room.run_tests(RunRequest("related", exam.change, tests, limit=limit))
+    if not run.timed_out or exam.task.options.timeout:
+        return run
+    on_base = exam.room.run_tests(RunRequest("related", exam.task.base, tests, afresh=True))
+    longer_limit = time_limits.for_tests_that_just_took(exam.task, on_base.seconds)
+    if on_base.timed_out or longer_limit <= limit:
+        return run
+    return exam.room.run_tests(RunRequest("related", exam.change, tests, limit=longer_limit))
 
 
 def _keep_what_was_recorded(sweep: _Sweep, replayed: Facts) -> None:
