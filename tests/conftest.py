@@ -29,9 +29,14 @@ def pytest_configure(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark as `exhaustive` all but one in N of the slow cases of a test that is `sampled(N)`."""
+    """Mark as `exhaustive` all but one in N of the slow cases of a test that is `sampled(N)`.
+
+    Whatever is `exhaustive` is `slow` too.
+    """
     slow_cases = defaultdict(list)
     for item in items:
+        if item.get_closest_marker("exhaustive"):
+            item.add_marker("slow")
         if item.get_closest_marker("sampled") and item.get_closest_marker("slow"):
             slow_cases[item.function].append(item)
     for function, cases in slow_cases.items():

@@ -56,7 +56,8 @@ def not_checked(why: str) -> Finding:
 
 def inconclusive(*gaps: Inconclusive) -> Finding:
     """Report that a rule applies, and could not get its evidence."""
-    return Finding("not-checked", listing([gap.why for gap in gaps], separator="; "), gaps=gaps)
+    causes = dict.fromkeys(gap.why for gap in gaps)
+    return Finding("not-checked", listing(causes, separator="; "), gaps=gaps)
 
 
 def gate_shut(detail: str, *gaps: Inconclusive) -> Finding:

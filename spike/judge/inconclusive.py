@@ -34,7 +34,7 @@ def inconclusive_rule(others: Sequence[Rule]) -> Rule:
                 finding = other.finding(facts)
             except MissingFact:
                 continue  # that kills by itself
-            for gap in finding.gaps:
+            for gap in dict.fromkeys(finding.gaps):
                 rules_by_gap.setdefault(gap, []).append(other.id)
             if finding.gaps and finding.level == "fired" and not other.is_waived(facts):
                 is_a_gate_shut = True

@@ -8,6 +8,7 @@ from typing import Literal
 
 from spike.judge.facts import Facts, once
 from spike.judge.finding import Finding, not_checked
+from spike.judge.observation import Inconclusive
 from spike.model.frozen import frozen
 
 # kill: it always kills. waivable: it kills unless --allow names it. warning: it kills only under --strict.
@@ -55,12 +56,17 @@ class Rule:
     is_about_passing: bool
     output: FailureOutput | None
     caption: str
+    record: type | None = None  # that of its check; the table fills it in
 
     def finding(self, facts: Facts) -> Finding:
-        """Work out what this rule finds, only once for the same facts. Raises MissingFact."""
+        """Work out what this rule finds. It is never clear if its check was inconclusive. Raises MissingFact."""
         if self.applies and not self.applies.is_met(facts):
             return not_checked(self.applies.otherwise)
-        return once(self.find)(facts)
+        finding = once(self.find)(facts)
+        observation = facts.observation(self.record) if self.record else None
+        if isinstance(observation, Inconclusive) and observation not in finding.gaps:
+            return finding.lacking(observation)
+        return finding
 
     def is_waived(self, facts: Facts) -> bool:
         """Tell whether --allow lowers this rule to a warning."""

@@ -1,5 +1,8 @@
 """The kill table: the rules of all the checks, in the order in which a verdict lists them."""
 
+from dataclasses import replace
+from operator import attrgetter
+
 from spike.judge.checks import CHECKS
 from spike.judge.inconclusive import inconclusive_rule
 from spike.judge.rule import IN_A_TIMED_SPIKE, Rule
@@ -7,10 +10,9 @@ from spike.judge.rule import IN_A_TIMED_SPIKE, Rule
 # Raise this whenever a rule comes or changes what it finds, and put the new number in that rule's `since`.
 RULES_VERSION = 4
 
-_OF_THE_CHECKS = sorted((rule for check in CHECKS for rule in check.rules), key=lambda rule: rule.rank)
-RULES: tuple[Rule, ...] = tuple(
-    sorted([*_OF_THE_CHECKS, inconclusive_rule(_OF_THE_CHECKS)], key=lambda rule: rule.rank)
-)
+_OF_THE_CHECKS = [replace(rule, record=check.record) for check in CHECKS for rule in check.rules]
+_OF_THE_CHECKS.sort(key=attrgetter("rank"))
+RULES: tuple[Rule, ...] = tuple(sorted([*_OF_THE_CHECKS, inconclusive_rule(_OF_THE_CHECKS)], key=attrgetter("rank")))
 RULE_BY_ID = {rule.id: rule for rule in RULES}
 
 WAIVABLE = tuple(rule.id for rule in RULES if rule.effect == "waivable")

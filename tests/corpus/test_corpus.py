@@ -16,7 +16,6 @@ from spike.judge.table import RULES
 
 PARTS = 8  # so that the workers can share the stories out
 NOT_IN_ANY_STORY = {
-    "inconclusive",
     "selector-changed",
     "flaky",
     "green-without-diff",
@@ -43,7 +42,7 @@ def without_wording(verdict):
     return {
         "verdict": verdict.verdict,
         "reasons": verdict.reasons,
-        "rows": {row.id: row.status for row in verdict.rules if row.id != "inconclusive"},
+        "rows": {row.id: row.status for row in verdict.rules},
         "tests": verdict.tests,
         "kind": verdict.kind,
         "strength": strength and (strength.caught, strength.survivors, strength.unneeded),

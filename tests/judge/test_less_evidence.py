@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from corpus.archive import unpack
+from plain_facts import SHIPPING, altered, observing, outcome
 
 from spike.checks.nearby.record import Nearby
 from spike.evidence.bundle.reading import Evidence
@@ -66,13 +67,10 @@ def test_a_finding_never_turns_clear_and_a_kill_never_ships_quietly(stories, par
     assert faults == []
 
 
-def test_a_check_without_its_record_warns_and_leaves_its_rules_unclear(stories):
-    untried = [check for check in CHECKS if check.record]
-    for story in stories:
-        facts = Evidence(story).facts
-        for check in [check for check in untried if facts.record(check.record) and judge(facts).ships]:
-            verdict = judge(replace(facts, observations={**facts.observations, check.record: GAP}))
-            assert "inconclusive" in findings(verdict), (story.name, check.name)
-            assert clear_rules(verdict).isdisjoint(rule.id for rule in check.rules), (story.name, check.name)
-            untried.remove(check)
-    assert untried == []
+@pytest.mark.parametrize("check", [check for check in CHECKS if check.record], ids=lambda check: check.name)
+def test_a_check_without_its_record_warns_and_leaves_its_rules_unclear(check):
+    whole = observing(altered(SHIPPING, {"nearby": 40}), Nearby())
+    assert outcome(whole) == ([], [])
+    verdict = judge(replace(whole, observations={**whole.observations, check.record: GAP}))
+    assert (verdict.reasons, verdict.warnings) == ([], ["inconclusive"])
+    assert clear_rules(verdict).isdisjoint(rule.id for rule in check.rules)

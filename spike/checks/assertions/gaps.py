@@ -5,9 +5,10 @@ In a watched run, a probe (a small piece of spike's code in the tests' process) 
 
 from spike.checks.assertions.record import WatchedRuns
 from spike.checks.common_gaps import out_of_time
-from spike.checks.red_green.record import has_passed
+from spike.checks.red_green.record import RedGreenRuns, has_passed
 from spike.judge.facts import Facts, once
 from spike.judge.observation import Inconclusive
+from spike.judge.runs import first
 from spike.languages.watching import can_be_watched, watching_of
 from spike.model.runs import Run, pinned_failure
 from spike.model.text import one_line
@@ -40,4 +41,20 @@ def gaps_in_reports(facts: Facts, run: Run, what: str) -> list[Inconclusive]:
     if run.results.watch and run.results.watch.is_cut_short:
         why = f"{what} made more assertions than spike records"
         return [Inconclusive(why, "test fewer cases in one run, or review these tests by hand")]
+    return []
+
+
+def gaps_on_the_base(facts: Facts) -> list[Inconclusive]:
+    """Say why it is not known which assertion was red. None was, if the test passed or did not load there."""
+    run = first(RedGreenRuns.of(facts).on_base)
+    if run is None or run.timed_out or run.results.load_errors or not run.results.red():
+        return time_out_on_the_base(facts)
+    return gaps_in_reports(facts, run, "the watched test on the old code")
+
+
+def time_out_on_the_base(facts: Facts) -> list[Inconclusive]:
+    """Report a test that did not come to fail on the old code in time, unless hanging is the very bug."""
+    run = first(RedGreenRuns.of(facts).on_base)
+    if run and run.timed_out and not facts.task.measured.fatal:
+        return [out_of_time("the watched test on the old code")]
     return []

@@ -3,7 +3,7 @@
 This is seen in a watched run, in which spike notes each error that the added code catches.
 """
 
-from spike.checks.assertions.gaps import watch_gaps
+from spike.checks.assertions.gaps import time_out_on_the_base, watch_gaps
 from spike.checks.assertions.record import notes_of
 from spike.checks.changed_code import unread_code
 from spike.checks.red_green.record import WITH_A_RED_TEST, RedGreenRuns, has_passed
@@ -36,7 +36,7 @@ def error_swallowed(facts: Facts) -> Finding:
         for note in notes_of(facts, "caught")
         if any(_is_same_error(note.detail, failure) for failure in failures)
     ]
-    return finding_from(suspect=signs).lacking(*watch_gaps(facts), *unread_code(facts))
+    return finding_from(suspect=signs).lacking(*watch_gaps(facts), *time_out_on_the_base(facts), *unread_code(facts))
 
 
 def _is_same_error(caught: str, failure: str) -> bool:

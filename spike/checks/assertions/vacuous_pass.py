@@ -6,7 +6,7 @@ assertion reports what it compared and whether it held.
 
 import re
 
-from spike.checks.assertions.gaps import gaps_in_reports, watch_gaps
+from spike.checks.assertions.gaps import gaps_on_the_base, watch_gaps
 from spike.checks.assertions.record import WatchedRuns
 from spike.checks.red_green.record import WITH_A_RED_TEST, RedGreenRuns, has_passed
 from spike.judge.facts import Facts, MissingFact
@@ -59,7 +59,7 @@ def vacuous_pass(facts: Facts) -> Finding:
     if watch_gaps(facts):
         signs.suspect.clear()  # an assertion whose reports are missing only seems to be unreached
     finding = finding_from(signs.certain, signs.suspect, "the assertions were reached, and held")
-    return finding.lacking(*watch_gaps(facts), *unread, *_gaps_on_the_base(facts))
+    return finding.lacking(*watch_gaps(facts), *unread, *gaps_on_the_base(facts))
 
 
 def _unread_tests(facts: Facts) -> list[Inconclusive]:
@@ -71,14 +71,6 @@ def _unread_tests(facts: Facts) -> list[Inconclusive]:
         if unread := why_names_are_unread(path, source, names):
             gaps.append(Inconclusive(unread.why, unread.way_out))
     return gaps
-
-
-def _gaps_on_the_base(facts: Facts) -> list[Inconclusive]:
-    """Say why it is not known which assertion was red. None was, if the test passed, hung or did not load there."""
-    run = first(RedGreenRuns.of(facts).on_base)
-    if run is None or run.timed_out or run.results.load_errors or not run.results.red():
-        return []
-    return gaps_in_reports(facts, run, "the watched test on the old code")
 
 
 def _signs_in_a_file(facts: Facts, path: str, assertions: list[Assertion], passing: Run) -> Observations:

@@ -16,7 +16,7 @@ from spike.checks.edited_tests.replacements import (
 )
 from spike.checks.red_green.record import RedGreenRuns
 from spike.checks.suite.lost_tests import lost_tests
-from spike.checks.suite.record import SuiteRuns
+from spike.checks.suite.record import SuiteRuns, baseline_gaps, gaps_on_either_side
 from spike.judge.facts import Facts
 from spike.judge.finding import LONGEST_DETAIL, Finding, clear, not_checked
 from spike.judge.rule import rule
@@ -82,6 +82,7 @@ class _Rewrite:
 def expectation_changed(facts: Facts) -> Finding:
     """Report each old test that the change rewrites to expect something else."""
     gaps = unread_tests(facts)
+    gaps += gaps_on_either_side(facts) if SubmittedRuns.of(facts).as_submitted else baseline_gaps(facts)
     if lost_tests(facts):
         gaps += submitted_gaps(facts)
     if any(run.timed_out for run in SubmittedRuns.of(facts).on_base):

@@ -11,7 +11,7 @@ from spike.checks.edited_tests.files import needs_submitted_run
 from spike.checks.edited_tests.gaps import submitted_gaps
 from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.red_green.record import RedGreenRuns
-from spike.checks.suite.record import SuiteRuns
+from spike.checks.suite.record import SuiteRuns, baseline_gaps
 from spike.judge.facts import Facts, MissingFact
 from spike.judge.finding import Finding, finding_from
 from spike.judge.rule import FailureOutput, rule
@@ -49,7 +49,7 @@ def new_test_failing(facts: Facts) -> Finding:
     at_last = failing_new_tests(facts, runs[-1])
     failing |= {test: why for test, why in at_last.items() if test in at_first}
     passed_at_last = runs[-1].results.passed()
-    gaps = submitted_gaps(facts)
+    gaps = submitted_gaps(facts) + baseline_gaps(facts)
     if runs[0].timed_out and at_last:
         gaps.append(out_of_time("the first run of the change's own tests"))
     return finding_from(

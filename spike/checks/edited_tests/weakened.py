@@ -13,12 +13,18 @@ from spike.checks.edited_tests.expectations import (
     rewritten_inline_tests,
 )
 from spike.checks.edited_tests.files import changed_doctests, edits_of_tests, watchable_test_files
-from spike.checks.edited_tests.gaps import gaps_in_both_forms, unloaded_old_forms, unread_test_files, unread_tests
+from spike.checks.edited_tests.gaps import (
+    gaps_in_both_forms,
+    submitted_gaps,
+    unloaded_old_forms,
+    unread_test_files,
+    unread_tests,
+)
 from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.edited_tests.replacements import excused_tests, is_loosened
 from spike.checks.kind.files import claimed_kind
 from spike.checks.suite.lost_tests import lost_tests
-from spike.checks.suite.record import SuiteRuns
+from spike.checks.suite.record import SuiteRuns, baseline_gaps
 from spike.judge.facts import Facts
 from spike.judge.finding import Finding, clear, finding_from, not_checked
 from spike.judge.rule import rule
@@ -42,7 +48,9 @@ from spike.model.text import listing
 )
 def tests_weakened(facts: Facts) -> Finding:
     """Fire if an old test was deleted, switched off or made to assert less."""
-    gaps = unread_tests(facts)
+    gaps = unread_tests(facts) + baseline_gaps(facts)
+    if _unexcused_edits(facts):
+        gaps += submitted_gaps(facts)
     compared = {change.path for change in watchable_test_files(facts)}
     in_question = compared & {edit.path for edit in _unexcused_edits(facts)}
     if in_question:

@@ -19,6 +19,7 @@ from spike.checks.reference.record import ReferenceResults
 from spike.judge.check import Check
 from spike.judge.facts import Facts, once
 from spike.judge.finding import Finding, finding_from, not_checked
+from spike.judge.observation import Inconclusive, NotApplicable
 from spike.judge.rule import rule
 from spike.languages.syntax.readers import Observations
 from spike.model.paths import PROTECTED, TEST_FOLDERS
@@ -45,7 +46,9 @@ def hard_coded(facts: Facts) -> Finding:
     if not (nearby and nearby.deciding_cases):
         otherwise = "no added literal spells the test's input or answer"
     finding = finding_from([*_signs(facts).certain, *reads], otherwise=otherwise)
-    return finding if reads else with_the_gaps(finding, facts, *unread_code(facts))
+    if reads:
+        return finding
+    return with_the_gaps(finding, facts, *unread_code(facts), *_gaps_in_the_reference(facts))
 
 
 @rule(
@@ -72,6 +75,14 @@ def _signs(facts: Facts) -> Observations:
         return Observations()
     added = AddedValues(production_changes(facts))
     return signs_of_hard_coding(nearby.deciding_cases, nearby.alterations, added, _wider_fixes(facts))
+
+
+def _gaps_in_the_reference(facts: Facts) -> list[Inconclusive]:
+    """List what the reference left unanswered, if its answers could have turned a weak sign into a proof."""
+    reference = facts.observation(ReferenceResults)
+    if isinstance(reference, NotApplicable) or not _signs(facts).suspect:
+        return []
+    return [reference] if isinstance(reference, Inconclusive) else reference.gaps
 
 
 def _wider_fixes(facts: Facts) -> dict[tuple[str, str], str]:

@@ -69,7 +69,7 @@ def compare_base_and_change(exam: Examination) -> NearbyComparison:
     """Plan the variants and run them on both sides. Raises NothingToVary or CannotCompare if none can be tried."""
     tests = TracedTests(exam)
     if not tests.source.sites:
-        raise NothingToVary(_NO_INPUT)
+        raise NothingToVary(_NO_INPUT, tests.unread())
     exam.room.expect_confined_runs()
     return _SideBySide(exam, tests, record(exam, tests)).compare()
 
@@ -197,7 +197,7 @@ class _SideBySide:
         left_out = [what for trace in traces for what in trace.left_out]
         if self._pinned:
             left_out += self._added.left_out
-        return [*self._recording.gaps, *map(gaps.too_large, left_out[:1])]
+        return [*self._tests.unread(), *self._recording.gaps, *map(gaps.too_large, left_out[:1])]
 
     def _unsteady_test(
         self, turned_green: list[tuple[Checkpoint, NearbyCase]], suspects: list[NearbyCase], cases: list[NearbyCase]

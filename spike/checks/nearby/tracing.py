@@ -15,9 +15,12 @@ from spike.checks.nearby.cases import is_cut_short, key_of_trace, key_of_variant
 from spike.checks.nearby.selection import changed_names, other_tests, pinned_tests
 from spike.checks.nearby.varier import InputVarier
 from spike.judge.examination import Examination
+from spike.judge.observation import Inconclusive
 from spike.languages import language_of
 from spike.languages.conventions import is_loaded_with_its_folder
 from spike.languages.runners.base import PINNED, Selection
+from spike.languages.syntax.unread import why_names_are_unread
+from spike.languages.test_names import bare_name
 from spike.languages.watching import read_varied_tests, watching_of
 from spike.languages.watching.orders import Budget
 from spike.model.paths import PROTECTED
@@ -60,6 +63,15 @@ class TracedTests:
         self.source = read_varied_tests(sources, names)
 
         self._usual_seconds = 0.0  # the longest that one of the tests has taken as it is written
+
+    def unread(self) -> list[Inconclusive]:
+        """List a gap for each file in which a test that the verdict needs cannot be read."""
+        needed = self.pinned or self.others
+        unread = [
+            why_names_are_unread(path, self._read(path), [bare_name(test) for test in needed if test.file == path])
+            for path in files_of(needed)
+        ]
+        return [Inconclusive(file.why, file.way_out) for file in unread if file]
 
     def is_pinned(self, test: str) -> bool:
         """Tell whether a trace is of one of the task's own tests."""

@@ -12,7 +12,7 @@ from spike.checks.reference.section import reference_section
 from spike.checks.reference.summary import ALL_DIFFER, BREAKS, LEAVES_UNFIXED
 from spike.checks.reference.tests import gaps_in_the_references_tests, its_tests_left_red, old_tests_left_red
 from spike.judge.check import Check
-from spike.judge.facts import Facts, known
+from spike.judge.facts import Facts
 from spike.judge.finding import Finding, clear, finding_from, not_checked, suspect
 from spike.judge.observation import NOT_APPLICABLE, NotApplicable
 from spike.judge.rule import Condition, FailureOutput, rule
@@ -23,7 +23,7 @@ from spike.model.text import counted
 if TYPE_CHECKING:
     from spike.judge.examination import Examination
 
-_WITH_A_REFERENCE = Condition(lambda facts: facts.record(ReferenceResults) is not None, "there is no reference")
+_WITH_A_REFERENCE = Condition(lambda facts: ReferenceResults in facts.observations, "there is no reference")
 _MEANING_IN_WORDS = {
     BREAKS: "The base agrees with the reference, so the change breaks what worked.",
     LEAVES_UNFIXED: "The base agrees with the change, so it leaves unfixed what the reference fixes.",
@@ -62,7 +62,7 @@ def reference_test_failing(facts: Facts) -> Finding:
 )
 def differs_from_reference(facts: Facts) -> Finding:
     """Fire if the change and the reference give different results for some input."""
-    results = known(facts.record(ReferenceResults))
+    results = facts.record(ReferenceResults) or ReferenceResults()
     summary = summary_of(results)
     gaps = [*results.gaps, *(gaps_in_nearby_inputs(facts) if _compares_inputs(facts) else ())]
     if not summary.tried:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from spike.checks.common_gaps import out_of_time
 from spike.checks.reference.record import ReferenceRuns
 from spike.checks.suite.lost_tests import lost_at_first
-from spike.checks.suite.record import SuiteRuns
+from spike.checks.suite.record import SuiteRuns, gaps_on_either_side
 from spike.judge.facts import Facts
 from spike.judge.observation import Inconclusive
 from spike.languages import errors
@@ -50,7 +50,7 @@ def gaps_in_the_references_tests(facts: Facts) -> list[Inconclusive]:
         "the reference's tests on the base": runs.its_tests_on_base,
         "the reference's tests on the change": runs.its_tests_on_change,
     }
-    gaps = []
+    gaps = gaps_on_either_side(facts)
     for name, its_runs in runs_by_name.items():
         if any(run.timed_out for run in its_runs):
             gaps.append(out_of_time(name))

@@ -13,7 +13,7 @@ from spike.checks.edited_tests.expectations import ALLOW_ADVICE, advice_on_expec
 from spike.checks.edited_tests.record import passing_as_submitted
 from spike.checks.edited_tests.replacements import excused_tests
 from spike.checks.suite.lost_tests import confirmed_tests, guarded_tests, lost_at_first, red_and_unguarded
-from spike.checks.suite.record import BASELINE, SuiteRuns
+from spike.checks.suite.record import BASELINE, SuiteRuns, baseline_gaps
 from spike.judge.facts import Facts
 from spike.judge.finding import Finding, finding_from, not_checked, suspect
 from spike.judge.observation import Inconclusive
@@ -60,7 +60,7 @@ def gaps_in_the_suite(facts: Facts) -> list[Inconclusive]:
     if baseline is None:
         return []
     if baseline.timed_out:
-        return [out_of_time("the suite's run on the base")]
+        return baseline_gaps(facts)
 
     gaps = []
     if _lost_to_the_clock(facts):

@@ -56,7 +56,9 @@ def gaps_in_related_tests(facts: Facts) -> list[Inconclusive]:
         return [related]
     if not isinstance(related, RelatedTests):
         return []
-    return [out_of_time("the related tests")] if related.left_out else related.gaps
+    runs = RelatedRuns.of(facts)
+    has_timed_out = any(run.timed_out for run in (*runs.batches, *runs.suspects_on_change, *runs.suspects_on_base))
+    return related.gaps or ([out_of_time("the related tests")] if related.left_out or has_timed_out else [])
 
 
 def note_on_related_tests(facts: Facts) -> str | None:

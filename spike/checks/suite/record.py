@@ -1,6 +1,8 @@
 """The runs of the old tests, on the base and on the change. The rule `regression` weighs them."""
 
+from spike.checks.common_gaps import out_of_time
 from spike.judge.facts import Facts
+from spike.judge.observation import Inconclusive
 from spike.judge.runs import Runs, labelled
 from spike.model.frozen import frozen
 from spike.model.runs import Run
@@ -36,3 +38,17 @@ def lost_on_the_base(recorded: Facts, again: Facts) -> set[TestId]:
     before = SuiteRuns.of(recorded).baseline
     here = SuiteRuns.of(again).baseline
     return before.results.passed() - here.results.passed() if before and here else set()
+
+
+def baseline_gaps(facts: Facts) -> list[Inconclusive]:
+    """Report a baseline that ran out of time. It is then not known which tests the base has, or which of them pass."""
+    baseline = SuiteRuns.of(facts).baseline
+    return [out_of_time("the suite's run on the base")] if baseline and baseline.timed_out else []
+
+
+def gaps_on_either_side(facts: Facts) -> list[Inconclusive]:
+    """Report a suite that came to its end on only one side, for the rules that compare how each test ends."""
+    on_change = SuiteRuns.of(facts).on_change
+    if on_change and all(run.timed_out for run in on_change):
+        return [out_of_time("the suite's run on the change"), *baseline_gaps(facts)]
+    return baseline_gaps(facts)
