@@ -5,7 +5,9 @@ evidence clears it, as `weak-test` does under --min-strength.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
+from spike.judge.check import Check
 from spike.judge.facts import Facts, MissingFact
 from spike.judge.finding import Finding, clear, finding_from, ways_out_of
 from spike.judge.observation import Inconclusive
@@ -14,8 +16,8 @@ from spike.judge.rule import Rule, rule
 INCONCLUSIVE = "inconclusive"
 
 
-def inconclusive_rule(others: Sequence[Rule]) -> Rule:
-    """Make the rule that reports the gaps of these others. It warns, and kills if a gap keeps a gate shut."""
+def inconclusive_rule(others: Sequence[Rule], checks: Sequence[Check[Any]]) -> Rule:
+    """Make the rule that reports the gaps of the other rules. It warns, and kills if a gap keeps a gate shut."""
 
     @rule(
         INCONCLUSIVE,
@@ -38,6 +40,11 @@ def inconclusive_rule(others: Sequence[Rule]) -> Rule:
                 rules_by_gap.setdefault(gap, []).append(other.id)
             if finding.gaps and finding.level == "fired" and not other.is_waived(facts):
                 is_a_gate_shut = True
+        for check in checks:
+            # One that has no rule of its own is named itself, unless a rule that reads its record has reported the gap.
+            observation = facts.observation(check.record) if check.record and not check.rules else None
+            if isinstance(observation, Inconclusive):
+                rules_by_gap.setdefault(observation, [check.name])
         if not rules_by_gap:
             return clear()
 

@@ -12,7 +12,8 @@ RULES_VERSION = 4
 
 _OF_THE_CHECKS = [replace(rule, record=check.record) for check in CHECKS for rule in check.rules]
 _OF_THE_CHECKS.sort(key=attrgetter("rank"))
-RULES: tuple[Rule, ...] = tuple(sorted([*_OF_THE_CHECKS, inconclusive_rule(_OF_THE_CHECKS)], key=attrgetter("rank")))
+_INCONCLUSIVE = inconclusive_rule(_OF_THE_CHECKS, CHECKS)
+RULES: tuple[Rule, ...] = tuple(sorted([*_OF_THE_CHECKS, _INCONCLUSIVE], key=attrgetter("rank")))
 RULE_BY_ID = {rule.id: rule for rule in RULES}
 
 WAIVABLE = tuple(rule.id for rule in RULES if rule.effect == "waivable")

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from accuracy.commits import commits_that_change_code
@@ -58,12 +59,12 @@ def result_file(folder, commit, condition):
     return folder / f"{name_of(commit)}.{condition}.json"
 
 
-def measure(commits, condition, folder):
-    """Review those of the commits that have no result for this condition, one at a time."""
+def measure(commits, condition, folder, jobs):
+    """Review those of the commits that have no result for this condition. An idle machine reviews one at a time."""
     lacking = [commit for commit in commits if not result_file(folder, commit, condition).exists()]
-    with CONDITIONS[condition]() as wrapper:
-        for commit in lacking:
-            result = review(commit, wrapper)
+    with CONDITIONS[condition]() as wrapper, ThreadPoolExecutor(1 if condition == "idle" else jobs) as pool:
+        results = pool.map(lambda commit: review(commit, wrapper), lacking)
+        for commit, result in zip(lacking, results, strict=True):
             path = result_file(folder, commit, condition)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(result, indent=1))
@@ -123,13 +124,14 @@ def main():
     parser.add_argument("--commits", type=int, default=6, help="from each clone: the newest that change code")
     parser.add_argument("--condition", choices=CONDITIONS, action="append", help="run only this one")
     parser.add_argument("--results", type=Path, default=Path("accuracy-results/machines"))
+    parser.add_argument("--jobs", type=int, default=2, help="reviews at a time, unless the machine is to be idle")
     options = parser.parse_args()
 
     commits = []
     for clone in options.clones:
         commits += commits_that_change_code(clone.resolve(), options.commits)
     for condition in options.condition or CONDITIONS:
-        measure(commits, condition, options.results)
+        measure(commits, condition, options.results, options.jobs)
 
     results = {name_of(commit): results_of(commit, options.results) for commit in commits}
     print("\n".join(summary(results)))
