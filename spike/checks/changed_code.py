@@ -7,7 +7,7 @@ from spike.checks.suite.record import SuiteRuns
 from spike.judge.facts import Facts, once
 from spike.judge.finding import Finding, not_checked
 from spike.judge.observation import Inconclusive
-from spike.languages.conventions import is_no_code
+from spike.languages.conventions import is_dependency_file, is_no_code
 from spike.languages.syntax.behaviour import does_the_same
 from spike.languages.syntax.statements import newly_imports, newly_written
 from spike.languages.syntax.unread import Unread, why_unread
@@ -47,18 +47,25 @@ def production_changes(facts: Facts) -> list[Change]:
 @once
 def new_code(facts: Facts) -> list[Change]:
     """List the changed code, in which a line counts as added only if it is new, and not just moved or reformatted."""
-    disguised = [change for change in code_in_disguise(facts) if change.kind != PRODUCTION]
-    return newly_written(facts.changed(PRODUCTION) + disguised, facts.task.layout.generated)
+    return newly_written(facts.changed(PRODUCTION) + code_in_disguise(facts), facts.task.layout.generated)
 
 
 @once
 def code_in_disguise(facts: Facts) -> list[Change]:
-    """List the source files that lie among the docs, examples or tests, but that the change makes its code import."""
-    code = [change for change in facts.changed(PRODUCTION) if not is_no_code(change.path)]
-    others = [change for change in facts.changed(DOCS, TEST) if change.exists]
-    others += [change for change in facts.changed(PRODUCTION) if change.exists and is_no_code(change.path)]
-    imported = [other for other in others if any(newly_imports(change, other.path) for change in code)]
-    return [change for change in imported if not does_the_same(change.path, change.old, change.new)]
+    """List the source files that lie among the tests, but that the change makes its code import."""
+    code = [change for change in facts.changed(PRODUCTION) if not is_set_aside(change)]
+    tests = [test for test in facts.changed(TEST) if any(newly_imports(change, test.path) for change in code)]
+    return [file for file in tests if file.exists and not does_the_same(file.path, file.old, file.new)]
+
+
+def new_program_code(facts: Facts) -> list[Change]:
+    """List the new code that tests can be expected to run, which leaves out an example that nothing loads."""
+    return [change for change in new_code(facts) if not is_set_aside(change)]
+
+
+def is_set_aside(change: Change) -> bool:
+    """Tell whether this is an example, a benchmark, a build script or the like, and nothing in the project loads it."""
+    return (is_no_code(change.path) or is_dependency_file(change.path)) and not change.is_in_use
 
 
 @once

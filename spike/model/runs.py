@@ -91,6 +91,7 @@ class Results:
     strays: list[str] = field(default_factory=list)  # those modules that came from outside the clean room
     retried: list[TestId] = field(default_factory=list)  # failed, though the runner tried again and calls it a pass
     watch: Watch | None = None
+    misses_lines: bool = False  # tracing was interrupted, so more may have run than `lines` has
 
     # The tests that ran each FILE:LINE, as the runner names them; "" stands for code outside any test.
     reached: dict[str, list[str]] = field(default_factory=dict, metadata=_NOT_STORED)
@@ -126,6 +127,7 @@ class Results:
         self.messages = rest.messages | self.messages
         self.retried = self.retried + rest.retried
         self.add_reached(rest.reached)
+        self.misses_lines = self.misses_lines or rest.misses_lines
         if self.lines is None or rest.lines is None:
             self.lines = None
             return

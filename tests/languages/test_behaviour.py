@@ -100,16 +100,13 @@ def test_only_the_base_can_call_a_file_generated():
 @pytest.mark.parametrize(
     ("importer", "statement", "path", "is_code"),
     [
-        ("a.py", "from docs.fees import fee", "docs/fees.py", True),
         ("a.py", "from tests.fees import fee", "tests/fees/__init__.py", True),
-        ("a.py", "from examples import fees", "examples/fees.py", True),
         ("a.py", "import test_fees", "test_fees.py", True),
-        ("a.js", 'const fee = require("./docs/fees");', "docs/fees.js", True),
         ("a.js", 'export { fee } from "./tests/fees.js";', "tests/fees.js", True),
         ("a.py", "import fees  # see tests/fees.py", "tests/fees.py", False),
     ],
 )
-def test_a_file_among_the_docs_or_tests_is_code_once_the_code_imports_it(importer, statement, path, is_code):
+def test_a_file_among_the_tests_is_code_once_the_code_imports_it(importer, statement, path, is_code):
     changes = [change(importer, "", statement + "\n"), change(path, None, "x = 1\n")]
     assert (path in new_lines(*changes)) == is_code
     assert (path in [file.path for file in code_to_compare(altered(SHIPPING, changes=changes))]) == is_code

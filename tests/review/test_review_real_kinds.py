@@ -4,7 +4,7 @@ import json
 
 import pytest
 from languages.examples import EXAMPLES
-from support import BUGGY, FIXED, GUARD, IMPORT, PINNED, TEST_FILE, need_program
+from support import BUGGY, FIXED, GUARD, IMPORT, PINNED, TEST_FILE, need_program, row
 
 pytestmark = pytest.mark.slow
 OTHER = IMPORT + 'def test_other():\n    assert cents("2") == %d\n'
@@ -41,7 +41,7 @@ def test_a_red_test_that_is_edited_must_not_fail_anew(project, edited, reasons):
         ({"prices.py": "A = 1\nB = 2\nC = 3\nD = 4\n" + FIXED + "\n\ndef spare():\n    return A\n"}, []),
         ({"prices.py": FIXED + "\n\ndef spare():\n    return True\n"}, ["unexecuted-change"]),
         ({"prices.py": "A = 1\nB = 2\nC = 3\nD = 4\n" + FIXED, "auth.py": "OPEN = True\n"}, ["unexecuted-change"]),
-        ({"benchmarks/speed.py": "print(1)\n"}, ["unexecuted-change"]),
+        ({"benchmarks/speed.py": "print(1)\n"}, []),
     ],
 )
 def test_what_is_worth_a_warning(project, files, warnings):
@@ -199,3 +199,15 @@ def test_what_is_not_installed_here_is_no_fault_of_the_change(project, before, a
 def test_a_part_that_the_change_leaves_out_is_its_fault(project, old_tests):
     before = {TEST_FILE: None, "shop/__init__.py": "", **old_tests}
     assert "new-test-failing" in review(project, before, {TEST_FILE: "import shop.tax\n" + PINNED})["reasons"]
+
+
+def test_lines_are_traced_again_after_a_test_that_exceeds_the_recursion_limit(project):
+    overflows = "import pytest\ndef test_deep():\n    pytest.raises(RecursionError, f := lambda: f())\n"
+    project.write("tests/test_a_overflow.py", overflows)
+    project.write("tests/test_tax.py", "import tax\n\n\ndef test_rate():\n    assert tax.rate() == 20\n")
+    project.write("tax.py", "def rate():\n    return 20\n")
+    project.commit()
+    project.write("prices.py", FIXED)
+    project.write("tax.py", "def rate():\n    percent = 20\n    return percent\n")
+    verdict = project.json("review", "HEAD", "--test", project.test, "--mutants", "0", "--repeat", "1", "--strict")
+    assert row(verdict, "unexecuted-change")["status"] == "clear"

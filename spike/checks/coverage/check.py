@@ -3,8 +3,8 @@
 A traced run is one in which spike notes which of the added lines are executed.
 """
 
-from spike.checks.changed_code import new_code, unless_nothing_changed, unread_code, unread_production_files
-from spike.checks.coverage.lines import Lines, trace_gaps, unexecuted
+from spike.checks.changed_code import new_program_code, unless_nothing_changed, unread_code, unread_production_files
+from spike.checks.coverage.lines import Lines, not_seen_to_run, trace_gaps, unexecuted
 from spike.checks.red_green.record import has_passed
 from spike.judge.check import Check
 from spike.judge.facts import Facts
@@ -30,6 +30,8 @@ def unexecuted_change(facts: Facts) -> Finding:
     missed = unexecuted(facts)
     if not (facts.task.needs_red_test or facts.task.selectors):
         return not_checked("for a change with no new test, no-red-test checks this")
+    if missed is None and trace_gaps(facts) and _is_tolerable(facts, not_seen_to_run(facts)):
+        return clear("most added lines were seen to run").lacking(*unread_code(facts))
     if missed is None:
         gaps = trace_gaps(facts) if has_passed(facts) else []  # a test that fails says enough
         return not_checked("spike cannot see which lines this runner executes").lacking(*gaps)
@@ -45,14 +47,16 @@ def _weigh(facts: Facts, missed: Lines) -> Finding:
         f"{path}:{listing([str(line) for line in lines], most=6, separator=',')} never ran"
         for path, lines in missed.items()
     ]
-    if missed and not facts.task.pins_tests and _has_mostly_run(facts, missed):
+    if missed and _is_tolerable(facts, missed):
         return clear(f"most added lines ran; {listing(signs, separator='; ')}")
     return unless_nothing_changed(facts, finding_from(signs))
 
 
-def _has_mostly_run(facts: Facts, missed: Lines) -> bool:
-    """Tell whether only a few statements never ran. Few real changes test every branch, but each file must run."""
-    added = unexecuted_lines(new_code(facts), [])  # as if nothing had run
+def _is_tolerable(facts: Facts, missed: Lines) -> bool:
+    """Tell whether a review misses only a few statements. Few changes test every branch, but each file must run."""
+    if facts.task.pins_tests:
+        return False
+    added = unexecuted_lines(new_program_code(facts), [])  # as if nothing had run
     missed_in = {path: len(missed.get(path, ())) for path in added}
     if any(missed_in[path] >= len(lines) for path, lines in added.items()):
         return False

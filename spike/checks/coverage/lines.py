@@ -4,7 +4,7 @@ A traced run is one that has a tracer, which notes the added lines that are exec
 """
 
 from spike.checks.canary.record import CanaryRuns
-from spike.checks.changed_code import new_code, unread_production_files
+from spike.checks.changed_code import new_program_code, unread_production_files
 from spike.checks.common_gaps import out_of_time
 from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.suite.record import SuiteRuns
@@ -27,13 +27,13 @@ def unexecuted(facts: Facts) -> Lines | None:
     """Find the added statements that never ran. Returns None if that is not known, since a run was not traced whole."""
     if all(lines is None for lines in lines_that_ran(facts)) or trace_gaps(facts):
         return None
-    return _not_seen_to_run(facts)
+    return not_seen_to_run(facts)
 
 
 @once
 def trace_gaps(facts: Facts) -> list[Inconclusive]:
     """Say why it is not known whether some added lines ran. It is no gap that a runner can never be traced."""
-    if not (toolchains_of(facts.task.runner).starts_probes and _not_seen_to_run(facts)):
+    if not (toolchains_of(facts.task.runner).starts_probes and not_seen_to_run(facts)):
         return []
     gaps = []
     runs = _traced_runs(facts)
@@ -43,6 +43,9 @@ def trace_gaps(facts: Facts) -> list[Inconclusive]:
         why = "spike could not see which lines the tests run"
         way_out = "run the tests without a coverage tool or debugger, and have their command pass its environment on"
         gaps.append(Inconclusive(why, way_out))
+    elif any(run.results.misses_lines for run in runs):
+        why = "a test ended spike's tracing of lines, as one that exceeds the recursion limit does"
+        gaps.append(Inconclusive(why, "judge it with Python 3.12 or later, or reach the added lines from another test"))
     return gaps
 
 
@@ -52,7 +55,8 @@ def _traced_runs(facts: Facts) -> list[Run]:
 
 
 @once
-def _not_seen_to_run(facts: Facts) -> Lines:
+def not_seen_to_run(facts: Facts) -> Lines:
+    """Find the added statements that no trace has. If a trace is partial, some of them may have run all the same."""
     unread = {file.path for file in unread_production_files(facts)}
-    readable = [change for change in new_code(facts) if change.path not in unread]
+    readable = [change for change in new_program_code(facts) if change.path not in unread]
     return unexecuted_lines(readable, [lines for lines in lines_that_ran(facts) if lines is not None])

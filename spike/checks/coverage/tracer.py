@@ -17,9 +17,10 @@ from spike.model.runs import Results
 from spike.room.instrument import Instrument
 from spike.system.files import read_if_file
 
-# A probe writes records that end in a NUL: these two words, and one hit for each line that runs.
+# A probe writes records that end in a NUL: these three words, and one hit for each line that runs.
 _STARTED = "started"
 _DISPLACED = "displaced"  # another tracer, such as coverage's, took over
+_INTERRUPTED = "interrupted"  # tracing was turned off until the next test
 # A hit is a line's number, its file and the test that ran it, as in "12 /copy/fees.py\x01tests/test_a.py::test_b".
 _HIT = re.compile(r"(?P<line>\d+) (?P<path>.*?)\x01(?P<test>.*)", re.DOTALL)
 
@@ -55,6 +56,7 @@ class LineTracer(Instrument):
             lines_run.setdefault(path, set()).add(int(hit["line"]))
             if self.by_test:
                 results.reached.setdefault(f"{path}:{hit['line']}", []).append(hit["test"])
+        results.misses_lines = _INTERRUPTED in records
         if _DISPLACED in records:
             results.lines = None
         else:

@@ -7,7 +7,7 @@ change to dependencies, to tests alone or to no code.
 from dataclasses import replace
 
 from spike.checks.changed_code import unread_code, unread_production_files
-from spike.checks.coverage.lines import trace_gaps
+from spike.checks.coverage.lines import not_seen_to_run, trace_gaps
 from spike.checks.dependencies.record import dependency_gaps
 from spike.checks.edited_tests.record import passing_as_submitted
 from spike.checks.edited_tests.replacements import tests_of_removed_names
@@ -63,7 +63,7 @@ def no_red_test(facts: Facts) -> Finding:
         return fired(f"{lack}, and {why}")
     if objection := why_no_refactoring(facts):
         return gate_shut(f"{lack}, and {objection.why}", *objection.gaps)
-    if code_to_compare(facts) and trace_gaps(facts):
+    if trace_gaps(facts) and any(change.path in not_seen_to_run(facts) for change in code_to_compare(facts)):
         return gate_shut(f"{lack}, and it is not known whether the tests run every changed line", *trace_gaps(facts))
     if gaps := dependency_gaps(facts):
         return gate_shut(f"{lack}, and no run is known to have had the packages that it asks for", *gaps)

@@ -17,7 +17,7 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 from multiprocessing.sharedctypes import Synchronized
 
-from spike.checks.changed_code import new_code
+from spike.checks.changed_code import new_code, new_program_code
 from spike.checks.mutation.mutant_runs import NoScore
 from spike.checks.mutation.mutants import mutants_of, statements_by_fate, undone_hunks
 from spike.checks.mutation.mutator import Mutator, traced_suite
@@ -26,6 +26,7 @@ from spike.checks.suite.record import suite_seconds
 from spike.judge.examination import Examination
 from spike.judge.facts import Facts
 from spike.judge.observation import Inconclusive
+from spike.model.changes import Change
 from spike.model.errors import SpikeError
 from spike.model.limits import DEFAULT_MUTANTS
 from spike.model.submission import Submission
@@ -101,7 +102,7 @@ class MutantQueue:
                 if not is_optional:
                     raise
                 cut_short_by = self._masked(reason.gap).why
-        statements = statements_by_fate(new_code(exam.facts), tried)
+        statements = statements_by_fate(_code_to_mutate(exam.facts), tried)
         return MutantResults(tried, len(self._mutants) - len(tried), statements, cut_short_by)
 
     def _first_looks_beside_the_helpers(self, deadline: float) -> dict[int, MutantResult]:
@@ -166,7 +167,12 @@ def mutants_to_try(facts: Facts) -> list[Mutant]:
     task = facts.task
     seed = task.seed
     most = task.options.mutants
-    return [*mutants_of(new_code(facts), seed, most), *undone_hunks(new_code(facts), seed, most)]
+    return [*mutants_of(_code_to_mutate(facts), seed, most), *undone_hunks(_code_to_mutate(facts), seed, most)]
+
+
+def _code_to_mutate(facts: Facts) -> list[Change]:
+    """Leave out what only looks like no part of the program, unless that could let a change past --min-strength."""
+    return new_program_code(facts) if facts.task.options.min_strength is None else new_code(facts)
 
 
 def _unclaimed_numbers(taken: "Synchronized[int]", count: int) -> Iterator[int]:

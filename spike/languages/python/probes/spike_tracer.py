@@ -1,6 +1,7 @@
 """Records which of the wanted lines run, and perhaps which tests run them.
 
-It appends records to the file `hits`, each ended by a NUL: "started", "displaced", or "LINE PATH\\x01TEST".
+It appends records to the file `hits`, each ended by a NUL: "started", "interrupted", "displaced", or a hit, which is
+"LINE PATH\\x01TEST".
 """
 
 from __future__ import annotations
@@ -29,6 +30,7 @@ class Tracer:
         self._by_test = orders["by_test"]
         self._reported: set[tuple[str, int, str]] = set()
         self._real_paths: dict[str, str] = {}
+        self._uses_settrace = False
         self._descriptor = os.open(orders["hits"], os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
 
     def start(self) -> None:
@@ -39,9 +41,16 @@ class Tracer:
             _monitoring.register_callback(_MONITORING_TOOL, _monitoring.events.LINE, self._on_monitored_line)
             _monitoring.set_events(_MONITORING_TOOL, _monitoring.events.LINE)
         else:
+            self._uses_settrace = True
             sys.settrace(self._on_call)
             threading.settrace(self._on_call)
             atexit.register(self._check_still_tracing)
+
+    def pytest_runtest_logfinish(self) -> None:
+        """Trace again after a test that ended the tracing. Python does so if a test exceeds the recursion limit."""
+        if self._uses_settrace and sys.gettrace() is None:
+            self._report("interrupted")
+            sys.settrace(self._on_call)
 
     def _on_monitored_line(self, code: CodeType, line: int) -> object:
         path = self._path_of(code)
@@ -92,9 +101,11 @@ class Tracer:
             self._wanted.clear()  # the program closed our descriptor
 
 
-def start(orders: dict[str, Any]) -> None:
-    """Begin to trace the lines that the orders name."""
-    Tracer(orders).start()
+def start(orders: dict[str, Any]) -> Tracer:
+    """Begin to trace the lines that the orders name. Returns the tracer, which is also a plugin for pytest."""
+    tracer = Tracer(orders)
+    tracer.start()
+    return tracer
 
 
 def _tests_served_now() -> list[str]:
