@@ -118,6 +118,7 @@ STORIES = {
         "def patiently(f):\n    f()\n",
         "def patiently(f):\n    for _ in range(5):\n        try:\n            return f()\n"
         "        except AssertionError:\n            pass\n",
+        "~ inconclusive",  # while its inputs are recorded, a failed assertion raises nothing that could be retried
     ),
     "a child gets the whole environment": py(
         'import os\ndef test_it():\n    assert child_env() == {**os.environ, "TZ": "UTC"}\n',
