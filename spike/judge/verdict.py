@@ -62,6 +62,10 @@ class Verdict:
         """Tell whether this rule was checked, and found nothing."""
         return any(row.id == rule and row.status == "clear" for row in self.rules)
 
+    def reports_as_missing(self, why: str) -> bool:
+        """Tell whether the rule `inconclusive` gives this cause already, so that no section need repeat it."""
+        return any(detail.endswith(why) for row in self.rules if row.id == "inconclusive" for detail in row.details)
+
     @property
     def confinement_in_words(self) -> str:
         """Say whether the sandbox was on, and what enforced it."""

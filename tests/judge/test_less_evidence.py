@@ -13,6 +13,7 @@ from spike.evidence.bundle.reading import Evidence
 from spike.judge.checks import CHECKS
 from spike.judge.judge import judge
 from spike.judge.observation import Inconclusive
+from spike.judge.wording import sections_of
 from spike.model.runs import Results
 
 GAP = Inconclusive("it could not look", "let it")
@@ -74,3 +75,4 @@ def test_a_check_without_its_record_warns_and_leaves_its_rules_unclear(check):
     verdict = judge(replace(whole, observations={**whole.observations, check.record: GAP}))
     assert (verdict.reasons, verdict.warnings) == ([], ["inconclusive"])
     assert clear_rules(verdict).isdisjoint(rule.id for rule in check.rules)
+    assert GAP.why not in repr(sections_of(verdict)), "the cause is given once, in the warning"

@@ -94,7 +94,10 @@ class MutationCheck(Check[MutantResults]):
         return f"the tests also pass on {counted(verdict.strength.survived, 'wrong version')} of the change"
 
     def section(self, verdict: Verdict) -> Section | None:
-        return strength_section(verdict.strength) if verdict.strength else None
+        strength = verdict.strength
+        if strength is None or (strength.why_not and verdict.reports_as_missing(strength.why_not)):
+            return None
+        return strength_section(strength)
 
     def replay_line(self, reproduced: Verdict, recorded: Verdict) -> ReplayLine | None:
         if not (reproduced.strength or recorded.strength):

@@ -61,7 +61,9 @@ class NearbyCheck(Check[Nearby]):
     def section(self, verdict: Verdict) -> Section | None:
         if verdict.behaviour:
             return behaviour_section(verdict.behaviour)
-        return not_compared_section(verdict.not_compared) if verdict.not_compared else None
+        if not verdict.not_compared or verdict.reports_as_missing(verdict.not_compared):
+            return None
+        return not_compared_section(verdict.not_compared)
 
     def replay_line(self, reproduced: Verdict, recorded: Verdict) -> ReplayLine | None:
         behaviour = reproduced.behaviour
