@@ -239,6 +239,16 @@ def test_tests_that_give_no_input_are_no_cause_for_a_warning(tmp_path, venv):
     assert row(verdict, "hard-coded")["status"] == "not-checked"
 
 
+DRAWS = "import os\ndef test_drawn():\n    for n in os.urandom(30):\n        assert f(n) == -(-n // 2)\n"
+
+
+@pytest.mark.slow
+def test_a_test_that_draws_its_inputs_is_left_out_and_the_others_are_compared(tmp_path, venv):
+    verdict = python(tmp_path, venv, DRAWS + "def test_it():\n    assert f(7) == 4\n")
+    assert_rounds_up(verdict)
+    assert verdict["behaviour"]["unsteady"] == 0
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("assertion", "new", "said"),

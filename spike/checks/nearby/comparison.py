@@ -17,7 +17,7 @@ from spike.checks.nearby.cases import Checkpoint, Planned, TreeTraces, cases_as_
 from spike.checks.nearby.deciding import deciding_variants, does_every_variant_decide, suspect_cases
 from spike.checks.nearby.planning import Planner
 from spike.checks.nearby.record import Nearby, NearbyCase
-from spike.checks.nearby.recording import NothingToVary, Recording, record
+from spike.checks.nearby.recording import NothingToVary, Recording, record, without_drawn_inputs
 from spike.checks.nearby.sides import BothSides
 from spike.checks.nearby.tracing import TracedTests
 from spike.checks.red_green.record import RedGreenRuns
@@ -71,7 +71,17 @@ def compare_base_and_change(exam: Examination) -> NearbyComparison:
     if not tests.source.sites:
         raise NothingToVary(_NO_INPUT, tests.unread())
     exam.room.expect_confined_runs()
-    return _SideBySide(exam, tests, record(exam, tests)).compare()
+    recording = record(exam, tests)
+    comparison = _SideBySide(exam, tests, recording).compare()
+    if not _is_unsteady_as_written(comparison):
+        return comparison
+
+    with_own_inputs = without_drawn_inputs(recording, record(exam, tests))
+    if with_own_inputs == recording:
+        return comparison
+    if not any(tests.is_needed(trace.test) for trace in with_own_inputs.traces):
+        raise NothingToVary("the tests draw other inputs in each run", recording.gaps)
+    return _SideBySide(exam, tests, with_own_inputs).compare()
 
 
 def variants_of(plan: Sequence[Planned]) -> list[Variant]:
@@ -210,6 +220,12 @@ class _SideBySide:
         if dropped and dropped == cases:
             return dropped[0].test
         return next((case.test for case in dropped if replace(case, neighbours=[]) in suspects), None)
+
+
+def _is_unsteady_as_written(comparison: NearbyComparison) -> bool:
+    """Tell whether a test that the verdict needs gives another result each time, even with its own inputs."""
+    needed = [assertion for assertion in comparison.assertions if comparison.tests.is_needed(assertion.test)]
+    return not all(map(comparison.on_change.is_steady, needed))
 
 
 def _as_written(plan: Sequence[Planned]) -> list[Variant]:

@@ -4,7 +4,7 @@ Each test leaves a trace of its inputs and assertions. The pinned tests are the 
 """
 
 from collections.abc import Sequence
-from dataclasses import field
+from dataclasses import field, replace
 
 from spike.checks.changed_code import production_changes
 from spike.checks.common_gaps import fails_when_confined, out_of_time
@@ -18,7 +18,7 @@ from spike.judge.observation import Inconclusive
 from spike.languages.syntax import syntax_or_default
 from spike.model.frozen import frozen
 from spike.model.runs import Results
-from spike.model.traces import Seen, Trace
+from spike.model.traces import Given, Seen, Trace
 
 # The run may take this much longer than the unconfined runs in which the same tests passed.
 _TIMES_AS_LONG = 5
@@ -71,6 +71,24 @@ def record(exam: Examination, tests: TracedTests) -> Recording:
         raise NothingToVary("no test reaches the changed lines", found)
     tests.note_times(reaching)
     return Recording(reaching, found, max(run.seconds - sum(trace.seconds for trace in traces), 0))
+
+
+def without_drawn_inputs(first: Recording, second: Recording) -> Recording:
+    """Leave out the tests that gave mostly other inputs in a second recording, as a property test does.
+
+    Such a test has no inputs of its own that an answer could be hard-coded for, or that both sides could be given.
+    """
+    inputs_again = {trace.test: _inputs_in(trace) for trace in second.traces}
+
+    def draws_its_inputs(trace: Trace) -> bool:
+        inputs = _inputs_in(trace)
+        return 2 * len(inputs & inputs_again.get(trace.test, inputs)) < len(inputs)
+
+    return replace(first, traces=[trace for trace in first.traces if not draws_its_inputs(trace)])
+
+
+def _inputs_in(trace: Trace) -> set[Given]:
+    return {event for event in trace.events if isinstance(event, Given)}
 
 
 def _lines_to_reach(exam: Examination, tests: TracedTests) -> dict[str, list[int]]:

@@ -78,6 +78,10 @@ class TracedTests:
         without_its_number = self.source.declaration_of(test)
         return test in self.pinned or without_its_number in self._pinned_as_declared or self._exam.task.selects(test)
 
+    def is_needed(self, test: str) -> bool:
+        """Tell whether the verdict rests on a trace's test: for a fix on the pinned ones, and otherwise on all."""
+        return self.is_pinned(test) or not self.pinned
+
     def shown_name(self, test: str) -> str:
         """Name a trace's test for people: without the number of its row or assertion, if the runner has none."""
         return self._exam.room.masker.text(test if self.source.has_runners_ids() else self.source.declaration_of(test))
