@@ -112,6 +112,20 @@ def test_a_pragma_that_is_added_to_an_old_line_excuses_nothing():
     assert unexecuted_lines([narrowed], []) == {"a.py": [2]}
 
 
+@pytest.mark.parametrize(
+    ("old", "body", "unexecuted"),
+    [
+        (None, "raise NotImplementedError", [1]),
+        (None, '"""Say it."""\n    raise NotImplementedError("in a subclass")', [1]),
+        (None, "raise NotImplementedError(erase())", [1, 2]),
+        (None, "erase()\n    raise NotImplementedError", [1, 2, 3]),
+        ("def f():\n    return 1\n", "raise NotImplementedError", [2]),
+    ],
+)
+def test_only_a_new_function_that_does_nothing_but_refuse_needs_no_test(old, body, unexecuted):
+    assert unexecuted_lines([change("a.py", old, f"def f():\n    {body}\n")], []) == {"a.py": unexecuted}
+
+
 def test_a_pragma_that_was_there_before_spares_its_block():
     assert afters("a.py", "if old:  # pragma: no cover\n    y = 2\n", "if old:  # pragma: no cover\n    y = 1\n") == []
 

@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from spike.languages.python.constants import is_constant_statement
 from spike.languages.python.parsing import inner_statements, parse_around_stumbles, sole_expression
-from spike.languages.syntax.trees import field_text, line_of, lines_of
+from spike.languages.syntax.trees import field_text, line_of, lines_of, text
 from spike.model.changes import Change
 
 # The whole of a condition such as `typing.TYPE_CHECKING` or `__name__ == "__main__"`.
@@ -19,6 +19,7 @@ _NO_COVER = re.compile(rb"#\s*pragma:?\s*no\s*cover", re.IGNORECASE)
 _CONFIGURES_SPHINX = re.compile(
     rb"sphinx|^(?:project|extensions|html_theme|master_doc) *=", re.IGNORECASE | re.MULTILINE
 )
+_NOT_IMPLEMENTED = re.compile(r"""raise NotImplementedError(?:\((?:"[^"]*"|'[^']*')?\))?""")
 _CLAUSES = ("except_clause", "case_clause")
 _NEVER_REPORTED = ("global_statement", "nonlocal_statement", "pass_statement")
 
@@ -35,7 +36,8 @@ def is_tooling(change: Change) -> bool:
 def traceable_statements(change: Change) -> list[frozenset[int]]:
     """List each statement's own lines, without its body.
 
-    Left out are the branches that no test can take, and what the base marks `pragma: no cover`, with all within it.
+    Left out are the branches that no test can take, the bodies of new abstract functions, and what the base marks
+    `pragma: no cover`, with all within it.
     """
     module = parse_around_stumbles(change.new)
     if change.new is None or module is None:
@@ -54,7 +56,8 @@ def traceable_statements(change: Change) -> list[frozenset[int]]:
             waiting += [other for other in inner_statements(statement) if line_of(other) not in branch]
             continue
         inner = inner_statements(statement)
-        waiting += inner
+        if not _is_abstract(statement) or change.is_line_from_the_base(line_of(statement)):
+            waiting += inner
         if statement.type not in _CLAUSES and not _is_never_reported(statement):
             statements.append(frozenset(_lines_before(inner[0], statement) if inner else lines_of(statement)))
     return statements
@@ -64,6 +67,14 @@ def _is_never_taken(statement: Node) -> bool:
     """Tell whether this is an `if` or `elif` whose own branch is only for a type checker or a script."""
     is_a_branch = statement.type in ("if_statement", "elif_clause")
     return is_a_branch and re.fullmatch(NEVER_TRUE_IN_TESTS, field_text(statement, "condition")) is not None
+
+
+def _is_abstract(statement: Node) -> bool:
+    """Tell whether this is a function that only raises `NotImplementedError`, and so has no behaviour to test."""
+    if statement.type != "function_definition":
+        return False
+    body = [inner for inner in inner_statements(statement) if not is_constant_statement(inner)]
+    return len(body) == 1 and _NOT_IMPLEMENTED.fullmatch(text(body[0])) is not None
 
 
 def _lines_before(first_inner: Node, statement: Node) -> range:
