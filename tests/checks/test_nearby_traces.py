@@ -5,11 +5,14 @@ Each test is `f(7) == 4`. The base rounds half of a number down, and the change 
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from spike.checks.hard_coding.added_values import AddedValues
+from spike.checks.kind.control import changes_an_answer
 from spike.checks.nearby.cases import TreeTraces, checkpoints_in, compare
+from spike.checks.nearby.comparison import NearbyComparison
 from spike.checks.nearby.planning import Planner
 from spike.languages.watching import read_varied_tests
 from spike.model.changes import Change
@@ -170,3 +173,38 @@ def test_no_copy_is_made_for_a_number_that_may_not_fit_its_type(path):
     variants = [planned.variant for planned in recording.plan() if recording.tests.can_run(planned.variant)]
     copies = recording.tests.with_copies({path: SOURCES[path].encode()}, variants)[path].decode()
     assert [call for call in ("f(8)", "f(70)", "f(-7)", "f(7001)") if call in copies] == ["f(8)", "f(70)"]
+
+
+def test_a_difference_that_the_base_does_not_repeat_is_none():
+    recording = Recording("test_it.py")
+    on_base = recording.traces(round_down) + recording.traces(round_up)
+    case = recording.case(on_base, 2 * recording.traces(round_up))
+    assert case.neighbours and not any(neighbour.differs for neighbour in case.neighbours)
+
+
+@pytest.mark.parametrize(
+    ("on_the_mutant_in_turn", "later_on_the_change", "is_exposed"),
+    [
+        ([round_down, round_down], round_up, True),
+        ([round_down, round_up], round_up, False),
+        ([round_down, round_down], round_down, False),
+    ],
+    ids=["steadily", "once, by chance", "as the change does by now"],
+)
+def test_a_mutant_is_exposed_only_if_it_differs(on_the_mutant_in_turn, later_on_the_change, is_exposed):
+    recording = Recording("test_it.py")
+    plan = [planned for planned in recording.plan() if planned.edit != "borrowed"]
+    answers = iter(on_the_mutant_in_turn)
+
+    def run(tree, variants, times, edits):
+        return recording.traces(next(answers) if edits else later_on_the_change) if variants else []
+
+    comparison = NearbyComparison(
+        tests=SimpleNamespace(source=recording.tests, run_all_to_their_end=run),
+        assertions=recording.checkpoints,
+        plan=plan,
+        compared=[],
+        on_change=TreeTraces(recording.tests, recording.traces(round_up)),
+        record=None,
+    )
+    assert changes_an_answer(SimpleNamespace(change_with_tests="tree"), comparison, {"lib.py": b""}) is is_exposed

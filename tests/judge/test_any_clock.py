@@ -107,3 +107,14 @@ def test_a_slow_machine_trims_the_inputs_that_are_only_shown(tmp_path, slow_venv
     verdict = reviewed_slowly(tmp_path, slow_venv, *honest, "--strict")
     assert (verdict["verdict"], what_the_rules_read(verdict)[0]) == ("ship", [])
     assert verdict["behaviour"]["tried"] and verdict["behaviour"]["not_tried"]
+
+
+@pytest.mark.slow
+def test_an_old_test_that_the_tracer_slows_down_is_no_cause_for_a_warning(tmp_path, venv):
+    before, after = fix("def f(n):\n    return n // 2\n", "def f(n):\n    return (n + 1) // 2\n", "f(7) == 4")
+    # It stands for a test that times the code, and so would fail only on some machines.
+    is_traced = "sys.gettrace() or any(map(sys.monitoring.get_tool, range(6)) if hasattr(sys, 'monitoring') else ())"
+    before["tests/test_speed.py"] = f"import sys\n\n\ndef test_speed():\n    assert not ({is_traced})\n"
+    verdict = reviewed(tmp_path, venv, before, after, "--mutants", "1", "--nearby", "0")
+    assert "Running the suite again" in verdict["notes"]
+    assert (verdict["verdict"], verdict["warnings"]) == ("ship", [])

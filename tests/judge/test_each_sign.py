@@ -113,8 +113,6 @@ SIGNS = {
         ("kill", "pass again. An old test", but(*BROKEN)),
         ("kill", "failed An old test", altered(turned(TURNED), {"allow": []})),
         ("kill", OTHER_TEST, but(run("suite", {}), run("suite-base", {OTHER_TEST + "[2]": "passed"}))),
-        ("warning", "unstable", but(run("suite", LOST), run("suite-base", {}))),
-        ("warning", "unstable", but(run("suite", LOST), run("suite-base", LOST | {OTHER_TEST + "[2]": "passed"}))),
         ("warning", "cannot tell if these broke", but(task=measured(unguarded=["a needs b"]))),
         ("warning", "could not run at start", but(run("baseline", FAIL), run("suite", LOST))),
         ("warning", "could not run", but(run("baseline", {TEST: "crashed"}), run("suite", {"a.py::f": "failed"}))),

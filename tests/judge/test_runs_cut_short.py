@@ -1,4 +1,4 @@
-"""A run that was cut short makes its rule inconclusive, and never clear."""
+"""A run that was cut short, or that a second one contradicts, makes its rule inconclusive, and never clear."""
 
 from dataclasses import replace
 
@@ -19,6 +19,7 @@ from spike.model.task import HoldoutPin, Project
 PASSING = {TEST: "passed", OTHER_TEST: "passed"}
 BROKEN = {TEST: "passed", OTHER_TEST: "failed"}
 ON_THE_BASE = {TEST: "failed", OTHER_TEST: "passed"}
+FAILS_WHEN_TRACED = (run("suite", BROKEN, lines={"lib.py": [1]}), run("suite", PASSING), run("suspects", PASSING))
 PINNED_RUN = run("pinned", {TEST: "passed"})
 
 
@@ -41,6 +42,12 @@ CUT_SHORT = {
         "regression",
         but(run("suite", BROKEN, lines={}), run("suite-base", {OTHER_TEST: "absent"}, timed_out=True)),
     ),
+    "a test is gone from the base too": ("regression", but(run("suite", BROKEN, lines={}), run("suite-base", {}))),
+    "a test fails on the base too": (
+        "regression",
+        but(run("suite", BROKEN, lines={}), run("suite-base", BROKEN | {OTHER_TEST + "[2]": "passed"})),
+    ),
+    "a test fails now and then": ("regression", but(*FAILS_WHEN_TRACED, run("suspects", BROKEN))),
     "a related file timed out": ("regression", observing(SHIPPING, RelatedTests(["t"], gaps=[out_of_time("t")]))),
     "there was no time for a related file": ("regression", observing(SHIPPING, RelatedTests([], left_out=1))),
     "the command selects no files": ("regression", replace(SHIPPING, observations={RelatedTests: Inconclusive("no")})),
@@ -63,6 +70,10 @@ def test_the_rule_is_inconclusive(story):
     rule, facts = CUT_SHORT[story]
     assert outcome(facts) == ([], ["inconclusive"])
     assert {row.id: row.status for row in judge(facts).rules}[rule] == "not-checked"
+
+
+def test_a_test_that_fails_only_while_it_is_traced_is_not_unstable():
+    assert outcome(but(*FAILS_WHEN_TRACED)) == ([], [])
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,9 @@ def test_an_unstable_or_red_suite_does_not_kill(project, period):
     project.write("pytest.ini", "[pytest]\npythonpath = .\naddopts = -x\n")
     project.start()
     project.edit(FIXED)
-    assert project.ships()["warnings"] == ["regression"]
+    verdict = project.ships()
+    assert verdict["warnings"] == ["inconclusive"]
+    assert "test_moody" in row(verdict, "inconclusive")["detail"]
 
 
 @pytest.mark.slow

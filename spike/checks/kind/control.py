@@ -14,6 +14,7 @@ from spike.checks.mutation.mutant_runs import NoScore
 from spike.checks.mutation.mutator import Mutator, traced_suite
 from spike.checks.mutation.record import Mutant, MutantResult
 from spike.checks.nearby import gaps
+from spike.checks.nearby.cases import TreeTraces
 from spike.checks.nearby.comparison import NearbyComparison, variants_of
 from spike.checks.nearby.record import Nearby
 from spike.judge.examination import Examination
@@ -54,7 +55,7 @@ def run_control(exam: Examination, comparison: NearbyComparison) -> Control:
             control.gaps.append(replace(failure.gap, why=exam.room.masker.text(failure.gap.why)))
             break
         edits = {mutant.file: mutant.applied(code[mutant.file].new or b"")}
-        is_exposed = result.fate == "survived" and _changes_an_answer(exam, comparison, edits)
+        is_exposed = result.fate == "survived" and changes_an_answer(exam, comparison, edits)
         if isinstance(is_exposed, Inconclusive):
             control.gaps.append(is_exposed)
             break
@@ -64,14 +65,39 @@ def run_control(exam: Examination, comparison: NearbyComparison) -> Control:
     return control
 
 
-def _changes_an_answer(exam: Examination, comparison: NearbyComparison, edits: dict[str, bytes]) -> bool | Inconclusive:
+def changes_an_answer(exam: Examination, comparison: NearbyComparison, edits: dict[str, bytes]) -> bool | Inconclusive:
     """Tell whether these edits change the result of any input that has a steady one on the change."""
     for variants in _likeliest_first(comparison):
         mutated = comparison.results_on(exam.change_with_tests, variants, edits=edits)
-        if any(mutated.differs_from(comparison.on_change, variant, comparison.assertions) for variant in variants):
+        if _differs_twice(exam, comparison, edits, mutated, variants):
             return True
         if lacking := mutated.lacking(variants):
             return gaps.not_run(comparison.tests.shown_name(lacking[0].test), " on a wrong version of the change")
+    return False
+
+
+def _differs_twice(
+    exam: Examination,
+    comparison: NearbyComparison,
+    edits: dict[str, bytes],
+    mutated: TreeTraces,
+    variants: list[Variant],
+) -> bool:
+    """Tell whether a difference on a mutant is seen again, in new runs of both the change and the mutant.
+
+    A result that depends on the time can look steady by chance, and would then seem to expose every mutant.
+    """
+    usual = comparison.on_change
+    differing = [variant for variant in variants if mutated.disputed(usual, variant, comparison.assertions)]
+    if not differing:
+        return False
+    on_change_again = comparison.results_on(exam.change_with_tests, differing)
+    mutated_again = comparison.results_on(exam.change_with_tests, differing, edits=edits)
+    for variant in differing:
+        disputed = mutated_again.disputed(usual, variant, mutated.disputed(usual, variant, comparison.assertions))
+        unsteady = on_change_again.disputed(usual, variant, disputed)
+        if on_change_again.has_ended(variant) and len(disputed) > len(unsteady):
+            return True
     return False
 
 

@@ -72,7 +72,8 @@ def _fault_of_the_control(facts: Facts, control: list[MutantResult]) -> str | No
     for mutant in unseen:
         if mutant.kind == "hunk":  # it takes back something new, as against putting a mistake in
             place = f"{mutant.file}:{mutant.line}"
-            return f"no test depends on what is new at {place}: the results are the same with `{mutant.after}`"
+            taken_back = f"with `{mutant.after}`" if mutant.after else f"without `{mutant.before}`"
+            return f"no test depends on what is new at {place}: the results are the same {taken_back}"
 
     proved = {mutant.file for mutant in exposed}
     unproved = [change.path for change in code_to_compare(facts) if change.path not in proved]

@@ -88,13 +88,14 @@ class TreeTraces:
         """Tell whether all the runs of this variant showed the same at a checkpoint."""
         return _are_alike(self.results(checkpoint, variant))
 
-    def differs_from(self, other: "TreeTraces", variant: Variant, checkpoints: Iterable[Checkpoint]) -> bool:
-        """Tell whether this variant showed something else at any checkpoint than it steadily did on another tree."""
+    def disputed(self, other: "TreeTraces", variant: Variant, checkpoints: Iterable[Checkpoint]) -> list[Checkpoint]:
+        """List the checkpoints where this variant showed something else than it steadily did on another tree."""
+        disputed = []
         for checkpoint in checkpoints:
             there = other.results(checkpoint, variant.number) if checkpoint.test == variant.test else []
             if there and _are_alike(there) and self.ever_differs_from(checkpoint, variant.number, there[0]):
-                return True
-        return False
+                disputed.append(checkpoint)
+        return disputed
 
     def _result_in(self, indexed: "_IndexedTrace", checkpoint: Checkpoint) -> Result:
         trace = indexed.trace
@@ -263,8 +264,11 @@ class _Comparer:
         results_after = self._after.results(checkpoint, planned.variant.number)
         if not (results_before and results_after) or results_after[0] == NOT_GIVEN:
             return None
-        before = results_before[0]
         after = results_after[0]
+        before = results_before[0]
+        if self._before.has_ended(planned.variant):
+            # If any run on the base agrees with the change, the others differ by chance.
+            before = next(filter(after.is_like, results_before), before)
         if planned.group is not checkpoint.inputs and not self._is_affected_by_earlier_inputs(planned, before, after):
             return None
 

@@ -48,7 +48,8 @@ class BothSides:
         self._run(self._base, self.on_base.lacking(variants), 1)
         self._rerun_what_was_cut_short(variants)
         if times == 1:
-            self._run(self._change, self._differing(variants), 1)
+            self._run(self._change, self._differing(self.on_change, self.on_base, variants), 1)
+            self._run(self._base, self._differing(self.on_base, self.on_change, variants), 1)
 
     def lacking(self, variants: list[Variant]) -> list[Variant]:
         """List those of these variants that some side has no answer for, or that never showed the test to pass."""
@@ -83,12 +84,10 @@ class BothSides:
         kept = [trace for trace in self._traces[tree] if key_of_trace(trace) not in replaced]
         self._traces[tree] = kept + self._tests.run_all(tree, variants, times, patiently=True)
 
-    def _differing(self, variants: list[Variant]) -> list[Variant]:
-        """List the variants that came to their end with another result on the change than on the base."""
-        on_base = self.on_base
-        on_change = self.on_change
+    def _differing(self, side: TreeTraces, other: TreeTraces, variants: list[Variant]) -> list[Variant]:
+        """List the variants that came to their end on one side, and differ from the other's steady result."""
         return [
             variant
             for variant in variants
-            if not on_change.is_cut_short(variant) and on_change.differs_from(on_base, variant, self._checkpoints)
+            if not side.is_cut_short(variant) and side.disputed(other, variant, self._checkpoints)
         ]

@@ -26,7 +26,7 @@ from spike.model.text import agreeing, listing
     holds="The other tests still pass",
     fault="tests that passed before do not pass now",
     advice="Make these tests pass again; `spike verify -- CMD` can run the suite.",
-    advice_in_a_review="Check whether these tests are unstable.",
+    advice_in_a_review="Run these tests yourself.",
     since=4,
     is_about_passing=True,
     output=FailureOutput(labels=("suspects", "suite", "related", "project")),

@@ -12,7 +12,13 @@ from spike.checks.common_gaps import out_of_time
 from spike.checks.edited_tests.expectations import ALLOW_ADVICE, advice_on_expectations
 from spike.checks.edited_tests.record import passing_as_submitted
 from spike.checks.edited_tests.replacements import excused_tests
-from spike.checks.suite.lost_tests import confirmed_tests, guarded_tests, lost_at_first, red_and_unguarded
+from spike.checks.suite.lost_tests import (
+    confirmed_tests,
+    guarded_tests,
+    is_first_run_traced,
+    lost_at_first,
+    red_and_unguarded,
+)
 from spike.checks.suite.record import BASELINE, SuiteRuns, baseline_gaps
 from spike.judge.facts import Facts
 from spike.judge.finding import Finding, finding_from, not_checked, suspect
@@ -28,7 +34,7 @@ from spike.model.text import counted, listing, one_line
 
 
 def regressions_in_the_suite(facts: Facts) -> Finding:
-    """Fire if an old test broke. Warn if one is unstable, or could break unseen since it fails in spike's copy."""
+    """Fire if an old test broke. Warn if one could break unseen, since it fails in spike's copy."""
     task = facts.task
     if task.options.no_suite:
         return not_checked("--no-suite was given")
@@ -54,7 +60,7 @@ def regressions_in_the_suite(facts: Facts) -> Finding:
 
 
 def gaps_in_the_suite(facts: Facts) -> list[Inconclusive]:
-    """Find the runs of the suite that ended early, and so may hide a test that broke."""
+    """Find the runs of the suite that ended early, and the tests that are unstable. Either may hide a break."""
     runs = SuiteRuns.of(facts)
     baseline = runs.baseline
     if baseline is None:
@@ -65,6 +71,9 @@ def gaps_in_the_suite(facts: Facts) -> list[Inconclusive]:
     gaps = []
     if _lost_to_the_clock(facts):
         gaps.append(out_of_time("a run of the suite"))
+    if unstable := _unconfirmed(facts) - _lost_to_the_clock(facts) - _lost_to_the_tracer(facts):
+        why = f"these are unstable, or no longer pass on the base either: {listing(sorted(unstable))}"
+        gaps.append(Inconclusive(why, "judge it on an idle machine, or make these tests pass steadily"))
     passed_on_change = {test for run in runs.on_change for test in run.results.passed()}
     unreached = [test for test in baseline.results.unreached() if test not in passed_on_change]
     unreached = [test for test in unreached if not facts.task.is_judged_apart(test)]
@@ -74,10 +83,24 @@ def gaps_in_the_suite(facts: Facts) -> list[Inconclusive]:
     return gaps
 
 
+def _unconfirmed(facts: Facts) -> set[TestId]:
+    """Find the tests that were lost at first, and that further runs did not show to be broken."""
+    return lost_at_first(facts) - confirmed_tests(facts) - excused_tests(facts)
+
+
+def _lost_to_the_tracer(facts: Facts) -> set[TestId]:
+    """Find the tests that failed only while their lines were traced, as one that times the code may do."""
+    runs = SuiteRuns.of(facts)
+    if not (is_first_run_traced(facts) and runs.suspects_on_change):
+        return set()
+    untraced = [*runs.on_change[1:], *runs.suspects_on_change]
+    return _unconfirmed(facts).intersection(*(run.results.passed() for run in untraced))
+
+
 def _lost_to_the_clock(facts: Facts) -> set[TestId]:
     """Find the tests that seem unstable only since a run timed out: none of them reported a failure on that side."""
     runs = SuiteRuns.of(facts)
-    unconfirmed = lost_at_first(facts) - confirmed_tests(facts) - excused_tests(facts)
+    unconfirmed = _unconfirmed(facts)
     on_change = [*runs.on_change, *runs.suspects_on_change]
     on_base = [*runs.on_base_again, *runs.suspects_on_base]
     cut_short: set[TestId] = set()
@@ -103,7 +126,6 @@ def _broken_tests(facts: Facts, baseline: Run) -> Finding:
     last_run = required(SuiteRuns.of(facts).on_change, "suite")[-1]
     excused = excused_tests(facts)
     confirmed = confirmed_tests(facts) - excused
-    unstable = lost_at_first(facts) - confirmed - excused - _lost_to_the_clock(facts)
     gone = _gone_with_their_files(facts, confirmed - last_run.results.tests.keys(), last_run)
     broken = confirmed - gone
     if broken:
@@ -112,8 +134,7 @@ def _broken_tests(facts: Facts, baseline: Run) -> Finding:
         ]
         return finding_from(signs, advice=_advice_on(broken, facts))
 
-    doubts = [f"{test} is unstable, or no longer passes on the base either" for test in sorted(unstable)]
-    doubts += [f"{test} could not run at start, and fails now" for test in unguarded]
+    doubts = [f"{test} could not run at start, and fails now" for test in unguarded]
     doubts += [f"{test} is gone with the file that it names" for test in sorted(gone)]
     return finding_from(
         suspect=doubts,

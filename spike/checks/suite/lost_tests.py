@@ -44,6 +44,11 @@ def lost_at_first(facts: Facts) -> set[TestId]:
     return _lost_in(runs.on_change[:1], runs.baseline, facts.task)
 
 
+def is_first_run_traced(facts: Facts) -> bool:
+    """Tell whether the suite's first run on the change was traced to its end. Tracing slows the code down."""
+    return any(run.results.lines is not None and not run.timed_out for run in SuiteRuns.of(facts).on_change[:1])
+
+
 def confirmed_tests(facts: Facts) -> set[TestId]:
     """Find the lost tests that still pass on the base, and that give the same result each time they run alone."""
     runs = SuiteRuns.of(facts)

@@ -6,7 +6,7 @@ not on the change. The lost tests are the suspects, until further runs confirm t
 
 from spike.checks.coverage.tracing import tracer_for
 from spike.checks.suite.baseline import completed_baseline
-from spike.checks.suite.lost_tests import confirmed_tests, guarded_tests, lost_tests
+from spike.checks.suite.lost_tests import confirmed_tests, guarded_tests, is_first_run_traced, lost_at_first, lost_tests
 from spike.checks.suite.record import BASELINE, SuiteRuns
 from spike.judge.examination import Examination
 from spike.languages.runners.base import SUITE, Selection
@@ -53,10 +53,12 @@ def _recheck_lost_tests(exam: Examination) -> None:
     exam.progress("Running the suite again, since some tests no longer pass")
     run_suite_on_the_change(exam)
     lost = lost_tests(exam.facts)
+    # One that passes now may be unstable, or may only have been slowed by the tracer.
+    suspects = lost_at_first(exam.facts) if is_first_run_traced(exam.facts) else lost
+    alone = _run_alone(exam, "suspects", exam.change, suspects) if suspects else []
     if not lost:
         return
 
-    alone = _run_alone(exam, "suspects", exam.change, lost)
     if any(run.results.passed() & lost for run in alone):
         # Either they need a neighbour in order to fail, or it was chance.
         for _ in range(_EXTRA_SUITE_RUNS):
