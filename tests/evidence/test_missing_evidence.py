@@ -35,7 +35,7 @@ def finding_in_the_facts(rule_id):
 def _rules_that_find_what_they_are_told(monkeypatch):
     names = ("no-red-test", "regression", "hard-coded")
     rules = [replace(RULE_BY_ID[name], find=finding_in_the_facts(name), since=RULES_VERSION) for name in names]
-    rules.append(inconclusive_rule(list(rules)))
+    rules.append(inconclusive_rule(list(rules), checks=[]))
     monkeypatch.setattr(judging, "RULES", rules)
     monkeypatch.setattr(gaps, "RULES", rules)
 

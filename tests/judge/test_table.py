@@ -171,10 +171,10 @@ WARNINGS = [
     ("env-changed", but(packages={"left-pad": "1"})),
     ("interrupted-step", but(steps=[step(1, "green"), Step(step(2, "green").begin, 2)])),
     ("interrupted-step", but(torn_records=1)),
-    ("regression", but(run("suite", LOST, lines={}), run("suite", KEPT))),
-    ("regression", but(run("suite", LOST, lines={}), run("suite-base", LOST))),
+    ("inconclusive", but(run("suite", LOST, lines={}), run("suite", KEPT))),
+    ("inconclusive", but(run("suite", LOST, lines={}), run("suite-base", LOST))),
     (
-        "regression",
+        "inconclusive",
         but(run("suite", LOST), run("suite-base", KEPT), run("suspects-base", KEPT), run("suspects-base", LOST)),
     ),
     ("green-without-diff", but(run("base", PASS), run("base", FAIL))),
