@@ -35,7 +35,9 @@ class Dependencies:
 
 def dependency_gaps(facts: Facts) -> list[Inconclusive]:
     """List why the runs say nothing of the packages that the change asks for. Empty if they ran with those."""
-    record = facts.record(Dependencies) or Dependencies()
+    record = facts.observation(Dependencies)
+    if not isinstance(record, Dependencies):
+        return [record] if isinstance(record, Inconclusive) else []
     gaps = []
     if record.untried:
         why = listing([version.describe() for version in record.untried], separator="; ")
