@@ -95,7 +95,8 @@ def test_threads_share_a_cache_and_the_callers_process_is_left_as_it_was(caller)
 def test_the_cache_spares_the_bases_runs_until_the_base_changes(caller):
     def runs_on_the_base():
         counted.write_text("")
-        assert api.review("repo", "HEAD", patch=patch, no_evidence=True, cache="repo/cache", **QUICK).ships
+        verdict = api.review("repo", "HEAD", patch=patch, no_evidence=True, cache="repo/cache", **QUICK)
+        assert (verdict.verdict, verdict.warnings) == ("ship", [])
         return counted.read_text().count("old")
 
     counted = caller.folder / "runs.txt"

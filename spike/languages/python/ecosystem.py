@@ -20,6 +20,7 @@ from spike.model.runs import Results
 
 _ROOM_VENV = "venv"
 _VARIABLES_OF_ONE_RUN = ("SPIKE_PROBE", "SPIKE_INSTRUMENTS")
+_FOLDERS_OF_PROBES = [folder / "probes" for folder in Path(__file__).resolve().parents[:2]]
 _CACHES = ("__pycache__",)
 
 
@@ -118,6 +119,8 @@ class Python(Ecosystem):
             return True
         if self._packages_seen_on_base is None or name.partition(".")[0] in self._packages_seen_on_base:
             return False
+        if Path(real_path).parent in _FOLDERS_OF_PROBES:
+            return False  # the run on the base may have had no instrument
         # Only the change loads it. That is fine from an installed package, but not from a file put somewhere by hand.
         if site_folder:
             return installation.was_dropped_in(site_folder, path, site.task.started)
