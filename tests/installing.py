@@ -42,9 +42,11 @@ def install_wheel(folder):
 
 def copy_with_folder(target, folder, added_as, listing, after):
     """Copy spike to `target` with one more folder, which is named in the file `listing` on the line below `after`."""
-    shutil.copytree(REPO / "spike", target / "spike")
-    shutil.copytree(REPO / "templates", target / "templates")
-    shutil.copytree(folder, target / "spike" / added_as)
+    # Other tests write bytecode meanwhile, by way of files that vanish.
+    bytecode = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(REPO / "spike", target / "spike", ignore=bytecode)
+    shutil.copytree(REPO / "templates", target / "templates", ignore=bytecode)
+    shutil.copytree(folder, target / "spike" / added_as, ignore=bytecode)
     listing = target / "spike" / listing
     line = f'    "{after}",\n'
     listing.write_text(listing.read_text().replace(line, f'{line}    "{Path(added_as).name}",\n'))
