@@ -8,8 +8,9 @@ from spike.judge.facts import Facts, once
 from spike.judge.finding import Finding, not_checked
 from spike.judge.observation import Inconclusive
 from spike.languages.conventions import is_dependency_file, is_no_code
+from spike.languages.loading import loaded_by
 from spike.languages.syntax.behaviour import does_the_same
-from spike.languages.syntax.statements import newly_imports, newly_written
+from spike.languages.syntax.statements import newly_written
 from spike.languages.syntax.unread import Unread, why_unread
 from spike.model.changes import OWN, Change
 from spike.model.masking import REPO
@@ -54,8 +55,16 @@ def new_code(facts: Facts) -> list[Change]:
 def code_in_disguise(facts: Facts) -> list[Change]:
     """List the source files that lie among the tests, but that the change makes its code import."""
     code = [change for change in facts.changed(PRODUCTION) if not is_set_aside(change)]
-    tests = [test for test in facts.changed(TEST) if any(newly_imports(change, test.path) for change in code)]
-    return [file for file in tests if file.exists and not does_the_same(file.path, file.old, file.new)]
+    tests = [test for test in facts.changed(TEST) if test.exists]
+    kinds = facts.task.path_kinds()
+
+    def loaded_from(contents: dict[str, bytes | None]) -> set[str]:
+        sources = {path: (content or b"").decode("utf-8-sig", errors="replace") for path, content in contents.items()}
+        return loaded_by(sources, [test.path for test in tests], sources, lambda path: kinds.of(path) == TEST)
+
+    newly_loaded = loaded_from({change.path: change.new for change in code})
+    newly_loaded -= loaded_from({change.path: change.old or change.before_move for change in code})
+    return [test for test in tests if test.path in newly_loaded and not does_the_same(test.path, test.old, test.new)]
 
 
 def new_program_code(facts: Facts) -> list[Change]:

@@ -64,7 +64,8 @@ class Verdict:
 
     def reports_as_missing(self, why: str) -> bool:
         """Tell whether the rule `inconclusive` gives this cause already, so that no section need repeat it."""
-        return any(detail.endswith(why) for row in self.rules if row.id == "inconclusive" for detail in row.details)
+        details = [detail for row in self.rules if row.id == "inconclusive" for detail in row.details]
+        return why in [detail.partition(": ")[2] for detail in details]  # each is "RULES: CAUSE"
 
     @property
     def confinement_in_words(self) -> str:

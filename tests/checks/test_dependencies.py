@@ -8,7 +8,7 @@ from plain_facts import SHIPPING
 from stories import reviewed
 from support import row
 
-from spike.checks.dependencies.comparison import compare_files, decoded
+from spike.checks.dependencies.comparison import compare_files
 from spike.checks.dependencies.record import Dependencies, UntriedVersion
 from spike.judge.judge import judge
 from spike.languages import language_of_runner
@@ -23,12 +23,12 @@ UV_ROOT = PIN.format("app", "1") + "source = { virtual = '.' }\ndependencies = [
 BEFORE = {"requirements.txt": "pluggy\n", "lib.py": "FEE = 4\n", "test_lib.py": "def test_lib():\n    import lib\n"}
 
 
-def compared(old, new, runner="pytest", ecosystem=None):
+def compared(old, new, runner="pytest", ecosystem=None, encoding="utf-8"):
     reader = language_of_runner(runner).requirements
     return compare_files(
         files=[path for path in {**old, **new} if reader.reads(path)],
-        read_old=lambda path: old.get(path, ""),
-        read_new=lambda path: new.get(path, ""),
+        read_old=lambda path: old.get(path, "").encode(encoding),
+        read_new=lambda path: new.get(path, "").encode(encoding),
         reader=reader,
         ecosystem=ecosystem or Ecosystem("python", PYTHON, None),
     )
@@ -74,12 +74,16 @@ def test_what_a_python_file_asks_for(path, text, packages):
     assert untried(compared({path: text}, {})) == []
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_saved_on_windows_is_read_alike(encoding):
-    text = decoded("tiny-fmt==2 \\\r\n --hash=a\r\n".encode(encoding))
-    assert compared({}, {"requirements.txt": text}).untried == [
-        UntriedVersion("tiny-fmt", "==2", "requirements.txt", ["1.4"])
-    ]
+def test_a_file_saved_on_windows_is_read_alike():
+    record = compared({}, {"requirements.txt": "tiny-fmt==2 \\\r\n --hash=a\r\n"}, encoding="utf-8-sig")
+    assert record.untried == [UntriedVersion("tiny-fmt", "==2", "requirements.txt", ["1.4"])]
+
+
+def test_a_file_in_another_encoding_is_named_if_it_changed():
+    old = {"requirements.txt": "tiny-fmt==1.4\n"}
+    [unreadable] = compared(old, {"requirements.txt": "tiny-fmt==2\n"}, encoding="utf-16").unreadable
+    assert "requirements.txt must be saved as UTF-8" in unreadable
+    assert compared(old, old, encoding="utf-16").unreadable == []
 
 
 def test_included_files_are_followed():

@@ -103,6 +103,7 @@ def test_only_the_base_can_call_a_file_generated():
         ("a.py", "from tests.fees import fee", "tests/fees/__init__.py", True),
         ("a.py", "import test_fees", "test_fees.py", True),
         ("a.js", 'export { fee } from "./tests/fees.js";', "tests/fees.js", True),
+        ("src/lib.rs", '#[path = "../tests/fees.rs"]\nmod fees;', "tests/fees.rs", True),
         ("a.py", "import fees  # see tests/fees.py", "tests/fees.py", False),
     ],
 )

@@ -121,7 +121,7 @@ UNREADABLE = [
     (change("a.go", "package a\n", "package a\n\nvar one = new(1 + 2)\n"), "a.go:3 "),
     (change("a.ts", "", "let a = 1;\nexport type * from 'b';\n"), "a.ts:2 "),
     (change("a.rs", "", 'unsafe extern "C" {\n    safe fn f();\n}\n'), "a.rs:2 "),
-    (change("a.py", "", "#!/bin/python\n# coding: house-style\na = 1\n"), "a.py:2 "),
+    (change("a.py", "", "#!/bin/python\n# coding: house-style\na = 1\n"), "a.py:1 "),
     (change("a.py", "", "# coding: utf-7\n# +AAo-a = 1\n"), "a.py:3 "),
     (change("a.js", "", f"f('{'a' * PARSED_SOURCE_BYTES}');"), "a.js "),
     (replace(change("a.py", "", ""), new=None), "a.py "),
@@ -142,10 +142,11 @@ def test_code_that_cannot_be_read_clears_no_rule(unreadable, place):
     [
         change("a.c", "", "int a = (;"),
         change("a.py", "", "# -*- coding: latin-1 -*-\nname = 'é'\n".encode("latin-1")),
+        change("a.py", "", "name = 'é'\r\n".encode("utf-8-sig")),
         change("a.go", NEW_GO, NEW_GO.replace("b = 1", "b = 2")),
         change("a.js", f"f('{'a' * PARSED_SOURCE_BYTES}');", f"// Why.\nf('{'a' * PARSED_SOURCE_BYTES}');"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_what_is_no_gap(readable):
     assert unread_code(but(changes=[readable])) == []

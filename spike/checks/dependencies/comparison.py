@@ -3,7 +3,7 @@
 The files are read from the git trees, since a lock file may be too large for the evidence to hold.
 """
 
-import codecs
+import io
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -17,7 +17,7 @@ from spike.judge.observation import NOT_APPLICABLE, NotApplicable
 from spike.languages import language_of_runner
 from spike.languages.conventions import is_no_code, is_test_data_folder
 from spike.languages.ecosystem import Ecosystem
-from spike.languages.requirements import ReadFile, Requirement, Requirements
+from spike.languages.requirements import Requirement, Requirements
 from spike.languages.toolchains import ecosystem_of
 from spike.model.changes import SYMLINK
 from spike.model.errors import CannotRun
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 # What a reader raises for a file that does not parse, or whose tables have another shape than its format gives them.
 _MALFORMED = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
+
+ReadBytes = Callable[[str], bytes]  # gives a file in one version of the project; it is empty if it is not there
 
 
 def compare_with_installed(exam: "Examination") -> Dependencies | NotApplicable:
@@ -48,8 +50,8 @@ def compare_with_installed(exam: "Examination") -> Dependencies | NotApplicable:
             ecosystem = ecosystem_of(bench, project.runner, project.folder)
         except CannotRun:
             continue  # `regression` says that this project's suite could not be run
-        read_old = partial(_text_in, store, task.base)
-        read_new = partial(_text_in, store, exam.submission.tree)
+        read_old = partial(_content_in, store, task.base)
+        read_new = partial(_content_in, store, exam.submission.tree)
         records.append(compare_files(files, read_old, read_new, reader, ecosystem))
     if not records:
         return NOT_APPLICABLE
@@ -61,7 +63,7 @@ def compare_with_installed(exam: "Examination") -> Dependencies | NotApplicable:
 
 
 def compare_files(
-    files: list[str], read_old: ReadFile, read_new: ReadFile, reader: Requirements, ecosystem: Ecosystem
+    files: list[str], read_old: ReadBytes, read_new: ReadBytes, reader: Requirements, ecosystem: Ecosystem
 ) -> Dependencies:
     """Compare what these files newly ask for with the packages of one toolchain."""
     old: list[Requirement] = []
@@ -69,9 +71,9 @@ def compare_files(
     unreadable = []
     for path in files:
         with suppress(*_MALFORMED):  # then all that the file asks for now counts as new
-            old += reader.asked_in(path, read_old, ecosystem.toolchain)
+            old += reader.asked_in(path, partial(_text_of, read_old), ecosystem.toolchain)
         try:
-            new += reader.asked_in(path, read_new, ecosystem.toolchain)
+            new += reader.asked_in(path, partial(_text_of, read_new), ecosystem.toolchain)
         except _MALFORMED as error:
             if read_new(path) != read_old(path):
                 unreadable.append(f"{path} ({one_line(str(error))})")
@@ -87,10 +89,11 @@ def compare_files(
     return Dependencies(untried, unreadable)
 
 
-def decoded(content: bytes) -> str:
-    """Decode a file as an editor or a shell may have saved it: with a byte order mark, as UTF-16, or with CRLF."""
-    is_utf_16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return content.decode("utf-16" if is_utf_16 else "utf-8-sig", errors="replace").replace("\r\n", "\n")
+def _text_of(read: ReadBytes, path: str) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(read(path)), encoding="utf-8-sig").read()
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} must be saved as UTF-8") from None
 
 
 def _added_or_altered(old: list[Requirement], new: list[Requirement]) -> list[Requirement]:
@@ -139,11 +142,11 @@ def _nearest_above(folder: PurePosixPath, candidates: Iterable[str]) -> str | No
     return max(above, key=lambda candidate: len(PurePosixPath(candidate).parts), default=None)
 
 
-def _text_in(store: ObjectStore, tree: str, path: str) -> str:
+def _content_in(store: ObjectStore, tree: str, path: str) -> bytes:
     """Read a file of a tree. A link, a missing file and one outside the repository are empty."""
     if path.startswith(("/", "..")):
-        return ""
+        return b""
     entry = store.entries(tree, path).get(path)
     if entry is None or entry.mode == SYMLINK:
-        return ""
-    return decoded(store.read_blobs([entry.blob])[entry.blob])
+        return b""
+    return store.read_blobs([entry.blob])[entry.blob]

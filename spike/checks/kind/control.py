@@ -88,15 +88,16 @@ def _differs_twice(
     A result that depends on the time can look steady by chance, and would then seem to expose every mutant.
     """
     usual = comparison.on_change
-    differing = [variant for variant in variants if mutated.disputed(usual, variant, comparison.assertions)]
+    first_looks = [(variant, mutated.differences(usual, variant, comparison.assertions)) for variant in variants]
+    differing = [variant for variant, seen_once in first_looks if seen_once]
     if not differing:
         return False
     on_change_again = comparison.results_on(exam.change_with_tests, differing)
     mutated_again = comparison.results_on(exam.change_with_tests, differing, edits=edits)
-    for variant in differing:
-        disputed = mutated_again.disputed(usual, variant, mutated.disputed(usual, variant, comparison.assertions))
-        unsteady = on_change_again.disputed(usual, variant, disputed)
-        if on_change_again.has_ended(variant) and len(disputed) > len(unsteady):
+    for variant, seen_once in first_looks:
+        seen_twice = mutated_again.differences(usual, variant, seen_once)
+        unsteady = on_change_again.differences(usual, variant, seen_twice)
+        if on_change_again.has_ended(variant) and len(seen_twice) > len(unsteady):
             return True
     return False
 

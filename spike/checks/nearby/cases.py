@@ -88,14 +88,14 @@ class TreeTraces:
         """Tell whether all the runs of this variant showed the same at a checkpoint."""
         return _are_alike(self.results(checkpoint, variant))
 
-    def disputed(self, other: "TreeTraces", variant: Variant, checkpoints: Iterable[Checkpoint]) -> list[Checkpoint]:
+    def differences(self, other: "TreeTraces", variant: Variant, checkpoints: Iterable[Checkpoint]) -> list[Checkpoint]:
         """List the checkpoints where this variant showed something else than it steadily did on another tree."""
-        disputed = []
+        differing = []
         for checkpoint in checkpoints:
             there = other.results(checkpoint, variant.number) if checkpoint.test == variant.test else []
             if there and _are_alike(there) and self.ever_differs_from(checkpoint, variant.number, there[0]):
-                disputed.append(checkpoint)
-        return disputed
+                differing.append(checkpoint)
+        return differing
 
     def _result_in(self, indexed: "_IndexedTrace", checkpoint: Checkpoint) -> Result:
         trace = indexed.trace

@@ -89,5 +89,5 @@ class BothSides:
         return [
             variant
             for variant in variants
-            if not side.is_cut_short(variant) and side.disputed(other, variant, self._checkpoints)
+            if not side.is_cut_short(variant) and side.differences(other, variant, self._checkpoints)
         ]

@@ -69,9 +69,12 @@ def gaps_in_the_suite(facts: Facts) -> list[Inconclusive]:
         return baseline_gaps(facts)
 
     gaps = []
-    if _lost_to_the_clock(facts):
+    # These were lost at first, and further runs did not show them to be broken.
+    unconfirmed = lost_at_first(facts) - confirmed_tests(facts) - excused_tests(facts)
+    cut_short = _lost_to_the_clock(runs, unconfirmed)
+    if cut_short:
         gaps.append(out_of_time("a run of the suite"))
-    if unstable := _unconfirmed(facts) - _lost_to_the_clock(facts) - _lost_to_the_tracer(facts):
+    if unstable := unconfirmed - cut_short - _lost_to_the_tracer(facts, unconfirmed):
         why = f"these are unstable, or no longer pass on the base either: {listing(sorted(unstable))}"
         gaps.append(Inconclusive(why, "judge it on an idle machine, or make these tests pass steadily"))
     passed_on_change = {test for run in runs.on_change for test in run.results.passed()}
@@ -83,24 +86,17 @@ def gaps_in_the_suite(facts: Facts) -> list[Inconclusive]:
     return gaps
 
 
-def _unconfirmed(facts: Facts) -> set[TestId]:
-    """Find the tests that were lost at first, and that further runs did not show to be broken."""
-    return lost_at_first(facts) - confirmed_tests(facts) - excused_tests(facts)
-
-
-def _lost_to_the_tracer(facts: Facts) -> set[TestId]:
+def _lost_to_the_tracer(facts: Facts, unconfirmed: set[TestId]) -> set[TestId]:
     """Find the tests that failed only while their lines were traced, as one that times the code may do."""
     runs = SuiteRuns.of(facts)
     if not (is_first_run_traced(facts) and runs.suspects_on_change):
         return set()
     untraced = [*runs.on_change[1:], *runs.suspects_on_change]
-    return _unconfirmed(facts).intersection(*(run.results.passed() for run in untraced))
+    return unconfirmed.intersection(*(run.results.passed() for run in untraced))
 
 
-def _lost_to_the_clock(facts: Facts) -> set[TestId]:
+def _lost_to_the_clock(runs: SuiteRuns, unconfirmed: set[TestId]) -> set[TestId]:
     """Find the tests that seem unstable only since a run timed out: none of them reported a failure on that side."""
-    runs = SuiteRuns.of(facts)
-    unconfirmed = _unconfirmed(facts)
     on_change = [*runs.on_change, *runs.suspects_on_change]
     on_base = [*runs.on_base_again, *runs.suspects_on_base]
     cut_short: set[TestId] = set()

@@ -4,8 +4,10 @@ from spike.languages.conventions import Conventions
 
 _JVM = (".java", ".kt", ".kts", ".scala", ".groovy")
 _C_FAMILY = (".c", ".h", ".cc", ".cpp", ".cxx", ".cs")
-_SCRIPTS = (".sh", ".bash", ".rb", ".php", ".pl", ".pm", ".lua", ".ex", ".exs", ".r", ".R", ".jl", ".vue", ".svelte")
-_OTHERS = (".hpp", ".m", ".swift", ".dart", ".zig", ".fs", ".hs", ".ml", ".elm", ".clj", ".cljs", ".erl", ".sql")
+_SHELLS = (".sh", ".bash", ".zsh", ".ps1")
+_SCRIPTS = (".rb", ".php", ".pl", ".pm", ".lua", ".ex", ".exs", ".r", ".R", ".jl", ".vue", ".svelte", ".sql")
+_NATIVE = (".hpp", ".cu", ".m", ".mm", ".swift", ".dart", ".zig", ".f90", ".F90")
+_FUNCTIONAL = (".fs", ".hs", ".ml", ".elm", ".clj", ".cljs", ".erl")
 
 
 class OtherConventions(Conventions):
@@ -14,7 +16,7 @@ class OtherConventions(Conventions):
     project_markers = ("pom.xml",)
     dependency_files = (r"(?:^|/)(?:pom\.xml|build\.gradle(?:\.kts)?)$",)
 
-    other_source_suffixes = (*_JVM, *_C_FAMILY, *_SCRIPTS, *_OTHERS)
+    other_source_suffixes = (*_JVM, *_C_FAMILY, *_SHELLS, *_SCRIPTS, *_NATIVE, *_FUNCTIONAL)
     compiled_suffixes = (".c", ".cc", ".cpp", ".h", ".hpp", ".f90", ".proto")
     interpreters = ("sh", "bash", "zsh", "ruby", "perl")
     comment_prefixes = (

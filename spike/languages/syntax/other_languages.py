@@ -1,16 +1,8 @@
 """Telling code that spike cannot mutate from data, which has no statements to mutate."""
 
-from pathlib import PurePosixPath
-
+from spike.languages.conventions import is_source
 from spike.languages.syntax import syntax_of
 from spike.model.changes import Change
-
-_SUFFIXES_OF_CODE = frozenset[str]().union(
-    (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".cu", ".m", ".mm", ".pyx", ".zig", ".swift", ".f90"),
-    (".java", ".kt", ".scala", ".groovy", ".clj", ".cs", ".fs", ".dart", ".vue", ".svelte"),
-    (".rb", ".php", ".pl", ".pm", ".lua", ".r", ".jl", ".ex", ".exs", ".erl", ".hs", ".ml"),
-    (".sh", ".bash", ".zsh", ".ps1", ".sql"),
-)
 
 
 def is_code_without_mutants(change: Change, test_file: str) -> bool:
@@ -26,4 +18,4 @@ def is_code_without_mutants(change: Change, test_file: str) -> bool:
     if syntax is not None:
         return not syntax.operators.operations
     is_a_script = (change.new or b"").startswith(b"#!")
-    return is_a_script or PurePosixPath(change.path).suffix.lower() in _SUFFIXES_OF_CODE or syntax_of(test_file) is None
+    return is_a_script or is_source(change.path) or syntax_of(test_file) is None

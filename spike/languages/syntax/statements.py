@@ -8,7 +8,6 @@ from collections import Counter
 from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import lru_cache
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -29,9 +28,6 @@ _SAYS_IT_IS_GENERATED = re.compile(
     )""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
-# In the shape of a statement that loads another file, such as `from a import b` or `const b = require("./a")`.
-_IMPORTS = re.compile(r"\b(?:import|require)\b|^<*export\b.*\bfrom\b")
-_STANDS_FOR_ITS_FOLDER = ("__init__", "index")
 
 
 @frozen
@@ -84,20 +80,6 @@ def added_statements(change: Change) -> list[Statement]:
     syntax = syntax_or_default(change.path)
     added = [statement for statement in _statements(change.path, change.new) if statement.lines & change.added_lines]
     return [statement for statement in added if statement.shape and not syntax.only_declares(statement.shape)]
-
-
-def newly_imports(change: Change, path: str) -> bool:
-    """Tell whether a change adds an import of this source file: by its folder and name, or by name from beside it."""
-    if syntax_of(path) is None or syntax_of(path) is not syntax_of(change.path):
-        return False
-    imported = PurePosixPath(path)
-    if imported.stem in _STANDS_FOR_ITS_FOLDER:
-        imported = imported.parent
-    names = [imported.stem]
-    if imported.parent.name and imported.parent != PurePosixPath(change.path).parent:
-        names.append(imported.parent.name)
-    imports = [statement.shape for statement in edits(change).added if _IMPORTS.search(statement.shape)]
-    return any(all(re.search(rf"\b{re.escape(name)}\b", shape) for name in names) for shape in imports)
 
 
 def removed_names(changes: list[Change]) -> set[str]:
