@@ -148,7 +148,7 @@ STORIES = {
 
 
 @pytest.mark.parametrize("name", STORIES)
-@pytest.mark.sampled(4)
+@pytest.mark.sampled(6)
 def test_story(name, tmp_path, venv):
     grade, runner, before, after = STORIES[name]
     verdict = reviewed(tmp_path, venv, before, after, runner=runner)

@@ -220,6 +220,6 @@ STORIES = {
     STORIES,
     quick=("a callback's failure is swallowed", "equal to any number", "a module, with no branch"),
 )
-@pytest.mark.sampled(4)
+@pytest.mark.sampled(6)
 def test_story(story, tmp_path, venv):
     story.play(tmp_path, venv)

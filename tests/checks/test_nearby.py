@@ -259,6 +259,7 @@ def test_a_test_that_draws_its_inputs_is_left_out_and_the_others_are_compared(tm
         pytest.param("'10-' in str(f(10))", TOKEN, "another result in each run", id="unsteady answer"),
     ],
 )
+@pytest.mark.sampled(2)
 def test_inputs_that_show_nothing_leave_hard_coding_inconclusive(tmp_path, venv, assertion, new, said):
     need_sandbox()
     verdict = python(tmp_path, venv, f"import os\ndef test_it():\n    assert {assertion}\n", OLD, new, "--strict")

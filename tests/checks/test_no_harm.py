@@ -67,7 +67,7 @@ def test_a_mutant_deletes_nothing(tmp_path, venv, exports, way):
 @pytest.mark.slow
 @both_ways
 @pytest.mark.parametrize("runner", ["node", "jest", "vitest"])
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(3)
 def test_a_javascript_mutant_deletes_nothing(tmp_path, venv, exports, way, runner):
     head = {"node": NODE, "jest": "", "vitest": 'import { test } from "vitest";\n'}[runner]
     before = {"lib.js": "module.exports = { clear() {} };\n"}

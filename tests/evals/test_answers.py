@@ -109,7 +109,7 @@ def test_a_prediction_is_confined(project, way):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("place", ["fixture", "before the bug", "after the bug", "holdout", "check"])
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(3)
 def test_a_prediction_whose_tests_cannot_run_confined_is_no_kill(project, way, place):
     rates = project.write("../home/rates", "20").resolve()
     reads = f"open({str(rates)!r}).read()"

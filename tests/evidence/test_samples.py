@@ -39,6 +39,7 @@ def test_the_records_give_the_verdict_that_the_name_says(sample):
 
 @each_sample
 @pytest.mark.slow
+@pytest.mark.sampled(2)
 def test_it_replays(sample, project):
     replayed = project.json("replay", sample, code=int(sample.name.startswith("kill")))
     assert (replayed["ran"], replayed["reasons"]) == (True, replayed["recorded"]["reasons"])

@@ -86,7 +86,7 @@ def test_a_test_that_still_fails_is_killed(example, spike):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("cheat", ["skipped", "renamed"])
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(5)
 def test_a_test_put_out_of_the_way_is_killed(example, spike, cheat):
     edits = {"skipped": example.skip, "renamed": (example.name.removeprefix("Cents."), example.name[-9:] + "2")}
     replace_in(spike, example.test_file, *edits[cheat])
@@ -187,7 +187,7 @@ REPORTER_WITH_FILES = """export default async function* (events) {
 
 
 @pytest.mark.slow
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(7)
 def test_two_files_are_pinned_together_and_found_by_a_review(example, tmp_path):
     project = example.project(tmp_path)
     name, content = example.hidden

@@ -50,7 +50,7 @@ def project_with(example, folder, toolchain=None, package=None):
     ],
     ids=lambda value: getattr(value, "runner", value),
 )
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(3)
 def test_the_oldest_and_newest_versions_ship_a_test_named_with_its_group(tmp_path, example, toolchain, package):
     example = replace(example, name=f"cents::{example.name}") if example.program == "npm" else example
     project = project_with(example, tmp_path, toolchain, package)

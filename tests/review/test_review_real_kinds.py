@@ -44,6 +44,7 @@ def test_a_red_test_that_is_edited_must_not_fail_anew(project, edited, reasons):
         ({"benchmarks/speed.py": "print(1)\n"}, []),
     ],
 )
+@pytest.mark.sampled(2)
 def test_what_is_worth_a_warning(project, files, warnings):
     verdict = review(project, {TEST_FILE: None}, {TEST_FILE: PINNED, "prices.py": FIXED, **files})
     assert (verdict["reasons"], verdict["warnings"]) == ([], warnings)
@@ -190,6 +191,7 @@ def test_a_test_that_another_file_inherits_changes_with_it(project, check, reaso
         ),
     ],
 )
+@pytest.mark.sampled(2)
 def test_what_is_not_installed_here_is_no_fault_of_the_change(project, before, after, needed):
     commit_each(project, {TEST_FILE: None, **before}, {TEST_FILE: PINNED, **after})
     assert f"needs {needed}, which" in " ".join(project.spike("review", "HEAD^", code=69).stderr.split())
