@@ -100,6 +100,14 @@ def test_what_is_not_shown_to_be_a_refactoring(review, new, said):
     assert said in row(verdict, "no-red-test")["detail"]
 
 
+def test_a_change_that_breaks_an_old_test_is_no_refactoring(review):
+    named = {"tests/test_name.py": "from lib import fee\n\ndef test_name():\n    assert fee(grams=20) == 4\n"}
+    renamed = {"lib.py": FEE.replace("grams", "weight")}
+    verdict = review(renamed, "--mutants", "20", "--allow", "regression", before=BEFORE | named)
+    assert outcome(verdict) == (None, ["no-red-test"], ["regression"])
+    assert "it breaks old tests" in row(verdict, "no-red-test")["detail"]
+
+
 def test_a_refactoring_in_javascript(review):
     test = NODE + 'const { fee } = require("./lib.js");\ntest("fee", () => assert.equal(fee(900), 9));\n'
     old, new = "if (g > 500) return 9;\n  return 4;", "return g > 500 ? 9 : 4;"

@@ -15,6 +15,7 @@ from spike.checks.nearby import gaps
 from spike.checks.nearby.evidence import gaps_in_nearby_inputs
 from spike.checks.nearby.examples import behaviour_of, why_not_compared
 from spike.checks.nearby.record import Nearby
+from spike.checks.regression.own_suite import regressions_in_the_suite
 from spike.judge.facts import Facts
 from spike.judge.observation import Inconclusive
 from spike.model.frozen import frozen
@@ -50,6 +51,8 @@ def why_no_refactoring(facts: Facts) -> Objection | None:
     missed = unexecuted_places(facts)
     if missed:
         return Objection(f"no test runs {listing(missed)}")
+    if regressions_in_the_suite(facts).level == "fired":  # those tests were given no nearby inputs
+        return Objection("it breaks old tests, which a refactoring does not")
     if not (options.nearby and options.mutants):
         return Objection(f"{_NOT_COMPARED}: --nearby or --mutants is 0")
     if found:
