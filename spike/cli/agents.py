@@ -13,6 +13,8 @@ import typer
 from spike.cli.options import Exit, Hypothesis, Json, NoSandbox, Out, Sign, Thin, with_settings, without_sandbox
 from spike.cli.plain import write, write_json
 from spike.languages import is_readable
+from spike.model.errors import Usage
+from spike.model.presets import preset_named
 from spike.model.serialization import as_data
 from spike.task.settings import Settings
 
@@ -60,12 +62,16 @@ def run(
     words: Annotated[
         list[str],
         typer.Argument(
-            metavar="TEST... -- AGENT_CMD...",
+            metavar="TEST... [-- AGENT_CMD...]",
             help="Tests as FILE::NAME. The agent gets the prompt as {prompt}, {prompt_file} or on stdin.",
             show_default=False,
         ),
     ],
     settings: Settings,
+    agent: Annotated[
+        str | None,
+        typer.Option(metavar="PRESET", help="Run claude, codex or gemini, with :MODEL if wanted."),
+    ] = None,
     hypothesis: Hypothesis = None,
     out: Out = None,
     sign: Sign = None,
@@ -82,13 +88,15 @@ def run(
     from spike.session.run import AgentRunRequest, run
     from spike.session.start import StartRequest
 
-    test_count = _count_of_tests(words)
+    test_count = _count_of_tests(words) if agent is None or "--" in sys.argv else len(words)
     tests = words[:test_count]
     agent_command = words[test_count:]
+    if agent is not None and agent_command:
+        raise Usage("--agent takes the place of the agent's command; give one of them.")
     if no_sandbox:
         settings = without_sandbox(settings)
     start = StartRequest(tests, hypothesis, settings, withheld=Withheld(hides=not no_sandbox))
-    request = AgentRunRequest(start, agent_command, Delivery(out, sign, thin))
+    request = AgentRunRequest(start, agent_command if agent is None else preset_named(agent), Delivery(out, sign, thin))
     with terminal.progress() as progress:
         judged = run(request, Path.cwd(), progress, RunDisplay(progress), announce)
     raise Exit(show_verdict.show_judged(judged, wants_json, is_preview=judged.evidence is None))
@@ -109,7 +117,7 @@ def _count_of_tests(words: list[str]) -> int:
 
 
 def prompt(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="loop, done, reproduce, visual or verifier.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="loop, done, reproduce, visual, verifier or challenger.")],
     wants_json: Json = False,
 ) -> None:
     """Print a prompt template, filled in for the open spike."""

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from spike.cli.show_spike import show_started
 from spike.cli.terminal import err, say, show_excerpt, text, word
-from spike.evidence.bundle.agent_record import AgentRecord
 from spike.evidence.report.loop_text import describe
+from spike.model.agent_record import AgentRecord
 from spike.model.records import Begin, End, Record, Start
 from spike.model.text import counted, format_duration, one_line
 from spike.session.start import Started

@@ -24,9 +24,9 @@ from spike.evals.trials.inputs import AgentInputs, CaseInputs, inputs_or_error
 from spike.evals.trials.places import hidden_scratch_folder
 from spike.evals.trials.trial import Trial, TrialOutput
 from spike.evals.trials.workers import Job, Workers
-from spike.evidence.bundle.agent_record import AgentUsage
 from spike.evidence.bundle.reading import Evidence
 from spike.judge.wording import first_cause, missing_evidence
+from spike.model.agent_record import AgentUsage
 from spike.model.errors import CANNOT_RUN, KILL, Usage
 from spike.model.timebox import health_of
 

@@ -200,7 +200,7 @@ def is_dependency_file(path: str) -> bool:
 
 def is_source(path: str) -> bool:
     """Tell whether this is a source file, in a language that spike can read or in another."""
-    return is_readable(path) or path.endswith(_of_all(lambda conventions: conventions.other_source_suffixes))
+    return is_readable(path) or path.lower().endswith(_of_all(lambda conventions: conventions.other_source_suffixes))
 
 
 def is_no_code(path: str) -> bool:

@@ -14,17 +14,17 @@ from pathlib import Path
 
 from spike.languages.toolchains import toolchains_of
 from spike.model.frozen import frozen
-from spike.model.limits import MIB
+from spike.model.presets import Preset
 from spike.session.agent_sandbox import confined_view, view_without_answers
 from spike.session.prompt import for_agent
 from spike.session.start import Started
+from spike.system.agent_output import TRANSCRIPT_BYTES, AgentOutcome
 from spike.system.clock import stamp
 from spike.system.gateway import gateway
 from spike.system.launchers import with_python_first, write_launcher
 from spike.system.output import Capture
-from spike.system.processes import Finished, run_command
+from spike.system.processes import run_command
 
-_TRANSCRIPT_BYTES = 4 * MIB  # of a long stdout, this much is kept from its start and as much from its end
 _TICK_SECONDS = 0.1
 _LAST_TICK_SECONDS = 5  # how long the last tick may take
 _PLACEHOLDER = r"\{prompt\}|\{prompt_file\}"
@@ -34,21 +34,12 @@ _PLACEHOLDER = r"\{prompt\}|\{prompt_file\}"
 class AgentCommand:
     """How to start an agent."""
 
-    words: list[str]  # these may hold `{prompt}` or `{prompt_file}`; if none does, the prompt comes on stdin
+    # A command's words may hold `{prompt}` or `{prompt_file}`. If none does, the prompt comes on stdin.
+    agent: list[str] | Preset
     cwd: Path
     more_prompt: str | None  # further text about the task, which is added to spike's own prompt
     exposed: tuple[Path, ...]  # further paths that a sandboxed agent may read
     holdout: str | None  # the path of the hidden tests, which no variable may give away
-
-
-@frozen
-class AgentOutcome:
-    """How an agent's process ended, and what it printed."""
-
-    finished: Finished
-    stdout: Capture
-    stderr: Capture
-    refused_hosts: list[str]  # those that it tried to reach from the sandbox
 
 
 def run_agent(command: AgentCommand, started: Started, scratch: Path, tick: Callable[[float], None]) -> AgentOutcome:
@@ -58,9 +49,18 @@ def run_agent(command: AgentCommand, started: Started, scratch: Path, tick: Call
     """
     spike = started.spike
     bench = started.bench
-    stdout = Capture(keep=_TRANSCRIPT_BYTES)
+    stdout = Capture(keep=TRANSCRIPT_BYTES)
     stderr = Capture()
-    with gateway(spike.task.options.allow_hosts if bench.sandbox else ()) as proxy:
+    agent = command.agent
+    hosts = list(spike.task.options.allow_hosts)
+    own_variables = {}
+    if isinstance(agent, Preset):
+        words = agent.command(is_challenger=False, is_confined=bench.sandbox is not None)
+        hosts += agent.hosts
+        own_variables = agent.environment(os.environ)
+    else:
+        words = agent
+    with gateway(hosts if bench.sandbox else ()) as proxy:
         began = spike.log.now()
 
         def seconds_left() -> float:
@@ -69,10 +69,10 @@ def run_agent(command: AgentCommand, started: Started, scratch: Path, tick: Call
         prompt = for_agent("loop", spike.task, seconds_left(), command.more_prompt)
         prompt_file = scratch / "prompt.md"
         prompt_file.write_text(prompt)
-        argv = _with_prompt(command.words, prompt, prompt_file)
-        has_no_placeholder = argv == command.words
+        argv = _with_prompt(words, prompt, prompt_file)
+        has_no_placeholder = argv == words
         stdin_path = prompt_file if has_no_placeholder else Path(os.devnull)
-        variables = _agent_variables(started, scratch / "bin", command.holdout)
+        variables = _agent_variables(started, scratch / "bin", command.holdout) | own_variables
         exposed = [prompt_file, scratch / "bin", *command.exposed]
         if script := _script_outside_tree(argv, command.cwd, spike.root):
             exposed.append(script)
@@ -91,7 +91,7 @@ def run_agent(command: AgentCommand, started: Started, scratch: Path, tick: Call
             finished = run_command(
                 argv, command.cwd, variables, stdout, stderr, expired=lambda: seconds_left() <= 0, stdin=stdin
             )
-        return AgentOutcome(finished, stdout, stderr, proxy.refused())
+        return AgentOutcome(words, finished, stdout, stderr, proxy.refused())
 
 
 def _with_prompt(words: list[str], prompt: str, prompt_file: Path) -> list[str]:

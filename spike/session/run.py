@@ -6,17 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from spike.evidence.bundle.agent_record import AgentRecord
 from spike.evidence.bundle.delivery import Delivery, Judged, require_vacant
+from spike.model.agent_record import AgentRecord
 from spike.model.errors import CannotRun, Usage
 from spike.model.frozen import frozen
-from spike.model.masking import Masker
+from spike.model.presets import Preset
 from spike.model.records import Record
 from spike.model.serialization import encode
 from spike.model.submission import Progress
-from spike.model.text import last_lines, listing
-from spike.session.agent_process import AgentCommand, AgentOutcome, run_agent
-from spike.session.agent_usage import read_usage
+from spike.model.text import listing
+from spike.session.agent_process import AgentCommand, run_agent
 from spike.session.export import default_destination
 from spike.session.start import Announcer, Started, StartRequest, start
 from spike.session.state import Spike, root_of
@@ -24,7 +23,6 @@ from spike.session.state_watch import StateWatch
 from spike.session.verdict import VerdictInputs, close
 from spike.system.scratch import scratch_folder
 
-_LAST_LINES = 5  # of the agent's output, for the listener
 _MOST_HOSTS_SHOWN = 8
 _EXAMPLE = "`spike run TEST -- my-agent {prompt}`"
 
@@ -34,7 +32,7 @@ class AgentRunRequest:
     """The spike to start, the agent to set to work on it, and where the evidence is to go."""
 
     start: StartRequest
-    agent: list[str]  # its command
+    agent: list[str] | Preset  # its command, or the preset that has one
     delivery: Delivery
     task: str | None = None  # further text about the task, which is added to spike's own prompt
     exposed: tuple[Path, ...] = ()  # further paths that a sandboxed agent may read
@@ -51,10 +49,7 @@ class RunListener(Protocol):
         return None
 
     def ended(self, agent: AgentRecord, last_words: str, inputs: VerdictInputs) -> VerdictInputs:
-        """Hear that the agent has ended, and return the verdict's inputs with anything that the listener can add.
-
-        `last_words` are the last lines of its stderr, or of its stdout if stderr is empty.
-        """
+        """Hear that the agent has ended, and return the verdict's inputs with anything that the listener can add."""
 
 
 def run(
@@ -66,7 +61,7 @@ def run(
     spike = started.spike
     out = (request.delivery.out or default_destination(spike)).resolve()
     command = AgentCommand(
-        words=request.agent,
+        agent=request.agent,
         cwd=cwd,
         more_prompt=request.task,
         exposed=request.exposed,
@@ -85,15 +80,14 @@ def run(
         faults = watch.put_state_back()
         spike = Spike(spike.root, spike.folder, spike.pin_id)  # loaded afresh from the state that was put back
 
-    agent = _agent_record(request.agent, outcome, masker)
+    agent = outcome.record(masker)
     inputs = VerdictInputs(
         holdout=started.holdout,
         faults=faults,
-        files={"agent.json": encode(agent), "transcript.txt": _transcript(outcome, masker)},
+        files={"agent.json": encode(agent), "transcript.txt": outcome.transcript(masker)},
         withheld=replace(request.start.withheld, paths=started.bench.hidden),
     )
-    last_stream = outcome.stderr if outcome.stderr.size else outcome.stdout
-    inputs = listener.ended(agent, last_lines(last_stream.kept(masker), _LAST_LINES), inputs)
+    inputs = listener.ended(agent, outcome.last_words(masker), inputs)
 
     _move_obstacle_aside(out, spike)
     judged = close(spike, inputs, replace(request.delivery, out=out), progress)
@@ -105,9 +99,10 @@ def run(
 
 def _require_ready(request: AgentRunRequest, cwd: Path) -> None:
     """Refuse all that can be known to fail, before the clock starts."""
-    if not request.agent or not request.agent[0].strip():
-        raise Usage(f"The agent's command is blank; give it after `--`, like {_EXAMPLE}.")
-    program = request.agent[0]
+    words = request.agent.words if isinstance(request.agent, Preset) else request.agent
+    if not words or not words[0].strip():
+        raise Usage(f"The agent's command is blank; give it after `--`, like {_EXAMPLE}, or choose an --agent.")
+    program = words[0]
     if program.startswith(("{prompt", "-")):
         raise Usage(f"The test or the agent is missing; write it like {_EXAMPLE}.")
     program_to_find = str(cwd / program) if "/" in program else program
@@ -117,25 +112,6 @@ def _require_ready(request: AgentRunRequest, cwd: Path) -> None:
     if request.delivery.out:
         require_vacant(request.delivery.out.resolve(), root_of(cwd))
     request.delivery.require_key_works()
-
-
-def _agent_record(words: list[str], outcome: AgentOutcome, masker: Masker) -> AgentRecord:
-    command = [masker.text(word) for word in words]
-    usage = read_usage(outcome.stdout.kept(masker))
-    return AgentRecord(
-        command=command,
-        exit=outcome.finished.exit,
-        seconds=outcome.finished.seconds,
-        stopped=outcome.finished.stopped,
-        account=usage,
-    )
-
-
-def _transcript(outcome: AgentOutcome, masker: Masker) -> bytes:
-    transcript = outcome.stdout.kept(masker)
-    if outcome.stderr.size:
-        transcript += b"\n[stderr]\n" + outcome.stderr.kept(masker)
-    return transcript
 
 
 def _move_obstacle_aside(out: Path, spike: Spike) -> None:

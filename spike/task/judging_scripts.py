@@ -5,9 +5,8 @@ So they become protected: the change is judged with them as they were before it.
 
 import posixpath
 import re
-import shlex
 
-from spike.languages.conventions import is_interpreter
+from spike.languages.shell_commands import script_run_by
 from spike.model.globs import compile_globs
 from spike.model.paths import PRODUCTION
 from spike.model.task import Task
@@ -21,7 +20,7 @@ def judging_scripts(task: Task, files: set[str]) -> list[str]:
     kinds = task.path_kinds()
     scripts = []
     for command in (options.command, options.suite, *options.checks):
-        script = _script_run_by(command or "", task.folder)
+        script = _path_of_script(command or "", task.folder)
         if script and script in files and kinds.of(script) == PRODUCTION and re.search(_NAMED_FOR_JUDGING, script):
             scripts.append(script)
     makefile = posixpath.normpath(posixpath.join(task.folder, "Makefile"))
@@ -31,19 +30,13 @@ def judging_scripts(task: Task, files: set[str]) -> list[str]:
     return [script for script in dict.fromkeys(scripts) if not declared_as_source.match(script)]
 
 
-def _script_run_by(command: str, folder: str) -> str | None:
+def _path_of_script(command: str, folder: str) -> str | None:
     """Give the path from the root of a command's program or, if that is an interpreter, of its first argument."""
-    try:
-        words = [word for word in shlex.split(command) if "=" not in word]  # without variables such as `CI=1`
-    except ValueError:
+    script = script_run_by(command)
+    if script is None:
         return None
-    if not words:
-        return None
-    is_interpreted = len(words) > 1 and is_interpreter(posixpath.basename(words[0]))
-    script = words[1] if is_interpreted else words[0]
     # `<repo>` stands for the repository's root. It becomes `/` here, so that `join` drops the project's folder from
     # before a path that begins with it.
-
     absolute = posixpath.join("/", folder, script.replace("<repo>/", "/"))
     return posixpath.normpath(absolute).lstrip("/")
 

@@ -37,7 +37,7 @@ from spike.model.serialization import as_data
 from spike.model.text import parse_duration
 from spike.model.unified_diff import parse_diff
 from spike.publish.trackers.address import issue_at_remote, parse_issue
-from spike.session.agent_usage import read_usage
+from spike.system.agent_output import read_usage
 
 ROUNDS = int(os.environ.get("SPIKE_TESTS_FUZZ_ROUNDS", "120"))
 SAMPLE = REPO / "evidence-samples/kill-test-aware"

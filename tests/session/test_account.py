@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from spike.evidence.bundle.agent_record import AgentUsage
-from spike.session.agent_usage import read_usage
+from spike.model.agent_record import AgentUsage
+from spike.system.agent_output import read_usage
 
 RESULT = {
     "type": "result",

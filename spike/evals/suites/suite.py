@@ -15,11 +15,12 @@ from spike.evals.suites.case import SUITE_KEYS, Case, Table, read_case
 from spike.evals.suites.values import Overlay, is_list_of_texts, read_overlay
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
+from spike.model.presets import Preset, preset_named
 from spike.model.text import suggestion
 from spike.system.files import read_toml
 from spike.task.settings import Settings, settings_from_table
 
-_AGENT_KEYS = ("command", "overlay")
+_AGENT_KEYS = ("command", "preset", "overlay")
 _MOST_TRIALS = 10_000
 _MOST_IDS_TO_SUGGEST = 200
 
@@ -31,6 +32,7 @@ class Agent:
     name: str
     command: list[str]
     overlay: Overlay
+    preset: Preset | None = None  # takes the place of the command
 
 
 @frozen
@@ -133,11 +135,24 @@ def _read_agent(name: str, table: Table, suite_path: Path) -> Agent:
     for key in table:
         if key not in _AGENT_KEYS:
             raise BadData(f"{where} has an unknown key {key!r}; {suggestion(key, _AGENT_KEYS)}")
-    command = table.get("command", [])
+    preset = _read_preset(table, where)
+    command = preset.command(is_challenger=False, is_confined=False) if preset else table.get("command", [])
     if not name.strip() or not is_list_of_texts(command) or not command or not command[0].strip():
-        raise BadData(f'{where} needs a name and a command; write it as command = ["my-agent", "{{prompt}}"].')
+        examples = 'command = ["my-agent", "{prompt}"], or preset = "claude"'
+        raise BadData(f"{where} needs a name and a command; write it as {examples}.")
     overlay = read_overlay(table.get("overlay", []), suite_path.resolve().parent, f"overlay of {where}")
-    return Agent(name, command, overlay)
+    return Agent(name, command, overlay, preset)
+
+
+def _read_preset(table: Table, where: str) -> Preset | None:
+    if "preset" not in table:
+        return None
+    if "command" in table:
+        raise BadData(f"{where} has both a preset and a command; keep one of them.")
+    try:
+        return preset_named(str(table["preset"]))
+    except Usage as error:
+        raise BadData(f"In {where}: {error}") from None
 
 
 def _require_distinct(names: Iterable[str], where: str) -> None:

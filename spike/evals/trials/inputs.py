@@ -19,6 +19,7 @@ from spike.git.revisions import normalised_patch
 from spike.model.errors import SpikeError, WriteFailed
 from spike.model.frozen import frozen
 from spike.model.pin import sha256
+from spike.model.presets import Preset
 from spike.model.submission import Guard
 from spike.model.task import Tag
 
@@ -71,6 +72,7 @@ class AgentInputs:
     scripts: bytes  # an archive of the files beside the suite that the command names; see `script_name`
     patch: bytes | None = None  # a prediction, in place of the command
     files: bytes | None = None  # or an archive of the project, as an agent in another framework left it
+    preset: Preset | None = None  # that which the command came from
 
     @property
     def is_finished_work(self) -> bool:
@@ -122,7 +124,7 @@ def agent_inputs(agent: Agent, suite_folder: Path) -> AgentInputs:
         is_program_on_path = position == 0 and "/" not in word
         if not is_program_on_path and not os.path.isabs(word) and os.path.isfile(suite_folder / word):
             scripts[script_name(position, word)] = suite_folder / word
-    return AgentInputs(agent.command, overlay=pack(agent.overlay), scripts=pack(scripts))
+    return AgentInputs(agent.command, overlay=pack(agent.overlay), scripts=pack(scripts), preset=agent.preset)
 
 
 def solution_inputs(case: Case) -> AgentInputs:

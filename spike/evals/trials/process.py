@@ -21,9 +21,9 @@ from spike.evals.trials.installed_copies import replace_installed_copies
 from spike.evals.trials.predictions import FinishedWorkJudge
 from spike.evals.trials.trial import EVIDENCE_FOLDER, FAILED_OUTPUT_FILE, REPLY_FILE, TRIAL_FILE, Trial, TrialOutput
 from spike.evals.trials.workspace import Workspace
-from spike.evidence.bundle.agent_record import AgentRecord
 from spike.evidence.bundle.delivery import Delivery
 from spike.languages.toolchains import outranked_variables
+from spike.model.agent_record import AgentRecord
 from spike.model.errors import CannotRun, SpikeError
 from spike.model.serialization import encode
 from spike.room.workbench import Withheld
@@ -92,7 +92,7 @@ def _run_agent(trial: Trial, workspace: Workspace, start: StartRequest, scratch:
     command = _command_with_scripts(trial.agent, scripts_folder, workspace.root)
     request = AgentRunRequest(
         start=start,
-        agent=command,
+        agent=trial.agent.preset or command,
         delivery=Delivery(scratch / EVIDENCE_FOLDER),
         task=trial.case.prompt,
         exposed=(scripts_folder,),

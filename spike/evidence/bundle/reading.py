@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from spike.evidence.bundle.agent_record import AgentRecord
 from spike.evidence.bundle.observations import read_observations
 from spike.evidence.bundle.sources import ChangeList, submission_of
 from spike.judge.checks import CHECKS, RUN_LABELS
@@ -18,6 +17,7 @@ from spike.judge.judge import judge
 from spike.judge.table import RULES_VERSION
 from spike.judge.verdict import Verdict
 from spike.model import limits
+from spike.model.agent_record import AgentRecord
 from spike.model.changes import blob_id
 from spike.model.errors import BadData
 from spike.model.frozen import frozen

@@ -5,8 +5,8 @@ from spike.languages.conventions import Conventions
 _JVM = (".java", ".kt", ".kts", ".scala", ".groovy")
 _C_FAMILY = (".c", ".h", ".cc", ".cpp", ".cxx", ".cs")
 _SHELLS = (".sh", ".bash", ".zsh", ".ps1")
-_SCRIPTS = (".rb", ".php", ".pl", ".pm", ".lua", ".ex", ".exs", ".r", ".R", ".jl", ".vue", ".svelte", ".sql")
-_NATIVE = (".hpp", ".cu", ".m", ".mm", ".swift", ".dart", ".zig", ".f90", ".F90")
+_SCRIPTS = (".rb", ".php", ".pl", ".pm", ".lua", ".ex", ".exs", ".r", ".jl", ".vue", ".svelte", ".sql")
+_NATIVE = (".hpp", ".cu", ".m", ".mm", ".swift", ".dart", ".zig", ".f90")
 _FUNCTIONAL = (".fs", ".hs", ".ml", ".elm", ".clj", ".cljs", ".erl")
 
 

@@ -19,9 +19,12 @@ def line_in_unknown_encoding(source: bytes) -> int | None:
     """Find the first line whose code is not what its bytes spell in ASCII. Returns None if there is no such line."""
     if line_end := _LONE_CARRIAGE_RETURN.search(source):
         return source.count(b"\n", 0, line_end.start()) + 1
-    decoded = as_utf8(source)
-    if decoded is None:
-        return 1  # none of it can be read
+    try:
+        decoded = decode_source(source).encode()
+    except UnicodeDecodeError as error:
+        return source.count(b"\n", 0, error.start) + 1
+    except (SyntaxError, ValueError, LookupError):
+        return 1  # it names no encoding that is known
     lines = zip_longest(source.splitlines(), decoded.splitlines(), fillvalue=b"#")
     for number, (written, meant) in enumerate(lines, 1):
         if _code_in(written) != _code_in(meant):

@@ -1,4 +1,4 @@
-"""`agent.json`: what the agent did under `spike run`."""
+"""What an agent did: the one that worked under `spike run`, as `agent.json` stores it, or a challenger."""
 
 from dataclasses import field
 from typing import Literal

@@ -1,21 +1,65 @@
-"""The turns, tokens and cost that an agent reports in its JSON output. No rule reads them, since they are unchecked."""
+"""Reading what an agent printed: its transcript, its last words, and the turns, tokens and cost that it reports.
+
+No rule reads those figures, since they are unchecked.
+"""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from spike.evidence.bundle.agent_record import AgentUsage
-from spike.model.text import one_line
+from spike.model.agent_record import AgentRecord, AgentUsage
+from spike.model.frozen import frozen
+from spike.model.limits import MIB
+from spike.model.masking import Masker
+from spike.model.text import last_lines, one_line
 from spike.system.json_values import list_at, table_at
+from spike.system.output import Capture
+from spike.system.processes import Finished
 
 JsonObject = dict[str, Any]
 
+TRANSCRIPT_BYTES = 4 * MIB  # of a long stdout, this much is kept from its start and as much from its end
+_LAST_LINES = 5
 _TOO_LARGE = 1e10  # no real count or cost reaches this
 _MOST_DENIALS = 200
 _INPUT_KEYS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _CAMEL_CASE_INPUT_KEYS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
 _JSON_START = r'\[?\{\s*"'  # of an object or a list of objects, as in `{"` or `[{ "`
+
+
+@frozen
+class AgentOutcome:
+    """How an agent's process ended, and what it printed. Each `masker` hides secrets and this machine's paths."""
+
+    command: list[str]
+    finished: Finished
+    stdout: Capture
+    stderr: Capture
+    refused_hosts: list[str]  # those that it tried to reach from the sandbox
+
+    def record(self, masker: Masker) -> AgentRecord:
+        """Make the record that the evidence keeps."""
+        return AgentRecord(
+            command=[masker.text(word) for word in self.command],
+            exit=self.finished.exit,
+            seconds=self.finished.seconds,
+            stopped=self.finished.stopped,
+            account=read_usage(self.stdout.kept(masker)),
+        )
+
+    def transcript(self, masker: Masker) -> bytes:
+        """Give its stdout, and then its stderr."""
+        transcript = self.stdout.kept(masker)
+        if self.stderr.size:
+            transcript += b"\n[stderr]\n" + self.stderr.kept(masker)
+        return transcript
+
+    def last_words(self, masker: Masker) -> str:
+        """Give its last message in JSON, or else the last lines of its stderr, or of its stdout if that is empty."""
+        stdout = self.stdout.kept(masker)
+        stderr = self.stderr.kept(masker)
+        return _last_message(stdout) or _last_message(stderr) or last_lines(stderr or stdout, _LAST_LINES)
 
 
 def read_usage(output: bytes) -> AgentUsage:
@@ -30,6 +74,21 @@ def read_usage(output: bytes) -> AgentUsage:
     if codex_turns:
         return _codex_usage(codex_turns)
     return _unfinished_claude_usage(events)
+
+
+def _last_message(output: bytes) -> str | None:
+    """Find the text of the last JSON event that reports an error or gives an answer."""
+    for event in reversed(list(_events_in(output.decode(errors="replace")))):
+        errors = [error for error in list_at(event, "errors") if isinstance(error, str)]
+        message = (
+            _first_text(table_at(event, "error"), "message")
+            or one_line("; ".join(errors))
+            or _first_text(event, "result", "response")
+            or _first_text(table_at(event, "item"), "text")
+        )
+        if message:
+            return message
+    return None
 
 
 def _events_in(text: str) -> Iterator[JsonObject]:
