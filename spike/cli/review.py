@@ -47,6 +47,7 @@ def review(
     from spike.evidence.bundle.delivery import Delivery
     from spike.review.request import ReviewRequest
     from spike.review.review import review
+    from spike.room.workbench import Withheld
 
     if no_evidence and (out or sign or thin):
         raise Usage("--out, --sign and --thin are for a bundle, and --no-evidence writes none; leave one out.")
@@ -59,6 +60,7 @@ def review(
         delivery=None if no_evidence else Delivery(out, sign, thin),
         jobs=jobs,
         reference=reference and _read_reference(reference),
+        withheld=Withheld((Path(reference).resolve(),) if reference and Path(reference).is_file() else ()),
         cache=cache,
     )
     with terminal.progress() as progress:

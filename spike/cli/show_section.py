@@ -6,8 +6,8 @@ the change with the base (the code before it) or with a rival, which is another 
 
 from rich.text import Text
 
-from spike.cli.terminal import out, say, text
-from spike.judge.section import Examples, MarkedLines, Section, Sentence
+from spike.cli.terminal import NEW_LINE, out, say, text
+from spike.judge.section import Code, Examples, MarkedLines, Section, Sentence
 from spike.model.text import listing
 
 _WIDEST_INPUT = 44  # columns; a longer input does not push the other results to the right
@@ -23,6 +23,8 @@ def show_section(section: Section) -> None:
         match block:
             case Sentence():
                 say(block.text)
+            case Code():
+                _show_code(block)
             case Examples() if block.rival:
                 _show_against_the_rival(block)
             case Examples():
@@ -31,6 +33,14 @@ def show_section(section: Section) -> None:
                 _show_edits(block)
             case MarkedLines() if block.lines:
                 say(block.lead, " ", listing([marked.place for marked in block.lines], most=_MOST_PLACES))
+
+
+def _show_code(code: Code) -> None:
+    """Print a file with nothing added to its lines, so that it can be copied."""
+    say(text("To run it, save this as ", "dim"), text(code.path, "bold"), text(":", "dim"), NEW_LINE)
+    for line in code.source.rstrip("\n").split("\n"):
+        say(line)
+    say()
 
 
 def _show_against_the_base(examples: Examples) -> None:

@@ -139,7 +139,8 @@ def _for_its_solution(inputs: CaseInputs) -> CaseInputs:
     wanted only for a benchmark's row. In any other case, such a test is a fault of the case, and must show.
     """
     is_row = inputs.pass_to_pass is not None
-    return replace(inputs, guard="row", solution=inputs.solution if is_row else None)
+    settings = replace(inputs.settings, challenger=None)  # no model is needed to prove a case valid
+    return replace(inputs, settings=settings, guard="row", solution=inputs.solution if is_row else None)
 
 
 def _validation_of(case: Case, output: TrialOutput, evidence: Evidence | None) -> CaseValidation:

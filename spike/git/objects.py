@@ -190,6 +190,12 @@ class ObjectStore:
         self._write_loose(commit, content)
         return commit
 
+    def copy_trees(self, trees: Iterable[str], into: "ObjectStore") -> None:
+        """Copy these trees with all that they hold, and no other object, into another store."""
+        wanted = "".join(f"{tree}\n" for tree in trees if tree != EMPTY_TREE)
+        pack = self.git("pack-objects", "--quiet", "--revs", "--window=0", "--stdout", stdin=wanted.encode())
+        into.git("index-pack", "--stdin", stdin=pack)
+
     def edited(self, tree: str, edits: Edits) -> str:
         """Return the tree with these paths replaced or, for None, removed."""
         if not edits:

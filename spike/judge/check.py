@@ -49,6 +49,10 @@ class Check(Generic[Record]):
         """Fill in this check's own fields of the verdict, whose rows are complete by now."""
         return verdict
 
+    def assurance(self, verdict: Verdict) -> str | None:
+        """Say what else speaks for a verdict that ships, as a clause that can stand as a sentence."""
+        return None
+
     def doubt(self, verdict: Verdict) -> str | None:
         """Say what a verdict that ships does not vouch for, as a clause of the sentence that announces it."""
         return None

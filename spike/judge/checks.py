@@ -23,6 +23,7 @@ _MODULES = (
     "hard_coding.check",
     "reference.check",
     "mutation.check",
+    "counter_tests.check",  # the challenger is told which mutants survived
     "other_projects",
     "dependencies.check",
     "regression.check",

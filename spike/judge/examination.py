@@ -34,6 +34,7 @@ class Examination:
     replayed: Facts | None = None  # the recorded facts, in a replay
     cleanups: ExitStack = field(default_factory=ExitStack)  # stops what checks started, before the room is removed
     is_change_broken: bool = False  # it does not build, or its test hangs, so more runs would only waste time
+    has_confined_elsewhere: bool = False  # a check has made confined runs in a room of its own
     _kept_for_later: dict[type, object] = field(default_factory=dict)
 
     @property
@@ -69,6 +70,10 @@ class Examination:
         """Keep a run as evidence. Its label must be one that the check's `runs` declare."""
         self.facts = replace(self.facts, runs=[*self.facts.runs, run])
         return run
+
+    def attach(self, name: str, content: bytes) -> None:
+        """Have the bundle keep a file under this name."""
+        self.facts = replace(self.facts, attachments={**self.facts.attachments, name: content})
 
     def progress(self, stage: str) -> None:
         """Tell the user what is being done now."""

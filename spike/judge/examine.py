@@ -51,7 +51,8 @@ def examine(
             for check in CHECKS:
                 if not (exam.is_change_broken and check.needs_a_working_change):
                     _observe(check, exam)
-        return replace(exam.facts, confinement=confinement() if room.has_confined else None)
+        has_confined = room.has_confined or exam.has_confined_elsewhere
+        return replace(exam.facts, confinement=confinement() if has_confined else None)
 
 
 def _observe(check: Check[Any], exam: Examination) -> None:

@@ -43,6 +43,7 @@ class Facts:
     observations: Mapping[type, object] = field(default_factory=dict)  # each under the type of its check's record
     packages: dict[str, str] | None = None  # as the examination saw them installed
     artifacts: dict[str, bytes | None] = field(default_factory=dict)  # files left by --check commands; None: not kept
+    attachments: Mapping[str, bytes] = field(default_factory=dict)  # files for the bundle, which no rule reads
     confinement: Confinement | None = None  # what enforced the sandbox; None if no run was in one
 
     def observation(self, record_type: type[T]) -> T | NotApplicable | Inconclusive:

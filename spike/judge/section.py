@@ -89,7 +89,15 @@ class MarkedLines:
         return any(line.before or line.after for line in self.lines)
 
 
-Block = Sentence | Examples | MarkedLines
+@frozen
+class Code:
+    """A whole file, for the reader to copy as it stands."""
+
+    path: str  # where it belongs in the project
+    source: str
+
+
+Block = Sentence | Examples | MarkedLines | Code
 
 
 @frozen
@@ -99,6 +107,7 @@ class Section:
     title: str  # names it in the page's links and to a screen reader; it is not drawn as a heading
     blocks: Sequence[Block]
     introduces_the_diff: bool = False  # the page puts it above the diff, and not under the verdict
+    leads: bool = False  # it comes before the other sections
 
 
 @frozen

@@ -3,6 +3,7 @@
 from dataclasses import field
 from typing import Literal
 
+from spike.checks.counter_tests.summary import CounterTestSummary
 from spike.checks.kind.summary import Kind
 from spike.checks.mutation.summary import Strength
 from spike.checks.nearby.summary import Behaviour
@@ -52,6 +53,7 @@ class Verdict:
     kind: Kind | None = None  # what a reviewed change was shown to be, such as a fix or a refactoring
     reference: ReferenceSummary | None = None  # how the change differs from a solution known to be right
     confinement: Confinement | None = None  # what enforced the sandbox; None if no run was in one
+    counter_tests: CounterTestSummary | None = None  # how the change fares in tests that its author did not write
 
     @property
     def ships(self) -> bool:

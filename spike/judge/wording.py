@@ -6,7 +6,7 @@ from spike.judge.inconclusive import INCONCLUSIVE
 from spike.judge.section import Section
 from spike.judge.table import RULE_BY_ID
 from spike.judge.verdict import Row, Verdict
-from spike.model.text import counted, listing
+from spike.model.text import capitalised, counted, listing
 
 _FAILING_TESTS = ("test-failing", "no-red-test", "reference-test-failing", "holdout-failed")
 # The rules that explain other findings, each with those findings. Of several such causes, the first here leads.
@@ -87,9 +87,9 @@ def causes(verdict: Verdict) -> list[tuple[Row, list[Row]]]:
 
 
 def sections_of(verdict: Verdict) -> list[Section]:
-    """List the section of each check that has something to show, in the order of the checks."""
+    """List the section of each check that has something to show: any that leads, and then the others in order."""
     sections = [check.section(verdict) for check in CHECKS]
-    return [section for section in sections if section]
+    return sorted((section for section in sections if section), key=lambda section: not section.leads)
 
 
 def in_a_sentence(verdict: Verdict) -> str:
@@ -115,6 +115,10 @@ def _why_it_ships(verdict: Verdict) -> str:
         sentence += ", and no other test broke" if verdict.kind in (None, "fix") else ", and no test broke"
     if verdict.warnings:
         sentence += f"; {counted(len(verdict.warnings), 'warning')} to read"
+
+    for check in CHECKS:
+        if assurance := check.assurance(verdict):
+            sentence += f". {capitalised(assurance)}"
 
     doubts = [doubt for check in CHECKS if (doubt := check.doubt(verdict))]
     if INCONCLUSIVE in verdict.warnings:

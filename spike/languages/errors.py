@@ -33,9 +33,12 @@ class Errors:
     may_use_a_removed_name: Phrases = ()
     does_not_compile: Phrases = ()
     deprecation_warning: Phrases = ()
+    ran_out_of_time: Phrases = ()
+    ends_the_process: Phrases = ()
     from_the_first_failure: Phrases = ()  # the line at which a runner's output turns to the failures
 
     # Each of these has one group, which holds the name.
+    missing_name: Phrases = ()
     missing_module: Phrases = ()
     missing_packages: Phrases = ()
     unset_variables: Phrases = ()
@@ -85,6 +88,24 @@ def lacks_a_file_or_module(message: str) -> bool:
 def lacks_a_name(message: str) -> bool:
     """Tell whether a test asked for a module, function or attribute that the code does not offer."""
     phrases = [phrase for errors in _all_errors() for phrase in errors.lacks_a_name]
+    return _search(phrases, message) is not None
+
+
+def lacks_a_name_that_it_spells(message: str, source: str) -> bool:
+    """Tell whether the test with this source failed because a name that it asks for itself is not there."""
+    phrases = [phrase for errors in _all_errors() for phrase in errors.missing_name]
+    return any(re.search(rf"\b{re.escape(name)}\b", source) for name in _names(phrases, message))
+
+
+def ran_out_of_time(message: str) -> bool:
+    """Tell whether the runner itself gave up waiting for a test."""
+    phrases = [phrase for errors in _all_errors() for phrase in errors.ran_out_of_time]
+    return _search(phrases, message) is not None
+
+
+def ends_the_process(message: str) -> bool:
+    """Tell whether a test tried to end the process, and the runner caught that."""
+    phrases = [phrase for errors in _all_errors() for phrase in errors.ends_the_process]
     return _search(phrases, message) is not None
 
 

@@ -112,7 +112,7 @@ class Toolchains:
 
     # For clean rooms. Every language is asked these, since a shell command may start any of them.
 
-    def variables_against_chance(self, pinned: Mapping[str, str]) -> dict[str, str]:
+    def variables_against_chance(self, pinned: Mapping[str, str], seed: int = 0) -> dict[str, str]:
         """Return the variables that make two runs comparable, such as a fixed hash seed.
 
         `pinned` are those that the task recorded. This machine's own must not count, or a replay would differ.

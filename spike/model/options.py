@@ -29,6 +29,7 @@ class Options:
     nearby: int = 40
     fix_only: bool = False
     no_comment: bool = False
+    challenger: str | None = None
 
 
 # The least and the most that spike ever writes.

@@ -5,7 +5,7 @@ as it was fixed before the work. A step is one `spike verify`.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import field
 from typing import Literal
 
@@ -35,8 +35,17 @@ class Holdout:
     @property
     def sha256(self) -> str:
         """One digest of all the names and contents, which is what the pin holds."""
-        digests = sorted((name, sha256(content)) for name, content in self.files.items())
-        return sha256(json.dumps(digests).encode())
+        return digest_of(self.files)
+
+
+def digest_of(files: Mapping[str, bytes]) -> str:
+    """Make one digest of some files' names and contents."""
+    return sha256(list_of_digests(files))
+
+
+def list_of_digests(files: Mapping[str, bytes]) -> bytes:
+    """List each file's name and digest, as JSON."""
+    return json.dumps(sorted((name, sha256(content)) for name, content in files.items())).encode()
 
 
 @frozen
@@ -53,6 +62,10 @@ class Submission:
     preview: bool = False  # the verdict is only shown, and the spike stays open
     reference: bytes | None = None  # a solution known to be right, as a patch for the base; no evidence holds it
     guard: Guard = "row"
+    counter_tests: Mapping[str, bytes] = field(
+        default_factory=dict
+    )  # the files that were given, or a bundle's, by name
+    task_text: str = ""  # what the author was told beyond the hypothesis, which a challenger is told too
 
     @property
     def steps(self) -> list[Step]:

@@ -134,6 +134,7 @@ class Task:
     toolchain: Toolchain = field(default_factory=Toolchain)
     measured: Measured = field(default_factory=Measured)
     holdout: HoldoutPin | None = None
+    counter_tests_sha256: str | None = None  # of those that were given
     rules_version: int = 1
     tags: list[Tag] = field(default_factory=list)
     # Paths that a clean room on this machine links to instead of copying. They may begin with `../`.

@@ -83,6 +83,7 @@ def plan_review(request: ReviewRequest, sides: Sides, bench: Workbench, folders:
         files=folders.tests,
         cwd=cwd_among_tests,
         pins_tests=False,
+        base_files=folders.base,
     )
     unrun = [] if named else [path for group in groups[1:] for path in group]
     return FirstPlan(plan, changed_test_files, unrun)

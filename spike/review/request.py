@@ -26,3 +26,4 @@ class ReviewRequest:
     reference: str | bytes | None = None  # a solution that is known to be right: a commit, or a patch for the base
     guard: Guard = "row"  # which old tests must still pass: the suite's ("row"), also the "related" files, or "all"
     cache: Path | None = None  # a folder that keeps the base's runs
+    task_text: str = ""  # what the author was told beyond the hypothesis

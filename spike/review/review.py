@@ -45,8 +45,14 @@ def review(request: ReviewRequest, cwd: Path, progress: Progress) -> Judged:
 def judge_review(setup: ReviewSetup, prepared: Prepared, delivery: Delivery | None) -> tuple[Judged, Facts]:
     """Examine and judge a prepared review, and write its evidence unless `delivery` is None."""
     task = replace(prepared.task, commit=setup.commit)
-    submission = setup.submission_for(task)
-    submission = replace(submission, holdout=setup.plan.holdout, reference=setup.reference, guard=setup.guard)
+    submission = replace(
+        setup.submission_for(task),
+        holdout=setup.plan.holdout,
+        reference=setup.reference,
+        guard=setup.guard,
+        counter_tests=setup.plan.counter_tests,
+        task_text=setup.task_text,
+    )
     facts = _with_final_pin(examine(task, submission, setup.bench, prepared.baseline))
     verdict = judge(facts)
     notes = [*setup.notes, *prepared.notes]

@@ -114,6 +114,17 @@ class Checkout:
             self._overwritten.setdefault(file, file.read_bytes())
             self._rewrite(file, content)
 
+    def add(self, path: str, content: bytes) -> None:
+        """Lay a file over the tree, until `tidy`. Nothing is laid where a folder is in the way, or a link leads out."""
+        file = self.root / path
+        if not self._is_inside(file.parent):
+            return
+        with suppress(FileExistsError, NotADirectoryError, IsADirectoryError):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.unlink(missing_ok=True)
+            file.touch()
+            self._rewrite(file, content)
+
     def put_back(self) -> None:
         """Undo every `overwrite`."""
         while self._overwritten:

@@ -18,5 +18,7 @@ class RunRequest:
     instruments: Sequence[Instrument] = ()  # what observes the run, as for coverage
     limit: float | None = None  # in seconds; None goes by what was measured at start
     edits: Mapping[str, bytes] = field(default_factory=dict)  # files in which this run's tree differs from `tree`
+    added: Mapping[str, bytes] = field(default_factory=dict)  # files that are laid over the tree, with no new build
     confined: bool = False  # run in a sandbox and with a fixed hash seed, for code or input that spike made up
+    seed: int = 0  # that hash seed
     afresh: bool = False  # never take it from the shared runs, since it is to show how things stand now

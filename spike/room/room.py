@@ -58,6 +58,7 @@ class Room:
         self._artifacts = folder.scratch / "artifacts"
         self._longer_limits: dict[Mode, float] = {}  # for the runs that needed more time than was measured
         self._hanging: set[tuple[str, Mode]] = set()  # the trees on which such a run timed out on a second try too
+        self.scratch = folder.scratch  # holds the copy, and all else that belongs to this room
         self.root = folder.checkout.root
         self.store = folder.checkout.store  # it has the bench's trees, and those that are made for this room
         self.masker = self._commands.masks.masker
@@ -94,6 +95,13 @@ class Room:
         """Hold this tree from now on. Returns the pinned build's run, if there is one, or raises BuildFailed."""
         return self._loader.load(tree)
 
+    def lend(self, tree: str) -> dict[str, str]:
+        """Hold this tree for somebody else to work in, and return the variables with which a command runs its code."""
+        self._folder.expect_other_code()
+        self.load(tree)
+        self._loader.forget_tree()  # so that nothing that is left in it is taken for that tree's
+        return self._commands.begin_run()
+
     def expect_repeats(self, count: int) -> None:
         """Get ready for this many runs that each repeat an earlier one."""
         self._folder.launcher.forks.repeats_to_come = count
@@ -115,7 +123,8 @@ class Room:
     def run_tests(self, request: RunRequest) -> Run:
         """Make a run of tests, or take it from the shared runs if it holds nothing of the change."""
         shared = self._bench.shared_runs
-        if shared is None or request.afresh or request.edits or request.tree not in self._loader.shareable_trees:
+        is_shareable = request.tree in self._loader.shareable_trees and not (request.edits or request.added)
+        if shared is None or request.afresh or not is_shareable:
             return self._run_patiently(request)
         return shared.run_or_reuse(request, self.task, self._run_patiently, self._bench.ignored_read)
 

@@ -36,7 +36,7 @@ class SharedRuns:
     """A folder of finished runs, which several processes may fill and read at once."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         self._times_asked: Counter[str] = Counter()
         self._seen_endings: dict[tuple[str, str, str, bool], dict[str, str]] = {}  # of the runs that this trial made
         folder.mkdir(exist_ok=True)
@@ -50,7 +50,7 @@ class SharedRuns:
         if key is None:
             return make_run(request)
         self._times_asked[key] += 1
-        path = self._folder / f"{key}-{self._times_asked[key]}.run"
+        path = self.folder / f"{key}-{self._times_asked[key]}.run"
         seen = self._seen_endings.setdefault((task.runner, task.folder, request.tree, request.confined), {})
 
         with locked(path.with_suffix(".lock")):
@@ -67,7 +67,7 @@ class SharedRuns:
     @contextmanager
     def sharing(self, bytecode: dict[str, Any]) -> Iterator[None]:
         """Fill `bytecode` with what earlier trials compiled on the base, and afterwards keep what this one added."""
-        path = self._folder / "bytecode"
+        path = self.folder / "bytecode"
         bytecode.update(_read_entry(path) or {})
         sources_before = len(bytecode)
         yield
@@ -92,7 +92,7 @@ class SharedRuns:
         return expected.items() <= seen.items()
 
     def _forget_all_runs(self) -> None:
-        for path in self._folder.glob("*.run"):
+        for path in self.folder.glob("*.run"):
             path.unlink(missing_ok=True)
 
 
@@ -126,7 +126,7 @@ def _read_entry(path: Path) -> Any:
 
 def cached_runs(cache: Path, task: Task) -> SharedRuns:
     """Open the runs that `--cache` holds for a task. Another base, option, package or version of spike has its own."""
-    lasting = replace(task, id="", started=0, hypothesis="", review=None)
+    lasting = replace(task, id="", started=0, hypothesis="", counter_tests_sha256=None, review=None)
     digest = sha256(__version__.encode() + encode(lasting))[:_DIGEST_LENGTH]
     cache.mkdir(parents=True, exist_ok=True)
     write_atomically(cache / "CACHEDIR.TAG", _CACHE_TAG, sync=False)

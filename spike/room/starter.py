@@ -49,6 +49,8 @@ class RunnerStarter:
         variables = commands.begin_run()
         if request.confined:
             variables |= commands.launcher(confined=True).variables
+            for language in LANGUAGES:
+                variables |= language.toolchains.variables_against_chance(task.variables, request.seed)
         context = RunContext(
             task=task,
             root=self._checkout.root,
@@ -79,7 +81,7 @@ class RunnerStarter:
         self._ecosystem.check_module_origins(self._loader.site, results, on_base)
         if mode == "pinned" and results.tests and not results.load_errors:
             self._loader.has_loaded_pinned_test = True
-        self._loader.note_run(mode, is_unusual=bool(request.edits) or request.confined)
+        self._loader.note_run(mode, is_unusual=bool(request.edits or request.added) or request.confined)
         commands.masks.mask(results)
         return replace(run, results=results)
 
@@ -109,7 +111,7 @@ class RunnerStarter:
 
     def _load(self, request: RunRequest) -> None:
         """Make the room hold the request's tree with its edits, and nothing that an earlier run left."""
-        if request.edits:
+        if request.edits or request.added:
             self._folder.expect_other_code()
         if request.edits and self._loader.task.options.build:
             # The build may run the edited code, so it is confined if the run is.
@@ -122,6 +124,8 @@ class RunnerStarter:
             self._commands.launcher(confined=True)  # it may refuse, and then no edit must be left in the room
         for path, content in request.edits.items():
             self._checkout.overwrite(path, content)
+        for path, content in request.added.items():
+            self._checkout.add(path, content)
 
     def _prepare_instruments(self, request: RunRequest, context: RunContext) -> dict[str, str]:
         """Write the instruments' files for this run, and return the variables that start their probes."""

@@ -10,6 +10,7 @@ from spike.model.task import Task
 _UNMEASURED_SECONDS = 1800
 _TIMES_THE_MEASURED = 10
 _LEAST_TEST_SECONDS = 60
+_LEAST_SECONDS_FOR_A_STRANGERS_TEST = 20
 _LEAST_BUILD_SECONDS = 600
 _CANARY_FACTOR = 4  # a canary run holds the pinned test three times, and tracing slows it
 _LEAST_FACTOR_FOR_A_SECOND_TRY = 2
@@ -40,6 +41,11 @@ def for_a_second_try(first_limit: float, slowdown: float) -> float:
 def for_tests_that_just_took(task: Task, seconds: float) -> float:
     """Return the seconds for tests that took this long on the base a moment ago."""
     return _limit(task, seconds, _LEAST_TEST_SECONDS)
+
+
+def for_a_strangers_test(task: Task, seconds: float) -> float:
+    """Return the seconds for a test that may never end, where one like it took this long."""
+    return task.options.timeout or max(_LEAST_SECONDS_FOR_A_STRANGERS_TEST, _TIMES_THE_MEASURED * seconds)
 
 
 def for_tests_in_checkout(task: Task) -> float:

@@ -46,6 +46,7 @@ class Withheld:
 
     paths: tuple[Path, ...] = ()  # the answers, which no confined run sees
     secrets: bool = False  # whether variables that look secret are withheld even without a sandbox
+    variables: tuple[str, ...] = ()  # those that are withheld in any case, such as a challenger's key
     hides: bool = False  # the code is an agent's, so that no other run may see the answers either
     confines: bool = False  # the code is a stranger's, so that every run is confined even without --sandbox
 
@@ -64,6 +65,7 @@ class Workbench:
     may_expose: Callable[[str], bool] = lambda path: True  # which of a task's exposed paths a room really gets
     command: str = ""  # the test command, whose launcher may know the project's environment
     sandbox: "Sandbox | None" = None  # confines every run
+    confines_agents: bool = False  # --sandbox was asked for, so that it holds for a challenger too
     hidden: tuple[Path, ...] = ()  # the paths that no confined run sees
     hiding: "Sandbox | None" = None  # used if `sandbox` is None: it hides those paths, and confines nothing else
     hosts: Sequence[str] = ()  # that every confined run may reach
@@ -100,15 +102,15 @@ class Workbench:
 
         self.hidden = withheld.paths
         self.hosts = hosts
+        self.confines_agents = sandboxed
         if sandboxed or withheld.confines:
             need = NEEDS_A_SANDBOX if sandboxed else NEEDS_CONFINING
             require_confinement(*need)
             self.sandbox = Sandbox(hidden=self.hidden)
             self.variables = variables_inside(self.variables, passed)
             return
-        if withheld.secrets:
-            secret_names = secrets_in(self.variables).keys() - passed
-            self.variables = {name: value for name, value in self.variables.items() if name not in secret_names}
+        secret_names = {*withheld.variables, *(secrets_in(self.variables) if withheld.secrets else ())} - set(passed)
+        self.variables = {name: value for name, value in self.variables.items() if name not in secret_names}
         if withheld.hides and self.hidden:
             require_confinement(*NEEDS_HIDING)
             writable = (self.root, temp_root()) if self.root else (temp_root(),)

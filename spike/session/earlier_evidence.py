@@ -22,10 +22,10 @@ from spike.system.files import read_if_file
 
 
 def earlier_answers(repository: Repository, tests: Sequence[str]) -> list[Path]:
-    """List the untracked bundles that hold a holdout, or hold earlier work on one of these tests."""
+    """List the untracked bundles that hold a holdout or counter-tests, or hold earlier work on one of these tests."""
     tracked = _tracked_bundles(repository)
     untracked = [bundle for bundle in _known_bundles(repository.root) if bundle not in tracked]
-    return [bundle for bundle in untracked if _has_holdout(bundle) or _shares_a_test(_task_of(bundle), tests)]
+    return [bundle for bundle in untracked if _has_hidden_tests(bundle) or _shares_a_test(_task_of(bundle), tests)]
 
 
 def require_no_committed_holdout(repository: Repository, holdout: Holdout | None, tests: Sequence[str]) -> None:
@@ -60,6 +60,10 @@ def _tracked_bundles(repository: Repository) -> list[Path]:
 
 def _has_holdout(bundle: Path) -> bool:
     return (bundle / "holdout").is_dir()
+
+
+def _has_hidden_tests(bundle: Path) -> bool:
+    return _has_holdout(bundle) or (bundle / "counter-tests").is_dir()
 
 
 def _task_of(bundle: Path) -> Task | None:

@@ -9,7 +9,7 @@ from spike.model.text import suggestion
 from spike.session.state import START_ONE, Spike
 from spike.system.templates import render
 
-PROMPTS = ("loop", "done", "reproduce", "visual", "verifier")
+PROMPTS = ("loop", "done", "reproduce", "visual", "verifier", "challenger")
 _FOR_CHECKS = ("visual", "verifier")  # these are for a model that a `--check` command asks about the change
 _DIFF_CHARACTERS = 200_000
 
@@ -20,6 +20,8 @@ def prompt(name: str, cwd: Path) -> str:
         raise Usage(f"There is no prompt {name!r}; {suggestion(name, PROMPTS)}")
     if name == "reproduce":
         return render("prompts/reproduce.md")
+    if name == "challenger":
+        return _for_challenger(Spike.find(cwd))
 
     # A `--check` command runs in a fresh copy of the project, where no spike is open, so variables tell it the task.
     diff_file = os.environ.get("SPIKE_DIFF")
@@ -42,6 +44,18 @@ def prompt(name: str, cwd: Path) -> str:
 def for_agent(name: str, task: Task, seconds_left: float, more: str | None = None) -> str:
     """Fill in a prompt for the agent that does the work. `more` is further text about its task."""
     return render(f"prompts/{name}.md", task=task, seconds_left=seconds_left, more=more)
+
+
+def _for_challenger(spike: Spike | None) -> str:
+    """Give a running challenger its own prompt. Otherwise fill it in for the open spike, if there is one."""
+    from spike.checks.counter_tests.prompt import Places, challenger_prompt
+
+    if own_prompt := os.environ.get("SPIKE_PROMPT_FILE"):
+        return Path(own_prompt).read_text("utf-8")
+    if spike is None or spike.closed:
+        return challenger_prompt(None, None, Places())
+    diff = spike.store.patch(spike.task.base, spike.snapshots.take(), binary=False)
+    return challenger_prompt(spike.task, diff, Places())
 
 
 def _for_check(name: str, hypothesis: str, commands: str, diff: bytes) -> str:

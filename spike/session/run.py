@@ -57,7 +57,7 @@ def run(
 ) -> Judged:
     """Start a spike, let the agent work in `cwd`, and close the spike with its verdict."""
     _require_ready(request, cwd)
-    started = start(request.start, cwd, progress, announcer)
+    started = start(replace(request.start, is_supervised=True), cwd, progress, announcer)
     spike = started.spike
     out = (request.delivery.out or default_destination(spike)).resolve()
     command = AgentCommand(
@@ -83,6 +83,8 @@ def run(
     agent = outcome.record(masker)
     inputs = VerdictInputs(
         holdout=started.holdout,
+        counter_tests=started.counter_tests,
+        task_text=request.task or "",
         faults=faults,
         files={"agent.json": encode(agent), "transcript.txt": outcome.transcript(masker)},
         withheld=replace(request.start.withheld, paths=started.bench.hidden),

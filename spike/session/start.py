@@ -43,6 +43,7 @@ class StartRequest:
     hypothesis: str | None
     settings: Settings
     withheld: Withheld = field(default_factory=Withheld)
+    is_supervised: bool = False  # by `spike run`, which also gives the verdict
 
 
 @frozen
@@ -53,6 +54,7 @@ class Started:
     prepared: Prepared  # what the first runs on the base showed
     committed: bool  # whether a commit of the test was made
     holdout: Holdout | None  # the hidden tests, if any were given
+    counter_tests: dict[str, bytes]  # the files that were given, by name
     notes: list[str]  # for the user
     bench: Workbench
 
@@ -120,6 +122,8 @@ def _start_once(request: StartRequest, cwd: Path, progress: Progress, announcer:
             prepared = prepare(_take_base(repository, snapshots, plan, bench, pinned), plan, bench)
             host = replace(host, secrets=bench.secrets)
             opened = pin_test(repository, plan, prepared, host, original=original, pinned=pinned)
+        if not request.is_supervised:  # a supervisor keeps them in memory, where its agent cannot read them
+            opened.spike.kept.keep_files(plan.counter_tests)
 
     notes = list(prepared.notes)
     for hypothesis in set(hypotheses_in(original)) - set(hypotheses_in(pinned)):
@@ -133,6 +137,7 @@ def _start_once(request: StartRequest, cwd: Path, progress: Progress, announcer:
         prepared=prepared,
         committed=opened.committed,
         holdout=plan.holdout,
+        counter_tests=plan.counter_tests,
         notes=notes,
         bench=bench,
     )

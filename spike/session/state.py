@@ -5,8 +5,10 @@ The pin is what `spike start` fixed before the work: the tests, the base, the op
 is the pin id. A snapshot is a git tree of the user's files, and the store is the git repository that holds them.
 """
 
+import json
 import os
 import time
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +20,7 @@ from spike.model.errors import BadData, Usage
 from spike.model.masking import Masker
 from spike.model.pin import Host, Pin, pinned_digest, read_pin, sha256
 from spike.model.serialization import FORMAT, decode
+from spike.model.submission import list_of_digests
 from spike.room.workbench import Workbench
 from spike.session.log import Log
 from spike.system.files import read_if_file, write_atomically
@@ -51,6 +54,19 @@ class KeptFiles:
         if content is None or sha256(content) != digest:
             return None
         return content
+
+    def keep_files(self, files: Mapping[str, bytes]) -> None:
+        """Store some files, so that `fetch_files` finds them by their `digest_of`."""
+        for content in files.values():
+            self.keep(content, sync=True)
+        if files:
+            self.keep(list_of_digests(files), sync=True)
+
+    def fetch_files(self, digest: str | None) -> dict[str, bytes]:
+        """Give the files that have this digest, by name. There are none if any is gone or was edited."""
+        listed = json.loads(self.fetch(digest) or b"[]")
+        files = {name: content for name, its_digest in listed if (content := self.fetch(its_digest)) is not None}
+        return files if len(files) == len(listed) else {}
 
 
 class Spike:

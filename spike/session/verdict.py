@@ -18,12 +18,14 @@ from spike.evidence.bundle.sources import read_changes, submission_of
 from spike.evidence.bundle.writing import write_steps
 from spike.evidence.recording import load_report_meanwhile, write_evidence
 from spike.git.command import GitFailed
+from spike.git.repository import Repository
 from spike.judge.examine import examine
 from spike.judge.facts import Facts
 from spike.judge.judge import judge
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
 from spike.model.pin import is_object_id, require_pin_id
+from spike.model.presets import keys_of_challenger
 from spike.model.records import Abandoned, Close, read_chain
 from spike.model.runs import Run
 from spike.model.serialization import NewerFormat, decode
@@ -31,6 +33,7 @@ from spike.model.submission import Guard, Holdout, Progress, Submission
 from spike.model.text import one_line
 from spike.model.timebox import steps_of, timebox_of, tree_to_judge
 from spike.room.workbench import Withheld, Workbench
+from spike.session.earlier_evidence import earlier_answers
 from spike.session.export import destination, export
 from spike.session.log import FrozenLog
 from spike.session.state import Spike, is_store_damaged, root_of, set_aside
@@ -60,6 +63,8 @@ class VerdictInputs:
     jobs: int | None = None  # how many mutants to try at a time
     reference: bytes | None = None  # a solution that is known to be right, as a patch for the base
     guard: Guard = "row"  # which old tests must still pass: the suite's ("row"), also the "related" ones, or "all"
+    counter_tests: dict[str, bytes] = field(default_factory=dict)  # those given at start, if the state lacks them
+    task_text: str = ""  # what the agent was told beyond the hypothesis
 
 
 @frozen
@@ -175,10 +180,15 @@ def _isolated_workbench(spike: Spike, inputs: VerdictInputs, progress: Progress,
     bench = replace(spike.workbench(), progress=progress, jobs=inputs.jobs)
     is_in_sandbox_already = is_preview and spike.supervised and INSIDE in os.environ  # as an agent's preview is
     runs_nothing = inputs.abandon is not None
+    withheld = replace(inputs.withheld, variables=keys_of_challenger(options.challenger))
+    if options.challenger:
+        withheld = replace(
+            withheld, paths=(*withheld.paths, *earlier_answers(Repository(spike.root), spike.task.selectors))
+        )
     if is_in_sandbox_already or runs_nothing:
-        bench.isolate(sandboxed=False, passed=options.env, hosts=(), withheld=inputs.withheld)
+        bench.isolate(sandboxed=False, passed=options.env, hosts=(), withheld=withheld)
     else:
-        bench.isolate(options.sandbox, options.env, options.allow_hosts, inputs.withheld)
+        bench.isolate(options.sandbox, options.env, options.allow_hosts, withheld)
     return bench
 
 
@@ -220,6 +230,8 @@ def _collect_work(spike: Spike, inputs: VerdictInputs, progress: Progress, is_pr
         holdout=inputs.holdout,
         preview=is_preview,
         guard=inputs.guard,
+        counter_tests=inputs.counter_tests or spike.kept.fetch_files(task.counter_tests_sha256),
+        task_text=inputs.task_text,
     )
     notes = []
     # The reference is used only if it applies to the base.

@@ -66,6 +66,15 @@ def main_checkout(root: str) -> str:
     return root
 
 
+def checkouts_of(root: str) -> list[str]:
+    """List every work tree of the repository: its main checkout, and then each linked one."""
+    main = main_checkout(root)
+    try:
+        return [main, *linked_worktrees(main)]
+    except OSError:
+        return [main]
+
+
 def linked_worktrees(main: str) -> list[str]:
     """List the roots of a checkout's linked worktrees. Raises OSError if it never had one."""
     records = os.path.join(git_dir(main), "worktrees")

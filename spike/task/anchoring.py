@@ -5,7 +5,12 @@ Each function takes the text, the repository's root, and that folder.
 
 import glob
 import os
+import re
+import shlex
 from pathlib import Path
+
+from spike.languages.shell_commands import script_run_by
+from spike.model.presets import preset_of_challenger
 
 
 def absolute_path(text: str, root: Path, folder: Path) -> str:
@@ -22,6 +27,19 @@ def program_or_path(text: str, root: Path, folder: Path) -> str:
     """Make a path absolute, and leave a name such as `python3` to be looked up on PATH."""
     is_path = "/" in text or (folder / text).is_dir()
     return absolute_path(text, root, folder) if is_path else text
+
+
+def command_with_script(command: str, root: Path, folder: Path) -> str:
+    """Make the path of a shell command's script absolute, if that is a file in `folder` and no program on PATH."""
+    script = script_run_by(command)
+    if not script or preset_of_challenger(command):
+        return command
+    is_a_program_on_path = "/" not in script and command.split()[0] == script
+    path = absolute_path(script, root, folder)
+    if is_a_program_on_path or path == script or not os.path.isfile(path):
+        return command
+    as_a_word = rf"""(?<!\S)(["']?){re.escape(script)}\1(?!\S)"""
+    return re.sub(as_a_word, lambda _: shlex.quote(path), command, count=1)
 
 
 def glob_from_root(pattern: str, root: Path, folder: Path) -> str:

@@ -19,6 +19,8 @@ class ReviewSettings(TypedDict, total=False):
     build: str | None
     check: Texts
     holdout: AnyPath | None
+    counter_tests: AnyPath | None
+    challenger: AnyPath | None
     protect: Texts
     source: Texts
     scope: Texts
@@ -39,4 +41,5 @@ class ReviewSettings(TypedDict, total=False):
 # Those that name a path outside the repository.
 OUTSIDE_PATHS = [
     "holdout",
+    "counter_tests",
 ]

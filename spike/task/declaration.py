@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol
 
 from spike.model.frozen import frozen
 
-Command = Literal["start", "run", "review", "eval"]
+Command = Literal["start", "run", "review", "eval", "harden"]
 
 
 class Anchor(Protocol):

@@ -22,8 +22,9 @@ from spike.model.limits import (
     MOST_NEARBY,
     MOST_REPEATS,
 )
+from spike.model.presets import preset_of_challenger
 from spike.model.text import suggestion
-from spike.task.anchoring import absolute_path, glob_from_root, path_from_root, program_or_path
+from spike.task.anchoring import absolute_path, command_with_script, glob_from_root, path_from_root, program_or_path
 from spike.task.declaration import Command, Range, option, options_of
 
 _BUDGET = "Budget"
@@ -34,6 +35,7 @@ _RECORDING = "Recording"
 
 _TIMED_SPIKES: tuple[Command, ...] = ("start", "run")
 _EVALS_TOO: tuple[Command, ...] = ("start", "run", "review", "eval")
+_HARDENING_TOO: tuple[Command, ...] = (*_EVALS_TOO, "harden")
 
 _HOST = r"(?:\*\.)?\w[\w.-]*(?::(?P<port>\d+))?"  # as in `*.example.com:443`
 _HIGHEST_PORT = 65535
@@ -48,6 +50,10 @@ def _require_host(host: str) -> None:
 def _require_variable_name(name: str) -> None:
     if not re.fullmatch(r"\w+", name):
         raise Usage("--env takes only a variable's name, like API_KEY; set its value in your environment.")
+
+
+def _require_challenger(challenger: str) -> None:
+    preset_of_challenger(challenger)  # raises for a preset with a wrong model
 
 
 def _require_waivable(rule_id: str) -> None:
@@ -91,6 +97,19 @@ class DeclaredOptions:
         _MUST_HOLD, "CMD", "Must exit 0 at the verdict. Repeatable.", is_command=True, pin_key="checks"
     )
     holdout: str | None = option(_MUST_HOLD, "PATH", "Hidden tests, outside the repository.", anchor=absolute_path)
+    counter_tests: str | None = option(
+        _MUST_HOLD, "DIR", "Tests that any right fix must pass.", commands=_EVALS_TOO, anchor=absolute_path
+    )
+    challenger: str | None = option(
+        _MUST_HOLD,
+        "CMD_OR_PRESET",
+        "Have this write such tests: a command, or claude, codex or gemini, with :MODEL if wanted.",
+        commands=_HARDENING_TOO,
+        check=_require_challenger,
+        anchor=command_with_script,
+        is_command=True,
+        pin_key="challenger",
+    )
     protect: list[str] | None = option(
         _MUST_HOLD, "GLOB", "Judge with these files as the base has them. Repeatable.", anchor=glob_from_root
     )
@@ -104,7 +123,7 @@ class DeclaredOptions:
         _ISOLATION,
         "PATH",
         "Lend the tests this ignored or outside path or socket; read-only when confined. Repeatable.",
-        commands=_EVALS_TOO,
+        commands=_HARDENING_TOO,
         anchor=path_from_root,
     )
     repeat: int | None = option(
@@ -146,14 +165,14 @@ class DeclaredOptions:
         _ISOLATION,
         None,
         "Confine the agent and every run of the project's code.",
-        commands=_EVALS_TOO,
+        commands=_HARDENING_TOO,
         pin_key="sandbox",
     )
     allow_host: list[str] | None = option(
         _ISOLATION,
         "HOST",
         "Let all confined code reach this host, or localhost:PORT. Repeatable.",
-        commands=_EVALS_TOO,
+        commands=_HARDENING_TOO,
         check=_require_host,
         pin_key="allow_hosts",
     )
@@ -161,7 +180,7 @@ class DeclaredOptions:
         _ISOLATION,
         "NAME",
         "Pass on this variable, even if secret. Repeatable.",
-        commands=_EVALS_TOO,
+        commands=_HARDENING_TOO,
         check=_require_variable_name,
         pin_key="env",
     )

@@ -4,9 +4,11 @@
 sees. To pin a test is to fix it, before the work, as the one that must come to pass.
 """
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from spike.checks.counter_tests.files import name_for_a_new_file, test_files_among
 from spike.git.not_the_project import CACHES, LITTER
 from spike.languages.hypothesis_comment import nearest_hypothesis
 from spike.languages.runners import detect_runner, runner_named
@@ -17,6 +19,7 @@ from spike.model.errors import BadData, CannotRun, Usage
 from spike.model.frozen import frozen
 from spike.model.globs import compile_globs
 from spike.model.pin import is_inside
+from spike.model.presets import keys_of_challenger, preset_of_challenger
 from spike.model.submission import Holdout
 from spike.model.test_id import TestId, files_of
 from spike.room.workbench import Withheld, Workbench
@@ -37,13 +40,19 @@ class Plan:
     folder: str  # the project's folder, from the repository's root; the runner runs in it
     settings: Settings
     holdout: Holdout | None
+    counter_tests: dict[str, bytes]  # the files that were given, by name
 
 
 def isolate(bench: Workbench, settings: Settings, withheld: Withheld) -> None:
-    """Set up the bench's sandbox as the settings ask, and hide the holdout from whatever it runs."""
+    """Set up the bench's sandbox as the settings ask, and hide other people's tests from whatever it runs."""
     settings.require_coherent()
     if settings.holdout:
         withheld = replace(withheld, paths=(*withheld.paths, Path(settings.holdout)))
+    if settings.counter_tests and not (
+        bench.root and Path(settings.counter_tests).resolve().is_relative_to(bench.root)
+    ):
+        withheld = replace(withheld, paths=(*withheld.paths, Path(settings.counter_tests)))
+    withheld = replace(withheld, variables=keys_of_challenger(settings.challenger))
     bench.isolate(bool(settings.sandbox), settings.env or (), settings.allow_host or (), withheld)
 
 
@@ -55,11 +64,13 @@ def plan_for(
     files: Path,
     cwd: Path,
     pins_tests: bool = True,
+    base_files: Path | None = None,
 ) -> Plan:
     """Make the plan, or raise for what could never work.
 
     `files` is a folder that holds the tests and the project around them, and `cwd` lies within it. `pins_tests` is
-    False in a review, where a test may lie in a file of production code.
+    False in a review, where a test may lie in a file of production code. `base_files` holds the base, if
+    `files` does not.
     """
     root = bench.root or files
     test_file, *other_files = files_of(tests)
@@ -75,6 +86,7 @@ def plan_for(
         _require_exposable(path, root)
     suite_command = settings.suite or settings.command or ""
     runner.require_whole_suite("" if settings.no_suite else suite_command)
+    _require_challenger_installed(settings.challenger)
     hypothesis = _choose_hypothesis(hypothesis, files, TestId(tests[0]))
     return Plan(
         tests=tests,
@@ -84,6 +96,7 @@ def plan_for(
         folder=folder,
         settings=settings,
         holdout=_holdout_outside(root, settings),
+        counter_tests=_read_counter_tests(settings, runner, test_file, root, base_files or files),
     )
 
 
@@ -95,17 +108,43 @@ def resolve_tests(selectors: list[str], cwd: Path, root: Path) -> list[str]:
 
 def read_holdout(path: Path) -> Holdout:
     """Read the hidden tests, which are one file or a folder."""
+    return Holdout(_read_tests(path, "hidden tests", "--holdout"))
+
+
+def _read_tests(path: Path, what: str, flag: str) -> dict[str, bytes]:
+    """Read one file or a folder of tests, by name. `what` and `flag` name them in an error."""
     if path.is_file():
-        return Holdout({path.name: path.read_bytes()})
-    litter = compile_globs((*CACHES, *LITTER))
-    names = [name for name in files_under(path) if is_inside(name) and not litter.match(name)]
-    files = {name: path / name for name in names if (path / name).is_file()}
+        files = {path.name: path}
+    else:
+        litter = compile_globs((*CACHES, *LITTER))
+        names = [name for name in files_under(path) if is_inside(name) and not litter.match(name)]
+        files = {name: path / name for name in names if (path / name).is_file()}
     if not files:
-        raise Usage(f"There are no hidden tests at {path}; give --holdout a test file or a folder of them.")
+        raise Usage(f"There are no {what} at {path}; give {flag} a test file or a folder of them.")
     size = sum(file.stat().st_size for file in files.values())
     if len(files) > limits.ARTIFACT_FILES or size > limits.ARTIFACT_BYTES:
-        raise Usage(f"{path} is too large for a holdout; give --holdout only the hidden tests and their data.")
-    return Holdout({name: file.read_bytes() for name, file in files.items()})
+        raise Usage(f"{path} is too large; give {flag} only the {what} and their data.")
+    return {name: file.read_bytes() for name, file in files.items()}
+
+
+def _read_counter_tests(settings: Settings, runner: Runner, test_file: str, root: Path, base: Path) -> dict[str, bytes]:
+    """Read the given counter-tests. If the base has them, they are read there, so that the change cannot edit them."""
+    if not settings.counter_tests:
+        return {}
+    path = Path(settings.counter_tests).resolve()
+    if path.is_relative_to(root) and (base / path.relative_to(root)).exists():
+        path = base / path.relative_to(root)
+    files = _read_tests(path, "counter-tests", "--counter-tests")
+    if not test_files_among(files, runner, test_file):
+        example = name_for_a_new_file(test_file)
+        raise Usage(f"{settings.counter_tests} holds no test file for {runner.name}; name one like {example}.")
+    return files
+
+
+def _require_challenger_installed(challenger: str | None) -> None:
+    preset = preset_of_challenger(challenger)
+    if preset and shutil.which(preset.words[0]) is None:
+        raise CannotRun(f"The challenger {preset.name} is not an executable on PATH; install it, or choose another.")
 
 
 def _from_the_root(selector: TestId, cwd: Path, root: Path) -> TestId:

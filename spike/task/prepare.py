@@ -19,6 +19,7 @@ from spike.model.frozen import frozen
 from spike.model.globs import literal
 from spike.model.masking import Masker, secrets_in
 from spike.model.pin import Host, pinned_digest
+from spike.model.submission import digest_of
 from spike.model.task import Layout, Review, Tag, Task
 from spike.model.test_id import files_of
 from spike.room.room import open_room
@@ -135,6 +136,7 @@ def draft_task(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Tas
         layout=_draft_layout(base, plan, files),
         variables={name: masker.reversibly(value) for name, value in steering.items()},
         toolchain=ecosystem_of(bench, plan.runner.name, plan.folder).toolchain,
+        counter_tests_sha256=digest_of(plan.counter_tests) if plan.counter_tests else None,
         rules_version=RULES_VERSION,
         tags=base.tags,
         exposed=_exposed_paths(base, plan, bench, steering),
@@ -165,10 +167,10 @@ def _draft_layout(base: Base, plan: Plan, files: set[str]) -> Layout:
 
 def _exposed_paths(base: Base, plan: Plan, bench: Workbench, steering: dict[str, str]) -> list[str]:
     """List what --expose names, and the paths outside the repository that its files, commands or variables name."""
-    settings = plan.settings
+    settings = replace(plan.settings, challenger=None)  # what that names is nothing for the tests
     commands = [getattr(settings, option.name) for option in OPTIONS if option.is_command]
     outside = outside_paths(bench.store, [base.tree, base.ignored_files.tree], base.root, str([*commands, steering]))
-    if settings.holdout:
-        holdout = Path(settings.holdout).resolve()
-        outside = [path for path in outside if not holdout.is_relative_to((base.root / path).resolve())]
+    for given in filter(None, (settings.holdout, settings.counter_tests)):
+        hidden = Path(given).resolve()
+        outside = [path for path in outside if not hidden.is_relative_to((base.root / path).resolve())]
     return sorted({*outside, *(settings.expose or ())})

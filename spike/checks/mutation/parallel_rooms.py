@@ -65,7 +65,7 @@ class MutantQueue:
         context = multiprocessing.get_context("spawn")
         taken = context.Value("i", 0)  # a counter that all the processes share: how many mutants have been taken
         self._unclaimed_numbers = _unclaimed_numbers(taken, len(self._mutants))
-        submission = replace(exam.submission, holdout=None)
+        submission = replace(exam.submission, holdout=None, counter_tests={})
         bench = exam.bench.for_another_process(exam.room.task)
         for _ in range(count):
             receiving_end, sending_end = context.Pipe(duplex=False)

@@ -67,20 +67,24 @@ def run_without_messages(exam: Examination, label: str, subject: str, tree: str,
         run = exam.room.run_tests(RunRequest(label, tree, tests))
     except BuildFailed as failure:
         run = failure.build
-    unredacted = run.results
-    blanked_load_errors = dict.fromkeys(unredacted.load_errors, "")  # says which files did not load, and not why
-    redacted = Results(started=unredacted.started, tests=unredacted.tests, load_errors=blanked_load_errors)
+    redacted = without_messages(replace(run, label=label, subject=subject))
     if subject == "change":
-        redacted = replace(redacted, messages=unredacted.messages, load_errors=unredacted.load_errors)
-    exam.keep(
-        Run(
-            label=label,
-            command=run.command,
-            exit=run.exit,
-            seconds=run.seconds,
-            timed_out=run.timed_out,
-            results=redacted,
-            subject=subject,
-        )
+        redacted.results.messages = run.results.messages
+        redacted.results.load_errors = run.results.load_errors
+    return exam.keep(redacted).results
+
+
+def without_messages(run: Run) -> Run:
+    """Reduce a run to how each test ended, and which files did not load."""
+    results = run.results
+    return Run(
+        label=run.label,
+        command=run.command,
+        exit=run.exit,
+        seconds=run.seconds,
+        timed_out=run.timed_out,
+        results=Results(
+            started=results.started, tests=results.tests, load_errors=dict.fromkeys(results.load_errors, "")
+        ),
+        subject=run.subject,
     )
-    return redacted

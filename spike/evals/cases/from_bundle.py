@@ -9,11 +9,13 @@ import shutil
 from dataclasses import fields, replace
 from pathlib import Path
 
+from spike.checks.counter_tests.record import GIVEN
 from spike.evals.cases.writing import DraftCase, SuiteFile
 from spike.evals.suites.case import Table
 from spike.evidence.bundle.base_bundle import BASE_BUNDLE
 from spike.evidence.bundle.reading import Evidence
 from spike.evidence.bundle.receiving import receive
+from spike.evidence.bundle.writing import write_files
 from spike.evidence.replay.trees import rebuild_trees
 from spike.git.objects import ObjectStore
 from spike.languages.runners import runner_named
@@ -27,7 +29,7 @@ from spike.system.scratch import scratch_folder
 from spike.task.settings import Settings
 
 _LONGEST_ID = 50
-_LEFT_TO_THE_SUITE = ("sandbox", "env")  # these options are not copied into a case
+_LEFT_TO_THE_SUITE = ("sandbox", "env", "challenger")  # these options are not copied into a case
 
 
 def add_case(bundle: Path, suite_path: Path) -> Table:
@@ -80,12 +82,15 @@ def _free_id(task: Task, suite: SuiteFile) -> str:
 
 
 def _attach_files(draft: DraftCase, evidence: Evidence) -> None:
-    """Give the case the bundle's base and holdout, and its change as the solution if that shipped."""
+    """Give the case the bundle's base and its given tests, and its change as the solution if that shipped."""
     shutil.copyfile(evidence.folder / BASE_BUNDLE, draft.attach("repo", BASE_BUNDLE))
     if evidence.verdict.ships:
         shutil.copyfile(evidence.folder / "code.diff", draft.attach("solution", "solution.patch"))
     if (evidence.folder / "holdout").is_dir():
         shutil.copytree(evidence.folder / "holdout", draft.attach("holdout", "holdout"))
+    kept = evidence.counter_tests()
+    if given := {name.removeprefix(GIVEN): content for name, content in kept.items() if name.startswith(GIVEN)}:
+        write_files(draft.attach("counter-tests", "counter-tests"), given)
 
 
 def _settings_of(task: Task) -> Settings:

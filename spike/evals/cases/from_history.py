@@ -107,7 +107,7 @@ def _review_settings(tables: CaseTables, suite_path: Path) -> Settings:
         beside_the_suite = suite_path.resolve().parent / os.path.expanduser(settings.python)
         if beside_the_suite.exists():
             settings = replace(settings, python=str(beside_the_suite))
-    return replace(settings, holdout=None)
+    return replace(settings, holdout=None, counter_tests=None, challenger=None)
 
 
 def _attach_patches(draft: DraftCase, review: ReviewSetup) -> None:

@@ -33,7 +33,7 @@ from spike.system.templates import TEMPLATES, render
 _GIT_BUNDLE = "base.bundle"
 _SOLUTION_PATCH = "solution.patch"
 _VERIFIER_SECONDS = 3600.0
-_SETTINGS_OF_THIS_MACHINE = ("sandbox", "holdout")
+_SETTINGS_OF_THIS_MACHINE = ("sandbox", "holdout", "challenger")
 
 
 def export(suite: Suite, folder: Path, unconfined: bool) -> Iterator[Candidate]:
@@ -96,6 +96,8 @@ def _write_verifiers_side(folder: Path, container: ContainerCase, git_bundle: Pa
     _write_text(folder / "suite.toml", tomlkit.dumps({"cases": [_keys_for_the_verifier(case)]}))
     if case.holdout:
         unpack(case.holdout, folder / "holdout")
+    if case.counter_tests:
+        unpack(case.counter_tests, folder / "counter-tests")
     if case.solution:
         (folder / _SOLUTION_PATCH).write_bytes(case.solution)
     _copy_spike(folder / "spike-toolkit")
@@ -121,6 +123,7 @@ def _keys_for_the_verifier(case: CaseInputs) -> Table:
         "setup": case.setup,
         "guard": case.guard_in_effect,
         "holdout": f"holdout/{case.settings.holdout}" if case.holdout else None,
+        "counter-tests": "counter-tests" if case.counter_tests else None,
         "solution": _SOLUTION_PATCH if case.solution else None,
     }
     settings = {key: value for key, value in case.settings.given().items() if key not in _SETTINGS_OF_THIS_MACHINE}

@@ -5,13 +5,12 @@ history has the fix, or the results of an earlier eval.
 """
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from spike.evals.suites.case import Case
 from spike.evals.suites.suite import Suite
 from spike.system.installations import narrow_enough
-from spike.system.locate import find_root, git_dir, linked_worktrees, main_checkout
+from spike.system.locate import checkouts_of, find_root, git_dir, main_checkout
 
 
 def answers_of_suite(suite: Suite) -> tuple[Path, ...]:
@@ -26,12 +25,11 @@ def answers_of_suite(suite: Suite) -> tuple[Path, ...]:
 
 
 def answers_of_case(case: Case) -> tuple[Path, ...]:
-    """List the case's solution and holdout, and its repository with every other checkout of it."""
+    """List the case's solution, holdout and counter-tests, and its repository with every other checkout of it."""
     paths = []
     if isinstance(case.solution, Path):
         paths.append(case.solution)
-    if case.settings.holdout:
-        paths.append(Path(case.settings.holdout))
+    paths += [Path(tests) for tests in (case.settings.holdout, case.settings.counter_tests, case.hardened) if tests]
     repo = Path(case.repo.removeprefix("file://"))
     if repo.is_absolute():
         paths += [repo, *_history_of(repo), *_checkouts_of(repo)]
@@ -62,12 +60,7 @@ def _checkouts_of(repo: Path) -> list[Path]:
     """List a repository's main checkout and its linked worktrees."""
     if not (repo / ".git").exists():
         return []
-    main = main_checkout(str(repo.resolve()))
-    checkouts = [Path(main)]
-    with suppress(OSError):
-        for worktree in linked_worktrees(main):
-            checkouts.append(Path(worktree))
-    return checkouts
+    return [Path(checkout) for checkout in checkouts_of(str(repo.resolve()))]
 
 
 def _hideable(paths: list[Path]) -> tuple[Path, ...]:

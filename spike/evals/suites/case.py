@@ -23,6 +23,7 @@ from spike.model.errors import BadData
 from spike.model.frozen import frozen
 from spike.model.submission import Guard
 from spike.model.test_id import TestId
+from spike.task.anchoring import command_with_script
 from spike.task.settings import Settings, settings_from_table
 
 Table = dict[str, Any]  # of a TOML file
@@ -44,6 +45,7 @@ CASE_KEYS = (
     "pass-to-pass",
     "packages",
     "guard",
+    "hardened",
 )
 
 _PACKAGE_WITH_VERSION = r"[\w.-]+==[\w.+!]+"  # as in pytest==8.3.4
@@ -77,6 +79,7 @@ class Case(CaseSpec):
     files: Overlay  # further files to lay over the base
     solution: Path | str | None  # a patch that is known to be right, and that the agent must not see
     test_patch: Path | str | None  # a patch that adds the red tests to the base
+    hardened: Path | None  # the folder in which `spike suite harden` keeps its counter-tests
 
 
 @frozen
@@ -146,6 +149,7 @@ class _CaseReader:
             setup=setup,
             solution=self._patch("solution"),
             test_patch=self._patch("test-patch"),
+            hardened=self._hardened(),
             pass_to_pass=pass_to_pass,
             packages=packages,
             guard=guard,
@@ -161,6 +165,13 @@ class _CaseReader:
         if settings.holdout:
             holdout = existing_path(settings.holdout, self._folder, f"holdout of {self._where}")
             settings = replace(settings, holdout=str(holdout))
+        if settings.counter_tests:
+            counter_tests = existing_path(settings.counter_tests, self._folder, f"counter-tests of {self._where}")
+            settings = replace(settings, counter_tests=str(counter_tests))
+        if settings.challenger:
+            settings = replace(
+                settings, challenger=command_with_script(settings.challenger, self._folder, self._folder)
+            )
         # An interpreter that is not beside the suite may be one that `setup` makes in the trial's repository.
         if settings.python and "/" in settings.python:
             settings = replace(settings, python=absolute_if_it_exists(settings.python, self._folder))
@@ -209,6 +220,10 @@ class _CaseReader:
         if guard is not None and guard not in get_args(Guard):
             raise BadData(f'guard of {self._where} must be "row", "related" or "all"; correct it.')
         return cast(Guard | None, guard)
+
+    def _hardened(self) -> Path | None:
+        value = self._text("hardened")
+        return None if value is None else existing_path(value, self._folder, f"hardened of {self._where}")
 
     def _patch(self, key: str) -> Path | str | None:
         value = self._text(key)

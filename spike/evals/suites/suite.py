@@ -18,6 +18,7 @@ from spike.model.frozen import frozen
 from spike.model.presets import Preset, preset_named
 from spike.model.text import suggestion
 from spike.system.files import read_toml
+from spike.task.anchoring import command_with_script
 from spike.task.settings import Settings, settings_from_table
 
 _AGENT_KEYS = ("command", "preset", "overlay")
@@ -93,9 +94,17 @@ def _matches(case_id: str, glob: str) -> bool:
 def _checked_options(options: Settings) -> Settings:
     """Check the command line's options, and make their paths absolute, since each trial runs in another folder."""
     options.validate()
-    if not options.expose:
-        return options
-    return replace(options, expose=[os.path.abspath(path) for path in options.expose])
+    here = Path.cwd()
+    if options.counter_tests and not os.path.exists(options.counter_tests):
+        raise Usage(
+            f"There is nothing at {options.counter_tests}; give --counter-tests a test file or a folder of them."
+        )
+    return replace(
+        options,
+        expose=options.expose and [os.path.abspath(path) for path in options.expose],
+        counter_tests=options.counter_tests and os.path.abspath(options.counter_tests),
+        challenger=options.challenger and command_with_script(options.challenger, here, here),
+    )
 
 
 def _with_options(case: Case, options: Settings) -> Case:

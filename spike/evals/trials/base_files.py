@@ -77,7 +77,7 @@ def _pack_without_answers(case: Case, checkout: Path) -> bytes:
     for pin in checkout.glob("evidence/**/pin.json"):
         if is_bundle(pin.parent):
             answers.append(str(pin.parent.relative_to(checkout)))
-    for value in (case.solution, case.settings.holdout):
+    for value in (case.solution, case.settings.holdout, case.settings.counter_tests, case.hardened):
         if not value or "\n" in str(value):  # a solution may be the patch's text
             continue
         path = Path(os.path.normpath(value))

@@ -37,6 +37,7 @@ class CaseInputs(CaseSpec):
     tags: list[Tag]  # the git tags behind the base
     test_patch: bytes | None  # adds the failing tests to the base
     solution: bytes | None  # a patch that is known to be right
+    counter_tests: bytes | None  # an archive of the given ones and those from hardening
 
     @property
     def guard_in_effect(self) -> Guard:
@@ -60,6 +61,8 @@ class CaseInputs(CaseSpec):
         for optional_part in (self.test_patch, self.packages, self.pass_to_pass, self.guard):
             if optional_part:
                 parts.append(optional_part)
+        if self.counter_tests:
+            parts.append(sha256(self.counter_tests))
         return sha256(repr(parts).encode())
 
 
@@ -95,7 +98,7 @@ def case_inputs(case: Case) -> CaseInputs:
     base = read_base(case)
     holdout = Path(case.settings.holdout) if case.settings.holdout else None
     spec = {field.name: getattr(case, field.name) for field in fields(CaseSpec)}
-    spec["settings"] = replace(case.settings, holdout=holdout.name if holdout else None)
+    spec["settings"] = replace(case.settings, holdout=holdout.name if holdout else None, counter_tests=None)
     return CaseInputs(
         **spec,
         tree=base.archive,
@@ -104,6 +107,7 @@ def case_inputs(case: Case) -> CaseInputs:
         tags=base.tags,
         test_patch=None if case.test_patch is None else _content(case.test_patch),
         solution=None if case.solution is None else normalised_patch(_content(case.solution)),
+        counter_tests=_packed_counter_tests(case),
     )
 
 
@@ -140,6 +144,18 @@ def solution_inputs(case: Case) -> AgentInputs:
 def script_name(position: int, word: str) -> str:
     """Give the path in `AgentInputs.scripts` of the file that a word of the command names, as in `1/agent.sh`."""
     return f"{position}/{os.path.basename(word)}"
+
+
+def _packed_counter_tests(case: Case) -> bytes | None:
+    """Pack the counter-tests that the case names, and each folder of them that hardening has added."""
+    contents: Overlay = {}
+    if case.settings.counter_tests:
+        given = Path(case.settings.counter_tests)
+        contents["own" if given.is_dir() else f"own/{given.name}"] = given
+    for folder in sorted(case.hardened.iterdir()) if case.hardened else ():
+        if folder.is_dir() and not folder.name.startswith("."):
+            contents[folder.name] = folder
+    return pack(contents) if contents else None
 
 
 def _content(source: Path | str) -> bytes:

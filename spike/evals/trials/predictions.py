@@ -137,4 +137,5 @@ class FinishedWorkJudge:
             brings_tests=not self._start.tests,  # a case that names no test takes those that the change brings
             reference=solution if has_fitting_solution else None,
             guard=self._case.guard_in_effect,
+            task_text=self._case.prompt or "",
         )

@@ -34,6 +34,7 @@ from spike.system.files import first_failure
 from spike.system.removal import remove_tree
 
 _HOLDOUT_FOLDER = "holdout"
+_COUNTER_TESTS_FOLDER = "counter-tests"
 
 
 def main(scratch: Path, cache: Path, began_file: Path) -> None:
@@ -71,12 +72,15 @@ def _carry_out(scratch: Path, cache: Path, began_file: Path) -> TrialOutput:
 
 
 def _start_request(trial: Trial, workspace: Workspace, scratch: Path) -> StartRequest:
-    """Unpack the holdout, and say what the spike is and what must be withheld from the project's code."""
+    """Unpack the hidden tests, and say what the spike is and what must be withheld from the project's code."""
     case = trial.case
     settings = case.settings
     if case.holdout and settings.holdout:
         unpack(case.holdout, scratch / _HOLDOUT_FOLDER)
         settings = replace(settings, holdout=str(scratch / _HOLDOUT_FOLDER / settings.holdout))
+    if case.counter_tests:
+        unpack(case.counter_tests, scratch / _COUNTER_TESTS_FOLDER)
+        settings = replace(settings, counter_tests=str(scratch / _COUNTER_TESTS_FOLDER))
     hides_answers = not trial.unconfined
     hidden = (*trial.answers, workspace.cache.parent)  # that folder holds the caches and all other trials
     if hides_answers:
@@ -97,7 +101,7 @@ def _run_agent(trial: Trial, workspace: Workspace, start: StartRequest, scratch:
         task=trial.case.prompt,
         exposed=(scripts_folder,),
     )
-    listener = _TrialListener(trial, workspace, scratch / _HOLDOUT_FOLDER, began_file)
+    listener = _TrialListener(trial, workspace, scratch, began_file)
     result = run(request, workspace.root, lambda stage: None, listener)
     return TrialOutput(notes=result.notes)
 
@@ -118,15 +122,16 @@ def _command_with_scripts(agent: AgentInputs, scripts_folder: Path, root: Path) 
 class _TrialListener(RunListener):
     """Does what a trial adds to `spike run`, just before the agent begins and just after it ends."""
 
-    def __init__(self, trial: Trial, workspace: Workspace, holdout_folder: Path, began_file: Path) -> None:
+    def __init__(self, trial: Trial, workspace: Workspace, scratch: Path, began_file: Path) -> None:
         self._trial = trial
         self._workspace = workspace
-        self._holdout_folder = holdout_folder
+        self._scratch = scratch
         self._began_file = began_file
         self._watch: EnvironmentWatch | None = None
 
     def started(self, started: Started) -> None:
-        remove_tree(self._holdout_folder)  # spike has read it into memory
+        for folder in (_HOLDOUT_FOLDER, _COUNTER_TESTS_FOLDER):
+            remove_tree(self._scratch / folder)  # spike has read it into memory
         self._watch = None if started.bench.sandbox else EnvironmentWatch(started, self._workspace)
         self._began_file.touch()
 

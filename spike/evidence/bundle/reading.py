@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+from spike.checks.counter_tests.record import GIVEN, CounterTestResults, name_in_bundle
 from spike.evidence.bundle.observations import read_observations
 from spike.evidence.bundle.sources import ChangeList, submission_of
 from spike.judge.checks import CHECKS, RUN_LABELS
@@ -22,10 +23,11 @@ from spike.model.changes import blob_id
 from spike.model.errors import BadData
 from spike.model.frozen import frozen
 from spike.model.ignored import IGNORED, UsedIgnoredFiles, as_bundled
-from spike.model.pin import is_object_id, read_pin, sha256
+from spike.model.pin import is_inside, is_object_id, read_pin, sha256
 from spike.model.records import Chain, Close, read_chain
 from spike.model.runs import Run
 from spike.model.serialization import NewerFormat, decode
+from spike.model.submission import digest_of
 from spike.model.task import Task
 from spike.model.timebox import timebox_of
 
@@ -146,6 +148,20 @@ class Evidence:
     def verdict(self) -> Verdict:
         """The verdict that the raw records give. For a rule newer than `verdict.json`, that file's result is kept."""
         return judge(self.facts, self.claimed())
+
+    def counter_tests(self) -> dict[str, bytes]:
+        """Read the files of the counter-tests, by the names that their record has for them."""
+        results = self.facts.record(CounterTestResults)
+        files = {}
+        for name, digest in results.files.items() if results else ():
+            content = self.read(name_in_bundle(name)) if is_inside(name) else None
+            if content is None or sha256(content) != digest:
+                raise BadData("counter-tests/ does not hold the tests that were run; ask for an intact copy.")
+            files[name] = content
+        given = {name.removeprefix(GIVEN): content for name, content in files.items() if name.startswith(GIVEN)}
+        if given and digest_of(given) != self.task.counter_tests_sha256:
+            raise BadData("counter-tests/ does not hold the tests that were pinned; ask for an intact copy.")
+        return files
 
     def require_known_rules(self) -> None:
         """Raise NewerFormat if the bundle was judged by later rules than this release has.

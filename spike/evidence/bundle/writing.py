@@ -39,6 +39,7 @@ def write_facts(folder: Path, facts: Facts, store: ObjectStore) -> None:
     change_list, sources = read_changes(store, facts.task, submission.tree)
     write_files(folder, {"changes.json": encode(change_list), "pytest.out": _output_to_show(facts)})
     write_files(folder, observation_files(facts))
+    write_files(folder, facts.attachments)
     write_files(folder / "sources", sources)
     write_files(folder / "artifacts", facts.artifacts)
     if submission.holdout:

@@ -74,7 +74,9 @@ class Rerun:
         toolchain_here = ecosystem_of(self._bench, task.runner, task.folder).toolchain
         differing = differences(recorded.toolchain, toolchain_here)
 
-        submission = replace(recorded.submission, holdout=_read_holdout(self._evidence))
+        submission = replace(
+            recorded.submission, holdout=_read_holdout(self._evidence), counter_tests=self._evidence.counter_tests()
+        )
         try:
             again = examine(task, submission, self._bench, recorded=recorded)
         except CannotRun as error:
@@ -169,6 +171,8 @@ def _commands_of(task: Task) -> list[str]:
     commands += [f"check: {check}" for check in task.options.checks]
     if task.holdout:
         commands.append(f"holdout: {task.runner} on the hidden tests")
+    if task.counter_tests_sha256 or task.options.challenger:
+        commands.append(f"counter-tests: {task.runner} on those that the bundle holds; no challenger is called")
     return commands
 
 

@@ -19,6 +19,7 @@ from spike.languages.test_names import bare_name
 from spike.languages.watching.assertions import node_of_test
 from spike.model.changes import Change
 from spike.model.frozen import frozen
+from spike.model.paths import PRODUCTION
 
 # A kill or a warning is a rule's finding. A notice is a line that a check's section marks.
 Level = Literal["kill", "warning", "notice"]
@@ -78,12 +79,15 @@ def marked_lines(verdict: Verdict) -> list[MarkedLines]:
 def placed_notes(evidence: Evidence) -> list[LineNote]:
     """List every finding and notice as a forge needs it: on a line, and with any edit put into words.
 
-    A finding that names no changed file goes on the first of them.
+    A finding that names no changed file goes on the first of them, production code before any other.
     """
     changes = [change for change in evidence.facts.changes if change.exists]
     first_lines = {change.path: min(change.added_lines, default=1) for change in changes}
     notes = line_notes(evidence.facts, evidence.verdict)
-    notes += _remaining_findings(evidence.verdict, notes, changes[0].path if changes else evidence.task.test_file)
+    code_first = sorted(changes, key=lambda change: change.kind != PRODUCTION)
+    notes += _remaining_findings(evidence.verdict, notes, code_first[0].path if changes else evidence.task.test_file)
+    order = [row.id for row in findings(evidence.verdict)]
+    notes.sort(key=lambda note: order.index(note.rule) if note.rule in order else len(order))
 
     placed = []
     for note in notes:

@@ -4,7 +4,7 @@ from spike.evidence.bundle.reading import Evidence
 from spike.evidence.report import html_text, markdown_text
 from spike.evidence.report.timeline import Timeline
 from spike.evidence.report.view import View
-from spike.judge.section import Examples, MarkedLines, Sentence
+from spike.judge.section import Code, Examples, MarkedLines, Sentence
 from spike.judge.wording import what_holds, what_is_wrong
 from spike.system.templates import render
 
@@ -14,6 +14,7 @@ _HELPERS = {
     "what_is_wrong": what_is_wrong,
     "is_sentence": lambda block: isinstance(block, Sentence),
     "is_examples": lambda block: isinstance(block, Examples),
+    "is_code": lambda block: isinstance(block, Code),
     "is_marked_lines": lambda block: isinstance(block, MarkedLines),
 }
 

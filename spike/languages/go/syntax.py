@@ -16,12 +16,14 @@ from spike.languages.syntax.declared_tests import DeclaredTest, TestReader
 from spike.languages.syntax.mutation_operators import LOGGER, REGEX_FUNCTION, OperatorTable
 from spike.languages.syntax.normalize import Normalizer
 from spike.languages.syntax.readers import Match
-from spike.languages.syntax.trees import code, field_text, parts, text
+from spike.languages.syntax.trees import code, field_text, parse, parts, text, walk
 
 # `TestParse`, `Example_parse` and `FuzzParse`, but neither `Testify` nor `TestMain`.
 _NAME_OF_A_TEST = re.compile(r"(?:Test(?!Main$)|Example|Fuzz)(?![a-z])")
 # The ways to learn the name of the program, or of a calling function.
 _CALLERS = r"os\.Args\[0\]|os\.Executable\(|runtime\.(?:Caller|Stack|FuncForPC)|debug\.Stack\("
+# All of an import's path but the package's name, as in `"example.com/yaml/v3"` or `"example.com/yaml.v3"`.
+_AROUND_A_PACKAGES_NAME = r"""^"(?:[^/]*/(?!v\d+"))*|(?:[./]v\d+)?"$"""
 _DIRECTIVE = re.compile(rb"//go:.*\S")
 
 
@@ -62,6 +64,17 @@ class GoTests(TestReader):
             body = node.child_by_field_name("body")
             if node.type == "function_declaration" and body and _NAME_OF_A_TEST.match(name):
                 yield DeclaredTest(name, node, [body], constraints)
+
+    def without_unused_imports(self, path: str, whole: bytes, rest: bytes) -> bytes:
+        root = parse(path, rest)
+        imports = [node for node in walk(root) if node.type == "import_spec"] if root else []
+        for node in reversed(imports):
+            package = field_text(node, "name") or re.sub(_AROUND_A_PACKAGES_NAME, "", field_text(node, "path"))
+            use = rf'(?<![\w./"]){re.escape(package)}\.'.encode()
+            if re.search(use, whole) and not re.search(use, rest):
+                before = rest[: node.start_byte].rstrip()
+                rest = before.removesuffix(b"import") + rest[node.end_byte :]
+        return rest
 
 
 class GoAwareness(AwarenessReader):

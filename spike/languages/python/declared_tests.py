@@ -48,6 +48,7 @@ class PythonTests(TestReader):
     addable = r"assert\b|[\w.]*\bassert\w*\("  # looked for in the text, with its spaces
     skip_word = NOTHING  # a run shows what a skip within a test leaves out
     strings = GRAMMAR.strings
+    empty_body = b"pass"
 
     def tests_in(self, root: Node) -> Iterator[DeclaredTest]:
         return iter(self._tests_in_scope(root, name_prefix="", outer_skips=frozenset()))

@@ -41,6 +41,12 @@ ERRORS = PythonErrors(
     may_use_a_removed_name=("cannot import", "no attribute", "not defined"),
     does_not_compile=("SyntaxError", "IndentationError"),
     deprecation_warning=(r"\w*(?:Deprecat|Future|RemovedIn)\w*Warning\b.*",),  # RemovedInDjango60Warning: use ...
+    ran_out_of_time=("^Failed: Timeout",),  # pytest-timeout
+    ends_the_process=("^SystemExit",),
+    missing_name=(
+        r"(?<!'NoneType' object )has no attribute '(\w+)'",
+        r"(?:cannot import name|NameError: name|unexpected keyword argument) '(\w+)'",
+    ),
     from_the_first_failure=(r"^=+ (?:FAILURES|ERRORS) =+$",),
     missing_module=(r"No module named '([^'\s]+)", r"No package metadata was found for ([^'\s]+)"),
     missing_packages=(r"No module named '?([\w.]+)",),  # `python -m` leaves the quotes out

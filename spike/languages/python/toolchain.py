@@ -44,9 +44,9 @@ class PythonToolchains(Toolchains):
         """Put the interpreter's folder first even if PATH has it, since another Python may come before it."""
         return {"PATH": joined_paths(os.path.dirname(program), variables.get("PATH"))}
 
-    def variables_against_chance(self, pinned: Mapping[str, str]) -> dict[str, str]:
-        seed = pinned.get("PYTHONHASHSEED", "")
-        return {"PYTHONHASHSEED": seed if seed.isdecimal() else "0"}
+    def variables_against_chance(self, pinned: Mapping[str, str], seed: int = 0) -> dict[str, str]:
+        own_seed = pinned.get("PYTHONHASHSEED", "")
+        return {"PYTHONHASHSEED": own_seed if own_seed.isdecimal() else str(seed)}
 
     def variables_against_litter(self) -> dict[str, str]:
         return {"PYTHONDONTWRITEBYTECODE": "1"}

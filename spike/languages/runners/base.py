@@ -5,6 +5,7 @@ The *pinned* tests are those that the change must make pass, and a *selector* su
 the change.
 """
 
+import posixpath
 from collections.abc import Sequence
 from dataclasses import field
 from pathlib import Path
@@ -37,6 +38,7 @@ class Selection:
     mode: Mode
     files: Sequence[str] = ()
     only: Sequence[str] = ()  # a hint that just these test ids matter
+    names: Sequence[str] = ()  # a hint that just the tests with these bare names do, in whichever group or case
     done: Sequence[str] = ()  # for a suite that was cut short: the tests that have run
     stops_early: bool = False  # a hint that the first failure is enough
     lists_only: bool = False  # name the tests and run none; for a runner that `selects_ids`
@@ -156,6 +158,10 @@ class Runner:
             if root / folder == cwd and folder != Path(test_file).parent:
                 return str(folder)
         return "."
+
+    def folder_for_new_tests(self, task: Task) -> str:
+        """Name the folder, from the root, in which this runner finds a new file of tests like the task's own."""
+        return posixpath.dirname(task.test_file)
 
     def configured_files(self, root: Path, folder: str) -> list[str]:
         """List the files that the project names as this runner's config or set-up, from the root."""

@@ -44,6 +44,7 @@ def write_orders(job: Job, **more: object) -> dict[str, str]:
         "events": str(_events_file(job)),
         "tests": job.task.selectors,
         "only": job.tests.only,
+        "names": job.tests.names,
         "done": job.tests.done,
         "stops_early": job.tests.stops_early,
         "lists_only": job.tests.lists_only,

@@ -24,7 +24,7 @@ from spike.languages.runners.run_setup import (
 )
 from spike.model.errors import BadData
 from spike.model.runs import Outcome, Results
-from spike.model.task import Layout
+from spike.model.task import Layout, Task
 from spike.model.test_id import TestId
 from spike.model.text import plain
 
@@ -74,6 +74,9 @@ class Cargo(Runner):
     def is_among_the_code(self, test_file: str) -> bool:
         file = PurePosixPath(test_file)
         return "tests" not in file.parts and not re.fullmatch(_STEM_OF_A_TEST_FILE, file.stem)
+
+    def folder_for_new_tests(self, task: Task) -> str:
+        return str(PurePosixPath(task.folder, "tests"))  # anywhere else, a module would have to declare the file
 
     def without_fail_fast(self, suite: str) -> str:
         if "--no-fail-fast" in suite:

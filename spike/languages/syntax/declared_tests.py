@@ -37,9 +37,14 @@ class DeclaredTest:
     skips: frozenset[str] = frozenset()  # whatever can keep it from running, or turn its result round
 
     @property
+    def names(self) -> list[str]:
+        """The names of its groups, outermost first, and then its own."""
+        return re.split("::| > ", self.name)
+
+    @property
     def last_name(self) -> str:
         """Its own name, without those of its groups."""
-        return re.split("::| > ", self.name)[-1]
+        return self.names[-1]
 
 
 class TestReader:
@@ -50,6 +55,7 @@ class TestReader:
     escape = NOTHING  # what no added statement may hold, since it could end the test early
     skip_word = "(?i)skip"  # a changed test that holds it more often is switched off
 
+    empty_body = b""  # what must stand in a block that has no statement
     blocks: NodeTypes = ("block",)
     strings: NodeTypes = ()  # are compared as a whole, never piece by piece
     imports: NodeTypes = ()  # imports, and other top-level nodes that are neither helpers nor constants
@@ -73,6 +79,10 @@ class TestReader:
     def is_collected(self, task: Task, path: str) -> bool:
         """Tell whether a test that moves to this file still runs."""
         return True
+
+    def without_unused_imports(self, path: str, whole: bytes, rest: bytes) -> bytes:
+        """Mend `rest`, which is the file `whole` without some tests, if the language refuses an unused import."""
+        return rest
 
     def support(self, root: Node) -> set[str]:
         """List the code of a test file's helpers and constants."""

@@ -169,8 +169,11 @@ class Recorder:
         """Drop the items that do not matter to this run, that have run already, or that it must leave out."""
         only = set(self._orders["only"])
         done = set(self._orders["done"])
+        names = set(self._orders["names"])
         kept = []
         for item in items:
+            if names and item.name.partition("[")[0] not in names:
+                continue
             test = self._test_id(item.nodeid)
             is_left_out = self._orders["leave_out_pinned"] and self._events.is_pinned(test)
             if (test in only or not only) and test not in done and not is_left_out:

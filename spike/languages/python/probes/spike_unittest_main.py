@@ -107,6 +107,9 @@ def _select(events: Events, tests: list[Any]) -> list[Any]:
     if events.orders["only"]:
         wanted_names = {test_id.partition("::")[2] for test_id in events.orders["only"]}
         tests = [test for test in tests if "::".join(names_of(test)) in wanted_names]
+    if events.orders["names"]:
+        names = events.orders["names"]
+        tests = [test for test in tests if names_of(test)[-1] in names or spike_unittest.is_load_failure(test)]
     done = set(events.orders["done"])
     return [test for test in tests if "::".join([_file_of_class(events, test), *names_of(test)]) not in done]
 
