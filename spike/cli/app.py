@@ -44,7 +44,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_suite = typer.Typer(cls=_Group, help="Make the cases of an eval from a history or from SWE-bench, or export them.")
+_suite = typer.Typer(
+    cls=_Group, help="Make the cases of an eval from a history or from SWE-bench, harden or export them."
+)
 _A_TEST = 'tests/test_parser.py::test_empty -H "empty input gives None"'
 
 
@@ -82,6 +84,7 @@ _add("Evidence", evidence.tag, "--issue https://github.com/OWNER/REPO/issues/12"
 _add("Trying it", demo.demo, "/tmp/try-spike")
 _add(None, suites.mine, "suite.toml --repo ../project --limit 30", _suite)
 _add(None, suites.import_, "suite.toml lite.jsonl --repos clones", _suite)
+_add(None, suites.harden, "suite.toml --results monday --challenger claude", _suite)
 _add(None, suites.export, "suite.toml --harbor tasks", _suite)
 app.add_typer(_suite, name="suite", rich_help_panel="An eval")
 app.command(cls=_Command, hidden=True)(agents.hook)  # for agents; beside `hooks` it would only confuse

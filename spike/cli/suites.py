@@ -1,4 +1,4 @@
-"""The commands that make and run a suite: `spike eval`, and `spike suite mine`, `import` and `export`.
+"""The commands that make and run a suite: `spike eval`, and `spike suite mine`, `import`, `harden` and `export`.
 
 Each imports what it needs only when it runs, so that the other commands start quickly. Their docstrings are the help.
 """
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from spike.evals.trials.workers import Workers
 
 SuitePath = Annotated[Path, typer.Argument(metavar="SUITE.toml", help="Agents and cases.", show_default=False)]
+Cases = Annotated[list[str] | None, typer.Option("--case", metavar="GLOB", help="Only these cases. Repeatable.")]
 
 
 @with_settings("eval")
@@ -31,7 +32,7 @@ def eval_(
     predictions: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Judge these patches, and run no agent. Repeatable.")
     ] = None,
-    case: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Only these cases. Repeatable.")] = None,
+    case: Cases = None,
     agent: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this agent. Repeatable.")] = None,
     jobs: Annotated[int | None, typer.Option(metavar="N", min=1, help="Trials at a time.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
@@ -112,6 +113,35 @@ def import_(
     notes = import_rows(suite, rows, repos, display.show)
     display.sum_up(next_step=f"Next, run `spike eval {suite} --validate`.", notes=notes)
     raise Exit(display.exit_code)
+
+
+@with_settings("harden")
+def harden(
+    suite: SuitePath,
+    settings: Settings,
+    results: Annotated[
+        list[Path], typer.Option(metavar="DIR", help="An earlier eval's --out. Repeatable.", show_default=False)
+    ],
+    case: Cases = None,
+    jobs: Annotated[int | None, typer.Option(metavar="N", min=1, help="Cases at a time.")] = None,
+    no_sandbox: NoSandbox = False,
+    wants_json: Json = False,
+) -> None:
+    """Add counter-tests to each case, aimed at the patches that shipped."""
+    from spike.cli import terminal
+    from spike.cli.show_hardening import show_hardened_case, show_hardening
+    from spike.evals.hardening.harden import harden
+    from spike.evals.suites.suite import read_suite
+    from spike.evals.trials.workers import Workers
+    from spike.system.sandbox import require_confinement
+
+    require_confinement("Counter-tests run confined")
+    if no_sandbox:
+        settings = without_sandbox(settings)
+    chosen = read_suite(suite, settings).only(case or [])
+    with terminal.progress() as progress:
+        cases = harden(chosen, results, Workers(jobs, unconfined=no_sandbox), show_hardened_case, progress)
+    raise Exit(show_hardening(cases, suite, wants_json))
 
 
 def export(

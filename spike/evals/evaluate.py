@@ -14,7 +14,7 @@ from typing import Protocol
 from spike.evals.folder_names import folder_name
 from spike.evals.participants import Participants
 from spike.evals.results.comparison import compare
-from spike.evals.results.folder import EvalFolder, read_results
+from spike.evals.results.folder import EvalFolder, finished_trials, read_results
 from spike.evals.results.records import EvalResults, TrialKey, TrialResult
 from spike.evals.results.summary import summarise
 from spike.evals.suites.answers import answers_of_suite, results_near
@@ -124,7 +124,7 @@ class _EvalRun:
     def ended_trials(self) -> list[TrialResult]:
         """List this run's trials that have ended, and then the suite's other finished trials in the folder."""
         trials = [trial for trial in self._trials.values() if not trial.is_due]
-        for trial in self._folder.all_finished():
+        for trial in finished_trials(self._folder.path):
             if trial.case in self._suite.all_ids and trial.key not in self._trials:
                 trials.append(trial)
         return trials

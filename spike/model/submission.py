@@ -65,7 +65,7 @@ class Submission:
     counter_tests: Mapping[str, bytes] = field(
         default_factory=dict
     )  # the files that were given, or a bundle's, by name
-    task_text: str = ""  # what the author was told beyond the hypothesis, which a challenger is told too
+    task_text: str = ""  # what is said of the aim beyond the hypothesis, for a challenger
 
     @property
     def steps(self) -> list[Step]:

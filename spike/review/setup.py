@@ -47,7 +47,7 @@ class ReviewSetup:
     guard: Guard  # which old tests must still pass: the suite's ("row"), also the "related" files, or "all"
     other_projects: list[Project] = field(default_factory=list)  # of a monorepo, whose suites the change may break
     notes: list[str] = field(default_factory=list)  # for the user
-    task_text: str = ""  # what the author was told beyond the hypothesis
+    task_text: str = ""  # what is said of the aim beyond the hypothesis
 
     def draft(self) -> Task:
         """Make the task as it is before anything is measured."""
@@ -95,7 +95,7 @@ def set_up_review(request: ReviewRequest, cwd: Path, progress: Progress) -> Iter
             bench=bench,
             reference=reference,
             guard=request.guard,
-            task_text=request.task_text,
+            task_text=sides.messages if request.hypothesis is None else request.task_text,
         )
         draft = setup.draft()
         if request.cache:

@@ -16,6 +16,7 @@ from spike.review.request import ReviewRequest
 from spike.system.scratch import scratch_folder
 
 _SHORT_ID = 10  # digits of a commit's id
+_MOST_MESSAGES = 20
 
 
 @frozen
@@ -28,6 +29,7 @@ class Sides:
     working_tree: str  # the user's checkout as it is now, which may equal either side
     description: str  # such as "1a2b3c4d5e..6f7a8b9c0d"
     subject: str  # of the last commit or of the patch, for the hypothesis
+    messages: str = ""  # of the commits, oldest first
 
 
 def read_sides(request: ReviewRequest, repository: Repository, snapshots: Snapshots) -> Sides:
@@ -70,9 +72,13 @@ def read_sides(request: ReviewRequest, repository: Repository, snapshots: Snapsh
         change = working_tree
         description = f"the working tree at {head[:_SHORT_ID]}, against {short_base}"
     subject = ""
+    messages = ""
     if head != base_commit:
         commits = f"{base_commit}..{head}"
         subject = repository.text("log", "-1", "--no-merges", "--no-show-signature", "--format=%s", commits)
+        messages = repository.text(
+            "log", f"-{_MOST_MESSAGES}", "--reverse", "--no-show-signature", "--format=%B", commits
+        )
     return Sides(
         base_commit=base_commit,
         base=base,
@@ -80,6 +86,7 @@ def read_sides(request: ReviewRequest, repository: Repository, snapshots: Snapsh
         working_tree=working_tree,
         description=description,
         subject=subject or "Changes in the working tree",
+        messages=messages,
     )
 
 

@@ -104,6 +104,23 @@ class SuiteFile:
         write_atomically(self.path.resolve(), text.encode())
         self.cases.append(draft.keys)
 
+    def attach_folder(self, case_id: str, key: str) -> Path:
+        """Give a case that the file has already a new, empty folder under this key, and return its path."""
+        first_choice = self.path.resolve().parent / "cases" / folder_name(case_id) / key
+        folder = first_choice
+        number = 1
+        while folder.exists() and any(folder.iterdir()):
+            number += 1
+            folder = Path(f"{first_choice}-{number}")
+        folder.mkdir(parents=True, exist_ok=True)
+
+        old_text = self.path.read_bytes().decode("utf-8-sig")
+        document: Any = tomlkit.parse(old_text.replace("\r\n", "\n"))
+        next(case for case in document["cases"] if case["id"] == case_id)[key] = self.relative(folder)
+        text = tomlkit.dumps(document)
+        write_atomically(self.path.resolve(), (text.replace("\n", "\r\n") if "\r\n" in old_text else text).encode())
+        return folder
+
     def _free_folder(self, case_id: str) -> Path:
         """Choose `cases/ID`, or else the first of `cases/ID-2`, `cases/ID-3` and so on that does not exist."""
         first_choice = self.path.parent / "cases" / folder_name(case_id)

@@ -64,11 +64,6 @@ class EvalFolder:
         """Read a trial if it has its verdict. One that ended in an error is not finished, and will run again."""
         return _read_if_finished(self.path / _trial_folder(key) / "trial.json")
 
-    def all_finished(self) -> list[TrialResult]:
-        """Read every trial that has its verdict."""
-        trials = [_read_if_finished(path) for path in sorted(self.path.glob("trials/*/*/[0-9]*/trial.json"))]
-        return [trial for trial in trials if trial]
-
     def store_trial(self, trial: TrialResult, evidence: Evidence | None, failed_output: bytes = b"") -> TrialResult:
         """Store a trial that has ended, and return it with the paths of its files. The evidence is moved here."""
         name = _trial_folder(trial.key)
@@ -100,6 +95,12 @@ class EvalFolder:
                 file_name = folder_name(name.replace("/", "__")) + ".spike.json"
                 write_atomically(self.path / file_name, run_report(results.trials_of(name), all_case_ids))
         write_atomically(self.path / "results.json", encode(results))
+
+
+def finished_trials(folder: Path) -> list[TrialResult]:
+    """Read every trial of a results folder that has its verdict."""
+    trials = [_read_if_finished(path) for path in sorted(folder.glob("trials/*/*/[0-9]*/trial.json"))]
+    return [trial for trial in trials if trial]
 
 
 def read_results(path: Path) -> EvalResults:

@@ -107,7 +107,7 @@ def case_inputs(case: Case) -> CaseInputs:
         tags=base.tags,
         test_patch=None if case.test_patch is None else _content(case.test_patch),
         solution=None if case.solution is None else normalised_patch(_content(case.solution)),
-        counter_tests=_packed_counter_tests(case),
+        counter_tests=packed_counter_tests(case),
     )
 
 
@@ -146,7 +146,7 @@ def script_name(position: int, word: str) -> str:
     return f"{position}/{os.path.basename(word)}"
 
 
-def _packed_counter_tests(case: Case) -> bytes | None:
+def packed_counter_tests(case: Case) -> bytes | None:
     """Pack the counter-tests that the case names, and each folder of them that hardening has added."""
     contents: Overlay = {}
     if case.settings.counter_tests:

@@ -1,8 +1,9 @@
 """Running many trials, a few at a time, on this host or on a cluster. Both call the same `run_trial`."""
 
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from itertools import islice
 
 from spike.evals.suites.suite import Suite
@@ -19,6 +20,10 @@ from spike.system.sandbox import require_confinement
 
 # A function to call with a trial's output and, if it got a verdict, its evidence, whose folder lasts only for the call.
 OnFinish = Callable[[TrialOutput, Evidence | None], None]
+
+Ended = tuple[TrialOutput, Evidence | None]  # the same two
+# Trials of which each depends on those before it. The generator is sent what came of each trial that it yields.
+Chain = Generator[Trial, Ended, None]
 
 _POLL_SECONDS = 5  # between two looks at how many slots a cluster has
 
@@ -64,10 +69,32 @@ class Workers:
                 for future in wait(running, timeout=_POLL_SECONDS, return_when=FIRST_COMPLETED).done:
                     _finish(_output_of(future), running.pop(future))
 
+    def run_chains(self, run_id: str, chains: Iterable[Chain]) -> None:
+        """Run each chain's trials one after another. A chain begins only when no begun one has a trial waiting."""
+        self.run(run_id, _JobsOfChains(chains))
+
     def _pool(self, run_id: str) -> AbstractContextManager[Pool]:
         if self.scheduler:
             return cluster_pool(self.scheduler, self.jobs, run_id)
         return local_pool(self.jobs or 1, run_id)
+
+
+class _JobsOfChains(Iterator[Job]):
+    """The jobs that can run now. Unlike most iterators it may have more after it has run out, once a job has ended."""
+
+    def __init__(self, chains: Iterable[Chain]) -> None:
+        self._not_begun = iter(chains)
+        self._ready: deque[Job] = deque()
+
+    def __next__(self) -> Job:
+        while not self._ready:
+            self._advance(next(self._not_begun), None)
+        return self._ready.popleft()
+
+    def _advance(self, chain: Chain, ended: Ended | None) -> None:
+        with suppress(StopIteration):
+            trial = chain.send(ended) if ended else next(chain)
+            self._ready.append(Job(trial, lambda output, evidence: self._advance(chain, (output, evidence))))
 
 
 def _output_of(future: Future[TrialOutput]) -> TrialOutput:

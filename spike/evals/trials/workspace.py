@@ -46,7 +46,8 @@ class Workspace:
     @cached_property
     def case_cache(self) -> Path:
         """The folder that the trials of this case share."""
-        return self.cache / sha256(f"{self.case.id} {self.case.digest}".encode())[:_CACHE_KEY_LENGTH]
+        digest = replace(self.case, counter_tests=None).digest  # those shape nothing that is kept here
+        return self.cache / sha256(f"{self.case.id} {digest}".encode())[:_CACHE_KEY_LENGTH]
 
     def make(self, overlay: bytes) -> None:
         """Make the repository, with an agent's overlay as a part of its base."""

@@ -1,0 +1,1 @@
+"""`spike suite harden`: adding counter-tests to the cases of a suite, aimed at the patches that shipped."""
