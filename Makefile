@@ -34,6 +34,8 @@ bench: $(DEV)
 accuracy: $(DEV)
 ifdef ANSWERS
 	PYTHONPATH=tests $(BIN)/python -m accuracy.answers $(ANSWERS)
+else ifdef COUNTER
+	PYTHONPATH=tests $(BIN)/python -m accuracy.counter_tests $(COUNTER)
 else ifdef MACHINES
 	PYTHONPATH=tests $(BIN)/python -m accuracy.machines $(MACHINES)
 else
