@@ -4,6 +4,11 @@ inputs:
   args:
     description: More options for `spike review`, quoted as in a shell. Nothing in them is expanded.
     default: ""
+  challenger:
+    description: >-
+      Writes counter-tests against the change. It is claude, codex or gemini, with `:MODEL` if wanted, whose key must be
+      in the step's environment; or a shell command.
+    default: ""
   working-directory:
     description: The folder of the checkout to run in.
     default: .
@@ -57,12 +62,20 @@ runs:
         SPIKE_TOKEN: ${{ inputs.token }}
       run: |
         "$RUNNER_TEMP/spike-venv/bin/python" -I "$GITHUB_ACTION_PATH/action/steps.py" request
+    - id: challenger
+      name: Set up the challenger
+      shell: bash
+      env:
+        SPIKE_CHALLENGER: ${{ inputs.challenger }}
+      run: |
+        "$RUNNER_TEMP/spike-venv/bin/python" -I "$GITHUB_ACTION_PATH/action/steps.py" challenger
     - id: review
       name: Review the change
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
         SPIKE_REQUEST: ${{ steps.request.outputs.request }}
+        SPIKE_CHALLENGER: ${{ steps.challenger.outputs.challenger }}
         SPIKE_ARGS: ${{ inputs.args }}
       run: |
         "$RUNNER_TEMP/spike-venv/bin/python" -I "$GITHUB_ACTION_PATH/action/steps.py" review

@@ -1,7 +1,7 @@
 """The steps of action.yml, each run as `python steps.py STEP`.
 
-They are `sandbox`, `request` and `review`. What users wrote travels only as JSON and as arguments, never through
-a shell.
+They are `sandbox`, `request`, `challenger` and `review`. What users wrote travels only as JSON and as arguments,
+never through a shell.
 """
 
 import json
@@ -9,6 +9,7 @@ import os
 import re
 import secrets
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,8 @@ from pathlib import Path
 
 import httpx
 
-from spike.model.errors import CANNOT_RUN, USAGE
+from spike.model.errors import CANNOT_RUN, USAGE, Usage
+from spike.model.presets import Preset, preset_of_challenger
 from spike.system import bubblewrap
 from spike.system.sandbox import confinement, why_unavailable
 
@@ -37,6 +39,13 @@ REMEDIES = (
     f"apparmor_parser --replace {APPARMOR_PROFILE}",
 )
 REMEDY_SECONDS = 180
+
+# Each preset's program, in the version that spike is tested with.
+NPM_PACKAGES = {
+    "claude": "@anthropic-ai/claude-code@2.1.328",
+    "codex": "@openai/codex@0.169.0",
+    "gemini": "@google/gemini-cli@0.61.0",
+}
 
 
 def set_up_sandbox() -> int:
@@ -78,12 +87,35 @@ def read_request() -> int:
     return 0
 
 
+def set_up_challenger() -> int:
+    """Install the challenger if need be, and output it as JSON. Without its key, as on a fork, the output is null."""
+    challenger = os.environ["SPIKE_CHALLENGER"].strip() or None
+    try:
+        preset = preset_of_challenger(challenger)
+    except Usage:
+        print("::error::The input `challenger` names no model; write it as NAME or NAME:MODEL.")
+        return USAGE
+    if preset and not any(os.environ.get(key) for key in preset.keys):
+        _say_why_none(f"{preset.key} is not set, as on a pull request from a fork")
+        challenger = None
+    elif challenger and not preset and _is_from_a_fork():
+        _say_why_none("this pull request is from a fork, which gets no secret")
+        challenger = None
+    elif preset and not _install(preset):
+        print(f"::error::{preset.name} could not be installed with npm; install it in an earlier step.")
+        return CANNOT_RUN
+    _set_output("challenger", json.dumps(challenger))
+    return 0
+
+
 def review() -> int:
     """Review the commits that `read_request` chose, publish the verdict, and give spike's exit code."""
     request = json.loads(os.environ["SPIKE_REQUEST"])
     commits = request["commits"]
     evidence = Path(tempfile.mkdtemp(dir=os.environ["RUNNER_TEMP"])) / "evidence"
     command = [SPIKE, "review", "..".join(commits), "--thin", f"--out={evidence}"]
+    if challenger := json.loads(os.environ["SPIKE_CHALLENGER"]):
+        command.append(f"--challenger={challenger}")
     command += shlex.split(os.environ["SPIKE_ARGS"])
     command += [f"--allow={rule}" for rule in request["waived"]]
 
@@ -91,7 +123,8 @@ def review() -> int:
     resume_token = secrets.token_hex()
     print(f"::stop-commands::{resume_token}", flush=True)
     _fetch_history(commits)
-    exit_code = subprocess.run(command, stderr=subprocess.STDOUT).returncode
+    variables = os.environ | {"PATH": os.pathsep.join([os.environ["PATH"], str(_agents_folder() / "bin")])}
+    exit_code = subprocess.run(command, env=variables, stderr=subprocess.STDOUT).returncode
     print(f"\n::{resume_token}::")
 
     if not (evidence / "verdict.json").exists():
@@ -101,6 +134,36 @@ def review() -> int:
         return exit_code or CANNOT_RUN
     _publish(evidence)
     return exit_code
+
+
+def _say_why_none(why: str) -> None:
+    message = f"spike goes on without its challenger, and so without counter-tests, since {why}."
+    print(f"::notice::{message}")
+    _append_line("GITHUB_STEP_SUMMARY", f"{message}\n")
+
+
+def _is_from_a_fork() -> bool:
+    pull_request = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()).get("pull_request")
+    if pull_request is None:
+        return False
+    head, base = (pull_request[side].get("repo") or {} for side in ("head", "base"))  # a deleted fork has none
+    return bool(head.get("id") != base.get("id"))
+
+
+def _agents_folder() -> Path:
+    return Path(os.environ["RUNNER_TEMP"], "spike-agents")
+
+
+def _install(preset: Preset) -> bool:
+    """Install a preset's program, unless it is on PATH. Returns whether it is there now."""
+    if shutil.which(preset.words[0]):
+        return True
+    folder = _agents_folder()
+    folder.mkdir(exist_ok=True)
+    command = ["npm", "install", "--global", f"--prefix={folder}", NPM_PACKAGES[preset.name]]
+    variables = {name: value for name, value in os.environ.items() if name not in preset.keys}
+    # Not in the checkout, whose `.npmrc` the change may have written.
+    return bool(shutil.which("npm")) and subprocess.run(command, cwd=folder, env=variables).returncode == 0
 
 
 def _labels_of_queued(branch: str) -> list[dict[str, str]]:
@@ -155,7 +218,7 @@ def _append_line(variable: str, text: str) -> None:
         print(text, file=file)
 
 
-STEPS = {"sandbox": set_up_sandbox, "request": read_request, "review": review}
+STEPS = {"sandbox": set_up_sandbox, "request": read_request, "challenger": set_up_challenger, "review": review}
 
 if __name__ == "__main__":
     step = STEPS[sys.argv[1]]

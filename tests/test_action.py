@@ -13,6 +13,8 @@ import yaml
 from installing import OFFLINE, lend_dependencies
 from support import FIXED, PINNED, REPO, TEST_FILE
 
+from spike.model.presets import PRESETS
+
 pytestmark = pytest.mark.slow
 ACTION = yaml.safe_load((REPO / "action.yml").read_text())
 INSTALL, *STEPS = (step for step in ACTION["runs"]["steps"] if "run" in step)
@@ -44,12 +46,13 @@ def action(project, runner_temp):
     (project.root / TEST_FILE).unlink()
     project.commit()
 
-    def run(name, event, **given):
+    def run(name, event, challenger="", **given):
         files = {key: project.folder / key for key in ("GITHUB_EVENT_PATH", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
         files["GITHUB_EVENT_PATH"].write_text(json.dumps({name: event}))
         files["GITHUB_STEP_SUMMARY"].write_text("")
         variables = runner | {key: str(path) for key, path in files.items()} | {"GITHUB_EVENT_NAME": name} | given
         context, log = {"inputs.args": "--mutants 0 --nearby 0 --repeat '1'", "inputs.token": "dummy"}, ""
+        context["inputs.challenger"] = challenger
         for step in STEPS:
             files["GITHUB_OUTPUT"].write_text("")
             done = run_step(project, step, context, variables)
@@ -149,3 +152,52 @@ def test_what_cannot_be_judged_fails_with_no_verdict(project, action):
     assert "could not judge" in ran.shown and "::notice" not in ran.obeyed
     ran = action("pull_request_target", pull)
     assert (ran.code, ran.verdict) == (64, "") and "run it on pull_request and merge_group" in ran.obeyed
+
+
+CHALLENGER = """#!/bin/sh
+cat >"$SPIKE_COUNTER_TESTS/test_spaces.py" <<END
+from prices import cents
+
+
+def test_spaces():
+    "The challenger saw the key $(test -n "$ANTHROPIC_API_KEY" && echo once), and the token ${GITHUB_TOKEN:-never}."
+    assert cents(" ") == 0
+END
+"""
+
+
+def test_a_challenger_is_installed_and_called_if_it_has_its_key_and_left_out_on_a_fork(project, action):
+    project.write("../programs/challenger", CHALLENGER).chmod(0o755)
+    npm = '#!/bin/sh\necho npm "$@" "key=$ANTHROPIC_API_KEY"\n'
+    npm += f"mkdir -p bin\ncp {project.folder}/programs/challenger bin/claude\n"
+    project.write("../programs/npm", npm).chmod(0o755)
+    project.env["PATH"] = f"{project.folder}/programs:{project.env['PATH']}"
+    pull = propose(project, {"prices.py": FIXED, TEST_FILE: PINNED})
+
+    ran = action("pull_request", pull, "claude:opus", ANTHROPIC_API_KEY="dummy-key", GITHUB_TOKEN="dummy-token")
+    assert (ran.code, ran.verdict) == (0, "ship"), ran.log
+    assert re.search(r"(?m)^npm install --global \S+ @anthropic-ai/claude-code@[\d.]+ key=$", ran.log)
+    reason = "The challenger saw the key once, and the token never."
+    assert reason in ran.shown and re.search(f"::warning file=prices.py,.*counter-test-failing::.*{reason}", ran.obeyed)
+
+    ran = action("pull_request", pull, "claude:opus", ANTHROPIC_API_KEY="")
+    assert (ran.code, ran.verdict) == (0, "ship"), ran.log
+    assert "ANTHROPIC_API_KEY is not set" in ran.shown and "::notice::spike goes on without" in ran.obeyed
+    assert "counter-test-failing" not in ran.obeyed and "inconclusive" not in ran.obeyed
+
+
+def test_a_command_is_left_out_on_a_fork(project, runner_temp, action):
+    pull = {"base": {"repo": {"id": 1}}, "head": {"repo": {"id": 2}}}
+    files = {name: project.write(f"../{name}", "") for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
+    files["GITHUB_EVENT_PATH"] = project.write("../event", json.dumps({"pull_request": pull}))
+    variables = {name: str(path) for name, path in files.items()}
+    variables |= {"RUNNER_TEMP": str(runner_temp), "GITHUB_ACTION_PATH": str(REPO)}
+    step = next(step for step in STEPS if step.get("id") == "challenger")
+    done = run_step(project, step, {"inputs.challenger": "my-agent {prompt}"}, variables)
+    assert "is from a fork" in done.stdout and files["GITHUB_OUTPUT"].read_text() == "challenger=null\n"
+
+
+def test_the_action_installs_the_agents_that_are_tested():
+    packages = re.findall(r'"(@[\w/-]+@[\d.]+)"', (REPO / "action/steps.py").read_text())
+    installer = (REPO / ".ci/tools/agents.sh").read_text()
+    assert len(packages) == len(PRESETS) and [package for package in packages if package not in installer] == []

@@ -138,6 +138,18 @@ JUNIT = _javascript(
 )
 
 
+# A JUnit reporter for Node that says which file each test is in, as the built-in one does not.
+REPORTER_WITH_FILES = """export default async function* (events) {
+  yield "<testsuite>";
+  for await (const { type, data } of events) {
+    if (!["test:pass", "test:fail"].includes(type) || !data.nesting) continue;
+    yield `<testcase file="${data.file}" name="${data.name}">${type === "test:fail" ? "<failure/>" : ""}</testcase>`;
+  }
+  yield "</testsuite>";
+}
+"""
+
+
 def _unittest_file(name, price, cents):
     return (
         "import unittest\n\nfrom prices import cents\n\n\nclass Cents(unittest.TestCase):\n"

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from examples import EXAMPLES, install_packages
+from examples import EXAMPLES, REPORTER_WITH_FILES, install_packages
 from messages import ALREADY_PASSES, SELECTS_NO_TEST, other_tests_that_passed
 from support import HYPOTHESIS, Project, need_sandbox, row
 
@@ -173,17 +173,6 @@ def test_a_holdout_catches_a_narrow_fix_in_a_project_below_the_root(example, tmp
     verdict = project.verdict("--holdout", tmp_path / name)
     assert verdict["reasons"] == ["holdout-failed"]
     assert "hidden" in row(verdict, "holdout-failed")["detail"]
-
-
-REPORTER_WITH_FILES = """export default async function* (events) {
-  yield "<testsuite>";
-  for await (const { type, data } of events) {
-    if (!["test:pass", "test:fail"].includes(type) || !data.nesting) continue;
-    yield `<testcase file="${data.file}" name="${data.name}">${type === "test:fail" ? "<failure/>" : ""}</testcase>`;
-  }
-  yield "</testsuite>";
-}
-"""
 
 
 @pytest.mark.slow

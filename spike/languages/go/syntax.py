@@ -73,7 +73,7 @@ class GoTests(TestReader):
             use = rf'(?<![\w./"]){re.escape(package)}\.'.encode()
             if re.search(use, whole) and not re.search(use, rest):
                 before = rest[: node.start_byte].rstrip()
-                rest = before.removesuffix(b"import") + rest[node.end_byte :]
+                rest = before.removesuffix(b"import").rstrip() + rest[node.end_byte :]
         return rest
 
 
