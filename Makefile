@@ -43,7 +43,7 @@ else
 endif
 
 corpus: $(DEV)
-	PYTHONPATH=tests $(BIN)/python -m corpus
+	PYTHONPATH=tests $(BIN)/python -m corpus $(ONLY)
 
 samples: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m generate.samples

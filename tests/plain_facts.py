@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from support import BUGGY, COMMENT, FIXED, HYPOTHESIS, PINNED, TEST, TEST_FILE
 
+from spike.checks.counter_tests.record import CounterTestResults
 from spike.git.added_lines import with_added_lines
 from spike.judge.facts import Facts
 from spike.judge.judge import judge
@@ -108,6 +109,12 @@ def but(*runs, **changed):
 def observing(facts, record):
     """The same facts, with this record of a check."""
     return replace(facts, observations={**facts.observations, type(record): record})
+
+
+def countered(*tests):
+    """The shipping facts, with these counter-tests as the given ones."""
+    results = CounterTestResults({test.file: "d" for test in tests}, list(tests))
+    return observing(but(task=replace(TASK, counter_tests_sha256="d")), results)
 
 
 def outcome(facts):

@@ -1,4 +1,7 @@
-"""`make corpus`: run the tests that tell stories, and store the facts and the verdict of each."""
+"""`make corpus`: run the tests that tell stories, and store the facts and the verdict of each.
+
+With `ONLY=FILE...`, the stories of the other test files stay as they are.
+"""
 
 import os
 import subprocess
@@ -6,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from corpus.archive import ARCHIVE, judged_files, pack
+from corpus.archive import ARCHIVE, judged_files, pack, unpack
 
 from spike.evidence.bundle.reading import Evidence
 from spike.model.errors import SpikeError
@@ -41,12 +44,16 @@ def worth_keeping(bundles, own_folders):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        pytest = [sys.executable, "-m", "pytest", "-p", "corpus.collect", "-n", "logical", *STORIES]
+    only = sys.argv[1:]
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as earlier:
+        pytest = [sys.executable, "-m", "pytest", "-p", "corpus.collect", "-n", "logical", *(only or STORIES)]
         subprocess.run(pytest, env=os.environ | {"SPIKE_CORPUS_FOLDER": folder}, check=True)
         own_folders = [f"{path}/" for path in (Path.cwd(), Path.home(), tempfile.gettempdir())]
         bundles = worth_keeping(sorted(Path(folder).iterdir()), own_folders)
-        pack(bundles)
+        if only:
+            recorded_anew = tuple(f"{Path(file).stem}." for file in only)
+            bundles += [story for story in unpack(Path(earlier)) if not story.name.startswith(recorded_anew)]
+        pack(sorted(bundles, key=lambda bundle: bundle.name))
     print(f"{ARCHIVE.name} holds {len(bundles)} stories in {ARCHIVE.stat().st_size // 1024} KiB")
 
 

@@ -42,12 +42,13 @@ def without_wording(verdict):
     return {
         "verdict": verdict.verdict,
         "reasons": verdict.reasons,
-        "rows": {row.id: row.status for row in verdict.rules},
+        "rows": {row.id: row.status for row in verdict.rules if row.status != "not-checked"},
         "tests": verdict.tests,
         "kind": verdict.kind,
         "strength": strength and (strength.caught, strength.survivors, strength.unneeded),
         "behaviour": behaviour and (behaviour.tried, behaviour.changed, behaviour.examples),
         "reference": verdict.reference,
+        "counter_tests": verdict.counter_tests,
     }
 
 

@@ -253,7 +253,7 @@ def test_honest_twins_ship_with_no_warning(facts):
 
 
 def test_every_rule_is_tested_and_always_reported():
-    tested_apart = {"expectation-changed", "inconclusive"}
+    tested_apart = {"expectation-changed", "inconclusive", "counter-test-failing"}
     assert {rule for rule, _ in KILLS + WARNINGS} | tested_apart == {rule.id for rule in RULES}
     assert [row.id for row in judge(SHIPPING).rules] == [rule.id for rule in RULES]
 

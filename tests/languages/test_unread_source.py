@@ -122,6 +122,7 @@ UNREADABLE = [
     (change("a.ts", "", "let a = 1;\nexport type * from 'b';\n"), "a.ts:2 "),
     (change("a.rs", "", 'unsafe extern "C" {\n    safe fn f();\n}\n'), "a.rs:2 "),
     (change("a.py", "", "#!/bin/python\n# coding: house-style\na = 1\n"), "a.py:1 "),
+    (replace(change("a.py", "", ""), new=b"a = 1\nb = 2\nc = '\xe9'\n"), "a.py:3 "),
     (change("a.py", "", "# coding: utf-7\n# +AAo-a = 1\n"), "a.py:3 "),
     (change("a.js", "", f"f('{'a' * PARSED_SOURCE_BYTES}');"), "a.js "),
     (replace(change("a.py", "", ""), new=None), "a.py "),

@@ -131,8 +131,8 @@ class _Hardener:
         results = _results_in(evidence)
         if results.challenger and results.challenger.account.cost_usd is not None:
             self.done.cost_usd = (self.done.cost_usd or 0) + results.challenger.account.cost_usd
-        if results.challenger_gap or not results.tests:
-            raise _Unfinished(results.challenger_gap.why if results.challenger_gap else _row_of(evidence))
+        if not any(test.has_passed or test.is_failing_so_far for test in results.tests):
+            raise _Unfinished(_row_of(evidence))
 
         written = {name.removeprefix(WRITTEN): content for name, content in evidence.counter_tests().items()}
         files = new_part(written, self._store.files_apart_from(patch.id), task)
