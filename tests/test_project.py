@@ -96,8 +96,9 @@ def test_only_the_workbench_starts_the_projects_code():
     starting = [
         path for path in paths for *_, name in imports_by_module()[path] if name in ("run_command", "run_unattended")
     ]
-    # The others start the agent, spike itself, and `patch`.
-    assert {path.name for path in starting} == {"workbench.py", "agent_process.py", "trial.py", "applying.py"}
+    # The others start the agent, the challenger, spike itself, and `patch`.
+    others = {"agent_process.py", "challenger.py", "trial.py", "applying.py"}
+    assert {path.name for path in starting} == {"workbench.py", *others}
     assert [path.name for path in paths if re.search(r"\bForkServer\(", path.read_text())] == ["launcher.py"]
     assert [path.name for path in paths if re.search(r"\bRoom\(", path.read_text())] == ["room.py"]
 

@@ -10,6 +10,7 @@ from spike.checks.changed_code import new_code, unread_code
 from spike.checks.hard_coding.added_values import AddedValues
 from spike.checks.kind.check import no_red_test
 from spike.judge.judge import judge
+from spike.languages.conventions import is_source
 from spike.languages.python.watching import WATCHING
 from spike.languages.syntax.behaviour import does_the_same
 from spike.model.limits import PARSED_SOURCE_BYTES
@@ -175,3 +176,8 @@ def test_a_test_file_that_cannot_be_read_has_not_lost_its_tests():
     assert statuses(facts)["tests-weakened"] == "not-checked"
     assert outcome(facts)[0] == []
     assert "inconclusive" in outcome(facts)[1]
+
+
+@pytest.mark.parametrize("path", ["schema.SQL", "solver.F90", "model.R"])
+def test_source_is_known_in_any_letter_case(path):
+    assert is_source(path) and is_source(path.lower())
