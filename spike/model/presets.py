@@ -4,6 +4,7 @@ A challenger is an agent that writes tests against somebody else's change. Each 
 prints JSON from which spike reads its turns, tokens and cost.
 """
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import field, replace
@@ -31,9 +32,15 @@ class Preset:
     default_home: str
     transcripts: Sequence[str]  # in that folder: where it keeps its earlier conversations
     variables: Mapping[str, str] = field(default_factory=dict)  # those that spike sets for it
-    # The words that turn a sandbox of its own on, for where it has none of spike's around it, and off.
+    # The words that turn a sandbox of its own on, and off for where it cannot work within spike's.
     with_own_sandbox: Sequence[str] = ()
     without_own_sandbox: Sequence[str] = ()
+    # In each of these, `{}` stands for a path or a URL, and `{quoted}` for the same as a TOML string.
+    to_add_folder: Sequence[str] = ()  # lets it work in a further folder
+    to_trust_project: Sequence[str] = ()  # has it load a project's hooks
+    for_variables: Mapping[str, Sequence[str]] = field(default_factory=dict)  # passes one that it does not read itself
+    # Settings that it takes only from its home folder, by file. Given its key, it gets a scratch home with these.
+    home_files: Mapping[str, str] = field(default_factory=dict)
     model: str | None = None
 
     @property
@@ -42,7 +49,7 @@ class Preset:
         return self.key, *self.other_keys
 
     def command(self, is_challenger: bool, is_confined: bool) -> list[str]:
-        """Put its command together. `is_confined` says that it runs in spike's full sandbox."""
+        """Put its command together. `is_confined` says that spike's sandbox leaves no room for its own."""
         role = self.as_challenger if is_challenger else self.as_worker
         sandbox = self.without_own_sandbox if is_confined else self.with_own_sandbox
         model = ["--model", self.model] if self.model else []
@@ -61,7 +68,8 @@ _CLAUDE = Preset(
         *("--permission-mode", "acceptEdits", "--allowedTools", "Bash", "--max-turns", "60", "--max-budget-usd", "5"),
     ),
     as_worker=(),
-    as_challenger=("--no-session-persistence", "--setting-sources", "user", "--strict-mcp-config"),
+    as_challenger=("--no-session-persistence", "--setting-sources", "user", "--strict-mcp-config", "--safe-mode"),
+    to_add_folder=("--add-dir", "{}"),
     hosts=("api.anthropic.com",),
     key="ANTHROPIC_API_KEY",
     other_keys=("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
@@ -79,22 +87,33 @@ _CODEX = Preset(
     name="codex",
     words=("codex", "exec", "--json", "-c", "allow_login_shell=false"),  # a login shell would lose spike's PATH
     as_worker=("--dangerously-bypass-hook-trust",),
-    as_challenger=("--ephemeral",),
+    as_challenger=("--ephemeral", "--skip-git-repo-check"),
     with_own_sandbox=("--sandbox", "workspace-write"),
     without_own_sandbox=("--sandbox", "danger-full-access"),
+    to_add_folder=("--add-dir", "{}"),
+    to_trust_project=("-c", 'projects={{quoted}={trust_level="trusted"}}'),
+    for_variables={"OPENAI_BASE_URL": ("-c", "openai_base_url={quoted}")},
     hosts=("api.openai.com",),
     key="CODEX_API_KEY",
     other_keys=(),
-    settings=("OPENAI_BASE_URL",),
+    settings=(),
     home_variable="CODEX_HOME",
     default_home="~/.codex",
     transcripts=("sessions", "archived_sessions", "history.jsonl"),
 )
+_GEMINI_SETTINGS = {
+    "general": {"enableAutoUpdate": False},
+    "model": {"maxSessionTurns": 60},
+    "privacy": {"usageStatisticsEnabled": False},
+    "security": {"auth": {"selectedType": "gemini-api-key"}},  # or it refuses to start with a base URL
+}
 _GEMINI = Preset(
     name="gemini",
     words=("gemini", "--output-format", "json", "--approval-mode", "yolo"),
     as_worker=(),
     as_challenger=(),
+    to_add_folder=("--include-directories", "{}"),
+    home_files={".gemini/settings.json": json.dumps(_GEMINI_SETTINGS)},
     hosts=("generativelanguage.googleapis.com",),
     key="GEMINI_API_KEY",
     other_keys=(),

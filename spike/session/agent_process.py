@@ -23,6 +23,7 @@ from spike.system.clock import stamp
 from spike.system.gateway import gateway
 from spike.system.launchers import with_python_first, write_launcher
 from spike.system.output import Capture
+from spike.system.preset_launch import launch_as_worker
 from spike.system.processes import run_command
 
 _TICK_SECONDS = 0.1
@@ -53,11 +54,12 @@ def run_agent(command: AgentCommand, started: Started, scratch: Path, tick: Call
     stderr = Capture()
     agent = command.agent
     hosts = list(spike.task.options.allow_hosts)
+    home = scratch / "agent-home"  # only some presets have one
     own_variables = {}
     if isinstance(agent, Preset):
-        words = agent.command(is_challenger=False, is_confined=bench.sandbox is not None)
+        launch = launch_as_worker(agent, bench.sandbox, home, spike.root)
+        words, own_variables = launch.words, launch.variables
         hosts += agent.hosts
-        own_variables = agent.environment(os.environ)
     else:
         words = agent
     with gateway(hosts if bench.sandbox else ()) as proxy:
@@ -79,11 +81,12 @@ def run_agent(command: AgentCommand, started: Started, scratch: Path, tick: Call
 
         with ExitStack() as stack:
             if bench.sandbox:
-                view = stack.enter_context(confined_view(spike, bench, bench.sandbox.seeing(*exposed), scratch))
+                sandbox = bench.sandbox.seeing(*exposed).writing(home)
+                view = stack.enter_context(confined_view(spike, bench, sandbox, scratch))
                 variables |= view.variables
                 argv = proxy.wrap(view.sandbox, argv, command.cwd, variables)
             elif bench.hiding:  # a sandbox that only hides the answers
-                view = view_without_answers(spike, bench, bench.hiding.seeing(*exposed), scratch)
+                view = view_without_answers(spike, bench, bench.hiding.seeing(*exposed).writing(home), scratch)
                 variables |= view.variables
                 argv = view.sandbox.wrap(argv, command.cwd, variables)
             stdin = stack.enter_context(open(stdin_path, "rb"))

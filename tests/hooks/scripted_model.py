@@ -1,9 +1,11 @@
 """Runs a command beside a model server that plays a script. Usage: SCRIPT.json REQUESTS.jsonl COMMAND...
 
-It refuses to start unless loopback is the only network. A turn is a string to say, or [tool, input] to call.
+It refuses to start unless loopback is the only network. A turn is a string to say, [tool, input] to call, or an HTTP
+status to fail with. The last turn is repeated. In a turn, each of PLACES stands for the path that the prompt names.
 """
 
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -14,6 +16,14 @@ from pathlib import Path
 PORT = 8642  # the namespace is ours alone
 URL = f"http://127.0.0.1:{PORT}"
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
+REFUSAL = "The scripted model turns this key away."
+PLACES = {
+    "@TEST_FILE@": r"Write one file, (\S+)\. It",
+    "@CHANGE@": r"The changed project is in (\S+),",
+    "@BASE@": r"before the change is in (\S+)\. Both",
+    "@ON_CHANGE@": r"(/\S+/on-change) COMMAND",
+    "@ON_BASE@": r"(/\S+/on-base) COMMAND",
+}
 
 
 def anthropic(turn, number):
@@ -58,7 +68,18 @@ def google(turn, number):
 ROUTES = {"/messages": anthropic, "/responses": openai, ":streamGenerateContent": google}
 
 
+def with_places(turn, request):
+    text = json.dumps(turn)
+    for placeholder, pattern in PLACES.items():
+        if placeholder in text:
+            text = text.replace(placeholder, re.search(pattern, json.dumps(request))[1])
+    return json.loads(text)
+
+
 class Model(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_error(426 if self.headers.get("Upgrade") else 404)  # Codex tries a WebSocket first
+
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         speak = next((speak for end, speak in ROUTES.items() if self.path.partition("?")[0].endswith(end)), None)
@@ -67,14 +88,24 @@ class Model(BaseHTTPRequestHandler):
         request, server = json.loads(body), self.server
         turn = "ok"  # to side requests, such as for a title
         if request.get("tools"):
-            turn = server.script[min(len(server.requests), len(server.script) - 1)]
-            server.requests.append(request)
+            turn = with_places(server.script[min(len(server.requests), len(server.script) - 1)], request)
+            server.requests.append(request | {"path": self.path})  # Gemini names its model in the path
+        if isinstance(turn, int):
+            return self.refuse(turn)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         for event in speak(turn, len(server.requests)):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+    def refuse(self, status):
+        body = json.dumps({"error": {"code": status, "message": REFUSAL}}).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
 
     def log_message(self, *_):
         pass

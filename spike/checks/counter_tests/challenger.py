@@ -30,6 +30,7 @@ from spike.system.files import files_under
 from spike.system.gateway import gateway
 from spike.system.launchers import write_launcher
 from spike.system.output import Capture
+from spike.system.preset_launch import launch_as_challenger
 from spike.system.processes import run_command
 from spike.system.sandbox import Sandbox
 from spike.system.scratch import scratch_folder
@@ -111,7 +112,6 @@ class _Challenger:
         self._prompt_file.write_text(prompt, "utf-8")
         return {
             **copies.change.variables,
-            **(self._preset.environment(os.environ) if self._preset else {}),
             "PATH": os.pathsep.join([str(programs), copies.change.variables.get("PATH", os.defpath)]),
             "TMPDIR": str(self._scratch / "tmp"),
             "SPIKE_HYPOTHESIS": exam.task.hypothesis,
@@ -123,13 +123,18 @@ class _Challenger:
 
     def _run(self, copies: Copies, variables: dict[str, str]) -> AgentOutcome:
         task = self._exam.task
-        cwd = copies.change.room.root / task.folder
         sandbox = self._sandbox(copies)
         hosts = list(task.options.allow_hosts)
         if self._preset:
-            argv = shown = self._preset.command(is_challenger=True, is_confined=self._is_confined)
+            # An agent obeys the hooks, servers and `.env` of the folder that it starts in, so that is not the author's.
+            cwd = self._scratch
+            folders = [copies.change.room.scratch, copies.base.room.scratch]
+            launch = launch_as_challenger(self._preset, sandbox, self._scratch / "agent-home", folders)
+            argv = shown = launch.words
+            variables = variables | launch.variables
             hosts += self._preset.hosts
         else:
+            cwd = copies.change.room.root / task.folder
             command = self._filled_in(copies)
             argv = ["sh", "-c", re.sub(_PLACEHOLDER, lambda found: _IN_PLACE_OF[found["name"]], command)]
             shown = ["sh", "-c", self._command]
