@@ -30,7 +30,9 @@ class Preset:
     settings: Sequence[str]  # further variables of the user's that it reads
     home_variable: str  # names the folder of its settings and history
     default_home: str
-    transcripts: Sequence[str]  # in that folder: where it keeps its earlier conversations
+    transcripts: Sequence[str]  # globs in that folder: where it keeps its earlier conversations
+    login: str  # the file in that folder that keeps the user signed in
+    database_variable: str | None = None  # names another folder for its databases, which hold conversations too
     variables: Mapping[str, str] = field(default_factory=dict)  # those that spike sets for it
     # The words that turn a sandbox of its own on, and off for where it cannot work within spike's.
     with_own_sandbox: Sequence[str] = ()
@@ -73,19 +75,26 @@ _CLAUDE = Preset(
     hosts=("api.anthropic.com",),
     key="ANTHROPIC_API_KEY",
     other_keys=("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
-    settings=("ANTHROPIC_BASE_URL", "ANTHROPIC_MODEL"),
+    settings=("ANTHROPIC_BASE_URL", "ANTHROPIC_MODEL", "CLAUDE_CODE_MAX_RETRIES"),
     home_variable="CLAUDE_CONFIG_DIR",
     default_home="~/.claude",
-    transcripts=("projects", "history.jsonl"),
+    transcripts=("projects", "history.jsonl", "file-history", "plans"),
+    login=".credentials.json",
     variables={
         "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": "0",  # or it overrides the stop hook after eight blocks
+        "CLAUDE_CODE_MAX_RETRIES": "6",  # or it tries a wrong key for three minutes
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
     },
 )
 _CODEX = Preset(
     name="codex",
-    words=("codex", "exec", "--json", "-c", "allow_login_shell=false"),  # a login shell would lose spike's PATH
+    words=(
+        *("codex", "exec", "--json"),
+        *("-c", "allow_login_shell=false"),  # a login shell would lose spike's PATH
+        *("-c", "features.unbounded_connection_retries=false"),  # or it waits for ever for a server that is down
+        *("-c", "features.rollout_budget={enabled=true,limit_tokens=500000,reminder_at_remaining_tokens=[50000]}"),
+    ),
     as_worker=("--dangerously-bypass-hook-trust",),
     as_challenger=("--ephemeral", "--skip-git-repo-check"),
     with_own_sandbox=("--sandbox", "workspace-write"),
@@ -99,10 +108,12 @@ _CODEX = Preset(
     settings=(),
     home_variable="CODEX_HOME",
     default_home="~/.codex",
-    transcripts=("sessions", "archived_sessions", "history.jsonl"),
+    transcripts=("sessions", "archived_sessions", "history.jsonl", "memories", "*.sqlite*"),
+    login="auth.json",
+    database_variable="CODEX_SQLITE_HOME",
 )
 _GEMINI_SETTINGS = {
-    "general": {"enableAutoUpdate": False},
+    "general": {"enableAutoUpdate": False, "maxAttempts": 4},
     "model": {"maxSessionTurns": 60},
     "privacy": {"usageStatisticsEnabled": False},
     "security": {"auth": {"selectedType": "gemini-api-key"}},  # or it refuses to start with a base URL
@@ -120,7 +131,8 @@ _GEMINI = Preset(
     settings=("GOOGLE_GEMINI_BASE_URL", "GEMINI_MODEL"),
     home_variable="GEMINI_CLI_HOME",
     default_home="~",
-    transcripts=(".gemini/tmp",),
+    transcripts=(".gemini/tmp", ".gemini/history"),
+    login=".gemini/oauth_creds.json",
     variables={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
 )
 PRESETS = {preset.name: preset for preset in (_CLAUDE, _CODEX, _GEMINI)}

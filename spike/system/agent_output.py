@@ -81,7 +81,7 @@ def _last_message(output: bytes) -> str | None:
     for event in reversed(list(_events_in(output.decode(errors="replace")))):
         errors = [error for error in list_at(event, "errors") if isinstance(error, str)]
         message = (
-            _first_text(table_at(event, "error"), "message")
+            _error_message(event)
             or one_line("; ".join(errors))
             or _first_text(event, "result", "response")
             or _first_text(table_at(event, "item"), "text")
@@ -89,6 +89,15 @@ def _last_message(output: bytes) -> str | None:
         if message:
             return message
     return None
+
+
+def _error_message(event: JsonObject) -> str | None:
+    """Give the message of an event's error. Where that is the server's whole reply, give the message within it."""
+    error = table_at(event, "error")
+    message = error.get("message")
+    replies = _first_objects_in(message) if isinstance(message, str) and message.startswith(("{", "[")) else []
+    within = _first_text(table_at(replies[0], "error"), "message") if replies else None
+    return within or _first_text(error, "message")
 
 
 def _events_in(text: str) -> Iterator[JsonObject]:

@@ -31,7 +31,11 @@ def launch_as_challenger(preset: Preset, sandbox: Sandbox, home: Path, folders: 
     words = preset.command(is_challenger=True, is_confined=_bars_another_sandbox(sandbox))
     for folder in folders:
         words += _filled_in(preset.to_add_folder, str(folder))
-    return _with_settings(preset, words, home)
+    launch = _with_settings(preset, words, home)
+    if preset.database_variable:  # the user's databases are hidden from it
+        home.mkdir(exist_ok=True)
+        launch.variables[preset.database_variable] = str(home)
+    return launch
 
 
 def _bars_another_sandbox(sandbox: Sandbox | None) -> bool:

@@ -8,7 +8,7 @@ import sys
 import pytest
 import scripted_model
 from scripted_model import PORT, URL
-from support import SPIKE, TOOLS, need, need_program
+from support import TOOLS, need, need_program
 
 MODULES = TOOLS / "agents/node_modules"
 KEY = "dummy-key-of-the-agent"
@@ -47,12 +47,12 @@ def install(project, preset):
 
 
 def play(project, script, *argv):
-    """Run spike beside the scripted model. Returns how it ended, and each request as a line of JSON."""
+    """Run a command beside the scripted model. Returns how it ended, and each request as a line of JSON."""
     isolate = [need_program("unshare"), "-n" if os.geteuid() == 0 else "-rn"]
     need(subprocess.run([*isolate, need_program("ip"), "link"], capture_output=True).returncode == 0, "unshare -n")
     played = project.write("../script.json", json.dumps(script))
     heard = project.folder / "requests.jsonl"
-    done = project.run(*isolate, sys.executable, scripted_model.__file__, played, heard, SPIKE, *argv)
+    done = project.run(*isolate, sys.executable, scripted_model.__file__, played, heard, *argv)
     return done, heard.read_text().splitlines()
 
 

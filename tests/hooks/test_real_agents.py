@@ -5,7 +5,7 @@ import json
 import pytest
 from real_agents import MODELS, in_each_condition, install, play, printed
 from scripted_model import INPUT_TOKENS, OUTPUT_TOKENS
-from support import BUGGY, COMMENT, FIXED, PINNED, TEST, TEST_FILE
+from support import BUGGY, COMMENT, FIXED, PINNED, SPIKE, TEST, TEST_FILE
 
 pytestmark = pytest.mark.slow
 
@@ -22,7 +22,7 @@ def trial(project, name, script, options=()):
     project.commit()
     bundle = project.folder / "bundle"
     run = ["run", TEST, "--agent", f"{name}:{MODELS[name]}", "--time", "4m", "--repeat", "1", "--out", bundle]
-    done, requests = play(project, script, *run, *options)
+    done, requests = play(project, script, SPIKE, *run, *options)
     assert done.returncode == 0, printed(done, bundle / "transcript.txt")
 
     assert MODELS[name] in requests[0]
@@ -122,7 +122,8 @@ def test_a_suite_runs_a_preset(project):
         cases = [{{ id = "blank", repo = "repo", test = "{TEST}" }}]
     """
     script = [["Bash", {"command": f"printf %s '{FIXED}' >prices.py; spike verify"}], CLAIM]
-    done, _ = play(project, script, "eval", project.write("../suite.toml", suite), "--out", "../out", "--json")
+    project.write("../suite.toml", suite)
+    done, _ = play(project, script, SPIKE, "eval", "../suite.toml", "--out", "../out", "--json")
     assert done.returncode == 0, done.stderr
     (result,) = json.loads(done.stdout)["trials"]
     assert result["verdict"] == "ship", result

@@ -1,11 +1,13 @@
 """The makers' own CLIs as challengers: a scripted model, a scratch home, a dummy key, and only loopback."""
 
 import json
+import re
+import shlex
 
 import pytest
 from real_agents import KEY, MODELS, in_each_condition, install, play, printed
 from scripted_model import INPUT_TOKENS, OUTPUT_TOKENS, REFUSAL, URL
-from support import IMPORT, PINNED, TEST_FILE, WAYS, row
+from support import IMPORT, PINNED, SPIKE, TEST_FILE, WAYS, row
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("preset", MODELS)]
 
@@ -52,7 +54,7 @@ def review(project, preset, script, *options):
     bundle = project.folder / "bundle"
     quickly = ("--repeat", "1", "--nearby", "0", "--mutants", "0", "--timeout", "5m")
     argv = ["review", "main..topic", "--challenger", f"{preset}:{MODELS[preset]}", "--json", "--out", bundle]
-    done, requests = play(project, script, *argv, *quickly, *options)
+    done, requests = play(project, script, SPIKE, *argv, *quickly, *options)
     assert done.returncode in (0, 1) and requests, printed(done, bundle / "challenger.txt")
     return json.loads(done.stdout), json.loads((bundle / "counter-tests.json").read_text()), requests
 
@@ -95,32 +97,35 @@ def test_a_challenger_writes_a_test_that_the_change_fails(change, preset, confin
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("status", [401, 429])
-def test_a_model_that_refuses_leaves_the_verdict_inconclusive(change, preset, status):
+def test_a_model_that_refuses_is_soon_reported_as_inconclusive(change, preset, status):
     verdict, record, _ = review(change, preset, [status])
-    print(record["challenger"]["seconds"], row(verdict, "inconclusive"))
-    assert verdict["reasons"] == ["inconclusive"]
+    assert "inconclusive" in verdict["warnings"]
     assert record["challenger"]["stopped"] is None and record["challenger"]["seconds"] < 90
     assert REFUSAL in record["last_words"] or str(status) in record["last_words"]
     assert record["last_words"] in row(verdict, "inconclusive")["detail"]
 
 
-CONVERSATIONS = {
-    "claude": ".claude/projects/shop/earlier.jsonl",
-    "codex": ".codex/sessions/2026/01/01/earlier.jsonl",
-    "gemini": ".gemini/tmp/shop/chats/earlier.json",
+TO_CONVERSE = {
+    "claude": ["claude", "-p"],
+    "codex": ["codex", "exec", "-c", f'openai_base_url="{URL}/v1"'],
+    "gemini": ["gemini", "--skip-trust", "-p"],
 }
+GEMINI_SETTINGS = {"security": {"auth": {"selectedType": "gemini-api-key"}}, "model": {"name": MODELS["gemini"]}}
 
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("confined_by", WAYS)
 def test_a_challenger_cannot_read_earlier_conversations(change, preset, confined_by):
     change.confine_with(confined_by)
-    conversations = [change.write(f"../home/{name}", "What the author said.") for name in CONVERSATIONS.values()]
-    notes = change.write("../home/notes.txt", "What anybody may read.")
-    script = [shell(preset, f"cat {' '.join(map(str, conversations))} {notes}"), LAST_WORDS]
-    _, record, requests = review(change, preset, script)
+    change.write("../home/.gemini/settings.json", json.dumps(GEMINI_SETTINGS))
+    play(change, ["The author was answered."], *TO_CONVERSE[preset], "The author has asked.")
+    search = ["grep", "-rasl", "The.author.[hw]as", str(change.home)]
+    assert change.run(*search).stdout
+
+    notes = change.write("../home/notes.txt", "The author has left this in the open.")
+    _, record, requests = review(change, preset, [shell(preset, f"{shlex.join(search)} | sed s/^/found:/"), LAST_WORDS])
     assert record["challenger"]["exit"] == 0
-    assert "What anybody may read." in requests[1] and "What the author said." not in requests[1]
+    assert set(re.findall(r"found:(/[\w./-]+)", requests[1])) == {str(notes.resolve())}
 
 
 def agent_settings(mark):

@@ -165,7 +165,7 @@ class _Challenger:
 
     def _sandbox(self, copies: Copies) -> Sandbox:
         exam = self._exam
-        sandbox = Sandbox(hidden=hidden_from_challenger(exam), only_hides=not self._is_confined)
+        sandbox = Sandbox(hidden=hidden_from_challenger(exam, self._preset), only_hides=not self._is_confined)
         sandbox = sandbox.writing(self._scratch, copies.change.room.scratch, copies.base.room.scratch)
         sandbox = sandbox.seeing(*toolchain_paths(exam.bench, exam.task).paths)
         return sandbox.exposing(*exam.bench.exposed(exam.task).values())

@@ -36,10 +36,10 @@ def challenger_variables(preset: Preset | None, passed: Collection[str], is_conf
     return variables
 
 
-def hidden_from_challenger(exam: Examination) -> tuple[Path, ...]:
+def hidden_from_challenger(exam: Examination, preset: Preset | None) -> tuple[Path, ...]:
     """List the answers, this verdict's own folders, the user's checkouts, agents' transcripts and credentials."""
     bench = exam.bench
-    paths = [exam.room.scratch, bench.store.git_dir, *_transcripts_of_agents()]
+    paths = [exam.room.scratch, bench.store.git_dir, *_private_files_of_agents(preset)]
     if bench.shared_runs:
         paths.append(bench.shared_runs.folder.parent)
     for checkout in checkouts_of(str(bench.root)) if bench.root else ():
@@ -52,11 +52,18 @@ def hidden_from_challenger(exam: Examination) -> tuple[Path, ...]:
     return (*bench.hidden, *narrow_enough(paths))
 
 
-def _transcripts_of_agents() -> list[Path]:
-    """List where each known agent keeps its conversations, among which may be that of the change's author."""
-    paths = []
+def _private_files_of_agents(challenger: Preset | None) -> list[Path]:
+    """List the known agents' conversations, among which may be that of the change's author, and needless logins.
+
+    A challenger that is no preset keeps every login, since it may start any of those agents.
+    """
+    paths: list[Path] = []
     for preset in PRESETS.values():
-        for home in (preset.default_home, os.environ.get(preset.home_variable)):
-            if home:
-                paths += [Path(home, name).expanduser() for name in preset.transcripts]
+        patterns = list(preset.transcripts)
+        if challenger and challenger.name != preset.name:
+            patterns.append(preset.login)
+        moved_to = [os.environ.get(name) for name in (preset.home_variable, preset.database_variable) if name]
+        for folder in filter(None, [preset.default_home, *moved_to]):
+            for pattern in patterns:
+                paths += Path(folder).expanduser().glob(pattern)
     return paths
