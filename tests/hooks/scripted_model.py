@@ -78,6 +78,7 @@ def with_places(turn, request):
 
 class Model(BaseHTTPRequestHandler):
     def do_GET(self):
+        self.protocol_version = "HTTP/1.1"  # to anything older, Codex keeps asking
         self.send_error(426 if self.headers.get("Upgrade") else 404)  # Codex tries a WebSocket first
 
     def do_POST(self):

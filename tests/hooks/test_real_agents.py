@@ -126,6 +126,6 @@ def test_a_suite_runs_a_preset(project):
     done, _ = play(project, script, SPIKE, "eval", "../suite.toml", "--out", "../out", "--json")
     assert done.returncode == 0, done.stderr
     (result,) = json.loads(done.stdout)["trials"]
-    assert result["verdict"] == "ship", result
+    assert result["outcome"] == "ship", result
     account = json.loads(project.read(f"../out/{result['evidence']}/agent.json"))
     assert (account["command"][0], account["input_tokens"]) == ("claude", INPUT_TOKENS * len(script))
