@@ -123,8 +123,8 @@ class Room:
     def run_tests(self, request: RunRequest) -> Run:
         """Make a run of tests, or take it from the shared runs if it holds nothing of the change."""
         shared = self._bench.shared_runs
-        is_shareable = request.tree in self._loader.shareable_trees and not (request.edits or request.added)
-        if shared is None or request.afresh or not is_shareable:
+        is_altered = bool(request.edits or request.added)
+        if shared is None or request.afresh or is_altered or request.tree not in self._loader.shareable_trees:
             return self._run_patiently(request)
         return shared.run_or_reuse(request, self.task, self._run_patiently, self._bench.ignored_read)
 
