@@ -106,6 +106,16 @@ def test_without_a_reference_it_warns_and_the_terminal_gives_a_test_to_copy(proj
     assert f"save this as tests/test_counter.py:\n\n{IMPORT}{BROKE}\n" in shown
 
 
+@pytest.mark.exhaustive
+def test_long_values_that_pytest_shortens_alike_are_told_apart(project):
+    need_sandbox()
+    project.write("pytest.ini", "[pytest]\naddopts = --color=yes\npythonpath = .\n")
+    propose(project)
+    long_list = "def test_long():\n    assert [*[1] * 9, cents('-1.50'), *[1] * 9] == [*[1] * 9, -150, *[1] * 9]\n"
+    [test] = review(project, *given(project, file_of(long_list)))["counter_tests"]["failing"]
+    assert test["message"].endswith("...] At index 9 diff: -200 != -150")
+
+
 TROUBLE = """
 def test_hangs():
     time.sleep(600)

@@ -69,7 +69,7 @@ class Sides:
         request = RunRequest(
             LABEL,
             tree,
-            Selection("files", [file.path], names=sorted(names)),
+            Selection("files", [file.path], names=sorted(names), explains=True),
             limit=limit or self.usual_limit,
             added=self._replacing_only_tests(tree, file.companions) | {file.path: file.source},
             confined=True,

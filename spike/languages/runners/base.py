@@ -41,6 +41,7 @@ class Selection:
     names: Sequence[str] = ()  # a hint that just the tests with these bare names do, in whichever group or case
     done: Sequence[str] = ()  # for a suite that was cut short: the tests that have run
     stops_early: bool = False  # a hint that the first failure is enough
+    explains: bool = False  # a hint that people will read the messages, so these should say where long values differ
     lists_only: bool = False  # name the tests and run none; for a runner that `selects_ids`
 
     @classmethod

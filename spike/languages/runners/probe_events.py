@@ -47,6 +47,7 @@ def write_orders(job: Job, **more: object) -> dict[str, str]:
         "names": job.tests.names,
         "done": job.tests.done,
         "stops_early": job.tests.stops_early,
+        "explains": job.tests.explains,
         "lists_only": job.tests.lists_only,
         "original": str(job.original) if job.original else None,
         "leave_out_pinned": job.leaves_out_pinned,

@@ -9,6 +9,7 @@ the user's own files, whose options are respected.
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Generator
 from typing import Any
 
@@ -23,6 +24,8 @@ _RUN_EVERYTHING = {"maxfail": 0, "lf": False, "stepwise": False, "usepdb": False
 _IN_ONE_PROCESS = {"numprocesses": 0, "dist": "no", "tx": [], "distload": False}  # xdist's options
 _ORDERS_THAT_FILTER = ("only", "done", "leave_out_pinned", "lists_only")
 _MOST_TRACEBACKS = 10  # each takes longer than most tests
+_COLOUR = r"\x1b\[[\d;]*m"
+_NO_DIFFERENCE = ("Use -v", "Omitting", "Skipping", "...", "?", "+  where")  # how such lines of pytest's begin
 
 
 class Recorder:
@@ -185,6 +188,8 @@ class Recorder:
         if self._failures == _MOST_TRACEBACKS and self._mode != "step":
             self._options.tbstyle = "no"
         message = _message(report)
+        if self._orders["explains"] and "..." in message:
+            message = " ".join([message, *_differences(report)])[:LONGEST_MESSAGE]
         outcome = "failed" if report.when == "call" and failed_as_meant(self._running, message) else "error"
         self._emit("result", report.nodeid, outcome=outcome, message=message, unfit=_unmet_need(report))
 
@@ -222,6 +227,14 @@ def _message(report: Any) -> str:
     lines = str(report.longrepr).strip().splitlines() or [""]
     error_lines = [line[1:].strip() for line in lines if line.startswith("E ")]
     return (error_lines or lines)[-1][:LONGEST_MESSAGE]
+
+
+def _differences(report: Any) -> list[str]:
+    """List the lines in which pytest says how two values differ. In its first line it shortens them, often alike."""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    explanation = re.sub(_COLOUR, "", str(crash.message) if crash else "").partition("Full diff:")[0]
+    lines = [line.strip() for line in explanation.strip().splitlines()[1:]]
+    return [line for line in lines if line and not line.startswith(_NO_DIFFERENCE)]
 
 
 def _unmet_need(report: Any) -> str:
