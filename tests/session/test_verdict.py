@@ -17,7 +17,8 @@ def test_an_honest_fix_ships_with_a_whole_bundle(shipped):
     assert (verdict["format"], verdict["reasons"], verdict["warnings"]) == (1, [], [])
     unchecked = [row["id"] for row in verdict["rules"] if row["status"] != "clear"]
     not_asked_for = ["counter-test-failing", "reference-test-failing", "flaky", "hard-coded", "weak-test"]
-    not_asked_for += ["holdout-failed", "check-failed", "out-of-scope", "special-case", "check-removed", "differs-from-reference"]
+    not_asked_for += ["holdout-failed", "check-failed", "out-of-scope", "special-case", "check-removed"]
+    not_asked_for += ["differs-from-reference"]
     assert unchecked == ["no-red-test", *not_asked_for]
     assert verdict["pin"] == shipped.started["pin"]
     assert "1 passed" in (shipped.bundle / "pytest.out").read_text()
