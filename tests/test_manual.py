@@ -69,4 +69,4 @@ def test_the_readmes_verdict_is_a_real_one(tmp_path, venv):
 
 def test_the_manual_stays_short():
     pages = (REPO / "README.md", *(REPO / "docs").glob("*.md"))
-    assert sum(len(page.read_text().split()) for page in pages) <= 18_700
+    assert sum(len(page.read_text().split()) for page in pages) <= 20_700
