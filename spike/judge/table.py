@@ -8,7 +8,7 @@ from spike.judge.inconclusive import inconclusive_rule
 from spike.judge.rule import IN_A_TIMED_SPIKE, Rule
 
 # Raise this whenever a rule comes or changes what it finds, and put the new number in that rule's `since`.
-RULES_VERSION = 5
+RULES_VERSION = 6
 
 _OF_THE_CHECKS = [replace(rule, record=check.record) for check in CHECKS for rule in check.rules]
 _OF_THE_CHECKS.sort(key=attrgetter("rank"))
