@@ -35,6 +35,7 @@ class Examination:
     cleanups: ExitStack = field(default_factory=ExitStack)  # stops what checks started, before the room is removed
     is_change_broken: bool = False  # it does not build, or its test hangs, so more runs would only waste time
     has_confined_elsewhere: bool = False  # a check has made confined runs in a room of its own
+    other_base: str | None = None  # to look at only a part of the change: the tree that lacks just that part
     _kept_for_later: dict[type, object] = field(default_factory=dict)
 
     @property
@@ -56,6 +57,11 @@ class Examination:
     def change_with_tests(self) -> str:
         """The tree in which the task's tests must be green. In a review, these come with the change."""
         return with_new_tests(self.room.store, self.task, self.change)
+
+    @property
+    def base_with_tests(self) -> str:
+        """The tree that the change is compared with, under the same tests."""
+        return self.other_base or self.room.base_with_tests
 
     def run(self, label: str, tree: str, tests: Selection, *instruments: Instrument, subject: str = "") -> Run:
         """Run some tests on a tree, and keep the run as evidence.

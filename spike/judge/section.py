@@ -73,7 +73,7 @@ class MarkedLine:
 class MarkedLines:
     """Lines of the change of which the same thing is to be said.
 
-    The terminal and Markdown list them. The page shows each on its line of the diff, and so do a forge's annotations.
+    Every report lists them. The page also shows each on its line of the diff, and so do a forge's annotations.
     """
 
     name: str  # shown where a rule's finding shows the rule's id, as in "survivor"
@@ -107,7 +107,7 @@ class Section:
     title: str  # names it in the page's links and to a screen reader; it is not drawn as a heading
     blocks: Sequence[Block]
     introduces_the_diff: bool = False  # the page puts it above the diff, and not under the verdict
-    leads: bool = False  # it comes before the other sections
+    priority: int = 0  # a section with a higher one comes first
 
 
 @frozen

@@ -87,9 +87,9 @@ def causes(verdict: Verdict) -> list[tuple[Row, list[Row]]]:
 
 
 def sections_of(verdict: Verdict) -> list[Section]:
-    """List the section of each check that has something to show: any that leads, and then the others in order."""
+    """List the section of each check that has something to show: by their priority, and then in order."""
     sections = [check.section(verdict) for check in CHECKS]
-    return sorted((section for section in sections if section), key=lambda section: not section.leads)
+    return sorted((section for section in sections if section), key=lambda section: -section.priority)
 
 
 def in_a_sentence(verdict: Verdict) -> str:

@@ -1,5 +1,6 @@
 """A check's section is drawn by the terminal, Markdown and HTML alike, and none of them knows the check."""
 
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
@@ -7,6 +8,7 @@ from corpus.archive import unpack
 from markdown_it import MarkdownIt
 from support import REPO
 
+from spike.checks.mutation.summary import Place
 from spike.cli import terminal
 from spike.cli.show_verdict import show_judged
 from spike.evidence.bundle.delivery import Judged
@@ -110,6 +112,17 @@ def test_the_strength_is_given_with_each_survivor(read):
     assert "The tests caught 1 of 3 mutants." in shown
     assert "if total > 100:" in shown
     assert "if total >= 101:" in shown
+
+
+@in_each_form
+def test_the_edits_that_no_test_needs_and_the_survivors_lead(with_a_new_check, read):
+    evidence = Evidence(REVIEW)
+    strength = replace(evidence.verdict.strength, unneeded=[Place("fees.py", 1)])
+    evidence.verdict = replace(evidence.verdict, strength=strength)
+    shown = " ".join(read(evidence).split())
+    in_order = ["no test needs 1 of its edits, and the tests also pass on 2", "fees.py:1", "total >= 101", "oracle"]
+    assert sorted(in_order, key=shown.index) == in_order
+    assert wording.sections_of(evidence.verdict)[0].title == "Strength"
 
 
 @pytest.mark.slow

@@ -29,4 +29,4 @@ def counter_test_section(summary: CounterTestSummary) -> Section | None:
     blocks: list[Block] = [Code(file, code) for code, file in list(files_by_code.items())[:_MOST_SHOWN]]
     if left_out := len(files_by_code) - len(blocks):
         blocks.append(Sentence([f"verdict.json has the code of {counted(left_out, 'more test')}."], is_aside=True))
-    return Section("Counter-tests", blocks, leads=True) if blocks else None
+    return Section("Counter-tests", blocks, priority=2) if blocks else None

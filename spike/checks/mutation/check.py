@@ -89,9 +89,15 @@ class MutationCheck(Check[MutantResults]):
         return verdict if isinstance(results, NotApplicable) else replace(verdict, strength=strength_of(results))
 
     def doubt(self, verdict: Verdict) -> str | None:
-        if not (verdict.strength and verdict.strength.survived):
+        strength = verdict.strength
+        if strength is None:
             return None
-        return f"the tests also pass on {counted(verdict.strength.survived, 'wrong version')} of the change"
+        doubts = []
+        if strength.unneeded:
+            doubts.append(f"no test needs {len(strength.unneeded)} of its edits")
+        if strength.survived:
+            doubts.append(f"the tests also pass on {counted(strength.survived, 'wrong version')} of the change")
+        return ", and ".join(doubts) or None
 
     def section(self, verdict: Verdict) -> Section | None:
         strength = verdict.strength

@@ -4,16 +4,20 @@ from spike.checks.mutation.summary import Strength
 from spike.judge.section import Block, MarkedLine, MarkedLines, Quoted, ReplayLine, Section, Sentence
 from spike.model.text import capitalised
 
-_WHAT_A_MUTANT_IS = "A mutant is the change with one small mistake put in"
+_WHAT_A_MUTANT_IS = "A mutant is the change with one small mistake put in."
 _ADVICE = "Add a test that depends on this code, or remove the code."
 
 
 def strength_section(strength: Strength) -> Section:
-    """Give the score, the mutants that survived, how much was mutated, and the edits that no test needs."""
-    blocks: list[Block] = [_score(strength), _survivors(strength)]
+    """Give the edits that no test needs, the score, the mutants that survived, and how much was mutated.
+
+    Such edits and survivors are what a maintainer reads, so with either the section stands right under the verdict.
+    """
+    blocks: list[Block] = [_unneeded_edits(strength), _score(strength), _survivors(strength)]
     if strength.coverage:
-        blocks.append(Sentence([Quoted(strength.coverage)]))
-    blocks.append(_unneeded_edits(strength))
+        blocks.append(Sentence([Quoted(strength.coverage)], is_aside=True))
+    if strength.unneeded or strength.survivors:
+        return Section("Strength", blocks, priority=1)
     return Section("Strength", blocks, introduces_the_diff=True)
 
 
@@ -28,11 +32,8 @@ def strength_in_a_replay(reproduced: Strength | None, recorded: Strength | None)
 
 def _score(strength: Strength) -> Sentence:
     score = capitalised(strength.said)
-    explanation = f"{_WHAT_A_MUTANT_IS}."
-    if strength.survivors:
-        explanation = f"{_WHAT_A_MUTANT_IS}; each that no test caught is shown on its line, as a survivor."
     # Why mutants could not be tried may be in a runner's words.
-    return Sentence([Quoted(score) if strength.why_not else score, "."], explanation)
+    return Sentence([Quoted(score) if strength.why_not else score, "."], _WHAT_A_MUTANT_IS)
 
 
 def _survivors(strength: Strength) -> MarkedLines:

@@ -18,7 +18,7 @@ class BothSides:
     def __init__(self, exam: Examination, tests: TracedTests, checkpoints: Sequence[Checkpoint]) -> None:
         self._tests = tests
         self._checkpoints = checkpoints
-        self._base = exam.room.base_with_tests
+        self._base = exam.base_with_tests
         self._change = exam.change_with_tests
         self._is_the_bug_fatal = exam.task.measured.fatal
         # A fix changes many results, each of which must be seen twice. A refactoring should change none.
