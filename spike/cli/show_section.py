@@ -7,7 +7,7 @@ the change with the base (the code before it) or with a rival, which is another 
 from rich.text import Text
 
 from spike.cli.terminal import NEW_LINE, out, say, text
-from spike.judge.section import Code, Examples, MarkedLines, Section, Sentence
+from spike.judge.section import Code, Examples, MarkedLines, Outcome, Section, Sentence
 from spike.model.text import listing
 
 _WIDEST_INPUT = 44  # columns; a longer input does not push the other results to the right
@@ -44,16 +44,17 @@ def _show_code(code: Code) -> None:
 
 
 def _show_against_the_base(examples: Examples) -> None:
-    """Print `INPUT  OLD -> NEW` in columns. Results that do not fit beside their input go under it."""
+    """Print `INPUT  OLD -> NEW  (MEANING)` in columns. Results that do not fit beside their input go under it."""
     longest_input = max((len(outcome.input) for outcome in examples.outcomes), default=0)
     width = min(longest_input, _WIDEST_INPUT)
     for outcome in examples.outcomes:
         padded_input = outcome.input.ljust(width)
         results = Text.assemble(text(outcome.on_base), text(" -> ", "dim"), text(outcome.with_change))
-        if len(f"  {padded_input}  {results.plain}") <= out.width:
-            say("  ", text(padded_input, "bold"), "  ", results)
+        meaning = _meaning_of(outcome)
+        if len(f"  {padded_input}  {results.plain}{meaning.plain}") <= out.width:
+            say("  ", text(padded_input, "bold"), "  ", results, meaning)
         else:
-            say("  ", text(outcome.input, "bold"))
+            say("  ", text(outcome.input, "bold"), meaning)
             say(_UNDER_AN_INPUT, results)
 
 
@@ -61,10 +62,13 @@ def _show_against_the_rival(examples: Examples) -> None:
     """Print each input, with the rival's result and the change's under it."""
     width = max(len(examples.rival), len("change"))
     for outcome in examples.outcomes:
-        meaning = f"  ({outcome.meaning})" if outcome.meaning else ""
-        say("  ", text(outcome.input, "bold"), text(meaning, "dim"))
+        say("  ", text(outcome.input, "bold"), _meaning_of(outcome))
         say(_UNDER_AN_INPUT, text(examples.rival.ljust(width), "dim"), "  ", outcome.with_rival)
         say(_UNDER_AN_INPUT, text("change".ljust(width), "dim"), "  ", outcome.with_change)
+
+
+def _meaning_of(outcome: Outcome) -> Text:
+    return text(f"  ({outcome.meaning})" if outcome.meaning else "", "dim")
 
 
 def _show_edits(block: MarkedLines) -> None:

@@ -34,7 +34,8 @@ class Check(Generic[Record]):
     needs_a_working_change = True  # if so, it is skipped once the change has failed to build, or its test has hung
 
     # The field of `Verdict` that `summarise` works out from the record, and the version of the rules since which it
-    # has done so in the same way. A bundle whose verdict has another value there is disputed.
+    # has done so in the same way. A bundle whose verdict has another value there is disputed, unless it
+    # is older than that, and so keeps its own.
     summary_key: str | None = None
     summary_since = 1
 

@@ -42,13 +42,13 @@ class Outcome:
     on_base: str
     with_change: str
     with_rival: str = ""
-    meaning: str = ""  # what to make of a difference from the rival
+    meaning: str = ""  # what to make of the results
     code: str = ""  # a test that shows it, which the page offers for copying
 
 
 @frozen
 class Examples:
-    """Inputs on which the change differs from the base or, if there is one, from a rival solution."""
+    """Inputs on which the change is compared with the base or, if there is one, with a rival solution."""
 
     outcomes: Sequence[Outcome]
     rival: str = ""  # what that solution is called, as in "reference"

@@ -26,6 +26,10 @@ def shown(verdict):
     return {each["input"]: (each["before"]["text"], each["after"]["text"]) for c in cases for each in c["neighbours"]}
 
 
+def differing(verdict):
+    return [call for call, (before, after) in shown(verdict).items() if before != after]
+
+
 def assert_rounds_up(verdict):
     assert (verdict["reasons"], verdict["warnings"]) == ([], []), verdict["rules"]
     assert verdict["behaviour"], verdict["not_compared"]
@@ -38,8 +42,8 @@ def assert_rounds_up(verdict):
 def test_the_verdict_shows_examples_everywhere_and_replays(tmp_path, venv):
     verdict = python(tmp_path, venv, "def test_it():\n    assert f(7) == 4\n")
     assert_rounds_up(verdict)
-    project, behaviour, differing = verdict["project"], verdict["behaviour"], [*map(set, shown(verdict).values())]
-    assert (behaviour["tried"], behaviour["changed"]) == (len(differing), sum(len(each) > 1 for each in differing))
+    project, behaviour, results = verdict["project"], verdict["behaviour"], [*map(set, shown(verdict).values())]
+    assert (behaviour["tried"], behaviour["changed"]) == (len(results), sum(len(each) > 1 for each in results))
     assert verdict["base_failure"] == "tests/test_it.py::test_it failed: AssertionError: assert 3 == 4"
     example = behaviour["examples"][0]
     assert example | {"code": ""} == {
@@ -48,10 +52,13 @@ def test_the_verdict_shows_examples_everywhere_and_replays(tmp_path, venv):
         "before": "1",
         "after": "2",
         "code": "",
+        "kind": "worked before, and now differs",
     }
     terminal = project.spike("review", "HEAD", "--nearby", "40", "--repeat", "1", "--mutants", "0", "--no-suite").stdout
-    assert re.search(r"nearby inputs behave differently:\n  f\(3\) +1 -> 2\n", terminal)
-    assert "| `f(3)` | `1` | `2` |" in project.spike("report", "../evidence", "--markdown").stdout
+    assert re.search(
+        r"nearby inputs behave differently:\n  f\(3\) +1 -> 2  \(worked before, and now differs\)\n", terminal
+    )
+    assert "| `f(3)` | `1` | `2` | worked before" in project.spike("report", "../evidence", "--markdown").stdout
     assert "assert f(3) == 2" in project.read("../evidence/report.html")
     assert project.json("replay", "../evidence", "--yes")["behaviour"] == behaviour
     rewrite(project.folder / "evidence", "verdict.json", lambda stored: stored["behaviour"].update(changed=0))
@@ -195,8 +202,7 @@ def test_an_input_that_the_base_never_gets_to_is_no_difference(tmp_path, venv):
     test = "def test_it():\n    half = f(7)\n    assert half == 4\n    assert f(40) == 20\n"
     verdict = python(tmp_path, venv, test, OLD.replace("n // 2", "[0, 1][n]"))
     assert shown(verdict)["f(41)"] == ("ends before it is given this input", "21")
-    assert verdict["behaviour"]["examples"]
-    assert all(each["input"].endswith("then half") for each in verdict["behaviour"]["examples"])
+    assert verdict["behaviour"]["changed"] == sum(call.endswith("then half") for call in differing(verdict))
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ from spike.checks.kind.files import code_to_compare
 from spike.checks.mutation.record import MutantResult
 from spike.checks.nearby import gaps
 from spike.checks.nearby.evidence import gaps_in_nearby_inputs
-from spike.checks.nearby.examples import behaviour_of, why_not_compared
+from spike.checks.nearby.examples import behaviour_of, clearest_difference, why_not_compared
 from spike.checks.nearby.record import Nearby
 from spike.checks.regression.own_suite import regressions_in_the_suite
 from spike.judge.facts import Facts
@@ -41,9 +41,7 @@ def why_no_refactoring(facts: Facts) -> Objection | None:
     found = gaps_in_nearby_inputs(facts) if options.nearby else []
     nearby = facts.record(Nearby) or Nearby()
     differing = [neighbour for case in nearby.cases for neighbour in case.neighbours if neighbour.differs]
-    behaviour = behaviour_of(nearby)
-    if behaviour and behaviour.examples:
-        example = behaviour.examples[0]
+    if example := clearest_difference(nearby):
         why = f"`{example.input}` gave `{example.before}` and now gives `{example.after}`, which no test asks for"
         is_proved = any(neighbour.ended for neighbour in differing)
         return Objection(why, () if is_proved else [gaps.ends_on_one_side(example.input)])
@@ -57,7 +55,7 @@ def why_no_refactoring(facts: Facts) -> Objection | None:
         return Objection(f"{_NOT_COMPARED}: --nearby or --mutants is 0")
     if found:
         return Objection(_NOT_COMPARED, found)
-    if behaviour is None:
+    if behaviour_of(nearby) is None:
         return Objection(f"{_NOT_COMPARED}: {why_not_compared(nearby)}")
     fault = _fault_of_the_control(facts, nearby.control)
     return Objection(fault) if fault else None

@@ -12,6 +12,7 @@ from spike.checks.nearby.examples import behaviour_of, why_not_compared
 from spike.checks.nearby.record import Nearby
 from spike.checks.nearby.removed_check import check_removed
 from spike.checks.nearby.section import behaviour_section, not_compared_section
+from spike.checks.nearby.summary import UNCHANGED
 from spike.checks.red_green.record import has_passed
 from spike.judge.check import Check
 from spike.judge.facts import Facts
@@ -32,7 +33,7 @@ class NearbyCheck(Check[Nearby]):
     rules = (check_removed,)
     record = Nearby
     summary_key = "behaviour"
-    summary_since = 4
+    summary_since = 6
 
     def observe(self, exam: "Examination") -> Nearby | NotApplicable | Inconclusive:
         if not (exam.task.options.nearby and is_worth_comparing(exam.facts)):
@@ -53,9 +54,10 @@ class NearbyCheck(Check[Nearby]):
         return replace(verdict, behaviour=behaviour, not_compared=why_not_compared(nearby))
 
     def doubt(self, verdict: Verdict) -> str | None:
-        changed = verdict.behaviour.changed if verdict.behaviour else 0
-        if not changed:
+        behaviour = verdict.behaviour
+        if behaviour is None or all(example.kind == UNCHANGED for example in behaviour.examples):
             return None
+        changed = behaviour.changed
         return f"{counted(changed, 'other input')} now {agreeing(changed, 'gives', 'give')} a different result"
 
     def section(self, verdict: Verdict) -> Section | None:

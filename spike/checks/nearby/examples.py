@@ -7,11 +7,11 @@ the nearby inputs that it was tried with. A case is pinned if it is in one of th
 import re
 
 from spike.checks.nearby.record import NOT_GIVEN, Nearby, NearbyCase, Neighbour
-from spike.checks.nearby.summary import Behaviour, Example
+from spike.checks.nearby.summary import KINDS, Behaviour, Example
+from spike.checks.nearby.telling import is_telling, kind_of_example, still_shows_the_bug, worth
 from spike.judge.observation import Inconclusive
-from spike.languages import errors
 
-_MOST_EXAMPLES = 5
+_MOST_EXAMPLES = 3
 
 Tried = tuple[NearbyCase, Neighbour]
 
@@ -21,26 +21,40 @@ def behaviour_of(nearby: Nearby) -> Behaviour | None:
     tried = _tried_on_both_sides(nearby)
     if not tried:
         return None
-    differing = [(case, neighbour) for case, neighbour in tried if neighbour.differs]
-    changed = {neighbour.variant for _, neighbour in differing}
+    changed = {neighbour.variant for _, neighbour in tried if neighbour.differs}
     unsteady = {neighbour.variant for _, neighbour in tried if not neighbour.steady} - changed
     ran = {neighbour.variant for case in nearby.cases for neighbour in case.neighbours}
     return Behaviour(
         tried=len({neighbour.variant for _, neighbour in tried}),
         changed=len(changed),
         unsteady=len(unsteady),
-        examples=[
-            Example(
-                test=case.test,
-                input=neighbour.input,
-                before=neighbour.before.text,
-                after=neighbour.after.text,
-                code=neighbour.code,
-            )
-            for case, neighbour in _most_telling(differing)
-        ],
+        examples=[_example(case, neighbour) for case, neighbour in worth_showing(nearby)],
         not_tried=nearby.wanted - len(ran),
     )
+
+
+def worth_showing(nearby: Nearby) -> list[Tried]:
+    """Choose the best example of each kind, among those that do not restate the fix."""
+    red_cases = [case for case in nearby.cases if case.turned_green]
+    candidates = [
+        (case, neighbour)
+        for case, neighbour in _tried_on_both_sides(nearby)
+        if (is_telling(case, neighbour, red_cases) if neighbour.differs else still_shows_the_bug(case, neighbour))
+    ]
+    chosen: dict[int, Tried] = {}  # by variant, since one may differ at several assertions
+    kinds = set()
+    for case, neighbour in _best_first(candidates):
+        kind = kind_of_example(neighbour)
+        if kind not in kinds and neighbour.variant not in chosen:
+            kinds.add(kind)
+            chosen[neighbour.variant] = (case, neighbour)
+    return list(chosen.values())[:_MOST_EXAMPLES]
+
+
+def clearest_difference(nearby: Nearby) -> Example | None:
+    """Find an input that behaves differently, whether or not it is shown. Returns None if there is none."""
+    differing = [(case, neighbour) for case, neighbour in _tried_on_both_sides(nearby) if neighbour.differs]
+    return _example(*_best_first(differing)[0]) if differing else None
 
 
 def why_not_compared(nearby: Nearby | Inconclusive) -> str:
@@ -66,39 +80,21 @@ def _tried_on_both_sides(nearby: Nearby) -> list[Tried]:
     ]
 
 
-def _most_telling(differing: list[Tried]) -> list[Tried]:
-    """Choose a few examples that differ from each other.
-
-    Inputs on which the old code did not crash come first. Ties go to the one least like those already chosen, then to
-    one of the task's own tests, then to the shortest.
-    """
-    chosen: list[Tried] = []
-
-    def rank(tried: Tried) -> tuple[bool, int, bool, int]:
-        case, neighbour = tried
-        old_code_crashed = errors.is_programming_error(neighbour.before.error or "")
-        likeness = sum(len(_traits(neighbour) & _traits(other)) for _, other in chosen)
-        length = len(neighbour.input + neighbour.before.text + neighbour.after.text)
-        return old_code_crashed, likeness, not case.pinned, length
-
-    while differing and len(chosen) < _MOST_EXAMPLES:
-        chosen.append(min(differing, key=rank))
-        _, best = chosen[-1]
-        differing = [
-            (case, neighbour)
-            for case, neighbour in differing
-            if neighbour.variant != best.variant and neighbour.input != best.input
-        ]
-    return chosen
+def _best_first(candidates: list[Tried]) -> list[Tried]:
+    """Sort by kind, and within a kind by worth."""
+    by_worth = sorted(candidates, key=lambda tried: worth(*tried), reverse=True)
+    return sorted(by_worth, key=lambda tried: KINDS.index(kind_of_example(tried[1])))
 
 
-def _traits(neighbour: Neighbour) -> set[tuple[str, ...]]:
-    """Describe a neighbour in the respects in which two examples may repeat each other."""
-    return {
-        ("input", neighbour.old),
-        ("shape", shape_of(neighbour.new)),
-        ("turn", shape_of(neighbour.before.text), shape_of(neighbour.after.text)),
-    }
+def _example(case: NearbyCase, neighbour: Neighbour) -> Example:
+    return Example(
+        test=case.test,
+        input=neighbour.input,
+        before=neighbour.before.text,
+        after=neighbour.after.text,
+        code=neighbour.code,
+        kind=kind_of_example(neighbour),
+    )
 
 
 def shape_of(text: str) -> str:

@@ -9,11 +9,20 @@ _TITLE = "Behaviour"
 def behaviour_section(behaviour: Behaviour) -> Section:
     """Say how many inputs behave differently, and show the most telling."""
     outcomes = [
-        Outcome(example.input, example.test, on_base=example.before, with_change=example.after, code=example.code)
+        Outcome(
+            example.input,
+            example.test,
+            on_base=example.before,
+            with_change=example.after,
+            meaning=example.kind,
+            code=example.code,
+        )
         for example in behaviour.examples
     ]
-    ending = ":" if outcomes else "."
-    return Section(_TITLE, [Sentence([behaviour.said, ending]), Examples(outcomes)])
+    if outcomes:
+        return Section(_TITLE, [Sentence([behaviour.said, ":"]), Examples(outcomes)])
+    ending = ", in the same way as the test's." if behaviour.changed else "."
+    return Section(_TITLE, [Sentence([behaviour.said, ending], is_aside=True)])
 
 
 def not_compared_section(why: str) -> Section:

@@ -3,16 +3,24 @@
 from spike.model.frozen import frozen
 from spike.model.text import counted
 
+# The kinds of example, in the order in which they are shown.
+NOW_DIFFERS = "worked before, and now differs"
+NOW_FAILS = "worked before, and now fails"
+UNCHANGED = "unchanged, but looks like the bug"
+NOW_ANSWERS = "failed before, and now answers"
+KINDS = (NOW_DIFFERS, NOW_FAILS, UNCHANGED, NOW_ANSWERS)
+
 
 @frozen
 class Example:
-    """An input for which the change answers otherwise than the base."""
+    """An input that is worth a look, with what the base and the change give for it."""
 
     test: str
     input: str
     before: str
     after: str
-    code: str = ""  # a test that shows it
+    code: str = ""  # a test that shows it, and that passed when it was added to the end of the test's file
+    kind: str = ""  # one of KINDS; empty in a verdict from before version 6 of the rules
 
 
 @frozen
@@ -22,7 +30,7 @@ class Behaviour:
     tried: int
     changed: int
     unsteady: int  # how many inputs gave different results in two runs on the change
-    examples: list[Example]
+    examples: list[Example]  # at most one of each kind, and none that only restates the fix
     not_tried: int = 0  # how many inputs there was no time for
 
     @property

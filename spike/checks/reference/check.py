@@ -83,7 +83,7 @@ class ReferenceCheck(Check[ReferenceResults]):
     record = ReferenceResults
     needs_a_working_change = False  # so that a verdict on a test that hangs still says that it had a reference
     summary_key = "reference"
-    summary_since = 4
+    summary_since = 6
 
     def observe(self, exam: "Examination") -> ReferenceResults | NotApplicable:
         if exam.replayed:

@@ -10,7 +10,7 @@ from spike.model.frozen import frozen
 from spike.model.runs import Run
 
 UNFIT_SOLUTION = "The case's solution does not apply, so nothing was compared with it."
-_MOST_EXAMPLES = 5
+_MOST_EXAMPLES = 3
 
 
 @frozen
@@ -61,7 +61,7 @@ class ReferenceResults:
 
 
 def summary_of(results: ReferenceResults) -> ReferenceSummary:
-    """Count the differences, and choose examples: first those where the base takes a side, then the short ones."""
+    """Count the differences, and choose examples: the shortest of each meaning, and then the next most telling."""
     differing = {(answers.test, answers.input): answers for answers in results.inputs if answers.differs}
 
     def rank(answers: Answers) -> tuple[int, bool, int]:
@@ -71,6 +71,9 @@ def summary_of(results: ReferenceResults) -> ReferenceSummary:
     by_input: dict[str, Answers] = {}
     for answers in sorted(differing.values(), key=rank):
         by_input.setdefault(answers.input, answers)
+    ranked = list(by_input.values())
+    best_by_meaning = {answers.meaning: answers for answers in reversed(ranked)}
+    chosen = sorted(ranked, key=lambda answers: best_by_meaning[answers.meaning] is not answers)[:_MOST_EXAMPLES]
     examples = [
         Difference(
             test=answers.test,
@@ -80,7 +83,7 @@ def summary_of(results: ReferenceResults) -> ReferenceSummary:
             base=answers.base.text,
             meaning=answers.meaning,
         )
-        for answers in list(by_input.values())[:_MOST_EXAMPLES]
+        for answers in sorted(chosen, key=rank)
     ]
     listed = {(answers.test, answers.input) for answers in results.inputs}
     return ReferenceSummary(len(listed) + results.alike, len(differing), examples)

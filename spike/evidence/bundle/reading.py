@@ -146,8 +146,11 @@ class Evidence:
 
     @cached_property
     def verdict(self) -> Verdict:
-        """The verdict that the raw records give. For a rule newer than `verdict.json`, that file's result is kept."""
-        return judge(self.facts, self.claimed())
+        """The verdict that the raw records give. For a rule or a summary newer than `verdict.json`, its own is kept."""
+        claimed = self.claimed()
+        derived = judge(self.facts, claimed)
+        keys = [check.summary_key for check in CHECKS if check.summary_since > derived.rules_version]
+        return replace(derived, **{key: getattr(claimed, key) for key in keys if key})
 
     def counter_tests(self) -> dict[str, bytes]:
         """Read the files of the counter-tests, by the names that their record has for them."""
@@ -189,7 +192,7 @@ class Evidence:
             return "verdict.json gives other reasons, or another pin, than the bundle's own records"
         for check in CHECKS:
             key = check.summary_key
-            if key and claimed.rules_version >= check.summary_since and getattr(claimed, key) != getattr(derived, key):
+            if key and getattr(claimed, key) != getattr(derived, key):
                 return f"verdict.json gives another {key} than {check.name}.json"
         return None
 
