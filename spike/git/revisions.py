@@ -8,19 +8,15 @@ import codecs
 import re
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
 from email import message_from_bytes, policy
 from pathlib import Path
 
-from spike.git.command import GitFailed, names, nul_joined
-from spike.git.formats import staged_entries_in
-from spike.git.not_the_project import bundles_among
+from spike.git.command import GitFailed, names
+from spike.git.commit_trees import Side, tree_of
 from spike.git.objects import ObjectStore
 from spike.git.repository import Repository
 from spike.git.snapshots import Snapshots
-from spike.git.sparse import is_under
-from spike.git.tree_editing import SUBMODULE
-from spike.languages.conventions import is_bytecode
-from spike.model.changes import Entry
 from spike.model.errors import BadData, Usage
 from spike.model.text import one_line
 
@@ -34,6 +30,7 @@ _HEADER_WITHOUT_PREFIX = rb"""(?mx)
 _HEADER_ENDING_IN_CRLF = rb"(?m)^\+\+\+ .*\r$"
 # The ids of a binary file whose content the diff leaves out: `index 1a2b3c4..5d6e7f8`, then `Binary files ... differ`.
 _IDS_OF_A_BINARY_FILE = rb"(?m)^index ([0-9a-f]+)\.\.([0-9a-f]+)(?=.*\nBinary files )"
+_LINE_OF_A_SUBMODULE = rb"(?m)^[-+]Subproject commit "
 _SUBJECT_PREFIXES = r"^(?:\[[^]]*\]\s*)+"  # as in `[PATCH 1/2] `
 
 
@@ -98,49 +95,6 @@ def _how_to_fetch(repository: Repository) -> str:
 # Trees
 
 
-def tree_of(repository: Repository, commit: str, snapshots: Snapshots, present: str) -> str:
-    """Return the commit's tree as a snapshot would see it if it were checked out here.
-
-    `present` is the snapshot of the working tree. Submodules stay as it has them.
-    """
-    committed = repository.entries(commit)
-    files = {path for path, entry in committed.items() if entry.mode != SUBMODULE}
-    submodules = [f"{path}/" for path in committed.keys() - files]
-    left_out = bundles_among(files) + snapshots.sparse_folders()
-    wanted = {path for path in files if not is_under(path, left_out) and not is_bytecode(path)}
-
-    in_present = snapshots.store.entries(present)
-    edits: dict[str, Entry | None] = {
-        path: None for path in in_present if path not in wanted and not is_under(path, submodules)
-    }
-    # What git knows to be the same in the working tree is in `present` already.
-    may_differ = _paths_that_may_differ(repository, commit)
-    lacking = [path for path in wanted if path in may_differ or path not in in_present]
-    if lacking:
-        edits |= _checked_out(repository, commit, lacking, snapshots.store)
-    return snapshots.store.edited(present, edits)
-
-
-def _paths_that_may_differ(repository: Repository, commit: str) -> set[str]:
-    """List where the working tree differs from the commit, and where git has been told not to look."""
-    # Each row is a letter, a space and a path. H stands for an ordinary tracked file.
-    unchecked = {row[2:] for row in names(repository.git("ls-files", "-vz")) if row[0] != "H"}
-    return unchecked | set(names(repository.git("diff-index", "-z", "--name-only", "--no-renames", commit)))
-
-
-def _checked_out(repository: Repository, commit: str, paths: list[str], store: ObjectStore) -> dict[str, Entry]:
-    """Check these files of the commit out, through the user's filters, and put them into the store."""
-    with tempfile.TemporaryDirectory(dir=store.git_dir) as scratch, repository.private_index(commit) as user_index:
-        folder = Path(scratch, "files")
-        folder.mkdir()
-        checkout = ("checkout-index", "-fz", f"--prefix={folder}/", "--stdin")
-        repository.git(*checkout, stdin=nul_joined(paths), variables=user_index)
-        index = Path(scratch, "index")
-        store_of_folder = ObjectStore(store.git_dir, folder)
-        store_of_folder.add_files(paths, index)
-        return staged_entries_in(store_of_folder.git("ls-files", "-sz", index=index))
-
-
 def write_out(store: ObjectStore, tree: str, folder: Path) -> Path:
     """Check the tree out into a new folder, and return that."""
     folder.mkdir()
@@ -178,7 +132,7 @@ def paths_in(store: ObjectStore, patch: bytes) -> list[str]:
     return [row.split("\t", 2)[-1] for row in rows]
 
 
-def patched(repository: Repository, commit: str, snapshots: Snapshots, present: str, patch: bytes, onto: str) -> str:
+def patched(repository: Repository, commit: str, snapshots: Snapshots, present: str, patch: bytes, onto: str) -> Side:
     """Apply the patch to the commit, and return the result as `tree_of` would. `onto` names the commit in an error.
 
     Git's diffs are of files as it stores them, so the patch is applied to those, and the result is checked out.
@@ -190,8 +144,10 @@ def patched(repository: Repository, commit: str, snapshots: Snapshots, present: 
             full_patch = _with_full_ids(repository, patch, len(commit))
             scratch.git("apply", "--cached", "--whitespace=nowarn", strip, stdin=full_patch, variables=index)
         except GitFailed as error:
-            with suppress(GitFailed):  # other tools compare the files as they are checked out
-                return snapshots.store.patched(tree_of(repository, commit, snapshots, present), patch)
+            if not re.search(_LINE_OF_A_SUBMODULE, patch):
+                with suppress(GitFailed):  # other tools compare the files as they are checked out
+                    base = tree_of(repository, commit, snapshots, present)
+                    return replace(base, tree=snapshots.store.patched(base.tree, patch))
             advice = "give a UTF-8 diff, as `git diff --binary` makes it, and its own commit as BASE"
             raise BadData(f"The patch does not apply to {onto} ({why_patch_failed(error)}); {advice}.") from None
         return tree_of(scratch, scratch.text("write-tree", variables=index), snapshots, present)

@@ -60,6 +60,11 @@ class Change:
     is_link: bool = False
 
     @property
+    def is_submodule(self) -> bool:
+        """Whether this stands for all the files of a submodule that has another commit. It has no contents."""
+        return self.path.endswith("/")
+
+    @property
     def added_text(self) -> str:
         """The lines that the change adds, joined."""
         lines = (self.new or b"").splitlines()
@@ -78,6 +83,8 @@ def blob_id(content: bytes) -> str:
 
 def protected_sections(task: Task, path: str) -> list[str]:
     """List the sections of a shared config file that steer the test runner. Any other file has none."""
+    if path.startswith(task.bumped_submodules):
+        return []
     file_name = path.rpartition("/")[2]
     return task.layout.sections.get(file_name, [])
 
@@ -97,6 +104,8 @@ def classify(
 
     changes = []
     for path, delta in delta_by_path.items():
+        if path.startswith(task.bumped_submodules):
+            continue
         old = content_of(delta.old)
         new = content_of(delta.new)
         kind = OWN if _written_by_spike(delta, installs) else path_kinds.of(path)
@@ -122,6 +131,9 @@ def classify(
             is_link=delta.new is not None and delta.new.mode == SYMLINK,
         )
         changes.append(change)
+    for folder in task.bumped_submodules:
+        if any(path.startswith(folder) for path in delta_by_path):
+            changes.append(Change(folder, paths.PRODUCTION))
     return changes
 
 

@@ -37,9 +37,13 @@ class PathKinds:
 
     `pinned` are the test files that `spike start` fixed. `folder` is where the project lies in the repository, or ".".
     `tests`, `config` and `source` are the task's globs for tests, config and production code, as regular expressions.
+    All that lies in one of the `submodules` counts as production code, so that no run mixes two of its commits.
     """
 
-    def __init__(self, pinned: list[str], folder: str, tests: str, config: str, source: str) -> None:
+    def __init__(
+        self, pinned: list[str], folder: str, tests: str, config: str, source: str, submodules: tuple[str, ...] = ()
+    ) -> None:
+        self._submodules = submodules
         self._pinned = pinned
         self._project_prefix = "" if folder == "." else folder + "/"
         self._tests = re.compile(tests)
@@ -50,6 +54,8 @@ class PathKinds:
         """Give the kind of a path from the work tree's root."""
         if path in self._pinned:
             return PINNED
+        if path.startswith(self._submodules):
+            return PRODUCTION
         # The first match decides. Config comes before --source, so that a broad glob cannot unprotect it.
         if self._config.match(path):
             return CONFIG

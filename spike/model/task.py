@@ -99,6 +99,8 @@ class Review:
     described: str  # which commits or patch, for people
     brings_tests: bool = True  # else the base has them, as for a benchmark's patch
     moved_config: list[str] = field(default_factory=list)  # runner config that is taken as the change has it
+    # The submodules that the change adds, removes or gives another commit, each with a final slash.
+    bumped: list[str] = field(default_factory=list, metadata={"key": "submodules"})
 
 
 @frozen
@@ -176,6 +178,11 @@ class Task:
     def moved_config(self) -> list[str]:
         """The runner's config files that are taken as the change has them."""
         return self.review.moved_config if self.review else []
+
+    @property
+    def bumped_submodules(self) -> tuple[str, ...]:
+        """The folders, each with a final slash, whose files are a dependency's. None of them is a test or config."""
+        return tuple(self.review.bumped) if self.review else ()
 
     @property
     def reviewed_tree(self) -> str | None:
@@ -271,7 +278,7 @@ class Task:
     def path_kinds(self) -> PathKinds:
         """Make the sorter that tells this task's tests, config, docs and production code apart."""
         pinned = self.test_files if self.pins_tests else []
-        return PathKinds(pinned, self.folder, *self.path_patterns)
+        return PathKinds(pinned, self.folder, *self.path_patterns, submodules=self.bumped_submodules)
 
     @cached_property
     def path_patterns(self) -> list[str]:

@@ -53,6 +53,7 @@ def plan_review(request: ReviewRequest, sides: Sides, bench: Workbench, folders:
 
     provisional = given.over(load_defaults(root, str(relative_cwd / "any-file"), folders.base))
     written = [delta.path for delta in bench.store.deltas(sides.base, sides.change) if delta.new]
+    written = [path for path in written if not path.startswith(sides.bumped)]
     groups = test_files_among(written, folders.tests, provisional, folders.base)
     changed_test_files = groups[0] if groups else []
     # Named tests come first, then the changed test files. With neither, any test file will tell the runner.
@@ -97,7 +98,12 @@ def _nearest_test_file(written: list[str], sides: Sides, bench: Workbench, folde
         return len(changed_folders.intersection(Path(test_files[0]).parents))
 
     for tree, folder in ((sides.change, folders.tests), (sides.base, folders.base)):
-        groups = test_files_among(list(bench.store.entries(tree)), folder, settings)
+        paths = list(bench.store.entries(tree))
+        own_paths = [path for path in paths if not path.startswith(sides.submodules)]
+        # A submodule's tests serve only if the change edits it, or if the repository has none of its own.
+        edits_a_submodule = any(path.startswith(sides.submodules) for path in written)
+        groups = [] if edits_a_submodule else test_files_among(own_paths, folder, settings)
+        groups = groups or test_files_among(paths, folder, settings)
         if groups:
             return max(groups, key=shared_folders)[0]
     raise Usage("No test file was found in this project; name the tests with --test FILE::NAME.")

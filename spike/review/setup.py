@@ -82,7 +82,7 @@ def set_up_review(request: ReviewRequest, cwd: Path, progress: Progress) -> Iter
         first_plan = plan_review(request, sides, bench, Folders(root, cwd.resolve(), base_folder, tests_folder))
 
         find_toolchain(bench, first_plan.plan, root)
-        review = Review(sides.change, sides.description, brings_tests=request.brings_tests)
+        review = Review(sides.change, sides.description, brings_tests=request.brings_tests, bumped=list(sides.bumped))
         base = base_at(
             tree=sides.base, commit=sides.base_commit, snapshots=snapshots, plan=first_plan.plan, bench=bench, data=[]
         )
@@ -106,7 +106,8 @@ def set_up_review(request: ReviewRequest, cwd: Path, progress: Progress) -> Iter
             if request.brings_tests:
                 setup = _fitted_to_the_change(setup, draft, review, tests_folder)
                 setup = _with_red_tests(setup, first_plan, are_named=bool(request.tests))
-            yield replace(setup, notes=[] if setup.other_projects else _notes_on_unrun_files(first_plan))
+            notes = [] if setup.other_projects else _notes_on_unrun_files(first_plan)
+            yield replace(setup, notes=sides.notes + notes)
 
 
 def _folder_with(tree: str, sides: Sides, snapshots: Snapshots, new_folder: Path) -> Path:

@@ -3,6 +3,7 @@
 import pytest
 
 from spike.git import revisions
+from spike.git.commit_trees import tree_of
 from spike.git.repository import Repository
 from spike.git.snapshots import Snapshots
 from spike.model.errors import BadData
@@ -39,7 +40,7 @@ def patched_and_committed(project, patch):
     snapshots.store.create()
     present = snapshots.first(b"", repository.path("index"), [])
     patched = revisions.patched(repository, repository.head(), snapshots, present, patch, "main")
-    return map(snapshots.store.entries, (patched, revisions.tree_of(repository, "topic", snapshots, present)))
+    return map(snapshots.store.entries, (patched.tree, tree_of(repository, "topic", snapshots, present).tree))
 
 
 @pytest.mark.parametrize(

@@ -87,12 +87,14 @@ def files_without_a_suite(facts: Facts) -> list[str]:
         return any(path.startswith(prefix) or prefix.startswith(its_folder) for prefix in prefixes)
 
     paths = [change.path for kind, changes in files_by_kind(facts).items() if kind != "no-code" for change in changes]
-    return [path for path in paths if not is_covered(path)]
+    return [path for path in paths if not (is_covered(path) or path in facts.task.bumped_submodules)]
 
 
 @lru_cache(maxsize=4096)
 def _kind_of_file(change: Change) -> Kind:
     path = change.path
+    if change.is_submodule:
+        return "dependencies"
     if _is_excused_by_its_path(change):
         return "no-code"
     if dependency_sections(path) and (change.old or change.new):

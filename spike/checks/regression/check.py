@@ -58,7 +58,9 @@ def _in_a_review(facts: Facts, in_the_suite: Finding) -> Finding:
     failing = _failing_on_both_sides(facts)
     others = faults_of_other_projects(facts)
     if in_the_suite.level != "fired":
-        if failing and "dependencies" in files_by_kind(facts):
+        # Each side has its own commit of a submodule, so that is not among them.
+        changes_packages = any(not change.is_submodule for change in files_by_kind(facts).get("dependencies", []))
+        if failing and changes_packages:
             # Both sides run with the packages that are installed, so the base's failure may be the change's doing.
             failures = listing(list(failing.values()), separator="; ")
             return fired(

@@ -130,7 +130,8 @@ def _renamed_by_the_code(lost: set[TestId], before: Results, after: Results, tas
         is_no_longer_a_duplicate = re.sub(_NUMBER_OF_A_DUPLICATE, "]", test) in arrived
         has_moved = kinds.of(test.file) == PRODUCTION and _function_name(test) in arrived_names
         is_replaced = as_many_among_the_code and is_among_the_code(test)
-        return has_as_many_cases or is_no_longer_a_duplicate or has_moved or is_replaced
+        is_a_dependencys = test.file.startswith(task.bumped_submodules)
+        return has_as_many_cases or is_no_longer_a_duplicate or has_moved or is_replaced or is_a_dependencys
 
     return set(filter(is_renamed, missing))
 

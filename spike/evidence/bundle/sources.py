@@ -42,8 +42,9 @@ def read_changes(
     """
     deltas = store.deltas(task.base, tree)
     pinned_blobs = _pinned_blobs(store, task, tree)
-    code_blobs = _blobs_of(delta for delta in deltas if _is_read_as_code(task, delta.path))
-    data_blobs = set(_blobs_of(deltas[: limits.DATA_FILES])) - set(code_blobs)
+    own_deltas = [delta for delta in deltas if not delta.path.startswith(task.bumped_submodules)]
+    code_blobs = _blobs_of(delta for delta in own_deltas if _is_read_as_code(task, delta.path))
+    data_blobs = set(_blobs_of(own_deltas[: limits.DATA_FILES])) - set(code_blobs)
 
     data = store.read_blobs(data_blobs, limits.ANALYSED_DATA_BYTES, most)
     sources = store.read_blobs([*code_blobs, *filter(None, pinned_blobs)], limits.ANALYSED_SOURCE_BYTES, most)
@@ -53,7 +54,7 @@ def read_changes(
     text_data = {blob: content for blob, content in data.items() if b"\0" not in content}
     in_use = []
     if task.rules_version >= _IN_USE_SINCE and not most:
-        in_use = changed_source_in_use(store, task, tree, deltas)
+        in_use = changed_source_in_use(store, task, tree, own_deltas)
     return ChangeList(pinned_blobs[0], deltas, pinned_blobs[1:], in_use), sources | text_data
 
 
