@@ -15,6 +15,7 @@ from spike.checks.hard_coding.added_values import AddedValues
 from spike.checks.nearby import gaps
 from spike.checks.nearby.cases import Checkpoint, Planned, TreeTraces, cases_as_written, checkpoints_in, compare
 from spike.checks.nearby.deciding import deciding_variants, does_every_variant_decide, suspect_cases
+from spike.checks.nearby.edges import edges_of
 from spike.checks.nearby.planning import Planner
 from spike.checks.nearby.record import Nearby, NearbyCase
 from spike.checks.nearby.recording import NothingToVary, Recording, record, without_drawn_inputs
@@ -140,7 +141,7 @@ class _SideBySide:
     def _plan(self) -> list[Planned]:
         task = self._exam.task
         source = self._tests.source
-        plan = Planner(source, self._added, task.seed).plan(
+        plan = Planner(source, self._added, task.seed, edges_of(production_changes(self._exam.facts))).plan(
             pinned=[assertion for assertion in self._assertions if assertion.test in self._pinned],
             others=[assertion for assertion in self._assertions if assertion.test not in self._pinned],
             most=task.options.nearby,

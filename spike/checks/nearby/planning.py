@@ -9,10 +9,13 @@ import json
 import random
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import field
 from itertools import filterfalse, islice
 
 from spike.checks.hard_coding.added_values import AddedValues, stands_whole
 from spike.checks.nearby.cases import Checkpoint, Planned, expected_json
+from spike.checks.nearby.edge_values import on_the_bounds, outside_the_allow_list
+from spike.checks.nearby.edges import Edges
 from spike.checks.nearby.record import Edit
 from spike.checks.nearby.variants import borrowed, in_turn, near, renamed
 from spike.languages.watching.varied_tests import VariedTests
@@ -23,6 +26,7 @@ from spike.model.values import Value, alike, from_json, is_trivial, leaves, text
 
 PER_GROUP = 8  # the variants that each group gets at first; fewer say too little of one set of inputs
 _FIRST_NEAR_EDITS = PER_GROUP - 2  # this many small edits are tried before any value is borrowed
+_FIRST_MARKS = 2  # edits with punctuation that an allow-list leaves out, which come before even those
 _MOST_FURTHER_EDITS = 400
 _MOST_BORROWED = 4  # values that are tried in place of one input
 _MOST_RENAMED = 2  # data of one group that are replaced everywhere at once
@@ -53,6 +57,7 @@ class Planner:
     tests: VariedTests
     added: AddedValues
     seed: str
+    edges: Edges = field(default_factory=Edges)
 
     def plan(
         self, pinned: list[Checkpoint], others: list[Checkpoint], most: int, is_red: Callable[[Checkpoint], bool]
@@ -104,10 +109,13 @@ class Planner:
         values_of_the_test = [from_json(given.value) for given in checkpoint.earlier + checkpoint.inputs]
         borrowers = _without_most_of_a_loop(inputs)
         borrowings = in_turn(self._borrowings(checkpoint, given, values_of_the_test) for given in borrowers)
+        marked = in_turn(self._with_marks(checkpoint, given) for given in borrowers)
+        bounded = in_turn(self._on_bounds(checkpoint, given) for given in borrowers)
 
         yield from self._renamings(group)
+        yield from islice(marked, _FIRST_MARKS)
         yield from islice(near_edits, _FIRST_NEAR_EDITS)
-        yield from islice(in_turn([borrowings, near_edits]), _MOST_FURTHER_EDITS)
+        yield from islice(in_turn([bounded, borrowings, near_edits, marked]), _MOST_FURTHER_EDITS)
 
     def _near_any(self, checkpoint: Checkpoint, inputs: list[Given]) -> Iterator[_Proposal]:
         """Propose small edits of each of these inputs in turn."""
@@ -122,6 +130,15 @@ class Planner:
         others = (other for other in in_turn([self.added.constants, values_of_the_test]) if not is_trivial(other))
         values = borrowed(from_json(given.value), others)
         return islice(_replacing(checkpoint, "borrowed", given, values), _MOST_BORROWED)
+
+    def _with_marks(self, checkpoint: Checkpoint, given: Given) -> Iterator[_Proposal]:
+        """Propose this input with punctuation that an allow-list in the changed code leaves out."""
+        values = outside_the_allow_list(from_json(given.value), self.edges, random.Random(self.seed + given.value))
+        return _replacing(checkpoint, "borrowed", given, values)
+
+    def _on_bounds(self, checkpoint: Checkpoint, given: Given) -> Iterator[_Proposal]:
+        """Propose this input at the numbers and lengths with which the changed code compares."""
+        return _replacing(checkpoint, "borrowed", given, on_the_bounds(from_json(given.value), self.edges))
 
     def _renamings(self, group: Group) -> Iterator[_Proposal]:
         """Propose to replace a suspect datum in all of the test's inputs at once."""

@@ -141,12 +141,12 @@ def _all_changed(value: Value, kind: str, step: int) -> Value:
     if kind_of(value) not in COLLECTIONS:
         return value
     members = list(value[1:])
-    for place in _editable_places(value):
+    for place in editable_places(value):
         members[place] = _all_changed(members[place], kind, step)
     return (value[0], *members)
 
 
-def _editable_places(collection: Value) -> range:
+def editable_places(collection: Value) -> range:
     """Number the members that may be edited. A dict's keys are names, so only its values may."""
     count = len(collection) - 1
     return range(1, count, 2) if collection[0] == "dict" else range(count)
@@ -178,7 +178,7 @@ def _near_collection(value: Value, chance: random.Random, depth: int) -> Iterato
     members = value[1:]
     if not members:
         return iter([(kind, 1), (kind, "a")] if kind in ("list", "set") else [])
-    editable = _editable_places(value)
+    editable = editable_places(value)
     places = _places_to_edit(editable, chance)
 
     def edited_at(place: int) -> Iterator[Value]:
