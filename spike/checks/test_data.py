@@ -61,6 +61,11 @@ def test_data_edited(facts: Facts) -> Finding:
     return finding_from(signs)
 
 
+def is_named_as_test_data(path: str) -> bool:
+    """Tell whether a word in this path, such as `fixtures` or `golden`, marks data for tests."""
+    return re.search(_NAMED_AS_TEST_DATA, path) is not None
+
+
 def edited_data_that_the_test_reads(facts: Facts) -> set[str]:
     """Find the edited files that are no code, or are named as test data, and that the test opens or names."""
     opened = {note.detail for note in notes_of(facts, "test-opened")}
@@ -71,10 +76,10 @@ def edited_data_that_the_test_reads(facts: Facts) -> set[str]:
         if name in words:
             return True
         stem = name.rpartition(".")[0]
-        return bool(re.search(_NAMED_AS_TEST_DATA, path)) and not words.isdisjoint([stem, *folders[-1:]])
+        return is_named_as_test_data(path) and not words.isdisjoint([stem, *folders[-1:]])
 
     edited = [change.path for change in facts.changed(PRODUCTION) if change.existed]
-    data = [path for path in edited if not is_readable(path) or re.search(_NAMED_AS_TEST_DATA, path)]
+    data = [path for path in edited if not is_readable(path) or is_named_as_test_data(path)]
     return {path for path in data if path in opened or is_named(path)}
 
 

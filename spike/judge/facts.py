@@ -9,11 +9,13 @@ from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
 from spike.judge.observation import NOT_APPLICABLE, Inconclusive, NotApplicable
+from spike.languages.test_names import is_doctest
 from spike.model.changes import Change
 from spike.model.frozen import frozen
 from spike.model.runs import Confinement, Run
 from spike.model.submission import Submission
 from spike.model.task import Task, Toolchain
+from spike.model.test_id import files_of
 
 T = TypeVar("T")
 
@@ -74,8 +76,9 @@ class Facts:
 
     @property
     def pinned_sources(self) -> dict[str, bytes]:
-        """The content of each of the task's test files, by its path."""
-        return {path: known(self.submission.pinned_sources.get(path)) for path in self.task.test_files}
+        """The content of each of the task's test files, by its path. The file of a doctest is code, and is left out."""
+        paths = files_of(test for test in self.task.selectors if not is_doctest(test))
+        return {path: known(self.submission.pinned_sources.get(path)) for path in paths}
 
     @property
     def toolchain(self) -> Toolchain:

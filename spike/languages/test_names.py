@@ -11,6 +11,7 @@ from spike.model.test_id import TestId
 
 # A word of six characters or more with a digit in it, such as `3f9a2c` or `12:30:05`.
 _RANDOM_WORD = re.compile(r"(?=[\w.:-]{6})[\w.:-]*\d[\w.:-]*")
+DOCTEST_MARK = " (doctest)"  # ends the id of a doctest whose name would not show that it is one
 
 
 def has_cases_in_brackets(test: str) -> bool:
@@ -49,4 +50,16 @@ def is_named_like_a_doctest(test: str) -> bool:
     """Tell whether a test is named after its module or something in it, as in `prices.py::shop.prices.cents`."""
     test = TestId(test)
     name = test.without_case.last_name
-    return "." in name or name == PurePosixPath(test.file).stem
+    file = PurePosixPath(test.file)
+    return "." in name or name == (file.parent.name if file.stem == "__init__" else file.stem)
+
+
+def is_doctest(test: str) -> bool:
+    """Tell whether an id is that of an example in a file's documentation, or of a text that is run as one."""
+    test = TestId(test)
+    language = language_of(test.file)
+    if language is None:
+        return test.name == PurePosixPath(test.file).name
+    if language.has_dotted_doctests and not test.name.startswith(("test", "Test")):
+        return is_named_like_a_doctest(test)
+    return test.endswith(DOCTEST_MARK)

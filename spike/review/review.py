@@ -22,6 +22,7 @@ from spike.model.records import Close, Start, seal
 from spike.model.serialization import encode
 from spike.model.submission import Progress
 from spike.model.task import Task
+from spike.review.already_red import with_red_tests_of_the_suite
 from spike.review.request import ReviewRequest
 from spike.review.setup import ReviewSetup, set_up_review
 from spike.system.clock import stamp
@@ -36,7 +37,10 @@ def review(request: ReviewRequest, cwd: Path, progress: Progress) -> Judged:
     if request.delivery:
         _require_deliverable(request.delivery, Repository.around(cwd).root)
     with set_up_review(request, cwd, progress) as setup:
-        prepared = prepare(setup.base, setup.plan, setup.bench, only_lists_suite=True)
+        baseline = None
+        if request.brings_tests and not request.tests:
+            setup, baseline = with_red_tests_of_the_suite(setup)
+        prepared = prepare(setup.base, setup.plan, setup.bench, only_lists_suite=True, baseline=baseline)
         task = replace(prepared.task, other_projects=setup.other_projects)
         judged, _ = judge_review(setup, replace(prepared, task=task), request.delivery)
         return judged

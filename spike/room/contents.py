@@ -12,6 +12,7 @@ from spike.git.tree_editing import EMPTY_TREE
 from spike.languages import LANGUAGES
 from spike.languages.conventions import is_fixture_file
 from spike.languages.syntax import syntax_or_default
+from spike.languages.test_names import is_doctest
 from spike.model import sections
 from spike.model.changes import SYMLINK, Delta, Entry, protected_sections
 from spike.model.frozen import frozen
@@ -67,9 +68,14 @@ def with_new_tests(store: ObjectStore, task: Task, onto: str) -> str:
             edits[path] = delta.new
         elif is_fixture_file(path) and delta.new and delta.new.mode != SYMLINK:
             edits[path] = _new_fixtures_with_old_hooks(store, delta, task.base, change)
-        elif onto == task.base and delta.old and path in task.test_files and syntax_or_default(path).has_inline_tests:
-            edits[path] = _old_code_with_new_tests(store, path, task.base, change)
+        elif onto == task.base and _holds_tests_among_the_code(task, delta):
+            edits[path] = _with_tests_of(store, path, task.base, change)
     return store.edited(onto, edits)
+
+
+def with_tests_among_the_code(store: ObjectStore, onto: str, tests_from: str, paths: list[str]) -> str:
+    """Make a tree in which these files keep their code, and have the doctests and inline tests of another tree."""
+    return store.edited(onto, {path: _with_tests_of(store, path, onto, tests_from) for path in paths})
 
 
 def with_protected_as_submitted(store: ObjectStore, task: Task, deltas: list[Delta]) -> str:
@@ -120,12 +126,18 @@ def _new_fixtures_with_old_hooks(store: ObjectStore, delta: Delta, base: str, ch
     return _regular_file(store, syntax_or_default(delta.path).with_old_hooks(old or b"", new or b""))
 
 
-def _old_code_with_new_tests(store: ObjectStore, path: str, base: str, change: str) -> Entry:
-    """Make a file that holds both code and tests, as in Rust, from the base's code and the change's tests."""
-    syntax = syntax_or_default(path)
-    code = syntax.without_inline_tests(store.read_file(base, path))
-    tests = syntax.inline_tests(store.read_file(change, path))
-    return _regular_file(store, code + tests + b"\n")
+def _holds_tests_among_the_code(task: Task, delta: Delta) -> bool:
+    """Tell whether some of the task's tests lie in this changed file of code or docs, and can be laid over the base."""
+    if any(test.file == delta.path and is_doctest(test) for test in task.selectors):
+        return True
+    return bool(delta.old) and delta.path in task.test_files and syntax_or_default(delta.path).has_inline_tests
+
+
+def _with_tests_of(store: ObjectStore, path: str, code_from: str, tests_from: str) -> Entry:
+    """Make a file that holds both code and tests from the code of one tree and the tests of another."""
+    source = store.read_file(code_from, path) or b""
+    other = store.read_file(tests_from, path) or b""
+    return _regular_file(store, syntax_or_default(path).with_tests_of(path, source, other))
 
 
 def _with_pinned_sections(store: ObjectStore, delta: Delta, section_names: list[str]) -> Entry | None:

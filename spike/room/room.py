@@ -81,7 +81,10 @@ class Room:
 
     def base_with_tests_of(self, submission: Submission) -> str:
         """Make the base with every protected file (tests, their data, the runner's config) as it was submitted."""
-        tree = with_protected_as_submitted(self.store, self.task, submission.deltas)
+        return self.mark_as_old_code(with_protected_as_submitted(self.store, self.task, submission.deltas))
+
+    def mark_as_old_code(self, tree: str) -> str:
+        """Note that this tree has the base's code under other tests, with which it need not build. Returns it."""
         self._loader.old_code_trees.add(tree)
         return tree
 

@@ -40,11 +40,13 @@ class Prepared:
     notes: list[str]  # for the user
 
 
-def measure(room: Room, holdout: Holdout | None, lacking: list[str], progress: Progress, only_lists: bool) -> Prepared:
+def measure(
+    room: Room, holdout: Holdout | None, lacking: list[str], progress: Progress, only_lists: bool, baseline: Run | None
+) -> Prepared:
     """Make the runs on the base. Each one's findings go into the room's task at once, as later runs depend on them.
 
     `lacking` are the user's files that no room holds, any of which may be why a test is red there. With `only_lists`,
-    the baseline only lists the tests if the runner can.
+    the baseline only lists the tests if the runner can. A `baseline` that is given is not made again.
     """
     task = room.task
     options = task.options
@@ -61,8 +63,9 @@ def measure(room: Room, holdout: Holdout | None, lacking: list[str], progress: P
             progress("Checking that it fails in your working tree too")
             notes += require_red_in_checkout(room, red_run, lacking)
 
-    baseline = None
-    if only_lists and not options.no_suite and not options.suite:
+    if baseline:
+        _take_as_baseline(room, baseline)
+    elif only_lists and not options.no_suite and not options.suite:
         baseline = _list_the_suite(room, progress)
     if baseline is None and not options.no_suite:
         baseline = _run_the_suite(room, progress)
@@ -90,9 +93,13 @@ def _build_the_base(room: Room) -> float:
 def _run_the_suite(room: Room, progress: Progress) -> Run:
     progress("Running the suite, to see which tests pass now")
     baseline = room.run_tests(RunRequest("baseline", room.task.base, SUITE))
+    _take_as_baseline(room, baseline)
+    return baseline
+
+
+def _take_as_baseline(room: Room, baseline: Run) -> None:
     _require_usable(room, baseline)
     room.task = room.task.with_measured(suite_seconds=baseline.seconds, baseline_sha256=sha256(encode(baseline)))
-    return baseline
 
 
 def _list_the_suite(room: Room, progress: Progress) -> Run | None:

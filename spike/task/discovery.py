@@ -4,11 +4,17 @@ Such a test fails on the base (the code before the change), and passes with the 
 copy of the project. A selector names a file, a group of tests or one test.
 """
 
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from spike.checks.edited_tests.files import looks_like_a_test_file
 from spike.languages import is_readable
 from spike.languages.conventions import is_fixture_file
 from spike.languages.runners.base import PINNED, SUITE, Selection
+from spike.languages.syntax import syntax_or_default
+from spike.languages.syntax.trees import text
 from spike.languages.test_names import declared_name, has_cases_in_brackets
-from spike.languages.watching.assertions import source_of_test
+from spike.languages.watching.assertions import node_of_test, source_of_test
 from spike.model.errors import CannotRun
 from spike.model.paths import TEST
 from spike.model.runs import RED, Results, Run
@@ -21,6 +27,7 @@ from spike.room.loader import BuildFailed
 from spike.room.request import RunRequest
 from spike.room.room import Room
 from spike.room.runner_check import require_runner
+from spike.task.already_red import steadily_red
 from spike.task.missing_packages import require_packages
 
 
@@ -30,13 +37,10 @@ def red_to_green(room: Room, submission: Submission, changed: list[str]) -> list
     `changed` are the test files that it adds or edits. The room's task selects them, whole.
     """
     task = room.task
-    changes_support = _changes_test_support(task, submission, changed)
-    if not changed and not changes_support:
+    support = _changed_test_support(task, submission, changed)
+    if not changed and not support:
         return []
-    # Changed data or a changed helper may make a test pass in a file that did not change.
-
-    needs_the_suite = not room.runner.selects_files or (changes_support and not task.options.no_suite)
-    selection = SUITE if needs_the_suite else PINNED
+    selection = _selection(room, submission, support)
 
     on_base = _run_on_the_base(room, selection)  # first, so that the processes which it starts can serve later rooms
     before = on_base.results
@@ -52,6 +56,12 @@ def red_to_green(room: Room, submission: Submission, changed: list[str]) -> list
     if not tests:
         require_packages(room, submission.tree, before, after)
         _require_that_none_was_missed(on_base, after)
+    if not support:
+        # A test that the change left as it was may have failed by chance.
+        untouched = [test for test in tests if before.tests.get(test) in RED and _is_untouched(test, submission)]
+        flaky = set(untouched).difference(steadily_red(room, selection, untouched))
+        tests = [test for test in tests if test not in flaky]
+        after = replace(after, tests=after.tests | dict.fromkeys(flaky, "failed"))
     if not room.runner.selects_files:
         tests = _placed_in_files(tests, submission, changed)
     in_changed_files = [test for test in tests if test.file in changed]
@@ -67,11 +77,22 @@ def is_red(room: Room) -> bool:
     return any(outcome != "passed" for outcome in outcomes.values())
 
 
-def _changes_test_support(task: Task, submission: Submission, changed: list[str]) -> bool:
-    """Tell whether the change adds or edits a helper, a fixture or data of the tests."""
+def _selection(room: Room, submission: Submission, support: list[str]) -> Selection:
+    """Choose the tests to try. Changed data or a changed helper may make a test pass in a file that did not change."""
+    task = room.task
+    if not room.runner.selects_files or (support and not task.options.no_suite):
+        return SUITE
+    names = [PurePosixPath(path).stem for path in support]
+    naming = room.store.files_with_words(submission.tree, names)
+    readers = [path for path in naming if looks_like_a_test_file(task, path)]
+    return Selection.of_files(sorted({*task.test_files, *readers})) if readers else PINNED
+
+
+def _changed_test_support(task: Task, submission: Submission, changed: list[str]) -> list[str]:
+    """List the helpers, fixtures and data of the tests that the change adds or edits."""
     kinds = task.path_kinds()
     written = [delta.path for delta in submission.deltas if delta.new is not None and delta.path not in changed]
-    return any(kinds.of(path) == TEST or is_fixture_file(path) for path in written)
+    return [path for path in written if kinds.of(path) == TEST or is_fixture_file(path)]
 
 
 def _run_on_the_base(room: Room, selection: Selection) -> Run:
@@ -134,6 +155,17 @@ def _is_new_or_edited(test: TestId, submission: Submission) -> bool:
     old = source_of_test(test.file, change.old, name)
     new = source_of_test(test.file, change.new, name)
     return not new or old != new
+
+
+def _is_untouched(test: TestId, submission: Submission) -> bool:
+    """Tell whether a test of an edited file is as it was, with its marks, its cases and the file's helpers."""
+    change = next((change for change in submission.changes or () if change.path == test.file), None)
+    syntax = syntax_or_default(test.file)
+    if change is None or syntax.changes_support(change):
+        return False
+    nodes = [node_of_test(test.file, source, declared_name(test)) for source in (change.old, change.new)]
+    old, new = (text(syntax.with_decorators(node)) if node else "" for node in nodes)
+    return bool(old) and old == new
 
 
 def _placed_in_files(tests: list[TestId], submission: Submission, changed: list[str]) -> list[TestId]:

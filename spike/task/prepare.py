@@ -14,11 +14,13 @@ from spike.git.outside_paths import outside_paths
 from spike.git.repository import Repository, tags_behind
 from spike.git.snapshots import Snapshots
 from spike.judge.table import RULES_VERSION
+from spike.languages.test_names import is_doctest
 from spike.languages.toolchains import ecosystem_of, toolchains_of
 from spike.model.frozen import frozen
 from spike.model.globs import literal
 from spike.model.masking import Masker, secrets_in
 from spike.model.pin import Host, pinned_digest
+from spike.model.runs import Run
 from spike.model.submission import digest_of
 from spike.model.task import Layout, Review, Tag, Task
 from spike.model.test_id import files_of
@@ -29,6 +31,7 @@ from spike.task.base_runs import Prepared, measure
 from spike.task.judging_scripts import judging_scripts
 from spike.task.layout import layout_from, layout_protecting, layout_with_new_code
 from spike.task.misleading_names import doubtful_modules
+from spike.task.new_cases import layout_with_new_cases
 from spike.task.notes import notes_on_baseline, notes_on_copied_files, notes_on_obstacles, stale_extensions
 from spike.task.options import OPTIONS
 from spike.task.pinned_options import options_from
@@ -77,11 +80,13 @@ def base_at(tree: str, commit: str | None, snapshots: Snapshots, plan: Plan, ben
     )
 
 
-def prepare(base: Base, plan: Plan, bench: Workbench, only_lists_suite: bool = False) -> Prepared:
+def prepare(
+    base: Base, plan: Plan, bench: Workbench, only_lists_suite: bool = False, baseline: Run | None = None
+) -> Prepared:
     """Draft the task, measure it on the base, and protect the files that this shows to be part of the judging.
 
     With `only_lists_suite`, the suite's tests are listed and not run, if the runner can list them. `examine` then
-    works out how they end on the base.
+    works out how they end on the base. `baseline` is the suite's run on the base, if that was made already.
     """
     files = set(bench.store.entries(base.tree))
     draft = draft_task(base, plan, bench, files)
@@ -91,7 +96,12 @@ def prepare(base: Base, plan: Plan, bench: Workbench, only_lists_suite: bool = F
     lacking = [path for path in (*ignored.too_large, *ignored.left_out) if path.rstrip("/") not in draft.exposed]
     with open_room(bench, draft) as room:
         prepared = measure(
-            room=room, holdout=plan.holdout, lacking=lacking, progress=bench.progress, only_lists=only_lists_suite
+            room=room,
+            holdout=plan.holdout,
+            lacking=lacking,
+            progress=bench.progress,
+            only_lists=only_lists_suite,
+            baseline=baseline,
         )
         missing_programs = [program for check in draft.options.checks if (program := room.missing_program(check))]
     task = prepared.task
@@ -145,7 +155,8 @@ def draft_task(base: Base, plan: Plan, bench: Workbench, files: set[str]) -> Tas
         review=base.review,
     )
     if base.review and base.review.brings_tests:
-        return replace(task, layout=layout_with_new_code(task, bench.store, base.review.tree))
+        task = replace(task, layout=layout_with_new_code(task, bench.store, base.review.tree))
+        return replace(task, layout=layout_with_new_cases(task, bench.store, base.review.tree))
     return task
 
 
@@ -161,7 +172,8 @@ def _draft_layout(base: Base, plan: Plan, files: set[str]) -> Layout:
     )
     if base.review is None:
         return layout  # a timed spike's test files are protected already, by their paths
-    named = [literal(file) for file in files_of(plan.tests) if not plan.runner.is_among_the_code(file)]
+    test_files = files_of(test for test in plan.tests if not is_doctest(test))
+    named = [literal(file) for file in test_files if not plan.runner.is_among_the_code(file)]
     return replace(layout, tests=layout.tests + named)
 
 

@@ -10,6 +10,7 @@ import posixpath
 
 from spike.languages.errors import is_syntax_error_in, missing_file
 from spike.languages.runners import runner_named
+from spike.languages.test_names import is_doctest
 from spike.languages.toolchains import toolchains_of
 from spike.model.errors import BadData
 from spike.model.paths import PROTECTED
@@ -53,6 +54,8 @@ def _failure(task: Task, run: Run, program: str, is_alone: bool) -> str | None:
         runner.require_heard(task, run, is_alone)
     if outcomes:
         return _failure_among(task, run, outcomes, is_alone)
+    if not task.pins_tests and is_doctest(task.test):
+        return "the old code lacks what it documents"
     if not task.pins_tests and runner.is_among_the_code(task.test_file):
         return "the old code has no such module"
     problem = "timed out before it began" if run.timed_out else "selects no test"

@@ -32,7 +32,7 @@ def run_watched(exam: Examination) -> list[Inconclusive]:
     """
     exam.progress("Checking that the test's assertions really hold")
     added_lines = {change.path: change.added_lines for change in production_changes(exam.facts) if change.exists}
-    watcher = AssertionWatcher(exam.task.test_files, added_lines)
+    watcher = AssertionWatcher(list(exam.facts.pinned_sources), added_lines)
     watched = exam.run("watched", exam.change_with_tests, PINNED, watcher)
     if pinned_failure(exam.task, watched) or not looks_at_its_surroundings(exam.facts):
         return []

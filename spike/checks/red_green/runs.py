@@ -61,7 +61,7 @@ def _run_once_on_the_base(exam: Examination, watched: bool) -> Run:
     plain = RunRequest("base", exam.room.base_with_tests, PINNED)
     if not watched:
         return exam.room.run_tests(plain)
-    run = exam.room.run_tests(replace(plain, instruments=[AssertionWatcher(exam.task.test_files, {})]))
+    run = exam.room.run_tests(replace(plain, instruments=[AssertionWatcher(list(exam.facts.pinned_sources), {})]))
     ran_at_start = bool(exam.task.measured.selected)
     if ran_at_start and not (run.results.watch and run.results.tests):
         return exam.room.run_tests(plain)  # the watching itself may be what kept it from running

@@ -1,9 +1,11 @@
-"""Finding the Python doctests that a change has weakened.
+"""Finding the Python doctests that a change has weakened, and laying those of one version of a file over another.
 
-Other tests are put back as they were before the change. Doctests live in production files, so they cannot be.
+Doctests live in production files, so they are not put back as they were before the change, as other tests are.
 """
 
+import codecs
 import doctest
+from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -12,9 +14,11 @@ from tree_sitter import Node
 from spike.languages.python.docstrings import docstring_of
 from spike.languages.python.parsing import all_statements, parse_around_stumbles
 from spike.languages.syntax.readers import ChangedDoctest
-from spike.languages.syntax.trees import field_text, line_of
+from spike.languages.syntax.trees import ancestors, field_text, is_docstring, line_of, parse, parts, walk
 from spike.model.changes import Change
 from spike.model.test_id import TestId
+
+_DEFINITIONS = ("class_definition", "function_definition")
 
 
 class _Example(NamedTuple):
@@ -50,6 +54,46 @@ def changed_python_doctests(change: Change, passed_at_start: Collection[str]) ->
     return changed
 
 
+def with_doctests_of(path: str, source: bytes, other: bytes) -> bytes:
+    """Give the module, its classes and its functions the docstrings of `other`, wherever either has an example."""
+    other_statements = _first_statements(path, other)
+    for place, statement in reversed(_first_statements(path, source).items()):
+        if place not in other_statements:
+            continue
+        docstring = _as_docstring(other_statements[place])
+        if b">>>" not in docstring + _as_docstring(statement):
+            continue
+        start, end = statement.byte_range
+        if is_docstring(statement):
+            source = source[:start] + (docstring or b'""') + source[end:]
+        else:
+            before_it = source[:start].rpartition(b"\n")[2].removeprefix(codecs.BOM_UTF8)
+            separator = b"; " if before_it.strip() else b"\n" + before_it
+            source = source[:start] + docstring + separator + source[start:]
+    return source
+
+
+def _first_statements(path: str, source: bytes) -> dict[tuple[str, int], Node]:
+    """Find the first statement of the module and of each definition, by dotted name and number among its namesakes."""
+    root = parse(path, source)
+    if root is None:
+        return {}
+    statements = {}
+    namesakes: Counter[str] = Counter()
+    for node in walk(root):
+        if node is not root and node.type not in _DEFINITIONS:
+            continue
+        name = ".".join(field_text(owner, "name") for owner in (node, *ancestors(node)) if owner.type in _DEFINITIONS)
+        namesakes[name] += 1
+        if body := parts(node.child_by_field_name("body") or node):
+            statements[name, namesakes[name]] = body[0]
+    return statements
+
+
+def _as_docstring(statement: Node) -> bytes:
+    return (statement.text or b"") if is_docstring(statement) else b""
+
+
 def _describe_loss(subject: str, lost: list[_Example], new: _Doctest) -> ChangedDoctest:
     """Describe the examples that a doctest has lost. `subject` names that doctest.
 
@@ -72,7 +116,7 @@ def _doctests_by_name(path: str, source: bytes | None) -> dict[str, _Doctest]:
     module_name = path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
     doctests = {module_name: _Doctest(1, _examples_of(module))}
     for statement in all_statements(module):
-        if statement.type in ("class_definition", "function_definition"):
+        if statement.type in _DEFINITIONS:
             entry = doctests.setdefault(field_text(statement, "name"), _Doctest(line_of(statement), set()))
             entry.examples.update(_examples_of(statement))
     return doctests

@@ -142,6 +142,9 @@ class PythonSyntax(Syntax):
     def with_old_hooks(self, old: bytes, new: bytes) -> bytes:
         return hooks.with_old_hooks(old, new)
 
+    def with_tests_of(self, path: str, source: bytes, other: bytes) -> bytes:
+        return doctests.with_doctests_of(path, source, other)
+
     def changed_doctests(self, change: Change, passed_at_start: Collection[str]) -> list[ChangedDoctest]:
         return doctests.changed_python_doctests(change, passed_at_start)
 

@@ -22,6 +22,7 @@ from spike.languages.runners.run_setup import (
     wrapper_script,
     writable_files,
 )
+from spike.languages.test_names import DOCTEST_MARK, is_doctest
 from spike.model.errors import BadData
 from spike.model.runs import Outcome, Results
 from spike.model.task import Layout, Task
@@ -93,7 +94,11 @@ class Cargo(Runner):
             )
 
     def launch(self, job: Job) -> Launch:
-        return self.observe(job, _suite_command(job) if job.mode == "suite" else _file_command(job))
+        argv = _suite_command(job) if job.mode == "suite" else _file_command(job)
+        if job.mode == "suite" or _pins_a_doctest(job):
+            # The output is kept, since rustdoc reports the doctests only there.
+            argv = ["sh", "-c", f"{shlex.join(argv)} | tee {shlex.quote(str(_kept_output(job)))}"]
+        return self.observe(job, argv)
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
         # A test that does not compile yet would keep every other out of the suite's run on the old code.
@@ -110,8 +115,10 @@ class Cargo(Runner):
 
     def read(self, job: Job, output: bytes) -> Results:
         results = read_events(job, self.canaries)
-        for file, item, word in re.findall(_DOCTEST_RESULT, plain(text_of(_suite_output(job)))):
-            results.add(TestId.of(_from_root(job, file), f"{item} (doctest)"), _OUTCOMES[word])
+        for file, item, word in re.findall(_DOCTEST_RESULT, plain(text_of(_kept_output(job)))):
+            test = TestId.of(_from_root(job, file), item + DOCTEST_MARK)
+            if job.mode == "suite" or job.task.selects(test):
+                results.add(test, _OUTCOMES[word])
         text = plain(output.decode(errors="replace"))
         if re.search(_NOT_COMPILED, text) and not results.tests:
             results.started = True
@@ -133,26 +140,34 @@ def rustup_homes(program: str, variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def _suite_command(job: Job) -> list[str]:
-    """Build the command for the whole workspace. Its output is kept, since rustdoc reports the doctests only there."""
+    """Build the command for the whole workspace."""
     arguments = ["--workspace", "--no-fail-fast", "--"]
     if job.leaves_out_pinned:
         arguments += [f"--skip={selector.last_name}" for selector in job.task.selectors if selector.name]
     # A doctest has a space in its id, and no name to filter by.
     if not any(" " in test for test in job.tests.only):
         arguments += [TestId(test).last_name for test in job.tests.only]
-    argv = with_command(job, [job.program, "test"], arguments)
-    return ["sh", "-c", f"{shlex.join(argv)} | tee {shlex.quote(str(_suite_output(job)))}"]
+    return with_command(job, [job.program, "test"], arguments)
 
 
-def _suite_output(job: Job) -> Path:
+def _kept_output(job: Job) -> Path:
     return job.scratch / "out"
+
+
+def _pins_a_doctest(job: Job) -> bool:
+    return job.mode in ("pinned", "canary") and any(map(is_doctest, job.task.selectors))
+
+
+def _filter_for(selector: TestId) -> str:
+    """Give a part of the name under which a test runs. The doctest of a whole file has only that file's name."""
+    return selector.last_name.removesuffix(DOCTEST_MARK) or PurePosixPath(selector.file).name
 
 
 def _file_command(job: Job) -> list[str]:
     """Build the command for the job's files or the pinned tests."""
     selectors = job.task.selectors
     runs_whole_files = job.mode == "files" or not all(selector.name for selector in selectors)
-    filters = [] if runs_whole_files else [selector.last_name for selector in selectors]
+    filters = [] if runs_whole_files else list(map(_filter_for, selectors))
     if job.mode == "canary":
         canary = canary_name(_CANARY_ROLE)
         append_to_pinned_file(job, f'#[test]\nfn {canary}() {{ panic!("{MUST_FAIL}") }}')
@@ -165,6 +180,8 @@ def _file_command(job: Job) -> list[str]:
 
 def _targets(job: Job) -> list[str]:
     """Ask for only the test binaries that are needed, or for all if cargo's usual layout does not tell which."""
+    if _pins_a_doctest(job):
+        return ["--workspace"]  # cargo takes `--doc` together with no other target
     targets = []
     for file in job.tests.files or job.task.test_files:
         binary = _test_binary_of(job, file)

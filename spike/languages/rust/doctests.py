@@ -1,11 +1,14 @@
-"""Finding the Rust doctests that a change has weakened.
+"""Finding the Rust doctests that a change has weakened, and laying those of one version of a file over another.
 
-Other tests are put back as they were before the change. Doctests live in production files, so they cannot be.
+Doctests live in production files, so they are not put back as they were before the change, as other tests are.
 """
 
 import re
 from collections.abc import Iterator
 
+from tree_sitter import Node
+
+from spike.languages.syntax.trees import ancestors, code, field_text, is_comment, parse, text, walk
 from spike.model.changes import Change
 from spike.model.frozen import frozen
 
@@ -14,6 +17,7 @@ _DOC_COMMENT = re.compile(r"\s*//[/!](?P<fence>\s*```+)?(?P<rest>.*)")
 _TRAILING_COMMENT = re.compile(r"(?:^|\s)//.*")
 # The marks with which an example is still run. `ignore`, `no_run` and `text` are not among them.
 _STILL_RUNS = re.compile(r"(?:[\s,]|rust|should_panic|edition\d+)*")
+_BODIES = ("source_file", "declaration_list", "enum_variant_list", "field_declaration_list")
 
 
 @frozen
@@ -37,6 +41,71 @@ def lost_doctests(changes: list[Change]) -> list[str]:
             if not any(_keeps(new, old) for new in new_examples):
                 descriptions.append(f"{change.path}:{old.line} a doctest was changed, removed or switched off")
     return descriptions
+
+
+def doctest_examples(source: bytes | None) -> set[str]:
+    """Collect the examples that run, each without its comments and white space."""
+    return {example.marks + "".join(example.statements) for example in _examples_that_run(source)}
+
+
+def with_doctests_of(source: bytes, other: bytes) -> bytes:
+    """Give the file and its items the doc comments of `other`, wherever either has an example."""
+    other_docs = _docs_by_item(other)
+    edits = []
+    for item, docs in _docs_by_item(source).items():
+        if item not in other_docs:
+            continue
+        wanted = other_docs[item].text
+        if b"```" in wanted + docs.text:
+            edits += [(comment.start_byte, comment.end_byte, b"") for comment in docs.comments]
+            edits.append((docs.position, docs.position, wanted))
+    for start, end, replacement in sorted(edits, reverse=True):
+        source = source[:start] + replacement + source[end:]
+    return source
+
+
+@frozen
+class _Docs:
+    """The doc comments of one item, or of a file."""
+
+    comments: list[Node]
+    position: int  # the offset at which such comments may stand
+
+    @property
+    def text(self) -> bytes:
+        return b"".join((comment.text or b"").rstrip() + b"\n" for comment in self.comments)
+
+
+def _docs_by_item(source: bytes) -> dict[tuple[str, ...], _Docs]:
+    """Find the docs of each item, by its own name and those of the items around it. The file's have no name."""
+    root = parse("any.rs", source)
+    if root is None:
+        return {}
+    inner = [child for child in root.children if is_comment(child) and text(child).startswith("//!")]
+    docs: dict[tuple[str, ...], _Docs] = {(): _Docs(inner, inner[0].start_byte if inner else root.start_byte)}
+    for node in walk(root, lambda node: node.type != "block"):
+        if node.parent and node.parent.type in _BODIES and _name_of(node):
+            place = tuple(filter(None, map(_name_of, (node, *ancestors(node)))))
+            docs.setdefault(place, _Docs(_doc_comments_before(node), node.start_byte))
+    return docs
+
+
+def _name_of(item: Node) -> str:
+    """Tell an item from its neighbours, as in `function_item total` or `impl Display for Cart`. Others give ""."""
+    if item.type == "impl_item":
+        return f"impl {code(item.child_by_field_name('trait'))} for {code(item.child_by_field_name('type'))}"
+    name = field_text(item, "name")
+    return f"{item.type} {name}" if name else ""
+
+
+def _doc_comments_before(item: Node) -> list[Node]:
+    comments: list[Node] = []
+    before = item.prev_named_sibling
+    while before and (is_comment(before) or before.type == "attribute_item"):
+        if text(before).startswith("///"):
+            comments.insert(0, before)
+        before = before.prev_named_sibling
+    return comments
 
 
 def _examples_that_run(source: bytes | None) -> Iterator[_Example]:

@@ -11,7 +11,7 @@ from types import MappingProxyType
 
 from tree_sitter import Node
 
-from spike.languages.rust.doctests import lost_doctests
+from spike.languages.rust.doctests import doctest_examples, lost_doctests, with_doctests_of
 from spike.languages.rust.grammar import GRAMMAR
 from spike.languages.rust.inline_tests import (
     MARKS_A_TEST,
@@ -185,8 +185,11 @@ class RustSyntax(Syntax):
     def without_inline_tests(self, source: bytes | None) -> bytes:
         return split_tests(source).code
 
-    def inline_tests(self, source: bytes | None) -> bytes:
-        return split_tests(source).tests
+    def with_tests_of(self, path: str, source: bytes, other: bytes) -> bytes:
+        return with_doctests_of(split_tests(source).code, other) + split_tests(other).tests + b"\n"
+
+    def doctest_examples(self, source: bytes | None) -> set[str]:
+        return doctest_examples(source)
 
     def has_changed_inline_tests(self, old: bytes | None, new: bytes | None) -> bool:
         return has_changed_tests(old, new)

@@ -18,7 +18,7 @@ from spike.languages.syntax.mutation_operators import OperatorTable
 from spike.languages.syntax.normalize import Normalizer
 from spike.languages.syntax.readers import ChangedDoctest, Match, Observations, new_matches
 from spike.languages.syntax.stumbles import texts_of_stumbles
-from spike.languages.syntax.trees import code, parse, parse_at_any_size, parts, text
+from spike.languages.syntax.trees import code, has_a_reader, parse, parse_at_any_size, parts, text
 from spike.model.changes import Change
 from spike.model.task import Task
 
@@ -27,6 +27,8 @@ _TOOLING_FOLDERS = ("bench/", "benchmarks/", "examples/")
 _READS_A_VARIABLE = re.compile(rb"(?i:env\w*)\W{1,3}(?:(?:get|var)\W{1,3})?([A-Z][A-Z\d_]+)\b")
 _BRANCHES = re.compile(rb"\b(?:if|in|while|match|switch|bool)\b|[=!]=| \? |&&")
 _IMPORTS_OR_EXPORTS = re.compile(r"\b(?:import|export|exports|use|__all__)\b")
+# A line such as `>>> half(8)`, and those that follow it up to a blank line, the next example or a docstring's end.
+_DOCTEST_EXAMPLE = re.compile(rb"""(?m)^[ \t]*>>> .*(?:\n[ \t]*(?!>>>|"{3}|'{3}|`{3})\S.*)*""")
 _RAISES = re.compile(rb"\b(?:raise|throw|panic)\b")
 # The start of a statement's shape, in which `<` opens a node: `<export <function twice ...`.
 _DECLARES = re.compile(
@@ -95,13 +97,21 @@ class Syntax:
         """Take the inline tests out of a production file."""
         return source or b""
 
-    def inline_tests(self, source: bytes | None) -> bytes:
-        """Cut out the part of a production file that only tests have."""
-        return b""
-
     def has_changed_inline_tests(self, old: bytes | None, new: bytes | None) -> bool:
         """Tell whether the new file has inline tests, and they are not those of the old one."""
         return False
+
+    def with_tests_of(self, path: str, source: bytes, other: bytes) -> bytes:
+        """Join the code of `source` with the tests of `other`, which is another version of that file.
+
+        A file in no language that holds tests is a text with doctests, and has no code.
+        """
+        return source if has_a_reader(path) else other
+
+    def doctest_examples(self, source: bytes | None) -> set[str]:
+        """Collect the examples in a file's documentation that a runner may run, each without its white space."""
+        examples = _DOCTEST_EXAMPLE.findall(source or b"")
+        return {"".join(example.decode(errors="replace").split()) for example in examples}
 
     def changed_doctests(self, change: Change, passed_at_start: Collection[str]) -> list[ChangedDoctest]:
         """List the doctests that passed at the start and have lost an example."""

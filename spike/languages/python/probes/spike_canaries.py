@@ -21,13 +21,14 @@ _DATA_TYPES = (list, dict, set, bytearray, tuple)
 
 
 def added_items(pinned: list[Any]) -> list[Any]:
-    """Make the items to add to the pinned ones: each of those twice more, and the plain canaries."""
+    """Make the items to add to the pinned ones: each function twice more, and the plain canaries."""
     functions = [item for item in pinned if isinstance(item, pytest.Function)]
-    if not functions:
+    first = next((item for item in functions + pinned if item.getparent(pytest.Module)), None)
+    if first is None:
         return []
     items = _collect_again(functions, AGAIN) + _collect_again(functions, SAME_TEST)
-    module = functions[0].getparent(pytest.Module)
-    for role, body in _canary_bodies(functions[0]).items():
+    module = first.getparent(pytest.Module)
+    for role, body in _canary_bodies(first).items():
         items.append(_new_item(module, role, body))
     return items
 
