@@ -121,9 +121,9 @@ def _is_complete(pin: Pin) -> bool:
 
 
 def _has_one_first_test(task: Task) -> bool:
-    """Tell whether `test` and `test_file` agree with the first selector."""
+    """Tell whether `test` and `test_file` agree with the first selector. In a review, that may be a doctest elsewhere."""
     first = task.selectors[0] if task.selectors else task.test_file
-    return first.startswith(task.test_file) and task.test in ("", first)
+    return (first.startswith(task.test_file) or not task.pins_tests) and task.test in ("", first)
 
 
 def _migrated(pin: Pin) -> Pin:
