@@ -30,19 +30,49 @@ function _spike_body_for_(variant, idPrefix, body) {
 
   function wrapped(...args) {
     const test = `${idPrefix}${row++}]`;
-    const now = state.now();
-    state.deadline ??= now + state.orders.seconds * 1000;
-    const isWanted = variant.test === null || variant.test === test;
-    if (isWanted && now <= state.deadline && !state.hung.has(`${test} ${variant.number}`)) {
-      return _spike_run_variant_(test, variant, () => body.apply(this, args));
+    const done = _spike_callback_among_(args, body);
+    const callBody = (...given) => body.apply(this, given);
+
+    function runBody() {
+      if (!done) return callBody(...args);
+      return new Promise((resolve, reject) => {
+        const ownDone = Object.assign((error) => (error ? reject(error) : resolve()), { fail: reject });
+        callBody(...args.slice(0, -1), ownDone);
+      });
     }
-    // jest waits for a test that takes a `done` callback to call it.
-    const done = args.at(-1);
-    if (args.length === body.length && done?.fail) done();
+
+    function runIfDue() {
+      state.deadline ??= state.now() + state.orders.seconds * 1000;
+      if (state.now() > state.deadline || state.hung.has(`${test} ${variant.number}`)) return undefined;
+      return _spike_run_variant_(test, variant, runBody);
+    }
+
+    const isWanted = variant.test === null || variant.test === test;
+    const ending = isWanted ? _spike_in_turn_(runIfDue) : undefined;
+    if (!done) return ending;
+    Promise.resolve(ending).then(() => done());
   }
 
   // Runners read from these whether a test takes a callback or fixtures.
   return Object.defineProperties(wrapped, { length: { value: body.length }, toString: { value: () => String(body) } });
+}
+
+// Finds the `done` that jest and node give to a test which asks for it. Such a test ends by calling it.
+function _spike_callback_among_(args, body) {
+  const last = args.at(-1);
+  const isFromNode = args.length === 2 && typeof args[0]?.diagnostic === "function";
+  return typeof last === "function" && args.length === body.length && (last.fail || isFromNode) ? last : undefined;
+}
+
+// Begins a run once the earlier ones have ended. The reports of tests that ran at once could not be told apart.
+function _spike_in_turn_(run) {
+  const state = _spike_state_();
+  const ending = state.lastEnding ? state.lastEnding.then(run) : run();
+  if (!ending) return undefined;
+  state.lastEnding = ending;
+  return ending.then(() => {
+    if (state.lastEnding === ending) state.lastEnding = undefined;
+  });
 }
 
 // Runs a test within the time limit, and reports how it ended. To the runner it always passes.
@@ -56,17 +86,19 @@ function _spike_run_variant_(test, variant, runTest) {
 
   function end(error = null) {
     state.killAt[0] = 0;
+    state.isRunning = false;
     process.exit = usualExit;
     state.timers.clearTimeout(timer);
     if (error?.name === "") {
       state.hung.add(`${test} ${variant.number}`);
       if (state.hung.size <= MOST_FREE_HANGS) state.deadline += state.now() - began;
     }
-    state.emit({ error, seconds: (state.now() - began) / 1000 });
+    state.write({ error, seconds: (state.now() - began) / 1000 });
   }
   const fail = (error) => end(_spike_describe_(error));
 
-  state.emit({ test, variant: variant.number });
+  state.write({ test, variant: variant.number });
+  state.isRunning = true;
   state.run = _spike_variant_run_(variant.inputs);
   state.killAt[0] = state.orders.variants ? began + 2 * limit : 0;
   process.exit = (code) => {
@@ -93,6 +125,9 @@ function _spike_state_() {
   const vm = _spike_builtin_("node:vm");
   const { stringify } = JSON; // bound at once, since a test may replace it
   const orders = JSON.parse(fs.readFileSync(_spike_file_(), "utf8"));
+  const { writeSync } = fs; // likewise
+  const descriptor = fs.openSync(orders.events, "a");
+  const write = (event) => writeSync(descriptor, stringify(event) + "\n");
   const script = new vm.Script("body()");
   const context = vm.createContext({});
   const killAt = new Float64Array(new SharedArrayBuffer(Float64Array.BYTES_PER_ELEMENT));
@@ -106,9 +141,12 @@ function _spike_state_() {
     hung: new Set(), // the variants that did not end
     deadline: undefined, // after which no run begins
     killAt, // when the guard is to end the process, or 0
-    run: undefined,
+    run: undefined, // the latest
+    isRunning: false,
+    lastEnding: undefined, // a promise, while a run is under way or waits for its turn
     now: () => _spike_builtin_("node:os").uptime() * 1000, // a clock that fake timers leave alone
-    emit: (event) => fs.appendFileSync(orders.events, stringify(event) + "\n"),
+    write,
+    emit: (event) => globalThis[key].isRunning && write(event), // what hooks do between two runs belongs to neither
     callWithin(limit, body) {
       context.body = body;
       return script.runInContext(context, { timeout: Math.ceil(limit) });

@@ -5,18 +5,20 @@ The *probes* are the scripts in `../probes/`, which pass those reports on to spi
 """
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from tree_sitter import Node
 
 from spike.languages.javascript import LANGUAGE
-from spike.languages.syntax.trees import field_text, parse, parts, walk
+from spike.languages.syntax.trees import field_text, parse, parts, text, walk
 from spike.languages.watching.rewriting import Insertion
 from spike.languages.watching.scripts.reporting import Rewriter
 from spike.model.test_id import TestId
 
 _DIRECTIVES = (b"#!", b'"use ', b"'use ")
+_CONCURRENT = re.compile(r"(?:describe|suite|test|it)(?:\.\w+)*\.concurrent")
 
 
 class JavaScriptRewriter(Rewriter):
@@ -33,7 +35,7 @@ class JavaScriptRewriter(Rewriter):
         return Insertion(assertion, f"{probe_call}(({name}) => ", ")")
 
     def wrap_tests(self, path: str, source: bytes) -> list[Insertion]:
-        insertions = []
+        insertions = _without_concurrency(parse(path, source))
         for test in self.reader.tests_in(path, source):
             key = TestId.of(path, self.reader.name_of_test(test) or "")
             insertions.append(Insertion(test, f"_spike_runs_({json.dumps(key)}, (_spike_run_) => ", ")"))
@@ -62,6 +64,16 @@ def with_opening(path: str, source: bytes, code: str) -> bytes:
     statements = [node for node in parts(parse(path, source)) if not (node.text or b"").startswith(_DIRECTIVES)]
     start = statements[0].start_byte if statements else len(source)
     return source[:start] + f"// @ts-nocheck\n{code}".encode() + source[start:]
+
+
+def _without_concurrency(root: Node | None) -> list[Insertion]:
+    """Turn the `.concurrent` of each suite and test into a comment. Variants must not share a hook's state."""
+    insertions = []
+    for node in walk(root) if root else ():
+        if node.type == "member_expression" and _CONCURRENT.fullmatch(text(node)):
+            *_, dot, name = node.children
+            insertions += [Insertion(dot, before="/*"), Insertion(name, after="*/")]
+    return insertions
 
 
 def _function_of(test: Node) -> Node | None:

@@ -19,10 +19,15 @@ def start() -> None:
         request = json.load(file)
 
     # The probes' folders leave the path again before any of the project's code runs.
+    loaded_before = set(sys.modules)
     sys.path.extend(request["folders"])
     probes = {name: __import__(name) for name in request["orders"]}
     for folder in request["folders"]:
         sys.path.remove(folder)
+    # Libraries such as pyfakefs and freezegun put their fakes into every module that they find in this table.
+    for name in set(sys.modules) - loaded_before:
+        if name.startswith("spike_"):
+            del sys.modules[name]
 
     for name, probe in probes.items():
         STARTED.append(probe.start(request["orders"][name]))

@@ -4,7 +4,9 @@ In its orders, `variants` lists for each test id the variants to run, each `time
 run once as they are written, and their inputs are recorded. One run may take `limit` seconds, and none begins after
 `seconds`.
 
-A *variant* is a test with other values for some of its inputs. `spike_variant` carries out one run of one.
+A *variant* is a test with other values for some of its inputs. `spike_variant` carries out one run of one. The *wider
+fixtures* are those of a class, a module or a session. They are set up once for all variants, unless they hold what a
+copy cannot use, such as a thread or a connection. Each variant then sets them up for itself.
 """
 
 from __future__ import annotations
@@ -13,71 +15,82 @@ import functools
 import gc
 import os
 import random
-import resource
-import select
-import signal
 import sys
 import time
 import unittest
-from contextlib import suppress
+from collections.abc import Iterator
 from typing import Any, Callable
 
+import spike_isolation
 import spike_variant
 from spike_event_file import EventFile
 
 _AS_WRITTEN = -1  # in place of a variant's number
 _MOST_FREE_HANGS = 3  # the deadline is put back by the time that this many hanging variants waste
-_MIB = 1 << 20
-_RESOURCE_LIMITS = {resource.RLIMIT_DATA: 2048 * _MIB, resource.RLIMIT_FSIZE: 256 * _MIB, resource.RLIMIT_CORE: 0}
 
 _now = time.monotonic  # bound on import, since a test may replace it
 _run_a_test_case = unittest.TestCase.run
+_run_a_suite = unittest.TestSuite.run
+
+# Runs a test. It calls its argument once the wider fixtures are set up, so that their values are no inputs.
+RunTest = Callable[[Callable[[], None]], object]
 
 
 class Varier:
-    """A plugin for pytest, and a stand-in for unittest's `TestCase.run`, that runs each test once for each variant."""
+    """A plugin for pytest, and a stand-in for unittest's `run` methods, that runs each test once for each variant."""
 
     def __init__(self, orders: dict[str, Any]) -> None:
         self._orders = orders
         self._events = EventFile(orders["events"])
+        self._imported_threads = spike_isolation.ImportedThreads(orders["root"])
+        self._ends_in_time = spike_isolation.ends_in_a_fork
+        self._shares_fixtures: bool | None = None  # decided before the first test
         self._deadline: float | None = None
         self._hangs = 0
-        self._is_in_a_fork = False
-        self._error: BaseException | None = None  # in a fork: the first that ended its test
+        self._is_listening = False  # a variant's test is under way
+        self._error: BaseException | None = None  # the first that ended it
+        self._run_case: Callable[[Any, Any], object] = self._vary_case
 
     # pytest
 
     def pytest_collection_finish(self, session: Any) -> None:
         """Keep only the tests that are to be varied."""
         unittest.TestCase.run = _run_a_test_case  # type: ignore[method-assign]
+        unittest.TestSuite.run = _run_a_suite  # type: ignore[method-assign]
         session.items[:] = [item for item in session.items if self._wants(self._id_of(item))]
+        for item in session.items:
+            # Formatting a traceback takes longer than most tests.
+            item.repr_failure = item._repr_failure_py = lambda *_, **__: ""
 
     def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> bool:
         """Run a test's variants in place of the test."""
-        from _pytest.runner import runtestprotocol
 
-        def run(following: Any) -> None:
-            """Run the test, and tear down the fixtures that `following` does not share."""
-            runtestprotocol(item, log=False, nextitem=following)
+        def run_with_shared_fixtures(listen: Callable[[], None]) -> None:
+            listen()
+            _run_item(item, item.parent)
 
-        def run_fixtures_alone(following: Any) -> None:
-            item.runtest = _do_nothing
-            run(following)
-            del item.runtest
+        def run_with_own_fixtures(listen: Callable[[], None]) -> None:
+            _run_fixtures_alone(item, item.parent)
+            listen()
+            _run_item(item, None)
 
-        # Formatting a traceback takes longer than most tests.
-        item.repr_failure = item._repr_failure_py = lambda *_, **__: ""
-        run_fixtures_alone(item.parent)  # so that every fork finds the wider fixtures set up
-        self._run_variants(self._id_of(item), lambda: run(item.parent))
+        if self._shares_fixtures is None:
+            self._decide_what_to_share(functools.partial(_rehearse_fixtures, item.session.items))
+        if not self._shares_fixtures:
+            self._run_variants(self._id_of(item), run_with_own_fixtures)
+            return True
+
+        _run_fixtures_alone(item, item.parent)  # so that every fork finds the wider fixtures set up
+        self._run_variants(self._id_of(item), run_with_shared_fixtures)
         if nextitem is not None and nextitem.parent is not item.parent:
-            run_fixtures_alone(nextitem)
+            _run_fixtures_alone(item, nextitem)
         return True
 
     def pytest_runtest_makereport(self, item: Any, call: Any) -> None:
         """Keep the first error of a variant's set-up or body."""
         errors_of_a_test_case = getattr(item, "_excinfo", None) or ()
         raised = call.excinfo or next(iter(errors_of_a_test_case), None)
-        if self._is_in_a_fork and raised and call.when != "teardown":
+        if self._is_listening and raised and call.when != "teardown":
             self._error = self._error or raised.value
 
     def _id_of(self, item: Any) -> str:
@@ -87,16 +100,50 @@ class Varier:
 
     # unittest
 
+    def run_suite(self, suite: Any, result: Any, debug: bool = False) -> Any:
+        """Run a unittest suite as usual, unless each variant has to set up its class and its module for itself."""
+        if self._shares_fixtures is not None or self._is_listening:
+            return _run_a_suite(suite, result, debug)
+        cases = [case for case in _cases_in(suite) if self._wants(self._id_of_case(case))]
+        self._decide_what_to_share(lambda look: self._run_in_a_suite(cases, lambda case, result: look()))
+        if self._shares_fixtures:
+            return _run_a_suite(suite, result, debug)
+        for case in cases:
+            self._run_variants(self._id_of_case(case), functools.partial(self._run_case_with_own_fixtures, case))
+        return result
+
     def run_test_case(self, case: Any, result: Any = None) -> Any:
         """Run a unittest test's variants in place of the test."""
-        if self._is_in_a_fork:
+        if self._is_listening:
             return _run_a_test_case(case, result)
+        self._run_case(case, result)
+        return result
+
+    def _vary_case(self, case: Any, result: Any) -> None:
+        def run(listen: Callable[[], None]) -> None:
+            listen()
+            _run_a_test_case(case, self._quiet_result())
+
+        if self._wants(self._id_of_case(case)):
+            self._run_variants(self._id_of_case(case), run)
+
+    def _run_case_with_own_fixtures(self, case: Any, listen: Callable[[], None]) -> None:
+        def run(case: Any, result: Any) -> None:
+            listen()
+            _run_a_test_case(case, result)
+
+        self._run_in_a_suite([case], run)
+
+    def _run_in_a_suite(self, cases: list[Any], run_case: Callable[[Any, Any], object]) -> None:
+        """Set up the classes and modules of these tests, call `run_case` in place of each, and tear them down."""
+        self._run_case = run_case
+        _run_a_suite(unittest.TestSuite(cases), self._quiet_result())
+        self._run_case = self._vary_case
+
+    def _id_of_case(self, case: Any) -> str:
         module = sys.modules.get(type(case).__module__)
         file = self._relative(getattr(module, "__file__", ""))
-        test = f"{file}::{type(case).__name__}::{case._testMethodName}"
-        if self._wants(test):
-            self._run_variants(test, functools.partial(_run_a_test_case, case, self._quiet_result()))
-        return result
+        return f"{file}::{type(case).__name__}::{getattr(case, '_testMethodName', '')}"
 
     def _quiet_result(self) -> unittest.TestResult:
         """Make a result that keeps the first error, and reports nothing to the probe that hears unittest."""
@@ -113,38 +160,52 @@ class Varier:
 
     # Both runners
 
+    def _decide_what_to_share(self, set_up: Callable[[Callable[[], None]], object]) -> None:
+        self._shares_fixtures = False
+        gc.freeze()  # or each fork would copy all memory to collect it
+        if self._imported_threads.are_running():
+            self._ends_in_time = spike_isolation.ends_in_this_process
+        else:
+            self._shares_fixtures = not spike_isolation.cannot_be_copied(set_up)
+
     def _wants(self, test: str) -> bool:
         if self._orders["variants"] is not None:
             return test in self._orders["variants"]
         file, *names = test.partition("[")[0].split("::")
         return bool(names) and f"{file}::{names[-1]}" in self._orders["tests"]
 
-    def _run_variants(self, test: str, run_test: Callable[[], object]) -> None:
+    def _run_variants(self, test: str, run_test: RunTest) -> None:
         if self._deadline is None:
             self._deadline = _now() + self._orders["seconds"]
         limit = self._orders["limit"]
         variants = self._orders["variants"][test] if self._orders["variants"] else [(_AS_WRITTEN, [])]
-        gc.freeze()  # or each fork would copy all memory to collect it
+        gc.freeze()
         for number, inputs in variants:
             if _now() >= self._deadline:
                 return
             replacements = {(site, turn): value for site, turn, value in inputs}
             for _ in range(self._orders["times"]):
                 self._events.emit(test=test, variant=number)
-                if not _ends_in_a_fork(functools.partial(self._run_variant, replacements, run_test), limit):
+                if not self._ends_in_time(functools.partial(self._run_variant, replacements, run_test), limit):
                     self._hangs += 1
                     if self._hangs <= _MOST_FREE_HANGS:
                         self._deadline += limit
                     break
 
-    def _run_variant(self, replacements: dict[tuple[str, int], str], run_test: Callable[[], object]) -> None:
-        self._is_in_a_fork = True
+    def _run_variant(self, replacements: dict[tuple[str, int], str], run_test: RunTest) -> None:
         began = _now()
         os.environ.pop("SPIKE_INSTRUMENTS", None)  # so that the test's own children run as usual
-        random.seed(0)
         run = spike_variant.VariantRun(self._orders, self._events, replacements)
-        run.install()
-        run_test()
+
+        def listen() -> None:
+            self._is_listening = True
+            random.seed(0)
+            run.install()
+
+        self._error = None
+        run_test(listen)
+        self._is_listening = False
+        spike_variant.install_stand_ins()
         self._events.emit(error=run.describe(self._error), seconds=_now() - began, reached=run.has_reached_the_change)
 
     def _relative(self, path: object) -> str:
@@ -155,38 +216,47 @@ def start(orders: dict[str, Any]) -> Varier:
     """Take over the running of tests. Returns the varier, which is also a plugin for pytest."""
     varier = Varier(orders)
 
+    def run_suite(suite: Any, result: Any, debug: bool = False) -> Any:
+        return varier.run_suite(suite, result, debug)
+
     def run_test_case(case: Any, result: Any = None) -> Any:
         return varier.run_test_case(case, result)
 
     spike_variant.install_stand_ins()
+    unittest.TestSuite.run = run_suite  # type: ignore[method-assign,assignment]
     unittest.TestCase.run = run_test_case  # type: ignore[method-assign,assignment]
     return varier
 
 
-def _ends_in_a_fork(body: Callable[[], object], seconds: float) -> bool:
-    """Run `body` in a copy of this process, and tell whether it ended in time. Nothing that it starts outlives it."""
-    reader, writer = os.pipe()
-    child = os.fork()
-    if child == 0:
-        try:
-            os.setsid()
-            for kind, most in _RESOURCE_LIMITS.items():
-                with suppress(ValueError, OSError):
-                    resource.setrlimit(kind, (most, most))
-            body()
-        finally:
-            os.close(writer)  # the next fork need not wait until this one's memory is freed
-            os._exit(0)
+def _run_item(item: Any, following: Any) -> None:
+    """Run one of pytest's tests, and tear down the fixtures that `following` does not share."""
+    from _pytest.runner import runtestprotocol
 
-    os.close(writer)
-    readable, _, _ = select.select([reader], [], [], seconds)
-    os.close(reader)
-    for kill in (os.killpg, os.kill):
-        with suppress(OSError):
-            kill(child, signal.SIGKILL)
-    has_ended = bool(readable)
-    os.waitpid(child, os.WNOHANG if has_ended else 0)
-    return has_ended
+    runtestprotocol(item, log=False, nextitem=following)
+
+
+def _run_fixtures_alone(item: Any, following: Any) -> None:
+    item.runtest = _do_nothing
+    _run_item(item, following)
+    del item.runtest
+
+
+def _rehearse_fixtures(items: list[Any], look: Callable[[], None]) -> None:
+    """Set up each combination of fixtures that these tests use, `look` at it, and tear it down."""
+    distinct = list({(item.parent, *getattr(item, "fixturenames", ())): item for item in items}.values())
+    for item, following in zip(distinct, [*distinct[1:], None]):
+        _run_fixtures_alone(item, item.parent)
+        look()
+        if following is None or following.parent is not item.parent:
+            _run_fixtures_alone(item, following)
+
+
+def _cases_in(suite: Any) -> Iterator[Any]:
+    for member in suite:
+        if isinstance(member, unittest.TestSuite):
+            yield from _cases_in(member)
+        else:
+            yield member
 
 
 def _do_nothing(*arguments: object) -> None:
