@@ -15,11 +15,16 @@ _LARGEST_NEARLY_WHOLE = 1e9  # above this, the noise of rounding is greater than
 
 
 def abridged(value: Value) -> Value:
-    """Give a small value as it is, and for a large one a digest of all of it. Values that are `alike` stay so.
+    """Give a small value as it is, and for a large one a digest of all of it."""
+    return digest_of(value) if _is_larger(value, _LARGEST_RESULT) else value
+
+
+def digest_of(value: Value) -> Value:
+    """Digest a value, unless it is a digest already. Values that are `alike` stay so.
 
     A hash would tell floats apart that differ only by rounding. So those go into sums, which stand beside the hash.
     """
-    if not _is_larger(value, _LARGEST_RESULT):
+    if kind_of(value) == "digest":
         return value
     numbers: list[float] = []
     digest = hashlib.sha256(ascii(_without_fractions(value, numbers)).encode()).hexdigest()

@@ -5,8 +5,9 @@ A value is None, a bool, a number or a text, or else a tuple that begins with it
     ("list", 1, 2), and likewise "tuple" and "set"
     ("dict", KEY, VALUE, ...)
     ("bytes", LATIN_1)
-    ("object", CLASS, NAME, VALUE, ...)
-    ("repr", TEXT), for one that is known only by how it prints
+    ("decimal", DIGITS)
+    ("object", CLASS, NAME, VALUE, ...), where a NAME such as `__tuple__` is no field, but a note on the class
+    ("repr", SOURCE), for one that its spelling stands for, such as a date; an enum may add the plain value it equals
     ("opaque", CLASS), for one that cannot be compared
     ("digest", HASH, NUMBER, ...), in place of a large one; see `abridging.py`
 """
@@ -14,7 +15,9 @@ A value is None, a bool, a number or a text, or else a tuple that begins with it
 import json
 import math
 import re
+import struct
 from collections.abc import Iterator
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -22,7 +25,11 @@ Value = Any
 COLLECTIONS = ("list", "tuple", "set", "dict")
 CONTAINERS = (*COLLECTIONS, "object")
 LARGEST_NUMBER = 1e300  # beyond which arithmetic on floats may overflow
+LEFT_OUT = ("repr", "...")  # in a value that is only shown, for some members or pairs
 
+_NOTES = {"__tuple__": "tuple", "__computed__": "computed"}
+_LARGEST_SINGLE = 2**14  # above this, ordinary sums of money fit into 32 bits too
+_LARGEST_TIMESTAMP = 1e13  # in milliseconds
 _UNREADABLE = ("opaque", "")
 _TOKEN = re.compile(
     r"""  (?: (?<!\w) - )? \d+ (?: \.\d+ )?    # a number; the dash of "a-1" is no sign
@@ -50,14 +57,16 @@ def kind_of(value: Value) -> str:
 
 
 def alike(left: Value, right: Value) -> bool:
-    """Compare two values. 1 is like 1.0, floats may differ by rounding, and a dict's order does not count."""
+    """Tell whether two values are written alike, but for rounding and a dict's order. For results see `likeness`."""
     kind = kind_of(left)
     if kind != kind_of(right):
         return False
     if kind == "number":
         return _are_close(left, right)
+    if kind == "decimal":
+        return _are_close_decimals(left[1], right[1])
     if kind == "dict":
-        return alike(_in_order(left), _in_order(right))
+        return alike(("list", *pairs_by_key(left)), ("list", *pairs_by_key(right)))
     if isinstance(left, tuple):
         return len(left) == len(right) and all(map(alike, left, right))
     return bool(left == right)
@@ -65,8 +74,22 @@ def alike(left: Value, right: Value) -> bool:
 
 def pairs(value: Value) -> list[tuple[Value, Value]]:
     """List the keys of a dict, or the names of an object's attributes, each with its value."""
-    members = value[2:] if kind_of(value) == "object" else value[1:]
-    return list(zip(members[::2], members[1::2], strict=False))
+    if kind_of(value) == "object":
+        return [pair for pair in zip(value[2::2], value[3::2], strict=False) if pair[0] not in _NOTES]
+    return list(zip(value[1::2], value[2::2], strict=False))
+
+
+def pairs_by_key(dictionary: Value) -> list[Value]:
+    """List a dict's keys and values in turn, in an order that does not depend on its own."""
+    members: list[Value] = []
+    for pair in sorted(pairs(dictionary), key=lambda pair: repr(pair[0])):
+        members += pair
+    return members
+
+
+def notes_on(value: Value) -> dict[str, Value]:
+    """Tell what is noted of an object's class: whether it is a "tuple", and which public fields are "computed"."""
+    return {_NOTES[name]: note for name, note in zip(value[2::2], value[3::2], strict=False) if name in _NOTES}
 
 
 def leaves(value: Value, keys: bool = True) -> Iterator[Value]:
@@ -118,14 +141,23 @@ def _from_data(data: object) -> Value:
 def _are_close(left: float, right: float) -> bool:
     if left != left and right != right:  # both are NaN
         return True
-    if float in (type(left), type(right)) and max(abs(left), abs(right)) < LARGEST_NUMBER:
-        return math.isclose(left, right, rel_tol=1e-9, abs_tol=1e-12)
-    return left == right
+    size = max(abs(left), abs(right))
+    if float not in (type(left), type(right)) or not size < LARGEST_NUMBER:
+        return left == right
+    if size < _LARGEST_TIMESTAMP and abs(left - right) >= 0.5:  # a second more is no rounding, even since 1970
+        return False
+    are_singles = size < _LARGEST_SINGLE and _fits_32_bits(left) and _fits_32_bits(right)
+    return math.isclose(left, right, rel_tol=1e-6 if are_singles else 1e-9, abs_tol=1e-12)
 
 
-def _in_order(dictionary: Value) -> Value:
-    """Turn a dict into a list of its keys and values that does not depend on its order."""
-    members: list[Value] = []
-    for pair in sorted(pairs(dictionary), key=repr):
-        members += pair
-    return ("list", *members)
+def _fits_32_bits(number: float) -> bool:
+    return bool(struct.unpack("f", struct.pack("f", number))[0] == number)
+
+
+def _are_close_decimals(left: str, right: str) -> bool:
+    """Allow for the last of a Decimal's 28 digits, and for zeros at its end."""
+    try:
+        one, other = Decimal(left), Decimal(right)
+        return left == right or abs(one - other) <= min(abs(one), abs(other)).scaleb(-22)
+    except ArithmeticError:
+        return False

@@ -58,7 +58,7 @@ def test_how_javascript_values_are_encoded_and_stored():
         "[undefined, 5n]": (("list", ("repr", "undefined"), ("repr", "5")), "[null,5]"),
         "new Set([2, 1])": (("set", 1, 2), '{"object":"Set"}'),
         "/a+/": (("repr", "/a+/"), '{"object":"/a+/"}'),
-        "{ get a() { return 1; } }": (("dict", "a", 1), '["a",null]'),
+        "{ get a() { return 1; } }": (("dict", "a", ("opaque", "unread")), '["a",null]'),
     }
     script = (javascript.LANGUAGE.probes / "spike_values.js").read_text()
     script += f"""

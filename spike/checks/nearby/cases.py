@@ -9,15 +9,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from spike.checks.nearby.record import NOT_GIVEN, Edit, NearbyCase, Neighbour, Result
-from spike.languages.watching.notation import Notation
+from spike.checks.nearby.results import for_the_record, result_of_error, result_of_value, steady_result
 from spike.languages.watching.varied_tests import RAISES_NOTHING, Expectation, VariedTests
-from spike.model.abridging import abridged
 from spike.model.frozen import frozen
-from spike.model.text import code_line
 from spike.model.traces import AS_WRITTEN, Error, Given, Seen, Trace, Variant
-from spike.model.values import Value
 
-_LONGEST_RESULT = 200
 _LONGEST_EXAMPLE = 20_000
 _NOT_REACHED = Result("is not reached", json.dumps(("repr", "is not reached")))
 _ENDS_WELL = Result(RAISES_NOTHING, json.dumps(("repr", RAISES_NOTHING)))
@@ -80,20 +76,32 @@ class TreeTraces:
         """List what each run of this variant showed at a checkpoint."""
         return [self._result_in(trace, checkpoint) for trace in self._traces.get((checkpoint.test, variant), ())]
 
+    def steady_result(self, checkpoint: Checkpoint, variant: int = AS_WRITTEN) -> Result | None:
+        """Give the parts of a result on which all the runs of this variant agree. Returns None if there are none."""
+        return steady_result(self._tests.notation, self.results(checkpoint, variant))
+
     def ever_differs_from(self, checkpoint: Checkpoint, variant: int, result: Result) -> bool:
         """Tell whether any run of this variant showed something other than that result."""
-        return any(not shown.is_like(result) for shown in self.results(checkpoint, variant))
+        return any(shown.differs_from(result) for shown in self.results(checkpoint, variant))
 
     def is_steady(self, checkpoint: Checkpoint, variant: int = AS_WRITTEN) -> bool:
-        """Tell whether all the runs of this variant showed the same at a checkpoint."""
-        return _are_alike(self.results(checkpoint, variant))
+        """Tell whether all the runs of this variant showed the same at a checkpoint, at least in part."""
+        return not self.results(checkpoint, variant) or self.steady_result(checkpoint, variant) is not None
+
+    def varies(self, variant: Variant, checkpoints: Iterable[Checkpoint]) -> bool:
+        """Tell whether two runs of this variant differ in any part, at any of these checkpoints."""
+        runs = (
+            self.results(checkpoint, variant.number) for checkpoint in checkpoints if checkpoint.test == variant.test
+        )
+        return any(result.differs_from(results[0]) for results in runs for result in results[1:])
 
     def differences(self, other: "TreeTraces", variant: Variant, checkpoints: Iterable[Checkpoint]) -> list[Checkpoint]:
-        """List the checkpoints where this variant showed something else than it steadily did on another tree."""
+        """List the checkpoints where this variant differs from another tree, in a part that is steady on both."""
         differing = []
         for checkpoint in checkpoints:
-            there = other.results(checkpoint, variant.number) if checkpoint.test == variant.test else []
-            if there and _are_alike(there) and self.ever_differs_from(checkpoint, variant.number, there[0]):
+            there = other.steady_result(checkpoint, variant.number) if checkpoint.test == variant.test else None
+            here = self.steady_result(checkpoint, variant.number) if there else None
+            if here and there and here.differs_from(there):
                 differing.append(checkpoint)
         return differing
 
@@ -101,11 +109,9 @@ class TreeTraces:
         trace = indexed.trace
         if seen := indexed.counterpart_of(checkpoint):
             observed = self._tests.observed(seen)
-            return (
-                result_of_error(observed)
-                if isinstance(observed, Error)
-                else result_of_value(self._tests.notation, observed)
-            )
+            if isinstance(observed, Error):
+                return result_of_error(observed)
+            return result_of_value(self._tests.notation, observed, seen.held)
         if trace.variant != AS_WRITTEN and not any(isinstance(event, Given) for event in trace.events):
             return NOT_GIVEN
         if trace.error:
@@ -189,17 +195,6 @@ def compare(
     return cases
 
 
-def result_of_value(notation: Notation, value: Value) -> Result:
-    """Make the result of code that gave this value."""
-    return Result(code_line(notation.write(value), _LONGEST_RESULT), json.dumps(abridged(value)))
-
-
-def result_of_error(error: Error) -> Result:
-    """Make the result of code that raised this error."""
-    text = f"raises {error.name}: {error.message}".removesuffix(": ") if error.name else error.message
-    return Result(code_line(text, _LONGEST_RESULT), error=error.name, place=error.place)
-
-
 def expected_json(tests: VariedTests, checkpoint: Checkpoint) -> str:
     """Give the value that the test expects at a checkpoint. It is null for an error, and at the end of a test."""
     expected = tests.expected(checkpoint.seen) if checkpoint.seen else None
@@ -226,32 +221,36 @@ class _Comparer:
         self._before = before
         self._after = after
         # These are the results with the test's own inputs.
-        self._usual_before = before.results(checkpoint)
-        self._usual_after = after.results(checkpoint)
+        self._usual_before = self._shown_by(before, AS_WRITTEN)
+        self._usual_after = self._shown_by(after, AS_WRITTEN)
+        self._is_usually_steady = after.is_steady(checkpoint)
 
     def case_as_written(self, is_pinned: bool) -> NearbyCase | None:
         """Record this checkpoint with the test's own inputs. Returns None if some tree has no result for it."""
-        if not self._has_usual_results():
+        if not (self._usual_before and self._usual_after) or self._usual_after is _NOT_REACHED:
             return None
         checkpoint = self._checkpoint
+        before, after = for_the_record(self._tests.notation, self._usual_before, self._usual_after)
         return NearbyCase(
             test=checkpoint.test,
             pinned=is_pinned,
             input=self._tests.call(checkpoint.key, checkpoint.inputs),
             inputs=[given.value for given in checkpoint.inputs if not self._tests.sites[given.site].is_set_up],
             answer=expected_json(self._tests, checkpoint),
-            before=self._usual_before[0],
-            after=self._usual_after[0],
+            before=before,
+            after=after,
         )
 
     def case(self, plan: list[Planned], is_pinned: bool) -> NearbyCase | None:
         """Record this checkpoint with its variants' results. Returns None if there is nothing to compare."""
-        neighbours = list(filter(None, map(self._neighbour, plan))) if self._has_usual_results() else []
-        case = self.case_as_written(is_pinned) if neighbours else None
-        return replace(case, neighbours=neighbours) if case else None
+        case = self.case_as_written(is_pinned)
+        neighbours = list(filter(None, map(self._neighbour, plan))) if case else []
+        return replace(case, neighbours=neighbours) if case and neighbours else None
 
-    def _has_usual_results(self) -> bool:
-        return bool(self._usual_before and self._usual_after) and self._usual_after[0] is not _NOT_REACHED
+    def _shown_by(self, side: TreeTraces, variant: int) -> Result | None:
+        """Give the steady part of a side's result, or its first result if no part is steady, or None if it has none."""
+        results = side.results(self._checkpoint, variant)
+        return steady_result(self._tests.notation, results) or next(iter(results), None)
 
     def _neighbour(self, planned: Planned) -> Neighbour | None:
         """Compare a variant's results here. Returns None if the variant says nothing about this checkpoint.
@@ -260,26 +259,26 @@ class _Comparer:
         here.
         """
         checkpoint = self._checkpoint
-        results_before = self._before.results(checkpoint, planned.variant.number)
-        results_after = self._after.results(checkpoint, planned.variant.number)
-        if not (results_before and results_after) or results_after[0] == NOT_GIVEN:
+        number = planned.variant.number
+        before = self._shown_by(self._before, number)
+        after = self._shown_by(self._after, number)
+        if not (before and after) or after == NOT_GIVEN:
             return None
-        after = results_after[0]
-        before = results_before[0]
-        if self._before.has_ended(planned.variant):
+        if before.differs_from(after) and self._before.has_ended(planned.variant):
             # If any run on the base agrees with the change, the others differ by chance.
-            before = next(filter(after.is_like, results_before), before)
+            before = next(filter(after.is_like, self._before.results(checkpoint, number)), before)
         if planned.group is not checkpoint.inputs and not self._is_affected_by_earlier_inputs(planned, before, after):
             return None
 
         inputs = checkpoint.inputs + planned.variant.inputs
-        is_steady = _are_alike(self._usual_after) and _are_alike(results_after)
+        is_steady = self._is_usually_steady and self._after.is_steady(checkpoint, number)
+        before, after = for_the_record(self._tests.notation, before, after)
         example = ""
-        if is_steady and not before.is_like(after):
+        if is_steady and before.differs_from(after):
             expectation = Expectation(after.text, after.value, after.error)
             example = self._tests.example(checkpoint.test, checkpoint.key, inputs, expectation)
         return Neighbour(
-            variant=planned.variant.number,
+            variant=number,
             edit=planned.edit,
             old=planned.old,
             new=planned.new,
@@ -295,13 +294,9 @@ class _Comparer:
         """Tell whether a variant of earlier inputs changes what this checkpoint shows on either tree."""
         if planned.group[0] not in self._checkpoint.earlier or not after.is_answer:
             return False
-        return _differs_from_usual(self._usual_before[0], before) or _differs_from_usual(self._usual_after[0], after)
+        return _differs_from_usual(self._usual_before, before) or _differs_from_usual(self._usual_after, after)
 
 
-def _differs_from_usual(usual: Result, varied: Result) -> bool:
+def _differs_from_usual(usual: Result | None, varied: Result) -> bool:
     # An assertion that the run never came to says nothing of its own.
-    return varied is not _NOT_REACHED and not varied.is_like(usual)
-
-
-def _are_alike(results: list[Result]) -> bool:
-    return all(result.is_like(results[0]) for result in results)
+    return usual is not None and varied is not _NOT_REACHED and not varied.is_like(usual)

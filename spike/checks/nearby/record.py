@@ -11,7 +11,8 @@ from typing import Literal
 from spike.checks.mutation.record import MutantResult
 from spike.judge.observation import Inconclusive
 from spike.model.frozen import frozen
-from spike.model.values import Value, alike, from_json
+from spike.model.likeness import VARIES, Likeness, likeness
+from spike.model.values import Value, alike, from_json, kind_of
 
 # How an input was made from the test's own.
 # near: by a small edit. borrowed: from a value in the changed code or the test. renamed: one datum, everywhere at once.
@@ -26,6 +27,7 @@ class Result:
     json: str = "null"  # the value, in the form of `spike.model.values`
     error: str | None = None  # the name of the error; None if the code gave a value
     place: str = ""  # FILE:LINE at which the error was raised
+    held: bool | None = None  # whether the assertion held on this value, if that is known
 
     @cached_property
     def value(self) -> Value:
@@ -37,9 +39,32 @@ class Result:
         """Whether the code gave a value, and did not raise an error."""
         return self.error is None
 
+    @property
+    def is_opaque(self) -> bool:
+        """Whether no part of the value can be compared."""
+        return kind_of(self.value) == "opaque"
+
+    def likeness_to(self, other: "Result") -> Likeness:
+        """Compare two results. Any two errors are the same, whatever their words."""
+        if self.is_answer != other.is_answer:
+            return Likeness.DIFFERENT
+        if self.json == other.json and "opaque" not in self.json and VARIES not in self.json:
+            return Likeness.SAME  # which spares a walk through a large value
+        found = likeness(self.value, other.value)
+        # What spike cannot tell apart, the test's own assertion may.
+        is_told_apart = {self.held, other.held} == {True, False}
+        return Likeness.DIFFERENT if found is Likeness.UNKNOWN and is_told_apart else found
+
+    def differs_from(self, other: "Result") -> bool:
+        """Tell whether two results are seen to differ. Of those that cannot be compared, this is false."""
+        return self.likeness_to(other) is Likeness.DIFFERENT
+
     def is_like(self, other: "Result") -> bool:
-        """Tell whether both are the same value, or both are errors, whatever their words."""
-        return self.is_answer == other.is_answer and alike(self.value, other.value)
+        """Tell whether two results are the same in all that can be compared, which must be something."""
+        found = self.likeness_to(other)
+        if found is Likeness.UNKNOWN:
+            return not self.is_opaque and alike(self.value, other.value)
+        return found is Likeness.SAME
 
 
 NOT_GIVEN = Result("ends before it is given this input", error="")
@@ -56,14 +81,21 @@ class Neighbour:
     input: str  # the whole call, for people
     before: Result  # on the base
     after: Result  # on the change
-    steady: bool = True  # a second run on the change gave the same
+    steady: bool = True  # a second run on the change gave the same, at least in part
     code: str = ""  # a test that shows it
     ended: bool = True  # neither side hung, or ended the process
 
     @property
     def differs(self) -> bool:
         """Whether the change steadily gives another result for this input than the base did."""
-        return self.steady and self.before != NOT_GIVEN and not self.before.is_like(self.after)
+        return self.steady and self.before != NOT_GIVEN and self.before.differs_from(self.after)
+
+    @property
+    def may_hide_a_difference(self) -> bool:
+        """Whether some of the result could not be compared, and the assertion does not vouch for it either."""
+        if not self.steady:
+            return True
+        return self.before.likeness_to(self.after) is Likeness.UNKNOWN and not self.after.held
 
 
 @frozen
@@ -82,11 +114,12 @@ class NearbyCase:
     @property
     def turned_green(self) -> bool:
         """Whether this is one of the task's own tests, and the change alters its result."""
-        return self.pinned and not self.before.is_like(self.after)
+        return self.pinned and self.before.differs_from(self.after)
 
     def steady_neighbours(self, edit: Edit = "near") -> list[Neighbour]:
-        """List the neighbours that were made by this kind of edit, and that gave the same result in a second run."""
-        return [neighbour for neighbour in self.neighbours if neighbour.steady and neighbour.edit == edit]
+        """List the neighbours that were made by this kind of edit, and whose results are steady and can be read."""
+        steady = [neighbour for neighbour in self.neighbours if neighbour.steady and not neighbour.after.is_opaque]
+        return [neighbour for neighbour in steady if neighbour.edit == edit]
 
 
 @frozen

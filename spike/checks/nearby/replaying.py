@@ -52,7 +52,7 @@ def _agree(recorded: Neighbour, here: Neighbour) -> bool:
     """Tell whether both runs saw no difference between the base and the change, or both saw the same one."""
     if not (recorded.differs and here.differs):
         return recorded.differs == here.differs
-    return recorded.before.is_like(here.before) and recorded.after.is_like(here.after)
+    return not (recorded.before.differs_from(here.before) or recorded.after.differs_from(here.after))
 
 
 def _differing_only_in(inputs: dict[_Key, Neighbour], others: dict[_Key, Neighbour]) -> str:

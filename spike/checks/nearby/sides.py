@@ -11,6 +11,8 @@ from spike.checks.nearby.tracing import TracedTests
 from spike.judge.examination import Examination
 from spike.model.traces import AS_WRITTEN, Trace, Variant
 
+_MOST_CONFIRMATIONS = 6
+
 
 class BothSides:
     """The traces that the base and the change have left so far."""
@@ -48,8 +50,7 @@ class BothSides:
         self._run(self._base, self.on_base.lacking(variants), 1)
         self._rerun_what_was_cut_short(variants)
         if times == 1:
-            self._run(self._change, self._differing(self.on_change, self.on_base, variants), 1)
-            self._run(self._base, self._differing(self.on_base, self.on_change, variants), 1)
+            self._confirm_differences(variants)
 
     def lacking(self, variants: list[Variant]) -> list[Variant]:
         """List those of these variants that some side has no answer for, or that never showed the test to pass."""
@@ -60,6 +61,19 @@ class BothSides:
 
     def _run(self, tree: str, variants: list[Variant], times: int) -> None:
         self._traces[tree] += self._tests.run_all(tree, variants, times)
+
+    def _confirm_differences(self, variants: list[Variant]) -> None:
+        """Run what differs again, on each side in turn. So the base runs both before and after a run of the change.
+
+        Where any result is seen to vary, two runs may agree by chance, and a difference must last through some more.
+        """
+        for _ in range(_MOST_CONFIRMATIONS):
+            differing = self._differing(self.on_change, self.on_base, variants)
+            self._run(self._change, differing, 1)
+            self._run(self._base, self._differing(self.on_base, self.on_change, variants), 1)
+            sides = (self.on_base, self.on_change)
+            if not any(side.varies(variant, self._checkpoints) for side in sides for variant in differing):
+                return
 
     def _rerun_what_was_cut_short(self, variants: list[Variant]) -> None:
         """Give more time to a variant that ends on one side only, since that may be due to the machine's load."""

@@ -10,9 +10,10 @@ from dataclasses import replace
 from spike.checks.changed_code import production_changes
 from spike.checks.common_gaps import no_sandbox, out_of_time
 from spike.checks.nearby import gaps
-from spike.checks.nearby.cases import TreeTraces, is_passing_trace, result_of_error, result_of_value
+from spike.checks.nearby.cases import TreeTraces, is_passing_trace
 from spike.checks.nearby.comparison import NearbyComparison, variants_of
 from spike.checks.nearby.record import NOT_GIVEN, Result
+from spike.checks.nearby.results import for_the_record, result_of_error, result_of_value, shortened
 from spike.checks.reference.call_recorder import CallRecorder
 from spike.checks.reference.record import Answers, ReferenceResults
 from spike.checks.reference.trees import reference_trees
@@ -75,14 +76,16 @@ def _answers(
         for neighbour in case.neighbours:
             if not neighbour.steady or watching.has_arbitrary_result(neighbour.input):
                 continue
-            result = next(iter(on_reference.results(assertion, neighbour.variant)), NOT_GIVEN)
-            if result != NOT_GIVEN and not on_reference.ever_differs_from(assertion, neighbour.variant, result):
+            result = on_reference.steady_result(assertion, neighbour.variant)
+            on_change = comparison.on_change.steady_result(assertion, neighbour.variant)
+            if result and on_change and result != NOT_GIVEN and not (result.is_opaque and on_change.is_opaque):
+                result, on_change = for_the_record(comparison.tests.source.notation, result, on_change)
                 yield Answers(
                     test=case.test,
                     input=neighbour.input,
                     base=neighbour.before,
                     reference=_without_its_source(result),
-                    change=neighbour.after,
+                    change=on_change,
                     near=case.input if neighbour.edit == "near" else "",
                 )
 
@@ -112,7 +115,7 @@ def _compare_calls(exam: Examination, recorder: CallRecorder) -> ReferenceResult
     on_change = _calls_on(exam, exam.change_with_tests, recorder)
     on_reference = _calls_on(exam, reference, recorder)
     on_both = [call for call in on_change if call in on_reference]
-    differing = [call for call in on_both if not on_change[call].is_like(on_reference[call])]
+    differing = [call for call in on_both if on_change[call].differs_from(on_reference[call])]
     alike = len(on_both) - len(differing)
 
     # A difference counts only if each side gives the same result a second time.
@@ -120,16 +123,11 @@ def _compare_calls(exam: Examination, recorder: CallRecorder) -> ReferenceResult
         again = _calls_on(exam, tree, recorder) if differing else {}
         differing = [call for call in differing if call in again and again[call].is_like(at_first[call])]
     on_base = _calls_on(exam, exam.room.base_with_tests, recorder) if differing else {}
-    answers = [
-        Answers(
-            test=call.test,
-            input=_shown(call, _notation(exam)),
-            base=on_base.get(call, NOT_GIVEN),
-            reference=on_reference[call],
-            change=on_change[call],
-        )
-        for call in differing
-    ]
+    answers = []
+    for call in differing:
+        by_reference, by_change = for_the_record(_notation(exam), on_reference[call], on_change[call])
+        by_base = shortened(on_base.get(call, NOT_GIVEN))
+        answers.append(Answers(call.test, _shown(call, _notation(exam)), by_base, by_reference, by_change))
     return ReferenceResults(answers, alike)
 
 

@@ -38,7 +38,7 @@ class Answers:
     @property
     def differs(self) -> bool:
         """Whether the change gives another result than the reference."""
-        return not self.reference.is_like(self.change)
+        return self.reference.differs_from(self.change)
 
     @property
     def meaning(self) -> str:

@@ -2,7 +2,7 @@
 
 import json
 
-from spike.model.values import CONTAINERS, Value, kind_of, pairs
+from spike.model.values import CONTAINERS, LEFT_OUT, Value, kind_of, pairs
 
 
 class Notation:
@@ -19,13 +19,14 @@ class Notation:
             return repr(value[1].encode("latin-1", "replace"))
         if kind == "opaque":
             return f"<{value[1]}>"
+        if kind == "decimal":
+            return f"Decimal({self.write_text(value[1])})"
         if kind not in CONTAINERS:
             return str(value[1])
         if kind == "object":
-            attributes = ", ".join(f"{name}={self.write(member)}" for name, member in pairs(value))
-            return f"{value[1]}({attributes})"
+            return f"{value[1]}({', '.join(self._write_pair(f'{name}=', member) for name, member in pairs(value))})"
         if kind == "dict":
-            items = ", ".join(f"{self.write(key)}: {self.write(member)}" for key, member in pairs(value))
+            items = ", ".join(self._write_pair(f"{self.write(key)}: ", member) for key, member in pairs(value))
             return "{" + items + "}"
         return self.write_collection(kind, [self.write(member) for member in value[1:]])
 
@@ -47,3 +48,6 @@ class Notation:
     def write_collection(self, kind: str, members: list[str]) -> str:
         """Write a list, a tuple or a set, whose members are written already."""
         return f"[{', '.join(members)}]"
+
+    def _write_pair(self, label: str, member: Value) -> str:
+        return self.write(member) if member == LEFT_OUT else label + self.write(member)

@@ -6,13 +6,16 @@ in part, and the encoder says so.
 
 from __future__ import annotations
 
-import enum
 import hashlib
 import json
 import os
 import re
 from itertools import chain, islice
 from typing import Any
+
+import spike_fields
+import spike_known_types
+from spike_known_types import Plain, Record, Spelt
 
 SCALARS = (str, bytes, int, float, bool, type(None))
 _CONTAINER_KINDS: dict[type, str] = {list: "list", tuple: "tuple", set: "set", frozenset: "set", dict: "dict"}
@@ -29,11 +32,10 @@ _to_json = json.JSONEncoder().encode  # bound on import, since a test may replac
 
 _FILE_NAME = r"[^\s/'\"]*"
 _PYTEST_TEMPORARY_FOLDER = re.compile(r"/pytest-of-[^/]+/pytest-\d+/" + _FILE_NAME)
-_ADDRESS = r"(?<=at )0x[0-9a-f]+"  # <Cart object at 0x7f3a>
+_ADDRESS = r"(?<=at )0x[0-9a-fA-F]+"  # <Cart object at 0x7f3a>
 _MOCK_ID = r"(?<=id=')\d+"  # <Mock id='1399'>
 _TEMPORARY_FILE = re.escape(os.environ.get("TMPDIR", "/tmp")) + "/" + _FILE_NAME
 _UNSTEADY = re.compile(f"{_ADDRESS}|{_MOCK_ID}|{_TEMPORARY_FILE}")
-_DEFAULT_REPR = re.compile(r"<.* at 0x[0-9a-f]+>")
 
 
 class _TooLarge(Exception):
@@ -43,8 +45,8 @@ class _TooLarge(Exception):
 class Encoder:
     """Writes the values of one run as JSON.
 
-    A `passive` one is for a run whose outcome counts. It calls no method of the project's, such as a `__repr__`, which
-    would then run once more than the test meant. So only the built-in types are written out, just as they are.
+    It calls no method of the project's, such as a getter, which would then run once more than the test meant. A
+    `passive` one is for a run whose outcome counts. It writes out only the built-in types, just as they are.
     """
 
     def __init__(self, passive: bool = False) -> None:
@@ -60,7 +62,7 @@ class Encoder:
         walk = _Walk(self._passive, _LARGEST_SIZE if self._total < _LARGEST_TOTAL else small_size)
         try:
             text = _to_json(walk.as_data(value, 0))
-        except Exception as error:  # its own methods may do anything
+        except Exception as error:  # a library's methods may do anything
             self.excess = str(error) if isinstance(error, _TooLarge) else ""
             text = _to_json(["opaque", type(value).__name__])
         self.met_a_cycle = walk.has_met_a_cycle
@@ -107,58 +109,93 @@ class _Walk:
         self._entered: dict[int, Any] = {}  # by id; each is kept, so that its id is not used again
 
     def as_data(self, value: Any, depth: int) -> Any:
-        if self._passive and type(value) not in SCALARS and type(value) not in _CONTAINER_KINDS:
-            return ["opaque", value.__name__ if isinstance(value, type) else type(value).__name__]
-        if isinstance(value, str) and not isinstance(value, enum.Enum):
-            return self._text(str.__str__(value))
-        if value is None or (isinstance(value, (int, float)) and not isinstance(value, enum.Enum)):
-            if isinstance(value, int) and value.bit_length() > _MOST_BITS:
-                raise _TooLarge("has a number of more than 3,000 digits")
-            return value
-        if isinstance(value, (bytes, bytearray)):
-            self._grow(len(value))
-            return ["bytes", value.decode("latin-1")]
+        kind = type(value)  # `isinstance` would ask a lazy object for its class, and so wake it
+        if self._passive and kind not in SCALARS and kind not in _CONTAINER_KINDS:
+            return ["opaque", value.__name__ if issubclass(kind, type) else kind.__name__]
+        if kind in SCALARS or (issubclass(kind, (*SCALARS, bytearray)) and not spike_known_types.reader_for(kind)):
+            return self._scalar_as_data(value)
         if id(value) in self._entered:
             self.has_met_a_cycle = True
-            return ["opaque", type(value).__name__]
+            return ["opaque", kind.__name__]
         if depth >= _DEEPEST:
             raise _TooLarge(f"is nested more than {_DEEPEST} deep")
 
         self._entered[id(value)] = value
         data = self._whole_as_data(value, depth)
         # Where things refer to each other, the ways to one are countless. From then on each is described only once.
-        if not self.has_met_a_cycle or isinstance(value, tuple) or data[0] == "repr":
+        has_members = isinstance(data, list) and data[0] in ("list", "set", "dict", "object")
+        if not (self.has_met_a_cycle and has_members):
             del self._entered[id(value)]
         return data
 
-    def _whole_as_data(self, value: Any, depth: int) -> list[Any]:
-        for container, kind in _CONTAINER_KINDS.items():
-            if isinstance(value, container):
-                return [kind, *self._members_as_data(value, kind, depth)]
+    def _scalar_as_data(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._text(str.__str__(value))
+        if isinstance(value, (bytes, bytearray)):
+            self._grow(len(value))
+            return ["bytes", str(value, "latin-1")]
+        if isinstance(value, int) and int.bit_length(value) > _MOST_BITS:
+            raise _TooLarge("has a number of more than 3,000 digits")
+        return value
+
+    def _whole_as_data(self, value: Any, depth: int) -> Any:
+        kind = type(value)
+        if kind in _CONTAINER_KINDS:
+            return self._container_as_data(value, kind, depth)
+        read = spike_known_types.reader_for(kind)
+        if read:
+            self._require_room_for(spike_known_types.count_of_members(value))
+            try:
+                parts = read(value)
+            except Exception:  # as for a file that is closed
+                return ["opaque", kind.__name__]
+            return self._parts_as_data(parts, kind, depth)
+        names = spike_fields.class_attribute(kind, "_fields")
+        if issubclass(kind, tuple) and type(names) is tuple:
+            fields = dict(zip(names, tuple.__iter__(value)), __tuple__=True)
+            return self._parts_as_data(Record(kind.__name__, fields), kind, depth)
+        for container in _CONTAINER_KINDS:
+            if issubclass(kind, container):
+                return self._container_as_data(value, container, depth)
         return self._object_as_data(value, depth)
 
-    def _members_as_data(self, container: Any, kind: str, depth: int) -> list[Any]:
-        self._grow(_SIZE_OF_A_MEMBER * len(container) * (2 if kind == "dict" else 1))
-        members = chain.from_iterable(container.items()) if kind == "dict" else container
+    def _container_as_data(self, value: Any, container: Any, depth: int) -> list[Any]:
+        """List a container's members through the built-in type, whose methods a subclass may have replaced."""
+        kind = _CONTAINER_KINDS[container]
+        self._grow(_SIZE_OF_A_MEMBER * container.__len__(value) * (2 if kind == "dict" else 1))
+        members = chain.from_iterable(dict.items(value)) if kind == "dict" else container.__iter__(value)
         data = [self.as_data(member, depth + 1) for member in members]
-        return sorted(data, key=ascii) if kind == "set" else data
+        return [kind, *(sorted(data, key=ascii) if kind == "set" else data)]
 
-    def _object_as_data(self, value: Any, depth: int) -> list[Any]:
-        """Describe an object by its own repr if it has one, or else by its public attributes."""
-        text = repr(value)
-        if "..." in text:  # numpy and pandas leave out the middle of a large array or table
-            for method in ("tolist", "to_dict"):
-                if hasattr(type(value), method) and hasattr(type(value), "size"):
-                    self._grow(value.size)
-                    return ["object", type(value).__name__, "values", self.as_data(getattr(value, method)(), depth + 1)]
-        if not _DEFAULT_REPR.fullmatch(text):
-            return ["repr", self._text(text)]
-        # A fix may honestly add a private attribute.
-        attributes = getattr(value, "__dict__", {})
-        public = {name: attribute for name, attribute in attributes.items() if not name.startswith("_")}
-        if not public:
-            return ["opaque", type(value).__name__]
-        return ["object", type(value).__name__, *self._members_as_data(public, "dict", depth)]
+    def _parts_as_data(self, parts: Spelt | Record | Plain, kind: type, depth: int) -> Any:
+        if isinstance(parts, Spelt):
+            return [parts.kind, self._text(parts.text), *(self.as_data(twin, depth + 1) for twin in parts.twin)]
+        if isinstance(parts, Record):
+            return ["object", parts.name, *self._container_as_data(parts.fields, dict, depth)[1:]]
+        if type(parts.value) is spike_known_types.Unreadable:
+            return ["opaque", kind.__name__]
+        return self.as_data(parts.value, depth + 1)
+
+    def _object_as_data(self, value: Any, depth: int) -> Any:
+        """Describe an object by its fields. A library's logger or client within a value is no part of that value."""
+        kind = type(value)
+        has_equality = spike_fields.has_equality(kind)
+        is_from_a_library = spike_fields.is_from_a_library(kind)
+        is_an_iterator = spike_fields.class_attribute(kind, "__next__") is not None
+        if is_an_iterator or (depth and is_from_a_library and not has_equality):
+            return ["opaque", kind.__name__]
+        fields = spike_fields.fields_of(value)
+        if not fields and spike_fields.class_attribute(kind, "__dataclass_fields__") != {}:
+            return ["opaque", kind.__name__]
+        computed = [name for name in spike_fields.computed_fields(kind) if name not in fields]
+        if computed and not is_from_a_library:
+            fields["__computed__"] = computed
+        return self._parts_as_data(Record(kind.__name__, fields), kind, depth)
+
+    def _require_room_for(self, members: int) -> None:
+        """Raise _TooLarge before a huge array is turned into a list."""
+        self._grow(_SIZE_OF_A_MEMBER * members)
+        self.size -= _SIZE_OF_A_MEMBER * members
 
     def _text(self, text: str) -> str:
         self._grow(len(text))

@@ -21,7 +21,7 @@ from spike.model.serialization import from_data
 from spike.model.test_id import TestId
 from spike.model.text import one_line
 from spike.model.traces import Error, Given, Seen, Trace
-from spike.model.values import Value, from_json, kind_of
+from spike.model.values import Value, from_json
 
 
 class VariedScripts(VariedTests):
@@ -84,7 +84,7 @@ class VariedScripts(VariedTests):
         if assertion and assertion.expects_error:
             return Error("", "raises") if seen.held else ("repr", RAISES_NOTHING)
         values = self._observed_values(assertion, seen) if assertion else []
-        if not values or any(kind_of(value) == "opaque" for value in values):
+        if not values:
             return ("repr", HOLDS if seen.held else FAILS)
         return values[0] if len(values) == 1 else ("tuple", *values)
 
