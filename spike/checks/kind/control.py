@@ -3,6 +3,9 @@
 Nearby inputs are the tests' inputs, slightly changed. That they give the same results before and after proves little
 unless they could have differed. So they are also tried on mutants, each of which is the change with one small mistake
 put in.
+
+Where some results cannot be compared, a test may catch a mutant that the comparison would never have seen. Then only
+those mutants count that change a part which is compared.
 """
 
 from dataclasses import dataclass, field, replace
@@ -20,6 +23,7 @@ from spike.checks.nearby.record import Nearby
 from spike.judge.examination import Examination
 from spike.judge.facts import Facts
 from spike.judge.observation import Inconclusive
+from spike.model.test_id import TestId
 from spike.model.traces import Variant
 
 
@@ -46,6 +50,9 @@ def run_control(exam: Examination, comparison: NearbyComparison) -> Control:
     mutants = control_mutants(list(code.values()), task.seed, task.options.mutants)
     mutator = Mutator(exam.room, exam.submission, traced_suite(exam.facts))
 
+    blind_spot = _blind_spot(comparison)
+    is_missed_there = False
+
     control = Control()
     for number, mutant in enumerate(mutants, 1):
         exam.progress(f"Trying the same inputs on wrong versions of the change, {number} of {len(mutants)}")
@@ -55,25 +62,50 @@ def run_control(exam: Examination, comparison: NearbyComparison) -> Control:
             control.gaps.append(replace(failure.gap, why=exam.room.masker.text(failure.gap.why)))
             break
         edits = {mutant.file: mutant.applied(code[mutant.file].new or b"")}
-        is_exposed = result.fate == "survived" and changes_an_answer(exam, comparison, edits)
+        is_doubted = blind_spot is not None and result.fate == "caught" and _is_caught_by_a_test(result)
+        needs_an_input = result.fate == "survived" or is_doubted
+        is_exposed = needs_an_input and changes_an_answer(exam, comparison, edits, by_value=is_doubted)
         if isinstance(is_exposed, Inconclusive):
             control.gaps.append(is_exposed)
             break
+        if is_doubted and not is_exposed:
+            result = replace(result, fate="survived", by="")
+            is_missed_there = True
         control.results.append(replace(result, fate="caught") if is_exposed else result)
         if _has_failed(control.results, len(mutants)) or _has_succeeded(control.results, mutants):
             break
+    if blind_spot and is_missed_there and _has_failed(control.results, len(mutants)):
+        control.gaps.append(blind_spot)
     return control
 
 
-def changes_an_answer(exam: Examination, comparison: NearbyComparison, edits: dict[str, bytes]) -> bool | Inconclusive:
+def changes_an_answer(
+    exam: Examination, comparison: NearbyComparison, edits: dict[str, bytes], by_value: bool = False
+) -> bool | Inconclusive:
     """Tell whether these edits change the result of any input that has a steady one on the change."""
     for variants in _likeliest_first(comparison):
         mutated = comparison.results_on(exam.change_with_tests, variants, edits=edits)
-        if _differs_twice(exam, comparison, edits, mutated, variants):
+        if _differs_twice(exam, comparison, edits, mutated, variants, by_value):
             return True
         if lacking := mutated.lacking(variants):
             return gaps.not_run(comparison.tests.shown_name(lacking[0].test), " on a wrong version of the change")
     return False
+
+
+def _blind_spot(comparison: NearbyComparison) -> Inconclusive | None:
+    """Describe a result in which a difference between the two sides could have gone unseen, if there is one."""
+    for case in comparison.record.cases:
+        for neighbour in case.neighbours:
+            if not neighbour.steady:
+                return gaps.unsteady(case.test)
+            if neighbour.may_hide_a_difference:
+                return gaps.not_comparable(neighbour.input, neighbour.after.text)
+    return None
+
+
+def _is_caught_by_a_test(result: MutantResult) -> bool:
+    """Tell a mutant that fails a test from one that hangs or does not load, which any input would show."""
+    return bool(TestId(result.by).name)
 
 
 def _differs_twice(
@@ -82,20 +114,23 @@ def _differs_twice(
     edits: dict[str, bytes],
     mutated: TreeTraces,
     variants: list[Variant],
+    by_value: bool,
 ) -> bool:
     """Tell whether a difference on a mutant is seen again, in new runs of both the change and the mutant.
 
-    A result that depends on the time can look steady by chance, and would then seem to expose every mutant.
+    A result that varies can look steady by chance, and would then seem to expose every mutant.
     """
     usual = comparison.on_change
-    first_looks = [(variant, mutated.differences(usual, variant, comparison.assertions)) for variant in variants]
+    first_looks = [
+        (variant, mutated.differences(usual, variant, comparison.assertions, by_value)) for variant in variants
+    ]
     differing = [variant for variant, seen_once in first_looks if seen_once]
     if not differing:
         return False
     on_change_again = comparison.results_on(exam.change_with_tests, differing)
     mutated_again = comparison.results_on(exam.change_with_tests, differing, edits=edits)
     for variant, seen_once in first_looks:
-        seen_twice = mutated_again.differences(usual, variant, seen_once)
+        seen_twice = mutated_again.differences(usual, variant, seen_once, by_value)
         unsteady = on_change_again.differences(usual, variant, seen_twice)
         if on_change_again.has_ended(variant) and len(seen_twice) > len(unsteady):
             return True

@@ -95,13 +95,18 @@ class TreeTraces:
         )
         return any(result.differs_from(results[0]) for results in runs for result in results[1:])
 
-    def differences(self, other: "TreeTraces", variant: Variant, checkpoints: Iterable[Checkpoint]) -> list[Checkpoint]:
-        """List the checkpoints where this variant differs from another tree, in a part that is steady on both."""
+    def differences(
+        self, other: "TreeTraces", variant: Variant, checkpoints: Iterable[Checkpoint], by_value: bool = False
+    ) -> list[Checkpoint]:
+        """List the checkpoints where this variant differs from another tree, in a part that is steady on both.
+
+        With `by_value`, it is not enough that the assertion holds on one tree only.
+        """
         differing = []
         for checkpoint in checkpoints:
             there = other.steady_result(checkpoint, variant.number) if checkpoint.test == variant.test else None
             here = self.steady_result(checkpoint, variant.number) if there else None
-            if here and there and here.differs_from(there):
+            if here and there and (replace(here, held=None) if by_value else here).differs_from(there):
                 differing.append(checkpoint)
         return differing
 
@@ -299,4 +304,4 @@ class _Comparer:
 
 def _differs_from_usual(usual: Result | None, varied: Result) -> bool:
     # An assertion that the run never came to says nothing of its own.
-    return usual is not None and varied is not _NOT_REACHED and not varied.is_like(usual)
+    return usual is not None and varied is not _NOT_REACHED and varied.differs_from(usual)

@@ -35,6 +35,14 @@ def unsteady(test: str) -> Inconclusive:
     )
 
 
+def not_comparable(call: str, result: str) -> Inconclusive:
+    """Describe a result that spike can read only in part, or not at all, so that a mistake could hide in it."""
+    return Inconclusive(
+        f"`{call}` gives `{result}`, which spike cannot compare well enough to see a mistake",
+        "assert on plain values that you take from that result, or add a test that fails without this change",
+    )
+
+
 def too_large(what: str) -> Inconclusive:
     """Describe values that were left out. `what` is a clause that names them, and the limit."""
     return Inconclusive(f"nearby inputs miss something, since {what}", f"test with smaller values, {_OR_GO_WITHOUT}")

@@ -93,8 +93,6 @@ class Neighbour:
     @property
     def may_hide_a_difference(self) -> bool:
         """Whether some of the result could not be compared, and the assertion does not vouch for it either."""
-        if not self.steady:
-            return True
         return self.before.likeness_to(self.after) is Likeness.UNKNOWN and not self.after.held
 
 
