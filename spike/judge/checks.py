@@ -24,6 +24,7 @@ _MODULES = (
     "reference.check",
     "mutation.check",
     "counter_tests.check",  # the challenger is told which mutants survived
+    "whole_suite.check",
     "other_projects",
     "dependencies.check",
     "regression.check",

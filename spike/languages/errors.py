@@ -9,6 +9,7 @@ from functools import cache
 
 from spike.languages import LANGUAGES
 from spike.model.frozen import frozen
+from spike.model.text import last_lines, one_line
 
 Phrases = tuple[str, ...]  # regular expressions, of which any one will do
 
@@ -17,6 +18,14 @@ _NO_SUCH_FILE = "No such file"
 _NO_NETWORK = ("unreachable", "name resolution", "Connection ?refused")
 _NO_ACCESS = (_NO_SUCH_FILE, "not found", "not on PATH", "Permission ?denied", "Read-only file")
 _IN_THE_HOME_FOLDER = ("<home>", "~/", r"\bhome\b")
+# Lines that say why a program ended badly, the most telling first.
+_CAUSES_OF_AN_EXIT = (
+    r"(?i)^.*\bcoverage\b.*\b(?:not reached|not met|does not meet|less than)\b.*",
+    r"(?i)^(?:fatal\b|panic:|segmentation fault).*",
+    r"^[\w.]*(?:Error|Exception|Warning|Exit)\b.*:.*",  # pytest.PytestUnraisableExceptionWarning: ...
+    r"(?i)^\W*(?:error|fail)\b.*",
+)
+_LINES_WITH_THE_CAUSE = 40
 
 
 @frozen
@@ -182,6 +191,15 @@ def from_the_first_failure(output: str) -> str:
     phrases = [phrase for errors in _all_errors() for phrase in errors.from_the_first_failure]
     heading = _search(phrases, output, re.MULTILINE)
     return output[heading.start() :] if heading else output
+
+
+def cause_of_exit(output: bytes) -> str:
+    """Quote the line near the end of a run's output that best says why it failed, or else its last line."""
+    ending = last_lines(output, _LINES_WITH_THE_CAUSE)
+    for pattern in _CAUSES_OF_AN_EXIT:
+        if lines := re.findall(pattern, ending, re.MULTILINE):
+            return one_line(lines[-1])
+    return one_line(last_lines(output, 1))
 
 
 @cache

@@ -26,6 +26,9 @@ Confinement = Literal["bubblewrap", "landlock"]
 # Stands for all the tests of a --suite command that reports none by name.
 WHOLE_SUITE = "(the suite command)"
 
+# Stands for the file or package that is to blame for an error outside the tests, where none is known.
+NO_PLACE = ""
+
 # The subject of a run that was quick on a second try, after the first had timed out.
 AFTER_A_TIME_OUT = "after a time-out"
 
@@ -92,11 +95,15 @@ class Results:
     retried: list[TestId] = field(default_factory=list)  # failed, though the runner tried again and calls it a pass
     watch: Watch | None = None
     misses_lines: bool = False  # tracing was interrupted, so more may have run than `lines` has
+    # Why the run failed outside any test, as for an unhandled rejection: by the file or package, or under NO_PLACE.
+    outside_errors: dict[str, str] = field(default_factory=dict)
 
     # The tests that ran each FILE:LINE, as the runner names them; "" stands for code outside any test.
     reached: dict[str, list[str]] = field(default_factory=dict, metadata=_NOT_STORED)
     traces: list[Trace] = field(default_factory=list, metadata=_NOT_STORED)  # of a run with varied inputs
     listed: list[TestId] = field(default_factory=list, metadata=_NOT_STORED)  # of a run that only lists the tests
+    # The project's own run fails below some coverage, which this one may not have measured.
+    has_coverage_threshold: bool = field(default=False, metadata=_NOT_STORED)
     # What each traced call of one of the project's functions returned or raised.
     calls: dict[Call, Return] = field(default_factory=dict, metadata=_NOT_STORED)
 
@@ -125,6 +132,7 @@ class Results:
         """Take in a further run, of the tests that this one never reached."""
         self.tests |= {test: outcome for test, outcome in rest.tests.items() if self.tests.get(test) == "absent"}
         self.messages = rest.messages | self.messages
+        self.outside_errors = rest.outside_errors | self.outside_errors
         self.retried = self.retried + rest.retried
         self.add_reached(rest.reached)
         self.misses_lines = self.misses_lines or rest.misses_lines

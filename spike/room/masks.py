@@ -39,6 +39,9 @@ class RoomMasks:
         results.load_errors = {
             self._id_masker.reversibly(path): text(message) for path, message in results.load_errors.items()
         }
+        results.outside_errors = {
+            self._id_masker.reversibly(place): text(message) for place, message in results.outside_errors.items()
+        }
         results.modules = {module: text(path) for module, path in results.modules.items()}
 
     def _id(self, test: str) -> TestId:

@@ -8,13 +8,13 @@ observes one run, as for coverage.
 import shlex
 from dataclasses import replace
 
-from spike.languages import LANGUAGES
+from spike.languages import LANGUAGES, errors
 from spike.languages.runners import runner_named
 from spike.languages.runners.base import Job, Selection
 from spike.languages.toolchains import ecosystem_of
 from spike.languages.watching.orders import RunContext
 from spike.model.masking import REPO
-from spike.model.runs import WHOLE_SUITE, Results, Run
+from spike.model.runs import NO_PLACE, WHOLE_SUITE, Results, Run
 from spike.model.test_id import TestId
 from spike.room import time_limits
 from spike.room.commands import Commands
@@ -75,6 +75,7 @@ class RunnerStarter:
         results = self._read_results(job, run, output)
         if self._new_tests_did_not_compile(run, results):
             results = Results(started=True, load_errors=dict.fromkeys(task.test_files, run.last_line))
+        results.outside_errors = {} if request.confined else _outside_errors(run, results)
         for instrument in request.instruments:
             instrument.read(context, results)
         on_base = self._loader.tree in self._loader.old_code_trees
@@ -168,3 +169,15 @@ class RunnerStarter:
         tree = self._loader.tree
         has_new_tests = tree != self._loader.task.base and tree == self._loader.base_with_tests
         return has_new_tests and not (results.started or run.timed_out or self._runner.selects_files)
+
+
+def _outside_errors(run: Run, results: Results) -> dict[str, str]:
+    """Say why a run failed outside any test: as its probe heard it, or else by an ending that no test explains."""
+    if run.succeeded:
+        return {}  # whatever was heard, the project lets it pass
+    if results.outside_errors or not results.tests or results.failures() or results.unreached():
+        return results.outside_errors
+    if run.timed_out:
+        return {NO_PLACE: "it does not end after its last test"}
+    cause = errors.cause_of_exit(run.output)
+    return {NO_PLACE: f"it exited {run.exit}: {cause}" if cause else f"it exited {run.exit}"}

@@ -5,13 +5,14 @@ A regression is a test that passed on the base (the code before the change), and
 
 from dataclasses import replace
 
+from spike.checks.dependencies.changed import changes_packages
 from spike.checks.dependencies.record import dependency_gaps
 from spike.checks.edited_tests.record import passing_as_submitted
-from spike.checks.kind.files import files_by_kind
 from spike.checks.other_projects import ProjectRuns, faults_of_other_projects
 from spike.checks.regression.own_suite import gaps_in_the_suite, regressions_in_the_suite
 from spike.checks.related_tests.record import broken_related_tests, gaps_in_related_tests, note_on_related_tests
 from spike.checks.suite.record import SuiteRuns
+from spike.checks.whole_suite.record import errors_outside_tests
 from spike.judge.check import Check
 from spike.judge.facts import Facts
 from spike.judge.finding import Finding, clear, finding_from, fired
@@ -27,9 +28,9 @@ from spike.model.text import agreeing, listing
     fault="tests that passed before do not pass now",
     advice="Make these tests pass again; `spike verify -- CMD` can run the suite.",
     advice_in_a_review="Run these tests yourself.",
-    since=4,
+    since=6,
     is_about_passing=True,
-    output=FailureOutput(labels=("suspects", "suite", "related", "project")),
+    output=FailureOutput(labels=("suspects", "whole", "suite", "related", "project")),
     caption="suite",
 )
 def regression(facts: Facts) -> Finding:
@@ -37,8 +38,13 @@ def regression(facts: Facts) -> Finding:
     finding = _with_the_installed_packages(facts)
     if finding.level == "fired":
         return finding
+    outside = errors_outside_tests(facts)
+    if outside.level == "fired":
+        return outside
+    if outside.level == "clear" and outside.detail:
+        finding = replace(finding, detail=f"{finding.detail}; {outside.detail}")
     gaps = [*gaps_in_the_suite(facts), *gaps_in_related_tests(facts), *faults_of_other_projects(facts).gaps]
-    return finding.lacking(*gaps, *dependency_gaps(facts))
+    return finding.lacking(*gaps, *outside.gaps, *dependency_gaps(facts))
 
 
 def _with_the_installed_packages(facts: Facts) -> Finding:
@@ -58,9 +64,7 @@ def _in_a_review(facts: Facts, in_the_suite: Finding) -> Finding:
     failing = _failing_on_both_sides(facts)
     others = faults_of_other_projects(facts)
     if in_the_suite.level != "fired":
-        # Each side has its own commit of a submodule, so that is not among them.
-        changes_packages = any(not change.is_submodule for change in files_by_kind(facts).get("dependencies", []))
-        if failing and changes_packages:
+        if failing and changes_packages(facts):
             # Both sides run with the packages that are installed, so the base's failure may be the change's doing.
             failures = listing(list(failing.values()), separator="; ")
             return fired(

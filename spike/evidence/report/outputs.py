@@ -13,7 +13,7 @@ from spike.evidence.bundle.writing import step_diff_name, step_output_name
 from spike.judge.rule import OUTPUT_OF_THE_TEST, FailureOutput
 from spike.model.frozen import frozen
 from spike.model.limits import MIB
-from spike.model.runs import RED, Run
+from spike.model.runs import Run
 from spike.model.text import with_short_rulers
 from spike.model.timebox import Step
 from spike.model.unified_diff import FileDiff, parse_diff
@@ -129,7 +129,7 @@ def _image_type(content: bytes) -> str | None:
 
 
 def _has_failures(run: Run) -> bool:
-    return bool(run.results.load_errors) or any(outcome in RED for outcome in run.results.tests.values())
+    return bool(run.results.failures() or run.results.outside_errors)
 
 
 def _from_the_first_failure(output: str) -> str:

@@ -10,7 +10,6 @@ from spike.languages.runners.base import Job, Launch
 _ALWAYS = (
     "--ci",  # a snapshot that is missing fails, instead of being written
     "--bail=0",
-    "--coverage=false",
     "--watchman=false",
 )
 
@@ -20,6 +19,7 @@ class Jest(PackagedRunner):
 
     name = "jest"
     script = "jest/bin/jest.js"
+    without_coverage = "--coverage=false"
     layout = layout_with(
         config=["jest.config.*", "jest.*.config.*", "jest.setup.*", "jest-setup.*", "setupTests.*"],
         sections=["jest"],

@@ -47,8 +47,9 @@ class NodeRunner(JavaScriptRunner):
         if job.command:
             return self.with_probe(job, with_command(job, [], name_filter + files), script.variables)
         loader = ["--import", "tsx"] if script.program == "tsx" else []
+        coverage = script.coverage_options() if job.tests.keeps_coverage else []
         # Node reads no option after a file, and the script's last word may be one, so the filter comes first.
-        options = [*loader, "--test", *name_filter, *script.kept(narrowing=not files)]
+        options = [*loader, "--test", *name_filter, *coverage, *script.kept(narrowing=not files)]
         return self.with_probe(job, [job.program, *options, *(files or _suite_files(job, script))], script.variables)
 
 

@@ -8,7 +8,7 @@ import shlex
 from dataclasses import field
 from itertools import groupby
 
-from spike.languages.javascript.options import COMMAND_LINES, CommandLine, OptionNames, is_one_of
+from spike.languages.javascript.options import COMMAND_LINES, COVERAGE, CommandLine, OptionNames, is_one_of
 from spike.model.frozen import frozen
 
 _VARIABLE_SETTERS = ("cross-env", "env")
@@ -46,6 +46,10 @@ class Script:
         if not narrowing:
             dropped += self.command_line.narrowing
         return _words_without(self.options, dropped)
+
+    def coverage_options(self) -> list[str]:
+        """List the runner's options that measure coverage or set a threshold for it, which `kept` leaves out."""
+        return _words_without([option for option in self.options if is_one_of(COVERAGE, option[0])], dropped=())
 
     def kept_for_node(self) -> list[str]:
         """List Node's own options that spike passes on."""

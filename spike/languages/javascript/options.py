@@ -7,6 +7,8 @@ from spike.model.frozen import frozen
 # Regular expressions for the names of options, without their dashes and ignoring case: `--run-in-band` is `runinband`.
 OptionNames = tuple[str, ...]
 
+COVERAGE: OptionNames = (r"(collect|test|experimentaltest)?coverage\w*",)  # of any runner
+
 
 @frozen
 class CommandLine:

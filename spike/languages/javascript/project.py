@@ -25,6 +25,9 @@ _SETUP_ENTRY = rf"""(?x)
     ( \[ [^]]* \] | [^,\n]* )     # a list, or one value
 """
 _QUOTED_PATH = r"""["'`](?:<rootDir>/)?([^"'`]+)["'`]"""
+_MEASURES_COVERAGE = r"--(?:[\w-]+-)?coverage\b|collectCoverage\b|\benabled\b"
+# A config may take its threshold from a preset or from another file.
+_SETS_A_THRESHOLD = r"(?i)threshold|--test-coverage-(?:lines|branches|functions)|\bpreset\b|\.\.\.\w|mergeConfig"
 _VITE_CONFIG = r"(?:^|/)vite\.config\.\w+$"
 
 
@@ -73,6 +76,13 @@ def runners_set_up_in(folder: Path) -> list[str]:
 def script_for(folder: Path, runner: str) -> Script:
     """Read how a folder's `test` script calls this runner."""
     return read_script(_test_script(folder), runner)
+
+
+def has_coverage_threshold(folder: Path, configs: list[Path]) -> bool:
+    """Tell whether the `test` script or one of these configs seems to measure coverage and to set a threshold."""
+    text = "\n".join([_test_script(folder), *map(text_of, configs)])
+    settings = json.dumps(manifest_of(folder).get("jest", ""))
+    return all(re.search(sign, text + settings) for sign in (_MEASURES_COVERAGE, _SETS_A_THRESHOLD))
 
 
 def configured_files(

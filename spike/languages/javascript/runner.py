@@ -13,7 +13,14 @@ from pathlib import Path
 
 from spike.languages.javascript import LANGUAGE
 from spike.languages.javascript.options import OptionNames
-from spike.languages.javascript.project import SETUP_KEYS, configured_files, runner_for, runners_set_up_in, script_for
+from spike.languages.javascript.project import (
+    SETUP_KEYS,
+    configured_files,
+    has_coverage_threshold,
+    runner_for,
+    runners_set_up_in,
+    script_for,
+)
 from spike.languages.runners.base import Job, Launch, Runner, is_in_test_folder
 from spike.languages.runners.naming import TYPED_SEPARATOR, canary_name, escaped
 from spike.languages.runners.probe_events import read_events, write_orders
@@ -28,7 +35,7 @@ from spike.languages.runners.run_setup import (
 from spike.model.errors import BadData
 from spike.model.runs import Results, Run
 from spike.model.task import Layout, Task
-from spike.model.test_id import files_of
+from spike.model.test_id import TestId, files_of
 from spike.model.text import last_lines
 
 # The bodies of canaries, each under its role, which is the name under which its result is reported.
@@ -71,6 +78,7 @@ class JavaScriptRunner(Runner):
     steering = ("NODE_OPTIONS", "NODE_PATH", "NODE_ENV", "BABEL_ENV", "UPDATE_SNAPSHOT")
     project_files = ("package.json",)
     canaries = ("throw",)
+    reports_outside_errors = True
 
     canary_bodies: dict[str, str]  # by role
     setup_options: OptionNames  # those whose values name config or set-up files
@@ -93,7 +101,12 @@ class JavaScriptRunner(Runner):
         return self.with_probe(job, argv, {}, filters_unknown=True)
 
     def read(self, job: Job, output: bytes) -> Results:
-        return read_events(job, self.canary_bodies)
+        results = read_events(job, self.canary_bodies)
+        if job.mode == "suite":
+            configs = [job.root / path for path in self.configured_files(job.root, job.task.folder)]
+            configs += job.cwd.glob(f"{self.name}.config.*")
+            results.has_coverage_threshold = has_coverage_threshold(job.cwd, configs)
+        return results
 
     def with_probe(self, job: Job, argv: list[str], variables: dict[str, str], filters_unknown: bool = False) -> Launch:
         """Set up a command so that its tests are recorded.
@@ -145,6 +158,7 @@ class PackagedRunner(JavaScriptRunner):
     """What jest and vitest share. Each is a program in node_modules, and has `expect`."""
 
     script: str
+    without_coverage: str  # the option that turns it off
     setup_options: OptionNames = ("config", "c", *SETUP_KEYS)
     canary_bodies = THROW | _FALSE_EXPECTATIONS
 
@@ -164,6 +178,8 @@ class PackagedRunner(JavaScriptRunner):
 
     def name_filter(self, job: Job, canaries: list[str]) -> list[str]:
         """Build the option that selects the pinned tests and the canaries, unless whole files are to run."""
+        if left_out := [TestId(test).name for test in job.tests.left_out]:
+            return [f"--testNamePattern=^(?!.*(?:{'|'.join(map(_name_pattern, left_out))}))"]
         names = [selector.name for selector in job.task.selectors]
         if job.mode in ("suite", "files") or not all(names):
             return []
@@ -174,6 +190,10 @@ class PackagedRunner(JavaScriptRunner):
         test_script = script_for(job.cwd, self.name)
         program = str(installed_script(job.cwd, self.script) or self.script)
         options = test_script.kept(narrowing=not self.files_to_run(job))
+        if job.tests.keeps_coverage:
+            options += test_script.coverage_options()
+        else:
+            arguments = [self.without_coverage, *arguments]
         default = [job.program, *test_script.kept_for_node(), program, *options]
         return self.with_probe(job, with_command(job, default, arguments), test_script.variables)
 

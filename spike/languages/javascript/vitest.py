@@ -10,7 +10,7 @@ from spike.languages.javascript.project import configured_files
 from spike.languages.javascript.runner import PackagedRunner, layout_with
 from spike.languages.runners.base import Job, Launch
 
-_ALWAYS = ("--run", "--bail=0", "--no-coverage.enabled")
+_ALWAYS = ("--run", "--bail=0")
 
 
 class Vitest(PackagedRunner):
@@ -18,6 +18,7 @@ class Vitest(PackagedRunner):
 
     name = "vitest"
     script = "vitest/vitest.mjs"
+    without_coverage = "--no-coverage.enabled"
     layout = layout_with(
         config=["vitest.config.*", "vitest.*.config.*", "vitest.workspace.*", "vitest.setup.*", "setupTests.*"],
         sections=[],

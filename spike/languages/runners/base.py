@@ -40,6 +40,8 @@ class Selection:
     only: Sequence[str] = ()  # a hint that just these test ids matter
     names: Sequence[str] = ()  # a hint that just the tests with these bare names do, in whichever group or case
     done: Sequence[str] = ()  # for a suite that was cut short: the tests that have run
+    left_out: Sequence[str] = ()  # a hint that these test ids are not to run
+    keeps_coverage: bool = False  # measure coverage if the project's own run does, since too little may fail it
     stops_early: bool = False  # a hint that the first failure is enough
     explains: bool = False  # a hint that people will read the messages, so these should say where long values differ
     lists_only: bool = False  # name the tests and run none; for a runner that `selects_ids`
@@ -130,6 +132,7 @@ class Runner:
     selects_ids = False  # it can run just the test ids that it is given
     reads_every_source = False  # it opens even sources that no test imports, so opening one shows no use of it
     compiles = False  # it compiles the tests, so a file that does not load is one that did not build
+    reports_outside_errors = False  # its probe hears of an error that is no test's, even beside a test that fails
     crash_hides_later_tests = False  # after a crash the later tests do not run, and nothing says which they were
 
     # Choosing the runner, and the folder to run it in.

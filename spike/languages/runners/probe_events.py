@@ -10,6 +10,8 @@ Orders go in by a JSON file. Events come back as JSON lines, each with its kind 
     failed-try      a test failed, though the runner may try it again and report a pass
     skipped-part    a subtest was skipped
     load-error      the file `id` did not import or build
+    outside-error   something failed outside any test, in the file or package `id`
+    threshold       the project's own run fails below some coverage
     module          the module `id` came from the path in `message`
 
 An event names its test by an `id`, or else by a `file` and `names`. One with a `role` is of a test that spike added.
@@ -45,7 +47,7 @@ def write_orders(job: Job, **more: object) -> dict[str, str]:
         "tests": job.task.selectors,
         "only": job.tests.only,
         "names": job.tests.names,
-        "done": job.tests.done,
+        "done": [*job.tests.done, *job.tests.left_out],
         "stops_early": job.tests.stops_early,
         "explains": job.tests.explains,
         "lists_only": job.tests.lists_only,
@@ -149,6 +151,10 @@ class _Tally:
                 self._results.skipped_parts += 1
             case "load-error":
                 self._results.load_errors.setdefault(test, message)
+            case "outside-error":
+                self._results.outside_errors.setdefault(test, message)
+            case "threshold":
+                self._results.has_coverage_threshold = True
             case "module":
                 self._results.modules[test] = message
 

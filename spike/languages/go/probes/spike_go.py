@@ -25,6 +25,8 @@ _SWITCH_LINE = r"\s*=== (?P<action>RUN|PAUSE|CONT|NAME|ATTR|ARTIFACTS) *(?P<name
 # --- FAIL: TestTotal/empty (0.00s)
 _RESULT_LINE = r"\s*--- (?P<word>PASS|FAIL|SKIP): (?P<name>\S+) \(.*\)\n"
 _OUTCOMES = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
+_SUMMARY_LINE = r"(?:PASS|FAIL)$|coverage: "
+_DATA_RACE = "WARNING: DATA RACE"
 _INDENT = "    "  # of what a test logs
 _EXIT_PANIC = 2
 _OPTIONS_FOR_NO_TESTS = ("-test.bench", "-test.fuzz", "-test.list")
@@ -71,6 +73,7 @@ class Listener:
         self._failed: list[str] = []
         self._current = ""  # the test to which logged lines belong
         self._panic = ""  # the first line of the first panic
+        self._last_words = ""  # the last line that the code printed, or the heading of a data race
 
     def hear(self, line: str) -> None:
         """Pass on a piece of the binary's output, and report what it says of a test."""
@@ -95,6 +98,10 @@ class Listener:
         if status and not self._logs:  # it died before any test
             for file in set(self._files.values()):
                 self._events.emit("load-error", id=self._events.relative(file), message=self._panic or "it exited")
+        elif status and not (self._failed or self._running):  # as when TestMain exits with 1
+            cause = self._panic or self._last_words or f"it exited {status}"
+            package = os.path.dirname(self._events.relative(os.path.abspath("_test.go"))) or "."
+            self._events.emit("outside-error", id=package, message=cause[:LONGEST_MESSAGE])
 
     def _hear_testing_package(self, piece: str) -> None:
         """Hear a piece that may say that a test has begun, resumed or ended."""
@@ -116,6 +123,8 @@ class Listener:
             return
         if not self._panic and piece.startswith(("panic: ", "fatal error: ")):
             self._panic = piece.strip()
+        if piece.strip() and not re.match(_SUMMARY_LINE, piece) and self._last_words != _DATA_RACE:
+            self._last_words = piece.strip()
         self._show_unless_verbose(piece)
 
     def _begin(self, name: str) -> None:

@@ -58,6 +58,11 @@ function loadError(file, message) {
   emit("load-error", { id: relative(file), message: summaryOf(message) });
 }
 
+// Reports an error that is no test's, such as one in `afterAll`, with the file that it came from if that is known.
+function outsideError(file, message) {
+  emit("outside-error", { id: file ? relative(file) : ".", message: summaryOf(message) });
+}
+
 // Gives a path from the tree's root, with links followed if the file exists.
 function relative(file) {
   try {
@@ -79,4 +84,4 @@ function summaryOf(message) {
   return beforeStack.slice(0, MOST_MESSAGE_LINES).join(" ").slice(0, LONGEST_MESSAGE);
 }
 
-module.exports = { orders, claim, emit, loadError, relative, result };
+module.exports = { orders, claim, emit, loadError, outsideError, relative, result };

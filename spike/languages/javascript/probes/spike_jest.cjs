@@ -5,6 +5,8 @@ const events = require("./spike_events.cjs");
 function reportFile({ testFilePath: file, testResults: tests, testExecError: loadError, failureMessage }) {
   if (loadError && tests.length === 0) {
     events.loadError(file, loadError.message || failureMessage);
+  } else if (loadError) {
+    events.outsideError(file, loadError.message || failureMessage);
   }
   for (const test of tests) {
     const names = [...test.ancestorTitles, test.title];

@@ -6,6 +6,7 @@ const { fileURLToPath } = require("node:url");
 const events = require("./spike_events.cjs");
 
 const HEARD_EVENTS = new Set(["test:dequeue", "test:start", "test:pass", "test:fail"]);
+const LATE_ERROR = /generated asynchronous activity after the test ended/;
 
 // `node --test` usually starts a child for each file, and itself only passes on their events.
 const entryFile = process.argv[1];
@@ -27,6 +28,7 @@ function listen() {
     writable: true,
     value(type, ...rest) {
       if (HEARD_EVENTS.has(type) && this.constructor.name === "TestsStream") hear(type, rest[0]);
+      if (type === "test:diagnostic") hearDiagnostic(rest[0]);
       return Object.getPrototypeOf(Readable.prototype).emit.call(this, type, ...rest);
     },
   });
@@ -52,6 +54,11 @@ function hear(type, test) {
   if (type !== "test:start") reportEnd(test, type === "test:pass");
 }
 
+// Node only remarks on an error that comes once its test is over, and then exits with 1.
+function hearDiagnostic(diagnostic) {
+  if (LATE_ERROR.test(diagnostic?.message)) events.outsideError(fileOf(diagnostic), diagnostic.message);
+}
+
 // Makes a test's name the last of the names, in place of any at its depth or deeper.
 function enter(names, test) {
   names.splice(test.nesting, Infinity, test.name);
@@ -66,6 +73,12 @@ function reportBegin(test) {
 
 function reportEnd(test, hasPassed) {
   const error = test.details?.error;
+  // A hook of the whole file that fails is reported as a test that is named after the file.
+  const isTheFile = test.nesting === 0 && test.name === fileOf(test);
+  if (error?.failureType === "hookFailed" && (isTheFile || /after hook/.test(error.message))) {
+    events.outsideError(fileOf(test), error.cause?.message ?? error.message);
+    if (isTheFile && ["suite", "files"].includes(events.orders.mode)) return;
+  }
   events.result(fileOf(test), [...namesAtReport], outcomeOf(test, hasPassed), error?.cause?.message ?? error?.message, {
     group: test.details?.type === "suite",
     part: test.nesting > 0,

@@ -7,6 +7,7 @@ export default class Reporter {
   // Makes a snapshot that is missing fail, instead of being written. A command that the user gave to
   // `spike verify` is left as it was typed.
   onInit(vitest) {
+    this.ignoresUnhandledErrors = vitest.config.dangerouslyIgnoreUnhandledErrors;
     if (events.orders.mode === "step" && events.orders.filters_unknown) return;
     for (const { config } of [vitest, ...(vitest.projects ?? [])]) {
       config.snapshotOptions.updateSnapshot = "none";
@@ -14,24 +15,36 @@ export default class Reporter {
   }
 
   // Called at the end of a run from vitest 3 on.
-  onTestRunEnd(modules) {
-    this.onFinished(modules.map((module) => module.task));
+  onTestRunEnd(modules, unhandledErrors) {
+    this.onFinished(
+      modules.map((module) => module.task),
+      unhandledErrors,
+    );
   }
 
   // Called at the end of a run before vitest 3.
-  onFinished(files = []) {
+  onFinished(files = [], unhandledErrors = []) {
     for (const file of files) {
       const error = file.result?.errors?.[0];
       if (error && file.tasks.length === 0) events.loadError(file.filepath, `${error.name}: ${error.message}`);
       reportTask(file.filepath, file, []);
     }
+    for (const error of this.ignoresUnhandledErrors ? [] : unhandledErrors) {
+      events.outsideError(error?.VITEST_TEST_PATH, `${error?.type ?? "Unhandled Error"}: ${error?.message ?? error}`);
+    }
   }
+}
+
+// Tells whether a test in this file or group has run. If none has, the group's error is theirs.
+function hasRun(task) {
+  return task.tasks ? task.tasks.some(hasRun) : ["pass", "fail"].includes(task.result?.state);
 }
 
 // Reports a test, or all those in a file or group. `groupError` is the message of the nearest failed group around it.
 function reportTask(file, task, names, groupError) {
   const error = task.result?.errors?.[0]?.message ?? groupError;
   if (task.tasks) {
+    if (task.result?.errors?.length && hasRun(task)) events.outsideError(file, error); // as of a failed afterAll
     for (const child of task.tasks) reportTask(file, child, [...names, child.name], error);
     return;
   }

@@ -5,6 +5,7 @@ A *probe* reports each test to spike from inside the runner. Its *orders* come i
 
 from __future__ import annotations
 
+import importlib
 import os
 import sys
 from collections.abc import Generator
@@ -31,6 +32,9 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
         yield
         return
 
+    is_a_whole_suite = events.mode == "suite" and not events.orders["stops_early"]
+    if is_a_whole_suite and _has_coverage_threshold(early_config.known_args_namespace):
+        events.emit("threshold")
     if events.orders["fallback"] in args:  # the option for a report, which is needed only if this probe is lost
         args.remove(events.orders["fallback"])
     early_config.pluginmanager.register(Recorder(events), "spike-recorder")
@@ -42,3 +46,16 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
         error = outcome.excinfo[1]
         path = events.relative(str(getattr(error, "path", "conftest.py")))
         events.emit("load-error", id=path, message=str(error).partition(" (from ")[0])
+
+
+def _has_coverage_threshold(options: Any) -> bool:
+    """Tell whether pytest-cov is on, and is told by an option or by coverage.py's config to fail below some share."""
+    if not getattr(options, "cov_source", None):
+        return False
+    if options.cov_fail_under is not None:
+        return bool(options.cov_fail_under)
+    try:
+        coverage = importlib.import_module("coverage").Coverage(data_file=None, config_file=options.cov_config)
+    except Exception:
+        return False  # pytest-cov will say what is wrong with the config
+    return bool(coverage.get_option("report:fail_under"))

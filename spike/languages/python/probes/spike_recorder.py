@@ -41,6 +41,7 @@ class Recorder:
         self._options: Any = None
         self._traceback_style = ""
         self._failures = 0
+        self._skipped: set[str] = set()  # by node id
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
@@ -123,6 +124,13 @@ class Recorder:
     def pytest_runtest_logreport(self, report: Any) -> None:
         """Report how a test's set-up, body or tear-down ended."""
         is_subtest = hasattr(report, "context")
+        if report.skipped and not is_subtest:
+            self._skipped.add(report.nodeid)
+        elif report.failed and report.when == "teardown" and report.nodeid in self._skipped:
+            # The end of a module's or the session's fixture falls on the last test, even one that is skipped.
+            file = self._test_id(report.nodeid).partition("::")[0]
+            self._events.emit("outside-error", id=file, message=_message(report))
+
         if report.outcome in ("rerun", "retried"):
             self._emit("failed-try", report.nodeid)
         elif report.failed:

@@ -60,6 +60,7 @@ class Listener:
         self._failures: dict[str, str] = {}  # the message of each test that failed
         self._section = ""  # "failures" or "successes", once the tests have all run
         self._output_of = ""  # the test whose output is being shown in that section
+        self._has_summary = False
 
     def hear(self, piece: str) -> None:
         """Pass on a piece of the binary's output, and report what it says of a test."""
@@ -84,7 +85,12 @@ class Listener:
 
     def hear_exit(self, status: int) -> None:
         """Blame the last test if the binary fails with no failed test. The code under test can print `ok` too."""
-        if status and self._begun and not self._failures and not self._undecided:
+        if not status or self._failures or self._undecided:
+            return
+        if self._has_summary and self._events.mode == "suite":  # any test may be the last, so none is blamed
+            message = f"its tests pass, and then their program ends with {status}"
+            self._events.emit("outside-error", id=self._events.relative(self._sources[0]), message=message)
+        elif self._begun:
             self._emit("result", self._begun[-1], outcome="crashed")
 
     def _begin(self, name: str) -> None:
@@ -118,6 +124,7 @@ class Listener:
 
     def _hear_summary(self, all_passed: bool) -> None:
         """Settle the tests whose results were lost among their output, and report the failures' messages."""
+        self._has_summary = True
         while self._undecided:
             has_unnamed_failure = not all_passed and not self._failures
             has_failed = self._undecided[-1] in self._failures or has_unnamed_failure

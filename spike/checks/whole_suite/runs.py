@@ -1,0 +1,74 @@
+"""Running the whole suite as the user would, where it may fail outside any test. The base is the code before."""
+
+from dataclasses import replace
+
+from spike.checks.edited_tests.failing import new_test_failing
+from spike.checks.edited_tests.record import SubmittedRuns
+from spike.checks.edited_tests.replacements import excused_tests
+from spike.checks.red_green.record import RedGreenRuns, has_passed
+from spike.checks.suite.lost_tests import confirmed_tests
+from spike.checks.suite.record import SuiteRuns
+from spike.checks.whole_suite.record import errors_in, is_steady_and_new
+from spike.judge.examination import Examination
+from spike.judge.facts import Facts
+from spike.languages.runners.base import Selection
+from spike.model.paths import DOCS, PROTECTED
+from spike.model.runs import Run
+from spike.model.test_id import files_of
+from spike.room.request import RunRequest
+
+_AS_THE_USER_RUNS_IT = Selection("suite", keeps_coverage=True)
+_RUNS_ON_EACH_SIDE = 4
+_RUNS_THAT_HANG = 2
+
+
+def is_in_doubt(facts: Facts) -> bool:
+    """Tell whether the runs so far hint at an error outside the tests, or could hide one, while no test is to blame."""
+    if facts.task.options.no_suite or (facts.task.selectors and not has_passed(facts)):
+        return False
+    excused = excused_tests(facts)
+    suite = SuiteRuns.of(facts).on_change
+    runs = [*suite, *SubmittedRuns.of(facts).as_submitted, *([] if suite else RedGreenRuns.of(facts).on_change)]
+    changes_code = any(change.kind != DOCS for change in facts.changes)
+    may_miss_a_threshold = changes_code and any(run.results.has_coverage_threshold for run in runs)
+    # An old test that fails on purpose sets the exit code too.
+    if not (excused or may_miss_a_threshold or any(errors_in(facts, run) for run in runs)):
+        return False
+    return not confirmed_tests(facts) - excused and new_test_failing.finding(facts).level != "fired"
+
+
+def run_whole_suite(exam: Examination) -> None:
+    """Run the change as it was submitted, and then both sides for as long as an error seems steady and new."""
+    exam.progress("Running the whole suite, to see how it ends")
+    on_change = RunRequest("whole", exam.submission.tree, _AS_THE_USER_RUNS_IT, afresh=True)
+    on_base = RunRequest("whole-base", exam.task.base, _AS_THE_USER_RUNS_IT, afresh=True)
+    first = exam.keep(exam.room.run_tests(on_change))
+    if not errors_in(exam.facts, first):
+        return
+    first_on_base = exam.keep(exam.room.run_tests(on_base))
+    if first_on_base.timed_out:
+        return
+    if first_on_base.results.failures():
+        on_base = _without_failing_tests(exam, on_base, first_on_base)
+
+    more_runs = (_RUNS_THAT_HANG if first.timed_out else _RUNS_ON_EACH_SIDE) - 1
+    for request in [on_base] * more_runs + [on_change] * more_runs:
+        if not is_steady_and_new(exam.facts):
+            return
+        exam.keep(exam.room.run_tests(request))
+
+
+def _without_failing_tests(exam: Examination, request: RunRequest, run: Run) -> RunRequest:
+    """Leave out the tests that fail in this run on the base, as far as the runner can, so that its exit code tells."""
+    results = run.results
+    passed = sorted(results.passed())
+    runner = exam.room.runner
+    if runner.compiles:  # a package's files are built together, so none can be taken away
+        return replace(request, tests=replace(request.tests, only=passed))
+
+    kinds = exam.task.path_kinds()
+    without_a_pass = {*files_of(results.red()), *results.load_errors} - set(files_of(passed))
+    in_the_base = exam.room.store.entries(request.tree)
+    files = [path for path in without_a_pass if path in in_the_base and kinds.of(path) in PROTECTED]
+    tree = exam.room.store.edited(request.tree, dict.fromkeys(files))
+    return replace(request, tree=tree, tests=replace(request.tests, left_out=results.red()))
