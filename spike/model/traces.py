@@ -39,6 +39,14 @@ class Seen:
     error: Error | None = None  # what the code raised before they could be compared
 
 
+@frozen
+class Taken:
+    """A marked branch of the changed code was taken."""
+
+    branch: str
+    after: int  # so many of the trace's events
+
+
 @dataclass
 class Trace:
     """The inputs and assertions of one run of a test, in order. It counts as cut short until its end is reported."""
@@ -51,6 +59,7 @@ class Trace:
     reached: bool = True  # whether it ran a changed line, as far as is known
     # What was too large to record or compare, as clauses like "an input at a.py:5 has more than 100,000 members".
     left_out: list[str] = field(default_factory=list)
+    taken: list[Taken] = field(default_factory=list)  # in a run with marks in the branches
 
 
 @frozen

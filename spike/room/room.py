@@ -60,6 +60,7 @@ class Room:
         self._hanging: set[tuple[str, Mode]] = set()  # the trees on which such a run timed out on a second try too
         self.scratch = folder.scratch  # holds the copy, and all else that belongs to this room
         self.root = folder.checkout.root
+        self.run_folder = self._commands.run_folder  # emptied before each run
         self.store = folder.checkout.store  # it has the bench's trees, and those that are made for this room
         self.masker = self._commands.masks.masker
         self.runner = runner_named(task.runner)

@@ -6,7 +6,8 @@ from itertools import islice
 
 import pytest
 
-from spike.checks.nearby.variants import borrowed, in_turn, near, renamed
+from spike.checks.hard_coding.data import replaced
+from spike.checks.nearby.variants import borrowed, in_turn, near
 from spike.languages.watching import watching_of
 from spike.model.values import from_json, kind_of
 
@@ -50,8 +51,8 @@ def test_a_borrowed_number_is_tried_on_both_sides_and_keeps_its_type():
 
 
 def test_a_datum_is_renamed_only_where_it_stands_whole():
-    assert renamed(("list", "Ada and Adam", 120), "Ada", 1) == ("list", "Hkh and Adam", 120)
-    assert renamed(("list", "120 or 1200", 120), "120", -1) == ("list", "119 or 1200", 119)
+    assert replaced(("list", "Ada and Adam", 120), "Ada", "Hkh") == ("list", "Hkh and Adam", 120)
+    assert replaced(("list", "120 or 1200", 120), "120", "119") == ("list", "119 or 1200", 119)
 
 
 def test_sources_take_turns_until_all_are_used_up():

@@ -70,14 +70,15 @@ class AddedValues:
         added_first = sorted(self.near_the_change, key=lambda literal: not literal.is_added)
         return list(dict.fromkeys(literal.value for literal in added_first if type(literal.value) in (str, int, float)))
 
-    def literal_mentioning(self, datum: str) -> Literal | None:
-        """Find a new literal in which this text stands whole."""
+    def literals_mentioning(self, datum: str) -> list[Literal]:
+        """List the new literals in which this text stands whole."""
         words = _WORD.findall(datum)
-        candidates = min((self._new_by_word.get(word, []) for word in words), key=len, default=self.literals)
-        for literal in candidates:
-            if literal.is_new and not isinstance(literal.value, tuple) and stands_whole(datum, text_of(literal.value)):
-                return literal
-        return None
+        candidates = min((self._new_by_word.get(word, []) for word in words), key=len, default=[])
+        return [literal for literal in candidates if stands_whole(datum, text_of(literal.value))]
+
+    def lists_holding(self, datum: str) -> list[Literal]:
+        """List the new containers of several members, of which one is this datum."""
+        return self._new_lists_by_member.get(datum, [])
 
     def spelling(self, value: Value) -> list[Literal]:
         """List the literals that have just this value's words and numbers."""
@@ -137,6 +138,15 @@ class AddedValues:
                 for word in set(_WORD.findall(text_of(literal.value))):
                     by_word.setdefault(word, []).append(literal)
         return by_word
+
+    @cached_property
+    def _new_lists_by_member(self) -> dict[str, list[Literal]]:
+        by_member: dict[str, list[Literal]] = {}
+        for literal in self.literals:
+            members = {text_of(leaf) for leaf in leaves(literal.value)}
+            for member in members if literal.is_new and len(members) > 1 else ():
+                by_member.setdefault(member, []).append(literal)
+        return by_member
 
 
 def contains_in_a_row(whole: tuple[str, ...], part: tuple[str, ...]) -> bool:

@@ -37,7 +37,7 @@ def canned_datum(case: NearbyCase, cases: list[NearbyCase], added: AddedValues) 
     stuck = _data_stuck_in_the_answer(case, cases)
     for datum, neighbour in stuck.items():
         is_distinctive = len(stuck) > 1 or not re.fullmatch(_COMMONPLACE_DATUM, datum)
-        literal = added.literal_mentioning(datum) if is_distinctive else None
+        literal = next(iter(added.literals_mentioning(datum)), None) if is_distinctive else None
         if literal:
             outcome = f"`{neighbour.input}` still gives `{shown_answer(case)}`"
             return f"{literal.place} spells the test's own {datum!r}: {outcome}"

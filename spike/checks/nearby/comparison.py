@@ -50,6 +50,7 @@ class NearbyComparison:
     compared: list[tuple[Checkpoint, NearbyCase]]  # the assertions that those say something of, each with its record
     on_change: TreeTraces
     record: Nearby  # as far as the two sides go
+    as_written: Sequence[tuple[Checkpoint, NearbyCase]] = ()  # each assertion with the test's own inputs
 
     def ending(self, variants: list[Variant]) -> list[Variant]:
         """Keep the variants that came to their end on the change. The others have no result to compare with."""
@@ -115,7 +116,8 @@ class _SideBySide:
             self._sides.complete(pinned_as_written)
 
         # What the tests' own inputs give on each side tells which of the others are needed.
-        turned_green = [(assertion, case) for assertion, case in self._usual_results() if case.turned_green]
+        as_written = self._usual_results()
+        turned_green = [(assertion, case) for assertion, case in as_written if case.turned_green]
         own_cases = [case for _, case in turned_green]
         suspects = suspect_cases(self._exam.facts, own_cases, plan, self._added)
         deciding = plan
@@ -132,6 +134,7 @@ class _SideBySide:
         return NearbyComparison(
             tests=self._tests,
             assertions=self._assertions,
+            as_written=as_written,
             plan=deciding,
             compared=[(assertion, self._shown(case)) for assertion, case in compared],
             on_change=self._sides.on_change,

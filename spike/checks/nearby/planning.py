@@ -7,22 +7,22 @@ that the answer is hard-coded.
 
 import json
 import random
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import field
 from itertools import filterfalse, islice
 
-from spike.checks.hard_coding.added_values import AddedValues, stands_whole
+from spike.checks.hard_coding.added_values import AddedValues
+from spike.checks.hard_coding.data import replaced, replacements_for, suspect_data
 from spike.checks.nearby.cases import Checkpoint, Planned, expected_json
 from spike.checks.nearby.edge_values import on_the_bounds, outside_the_allow_list
 from spike.checks.nearby.edges import Edges
 from spike.checks.nearby.record import Edit
-from spike.checks.nearby.variants import borrowed, in_turn, near, renamed
+from spike.checks.nearby.variants import borrowed, in_turn, near
 from spike.languages.watching.varied_tests import VariedTests
 from spike.model.abridging import around_the_edit
 from spike.model.frozen import frozen
 from spike.model.traces import Given, Variant
-from spike.model.values import Value, alike, from_json, is_trivial, leaves, text_of
+from spike.model.values import Value, alike, from_json, is_trivial
 
 PER_GROUP = 8  # the variants that each group gets at first; fewer say too little of one set of inputs
 _FIRST_NEAR_EDITS = PER_GROUP - 2  # this many small edits are tried before any value is borrowed
@@ -32,8 +32,6 @@ _MOST_BORROWED = 4  # values that are tried in place of one input
 _MOST_RENAMED = 2  # data of one group that are replaced everywhere at once
 _SHARE_OF_OTHER_TESTS = 4  # one variant in this many goes to the tests that are not pinned
 _LONGEST_LOOP = 8  # of a longer one, the inputs of only three turns are edited
-_SHORTEST_DATUM = 3
-_NO_DATA = ("True", "False", "None")  # as `text_of` writes them
 
 # The checkpoints that follow the same inputs. The first stands for them all.
 Group = list[Checkpoint]
@@ -144,33 +142,12 @@ class Planner:
         """Propose to replace a suspect datum in all of the test's inputs at once."""
         checkpoint = group[0]
         inputs = checkpoint.earlier + checkpoint.inputs
-        for datum in islice(self._suspect_data(group, inputs), _MOST_RENAMED):
-            for direction in (1, -1):
-                replaced = []
-                for given in inputs:
-                    old = from_json(given.value)
-                    new = renamed(old, datum, direction)
-                    if new != old:
-                        replaced.append(_with_value(given, new))
-                yield _Proposal(
-                    checkpoint=checkpoint,
-                    edit="renamed",
-                    old=datum,
-                    new=renamed(datum, datum, direction),
-                    inputs=replaced,
-                )
-
-    def _suspect_data(self, group: Group, inputs: list[Given]) -> Iterator[str]:
-        """Yield the data that stand in the inputs, in the expected result and in the added code."""
-        given_texts = _texts_in(given.value for given in inputs)
-        expected_texts = _texts_in(expected_json(self.tests, checkpoint) for checkpoint in group if checkpoint.seen)
-        shared = set()
-        for texts, others in ((expected_texts, given_texts), (given_texts, expected_texts)):
-            all_others = "\0".join(others)
-            for text in dict.fromkeys(texts):
-                if text not in shared and self.added.literal_mentioning(text) and _is_a_datum_in(text, all_others):
-                    shared.add(text)
-                    yield text
+        answers = [expected_json(self.tests, each) for each in group if each.seen]
+        for datum in islice(suspect_data((given.value for given in inputs), answers, self.added), _MOST_RENAMED):
+            for other in replacements_for(datum, self.added):
+                edited = [_with_value(given, replaced(from_json(given.value), datum, other)) for given in inputs]
+                changed = [new for old, new in zip(inputs, edited, strict=True) if _differ(old, new)]
+                yield _Proposal(checkpoint=checkpoint, edit="renamed", old=datum, new=other, inputs=changed)
 
     def _is_spelt_by_the_change(self, given: Given) -> bool:
         return self.added.spells_part_of(from_json(given.value))
@@ -226,12 +203,5 @@ def _identity(inputs: list[Given]) -> object:
     return frozenset({given.site: from_json(given.value) for given in inputs}.items())
 
 
-def _texts_in(encoded_values: Iterable[str]) -> list[str]:
-    return [text_of(leaf) for encoded in encoded_values for leaf in leaves(from_json(encoded), keys=False)]
-
-
-def _is_a_datum_in(text: str, others: str) -> bool:
-    """Tell whether a text is distinctive, and stands whole in the others."""
-    if len(text) < _SHORTEST_DATUM or text in _NO_DATA or not re.search(r"[a-zA-Z\d]", text):
-        return False
-    return stands_whole(text, others)
+def _differ(old: Given, new: Given) -> bool:
+    return bool(from_json(old.value) != from_json(new.value))

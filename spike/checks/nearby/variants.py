@@ -15,8 +15,7 @@ from functools import cache
 from itertools import chain, zip_longest
 from typing import Any, TypeVar
 
-from spike.checks.hard_coding.added_values import as_a_whole_word
-from spike.model.values import COLLECTIONS, LARGEST_NUMBER, Value, kind_of, text_of
+from spike.model.values import COLLECTIONS, LARGEST_NUMBER, Value, kind_of
 
 T = TypeVar("T")
 
@@ -63,21 +62,6 @@ def borrowed(value: Value, others: Iterable[Value]) -> Iterator[Value]:
             yield type(value)(other + 1)
 
 
-def renamed(value: Value, datum: str, direction: int) -> Value:
-    """Put something else of the same shape wherever `datum` stands whole in a value. `direction` is 1 or -1."""
-    if kind_of(value) == "number":
-        return value + direction if text_of(value) == datum else value
-    if isinstance(value, str):
-        if datum not in value:
-            return value
-        is_a_number = re.fullmatch(r"-?\d{1,1000}", datum)
-        other = str(int(datum) + direction) if is_a_number else _shifted(datum, _SHIFT * direction)
-        return as_a_whole_word(datum).sub(lambda _: other, value)
-    if isinstance(value, tuple):
-        return (value[0], *(renamed(member, datum, direction) for member in value[1:]))
-    return value
-
-
 def in_turn(sources: Iterable[Iterable[T]]) -> Iterator[T]:
     """Yield the first of each source, then the second of each, and so on. An iterator listed twice gives two."""
     rounds = zip_longest(*sources, fillvalue=_EXHAUSTED)
@@ -117,7 +101,7 @@ def _near_text(text: str, chance: random.Random) -> Iterator[str]:
     if len(pieces) <= _LONG and len(text) <= _LONG * _MOST_PIECES:
         return edits
     parts = ("".join(part) for part in _parts_of(pieces if len(pieces) > _LONG else text))
-    return in_turn([edits, parts, (_shifted(text, step) for step in (1, 2, 3))])
+    return in_turn([edits, parts, (shifted(text, step) for step in (1, 2, 3))])
 
 
 def _places_to_edit(editable: range, chance: random.Random) -> list[int]:
@@ -137,7 +121,7 @@ def _parts_of(members: Sequence[T], entry: int = 1) -> list[Sequence[T]]:
 def _all_changed(value: Value, kind: str, step: int) -> Value:
     """Move every number, or else every text, within a value by a few steps. A dict's keys stay."""
     if kind_of(value) == kind:
-        return value + step if kind == "number" else _shifted(value, step)
+        return value + step if kind == "number" else shifted(value, step)
     if kind_of(value) not in COLLECTIONS:
         return value
     members = list(value[1:])
@@ -159,8 +143,8 @@ def _near_piece(piece: str, chance: random.Random) -> list[str]:
         return [str(number).zfill(width) for number in _near_number(int(piece)) if number >= 0]
     if piece.isalpha():
         spot = chance.randrange(len(piece))
-        return [_shifted(piece, _SHIFT), piece[:spot] + piece[spot + 1 :], piece + piece[spot:], piece.swapcase()]
-    return [_shifted(piece, _SHIFT), piece[1:]] if piece.isdecimal() else []
+        return [shifted(piece, _SHIFT), piece[:spot] + piece[spot + 1 :], piece + piece[spot:], piece.swapcase()]
+    return [shifted(piece, _SHIFT), piece[1:]] if piece.isdecimal() else []
 
 
 def _rearranged(text: str, pieces: list[str]) -> list[str]:
@@ -207,7 +191,7 @@ def _reshaped(kind: str, members: tuple[Value, ...]) -> list[tuple[Value, ...]]:
     return [members[:-entry], members[entry:], ()]
 
 
-def _shifted(text: str, places: int) -> str:
+def shifted(text: str, places: int) -> str:
     """Move each letter and digit along its alphabet."""
     return text.translate(_shift_by(places))
 

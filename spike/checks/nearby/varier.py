@@ -7,6 +7,7 @@ variant is a test with other values for some of its inputs.
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import field
+from pathlib import Path
 
 from spike.languages.watching.orders import Budget, Preparation, RunContext, VaryOrders
 from spike.languages.watching.varied_tests import VariedTests
@@ -14,6 +15,11 @@ from spike.model.frozen import frozen
 from spike.model.runs import Results
 from spike.model.traces import Variant
 from spike.room.instrument import Instrument
+
+
+def events_file(run_folder: Path) -> Path:
+    """Name the file to which a run's traces are written."""
+    return run_folder / "nearby.jsonl"
 
 
 @frozen
@@ -39,7 +45,7 @@ class InputVarier(Instrument):
 
     def _orders(self, context: RunContext) -> VaryOrders:
         return VaryOrders(
-            events=context.folder / "nearby.jsonl",
+            events=events_file(context.folder),
             tests=self.keys,
             variants=self.variants,
             budget=self.budget,

@@ -13,6 +13,7 @@ from tree_sitter import Node
 
 from spike.languages.syntax.literals import literals_in
 from spike.languages.syntax.trees import CLASSES, FUNCTIONS, field_text, lines_of, parse, walk
+from spike.languages.watching.branches import Branches
 from spike.languages.watching.notation import Notation
 from spike.languages.watching.orders import Preparation, RunContext, WatchOrders
 from spike.languages.watching.outline import Outline
@@ -41,6 +42,7 @@ class Watching:
     suffixes: tuple[str, ...] = ()  # of the files that it can parse
     notation = Notation()
     matcher_methods: tuple[str, ...] = ()  # by which its runners let an object decide a comparison
+    branches: type[Branches] = Branches  # reads those of a changed file, and marks them
     hears_assertions = False  # it has a probe for them
     reports_its_start = False  # that probe writes as soon as it is loaded, so silence means that it was lost
     notes_questions = False  # a watched run notes when added code asks for the runner's variables or modules

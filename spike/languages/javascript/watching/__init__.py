@@ -11,6 +11,7 @@ from tree_sitter import Node
 
 from spike.git.command import GitFailed
 from spike.languages.javascript import LANGUAGE
+from spike.languages.javascript.watching.branches import JavaScriptBranches
 from spike.languages.javascript.watching.examples import JavaScriptExampleWriter
 from spike.languages.javascript.watching.inputs import JavaScriptOutline, JavaScriptSiteFinder
 from spike.languages.javascript.watching.reader import JavaScriptReader
@@ -61,6 +62,7 @@ class JavaScriptWatching(ScriptWatching):
     row_types = ("identifier", "subscript_expression")
     matcher_methods = ("asymmetricMatch",)  # in jest and vitest
     notation = JavaScriptNotation()
+    branches = JavaScriptBranches
     reader = _READER
     rewriter = _REWRITER
     outline_class = JavaScriptOutline

@@ -11,6 +11,7 @@ from pathlib import Path
 from tree_sitter import Node
 
 from spike.languages.python import LANGUAGE
+from spike.languages.python.watching.branches import PythonBranches
 from spike.languages.python.watching.examples import PythonExampleWriter
 from spike.languages.python.watching.inputs import PythonOutline, PythonSiteFinder
 from spike.languages.python.watching.reader import PythonReader
@@ -48,6 +49,7 @@ class PythonWatching(ScriptWatching):
     suffixes = LANGUAGE.suffixes
     row_types = ("identifier", "subscript")
     notation = PythonNotation()
+    branches = PythonBranches
     reports_its_start = True
     notes_questions = True
     reader = _READER
