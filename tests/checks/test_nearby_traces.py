@@ -121,22 +121,6 @@ def test_the_comparison_shows_which_inputs_behave_differently(path):
     assert [neighbour.input for neighbour in case.neighbours if neighbour.differs] == ["f(-7)", "f(3)", "f(7001)"]
 
 
-@pytest.mark.parametrize(
-    ("path", "example"),
-    [
-        ("test_it.py", "def test_it_nearby():\n    assert f(3) == 2\n"),
-        ("it.test.js", 'test("it", () => {\n  expect(f(3)).toEqual(2);\n})\n'),
-        ("it_test.go", SOURCES["it_test.go"].partition("\n\n")[2].replace("It(", "It_nearby(").replace("7", "3")),
-        ("it.rs", "#[test]\n#[allow(warnings)]\nfn it_nearby() {\n    assert_eq!(f(3), 4);\n}\n"),
-    ],
-)
-def test_a_difference_comes_with_a_test_that_shows_it(path, example):
-    recording = Recording(path)
-    case = recording.case(recording.traces(round_down), recording.traces(round_up))
-    assert neighbour(case, "f(3)").code == example
-    assert neighbour(case, "f(6)").code == ""
-
-
 @each_language
 def test_a_result_that_differs_between_runs_of_the_change_is_no_difference(path):
     recording = Recording(path)

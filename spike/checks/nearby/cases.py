@@ -10,11 +10,10 @@ from dataclasses import replace
 
 from spike.checks.nearby.record import NOT_GIVEN, Edit, NearbyCase, Neighbour, Result
 from spike.checks.nearby.results import for_the_record, result_of_error, result_of_value, steady_result
-from spike.languages.watching.varied_tests import RAISES_NOTHING, Expectation, VariedTests
+from spike.languages.watching.varied_tests import RAISES_NOTHING, VariedTests
 from spike.model.frozen import frozen
 from spike.model.traces import AS_WRITTEN, Error, Given, Seen, Trace, Variant
 
-_LONGEST_EXAMPLE = 20_000
 _NOT_REACHED = Result("is not reached", json.dumps(("repr", "is not reached")))
 _ENDS_WELL = Result(RAISES_NOTHING, json.dumps(("repr", RAISES_NOTHING)))
 
@@ -278,10 +277,6 @@ class _Comparer:
         inputs = checkpoint.inputs + planned.variant.inputs
         is_steady = self._is_usually_steady and self._after.is_steady(checkpoint, number)
         before, after = for_the_record(self._tests.notation, before, after)
-        example = ""
-        if is_steady and before.differs_from(after):
-            expectation = Expectation(after.text, after.value, after.error)
-            example = self._tests.example(checkpoint.test, checkpoint.key, inputs, expectation)
         return Neighbour(
             variant=number,
             edit=planned.edit,
@@ -291,7 +286,6 @@ class _Comparer:
             before=before,
             after=after,
             steady=is_steady,
-            code=example if len(example) <= _LONGEST_EXAMPLE else "",
             ended=self._before.has_ended(planned.variant) and self._after.has_ended(planned.variant),
         )
 

@@ -89,7 +89,7 @@ def _best_first(candidates: list[Tried]) -> list[Tried]:
 def _example(case: NearbyCase, neighbour: Neighbour) -> Example:
     return Example(
         test=case.test,
-        input=neighbour.input,
+        input=neighbour.by_name or neighbour.input,
         before=neighbour.before.text,
         after=neighbour.after.text,
         code=neighbour.code,

@@ -82,8 +82,9 @@ class Neighbour:
     before: Result  # on the base
     after: Result  # on the change
     steady: bool = True  # a second run on the change gave the same, at least in part
-    code: str = ""  # a test that shows it
+    code: str = ""  # a test that shows it, if it is among the examples and that test has passed
     ended: bool = True  # neither side hung, or ended the process
+    by_name: str = ""  # `input` with the names of its arguments, if it is among the examples
 
     @property
     def differs(self) -> bool:

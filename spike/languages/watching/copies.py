@@ -19,7 +19,7 @@ from spike.languages.watching.notation import Notation
 from spike.languages.watching.orders import Preparation, RunContext, VaryOrders
 from spike.languages.watching.records import Site, site_key
 from spike.languages.watching.rewriting import spliced
-from spike.languages.watching.varied_tests import LONGEST_CALL, Expectation, VariedTests
+from spike.languages.watching.varied_tests import LONGEST_CALL, VariedTests
 from spike.model.test_id import TestId
 from spike.model.text import code_line
 from spike.model.traces import AS_WRITTEN, Error, Given, Seen, Trace, Variant
@@ -135,10 +135,6 @@ class CopiedTests(VariedTests):
             body = self._reader.body_of(trial.test)
             span = next(node for node in ancestors(site) if node.parent == body).byte_range
         return code_line(spliced(self._sources[_file_of(test)], span, self._literals_for(inputs)), LONGEST_CALL)
-
-    def example(self, test: str, assertion: str | None, inputs: list[Given], expectation: Expectation) -> str:
-        name = field_text(self._trials[test].test, "name") + "_nearby"
-        return self._copy(test, inputs, name) + "\n"
 
     def _add_input(self, test: str, literals: list[Node]) -> dict[str, Site]:
         """Note an input of a trial, and return its site.

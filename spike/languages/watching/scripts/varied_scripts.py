@@ -5,23 +5,31 @@ test with other values for some of its inputs. A *trace* records what one run of
 """
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+from tree_sitter import Node
+
 from spike.languages.runners.probe_events import json_lines
-from spike.languages.syntax.trees import line_of
+from spike.languages.syntax.trees import ancestors, field_text, line_of
 from spike.languages.watching.orders import RunContext, VaryOrders
+from spike.languages.watching.pasted_tests import Occasion, PastedTest
 from spike.languages.watching.records import Assertion, Site
+from spike.languages.watching.scripts.copying import copy_of_test
 from spike.languages.watching.scripts.examples import FAILS, HOLDS, ExampleWriter
 from spike.languages.watching.scripts.reporting import Rewriter
 from spike.languages.watching.scripts.sites import SiteFinder
-from spike.languages.watching.varied_tests import RAISES_NOTHING, Expectation, VariedTests
+from spike.languages.watching.varied_tests import RAISES_NOTHING, VariedTests
 from spike.model.serialization import from_data
 from spike.model.test_id import TestId
 from spike.model.text import one_line
 from spike.model.traces import Error, Given, Seen, Trace
 from spike.model.values import Value, from_json
+
+_PASTED = re.compile(rb"nearby[_ ](\d{1,6})\b")  # in the name of an example's test
 
 
 class VariedScripts(VariedTests):
@@ -91,11 +99,27 @@ class VariedScripts(VariedTests):
     def call(self, assertion: str | None, inputs: list[Given]) -> str:
         return self._examples.call(self._assertion_named(assertion), inputs)
 
-    def example(self, test: str, assertion: str | None, inputs: list[Given], expectation: Expectation) -> str:
-        in_the_source = self._assertion_named(assertion)
-        if in_the_source is None:
-            return ""
-        return self._examples.example(in_the_source, self._assertions_in(TestId(test).file), inputs, expectation)
+    def example(self, occasion: Occasion) -> PastedTest | None:
+        target = self._assertion_named(occasion.assertion)
+        test = target and (target.test or self._declaration(TestId(occasion.test)))
+        if not (target and test):
+            return None
+        paths = {TestId(occasion.test).file, occasion.assertion.rpartition(":")[0]}
+        assertions = [assertion for path in paths for assertion in self._assertions_in(path)]
+        # The user may have kept the examples of an earlier verdict.
+        taken = [int(number) for path in paths for number in _PASTED.findall(self._sources.get(path, b""))]
+        numbered = replace(occasion, number=occasion.number + max(taken, default=0))
+        return copy_of_test(self._examples, test, target, assertions, numbered)
+
+    def _declaration(self, test: TestId) -> Node | None:
+        """Find where a trace's test is declared. Of several with its name, one in its own class is preferred."""
+        declared = self._reader.tests_in(test.file, self._sources.get(test.file, b""))
+        names = (test.without_case.last_name, TestId(self.declaration_of(test)).name)
+        named = [node for node in declared if self._reader.name_of_test(node) in names]
+        in_its_class = [
+            node for node in named if any(field_text(owner, "name") in test.names for owner in ancestors(node))
+        ]
+        return next(iter(in_its_class or named), None)
 
     def _add_event(self, trace: Trace, event: dict[str, Any]) -> None:
         if "left_out" in event:
