@@ -54,6 +54,8 @@ class Conventions:
     manifests_with_dependencies: tuple[str, ...] = ()  # the manifests whose sections can be compared one by one
     dependency_sections: tuple[str, ...] = ()  # the sections of those that list dependencies, such as "dependencies"
     dependency_files: tuple[str, ...] = ()  # patterns for the paths of files that count as dependencies as a whole
+    lock_files: tuple[str, ...] = ()  # their names
+    shared_config: tuple[str, ...] = ()  # globs for the names of files that steer the tests of all projects below them
 
     # Code, and what is none
     no_code_files: tuple[str, ...] = ()  # patterns for the paths of type stubs and of linters' config
@@ -101,6 +103,13 @@ class Conventions:
     def without_description(self, metadata: bytes) -> bytes:
         """Take the description, which often holds a changelog, out of one of the `metadata_files`."""
         return metadata
+
+    def workspace_members(self, read: Callable[[str], str]) -> list[str] | None:
+        """List the globs of a workspace's projects, with `!` before one that excludes. Returns None if it lists none.
+
+        `read` gives a file of the workspace's folder by its name, and is empty for one that is not there.
+        """
+        return None
 
     def module_path(self, path: str) -> str | None:
         """Give the path by which code loads this file, such as `app/rules`. Returns None if no code can load it."""

@@ -110,6 +110,8 @@ class Project:
     runner: str
     folder: str
     test_file: str
+    layout: Layout | None = None  # an older pin has none
+    moved_config: list[str] = field(default_factory=list)  # runner config that is taken as the change has it
 
 
 @frozen

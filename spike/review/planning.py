@@ -7,9 +7,11 @@ those runs made in a sandbox.
 from dataclasses import replace
 from pathlib import Path
 
+from spike.languages.runners import detect_runner
 from spike.model.errors import Usage
 from spike.model.frozen import frozen
 from spike.model.limits import DEFAULT_MUTANTS
+from spike.model.task import Project
 from spike.model.test_id import files_of
 from spike.model.text import one_line
 from spike.review.request import ReviewRequest
@@ -56,10 +58,13 @@ def plan_review(request: ReviewRequest, sides: Sides, bench: Workbench, folders:
     written = [path for path in written if not path.startswith(sides.bumped)]
     groups = test_files_among(written, folders.tests, provisional, folders.base)
     changed_test_files = groups[0] if groups else []
+    if request.project:
+        changed_test_files = _group_of(request.project, groups, folders.tests)
     # Named tests come first, then the changed test files. With neither, any test file will tell the runner.
     tests = (
         named
         or changed_test_files
+        or ([request.project.test_file] if request.project else [])
         or [_nearest_test_file(written=written, sides=sides, bench=bench, folders=folders, settings=provisional)]
     )
 
@@ -86,8 +91,17 @@ def plan_review(request: ReviewRequest, sides: Sides, bench: Workbench, folders:
         pins_tests=False,
         base_files=folders.base,
     )
-    unrun = [] if named else [path for group in groups[1:] for path in group]
+    unrun = [] if named else [path for group in groups if group != changed_test_files for path in group]
     return FirstPlan(plan, changed_test_files, unrun)
+
+
+def _group_of(project: Project, groups: list[list[str]], files: Path) -> list[str]:
+    """Pick the group of test files that belongs to a project. It is empty if none does."""
+    for group in groups:
+        runner = detect_runner(files, group[0], None)
+        if (runner.name, runner.project_folder(files, group[0], files)) == (project.runner, project.folder):
+            return group
+    return []
 
 
 def _nearest_test_file(written: list[str], sides: Sides, bench: Workbench, folders: Folders, settings: Settings) -> str:

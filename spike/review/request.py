@@ -6,6 +6,7 @@ from pathlib import Path
 from spike.evidence.bundle.delivery import Delivery
 from spike.model.frozen import frozen
 from spike.model.submission import Guard
+from spike.model.task import Project
 from spike.room.workbench import Withheld
 from spike.task.settings import Settings
 
@@ -26,4 +27,5 @@ class ReviewRequest:
     reference: str | bytes | None = None  # a solution that is known to be right: a commit, or a patch for the base
     guard: Guard = "row"  # which old tests must still pass: the suite's ("row"), also the "related" files, or "all"
     cache: Path | None = None  # a folder that keeps the base's runs
+    project: Project | None = None  # of a monorepo: the one to judge in full, in place of that with most changed tests
     task_text: str = ""  # what the author was told beyond the hypothesis

@@ -22,9 +22,9 @@ from spike.model.records import Close, Start, seal
 from spike.model.serialization import encode
 from spike.model.submission import Progress
 from spike.model.task import Task
-from spike.review.already_red import with_red_tests_of_the_suite
+from spike.review.main_project import set_up_where_the_proof_is
 from spike.review.request import ReviewRequest
-from spike.review.setup import ReviewSetup, set_up_review
+from spike.review.setup import ReviewSetup
 from spike.system.clock import stamp
 from spike.system.machine import masker_for
 from spike.system.scratch import folder_appearing
@@ -36,10 +36,7 @@ def review(request: ReviewRequest, cwd: Path, progress: Progress) -> Judged:
     """Judge the change that the request names, in the repository around `cwd`."""
     if request.delivery:
         _require_deliverable(request.delivery, Repository.around(cwd).root)
-    with set_up_review(request, cwd, progress) as setup:
-        baseline = None
-        if request.brings_tests and not request.tests:
-            setup, baseline = with_red_tests_of_the_suite(setup)
+    with set_up_where_the_proof_is(request, cwd, progress) as (setup, baseline):
         prepared = prepare(setup.base, setup.plan, setup.bench, only_lists_suite=True, baseline=baseline)
         task = replace(prepared.task, other_projects=setup.other_projects)
         judged, _ = judge_review(setup, replace(prepared, task=task), request.delivery)

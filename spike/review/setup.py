@@ -15,7 +15,6 @@ from spike.git import revisions
 from spike.git.repository import Repository
 from spike.git.snapshots import Snapshots
 from spike.model.frozen import frozen
-from spike.model.paths import DOCS
 from spike.model.submission import Guard, Progress, Submission
 from spike.model.task import Project, Review, Task
 from spike.model.test_id import files_of
@@ -31,7 +30,7 @@ from spike.task.discovery import is_red, red_to_green
 from spike.task.moved_config import config_that_moves_with_the_code, is_new_project
 from spike.task.plan import Plan
 from spike.task.prepare import Base, base_at, draft_task, find_toolchain
-from spike.task.projects import other_projects
+from spike.task.projects import Version, other_projects
 
 
 @frozen
@@ -126,9 +125,8 @@ def _fitted_to_the_change(setup: ReviewSetup, draft: Task, review: Review, chang
 
     others = []
     if not settings.no_suite and not settings.suite:
-        kinds = draft.path_kinds()
-        touched = [delta.path for delta in store.deltas(base.tree, setup.tree) if kinds.of(delta.path) != DOCS]
-        others = other_projects(draft, list(store.entries(setup.tree)), touched, change_folder)
+        old = Version(base.tree, base.files or base.root)
+        others = other_projects(draft, store, old, Version(setup.tree, change_folder), settings)
 
     if is_new_project(store, draft):
         settings = replace(settings, no_suite=True, suite=None)  # the base has no suite to compare with

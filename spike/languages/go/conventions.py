@@ -1,12 +1,13 @@
 """How Go projects name and arrange their files."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from spike.languages.conventions import Conventions, path_beside
 from spike.languages.go import LANGUAGE
 
 _IMPORTS = r"(?m)^import\s*(\([^)]*|.*)"  # `import "a"`, or a list in brackets
+_USES = r"(?m)^use\s*(\([^)]*|.*)"  # in go.work: `use ./a`, or a list in brackets
 _QUOTED = r'["`]([^"`\n]+)["`]'
 
 
@@ -16,12 +17,16 @@ class GoConventions(Conventions):
     manifests = ("go.mod",)
     manifest_rank = 1
     project_name_key = "module "
-    dependency_files = (r"(?:^|/)go\.(?:mod|sum)$",)
+    dependency_files = (r"(?:^|/)go\.(?:mod|sum|work|work\.sum)$",)
     comment_prefixes = (("//", LANGUAGE.suffixes),)
     folder_is_the_module = True
     test_data_folders = ("testdata",)
 
     reaching_outside = r"HomeDir"
+
+    def workspace_members(self, read: Callable[[str], str]) -> list[str] | None:
+        uses = re.findall(_USES, re.sub(r"//.*", "", read("go.work")))
+        return re.findall(r'[^\s("`]+', " ".join(uses))
 
     def holds_only_tests(self, folder: str, files: Collection[str]) -> bool:
         """Go's tests lie beside the code that they test."""

@@ -1,12 +1,16 @@
 """How JavaScript and TypeScript projects name and arrange their files."""
 
+import json
 import re
+from collections.abc import Callable
 
 from spike.languages.conventions import Conventions, path_beside
 from spike.languages.javascript import LANGUAGE
 
 # What follows `from`, `import`, `import(` or `require(`. The group ends where a template's `${` begins.
 _SPECIFIER = r"""\b(?:from|import|require|new URL|new Worker)\s*\(?\s*["'`]([^"'`$\n]+)"""
+# In pnpm-workspace.yaml, all from `packages:` to the next key.
+_PNPM_PACKAGES = r"(?ms)^packages:(.*?)(?=^\w|\Z)"
 _SIGN_OF_TESTS = r"""["'](?:node:test|(?:node:)?assert|vitest|@jest/|@testing-library/|chai)|\b(?:jest\.|expect\()"""
 
 
@@ -25,7 +29,12 @@ class JavaScriptConventions(Conventions):
         "resolutions",
         "pnpm",
     )
-    dependency_files = (r"(?:^|/)pnpm-workspace\.yaml$",)
+    dependency_files = (r"(?:^|/)pnpm-workspace\.yaml$", r"(?:^|/)npm-shrinkwrap\.json$")
+    lock_files = ("package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb")
+    shared_config = (
+        *("jest[.-]*", "vitest.*", "vite.config.*", "setupTests.*"),
+        *("tsconfig*.json", "jsconfig*.json", "babel.config.*", ".babelrc*", ".swcrc", ".npmrc", ".nvmrc"),
+    )
 
     no_code_files = (
         r"\.d\.[cm]?ts$",
@@ -50,6 +59,14 @@ class JavaScriptConventions(Conventions):
     run_caches = (".cache", ".vite", ".vite-temp")
 
     reaching_outside = r"homedir|\.HOME\b|\bfetch\("
+
+    def workspace_members(self, read: Callable[[str], str]) -> list[str] | None:
+        if packages := re.search(_PNPM_PACKAGES, re.sub(r"#.*", "", read("pnpm-workspace.yaml"))):
+            return [word for word in re.findall(r"""[^\s,\[\]"']+""", packages[1]) if word != "-"]
+        workspaces = json.loads(read("package.json") or "{}").get("workspaces")
+        if isinstance(workspaces, dict):  # as Yarn has it
+            workspaces = workspaces.get("packages")
+        return None if workspaces is None else list(workspaces)
 
     def holds_tests(self, source: str) -> bool:
         return bool(re.search(rf"(?m)^\s*{self.test_declaration}|{_SIGN_OF_TESTS}", source))

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from spike.languages.conventions import Conventions
 from spike.languages.python.package_description import without_description
@@ -38,6 +38,8 @@ class PythonConventions(Conventions):
         r"(?:^|/)[\w.-]*(?:requirements|constraints)[\w./-]*\.(?:txt|in)$",  # also requirements/dev.txt
         r"(?:^|/)(?:Pipfile|setup\.py|environment\.ya?ml)$",
     )
+    lock_files = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock")
+    shared_config = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".coveragerc", ".python-version")
 
     no_code_files = (
         r"\.pyi$",
@@ -72,6 +74,14 @@ class PythonConventions(Conventions):
 
     reaching_outside = r"\bhome\(|expanduser|\burlopen\b"
     reading_variables = r"environ"
+
+    def workspace_members(self, read: Callable[[str], str]) -> list[str] | None:
+        import tomllib  # which `spike verify` does not need
+
+        workspace = tomllib.loads(read("pyproject.toml")).get("tool", {}).get("uv", {}).get("workspace")
+        if workspace is None:
+            return None
+        return [*workspace.get("members", ()), *(f"!{glob}" for glob in workspace.get("exclude", ()))]
 
     def without_description(self, metadata: bytes) -> bytes:
         return without_description(metadata)

@@ -97,7 +97,7 @@ class Cargo(Runner):
         argv = _suite_command(job) if job.mode == "suite" else _file_command(job)
         if job.mode == "suite" or _pins_a_doctest(job):
             # The output is kept, since rustdoc reports the doctests only there.
-            argv = ["sh", "-c", f"{shlex.join(argv)} | tee {shlex.quote(str(_kept_output(job)))}"]
+            argv = _keeping_output(job, argv)
         return self.observe(job, argv)
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
@@ -148,6 +148,12 @@ def _suite_command(job: Job) -> list[str]:
     if not any(" " in test for test in job.tests.only):
         arguments += [TestId(test).last_name for test in job.tests.only]
     return with_command(job, [job.program, "test"], arguments)
+
+
+def _keeping_output(job: Job, argv: list[str]) -> list[str]:
+    """Wrap a command so that its output is also written to a file. A pipe alone would lose its exit code."""
+    output, status = (shlex.quote(str(path)) for path in (_kept_output(job), job.scratch / "status"))
+    return ["sh", "-c", f'{{ {shlex.join(argv)}; echo $? > {status}; }} | tee {output}; exit "$(cat {status})"']
 
 
 def _kept_output(job: Job) -> Path:

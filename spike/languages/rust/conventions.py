@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Callable
 
 from spike.languages.conventions import Conventions, path_beside
 from spike.languages.rust import LANGUAGE
@@ -18,6 +19,8 @@ class RustConventions(Conventions):
     project_markers = ("Cargo.toml",)
     manifests_with_dependencies = ("Cargo.toml",)
     dependency_sections = ("dependencies", "dev-dependencies", "build-dependencies", "workspace", "features", "target")
+    lock_files = ("Cargo.lock",)
+    shared_config = ("rust-toolchain*", "config.toml")
 
     compiled_suffixes = LANGUAGE.suffixes
     comment_prefixes = (("//", LANGUAGE.suffixes),)
@@ -30,6 +33,15 @@ class RustConventions(Conventions):
     run_caches = ("target",)
 
     reaching_outside = r"home_dir"
+
+    def workspace_members(self, read: Callable[[str], str]) -> list[str] | None:
+        import tomllib  # which `spike verify` does not need
+
+        workspace = tomllib.loads(read("Cargo.toml")).get("workspace")
+        if workspace is None:
+            return []
+        # A crate that a member depends on is a member too, and cargo refuses any other that is not excluded.
+        return ["**", *(f"!{folder}{below}" for folder in workspace.get("exclude", ()) for below in ("", "/**"))]
 
     def holds_tests(self, source: str) -> bool:
         return bool(re.search(rf"{self.test_declaration}|#!\[cfg\(test", source))
