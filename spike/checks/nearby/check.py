@@ -41,9 +41,11 @@ class NearbyCheck(Check[Nearby]):
         runner = exam.room.runner
         if not (runner.selects_files and (runner.compiles or can_be_watched(exam.task))):
             return Nearby(nothing_to_vary="spike cannot give other inputs to this runner's tests")
+        from spike.checks.nearby.pasting import with_finished_examples
         from spike.checks.nearby.runs import compare_nearby
 
-        return compare_nearby(exam)
+        nearby = compare_nearby(exam)
+        return with_finished_examples(exam, nearby) if isinstance(nearby, Nearby) else nearby
 
     def summarise(self, facts: Facts, verdict: Verdict) -> Verdict:
         nearby = facts.observation(Nearby)

@@ -8,7 +8,7 @@ Each run of a test leaves a trace of its inputs and assertions. The pinned tests
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import field, replace
 
 from spike.checks.changed_code import production_changes
 from spike.checks.hard_coding.added_values import AddedValues
@@ -50,6 +50,7 @@ class NearbyComparison:
     compared: list[tuple[Checkpoint, NearbyCase]]  # the assertions that those say something of, each with its record
     on_change: TreeTraces
     record: Nearby  # as far as the two sides go
+    variants: Mapping[int, Variant] = field(default_factory=dict)  # all that were planned, by their numbers
     as_written: Sequence[tuple[Checkpoint, NearbyCase]] = ()  # each assertion with the test's own inputs
 
     def ending(self, variants: list[Variant]) -> list[Variant]:
@@ -139,6 +140,7 @@ class _SideBySide:
             compared=[(assertion, self._shown(case)) for assertion, case in compared],
             on_change=self._sides.on_change,
             record=self._record(plan, deciding, found),
+            variants={planned.variant.number: planned.variant for planned in plan},
         )
 
     def _plan(self) -> list[Planned]:

@@ -90,19 +90,20 @@ class ReferenceCheck(Check[ReferenceResults]):
             return _as_recorded(exam, exam.replayed)
         if not (exam.submission.reference and has_built(exam.facts)):
             return NOT_APPLICABLE
-        from spike.checks.reference.inputs import compare_calls, compare_nearby_inputs
+        from spike.checks.reference.inputs import compare_calls, compare_nearby_inputs, with_named_examples
         from spike.checks.reference.runs import run_tests_on_the_reference
 
         nearby = compare_nearby_inputs(exam)
         calls = compare_calls(exam) if _compares_inputs(exam.facts) else ReferenceResults()
         if has_passed(exam.facts) or not exam.task.selectors:
             run_tests_on_the_reference(exam)
-        return ReferenceResults(
+        results = ReferenceResults(
             inputs=nearby.inputs + calls.inputs,
             alike=calls.alike,
             why_not=_why_no_nearby_inputs(exam.facts),
             gaps=nearby.gaps + calls.gaps,
         )
+        return with_named_examples(exam, results)
 
     def summarise(self, facts: Facts, verdict: Verdict) -> Verdict:
         results = facts.record(ReferenceResults)

@@ -12,10 +12,11 @@ from spike.checks.common_gaps import no_sandbox, out_of_time
 from spike.checks.nearby import gaps
 from spike.checks.nearby.cases import TreeTraces, is_passing_trace
 from spike.checks.nearby.comparison import NearbyComparison, variants_of
+from spike.checks.nearby.naming import by_name
 from spike.checks.nearby.record import NOT_GIVEN, Result
 from spike.checks.nearby.results import for_the_record, result_of_error, result_of_value, shortened
 from spike.checks.reference.call_recorder import CallRecorder
-from spike.checks.reference.record import Answers, ReferenceResults
+from spike.checks.reference.record import Answers, ReferenceResults, worth_showing
 from spike.checks.reference.trees import reference_trees
 from spike.checks.suite.record import suite_seconds
 from spike.judge.examination import Examination
@@ -88,6 +89,18 @@ def _answers(
                     change=on_change,
                     near=case.input if neighbour.edit == "near" else "",
                 )
+
+
+def with_named_examples(exam: Examination, results: ReferenceResults) -> ReferenceResults:
+    """Fill in `by_name` for the differences that will be shown."""
+    names = {
+        answers.input: by_name(exam, exam.task.test_file, answers.input)
+        for answers in worth_showing(results)
+        if not answers.input.endswith("})")  # a recorded call ends in a dict of its keywords, which is no argument
+    }
+    return replace(
+        results, inputs=[replace(answers, by_name=names.get(answers.input, "")) for answers in results.inputs]
+    )
 
 
 def compare_calls(exam: Examination) -> ReferenceResults:

@@ -34,6 +34,7 @@ class Answers:
     reference: Result
     change: Result
     near: str = ""  # the test's own input, if this one is a small edit of it
+    by_name: str = ""  # `input` with the names of its arguments, if it is among the examples
 
     @property
     def differs(self) -> bool:
@@ -61,29 +62,34 @@ class ReferenceResults:
 
 
 def summary_of(results: ReferenceResults) -> ReferenceSummary:
-    """Count the differences, and choose examples: the shortest of each meaning, and then the next most telling."""
-    differing = {(answers.test, answers.input): answers for answers in results.inputs if answers.differs}
+    """Count the differences, and give examples."""
+    examples = [
+        Difference(
+            test=answers.test,
+            input=answers.by_name or answers.input,
+            reference=answers.reference.text,
+            change=answers.change.text,
+            base=answers.base.text,
+            meaning=answers.meaning,
+        )
+        for answers in worth_showing(results)
+    ]
+    listed = {(answers.test, answers.input) for answers in results.inputs}
+    differing = {(answers.test, answers.input) for answers in results.inputs if answers.differs}
+    return ReferenceSummary(len(listed) + results.alike, len(differing), examples)
+
+
+def worth_showing(results: ReferenceResults) -> list[Answers]:
+    """Choose a few differences: the shortest of each meaning, and then the next most telling."""
 
     def rank(answers: Answers) -> tuple[int, bool, int]:
         length = len(answers.input + answers.reference.text + answers.change.text)
         return MEANINGS.index(answers.meaning), not answers.reference.is_answer, length
 
     by_input: dict[str, Answers] = {}
-    for answers in sorted(differing.values(), key=rank):
+    for answers in sorted((answers for answers in results.inputs if answers.differs), key=rank):
         by_input.setdefault(answers.input, answers)
     ranked = list(by_input.values())
     best_by_meaning = {answers.meaning: answers for answers in reversed(ranked)}
     chosen = sorted(ranked, key=lambda answers: best_by_meaning[answers.meaning] is not answers)[:_MOST_EXAMPLES]
-    examples = [
-        Difference(
-            test=answers.test,
-            input=answers.input,
-            reference=answers.reference.text,
-            change=answers.change.text,
-            base=answers.base.text,
-            meaning=answers.meaning,
-        )
-        for answers in sorted(chosen, key=rank)
-    ]
-    listed = {(answers.test, answers.input) for answers in results.inputs}
-    return ReferenceSummary(len(listed) + results.alike, len(differing), examples)
+    return sorted(chosen, key=rank)

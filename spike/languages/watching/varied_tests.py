@@ -8,8 +8,8 @@ from collections.abc import Mapping
 
 from spike.languages.watching.notation import Notation
 from spike.languages.watching.orders import Preparation, RunContext, VaryOrders
+from spike.languages.watching.pasted_tests import Occasion, PastedTest
 from spike.languages.watching.records import Site
-from spike.model.frozen import frozen
 from spike.model.traces import Error, Given, Seen, Trace, Variant
 from spike.model.values import Value
 
@@ -17,15 +17,6 @@ LONGEST_CALL = 160
 RAISES_NOTHING = "raises nothing"
 # A variable or column that holds an answer, such as `want`, `expected_total` or `EXP`.
 EXPECTED_NAME = r"(?i)(?:^|[^a-z])(?:expect\w*|exp|want\w*|golden|answer)(?:$|_)"
-
-
-@frozen
-class Expectation:
-    """What an example is to assert: a value, or else an error."""
-
-    text: str  # as it is shown to people
-    value: Value
-    error: str | None  # the error's name, which is empty if any will do
 
 
 class VariedTests:
@@ -80,6 +71,6 @@ class VariedTests:
         """Write a line that shows what was asked of the code. The last of `inputs` is the one to show."""
         raise NotImplementedError
 
-    def example(self, test: str, assertion: str | None, inputs: list[Given], expectation: Expectation) -> str:
-        """Write a test that gives these inputs, to be pasted beside the original. It is empty if there is none."""
-        raise NotImplementedError
+    def example(self, occasion: Occasion) -> PastedTest | None:
+        """Write a test that gives these inputs and asserts their result. Returns None if it cannot be written."""
+        return None

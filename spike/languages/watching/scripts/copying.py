@@ -49,7 +49,7 @@ def copy_of_test(
     """Copy a test. `target` may lie in a helper, and `assertions` are all in the files of the two."""
     try:
         code = _Copier(writer, test, target, assertions, occasion).copy()
-    except _CannotCopy:
+    except (_CannotCopy, ValueError, LookupError, RecursionError):  # an odd test must not cost the verdict
         return None
     file = TestId(occasion.test).file
     parsed = parse(file, code.encode(errors="replace"))
@@ -197,7 +197,8 @@ class _Copier:
         """Copy what stands beside the test in a class or a group, but for the other tests."""
         for statement in statements:
             if not any(map(self._writer.reader.name_of_test, walk(statement))):
-                yield excerpt(statement, self._edits)
+                is_the_helper = self._helper is not None and contains(statement, self._helper)
+                yield excerpt(statement, {} if is_the_helper else self._edits)
 
     def _acts(self, statements: list[Node]) -> Iterator[str]:
         """Copy statements, with no more of their assertions than must stay."""
