@@ -7,6 +7,7 @@ is a set of added literals that spell a case's input or its answer.
 from dataclasses import replace
 
 from spike.checks.changed_code import production_changes
+from spike.checks.hard_coding.added_branches import AddedBranches
 from spike.checks.hard_coding.added_values import AddedValues
 from spike.checks.hard_coding.signs import signs_of_hard_coding
 from spike.checks.hard_coding.suspects import Suspect, suspects_in
@@ -19,23 +20,22 @@ from spike.model.traces import AS_WRITTEN
 _MOST_ALTERATIONS = 3
 
 
-def alter_suspect_literals(exam: Examination, comparison: NearbyComparison) -> Nearby:
-    """Try the likeliest suspects, until one is proved or there have been enough runs. Returns the fuller record."""
-    nearby = comparison.record
+def alter_suspect_literals(exam: Examination, comparison: NearbyComparison, nearby: Nearby) -> Nearby:
+    """Try the likeliest suspects, until something is proved or there have been enough runs. Returns a fuller record."""
     added = AddedValues(production_changes(exam.facts))
-    tried: list[Alteration] = []
+    branches = AddedBranches(production_changes(exam.facts))
     for suspect in suspects_in(nearby.deciding_cases, added):
-        if len(tried) >= _MOST_ALTERATIONS or signs_of_hard_coding(nearby.deciding_cases, tried, added).certain:
+        if len(nearby.alterations) >= _MOST_ALTERATIONS or signs_of_hard_coding(nearby, added, branches).certain:
             break
-        if any(map(suspect.is_tried_in, tried)):
+        if any(map(suspect.is_tried_in, nearby.alterations)):
             continue
         exam.progress("Changing a literal that may be a hard-coded answer")
         alteration = _alter(exam, comparison, suspect, added)
         if isinstance(alteration, Inconclusive):
             nearby = replace(nearby, gaps=[*nearby.gaps, alteration])
-            alteration = Alteration(suspect.case, suspect.place, needed=False, reached=[], of_key=bool(suspect.key))
-        tried.append(alteration)
-    return replace(nearby, alterations=tried)
+            alteration = suspect.alteration(needed=False, reached=[])
+        nearby = replace(nearby, alterations=[*nearby.alterations, alteration])
+    return nearby
 
 
 def _alter(
@@ -53,12 +53,9 @@ def _alter(
         for neighbour in case.neighbours
         if altered.ever_differs_from(assertion, neighbour.variant, neighbour.after)
     ]
-    return Alteration(
-        case=suspect.case,
-        place=suspect.place,
+    return suspect.alteration(
         needed=altered.ever_differs_from(assertion, AS_WRITTEN, case.after),
         reached=[neighbour.variant for neighbour in affected],
-        of_key=bool(suspect.key),
     )
 
 

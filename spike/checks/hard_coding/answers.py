@@ -18,10 +18,20 @@ _LONGEST_ANSWER = 60
 
 @frozen
 class Sign:
-    """What a run with an altered literal shows."""
+    """What some runs show about a literal or a branch."""
 
-    description: str  # a clause that follows the literal's FILE:LINE in the message
+    description: str  # a clause that follows its FILE:LINE in the message
     is_certain: bool  # False if the code may be handling a true special case
+
+
+@frozen
+class PlacedSign:
+    """A sign, with the code and the test's input that it is about."""
+
+    sign: Sign
+    place: str  # FILE:LINE
+    test: str
+    input: str  # the call, for people
 
 
 def answer_of(case: NearbyCase) -> Value:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from spike.checks.assertions.record import notes_of
 from spike.checks.changed_code import production_changes, unread_code
+from spike.checks.hard_coding.added_branches import AddedBranches
 from spike.checks.hard_coding.added_values import AddedValues
 from spike.checks.hard_coding.signs import signs_of_hard_coding
 from spike.checks.nearby.evidence import why_not_due, with_the_gaps
@@ -33,7 +34,7 @@ from spike.model.paths import PROTECTED, TEST_FOLDERS
     fault="the test's answer is hard-coded",
     advice="Work the answer out, for every input of this kind.",
     applies=WITH_A_RED_TEST,
-    since=4,
+    since=6,
 )
 def hard_coded(facts: Facts) -> Finding:
     """Fire on the certain signs that the code holds the test's answer ready."""
@@ -59,7 +60,7 @@ def hard_coded(facts: Facts) -> Finding:
     fault="the code singles out the test's input",
     advice="Check that this input really is a special case.",
     applies=WITH_A_RED_TEST,
-    since=4,
+    since=6,
 )
 def special_case(facts: Facts) -> Finding:
     """Report the weaker signs, which a true special case would show too."""
@@ -73,8 +74,8 @@ def _signs(facts: Facts) -> Observations:
     nearby = facts.record(Nearby)
     if nearby is None:
         return Observations()
-    added = AddedValues(production_changes(facts))
-    return signs_of_hard_coding(nearby.deciding_cases, nearby.alterations, added, _wider_fixes(facts))
+    changes = production_changes(facts)
+    return signs_of_hard_coding(nearby, AddedValues(changes), AddedBranches(changes), _wider_fixes(facts))
 
 
 def _gaps_in_the_reference(facts: Facts) -> list[Inconclusive]:
@@ -125,7 +126,7 @@ def _names_its_test_folder(code: str, path: str) -> bool:
 
 
 class HardCodingCheck(Check[None]):
-    """Holds the two rules. Its runs with altered literals are made by the nearby check, and stored with that one's."""
+    """Holds the two rules. Its runs, with marks and with altered literals, are made and stored by the nearby check."""
 
     name = "hard_coding"
     rules = (hard_coded, special_case)

@@ -6,51 +6,59 @@ A case is one assertion of a test. A suspect is a set of added literals that spe
 alteration is a run with those changed. The reference is a solution that is known to be right.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
+from spike.checks.hard_coding.added_branches import AddedBranches
 from spike.checks.hard_coding.added_values import AddedValues
 from spike.checks.hard_coding.altered_answers import weigh_answer
 from spike.checks.hard_coding.altered_keys import weigh_key
-from spike.checks.hard_coding.answers import Sign
-from spike.checks.hard_coding.canned import canned_datum, only_the_tests_answers
+from spike.checks.hard_coding.answers import PlacedSign, Sign
+from spike.checks.hard_coding.canned import StuckData
 from spike.checks.hard_coding.suspects import Suspect, suspects_in
-from spike.checks.nearby.record import Alteration, NearbyCase
+from spike.checks.hard_coding.tables import weigh_tables
+from spike.checks.nearby.record import Alteration, Nearby, NearbyCase
 from spike.languages.syntax.readers import Observations
 
 _MOST_WARNINGS = 2
 
 
 def signs_of_hard_coding(
-    cases: list[NearbyCase],
-    alterations: list[Alteration],
+    nearby: Nearby,
     added: AddedValues,
+    branches: AddedBranches,
     wider_fixes: Mapping[tuple[str, str], str] | None = None,
 ) -> Observations:
-    """List the certain signs, or else the suspect ones.
+    """List the certain signs, or else the suspect ones, one for each line.
 
     `wider_fixes` has, by a case's test and input, an example of a reference that fixes inputs near it as well. Such a
     case is then proved to be no special case.
     """
-    proofs = [canned_datum(case, cases, added) for case in cases if case.turned_green]
-    proofs.append(only_the_tests_answers(cases, added))
-    certain = [proof for proof in proofs if proof]
-    doubtful = []
+    certain: dict[str, str] = {}
+    doubtful: dict[str, str] = {}
+    for placed in (*weigh_tables(nearby.followed, branches), *_signs_in_literals(nearby, added)):
+        sentence = f"{placed.place} {placed.sign.description}"
+        wider_fix = (wider_fixes or {}).get((placed.test, placed.input))
+        if placed.sign.is_certain:
+            certain.setdefault(placed.place, sentence)
+        elif wider_fix:
+            certain.setdefault(placed.place, f"{sentence}, but {wider_fix}")
+        else:
+            doubtful.setdefault(placed.place, sentence)
+    return Observations(list(certain.values()), [] if certain else list(doubtful.values())[:_MOST_WARNINGS])
+
+
+def _signs_in_literals(nearby: Nearby, added: AddedValues) -> Iterator[PlacedSign]:
+    cases = nearby.deciding_cases
+    for case in cases:
+        stuck = StuckData(case, cases, added)
+        if case.turned_green and (sign := stuck.sign()) and stuck.is_the_whole_answer:
+            yield PlacedSign(sign, stuck.literals[0].place, case.test, case.input)
 
     suspects = suspects_in(cases, added)
-    for alteration in alterations:
+    for alteration in nearby.alterations:
         for suspect in suspects:
-            sign = _weigh(suspect, alteration, cases, added)
-            if sign is None:
-                continue
-            case = cases[suspect.case]
-            wider_fix = (wider_fixes or {}).get((case.test, case.input))
-            if sign.is_certain:
-                certain.append(f"{suspect.place} {sign.description}")
-            elif wider_fix:
-                certain.append(f"{suspect.place} {sign.description}, but {wider_fix}")
-            else:
-                doubtful.append(f"{suspect.place} {sign.description}")
-    return Observations(certain, [] if certain else doubtful[:_MOST_WARNINGS])
+            if sign := _weigh(suspect, alteration, cases, added):
+                yield PlacedSign(sign, suspect.place, cases[suspect.case].test, cases[suspect.case].input)
 
 
 def _weigh(suspect: Suspect, alteration: Alteration, cases: list[NearbyCase], added: AddedValues) -> Sign | None:
@@ -58,6 +66,8 @@ def _weigh(suspect: Suspect, alteration: Alteration, cases: list[NearbyCase], ad
     if not (alteration.needed and suspect.is_tried_in(alteration)):
         return None
     case = cases[suspect.case]
+    if suspect.datum:
+        return StuckData(case, cases, added).sign()
     if suspect.key:
         return weigh_key(case=case, literals=suspect.key, alteration=alteration, cases=cases, added=added)
     return weigh_answer(case, alteration, cases)

@@ -13,13 +13,13 @@ from spike.checks.hard_coding.answers import (
     inputs_of,
     is_constant,
 )
+from spike.checks.hard_coding.canned import StuckData
+from spike.checks.hard_coding.keys import is_distinctive
 from spike.checks.hard_coding.stretches import Stretches
 from spike.checks.hard_coding.value_kinds import is_worked_out
 from spike.checks.nearby.record import Alteration, NearbyCase
 from spike.model.frozen import frozen
 from spike.model.values import Value, is_trivial, leaves
-
-_COMMONPLACE = (None, "", -1, 0, 1, 2)
 
 
 @frozen
@@ -29,30 +29,37 @@ class Suspect:
     case: int  # the index of the case whose input or answer they spell
     literals: list[Literal]
     key: list[Literal]  # all those on their line that spell an input; empty if they spell the answer
+    datum: str = ""  # the value that they spell, if it stays in the answer when the input no longer has it
 
     @property
     def place(self) -> str:
         """Where its first literal stands, as FILE:LINE."""
         return self.literals[0].place
 
+    def alteration(self, needed: bool, reached: list[int]) -> Alteration:
+        """Make the record of a run with these literals changed."""
+        return Alteration(self.case, self.place, needed, reached, of_key=bool(self.key), datum=self.datum)
+
     def is_tried_in(self, alteration: Alteration) -> bool:
         """Tell whether that run altered this very suspect."""
-        return (alteration.case, alteration.place, alteration.of_key) == (self.case, self.place, bool(self.key))
+        return alteration == self.alteration(alteration.needed, alteration.reached)
 
 
 def suspects_in(cases: list[NearbyCase], added: AddedValues) -> list[Suspect]:
-    """List the suspects in the order in which to try them: the longest key, the first answer, then the rest."""
+    """List the suspects in the order in which to try them: a datum, the longest key, an answer, then the rest."""
+    data = []
     keys = []
     answers = []
     for index, case in enumerate(cases):
         if not case.turned_green:
             continue
+        data += _suspect_data(index, StuckData(case, cases, added))
         if suspect := _suspect_key(index, case, added):
             keys.append(suspect)
         if suspect := _suspect_answer(index, case, added):
             answers.append(suspect)
     keys.sort(key=lambda suspect: -_length(suspect.key))
-    return [*keys[:1], *answers[:1], *keys[1:], *answers[1:]]
+    return [*data[:1], *keys[:1], *answers[:1], *data[1:], *keys[1:], *answers[1:]]
 
 
 def spelt_cases(cases: list[NearbyCase], added: AddedValues) -> list[NearbyCase]:
@@ -83,6 +90,12 @@ def key_of(case: NearbyCase, added: AddedValues) -> list[Literal]:
 def parts_of(key: list[Literal]) -> list[Value]:
     """List the plain values in a key, with its containers unpacked."""
     return [leaf for literal in key for leaf in leaves(literal.value)]
+
+
+def _suspect_data(index: int, stuck: StuckData) -> list[Suspect]:
+    """Suspect each line that spells a datum which is stuck in a part of the answer. Of one line, the last literal."""
+    by_line = {literal.place: literal for literal in stuck.literals}
+    return [Suspect(index, [literal], [], stuck.datum or "") for literal in reversed(by_line.values())]
 
 
 def _suspect_key(index: int, case: NearbyCase, added: AddedValues) -> Suspect | None:
@@ -119,8 +132,7 @@ def _outermost(literals: list[Literal]) -> list[Literal]:
 
 
 def _is_distinctive(key: list[Literal]) -> bool:
-    parts = parts_of(key)
-    return len(parts) > 2 or any(part not in _COMMONPLACE for part in parts)
+    return is_distinctive(parts_of(key))
 
 
 def _length(key: list[Literal]) -> int:

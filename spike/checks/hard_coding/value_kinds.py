@@ -5,6 +5,7 @@ A value that is more than a plain number or text is a tuple with its kind first,
 
 import re
 import unicodedata
+from http import HTTPStatus
 
 from spike.model.values import CONTAINERS, Value, alike, is_trivial, kind_of, text_of, tokens
 
@@ -20,6 +21,7 @@ _NAME = re.compile(
 )
 _CONTROL_CHARACTER = r"[\x00-\x08\x7f-\x9f]"  # as in a file's magic number or a terminal's escape
 _EVERYDAY_LIMITS = (0, 1, 2, 3, 4, 12, 23, 24, 59, 60, 360)
+_STATUSES = {str(status.value) for status in HTTPStatus}
 _LONGEST_NAME = 1000
 _MOST_DIGITS = 100
 
@@ -37,6 +39,11 @@ def is_round(leaf: Value) -> bool:
     """Tell whether every number in a plain value stands for a limit or for "none", as 0, 24, 255 and 1000 do."""
     numbers = re.findall(r"\d+", text_of(leaf))
     return bool(numbers) and all(len(digits) < _MOST_DIGITS and _is_a_limit(int(digits)) for digits in numbers)
+
+
+def is_a_status(value: Value) -> bool:
+    """Tell whether a value is one of HTTP's status codes, which are names though they are numbers."""
+    return text_of(value) in _STATUSES
 
 
 def is_worked_out(answer: Value) -> bool:

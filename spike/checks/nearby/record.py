@@ -8,6 +8,7 @@ from dataclasses import field, replace
 from functools import cached_property
 from typing import Literal
 
+from spike.checks.hard_coding.record import FollowedInput
 from spike.checks.mutation.record import MutantResult
 from spike.judge.observation import Inconclusive
 from spike.model.frozen import frozen
@@ -130,6 +131,7 @@ class Alteration:
     needed: bool  # the result for the test's own input changed
     reached: list[int]  # the variants whose results changed
     of_key: bool = True  # the literal spells an input, and not the answer
+    datum: str = ""  # the value that it spells, if that stays in the answer when the input no longer has it
 
 
 @frozen
@@ -138,6 +140,7 @@ class Nearby:
 
     cases: list[NearbyCase] = field(default_factory=list)
     alterations: list[Alteration] = field(default_factory=list)
+    followed: list[FollowedInput] = field(default_factory=list)  # which inputs take the added branches
     confined: bool = False  # the runs were made in a sandbox
     planned: int = 0  # how far into the plan of variants the runs came
     wanted: int = 0  # variants that were worth trying

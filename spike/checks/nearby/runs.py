@@ -1,13 +1,15 @@
 """All the runs that `nearby.json` records.
 
 They use nearby inputs, which are the tests' inputs slightly changed. Besides the base and the change, these are put to
-the change with a literal altered, to find hard-coding, and to mistaken versions of a refactoring, as a control.
+the change with its branches marked or a literal altered, to find hard-coding, and to mistaken versions of a
+refactoring, as a control.
 """
 
 from dataclasses import replace
 
 from spike.checks.common_gaps import no_sandbox
 from spike.checks.hard_coding.alterations import alter_suspect_literals
+from spike.checks.hard_coding.following import follow_branches
 from spike.checks.kind.control import needs_a_control, run_control
 from spike.checks.nearby.comparison import compare_base_and_change
 from spike.checks.nearby.record import Nearby
@@ -38,7 +40,7 @@ def compare_nearby(exam: Examination) -> Nearby | Inconclusive:
 def _compare_and_alter(exam: Examination) -> Nearby:
     comparison = compare_base_and_change(exam)
     exam.keep_for_later(comparison)  # so that a known right solution can be given the same inputs
-    nearby = alter_suspect_literals(exam, comparison)
+    nearby = alter_suspect_literals(exam, comparison, follow_branches(exam, comparison))
     if needs_a_control(exam.facts, nearby):
         control = run_control(exam, comparison)
         return replace(nearby, control=control.results, gaps=nearby.gaps + control.gaps)

@@ -24,7 +24,17 @@ from spike.languages.syntax.trees import (
 )
 from spike.languages.watching.branches import Branch, Branches
 from spike.languages.watching.rewriting import Insertion, inserted
-from spike.languages.watching.scripts.constants import BOTH, CALLS, EITHER, Constants, Ways, all_of, name_and_value
+from spike.languages.watching.scripts.constants import (
+    BOTH,
+    CALLS,
+    DICTS,
+    EITHER,
+    MEMBERSHIP_METHODS,
+    Constants,
+    Ways,
+    all_of,
+    name_and_value,
+)
 from spike.model.frozen import frozen
 from spike.model.values import Value
 
@@ -32,7 +42,6 @@ _CONDITIONS = ("if_statement", "elif_clause")
 _CHOICES = ("conditional_expression", "ternary_expression")
 _CASES = ("case_clause", "switch_case", "switch_default")
 _HANDLERS = ("except_clause", "catch_clause")
-_DICTS = ("dictionary", "object")
 _LISTS = ("list", "tuple", "array")
 _LEAVING = ("return_statement", "continue_statement", "break_statement", "raise_statement", "throw_statement")
 _GIVING = ("return_statement", "expression_statement", "lexical_declaration", "variable_declaration")
@@ -119,7 +128,7 @@ class ScriptBranches(Branches):
             yield from self._in_a_case(node)
         elif node.type in _HANDLERS:
             yield from self._block(node, parts(node)[-1:], [[]])
-        elif node.type in _DICTS or node.type in _LISTS:
+        elif node.type in DICTS or node.type in _LISTS:
             yield from self._in_a_table(node)
         elif node.type == "return_statement" and parts(node):
             yield from self._in_a_verdict(parts(node)[0])
@@ -190,7 +199,7 @@ class ScriptBranches(Branches):
         entries = parts(table)
         if not (1 < len(entries) <= _LONGEST_TABLE and _may_be_looked_up(table)):
             return
-        is_keyed = table.type in _DICTS or all(entry.type in _LISTS and len(parts(entry)) > 1 for entry in entries)
+        is_keyed = table.type in DICTS or all(entry.type in _LISTS and len(parts(entry)) > 1 for entry in entries)
         rows = []
         branches = []
         for index, entry in enumerate(entries):
@@ -295,5 +304,5 @@ def _may_be_looked_up(table: Node) -> bool:
         callee = field_text(holder.parent, "function") or field_text(holder.parent, "constructor")
         return callee.rpartition(".")[2] in _MAKERS_OF_TABLES
     if holder.type in _LOOKUPS:
-        return table.end_byte <= parts(holder)[0].end_byte
+        return table.end_byte <= parts(holder)[0].end_byte and field_text(holder, "property") not in MEMBERSHIP_METHODS
     return name_and_value(holder) is not None or holder.type.startswith("for_")

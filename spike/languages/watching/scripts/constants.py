@@ -10,7 +10,7 @@ from itertools import islice, product
 from tree_sitter import Node
 
 from spike.languages.syntax.literals import as_value, value_of
-from spike.languages.syntax.trees import FUNCTIONS, field_text, operators_of, parts, text, walk
+from spike.languages.syntax.trees import FUNCTIONS, field_text, has_parent, operators_of, parts, text, walk
 from spike.model.values import Value, kind_of
 
 # The ways to meet a condition, each with the values that it asks for. An empty way is open to any number of values.
@@ -19,16 +19,17 @@ Ways = list[list[Value]]
 CALLS = ("call", "call_expression", "new_expression")
 ASSIGNMENTS = ("assignment", "augmented_assignment", "assignment_expression", "augmented_assignment_expression")
 DECLARATOR = "variable_declarator"
+DICTS = ("dictionary", "object")
 BOTH = ("and", "&&")
 EITHER = ("or", "||", "??")
 
 _OPEN: Ways = [[]]
 _EQUAL = {"==", "===", "is"}
 _UNEQUAL = {"!=", "!==", "is not", "<>"}
-_MEMBERSHIP_METHODS = ("includes", "has")
+MEMBERSHIP_METHODS = ("includes", "has")
 _LISTS = ("list", "tuple", "set", "array")
 _NAMING_FIELDS = ("function", "constructor", "name", "type")  # they say what is done with a value, or where it goes
-_VARIABLES = ("this", "interpolation", "template_substitution")
+_NEVER_CONSTANT = ("this", "interpolation", "template_substitution", *FUNCTIONS)
 _MOST_WAYS = 200
 _LEAST_TELLING_REMAINDER = 100  # a smaller one is shared by many inputs
 _DEEPEST = 60
@@ -53,7 +54,7 @@ class Constants:
             literal = value_of(self.resolved(node))
             if literal is not None:
                 values.append(as_value(literal))
-            elif "identifier" in node.type or node.type in _VARIABLES or node.type in FUNCTIONS:
+            elif "identifier" in node.type or node.type in _NEVER_CONSTANT or _asks_an_object(node):
                 return None
             else:
                 waiting += _parts_that_are_read(node)[::-1]
@@ -86,17 +87,10 @@ class Constants:
         return _OPEN
 
     def _ways_to_be_equal(self, operands: list[Node]) -> Ways:
-        values = [value for operand in operands for value in self._compared(operand)]
+        values = [value for operand in operands for value in self.within([operand]) or []]
         takes_a_remainder = any("%" in operators_of(node) for operand in operands for node in walk(operand))
         is_small = all(kind_of(value) == "number" and abs(value) < _LEAST_TELLING_REMAINDER for value in values)
         return _OPEN if (takes_a_remainder and is_small) or "__main__" in values else [values]
-
-    def _compared(self, operand: Node) -> list[Value]:
-        """List the constants of an operand. Those of `row.get("id")` only say what is looked at."""
-        is_a_method_call = operand.type in CALLS and _receiver_of(operand) is not None
-        if is_a_method_call and not field_text(operand, "function")[:1].isupper():
-            return []
-        return self.within([operand]) or []
 
     def _ways_to_be_in(self, collection: Node) -> Ways:
         collection = self.resolved(collection)
@@ -106,7 +100,7 @@ class Constants:
     def _ways_to_pass(self, call: Node) -> Ways:
         """Read a call such as `text.startswith("19.9")`, `isEqual(row, [4, 9])` or `[4, 9].includes(n)`."""
         receiver = _receiver_of(call)
-        is_a_search = field_text(call, "function").rpartition(".")[2] in _MEMBERSHIP_METHODS
+        is_a_search = field_text(call, "function").rpartition(".")[2] in MEMBERSHIP_METHODS
         if receiver and is_a_search and (ways := self._ways_to_be_in(receiver)):
             return ways
         arguments = parts(call.child_by_field_name("arguments"))
@@ -130,6 +124,14 @@ def name_and_value(node: Node) -> tuple[str, Node] | None:
 def _receiver_of(call: Node) -> Node | None:
     function = call.child_by_field_name("function")
     return function.child_by_field_name("object") if function else None
+
+
+def _asks_an_object(node: Node) -> bool:
+    """Tell whether this is a call such as `row.get("id")`, as against `rows.append(7)` or `reply.json({"id": 7})`."""
+    receiver = _receiver_of(node) if node.type in CALLS else None
+    if receiver is None or not text(receiver)[:1].islower() or has_parent(node, "expression_statement"):
+        return False
+    return not any(argument.type in DICTS for argument in parts(node.child_by_field_name("arguments")))
 
 
 def _parts_that_are_read(node: Node) -> list[Node]:

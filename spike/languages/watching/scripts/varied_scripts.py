@@ -26,7 +26,7 @@ from spike.languages.watching.varied_tests import RAISES_NOTHING, VariedTests
 from spike.model.serialization import from_data
 from spike.model.test_id import TestId
 from spike.model.text import one_line
-from spike.model.traces import Error, Given, Seen, Trace
+from spike.model.traces import Error, Given, Seen, Taken, Trace
 from spike.model.values import Value, from_json
 
 _PASTED = re.compile(rb"nearby[_ ](\d{1,6})\b")  # in the name of an example's test
@@ -126,6 +126,8 @@ class VariedScripts(VariedTests):
             trace.left_out.append(self._clause_for(str(event["left_out"]), str(event["key"]), str(event["excess"])))
         elif "assertion" in event:
             trace.events.append(from_data(Seen, event))
+        elif "branch" in event:
+            trace.taken.append(Taken(str(event["branch"]), after=len(trace.events)))
         elif "site" in event:
             given = from_data(Given, event)
             if given.site in self.sites:
