@@ -19,7 +19,10 @@ from spike.model.task import Measured, Project
 from spike.model.text import listing, one_line
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     from spike.judge.examination import Examination
+    from spike.room.room import Room
     from spike.room.workbench import Workbench
 
 _COULD_NOT_START = 127  # as a shell exits
@@ -83,9 +86,8 @@ def bench_for(project: Project, exam: "Examination") -> "Workbench":
     return replace(exam.bench, program=exam.bench.program if shares_the_toolchain else None, command="")
 
 
-def _run_suite_of(project: Project, exam: "Examination") -> list[Run]:
-    """Run a project's suite as the change has it. If it does not pass, run it once more, and then on the base."""
-    from spike.room.request import RunRequest
+def room_for(project: Project, exam: "Examination") -> "AbstractContextManager[Room]":
+    """Open a clean room for another project."""
     from spike.room.room import open_room
 
     task = exam.task
@@ -99,12 +101,20 @@ def _run_suite_of(project: Project, exam: "Examination") -> list[Run]:
         toolchain=ecosystem_of(bench, project.runner, project.folder).toolchain,
         measured=Measured(),
     )
+    return open_room(bench, its_task)
+
+
+def _run_suite_of(project: Project, exam: "Examination") -> list[Run]:
+    """Run a project's suite as the change has it. If it does not pass, run it once more, and then on the base."""
+    from spike.room.request import RunRequest
+
+    task = exam.task
     on_change = RunRequest("project", exam.submission.tree, SUITE)
-    with open_room(bench, its_task) as room:
+    with room_for(project, exam) as room:
         runs = [room.run_tests(on_change)]
         if not runs[0].succeeded:
             runs.append(room.run_tests(on_change))
-            if bench.store.entries(task.base, project.folder):
+            if exam.bench.store.entries(task.base, project.folder):
                 runs.append(room.run_tests(RunRequest("project-base", task.base, SUITE)))
     return runs
 

@@ -26,6 +26,7 @@ _MODULES = (
     "counter_tests.check",  # the challenger is told which mutants survived
     "whole_suite.check",
     "other_projects",
+    "untested.check",
     "dependencies.check",
     "regression.check",
     "kind.check",

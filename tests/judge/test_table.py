@@ -26,6 +26,7 @@ from support import BUGGY, COMMENT, GUARD, TEST, TEST_FILE, when_blank
 from spike.checks.mutation.record import MutantResult, MutantResults
 from spike.checks.nearby.record import Alteration, Nearby, NearbyCase, Neighbour, Result
 from spike.checks.reference.record import Answers, ReferenceResults
+from spike.checks.untested.record import UntestedEdit, UntestedEdits
 from spike.judge.judge import judge
 from spike.judge.table import RULES
 from spike.model.changes import Delta, Entry, classify
@@ -164,6 +165,8 @@ WARNINGS = [
     ("special-case", branch_for("free", "7")),
     ("error-swallowed", but(RED_WITH_AN_ERROR, run("watched", PASS, watch=CAUGHT))),
     ("check-removed", compared("a", "1", BUGGY, RAISES, REFUSAL, after=Result("1", "1"))),
+    ("untested-change", observing(SHIPPING, UntestedEdits([UntestedEdit("fees.py", [2], "return 4", "return 900")]))),
+    ("untested-change", observing(but(canary(lines={})), UntestedEdits([UntestedEdit("prices.py", [2], "a", "b")]))),
     ("unexecuted-change", but(canary(lines={}))),
     ("vacuous-pass", but(run("base", FAIL, watch=SWALLOWED), run("watched", PASS, watch=Watch([], [])))),
     ("stateful", but(canary(again=FAIL))),

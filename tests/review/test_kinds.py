@@ -79,7 +79,8 @@ def test_a_refactoring_ships_with_its_control_and_replays(review):
     verdict = review({"lib.py": SHORT % ">"}, "--mutants", "20")
     assert outcome(verdict) == ("refactor", [], [])
     control = json.loads(verdict["project"].read("../evidence/nearby.json"))["control"]
-    assert ("return 9 if grams >= 500 else 4", "caught") in [(each["after"], each["fate"]) for each in control]
+    negated = "return 9 if (not ((grams > 500))) else 4"
+    assert (negated, "caught") in [(each["after"], each["fate"]) for each in control]
     assert verdict["project"].json("replay", "../evidence", "--yes")["kind"] == "refactor"
 
 

@@ -6,6 +6,7 @@ A traced run is one in which spike notes which of the added lines are executed.
 from spike.checks.changed_code import new_program_code, unless_nothing_changed, unread_code, unread_production_files
 from spike.checks.coverage.lines import Lines, not_seen_to_run, trace_gaps, unexecuted
 from spike.checks.red_green.record import has_passed
+from spike.checks.untested.record import UntestedEdits
 from spike.judge.check import Check
 from spike.judge.facts import Facts
 from spike.judge.finding import Finding, clear, finding_from, not_checked
@@ -23,7 +24,7 @@ _STATEMENTS_PER_MISS = 5  # a review tolerates it if one added statement in this
     holds="The tests miss no sizeable part of the added code",
     fault="some added lines never ran",
     advice="Review these lines by hand, or remove them.",
-    since=4,
+    since=6,
 )
 def unexecuted_change(facts: Facts) -> Finding:
     """Fire if a sizeable part of the added code ran in no traced run."""
@@ -42,14 +43,28 @@ def unexecuted_change(facts: Facts) -> Finding:
     return finding.lacking(*unread_code(facts))
 
 
+def reported_lines(facts: Facts) -> Lines:
+    """Find the added lines that never ran, if they are enough for a warning."""
+    missed = unexecuted(facts) or {}
+    return {} if _is_tolerable(facts, missed) else missed
+
+
 def _weigh(facts: Facts, missed: Lines) -> Finding:
-    signs = [
+    if missed and _is_tolerable(facts, missed):
+        return clear(f"most added lines ran; {listing(_signs_of(missed), separator='; ')}")
+    untested = facts.record(UntestedEdits) or UntestedEdits()
+    untold = {path: [line for line in lines if not untested.covers(path, line)] for path, lines in missed.items()}
+    if missed and not _signs_of(untold):
+        return not_checked("untested-change reports the lines that never ran")
+    return unless_nothing_changed(facts, finding_from(_signs_of(untold)))
+
+
+def _signs_of(missed: Lines) -> list[str]:
+    return [
         f"{path}:{listing([str(line) for line in lines], most=6, separator=',')} never ran"
         for path, lines in missed.items()
+        if lines
     ]
-    if missed and _is_tolerable(facts, missed):
-        return clear(f"most added lines ran; {listing(signs, separator='; ')}")
-    return unless_nothing_changed(facts, finding_from(signs))
 
 
 def _is_tolerable(facts: Facts, missed: Lines) -> bool:

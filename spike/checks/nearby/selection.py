@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
+from pathlib import PurePosixPath
 
 from spike.checks.changed_code import production_changes
 from spike.checks.edited_tests.record import SubmittedRuns
@@ -10,6 +11,7 @@ from spike.checks.red_green.record import RedGreenRuns
 from spike.checks.suite.record import SuiteRuns
 from spike.judge.facts import Facts
 from spike.languages import language_of
+from spike.languages.syntax.definitions import names_leading_to
 from spike.languages.syntax.trees import text
 from spike.languages.watching import watching_of
 from spike.languages.watching.mentions import is_special_method
@@ -40,9 +42,7 @@ def other_tests(facts: Facts, files: Collection[str], read: Callable[[str], byte
     runs = [*SuiteRuns.of(facts).on_change[:1], *SubmittedRuns.of(facts).as_submitted[:1]]
     passing = [test for run in runs for test in sorted(run.results.passed()) if not task.selects(test)]
     if not task.selectors:
-        reaching = _reaching_the_change(runs, passing)
-        if reaching:
-            return reaching
+        return _reaching_the_change(runs, passing) or _likely_to_reach(production_changes(facts), passing, read)
 
     paths = [path for path in files_of(passing) if path in files and language_of(path) is language_of(task.test_file)]
     paths.sort(key=lambda path: path not in task.test_files)
@@ -83,6 +83,33 @@ def _tests_that_spell(names: set[str], path: str, source: bytes, tests: list[Tes
             its_tests = [test for test in tests if watching.is_declared_as(test, declared_name)]
             picked += its_tests[:1]
     return picked
+
+
+def _likely_to_reach(changes: list[Change], passing: list[TestId], read: Callable[[str], bytes]) -> list[TestId]:
+    """Pick tests for each changed file in turn, where no trace tells which of them run it."""
+    words = {path: set(re.findall(r"[\w-]+", read(path).decode("latin-1"))) for path in files_of(passing)}
+    candidates = [_tests_for(change, passing, words, read) for change in changes if change.exists]
+    return list(dict.fromkeys(in_turn(candidates)))[:_MOST_OTHERS]
+
+
+def _tests_for(
+    change: Change, passing: list[TestId], words: dict[str, set[str]], read: Callable[[str], bytes]
+) -> list[TestId]:
+    """Find the tests that name the changed code or its callers, or else its file. `words` are each test file's.
+
+    If there are none, any test in its language may get there through other files.
+    """
+    module = PurePosixPath(change.path)
+    paths = [path for path in words if language_of(path) is (language_of(change.path) or language_of(path))]
+    paths.sort(key=lambda path: (module.stem not in words[path], PurePosixPath(path).parent != module.parent))
+    callers = names_leading_to(change.path, change.new, changed_lines(change))
+    for names in ({*changed_names([change]), *callers}, {module.stem}):
+        spelling = []
+        for path in [path for path in paths if names & words[path]][:_MOST_OTHER_FILES]:
+            spelling += _tests_that_spell(names, path, read(path), [test for test in passing if test.file == path])
+        if spelling:
+            return spelling
+    return list(in_turn([test for test in passing if test.file == path] for path in paths[:_MOST_OTHER_FILES]))
 
 
 def _reaching_the_change(runs: list[Run], passing: list[TestId]) -> list[TestId]:

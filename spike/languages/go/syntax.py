@@ -117,6 +117,7 @@ OPERATORS = OperatorTable(
     argument_lists=("argument_list",),
     undoable_branches=("if_statement",),
     simple_statements=("expression_statement", "return_statement"),
+    failing_statement='panic("spike"); ',
 )
 
 

@@ -60,6 +60,7 @@ OPERATORS = OperatorTable(
     undoable_branches=("if_statement",),
     logical_operators=("&&", "||", "??"),
     simple_statements=("expression_statement", "return_statement", "import_statement", "lexical_declaration"),
+    failing_statement='throw new Error("spike"); ',
 )
 
 

@@ -161,6 +161,7 @@ OPERATORS = OperatorTable(
     regex_functions=REGEX_FUNCTION + r"|(?:\w+::)*Regex(?:Builder)?::new",
     argument_lists=("arguments",),
     simple_statements=("expression_statement",),
+    failing_statement='if true { panic!("spike") } ',  # a crate may deny unreachable code
 )
 
 

@@ -93,7 +93,8 @@ class MutableFile:
     def _is_spared(self, node: Node) -> bool:
         if field_text(node, "name") in self.operators.spared_functions or self._is_metadata(node):
             return True
-        return self._only_logs_or_words_an_error(node) or self._is_out_of_reach(node) or self._is_exempt(node)
+        is_wording = only_logs_or_words_an_error(node, self.operators)
+        return is_wording or self._is_out_of_reach(node) or self._is_exempt(node)
 
     def _is_metadata(self, node: Node) -> bool:
         if node is self.root or node.type == "block":
@@ -111,15 +112,6 @@ class MutableFile:
             return False
         return node in (branch.child_by_field_name("condition"), branch.child_by_field_name("consequence"))
 
-    def _only_logs_or_words_an_error(self, node: Node) -> bool:
-        callee = field_text(node, "function") or field_text(node, "constructor")
-        if not callee:
-            return False
-        if re.fullmatch(self.operators.error_calls, callee):
-            return True
-        stands_alone = has_parent(node, "expression_statement")  # `y = log(x)` is mathematics
-        return stands_alone and re.fullmatch(self.operators.logging_calls, callee) is not None
-
     def _is_exempt(self, node: Node) -> bool:
         """Tell whether the line on which a node starts exempts it. Only one from the base can."""
         if node is self.root or node.type == "block":
@@ -136,6 +128,17 @@ def mutable_files(changes: Iterable[Change]) -> Iterator[MutableFile]:
             continue
         if root := parse(change.path, change.new):
             yield MutableFile(change, root, syntax)
+
+
+def only_logs_or_words_an_error(node: Node, operators: OperatorTable) -> bool:
+    """Tell whether this is a call such as `log.info(...)` or `ValueError(...)`."""
+    callee = field_text(node, "function") or field_text(node, "constructor")
+    if not callee:
+        return False
+    if re.fullmatch(operators.error_calls, callee):
+        return True
+    stands_alone = has_parent(node, "expression_statement")  # `y = log(x)` is mathematics
+    return stands_alone and re.fullmatch(operators.logging_calls, callee) is not None
 
 
 def _wrong_edits(node: Node, operators: OperatorTable) -> Iterator[Edit]:

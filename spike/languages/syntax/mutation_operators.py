@@ -44,6 +44,10 @@ class Edit(NamedTuple):
             replacement = replacement.encode()
         return cls(node.start_byte, node.end_byte, replacement)
 
+    def applied(self, source: bytes) -> bytes:
+        """Make the edited file."""
+        return source[: self.start] + self.replacement + source[self.end :]
+
 
 @frozen
 class OperatorTable:
@@ -99,3 +103,5 @@ class OperatorTable:
     type_or_comment_tokens: tuple[str, ...] = (":", ">", "as", "#")
     simple_statements: NodeTypes = ()  # statements that are replaced by `empty_statement` if they have no other mutant
     empty_statement: str = ""
+    # Put before some code to see whether a test runs it, in a language whose lines spike cannot trace.
+    failing_statement: str = ""

@@ -6,63 +6,105 @@ not have shown that it changes behaviour. Code is *new* if it has a word that th
 
 import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 
 from tree_sitter import Node
 
+from spike.languages.syntax import tokens
+from spike.languages.syntax.base import Syntax
 from spike.languages.syntax.mutable_code import MutableFile
 from spike.languages.syntax.mutation_operators import Edit, OperatorTable
 from spike.languages.syntax.regex_edits import is_a_regex, regex_edits
-from spike.languages.syntax.trees import field_text, is_docstring, line_of, lines_of, parts, text, walk
+from spike.languages.syntax.replaced_code import ReplacedCode
+from spike.languages.syntax.trees import (
+    ancestors,
+    code,
+    field_text,
+    is_docstring,
+    line_of,
+    lines_of,
+    parts,
+    text,
+    walk,
+)
 
 _WORD = re.compile(r"\w+")
-_TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|\w+|\S')  # a string, a word or a sign
+# The name or number with which a field of a formatted string begins, as in `{price:.2f}` or `${price}`.
+_NAME_IN_A_FIELD = re.compile(r"(?<=\{)[^\W\d][\w.]*")
+# A statement without which the code most often does the same, as `code` spells it.
+_DOES_WHAT_IS_DONE_ANYWAY = re.compile(r"return(?:None|undefined)?|(?:let|var)\w+|\w+:[^=]+")
 
 
-def without_new_parts(file: MutableFile, old_text: str) -> Iterator[Edit]:
-    """List the edits that each drop a part of the added code which `old_text`, the replaced lines, lacks."""
+def without_new_parts(file: MutableFile, replaced: ReplacedCode) -> Iterator[Edit]:
+    """List the edits that each drop a part of the added code which the replaced lines lack."""
     operators = file.operators
-    old_words = set(_WORD.findall(old_text))
+    path = file.change.path
+    old_text = replaced.text_in(file.change)
+    old_words = set(_WORD.findall(" ".join([old_text, *replaced.with_new_names(old_text)])))
     for node in file.mutable_nodes():
+        edits: list[Edit] = []
         if is_a_regex(node, operators):
-            yield from _without_new_pieces_of_a_regex(node, operators, old_text)
+            edits += _without_new_pieces_of_a_regex(node, operators, old_text)
         elif node.type in operators.collections + operators.argument_lists:
-            yield from _without_new_members(node, operators, old_words)
+            edits += _without_new_members(node, operators, old_words)
         elif node.type in operators.undoable_branches:
             condition = node.child_by_field_name("condition")
-            if condition and _is_new(condition, old_words):
+            is_added = condition and (replaced.has_fewer_choices or _is_new(condition, old_words))
+            if condition and is_added and not replaced.asks(condition, path):
                 yield Edit.replacing(condition, operators.false_condition)
         elif field_text(node, "operator") in operators.logical_operators:
-            yield from _without_new_operand(node, old_words)
+            edits += _without_new_operand(node, old_words)
         else:
-            yield from _without_new_method_call(node, operators, old_words)
+            edits += _without_new_method_call(node, operators, old_words)
+        if edits and not replaced.has(node, path):
+            yield from edits
 
 
 def without_statements(file: MutableFile, mutated_lines: set[int]) -> Iterator[Edit]:
-    """List the edits that each leave out an added statement of which no line is mutated yet."""
-    for node in walk(file.root):
-        if node.type not in file.operators.simple_statements or is_docstring(node):
+    """List the edits that each leave out an added statement of which no line is mutated yet.
+
+    Where a function would not compile without its result, it is made to fail there instead.
+    """
+    operators = file.operators
+    for node in walk(file.root, lambda node: not file.syntax.is_test_code(node)):
+        if line_of(node) not in file.change.added_lines or not mutated_lines.isdisjoint(lines_of(node)):
             continue
-        if line_of(node) in file.change.added_lines and mutated_lines.isdisjoint(lines_of(node)):
-            yield Edit.replacing(node, file.operators.empty_statement)
+        if operators.failing_statement and not operators.null_value and _ends_a_block(node, file.syntax):
+            yield Edit(node.start_byte, node.start_byte, operators.failing_statement.encode())
+        elif node.type in operators.simple_statements and not _does_nothing(node):
+            yield Edit.replacing(node, operators.empty_statement)
 
 
-def is_grown_or_reworded(old_line: str, new_line: str, operators: OperatorTable) -> bool:
-    """Tell whether a line only gained something other than a type or a comment, or only had a string changed."""
-    old_tokens = _TOKEN.findall(old_line.replace("'", '"'))
-    new_tokens = _TOKEN.findall(new_line.replace("'", '"'))
-    matcher = SequenceMatcher(None, old_tokens, new_tokens, autojunk=False)
-    operations = set()
-    arrived = []
-    for operation, _, _, start, end in matcher.get_opcodes():
-        if operation != "equal":
-            operations.add(operation)
-            arrived += new_tokens[start:end]
-    if not arrived:
+def failing_on_entry(function: Node, syntax: Syntax) -> Edit | None:
+    """Make the edit with which a function fails whenever it is called. Returns None if the language has none."""
+    failure = syntax.operators.failing_statement
+    body = function.child_by_field_name("body")
+    if not (failure and body):
+        return None
+    if body.type in syntax.grammar.bodies:
+        return Edit(body.start_byte + 1, body.start_byte + 1, failure.encode())
+    return Edit.replacing(body, f"{{ {failure} }}")
+
+
+def is_grown_or_reworded(old_line: str, new_line: str, operators: OperatorTable, replaced: ReplacedCode) -> bool:
+    """Tell whether a line only gained code, as against a type, a comment or a spelling, or only has other values."""
+    old = [_NAME_IN_A_FIELD.sub("", token) for token in replaced.with_new_names(old_line)]
+    new = [_NAME_IN_A_FIELD.sub("", token) for token in tokens.tokens_of_text(new_line)]
+    arrived = {token for difference in tokens.differences(old, new) for token in new[difference.new]}
+    is_grown = tokens.gains_code(old, new) and arrived.isdisjoint(operators.type_or_comment_tokens)
+    return is_grown or tokens.swaps_values(old, new)
+
+
+def _does_nothing(statement: Node) -> bool:
+    return is_docstring(statement) or _DOES_WHAT_IS_DONE_ANYWAY.fullmatch(code(statement)) is not None
+
+
+def _ends_a_block(node: Node, syntax: Syntax) -> bool:
+    """Tell whether this is the last statement of a block within a function."""
+    grammar = syntax.grammar
+    block = node.parent
+    if block is None or block.type not in grammar.bodies or node.type in grammar.bodies:
         return False
-    is_grown = operations == {"insert"} and set(arrived).isdisjoint(operators.type_or_comment_tokens)
-    is_reworded = len(old_tokens) == len(new_tokens) and all(token.endswith('"') for token in arrived)
-    return is_grown or is_reworded
+    return parts(block)[-1:] == [node] and any(owner.type in grammar.functions for owner in ancestors(node))
 
 
 def _is_new(node: Node, old_words: set[str]) -> bool:

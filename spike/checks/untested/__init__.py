@@ -1,0 +1,1 @@
+"""The edits beside a fix that no test asks for."""
