@@ -6,6 +6,7 @@ made in a sandbox. That is required for what nobody wrote: a mutant (the change 
 that spike made up.
 """
 
+import math
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -103,13 +104,19 @@ class Commands:
         return replace(self.record(label, "", finished, output), command=command)
 
     def launch(
-        self, launch: Launch, limit: float, confined: bool, request: object = None, hosts: Sequence[str] = ()
+        self,
+        launch: Launch,
+        limit: float,
+        confined: bool,
+        request: object = None,
+        hosts: Sequence[str] = (),
+        silence: float = math.inf,
     ) -> tuple[Finished, Capture]:
         """Run a command, and note which of the ignored files it reads."""
         # What a mutant or an invented input reads is nothing that the tests need.
         watched = [] if confined else self.ignored_files
         with noting_reads(self._root, watched, self._bench.ignored_read):
-            return self.launcher(confined).run(launch, limit, request, hosts)
+            return self.launcher(confined).run(launch, limit, request, hosts, silence)
 
     def record(self, label: str, shown_command: str, finished: Finished, output: Capture) -> Run:
         """Make the record of a command that has ended, with placeholders for secrets and this machine's paths.

@@ -41,7 +41,7 @@ class Forks:
         self._can_fork = sys.platform == "linux"
         self._is_room_pristine = True
 
-    def run(self, request: object, plan: ForkPlan, limit: float) -> tuple[Finished, Capture] | None:
+    def run(self, request: object, plan: ForkPlan, limit: float, silence: float) -> tuple[Finished, Capture] | None:
         """Fork one run. Returns None if it needs a new process after all."""
         if not self._can_fork:
             return None
@@ -53,7 +53,7 @@ class Forks:
         parent.served.append(request)
         while len(self._able_to_run(request)) < min(_STARTED_AHEAD, self.repeats_to_come):
             self._start_parent()
-        ended = parent.server.run(plan.orders, limit)
+        ended = parent.server.run(plan.orders, limit, silence)
         if ended is None:
             self._can_fork = False
         return ended

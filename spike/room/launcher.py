@@ -5,6 +5,7 @@ command share, may have one of two sandboxes. `bench.sandbox` confines a run, aw
 network. `bench.hiding` only hides the answers, such as the hidden tests.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
@@ -68,17 +69,19 @@ class Launcher:
         return confined
 
     def run(
-        self, launch: Launch, limit: float, request: object = None, hosts: Sequence[str] = ()
+        self, launch: Launch, limit: float, request: object = None, hosts: Sequence[str] = (), silence: float = math.inf
     ) -> tuple[Finished, Capture]:
-        """Run one command for at most `limit` seconds.
+        """Run one command for at most `limit` seconds, of which it may print nothing for `silence` in a row.
 
         A run with the same `request` as an earlier one is a repeat, and is forked from another parent process.
         `hosts` are those that it may reach besides the bench's.
         """
-        ended = self._run_forked(launch, limit, request)
+        ended = self._run_forked(launch, limit, request, silence)
         if ended is None:
             all_hosts = list(dict.fromkeys([*hosts, *self._hosts]))
-            ended = self._bench.run(launch.argv, self._cwd, launch.variables, limit, view=self._view(), hosts=all_hosts)
+            ended = self._bench.run(
+                launch.argv, self._cwd, launch.variables, limit, view=self._view(), hosts=all_hosts, silence=silence
+            )
         if self._bench.sandbox:
             remove_irregular(self._scratch / RUN_FOLDER)
         return ended
@@ -93,12 +96,14 @@ class Launcher:
             view = view.seeing(checkout / ".git", checkout / STATE)
         return self._bench.run(argv, checkout / self._task.folder, variables, limit, view=view, hosts=self._hosts)
 
-    def _run_forked(self, launch: Launch, limit: float, request: object) -> tuple[Finished, Capture] | None:
+    def _run_forked(
+        self, launch: Launch, limit: float, request: object, silence: float
+    ) -> tuple[Finished, Capture] | None:
         if self._hosts:
             return None  # the proxy for the hosts lasts for one run, which a waiting parent would outlive
         ecosystem = ecosystem_of(self._bench, self._task.runner, self._task.folder)
         plan = ecosystem.plan_fork(launch.argv, launch.variables, self._root)
-        return self.forks.run(request, plan, limit) if plan else None
+        return self.forks.run(request, plan, limit, silence) if plan else None
 
     def _start_fork_server(self, argv: list[str], variables: dict[str, str]) -> ForkServer:
         if view := self._view():

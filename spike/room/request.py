@@ -1,5 +1,6 @@
 """A request for one run of tests, as a plain value."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import field
 
@@ -17,6 +18,7 @@ class RunRequest:
     tests: Selection
     instruments: Sequence[Instrument] = ()  # what observes the run, as for coverage
     limit: float | None = None  # in seconds; None goes by what was measured at start
+    silence: float = math.inf  # the seconds without any output after which it counts as timed out too
     edits: Mapping[str, bytes] = field(default_factory=dict)  # files in which this run's tree differs from `tree`
     added: Mapping[str, bytes] = field(default_factory=dict)  # files that are laid over the tree, with no new build
     confined: bool = False  # run in a sandbox and with a fixed hash seed, for code or input that spike made up

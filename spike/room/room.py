@@ -21,6 +21,7 @@ from spike.room.artifacts import read_artifacts
 from spike.room.commands import Commands
 from spike.room.contents import with_files, with_protected_as_submitted
 from spike.room.folder import RoomFolder, take_folder
+from spike.room.hangs import HangWatch
 from spike.room.loader import Loader
 from spike.room.request import RunRequest
 from spike.room.starter import RunnerStarter
@@ -55,6 +56,7 @@ class Room:
         self._commands = Commands(bench, task, folder)
         self._loader = Loader(bench, task, folder, self._commands)
         self._starter = RunnerStarter(bench, folder, self._commands, self._loader)
+        self._hang_watch = HangWatch(self._loader, self._run_to_the_end, bench.progress)
         self._artifacts = folder.scratch / "artifacts"
         self._longer_limits: dict[Mode, float] = {}  # for the runs that needed more time than was measured
         self._hanging: set[tuple[str, Mode]] = set()  # the trees on which such a run timed out on a second try too
@@ -183,6 +185,8 @@ class Room:
         """Make a run. If a limit that was measured earlier ends it, try again, since the machine may be busier now."""
         mode = request.tests.mode
         is_made_up = request.confined or bool(request.edits)
+        if not (request.limit or is_made_up) and self._hang_watch.applies_to(request):
+            return self._hang_watch.run(request)
         if request.limit or is_made_up or not time_limits.measurement_behind(self.task, mode):
             return self._run_to_the_end(request)
         run = self._run_to_the_end(replace(request, limit=self._longer_limits.get(mode)))

@@ -68,7 +68,7 @@ class RunnerStarter:
             launch = self._runner.launch(job)
         launch = replace(launch, variables=variables | launch.variables)
         limit = request.limit or time_limits.for_tests(task, mode)
-        finished, output = commands.launch(launch, limit, request.confined, request)
+        finished, output = commands.launch(launch, limit, request.confined, request, silence=request.silence)
         run = commands.record(request.label, suite_command or shlex.join(launch.argv), finished, output)
         self._checkout.put_back()
 

@@ -12,6 +12,7 @@ _TIMES_THE_MEASURED = 10
 _LEAST_TEST_SECONDS = 60
 _LEAST_SECONDS_FOR_A_STRANGERS_TEST = 20
 _LEAST_BUILD_SECONDS = 600
+_LEAST_SILENT_SECONDS = 120
 _CANARY_FACTOR = 4  # a canary run holds the pinned test three times, and tracing slows it
 _LEAST_FACTOR_FOR_A_SECOND_TRY = 2
 
@@ -41,6 +42,11 @@ def for_a_second_try(first_limit: float, slowdown: float) -> float:
 def for_tests_that_just_took(task: Task, seconds: float) -> float:
     """Return the seconds for tests that took this long on the base a moment ago."""
     return _limit(task, seconds, _LEAST_TEST_SECONDS)
+
+
+def for_silence(seconds_on_the_other_side: float) -> float:
+    """Return the seconds for which a run may print nothing, where all of it takes this long with the other code."""
+    return max(_LEAST_SILENT_SECONDS, _TIMES_THE_MEASURED * seconds_on_the_other_side)
 
 
 def for_a_strangers_test(task: Task, seconds: float) -> float:

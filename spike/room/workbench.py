@@ -5,6 +5,7 @@ change must not see, such as the holdout (the hidden tests). A confined run is m
 files and the network.
 """
 
+import math
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -192,18 +193,21 @@ class Workbench:
         with_stderr: bool = True,
         view: "Sandbox | None" = None,
         hosts: Sequence[str] = (),
+        silence: float = math.inf,
     ) -> tuple[Finished, Capture]:
         """Run a command. In a sandbox it sees `view`, or else the checkout read-only, and reaches `hosts` alone."""
         if self.sandbox is None:
             if view:
                 argv = view.wrap(argv, cwd, variables)
-            return run_unattended(argv, cwd, variables, seconds=seconds, with_stderr=with_stderr)
+            return run_unattended(argv, cwd, variables, seconds=seconds, with_stderr=with_stderr, silence=silence)
         from spike.system.gateway import gateway
 
         if view is None:
             view = self.sandbox.seeing(self.root) if self.root else self.sandbox
         with gateway(hosts) as way_out:
             confined_argv = way_out.wrap(view, argv, cwd, variables)
-            return run_unattended(confined_argv, cwd, variables, seconds=seconds, with_stderr=with_stderr)
+            return run_unattended(
+                confined_argv, cwd, variables, seconds=seconds, with_stderr=with_stderr, silence=silence
+            )
 
     run_live = staticmethod(run_command)  # for `spike verify`, whose output is passed on as it comes

@@ -8,6 +8,7 @@ run begins, and then the exit code and a newline.
 """
 
 import json
+import math
 import os
 import select
 import socket
@@ -31,6 +32,7 @@ class _Answer(NamedTuple):
 
     text: bytes  # all that the server wrote about a run, as far as it came
     seconds: float  # since the run began
+    is_late: bool  # its time was up
 
 
 class ForkServer:
@@ -62,7 +64,9 @@ class ForkServer:
         if not readable or not _read(self._socket.fileno()):
             self.close()
 
-    def run(self, orders: Mapping[str, object], seconds: float) -> tuple[Finished, Capture] | None:
+    def run(
+        self, orders: Mapping[str, object], seconds: float, silence: float = math.inf
+    ) -> tuple[Finished, Capture] | None:
         """Have the server make a run, or return None if it would not take it. Nothing that a run starts outlives it."""
         self.wait_until_started()
         if not self.is_alive:
@@ -77,7 +81,7 @@ class ForkServer:
                 socket.send_fds(self._socket, [b"%10d" % len(message)], [writer])
                 self._socket.sendall(message)
             os.close(writer)
-            answer = self._follow_run(reader, output, sent_at, seconds)
+            answer = self._follow_run(reader, output, sent_at, seconds, silence)
         finally:
             os.close(reader)
         took = round(answer.seconds, 3)
@@ -87,7 +91,7 @@ class ForkServer:
         self.close()
         if not answer.text:
             return None
-        return Finished(_KILLED, took, "deadline" if answer.seconds >= seconds else None), output
+        return Finished(_KILLED, took, "deadline" if answer.is_late else None), output
 
     def close(self) -> None:
         """End the server, and the run that it may be making."""
@@ -98,13 +102,17 @@ class ForkServer:
         self._process.kill()
         self._process.wait()
 
-    def _follow_run(self, reader: int, output: Capture, began: float, seconds: float) -> _Answer:
+    def _follow_run(self, reader: int, output: Capture, began: float, seconds: float, silence: float) -> _Answer:
         """Read the run's output and the server's answer until both have ended, the server dies or the time is up."""
         server = self._socket.fileno()
         sources = [reader, server]
         answer = b""
+
+        def seconds_left() -> float:
+            return min(began + seconds, max(began, output.last_fed) + silence) - time.monotonic()
+
         while sources:
-            readable, _, _ = select.select(sources, [], [], max(began + seconds - time.monotonic(), 0))
+            readable, _, _ = select.select(sources, [], [], max(seconds_left(), 0))
             if server in readable:
                 chunk = _read(server)
                 if not chunk:
@@ -119,9 +127,9 @@ class ForkServer:
                 output.feed(chunk)
                 if not chunk:
                     sources.remove(reader)
-            if not readable or time.monotonic() > began + seconds:
+            if not readable or seconds_left() < 0:
                 break
-        return _Answer(answer, time.monotonic() - began)
+        return _Answer(answer, time.monotonic() - began, is_late=seconds_left() <= 0)
 
 
 def _read(descriptor: int) -> bytes:

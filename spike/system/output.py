@@ -3,6 +3,7 @@
 import hashlib
 import os
 import select
+import time
 
 from spike.model.limits import KEPT_OUTPUT_BYTES
 from spike.model.masking import Masker
@@ -17,6 +18,7 @@ class Capture:
     def __init__(self, echo: int | None = None, keep: int = KEPT_OUTPUT_BYTES) -> None:
         self.echo = echo
         self.size = 0
+        self.last_fed = time.monotonic()
         self._keep = keep
         self._digest = hashlib.sha256()
         self._head = bytearray()
@@ -36,6 +38,7 @@ class Capture:
     def feed(self, chunk: bytes) -> None:
         """Take the next piece of the stream."""
         self.size += len(chunk)
+        self.last_fed = time.monotonic()
         self._digest.update(chunk)
         space_in_head = self._keep - len(self._head)
         self._head += chunk[:space_in_head]

@@ -1,5 +1,6 @@
 """Running one command: its output is captured as it streams, and it is ended with all it started when time is up."""
 
+import math
 import os
 import select
 import signal
@@ -109,15 +110,25 @@ def run_command(
 
 
 def run_unattended(
-    argv: Sequence[str], cwd: Path, variables: Mapping[str, str], seconds: float, with_stderr: bool = True
+    argv: Sequence[str],
+    cwd: Path,
+    variables: Mapping[str, str],
+    seconds: float,
+    with_stderr: bool = True,
+    silence: float = math.inf,
 ) -> tuple[Finished, Capture]:
-    """Run a command of spike's own, within a time limit. Ctrl-C is no result of the command, so it is raised."""
+    """Run a command of spike's own, for at most `seconds`, of which it may print nothing for `silence` in a row.
+
+    Ctrl-C is no result of the command, so it is raised.
+    """
     deadline = time.monotonic() + seconds
     output = Capture()
     stderr = None if with_stderr else Capture()
-    finished = run_command(
-        argv, cwd, variables, stdout=output, stderr=stderr, expired=lambda: time.monotonic() >= deadline
-    )
+
+    def expired() -> bool:
+        return time.monotonic() >= min(deadline, output.last_fed + silence)
+
+    finished = run_command(argv, cwd, variables, stdout=output, stderr=stderr, expired=expired)
     if finished.stopped == "interrupt":
         raise KeyboardInterrupt
     return finished, output
