@@ -66,7 +66,7 @@ def _eq(self: Any, other: object) -> Any:
 
 
 def _hash(self: Any) -> int:
-    return hash(_values_of(self))
+    return hash(tuple(self.__dict__[name] for name, declared in self._fields.items() if declared.hash is not False))
 
 
 def _refuse_change(self: Any, name: str, *_: object) -> None:

@@ -110,8 +110,9 @@ class Project:
     runner: str
     folder: str
     test_file: str
-    layout: Layout | None = None  # an older pin has none
-    moved_config: list[str] = field(default_factory=list)  # runner config that is taken as the change has it
+    layout: Layout | None = field(default=None, hash=False)  # an older pin has none
+    moved_config: list[str] = field(default_factory=list, hash=False)  # runner config taken as the change has it
+    is_new: bool = False  # the base has nothing in its folder
 
 
 @frozen

@@ -15,7 +15,7 @@ from spike.model.paths import DOCS
 from spike.model.task import Project, Task
 from spike.task.finding_tests import test_files_among
 from spike.task.layout import layout_from, layout_with_new_code
-from spike.task.moved_config import config_that_moves_with_the_code
+from spike.task.moved_config import config_that_moves_with_the_code, is_new_project
 from spike.task.settings import Settings
 
 # What has a manifest in one of these folders is not a project whose tests must pass.
@@ -129,7 +129,8 @@ def _with_layout(
     )
     its_task = replace(task, runner=project.runner, folder=project.folder, layout=layout)
     its_task = replace(its_task, layout=layout_with_new_code(its_task, store, tree))
-    return replace(project, layout=its_task.layout, moved_config=config_that_moves_with_the_code(store, its_task, tree))
+    moved_config = config_that_moves_with_the_code(store, its_task, tree)
+    return replace(project, layout=its_task.layout, moved_config=moved_config, is_new=is_new_project(store, its_task))
 
 
 def _nearest_above(path: str, folders: set[Path]) -> Path:
