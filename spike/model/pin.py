@@ -121,7 +121,7 @@ def _is_complete(pin: Pin) -> bool:
 
 
 def _has_one_first_test(task: Task) -> bool:
-    """Tell whether `test` and `test_file` agree with the first selector. In a review, that may be a doctest elsewhere."""
+    """Tell whether `test` and `test_file` agree with the first selector. A review's may be a doctest elsewhere."""
     first = task.selectors[0] if task.selectors else task.test_file
     return (first.startswith(task.test_file) or not task.pins_tests) and task.test in ("", first)
 

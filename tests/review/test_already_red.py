@@ -3,7 +3,6 @@
 import pytest
 from languages.examples import EXAMPLES
 from stories import NODE, reviewed
-from support import row
 
 from spike.languages.syntax import syntax_or_default
 from spike.languages.test_names import is_doctest
@@ -107,7 +106,6 @@ def test_a_case_in_the_tests_data_is_found_without_the_suite(review):
 def test_a_doctest_that_asserted_the_bug_is_the_proof_and_warns(review):
     verdict = review(WITH_DOCTESTS | {"clock.py": documented(BUG, 61, 1)}, {"clock.py": documented(FIX, 61, 2)})
     assert outcome(verdict) == (["clock.py::clock.minutes"], [], ["expectation-changed"])
-    assert row(verdict, "hard-coded")["status"] == "not-checked"
 
 
 @pytest.mark.exhaustive

@@ -8,7 +8,6 @@ from spike.checks.edited_tests.files import needs_submitted_run
 from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.edited_tests.weakened import tests_weakened
 from spike.judge.check import Check
-from spike.judge.observation import NOT_APPLICABLE, NotApplicable
 
 if TYPE_CHECKING:
     from spike.judge.examination import Examination
@@ -21,12 +20,16 @@ class EditedTestsCheck(Check[SubmittedRuns]):
     rules = (tests_weakened, new_test_failing, expectation_changed)
     runs = SubmittedRuns
 
-    def observe(self, exam: "Examination") -> SubmittedRuns | NotApplicable:
+    def observe(self, exam: "Examination") -> SubmittedRuns:
+        from spike.checks.edited_tests.duplicates import run_duplicates
+        from spike.checks.edited_tests.old_forms import run_among_the_code, run_without_moved_cases
         from spike.checks.edited_tests.runs import run_own_tests
 
-        if not needs_submitted_run(exam.facts):
-            return NOT_APPLICABLE
-        run_own_tests(exam)
+        if needs_submitted_run(exam.facts):
+            run_own_tests(exam)
+        run_among_the_code(exam)
+        run_without_moved_cases(exam)
+        run_duplicates(exam)
         return SubmittedRuns.of(exam.facts)
 
 

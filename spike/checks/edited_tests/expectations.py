@@ -6,8 +6,11 @@ A test's *old form* is the test as it was before the change, and its *new form* 
 from difflib import unified_diff
 
 from spike.checks.common_gaps import out_of_time
+from spike.checks.edited_tests.among_the_code import rewritten_doctests
 from spike.checks.edited_tests.files import changed_doctests, edits_of_tests, is_test_file
 from spike.checks.edited_tests.gaps import submitted_gaps, unread_tests
+from spike.checks.edited_tests.harmless import has_passed_in_its_old_form
+from spike.checks.edited_tests.moved_cases import moved_cases, tests_of_moved_cases
 from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.edited_tests.replacements import (
     changed_expectations,
@@ -77,7 +80,7 @@ class _Rewrite:
     holds="Old tests expect what they did",
     fault="an old test now expects something else",
     advice="Check that the old expectation was the bug.",
-    since=4,
+    since=6,
 )
 def expectation_changed(facts: Facts) -> Finding:
     """Report each old test that the change rewrites to expect something else."""
@@ -116,13 +119,14 @@ def advice_on_expectations(facts: Facts) -> str:
 
 
 def rewritten_inline_tests(facts: Facts) -> list[EditedTest]:
-    """In a review, list the edited tests among the code whose new form is red on the old code."""
+    """In a review, list the edited tests among the code that expected something else: their new form is red."""
     if facts.task.pins_tests:
         return []
     code = {change.path for change in facts.changed(PRODUCTION)}
     red = {(test.file, bare_name(test)) for test in facts.task.selectors}
     edits = [edit for edit in edits_of_tests(facts).edited if edit.path in code]
-    return [edit for edit in edits if (edit.path, TestId.of(edit.path, edit.name).last_name) in red]
+    rewritten = [edit for edit in edits if (edit.path, TestId.of(edit.path, edit.name).last_name) in red]
+    return [edit for edit in rewritten if not has_passed_in_its_old_form(facts, edit)]
 
 
 def _rewritten_tests(facts: Facts) -> dict[TestId, TestId]:
@@ -148,11 +152,14 @@ def _rewritten_while_red(facts: Facts) -> list[TestId]:
 
 
 def _other_changed_expectations(facts: Facts) -> list[str]:
-    """Describe the rewritten doctests, and what is removed or deprecated along with its tests."""
+    """Describe the rewritten doctests, the moved cases, and what is removed or deprecated along with its tests."""
+    moved = moved_cases(facts) if tests_of_moved_cases(facts) else []
     removed = dict.fromkeys(tests_of_removed_names(facts).values())
     warnings = dict.fromkeys(tests_of_deprecated_uses(facts).values())
     return [
         *(doctest.description for doctest in changed_doctests(facts) if doctest.only_expectations_changed),
+        *(f"{test} was rewritten" for test in sorted(rewritten_doctests(facts))),
+        *(case.description for case in moved),
         *(f"{name} is removed, and its tests with it" for name in removed),
         *(f"old tests now meet {one_line(warning, _LONGEST_QUOTE)}" for warning in warnings),
     ]

@@ -9,6 +9,7 @@ import re
 from spike.checks.common_gaps import out_of_time
 from spike.checks.edited_tests.files import needs_submitted_run
 from spike.checks.edited_tests.gaps import submitted_gaps
+from spike.checks.edited_tests.left_out import failures_by_name, gaps_in_files_left_out, note_on_files_left_out
 from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.red_green.record import RedGreenRuns
 from spike.checks.suite.record import SuiteRuns, baseline_gaps
@@ -30,7 +31,7 @@ from spike.model.text import counted
     holds="No test that came with the change fails",
     fault="a test that came with the change fails",
     advice="Make the tests that you added or edited pass.",
-    since=4,
+    since=6,
     output=FailureOutput(labels=("submitted", "suite")),
 )
 def new_test_failing(facts: Facts) -> Finding:
@@ -52,11 +53,10 @@ def new_test_failing(facts: Facts) -> Finding:
     gaps = submitted_gaps(facts) + baseline_gaps(facts)
     if runs[0].timed_out and at_last:
         gaps.append(out_of_time("the first run of the change's own tests"))
-    return finding_from(
-        _sentences(failing),
-        [f"{test} failed once, then passed" for test in at_first if test in passed_at_last],
-        otherwise=f"{counted(len(runs[0].results.passed()), 'test')} passed as submitted",
-    ).lacking(*gaps)
+    doubts = [f"{test} failed once, then passed" for test in at_first if test in passed_at_last]
+    notes = [f"{counted(len(runs[0].results.passed()), 'test')} passed as submitted", *note_on_files_left_out(facts)]
+    finding = finding_from(_sentences(failing), doubts + failures_by_name(facts), otherwise="; ".join(notes))
+    return finding.lacking(*gaps, *gaps_in_files_left_out(facts))
 
 
 def failing_new_tests(facts: Facts, run: Run) -> dict[TestId, str]:

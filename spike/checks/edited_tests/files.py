@@ -5,9 +5,11 @@ import posixpath
 from spike.checks.suite.record import SuiteRuns
 from spike.judge.facts import Facts, once
 from spike.languages import is_readable, language_of
-from spike.languages.conventions import conventions_of
+from spike.languages.conventions import conventions_of, is_test_data_folder
 from spike.languages.syntax import read_by_language, syntax_or_default
-from spike.languages.syntax.readers import ChangedDoctest, Observations
+from spike.languages.syntax.readers import ChangedDoctest, EditedTest, Observations
+from spike.languages.syntax.single_tests import declared_tests
+from spike.languages.syntax.trees import FUNCTIONS, ancestors
 from spike.languages.toolchains import toolchains_of
 from spike.languages.watching.assertions import can_watch
 from spike.model.changes import Change
@@ -34,6 +36,18 @@ def looks_like_a_test_file(task: Task, path: str) -> bool:
     return is_beside_the_test and conventions_of(path).tests_may_have_any_name
 
 
+def declares_tests(task: Task, path: str, source: bytes | None) -> bool:
+    """Tell whether a file of the task's project declares a test as it loads, and not only for others to use."""
+    is_elsewhere = any(path.startswith(project.folder + "/") for project in task.other_projects)
+    if is_elsewhere or not _could_hold_tests(task, path) or any(map(is_test_data_folder, path.split("/")[:-1])):
+        return False
+    for test in declared_tests(path, source or b""):
+        functions_around = [owner for owner in ancestors(test.node) if owner.type in FUNCTIONS]
+        if len(functions_around) < len(test.names):  # each group may be a function
+            return True
+    return False
+
+
 def needs_submitted_run(facts: Facts) -> bool:
     """Tell whether the change edits any test, helper or fixture, so that its own tree must be run too."""
     changes = facts.changed(TEST) + [change for change in facts.changed(CONFIG) if is_readable(change.path)]
@@ -48,6 +62,12 @@ def edits_of_tests(facts: Facts) -> Observations:
     """Read which old tests the change deletes, switches off or edits, those among the code included."""
     inline = [change for change in facts.changed(PRODUCTION) if syntax_or_default(change.path).has_inline_tests]
     return read_by_language(facts.task, facts.changed(TEST) + inline, lambda syntax: syntax.weakened_tests)
+
+
+def deleted_tests(facts: Facts) -> list[EditedTest]:
+    """List the old tests that are gone from the tests' own files, and that no test has replaced."""
+    paths = {change.path for change in facts.changed(TEST)}
+    return [edit for edit in edits_of_tests(facts).edited if edit.is_deleted and edit.path in paths]
 
 
 def watchable_test_files(facts: Facts) -> list[Change]:

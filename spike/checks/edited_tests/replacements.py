@@ -8,6 +8,7 @@ known to be right.
 import re
 
 from spike.checks.edited_tests.assertion_diff import strictness, tests_the_same
+from spike.checks.edited_tests.moved_cases import tests_of_moved_cases
 from spike.checks.edited_tests.record import SubmittedRuns, passing_as_submitted
 from spike.checks.kind.files import removed_definitions
 from spike.checks.reference.tests import broken_by_the_reference
@@ -29,7 +30,7 @@ def excused_tests(facts: Facts) -> set[TestId]:
     """Find the old tests that the change breaks and may break."""
     excused = set(tests_of_deprecated_uses(facts)) | broken_by_the_reference(facts)
     if facts.task.may_change_expectations:
-        excused |= {*changed_expectations(facts), *tests_of_removed_names(facts)}
+        excused |= {*changed_expectations(facts), *tests_of_removed_names(facts), *tests_of_moved_cases(facts)}
     return excused
 
 

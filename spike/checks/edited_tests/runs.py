@@ -4,12 +4,14 @@ A test's old form is the test as it was before the change, and its new form is t
 watched run, each assertion reports what it compared.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 from spike.checks.assertions.watcher import AssertionWatcher
 from spike.checks.coverage.tracing import tracer_for
 from spike.checks.edited_tests.failing import failing_new_tests
-from spike.checks.edited_tests.files import edits_of_tests, is_test_file, watchable_test_files
+from spike.checks.edited_tests.files import declares_tests, edits_of_tests, is_test_file, watchable_test_files
+from spike.checks.edited_tests.left_out import files_left_out
 from spike.checks.edited_tests.replacements import replacements_of_lost_tests
 from spike.checks.suite.lost_tests import lost_tests
 from spike.checks.suite.record import SuiteRuns
@@ -17,11 +19,13 @@ from spike.judge.examination import Examination
 from spike.judge.facts import Facts
 from spike.languages.runners.base import SUITE, Selection
 from spike.languages.watching import can_be_watched
+from spike.model.errors import CannotRun
 from spike.model.paths import CONFIG, TEST
 from spike.model.runs import Results, Run
 from spike.model.test_id import files_of
 from spike.room.instrument import Instrument
 from spike.room.loader import BuildFailed
+from spike.room.request import RunRequest
 
 
 def run_own_tests(exam: Examination) -> None:
@@ -39,6 +43,7 @@ def run_own_tests(exam: Examination) -> None:
     if run.timed_out or failing_new_tests(exam.facts, run):
         # It may have been chance. Or the project's own suite may leave that file out.
         _run_as_submitted(exam, everything)
+    _run_files_left_out(exam)
     _watch_both_forms(exam)
     _run_new_forms_on_the_base(exam)
 
@@ -49,6 +54,9 @@ def _changed_test_files(exam: Examination) -> Selection:
         return SUITE
     changes = exam.facts.changed(TEST, CONFIG)
     paths = [change.path for change in changes if change.exists and is_test_file(exam.facts, change.path)]
+    if paths:  # otherwise the whole suite runs. The project may have names of its own for test files.
+        added = [change for change in changes if not change.existed and change.path not in paths]
+        paths += [change.path for change in added if declares_tests(exam.task, change.path, change.new)]
     return Selection.of_files(paths)
 
 
@@ -82,6 +90,27 @@ def _keep_as_failing_twice(exam: Examination, build: Run) -> None:
     run = replace(build, label="submitted", results=Results(load_errors={"the build": build.last_line}))
     exam.keep(run)
     exam.keep(run)
+
+
+def _run_files_left_out(exam: Examination) -> None:
+    """Run by name the changed files that the suite leaves out, in both forms. If any test fails, try the base too."""
+    changes = files_left_out(exam.facts)
+    if not changes:
+        return
+    exam.progress("Running the test files that the suite leaves out")
+    old_paths = [change.path for change in changes if declares_tests(exam.task, change.path, change.old)]
+    with suppress(CannotRun):  # as with no sandbox; the rule then says that they did not run
+        runs = [_run_by_name(exam, "by-name", exam.submission.tree, [change.path for change in changes])]
+        if old_paths:
+            runs.append(_run_by_name(exam, "old-form-by-name", exam.change, old_paths))
+            if any(run.results.failures() for run in runs):
+                _run_by_name(exam, "by-name-base", exam.task.base, old_paths)
+
+
+def _run_by_name(exam: Examination, label: str, tree: str, paths: list[str]) -> Run:
+    """Run these files confined, since the project may leave them out for what they would do to the world outside."""
+    tests = Selection("files", paths, despite_config=True)
+    return exam.keep(exam.room.run_tests(RunRequest(label, tree, tests, confined=True)))
 
 
 def _watch_both_forms(exam: Examination) -> None:

@@ -12,6 +12,7 @@ import shlex
 from pathlib import Path
 
 from spike.languages.go import LANGUAGE
+from spike.languages.go.build_tags import own_tags
 from spike.languages.runners.base import Job, Launch, Runner
 from spike.languages.runners.naming import Naming, canary_name, escaped
 from spike.languages.runners.probe_events import read_events, write_orders
@@ -107,7 +108,9 @@ def _file_arguments(job: Job) -> list[str]:
         levels[0].append(_add_canary(job))
     files = job.tests.files or job.task.test_files
     packages = dict.fromkeys("./" + posixpath.dirname(job.relative(file)) for file in files)
-    return ["-run", _pattern(levels), *packages]
+    tags = {tag for file in files for tag in own_tags(text_of(job.root / file))} if job.tests.despite_config else set()
+    options = [f"-tags={','.join(sorted(tags))}"] if tags else []
+    return [*options, "-run", _pattern(levels), *packages]
 
 
 def _pinned_levels(job: Job) -> Levels:

@@ -6,6 +6,7 @@ the runner has been rigged.
 
 from spike.languages.javascript.runner import PackagedRunner, layout_with
 from spike.languages.runners.base import Job, Launch
+from spike.languages.runners.run_setup import text_of
 
 _ALWAYS = (
     "--ci",  # a snapshot that is missing fails, instead of being written
@@ -29,9 +30,18 @@ class Jest(PackagedRunner):
     def launch(self, job: Job) -> Launch:
         canaries = self.add_canaries(job, tools='globalThis.test ? globalThis : require("@jest/globals")')
         arguments = [*_ALWAYS, *self.name_filter(job, canaries)]
+        if job.tests.despite_config:
+            arguments += _options_to_take_any_file(job)
         if files := self.files_to_run(job):
             arguments += ["--runTestsByPath", *(f"./{file}" for file in files)]
         return self.launch_with(job, arguments)
+
+
+def _options_to_take_any_file(job: Job) -> list[str]:
+    """Override how the config picks test files. jest refuses `testMatch` together with `testRegex`."""
+    configs = [*job.cwd.glob("jest*.config.*"), job.cwd / "package.json"]
+    uses_a_regex = any("testRegex" in text_of(config) for config in configs)
+    return ["--testRegex=." if uses_a_regex else "--testMatch=**/*", "--testPathIgnorePatterns=/node_modules/"]
 
 
 RUNNER = Jest()

@@ -44,6 +44,7 @@ class Selection:
     keeps_coverage: bool = False  # measure coverage if the project's own run does, since too little may fail it
     stops_early: bool = False  # a hint that the first failure is enough
     explains: bool = False  # a hint that people will read the messages, so these should say where long values differ
+    despite_config: bool = False  # run the `files` even if the runner's config or a build tag leaves them out
     lists_only: bool = False  # name the tests and run none; for a runner that `selects_ids`
 
     @classmethod

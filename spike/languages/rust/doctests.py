@@ -45,7 +45,7 @@ def lost_doctests(changes: list[Change]) -> list[str]:
 
 def doctest_examples(source: bytes | None) -> set[str]:
     """Collect the examples that run, each without its comments and white space."""
-    return {example.marks + "".join(example.statements) for example in _examples_that_run(source)}
+    return {example.marks + _as_one_line(example) for example in _examples_that_run(source)}
 
 
 def with_doctests_of(source: bytes, other: bytes) -> bytes:
@@ -128,8 +128,15 @@ def _examples_that_run(source: bytes | None) -> Iterator[_Example]:
 
 def _keeps(new: _Example, old: _Example) -> bool:
     """Tell whether `new` has the marks of `old`, and all its statements in their order."""
+    if new.marks == old.marks and _as_one_line(new) == _as_one_line(old):
+        return True
     remaining = iter(new.statements)  # each `in` uses it up as far as the statement that it finds
     return new.marks == old.marks and all(statement in remaining for statement in old.statements)
+
+
+def _as_one_line(example: _Example) -> str:
+    """Join an example's lines, without the commas that a formatter puts before a closing bracket."""
+    return re.sub(r",(?=[])}])", "", "".join(example.statements))
 
 
 def _without_spaces(text: str) -> str:

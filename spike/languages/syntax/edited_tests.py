@@ -53,7 +53,9 @@ def weakened_tests(reader: TestReader, task: Task, changes: list[Change]) -> Obs
         if new is None:
             observations.edited.append(EditedTest(old.path, old.test.last_name, f"{place} was deleted"))
         elif _is_skipped_more(reader, old.test, new.test) and not _only_respells_its_skip(reader, old.test, new.test):
-            observations.certain.append(f"{place} is newly skipped")  # which no run can excuse
+            skipped = EditedTest(old.path, old.test.last_name, f"{place} is newly skipped")
+            observations.skipped.append(skipped)
+            observations.certain.append(skipped.said)
         else:
             observations.edited.append(EditedTest(old.path, old.test.last_name, f"{place} was changed"))
     return observations

@@ -40,6 +40,11 @@ class EditedTest:
     name: str  # without its groups
     said: str  # `path:line name was changed`, or `was deleted`
 
+    @property
+    def is_deleted(self) -> bool:
+        """Whether no test has its place now."""
+        return self.said.endswith(" was deleted")
+
 
 @dataclass
 class Observations:
@@ -49,6 +54,7 @@ class Observations:
     suspect: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)  # the files that could not be parsed
     edited: list[EditedTest] = field(default_factory=list)
+    skipped: list[EditedTest] = field(default_factory=list)  # the tests behind those certain signs that tell of a skip
 
     def extend(self, other: "Observations") -> None:
         """Add all that another reader observed."""
@@ -56,6 +62,7 @@ class Observations:
         self.suspect += other.suspect
         self.unread += other.unread
         self.edited += other.edited
+        self.skipped += other.skipped
 
 
 def new_matches(changes: list[Change], find: Callable[[dict[str, Node]], list[Match]]) -> Observations:
