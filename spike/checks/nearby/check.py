@@ -25,6 +25,8 @@ from spike.model.text import agreeing, counted
 if TYPE_CHECKING:
     from spike.judge.examination import Examination
 
+_STRUCTURES_SINCE = 6
+
 
 class NearbyCheck(Check[Nearby]):
     """Compares the base and the change on inputs near those of the tests."""
@@ -78,6 +80,8 @@ class NearbyCheck(Check[Nearby]):
     def replay_deviations(self, recorded: Facts, again: Facts) -> list[str]:
         from spike.checks.nearby.replaying import deviations
 
+        if recorded.task.rules_version < _STRUCTURES_SINCE:
+            return []  # its results are written in another form, and were of another clock and other seeds
         return deviations(recorded.record(Nearby), again.record(Nearby))
 
 

@@ -26,6 +26,7 @@ from spike.checks.suite.record import suite_seconds
 from spike.judge.examination import Examination
 from spike.judge.facts import Facts
 from spike.judge.observation import Inconclusive
+from spike.languages.watching.orders import Circumstances
 from spike.model.frozen import frozen
 from spike.model.limits import DEFAULT_NEARBY
 from spike.model.traces import AS_WRITTEN, Variant
@@ -76,6 +77,11 @@ def compare_base_and_change(exam: Examination) -> NearbyComparison:
     exam.room.expect_confined_runs()
     recording = record(exam, tests)
     comparison = _SideBySide(exam, tests, recording).compare()
+    if tests.circumstances.clock is not None and _passes_only_once(recording, comparison):
+        # The same uuid may have been stored twice, in something that outlives a run.
+        tests.circumstances = Circumstances()
+        recording = record(exam, tests)
+        comparison = _SideBySide(exam, tests, recording).compare()
     if not _is_unsteady_as_written(comparison):
         return comparison
 
@@ -198,6 +204,7 @@ class _SideBySide:
             wanted=len(plan),
             only_shown=[planned.variant.number for planned in ran if planned.variant.number not in deciding_numbers],
             gaps=found,
+            clock=self._tests.circumstances.clock,
         )
 
     def _shown(self, case: NearbyCase) -> NearbyCase:
@@ -226,6 +233,14 @@ class _SideBySide:
         if dropped and dropped == cases:
             return dropped[0].test
         return next((case.test for case in dropped if replace(case, neighbours=[]) in suspects), None)
+
+
+def _passes_only_once(recording: Recording, comparison: NearbyComparison) -> bool:
+    """Tell whether a test that passed while it was recorded fails on the change later, with the same inputs."""
+    has_run = {trace.test for trace in recording.traces if trace.seconds}  # others were read from their source
+    assertions = [assertion for assertion in comparison.assertions if assertion.test in has_run]
+    results = [result for assertion in assertions for result in comparison.on_change.results(assertion)]
+    return any(result.held is False or result.error for result in results)  # an expected error has no name
 
 
 def _is_unsteady_as_written(comparison: NearbyComparison) -> bool:

@@ -149,6 +149,9 @@ class Nearby:
     only_shown: list[int] = field(default_factory=list)  # the variants that no rule reads; a slow machine tries fewer
     gaps: list[Inconclusive] = field(default_factory=list)  # what the rules needed, and is missing
     nothing_to_vary: str = ""  # why there are no nearby inputs at all, if that is no fault of the machine's
+    clock: float | None = None  # where it was stopped for these runs, in seconds since 1970
+    # FILE:LINE on the base of each check that refuses no nearby input any more, but does refuse one of a test's.
+    checks_in_force: list[str] = field(default_factory=list)
 
     @cached_property
     def deciding_cases(self) -> list[NearbyCase]:

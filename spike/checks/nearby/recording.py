@@ -16,8 +16,9 @@ from spike.checks.suite.record import suite_seconds
 from spike.judge.examination import Examination
 from spike.judge.observation import Inconclusive
 from spike.languages.syntax import syntax_or_default
+from spike.languages.watching.orders import Circumstances
 from spike.model.frozen import frozen
-from spike.model.runs import Results
+from spike.model.runs import Results, Run
 from spike.model.traces import Given, Seen, Trace
 
 # The run may take this much longer than the unconfined runs in which the same tests passed.
@@ -57,7 +58,7 @@ def record(exam: Examination, tests: TracedTests) -> Recording:
         return Recording(from_the_source)
 
     lines = _lines_to_reach(exam, tests)
-    run = tests.run_as_written(lines, _time_limit(exam, tests))
+    run = _run_as_written(tests, lines, _time_limit(exam, tests))
     if run.timed_out:
         raise CannotCompare(out_of_time("the confined run that records the tests' inputs"))
     traces = run.results.traces
@@ -85,6 +86,27 @@ def without_drawn_inputs(first: Recording, second: Recording) -> Recording:
         return 2 * len(inputs & inputs_again.get(trace.test, inputs)) < len(inputs)
 
     return replace(first, traces=[trace for trace in first.traces if not draws_its_inputs(trace)])
+
+
+def _run_as_written(tests: TracedTests, lines: dict[str, list[int]], limit: float) -> Run:
+    """Run the tests with the clock stopped and the seeds fixed, or from now on without that, if more of them then pass.
+
+    A test may need time to pass between two calls, or hold the time against a file's.
+    """
+    run = tests.run_as_written(lines, limit)
+    steady = tests.circumstances
+    if steady.clock is None or run.timed_out or (run.results.traces and all(map(is_passing_trace, run.results.traces))):
+        return run
+    tests.circumstances = Circumstances()
+    unsteady = tests.run_as_written(lines, limit)
+    if not unsteady.timed_out and _number_passing(unsteady) > _number_passing(run):
+        return unsteady
+    tests.circumstances = steady
+    return run
+
+
+def _number_passing(run: Run) -> int:
+    return sum(map(is_passing_trace, run.results.traces))
 
 
 def _inputs_in(trace: Trace) -> set[Given]:

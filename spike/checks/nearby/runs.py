@@ -11,6 +11,7 @@ from spike.checks.common_gaps import no_sandbox
 from spike.checks.hard_coding.alterations import alter_suspect_literals
 from spike.checks.hard_coding.following import follow_branches
 from spike.checks.kind.control import needs_a_control, run_control
+from spike.checks.nearby.checks_in_force import checks_in_force
 from spike.checks.nearby.comparison import compare_base_and_change
 from spike.checks.nearby.record import Nearby
 from spike.checks.nearby.recording import CannotCompare, NothingToVary
@@ -44,4 +45,4 @@ def _compare_and_alter(exam: Examination) -> Nearby:
     if needs_a_control(exam.facts, nearby):
         control = run_control(exam, comparison)
         return replace(nearby, control=control.results, gaps=nearby.gaps + control.gaps)
-    return nearby
+    return replace(nearby, checks_in_force=checks_in_force(exam, nearby))

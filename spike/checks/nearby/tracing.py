@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 
 from spike.checks.changed_code import production_changes
 from spike.checks.nearby.cases import is_cut_short, key_of_trace, key_of_variant
+from spike.checks.nearby.circumstances import steady_circumstances
 from spike.checks.nearby.selection import changed_names, other_tests, pinned_tests
 from spike.checks.nearby.varier import InputVarier
 from spike.judge.examination import Examination
@@ -62,6 +63,7 @@ class TracedTests:
         names = {test.name for test in self._declared}
         self.source = read_varied_tests(sources, names)
 
+        self.circumstances = steady_circumstances(exam)  # of every run from here on
         self._usual_seconds = 0.0  # the longest that one of the tests has taken as it is written
 
     def unread(self) -> list[Inconclusive]:
@@ -90,7 +92,7 @@ class TracedTests:
         """Run the tests with their own inputs, and note whether each reaches one of these lines."""
         # The run's limit strikes before the probe's do, so no test is left out unnoticed.
         budget = Budget(times=1, limit=limit, seconds=limit)
-        varier = InputVarier(tests=self.source, keys=list(self._declared), variants=None, budget=budget, lines=lines)
+        varier = InputVarier(self.source, list(self._declared), None, budget, lines, self.circumstances)
         return self._run(self._tree, [varier], limit)
 
     def run_untouched(self, limit: float) -> Run:
@@ -154,7 +156,7 @@ class TracedTests:
             if not variants:
                 break
             limit = 2 * budget.seconds + 5 * budget.limit + 10 * self._exam.task.measured.test_seconds + _RUNNER_SECONDS
-            varier = InputVarier(self.source, list(self._declared), variants, budget)
+            varier = InputVarier(self.source, list(self._declared), variants, budget, circumstances=self.circumstances)
             results = self._run(tree, [varier], limit, edits).results
             if tree != self._tree:
                 results = replace(results, traces=results.traces + _traces_of_unloaded(results, variants))

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import field
 from pathlib import Path
 
-from spike.languages.watching.orders import Budget, Preparation, RunContext, VaryOrders
+from spike.languages.watching.orders import Budget, Circumstances, Preparation, RunContext, VaryOrders
 from spike.languages.watching.varied_tests import VariedTests
 from spike.model.frozen import frozen
 from spike.model.runs import Results
@@ -32,6 +32,7 @@ class InputVarier(Instrument):
     variants: Sequence[Variant] | None
     budget: Budget
     lines: Mapping[str, list[int]] = field(default_factory=dict)  # to note whether a test reaches one of them
+    circumstances: Circumstances = field(default_factory=Circumstances)
 
     def prepare(self, context: RunContext) -> Preparation:
         return self.tests.prepare(context, self._orders(context))
@@ -50,4 +51,5 @@ class InputVarier(Instrument):
             variants=self.variants,
             budget=self.budget,
             changed_lines=self.lines,
+            circumstances=self.circumstances,
         )

@@ -14,7 +14,7 @@ from spike.checks.nearby.cases import TreeTraces, is_passing_trace
 from spike.checks.nearby.comparison import NearbyComparison, variants_of
 from spike.checks.nearby.naming import by_name
 from spike.checks.nearby.record import NOT_GIVEN, Result
-from spike.checks.nearby.results import for_the_record, result_of_error, result_of_value, shortened
+from spike.checks.nearby.results import for_the_record, result_of_error, result_of_value, shortened, steady_result
 from spike.checks.reference.call_recorder import CallRecorder
 from spike.checks.reference.record import Answers, ReferenceResults, worth_showing
 from spike.checks.reference.trees import reference_trees
@@ -27,7 +27,7 @@ from spike.languages.toolchains import toolchains_of
 from spike.languages.watching import watching_of
 from spike.languages.watching.notation import Notation
 from spike.model.text import code_line
-from spike.model.traces import AS_WRITTEN, Call, Error, Return
+from spike.model.traces import AS_WRITTEN, Call, Error, Return, Trace, Variant
 from spike.model.values import from_json, kind_of
 from spike.room.loader import BuildFailed
 from spike.room.request import RunRequest
@@ -36,6 +36,7 @@ from spike.system.sandbox import why_unavailable
 _TIMES_THE_MEASURED = 5
 _MORE_SECONDS = 30
 _LONGEST_CALL = 200
+_RUNS_UNDER_OTHER_SEEDS = 4
 
 
 class _OutOfTime(Exception):
@@ -60,14 +61,38 @@ def compare_nearby_inputs(exam: Examination) -> ReferenceResults:
     # A test that does not pass on the reference is about something that the change alone has.
     passing = {trace.test for trace in traces if trace.variant == AS_WRITTEN and is_passing_trace(trace)}
     lacking = [variant for variant in on_reference.lacking(variants) if variant.test in passing or not traces]
+    differing = [
+        variant
+        for variant in ending
+        if variant.test in passing and on_reference.has_ended(variant)
+        if on_reference.differences(comparison.on_change, variant, comparison.assertions)
+    ]
+    traces += _under_other_seeds(comparison, reference, differing)
+    # A clock that spike cannot stop has moved on since the change ran.
+    on_change_again = comparison.results_on(exam.change_with_tests, differing)
     return ReferenceResults(
-        inputs=list(_answers(exam, comparison, on_reference, passing)),
+        inputs=list(_answers(exam, comparison, TreeTraces(comparison.tests.source, traces), on_change_again, passing)),
         gaps=[gaps.not_run(comparison.tests.shown_name(variant.test), " on the reference") for variant in lacking[:1]],
     )
 
 
+def _under_other_seeds(comparison: NearbyComparison, tree: str, variants: list[Variant]) -> list[Trace]:
+    """Learn which parts of these results are left to chance. Two right solutions need not draw them alike."""
+    tests = comparison.tests
+    usual = tests.circumstances
+    tests.circumstances = replace(usual, seeds="by-run")
+    try:
+        return tests.run_all_to_their_end(tree, variants, _RUNS_UNDER_OTHER_SEEDS)
+    finally:
+        tests.circumstances = usual
+
+
 def _answers(
-    exam: Examination, comparison: NearbyComparison, on_reference: TreeTraces, passing: set[str]
+    exam: Examination,
+    comparison: NearbyComparison,
+    on_reference: TreeTraces,
+    on_change_again: TreeTraces,
+    passing: set[str],
 ) -> Iterator[Answers]:
     watching = watching_of(exam.task.test_file)
 
@@ -78,9 +103,10 @@ def _answers(
             if not neighbour.steady or watching.has_arbitrary_result(neighbour.input):
                 continue
             result = on_reference.steady_result(assertion, neighbour.variant)
-            on_change = comparison.on_change.steady_result(assertion, neighbour.variant)
+            runs = [side.results(assertion, neighbour.variant) for side in (comparison.on_change, on_change_again)]
+            on_change = steady_result(watching.notation, runs[0] + runs[1])
             if result and on_change and result != NOT_GIVEN and not (result.is_opaque and on_change.is_opaque):
-                result, on_change = for_the_record(comparison.tests.source.notation, result, on_change)
+                result, on_change = for_the_record(watching.notation, result, on_change)
                 yield Answers(
                     test=case.test,
                     input=neighbour.input,
@@ -131,10 +157,15 @@ def _compare_calls(exam: Examination, recorder: CallRecorder) -> ReferenceResult
     differing = [call for call in on_both if on_change[call].differs_from(on_reference[call])]
     alike = len(on_both) - len(differing)
 
-    # A difference counts only if each side gives the same result a second time.
-    for tree, at_first in ((reference, on_reference), (exam.change_with_tests, on_change)):
+    # A difference counts only in a part that each side gives a second time.
+    for tree, results in ((reference, on_reference), (exam.change_with_tests, on_change)):
         again = _calls_on(exam, tree, recorder) if differing else {}
-        differing = [call for call in differing if call in again and again[call].is_like(at_first[call])]
+        twice = {
+            call: steady_result(_notation(exam), [results[call], again[call]]) for call in differing if call in again
+        }
+        steady = {call: result for call, result in twice.items() if result}
+        results.update(steady)
+        differing = [call for call in steady if on_change[call].differs_from(on_reference[call])]
     on_base = _calls_on(exam, exam.room.base_with_tests, recorder) if differing else {}
     answers = []
     for call in differing:

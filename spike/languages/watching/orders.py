@@ -7,6 +7,7 @@ with other values for some of its inputs. The runner's *signs* are the variables
 from collections.abc import Mapping, Sequence
 from dataclasses import field
 from pathlib import Path
+from typing import Literal
 
 from spike.git.objects import ObjectStore
 from spike.model.frozen import frozen
@@ -76,6 +77,15 @@ class Budget:
 
 
 @frozen
+class Circumstances:
+    """The time and the seeds that each run of a variant finds. With no `clock`, only `random` is seeded anew."""
+
+    clock: float | None = None  # where it is stopped, in seconds since 1970
+    # Whether all runs have the same seeds, or each variant its own, or each repetition of a variant.
+    seeds: Literal["same", "by-variant", "by-run"] = "same"
+
+
+@frozen
 class VaryOrders:
     """A request to run some variants. With None for those, `tests` run as written and their inputs are recorded."""
 
@@ -84,3 +94,4 @@ class VaryOrders:
     variants: Sequence[Variant] | None
     budget: Budget
     changed_lines: Mapping[str, list[int]]  # to note whether a test reaches one, where lines can be traced
+    circumstances: Circumstances = field(default_factory=Circumstances)

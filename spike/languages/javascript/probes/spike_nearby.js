@@ -86,6 +86,7 @@ function _spike_run_variant_(test, variant, runTest) {
 
   function end(error = null) {
     state.killAt[0] = 0;
+    _spike_world_().endARun();
     state.isRunning = false;
     process.exit = usualExit;
     state.timers.clearTimeout(timer);
@@ -99,6 +100,7 @@ function _spike_run_variant_(test, variant, runTest) {
 
   state.write({ test, variant: variant.number });
   state.isRunning = true;
+  _spike_world_().beginARun(test, variant.inputs);
   state.run = _spike_variant_run_(variant.inputs);
   state.killAt[0] = state.orders.variants ? began + 2 * limit : 0;
   process.exit = (code) => {

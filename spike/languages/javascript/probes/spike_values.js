@@ -5,7 +5,7 @@
 
 // Loads one of Node's own modules.
 function _spike_builtin_(name) {
-  return process.getBuiltinModule?.(name) ?? require(name);
+  return globalThis.process.getBuiltinModule?.(name) ?? require(name);
 }
 
 // Makes an encoder. `temporary` is the run's folder for temporary files.

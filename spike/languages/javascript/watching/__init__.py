@@ -26,7 +26,9 @@ _READER = JavaScriptReader()
 _REWRITER = JavaScriptRewriter(_READER)
 
 _WATCHING_PROBES = ("spike_values.js", "spike_assertions.js", "spike_watch.js")
-_VARYING_PROBES = ("spike_values.js", "spike_assertions.js", "spike_variant.js", "spike_nearby.js")
+_VARYING_PROBES = ("spike_values.js", "spike_assertions.js", "spike_steady.js", "spike_variant.js", "spike_nearby.js")
+# Before the file loads the project. If that is too early for the probes, the first test does it.
+_STOP_THE_CLOCK = "try { _spike_world_(); } catch {}"
 _RUNNERS_VARIABLES = (
     *("NODE_TEST_CONTEXT", "JEST_WORKER_ID"),
     *("VITEST", "VITEST_WORKER_ID", "VITEST_POOL_ID", "VITEST_MODE"),
@@ -50,7 +52,8 @@ class VariedJavaScriptTests(VariedScripts):
         orders_file = context.folder / "nearby.json"
         orders_file.write_text(json.dumps(self.probe_orders(context, orders)))
         files = {
-            path: with_probes(path, source, _VARYING_PROBES, orders_file) for path, source in self.rewritten.items()
+            path: with_probes(path, source, _VARYING_PROBES, orders_file, _STOP_THE_CLOCK)
+            for path, source in self.rewritten.items()
         }
         return Preparation(files=files)
 

@@ -52,11 +52,14 @@ class JavaScriptRewriter(Rewriter):
         return [Insertion(callbacks[0], f"((handle) => (error) => ({open_call}error), handle(error)))(", ")")]
 
 
-def with_probes(path: str, source: bytes, probes: Sequence[str], file: Path) -> bytes:
-    """Append these probes' functions to a source, and one more that tells them which file to use."""
+def with_probes(path: str, source: bytes, probes: Sequence[str], file: Path, opening: str = "") -> bytes:
+    """Append these probes' functions to a source, and one more that tells them which file to use.
+
+    `opening` is code to run before the source's own.
+    """
     scripts = [(LANGUAGE.probes / probe).read_text() for probe in probes]
     scripts.append(f"function _spike_file_() {{\n  return {json.dumps(str(file))};\n}}\n")
-    return with_opening(path, source, "") + b"\n" + "\n".join(scripts).encode()
+    return with_opening(path, source, opening) + b"\n" + "\n".join(scripts).encode()
 
 
 def with_opening(path: str, source: bytes, code: str) -> bytes:

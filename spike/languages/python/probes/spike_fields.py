@@ -13,7 +13,7 @@ import re
 import sys
 from contextlib import suppress
 from types import CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType
-from typing import Any
+from typing import Any, Callable
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _SHOWING_METHODS = ("__eq__", "__lt__", "__contains__", "__iter__", "__len__", "__bool__", "__repr__", "__str__")
@@ -38,7 +38,7 @@ def fields_of(value: Any) -> dict[str, Any]:
 
 def stored_fields(value: Any) -> dict[str, Any]:
     """Give all that an object holds in its `__dict__` and its slots."""
-    fields = {}
+    fields: dict[Any, Any] = {}
     for name, descriptor in _layout_of(type(value)).storage.items():
         with suppress(AttributeError):  # a slot may be empty
             stored = descriptor.__get__(value)
@@ -115,7 +115,7 @@ class _Layout:
         return names | self._names_read_by(names, depth - 1) if depth else names
 
 
-_layout_of = functools.lru_cache(maxsize=None)(_Layout)
+_layout_of: Callable[[type], _Layout] = functools.lru_cache(maxsize=None)(_Layout)
 
 
 def _names_in(code: CodeType) -> set[str]:

@@ -14,7 +14,6 @@ from __future__ import annotations
 import functools
 import gc
 import os
-import random
 import sys
 import time
 import unittest
@@ -22,6 +21,7 @@ from collections.abc import Iterator
 from typing import Any, Callable
 
 import spike_isolation
+import spike_steady
 import spike_variant
 from spike_event_file import EventFile
 
@@ -43,6 +43,8 @@ class Varier:
         self._orders = orders
         self._events = EventFile(orders["events"])
         self._imported_threads = spike_isolation.ImportedThreads(orders["root"])
+        self._world = spike_steady.SteadyWorld(orders["circumstances"])
+        self._world.install()
         self._ends_in_time = spike_isolation.ends_in_a_fork
         self._shares_fixtures: bool | None = None  # decided before the first test
         self._deadline: float | None = None
@@ -184,22 +186,23 @@ class Varier:
             if _now() >= self._deadline:
                 return
             replacements = {(site, turn): value for site, turn, value in inputs}
-            for _ in range(self._orders["times"]):
+            for repetition in range(self._orders["times"]):
                 self._events.emit(test=test, variant=number)
-                if not self._ends_in_time(functools.partial(self._run_variant, replacements, run_test), limit):
+                run_variant = functools.partial(self._run_variant, replacements, repetition, run_test)
+                if not self._ends_in_time(run_variant, limit):
                     self._hangs += 1
                     if self._hangs <= _MOST_FREE_HANGS:
                         self._deadline += limit
                     break
 
-    def _run_variant(self, replacements: dict[tuple[str, int], str], run_test: RunTest) -> None:
+    def _run_variant(self, replacements: dict[tuple[str, int], str], repetition: int, run_test: RunTest) -> None:
         began = _now()
         os.environ.pop("SPIKE_INSTRUMENTS", None)  # so that the test's own children run as usual
         run = spike_variant.VariantRun(self._orders, self._events, replacements)
 
         def listen() -> None:
             self._is_listening = True
-            random.seed(0)
+            self._world.begin_a_run(replacements, repetition)
             run.install()
 
         self._error = None

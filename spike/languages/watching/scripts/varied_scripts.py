@@ -73,6 +73,7 @@ class VariedScripts(VariedTests):
             "times": orders.budget.times,
             "limit": orders.budget.limit,
             "seconds": orders.budget.seconds,
+            "circumstances": {"clock": orders.circumstances.clock, "seeds": orders.circumstances.seeds},
         }
 
     def read_traces(self, context: RunContext, orders: VaryOrders) -> list[Trace]:
