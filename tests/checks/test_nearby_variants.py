@@ -72,3 +72,14 @@ def test_sources_take_turns_until_all_are_used_up():
 def test_a_value_is_written_in_the_language_of_its_file(data, python, javascript):
     value = from_json(json.dumps(data))
     assert (watching_of("a.py").as_source(value), watching_of("a.js").as_source(value)) == (python, javascript)
+
+
+def test_a_decimal_keeps_its_places_and_a_date_stays_in_the_calendar():
+    decimals = [number for _, number in first_near(("decimal", "73.50"), 6)]
+    assert decimals == ["73.51", "73.49", "147.00", "0.00", "-73.50", "74.50"]
+    days = [day for _, day in first_near(("repr", "datetime.date(2024, 1, 31)"))]
+    assert (days[0], days[-1]) == ("datetime.date(2024, 2, 1)", "datetime.date(2024, 2, 29)")
+    assert first_near(("repr", "datetime.datetime(2023, 12, 31, 9, 30)"), 1) == [
+        ("repr", "datetime.datetime(2024, 1, 1, 9, 30)")
+    ]
+    assert first_near(("repr", "datetime.date(9999, 12, 31)")) == first_near(("decimal", "NaN")) == []

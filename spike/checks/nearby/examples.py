@@ -65,7 +65,9 @@ def why_not_compared(nearby: Nearby | Inconclusive) -> str:
         return ""
     if nearby.gaps:
         return nearby.gaps[0].why
-    return nearby.nothing_to_vary or "on the base, the tests end before they give any input"
+    if not nearby.cases:
+        return nearby.nothing_to_vary or "no nearby input that was tried reaches the changed code"
+    return "on the base, the tests end before they give any input"
 
 
 def _tried_on_both_sides(nearby: Nearby) -> list[Tried]:

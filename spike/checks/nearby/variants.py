@@ -15,6 +15,7 @@ from functools import cache
 from itertools import chain, zip_longest
 from typing import Any, TypeVar
 
+from spike.checks.nearby.made_values import near_a_made_value
 from spike.model.values import COLLECTIONS, LARGEST_NUMBER, Value, kind_of
 
 T = TypeVar("T")
@@ -43,6 +44,8 @@ def near(value: Value, chance: random.Random, depth: int = 0) -> Iterator[Value]
         yield not value
     elif kind in COLLECTIONS:
         yield from _near_collection(value, chance, depth)
+    else:
+        yield from near_a_made_value(value)
 
 
 def borrowed(value: Value, others: Iterable[Value]) -> Iterator[Value]:

@@ -10,6 +10,7 @@ import hashlib
 import json
 import os
 import re
+from importlib import import_module
 from itertools import chain, islice
 from typing import Any
 
@@ -28,7 +29,9 @@ _SMALL_SIZE_WHEN_PASSIVE = 20_000
 _MOST_BITS = 10_000  # of an integer; Python refuses to write one of 4,300 digits
 _LONGEST_PASSIVE_JSON = 8000
 
-_to_json = json.JSONEncoder().encode  # bound on import, since a test may replace it
+# Bound on import, since a test may replace them.
+_to_json = json.JSONEncoder().encode
+_from_json = json.JSONDecoder().decode
 
 _FILE_NAME = r"[^\s/'\"]*"
 _PYTEST_TEMPORARY_FOLDER = re.compile(r"/pytest-of-[^/]+/pytest-\d+/" + _FILE_NAME)
@@ -75,7 +78,7 @@ class Encoder:
 
 def decode(text: str) -> Any:
     """Make the value that this JSON stands for."""
-    return _from_data(json.loads(text))
+    return _from_data(_from_json(text))
 
 
 def can_decode(value: Any) -> bool:
@@ -84,6 +87,8 @@ def can_decode(value: Any) -> bool:
     entered = set()
     most_members = _LARGEST_SIZE // _SIZE_OF_A_MEMBER
     for member in waiting:
+        if _is_a_made_value(member):
+            continue
         if type(member) not in (*SCALARS, list, tuple, set, dict):
             return False
         if type(member) not in SCALARS and id(member) not in entered:
@@ -210,6 +215,12 @@ class _Walk:
         raise _TooLarge(f"has more than {_LARGEST_SIZE // _SIZE_OF_A_MEMBER:,} members or {_LARGEST_SIZE:,} characters")
 
 
+def _is_a_made_value(value: Any) -> bool:
+    """Tell whether this is a decimal, a date, or a moment without a time zone."""
+    name = f"{type(value).__module__}.{type(value).__name__}"
+    return name in ("decimal.Decimal", "datetime.date") or (name == "datetime.datetime" and value.tzinfo is None)
+
+
 def _from_data(data: Any) -> Any:
     if not isinstance(data, list):
         return data
@@ -217,6 +228,11 @@ def _from_data(data: Any) -> Any:
     members = [_from_data(member) for member in data[1:]]
     if kind == "bytes":
         return members[0].encode("latin-1", "replace")
+    if kind == "decimal":
+        return import_module("decimal").Decimal(members[0])
+    if kind == "repr":  # datetime.date(2024, 1, 31)
+        name, *numbers = re.findall(r"\w+", members[0].partition(".")[2])
+        return getattr(import_module("datetime"), name)(*map(int, numbers))
     if kind == "dict":
         return dict(zip(members[::2], members[1::2]))
     if kind == "set":
