@@ -15,12 +15,14 @@ from spike.model.frozen import frozen
 
 if TYPE_CHECKING:
     from spike.languages.conventions import Conventions
+    from spike.languages.distribution import Distribution
     from spike.languages.errors import Errors
     from spike.languages.requirements import Requirements
     from spike.languages.runners.base import Runner
     from spike.languages.syntax.base import Syntax
     from spike.languages.syntax.grammar import Grammar
     from spike.languages.toolchains import Toolchains
+    from spike.languages.visibility.base import Visibility
     from spike.languages.watching.base import Watching
 
 LAST_RESORT = "junit"  # the folder for all languages that have none of their own
@@ -67,6 +69,16 @@ class Language:
     def grammar(self) -> "Grammar":
         """Its parser, and the types of its nodes. Without a `grammar.py`, none of its files can be parsed."""
         return cast("Grammar", self._part("grammar", default="syntax.grammar").GRAMMAR)
+
+    @property
+    def visibility(self) -> "Visibility":
+        """How to tell whether the program can see an edit of comments, types or imports."""
+        return cast("Visibility", self._part("visibility", default="visibility.base").VISIBILITY)
+
+    @property
+    def distribution(self) -> "Distribution":
+        """How to read what its manifests give to those who install a project."""
+        return cast("Distribution", self._part("distribution", default="distribution").DISTRIBUTION)
 
     @property
     def watching(self) -> "Watching":

@@ -12,6 +12,7 @@ from spike.model.records import Installed, Record
 from spike.model.task import Task
 
 SYMLINK = "120000"  # its mode in a git tree
+EXECUTABLE = "100755"
 OWN = "own"  # the kind of a file that only `spike hooks install` changed
 
 
@@ -54,6 +55,7 @@ class Change:
     before_move: bytes | None = None  # what a moved file held before
     steers_runner: bool = False  # it changes the test runner's configuration
     is_in_use: bool = False  # it looks like a doc, an example or a tool's config, but the project loads it
+    why_visible: str = ""  # how the program or its users can see an edit that looks like no code, in a clause
     added_lines: frozenset[int] = frozenset()  # their numbers in `new`
     hunks: tuple[Hunk, ...] = ()
     was_link: bool = False  # it was a symbolic link, and so `old` is None

@@ -18,6 +18,7 @@ from spike.checks.kind.files import (
     files_by_kind,
     files_without_a_suite,
     removed_definitions,
+    visible_edits,
 )
 from spike.checks.kind.refactoring import why_no_refactoring
 from spike.checks.suite.record import SuiteRuns
@@ -30,6 +31,8 @@ from spike.languages.syntax.unread import Unread
 from spike.model.paths import TEST
 from spike.model.text import listing
 
+_ADVICE_ON_A_VISIBLE_EDIT = "Add a test that fails without this change. If it is harmless, pass `--allow no-red-test`."
+
 
 @rule(
     "no-red-test",
@@ -38,7 +41,7 @@ from spike.model.text import listing
     holds="A test shows what the change fixes, or it needs none",
     fault="no test shows what the change fixes",
     advice="Add a test that fails without this change. For a refactoring, add tests that run these lines.",
-    since=4,
+    since=6,
 )
 def no_red_test(facts: Facts) -> Finding:
     """Fire if no test turns green, and the change has not shown itself to be of a kind that needs none."""
@@ -55,6 +58,11 @@ def no_red_test(facts: Facts) -> Finding:
     kind = None if task.needs_red_test else claimed_kind(facts)
     if kind is None:
         return fired(lack, "Add a test that fails without this change, or name one with --test.")
+    if visible := visible_edits(facts):
+        reasons = [f"the edit of {change.path} counts as code: {change.why_visible}" for change in visible]
+        return fired(f"{lack}, and {listing(reasons, separator='; ')}", _ADVICE_ON_A_VISIBLE_EDIT)
+    if loaded := [change.path for change in code_to_compare(facts) if change.is_in_use]:
+        lack += f", the project loads {listing(loaded)}"
     if unread := _unread_code_to_compare(facts):
         detail = f"{lack}, and {listing([file.why for file in unread], separator='; ')}"
         return gate_shut(detail, *unread_code(facts)) if unread_code(facts) else fired(detail)

@@ -49,7 +49,18 @@ def is_worth_comparing(facts: Facts) -> bool:
     """Tell whether there is changed code to compare with the old: a fix whose test passed, or a refactoring."""
     if facts.task.selectors:
         return has_passed(facts) and bool(production_changes(facts))
-    return bool(code_to_compare(facts))
+    return bool(code_to_compare(facts)) and not visible_edits(facts)
+
+
+def visible_edits(facts: Facts) -> list[Change]:
+    """List the edits of imports, types, directives, versions and manifests that the program or its users can see.
+
+    They change no statement, so no mutant could show that the tests would notice a mistake in them. Left out are the
+    imports that go together with what they imported.
+    """
+    compared = {change.path for change in code_to_compare(facts)}
+    code = files_by_kind(facts).get("refactor", [])
+    return [change for change in code if change.why_visible and (change.path in compared or not change.exists)]
 
 
 @once
@@ -62,7 +73,7 @@ def code_to_compare(facts: Facts) -> list[Change]:
     only_moved = {
         change.before_move
         for change in code
-        if change.before_move and does_the_same(change.path, change.before_move, change.new)
+        if change.before_move and not change.why_visible and does_the_same(change.path, change.before_move, change.new)
     }
     # A move is two changes: the new file knows what it held before, and the old one is gone with that content.
     code = [change for change in code if (change.before_move if change.exists else change.old) not in only_moved]
@@ -95,6 +106,8 @@ def _kind_of_file(change: Change) -> Kind:
     path = change.path
     if change.is_submodule:
         return "dependencies"
+    if change.why_visible:
+        return "refactor"
     if _is_excused_by_its_path(change):
         return "no-code"
     if dependency_sections(path) and (change.old or change.new):
@@ -141,8 +154,8 @@ def _only_removes(change: Change, removed: set[str]) -> bool:
     # What came in their place may only be the same lists, shortened.
     if not all(any(_words(statement) < old_list for old_list in old_lists) for statement in new_statements):
         return False
-    loses_a_definition = len(old_statements) > len(others)
-    return loses_a_definition or (bool(old_statements) and all(removed & old_list for old_list in old_lists))
+    loses_a_definition = any(removed & statement.owners for statement in old_statements)
+    return loses_a_definition or (bool(old_lists) and all(removed & old_list for old_list in old_lists))
 
 
 def _words(statement: Statement) -> set[str]:

@@ -18,8 +18,10 @@ from spike.model.records import Record
 from spike.model.submission import Submission
 from spike.model.task import Task
 from spike.task.source_in_use import changed_source_in_use
+from spike.task.visible_edits import opened_data, visible_edits
 
 _IN_USE_SINCE = 4  # the version of the rules from which `changes.json` says which files are in use
+_VISIBLE_SINCE = 6  # and that from which it says which edits the program can see
 
 
 @frozen
@@ -30,6 +32,8 @@ class ChangeList:
     deltas: list[Delta]
     other_pinned_tests: list[str] = field(default_factory=list)  # the same for its other test files
     in_use: list[str] = field(default_factory=list)  # changed files that look like no code, but that the project loads
+    # For each edit that looks like no code, but that the program or its users can see, a clause that says how.
+    visible: dict[str, str] = field(default_factory=dict)
 
 
 def read_changes(
@@ -55,7 +59,12 @@ def read_changes(
     in_use = []
     if task.rules_version >= _IN_USE_SINCE and not most:
         in_use = changed_source_in_use(store, task, tree, own_deltas)
-    return ChangeList(pinned_blobs[0], deltas, pinned_blobs[1:], in_use), sources | text_data
+    visible = {}
+    if task.rules_version >= _VISIBLE_SINCE and not most:
+        data_in_use = opened_data(store, task, tree, own_deltas)
+        visible = data_in_use | visible_edits(store, task, tree, own_deltas, in_use)
+        in_use = sorted([*in_use, *data_in_use])
+    return ChangeList(pinned_blobs[0], deltas, pinned_blobs[1:], in_use, visible), sources | text_data
 
 
 def submission_of(
@@ -63,7 +72,7 @@ def submission_of(
 ) -> Submission:
     """Make the submission from its changed files, whether `read_changes` gave them or a bundle did."""
     classified = classify(task, listed.deltas, sources, records)
-    changes = with_added_lines([_as_code(change) if change.path in listed.in_use else change for change in classified])
+    changes = with_added_lines([_as_listed(change, listed) for change in classified])
     pinned_blobs = (listed.pinned_test, *listed.other_pinned_tests)
     pinned_sources = {
         path: sources[blob] for path, blob in zip(task.test_files, pinned_blobs, strict=False) if blob in sources
@@ -71,8 +80,11 @@ def submission_of(
     return Submission(pin_id, tree, listed.deltas, changes, pinned_sources)
 
 
-def _as_code(change: Change) -> Change:
-    return replace(change, kind=PRODUCTION, is_in_use=True)
+def _as_listed(change: Change, listed: ChangeList) -> Change:
+    """Add what only the whole trees could show."""
+    if change.path in listed.in_use:
+        change = replace(change, kind=PRODUCTION, is_in_use=True)
+    return replace(change, why_visible=listed.visible.get(change.path, ""))
 
 
 def _pinned_blobs(store: ObjectStore, task: Task, tree: str) -> list[str]:

@@ -19,6 +19,7 @@ from spike.git.objects import ObjectStore
 from spike.git.repository import Repository
 from spike.git.snapshots import Snapshots
 from spike.git.sparse import is_under
+from spike.judge.table import RULES_VERSION
 from spike.languages.hypothesis_comment import hypotheses_in
 from spike.model.errors import BadData
 from spike.model.pin import pinned_digest
@@ -64,7 +65,7 @@ def rebuild_trees(evidence: Evidence, store: ObjectStore, repo: Path | None) -> 
 
     # The rules read `changes.json` and `sources/`, so those must be what the trees give.
     change_list, sources = read_changes(store, evidence.task, evidence.close.judged)
-    if _without_moves(change_list) != _without_moves(evidence.change_list):
+    if _comparable(change_list, task) != _comparable(evidence.change_list, task):
         raise BadData("changes.json does not describe code.diff; ask for an intact copy.")
     _require_statement_names_the_tree(evidence, store)
     write_files(evidence.folder / "sources", sources)
@@ -104,9 +105,12 @@ def _require_diff_leads(evidence: Evidence, store: ObjectStore, start: str, end:
         raise BadData("code.diff does not lead from the base to the judged tree; ask for an intact copy.")
 
 
-def _without_moves(change_list: ChangeList) -> ChangeList:
-    """Forget which files were moved, since git versions may differ on what counts as a move."""
-    return replace(change_list, deltas=[replace(delta, moved_from=None) for delta in change_list.deltas])
+def _comparable(change_list: ChangeList, task: Task) -> ChangeList:
+    """Forget what may rightly differ: which files git calls moved, all wording, and what other rules took for code."""
+    deltas = [replace(delta, moved_from=None) for delta in change_list.deltas]
+    if task.rules_version != RULES_VERSION:
+        return replace(change_list, deltas=deltas, in_use=[], visible={})
+    return replace(change_list, deltas=deltas, visible=dict.fromkeys(change_list.visible, ""))
 
 
 def _require_statement_names_the_tree(evidence: Evidence, store: ObjectStore) -> None:

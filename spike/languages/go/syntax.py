@@ -24,7 +24,6 @@ _NAME_OF_A_TEST = re.compile(r"(?:Test(?!Main$)|Example|Fuzz)(?![a-z])")
 _CALLERS = r"os\.Args\[0\]|os\.Executable\(|runtime\.(?:Caller|Stack|FuncForPC)|debug\.Stack\("
 # All of an import's path but the package's name, as in `"example.com/yaml/v3"` or `"example.com/yaml.v3"`.
 _AROUND_A_PACKAGES_NAME = r"""^"(?:[^/]*/(?!v\d+"))*|(?:[./]v\d+)?"$"""
-_DIRECTIVE = re.compile(rb"//go:.*\S")
 
 
 class GoNormalizer(Normalizer):
@@ -140,11 +139,6 @@ class GoSyntax(Syntax):
                 # All values of an empty struct are equal. But `Is` compares with errors of any type.
                 is_certain = name == "Is" or not _is_of_an_empty_struct(method, root)
                 yield Match(path, body, f"{name} ignores the other operand", is_certain)
-
-    def behaviour(self, path: str, source: bytes) -> str | None:
-        """Add the directives to the code, since comments such as `//go:build` steer the compiler."""
-        shape = super().behaviour(path, source)
-        return None if shape is None else f"{shape} {_DIRECTIVE.findall(source)}"
 
 
 def _is_of_an_empty_struct(method: Node, root: Node) -> bool:

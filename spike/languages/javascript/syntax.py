@@ -1,4 +1,4 @@
-"""Reading JavaScript and TypeScript: what formatters and types cannot change, blind comparisons, and mutants.
+"""Reading JavaScript and TypeScript: what formatters cannot change, blind comparisons, and mutants.
 
 A *shape* is code written out so that formatting makes no difference. A *blind* comparison agrees with any value. A
 *mutant* is the change with one small mistake put in.
@@ -11,24 +11,14 @@ from tree_sitter import Node
 
 from spike.languages.javascript.awareness import JavaScriptAwareness
 from spike.languages.javascript.declared_tests import JavaScriptTests
-from spike.languages.javascript.grammar import GRAMMAR, TYPESCRIPT_SUFFIXES
+from spike.languages.javascript.grammar import GRAMMAR
 from spike.languages.syntax.base import Syntax
 from spike.languages.syntax.mutation_operators import C_LIKE_SWAPS, ERROR_CLASS, LOGGER, REGEX_FUNCTION, OperatorTable
 from spike.languages.syntax.normalize import Normalizer
 from spike.languages.syntax.readers import Match
-from spike.languages.syntax.stumbles import texts_of_stumbles
-from spike.languages.syntax.trees import field_text, parse_at_any_size, parts, text, walk
+from spike.languages.syntax.trees import field_text, parts, text, walk
 
 _ESCAPED_QUOTE = re.compile(r"""\\(['"])""")
-_CASTS = ("as_expression", "satisfies_expression", "non_null_expression")
-_TYPES = (
-    "interface_declaration",
-    "type_alias_declaration",
-    "type_annotation",
-    "type_arguments",
-    "type_parameters",
-    "type_predicate_annotation",
-)
 _COMPARING_METHODS = ("asymmetricMatch", "equals", "isEqual")
 
 OPERATORS = OperatorTable(
@@ -118,16 +108,6 @@ class JavaScriptSyntax(Syntax):
             if body and self.always_answers(body, "true"):
                 yield Match(path, body, f"{name} ignores the other operand", is_certain=True)
 
-    def behaviour(self, path: str, source: bytes) -> str | None:
-        """Reduce a file to its code. TypeScript loses its types and casts, as it does when it is compiled."""
-        if not path.endswith(TYPESCRIPT_SUFFIXES):
-            return super().behaviour(path, source)
-        root = parse_at_any_size(path, source)
-        without_casts = parse_at_any_size(path, _with_casts_blanked(source, root)) if root else None
-        if root is None or without_casts is None:
-            return None
-        return f"{self.normalizer.shape(without_casts, omit=_is_a_type)} {texts_of_stumbles(root)}"
-
 
 def _is_a_key(string: Node) -> bool:
     pair = string.parent
@@ -142,25 +122,6 @@ def _spelling_of_a_number(written: str) -> str:
         return repr(float(written)).removesuffix(".0")
     except ValueError:
         return written.lower()
-
-
-def _with_casts_blanked(source: bytes, root: Node) -> bytes:
-    """Write spaces over each `as T`, `satisfies T` and `!`."""
-    blanked = bytearray(source)
-    for node in walk(root):
-        if node.type in _CASTS:
-            end_of_value = parts(node)[0].end_byte
-            blanked[end_of_value : node.end_byte] = b" " * (node.end_byte - end_of_value)
-    return bytes(blanked)
-
-
-def _is_a_type(node: Node) -> bool:
-    """Tell whether this node only declares, states, imports or exports a type."""
-    if node.type in ("import_statement", "export_statement") and re.match(r"(?:import|export) type\b", text(node)):
-        return True
-    if node.type == "export_statement" and parts(node):
-        return parts(node)[0].type in _TYPES
-    return node.type in _TYPES
 
 
 SYNTAX = JavaScriptSyntax()

@@ -6,7 +6,7 @@ fixtures. A new hook could rig their results.
 
 from tree_sitter import Node
 
-from spike.languages.python.behaviour import IMPORTS, imports_of
+from spike.languages.python.imports import IMPORTS, imports_of
 from spike.languages.python.meaning import meaning_of
 from spike.languages.python.parsing import (
     code_parts,

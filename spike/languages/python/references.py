@@ -13,6 +13,12 @@ _IMPORT = re.compile(
 )
 # A module's name in a string: "app.rules", "app.rules:main", or the start of one, as in f"plugins.{name}".
 _DOTTED_STRING = re.compile(r"""["'](\w+\.[\w.]*)["':{%]""")
+# The module of "examples:main".
+_BEFORE_A_COLON = re.compile(r"""["'](\w+):[A-Za-z_]\w*["']""")
+# Packages whose modules are all loaded: Django's apps, and one that is searched as in `iter_modules(a.b.__path__)`.
+_DJANGOS_APPS = re.compile(r"(?m)^\w*_APPS\b[^=\n]*=[^(\[\n]*[(\[]([^])]*)")
+_FOLDERS_OF_AN_APP = ("migrations", "templatetags", "management/commands")
+_SEARCHED_PACKAGE = re.compile(r"(?:iter_modules|walk_packages)\(\s*(?:path=)?([\w.]+)\.__path__")
 # A call that loads whatever it is given. The group is the text of its arguments, up to the end of a line that has any.
 _LOADING_CALL = re.compile(r"(?:import_module|__import__|run_module|run_path|spec_from_file_location|exec)\(\s*(.*)")
 _STRING = re.compile(r"""["']([\w ./-]+)["']""")
@@ -33,6 +39,12 @@ def references(path: str, source: str) -> set[str]:
     for dotted in _DOTTED_STRING.findall(source):
         if not dotted.endswith(".py"):
             on_the_path.update(_with_packages(dotted + "*" if dotted.endswith(".") else dotted)[1:])
+    on_the_path.update(_BEFORE_A_COLON.findall(source))
+    apps = [app.partition(".apps.")[0] for listed in _DJANGOS_APPS.findall(source) for app in _STRING.findall(listed)]
+    for package in apps + _SEARCHED_PACKAGE.findall(source):
+        on_the_path.update(_with_packages(f"{package}.*"))
+    for app in apps:
+        on_the_path.update(f"{app.replace('.', '/')}/{folder}/*" for folder in _FOLDERS_OF_AN_APP)
     for arguments in _LOADING_CALL.findall(source):
         on_the_path.update(_modules_in_arguments(arguments))
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from tree_sitter import Node
 
-from spike.languages.python import behaviour, doctests, encoding, functions, hooks, lines
+from spike.languages.python import doctests, encoding, functions, hooks, lines
 from spike.languages.python.awareness import PythonAwareness
 from spike.languages.python.declared_tests import PythonTests
 from spike.languages.python.grammar import GRAMMAR
@@ -163,9 +163,6 @@ class PythonSyntax(Syntax):
 
     def is_tooling(self, change: Change) -> bool:
         return super().is_tooling(change) or lines.is_tooling(change)
-
-    def does_the_same(self, path: str, old: bytes, new: bytes) -> bool:
-        return behaviour.does_the_same(path, old, new)
 
     def traceable_statements(self, change: Change) -> list[frozenset[int]]:
         return lines.traceable_statements(change)

@@ -17,8 +17,7 @@ from spike.languages.syntax.grammar import Grammar, NodeTypes
 from spike.languages.syntax.mutation_operators import OperatorTable
 from spike.languages.syntax.normalize import Normalizer
 from spike.languages.syntax.readers import ChangedDoctest, Match, Observations, new_matches
-from spike.languages.syntax.stumbles import texts_of_stumbles
-from spike.languages.syntax.trees import code, has_a_reader, parse, parse_at_any_size, parts, text
+from spike.languages.syntax.trees import code, has_a_reader, parse, parts, text
 from spike.model.changes import Change
 from spike.model.task import Task
 
@@ -159,18 +158,6 @@ class Syntax:
         Only a file of the base can, or a change could excuse any code by where it puts it.
         """
         return change.existed and change.path.startswith(_TOOLING_FOLDERS)
-
-    def does_the_same(self, path: str, old: bytes, new: bytes) -> bool:
-        """Tell whether two versions of a file differ only in what cannot change their behaviour."""
-        old_behaviour = self.behaviour(path, old)
-        return old_behaviour is not None and old_behaviour == self.behaviour(path, new)
-
-    def behaviour(self, path: str, source: bytes) -> str | None:
-        """Reduce a file to what decides its behaviour. Returns None if the language has no grammar."""
-        root = parse_at_any_size(path, source)
-        if root is None:
-            return None
-        return f"{self.normalizer.shape(root)} {texts_of_stumbles(root)}"
 
     def only_declares(self, shape: str) -> bool:
         """Tell whether the statement of this shape is an import, or the head of a definition."""

@@ -1,32 +1,45 @@
-"""Whether an edit of a source file can change what it does. Comments, formatting, types and the version cannot."""
+"""Whether an edit of a source file can change what the program does.
 
-import re
+Comments and formatting cannot. Types, imports, directives and the version can, but only where something sees them.
+"""
 
-from spike.languages.syntax import syntax_of
+from functools import lru_cache
+from itertools import chain
 
-# As in `__version__ = "1.2"` or `export const VERSION = "1.2"`. The group holds all that comes before the value.
-_VERSION_DECLARATION = re.compile(
-    rb"""^(
-        (?:\ +(?=version=))?                    # indented only as the argument of a call, such as setup()
-        (?:(?:export|pub|const|var|let)\ )*
-        _*version(?:_info)?_*\b
-        [^=\n]* =\ *                            # any type, and the sign
-    )
-    ["'(] [\w.,+'" -]* ["')]                    # a string or a tuple
-    """,
-    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
-)
+from spike.languages import language_of
+from spike.languages.tree import Tree
+from spike.languages.visibility.base import FileEdit
+from spike.languages.visibility.versions import changed_versions, without_versions
 
 
+@lru_cache(maxsize=256)
 def does_the_same(path: str, old: bytes | None, new: bytes | None) -> bool:
-    """Tell whether two versions of a file are known to behave alike. In doubt the answer is no."""
+    """Tell whether two versions of a file behave alike, as far as the file itself shows. In doubt the answer is no."""
     if old is None or new is None:
         return False
-    syntax = syntax_of(path)
-    if syntax is None:
+    language = language_of(path)
+    if language is None:
         return old == new
-    return syntax.does_the_same(path, _without_version(old), _without_version(new))
+    edit = _without_versions(FileEdit(path, old, new))
+    return language.visibility.has_the_same_code(edit) and not any(language.visibility.reasons_in_the_file(edit))
 
 
-def _without_version(source: bytes) -> bytes:
-    return _VERSION_DECLARATION.sub(rb"\g<1>0", source)
+def why_visible(edit: FileEdit, before: Tree, after: Tree) -> str | None:
+    """Say how the program can see an edit that leaves a file's code as it was.
+
+    Returns None if it cannot, and if the code itself changed.
+    """
+    language = language_of(edit.path)
+    if language is None or not language.visibility.has_the_same_code(_without_versions(edit)):
+        return None
+    visibility = language.visibility
+    reasons = chain(
+        visibility.reasons_in_the_file(_without_versions(edit)),
+        changed_versions(edit, after),
+        visibility.reasons_in_the_project(edit, before, after),
+    )
+    return next(reasons, None)
+
+
+def _without_versions(edit: FileEdit) -> FileEdit:
+    return FileEdit(edit.path, without_versions(edit.old), without_versions(edit.new))
