@@ -38,6 +38,17 @@ def assert_rounds_up(verdict):
     assert all(each["before"] != each["after"] for each in verdict["behaviour"]["examples"])
 
 
+def assert_passes_when_pasted(verdict, *command):
+    """Add every example's test to the end of its file, and run the tests as a user would."""
+    project = verdict["project"]
+    assert verdict["behaviour"]["examples"]
+    for example in verdict["behaviour"]["examples"]:
+        file = example["test"].partition("::")[0]
+        assert example["code"], example
+        project.write(file, f"{project.read(file)}\n\n{example['code']}")
+    project.run(*command, code=0)
+
+
 @pytest.mark.slow
 def test_the_verdict_shows_examples_everywhere_and_replays(tmp_path, venv):
     verdict = python(tmp_path, venv, "def test_it():\n    assert f(7) == 4\n")
@@ -82,16 +93,45 @@ def test_shapes_of_a_python_test_and_its_examples_pass_when_pasted(tmp_path, ven
     files = {"tests/checks.py": "from lib import f\n\n\ndef check(n, want):\n    assert f(n) == want\n"}
     verdict = python(tmp_path, venv, SHAPES[shape], files=files)
     assert_rounds_up(verdict)
-    codes = [each["code"].replace("_nearby", f"_{n}") for n, each in enumerate(verdict["behaviour"]["examples"])]
-    pasted = "".join(codes).replace("(self)", "()")
-    verdict["project"].write("tests/test_pasted.py", f"{HEAD}ROWS = [(0, 0)]\n{pasted}")
-    assert f"{len(codes)} passed" in verdict["project"].run("pytest", "tests/test_pasted.py", code=0).stdout
+    assert_passes_when_pasted(verdict, "pytest")
 
 
 @pytest.mark.slow
 def test_unittest_alone(tmp_path, venv):
     test = "import unittest\nfrom lib import f\n" + SHAPES["a class"]
-    assert_rounds_up(reviewed(tmp_path, venv, {"lib.py": OLD}, {"lib.py": NEW, "test_it.py": test}, runner="unittest"))
+    verdict = reviewed(tmp_path, venv, {"lib.py": OLD}, {"lib.py": NEW, "test_it.py": test}, runner="unittest")
+    assert_rounds_up(verdict)
+    assert_passes_when_pasted(verdict, "python", "-m", "unittest")
+
+
+TILL = """
+class Till:
+    def __init__(self):
+        self.total = 0
+
+    def add(self, price, count):
+        self.total += %s
+        return True
+"""
+
+
+@pytest.mark.slow
+def test_examples_have_named_arguments_and_tests_of_their_own_that_keep_what_acts(tmp_path, venv):
+    test = "def test_it():\n    till = Till()\n    assert till.add(30, 4)\n    assert till.total == 7\n"
+    verdict = python(tmp_path, venv, test, TILL % "price * count", TILL % "price // count")
+    first, second = verdict["behaviour"]["examples"]
+    assert (first["kind"], second["kind"]) == ("worked before, and now differs", "worked before, and now fails")
+    assert second["input"].startswith("till.add(price=30, count=0)")
+    assert "def test_it_nearby_2" in second["code"]
+    assert_passes_when_pasted(verdict, "pytest")
+
+
+@pytest.mark.slow
+def test_an_example_whose_test_would_fail_is_shown_without_it(tmp_path, venv):
+    test = "ran = []\ndef test_it():\n    ran.append(None)\n    assert f(7) + len(ran) == 5\n"
+    verdict = python(tmp_path, venv, test)
+    assert (verdict["verdict"], verdict["warnings"]) == ("ship", [])
+    assert [each["code"] for each in verdict["behaviour"]["examples"]] == [""]
 
 
 @pytest.mark.slow
@@ -124,6 +164,8 @@ def test_javascript(tmp_path, venv, runner, file, test):
         assert shown(verdict)["f(3)"] == ("1", "2")
     else:
         assert_rounds_up(verdict)
+    scripts = {"jest": ["node_modules/jest/bin/jest.js"], "vitest": ["node_modules/vitest/vitest.mjs", "run"]}
+    assert_passes_when_pasted(verdict, "node", *scripts.get(runner, ["--test"]))
 
 
 GO = "package lib\n\nfunc Cents(n int) int {\n%s\treturn n * 3\n}\n"

@@ -50,6 +50,8 @@ def shown(*cases):
     return [(example.input, example.kind) for example in behaviour_of(Nearby(list(cases))).examples]
 
 
+FAILS_IT = replace(result("y"), held=False)
+HOLDS_TOO = replace(result("B"), held=True)
 RESTATEMENTS = {
     "the base lacks the name": case((1, raises("ImportError"), 5), (2, raises("ImportError"), 6)),
     "the base crashes elsewhere": case((1, 4, 5), (2, raises("AttributeError"), 6)),
@@ -62,6 +64,7 @@ RESTATEMENTS = {
     "the same step": case(("19.99", 1998, 1999), ("18.99", 1898, 1899)),
     "the same mend": case(("ab", "[[ab]]", "[ab]"), ("cd", "[[cd]] or [[cd]]", "[cd] or [cd]")),
     "an echo of the input": case(("a.b.c", "b", "c"), ("a.x.c", "x", "c")),
+    "the same demand": case(("a", "x", "A"), ("b", FAILS_IT, HOLDS_TOO)),
     "another unit": case(("m", "1000 m", "1.0 km"), ("", "1000", "1.0 k")),
 }
 

@@ -15,7 +15,7 @@ from spike.languages.watching.pasted_tests import Occasion
 from spike.model.traces import Given
 
 
-def written(path, source, varied="7", test="test_it", target=-1, given=(), **seen):
+def written(path, source, varied="7", new=3, test="test_it", target=-1, given=(), **seen):
     """`varied` and the keys of `given` are inputs as the source spells them, and `target` counts the assertions."""
     source = source if isinstance(source, bytes) else dedent(source).lstrip("\n").encode()
     tests = read_varied_tests({path: source}, ["test_it", "it", "half of %i", "row.title"])
@@ -27,7 +27,7 @@ def written(path, source, varied="7", test="test_it", target=-1, given=(), **see
         number=1,
         earlier=[],
         inputs=[Given(sites[spelt], 0, json.dumps(value)) for spelt, value in {varied: 7, **dict(given)}.items()],
-        varied=[Given(sites[varied], 0, "3")],
+        varied=[Given(sites[varied], 0, json.dumps(new))],
         usual_answer=4,
         before=1,
         after=2,
@@ -71,6 +71,11 @@ PYTHON = {
         async def test_it_nearby_1(tmp_path):
             assert (await f(3, "g")) == 2
         """,
+    ),
+    "arguments that are unpacked": (
+        '@pytest.mark.parametrize("given, want", ROWS)\ndef test_it(given, want):\n    assert f(*given) == want\n',
+        {"varied": "given", "new": ["tuple", 3]},
+        "def test_it_nearby_1():\n    assert f(3) == 2\n",
     ),
     "a row that is still needed": (
         """
@@ -123,8 +128,10 @@ PYTHON = {
           b"""
             def check(self, n, want, way=Down):
                 self.assertEqual(way().f(n), want)
-            def test_other(self):
+            def other(self):
                 pass
+            def test_other(self):
+                self.other()
             def test_it(self):
                 self.check(7, 4, way=Up)
         ''',
@@ -134,8 +141,10 @@ PYTHON = {
             def setUp(self):
                 self.note = """a
           b"""
+
             def check(self, n, want, way=Down):
                 self.assertEqual(way().f(n), want)
+
             def test_it_nearby_1(self):
                 way = Up
                 self.assertEqual(way().f(3), 2)
@@ -203,10 +212,12 @@ JAVASCRIPT = {
         """
         describe("f", () => {
           let cart;
+
           it("it, nearby 1", async () => {
             await cart.add(3);
             expect(await cart.half()).toEqual(2);
           });
+
           beforeEach(() => (cart = make()));
         });
         """,
@@ -249,7 +260,6 @@ JAVASCRIPT = {
         test("it, nearby 1", async () => {
           await assert.rejects(async () => {
             const half = await f(3);
-            half;
           });
         });
         """,

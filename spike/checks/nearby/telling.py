@@ -95,7 +95,9 @@ def _restates(red: NearbyCase, case: NearbyCase, neighbour: Neighbour) -> bool:
         return red.before.is_answer and (after.error, after.place) == (red.after.error, red.after.place)
     if not (red.before.is_answer and red.after.is_answer):
         return False
-    if before.is_like(red.before):
+    # An assertion such as `isinstance(...)` asks the same of many results.
+    passes_in_its_own_way = red is case and (before.held, after.held) == (False, True) and not after.is_like(red.after)
+    if before.is_like(red.before) or passes_in_its_own_way:
         return True
     if all(map(_is_a_number, (before, after, red.before, red.after))):
         moves_alike = alike(after.value - before.value, red.after.value - red.before.value)

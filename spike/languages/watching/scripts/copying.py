@@ -6,6 +6,7 @@ as far as one assertion, the *target*. It is only a best guess until it has been
 A *site* is an expression that gives an input, and an *excerpt* is source without its indentation.
 """
 
+import re
 from collections.abc import Callable, Collection, Iterator
 
 from tree_sitter import Node
@@ -80,7 +81,7 @@ class _Copier:
         self._words = words_in(" ".join(map(writer.notation.write, known)))
         self._varied = [writer.sites[given.site].node for given in occasion.varied]
         self._helper = None if target.test else _outermost_function(target.node)
-        self._edits = self._inputs_from_rows() | self._varied_inputs()
+        self._edits = _unpacked(self._inputs_from_rows() | self._varied_inputs())
         self._edits |= writer.renaming(test, occasion.test, occasion.number)
         self._is_within_an_expected_error = False
 
@@ -170,7 +171,11 @@ class _Copier:
         earlier = statements[: statements.index(leading)]
         later = statements[statements.index(leading) + 1 :]
         if contains(body, self._test):
-            return [*self._set_up(earlier), *self._leading_to(leading, goal, at_the_goal), *self._set_up(later)]
+            kept = self._leading_to(leading, goal, at_the_goal)
+            needless = _for_other_tests(self._writer, [*earlier, *later], kept)
+            set_up = {node: self._set_up(node) for node in (*earlier, *later) if node not in needless}
+            members = [*map(set_up.get, earlier), "\n".join(kept), *map(set_up.get, later)]
+            return ["\n\n".join(filter(None, members))]
 
         # An error may come from anywhere after the new input.
         from_the_input = self._from_the_input(earlier) if self._occasion.error is not None else []
@@ -193,12 +198,10 @@ class _Copier:
         within = [owner for owner in ancestors(goal) if contains(statement, owner)]
         return any(owner.type in FUNCTIONS for owner in within) and not self._writer.tables_of(statement)
 
-    def _set_up(self, statements: list[Node]) -> Iterator[str]:
-        """Copy what stands beside the test in a class or a group, but for the other tests."""
-        for statement in statements:
-            if not any(map(self._writer.reader.name_of_test, walk(statement))):
-                is_the_helper = self._helper is not None and contains(statement, self._helper)
-                yield excerpt(statement, {} if is_the_helper else self._edits)
+    def _set_up(self, statement: Node) -> str:
+        """Copy what stands beside the test in a class or a group."""
+        is_the_helper = self._helper is not None and contains(statement, self._helper)
+        return excerpt(statement, {} if is_the_helper else self._edits)
 
     def _acts(self, statements: list[Node]) -> Iterator[str]:
         """Copy statements, with no more of their assertions than must stay."""
@@ -239,7 +242,9 @@ class _Copier:
         occasion = self._occasion
         if occasion.error is not None:
             statements = code_under_test(self._writer, self._target, self._edits)
-            return statements if self._is_within_an_expected_error else self._expecting_the_error(statements)
+            if not self._is_within_an_expected_error:
+                return self._expecting_the_error(statements)
+            return [statement for statement in statements if not statement.removesuffix(";").isidentifier()]
         statements = claims(self._writer, self._target, self._edits, occasion.before, occasion.after)
         if not (statements or occasion.held):
             raise _CannotCopy
@@ -278,6 +283,26 @@ class _Copier:
     def _variables_in(self, statements: list[str]) -> set[str]:
         source = finished("\n".join(statements)).encode(errors="replace")
         return set(map(text, variables_in(parse(TestId(self._occasion.test).file, source))))
+
+
+def _unpacked(edits: dict[Node, str]) -> dict[Node, str]:
+    """Add the edits that turn `f(*[1, 2])` into `f(1, 2)`."""
+    lists = {node.parent: source for node, source in edits.items() if re.fullmatch(r"\[.+\]|\(.+\)", source)}
+    spreads = [node for node in lists if node and node.type in ("list_splat", "spread_element")]
+    return edits | {spread: lists[spread][1:-1].removesuffix(",") for spread in spreads}
+
+
+def _for_other_tests(writer: ExampleWriter, beside: list[Node], kept: list[str]) -> list[Node]:
+    """List the other tests among these statements, and the functions that only they call."""
+    tests = [statement for statement in beside if any(map(writer.reader.name_of_test, walk(statement)))]
+    in_tests = words_in(" ".join(map(text, tests)))
+    helpers = []
+    for function in (statement for statement in beside if statement.type in FUNCTIONS and statement not in tests):
+        name = field_text(function, "name")
+        others = [text(statement) for statement in beside if statement != function and statement not in tests]
+        if name in in_tests - words_in(" ".join([*kept, *others])) and not name.lower().startswith(("set", "tear")):
+            helpers.append(function)
+    return tests + helpers
 
 
 def _outermost_function(node: Node) -> Node:
