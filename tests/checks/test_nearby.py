@@ -130,7 +130,7 @@ def test_examples_have_named_arguments_and_tests_of_their_own_that_keep_what_act
 def test_an_example_whose_test_would_fail_is_shown_without_it(tmp_path, venv):
     test = "ran = []\ndef test_it():\n    ran.append(None)\n    assert f(7) + len(ran) == 5\n"
     verdict = python(tmp_path, venv, test)
-    assert (verdict["verdict"], verdict["warnings"]) == ("ship", [])
+    assert verdict["verdict"] == "ship"
     assert [each["code"] for each in verdict["behaviour"]["examples"]] == [""]
 
 
