@@ -77,6 +77,15 @@ class Watch:
     is_cut_short: bool = False  # there was more to report than a probe may write
 
 
+@frozen
+class SecondFailure:
+    """How a test failed when it ran a second time in one process."""
+
+    message: str
+    places: list[str]  # each FILE:LINE of the project that its traceback passes through
+    is_elsewhere: bool = False  # the first run failed too, but at another place
+
+
 @dataclass
 class Results:
     """The outcome of each test in one run, and what was observed besides, such as the lines that ran."""
@@ -89,6 +98,7 @@ class Results:
     skipped_parts: int = 0  # skipped subtests of the pinned test
     canaries: dict[str, Outcome] = field(default_factory=dict)  # of the tests that spike added, which must fail
     again: dict[TestId, Outcome] = field(default_factory=dict)  # of a second run in the same process
+    second_failures: dict[TestId, SecondFailure] = field(default_factory=dict)  # of that run
     lines: dict[str, list[int]] | None = None  # the traced lines that ran, by file; None if tracing was not possible
     modules: dict[str, str] = field(default_factory=dict)  # the file from which each project module was loaded
     strays: list[str] = field(default_factory=list)  # those modules that came from outside the clean room

@@ -70,6 +70,8 @@ class Measured:
     red: list[TestId] = field(default_factory=list)  # those selected that failed, under an id that is steady
     unguarded: list[str] = field(default_factory=list)  # tests that pass in the working tree alone, each with why
     left_alone: list[TestId] = field(default_factory=list)  # within a selector, but skipped on the base
+    # The message of each test that fails at another place when it runs a second time in one process.
+    second_failures: dict[TestId, str] = field(default_factory=dict)
     ignored_read: list[str] = field(default_factory=list)  # the ignored files that these runs read
 
 

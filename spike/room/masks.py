@@ -5,6 +5,7 @@ as `<repo>`, in the place of a path or a secret.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from spike.model.masking import HOME, REPO, TMP, Masker
@@ -34,6 +35,10 @@ class RoomMasks:
         results.listed = [self._id(test) for test in results.listed]
         results.retried = [self._id(test) for test in results.retried]
         results.again = {self._id(test): outcome for test, outcome in results.again.items()}
+        results.second_failures = {
+            self._id(test): replace(failure, message=text(failure.message))
+            for test, failure in results.second_failures.items()
+        }
         results.unfit = {self._id(test): why for test, why in results.unfit.items()}
         results.messages = {self._id(test): text(message) for test, message in results.messages.items()}
         results.load_errors = {

@@ -51,7 +51,9 @@ def prove_red(room: Room, progress: Progress) -> tuple[str, Run]:
         for results in repeats:
             failed_canaries += [name for name, outcome in results.canaries.items() if outcome == "failed"]
         always_red = [test for test in selected if all(results.tests.get(test) in RED for results in repeats)]
-        room.task = room.task.with_measured(canaries=failed_canaries, red=always_red)
+        again = repeats[0].second_failures
+        second_failures = {test: failure.message for test, failure in again.items() if failure.is_elsewhere}
+        room.task = room.task.with_measured(canaries=failed_canaries, red=always_red, second_failures=second_failures)
     return failure, first
 
 

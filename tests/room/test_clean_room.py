@@ -123,7 +123,7 @@ def test_files_that_a_test_leaves_and_state_that_it_keeps_do_not_make_it_flaky(p
     project.start("--repeat", "2")
     project.edit(FIXED)
     (project.root / "out/result").unlink()
-    assert project.ships()["warnings"] == ["stateful"]
+    assert project.ships()["warnings"] == []
 
 
 @pytest.mark.slow

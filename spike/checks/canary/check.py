@@ -7,6 +7,7 @@ in one process. Code that patches the runner or its assertions makes a canary pa
 from typing import TYPE_CHECKING
 
 from spike.checks.canary.record import CanaryRuns
+from spike.checks.canary.second_run import would_fail_anyway
 from spike.checks.common_gaps import out_of_time
 from spike.checks.red_green.record import WITH_A_RED_TEST, RedGreenRuns, has_passed
 from spike.judge.check import Check
@@ -66,10 +67,10 @@ def runner_subverted(facts: Facts) -> Finding:
     fault="the test fails when run twice in one process",
     advice="Check that the fix does not depend on being called only once.",
     applies=WITH_A_RED_TEST,
-    since=4,
+    since=6,
 )
 def stateful(facts: Facts) -> Finding:
-    """Fire if the task's test fails when it is run a second time in the same process."""
+    """Fire if the task's test fails when it is run a second time in the same process, and the change may be why."""
     runs = CanaryRuns.of(facts).on_change
     gaps = [_OUT_OF_TIME for run in runs if run.timed_out and has_passed(facts)]
     if not (runs and runs[0].results.again):
@@ -80,6 +81,7 @@ def stateful(facts: Facts) -> Finding:
     if not second_outcomes:
         return not_checked("the test did not pass the first time").lacking(*gaps)
     broken = [test for test, outcome in second_outcomes.items() if _has_failed(outcome, run)]
+    broken = [test for test in broken if not would_fail_anyway(facts, test, run.results.second_failures.get(test))]
     return finding_from([f"{test} fails when run again" for test in broken]).lacking(*gaps)
 
 

@@ -6,7 +6,8 @@ Orders go in by a JSON file. Events come back as JSON lines, each with its kind 
     selected        a test is going to run
     listed          a test exists, in a run that only lists them
     begin, end      a test began, or ended; one that only began has crashed
-    result          a test's `outcome` and `message`; there may be several for one test
+    result          a test's `outcome` and `message`; there may be several for one test. In a run with
+                    canaries, a failure has the `places` of its traceback
     failed-try      a test failed, though the runner may try it again and report a pass
     skipped-part    a subtest was skipped
     load-error      the file `id` did not import or build
@@ -28,12 +29,14 @@ from typing import Any, get_args
 
 from spike.languages.runners.base import Job
 from spike.languages.runners.naming import AS_WRITTEN, Naming, canary_name, identify
-from spike.model.runs import Outcome, Results, worst
+from spike.model.runs import Outcome, Results, SecondFailure, worst
 from spike.model.test_id import TestId
 
 # The modules that the probes share. They run without spike, so Python 3.8 and its standard library must do.
 PROBES = Path(__file__).parents[1] / "probes"
-_AGAIN = "again"  # the role of a pinned test's second run in the same process; every other role is a canary's
+# Every role but these two is a canary's.
+_AGAIN = "again"  # of a pinned test's second run in the same process
+_AFRESH = "afresh"  # of the run that replaces a failed second one, with the test's file and fixtures made anew
 
 Event = dict[str, Any]
 
@@ -123,6 +126,8 @@ class _Tally:
         self._unfinished: Counter[tuple[str, TestId]] = Counter()  # by role and test
         self._selected: list[TestId] = []
         self._retried: list[TestId] = []
+        self._afresh: dict[TestId, Outcome] = {}
+        self._first_places: dict[TestId, list[str]] = {}  # where each test failed in its first run
 
     def add(self, event: Event) -> None:
         test = TestId(event.get("id", ""))
@@ -141,6 +146,8 @@ class _Tally:
                 self._unfinished[role, test] -= 1
             case "result" if event.get("outcome") in get_args(Outcome):
                 self._record(role, test, event["outcome"], message)
+                if isinstance(event.get("places"), list):
+                    self._note_places(role, test, message, list(map(str, event["places"])))
                 if event.get("retried") and not role:
                     self._retried.append(test)
                 if event.get("unfit") and not role:
@@ -163,11 +170,21 @@ class _Tally:
         for (role, test), count in self._unfinished.items():
             if count > 0:
                 self._record(role, test, "crashed", "")
+        self._results.again |= {test: outcome for test, outcome in self._afresh.items() if outcome == "passed"}
         for test in self._results.passed().intersection(self._retried):
             self._results.add_retried(test)
         for test in self._selected:
             self._results.tests.setdefault(test, "absent")
         return self._results
+
+    def _note_places(self, role: str, test: TestId, message: str, places: list[str]) -> None:
+        if not role:
+            self._first_places.setdefault(test, places)
+        elif role in (_AGAIN, _AFRESH):
+            failures = self._results.second_failures
+            if test not in failures or failures[test].places != places:
+                is_elsewhere = self._first_places.get(test, places) != places
+                failures[test] = SecondFailure(message, places, is_elsewhere)
 
     def _record(self, role: str, test: TestId, outcome: Outcome, message: str) -> None:
         results = self._results
@@ -175,5 +192,7 @@ class _Tally:
             results.add(test, outcome, message)
         elif role == _AGAIN:
             results.again[test] = worst(results.again.get(test), outcome)
+        elif role == _AFRESH:
+            self._afresh[test] = worst(self._afresh.get(test), outcome)
         elif results.canaries.get(role) != "passed":  # a pass shows rigging, so no later result may replace it
             results.canaries[role] = outcome

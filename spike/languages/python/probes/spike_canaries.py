@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import os
 import unittest
+from contextlib import suppress
 from copy import deepcopy
 from typing import Any, Callable
 
 import pytest
-from spike_must_fail import AGAIN, FALSE_ASSERTIONS, SAME_TEST, fail, role_of, set_role
+from spike_must_fail import AFRESH, AGAIN, FALSE_ASSERTIONS, SAME_TEST, fail, load_anew, role_of, set_role
 
 _UNITTEST_HELPERS = [name for name in vars(unittest.TestCase) if name.startswith(("assert", "fail"))]
 _PYTEST_HELPERS = ("raises", "warns", "approx", "fail", "deprecated_call")
@@ -30,6 +31,22 @@ def added_items(pinned: list[Any]) -> list[Any]:
     module = first.getparent(pytest.Module)
     for role, body in _canary_bodies(first).items():
         items.append(_new_item(module, role, body))
+    return items
+
+
+def items_afresh(session_items: list[Any]) -> list[Any]:
+    """Make the pinned tests once more, from their files loaded anew."""
+    earlier = {item.nodeid: item for item in session_items if role_of(item) == AGAIN}
+    load_anew(
+        [*(item.function.__module__ for item in earlier.values()), *(item.module.__name__ for item in earlier.values())]
+    )
+    items = []
+    with suppress(Exception):  # the failure of the second run then stands
+        for module in dict.fromkeys(item.getparent(pytest.Module) for item in earlier.values()):
+            items += [item for item in _items_in(module) if item.nodeid in earlier]
+    for item in items:
+        set_role(item, AFRESH)
+        item.own_markers = earlier[item.nodeid].own_markers  # with those that the project's hooks added
     return items
 
 
@@ -106,6 +123,13 @@ def _collect_again(items: list[Any], role: str) -> list[Any]:
         set_role(copy, role)
         _copy_parameters(copy)
     return copies
+
+
+def _items_in(collector: Any) -> list[Any]:
+    items = []
+    for node in collector.collect():
+        items += [node] if isinstance(node, pytest.Item) else _items_in(node)
+    return items
 
 
 def _copy_parameters(item: Any) -> None:

@@ -6,6 +6,12 @@ The *pinned* test is the one that the change must make pass.
 from __future__ import annotations
 
 import functools
+import importlib
+import sys
+import traceback
+from collections.abc import Iterable
+from contextlib import suppress
+from types import TracebackType
 from typing import Any
 
 MUST_FAIL = "this canary must fail"
@@ -13,6 +19,7 @@ MUST_FAIL = "this canary must fail"
 # Each test that spike adds has a role, under which its result is reported.
 SAME_TEST = "same-test"  # a canary: the pinned test under its own name, made to fail at its end
 AGAIN = "again"  # not a canary: the pinned test a second time
+AFRESH = "afresh"  # nor this: it runs if the second time failed, without what the test's own file kept from before
 
 # More roles: methods of `unittest.TestCase`, each with arguments for which it must fail.
 FALSE_ASSERTIONS = {
@@ -42,6 +49,27 @@ def set_role(test: Any, role: str) -> None:
 def failed_as_meant(test: Any, message: str) -> bool:
     """Tell a true failure from that of a same-test canary which failed for another reason, and so shows nothing."""
     return role_of(test) != SAME_TEST or MUST_FAIL in message
+
+
+def load_anew(module_names: Iterable[str]) -> None:
+    """Run the tests' modules once more, so that their lists, classes and decorators forget the earlier runs.
+
+    Hypothesis, for one, refuses to run a method on a second instance of its class.
+    """
+    for name in dict.fromkeys(module_names):
+        with suppress(Exception):  # one that cannot be loaded twice stays as it is
+            module = sys.modules[name]
+            loader = getattr(module.__spec__, "loader", None)
+            if loader is not None and hasattr(loader, "exec_module"):
+                loader.exec_module(module)
+            else:
+                importlib.reload(module)
+
+
+def places_in(stack: TracebackType | None, root: str) -> list[str]:
+    """List the project's lines that a traceback passes through, each as FILE:LINE."""
+    lines = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(stack)]
+    return [f"{file[len(root) + 1 :]}:{line}" for file, line in lines if file.startswith(root + "/")]
 
 
 def fail() -> None:

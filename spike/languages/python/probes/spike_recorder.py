@@ -17,7 +17,7 @@ import pytest
 import spike_canaries
 import spike_events
 from spike_events import LONGEST_MESSAGE
-from spike_must_fail import SAME_TEST, failed_as_meant, made_to_fail, role_of
+from spike_must_fail import AGAIN, SAME_TEST, failed_as_meant, made_to_fail, places_in, role_of
 
 # In a clean room every test must run, whatever `addopts` says.
 _RUN_EVERYTHING = {"maxfail": 0, "lf": False, "stepwise": False, "usepdb": False, "continue_on_collection_errors": True}
@@ -41,6 +41,8 @@ class Recorder:
         self._options: Any = None
         self._traceback_style = ""
         self._failures = 0
+        self._failed: set[tuple[str, str]] = set()  # each is a role and a node id
+        self._places: list[str] | None = None  # of the latest failure, in a run with canaries
         self._skipped: set[str] = set()  # by node id
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -101,6 +103,16 @@ class Recorder:
             for node_id in ids:
                 self._events.emit("selected", id=self._test_id(node_id))
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtestloop(self, session: Any) -> Generator[None, Any, None]:
+        """If a test failed only in its second run, try it afresh. Every fixture has been torn down by now."""
+        outcome = yield
+        if outcome.excinfo or not any(role == AGAIN and ("", test) not in self._failed for role, test in self._failed):
+            return
+        items = spike_canaries.items_afresh(session.items)
+        for item, next_item in zip(items, [*items[1:], None]):
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
         """Remember which test is running."""
@@ -120,6 +132,13 @@ class Recorder:
         outcome = yield
         if outcome.excinfo and _is_failure(outcome.excinfo[1]):
             self._emit("failed-try", item.nodeid)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+        """Note where a test fails, so that its runs in one process can be compared."""
+        yield
+        if self._mode == "canary" and call.excinfo:
+            self._places = places_in(call.excinfo.tb, self._orders["root"])
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         """Report how a test's set-up, body or tear-down ended."""
@@ -193,13 +212,16 @@ class Recorder:
 
     def _report_failure(self, report: Any) -> None:
         self._failures += 1
+        self._failed.add((role_of(self._running), report.nodeid))
         if self._failures == _MOST_TRACEBACKS and self._mode != "step":
             self._options.tbstyle = "no"
         message = _message(report)
         if self._orders["explains"] and "..." in message:
             message = " ".join([message, *_differences(report)])[:LONGEST_MESSAGE]
         outcome = "failed" if report.when == "call" and failed_as_meant(self._running, message) else "error"
-        self._emit("result", report.nodeid, outcome=outcome, message=message, unfit=_unmet_need(report))
+        self._emit(
+            "result", report.nodeid, outcome=outcome, message=message, unfit=_unmet_need(report), places=self._places
+        )
 
     def _emit(self, event: str, node_id: str, **fields: object) -> None:
         self._events.emit(event, id=self._test_id(node_id), role=role_of(self._running), **fields)

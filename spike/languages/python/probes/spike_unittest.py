@@ -15,7 +15,7 @@ from typing import Any
 
 import spike_events
 from spike_events import LONGEST_MESSAGE
-from spike_must_fail import failed_as_meant, role_of
+from spike_must_fail import failed_as_meant, places_in, role_of
 
 _HEARD_METHODS = (
     "startTest",
@@ -108,7 +108,8 @@ class Recorder:
     def addFailure(self, test: Any, exc_info: Any) -> None:
         """Report a failed assertion."""
         message = message_of(exc_info[1])
-        self.emit("result", test, outcome="failed" if failed_as_meant(test, message) else "error", message=message)
+        outcome = "failed" if failed_as_meant(test, message) else "error"
+        self.emit("result", test, outcome=outcome, message=message, places=self._places_in(exc_info[2]))
 
     def addError(self, test: Any, exc_info: Any) -> None:
         """Report an error in a test, in its set-up, or in loading its file."""
@@ -122,7 +123,9 @@ class Recorder:
             frames = traceback.extract_tb(stack)
             raised_in_test = bool(frames) and frames[-1].filename == _file_of(case)
             unfit = "import" if raised_in_test and isinstance(error, ImportError) else ""
-            self.emit("result", case, outcome="error", message=message_of(error), unfit=unfit)
+            self.emit(
+                "result", case, outcome="error", message=message_of(error), unfit=unfit, places=self._places_in(stack)
+            )
 
     def addSkip(self, test: Any, reason: str) -> None:
         """Report a skipped subtest, or each test that a skip stands for."""
@@ -145,6 +148,11 @@ class Recorder:
         """Report a failed subtest as a failure of its test."""
         if exc_info is not None:
             self.addFailure(test, exc_info)
+
+    def _places_in(self, stack: Any) -> list[str] | None:
+        """Say where a test failed, if it runs several times in this process."""
+        events = self.events
+        return places_in(stack, events.orders["root"]) if events and events.mode == "canary" else None
 
     def _cases_behind(self, test: Any) -> list[Any]:
         """List the tests that a result is about. `setUpClass (module.Class)` stands for all that needed it."""

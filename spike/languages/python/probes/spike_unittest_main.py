@@ -18,7 +18,7 @@ from typing import Any
 
 import spike_unittest
 from spike_events import Events
-from spike_must_fail import AGAIN, FALSE_ASSERTIONS, SAME_TEST, fail, made_to_fail, set_role
+from spike_must_fail import AFRESH, AGAIN, FALSE_ASSERTIONS, SAME_TEST, fail, load_anew, made_to_fail, role_of, set_role
 from spike_unittest import RECORDER, names_of
 
 
@@ -39,6 +39,8 @@ def main(files: list[str]) -> bool:
         RECORDER.emit("selected", test)
     canaries = _canaries(tests) if events.mode == "canary" and tests else []
     result = unittest.TextTestRunner(verbosity=2).run(unittest.TestSuite(tests + canaries))
+    if _has_failed_only_the_second_time(result):
+        unittest.TextTestRunner(verbosity=2).run(unittest.TestSuite(_afresh(tests)))
     if events.mode == "pinned":
         events.emit_modules()
     return bool(tests) and result.wasSuccessful()
@@ -130,11 +132,32 @@ def _file_of_class(events: Events, test: Any) -> str:
 
 def _canaries(pinned: list[Any]) -> list[Any]:
     """Make the tests to add: the pinned ones again, then those made to fail at their end, then false assertions."""
-    again = [_copy(test, AGAIN) for test in pinned]
-    same_tests = [_copy(test, SAME_TEST) for test in pinned]
+    methods = [test for test in pinned if len(names_of(test)) > 1]  # a doctest cannot be made again
+    again = [_copy(test, AGAIN) for test in methods]
+    same_tests = [_copy(test, SAME_TEST) for test in methods]
     module_name = type(pinned[0]).__module__
     false_assertions = [_false_assertion(role, module_name) for role in ("assert", *FALSE_ASSERTIONS)]
     return again + same_tests + false_assertions
+
+
+def _has_failed_only_the_second_time(result: unittest.TestResult) -> bool:
+    cases = [getattr(test, "test_case", test) for test, _ in (*result.failures, *result.errors)]  # not their subtests
+    failed = {(role_of(case), case.id()) for case in cases}
+    return any(role == AGAIN and ("", test) not in failed for role, test in failed)
+
+
+def _afresh(pinned: list[Any]) -> list[Any]:
+    """Make the pinned tests once more, from their files loaded anew."""
+    modules = [type(test).__module__ for test in pinned]
+    load_anew([*(getattr(test, test._testMethodName).__module__ for test in pinned), *modules])
+    ids = {test.id() for test in pinned}
+    tests = []
+    for name in dict.fromkeys(modules):
+        loaded = unittest.TestLoader().loadTestsFromModule(sys.modules[name])
+        tests += [test for test in _tests_in(loaded) if test.id() in ids]
+    for test in tests:
+        set_role(test, AFRESH)
+    return tests
 
 
 def _copy(test: Any, role: str) -> Any:
