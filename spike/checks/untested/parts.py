@@ -153,7 +153,7 @@ class _Cutter:
             if before == new.spelling and not is_only_nested_otherwise:
                 continue
             part = Part(self._changes[new.path], _undoing(old, new), "rewritten", new)
-            if _ABOUT_THE_RELEASE.match(new.name) or does_the_same(new.path, part.taken_back, part.change.new):
+            if _would_ship_as_no_code(part):
                 continue
             numbers = list(self._swapped_numbers(old, new, before))
             if tokens.swaps_values(before, new.spelling) or self._replaces_numbers(old, new):
@@ -162,7 +162,8 @@ class _Cutter:
                 yield from numbers
             else:
                 signs = (tokens.swaps_operators, tokens.gains_code, tokens.loses_a_check)
-                is_altered = any(sign(before, new.spelling) for sign in signs)
+                # The head of a class mostly grows by what only a type checker reads.
+                is_altered = not new.is_a_head and any(sign(before, new.spelling) for sign in signs)
                 yield replace(part, nature="altered" if is_altered else "rewritten", numbers=numbers)
 
     def added(self) -> Iterator[Part]:
@@ -175,8 +176,10 @@ class _Cutter:
             undoing = Edit(new.node.start_byte, new.end, b"")
             if new.function:
                 yield Part(change, undoing, "new", new)
-            elif new.end == new.node.end_byte and new.name and self._was_defined(new):
-                yield Part(change, undoing, "altered", new)
+            elif new.name and not new.is_a_head and self._was_defined(new):
+                part = Part(change, undoing, "altered", new)
+                if not _would_ship_as_no_code(part):
+                    yield part
 
     def _note_uses(self, user: Definition, spelling: Tokens) -> None:
         for name in filter(tokens.is_name, spelling):
@@ -218,6 +221,10 @@ class _Cutter:
                 if changed_lines.count(_line(new_number)) == 1:
                     undoing = Edit.replacing(new_number.node, old_number.node.text or b"")
                     yield Part(self._changes[new.path], undoing, "altered", new, is_within_the_fix=True)
+
+
+def _would_ship_as_no_code(part: Part) -> bool:
+    return does_the_same(part.change.path, part.taken_back, part.change.new)
 
 
 def _line(token: Token) -> int:

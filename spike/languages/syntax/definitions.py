@@ -76,6 +76,11 @@ class Definition:
         return self.syntax.normalizer.shape(self.node, omit=lambda node: node.start_byte >= self.end)
 
     @property
+    def is_a_head(self) -> bool:
+        """Whether it is what stands before the members of a class or an object."""
+        return self.end < self.node.end_byte
+
+    @property
     def source(self) -> bytes:
         """Its code as it is written."""
         return (self.node.text or b"")[: self.end - self.node.start_byte]

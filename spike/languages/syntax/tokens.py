@@ -8,7 +8,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from operator import eq
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -28,8 +29,8 @@ _BOOLEANS = ("true", "false")
 _OPERATORS = frozenset("< <= > >= == != === !== + - * / // % += -= && || and or".split())  # noqa: SIM905
 _CHECKING_WORDS = ("raise", "throw", "panic", "Err")
 _DECLARING_WORDS = ("def", "function", "func", "fn", "class", "self", "this")
-_NUMBERS_OF_ANY_LOOP = ("0", "1")
-_MOST_COMPARED = 5000  # tokens; the time to align two lists grows with the square of their length
+_NUMBERS_OF_ANY_LOOP = {"0", "1"}
+_MOST_COMPARED = 2000  # tokens; the time to align two lists grows with the square of their length
 
 # What a line may gain without doing anything more. The tokens are joined by spaces, and each is followed by one.
 _ONLY_SPELLING = re.compile(
@@ -98,9 +99,14 @@ def tokens_of_text(source: str) -> list[str]:
 
 def differences(old: Tokens, new: Tokens) -> list[Difference]:
     """Find the stretches in which two lists of tokens differ."""
-    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > _MOST_COMPARED)
+    # Most edits are small, and what lies before and after them need not be aligned.
+    head = _common_length(old, new)
+    tail = _common_length(old[head:][::-1], new[head:][::-1])
+    old_middle = old[head : len(old) - tail]
+    new_middle = new[head : len(new) - tail]
+    matcher = SequenceMatcher(None, old_middle, new_middle, autojunk=len(new_middle) > _MOST_COMPARED)
     return [
-        Difference(slice(old_start, old_end), slice(new_start, new_end))
+        Difference(slice(head + old_start, head + old_end), slice(head + new_start, head + new_end))
         for operation, old_start, old_end, new_start, new_end in matcher.get_opcodes()
         if operation != "equal"
     ]
@@ -170,11 +176,16 @@ def replaces_numbers(old: Tokens, new: Tokens) -> bool:
 
     `60 * 60` may become `3600`, and `> 99` may become `>= 100`.
     """
-    gone = [token for token in old if is_number(token) and token not in (*new, *_NUMBERS_OF_ANY_LOOP)]
-    arrived = [token for token in new if is_number(token) and token not in (*old, *_NUMBERS_OF_ANY_LOOP)]
+    unremarkable = (set(old) & set(new)) | _NUMBERS_OF_ANY_LOOP
+    gone = [token for token in old if is_number(token) and token not in unremarkable]
+    arrived = [token for token in new if is_number(token) and token not in unremarkable]
     if len(gone) != len(arrived):
         return False
     return any(not _may_be_a_respelling(*pair) for pair in zip(gone, arrived, strict=True))
+
+
+def _common_length(old: Tokens, new: Tokens) -> int:
+    return sum(1 for _ in takewhile(bool, map(eq, old, new)))
 
 
 def _is_only_spelling(tokens: Tokens, gained: slice) -> bool:
