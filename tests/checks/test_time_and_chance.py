@@ -127,7 +127,7 @@ def test_what_stands_beside_a_stamp_is_compared(tmp_path, venv, stamp, operator,
     result = f'f"{stamp} {{kind}}"'
     verdict = refactored(tmp_path, venv, TICKET % (BRANCHES, result), TICKET % (ONE_LINE % operator, result))
     assert (verdict["kind"], verdict["warnings"]) == ("refactor" if ships else None, [])
-    assert ships or "ticket(5)" in row(verdict, "no-red-test")["detail"]
+    assert ships or "5)` gave" in row(verdict, "no-red-test")["detail"]
 
 
 @pytest.mark.slow

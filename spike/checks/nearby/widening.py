@@ -40,8 +40,11 @@ def only_widens(changes: Iterable[Change], test_source: str) -> bool:
     lost = {word for word in old.keys() - new.keys() - _BUILDING_WORDS if not word.isdecimal()}
     if lost - _TRUTH_VALUES or gained & _CATCHING_WORDS:
         return False
-    moves_a_limit = bool(old) and bool(gained) and all(word.isdecimal() for word in gained) and not lost
-    return moves_a_limit or not (gained & named - _TRUTH_VALUES).isdisjoint(_words_in(test_source))
+    if gained and all(word.isdecimal() for word in gained):  # a limit has moved
+        return True
+    only_flips_a_flag = bool(lost) and gained <= _TRUTH_VALUES
+    allowed = named if only_flips_a_flag else named & gained
+    return not (allowed - _TRUTH_VALUES).isdisjoint(_words_in(test_source))
 
 
 def _words_on(path: str, source: bytes | None, lines: set[int]) -> Counter[str]:
