@@ -47,6 +47,14 @@ class Taken:
     after: int  # so many of the trace's events
 
 
+@frozen
+class Arrival:
+    """A moment at which a run came to a changed line."""
+
+    digest: str  # of the values that it brought there; empty if they are not known
+    after: int  # so many of the trace's events
+
+
 @dataclass
 class Trace:
     """The inputs and assertions of one run of a test, in order. It counts as cut short until its end is reported."""
@@ -56,7 +64,7 @@ class Trace:
     events: list[Given | Seen] = field(default_factory=list)
     error: Error | None = field(default_factory=lambda: Error("", "it does not end, or ends the process"))
     seconds: float = 0
-    reached: bool = True  # whether it ran a changed line, as far as is known
+    arrivals: list[Arrival] = field(default_factory=list)  # the first few after each event, where they can be seen
     # What was too large to record or compare, as clauses like "an input at a.py:5 has more than 100,000 members".
     left_out: list[str] = field(default_factory=list)
     taken: list[Taken] = field(default_factory=list)  # in a run with marks in the branches

@@ -236,10 +236,11 @@ def test_a_trace_says_what_was_left_out(tmp_path, body, clause):
     source = f"LONG = [0] * 100_001\n\n\ndef test_it():\n    {body}\n"
     tests = read_varied_tests({"test_it.py": source.encode()}, ["test_it"])
     script = f"""if True:
-        import spike_event_file, spike_variant
+        import spike_arrivals, spike_event_file, spike_variant
         events = spike_event_file.EventFile({str(tmp_path / "events")!r})
         events.emit(test="test_it.py::test_it", variant=-1)
-        spike_variant.VariantRun(dict(root="/", variants=None, lines=None), events, dict()).install()
+        arrivals = spike_arrivals.Arrivals(dict(lines=dict()), events)
+        spike_variant.VariantRun(dict(root="/", variants=None), events, dict(), arrivals).install()
         exec({tests.rewritten["test_it.py"]!r})
         test_it()"""
     subprocess.run([sys.executable, "-B", "-c", script], cwd=python.LANGUAGE.probes, check=True)

@@ -71,6 +71,10 @@ class TreeTraces:
         """Tell whether this variant ran, and came to its end each time."""
         return key_of_variant(variant) in self._traces and not self.is_cut_short(variant)
 
+    def traces_of(self, variant: Variant) -> list[Trace]:
+        """List the runs of this variant."""
+        return [indexed.trace for indexed in self._traces.get(key_of_variant(variant), ())]
+
     def results(self, checkpoint: Checkpoint, variant: int = AS_WRITTEN) -> list[Result]:
         """List what each run of this variant showed at a checkpoint."""
         return [self._result_in(trace, checkpoint) for trace in self._traces.get((checkpoint.test, variant), ())]

@@ -2,7 +2,8 @@
 
 The tests first run as they are written, which records what they give the code. From that a *plan* of variants is made,
 each a test with some other inputs. The variants that can *decide* the verdict all run, however long they take. Of the
-further ones, which are only shown, as many run as there is time for.
+further ones, which are only shown, as many run as there is time for. An *idle* variant, which does not change what
+reaches the changed code, is dropped, and another may take its place.
 
 Each run of a test leaves a trace of its inputs and assertions. The pinned tests are the task's own.
 """
@@ -13,12 +14,22 @@ from dataclasses import field, replace
 from spike.checks.changed_code import production_changes
 from spike.checks.hard_coding.added_values import AddedValues
 from spike.checks.nearby import gaps
-from spike.checks.nearby.cases import Checkpoint, Planned, TreeTraces, cases_as_written, checkpoints_in, compare
+from spike.checks.nearby.cases import (
+    Checkpoint,
+    Planned,
+    TreeTraces,
+    cases_as_written,
+    checkpoints_in,
+    compare,
+    expected_json,
+)
 from spike.checks.nearby.deciding import deciding_variants, does_every_variant_decide, suspect_cases
 from spike.checks.nearby.edges import edges_of
+from spike.checks.nearby.idle import ALL_ARE_IDLE, Sieve, courses_of
 from spike.checks.nearby.planning import Planner
 from spike.checks.nearby.record import Nearby, NearbyCase
 from spike.checks.nearby.recording import NothingToVary, Recording, record, without_drawn_inputs
+from spike.checks.nearby.replanning import Choice, Chooser
 from spike.checks.nearby.sides import BothSides
 from spike.checks.nearby.tracing import TracedTests
 from spike.checks.red_green.record import RedGreenRuns
@@ -30,7 +41,7 @@ from spike.languages.watching.orders import Circumstances
 from spike.model.frozen import frozen
 from spike.model.limits import DEFAULT_NEARBY
 from spike.model.traces import AS_WRITTEN, Variant
-from spike.model.values import is_trivial
+from spike.model.values import from_json, is_trivial
 from spike.room.loader import BuildFailed
 
 _RUNS_OF_A_VARIANT = 3  # twice on the change, to see whether it is steady, and once on the base
@@ -47,12 +58,14 @@ class NearbyComparison:
 
     tests: TracedTests
     assertions: list[Checkpoint]  # every one that ran as the tests are written
-    plan: list[Planned]  # the variants that decide
+    plan: list[Planned]  # the variants that decide; if all do, the idle ones too
     compared: list[tuple[Checkpoint, NearbyCase]]  # the assertions that those say something of, each with its record
     on_change: TreeTraces
     record: Nearby  # as far as the two sides go
     variants: Mapping[int, Variant] = field(default_factory=dict)  # all that were planned, by their numbers
     as_written: Sequence[tuple[Checkpoint, NearbyCase]] = ()  # each assertion with the test's own inputs
+    # Like `compared`. An input that this change does not touch may be one that a right solution does.
+    with_the_idle: Sequence[tuple[Checkpoint, NearbyCase]] = ()
 
     def ending(self, variants: list[Variant]) -> list[Variant]:
         """Keep the variants that came to their end on the change. The others have no result to compare with."""
@@ -101,12 +114,17 @@ def variants_of(plan: Sequence[Planned]) -> list[Variant]:
 class _SideBySide:
     """One comparison, from the recording of the tests to the record."""
 
-    def __init__(self, exam: Examination, tests: TracedTests, recording: Recording) -> None:
+    def __init__(self, exam: Examination, tests: TracedTests, recording: Recording, is_corrected: bool = False) -> None:
+        """It `is_corrected` if the runs have shown already which operands are expected."""
         self._exam = exam
         self._tests = tests
         self._recording = recording
         self._added = AddedValues(production_changes(exam.facts))
-        self._assertions = [assertion for trace in recording.traces for assertion in checkpoints_in(trace)]
+        self._is_corrected = is_corrected
+        traces = tests.source.with_inputs_alone(recording.traces)
+        self._assertions = [assertion for trace in traces for assertion in checkpoints_in(trace)]
+        self._courses = courses_of(traces, self._assertions)
+        self._planner = Planner(tests.source, self._added, exam.task.seed, edges_of(production_changes(exam.facts)))
         self._pinned = {trace.test for trace in recording.traces if tests.is_pinned(trace.test)}
         self._sides = BothSides(exam, tests, self._assertions)
         self._does_every_variant_decide = does_every_variant_decide(exam)
@@ -122,6 +140,9 @@ class _SideBySide:
             self._sample(plan)
             self._sides.complete(pinned_as_written)
 
+        if self._has_mistaken_an_operand(pinned_as_written):
+            return _SideBySide(self._exam, self._tests, self._recording, is_corrected=True).compare()
+
         # What the tests' own inputs give on each side tells which of the others are needed.
         as_written = self._usual_results()
         turned_green = [(assertion, case) for assertion, case in as_written if case.turned_green]
@@ -132,7 +153,11 @@ class _SideBySide:
             deciding = deciding_variants(plan, own_cases, suspects, self._exam.task.options.nearby)
             self._sides.complete(variants_of(deciding))
 
+        choice = self._without_the_idle(plan, deciding)
+        plan, deciding = choice.plan, choice.deciding
         compared = self._compared(deciding)
+        has_idle_ones = self._does_every_variant_decide and len(choice.deciding_or_idle) > len(deciding)
+        with_the_idle = self._compared(choice.deciding_or_idle) if has_idle_ones else compared
         found = self._gaps_in_the_recording()
         if lacking := self._sides.lacking([*pinned_as_written, *variants_of(deciding)]):
             found.append(gaps.not_run(self._tests.shown_name(lacking[0].test)))
@@ -142,17 +167,18 @@ class _SideBySide:
             tests=self._tests,
             assertions=self._assertions,
             as_written=as_written,
-            plan=deciding,
+            plan=choice.deciding_or_idle if self._does_every_variant_decide else deciding,
             compared=[(assertion, self._shown(case)) for assertion, case in compared],
+            with_the_idle=[(assertion, self._shown(case)) for assertion, case in with_the_idle],
             on_change=self._sides.on_change,
-            record=self._record(plan, deciding, found),
+            record=self._record(choice, found),
             variants={planned.variant.number: planned.variant for planned in plan},
         )
 
     def _plan(self) -> list[Planned]:
         task = self._exam.task
         source = self._tests.source
-        plan = Planner(source, self._added, task.seed, edges_of(production_changes(self._exam.facts))).plan(
+        plan = self._planner.plan(
             pinned=[assertion for assertion in self._assertions if assertion.test in self._pinned],
             others=[assertion for assertion in self._assertions if assertion.test not in self._pinned],
             most=task.options.nearby,
@@ -160,8 +186,38 @@ class _SideBySide:
         )
         return [planned for planned in plan if source.can_run(planned.variant)]
 
-    def _sample(self, plan: list[Planned]) -> None:
-        """Run the beginning of the plan, as far as there is time for."""
+    def _has_mistaken_an_operand(self, as_written: list[Variant]) -> bool:
+        """Tell whether the change alters what some assertion was taken to expect, and not what it was taken to see."""
+        on_base, on_change = (
+            [trace for variant in as_written for trace in side.traces_of(variant)]
+            for side in (self._sides.on_base, self._sides.on_change)
+        )
+        return not self._is_corrected and self._tests.source.correct_operands(on_base, on_change)
+
+    def _without_the_idle(self, plan: list[Planned], deciding: list[Planned]) -> Choice:
+        """Drop the variants that told nothing, and run others in their place."""
+        chooser = Chooser(plan, lambda inputs: self._planner.edits_of(inputs, self._assertions), self._idle_among)
+        if deciding:
+            return chooser.for_the_rules(deciding, lambda further: self._sides.complete(variants_of(further)))
+        if self._sides.lacking(variants_of(plan)):  # what followed would depend on this machine's speed
+            return chooser.as_it_stands()
+        return chooser.to_be_shown(lambda further: self._sample(further, earlier=len(plan)))
+
+    def _idle_among(self, plan: Sequence[Planned]) -> set[int]:
+        sieve = Sieve(
+            courses=self._courses,
+            on_base=self._sides.on_base,
+            on_change=self._sides.on_change,
+            is_a_fix=bool(self._exam.task.selectors),
+            has_a_spelt_answer=self._has_a_spelt_answer,
+        )
+        return sieve.idle_among(plan)
+
+    def _has_a_spelt_answer(self, checkpoint: Checkpoint) -> bool:
+        return self._added.spells_part_of(from_json(expected_json(self._tests.source, checkpoint)))
+
+    def _sample(self, plan: list[Planned], earlier: int = 0) -> None:
+        """Run the beginning of a plan that follows so many `earlier` variants, as far as there is time for."""
         exam = self._exam
         scale = max(exam.task.options.nearby / DEFAULT_NEARBY, 1)
         seconds = max(suite_seconds(exam.facts) * _SHARE_OF_THE_SUITE, _LEAST_SECONDS) * scale
@@ -172,7 +228,7 @@ class _SideBySide:
         recorded = exam.replayed.record(Nearby) if exam.replayed else None
         if recorded:
             # A replay tries every variant that was recorded, however slow this machine is.
-            self._sides.complete(variants_of(plan[: max(affordable, recorded.planned)]))
+            self._sides.complete(variants_of(plan[: max(affordable, recorded.planned - earlier)]))
         else:
             self._sides.sample(variants_of(plan[:affordable]), seconds)
 
@@ -193,18 +249,19 @@ class _SideBySide:
         sides = self._sides
         return compare(self._tests.source, self._assertions, plan, sides.on_base, sides.on_change, self._pinned)
 
-    def _record(self, plan: list[Planned], deciding: list[Planned], found: list[Inconclusive]) -> Nearby:
+    def _record(self, choice: Choice, found: list[Inconclusive]) -> Nearby:
         on_change = self._sides.on_change
-        ran = [planned for planned in plan if not on_change.lacking([planned.variant])]
-        deciding_numbers = {planned.variant.number for planned in deciding}
+        ran = [planned for planned in choice.sampled if not on_change.lacking([planned.variant])]
+        deciding = {planned.variant.number for planned in choice.deciding}
+        shown = [planned.variant.number for planned in choice.plan if not on_change.lacking([planned.variant])]
         return Nearby(
-            cases=[self._shown(case) for _, case in self._compared(plan)],
+            cases=[self._shown(case) for _, case in self._compared(choice.plan)],
             confined=True,
-            planned=plan.index(ran[-1]) + 1 if ran else 0,
-            wanted=len(plan),
-            only_shown=[planned.variant.number for planned in ran if planned.variant.number not in deciding_numbers],
+            planned=choice.sampled.index(ran[-1]) + 1 if ran else 0,
+            wanted=len(choice.plan),
+            only_shown=[number for number in shown if number not in deciding],
             gaps=found,
-            clock=self._tests.circumstances.clock,
+            nothing_to_vary=ALL_ARE_IDLE if choice.deciding_or_idle and not deciding else "",
         )
 
     def _shown(self, case: NearbyCase) -> NearbyCase:

@@ -73,6 +73,13 @@ class Planner:
         for_pinned = self._spread(groups, most - len(for_others), tested)
         return [_planned(number, proposal) for number, proposal in enumerate(for_pinned + for_others)]
 
+    def edits_of(self, inputs: list[Given], checkpoints: list[Checkpoint]) -> Iterator[Planned]:
+        """Yield, without their numbers, all the variants that could be planned for one group of inputs."""
+        group = [checkpoint for checkpoint in checkpoints if checkpoint.inputs is inputs]
+        tested = {_identity(checkpoint.inputs) for checkpoint in checkpoints}
+        unnumbered = (_planned(0, proposal) for proposal in self._untried(group, tested))
+        return (planned for planned in unnumbered if self.tests.can_run(planned.variant))
+
     def is_spelt(self, checkpoint: Checkpoint) -> bool:
         """Tell whether the change spells any of a checkpoint's inputs."""
         return any(map(self._is_spelt_by_the_change, checkpoint.inputs))

@@ -6,16 +6,13 @@ Each test leaves a trace of its inputs and assertions. The pinned tests are the 
 from collections.abc import Sequence
 from dataclasses import field, replace
 
-from spike.checks.changed_code import production_changes
 from spike.checks.common_gaps import fails_when_confined, out_of_time
 from spike.checks.nearby import gaps
 from spike.checks.nearby.cases import is_passing_trace
-from spike.checks.nearby.selection import changed_lines
 from spike.checks.nearby.tracing import TracedTests
 from spike.checks.suite.record import suite_seconds
 from spike.judge.examination import Examination
 from spike.judge.observation import Inconclusive
-from spike.languages.syntax import syntax_or_default
 from spike.languages.watching.orders import Circumstances
 from spike.model.frozen import frozen
 from spike.model.runs import Results, Run
@@ -57,8 +54,7 @@ def record(exam: Examination, tests: TracedTests) -> Recording:
     if from_the_source is not None:
         return Recording(from_the_source)
 
-    lines = _lines_to_reach(exam, tests)
-    run = _run_as_written(tests, lines, _time_limit(exam, tests))
+    run = _run_as_written(tests, _time_limit(exam, tests))
     if run.timed_out:
         raise CannotCompare(out_of_time("the confined run that records the tests' inputs"))
     traces = run.results.traces
@@ -67,9 +63,10 @@ def record(exam: Examination, tests: TracedTests) -> Recording:
         raise CannotCompare(_gap_from_confinement(exam, tests) or gaps.cannot_be_recorded(_first_failure(run.results)))
 
     found = _gaps_from(exam, tests, [trace for trace in traces if not is_passing_trace(trace)])
-    reaching = [trace for trace in passing if trace.reached or not lines or tests.is_pinned(trace.test)]
-    if not reaching:
-        raise NothingToVary("no test reaches the changed lines", found)
+    reaching = passing
+    # With no red test, the suite's trace has chosen the tests already, and mutants will show if it chose well.
+    if any(trace.arrivals and tests.is_pinned(trace.test) for trace in passing):
+        reaching = [trace for trace in passing if trace.arrivals or tests.is_pinned(trace.test)]
     tests.note_times(reaching)
     return Recording(reaching, found, max(run.seconds - sum(trace.seconds for trace in traces), 0))
 
@@ -88,17 +85,17 @@ def without_drawn_inputs(first: Recording, second: Recording) -> Recording:
     return replace(first, traces=[trace for trace in first.traces if not draws_its_inputs(trace)])
 
 
-def _run_as_written(tests: TracedTests, lines: dict[str, list[int]], limit: float) -> Run:
+def _run_as_written(tests: TracedTests, limit: float) -> Run:
     """Run the tests with the clock stopped and the seeds fixed, or from now on without that, if more of them then pass.
 
     A test may need time to pass between two calls, or hold the time against a file's.
     """
-    run = tests.run_as_written(lines, limit)
+    run = tests.run_as_written(limit)
     steady = tests.circumstances
     if steady.clock is None or run.timed_out or (run.results.traces and all(map(is_passing_trace, run.results.traces))):
         return run
     tests.circumstances = Circumstances()
-    unsteady = tests.run_as_written(lines, limit)
+    unsteady = tests.run_as_written(limit)
     if not unsteady.timed_out and _number_passing(unsteady) > _number_passing(run):
         return unsteady
     tests.circumstances = steady
@@ -111,15 +108,6 @@ def _number_passing(run: Run) -> int:
 
 def _inputs_in(trace: Trace) -> set[Given]:
     return {event for event in trace.events if isinstance(event, Given)}
-
-
-def _lines_to_reach(exam: Examination, tests: TracedTests) -> dict[str, list[int]]:
-    """List the changed lines, if the recording is to tell which of the other tests run them."""
-    # With no red test, the suite's trace has chosen the tests already, and mutants will show if it chose well.
-    if not (tests.pinned and tests.others):
-        return {}
-    code = production_changes(exam.facts)
-    return {change.path: changed_lines(change) for change in code if syntax_or_default(change.path).can_trace_lines}
 
 
 def _time_limit(exam: Examination, tests: TracedTests) -> float:

@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from spike.checks.changed_code import production_changes
 from spike.checks.nearby.cases import is_cut_short, key_of_trace, key_of_variant
 from spike.checks.nearby.circumstances import steady_circumstances
-from spike.checks.nearby.selection import changed_names, other_tests, pinned_tests
+from spike.checks.nearby.selection import changed_lines, changed_names, other_tests, pinned_tests
 from spike.checks.nearby.varier import InputVarier
 from spike.judge.examination import Examination
 from spike.judge.observation import Inconclusive
@@ -64,6 +64,7 @@ class TracedTests:
         self.source = read_varied_tests(sources, names)
 
         self.circumstances = steady_circumstances(exam)  # of every run from here on
+        self._changed_lines = {change.path: changed_lines(change) for change in production_changes(exam.facts)}
         self._usual_seconds = 0.0  # the longest that one of the tests has taken as it is written
 
     def unread(self) -> list[Inconclusive]:
@@ -88,11 +89,11 @@ class TracedTests:
         """Name a trace's test for people: without the number of its row or assertion, if the runner has none."""
         return self._exam.room.masker.text(test if self.source.has_runners_ids() else self.source.declaration_of(test))
 
-    def run_as_written(self, lines: Mapping[str, list[int]], limit: float) -> Run:
-        """Run the tests with their own inputs, and note whether each reaches one of these lines."""
+    def run_as_written(self, limit: float) -> Run:
+        """Run the tests with their own inputs, and note when each comes to a changed line."""
         # The run's limit strikes before the probe's do, so no test is left out unnoticed.
         budget = Budget(times=1, limit=limit, seconds=limit)
-        varier = InputVarier(self.source, list(self._declared), None, budget, lines, self.circumstances)
+        varier = InputVarier(self.source, list(self._declared), None, budget, self._changed_lines, self.circumstances)
         return self._run(self._tree, [varier], limit)
 
     def run_untouched(self, limit: float) -> Run:
@@ -156,7 +157,8 @@ class TracedTests:
             if not variants:
                 break
             limit = 2 * budget.seconds + 5 * budget.limit + 10 * self._exam.task.measured.test_seconds + _RUNNER_SECONDS
-            varier = InputVarier(self.source, list(self._declared), variants, budget, circumstances=self.circumstances)
+            lines = self._changed_lines if tree == self._tree and not edits else {}
+            varier = InputVarier(self.source, list(self._declared), variants, budget, lines, self.circumstances)
             results = self._run(tree, [varier], limit, edits).results
             if tree != self._tree:
                 results = replace(results, traces=results.traces + _traces_of_unloaded(results, variants))

@@ -31,7 +31,7 @@ class InputVarier(Instrument):
     keys: Sequence[str]  # FILE::NAME of each test, with the name as it is declared
     variants: Sequence[Variant] | None
     budget: Budget
-    lines: Mapping[str, list[int]] = field(default_factory=dict)  # to note whether a test reaches one of them
+    lines: Mapping[str, list[int]] = field(default_factory=dict)  # to note when a run comes to one of them
     circumstances: Circumstances = field(default_factory=Circumstances)
 
     def prepare(self, context: RunContext) -> Preparation:

@@ -95,8 +95,9 @@ def _answers(
     passing: set[str],
 ) -> Iterator[Answers]:
     watching = watching_of(exam.task.test_file)
+    telling = {neighbour.variant for _, case in comparison.compared for neighbour in case.neighbours}
 
-    for assertion, case in comparison.compared:
+    for assertion, case in comparison.with_the_idle:
         if assertion.test not in passing:
             continue
         for neighbour in case.neighbours:
@@ -106,6 +107,8 @@ def _answers(
             runs = [side.results(assertion, neighbour.variant) for side in (comparison.on_change, on_change_again)]
             on_change = steady_result(watching.notation, runs[0] + runs[1])
             if result and on_change and result != NOT_GIVEN and not (result.is_opaque and on_change.is_opaque):
+                if neighbour.variant not in telling and not result.differs_from(on_change):
+                    continue
                 result, on_change = for_the_record(watching.notation, result, on_change)
                 yield Answers(
                     test=case.test,

@@ -93,5 +93,5 @@ class VaryOrders:
     tests: Sequence[str]  # FILE::NAME, with the name as it is declared
     variants: Sequence[Variant] | None
     budget: Budget
-    changed_lines: Mapping[str, list[int]]  # to note whether a test reaches one, where lines can be traced
+    changed_lines: Mapping[str, list[int]]  # to note when a run comes to one, where the language can
     circumstances: Circumstances = field(default_factory=Circumstances)

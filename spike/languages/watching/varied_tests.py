@@ -4,7 +4,7 @@ A *nearby* input is one of a test's inputs, slightly changed, and a *variant* is
 records one run: each input that it gave (`Given`) and each assertion that it ran (`Seen`).
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from spike.languages.watching.notation import Notation
 from spike.languages.watching.orders import Preparation, RunContext, VaryOrders
@@ -48,6 +48,14 @@ class VariedTests:
         return []
 
     # Understanding a trace
+
+    def with_inputs_alone(self, recorded: Sequence[Trace]) -> list[Trace]:
+        """Drop from the traces of the tests as written the values that are no inputs, such as the expected ones."""
+        return list(recorded)
+
+    def correct_operands(self, on_base: Sequence[Trace], on_change: Sequence[Trace]) -> bool:
+        """Learn from the tests as written which operands the change alters. Returns whether any was mistaken."""
+        return False
 
     def observed(self, seen: Seen) -> Value | Error:
         """Tell what an assertion got from the code under test."""

@@ -20,13 +20,16 @@ function _spike_variant_run_(inputs) {
   const MOST_ASSERTIONS = 3000;
   // Once the test has gone on to other inputs, which have variants of their own, each assertion is heard only so often.
   const MOST_LATER_TURNS = 40;
+  const MOST_STRETCHES = 100; // between two inputs or assertions, in which a variant's arrivals are reported
   // What the runners say when an error that was expected does not come.
   const NOTHING_THROWN = /Missing expected|did not throw|to throw an error|resolved.*instead/;
 
   const { orders, emit } = _spike_state_();
   const encoder = _spike_encoder_({ temporary: orders.temporary });
   const replacements = new Map(inputs.map(([site, turn, value]) => [`${site} ${turn}`, value]));
+  const arrivals = _spike_arrivals_(emit, encoder.steady);
   const turns = {};
+  let stretches = 0;
   let inputCount = 0;
   let assertionCount = 0;
   // What happens before the first replacement is as it was in the test as written.
@@ -41,6 +44,13 @@ function _spike_variant_run_(inputs) {
     return turns[key];
   }
 
+  // Has the next arrivals reported: all through a recording, and in a variant from its first replacement on.
+  function awaitArrivals() {
+    if (orders.variants && (!replacements.size || awaitsAReplacement)) return;
+    stretches += 1;
+    if (stretches <= (orders.variants ? MOST_STRETCHES : MOST_INPUTS)) arrivals.awaitMore();
+  }
+
   function input(site, value) {
     const turn = nextTurn(site);
     const replacement = replacements.get(`${site} ${turn}`);
@@ -49,10 +59,12 @@ function _spike_variant_run_(inputs) {
       hasAsserted = false;
       laterTurns = null;
       emit({ site, turn, value: "null" });
+      awaitArrivals();
       return encoder.decode(replacement);
     }
     if (replacements.size && hasAsserted) laterTurns ??= {};
     if (!orders.variants && encoder.canDecode(value)) recordInput(site, turn, value);
+    awaitArrivals();
     return value;
   }
 
@@ -103,8 +115,10 @@ function _spike_variant_run_(inputs) {
     const turn = nextTurn(assertion);
     if (excessOfAnOperand) leaveOut(assertion, "operand", excessOfAnOperand);
     if (isToBeHeard(assertion)) emit({ assertion, turn, held, values, error });
+    awaitArrivals();
   }
 
+  awaitArrivals();
   return {
     input,
     expectingErrors: 0,

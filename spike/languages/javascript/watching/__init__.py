@@ -11,6 +11,7 @@ from tree_sitter import Node
 
 from spike.git.command import GitFailed
 from spike.languages.javascript import LANGUAGE
+from spike.languages.javascript.watching.arrivals import with_arrivals_marked
 from spike.languages.javascript.watching.branches import JavaScriptBranches
 from spike.languages.javascript.watching.examples import JavaScriptExampleWriter
 from spike.languages.javascript.watching.inputs import JavaScriptOutline, JavaScriptSiteFinder
@@ -26,7 +27,14 @@ _READER = JavaScriptReader()
 _REWRITER = JavaScriptRewriter(_READER)
 
 _WATCHING_PROBES = ("spike_values.js", "spike_assertions.js", "spike_watch.js")
-_VARYING_PROBES = ("spike_values.js", "spike_assertions.js", "spike_steady.js", "spike_variant.js", "spike_nearby.js")
+_VARYING_PROBES = (
+    "spike_values.js",
+    "spike_assertions.js",
+    "spike_steady.js",
+    "spike_arrivals.js",
+    "spike_variant.js",
+    "spike_nearby.js",
+)
 # Before the file loads the project. If that is too early for the probes, the first test does it.
 _STOP_THE_CLOCK = "try { _spike_world_(); } catch {}"
 _RUNNERS_VARIABLES = (
@@ -44,7 +52,8 @@ _COMPUTING_TYPES = ("for_", "if_", "while_", "switch_", "try_", "ternary", "bina
 class VariedJavaScriptTests(VariedScripts):
     """Tests that the probe declares once for each variant."""
 
-    site_finder = JavaScriptSiteFinder(_READER)
+    reader_class = JavaScriptReader
+    site_finder_class = JavaScriptSiteFinder
     rewriter = _REWRITER
     example_writer = JavaScriptExampleWriter
 
@@ -55,6 +64,8 @@ class VariedJavaScriptTests(VariedScripts):
             path: with_probes(path, source, _VARYING_PROBES, orders_file, _STOP_THE_CLOCK)
             for path, source in self.rewritten.items()
         }
+        for path, statements in self.changed_statements(context, orders).items():
+            files[path] = with_arrivals_marked(context.read(path), statements)
         return Preparation(files=files)
 
 

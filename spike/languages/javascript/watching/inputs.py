@@ -9,6 +9,7 @@ from types import MappingProxyType
 from tree_sitter import Node
 
 from spike.languages.syntax.trees import field_text
+from spike.languages.watching.scripts.names import BindingForm
 from spike.languages.watching.scripts.outline import ScriptOutline
 from spike.languages.watching.scripts.sites import SiteFinder
 
@@ -24,7 +25,14 @@ class JavaScriptSiteFinder(SiteFinder):
     carrying_types = ("array", "object", "pair", "spread_element")
     types_without_inputs = ("decorator", "string", "enum_body")
     types_that_take_no_call = ("call_expression", "jsx_attribute", "method_definition")
-    targets = MappingProxyType({"assignment_expression": "left", "variable_declarator": "name"})
+    binding_forms = MappingProxyType(
+        {
+            "assignment_expression": BindingForm("left", "right", declares=False),
+            "augmented_assignment_expression": BindingForm("left", "right", declares=False),
+            "for_in_statement": BindingForm("left", "right"),
+            "variable_declarator": BindingForm("name", "value"),
+        }
+    )
 
     def is_comparison(self, node: Node) -> bool:
         return field_text(node, "operator") in _COMPARISONS

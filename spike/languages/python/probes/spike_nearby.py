@@ -20,6 +20,7 @@ import unittest
 from collections.abc import Iterator
 from typing import Any, Callable
 
+import spike_arrivals
 import spike_isolation
 import spike_steady
 import spike_variant
@@ -42,6 +43,8 @@ class Varier:
     def __init__(self, orders: dict[str, Any]) -> None:
         self._orders = orders
         self._events = EventFile(orders["events"])
+        self._arrivals = spike_arrivals.Arrivals(orders, self._events)
+        self._orders_for_children = spike_arrivals.orders_for_children(orders)
         self._imported_threads = spike_isolation.ImportedThreads(orders["root"])
         self._world = spike_steady.SteadyWorld(orders["circumstances"])
         self._world.install()
@@ -197,8 +200,8 @@ class Varier:
 
     def _run_variant(self, replacements: dict[tuple[str, int], str], repetition: int, run_test: RunTest) -> None:
         began = _now()
-        os.environ.pop("SPIKE_INSTRUMENTS", None)  # so that the test's own children run as usual
-        run = spike_variant.VariantRun(self._orders, self._events, replacements)
+        os.environ["SPIKE_INSTRUMENTS"] = self._orders_for_children  # whose own tests must run as usual
+        run = spike_variant.VariantRun(self._orders, self._events, replacements, self._arrivals)
 
         def listen() -> None:
             self._is_listening = True
@@ -208,8 +211,9 @@ class Varier:
         self._error = None
         run_test(listen)
         self._is_listening = False
+        self._arrivals.reset()
         spike_variant.install_stand_ins()
-        self._events.emit(error=run.describe(self._error), seconds=_now() - began, reached=run.has_reached_the_change)
+        self._events.emit(error=run.describe(self._error), seconds=_now() - began)
 
     def _relative(self, path: object) -> str:
         return os.path.relpath(os.path.realpath(str(path)), self._orders["root"])

@@ -8,20 +8,20 @@ from __future__ import annotations
 
 import builtins
 import re
-import sys
 import traceback
 from collections import Counter
-from types import FrameType
 from typing import Any
 
 import spike_assertions
 import spike_values
+from spike_arrivals import Arrivals
 from spike_event_file import EventFile
 
 _MOST_INPUTS = 20_000
 _MOST_ASSERTIONS = 3000
 # Once the test has gone on to other inputs, which have variants of their own, each assertion is heard only this often.
 _MOST_LATER_TURNS = 40
+_MOST_STRETCHES = 100  # between two inputs or assertions, in which a variant's arrivals at the change are reported
 _LONGEST_MESSAGE = 300
 _ERRORS_THAT_END_THE_TEST = ("KeyboardInterrupt", "GeneratorExit", "CancelledError", "Skipped", "SkipTest")
 _FAILURES = ("AssertionError", "Failed")
@@ -35,11 +35,13 @@ class VariantRun(spike_assertions.Listener):
     `replacements` has, by site and turn, the JSON of the values to give in place of the test's.
     """
 
-    def __init__(self, orders: dict[str, Any], events: EventFile, replacements: dict[tuple[str, int], str]) -> None:
-        self.has_reached_the_change = False
+    def __init__(
+        self, orders: dict[str, Any], events: EventFile, replacements: dict[tuple[str, int], str], arrivals: Arrivals
+    ) -> None:
         self._root = orders["root"] + "/"
         self._records_inputs = orders["variants"] is None
-        self._changed_lines = orders["lines"]
+        self._arrivals = arrivals
+        self._stretches = 0
         self._events = events
         self._replacements = replacements
         self._turns: Counter[str] = Counter()
@@ -57,8 +59,7 @@ class VariantRun(spike_assertions.Listener):
         """Begin to hear the rewritten test's inputs and assertions, and to trace the changed lines."""
         spike_assertions.report_to(self)
         vars(builtins)["_spike_input_"] = self._on_input
-        if self._changed_lines:
-            sys.settrace(self._trace)
+        self._await_arrivals()
 
     def encode(self, operand: Any) -> str:
         if self._awaits_a_replacement or self._assertion_count > _MOST_ASSERTIONS:
@@ -79,6 +80,7 @@ class VariantRun(spike_assertions.Listener):
             self._leave_out(key, "operand", self._excess_of_an_operand)
         if self._is_to_be_heard(key):
             self._events.emit(assertion=key, turn=turn, held=error is None, values=assertion.values, error=raised)
+            self._await_arrivals()
         return True
 
     def describe(self, error: BaseException | None) -> dict[str, str] | None:
@@ -98,11 +100,13 @@ class VariantRun(spike_assertions.Listener):
             self._has_asserted = False
             self._later_turns = None
             self._events.emit(site=site, turn=turn, value="null")
+            self._await_arrivals()
             return spike_values.decode(self._replacements[site, turn])
         if self._replacements and self._has_asserted and self._later_turns is None:
             self._later_turns = Counter()
         if self._records_inputs and spike_values.can_decode(value):
             self._record_input(site, turn, value)
+        self._await_arrivals()
         return value
 
     def _record_input(self, site: str, turn: int, value: Any) -> None:
@@ -140,13 +144,12 @@ class VariantRun(spike_assertions.Listener):
         self._turns[key] += 1
         return self._turns[key] - 1
 
-    def _trace(self, frame: FrameType, event: str, argument: object) -> Any:
-        """Follow the changed files until one of the changed lines runs."""
-        lines = self._changed_lines.get(frame.f_code.co_filename)
-        if lines and event == "line" and frame.f_lineno in lines:
-            self.has_reached_the_change = True
-            sys.settrace(None)
-        return self._trace if lines and not self.has_reached_the_change else None
+    def _await_arrivals(self) -> None:
+        """Have the next arrivals reported: all through a recording, and in a variant from its first replacement on."""
+        if self._records_inputs or (self._replacements and not self._awaits_a_replacement):
+            self._stretches += 1
+            if self._stretches <= (_MOST_INPUTS if self._records_inputs else _MOST_STRETCHES):
+                self._arrivals.await_more()
 
 
 def install_stand_ins() -> None:

@@ -17,7 +17,7 @@ from spike.languages.python.watching.inputs import PythonOutline, PythonSiteFind
 from spike.languages.python.watching.reader import PythonReader
 from spike.languages.python.watching.reporting import PythonRewriter
 from spike.languages.python.watching.values import PythonNotation, stored_operand
-from spike.languages.syntax.trees import ancestors, field_text
+from spike.languages.syntax.trees import ancestors, field_text, line_of
 from spike.languages.toolchains import toolchains_of
 from spike.languages.watching.orders import Preparation, RunContext, VaryOrders, WatchOrders
 from spike.languages.watching.scripts.varied_scripts import VariedScripts
@@ -32,12 +32,18 @@ _REWRITER = PythonRewriter(_READER)
 class VariedPythonTests(VariedScripts):
     """Tests that the probe runs in forks of pytest or unittest."""
 
-    site_finder = PythonSiteFinder(_READER)
+    reader_class = PythonReader
+    site_finder_class = PythonSiteFinder
     rewriter = _REWRITER
     example_writer = PythonExampleWriter
 
     def prepare(self, context: RunContext, orders: VaryOrders) -> Preparation:
-        return _preparation_for("spike_nearby", self.probe_orders(context, orders), self.rewritten)
+        # A statement reports its first line. That may come last, if the statement goes on over further ones.
+        lines = {
+            f"{context.root}/{path}": sorted({*map(line_of, statements), *orders.changed_lines[path]})
+            for path, statements in self.changed_statements(context, orders).items()
+        }
+        return _preparation_for("spike_nearby", self.probe_orders(context, orders) | {"lines": lines}, self.rewritten)
 
     def has_runners_ids(self) -> bool:
         return True

@@ -11,6 +11,7 @@ from tree_sitter import Node
 from spike.languages.syntax.trees import ancestors, field_text, names_in, parts, text
 from spike.languages.watching.records import Assertion, Comparison
 from spike.languages.watching.scripts.built_in_names import BUILT_IN_NAMES
+from spike.languages.watching.scripts.names import BindingForm
 from spike.languages.watching.scripts.outline import Binding, ScriptOutline
 from spike.languages.watching.scripts.sites import SiteFinder
 
@@ -33,7 +34,16 @@ class PythonSiteFinder(SiteFinder):
     )
     types_without_inputs = ("case_pattern", "decorator", "string", "slice")
     types_that_take_no_call = ("concatenated_string",)
-    targets = MappingProxyType({"assignment": "left", "as_pattern": "alias"})
+    binding_forms = MappingProxyType(
+        {
+            "assignment": BindingForm("left", "right"),
+            "augmented_assignment": BindingForm("left", "right", declares=False),
+            "as_pattern": BindingForm("alias"),
+            "for_statement": BindingForm("left", "right"),
+            "for_in_clause": BindingForm("left", "right"),
+            "named_expression": BindingForm("name", "value"),
+        }
+    )
 
     def is_comparison(self, node: Node) -> bool:
         return node.type == "comparison_operator"

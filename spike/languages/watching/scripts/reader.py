@@ -10,11 +10,9 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
-from spike.languages.syntax.literals import value_of
-from spike.languages.syntax.trees import ancestors, field_text, parse, parts, text, walk
+from spike.languages.syntax.trees import ancestors, field_text, parse, parts, walk
 from spike.languages.watching.records import RAISES, Assertion, Comparison
 from spike.languages.watching.scripts.words import EXPECTS_AN_ERROR, Meaning
-from spike.languages.watching.varied_tests import EXPECTED_NAME
 
 _CACHED_FILES = 64
 
@@ -27,6 +25,9 @@ class ScriptReader:
     conjunction: str
     negation: str
     logic_tokens: tuple[str, ...]  # the operators that make a condition more than a value
+
+    def __init__(self) -> None:
+        self._expected: dict[tuple[Node, ...], Node] = {}  # by the operands of its comparison
 
     # Tests
 
@@ -55,7 +56,11 @@ class ScriptReader:
     def assertions_in(self, path: str, source: bytes | None) -> list[Assertion]:
         """List a file's assertions in the order of the source."""
         root = parse(path, source)
-        return _assertions_under(self, root) if root else []
+        return self.assertions_under(root) if root else []
+
+    def assertions_under(self, root: Node) -> list[Assertion]:
+        """List the assertions of a file that is parsed already."""
+        return _assertions_under(self, root)
 
     def comparisons_of(self, node: Node) -> list[Comparison]:
         """List what this node demands. That is nothing unless it is an assertion."""
@@ -112,15 +117,12 @@ class ScriptReader:
     # Operands
 
     def expected_operand(self, comparison: Comparison) -> Node | None:
-        """Find the operand that the test expects. Either order is in use, so it is the one that calls nothing."""
-        if len(comparison.operands) < 2 or "in" in comparison.operator.split():
-            return comparison.expected
-        uncalled = [side for side in comparison.operands[:2] if not self.is_call(side) or callee(side) == "approx"]
-        evident = [side for side in uncalled if _is_a_literal(side) or re.search(EXPECTED_NAME, text(side))]
-        for candidates in (evident, uncalled):
-            if len(candidates) == 1:
-                return candidates[0]
-        return comparison.expected
+        """Find the operand that the test expects. Unless it was named to `expect`, that goes by the usual order."""
+        return self._expected.get(tuple(comparison.operands[:2]), comparison.expected)
+
+    def expect(self, comparison: Comparison, operand: Node) -> None:
+        """Take this operand for the expected one from now on."""
+        self._expected[tuple(comparison.operands[:2])] = operand
 
     def observed_operands(self, assertion: Assertion, comparison: Comparison) -> list[Node]:
         """List the operands that come from the code under test."""
@@ -152,11 +154,6 @@ def callee(call: Node) -> str:
 def operator_of(expression: Node) -> str:
     """Join the tokens that stand between an expression's parts, as in `not in`."""
     return " ".join(child.type for child in expression.children if not child.is_named)
-
-
-@lru_cache(maxsize=_CACHED_FILES)  # a long literal is slow to read, and is asked about for each variant
-def _is_a_literal(node: Node) -> bool:
-    return value_of(node) is not None
 
 
 @lru_cache(maxsize=_CACHED_FILES)  # by syntax tree, not by text: nodes of two parses of one text are not equal

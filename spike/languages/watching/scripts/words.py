@@ -53,22 +53,39 @@ CATCHES_FAILURES = re.compile(
          | \b catch \b""",
     re.VERBOSE,
 )
+DECLARES_A_SUITE = re.compile(r"[xf]?(?:describe|suite|context)\b")  # how such a call begins
 LOADS_A_MODULE = ("require(", "await import(")  # how such an expression begins
 
 # These must match a whole name.
 
+# Values that say where things are on this machine.
+PLACES_ON_THE_MACHINE = _any_of(r"sys\.executable", r"process\.execPath", "__file__", "__dirname", "__filename")
 # Functions whose arguments are nothing that the code under test is given.
 TAKES_NO_INPUTS = _any_of(
     *("require", r"import\w*"),
     *("(?:do|un)?[mM]ock(?:Module)?", "hoisted", "spyOn", "method"),
     *("getattr", "hasattr", "delattr", "isinstance"),
-    *(r"skip\w*", "xfail", "fail", "subTest", "fixture", "plan", "assertions", "approx"),
+    *(r"skip\w*", "xfail", "fail", "subTest", "fixture", "plan", "assertions", "approx", "expect"),
     *("print", "log", "getLogger", r"\w*filter(?:warnings)?", "sleep", "setTimeout"),
+)
+# Besides Python's built-in functions, the modules, classes and functions that only convert or load data.
+PLAIN_LIBRARIES = _any_of(
+    *("json", "csv", "yaml", "toml(?:lib)?", "itertools", "product", "textwrap", "dedent", "re", "copy", "deepcopy"),
+    *("decimal", "Decimal", "fractions", "Fraction", "math", "isclose", "uuid", "UUID", "pathlib", r"\w*Path"),
+    *("datetime", "dt", "date", "timedelta", "timezone", "SimpleNamespace", "np", "numpy", "pd", "pandas"),
+    *("pytest", "approx", "expect", "fs", "path", "readFileSync", "structuredClone", "parseInt", "parseFloat"),
+    *("JSON", "Math", "Object", "Array", "Number", "String", "BigInt", "Date", "Map", "Set", "Buffer", "URL", "RegExp"),
+)
+# The methods of texts, lists, dicts and paths that do no more than that.
+PLAIN_METHODS = _any_of(
+    *("items", "keys", "values", "entries", "forEach", "map", "flatMap", "filter", "every", "some", "slice", "concat"),
+    *("split", "splitlines", "join", "[lr]?strip", "trim", "lower", "upper", "to(?:Lower|Upper)Case", "toFixed"),
+    *("(?:starts|ends)[wW]ith", "includes", "count", "encode", "decode", "read_text", "read_bytes", "readlines"),
 )
 # Functions whose first argument names something that must exist.
 SET_UP_FUNCTIONS = _any_of(
     *("patch", "object", "setattr", "setitem"),
-    *("open", "Path", "join", "joinpath", "resolve", r"\w*File(?:Sync)?"),
+    *("open", "join", "joinpath", "resolve", r"\w*File(?:Sync)?"),
     *("connect", r"execute\w*"),
 )
 # Keywords and keys that say how to run something, and not on what.
