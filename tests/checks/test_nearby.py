@@ -13,6 +13,8 @@ from support import WAYS, need_program, need_sandbox, row
 OLD, NEW = "def f(n):\n    return n // 2\n", "def f(n):\n    return (n + 1) // 2\n"
 JS = "function f(n) {\n  return Math.%s(n / 2);\n}\n"
 HEAD = "import pytest\nimport unittest\nfrom lib import *\n\n\n"
+# No seed reaches this.
+NOISE = "def noise(size):\n    with open('/dev/urandom', 'rb') as device:\n        return device.read(size)\n"
 
 
 def python(tmp_path, venv, test, old=OLD, new=NEW, *options, files=None, runner="pytest"):
@@ -249,7 +251,7 @@ def test_an_input_that_the_base_never_gets_to_is_no_difference(tmp_path, venv):
 
 @pytest.mark.slow
 def test_unsteady_results_are_left_out(tmp_path, venv):
-    new = "import os\n" + NEW.replace("return", "return os.urandom(8) if n < 7 else")
+    new = NOISE + NEW.replace("return", "return noise(8) if n < 7 else")
     behaviour = python(tmp_path, venv, "def test_it():\n    assert f(7) == 4\n", OLD, new)["behaviour"]
     assert behaviour["unsteady"] >= 3
     assert all(each["after"].isdecimal() for each in behaviour["examples"])
@@ -275,8 +277,8 @@ def test_an_invented_path_removes_nothing(tmp_path, venv, monkeypatch, way):
 CONSTANT = "def f(n):\n    return 55\n"
 # The literal is checked as the module loads, so the tests do not run with another in its place.
 GUARDED = "ANSWER = 55\nassert ANSWER == 5 * 11\n\n\ndef f(n):\n    return ANSWER\n"
-RANDOM = "import os\n\n\ndef f(n):\n    return 55 if n == 10 else os.urandom(8).hex()\n"
-TOKEN = "import os\n\n\ndef f(n):\n    return f'{n}-{os.urandom(8).hex()}'\n"
+RANDOM = NOISE + "def f(n):\n    return 55 if n == 10 else noise(8).hex()\n"
+TOKEN = NOISE + "def f(n):\n    return f'{n}-{noise(8).hex()}'\n"
 
 
 @pytest.mark.slow
@@ -287,7 +289,7 @@ def test_tests_that_give_no_input_are_no_cause_for_a_warning(tmp_path, venv):
     assert row(verdict, "hard-coded")["status"] == "not-checked"
 
 
-DRAWS = "import os\ndef test_drawn():\n    for n in os.urandom(30):\n        assert f(n) == -(-n // 2)\n"
+DRAWS = NOISE + "def test_drawn():\n    for n in noise(30):\n        assert f(n) == -(-n // 2)\n"
 
 
 @pytest.mark.slow
