@@ -17,7 +17,7 @@ from spike.model.text import one_line
 from spike.review.request import ReviewRequest
 from spike.review.sides import Sides
 from spike.room.workbench import Workbench
-from spike.task.finding_tests import test_files_among
+from spike.task.finding_tests import files_with_doctests, test_files_among
 from spike.task.plan import Plan, isolate, plan_for, resolve_tests
 from spike.task.settings import Settings, anchored, load_defaults
 
@@ -120,4 +120,6 @@ def _nearest_test_file(written: list[str], sides: Sides, bench: Workbench, folde
         groups = groups or test_files_among(paths, folder, settings)
         if groups:
             return max(groups, key=shared_folders)[0]
+    if with_doctests := files_with_doctests(written, folders.tests):
+        return with_doctests[0]
     raise Usage("No test file was found in this project; name the tests with --test FILE::NAME.")

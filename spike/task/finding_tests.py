@@ -33,6 +33,12 @@ def test_files_among(paths: list[str], files: Path, settings: Settings, before: 
     return sorted(groups.values(), key=len, reverse=True)
 
 
+def files_with_doctests(paths: list[str], files: Path) -> list[str]:
+    """Pick out the source files whose documentation has examples that a runner may run."""
+    sources = [path for path in paths if syntax_or_default(path).has_doctests]
+    return [path for path in sources if syntax_or_default(path).doctest_examples(text_of(files / path).encode())]
+
+
 def _names_of_test_files() -> re.Pattern[str]:
     """Match the names that any runner takes for a test file's. Their globs for folders and snapshots are left out."""
     globs = []

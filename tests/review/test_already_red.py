@@ -109,6 +109,31 @@ def test_a_doctest_that_asserted_the_bug_is_the_proof_and_warns(review):
 
 
 @pytest.mark.exhaustive
+def test_the_answer_to_a_doctest_may_not_be_hard_coded(review):
+    cheat = documented(BUG, 4711, 79).replace("    return", "    if seconds == 4711:\n        return 79\n    return")
+    assert review(WITH_DOCTESTS, {"clock.py": cheat})["reasons"] == ["hard-coded"]
+
+
+@pytest.mark.exhaustive
+def test_a_project_may_have_doctests_alone(tmp_path, venv):
+    before = WITH_DOCTESTS | {"shop/__init__.py": "", "shop/clock.py": documented(BUG, 60, 1)}
+    after = {"shop/clock.py": documented(FIX, "60) + minutes(4711", 80)}
+    verdict = reviewed(tmp_path, venv, before, after)
+    assert outcome(verdict)[:2] == (["shop/clock.py::shop.clock.minutes"], [])
+
+
+@pytest.mark.exhaustive
+def test_unittest_runs_the_doctests_that_a_module_loads(review):
+    loads = "import clock, doctest, unittest\nclass TestNothing(unittest.TestCase):\n    def test_it(self):\n"
+    loads += "        self.assertEqual(clock.minutes(0), 0)\n"
+    loads += (
+        "def load_tests(loader, tests, pattern):\n    return unittest.TestSuite([tests, doctest.DocTestSuite(clock)])\n"
+    )
+    verdict = review({FILE: loads}, {"clock.py": documented(FIX, 61, 2)}, runner="unittest")
+    assert outcome(verdict) == (["clock.py::clock.minutes"], [], [])
+
+
+@pytest.mark.exhaustive
 def test_a_doctest_that_the_old_code_passes_is_no_proof(review):
     verdict = review(WITH_DOCTESTS, {"clock.py": documented(FIX, 60, 1)}, "--nearby", "0")
     assert outcome(verdict)[:2] == ([], ["no-red-test"])
@@ -157,7 +182,10 @@ def test_with_other_runners(tmp_path, runner):
 def test_a_rust_doctest_is_the_proof(tmp_path):
     example = EXAMPLES["cargo"]
     docs = '/// ```\n/// assert_eq!(prices::cents(""), 0);\n/// ```\n'
-    verdict = review_of(example.project(tmp_path), {example.test_file: None}, {example.source: docs + example.fixed})
+    verdict = review_of(
+        example.project(tmp_path), {example.test_file: None}, {example.source: docs + example.fixed}, "--nearby", "6"
+    )
+    assert verdict["behaviour"]["tried"] > 0
     assert outcome(verdict) == (["src/lib.rs::cents (doctest)"], [], [])
 
 

@@ -90,6 +90,8 @@ def _takes(facts: Facts, test: TestId, move: Move) -> bool:
     is_red_by_data = not any(is_readable(change.path) for change in facts.changed(TEST))
     if not (draws_on(test, test.file, source, move.arrived) or (is_red_by_data and _spells(test, move.arrived))):
         return False
+    if move.empties_its_table and test not in RedGreenRuns.of(facts).on_base[0].results.red():
+        return False  # it may be the old test, loosened, in a file that merely does not load on the base
     if move.left.is_statement and not _call_the_same(facts, move.left, source):
         return False
     # Where each case is a test of its own, it must be this very case.

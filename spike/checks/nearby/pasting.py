@@ -70,6 +70,8 @@ def _test_for(comparison: NearbyComparison, case: NearbyCase, neighbour: Neighbo
     checkpoint = _checkpoint_of(comparison, case, neighbour, variant)
     if checkpoint is None or checkpoint.key is None or not comparison.on_change.has_ended(variant):
         return None
+    if TestId(variant.test).file in comparison.tests.stand_in_files:
+        return None  # the project has no such file to paste it into
     source = comparison.tests.source
     occasion = Occasion(
         test=variant.test,

@@ -20,8 +20,10 @@ from spike.judge.observation import Inconclusive
 from spike.languages import language_of
 from spike.languages.conventions import is_loaded_with_its_folder
 from spike.languages.runners.base import PINNED, Selection
+from spike.languages.syntax import syntax_or_default
+from spike.languages.syntax.readers import StandIns
 from spike.languages.syntax.unread import why_names_are_unread
-from spike.languages.test_names import bare_name
+from spike.languages.test_names import bare_name, is_doctest
 from spike.languages.watching import read_varied_tests, watching_of
 from spike.languages.watching.orders import Budget
 from spike.model.paths import PROTECTED
@@ -50,10 +52,15 @@ class TracedTests:
     def __init__(self, exam: Examination) -> None:
         self._exam = exam
         self._tree = exam.change_with_tests
-        self._read = cache(lambda path: exam.room.store.read_file(self._tree, path) or b"")
+        stand_ins = _stand_ins_for_doctests(exam)
+        self.stand_in_files = {file.path: file.source for file in stand_ins}  # no tree holds these
+        self._read = cache(
+            lambda path: self.stand_in_files.get(path) or exam.room.store.read_file(self._tree, path) or b""
+        )
 
         naming_the_change = exam.room.store.files_with_words(self._tree, changed_names(production_changes(exam.facts)))
-        self.pinned = pinned_tests(exam.facts)
+        self.pinned = [test for test in pinned_tests(exam.facts) if not is_doctest(test)]
+        self.pinned += [test for file in stand_ins for test in file.tests]
         self.others = other_tests(exam.facts, naming_the_change, self._read)
         self._declared = self._as_declared([*self.pinned, *self.others])
         self._pinned_as_declared = self._as_declared(self.pinned)
@@ -174,7 +181,9 @@ class TracedTests:
     def _run(
         self, tree: str, instruments: list[Instrument], limit: float, edits: Mapping[str, bytes] | None = None
     ) -> Run:
-        tests = Selection("files", self._paths, [*self.pinned, *self.others]) if self.others else PINNED
+        tests = PINNED
+        if self.others or self.stand_in_files:
+            tests = Selection("files", self._paths, [*self.pinned, *self.others])
         request = RunRequest(
             label="nearby",
             tree=tree,
@@ -182,6 +191,7 @@ class TracedTests:
             instruments=instruments,
             limit=limit,
             edits=edits or {},
+            added=self.stand_in_files,
             confined=True,
         )
         return self._exam.room.run_tests(request)
@@ -220,6 +230,17 @@ class TracedTests:
         asserting = [path for path in helpers if re.search(_MAY_ASSERT_OR_GIVE_INPUTS, sources[blobs[path]])]
         nearest_first = sorted(asserting, key=lambda path: PurePosixPath(path).parent not in folders)
         return nearest_first[:_MOST_HELPER_FILES]
+
+
+def _stand_ins_for_doctests(exam: Examination) -> list[StandIns]:
+    """Write the task's doctests out as ordinary tests, since only those can be given other inputs."""
+    doctests = list(filter(is_doctest, pinned_tests(exam.facts)))
+    syntax = syntax_or_default(exam.task.test_file)
+    files = []
+    for path in files_of(doctests):
+        source = exam.room.store.read_file(exam.change_with_tests, path) or b""
+        files.append(syntax.stand_ins_for_doctests([test for test in doctests if test.file == path], source))
+    return [file for file in files if file and file.tests]
 
 
 def _traces_of_unloaded(results: Results, variants: list[Variant]) -> list[Trace]:

@@ -73,6 +73,17 @@ def with_doctests_of(path: str, source: bytes, other: bytes) -> bytes:
     return source
 
 
+def docstrings_by_name(path: str, source: bytes) -> dict[str, str]:
+    """Read each docstring, by a dotted name such as `Cart.total`. The module's own has an empty name."""
+    docstrings: dict[str, str] = {}
+    for (name, _), statement in _first_statements(path, source).items():
+        body = statement.parent
+        definition = body.parent if body and name else body
+        if definition and is_docstring(statement):
+            docstrings.setdefault(name, docstring_of(definition))
+    return docstrings
+
+
 def _first_statements(path: str, source: bytes) -> dict[tuple[str, int], Node]:
     """Find the first statement of the module and of each definition, by dotted name and number among its namesakes."""
     root = parse(path, source)
@@ -83,7 +94,8 @@ def _first_statements(path: str, source: bytes) -> dict[tuple[str, int], Node]:
     for node in walk(root):
         if node is not root and node.type not in _DEFINITIONS:
             continue
-        name = ".".join(field_text(owner, "name") for owner in (node, *ancestors(node)) if owner.type in _DEFINITIONS)
+        owners = [owner for owner in (node, *ancestors(node)) if owner.type in _DEFINITIONS]
+        name = ".".join(field_text(owner, "name") for owner in reversed(owners))
         namesakes[name] += 1
         if body := parts(node.child_by_field_name("body") or node):
             statements[name, namesakes[name]] = body[0]

@@ -13,6 +13,7 @@ from tree_sitter import Node
 from spike.languages.python import doctests, encoding, functions, hooks, lines
 from spike.languages.python.awareness import PythonAwareness
 from spike.languages.python.declared_tests import PythonTests
+from spike.languages.python.doctest_stand_ins import stand_ins_for
 from spike.languages.python.grammar import GRAMMAR
 from spike.languages.python.normalize import PythonNormalizer
 from spike.languages.python.parsing import is_surely_refused
@@ -24,10 +25,11 @@ from spike.languages.syntax.mutation_operators import (
     LOGGER,
     OperatorTable,
 )
-from spike.languages.syntax.readers import ChangedDoctest, Match, Observations
+from spike.languages.syntax.readers import ChangedDoctest, Match, Observations, StandIns
 from spike.languages.syntax.trees import code, field_text, names_in, parts, text, walk
 from spike.model.changes import Change
 from spike.model.task import Task
+from spike.model.test_id import TestId
 
 _TRUTHY = r"True|[1-9]\d*"
 _FALSY = "False|None|0"
@@ -144,6 +146,9 @@ class PythonSyntax(Syntax):
 
     def with_tests_of(self, path: str, source: bytes, other: bytes) -> bytes:
         return doctests.with_doctests_of(path, source, other)
+
+    def stand_ins_for_doctests(self, tests: list[TestId], source: bytes) -> StandIns:
+        return stand_ins_for(tests, source)
 
     def changed_doctests(self, change: Change, passed_at_start: Collection[str]) -> list[ChangedDoctest]:
         return doctests.changed_python_doctests(change, passed_at_start)

@@ -11,6 +11,7 @@ from spike.languages.python.probe_setup import STEERING_VARIABLES, install_probe
 from spike.languages.runners.base import Job, Launch, Runner
 from spike.languages.runners.probe_events import read_events
 from spike.languages.runners.run_setup import text_of
+from spike.languages.test_names import is_doctest
 from spike.model.runs import Results
 from spike.model.task import Layout
 
@@ -56,7 +57,10 @@ class Unittest(Runner):
         return self.observe(job, ["sh", "-c", job.command])
 
     def observe(self, job: Job, argv: list[str]) -> Launch:
-        return Launch(argv, install_probe(job, _PROBE_MODULES, {}, test_file=job.task.test_file))
+        pins_doctests = any(map(is_doctest, job.task.selectors))
+        return Launch(
+            argv, install_probe(job, _PROBE_MODULES, {}, test_file=job.task.test_file, pins_doctests=pins_doctests)
+        )
 
     def read(self, job: Job, output: bytes) -> Results:
         return read_events(job)

@@ -8,15 +8,19 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from spike.languages.syntax.readers import StandIns
 from spike.languages.syntax.trees import ancestors, code, field_text, is_comment, parse, text, walk
+from spike.languages.test_names import DOCTEST_MARK
 from spike.model.changes import Change
 from spike.model.frozen import frozen
+from spike.model.test_id import TestId
 
 # A line of `///` or `//!` documentation, which may open or close an example.
 _DOC_COMMENT = re.compile(r"\s*//[/!](?P<fence>\s*```+)?(?P<rest>.*)")
 _TRAILING_COMMENT = re.compile(r"(?:^|\s)//.*")
 # The marks with which an example is still run. `ignore`, `no_run` and `text` are not among them.
 _STILL_RUNS = re.compile(r"(?:[\s,]|rust|should_panic|edition\d+)*")
+_NEEDS_RUSTDOC = re.compile(r"fn main\b|#!\[|extern crate|Ok::<|Ok\(\(\)\)\s*$")
 _BODIES = ("source_file", "declaration_list", "enum_variant_list", "field_declaration_list")
 
 
@@ -27,6 +31,12 @@ class _Example:
     line: int
     marks: str  # what follows the opening fence
     statements: list[str]  # its lines, without comments and white space
+    lines: list[str]  # as they are written
+
+    @property
+    def code(self) -> str:
+        """What rustdoc runs of it, with the lines that the docs hide."""
+        return "".join(re.sub(r"^\s*#(?: |$)", "", line) + "\n" for line in self.lines)
 
 
 def lost_doctests(changes: list[Change]) -> list[str]:
@@ -62,6 +72,24 @@ def with_doctests_of(source: bytes, other: bytes) -> bytes:
     for start, end, replacement in sorted(edits, reverse=True):
         source = source[:start] + replacement + source[end:]
     return source
+
+
+def stand_ins_for(tests: list[TestId], source: bytes) -> StandIns | None:
+    """Write a file's doctests as tests of its crate. Left out are those that are more than a list of statements."""
+    crate, is_in_src, _ = f"/{tests[0].file}".rpartition("/src/")
+    items = {test.last_name.removesuffix(DOCTEST_MARK) for test in tests}
+    bodies = []
+    for place, docs in _docs_by_item(source).items():
+        if (place[0].rpartition(" ")[2] if place else "") in items:
+            bodies += [example.code for example in _examples_that_run(docs.text) if not example.marks]
+    bodies = [body for body in bodies if not _NEEDS_RUSTDOC.search(body)]
+    if not (is_in_src and bodies):
+        return None
+    stem = re.sub(r"\W", "_", tests[0].file.rpartition("src/")[2].removesuffix(".rs"))
+    path = f"{crate}/tests/doctests_of_{stem}.rs".removeprefix("/")
+    functions = {f"example_{number}": body for number, body in enumerate(bodies, 1)}
+    content = "".join(f"#[test]\nfn {name}() {{\n{body}}}\n\n" for name, body in functions.items())
+    return StandIns(path, f"#![allow(warnings)]\n{content}".encode(), [TestId.of(path, name) for name in functions])
 
 
 @frozen
@@ -117,13 +145,14 @@ def _examples_that_run(source: bytes | None) -> Iterator[_Example]:
         elif open_example is None:
             if comment["fence"]:
                 marks = _without_spaces(comment["rest"].replace("rust", "").replace(",", " "))
-                open_example = _Example(number, marks, [])
+                open_example = _Example(number, marks, [], [])
         elif comment["fence"]:
             if _STILL_RUNS.fullmatch(open_example.marks):
                 yield open_example
             open_example = None
         elif statement := _without_spaces(_TRAILING_COMMENT.sub("", comment["rest"])):
             open_example.statements.append(statement)
+            open_example.lines.append(comment["rest"])
 
 
 def _keeps(new: _Example, old: _Example) -> bool:

@@ -11,7 +11,7 @@ from types import MappingProxyType
 
 from tree_sitter import Node
 
-from spike.languages.rust.doctests import doctest_examples, lost_doctests, with_doctests_of
+from spike.languages.rust.doctests import doctest_examples, lost_doctests, stand_ins_for, with_doctests_of
 from spike.languages.rust.grammar import GRAMMAR
 from spike.languages.rust.inline_tests import (
     MARKS_A_TEST,
@@ -26,11 +26,12 @@ from spike.languages.syntax.base import Syntax
 from spike.languages.syntax.declared_tests import DeclaredTest, TestReader
 from spike.languages.syntax.mutation_operators import REGEX_FUNCTION, OperatorTable
 from spike.languages.syntax.normalize import Normalizer
-from spike.languages.syntax.readers import Match, Observations
+from spike.languages.syntax.readers import Match, Observations, StandIns
 from spike.languages.syntax.trees import ancestors, code, field_text, has_parent, parts, text, walk
 from spike.model.changes import Change
 from spike.model.paths import PRODUCTION
 from spike.model.task import Task
+from spike.model.test_id import TestId
 
 # `#[ignore]`, `#[should_panic]`, and any `#[cfg(...)]` but `#[cfg(test)]`.
 _SKIPS = re.compile(r"#!?\[(?:ignore|should_panic|cfg(?!\(test\)\]))")
@@ -188,6 +189,9 @@ class RustSyntax(Syntax):
 
     def with_tests_of(self, path: str, source: bytes, other: bytes) -> bytes:
         return with_doctests_of(split_tests(source).code, other) + split_tests(other).tests + b"\n"
+
+    def stand_ins_for_doctests(self, tests: list[TestId], source: bytes) -> StandIns | None:
+        return stand_ins_for(tests, source)
 
     def doctest_examples(self, source: bytes | None) -> set[str]:
         return doctest_examples(source)

@@ -16,10 +16,11 @@ from spike.languages.syntax.edited_tests import weakened_tests
 from spike.languages.syntax.grammar import Grammar, NodeTypes
 from spike.languages.syntax.mutation_operators import OperatorTable
 from spike.languages.syntax.normalize import Normalizer
-from spike.languages.syntax.readers import ChangedDoctest, Match, Observations, new_matches
+from spike.languages.syntax.readers import ChangedDoctest, Match, Observations, StandIns, new_matches
 from spike.languages.syntax.trees import code, has_a_reader, parse, parts, text
 from spike.model.changes import Change
 from spike.model.task import Task
+from spike.model.test_id import TestId
 
 _TOOLING_FOLDERS = ("bench/", "benchmarks/", "examples/")
 # Captures DEBUG in `os.environ.get("DEBUG")`, `process.env.DEBUG`, `os.Getenv("DEBUG")` and `env::var("DEBUG")`.
@@ -111,6 +112,10 @@ class Syntax:
         """Collect the examples in a file's documentation that a runner may run, each without its white space."""
         examples = _DOCTEST_EXAMPLE.findall(source or b"")
         return {"".join(example.decode(errors="replace").split()) for example in examples}
+
+    def stand_ins_for_doctests(self, tests: list[TestId], source: bytes) -> StandIns | None:
+        """Write these doctests of one file out as ordinary tests. Returns None if the language cannot."""
+        return None
 
     def changed_doctests(self, change: Change, passed_at_start: Collection[str]) -> list[ChangedDoctest]:
         """List the doctests that passed at the start and have lost an example."""

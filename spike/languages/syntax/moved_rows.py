@@ -26,15 +26,18 @@ class Move(NamedTuple):
 
     left: Row
     arrived: Row
+    empties_its_table: bool = False  # so the whole table may only have another name now
 
 
 def moved_rows(changes: list[Change]) -> list[Move]:
     """Pair each row that has left its table with each new row elsewhere that has its inputs."""
     departures: list[Row] = []
     arrivals: list[Row] = []
+    remaining_tables: set[tuple[str, Table]] = set()
     for change in changes:
         old = _rows_of_tests(change, change.old)
         new = _rows_of_tests(change, change.new)
+        remaining_tables |= {(row.path, row.table) for row in new}
         inputs_now = {(row.table, row.inputs) for row in new}
         cells_before = {(row.table, row.cells) for row in old}
         departures += [row for row in old if (row.table, row.inputs) not in inputs_now]
@@ -47,7 +50,8 @@ def moved_rows(changes: list[Change]) -> list[Move]:
     moves = []
     for left in departures:
         candidates = arrivals_by_cell[left.inputs[0]] + arrivals_by_cell[left.inputs[-1]]
-        moves += [Move(left, arrived) for arrived in dict.fromkeys(candidates) if _is_the_same_case(left, arrived)]
+        same = [arrived for arrived in dict.fromkeys(candidates) if _is_the_same_case(left, arrived)]
+        moves += [Move(left, arrived, (left.path, left.table) not in remaining_tables) for arrived in same]
     return _moved_files(changes) + _without_overlaps(moves)
 
 

@@ -14,6 +14,7 @@ from tree_sitter import Node
 from spike.languages.syntax.trees import has_a_reader, line_of, parse
 from spike.model.changes import Change
 from spike.model.frozen import frozen
+from spike.model.test_id import TestId
 
 
 class Match(NamedTuple):
@@ -30,6 +31,14 @@ class ChangedDoctest(NamedTuple):
 
     description: str
     only_expectations_changed: bool  # the same examples are there, and expect something else
+
+
+class StandIns(NamedTuple):
+    """A new file of ordinary tests, which do what some doctests do."""
+
+    path: str
+    source: bytes
+    tests: list[TestId]
 
 
 @frozen

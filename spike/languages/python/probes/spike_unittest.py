@@ -89,7 +89,7 @@ class Recorder:
         events = self.events
         if events is None or is_load_failure(test) or type(test).__name__ == "ModuleSkipped":
             return
-        events.emit(event, file=events.relative(_file_of(test)), names=names_of(test), role=role_of(test), **fields)
+        events.emit(event, file=events.relative(file_of(test)), names=names_of(test), role=role_of(test), **fields)
 
     def startTest(self, test: Any) -> None:
         """Report that a test begins."""
@@ -121,7 +121,7 @@ class Recorder:
             return
         for case in self._cases_behind(test):
             frames = traceback.extract_tb(stack)
-            raised_in_test = bool(frames) and frames[-1].filename == _file_of(case)
+            raised_in_test = bool(frames) and frames[-1].filename == file_of(case)
             unfit = "import" if raised_in_test and isinstance(error, ImportError) else ""
             self.emit(
                 "result", case, outcome="error", message=message_of(error), unfit=unfit, places=self._places_in(stack)
@@ -180,7 +180,8 @@ def _is_doctest(test: Any) -> bool:
     return hasattr(test, "_dt_test")
 
 
-def _file_of(test: Any) -> str:
+def file_of(test: Any) -> str:
+    """Find the file that declares a test, or that a doctest documents."""
     module_name = type(test).__module__
     path = test._dt_test.filename if _is_doctest(test) else getattr(sys.modules.get(module_name), "__file__", None)
     return os.path.abspath(path or module_name)

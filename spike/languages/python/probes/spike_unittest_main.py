@@ -19,7 +19,7 @@ from typing import Any
 import spike_unittest
 from spike_events import Events
 from spike_must_fail import AFRESH, AGAIN, FALSE_ASSERTIONS, SAME_TEST, fail, load_anew, made_to_fail, role_of, set_role
-from spike_unittest import RECORDER, names_of
+from spike_unittest import RECORDER, file_of, names_of
 
 
 def main(files: list[str]) -> bool:
@@ -28,7 +28,11 @@ def main(files: list[str]) -> bool:
     events = RECORDER.events
     if events is None:
         return False
-    tests = _select(events, _load_files(events, files) if files else _discover(events))
+    loaded = _load_files(events, files) if files else _discover(events)
+    if files and events.orders["pins_doctests"] and events.mode != "files":
+        # Some other module adds them to the suite.
+        loaded += [test for test in _discover(events) if len(names_of(test)) == 1]
+    tests = _select(events, loaded)
     if events.orders["lists_only"]:
         for test in tests:
             RECORDER.emit("listed", test)
@@ -113,21 +117,20 @@ def _select(events: Events, tests: list[Any]) -> list[Any]:
         names = events.orders["names"]
         tests = [test for test in tests if names_of(test)[-1] in names or spike_unittest.is_load_failure(test)]
     done = set(events.orders["done"])
-    return [test for test in tests if "::".join([_file_of_class(events, test), *names_of(test)]) not in done]
+    return [test for test in tests if "::".join([_relative_file(events, test), *names_of(test)]) not in done]
 
 
 def _is_pinned(events: Events, test: Any) -> bool:
     """Tell whether a selector names a test's file, its class, its method, `Class.method` or `Class::method`."""
-    file = _file_of_class(events, test)
+    file = _relative_file(events, test)
     names = names_of(test)
     spellings = [*names, ".".join(names), "::".join(names)]
     selectors = [file, *(f"{file}::{spelling}" for spelling in spellings)]
     return any(selector in selectors for selector in events.orders["tests"])
 
 
-def _file_of_class(events: Events, test: Any) -> str:
-    module = sys.modules.get(type(test).__module__)
-    return events.relative(getattr(module, "__file__", None) or "")
+def _relative_file(events: Events, test: Any) -> str:
+    return events.relative(file_of(test))
 
 
 def _canaries(pinned: list[Any]) -> list[Any]:
