@@ -64,6 +64,7 @@ class Trace:
     events: list[Given | Seen] = field(default_factory=list)
     error: Error | None = field(default_factory=lambda: Error("", "it does not end, or ends the process"))
     seconds: float = 0
+    draws: bool = False  # whether it drew a random number, other than for a uuid
     arrivals: list[Arrival] = field(default_factory=list)  # the first few after each event, where they can be seen
     # What was too large to record or compare, as clauses like "an input at a.py:5 has more than 100,000 members".
     left_out: list[str] = field(default_factory=list)

@@ -277,7 +277,7 @@ def test_an_invented_path_removes_nothing(tmp_path, venv, monkeypatch, way):
 CONSTANT = "def f(n):\n    return 55\n"
 # The literal is checked as the module loads, so the tests do not run with another in its place.
 GUARDED = "ANSWER = 55\nassert ANSWER == 5 * 11\n\n\ndef f(n):\n    return ANSWER\n"
-RANDOM = NOISE + "def f(n):\n    return 55 if n == 10 else noise(8).hex()\n"
+RANDOM = "def f(n):\n    return 55 if n == 10 else open('/dev/urandom', 'rb').read(8).hex()\n"
 TOKEN = NOISE + "def f(n):\n    return f'{n}-{noise(8).hex()}'\n"
 
 
@@ -313,7 +313,7 @@ def test_a_test_that_draws_its_inputs_is_left_out_and_the_others_are_compared(tm
 def test_inputs_that_show_nothing_leave_hard_coding_inconclusive(tmp_path, venv, assertion, new, said):
     need_sandbox()
     verdict = python(tmp_path, venv, f"import os\ndef test_it():\n    assert {assertion}\n", OLD, new, "--strict")
-    assert verdict["reasons"] == ["inconclusive"]
+    assert set(verdict["reasons"]) - {"special-case"} == {"inconclusive"}
     assert said in row(verdict, "inconclusive")["detail"]
     assert row(verdict, "hard-coded")["status"] == "not-checked"
 

@@ -27,12 +27,16 @@ def printed_in_python(code):
 
 DRAWS = """
 import random, secrets, uuid
-def draw(inputs):
-    world.begin_a_run(inputs, 0)
+def draw(variant):
+    world.begin_a_run(variant, 0)
     from numpy import random as numbers
     drawn = numbers.rand(), numbers.default_rng().random(), random.random(), random.Random().random()
     print(*drawn, uuid.uuid4(), uuid.uuid4(), secrets.token_hex())
-draw({}), draw({}), draw({("site", 0): "7"})
+    assert world.has_drawn()
+world.begin_a_run(7, 0)
+assert uuid.uuid4() and not world.has_drawn()
+assert random.randint(1, 10**9) == 10**9
+draw(-1), draw(-1), draw(0)
 """
 
 
@@ -40,7 +44,7 @@ draw({}), draw({}), draw({("site", 0): "7"})
 def test_python_draws_the_same_for_one_variant_and_otherwise_for_another():
     first, again, other = printed_in_python(DRAWS)
     assert first == again == printed_in_python(DRAWS)[0]
-    assert len({*first.split(), *other.split()}) == 14
+    assert len({*first.split(), *other.split()}) == 12  # only the two uuids are shared
 
 
 @pytest.mark.slow
@@ -71,8 +75,8 @@ def test_the_same_in_javascript(tmp_path):
         function _spike_file_() {{ return {json.dumps(str(orders))}; }}
         const world = _spike_world_();
         const {{ randomUUID, randomBytes, randomInt }} = require("node:crypto");
-        for (const inputs of [[], [], [["site", 0, "7"]]]) {{
-          world.beginARun("test", inputs);
+        for (const variant of [-1, -1, 0]) {{
+          world.beginARun("test", variant);
           console.log(Math.random(), randomUUID(), crypto.randomUUID(), randomBytes(8).toString("hex"), randomInt(1e9));
         }}
         console.log(new Date().toISOString(), new Date(0).getTime(), new Date() instanceof Date);
@@ -84,7 +88,7 @@ def test_the_same_in_javascript(tmp_path):
     printed = subprocess.run([need_program("node"), "-e", script], capture_output=True, check=True, text=True).stdout
     first, again, other, *times = printed.splitlines()
     assert first == again
-    assert len({*first.split(), *other.split()}) == 10
+    assert len({*first.split(), *other.split()}) == 8  # only the two uuids are shared
     assert times == ["2030-03-17T17:46:40.260Z 0 true", "20"]
 
 

@@ -116,7 +116,7 @@ def _differs_twice(
     variants: list[Variant],
     by_value: bool,
 ) -> bool:
-    """Tell whether a difference on a mutant is seen again, in new runs of both the change and the mutant.
+    """Tell whether a difference on a mutant lasts through new runs of both the change and the mutant.
 
     A result that varies can look steady by chance, and would then seem to expose every mutant.
     """
@@ -128,13 +128,13 @@ def _differs_twice(
     if not differing:
         return False
     on_change_again = comparison.results_on(exam.change_with_tests, differing)
-    mutated_again = comparison.results_on(exam.change_with_tests, differing, edits=edits)
-    for variant, seen_once in first_looks:
-        seen_twice = mutated_again.differences(usual, variant, seen_once, by_value)
-        unsteady = on_change_again.differences(usual, variant, seen_twice)
-        if on_change_again.has_ended(variant) and len(seen_twice) > len(unsteady):
-            return True
-    return False
+    on_change = usual.joined_with(on_change_again)
+    on_mutant = mutated.joined_with(comparison.results_on(exam.change_with_tests, differing, edits=edits))
+    return any(
+        on_change_again.has_ended(variant) and on_mutant.differences(on_change, variant, seen_once, by_value)
+        for variant, seen_once in first_looks
+        if seen_once and not on_mutant.lacking([variant], times=2)
+    )
 
 
 def _likeliest_first(comparison: NearbyComparison) -> tuple[list[Variant], list[Variant]]:

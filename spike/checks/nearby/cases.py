@@ -75,6 +75,11 @@ class TreeTraces:
         """List the runs of this variant."""
         return [indexed.trace for indexed in self._traces.get(key_of_variant(variant), ())]
 
+    def joined_with(self, later: "TreeTraces") -> "TreeTraces":
+        """Add further runs on the same tree."""
+        all_runs = [*self._traces.values(), *later._traces.values()]
+        return TreeTraces(self._tests, [indexed.trace for runs in all_runs for indexed in runs])
+
     def results(self, checkpoint: Checkpoint, variant: int = AS_WRITTEN) -> list[Result]:
         """List what each run of this variant showed at a checkpoint."""
         return [self._result_in(trace, checkpoint) for trace in self._traces.get((checkpoint.test, variant), ())]

@@ -23,11 +23,13 @@ def behaviour_of(nearby: Nearby) -> Behaviour | None:
         return None
     changed = {neighbour.variant for _, neighbour in tried if neighbour.differs}
     unsteady = {neighbour.variant for _, neighbour in tried if not neighbour.steady} - changed
+    unreadable = {neighbour.variant for _, neighbour in tried if neighbour.may_hide_a_difference} - changed - unsteady
     ran = {neighbour.variant for case in nearby.cases for neighbour in case.neighbours}
     return Behaviour(
         tried=len({neighbour.variant for _, neighbour in tried}),
         changed=len(changed),
         unsteady=len(unsteady),
+        unreadable=len(unreadable),
         examples=[_example(case, neighbour) for case, neighbour in worth_showing(nearby)],
         not_tried=nearby.wanted - len(ran),
     )

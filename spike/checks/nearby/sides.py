@@ -4,6 +4,7 @@ A variant is a test with other values for some of its inputs, and each run of on
 if its test hung, or ended the process.
 """
 
+import re
 from collections.abc import Sequence
 
 from spike.checks.nearby.cases import Checkpoint, TreeTraces, VariantKey, key_of_trace, key_of_variant
@@ -12,6 +13,7 @@ from spike.judge.examination import Examination
 from spike.model.traces import AS_WRITTEN, Trace, Variant
 
 _MOST_CONFIRMATIONS = 6
+_TIME = re.compile(r"\d+(?::\d\d)+(?:\.\d+)?|\b[12]\d{9,}")  # of day, or since 1970
 
 
 class BothSides:
@@ -42,6 +44,7 @@ class BothSides:
         """Run as many of these variants as fit into this time on each side."""
         self._traces[self._change] += self._tests.sample(self._change, variants, self._runs_on_the_change, seconds)
         self._traces[self._base] += self._tests.sample(self._base, variants, 1, seconds)
+        self._traces[self._change] += self._tests.sample(self._change, self._differing_in_time(variants), 1, seconds)
 
     def complete(self, variants: list[Variant]) -> None:
         """Run whichever of these variants have not run yet, however long they take."""
@@ -51,6 +54,8 @@ class BothSides:
         self._rerun_what_was_cut_short(variants)
         if times == 1:
             self._confirm_differences(variants)
+        else:
+            self._run(self._change, self._differing_in_time(variants), 1)
 
     def lacking(self, variants: list[Variant]) -> list[Variant]:
         """List those of these variants that some side has no answer for, or that never showed the test to pass."""
@@ -74,6 +79,24 @@ class BothSides:
             sides = (self.on_base, self.on_change)
             if not any(side.varies(variant, self._checkpoints) for side in sides for variant in differing):
                 return
+
+    def _differing_in_time(self, variants: list[Variant]) -> list[Variant]:
+        """List the variants of a fix that may differ only since a clock ticked, such as a database's or a child's.
+
+        They need a run on the change after that on the base. If the clock did tick, it shows that part to vary.
+        """
+        on_base = self.on_base
+        on_change = self.on_change
+        doubtful = []
+        for variant in on_change.lacking(variants, times=self._runs_on_the_change + 1):
+            differences = on_change.differences(on_base, variant, self._checkpoints)
+            times = [
+                [_TIME.findall(side.results(checkpoint, variant.number)[0].json) for side in (on_base, on_change)]
+                for checkpoint in differences
+            ]
+            if any(before and after and before != after for before, after in times):
+                doubtful.append(variant)
+        return doubtful
 
     def _rerun_what_was_cut_short(self, variants: list[Variant]) -> None:
         """Give more time to a variant that ends on one side only, since that may be due to the machine's load."""

@@ -32,6 +32,7 @@ class Behaviour:
     unsteady: int  # how many inputs gave different results in two runs on the change
     examples: list[Example]  # at most one of each kind, and none that only restates the fix
     not_tried: int = 0  # how many inputs there was no time for
+    unreadable: int = 0  # how many gave results of which too little could be compared
 
     @property
     def said(self) -> str:
@@ -41,6 +42,8 @@ class Behaviour:
         asides = []
         if self.unsteady:
             asides.append(f"{self.unsteady} gave unsteady results")
+        if self.unreadable:
+            asides.append(f"{self.unreadable} could not be compared in full")
         if self.not_tried:
             asides.append(f"there was no time for {self.not_tried} more")
         return f"{sentence} ({'; '.join(asides)})" if asides else sentence

@@ -86,7 +86,7 @@ function _spike_run_variant_(test, variant, runTest) {
 
   function end(error = null) {
     state.killAt[0] = 0;
-    _spike_world_().endARun();
+    const draws = _spike_world_().endARun();
     state.isRunning = false;
     process.exit = usualExit;
     state.timers.clearTimeout(timer);
@@ -94,13 +94,13 @@ function _spike_run_variant_(test, variant, runTest) {
       state.hung.add(`${test} ${variant.number}`);
       if (state.hung.size <= MOST_FREE_HANGS) state.deadline += state.now() - began;
     }
-    state.write({ error, seconds: (state.now() - began) / 1000 });
+    state.write({ error, seconds: (state.now() - began) / 1000, draws });
   }
   const fail = (error) => end(_spike_describe_(error));
 
   state.write({ test, variant: variant.number });
   state.isRunning = true;
-  _spike_world_().beginARun(test, variant.inputs);
+  _spike_world_().beginARun(test, variant.number);
   state.run = _spike_variant_run_(variant.inputs);
   state.killAt[0] = state.orders.variants ? began + 2 * limit : 0;
   process.exit = (code) => {

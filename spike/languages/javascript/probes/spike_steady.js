@@ -12,24 +12,28 @@ function _spike_world_() {
   const orders = JSON.parse(_spike_builtin_("node:fs").readFileSync(_spike_file_(), "utf8")).circumstances;
   const isSteady = orders.clock !== null;
   const clock = isSteady ? _spike_stopped_clock_() : null;
-  const seed = isSteady ? _spike_seeded_chance_() : null;
+  const chance = isSteady ? _spike_seeded_chance_() : null;
   const repetitions = {};
 
-  function set(name, milliseconds) {
+  function set(milliseconds, name, nameForUuids) {
     clock?.(Math.round(orders.clock * 1000) + milliseconds);
-    seed?.(name);
+    chance?.seed(name, nameForUuids);
   }
 
   globalThis[key] = {
-    // Sets the clock and the seeds for a run of a test with these other inputs.
-    beginARun(test, inputs) {
-      const variant = inputs.join();
-      repetitions[test + variant] = (repetitions[test + variant] ?? 0) + 1;
-      const names = { "by-variant": variant, "by-run": `run ${repetitions[test + variant]}` };
-      set(names[orders.seeds] ?? "", MILLISECONDS_AFTER_THE_IMPORTS);
+    // Sets the clock and the seeds for a run of the variant with this number.
+    beginARun(test, variant) {
+      const repetition = (repetitions[`${test} ${variant}`] = (repetitions[`${test} ${variant}`] ?? 0) + 1);
+      const seed = { same: 0, "by-variant": variant + 1, "by-run": repetition }[orders.seeds];
+      // A uuid has no bounds to try, and one that stays put shows which inputs matter.
+      set(MILLISECONDS_AFTER_THE_IMPORTS, `seed ${seed}`, `uuid ${orders.seeds === "by-run" ? seed : 0}`);
     },
-    // The hooks of the next run must not depend on which run came before.
-    endARun: () => set("outside the runs", 0),
+    // Tells whether the run drew a random number. The hooks of the next must not depend on which run came before.
+    endARun() {
+      const hasDrawn = Boolean(chance?.hasDrawn());
+      set(0, "outside the runs", "uuid outside the runs");
+      return hasDrawn;
+    },
   };
   globalThis[key].endARun();
   return globalThis[key];
@@ -81,7 +85,7 @@ function _spike_stopped_clock_() {
   };
 }
 
-// Makes `Math.random` and the random values of `crypto` follow from a name. Returns the function that sets that name.
+// Makes `Math.random` and the random values of `crypto` follow from the names that `seed` is given.
 function _spike_seeded_chance_() {
   const MODULUS = 2 ** 31 - 1; // with the multiplier, this is Park and Miller's generator
   const MULTIPLIER = 48271;
@@ -89,6 +93,9 @@ function _spike_seeded_chance_() {
   const { createHash, randomBytes, randomInt } = crypto;
   let name;
   let draws;
+  let nameForUuids;
+  let uuids;
+  let firstNumber;
   let number;
 
   const bytesFrom = (text, size) => createHash("shake128", { outputLength: size }).update(text).digest();
@@ -101,7 +108,8 @@ function _spike_seeded_chance_() {
   }
 
   function randomUUID() {
-    return draw(16).toString("hex").replace(/(.{8})(.{4}).(.{3}).(.{3})/, "$1-$2-4$3-a$4-");
+    const digits = bytesFrom(`${nameForUuids} ${(uuids += 1)}`, 16).toString("hex");
+    return digits.replace(/(.{8})(.{4}).(.{3}).(.{3})/, "$1-$2-4$3-a$4-");
   }
 
   Math.random = () => {
@@ -125,9 +133,12 @@ function _spike_seeded_chance_() {
   }
   _spike_builtin_("node:module").syncBuiltinESMExports?.();
 
-  return (newName) => {
-    name = newName;
-    draws = 0;
-    number = 1 + (bytesFrom(name, 4).readUInt32BE() % (MODULUS - 1));
+  return {
+    seed(...names) {
+      [name, nameForUuids] = names;
+      draws = uuids = 0;
+      number = firstNumber = 1 + (bytesFrom(name, 4).readUInt32BE() % (MODULUS - 1));
+    },
+    hasDrawn: () => draws > 0 || number !== firstNumber,
   };
 }

@@ -191,21 +191,23 @@ class Varier:
             replacements = {(site, turn): value for site, turn, value in inputs}
             for repetition in range(self._orders["times"]):
                 self._events.emit(test=test, variant=number)
-                run_variant = functools.partial(self._run_variant, replacements, repetition, run_test)
+                run_variant = functools.partial(self._run_variant, number, replacements, repetition, run_test)
                 if not self._ends_in_time(run_variant, limit):
                     self._hangs += 1
                     if self._hangs <= _MOST_FREE_HANGS:
                         self._deadline += limit
                     break
 
-    def _run_variant(self, replacements: dict[tuple[str, int], str], repetition: int, run_test: RunTest) -> None:
+    def _run_variant(
+        self, number: int, replacements: dict[tuple[str, int], str], repetition: int, run_test: RunTest
+    ) -> None:
         began = _now()
         os.environ["SPIKE_INSTRUMENTS"] = self._orders_for_children  # whose own tests must run as usual
         run = spike_variant.VariantRun(self._orders, self._events, replacements, self._arrivals)
 
         def listen() -> None:
             self._is_listening = True
-            self._world.begin_a_run(replacements, repetition)
+            self._world.begin_a_run(number, repetition)
             run.install()
 
         self._error = None
@@ -213,7 +215,7 @@ class Varier:
         self._is_listening = False
         self._arrivals.reset()
         spike_variant.install_stand_ins()
-        self._events.emit(error=run.describe(self._error), seconds=_now() - began)
+        self._events.emit(error=run.describe(self._error), seconds=_now() - began, draws=self._world.has_drawn())
 
     def _relative(self, path: object) -> str:
         return os.path.relpath(os.path.realpath(str(path)), self._orders["root"])
