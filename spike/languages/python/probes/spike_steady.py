@@ -145,11 +145,11 @@ class _ImportHook:
 
 
 def _state_of_numpy() -> object:
-    module = sys.modules.get("numpy.random")
-    if module is None:
+    try:
+        _, key, position, *_ = sys.modules["numpy.random"].get_state()
+        return key[0], position
+    except Exception:  # it is not loaded, or a test has replaced it
         return None
-    _, key, position, *_ = module.get_state()
-    return key[0], position
 
 
 def _bytes_from(name: str, size: int) -> bytes:
