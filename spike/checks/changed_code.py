@@ -68,8 +68,14 @@ def code_in_disguise(facts: Facts) -> list[Change]:
 
 
 def new_program_code(facts: Facts) -> list[Change]:
-    """List the new code that tests can be expected to run, which leaves out an example that nothing loads."""
-    return [change for change in new_code(facts) if not is_set_aside(change)]
+    """List the new code that tests can be expected to run, without types and the examples that nothing loads."""
+    return [change for change in new_code(facts) if not (is_set_aside(change) or is_invisible(change))]
+
+
+def is_invisible(change: Change) -> bool:
+    """Tell whether the program cannot see this edit. A new file counts as the edit of an empty one."""
+    is_new = not change.existed and change.before_move is None and bool(change.new)
+    return not change.why_visible and does_the_same(change.path, b"" if is_new else change.old, change.new)
 
 
 def is_set_aside(change: Change) -> bool:

@@ -12,6 +12,9 @@ from spike.languages import LANGUAGES
 from spike.languages.conventions import manifests as manifest_names
 from spike.languages.tree import Tree
 
+# What reading a manifest raises if it does not parse, or has a value of the wrong type.
+_MALFORMED = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
+
 
 class Entry(NamedTuple):
     """One way into a project."""
@@ -29,8 +32,6 @@ class Offer:
 
     entries: dict[str, Entry] = field(default_factory=dict)  # by a label, such as "the command `shop`"
     settings: dict[str, object] = field(default_factory=dict)  # those that decide how the code is built or loaded
-    # For each way of choosing files, such as `files` or `package-data`, the paths that it puts into the package.
-    packaged: dict[str, set[str]] = field(default_factory=dict)
     is_whole: bool = True  # no part of it is worked out by code, which spike does not run
 
 
@@ -42,6 +43,10 @@ class Distribution:
     def offer(self, folder: str, tree: Tree) -> Offer:
         """Read the manifests in a folder, which is "" for the root. Raises ValueError if one is malformed."""
         return Offer()
+
+    def packaged(self, folder: str, tree: Tree) -> dict[str, set[str]]:
+        """List the paths that go into the package, under the name of the tool that makes it, if spike knows that."""
+        return {}
 
 
 DISTRIBUTION = Distribution()  # for a language without a `distribution.py`
@@ -67,8 +72,9 @@ def changed_offers(changed: Collection[str], before: Tree, after: Tree) -> Itera
         for label, entry in old.entries.items():
             if label not in new.entries and entry.is_there and entry.is_for_users and new.is_whole:
                 yield entry.manifest, f"users no longer get {label}"
-        for reason in _changed_packaging(old, new, before, after):
-            yield from ((path, reason) for path in edited)
+        if edited:
+            reasons = [*_changed_settings(old, new), *_files_left_out(distribution, folder, before, after)]
+            yield from ((path, reason) for reason in reasons for path in edited)
 
 
 def entry_files(changed: Collection[str], tree: Tree) -> set[str]:
@@ -102,20 +108,27 @@ def _projects(changed: Collection[str], tree: Tree) -> Iterator[tuple[Distributi
 def _offer(distribution: Distribution, folder: str, tree: Tree) -> Offer | None:
     try:
         return distribution.offer(folder, tree)
-    except (ValueError, TypeError, AttributeError, RecursionError):  # a value of the wrong type raises the middle two
+    except _MALFORMED:
         return None
 
 
-def _changed_packaging(old: Offer, new: Offer, before: Tree, after: Tree) -> Iterator[str]:
+def _changed_settings(old: Offer, new: Offer) -> Iterator[str]:
     for name in sorted(old.settings.keys() | new.settings.keys()):
         if old.settings.get(name) != new.settings.get(name):
             yield f"it changes `{name}`, which decides how the code is built or loaded"
-    # Without any setting, or with another tool's, there is no telling what is packaged.
-    if new.is_whole and old.packaged.keys() & new.packaged.keys():
-        lost = set().union(*old.packaged.values()) - set().union(*new.packaged.values())
-        for path in sorted(lost & after.paths):
+
+
+def _files_left_out(distribution: Distribution, folder: str, before: Tree, after: Tree) -> Iterator[str]:
+    try:
+        old = distribution.packaged(folder, before)
+        new = distribution.packaged(folder, after)
+    except _MALFORMED:
+        return
+    for tool in sorted(old.keys() & new.keys()):  # two tools choose their files too differently to be compared
+        for path in sorted((old[tool] - new[tool]) & after.paths):
             if before.is_program(path) and _is_needed_by_users(path, before):
                 yield f"the package would no longer hold {path}"
+                return
 
 
 def _is_needed_by_users(path: str, tree: Tree) -> bool:

@@ -77,8 +77,7 @@ def _mentions(path: str, source: str, words: set[str]) -> Iterator[_Mention]:
         pieces = [piece for piece in strings if re.fullmatch(r"[\w./*@ -]+", piece) and not _is_an_option(piece)]
         # A name that is joined on, as in `"docs/" + name + ".md"`, may be anything.
         pieces = [f"*{piece}" if re.fullmatch(r"\.\w{1,4}", piece) and len(pieces) > 1 else piece for piece in pieces]
-        candidates = ["/".join(pieces)] if handles_a_path else pieces
-        for candidate in candidates:
+        for candidate in _paths_made_of(pieces) if handles_a_path else pieces:
             names = [name for name in candidate.split("/") if name not in ("", ".", "..")]
             while names and names[0] == "*":
                 del names[0]
@@ -86,6 +85,17 @@ def _mentions(path: str, source: str, words: set[str]) -> Iterator[_Mention]:
             if names and not is_a_route:
                 may_be_a_folder = is_anchored or bool(_READS.search(line))
                 yield _Mention(place, folder, "/".join(names), False, is_anchored, may_be_a_folder)
+
+
+def _paths_made_of(pieces: list[str]) -> Iterator[str]:
+    """Join a line's strings into paths. A file's name ends one, and what follows it starts another."""
+    path: list[str] = []
+    for piece in pieces:
+        path.append(piece)
+        if re.search(r"[\w*]\.\w+$", piece):
+            yield "/".join(path)
+            path = []
+    yield "/".join(path)
 
 
 def _is_an_option(string: str) -> bool:

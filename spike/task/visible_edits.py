@@ -47,12 +47,11 @@ def opened_data(store: ObjectStore, task: Task, tree: str, deltas: list[Delta]) 
 
 def _edits_of_source(deltas: list[Delta], before: Tree, after: Tree) -> Iterator[tuple[str, str]]:
     for delta in deltas:
-        origin = delta.path if delta.old else delta.moved_from
-        if not (origin and delta.new and is_source(delta.path) and after.is_program(delta.path)):
+        if not (delta.new and is_source(delta.path) and after.is_program(delta.path)):
             continue
         if SYMLINK in (delta.new.mode, delta.old and delta.old.mode):
             continue
-        edit = FileEdit(delta.path, before.content(origin), after.content(delta.path))
+        edit = FileEdit(delta.path, before.content(delta.moved_from or delta.path), after.content(delta.path))
         if delta.old and delta.old.mode == EXECUTABLE != delta.new.mode and edit.new.startswith(b"#!"):
             yield delta.path, "it can no longer be started, since it is not executable"
         elif edit.old != edit.new and (why := why_visible(edit, before, after)):

@@ -136,6 +136,57 @@ def test_a_name_may_leave_the_package_together_with_its_definition():
     assert judged_as_a_whole(before, {"inn/__init__.py": "from .a import g\n", "inn/a.py": "def g(): ...\n"}) == CODE
 
 
+@pytest.mark.parametrize(
+    ("path", "source", "expected"),
+    [
+        ("inn/api.py", "import typing\n__all__ = ['Has']\nclass Has(typing.Protocol):\n    a: int\n", QUIET),
+        ("api.ts", "import type { B } from './b';\nexport interface A extends B {}\n", QUIET),
+        ("api.go", "// Package a is for inns.\npackage a\n\ntype I interface{ F() }\n", QUIET),
+        ("inn/api.py", "import inn.sms\n", "without using it"),
+        ("api.js", "import 'shim';\n", "now imports `shim`"),
+        ("inn/api.py", "RATE = 1\n", CODE),
+    ],
+)
+def test_a_new_file_is_no_code_if_it_holds_only_types(path, source, expected):
+    assert expected in judged_as_a_whole(HOTEL, HOTEL | {path: source})
+
+
+@pytest.mark.parametrize(
+    ("plug_in", "acts"),
+    [
+        ("from .base import Base\nclass Card(Base): ...\n", True),
+        ("from .base import Entry\nCARD = Entry()\n", True),
+        ("from . import bus\nhooks = bus.HOOKS\nhooks.append(1)\n", True),
+        ("import mimetypes\nmimetypes.add_type('a', 'b')\n", True),
+        ("import logging\nlog = logging.getLogger()\nif __name__ == '__main__':\n    print(1)\n", False),
+    ],
+)
+def test_what_a_module_does_as_it_is_loaded(plug_in, acts):
+    base = "ALL = []\nclass Base:\n def __init_subclass__(cls): ...\n"
+    base += "class Entry:\n def __init__(self): ALL.append(self)\n"
+    found = in_main("from . import card\n", "from . import card", "", card=plug_in, base=base)
+    assert "inn/card.py:" in found if acts else found == QUIET
+
+
+def test_a_submodule_that_is_used_must_stay_imported():
+    source = "import xml.dom\nimport xml.sax\nxml.sax.parse(xml.dom.Node)\n"
+    assert "uses `xml.sax` at run time" in in_main(source, "import xml.sax\n", "")
+
+
+def test_a_relative_import_may_be_spelt_out():
+    assert in_main("from .kinds import Kind\nKind()\n", "from .", "from inn.") == QUIET
+
+
+def test_a_hole_in_an_array_is_code():
+    assert judged({"a.js": "const [a] = f();\n"}, "a.js", "[a", "[, a") == CODE
+
+
+def test_an_import_may_move_into_the_branch_that_uses_it():
+    source = "import os\ndef f(a):\n    if a:\n        pass\n        os.sync()\n"
+    assert in_main(source, "import os", "", "pass", "import os") == QUIET
+    assert in_main(source + "    os.sync()\n", "import os", "", "pass", "import os") == CODE
+
+
 STAY = "from dataclasses import dataclass\n@dataclass\nclass Stay:\n    nights: int\n    guest: str\n"
 MODEL = "import pydantic\nclass Stay(pydantic.BaseModel):\n    nights: int\n    def total(self): ...\n"
 RETYPED = (": int", ": float")
@@ -261,6 +312,7 @@ def test_python_docstrings_and_comments(expected, edit):
         ('__version__ = "1.0.0"', "def cache_key(a):\n    return a + __version__", True),
         ('__version__ = "1.0.0"', "if saved != __version__:\n    reset()", True),
         ('VERSION = "1"', "print(VERSION)", False),
+        ('VERSION = "1"', "def main(argv):\n    if '--version' in argv:\n        return VERSION", False),
         ('__version__ = "1.0.0"', '__all__ = ["__version__"]', False),
         ('__version__ = "1.0.0"', 'parser.add_argument(\n"-V", action="version", version=__version__)', False),
         ('__version__ = "1.0.0"', 'HEADERS = {"User-Agent": f"inn/{__version__}"}', False),

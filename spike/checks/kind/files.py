@@ -4,7 +4,7 @@ import posixpath
 import re
 from functools import lru_cache
 
-from spike.checks.changed_code import authored_changes, code_in_disguise, production_changes
+from spike.checks.changed_code import authored_changes, code_in_disguise, is_invisible, production_changes
 from spike.checks.kind.summary import Kind
 from spike.checks.red_green.record import has_passed
 from spike.judge.facts import Facts, once
@@ -112,7 +112,7 @@ def _kind_of_file(change: Change) -> Kind:
         return "no-code"
     if dependency_sections(path) and (change.old or change.new):
         return _kind_of_a_manifest(change)
-    if does_the_same(path, change.old, change.new):
+    if is_invisible(change):
         return "no-code"
     if change.kind in (TEST, CONFIG) or _changes_only_inline_tests(change):
         return "tests"

@@ -25,11 +25,13 @@ class GoVisibility(Visibility):
     def is_no_code(self, node: Node) -> bool:
         if node.type == "var_declaration":
             return _ASSERTS_AN_INTERFACE.fullmatch(code(node)) is not None
-        return node.type == "import_declaration" or _is_an_interface(node)
+        return node.type in ("package_clause", "import_declaration") or _is_an_interface(node)
 
     def has_the_same_code(self, edit: FileEdit) -> bool:
         old, new = (parse_at_any_size(edit.path, source) for source in (edit.old, edit.new))
         if old is None or new is None or not super().has_the_same_code(edit):
+            return False
+        if edit.old and _package(old) != _package(new):
             return False
         # An interface that was there may decide a type switch. A new one cannot, since the code does not name it.
         old_imports, new_imports = ({each for each in _imports(root) if each[0] != "_"} for root in (old, new))
@@ -46,6 +48,10 @@ class GoVisibility(Visibility):
         yield from changed_directives(_directives(edit.path, old), _directives(edit.path, new))
         if _code_for_cgo(old) != _code_for_cgo(new):
             yield 'it changes the comment above `import "C"`, which is compiled as C'
+
+
+def _package(root: Node) -> list[str]:
+    return [code(node) for node in parts(root) if node.type == "package_clause"]
 
 
 def _is_an_interface(node: Node) -> bool:

@@ -43,8 +43,13 @@ class NpmDistribution(Distribution):
         for name in _RUN_ON_INSTALLING:
             if name in scripts and "husky" not in scripts[name]:  # which only sets up git's hooks
                 offer.settings[name] = scripts[name]
-        offer.packaged["files"] = package.packaged() | {entry.file for entry in offer.entries.values() if entry.file}
         return offer
+
+    def packaged(self, folder: str, tree: Tree) -> dict[str, set[str]]:
+        manifest = json.loads(tree.text(within(folder, "package.json")))
+        always_taken = {entry.file for entry in self.offer(folder, tree).entries.values() if entry.is_for_users}
+        chosen = _Package(folder, manifest, tree).packaged()
+        return {} if chosen is None else {"npm": chosen | always_taken}
 
 
 class _Package:
@@ -67,18 +72,17 @@ class _Package:
                 return Entry(manifest, target, True, file)
         return Entry(manifest, target, self._is_built(relative))
 
-    def packaged(self) -> set[str]:
-        """Find the files that `npm pack` takes."""
+    def packaged(self) -> set[str] | None:
+        """Find the files that `npm pack` takes. Returns None if users get what a build makes, and need no source."""
         if "files" in self._manifest:
             globs = [re.sub(r"^(!?)(?:\./|/)?", r"\1/", glob) for glob in self._manifest["files"]]
         else:
             ignored = self._tree.text(within(self._folder, ".npmignore")).split("\n")
             globs = ["*", *(f"!{line}".removeprefix("!!") for line in ignored if line.strip()[:1] not in ("", "#"))]
         chosen = compile_globs(globs)
-        # Where users get what a build makes, they do not need its sources.
         targets = [self.entry("", target) for _, target in _targets(self._manifest)]
         is_built = bool(targets) and not any(entry.file.endswith(LANGUAGE.suffixes) for entry in targets)
-        return set() if is_built else {path for name, path in self._files.items() if chosen.match(name)}
+        return None if is_built else {path for name, path in self._files.items() if chosen.match(name)}
 
     def _is_built(self, relative: str) -> bool:
         """Tell whether a build plausibly makes this file, of a source or a setting that has its name."""

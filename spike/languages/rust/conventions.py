@@ -18,7 +18,15 @@ class RustConventions(Conventions):
     manifests = ("Cargo.toml",)
     project_markers = ("Cargo.toml",)
     manifests_with_dependencies = ("Cargo.toml",)
-    dependency_sections = ("dependencies", "dev-dependencies", "build-dependencies", "workspace", "features", "target")
+    dependency_sections = (
+        "dependencies",
+        "dev-dependencies",
+        "build-dependencies",
+        "workspace",
+        "features",
+        "target",
+        "patch",
+    )
     lock_files = ("Cargo.lock",)
     shared_config = ("rust-toolchain*", "config.toml")
 

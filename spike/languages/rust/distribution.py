@@ -17,9 +17,8 @@ class CargoDistribution(Distribution):
         path = within(folder, "Cargo.toml")
         manifest = tomllib.loads(tree.text(path))
         package = manifest.get("package", {})
-        files = files_under(folder, tree)
         offer = Offer()
-        for label, places in _targets(manifest, files).items():
+        for label, places in _targets(manifest, files_under(folder, tree)).items():
             file = next((within(folder, place) for place in places if within(folder, place) in tree.paths), "")
             offer.entries[label] = Entry(path, places[0], bool(file), file)
 
@@ -27,13 +26,17 @@ class CargoDistribution(Distribution):
         offer.settings["default-run"] = package.get("default-run")
         for name, profile in manifest.get("profile", {}).items():
             offer.settings |= {f"profile.{name}.{key}": profile[key] for key in _OF_A_PROFILE if key in profile}
+        return offer
 
+    def packaged(self, folder: str, tree: Tree) -> dict[str, set[str]]:
+        package = tomllib.loads(tree.text(within(folder, "Cargo.toml"))).get("package", {})
         included = package.get("include")
         excluded = package.get("exclude", [])
-        if isinstance(included or excluded, list):  # and not taken from the workspace
-            chosen = compile_globs(included or ["*", *(f"!{glob}" for glob in excluded)])
-            offer.packaged["include"] = {file for name, file in files.items() if chosen.match(name)}
-        return offer
+        if not isinstance(included or excluded, list):  # the workspace decides
+            return {}
+        chosen = compile_globs(included or ["*", *(f"!{glob}" for glob in excluded)])
+        sources = {name: path for name, path in files_under(folder, tree).items() if name.startswith("src/")}
+        return {"cargo": {path for name, path in sources.items() if chosen.match(name)}}
 
 
 def _targets(manifest: dict[str, Any], files: dict[str, str]) -> dict[str, list[str]]:

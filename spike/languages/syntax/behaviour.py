@@ -38,7 +38,10 @@ def why_visible(edit: FileEdit, before: Tree, after: Tree) -> str | None:
         changed_versions(edit, after),
         visibility.reasons_in_the_project(edit, before, after),
     )
-    return next(reasons, None)
+    try:
+        return next(reasons, None)
+    except RecursionError:
+        return "its types lead through so many others that spike cannot tell who reads them"
 
 
 def _without_versions(edit: FileEdit) -> FileEdit:

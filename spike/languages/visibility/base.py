@@ -19,8 +19,12 @@ class FileEdit(NamedTuple):
     """Two versions of a source file."""
 
     path: str
-    old: bytes
+    old: bytes  # empty for a new file
     new: bytes
+
+    def is_a_move(self, before: Tree) -> bool:
+        """Tell whether the old version lay at another path."""
+        return bool(self.old) and self.path not in before.paths
 
 
 class Visibility:
@@ -44,8 +48,11 @@ class Visibility:
         root = parse_at_any_size(path, source)
         if root is None:
             return None
-        shape = syntax_or_default(path).normalizer.shape(root, omit=self.is_no_code)
-        return f"{shape} {texts_of_stumbles(root)}"
+        return f"{self.shape(path, root)} {texts_of_stumbles(root)}"
+
+    def shape(self, path: str, root: Node) -> str:
+        """Write a file's tree without what is no code. An empty file is like one of which nothing is left."""
+        return syntax_or_default(path).normalizer.shape(root, omit=self.is_no_code) if root.child_count else "<>"
 
     def is_no_code(self, node: Node) -> bool:
         """Tell whether `code` leaves this node out."""

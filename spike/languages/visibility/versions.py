@@ -47,12 +47,18 @@ _IMPORT = re.compile(
         | .* \brequire\( .*
     )"""
 )
-_PASSES_ON = re.compile(r"(?:from|import|(?:pub )?use|__all__|export *\{|export default \w+;?$|module\.exports *=)")
+_PASSES_ON = re.compile(
+    r"""(?sx) (?:from|import|(?:pub\ )?use|__all__)\b | export\ *\{ | export\ default\ _;?$
+    | module\.exports\ *=\ * (?: _;?$ | \{ (?:.*[,:])? \s*_\s* [,}] )"""
+)
 _TAKES_FROM_A_MODULE = re.compile(r"(?:const|let|var) *\{[^}]*\} *= *require\(")
 _NEW_NAME = re.compile(r"(?i)(?:(?:export|pub|const|static|var|let) )*(?:\w+\.)*(\w*version\w*)\b[^=\n(]*=(?!=)")
 _PRINTS = re.compile(
     r"""(?ix) print | echo | console\. | \blog(?:ger|ging)?\b | warn | std(?:out|err) | \braise\b | \bthrow\b
     | version_option | --version | action\ *=\ *["']version | \.version\( | cobra\.Command | cli\.App"""
+)
+_ASKS_FOR_IT = re.compile(
+    r"""["']--?version["']|==+ *["']version["']|\b(?:args|argv|opts|options|flags)\.version\b(?! *[=!<>])"""
 )
 # The words of a statement, or of the function around it, that tells people or a server which release this is.
 _NAMES_THE_RELEASE = re.compile(
@@ -72,6 +78,7 @@ class _Use(NamedTuple):
     line: int
     code: str  # without its body, and with `_` for the version
     function: str  # the name of the function around it
+    is_asked_for: bool  # it lies in a branch for an option such as `--version`
 
 
 def without_versions(source: bytes) -> bytes:
@@ -128,7 +135,7 @@ def _computing_uses(name: str, home: str, is_a_release: bool, tree: Tree) -> Ite
 def _only_shows(use: _Use, is_a_release: bool) -> bool:
     if _COMPARES.search(_PROSE.sub("", use.code)):
         return False
-    if _PRINTS.search(use.code):
+    if use.is_asked_for or _PRINTS.search(use.code):
         return True
     if not is_a_release:
         return False
@@ -194,4 +201,5 @@ def _use_at(path: str, mention: Node, name: str) -> _Use | None:
     start = mention.start_byte - statement.start_byte
     code = head[:start] + head[start:].replace(name.encode(), b"_", 1)
     function = next((field_text(node, "name") for node in around if node.type in FUNCTIONS), "")
-    return _Use(path, line_of(mention), code.decode(errors="replace"), function)
+    is_asked_for = any(_ASKS_FOR_IT.search(field_text(node, "condition")) for node in around)
+    return _Use(path, line_of(mention), code.decode(errors="replace"), function, is_asked_for)

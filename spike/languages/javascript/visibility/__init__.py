@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from tree_sitter import Node
 
@@ -9,7 +10,6 @@ from spike.languages.javascript.grammar import GRAMMAR
 from spike.languages.javascript.visibility.erasing import is_erased, parameter_properties, types_at_run_time
 from spike.languages.javascript.visibility.loading import JavaScriptImports
 from spike.languages.javascript.visibility.module import Import, Module, imports_of, read_module
-from spike.languages.syntax import syntax_or_default
 from spike.languages.syntax.stumbles import texts_of_stumbles
 from spike.languages.syntax.trees import ancestors, code, field_text, is_docstring, parse_at_any_size, parts, text, walk
 from spike.languages.tree import Tree
@@ -35,8 +35,7 @@ class JavaScriptVisibility(Visibility):
         module = read_module(path, source)
         if root is None or module is None:
             return None
-        shape = syntax_or_default(path).normalizer.shape(module.root, omit=self.is_no_code)
-        return f"{shape if parts(module.root) else '<>'} {texts_of_stumbles(root)}"
+        return f"{self.shape(path, module.root)} {_holes(root)} {texts_of_stumbles(root)}"
 
     def is_no_code(self, node: Node) -> bool:
         return node.type == "hash_bang_line" or is_erased(node) or bool(imports_of(node))
@@ -68,7 +67,7 @@ class JavaScriptVisibility(Visibility):
 
     def reasons_in_the_project(self, edit: FileEdit, before: Tree, after: Tree) -> Iterator[str]:
         old, new = _modules(edit)
-        if old is None or new is None or edit.path not in before.paths:
+        if old is None or new is None or edit.is_a_move(before):
             return
         graph = JavaScriptImports(after)
         yield from changed_loading(edit.path, JavaScriptImports(before), graph)
@@ -83,6 +82,16 @@ class JavaScriptVisibility(Visibility):
 
 def _modules(edit: FileEdit) -> tuple[Module | None, Module | None]:
     return read_module(edit.path, edit.old), read_module(edit.path, edit.new)
+
+
+def _holes(root: Node) -> list[tuple[int, int]]:
+    """Find the empty places in arrays such as `[, b]`, of which a shape keeps nothing."""
+    arrays = [node for node in walk(root) if node.type in ("array", "array_pattern")]
+    holes = []
+    for number, array in enumerate(arrays):
+        kinds = [child.type for child in array.children if child.type != "comment"]
+        holes += [(number, place) for place, pair in enumerate(pairwise(kinds)) if pair in (("[", ","), (",", ","))]
+    return holes
 
 
 def _values_imported(module: Module) -> dict[tuple[str, bool], tuple[str, str]]:

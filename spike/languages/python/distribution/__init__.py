@@ -5,7 +5,7 @@ import re
 
 from spike.languages.distribution import Distribution, Entry, Offer, files_under, within
 from spike.languages.python.distribution.packed_files import named_packages, packed_files
-from spike.languages.python.distribution.settings import read_settings
+from spike.languages.python.distribution.settings import Settings, read_settings
 from spike.languages.python.visibility.module import read_module
 from spike.languages.tree import Tree
 
@@ -18,10 +18,7 @@ class PythonDistribution(Distribution):
     packing_lists = ("MANIFEST.in",)
 
     def offer(self, folder: str, tree: Tree) -> Offer:
-        def text_of(name: str) -> str:
-            return tree.text(within(folder, name))
-
-        settings = read_settings(text_of("pyproject.toml"), text_of("setup.cfg"), text_of("setup.py"))
+        settings = _settings(folder, tree)
         files = files_under(folder, tree)
         offer = Offer(is_whole=settings.is_whole)
         for label, (manifest, target) in settings.entry_points.items():
@@ -30,9 +27,17 @@ class PythonDistribution(Distribution):
             path = posixpath.normpath(path)
             is_there = path == "." or f"{path}.py" in files or any(name.startswith(path + "/") for name in files)
             offer.entries[f"the packaging of `{path}`"] = Entry(within(folder, manifest), path, is_there, "", False)
-        for tool, names in packed_files(settings, text_of("MANIFEST.in"), files).items():
-            offer.packaged[tool] = {files[name] for name in names if name in files}
         return offer
+
+    def packaged(self, folder: str, tree: Tree) -> dict[str, set[str]]:
+        settings = _settings(folder, tree)
+        files = files_under(folder, tree)
+        packed = packed_files(settings, tree.text(within(folder, "MANIFEST.in")), files) if settings.is_whole else {}
+        return {tool: {files[name] for name in names if name in files} for tool, names in packed.items()}
+
+
+def _settings(folder: str, tree: Tree) -> Settings:
+    return read_settings(*(tree.text(within(folder, name)) for name in ("pyproject.toml", "setup.cfg", "setup.py")))
 
 
 def _entry(manifest: str, target: str, files: dict[str, str], tree: Tree) -> Entry:

@@ -47,7 +47,7 @@ class PythonVisibility(Visibility):
         new = program.module(edit.path)
         if old is None or new is None:
             return
-        if edit.path in before.paths:
+        if not edit.is_a_move(before):
             yield from changed_loading(edit.path, PythonImports(program_of(before)), PythonImports(program))
             yield from failing_imports(old, new, program)
         yield from changed_names.reasons_in_the_project(old, new, program)

@@ -44,6 +44,13 @@ def reasons_in_the_file(old: Module, new: Module) -> Iterator[str]:
     for name in _lost_names(old, new):
         if _is_offered(name, old):
             yield f"it no longer offers `{name}`, which others may import"
+    loaded = [entry.dotted for entry, binding in new.imports if binding.place.is_evaluated]
+    for entry, binding in old.imports:
+        is_a_submodule = binding.place.is_evaluated and entry.bound != entry.dotted and entry.dotted != "os.path"
+        is_gone = is_a_submodule and not any(f"{other}.".startswith(f"{entry.dotted}.") for other in loaded)
+        uses = new.uses_at_run_time(entry.name) if is_gone else []
+        if any(text(outer) == entry.dotted for use in uses for outer in ancestors(use.node)):
+            yield f"it uses `{entry.dotted}` at run time, and no longer imports it"
     if _probes(old) != _probes(new):
         yield "it changes which imports a `try` attempts, and so which of its branches runs"
     statements = [statement for statement in code_parts(new.root) if not is_docstring(statement)]
@@ -51,15 +58,16 @@ def reasons_in_the_file(old: Module, new: Module) -> Iterator[str]:
     if kinds != sorted(kinds, reverse=True):
         yield "`from __future__` does not come first, which Python refuses"
 
+    imported_before = {_from_the_root(entry.dotted, old.path) for entry, _ in old.imports}
     for entry, binding in new.imports:
-        is_new = binding.place.is_evaluated and all(entry.dotted != other.dotted for other, _ in old.imports)
+        is_new = binding.place.is_evaluated and _from_the_root(entry.dotted, new.path) not in imported_before
         if is_new and not (is_standard(entry.dotted) or new.names.uses[entry.name] or entry.name in new.exports):
             yield f"it imports `{entry.dotted}` without using it, so that can only be for others or for what it does"
 
 
 def has_the_same_exports(old: Module, new: Module) -> bool:
     """Tell whether `__all__` lists the same names, in any order, but for new types."""
-    if (old.export_list is None) != (new.export_list is None):
+    if code_parts(old.root) and (old.export_list is None) != (new.export_list is None):
         return False
     return old.exports <= new.exports and new.exports - old.exports <= set(new.declarations.values())
 
@@ -113,11 +121,35 @@ def _sources(module: Module) -> dict[str, list[tuple[str, str]]]:
     found = defaultdict(list)
     for entry, binding in module.imports:
         if binding.place.is_evaluated:
-            found[entry.name].append((_HOMES_OF_TYPES.sub("typing.", entry.bound), _conditions(binding)))
+            conditions = "" if _precedes_every_use(entry.name, binding, module) else _conditions(binding)
+            found[entry.name].append((_from_the_root(entry.bound, module.path), conditions))
     for name, sources in found.items():
         is_one_thing = len({source for source, _ in sources}) == 1 and any(not condition for _, condition in sources)
         found[name] = [(sources[0][0], "")] if is_one_thing else [source for source, _ in groupby(sources)]
     return found
+
+
+def _from_the_root(dotted: str, importer: str) -> str:
+    """Spell `.rules.limit` and `shop.rules.limit` alike, and likewise the several homes of a type such as `Mapping`."""
+    folders = importer.split("/")[:-1]
+    name = dotted.lstrip(".")
+    package = name.partition(".")[0]
+    if name != dotted:
+        above = folders[: len(folders) + 1 - (len(dotted) - len(name))]
+    elif package in folders and not is_standard(package):
+        above = folders[: len(folders) - 1 - folders[::-1].index(package)]
+    else:
+        return _HOMES_OF_TYPES.sub("typing.", dotted)
+    return ".".join(["", *above, name])
+
+
+def _precedes_every_use(name: str, binding: Binding, module: Module) -> bool:
+    """Tell whether a function's import stands in the block that holds all uses of it, so that no branch can miss it."""
+    block = binding.node.parent
+    if block is None or not binding.place.functions or "try_statement" in _conditions(binding):
+        return False
+    uses = [use for use in module.uses_at_run_time(name) if binding in module.bindings_for(name, use.place)]
+    return all(binding.node.end_byte <= use.node.start_byte < block.end_byte for use in uses)
 
 
 def _conditions(binding: Binding) -> str:

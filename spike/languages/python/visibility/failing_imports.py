@@ -13,7 +13,7 @@ from spike.languages.syntax.trees import ancestors
 def failing_imports(old: Module, new: Module, program: Program) -> Iterator[str]:
     """Give a reason for each new import that may raise: of a missing name or package, or in a circle."""
     for entry, binding in new.imports:
-        if not binding.place.is_evaluated or _was_imported(entry, binding, old):
+        if not binding.place.is_evaluated or _was_imported(entry, binding, old, program):
             continue
         source = program.module(program.find(entry.module, new.path) or "") if entry.module else None
         if source is None:
@@ -26,9 +26,14 @@ def failing_imports(old: Module, new: Module, program: Program) -> Iterator[str]
                 yield f"it now imports from {source.path} at run time, which imports from this file in turn"
 
 
-def _was_imported(entry: Import, binding: Binding, old: Module) -> bool:
+def _was_imported(entry: Import, binding: Binding, old: Module, program: Program) -> bool:
     """Tell whether the old module had this import at run time, and no later than the new one has it."""
-    places = [found.place for other, found in old.imports if other.dotted == entry.dotted and found.place.is_evaluated]
+
+    def source_of(imported: Import) -> tuple[str, str]:
+        return program.file_of(imported, old.path) or imported.module, imported.imported
+
+    same = [found for other, found in old.imports if source_of(other) == source_of(entry)]
+    places = [found.place for found in same if found.place.is_evaluated]
     return any(binding.place.functions or not place.functions for place in places)
 
 

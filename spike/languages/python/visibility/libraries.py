@@ -37,6 +37,8 @@ def ignores_types(dotted: str) -> bool:
     """Tell whether this decorator, base class or function is known to take no notice of annotations."""
     if dotted.startswith("functools.singledispatch"):
         return not dotted.endswith(".register")
+    if dotted.startswith("pydantic.") and dotted.endswith("validator"):
+        return True
     return is_standard(dotted) or _lies_in(dotted, _IGNORING_TYPES)
 
 

@@ -25,6 +25,8 @@ from spike.languages.visibility.imports import Action, ImportGraph, Load
 
 _MARKED_AS_NEEDED = re.compile(r"#.*(?:noqa(?!:)|F401|unused-import|reportUnusedImport|side.effect)", re.IGNORECASE)
 _SEES_SUBCLASSES = re.compile(r"__init_subclass__|metaclass\s*=")
+_MAKES_A_VALUE = re.compile(r"_*[A-Z]|get_?[lL]ogger")  # the name of a class, or of a way to get a logger
+_ADDING = ("add", "append", "connect", "extend", "insert", "register", "setdefault", "update")
 _MOST_DEPTH = 3  # of the project's own functions and bases that are followed
 
 
@@ -119,9 +121,18 @@ class PythonImports(ImportGraph):
             [node for node in walk(value, lambda node: node.type != "lambda") if node.type == "call"] if value else []
         )
         for call in calls:
-            makes_a_value = re.match(r"_*[A-Z]|get_?[lL]ogger", last_name(call))
-            if not makes_a_value and self._may_register(call, module):
+            if not _MAKES_A_VALUE.match(last_name(call)):
+                if self._may_register(call, module):
+                    yield ""
+            elif self._is_a_class_that_registers(call, module):
                 yield ""
+
+    def _is_a_class_that_registers(self, call: Node, module: Module) -> bool:
+        origin = self._program.origin(call, module)
+        if not isinstance(origin, Defined) or origin.module is module:
+            return False
+        constructors = [node for node in statements_of_scope(origin.node) if field_text(node, "name") == "__init__"]
+        return any(self._changes_a_global(Defined(origin.module, node), 0) for node in constructors)
 
     def _may_register(self, callee: Node, module: Module, depth: int = _MOST_DEPTH) -> bool:
         """Tell whether calling this, or decorating with it, may change something outside the module."""
@@ -140,7 +151,8 @@ class PythonImports(ImportGraph):
         for node in walk(function.node):
             if node.type == "global_statement":
                 return True
-            if node.type == "expression_statement" and _has_an_effect(node):
+            adds_to_something = node.type == "call" and last_name(node) in _ADDING
+            if adds_to_something or (node.type == "expression_statement" and _has_an_effect(node)):
                 head = _head(code_parts(node)[0])
                 use = next((use for use in module.names.uses[text(head)] if use.node == head), None)
                 bindings = module.bindings_for(text(head), use.place) if use else []
@@ -216,7 +228,9 @@ def _is_own_value(expression: Node, module: Module) -> bool:
     if head is None or (head.parent and head.parent.type in ("call", "decorator")):
         return False
     bindings = module.names.bindings[text(head)]
-    return bool(bindings) and not any(binding.imported for binding in bindings)
+    values = [binding.node.child_by_field_name("right") for binding in bindings]
+    is_an_alias = any(value and value.type in ("identifier", "attribute", "subscript") for value in values)
+    return bool(bindings) and not is_an_alias and not any(binding.imported for binding in bindings)
 
 
 def _subject(expression: Node, module: Module) -> str:

@@ -24,7 +24,7 @@ from spike.languages.python.parsing import (
 )
 from spike.languages.python.visibility.typing_constructs import (
     annotation_of,
-    asks_for_the_version,
+    asks_for_the_platform,
     declared_name,
     is_mark_for_checkers,
     is_replaced_overload,
@@ -158,7 +158,12 @@ class Module:
         """Tell whether a name has a value when this mention is evaluated, or when a library looks it up later."""
         if name in _ALWAYS_BOUND or self.has_a_wildcard:
             return True
-        for binding in self.names.bindings[name]:
+        nearest = self.bindings_for(name, mention.place)
+        # An import in a function hides the module's name from all of that function.
+        is_local = any(
+            binding.imported and binding.place.functions and binding.place.is_evaluated for binding in nearest
+        )
+        for binding in nearest if is_local else self.names.bindings[name]:
             if binding.place.is_evaluated and _is_in_reach(binding.place, mention.place):
                 is_used_later = binding.place.functions != mention.place.functions or not mention.place.is_evaluated
                 is_a_statement = binding.node.type in (*IMPORTS, *_DEFINITIONS, "assignment", "type_alias_statement")
@@ -221,7 +226,7 @@ class Names:
             places[parameters] = Place(place.scopes, parameters, is_evaluated=False)
         if node.type == "type_alias_statement" and node in module.declarations:
             self.bindings[module.declarations[node]].append(Binding(node, Place(place.scopes)))
-        if asks_for_the_version(node):
+        if asks_for_the_platform(node):
             places[code_parts(node)[0]] = place._replace(within=place.within or code_parts(node)[0])
         if is_for_type_checkers(node):
             condition, block = code_parts(node)[:2]

@@ -1,7 +1,7 @@
 """Who reads a Python annotation at run time: a decorator, a base class, a library that is handed it, or the project."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,16 +20,19 @@ _ASKING = {
     "get_type_hints": "",
     "get_annotations": "",
     "__annotations__": "",
-    "signature": r"annotation\b",
+    "signature": r"\.(?:return_)?annotation\b",
     "getfullargspec": r"\.annotations\b",
     "fields": r"""\.type\b|["']type["']""",
     "fields_dict": r"\.type\b",
     "__dataclass_fields__": r"\.type\b",
     "__attrs_attrs__": r"\.type\b",
     "__orig_bases__": "",
+    "__required_keys__": "",
+    "__optional_keys__": "",
     "dataclass": r"dataclass\(\s*\w+\s*[,)]",  # a decorator of the project's own that makes dataclasses
 }
-_ONLY_OF_CLASSES = ("fields", "fields_dict", "__dataclass_fields__", "__attrs_attrs__", "__orig_bases__", "dataclass")
+_OF_ANYTHING = ("get_type_hints", "get_annotations", "__annotations__")
+_OF_FUNCTIONS = ("signature", "getfullargspec")  # all the others ask only about classes
 _CHECKS_EVERYTHING = re.compile(r"\bbeartype_(?:this_package|packages?|all)\(|\binstall_import_hook\(")
 
 
@@ -88,12 +91,14 @@ class Readers:
     def mentions(self, name: str, home: Module) -> Iterator[tuple[Module, Mention]]:
         """Find where the program mentions a name of `home`. The node of each mention is the whole dotted name."""
         for module in self._program.mentioning(name):
-            spellings = {name} if module is home else set()
-            spellings |= {entry.name for entry, _ in module.imports if entry.imported == name or entry.name == "*"}
-            for spelling in sorted(name if spelling == "*" else spelling for spelling in spellings):
+            spellings = {entry.name for entry, _ in module.imports if entry.imported == name}
+            if module is home or module.has_a_wildcard:
+                spellings.add(name)
+            for spelling in sorted(spellings):
                 yield from ((module, use) for use in module.names.uses[spelling])
             if f".{name}" in self._program.texts[module.path]:
-                yield from ((module, use) for use in _as_an_attribute(name, module))
+                imported = {entry.name for entry, _ in module.imports if self._program.file_of(entry, module.path)}
+                yield from ((module, use) for use in _as_an_attribute(name, module, imported))
 
     def _of_definition(self, definition: Node, module: Module) -> Iterator[Reader]:
         for path in self._checking_everything:
@@ -104,7 +109,9 @@ class Readers:
             if question.subject:
                 if question.subject.node == definition and question.subject.module is module:
                     yield question.reader()
-            elif is_a_record(definition) or (question.module is module and self._may_concern(question, definition)):
+            elif is_a_record(definition) or (is_a_class and question.word in _OF_ANYTHING):
+                yield question.reader()  # an instance is enough to lead there, and may get anywhere
+            elif question.module is module and self._may_concern(question, definition):
                 yield question.reader()
         if is_a_record(definition):
             yield from self._serialisers
@@ -114,13 +121,29 @@ class Readers:
         is_a_method = not is_a_class and outer and outer[0].type == "class_definition"
         if is_a_method:
             yield from self._through_makers(outer[0], module, for_methods=True)
-        if is_a_method and name in ("__init__", "__new__", "__call__"):
-            name = field_text(outer[0], "name")
-        if reader := self.of_name(name, module):
+        if not is_a_method:
+            reader = self.of_name(name, module)
+        elif name in ("__init__", "__new__", "__call__"):
+            reader = self.of_name(field_text(outer[0], "name"), module)
+        else:
+            reader = self._of_a_method(name, field_text(outer[0], "name"), module)
+        if reader:
             yield reader
 
+    def _of_a_method(self, name: str, its_class: str, home: Module) -> Reader | None:
+        """Find a reader that is handed a method, by a module that names its class."""
+        is_not_called = re.compile(rf"\.{re.escape(name)}\b(?!\()")
+        for path in self._program.tree.mentioning(its_class, like=home.path):
+            module = self._program.module(path) if is_not_called.search(self._program.texts[path]) else None
+            if module is None:
+                continue
+            for mention in _as_an_attribute(name, module, module.names.uses):
+                if reader := self._of_mention(mention, module):
+                    return reader
+        return None
+
     def _may_concern(self, question: _Question, definition: Node) -> bool:
-        return definition.type == "class_definition" or question.word not in _ONLY_OF_CLASSES
+        return definition.type == "class_definition" or question.word in _OF_ANYTHING + _OF_FUNCTIONS
 
     def _through_makers(self, definition: Node, module: Module, for_methods: bool, depth: int = 8) -> Iterator[Reader]:
         """Find the readers among a definition's decorators, its bases and its metaclass."""
@@ -223,12 +246,16 @@ class Readers:
                     questions += self._questions_in(module, word)
         return questions
 
+    def _is_a_librarys(self, function: Node, module: Module) -> bool:
+        origin = self._program.origin(function, module)
+        return isinstance(origin, str) or (origin is None and module.has_a_wildcard)
+
     def _questions_in(self, module: Module, word: str) -> Iterator[_Question]:
         for node in _spellings_of(word, module):
             holder = node.parent
             if word.startswith("__"):
                 subject = node.child_by_field_name("object")
-            elif holder and holder.type == "call" and isinstance(self._program.origin(node, module), str):
+            elif holder and holder.type == "call" and self._is_a_librarys(node, module):
                 subject = next(iter(code_parts(holder.child_by_field_name("arguments"))), None)
                 if subject is None or is_keyword_argument(subject):
                     continue
@@ -250,12 +277,11 @@ def _spellings_of(word: str, module: Module) -> Iterator[Node]:
             yield node
 
 
-def _as_an_attribute(name: str, module: Module) -> Iterator[Mention]:
-    """Find `models.Order` and `self.handle` for the names `Order` and `handle`."""
-    for uses in list(module.names.uses.values()):
-        for use in uses:
-            node = use.node
+def _as_an_attribute(name: str, module: Module, heads: Iterable[str]) -> Iterator[Mention]:
+    """Find a name as an attribute of one of the `heads`, as `Order` is in `shop.models.Order`."""
+    for head in sorted(heads):
+        for node, place in module.names.uses[head]:
             while node.parent and node.parent.type == "attribute":
                 node = node.parent
                 if field_text(node, "attribute") == name:
-                    yield Mention(node, use.place)
+                    yield Mention(node, place)

@@ -18,7 +18,7 @@ from spike.languages.python.visibility.module import Module, is_generic_base
 from spike.languages.python.visibility.typing_constructs import (
     annotated_assignment,
     annotation_of,
-    asks_for_the_version,
+    asks_for_the_platform,
     is_mark_for_checkers,
     is_replaced_overload,
     type_of_a_cast,
@@ -79,7 +79,7 @@ class AtRunTime(Meaning):
                 return True
             assignment = annotated_assignment(node)
             return not field_text(assignment, "right") if assignment else is_constant_statement(node)
-        if kind == "try_statement" or asks_for_the_version(node):
+        if kind == "try_statement" or asks_for_the_platform(node):
             return self._only_chooses_imports(node)
         return kind == "decorated_definition" and is_replaced_overload(node)
 

@@ -27,7 +27,10 @@ TypingName = Callable[[Node | None], str]
 
 _MAKING_A_TYPE = ("TypeVar", "ParamSpec", "TypeVarTuple", "NewType", "TypeAliasType", "TypedDict")
 _BUILT_IN_TYPES = {kind.__name__ for kind in (bool, bytes, dict, float, frozenset, int, list, set, str, tuple, type)}
-_COMPARES_THE_VERSION = re.compile(r"(?:sys\.)?version_info[\d\[\]:]* *[<>]=? *\([\d, ]+\)")
+# The conditions that type checkers understand.
+_TESTS_THE_PLATFORM = re.compile(
+    r"""(?:sys\.)?version_info[\d\[\]:]* *[<>]=? *\([\d, ]+\)|sys\.platform *[=!]= *["']\w+["']"""
+)
 _MARKS_FOR_CHECKERS = ("final", "override", "no_type_check", "dataclass_transform", "type_check_only")
 _DECORATORS_OF_STUBS = ("property", "setter", "staticmethod", "classmethod", "abstractmethod", "overload")
 
@@ -45,10 +48,10 @@ def annotation_of(node: Node) -> Node | None:
     return node.child_by_field_name("type") or node.child_by_field_name("return_type")
 
 
-def asks_for_the_version(statement: Node) -> bool:
-    """Tell whether this is an `if` on Python's version, such as `if sys.version_info >= (3, 11)`."""
+def asks_for_the_platform(statement: Node) -> bool:
+    """Tell whether this is an `if` on Python's version or platform, such as `if sys.version_info >= (3, 11)`."""
     condition = statement.child_by_field_name("condition") if statement.type == "if_statement" else None
-    return condition is not None and _COMPARES_THE_VERSION.fullmatch(text(condition)) is not None
+    return condition is not None and _TESTS_THE_PLATFORM.fullmatch(text(condition)) is not None
 
 
 def is_mark_for_checkers(decorator: Node, typing_name: TypingName) -> bool:
@@ -126,7 +129,7 @@ def _is_an_interface(definition: Node, typing_name: TypingName, known: set[str])
     kinds = {typing_name(base) for base in bases}
     extends_only_types = all(typing_name(base) or text(base) in known for base in bases)
     # Python lets a protocol extend only protocols, and a typed dictionary only its like.
-    if not (kinds & {"Protocol", "TypedDict"} or (bases and extends_only_types and kinds == {""})):
+    if not (kinds & {"Protocol", "TypedDict"} or (bases and extends_only_types and "" in kinds)):
         return False
     options = filter(is_keyword_argument, code_parts(definition.child_by_field_name("superclasses")))
     if any(field_text(option, "name") == "metaclass" for option in options):
