@@ -25,7 +25,7 @@ _MODULES = (
     "mutation.check",
     "counter_tests.check",  # the challenger is told which mutants survived
     "whole_suite.check",
-    "other_projects",
+    "other_projects.check",
     "untested.check",
     "dependencies.check",
     "regression.check",

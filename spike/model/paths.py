@@ -41,7 +41,7 @@ class PathKinds:
     """
 
     def __init__(
-        self, pinned: list[str], folder: str, tests: str, config: str, source: str, submodules: tuple[str, ...] = ()
+        self, pinned: list[str], folder: str, tests: str, config: str, source: str, *, submodules: tuple[str, ...] = ()
     ) -> None:
         self._submodules = submodules
         self._pinned = pinned

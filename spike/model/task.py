@@ -240,6 +240,28 @@ class Task:
         first = selectors[0] if selectors else ""
         return replace(self, test=first, test_file=TestId(first).file or self.test_file, tests=list(selectors))
 
+    def turned_to(self, project: Project) -> "Task":
+        """Make the task of another project of the same change. It has no test that must turn green."""
+        options = self.options
+        return replace(
+            self.selecting([]),
+            runner=project.runner,
+            folder=project.folder,
+            test_file=project.test_file,
+            layout=project.layout or self.layout,
+            options=Options(
+                no_suite=project.is_new,
+                timeout=options.timeout,
+                allow=options.allow,
+                sandbox=options.sandbox,
+                env=options.env,
+                fix_only=options.fix_only,
+            ),
+            measured=Measured(),
+            review=replace(self.review, moved_config=project.moved_config) if self.review else None,
+            other_projects=[],
+        )
+
     def with_measured(self, **findings: Any) -> "Task":
         """Make the same task with these fields of `Measured` set."""
         return replace(self, measured=replace(self.measured, **findings))

@@ -7,8 +7,8 @@ from plain_facts import OTHER_TEST, SHIPPING, but, observing, outcome, run
 from support import TEST
 
 from spike.checks.common_gaps import out_of_time
-from spike.checks.other_projects import faults_of_other_projects
 from spike.checks.reference.record import ReferenceResults
+from spike.checks.regression.other_suites import regressions_in_other_projects
 from spike.checks.related_tests.planning import as_many_as_fit
 from spike.checks.related_tests.record import RelatedTests
 from spike.judge.judge import judge
@@ -89,14 +89,17 @@ def test_a_reference_that_never_ran_a_related_test_does_not_excuse_it(on_referen
     "runs",
     [
         [run("project", exit=127)],
-        [run("project", {"t::a": "passed"}, timed_out=True)],
+        [run("project-base", {"t::a": "passed"}), run("project", {"t::a": "passed"}, timed_out=True)],
+        [run("project-base", load_errors={"t": "No module named 'flask'"})],
         [run("project", {"t::a": "passed", "t::b": "failed"}), run("project-base", timed_out=True)],
     ],
 )
 def test_another_project_that_did_not_run_to_its_end_is_a_gap(runs):
     project = Project(folder="web", runner="pytest", test_file="t")
-    faults = faults_of_other_projects(with_task(but(*(about("web", made) for made in runs)), other_projects=[project]))
-    assert faults.gaps and not faults.broken
+    facts = with_task(but(*(about("web", made) for made in runs)), other_projects=[project])
+    findings = regressions_in_other_projects(facts)
+    assert any(finding.gaps for finding in findings)
+    assert [finding for finding in findings if finding.level == "fired"] == []
 
 
 @pytest.mark.parametrize(("length", "planned"), [(100, 40), (50_000, 10), (900_000, 3)])

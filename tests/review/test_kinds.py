@@ -150,7 +150,7 @@ def test_a_monorepo_runs_the_projects_that_depend_on_the_change(review):
     verdict = review(package("post", {"lib.py": FIXED, **NEW_TEST}), "--nearby", "0", before=before)
     assert outcome(verdict) == ("fix", ["regression"], [])
     assert "packages/cart/tests/test_cart.py::test_empty_cart failed" in row(verdict, "regression")["detail"]
-    assert runs(verdict)[-3:] == ["project", "project", "project-base"]
+    assert runs(verdict).count("project") == 2
     assert verdict["project"].json("replay", "../evidence", "--yes", code=1)["reasons"] == ["regression"]
     pin = verdict["project"].read("../evidence/pin.json").replace('"packages/cart"', '"../cart"')
     with pytest.raises(BadData, match="a path or value"):

@@ -7,6 +7,7 @@ from spike.checks.canary.record import CanaryRuns
 from spike.checks.changed_code import new_program_code, unread_production_files
 from spike.checks.common_gaps import out_of_time
 from spike.checks.edited_tests.record import SubmittedRuns
+from spike.checks.other_projects.record import facts_of_other_projects
 from spike.checks.suite.record import SuiteRuns
 from spike.judge.facts import Facts, once
 from spike.judge.observation import Inconclusive
@@ -59,4 +60,6 @@ def not_seen_to_run(facts: Facts) -> Lines:
     """Find the added statements that no trace has. If a trace is partial, some of them may have run all the same."""
     unread = {file.path for file in unread_production_files(facts)}
     readable = [change for change in new_program_code(facts) if change.path not in unread]
-    return unexecuted_lines(readable, [lines for lines in lines_that_ran(facts) if lines is not None])
+    # Beside a fix, another project's tests count too. A refactoring is compared on the main project's alone.
+    projects = [facts, *facts_of_other_projects(facts)] if facts.task.selectors else [facts]
+    return unexecuted_lines(readable, [lines for its in projects for lines in lines_that_ran(its) if lines is not None])

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from spike.checks.dependencies.record import Dependencies, UntriedVersion
-from spike.checks.other_projects import bench_for
+from spike.checks.other_projects.runs import bench_for
 from spike.git.objects import ObjectStore
 from spike.judge.observation import NOT_APPLICABLE, NotApplicable
 from spike.languages import language_of_runner

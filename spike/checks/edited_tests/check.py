@@ -7,6 +7,7 @@ from spike.checks.edited_tests.failing import new_test_failing
 from spike.checks.edited_tests.files import needs_submitted_run
 from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.edited_tests.weakened import tests_weakened
+from spike.checks.other_projects.findings import in_every_project
 from spike.judge.check import Check
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ class EditedTestsCheck(Check[SubmittedRuns]):
     """Runs the tests as the change has them, and compares the edited ones with their old forms."""
 
     name = "edited_tests"
-    rules = (tests_weakened, new_test_failing, expectation_changed)
+    rules = tuple(map(in_every_project, (tests_weakened, new_test_failing, expectation_changed)))
     runs = SubmittedRuns
 
     def observe(self, exam: "Examination") -> SubmittedRuns:
