@@ -107,7 +107,12 @@ def part_of_data(change: Change, is_loaded: bool) -> Part | None:
         is_altered = _entries(old) != _entries(new)
     else:
         is_altered = tokens.swaps_values(old, new) and tokens.replaces_numbers(old, new)
-    return Part(change, Edit(0, len(change.new), change.old), "altered") if is_altered else None
+    return whole_file(change) if is_altered else None
+
+
+def whole_file(change: Change) -> Part:
+    """Make one part of all the edits to a file that is known to do something else."""
+    return Part(change, Edit(0, len(change.new or b""), change.old or b""), "altered")
 
 
 def _tokens_of_data(content: str) -> list[str]:
@@ -161,7 +166,7 @@ class _Cutter:
             elif self._follows_another_part(old, new):
                 yield from numbers
             else:
-                signs = (tokens.swaps_operators, tokens.gains_code, tokens.loses_a_check)
+                signs = (tokens.swaps_operators, tokens.gains_code, tokens.loses_a_check, tokens.stops_asking)
                 # The head of a class mostly grows by what only a type checker reads.
                 is_altered = not new.is_a_head and any(sign(before, new.spelling) for sign in signs)
                 yield replace(part, nature="altered" if is_altered else "rewritten", numbers=numbers)

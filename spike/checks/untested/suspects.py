@@ -1,20 +1,23 @@
 """Finding the parts of a change that the red tests do not reach. A red test is one that the change turns green."""
 
 import posixpath
+import re
 from functools import cached_property
 
 from spike.checks.canary.record import CanaryRuns
 from spike.checks.changed_code import new_program_code
 from spike.checks.coverage.tracer import LineTracer
-from spike.checks.kind.files import files_by_kind
-from spike.checks.untested.parts import Part, part_of_data, parts_of_code
+from spike.checks.kind.files import files_by_kind, visible_edits
+from spike.checks.untested.parts import Part, part_of_data, parts_of_code, whole_file
 from spike.judge.examination import Examination
 from spike.languages import is_readable
-from spike.languages.conventions import is_data_table, is_source
+from spike.languages.conventions import is_source
+from spike.languages.opened_files import opened_by
 from spike.languages.runners.base import PINNED
 from spike.languages.syntax import syntax_or_default
 from spike.languages.toolchains import toolchains_of
 from spike.model.changes import Change
+from spike.model.limits import ANALYSED_SOURCE_BYTES
 from spike.model.paths import PRODUCTION
 from spike.model.test_id import TestId
 from spike.room.request import RunRequest
@@ -23,13 +26,17 @@ from spike.room.request import RunRequest
 def suspect_parts(exam: Examination) -> list[Part]:
     """List the parts that may lie beside the fix. The one part of a change that has no other is the fix itself."""
     changes = _changed_program(exam)
-    code = parts_of_code([change for change in changes if is_readable(change.path)])
+    source = [change for change in changes if is_readable(change.path)]
     data = [change for change in changes if not is_readable(change.path)]
-    if code.total + len(data) < 2:
+    # These change no statement, but an import, a type or a directive that the program can see.
+    visible = [change for change in visible_edits(exam.facts) if change in source and change.old and change.new]
+    code = parts_of_code([change for change in source if change not in visible])
+    if code.total + len(visible) + len(data) < 2:
         return [number for part in code.suspects for number in part.numbers]
-    loaded = {change.path: _is_loaded(exam, change.path) for change in data}
-    data = [change for change in data if loaded[change.path] or is_source(change.path)]
-    return [*code.suspects, *filter(None, (part_of_data(change, loaded[change.path]) for change in data))]
+    loaded = _loaded_among(exam, [change.path for change in data])
+    data = [change for change in data if change.path in loaded or is_source(change.path)]
+    of_data = [part_of_data(change, is_loaded=change.path in loaded) for change in data]
+    return [*code.suspects, *map(whole_file, visible), *filter(None, of_data)]
 
 
 def unreached(exam: Examination, parts: list[Part]) -> list[Part]:
@@ -51,16 +58,21 @@ def _changed_program(exam: Examination) -> list[Change]:
     return [change for change in changes if not syntax_or_default(change.path).is_tooling(change)]
 
 
-def _is_loaded(exam: Examination, path: str) -> bool:
-    """Tell whether the program's source names a file or, for a table of data, its folder."""
-    folder, name = posixpath.split(path)
-    words = [name]
-    if is_data_table(path) and folder:
-        folder_name = posixpath.basename(folder)
-        words += [f'"{folder_name}"', f"'{folder_name}'", f"{folder_name}/*", f"{folder_name}/{{", f"{folder_name}/$"]
+def _loaded_among(exam: Examination, paths: list[str]) -> set[str]:
+    """Find those of these files that the program's source opens, or names in a string."""
+    store = exam.room.store
     kinds = exam.task.path_kinds()
-    naming = exam.room.store.files_with_words(exam.change, words)
-    return any(other != path and is_source(other) and kinds.of(other) == PRODUCTION for other in naming)
+    naming = store.files_with_words(exam.change, {word for path in paths for word in path.split("/")[-2:]})
+    program = [path for path in naming if is_source(path) and kinds.of(path) == PRODUCTION]
+    entries = store.entries(exam.change, *program) if program else {}
+    contents = store.read_blobs((entry.blob for entry in entries.values()), ANALYSED_SOURCE_BYTES)
+    sources = {path: contents.get(entry.blob, b"").decode(errors="replace") for path, entry in entries.items()}
+
+    def is_named(path: str) -> bool:
+        in_a_string = re.compile(rf"""["'`/]{re.escape(posixpath.basename(path))}["'`]""")
+        return any(in_a_string.search(source) for source in sources.values())
+
+    return {*opened_by(sources, paths), *filter(is_named, paths)}
 
 
 class _RedTrace:

@@ -17,6 +17,13 @@ from spike.languages.syntax.tokens import Token, spellings, tokens_in
 from spike.languages.syntax.trees import field_text, is_docstring, lines_of, names_in, parse, parts, text, walk
 
 _NAMING_FIELDS = ("name", "left", "key")
+# What stands before a string that is only for people, as in `msg = "..."` or `Err(format!("..."))`.
+_BEFORE_A_MESSAGE = re.compile(
+    rb"""\b(?: (?:msg|help)\ *= | raise\ | throw\ | Err\( | (?:panic|bail|error|warn|info|debug|eprintln)! )
+    [\w\s.:!(]* \Z""",
+    re.VERBOSE,
+)
+_LONGEST_LEAD = 80  # bytes
 _LISTS_NAMES = re.compile(
     r"""(?:import|from|package|(?:pub(?:\(\w+\))?\ )?use)\ [^=]*
       | export\ (?:type\ )?[{*].*
@@ -58,9 +65,14 @@ class Definition:
 
     @cached_property
     def tokens(self) -> list[Token]:
-        """Its tokens, without those that only log or word an error."""
+        """Its tokens, without those that only log, or word an error or a help text."""
+        source = self.source
 
         def is_omitted(node: Node) -> bool:
+            if node.type in self.syntax.grammar.strings:
+                offset = node.start_byte - self.node.start_byte
+                if _BEFORE_A_MESSAGE.search(source[max(offset - _LONGEST_LEAD, 0) : offset]):
+                    return True
             return node.start_byte >= self.end or only_logs_or_words_an_error(node, self.syntax.operators)
 
         return tokens_in(self.node, self.syntax, is_omitted)

@@ -160,6 +160,16 @@ def loses_a_check(old: Tokens, new: Tokens) -> bool:
     return not any(new[difference.new] for difference in found) and any(word in lost for word in _CHECKING_WORDS)
 
 
+def stops_asking(old: Tokens, new: Tokens) -> bool:
+    """Tell whether the only edit puts a boolean in the place of a comparison or a call."""
+    found = differences(old, new)
+    if len(found) != 1:
+        return False
+    asked = old[found[0].old]
+    is_a_boolean = " ".join(new[found[0].new]).lower() in _BOOLEANS
+    return is_a_boolean and any(token in _OPERATORS or token == "(" for token in asked)
+
+
 def swaps_values(old: Tokens, new: Tokens) -> bool:
     """Tell whether the code has other strings, numbers or booleans, and is otherwise the same."""
     return _differs_only_in(_is_a_value, old, new) and sorted(old) != sorted(new)
