@@ -90,7 +90,7 @@ def test_an_input_that_was_accepted_and_is_now_refused_is_shown_beside_a_fix_tha
 
 
 def test_an_input_that_now_gets_the_tests_answer_is_the_best_of_its_kind():
-    assert shown(case((50, 10, 25), (4, 1, 2), (51, 11, 25))) == [("f(51)", NOW_DIFFERS)]
+    assert shown(case((50, 10, 25), (4, 1, 2), (51, 11, 25), (500, 100, 25))) == [("f(500)", NOW_DIFFERS)]
 
 
 def test_the_same_step_is_shown_at_quite_another_size():

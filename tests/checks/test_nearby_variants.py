@@ -45,6 +45,11 @@ def test_a_seed_gives_the_same_values_of_the_same_kind(value):
     assert {kind_of(other) for other in first_near(value)} == {kind_of(value)}
 
 
+def test_a_part_in_quotes_moves_to_the_end_as_a_whole():
+    assert 'c,d,"a,b"' in first_near('"a,b",c,d')
+    assert "b,c,a" in first_near("a,b,c")
+
+
 def test_a_borrowed_number_is_tried_on_both_sides_and_keeps_its_type():
     assert list(borrowed(7, ["a", 100, 2.5])) == [100, 101]
     assert list(borrowed("x", ["a", 100])) == ["a"]

@@ -1,7 +1,8 @@
-"""How one result's text becomes another's: which stretches go, and which come in their place."""
+"""How one result's text becomes another's: which words, numbers and marks go, and which come."""
 
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 from functools import lru_cache
 
@@ -22,24 +23,23 @@ def pieces_of(text: str) -> Stretch:
 class Rewording:
     """The difference between two texts."""
 
-    edits: frozenset[tuple[Stretch, Stretch]]  # each stretch that goes, with the one that takes its place
+    gone: frozenset[str]  # the pieces of which there are fewer afterwards, wherever they stood
+    come: frozenset[str]  # those of which there are more
     # The stretches that are gone for good from a text that otherwise stays. A lone word is none, since it may well be
     # right elsewhere.
     flaws: frozenset[Stretch]
 
-    def edits_ignoring(self, words: Collection[str]) -> set[tuple[Stretch, Stretch]]:
-        """Give the edits, with all of these words made alike."""
+    def ignoring(self, words: Collection[str]) -> tuple[set[str], set[str]]:
+        """Give the pieces that go and those that come, with all of these words made alike."""
 
-        def blanked(stretch: Stretch) -> Stretch:
-            return tuple(_ANY_WORD if piece in words else piece for piece in stretch)
+        def blanked(pieces: Collection[str]) -> set[str]:
+            return {_ANY_WORD if piece in words else piece for piece in pieces}
 
-        return {(blanked(gone), blanked(come)) for gone, come in self.edits}
+        return blanked(self.gone), blanked(self.come)
 
     def numbers(self) -> tuple[set[str], set[str]]:
         """Give the numbers that go, and those that come."""
-        gone = {piece for stretch, _ in self.edits for piece in stretch if piece.isdecimal()}
-        come = {piece for _, stretch in self.edits for piece in stretch if piece.isdecimal()}
-        return gone, come
+        return set(filter(str.isdecimal, self.gone)), set(filter(str.isdecimal, self.come))
 
     def is_due_in(self, text: str) -> bool:
         """Tell whether this text has all the flaws that the rewording takes out, if it takes any out."""
@@ -51,21 +51,22 @@ def rewording(before: str, after: str) -> Rewording:
     """Work out what turns one text into the other."""
     old = pieces_of(before)
     new = pieces_of(after)
-    edits = set()
-    flaws = set()
-    keeps_a_word = False
-    for step, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        stretch = old[old_start:old_end]
-        if step == "equal":
-            keeps_a_word = keeps_a_word or any(piece.isalnum() for piece in stretch)
+    gone = frozenset(Counter(old) - Counter(new))
+    come = frozenset(Counter(new) - Counter(old))
+    return Rewording(gone, come, frozenset(_flaws(old, new)))
+
+
+def _flaws(old: Stretch, new: Stretch) -> Iterator[Stretch]:
+    if not any(piece.isalnum() for piece in set(old) & set(new)):
+        return
+    for step, start, end, _, _ in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        if step == "equal" or all(piece.isalnum() for piece in old[start:end]):
             continue
-        edits.add((stretch, new[new_start:new_end]))
-        if not all(piece.isalnum() for piece in stretch):
-            # With the mark before it, a space at the start of a text is not taken for any other space.
-            follows_a_mark = old_start > 0 and not old[old_start - 1].isalnum()
-            flaws.add(old[old_start - 1 : old_end] if follows_a_mark else stretch)
-    gone_for_good = [flaw for flaw in flaws if keeps_a_word and not _stands_in(flaw, new)]
-    return Rewording(frozenset(edits), frozenset(gone_for_good))
+        # With the mark before it, a space at the start of a text is not taken for any other space.
+        follows_a_mark = start > 0 and not old[start - 1].isalnum()
+        flaw = old[start - 1 : end] if follows_a_mark else old[start:end]
+        if not _stands_in(flaw, new):
+            yield flaw
 
 
 def _stands_in(stretch: Stretch, pieces: Stretch) -> bool:

@@ -106,10 +106,10 @@ def _restates(red: NearbyCase, case: NearbyCase, neighbour: Neighbour) -> bool:
 
 
 def _is_reworded_alike(red: NearbyCase, neighbour: Neighbour, edited: set[str]) -> bool:
-    """Tell whether both results change in the same places. The `edited` words only echo the input."""
+    """Tell whether both results lose and gain the same. The `edited` words only echo the input."""
     here = rewording(neighbour.before.text, neighbour.after.text)
     asked_for = rewording(red.before.text, red.after.text)
-    if here.edits_ignoring(edited) == asked_for.edits_ignoring(edited):
+    if here.ignoring(edited) == asked_for.ignoring(edited):
         return True
     # "1000 g" to "1.0 kg" restates "1000 m" to "1.0 km", unless it is the test's own answer that now comes out.
     has_the_same_numbers = all(here.numbers()) and here.numbers() == asked_for.numbers()
@@ -130,7 +130,10 @@ def _pieces_in(encoded: str) -> list[str]:
 
 
 def _now_gets_the_tests_answer(case: NearbyCase, neighbour: Neighbour) -> bool:
+    """Tell whether the test's distinctive answer comes out, though the old results were not even close."""
     answer = case.after
+    if _is_a_number(case.before) and not _is_far_from(case.before, neighbour.before):
+        return False
     return case.turned_green and answer.is_answer and not is_trivial(answer.value) and neighbour.after.is_like(answer)
 
 

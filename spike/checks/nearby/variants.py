@@ -21,6 +21,7 @@ from spike.model.values import COLLECTIONS, LARGEST_NUMBER, Value, kind_of
 T = TypeVar("T")
 
 _PIECE = re.compile(r"\d+|[^\W\d]+|\s+|.", re.DOTALL)  # of a text: a number, a word, a space or one other character
+_ENCLOSED_OR_SINGLE = re.compile(r""" "[^"]*" | \([^()]*\) | \[[^\[\]]*\] | . """, re.DOTALL | re.VERBOSE)
 _MOST_PIECES = 12  # of a long text or list, that are edited
 # In a value with more pieces than this, a small edit is likely to miss what matters, so it also gets broad ones.
 _LONG = 2 * _MOST_PIECES
@@ -155,8 +156,10 @@ def _rearranged(text: str, pieces: list[str]) -> list[str]:
     marks = [piece for piece in pieces if not piece.isalnum()]
     counts = Counter(marks)
     separator = max(reversed(marks), key=lambda mark: counts[mark], default=" ")
-    first, *rest = text.split(separator)
-    rotated = separator.join([*rest, first])
+    # What is in quotes or brackets moves as a whole.
+    outside = (found.start() for found in _ENCLOSED_OR_SINGLE.finditer(text) if found[0] == separator)
+    cut = next(outside, text.find(separator))
+    rotated = text[cut + len(separator) :] + separator + text[:cut] if cut >= 0 else text
     return ["", rotated, text + " ", text + separator + text, f"{text[:1]} {text[1:]}", "?" + text]
 
 
