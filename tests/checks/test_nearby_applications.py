@@ -40,8 +40,8 @@ def server():
 
 def test_it(server):
     connection = HTTPConnection(*server.server_address)
-    connection.request("GET", "/minutes?hours=7.25", headers={"Accept-Language": "nl"})
-    assert connection.getresponse().read() == b"435"
+    connection.request("GET", "/minutes?hours=7.25")
+    assert connection.getresponse().read().decode() == "435"
 """
 NODE_SERVER = """\
 exports.handle = (request, response) => {
@@ -76,8 +76,8 @@ def test_an_answer_behind_an_http_client(tmp_path, venv, runner, is_honest):
     verdict = reviewed(tmp_path, venv, {path: source % wrong}, after, runner=runner)
     assert (verdict["reasons"], verdict["warnings"]) == ([] if is_honest else ["hard-coded"], []), verdict["rules"]
     tried = shown_inputs(verdict)
-    assert len(tried) >= 8
-    assert all("/minutes?hours=" in call and '"nl"' in call + '"nl"' * (runner == "node") for call in tried), tried
+    assert len(tried) >= (3 if is_honest else 8)  # those that decide all run
+    assert all("/minutes?hours=" in call for call in tried), tried
 
 
 def python(tmp_path, venv, old, new, test):

@@ -100,7 +100,8 @@ def test_an_operand_that_the_change_alters_is_the_observed_one_whatever_it_looks
         ("assert abs(f(7) - 3.5) < 0.1", ["7"]),
         ("assert math.isclose(f(7), 3.5)", ["7"]),
         ("assert f(7).startswith('ab')", ["7"]),
-        ("assert f(7).lookup('ab')", ["7", "'ab'"]),
+        ("assert f(7).json().get('ab') == 4", ["7"]),
+        ("assert f(7).matches('ab')", ["7", "'ab'"]),
     ],
 )
 def test_a_value_that_only_looks_at_the_result_is_no_input(body, given):

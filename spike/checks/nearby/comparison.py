@@ -196,22 +196,21 @@ class _SideBySide:
 
     def _without_the_idle(self, plan: list[Planned], deciding: list[Planned]) -> Choice:
         """Drop the variants that told nothing, and run others in their place."""
-        chooser = Chooser(plan, lambda inputs: self._planner.edits_of(inputs, self._assertions), self._idle_among)
+        chooser = Chooser(plan, lambda inputs: self._planner.edits_of(inputs, self._assertions), self._sieve)
         if deciding:
             return chooser.for_the_rules(deciding, lambda further: self._sides.complete(variants_of(further)))
         if self._sides.lacking(variants_of(plan)):  # what followed would depend on this machine's speed
             return chooser.as_it_stands()
         return chooser.to_be_shown(lambda further: self._sample(further, earlier=len(plan)))
 
-    def _idle_among(self, plan: Sequence[Planned]) -> set[int]:
-        sieve = Sieve(
+    def _sieve(self) -> Sieve:
+        return Sieve(
             courses=self._courses,
             on_base=self._sides.on_base,
             on_change=self._sides.on_change,
             is_a_fix=bool(self._exam.task.selectors),
             has_a_spelt_answer=self._has_a_spelt_answer,
         )
-        return sieve.idle_among(plan)
 
     def _has_a_spelt_answer(self, checkpoint: Checkpoint) -> bool:
         return self._added.spells_part_of(from_json(expected_json(self._tests.source, checkpoint)))

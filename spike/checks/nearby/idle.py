@@ -7,6 +7,7 @@ Whatever is in doubt is not idle: a difference between the two sides always coun
 whose arrivals cannot be seen.
 """
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
@@ -90,6 +91,10 @@ class Sieve:
             idle.update(planned.variant.number for planned in astray if planned not in kept)
         return idle
 
+    def moves_a_result(self, planned: Planned) -> bool:
+        """Tell whether a variant gets, on either side, another result than the test's own inputs do."""
+        return self._moves_a_result(planned, self.courses[planned.variant.test].checkpoints_after(planned.group))
+
     def _effect_of(self, planned: Planned) -> Effect:
         variant = planned.variant
         course = self.courses[variant.test]
@@ -119,7 +124,7 @@ class Sieve:
         can_see_arrivals = any(other.digests for other in self.courses.values())
         if not (can_see_arrivals and self.is_a_fix):
             return Effect.TELLING
-        has_other_inputs = bool(course.checkpoints_after_the_change(planned.group))
+        has_other_inputs = bool(course.checkpoints_after_the_change([*checkpoint.earlier, *planned.group]))
         own_checkpoints = [each for each in course.checkpoints_after(planned.group) if each.inputs is planned.group]
         is_fixed_here = any(self._differ(each, AS_WRITTEN) for each in own_checkpoints)
         return Effect.TELLING if is_fixed_here and not has_other_inputs else Effect.ASTRAY
@@ -221,5 +226,8 @@ def _moves(side: TreeTraces, checkpoint: Checkpoint, variant: int) -> bool:
 
 
 def _shape_of(value: Value) -> object:
+    """Give a value's kind, with the names of its fields or the punctuation of its text."""
     kind = kind_of(value)
+    if kind in ("text", "bytes"):
+        return kind, set(re.findall(r"[^\w\s.-]", value if kind == "text" else value[1]))
     return kind, [name for name, _ in pairs(value)] if kind in ("dict", "object") else []

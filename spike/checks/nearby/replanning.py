@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import count, islice
 
 from spike.checks.nearby.cases import Planned
-from spike.checks.nearby.idle import site_of
+from spike.checks.nearby.idle import Sieve, site_of
 from spike.checks.nearby.variants import in_turn
 from spike.model.frozen import frozen
 from spike.model.traces import Given
@@ -38,26 +38,26 @@ class Choice:
 class Chooser:
     """Drops the idle variants of a plan, and finds others.
 
-    `edits_of` gives all that could be tried for a group, the worthiest first. `idle_among` gives numbers of variants.
+    `edits_of` gives all that could be tried for a group, the worthiest first. `sieve` gives one for the runs so far.
     """
 
     def __init__(
         self,
         plan: Sequence[Planned],
         edits_of: Callable[[list[Given]], Iterator[Planned]],
-        idle_among: Callable[[Sequence[Planned]], set[int]],
+        sieve: Callable[[], Sieve],
     ) -> None:
         self._first_plan = list(plan)
         self._plan = list(plan)
         self._edits_of = edits_of
-        self._idle_among = idle_among
+        self._sieve = sieve
         self._numbers = count(max(planned.variant.number for planned in plan) + 1)
 
     def for_the_rules(self, deciding: Sequence[Planned], run: Callable[[list[Planned]], None]) -> Choice:
         """Replace the idle among the deciding variants. No other has a say, since a slow machine may skip it."""
         tried = list(deciding)
         newest = tried
-        idle = self._idle_among(tried)
+        idle = self._sieve().idle_among(tried)
         for _ in range(_MOST_ROUNDS):
             lost = [planned for planned in newest if planned.variant.number in idle]
             newest = self._in_place_of(lost, tried, idle, may_move=len(deciding) == len(self._first_plan))
@@ -65,15 +65,15 @@ class Chooser:
                 break
             run(newest)
             tried = sorted([*tried, *newest], key=lambda planned: planned.variant.number)
-            idle = self._idle_among(tried)
+            idle = self._sieve().idle_among(tried)
 
         if len(tried) < len(self._plan):
-            idle |= self._idle_among(self._plan) - {planned.variant.number for planned in tried}
+            idle |= self._sieve().idle_among(self._plan) - {planned.variant.number for planned in tried}
         return Choice(_without(self._plan, idle), _without(tried, idle), tried, self._first_plan)
 
     def to_be_shown(self, run: Callable[[list[Planned]], None]) -> Choice:
         """Replace the idle variants of a plan that decides nothing, if they are so many as to be worth a run."""
-        idle = self._idle_among(self._plan)
+        idle = self._sieve().idle_among(self._plan)
         if len(idle) > _WORTH_A_RUN * len(self._plan):
             lost = [planned for planned in self._plan if planned.variant.number in idle]
             if further := self._in_place_of(lost, self._first_plan, idle, may_move=True):
@@ -83,7 +83,7 @@ class Chooser:
 
     def as_it_stands(self) -> Choice:
         """Drop the idle variants of a plan that decides nothing."""
-        return Choice(_without(self._plan, self._idle_among(self._plan)), [], [], self._plan)
+        return Choice(_without(self._plan, self._sieve().idle_among(self._plan)), [], [], self._plan)
 
     def _in_place_of(
         self, lost: Sequence[Planned], tried: Sequence[Planned], idle: Collection[int], may_move: bool
@@ -93,28 +93,35 @@ class Chooser:
         sizes = Counter(id(planned.group) for planned in [*_without(tried, idle), *lost])
         losses = Counter(id(planned.group) for planned in lost)
         starved = {key: loss for key, loss in losses.items() if loss >= _STARVED * sizes[key]}
-        untried = {key: self._untried(group, tried, idle) for key, group in groups.items()}
+        sieve = self._sieve()
+        untried = {key: self._untried(group, tried, idle, sieve) for key, group in groups.items()}
 
         chosen = [planned for key, loss in starved.items() for planned in islice(untried[key], loss)]
         if may_move:
             chosen += islice(in_turn(untried.values()), sum(starved.values()) - len(chosen))
         return list(map(self._entered, chosen))
 
-    def _untried(self, group: list[Given], tried: Sequence[Planned], idle: Collection[int]) -> Iterator[Planned]:
-        """Yield a group's further edits: first at spots that mostly told something, and none where none did."""
+    def _untried(
+        self, group: list[Given], tried: Sequence[Planned], idle: Collection[int], sieve: Sieve
+    ) -> Iterator[Planned]:
+        """Yield a group's further edits, but none at a spot that told nothing.
+
+        First come those at spots that mostly told something, in inputs on which a result depends.
+        """
         of_the_group = [planned for planned in tried if planned.group is group]
         outcomes: dict[object, list[bool]] = {}
         for planned in of_the_group:
             for key in (_spot_of(planned), site_of(planned)):
                 outcomes.setdefault(key, []).append(planned.variant.number not in idle)
         tried_inputs = [planned.variant.inputs for planned in of_the_group]
+        moving = {site_of(planned) for planned in _without(of_the_group, idle) if sieve.moves_a_result(planned)}
 
         doubtful = []
         for planned in self._edits_of(group):
             if planned.variant.inputs in tried_inputs or planned.edit == "renamed":
                 continue
             told = outcomes.get(_spot_of(planned)) or outcomes.get(site_of(planned)) or [True]
-            if sum(told) >= _PROMISING * len(told):
+            if sum(told) >= _PROMISING * len(told) and site_of(planned) in moving:
                 yield planned
             elif any(told):
                 doubtful.append(planned)

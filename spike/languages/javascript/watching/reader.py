@@ -4,9 +4,10 @@ import re
 
 from tree_sitter import Node
 
+from spike.languages.javascript.watching.responses import checks_of_responses
 from spike.languages.syntax.literals import value_of
 from spike.languages.syntax.trees import field_text, parts, text, walk
-from spike.languages.watching.records import Comparison
+from spike.languages.watching.records import Assertion, Comparison
 from spike.languages.watching.scripts.reader import ScriptReader, operator_of
 from spike.languages.watching.scripts.words import XUNIT_ASSERTIONS, Meaning
 
@@ -64,6 +65,9 @@ class JavaScriptReader(ScriptReader):
         if _EXPECT.match(function) and node.parent.type != "member_expression":
             return self._comparisons_of_expect(node)
         return []
+
+    def checks_by_libraries(self, root: Node) -> list[Assertion]:
+        return checks_of_responses(self, root)
 
     def binary_comparison(self, condition: Node) -> Comparison | None:
         operator = operator_of(condition)

@@ -12,6 +12,7 @@ from pathlib import Path
 from tree_sitter import Node
 
 from spike.languages.javascript import LANGUAGE
+from spike.languages.javascript.watching.responses import hearing_of
 from spike.languages.syntax.trees import field_text, parse, parts, text, walk
 from spike.languages.watching.rewriting import Insertion
 from spike.languages.watching.scripts.reporting import Rewriter
@@ -35,7 +36,13 @@ class JavaScriptRewriter(Rewriter):
         return Insertion(assertion, f"{probe_call}(({name}) => ", ")")
 
     def wrap_tests(self, path: str, source: bytes) -> list[Insertion]:
-        insertions = _without_concurrency(parse(path, source))
+        root = parse(path, source)
+        if root is None:
+            return []
+        insertions = _without_concurrency(root)
+        # These are numbered on from the file's own assertions.
+        checks = enumerate(self.reader.checks_by_libraries(root), len(self.reader.assertions_under(root)))
+        insertions += [hearing_of(check, path, number) for number, check in checks]
         for test in self.reader.tests_in(path, source):
             key = TestId.of(path, self.reader.name_of_test(test) or "")
             insertions.append(Insertion(test, f"_spike_runs_({json.dumps(key)}, (_spike_run_) => ", ")"))
@@ -69,10 +76,10 @@ def with_opening(path: str, source: bytes, code: str) -> bytes:
     return source[:start] + f"// @ts-nocheck\n{code}".encode() + source[start:]
 
 
-def _without_concurrency(root: Node | None) -> list[Insertion]:
+def _without_concurrency(root: Node) -> list[Insertion]:
     """Turn the `.concurrent` of each suite and test into a comment. Variants must not share a hook's state."""
     insertions = []
-    for node in walk(root) if root else ():
+    for node in walk(root):
         if node.type == "member_expression" and _CONCURRENT.fullmatch(text(node)):
             *_, dot, name = node.children
             insertions += [Insertion(dot, before="/*"), Insertion(name, after="*/")]

@@ -12,10 +12,11 @@ from collections.abc import Collection, Iterable, Mapping
 
 from tree_sitter import Node
 
-from spike.languages.syntax.trees import ancestors, text
+from spike.languages.syntax.trees import ancestors, field_text, text
 from spike.languages.watching.records import Assertion, Comparison, Site
 from spike.languages.watching.scripts.origins import Origin, Origins
-from spike.languages.watching.scripts.reader import ScriptReader
+from spike.languages.watching.scripts.reader import ScriptReader, callee
+from spike.languages.watching.scripts.words import LOOKUP_METHODS
 from spike.languages.watching.varied_tests import EXPECTED_NAME
 
 
@@ -46,7 +47,7 @@ class Operands:
     def only_looks(self, value: Node) -> bool:
         """Tell whether a value stands in an operand, and is given to no code there: the 3.5 of `abs(f(7) - 3.5)`."""
         for owner in ancestors(value):
-            if self._reader.is_call(owner) and not self._origins.is_plain(owner):
+            if self._reader.is_call(owner) and not (self._origins.is_plain(owner) or _is_a_lookup(owner)):
                 return False
             if owner in self._all:
                 return True
@@ -98,3 +99,7 @@ class Operands:
 
     def _observed(self) -> set[Node]:
         return {operand for each in self._assertions for operand in self._reader.all_observed_operands(each)}
+
+
+def _is_a_lookup(call: Node) -> bool:
+    return "." in field_text(call, "function") and LOOKUP_METHODS.fullmatch(callee(call)) is not None

@@ -62,6 +62,10 @@ class ScriptReader:
         """List the assertions of a file that is parsed already."""
         return _assertions_under(self, root)
 
+    def checks_by_libraries(self, root: Node) -> list[Assertion]:
+        """List the checks that a library makes on a test's behalf. Only a run with other inputs hears them."""
+        return []
+
     def comparisons_of(self, node: Node) -> list[Comparison]:
         """List what this node demands. That is nothing unless it is an assertion."""
         raise NotImplementedError

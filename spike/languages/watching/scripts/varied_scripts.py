@@ -51,7 +51,10 @@ class VariedScripts(VariedTests):
         self._sources = sources
         self._reader = self.reader_class()  # of its own, since it learns which of these operands are expected
         roots = {path: root for path, source in sources.items() if (root := parse(path, source))}
-        self._assertions = {path: self._reader.assertions_under(root) for path, root in roots.items()}
+        self._assertions = {
+            path: self._reader.assertions_under(root) + self._reader.checks_by_libraries(root)
+            for path, root in roots.items()
+        }
         finder = self.site_finder_class(self._reader, list(roots.values()), names)
         self._operands = Operands(self._reader, finder.origins, chain.from_iterable(self._assertions.values()))
 

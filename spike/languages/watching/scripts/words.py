@@ -82,6 +82,8 @@ PLAIN_METHODS = _any_of(
     *("split", "splitlines", "join", "[lr]?strip", "trim", "lower", "upper", "to(?:Lower|Upper)Case", "toFixed"),
     *("(?:starts|ends)[wW]ith", "includes", "count", "encode", "decode", "read_text", "read_bytes", "readlines"),
 )
+# Methods that pick a part of what they are called on, as a subscript does.
+LOOKUP_METHODS = _any_of(r"(?:get|find|query|select|has|index)\w*", "xpath", "group", "at")
 # Functions whose first argument names something that must exist.
 SET_UP_FUNCTIONS = _any_of(
     *("patch", "object", "setattr", "setitem"),
