@@ -145,3 +145,13 @@ def test_a_coverage_threshold_holds_for_the_changes_own_tests(tmp_path, runner, 
     after |= test if is_tested else {}
     found = row(reviewed(tmp_path, tmp_path / "v", before, after, "--nearby", "0", runner=runner), "regression")
     assert (found["status"], "overage" in found["detail"]) == (("clear", False) if is_tested else ("kill", True))
+
+
+@pytest.mark.exhaustive
+def test_a_go_package_without_tests_that_no_longer_builds(tmp_path, venv):
+    need_program("go")
+    before = {"go.mod": "module lib\n\ngo 1.20\n", "a_test.go": GO_TEST, "lib.go": GO % "" + "func Old() {}\n"}
+    before["cmd/main.go"] = 'package main\n\nimport "lib"\n\nfunc main() { lib.Old() }\n'
+    verdict = reviewed(tmp_path, venv, before, {"lib.go": GO % ""}, "--nearby", "0", runner="go")
+    assert "undefined: lib.Old" in row(verdict, "regression")["detail"]
+    assert "new-test-failing" not in verdict["reasons"]

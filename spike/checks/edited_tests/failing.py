@@ -144,7 +144,9 @@ def _failing_among_the_code(facts: Facts) -> dict[TestId, str]:
         return {}
     kinds = facts.task.path_kinds()
     failing = failing_new_tests(facts, suites[0])
-    return {test: why for test, why in failing.items() if kinds.of(test.file) not in PROTECTED}
+    # An unchanged file or a package that no longer loads is for `regression` to report.
+    old_code = {path for path in suites[0].results.load_errors if not facts.change_to(path)}
+    return {test: why for test, why in failing.items() if kinds.of(test.file) not in PROTECTED and test not in old_code}
 
 
 def _message(results: Results, test: TestId) -> str:
