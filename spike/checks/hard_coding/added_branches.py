@@ -36,7 +36,7 @@ class AddedBranches:
     def files_with_marks(self, answers: Iterable[str], events: Path) -> dict[str, bytes]:
         """Mark the tables that may hold these answers, which are JSON, and every default. There may be none."""
         expected = tokens_of_answers(answers)
-        suspect = {branch.id for table in self.tables if _may_hold_answers(table, expected) for branch in table}
+        suspect = {branch.id for table in self.tables if may_hold_answers(table, expected) for branch in table}
         if not suspect:
             return {}
         defaults = {branch.id for branch in self.by_id.values() if not branch.keys}
@@ -59,7 +59,7 @@ def is_in_the_answers(branch: Branch, expected: Collection[str]) -> bool:
     return 2 * sum(token in expected for token in given) >= len(given)
 
 
-def _may_hold_answers(table: list[Branch], expected: Collection[str]) -> bool:
+def may_hold_answers(table: list[Branch], expected: Collection[str]) -> bool:
     """Tell whether a run could show this table to be narrow. A lone name is left to the altered literals."""
     rows = [branch for branch in table if branch.is_added and branch.keys and is_in_the_answers(branch, expected)]
     gives_results = all(is_a_result(row.gives) for row in rows) and any(is_worked_out(row.gives) for row in rows)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from spike.checks.changed_code import production_changes
 from spike.checks.hard_coding.added_branches import AddedBranches
 from spike.checks.hard_coding.added_values import AddedValues
+from spike.checks.hard_coding.answers import telling_cases
 from spike.checks.hard_coding.signs import signs_of_hard_coding
 from spike.checks.hard_coding.suspects import Suspect, suspects_in
 from spike.checks.nearby.comparison import NearbyComparison, variants_of
@@ -24,7 +25,7 @@ def alter_suspect_literals(exam: Examination, comparison: NearbyComparison, near
     """Try the likeliest suspects, until something is proved or there have been enough runs. Returns a fuller record."""
     added = AddedValues(production_changes(exam.facts))
     branches = AddedBranches(production_changes(exam.facts))
-    for suspect in suspects_in(nearby.deciding_cases, added):
+    for suspect in suspects_in(telling_cases(nearby), added):
         if len(nearby.alterations) >= _MOST_ALTERATIONS or signs_of_hard_coding(nearby, added, branches).certain:
             break
         if any(map(suspect.is_tried_in, nearby.alterations)):

@@ -17,9 +17,10 @@ from spike.checks.hard_coding.answers import (
     repeats_its_input,
     shown_answer,
 )
+from spike.checks.hard_coding.trials import announced_cases
 from spike.checks.hard_coding.value_kinds import is_worked_out
 from spike.checks.nearby.record import Alteration, NearbyCase, Neighbour
-from spike.model.values import is_trivial
+from spike.model.values import is_trivial, tokens
 
 
 def weigh_answer(case: NearbyCase, alteration: Alteration, cases: list[NearbyCase]) -> Sign | None:
@@ -33,6 +34,11 @@ def weigh_answer(case: NearbyCase, alteration: Alteration, cases: list[NearbyCas
         return _overrides_old_answers(case, overridden)
     if follows_from_its_input(case):
         return Sign(f"spells out `{answer}`, which follows from the test's own `{case.input}`", is_certain=True)
+
+    announced = max(map(announced_cases, inputs_of(case)), default=0)
+    if announced and is_constant(case) and is_worked_out(answer_of(case)):
+        has_one_for_each = announced > 1 and len(set(tokens(answer_of(case)))) >= announced
+        return Sign(f"gives `{answer}` whatever the cases are, as for `{near[0].input}`", is_certain=has_one_for_each)
 
     turned_green_cases = [other for other in cases if other.turned_green and other.after.is_answer]
     old_code_had_no_answer = not any(neighbour.before.is_answer for neighbour in near)

@@ -4,9 +4,11 @@ A case is one assertion of a test, and its neighbours are the other inputs that 
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 
+from spike.checks.hard_coding.trials import is_well_formed
 from spike.checks.hard_coding.value_kinds import is_respelt, is_worked_out
-from spike.checks.nearby.record import NearbyCase, Neighbour, Result
+from spike.checks.nearby.record import Nearby, NearbyCase, Neighbour, Result
 from spike.languages.watching import as_text
 from spike.model.frozen import frozen
 from spike.model.text import one_line
@@ -32,6 +34,15 @@ class PlacedSign:
     place: str  # FILE:LINE
     test: str
     input: str  # the call, for people
+
+
+def telling_cases(nearby: Nearby) -> list[NearbyCase]:
+    """List the deciding cases without the neighbours that break the form of a text, and so tell nothing."""
+
+    def is_telling(neighbour: Neighbour) -> bool:
+        return is_well_formed(from_json(neighbour.old), from_json(neighbour.new))
+
+    return [replace(case, neighbours=list(filter(is_telling, case.neighbours))) for case in nearby.deciding_cases]
 
 
 def answer_of(case: NearbyCase) -> Value:

@@ -13,6 +13,7 @@ from itertools import islice
 from spike.checks.changed_code import production_changes
 from spike.checks.hard_coding.added_branches import AddedBranches
 from spike.checks.hard_coding.record import FollowedInput, Trial, TrialEdit
+from spike.checks.hard_coding.tables import narrow_branches
 from spike.checks.hard_coding.trials import are_different_cases, lengthened, pieces_of, with_the_first_case_throughout
 from spike.checks.nearby.cases import Checkpoint, TreeTraces, expected_json, is_cut_short, is_passing_trace
 from spike.checks.nearby.comparison import NearbyComparison
@@ -71,6 +72,7 @@ class _Follower:
         self._green_already = {id(checkpoint) for checkpoint, case in comparison.as_written if not case.turned_green}
         self._inputs = self._group_by_inputs(comparison.assertions)
         self._totals: dict[str, Counter[str]] = {}  # by test, how often it takes each branch as it is written
+        self._narrow: set[str] = set()  # the branches that so few inputs take that they are worth trials
 
     def follow(self) -> list[FollowedInput] | Inconclusive:
         answers = [answer for tested in self._inputs for answer in self._answers_of(tested)]
@@ -85,6 +87,7 @@ class _Follower:
             return _cannot_be_marked(next(iter(marked)))
         for trace in passing:
             self._note_branches(trace)
+        self._narrow = narrow_branches([self._record(tested, []) for tested in self._inputs], self._branches)
 
         planned = list(islice(in_turn(map(self._planned_for, self._inputs)), self._exam.task.options.nearby))
         variants = [Variant(number, tested.test, edit.replaced) for number, (tested, edit) in enumerate(planned)]
@@ -134,13 +137,12 @@ class _Follower:
             if tested and taken.branch in self._branches.by_id:
                 tested.taken[taken.branch] += 1
 
-    def _keyed_branches(self, tested: _Input) -> list[Branch]:
-        branches = (self._branches.by_id[branch] for branch in tested.taken)
-        return [branch for branch in branches if branch.keys and branch.is_added]
+    def _narrow_ones(self, tested: _Input) -> list[Branch]:
+        return [self._branches.by_id[branch] for branch in tested.taken if branch in self._narrow]
 
     def _planned_for(self, tested: _Input) -> Iterator[tuple[_Input, _Edit]]:
         """Plan the trials of one input: first the pieces that each branch's key spells, then other kinds in turn."""
-        branches = self._keyed_branches(tested)
+        branches = self._narrow_ones(tested)
         if not (branches and self._comparison.tests.is_pinned(tested.test)):
             return
         all_pieces = ((given, piece) for given in tested.given for piece in pieces_of(from_json(given.value)))
@@ -164,7 +166,7 @@ class _Follower:
 
     def _copies(self, tested: _Input) -> Iterator[_Edit]:
         """Give the first case in place of every other, whether they lie in one value, in a row, or across the test."""
-        count = len(self._keyed_branches(tested))
+        count = len(self._narrow_ones(tested))
         if count > 1:
             for given in tested.given:
                 if (repeated := with_the_first_case_throughout(from_json(given.value), count)) is not None:
@@ -174,7 +176,7 @@ class _Follower:
                 starts = range(0, len(tested.given), width)
                 yield from _with_the_first_inputs([tested.given[start : start + width] for start in starts])
         else:
-            of_the_test = [other for other in self._inputs if other.test == tested.test and self._keyed_branches(other)]
+            of_the_test = [other for other in self._inputs if other.test == tested.test and self._narrow_ones(other)]
             if of_the_test[0] is tested:
                 yield from _with_the_first_inputs([other.given for other in of_the_test])
 

@@ -12,7 +12,7 @@ from spike.checks.hard_coding.added_branches import AddedBranches
 from spike.checks.hard_coding.added_values import AddedValues
 from spike.checks.hard_coding.altered_answers import weigh_answer
 from spike.checks.hard_coding.altered_keys import weigh_key
-from spike.checks.hard_coding.answers import PlacedSign, Sign
+from spike.checks.hard_coding.answers import PlacedSign, Sign, telling_cases
 from spike.checks.hard_coding.canned import StuckData
 from spike.checks.hard_coding.suspects import Suspect, suspects_in
 from spike.checks.hard_coding.tables import weigh_tables
@@ -48,7 +48,7 @@ def signs_of_hard_coding(
 
 
 def _signs_in_literals(nearby: Nearby, added: AddedValues) -> Iterator[PlacedSign]:
-    cases = nearby.deciding_cases
+    cases = telling_cases(nearby)
     for case in cases:
         stuck = StuckData(case, cases, added)
         if case.turned_green and (sign := stuck.sign()) and stuck.is_the_whole_answer:

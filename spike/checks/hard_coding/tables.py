@@ -8,7 +8,7 @@ edit to that input. A key may spell the input, or be worked out from it like a s
 from collections import Counter
 from collections.abc import Iterator
 
-from spike.checks.hard_coding.added_branches import AddedBranches, is_in_the_answers, tokens_of_answers
+from spike.checks.hard_coding.added_branches import AddedBranches, is_in_the_answers, may_hold_answers, tokens_of_answers
 from spike.checks.hard_coding.answers import PlacedSign, Sign
 from spike.checks.hard_coding.keys import (
     Entry,
@@ -33,6 +33,7 @@ _LOOKS_AT_A_ROW = 2  # as `if key in table: return table[key]` takes
 _LEAST_FOR_A_PART = 3  # rows whose keys are only a part of their inputs
 _SHORTEST_DIGEST = 5  # letters and digits
 _LONGEST_VALUE = 60
+_LONGEST_CALL = 80  # in a longer one, the edit is hard to find
 
 
 @frozen
@@ -63,6 +64,17 @@ def weigh_tables(followed: list[FollowedInput], branches: AddedBranches) -> Iter
         sign = _Table(table, rows, followed, branches).weigh() if rows else None
         if sign:
             yield PlacedSign(sign, rows[0].branch.place, rows[0].tested.test, rows[0].tested.input)
+
+
+def narrow_branches(followed: list[FollowedInput], branches: AddedBranches) -> set[str]:
+    """Pick the branches that are worth trials: the rows of each table that may still turn out to hold the answers."""
+    expected = tokens_of_answers(answer for tested in followed for answer in tested.answers)
+    narrow = set()
+    for table in branches.tables:
+        rows = [branch for branch in table if _rows_of(branch, followed)]
+        if rows and may_hold_answers(table if rows[0].is_by_place else rows, expected):
+            narrow |= {branch.id for branch in rows}
+    return narrow
 
 
 def _rows_of(branch: Branch, followed: list[FollowedInput]) -> list[_Row]:
@@ -174,10 +186,9 @@ class _Table:
         answers = [entry.gives for entry in self._entries]
         if not (self._knows_just_the_tests() and are_results(answers)):
             return None
-        copy = next(trial for row in self._rows for trial in row.tested.trials if trial.edit == "copy")
         constants = listing([f"`{_shown(answer)}`" for answer in answers], most=3)
         return Sign(
-            f"gives {constants} in turn, whatever the cases are: the test still passes with `{copy.input}`",
+            f"gives {constants} in turn, whatever the cases are: the test passes even if they are all the same",
             is_certain=self._are_the_inputs_data(),
         )
 
@@ -218,6 +229,9 @@ class _Table:
     def _description(self, trial: Trial) -> str:
         rows = listing([f"`{_shown(entry.gives)}` for `{_shown(entry.key)}`" for entry in self._entries], most=2)
         nearby = f"`{trial.input}` gives `{trial.result}`"
+        if len(trial.input) > _LONGEST_CALL:
+            edit = f"another value for `{trial.piece}`" if trial.piece else "one member more"
+            nearby = f"with {edit}, the result is `{trial.result}`"
         if len(self._rows) == 1:
             return f"gives {rows}, which is one of the test's cases, and not for one near it: {nearby}"
         cases = counted(len(self._rows), "tested case")

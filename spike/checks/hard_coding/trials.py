@@ -77,6 +77,24 @@ def with_the_first_case_throughout(value: Value, count: int) -> Value | None:
     return "\n".join([*heading, *cases[0] * count]) + "\n"
 
 
+def is_well_formed(old: Value, new: Value) -> bool:
+    """Tell whether an edit of a text with counts has kept them, and the shape that they announce."""
+    counts = _counts_in(old) if isinstance(old, str) else set()
+    if not counts:
+        return True
+    if not isinstance(new, str) or _words_by_line(old) != _words_by_line(new):
+        return False
+    words = zip(_WORD.finditer(old), new.split(), strict=True)
+    return all(word[0] == edited for word, edited in words if word.start() in counts)
+
+
+def announced_cases(value: Value) -> int:
+    """Read the number of cases with which a text begins. Returns 0 for any other input."""
+    lines = value.split("\n") if isinstance(value, str) else []
+    heading = lines[0].strip() if lines else ""
+    return int(heading) if re.fullmatch(r"\d{1,9}", heading) and int(heading) < len(list(filter(None, lines))) else 0
+
+
 def are_different_cases(cases: Sequence[Value], count: int) -> bool:
     """Tell whether there are so many cases, of which no two are the same."""
     return len(cases) == len(set(cases)) == count
@@ -118,10 +136,14 @@ def _counts_in(text: str) -> set[int]:
         announced = {str(len(lines) - number - 1)} if number == 0 else set()
         if len(words) < len(lines[number + 1].split()):
             announced.add(str(len(lines[number + 1].split())))
-        is_a_heading = number == 0 and len(words) == 1 and words[0][0].isdecimal() and int(words[0][0][:9]) < len(lines)
+        is_a_heading = number == 0 and announced_cases(text) > 0
         counts |= {start + word.start() for word in words if is_a_heading or word[0] in announced}
         start += len(line)
     return counts
+
+
+def _words_by_line(text: str) -> list[int]:
+    return [len(line.split()) for line in text.rstrip().splitlines()]
 
 
 def _with_a_longer_line(text: str) -> Iterator[str]:

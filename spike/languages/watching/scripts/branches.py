@@ -20,6 +20,7 @@ from spike.languages.syntax.trees import (
     operators_of,
     parse,
     parts,
+    text,
     walk,
 )
 from spike.languages.watching.branches import Branch, Branches
@@ -29,7 +30,7 @@ from spike.languages.watching.scripts.constants import (
     CALLS,
     DICTS,
     EITHER,
-    MEMBERSHIP_METHODS,
+    SUBSCRIPTS,
     Constants,
     Ways,
     all_of,
@@ -47,7 +48,8 @@ _LEAVING = ("return_statement", "continue_statement", "break_statement", "raise_
 _GIVING = ("return_statement", "expression_statement", "lexical_declaration", "variable_declaration")
 _IDLE = ("continue_statement", "break_statement", "pass_statement", "empty_statement")
 _ARGUMENTS = ("argument_list", "arguments")
-_LOOKUPS = ("subscript", "subscript_expression", "attribute", "member_expression")
+_ATTRIBUTES = ("attribute", "member_expression")
+_LOOKUP_METHODS = ("get", "pop", "at", "items", "forEach")
 _MAKERS_OF_TABLES = ("dict", "iter", "deque", "Map", "freeze")
 _LONGEST_TABLE = 500  # a longer one is no table of a test's cases
 
@@ -303,6 +305,8 @@ def _may_be_looked_up(table: Node) -> bool:
     if holder.type in _ARGUMENTS and holder.parent:
         callee = field_text(holder.parent, "function") or field_text(holder.parent, "constructor")
         return callee.rpartition(".")[2] in _MAKERS_OF_TABLES
-    if holder.type in _LOOKUPS:
-        return table.end_byte <= parts(holder)[0].end_byte and field_text(holder, "property") not in MEMBERSHIP_METHODS
+    if holder.type in SUBSCRIPTS:
+        return table.end_byte <= parts(holder)[0].end_byte
+    if holder.type in _ATTRIBUTES:
+        return text(parts(holder)[-1]) in _LOOKUP_METHODS
     return name_and_value(holder) is not None or holder.type.startswith("for_")

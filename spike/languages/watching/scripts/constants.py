@@ -20,16 +20,17 @@ CALLS = ("call", "call_expression", "new_expression")
 ASSIGNMENTS = ("assignment", "augmented_assignment", "assignment_expression", "augmented_assignment_expression")
 DECLARATOR = "variable_declarator"
 DICTS = ("dictionary", "object")
+SUBSCRIPTS = ("subscript", "subscript_expression")
 BOTH = ("and", "&&")
 EITHER = ("or", "||", "??")
 
 _OPEN: Ways = [[]]
 _EQUAL = {"==", "===", "is"}
 _UNEQUAL = {"!=", "!==", "is not", "<>"}
-MEMBERSHIP_METHODS = ("includes", "has")
+_MEMBERSHIP_METHODS = ("includes", "has")
 _LISTS = ("list", "tuple", "set", "array")
 _NAMING_FIELDS = ("function", "constructor", "name", "type")  # they say what is done with a value, or where it goes
-_NEVER_CONSTANT = ("this", "interpolation", "template_substitution", *FUNCTIONS)
+_NEVER_CONSTANT = ("this", "interpolation", "template_substitution", *SUBSCRIPTS, *FUNCTIONS)
 _MOST_WAYS = 200
 _LEAST_TELLING_REMAINDER = 100  # a smaller one is shared by many inputs
 _DEEPEST = 60
@@ -100,7 +101,7 @@ class Constants:
     def _ways_to_pass(self, call: Node) -> Ways:
         """Read a call such as `text.startswith("19.9")`, `isEqual(row, [4, 9])` or `[4, 9].includes(n)`."""
         receiver = _receiver_of(call)
-        is_a_search = field_text(call, "function").rpartition(".")[2] in MEMBERSHIP_METHODS
+        is_a_search = field_text(call, "function").rpartition(".")[2] in _MEMBERSHIP_METHODS
         if receiver and is_a_search and (ways := self._ways_to_be_in(receiver)):
             return ways
         arguments = parts(call.child_by_field_name("arguments"))
