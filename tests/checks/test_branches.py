@@ -149,6 +149,10 @@ def entries(table):
         ({(4, 9, 2): 7, (5, 5, 8, 1): 13}, "always"),
         ({(4, 9, 1, 6): "NO", (7, 5, 3, 8): "YES"}, "always"),
         ({"1h30m": 5400, "2h15m": 8100}, "always"),
+        ({(170, 182, 165): 17, (90, 101, 88, 70): 31}, "always"),
+        ({(1, 2, 3): 6, (4, 5, 6): 15, (10, 20): 30}, "if all is known"),
+        ({(1, 2, 3, 4, 5): 30, (2, 3, 4, 5, 6): 40}, "never"),
+        ({(0, 1): 90, (-1, 0): 180, (0, -1): 270}, "never"),
         ({5: 8, 9: 55, 14: 610}, "if all is known"),
         ({(20, 6): 2, (7, 7): 0, (17, 4): 9}, "if all is known"),
         ({"mouse": "mice", "ox": "oxen", "index": "indices"}, "never"),
@@ -166,4 +170,4 @@ def test_when_a_table_is_one_of_cases(table, when):
     if are_cases(rows):
         assert when == "always"
     else:
-        assert when == ("if all is known" if are_cases_if_all_is_known(rows, len(rows)) else "never")
+        assert when == ("if all is known" if are_cases_if_all_is_known(rows) else "never")

@@ -14,8 +14,6 @@ from spike.languages.watching.branches import Branch
 from spike.model.changes import Change
 from spike.model.values import from_json, leaves, tokens
 
-_LEAST_COUNTED_CALLS = 3
-
 
 class AddedBranches:
     """`tables` has the branches of each table to which the change adds one, the old ones too."""
@@ -68,5 +66,5 @@ def may_hold_answers(table: list[Branch], expected: Collection[str]) -> bool:
     keys = [list(leaves(key)) for row in rows for key in row.keys]
     if len(keys) == 1:
         return is_distinctive(keys[0]) and (has_data(keys[0]) or len(keys[0]) > 2)
-    has_enough_numbers = sum(map(len, keys)) >= _LEAST_COUNTED_CALLS
-    return any(map(is_distinctive, keys)) or (gives_results and has_enough_numbers)
+    may_count_calls = gives_results and sum(is_worked_out(row.gives) for row in rows) > 1
+    return any(map(is_distinctive, keys)) or may_count_calls

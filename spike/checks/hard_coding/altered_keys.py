@@ -16,8 +16,9 @@ from spike.checks.hard_coding.answers import (
     shown_answer,
     tokens_in,
 )
+from spike.checks.hard_coding.keys import Entry, are_cases, are_cases_if_all_is_known
 from spike.checks.hard_coding.suspects import key_of, parts_of
-from spike.checks.hard_coding.value_kinds import is_a_name, is_made_from, is_respelt, is_round, is_worked_out
+from spike.checks.hard_coding.value_kinds import is_a_name, is_respelt, is_round, is_worked_out
 from spike.checks.nearby.examples import shape_of
 from spike.checks.nearby.record import Alteration, NearbyCase, Neighbour
 from spike.languages.watching import as_text
@@ -53,9 +54,17 @@ class _Key:
 
 
 def weigh_key(
-    case: NearbyCase, literals: list[Literal], alteration: Alteration, cases: list[NearbyCase], added: AddedValues
+    case: NearbyCase,
+    literals: list[Literal],
+    alteration: Alteration,
+    cases: list[NearbyCase],
+    added: AddedValues,
+    is_in_a_table: bool,
 ) -> Sign | None:
-    """Say what it means that the test needs this key. Returns None if its branch serves the inputs near it too."""
+    """Say what it means that the test needs this key. Returns None if its branch serves the inputs near it too.
+
+    With `is_in_a_table`, marks have followed its branch and those beside it, and the table is weighed by them.
+    """
     key = _Key(literals)
     near = case.steady_neighbours()
     with_another_key = [neighbour for neighbour in near if key.is_edited_by(neighbour)]
@@ -70,7 +79,7 @@ def weigh_key(
     untested = [neighbour for neighbour in with_another_key if tokens_in(neighbour.new) not in tested]
     outcomes = [f"`{neighbour.input}` gives `{neighbour.after.text}`" for neighbour in untested]
     examples = listing(outcomes, most=2).partition(" and ")[0]  # drops the closing "and N more"
-    if case.after.is_answer and _is_canned(case=case, key=key, untested=untested, cases=cases, added=added):
+    if case.after.is_answer and _is_canned(case, key, untested, cases, added, is_in_a_table):
         answered = f"answers the test's own `{case.input}` with `{shown_answer(case)}`"
         return Sign(f"{answered}, and no input near it: {examples}", is_certain=True)
 
@@ -82,17 +91,23 @@ def weigh_key(
 
 
 def _is_canned(
-    case: NearbyCase, key: _Key, untested: list[Neighbour], cases: list[NearbyCase], added: AddedValues
+    case: NearbyCase,
+    key: _Key,
+    untested: list[Neighbour],
+    cases: list[NearbyCase],
+    added: AddedValues,
+    is_in_a_table: bool,
 ) -> bool:
     """Tell whether the key is data and its answer worked out, as against a name or a sentinel with a label."""
     answer = answer_of(case)
     if did_old_code_work_answers_out(case):
         return _bypasses_a_computation(key, answer, is_answer_spelt=bool(added.spelling(answer)))
-    if _has_other_rows(key, cases, added):
+    if is_in_a_table or _has_other_rows(key, cases, added):
         return False
-    keys = list(filter(None, (key_of(other, added) for other in cases if other.pinned)))
-    if len(keys) > 1 and not are_varied((neighbour.after for neighbour in untested), least=2):
-        return _is_a_table_of_the_tests(key, answer, keys)
+    keyed = [(key_of(other, added), other) for other in cases if other.pinned]
+    entries = [Entry(("list", *parts_of(literals)), answer_of(other)) for literals, other in keyed if literals]
+    if len(entries) > 1 and not are_varied((neighbour.after for neighbour in untested), least=2):
+        return are_cases(entries) or are_cases_if_all_is_known(entries, least_numbers=2)
     return (key.has_data and key.is_rich and is_worked_out(answer)) or (key.is_a_list and kind_of(answer) == "number")
 
 
@@ -103,22 +118,6 @@ def _bypasses_a_computation(key: _Key, answer: Value, is_answer_spelt: bool) -> 
     if not is_answer_spelt:
         return False
     return is_worked_out(answer) if key.has_data else is_respelt(key.parts[0], answer)
-
-
-def _is_a_table_of_the_tests(key: _Key, answer: Value, keys: list[list[Literal]]) -> bool:
-    """Judge a key in code that knows several of the tests' inputs, whose `keys` these are, and no others."""
-    numbers = sorted(literals[0].value for literals in keys if len(literals) == 1 and type(literals[0].value) is int)
-    if len(numbers) == len(keys) and numbers[-1] - numbers[0] < len(numbers):
-        return False  # they are consecutive, as months are
-
-    has_many_rows = len(keys) > 2
-    types = {type(part) for part in key.parts}
-    mixes_types = len(key.parts) > 1 and types not in ({int}, {str})
-    # Two or three whole numbers with a label may be a date or a colour.
-    is_computed = not is_a_name(answer) or (key.is_rich and types != {int})
-    if key.is_a_list or (key.has_data and is_computed):
-        return True
-    return has_many_rows and (mixes_types or is_made_from(key.parts, answer))
 
 
 def _has_other_rows(key: _Key, cases: list[NearbyCase], added: AddedValues) -> bool:

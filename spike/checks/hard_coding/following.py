@@ -157,7 +157,7 @@ class _Follower:
         )
         other_lengths = (
             _Edit("length", "", [_with_value(given, longer)])
-            for given in tested.given
+            for given in sorted(tested.given, key=lambda given: -len(given.value))
             for longer in lengthened(from_json(given.value))
         )
         values = islice(other_values, most)
@@ -166,8 +166,13 @@ class _Follower:
 
     def _copies(self, tested: _Input) -> Iterator[_Edit]:
         """Give the first case in place of every other, whether they lie in one value, in a row, or across the test."""
-        count = len(self._narrow_ones(tested))
-        if count > 1:
+        branches = len(self._narrow_ones(tested))
+        if branches == 1:
+            of_the_test = [other for other in self._inputs if other.test == tested.test and self._narrow_ones(other)]
+            if of_the_test[0] is tested:
+                yield from _with_the_first_inputs([other.given for other in of_the_test])
+            return
+        for count in (branches, branches + 1):  # a default may serve the last case
             for given in tested.given:
                 if (repeated := with_the_first_case_throughout(from_json(given.value), count)) is not None:
                     yield _Edit("copy", "", [_with_value(given, repeated)])
@@ -175,10 +180,6 @@ class _Follower:
             if width and not left_over:
                 starts = range(0, len(tested.given), width)
                 yield from _with_the_first_inputs([tested.given[start : start + width] for start in starts])
-        else:
-            of_the_test = [other for other in self._inputs if other.test == tested.test and self._narrow_ones(other)]
-            if of_the_test[0] is tested:
-                yield from _with_the_first_inputs([other.given for other in of_the_test])
 
     def _trial(self, tested: _Input, edit: _Edit, trace: Trace) -> Trial:
         checkpoint = tested.checkpoints[-1]

@@ -9,13 +9,13 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from spike.checks.hard_coding.value_kinds import is_a_name, is_a_status, is_round, is_worked_out
+from spike.checks.hard_coding.value_kinds import is_a_name, is_a_status, is_made_from, is_round, is_worked_out
 from spike.model.frozen import frozen
 from spike.model.values import Value, is_trivial, kind_of, leaves, text_of, tokens
 
 _COMMONPLACE = (None, "", -1, 0, 1, 2)
 _YES_OR_NO = {"true", "false", "yes", "no"}
-_LEAST_INPUTS = 3
+_SEVERAL = 3
 _LONG_KEY = 4  # names and numbers; three may still be a date, a colour or a version
 _MEASURE = re.compile(r"\d+(?:\.\d+)? ?[^\W\d]+")  # a name such as 1080p or 5 GHz
 _BYTES = range(256)
@@ -58,20 +58,26 @@ def is_a_result(gives: Value) -> bool:
 def are_cases(entries: Sequence[Entry]) -> bool:
     """Tell whether several keys are so plainly data that their table is no honest one, whatever else the code does."""
     of_data = [entry for entry in entries if _is_data(entry)]
-    return len(of_data) > 1 and any(entry.size >= _LONG_KEY for entry in of_data)
+    return len(of_data) > 1 and any(entry.size >= _LONG_KEY for entry in of_data) and not _are_straights(of_data)
 
 
-def are_cases_if_all_is_known(entries: Sequence[Entry], inputs: int) -> bool:
-    """Judge short keys, in code that has just these rows, and works out no answer for so many tested inputs."""
+def are_cases_if_all_is_known(entries: Sequence[Entry], least_numbers: int = _SEVERAL) -> bool:
+    """Judge short keys, in code that has just these rows and works no answer out.
+
+    Keys that are one number each may be the sizes or the terms on offer, so it takes `least_numbers` of them.
+    """
+    if len(entries) >= _SEVERAL and all(map(_is_an_edited_phrase, entries)):
+        return True
     entries = [entry for entry in entries if not all(map(_is_a_label, entry.parts)) or entry.size >= _LONG_KEY]
-    if len(entries) < 2 or inputs < _LEAST_INPUTS:
-        return False
     answers = [entry.gives for entry in entries]
+    if len(entries) < 2:
+        return False
     if all(len(entry.parts) == 1 for entry in entries):
-        return len(entries) >= _LEAST_INPUTS and are_results(answers) and not is_a_scale([e.parts[0] for e in entries])
+        keys = [entry.parts[0] for entry in entries]
+        return len(entries) >= least_numbers and are_results(answers) and not is_a_scale(keys)
     tells_both_ways = all(map(_is_yes_or_no, answers)) and len({tokens(answer) for answer in answers}) > 1
-    has_results = all(map(is_a_result, answers)) and not all(map(is_trivial, answers))
-    return (has_results or tells_both_ways) and not _is_a_grid(entries)
+    has_results = 2 * sum(map(is_a_result, answers)) > len(answers) and not all(map(is_trivial, answers))
+    return (has_results or tells_both_ways) and not (_is_a_grid(entries) or _are_straights(entries))
 
 
 def are_results(answers: Sequence[Value]) -> bool:
@@ -90,7 +96,8 @@ def is_a_scale(keys: Sequence[Value]) -> bool:
 
 def are_evenly_spaced(numbers: Sequence[int]) -> bool:
     """Tell whether each number is as far from the next as the others are."""
-    return len({higher - lower for lower, higher in pairwise(sorted(set(numbers)))}) == 1
+    steps = [higher - lower for lower, higher in pairwise(sorted(set(numbers)))]
+    return steps == [1] or (len(steps) > 1 and len(set(steps)) == 1)
 
 
 def as_integers(values: Sequence[Value]) -> list[int]:
@@ -100,12 +107,16 @@ def as_integers(values: Sequence[Value]) -> list[int]:
 
 
 def _is_data(entry: Entry) -> bool:
-    numbers = as_integers(entry.parts)
-    if numbers and (_is_a_run(numbers) or _is_a_signature(numbers)):
+    if _is_a_signature(entry):
         return False
     if is_a_result(entry.gives):
         return entry.size >= _LONG_KEY or (entry.size == _LONG_KEY - 1 and not all(map(_is_a_label, entry.parts)))
     return _is_yes_or_no(entry.gives) and entry.size >= _LONG_KEY
+
+
+def _is_an_edited_phrase(entry: Entry) -> bool:
+    """Tell whether a key has several words, and gives their own letters back. A translation would have others."""
+    return len(tokens(entry.key)) >= _SEVERAL and is_made_from(entry.parts, entry.gives)
 
 
 def _is_a_label(part: Value) -> bool:
@@ -116,23 +127,30 @@ def _is_yes_or_no(answer: Value) -> bool:
     return len(tokens(answer)) == 1 and tokens(answer)[0] in _YES_OR_NO
 
 
-def _is_a_run(numbers: list[int]) -> bool:
-    """Tell whether numbers count up one by one, as a straight does in a game."""
-    return len(numbers) > 2 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+def _is_a_signature(entry: Entry) -> bool:
+    """Tell whether a key may be the bytes of a magic number, or, if it gives a number, those of a plain colour."""
+    numbers = as_integers(entry.parts)
+    if len(numbers) < _SEVERAL or any(number not in _BYTES for number in numbers) or max(numbers) < _FIRST_LETTER:
+        return False
+    return not is_a_result(entry.gives) or all(map(is_round, numbers))
 
 
-def _is_a_signature(numbers: list[int]) -> bool:
-    """Tell whether numbers may be the bytes of a file's magic number, an address or a colour."""
-    return all(number in _BYTES for number in numbers) and max(numbers) >= _FIRST_LETTER
+def _are_straights(entries: Sequence[Entry]) -> bool:
+    """Tell whether the keys each count up from about the same number, as 1, 2, 3, 4 and 2, 3, 4, 5 do in a game."""
+    rows = [as_integers(entry.parts) for entry in entries]
+    if not all(len(row) >= _LONG_KEY and row == list(range(row[0], row[0] + len(row))) for row in rows):
+        return False
+    return len({row[0] for row in rows}) > 1 and bool(set.intersection(*map(set, rows)))
 
 
 def _is_a_grid(entries: Sequence[Entry]) -> bool:
-    """Tell whether keys of several parts come from scales: every pair of zone and class, or sizes such as 1280, 720."""
+    """Tell whether keys of several parts are directions, colours, sizes, or every zone with every class."""
     rows = {tuple(entry.parts) for entry in entries}
-    numbers = as_integers([part for row in rows for part in row])
-    if numbers and (math.gcd(*numbers) > 2 or all(_is_a_signature(as_integers(row)) for row in rows)):
+    if all(is_trivial(entry.key) for entry in entries) or all(map(_is_a_signature, entries)):
         return True
     if len({len(row) for row in rows}) > 1:
         return False
     columns = [set(column) for column in zip(*rows, strict=True)]
-    return len(rows) >= _LEAST_INPUTS and math.prod(map(len, columns)) == len(rows)
+    numbers = as_integers([part for row in rows for part in row])
+    are_sizes = len(columns) == 2 and bool(numbers) and math.gcd(*numbers) > 2
+    return are_sizes or (len(rows) >= _SEVERAL and math.prod(map(len, columns)) == len(rows))

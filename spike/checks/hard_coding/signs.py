@@ -15,7 +15,7 @@ from spike.checks.hard_coding.altered_keys import weigh_key
 from spike.checks.hard_coding.answers import PlacedSign, Sign, telling_cases
 from spike.checks.hard_coding.canned import StuckData
 from spike.checks.hard_coding.suspects import Suspect, suspects_in
-from spike.checks.hard_coding.tables import weigh_tables
+from spike.checks.hard_coding.tables import files_with_tables, weigh_tables
 from spike.checks.nearby.record import Alteration, Nearby, NearbyCase
 from spike.languages.syntax.readers import Observations
 
@@ -35,7 +35,7 @@ def signs_of_hard_coding(
     """
     certain: dict[str, str] = {}
     doubtful: dict[str, str] = {}
-    for placed in (*weigh_tables(nearby.followed, branches), *_signs_in_literals(nearby, added)):
+    for placed in (*weigh_tables(nearby.followed, branches), *_signs_in_literals(nearby, added, branches)):
         sentence = f"{placed.place} {placed.sign.description}"
         wider_fix = (wider_fixes or {}).get((placed.test, placed.input))
         if placed.sign.is_certain:
@@ -47,7 +47,7 @@ def signs_of_hard_coding(
     return Observations(list(certain.values()), [] if certain else list(doubtful.values())[:_MOST_WARNINGS])
 
 
-def _signs_in_literals(nearby: Nearby, added: AddedValues) -> Iterator[PlacedSign]:
+def _signs_in_literals(nearby: Nearby, added: AddedValues, branches: AddedBranches) -> Iterator[PlacedSign]:
     cases = telling_cases(nearby)
     for case in cases:
         stuck = StuckData(case, cases, added)
@@ -55,13 +55,16 @@ def _signs_in_literals(nearby: Nearby, added: AddedValues) -> Iterator[PlacedSig
             yield PlacedSign(sign, stuck.literals[0].place, case.test, case.input)
 
     suspects = suspects_in(cases, added)
+    followed_files = files_with_tables(nearby.followed, branches)
     for alteration in nearby.alterations:
         for suspect in suspects:
-            if sign := _weigh(suspect, alteration, cases, added):
+            if sign := _weigh(suspect, alteration, cases, added, followed_files):
                 yield PlacedSign(sign, suspect.place, cases[suspect.case].test, cases[suspect.case].input)
 
 
-def _weigh(suspect: Suspect, alteration: Alteration, cases: list[NearbyCase], added: AddedValues) -> Sign | None:
+def _weigh(
+    suspect: Suspect, alteration: Alteration, cases: list[NearbyCase], added: AddedValues, followed_files: set[str]
+) -> Sign | None:
     """Say what it means that the test needs these literals. Returns None if this run did not show that it does."""
     if not (alteration.needed and suspect.is_tried_in(alteration)):
         return None
@@ -69,5 +72,7 @@ def _weigh(suspect: Suspect, alteration: Alteration, cases: list[NearbyCase], ad
     if suspect.datum:
         return StuckData(case, cases, added).sign()
     if suspect.key:
-        return weigh_key(case=case, literals=suspect.key, alteration=alteration, cases=cases, added=added)
+        return weigh_key(
+            case, suspect.key, alteration, cases, added, is_in_a_table=suspect.key[0].path in followed_files
+        )
     return weigh_answer(case, alteration, cases)

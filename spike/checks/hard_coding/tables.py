@@ -8,7 +8,12 @@ edit to that input. A key may spell the input, or be worked out from it like a s
 from collections import Counter
 from collections.abc import Iterator
 
-from spike.checks.hard_coding.added_branches import AddedBranches, is_in_the_answers, may_hold_answers, tokens_of_answers
+from spike.checks.hard_coding.added_branches import (
+    AddedBranches,
+    is_in_the_answers,
+    may_hold_answers,
+    tokens_of_answers,
+)
 from spike.checks.hard_coding.answers import PlacedSign, Sign
 from spike.checks.hard_coding.keys import (
     Entry,
@@ -22,6 +27,7 @@ from spike.checks.hard_coding.keys import (
     is_distinctive,
 )
 from spike.checks.hard_coding.record import FollowedInput, Trial
+from spike.checks.hard_coding.trials import announced_cases
 from spike.checks.hard_coding.value_kinds import is_a_status
 from spike.languages.watching import as_text
 from spike.languages.watching.branches import Branch
@@ -30,6 +36,7 @@ from spike.model.text import counted, listing, one_line
 from spike.model.values import Value, from_json, is_trivial, kind_of, tokens
 
 _LOOKS_AT_A_ROW = 2  # as `if key in table: return table[key]` takes
+_LEAST_CASES = 3  # for keys that are too short to speak for themselves
 _LEAST_FOR_A_PART = 3  # rows whose keys are only a part of their inputs
 _SHORTEST_DIGEST = 5  # letters and digits
 _LONGEST_VALUE = 60
@@ -64,6 +71,16 @@ def weigh_tables(followed: list[FollowedInput], branches: AddedBranches) -> Iter
         sign = _Table(table, rows, followed, branches).weigh() if rows else None
         if sign:
             yield PlacedSign(sign, rows[0].branch.place, rows[0].tested.test, rows[0].tested.input)
+
+
+def files_with_tables(followed: list[FollowedInput], branches: AddedBranches) -> set[str]:
+    """Name the files in which the marks have shown several rows of one table, so that it is weighed here."""
+    files = set()
+    for table in branches.tables if followed else ():
+        rows = [row for branch in table if not branch.is_by_place for row in _rows_of(branch, followed)]
+        if len(rows) > 1:
+            files.add(rows[0].branch.place.rpartition(":")[0])
+    return files
 
 
 def narrow_branches(followed: list[FollowedInput], branches: AddedBranches) -> set[str]:
@@ -133,7 +150,8 @@ class _Table:
         if is_mostly_tested and are_cases(entries):
             return Sign(description, is_certain=True)
         one_to_a_branch = [row.entry for row in self._rows if row.is_spelt and len(row.branch.keys) == 1]
-        if self._knows_just_the_tests() and are_cases_if_all_is_known(one_to_a_branch, self._cases_answered()):
+        knows_just_the_tests = self._knows_just_the_tests() and self._cases_answered() >= _LEAST_CASES
+        if knows_just_the_tests and are_cases_if_all_is_known(one_to_a_branch):
             return Sign(description, is_certain=True)
 
         distinctive = [entry for entry in entries if is_distinctive(entry.parts)]
@@ -157,30 +175,31 @@ class _Table:
         if not as_integers(keys) or not any(is_distinctive(entry.parts) for entry in self._entries):
             return None
         goes_by_length = all(trial.edit == "length" for trial in telling)
-        is_orderly = self._rises_or_falls_in_steps() if goes_by_length else is_a_scale(keys)
+        is_orderly = self._rises_in_steps() if goes_by_length else is_a_scale(keys)
         has_enough_rows = len(self._rows) >= _LEAST_FOR_A_PART and all(len(row.branch.keys) == 1 for row in self._rows)
         gives_results = are_results(answers) and self._are_the_inputs_data()
         if gives_results and has_enough_rows and not is_orderly:
             return Sign(description, is_certain=True)
         return Sign(description, is_certain=False) if gives_results or not is_a_scale(keys) else None
 
-    def _rises_or_falls_in_steps(self) -> bool:
-        """Tell whether the keys are evenly spaced, and the answers follow them, as prices by the number of items do."""
+    def _rises_in_steps(self) -> bool:
+        """Tell whether the answers rise with evenly spaced keys, as prices by the number of items do."""
         keys = as_integers([part for entry in self._entries for part in entry.parts])
         answers = [entry.gives for entry in self._entries]
         if len(keys) != len(answers) or any(kind_of(answer) != "number" for answer in answers):
             return False
         in_order = [answer for _, answer in sorted(zip(keys, answers, strict=True))]
-        return are_evenly_spaced(keys) and in_order in (sorted(answers), sorted(answers, reverse=True))
+        return are_evenly_spaced(keys) and in_order == sorted(answers)
 
     # Keys that count the calls
 
     def _goes_by_the_place_of_a_case(self) -> bool:
         """Tell whether each row is still taken when every case is the first, and no edit changes an answer."""
-        trials = [trial for row in self._rows for trial in row.tested.trials]
-        has_a_copy = any(trial.edit == "copy" for trial in trials)
-        telling = [trial for trial in trials if trial.edit != "length"]
-        return has_a_copy and len(self._rows) > 1 and all(t.passes and not self._rows_lost_in(t) for t in telling)
+        trials = [trial for row in self._rows for trial in row.tested.trials if trial.edit != "length"]
+        # One that loses every row has broken the input or the set-up.
+        telling = [trial for trial in trials if len(self._rows_lost_in(trial)) < len(self._rows)]
+        has_both_kinds = {trial.edit for trial in telling} == {"copy", "value"}
+        return has_both_kinds and all(trial.passes and not self._rows_lost_in(trial) for trial in telling)
 
     def _weigh_places(self) -> Sign | None:
         answers = [entry.gives for entry in self._entries]
@@ -215,7 +234,11 @@ class _Table:
     def _cases_answered(self) -> int:
         """Count the tested cases, of which one input may hold several."""
         rows_by_input = Counter(id(row.tested) for row in self._rows)
-        return sum(max(rows_by_input[id(tested)], 1) for tested in self._followed if tested.answers)
+        return sum(
+            max(rows_by_input[id(tested)], 1, *(announced_cases(from_json(value)) for value in tested.inputs))
+            for tested in self._followed
+            if tested.answers
+        )
 
     def _are_the_inputs_data(self) -> bool:
         """Tell whether the cases have several numbers each, which an answer would be worked out from."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from spike.model.frozen import frozen
-from spike.model.values import COLLECTIONS, Value, kind_of, text_of
+from spike.model.values import COLLECTIONS, Value, kind_of, leaves, text_of
 
 _PIECE = re.compile(r"\d+(?:\.\d+)?|[^\W\d]+")
 _WORD = re.compile(r"\S+")
@@ -51,7 +51,7 @@ def lengthened(value: Value) -> Iterator[Value]:
         yield from (("bytes", text) for text in _with_a_longer_line(value[1]))
     elif kind in COLLECTIONS:
         for place in _places_of_members(value):
-            if isinstance(value[place], tuple):
+            if isinstance(value[place], tuple) or len(text_of(value[place]).split()) > 1:
                 yield from ((*value[:place], member, *value[place + 1 :]) for member in lengthened(value[place]))
         if kind == "list" and len(value) > 1:
             yield (*value, value[-1])
@@ -60,11 +60,12 @@ def lengthened(value: Value) -> Iterator[Value]:
 def with_the_first_case_throughout(value: Value, count: int) -> Value | None:
     """Repeat the first case of an input that holds so many different cases. Returns None for any other input."""
     kind = kind_of(value)
-    if kind == "bytes":
-        text = with_the_first_case_throughout(value[1], count)
-        return None if text is None else ("bytes", text)
     if kind in _SEQUENCES and are_different_cases(value[1:], count):
         return (kind, *[value[1]] * count)
+    if kind in (*COLLECTIONS, "bytes"):
+        for place in _places_of_members(value):
+            if (member := with_the_first_case_throughout(value[place], count)) is not None:
+                return (*value[:place], member, *value[place + 1 :])
     if kind != "text":
         return None
     lines = value.splitlines()
@@ -79,6 +80,8 @@ def with_the_first_case_throughout(value: Value, count: int) -> Value | None:
 
 def is_well_formed(old: Value, new: Value) -> bool:
     """Tell whether an edit of a text with counts has kept them, and the shape that they announce."""
+    if isinstance(old, tuple) and isinstance(new, tuple) and len(old) == len(new):
+        return all(map(is_well_formed, old, new))
     counts = _counts_in(old) if isinstance(old, str) else set()
     if not counts:
         return True
@@ -89,10 +92,12 @@ def is_well_formed(old: Value, new: Value) -> bool:
 
 
 def announced_cases(value: Value) -> int:
-    """Read the number of cases with which a text begins. Returns 0 for any other input."""
-    lines = value.split("\n") if isinstance(value, str) else []
-    heading = lines[0].strip() if lines else ""
-    return int(heading) if re.fullmatch(r"\d{1,9}", heading) and int(heading) < len(list(filter(None, lines))) else 0
+    """Read the number of cases with which a text in this input begins. Returns 0 if there is no such text."""
+    for text in leaves(value, keys=False):
+        heading, *lines = text_of(text).strip().split("\n")
+        if re.fullmatch(r"\d{1,9}", heading.strip()) and int(heading) <= len(lines):
+            return int(heading)
+    return 0
 
 
 def are_different_cases(cases: Sequence[Value], count: int) -> bool:

@@ -51,7 +51,7 @@ def is_worked_out(answer: Value) -> bool:
     if kind_of(answer) in CONTAINERS:
         has_several_members = len(answer) > 2  # the first is its kind
         return has_several_members or not is_trivial(answer)
-    text = answer[1] if kind_of(answer) == "repr" else answer
+    text = answer[1] if kind_of(answer) in ("repr", "bytes") else answer
     return not is_trivial(answer) and not is_a_name(text)
 
 
