@@ -89,7 +89,7 @@ def test_the_same_in_javascript(tmp_path):
     first, again, other, *times = printed.splitlines()
     assert first == again
     assert len({*first.split(), *other.split()}) == 8  # only the two uuids are shared
-    assert times == ["2030-03-17T17:46:40.260Z 0 true", "20"]
+    assert times == ["2030-03-17T17:46:41.250Z 0 true", "20"]
 
 
 TICKET = """import datetime, os, random, time, uuid

@@ -29,6 +29,7 @@ from spike.checks.nearby.idle import ALL_ARE_IDLE, Sieve, courses_of
 from spike.checks.nearby.planning import Planner
 from spike.checks.nearby.record import Nearby, NearbyCase
 from spike.checks.nearby.recording import NothingToVary, Recording, record, without_drawn_inputs
+from spike.checks.nearby.redraws import redraws
 from spike.checks.nearby.replanning import Choice, Chooser
 from spike.checks.nearby.sides import BothSides
 from spike.checks.nearby.tracing import TracedTests
@@ -37,7 +38,6 @@ from spike.checks.suite.record import suite_seconds
 from spike.judge.examination import Examination
 from spike.judge.facts import Facts
 from spike.judge.observation import Inconclusive
-from spike.languages.watching.orders import Circumstances
 from spike.model.frozen import frozen
 from spike.model.limits import DEFAULT_NEARBY
 from spike.model.traces import AS_WRITTEN, Variant
@@ -92,7 +92,7 @@ def compare_base_and_change(exam: Examination) -> NearbyComparison:
     comparison = _SideBySide(exam, tests, recording).compare()
     if tests.circumstances.clock is not None and _passes_only_once(recording, comparison):
         # The same uuid may have been stored twice, in something that outlives a run.
-        tests.circumstances = Circumstances()
+        tests.circumstances = replace(tests.circumstances, clock=None)
         recording = record(exam, tests)
         comparison = _SideBySide(exam, tests, recording).compare()
     if not _is_unsteady_as_written(comparison):
@@ -153,7 +153,7 @@ class _SideBySide:
             deciding = deciding_variants(plan, own_cases, suspects, self._exam.task.options.nearby)
             self._sides.complete(variants_of(deciding))
 
-        choice = self._without_the_idle(plan, deciding)
+        choice = self._with_redraws(self._without_the_idle(plan, deciding))
         plan, deciding = choice.plan, choice.deciding
         compared = self._compared(deciding)
         has_idle_ones = self._does_every_variant_decide and len(choice.deciding_or_idle) > len(deciding)
@@ -163,6 +163,8 @@ class _SideBySide:
             found.append(gaps.not_run(self._tests.shown_name(lacking[0].test)))
         elif unsteady := self._unsteady_test(turned_green, suspects, [case for _, case in compared]):
             found.append(gaps.unsteady(self._tests.shown_name(unsteady)))
+        elif unreadable := [case for case in suspects if case.after.is_opaque]:
+            found.append(gaps.not_comparable(unreadable[0].input, unreadable[0].after.text))
         return NearbyComparison(
             tests=self._tests,
             assertions=self._assertions,
@@ -202,6 +204,18 @@ class _SideBySide:
         if self._sides.lacking(variants_of(plan)):  # what followed would depend on this machine's speed
             return chooser.as_it_stands()
         return chooser.to_be_shown(lambda further: self._sample(further, earlier=len(plan)))
+
+    def _with_redraws(self, choice: Choice) -> Choice:
+        """Give the tests of a refactoring that draw random numbers as many runs again, with other seeds."""
+        if self._tests.circumstances.seeds != "by-variant":
+            return choice
+        planned_before = [*choice.sampled, *choice.deciding_or_idle]
+        first_number = 1 + max(planned.variant.number for planned in planned_before)
+        more = redraws(self._recording.traces, self._assertions, first_number, self._exam.task.options.nearby)
+        if not more:
+            return choice
+        self._sides.complete(variants_of(more))
+        return Choice(choice.plan + more, choice.deciding + more, choice.deciding_or_idle + more, choice.sampled)
 
     def _sieve(self) -> Sieve:
         return Sieve(
@@ -260,6 +274,7 @@ class _SideBySide:
             wanted=len(choice.plan),
             only_shown=[number for number in shown if number not in deciding],
             gaps=found,
+            clock=self._tests.circumstances.clock,
             nothing_to_vary=ALL_ARE_IDLE if choice.deciding_or_idle and not deciding else "",
         )
 

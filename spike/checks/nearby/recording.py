@@ -13,7 +13,6 @@ from spike.checks.nearby.tracing import TracedTests
 from spike.checks.suite.record import suite_seconds
 from spike.judge.examination import Examination
 from spike.judge.observation import Inconclusive
-from spike.languages.watching.orders import Circumstances
 from spike.model.frozen import frozen
 from spike.model.runs import Results, Run
 from spike.model.traces import Given, Seen, Trace
@@ -94,7 +93,7 @@ def _run_as_written(tests: TracedTests, limit: float) -> Run:
     steady = tests.circumstances
     if steady.clock is None or run.timed_out or (run.results.traces and all(map(is_passing_trace, run.results.traces))):
         return run
-    tests.circumstances = Circumstances()
+    tests.circumstances = replace(steady, clock=None)
     unsteady = tests.run_as_written(limit)
     if not unsteady.timed_out and _number_passing(unsteady) > _number_passing(run):
         return unsteady

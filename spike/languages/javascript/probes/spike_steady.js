@@ -8,7 +8,7 @@ function _spike_world_() {
   const key = Symbol.for("spike.steady");
   if (globalThis[key]) return globalThis[key];
 
-  const MILLISECONDS_AFTER_THE_IMPORTS = 10; // when each run begins
+  const MILLISECONDS_AFTER_THE_IMPORTS = 1000; // when each run begins, so that a time taken too early shows
   const orders = JSON.parse(_spike_builtin_("node:fs").readFileSync(_spike_file_(), "utf8")).circumstances;
   const isSteady = orders.clock !== null;
   const clock = isSteady ? _spike_stopped_clock_() : null;

@@ -15,7 +15,7 @@ from typing import Any, Callable
 
 import spike_clock
 
-_SECONDS_AFTER_THE_IMPORTS = 0.01  # when each run begins
+_SECONDS_AFTER_THE_IMPORTS = 1  # when each run begins, so that a time that was taken too early shows
 _ONE_EXTREME_RUN_IN = 8
 _MOST_EXTREME_DRAWS = 8  # or a loop that draws until it has a new number would not end
 # Temporary files must not clash, and a test that draws its inputs must be seen to.

@@ -172,6 +172,7 @@ class VariedScripts(VariedTests):
             ending = from_data(Trace, {"test": "", "variant": 0} | event)
             trace.error = ending.error
             trace.seconds = ending.seconds
+            trace.draws = ending.draws
 
     def _clause_for(self, what: str, key: str, excess: str) -> str:
         """Say which input, operand or assertion was past a limit, as in "an input at a.py:5 is nested ..."."""
