@@ -129,10 +129,11 @@ class PythonImports(ImportGraph):
 
     def _is_a_class_that_registers(self, call: Node, module: Module) -> bool:
         origin = self._program.origin(call, module)
-        if not isinstance(origin, Defined) or origin.module is module:
-            return False
-        constructors = [node for node in statements_of_scope(origin.node) if field_text(node, "name") == "__init__"]
-        return any(self._changes_a_global(Defined(origin.module, node), 0) for node in constructors)
+        return isinstance(origin, Defined) and origin.module is not module and self._registers_instances(origin)
+
+    def _registers_instances(self, its_class: Defined) -> bool:
+        constructors = [node for node in statements_of_scope(its_class.node) if field_text(node, "name") == "__init__"]
+        return any(self._changes_a_global(Defined(its_class.module, node), 0) for node in constructors)
 
     def _may_register(self, callee: Node, module: Module, depth: int = _MOST_DEPTH) -> bool:
         """Tell whether calling this, or decorating with it, may change something outside the module."""
@@ -141,6 +142,9 @@ class PythonImports(ImportGraph):
         origin = self._program.origin(callee, module)
         if isinstance(origin, str):
             return not registers_nothing(origin)
+        is_a_method = "." in text(callee).partition("(")[0]
+        if origin and depth and origin.node.type == "class_definition" and not is_a_method:
+            return self._registers_instances(origin)
         if origin is None or origin.node.type != "function_definition" or not depth:
             return True
         return self._changes_a_global(origin, depth - 1)

@@ -270,7 +270,7 @@ class Names:
     def _note_name(self, identifier: Node, parent: Node, place: Place) -> None:
         name = text(identifier)
         target, owner = identifier, parent
-        while owner.type in _WITHIN_A_TARGET and owner.parent:
+        while owner.parent and (owner.type in _WITHIN_A_TARGET or owner.parent.type == "as_pattern_target"):
             target, owner = owner, owner.parent
         is_first = target.start_byte == owner.start_byte
         if owner.type in _DEFINITIONS:
