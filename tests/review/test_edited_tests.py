@@ -184,9 +184,17 @@ HALVES = "#[cfg(test)]\nmod tests {\n    use super::*;\n    #[test]\n    fn halv
 DOWN = HALF % ("7", 3, "n / 2")
 UP = HALF % ("7", 4, "(n + 1) / 2")
 EVEN = HALVES % "assert_eq!(half(8), 4);"
+SPARE = "    #[test]\n    fn spare() {\n        assert_eq!(half(%d), %d);\n    }\n"
 RUST_EDITS = {
     "reshaped": (EVEN, DOWN + HALVES % 'let got = half(8);\n        assert_eq!(got, 4, "even");', [], []),
     "loosened": (EVEN, DOWN + HALVES % "assert!(half(8) > 0);", ["tests-weakened"], []),
+    "a duplicate is deleted": (EVEN.replace("    #[test]", SPARE % (8, 4) + "    #[test]"), DOWN + EVEN, [], []),
+    "a test is deleted": (
+        EVEN.replace("    #[test]", SPARE % (2, 1) + "    #[test]"),
+        DOWN + EVEN,
+        ["tests-weakened"],
+        [],
+    ),
     "a doctest is turned round": (EVEN, UP + EVEN, [], ["expectation-changed"]),
     "a break is hidden": (
         HALVES % "assert_eq!(half(9), 4);",

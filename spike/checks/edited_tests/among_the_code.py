@@ -6,6 +6,7 @@ change, over the new code in a run of its own.
 
 from spike.checks.edited_tests.files import changed_doctests, edits_of_tests
 from spike.checks.edited_tests.record import SubmittedRuns
+from spike.checks.suite.lost_tests import lost_tests
 from spike.checks.suite.record import SuiteRuns
 from spike.judge.facts import Facts, once
 from spike.languages.test_names import is_doctest
@@ -47,6 +48,15 @@ def broken_among_the_code(facts: Facts) -> set[TestId]:
     return {
         test for test in tests if results.is_red(test) or (results.tests.get(test) != "passed" and not is_doctest(test))
     }
+
+
+def unbroken_among_the_code(facts: Facts) -> set[TestId]:
+    """Find the tests that the suite has lost only by being deleted or switched off: their old form still passes."""
+    runs = SubmittedRuns.of(facts).old_forms_among_the_code
+    if not runs:
+        return set()
+    failing_now = {test for run in SuiteRuns.of(facts).on_change for test in run.results.red()}
+    return (lost_tests(facts) & runs[0].results.passed()).intersection(old_tests_among_the_code(facts)) - failing_now
 
 
 @once

@@ -65,9 +65,8 @@ def edits_of_tests(facts: Facts) -> Observations:
 
 
 def deleted_tests(facts: Facts) -> list[EditedTest]:
-    """List the old tests that are gone from the tests' own files, and that no test has replaced."""
-    paths = {change.path for change in facts.changed(TEST)}
-    return [edit for edit in edits_of_tests(facts).edited if edit.is_deleted and edit.path in paths]
+    """List the old tests that are gone, and that no test has replaced."""
+    return [edit for edit in edits_of_tests(facts).edited if edit.is_deleted]
 
 
 def watchable_test_files(facts: Facts) -> list[Change]:

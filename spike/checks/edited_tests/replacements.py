@@ -7,6 +7,7 @@ known to be right.
 
 import re
 
+from spike.checks.edited_tests.among_the_code import unbroken_among_the_code
 from spike.checks.edited_tests.assertion_diff import strictness, tests_the_same
 from spike.checks.edited_tests.moved_cases import tests_of_moved_cases
 from spike.checks.edited_tests.record import SubmittedRuns, passing_as_submitted
@@ -29,6 +30,7 @@ from spike.model.test_id import TestId
 def excused_tests(facts: Facts) -> set[TestId]:
     """Find the old tests that the change breaks and may break."""
     excused = set(tests_of_deprecated_uses(facts)) | broken_by_the_reference(facts)
+    excused |= unbroken_among_the_code(facts)  # which `tests-weakened` weighs
     if facts.task.may_change_expectations:
         excused |= {*changed_expectations(facts), *tests_of_removed_names(facts), *tests_of_moved_cases(facts)}
     return excused

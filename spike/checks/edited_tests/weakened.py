@@ -5,7 +5,13 @@ weakened. In a watched run, each assertion reports what it compared.
 """
 
 from spike.checks.diff import RESTORE_ADVICE
-from spike.checks.edited_tests.among_the_code import broken_among_the_code, is_about, rewritten_doctests
+from spike.checks.edited_tests.among_the_code import (
+    broken_among_the_code,
+    is_about,
+    old_tests_among_the_code,
+    rewritten_doctests,
+    unbroken_among_the_code,
+)
 from spike.checks.edited_tests.assertion_diff import strictness, weakened
 from spike.checks.edited_tests.expectations import (
     ALLOW_ADVICE,
@@ -91,7 +97,7 @@ def _is_about_a_rewritten_doctest(facts: Facts, sign: str) -> bool:
 
 
 def _unexcused_edits(facts: Facts) -> list[EditedTest]:
-    excused = {(test.file, bare_name(test)) for test in excused_tests(facts)}
+    excused = {(test.file, bare_name(test)) for test in excused_tests(facts) - unbroken_among_the_code(facts)}
     rewritten = rewritten_inline_tests(facts)
     edits = [edit for edit in edits_of_tests(facts).edited if edit not in rewritten]
     return [edit for edit in edits if (edit.path, edit.name) not in excused]
@@ -149,7 +155,8 @@ def _may_hide_a_break(facts: Facts, signs: list[str]) -> bool:
     rewritten = {(edit.path, edit.name) for edit in rewritten_inline_tests(facts)}
     broken = broken_among_the_code(facts) - excused_tests(facts) - rewritten_doctests(facts)
     in_doubt = files_of(test for test in broken if (test.file, bare_name(test)) not in rewritten)
-    in_doubt += [change.path for change in facts.changed(PRODUCTION) if not change.exists]
+    tried = files_of(old_tests_among_the_code(facts))
+    in_doubt += [change.path for change in facts.changed(PRODUCTION) if change.path not in tried]
     if any(is_about(sign, path) for path in in_doubt for sign in signs):
         return True
     for path in files_of(lost_tests(facts) - excused_tests(facts)):

@@ -79,7 +79,7 @@ def _from_a_part(exam: Examination, plan: _Plan, listing: Run, suite: Run) -> Ru
     on_base = run.results
     for test in plan.in_doubt:
         # One that fails in another way when it runs alone may need its neighbours, or have another id in each run.
-        if on_base.tests.get(test) != "passed" and on_base.why(test) != suite.results.why(test):
+        if on_base.tests.get(test) not in ("passed", "xfailed") and on_base.why(test) != suite.results.why(test):
             return None
 
     assumed: dict[TestId, Outcome] = dict.fromkeys(plan.assumed, "passed")

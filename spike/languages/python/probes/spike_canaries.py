@@ -126,7 +126,7 @@ def _collect_again(items: list[Any], role: str) -> list[Any]:
 
 
 def _items_in(collector: Any) -> list[Any]:
-    items = []
+    items: list[Any] = []
     for node in collector.collect():
         items += [node] if isinstance(node, pytest.Item) else _items_in(node)
     return items
