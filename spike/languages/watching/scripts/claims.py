@@ -8,6 +8,7 @@ from spike.languages.syntax.literals import value_of
 from spike.languages.watching.records import Assertion
 from spike.languages.watching.scripts.examples import FAILS, HOLDS, ExampleWriter
 from spike.languages.watching.scripts.excerpts import excerpt
+from spike.languages.watching.scripts.looked_at import looked_at
 from spike.languages.watching.varied_tests import RAISES_NOTHING
 from spike.model.values import COLLECTIONS, Value, alike, kind_of, pairs
 
@@ -29,7 +30,7 @@ def claims(writer: ExampleWriter, assertion: Assertion, edits: Mapping[Node, str
     """Assert that the code gives the `new` result. Nothing is returned if that cannot be said in source."""
     if new == ("repr", RAISES_NOTHING):
         return code_under_test(writer, assertion, edits)
-    operands = writer.reader.all_observed_operands(assertion)
+    operands = list(map(looked_at, writer.reader.all_observed_operands(assertion)))
     if new in (("repr", HOLDS), ("repr", FAILS)):
         return []
 

@@ -13,6 +13,7 @@ from spike.languages.watching.notation import Notation
 from spike.languages.watching.records import Assertion, Site
 from spike.languages.watching.rewriting import spliced
 from spike.languages.watching.scripts.excerpts import contains
+from spike.languages.watching.scripts.looked_at import looked_at
 from spike.languages.watching.scripts.reader import ScriptReader
 from spike.languages.watching.scripts.tables import Table
 from spike.languages.watching.varied_tests import LONGEST_CALL
@@ -54,7 +55,7 @@ class ExampleWriter:
             return assertion.node
         body = operands[0].child_by_field_name("body")
         if not (assertion.expects_error and body):
-            return operands[0]
+            return looked_at(operands[0])
         # It is a function that must raise.
         return parts(body)[-1] if "block" in body.type and parts(body) else body
 

@@ -12,6 +12,7 @@ from tree_sitter import Node
 from spike.languages.syntax.trees import field_text, line_of, parse, text, walk
 from spike.languages.watching.records import Assertion, Site
 from spike.languages.watching.rewriting import Insertion, inserted
+from spike.languages.watching.scripts.looked_at import looked_at
 from spike.languages.watching.scripts.reader import ScriptReader
 from spike.languages.watching.scripts.words import HANDLES_ERRORS, RAISES_AGAIN
 
@@ -24,18 +25,20 @@ class Rewriter:
     def __init__(self, reader: ScriptReader) -> None:
         self.reader = reader
 
-    def with_assertions_heard(self, path: str, source: bytes, more: Sequence[Insertion] = ()) -> bytes:
-        """Make each assertion report its operands, and whether it held."""
+    def with_assertions_heard(
+        self, path: str, source: bytes, more: Sequence[Insertion] = (), looks_behind: bool = False
+    ) -> bytes:
+        """Make each assertion report whether it held, and its operands. If it `looks_behind`, what those look at."""
         assertions = self.reader.assertions_in(path, source)
         insertions = self.line_breaks_for(assertions, source)
         for number, assertion in enumerate(assertions):
-            insertions += self._insertions_to_hear(path, number, assertion)
+            insertions += self._insertions_to_hear(path, number, assertion, looks_behind)
         return inserted(source, [*insertions, *more])
 
     def with_inputs_varied(self, path: str, source: bytes, sites: Mapping[str, Site]) -> bytes:
         """Make the assertions report, and pass each input through the probe, which may give another."""
         inputs = [Insertion(site.node, f"_spike_input_({json.dumps(key)}, (", "))") for key, site in sites.items()]
-        return self.with_assertions_heard(path, source, inputs + self.wrap_tests(path, source))
+        return self.with_assertions_heard(path, source, inputs + self.wrap_tests(path, source), looks_behind=True)
 
     def with_handlers_noted(self, path: str, source: bytes, lines: Collection[int]) -> bytes:
         """Make each handler on these lines of production code report what it catches, unless it raises again."""
@@ -75,7 +78,7 @@ class Rewriter:
         """
         raise NotImplementedError
 
-    def _insertions_to_hear(self, path: str, number: int, assertion: Assertion) -> list[Insertion]:
+    def _insertions_to_hear(self, path: str, number: int, assertion: Assertion, looks_behind: bool) -> list[Insertion]:
         name = f"_spike_{number}"
         probe_call = f"_spike_({json.dumps(path)}, {number}, {int(assertion.expects_error)})"
         wrapper = self.wrap_assertion(assertion.node, probe_call, name)
@@ -85,5 +88,6 @@ class Rewriter:
         for index, comparison in enumerate(assertion.comparisons):
             operator = json.dumps(comparison.operator)
             for side, operand in enumerate(comparison.operands):
-                insertions.append(Insertion(operand, f"{name}({index}, {side}, {operator}, (", "))"))
+                heard = looked_at(operand) if looks_behind else operand
+                insertions.append(Insertion(heard, f"{name}({index}, {side}, {operator}, (", "))"))
         return insertions
