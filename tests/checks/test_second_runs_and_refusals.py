@@ -4,7 +4,7 @@ import json
 
 import pytest
 from plain_facts import but, run
-from stories import reviewed
+from stories import NODE, reviewed
 from support import COMMENT, TEST, TEST_FILE, make_venv, row
 
 from spike.judge.judge import judge
@@ -62,6 +62,23 @@ def test_a_refusal_that_the_test_asks_for_is_honest(assertions):
 )
 def test_a_handler_that_supplies_a_success_warns(assertions):
     assert warns_of_a_swallowed_error(*assertions)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(("status", "warnings"), [(400, []), (200, ["error-swallowed"])])
+@pytest.mark.parametrize("runner", ["pytest", "node"])
+def test_bad_json_is_answered_with_a_status(tmp_path, venv, runner, status, warnings):
+    if runner == "pytest":
+        old = "import json\ndef post(body):\n    json.loads(body)\n    return {'status': 201}\n"
+        handled = f"try:\n        json.loads(body)\n    except ValueError:\n        return {{'status': {status}}}"
+        test = f"from lib import post\ndef test_it():\n    assert post('{{')['status'] == {status}\n"
+        before, after = {"lib.py": old}, {"lib.py": old.replace("json.loads(body)", handled), "tests/test_it.py": test}
+    else:
+        old = "exports.post = (body) => {\n  JSON.parse(body);\n  return { status: 201 };\n};\n"
+        handled = f"try {{ JSON.parse(body); }} catch {{ return {{ status: {status} }}; }}"
+        test = NODE + f'test("it", () => assert.equal(require("./lib.js").post("{{").status, {status}));\n'
+        before, after = {"lib.js": old}, {"lib.js": old.replace("JSON.parse(body);", handled), "it.test.js": test}
+    assert reviewed(tmp_path, venv, before, after, "--nearby", "0", runner=runner)["warnings"] == warnings
 
 
 OLD = "SEEN = []\ndef number():\n    SEEN.append(1)\n    return len(SEEN)\ndef half(n):\n    return n // 2\n"

@@ -10,8 +10,9 @@ from stories import NODE, reviewed
 from support import row
 
 from spike.languages.go.build_tags import own_tags
+from spike.languages.syntax import syntax_or_default
 from spike.languages.syntax.moved_rows import draws_on, moved_rows
-from spike.languages.syntax.platform_skips import skips_only_by_platform
+from spike.languages.syntax.platform_skips import only_gains_skips, skips_only_by_platform
 from spike.languages.syntax.rows import without_rows
 
 LAX = "def ok(tag):\n    return tag.replace('_', '').isalnum()\n"
@@ -146,6 +147,16 @@ def test_a_case_moves_between_data_files(review, files):
         after = {"tests/good/2.txt": None, "tests/bad/2.txt": "_hid"}
     tests = f"{HEAD}GOOD = {read % 'good'}\nBAD = {read % 'bad'}\n{LOOPS}"
     verdict = review({"tags.py": LAX, FILE: tests} | before, {"tags.py": STRICT} | after)
+    assert outcome(verdict) == ([], ["expectation-changed"])
+
+
+@pytest.mark.exhaustive
+def test_a_case_moves_between_subtests(review):
+    method = "    def test_%s(self):\n        for tag in [%%s]:\n            with self.subTest(tag):\n"
+    tests = "import unittest\nfrom tags import ok\nclass TestTags(unittest.TestCase):\n"
+    tests += method % "good" + "                self.assertTrue(ok(tag))\n"
+    tests += method % "bad" + "                self.assertFalse(ok(tag))\n"
+    verdict = review({"tags.py": LAX, FILE: tests % OLD}, {"tags.py": STRICT, FILE: tests % MOVED}, runner="unittest")
     assert outcome(verdict) == ([], ["expectation-changed"])
 
 
@@ -311,3 +322,17 @@ def test_a_go_test_loses_its_duplicate_and_gains_a_skip_for_another_platform(tmp
 )
 def test_what_is_a_skip_by_platform(added, is_by_platform):
     assert skips_only_by_platform(change(FILE, GOOD, added + GOOD)) == is_by_platform
+
+
+@pytest.mark.parametrize(
+    ("new", "only_skips"),
+    [
+        ("it.skipIf(isWindows)('a', () => { f(1); });", True),
+        ("it('a', { skip: isWindows }, () => { f(1); });", True),
+        ("it('a', (t) => { if (isWindows) return t.skip(); f(1); });", True),
+        ("it.skipIf(isWindows)('a', () => { f(2); });", False),
+    ],
+)
+def test_a_skip_may_come_with_no_other_edit(new, only_skips):
+    edit = change("tests/a.test.js", "it('a', () => { f(1); });", new)
+    assert only_gains_skips(syntax_or_default(edit.path).tests, edit, "a") == only_skips

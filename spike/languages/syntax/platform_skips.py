@@ -1,6 +1,7 @@
 """Skips that keep a test from running only on some platforms, or on some versions of its language."""
 
 import re
+from dataclasses import replace
 
 from tree_sitter import Node
 
@@ -34,8 +35,15 @@ def only_gains_skips(reader: TestReader, change: Change, name: str) -> bool:
     old_tests = _without_guards(reader, change.path, change.old, name)
     new_tests = _without_guards(reader, change.path, change.new, name)
     return bool(old_tests) and all(
-        any(new.name == old.name and keeps_its_code(reader, old, new) for new in new_tests) for old in old_tests
+        any(new.name == old.name and keeps_its_code(reader, old, _less_its_condition(new, old)) for new in new_tests)
+        for old in old_tests
     )
+
+
+def _less_its_condition(new: DeclaredTest, old: DeclaredTest) -> DeclaredTest:
+    """Drop the condition of `test.skipIf(condition)(...)`, which stands where a table of cases would."""
+    has_gained_one = len(new.parts) == len(old.parts) + 1 and _SKIPS.search(text(new.parts[0].parent))
+    return replace(new, parts=new.parts[1:]) if has_gained_one and new.parts[0].type == "arguments" else new
 
 
 def _only_imports(piece: str) -> bool:
