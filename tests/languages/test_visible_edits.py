@@ -177,6 +177,15 @@ def test_a_relative_import_may_be_spelt_out():
     assert in_main("from .kinds import Kind\nKind()\n", "from .", "from inn.") == QUIET
 
 
+def test_a_version_within_a_template_is_code():
+    assert "changes a string" in in_main('TEMPLATE = """\nversion = "1.0.0"\n"""\n', "1.0", "2.0")
+
+
+def test_a_package_that_imports_for_an_effect_may_not_deny_it():
+    files = {"package.json": "{}", "a.js": "import './shim.js';\n"}
+    assert "changes `sideEffects`" in judged(files, "package.json", "{", '{"sideEffects": false')
+
+
 def test_a_hole_in_an_array_is_code():
     assert judged({"a.js": "const [a] = f();\n"}, "a.js", "[a", "[, a") == CODE
 
@@ -526,6 +535,7 @@ SOURCES |= {"inn/main.py": RUN + "start = run\n", "src/book.rs": ""}
     (QUIET, "pyproject.toml", PYPROJECT, ":run", ":start", "[]", '["Typed"]', "[tool", "[tool.ruff]\n[tool"),
     (QUIET, "pyproject.toml", PYPROJECT, '["inn", "inn.web"]', '{ find = { include = ["inn*"] } }'),
     (QUIET, "package.json", PACKAGE, "b.js", "c.js", '"lint": "x"', '"format": "y"'),
+    (QUIET, "package.json", PACKAGE, "require", "default", '"files"', '"sideEffects": false, "files"'),
     (QUIET, "package.json", BUILT, "a.js", "b.cjs"),
     (QUIET, "Cargo.toml", CARGO, "[]", '["Ada"]'),
 )

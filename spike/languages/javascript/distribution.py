@@ -14,6 +14,7 @@ from spike.model.globs import compile_globs
 
 _RUN_ON_INSTALLING = ("preinstall", "install", "postinstall")
 _STARTS_A_FILE = re.compile(r"\b(?:node|tsx|ts-node|nodemon)(?: +--?[\w-]+(?:=\S+)?)* +([\w./-]+\.[cm]?[jt]s)(?!\S)")
+_BARE_IMPORT = re.compile(r"""(?m)^import\s*["']\.""")
 _USUAL_OUTPUT = ("dist", "build", "lib", "out", "esm", "cjs", "es", "umd")
 _CONFIGURES_A_BUILD = re.compile(r"[^/]*(?:config|rc|ignore|gulpfile|Makefile|build)[^/]*")
 
@@ -32,6 +33,10 @@ class NpmDistribution(Distribution):
             # Beside `exports`, Node.js ignores `main`. An import is the package's own affair.
             is_for_users = not label.startswith(("`", "the import"))
             offer.entries[label] = package.entry(path, target)._replace(is_for_users=is_for_users)
+        for label, entry in list(offer.entries.items()):
+            if label in _served_by_default(manifest):
+                for condition in ("import", "require"):
+                    offer.entries.setdefault(f"{label} for `{condition}`", entry._replace(is_for_users=False))
         scripts = manifest.get("scripts", {})
         for name, command in scripts.items():
             for target in _STARTS_A_FILE.findall(command)[:1] if "cd " not in command else ():
@@ -39,7 +44,8 @@ class NpmDistribution(Distribution):
                 offer.entries[f"the script `{name}`"] = entry
 
         offer.settings["type"] = manifest.get("type", "commonjs")
-        offer.settings["sideEffects"] = manifest.get("sideEffects", True)
+        if manifest.get("sideEffects") is False and package.imports_for_an_effect():
+            offer.settings["sideEffects"] = False  # which lets a bundler drop that import
         for name in _RUN_ON_INSTALLING:
             if name in scripts and "husky" not in scripts[name]:  # which only sets up git's hooks
                 offer.settings[name] = scripts[name]
@@ -84,6 +90,11 @@ class _Package:
         is_built = bool(targets) and not any(entry.file.endswith(LANGUAGE.suffixes) for entry in targets)
         return None if is_built else {path for name, path in self._files.items() if chosen.match(name)}
 
+    def imports_for_an_effect(self) -> bool:
+        """Tell whether one of its files imports another only for what that does."""
+        sources = [self._tree.program.get(path, "") for path in self._files.values()]
+        return any(map(_BARE_IMPORT.search, sources))
+
     def _is_built(self, relative: str) -> bool:
         """Tell whether a build plausibly makes this file, of a source or a setting that has its name."""
         top, slash, _ = relative.partition("/")
@@ -108,13 +119,24 @@ class _Package:
         return self._tree.is_program(self._files[name])
 
 
+def _exports(manifest: dict[str, Any]) -> dict[str, object]:
+    """Give what `exports` says of each path that users can import, by a label."""
+    exports = manifest.get("exports")
+    is_by_path = isinstance(exports, dict) and any(key.startswith(".") for key in exports)
+    paths = manifest["exports"] if is_by_path else {".": exports}
+    return {"the main module" if path == "." else f"the export `{path}`": value for path, value in paths.items()}
+
+
+def _served_by_default(manifest: dict[str, Any]) -> list[str]:
+    """List the labels of the exports that have a target under any condition."""
+    return [label for label, value in _exports(manifest).items() if not isinstance(value, dict) or "default" in value]
+
+
 def _targets(manifest: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """List the files that a manifest names for users, each with a label."""
     exports = manifest.get("exports")
-    if exports is not None:
-        is_by_path = isinstance(exports, dict) and any(key.startswith(".") for key in exports)
-        for subpath, value in exports.items() if is_by_path else [(".", exports)]:
-            yield from _targets_by_condition("the main module" if subpath == "." else f"the export `{subpath}`", value)
+    for label, value in _exports(manifest).items():
+        yield from _targets_by_condition(label, value)
     for subpath, value in manifest.get("imports", {}).items():
         found = _targets_by_condition(f"the import `{subpath}`", value)
         yield from ((label, target) for label, target in found if target.startswith("."))

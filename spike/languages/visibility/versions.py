@@ -94,6 +94,8 @@ def changed_versions(edit: FileEdit, after: Tree) -> Iterator[str]:
         value = _plain(match["value"])
         if (match["name"], value) in old_values:
             continue
+        if _lies_in_a_string(edit, match.start("name")):
+            yield f"it changes a string that holds `{name} = {value}`"
         is_the_projects = _is_in_a_manifest(value, after)
         if match["indent"]:
             if not is_the_projects:
@@ -106,6 +108,13 @@ def changed_versions(edit: FileEdit, after: Tree) -> Iterator[str]:
 
 def _plain(value: bytes) -> str:
     return re.sub(r"""["' ]""", "", value.decode())
+
+
+def _lies_in_a_string(edit: FileEdit, offset: int) -> bool:
+    """Tell whether what looks like a declaration is a line of a long string, such as a template."""
+    root = parse_at_any_size(edit.path, edit.new)
+    node = root.descendant_for_byte_range(offset, offset + 1) if root else None
+    return node is not None and "string" in node.type and not any(map(is_docstring, ancestors(node)))
 
 
 def _is_in_a_manifest(value: str, tree: Tree) -> bool:
