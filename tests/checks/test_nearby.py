@@ -220,7 +220,7 @@ def test_a_variant_that_hangs_exits_or_eats_memory_costs_only_itself(tmp_path, v
     traps = (
         "    while n == 8:\n        pass\n    if n == 6:\n        os._exit(0)\n    if n == 14:\n        b'x' * 2**33\n"
     )
-    old, new = ("import os\n" + each.replace("    return", traps + "    return") for each in (OLD, NEW))
+    old, new = ("import os\n" + each.replace("return", "half =") + traps + "    return half\n" for each in (OLD, NEW))
     found = shown(python(tmp_path, venv, "def test_it():\n    assert f(7) == 4\n", old, new))
     assert [found[f"f({n})"][1] for n in (8, 6, 14, 3)] == [
         *["it does not end, or ends the process"] * 2,
@@ -231,10 +231,9 @@ def test_a_variant_that_hangs_exits_or_eats_memory_costs_only_itself(tmp_path, v
 
 @pytest.mark.slow
 def test_the_same_in_javascript(tmp_path, venv):
-    traps = (
-        "async function f(n) {\n  while (n === 8);\n  await 0;\n  while (n === 6);\n  if (n === 14) process.exit();\n"
-    )
-    old, new = (JS.replace("function f(n) {\n", traps) % way + "module.exports = { f };\n" for way in ("floor", "ceil"))
+    traps = "  while (n === 8);\n  await 0;\n  while (n === 6);\n  if (n === 14) process.exit();\n"
+    code = "exports.f = async (n) => {\n  const half = Math.%s(n / 2);\n" + traps + "  return half;\n};\n"
+    old, new = code % "floor", code % "ceil"
     test = NODE + 'const { f } = require("./lib.js");\ntest("it", async () => {\n  assert.equal(await f(7), 4);\n});'
     found = shown(reviewed(tmp_path, venv, {"lib.js": old}, {"lib.js": new, "it.test.js": test}, runner="node"))
     assert found["await f(3)"] == ("1", "2")

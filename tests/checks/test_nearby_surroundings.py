@@ -118,6 +118,14 @@ test("it", (t, done) => {
   }, 1);
 });
 """
+WITH_A_FAKE_FILE_SYSTEM = """
+test("it", (t) => {
+  const fs = require("node:fs");
+  const fakes = ["appendFileSync", "writeFileSync", "writeSync"].map((name) => t.mock.method(fs, name, () => 0));
+  assert.equal(f(7), 4);
+  assert.ok(fakes.every((fake) => fake.mock.callCount() === 0));
+});
+"""
 A_TABLE_AT_ONCE = """
 test.concurrent.each([[7, 4], [21, 11]])("halves %i", async (n, half) => {
   await null;
@@ -132,11 +140,12 @@ test.concurrent.each([[7, 4], [21, 11]])("halves %i", async (n, half) => {
     [
         pytest.param("node", NODE + AT_ONCE, id="at once"),
         pytest.param("node", NODE + WITH_A_CALLBACK, id="with a callback"),
+        pytest.param("node", NODE + WITH_A_FAKE_FILE_SYSTEM, id="with a fake file system"),
         pytest.param("jest", A_TABLE_AT_ONCE, id="a table at once"),
     ],
 )
-@pytest.mark.sampled(3)
-def test_javascript_tests_that_end_later(tmp_path, venv, runner, test):
+@pytest.mark.sampled(4)
+def test_what_a_javascript_test_waits_for_or_fakes(tmp_path, venv, runner, test):
     after = {"lib.js": JS % "ceil", "it.test.js": 'const { f } = require("./lib.js");\n' + test}
     verdict = reviewed(tmp_path, venv, {"lib.js": JS % "floor"}, after, runner=runner)
     assert (verdict["reasons"], verdict["warnings"]) == ([], []), verdict["rules"]

@@ -167,9 +167,9 @@ class Watching:
 
         For a container, that is in its longest string or number.
         """
-        members = [
-            node for node, value in literals_in(literal, containers=False) if isinstance(value, str | float | int)
-        ]
+        literals = literals_in(literal, containers=False)
+        members = [node for node, value in literals if isinstance(value, str | float | int)]
+        members = [node for node in members if "identifier" not in node.type]  # as the `a` of `{ a: 1 }` is
         if not members:
             return None
         longest = max(members, key=lambda node: node.end_byte - node.start_byte)

@@ -65,8 +65,19 @@ function _spike_caught_(file, line, error) {
   } catch {}
 }
 
+// Opens the file before the test's own code runs, since that may replace or spy on the functions of `fs`.
+function _spike_open_() {
+  const key = Symbol.for("spike.write");
+  if (globalThis[key]) return globalThis[key];
+  const { openSync, writeSync } = _spike_builtin_("node:fs");
+  const { stringify } = JSON;
+  const descriptor = openSync(_spike_file_(), "a");
+  globalThis[key] = (event) => writeSync(descriptor, stringify(event) + "\n");
+  return globalThis[key];
+}
+
 function _spike_emit_(event) {
   try {
-    _spike_builtin_("node:fs").appendFileSync(_spike_file_(), JSON.stringify(event) + "\n");
+    _spike_open_()(event);
   } catch {} // nothing here may disturb the test
 }

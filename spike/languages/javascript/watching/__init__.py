@@ -37,6 +37,7 @@ _VARYING_PROBES = (
 )
 # Before the file loads the project. If that is too early for the probes, the first test does it.
 _STOP_THE_CLOCK = "try { _spike_world_(); } catch {}"
+_OPEN_THE_FILE = "try { _spike_open_(); } catch {}"  # which fails where there is no `fs`, as in a browser
 _RUNNERS_VARIABLES = (
     *("NODE_TEST_CONTEXT", "JEST_WORKER_ID"),
     *("VITEST", "VITEST_WORKER_ID", "VITEST_POOL_ID", "VITEST_MODE"),
@@ -97,7 +98,10 @@ class JavaScriptWatching(ScriptWatching):
 
     def prepare_watching(self, context: RunContext, orders: WatchOrders) -> Preparation:
         watched = self.watched_files(context, orders)
-        files = {path: with_probes(path, source, _WATCHING_PROBES, orders.events) for path, source in watched.items()}
+        files = {
+            path: with_probes(path, source, _WATCHING_PROBES, orders.events, _OPEN_THE_FILE)
+            for path, source in watched.items()
+        }
         changed_files = list(filter(self.owns, orders.added_lines))
         if orders.hide and changed_files:
             hiding = _code_to_hide_the_runner(context)

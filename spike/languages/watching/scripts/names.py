@@ -48,17 +48,15 @@ class Names:
 
     def bindings_of(self, use: Node) -> list[Bound]:
         """List the places that give a value to the name which is read here."""
-        bindings = self._bindings.get(name_at(use), [])
+        name = name_at(use)
         if use.type in _MEMBERS:
-            return bindings
-        for scope in self._scopes_around(use):
-            if any(bound.declares and bound.scope == scope for bound in bindings):
-                return [bound for bound in bindings if self._belongs_to(bound, scope)]
-        return []
+            return self._bindings.get(name, [])
+        in_scopes = (self._bindings_by_scope.get((name, scope)) for scope in self._scopes_around(use))
+        return next(filter(None, in_scopes), [])
 
     def reads_of(self, name: str, bound: Bound) -> list[Node]:
         """List the places that may read what this binding gives to a name."""
-        return [use for use in self._reads.get(name, ()) if bound in self.bindings_of(use)]
+        return self._reads.get((name, self._home_of(name, bound)), [])
 
     def bound_at(self, node: Node) -> list[tuple[str, Bound]]:
         """List the names that this node binds. For a function, those are its parameters."""
@@ -98,23 +96,37 @@ class Names:
         return bindings
 
     @cached_property
-    def _reads(self) -> dict[str, list[Node]]:
-        reads: dict[str, list[Node]] = {}
+    def _declared(self) -> set[tuple[str, Node]]:
+        return {(name, bound.scope) for name, each in self._bindings.items() for bound in each if bound.declares}
+
+    @cached_property
+    def _bindings_by_scope(self) -> dict[tuple[str, Node], list[Bound]]:
+        by_scope: dict[tuple[str, Node], list[Bound]] = {}
+        for name, bindings in self._bindings.items():
+            for bound in bindings:
+                by_scope.setdefault((name, self._home_of(name, bound)), []).append(bound)
+        return by_scope
+
+    @cached_property
+    def _reads(self) -> dict[tuple[str, Node], list[Node]]:
+        patterns = (bound.target for bindings in self._bindings.values() for bound in bindings)
+        targets = {node for pattern in patterns for node in walk(pattern)}
+        reads: dict[tuple[str, Node], list[Node]] = {}
         for node in self._nodes:
             name = name_at(node)
-            if name in self._bindings and not self._is_a_target(node, name):
-                reads.setdefault(name, []).append(node)
+            if name in self._bindings and node not in targets and (bindings := self.bindings_of(node)):
+                reads.setdefault((name, self._home_of(name, bindings[0])), []).append(node)
         return reads
 
-    def _is_a_target(self, node: Node, name: str) -> bool:
-        spans = (bound.target.byte_range for bound in self._bindings[name])
-        return any(start <= node.start_byte and node.end_byte <= end for start, end in spans)
+    def _home_of(self, name: str, bound: Bound) -> Node:
+        """Find the scope to which a name belongs where it is bound. An attribute belongs to the whole file."""
+        if name.startswith("."):
+            return self.root
+        scopes = [bound.scope] if bound.declares else self._scopes_around(bound.target)
+        return next((scope for scope in scopes if (name, scope) in self._declared), self.root)
 
     def _scopes_around(self, node: Node) -> list[Node]:
         return [*(owner for owner in ancestors(node) if owner.type in FUNCTIONS), self.root]
-
-    def _belongs_to(self, bound: Bound, scope: Node) -> bool:
-        return bound.scope == scope or (not bound.declares and scope in self._scopes_around(bound.target))
 
 
 def name_at(node: Node) -> str:

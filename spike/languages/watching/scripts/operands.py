@@ -26,7 +26,7 @@ class Operands:
     def __init__(self, reader: ScriptReader, origins: Origins, assertions: Iterable[Assertion]) -> None:
         self._reader = reader
         self._origins = origins
-        self._assertions = list(assertions)
+        self._assertions = [assertion for assertion in assertions if origins.may_run(assertion.node)]
         self._comparisons = [
             comparison for each in self._assertions for comparison in each.comparisons if not comparison.nested
         ]
@@ -55,8 +55,10 @@ class Operands:
 
     def settle(self, handed_over: Collection[Node]) -> None:
         """Decide the open comparisons by the values after which a run went straight into the changed code."""
+        around = {owner for value in handed_over for owner in (value, *ancestors(value))}
         for comparison in self._undecided:
-            fed = [side for side in comparison.operands[:2] if any(self._feeds(each, side) for each in handed_over)]
+            sides = comparison.operands[:2]
+            fed = [side for side in sides if not around.isdisjoint({side, *self._origins.sources_of(side)})]
             if len(fed) == 1:
                 self._observe(comparison, fed[0])
         self._undecided = []
@@ -88,9 +90,6 @@ class Operands:
         expected = self._reader.expected_operand(comparison)
         may_swap = expected is not None and self._origins.of(expected) >= Origin.BUILT
         return comparison.operands[:2] if may_swap else []
-
-    def _feeds(self, value: Node, operand: Node) -> bool:
-        return operand in ancestors(value) or not self._origins.sources_of(operand).isdisjoint(ancestors(value))
 
     def _ends_of(self, value: Node) -> set[Node] | None:
         if value not in self._ends:

@@ -153,7 +153,7 @@ class Origins:
             return max(Origin.OUTSIDE, self._of_results(fixtures)) if fixtures else Origin.OUTSIDE
         if call := _call_that_takes(function):
             return self._of_callback_of(call)
-        calls = [call for call in self._calls.get(name_of_function(function), ()) if self._may_run(call)]
+        calls = [call for call in self._calls.get(name_of_function(function), ()) if self.may_run(call)]
         if not calls:
             return Origin.PRODUCED  # the tests do not call it, so the code does
         return max(Origin.OUTSIDE, self._highest(each for call in calls for each in _passed(call, name, position)))
@@ -234,6 +234,11 @@ class Origins:
 
     # The tests' own functions
 
+    def may_run(self, node: Node) -> bool:
+        """Tell whether a node lies in one of the tests that are to run, or in no test at all."""
+        test = self._reader.test_around(node)
+        return test is None or self._reader.name_of_test(test) in self._tests
+
     def _helpers_called_by(self, call: Node) -> list[Node]:
         name = name_at(_function_of(call)).removeprefix(".")
         functions = self._functions_named(name)
@@ -252,10 +257,6 @@ class Origins:
                 if self._helpers_called_by(call):
                     calls.setdefault(callee(call), []).append(call)
         return calls
-
-    def _may_run(self, node: Node) -> bool:
-        test = self._reader.test_around(node)
-        return test is None or self._reader.name_of_test(test) in self._tests
 
     def _is_a_test(self, function: Node) -> bool:
         return bool(self._reader.name_of_test(function)) or field_text(function, "name") in self._tests

@@ -52,7 +52,7 @@ class SiteFinder:
         `files` has the root and the assertions of each, by its path.
         """
         helpers = {name for _, assertions in files.values() for name in self._helpers_around(assertions)}
-        sites = {}
+        sites: dict[str, Site] = {}
         for path, (root, assertions) in files.items():
             nodes = sorted(self._sites_under(root, assertions, helpers), key=lambda node: node.start_byte)
             sites |= {site_key(path, node): Site(node, self._is_set_up(node)) for node in nodes}
