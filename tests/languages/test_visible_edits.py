@@ -569,3 +569,15 @@ def test_the_kill_says_how_the_program_sees_the_edit_and_replays(tmp_path, venv)
         "the type of `nights` in `Stay`, which inn.py:7 may read at run time" in row(verdict, "no-red-test")["detail"]
     )
     assert verdict["project"].json("replay", "../evidence", "--yes", code=1)["reasons"] == ["no-red-test"]
+
+
+@pytest.mark.slow
+@pytest.mark.exhaustive
+def test_a_visible_edit_beside_a_fix_is_an_untested_change(tmp_path, venv):
+    before = {"inn.py": "def beds(n):\n    return n\n", "api.py": 'VERSION = "v1"\nURL = "/" + VERSION\n'}
+    after = {
+        "inn.py": "def beds(n):\n    return max(n, 0)\n",
+        "api.py": before["api.py"].replace("v1", "v2"),
+        "tests/test_inn.py": "from inn import beds\n\ndef test_none():\n    assert beds(-3) == 0\n",
+    }
+    assert "untested-change" in reviewed(tmp_path, venv, before, after, "--nearby", "0")["warnings"]

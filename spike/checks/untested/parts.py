@@ -229,7 +229,7 @@ class _Cutter:
 
 
 def _would_ship_as_no_code(part: Part) -> bool:
-    return does_the_same(part.change.path, part.taken_back, part.change.new)
+    return not part.change.why_visible and does_the_same(part.change.path, part.taken_back, part.change.new)
 
 
 def _line(token: Token) -> int:
