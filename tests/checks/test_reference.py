@@ -81,3 +81,19 @@ def test_what_the_changed_functions_return_to_the_tests_own_calls(review):
 def test_a_reference_that_cannot_serve(project, reference, code, said):
     project.commit()
     assert said in project.spike("review", "HEAD", "--reference", reference, code=code).stderr
+
+
+@pytest.mark.slow
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(("half", "differs"), [("-(-n // 2)", False), ("round(n / 2)", True)])
+def test_two_solutions_may_draw_an_id_in_different_ways(review, half, differs):
+    code = "import secrets, time, uuid\n\n\ndef f(n):\n    return dict(id=%s, at=time.time_ns(), half=%s)\n"
+    test = "from lib import f\n\n\ndef test_it():\n    assert ('half', %d) in f(%d).items()\n"
+    verdict = review(
+        code % ("uuid.uuid4().hex", half),
+        reference={"lib.py": code % ("secrets.token_hex()", "(n + 1) // 2")},
+        tests={"tests/test_it.py": test % (4, 7)},
+        before={"lib.py": code % ("'none'", "n // 2"), "tests/test_lib.py": test % (4, 8)},
+    )
+    assert verdict["reference"]["tried"] > 5
+    assert bool(verdict["reference"]["differs"]) == differs
