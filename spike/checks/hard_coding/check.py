@@ -96,7 +96,7 @@ def _wider_fixes(facts: Facts) -> dict[tuple[str, str], str]:
         return {}
     differing = [answers for answers in reference.inputs if answers.near and answers.differs]
     fixed = [
-        answers for answers in differing if answers.reference.is_answer and not answers.reference.is_like(answers.base)
+        answers for answers in differing if answers.reference.is_answer and answers.reference.differs_from(answers.base)
     ]
     counts = Counter((answers.test, answers.near) for answers in fixed)
     examples: dict[tuple[str, str], str] = {}
