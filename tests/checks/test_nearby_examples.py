@@ -109,6 +109,13 @@ def test_an_unchanged_result_is_shown_if_it_has_what_the_fix_took_out():
     assert shown(case((443, "host:443", "host"), (4430, "host:4430", "host:4430"))) == []
 
 
+@pytest.mark.parametrize(("arguments", "is_shown"), [([9, "m"], True), ([9], True), (["m", 7], False)])
+def test_arguments_that_changed_places_are_not_shown(arguments, is_shown):
+    edited = case((["list", 7, "m"], "a", "b"), (["list", *arguments], "c", "d"))
+    unpacked = replace(edited, neighbours=[replace(edited.neighbours[0], input=f"f(*{arguments})")])
+    assert bool(shown(unpacked)) is is_shown
+
+
 def test_without_a_red_test_any_difference_is_shown():
     assert shown(case((1, 4, 4), (2, raises("TypeError"), 6), pinned=False)) == [("f(2)", NOW_ANSWERS)]
 

@@ -5,6 +5,7 @@ A *case* is one assertion of a test, and its *neighbours* are the slightly chang
 and no red case asked for another.
 """
 
+import re
 from collections.abc import Sequence
 
 from spike.checks.nearby.record import NearbyCase, Neighbour, Result
@@ -14,6 +15,7 @@ from spike.languages.errors import is_programming_error
 from spike.model.test_id import TestId
 from spike.model.values import LARGEST_NUMBER, alike, from_json, is_trivial, kind_of, leaves, text_of
 
+_UNPACKS_A_LIST = re.compile(r"(?:\(|, )(?:\*|\.\.\.)\[")  # `f(*[1, 2])` or `f(...[1, 2])`
 _FAR = 2  # a number is far from another if it is this many times as large
 
 
@@ -30,7 +32,7 @@ def is_telling(case: NearbyCase, neighbour: Neighbour, red_cases: Sequence[Nearb
     """Tell whether a difference is news to someone who has read the red cases. If there are none, every one is."""
     if not red_cases:
         return True
-    if not _is_the_old_codes_own(neighbour.before, case.test):
+    if not _is_the_old_codes_own(neighbour.before, case.test) or _shuffles_the_arguments(neighbour):
         return False
     if _repeats_another_input(case, neighbour):
         return True
@@ -76,6 +78,15 @@ def _is_the_old_codes_own(before: Result, test: str) -> bool:
 
 def _is_raised_by(test: str, result: Result) -> bool:
     return result.place.rpartition(":")[0] == TestId(test).file
+
+
+def _shuffles_the_arguments(neighbour: Neighbour) -> bool:
+    """Tell whether an edit of a list that is unpacked into a call gave some parameter a value that was not for it."""
+    old = from_json(neighbour.old)
+    new = from_json(neighbour.new)
+    if not (_UNPACKS_A_LIST.search(neighbour.input) and kind_of(old) == kind_of(new) == "list"):
+        return False
+    return list(map(kind_of, new)) != list(map(kind_of, old))[: len(new)]
 
 
 def _repeats_another_input(case: NearbyCase, neighbour: Neighbour) -> bool:
