@@ -5,6 +5,7 @@ the nearby inputs that it was tried with. A case is pinned if it is in one of th
 """
 
 import re
+from dataclasses import replace
 
 from spike.checks.nearby.record import NOT_GIVEN, Nearby, NearbyCase, Neighbour
 from spike.checks.nearby.summary import KINDS, Behaviour, Example
@@ -56,7 +57,10 @@ def worth_showing(nearby: Nearby) -> list[Tried]:
 def clearest_difference(nearby: Nearby) -> Example | None:
     """Find an input that behaves differently, whether or not it is shown. Returns None if there is none."""
     differing = [(case, neighbour) for case, neighbour in _tried_on_both_sides(nearby) if neighbour.differs]
-    return _example(*_best_first(differing)[0]) if differing else None
+    if not differing:
+        return None
+    case, neighbour = _best_first(differing)[0]
+    return _example(case, replace(neighbour, by_name="", code=""))  # a rule reads nothing that is only for show
 
 
 def why_not_compared(nearby: Nearby | Inconclusive) -> str:
