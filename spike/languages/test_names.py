@@ -61,5 +61,5 @@ def is_doctest(test: str) -> bool:
     if language is None:
         return test.name == PurePosixPath(test.file).name
     if language.has_dotted_doctests and not test.name.startswith(("test", "Test")):
-        return is_named_like_a_doctest(test)
+        return len(test.names) == 1 and is_named_like_a_doctest(test)  # a method may have its file's name
     return test.endswith(DOCTEST_MARK)

@@ -121,6 +121,7 @@ def test_a_value_that_only_looks_at_the_result_is_no_input(body, given):
         (PYTHON, "def setUp(self):\n    self.id = add('ada')", "g(self.id)", ["'ada'"]),
         (PYTHON, "@fixture\ndef cart():\n    return json.load(file)", "g(cart)", ["file", "cart"]),
         (PYTHON, "ROWS = load()", "for a, b in sorted(ROWS.items()): g(a)", ["a"]),
+        (PYTHON, "", "for a, b in cases(): g(a)", ["a"]),
         (PYTHON, "", "list(map(lambda a: g(a), n))", ["a", "n"]),
         (JAVASCRIPT, "", "app(7, (status) => seen.push(status));", ["7"]),
         (JAVASCRIPT, "", "f(7).then(({ id }) => g(id));", ["7"]),
@@ -133,3 +134,9 @@ def test_a_value_that_only_looks_at_the_result_is_no_input(body, given):
 )
 def test_what_the_code_produced_is_no_input_but_the_tests_data_are(path, around, body, given):
     assert inputs(read(path, body, around), path) == given
+
+
+def test_the_rows_from_which_tests_are_declared_are_inputs_wherever_they_come_from():
+    source = b'load().forEach(({ a, b }) => it("it", () => expect(b).toBe(f(a))));'
+    tests = read_varied_tests({JAVASCRIPT: source}, ["it"])
+    assert (inputs(tests, JAVASCRIPT), observed_side(tests, JAVASCRIPT)) == (["a"], "right")

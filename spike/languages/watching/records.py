@@ -61,6 +61,7 @@ class Site:
 
     node: Node
     is_set_up: bool = False  # it names a file or a setting, so another value would only break the test
+    is_produced: bool = False  # the code made its value; it is only recorded, to see whether the test draws its inputs
 
 
 def site_key(path: str, node: Node) -> str:

@@ -16,7 +16,7 @@ from spike.languages.syntax.trees import FUNCTIONS, ancestors, field_text, parts
 from spike.languages.watching.scripts.built_in_names import BUILT_IN_NAMES
 from spike.languages.watching.scripts.names import BindingForm, Bound, Names, name_at, name_of_function, object_of
 from spike.languages.watching.scripts.reader import ScriptReader, callee
-from spike.languages.watching.scripts.words import DECLARES_A_SUITE, PLAIN_LIBRARIES, PLAIN_METHODS
+from spike.languages.watching.scripts.words import LOADS_CASES, PLAIN_LIBRARIES, PLAIN_METHODS
 from spike.languages.watching.varied_tests import EXPECTED_NAME
 
 _LONGEST_WAY = 60  # of steps from one value to the next; Python's own stack is not much deeper than ten times that
@@ -133,12 +133,14 @@ class Origins:
         return max((self._of_binding(name, bound) for bound in bindings), default=Origin.OUTSIDE)
 
     def _of_binding(self, name: str, bound: Bound) -> Origin:
-        if bound.position is not None:
-            return self._of_parameter(name, bound.scope, bound.position)
-        if bound.value is None:
+        if bound.value is None and bound.position is None:
             return Origin.WRITTEN
-        if self._declares_tests(bound.scope):
+        if bound.scope in self._scopes_that_declare_tests:
             return Origin.OUTSIDE  # it is there before any test runs, as a table of cases is
+        if bound.value is None:
+            return self._of_parameter(name, bound.scope, bound.position or 0)
+        if _is_of_a_loop(bound) and LOADS_CASES.fullmatch(text(bound.value)):
+            return Origin.OUTSIDE
         is_fixed = isinstance(value_of(bound.value), str | float | int | bytes) or _is_of_a_loop(bound)
         reads = self._names_for(bound.target).reads_of(name, bound)
         if not is_fixed and any(map(self._is_open_to_change, reads)):
@@ -160,13 +162,12 @@ class Origins:
 
     def _of_callback_of(self, call: Node) -> Origin:
         """Tell where the values come from that this call passes to a function which it is given."""
-        if self._reader.name_of_test(call) or DECLARES_A_SUITE.match(text(call)):
+        if self._reader.name_of_test(call):
             return Origin.OUTSIDE
         if not self.is_plain(call):
             return Origin.PRODUCED
         owner = object_of(_function_of(call))
         data = [argument for argument in _arguments_of(call) if argument.type not in FUNCTIONS]
-        # `new Promise((resolve) => ...)` has no data, but its parameters are no data either.
         return max(Origin.OUTSIDE, self._highest(data), self._of_member(owner) if owner else Origin.OUTSIDE)
 
     def _is_open_to_change(self, read: Node) -> bool:
@@ -264,9 +265,12 @@ class Origins:
     def _is_a_fixture(self, function: Node) -> bool:
         return "fixture" in text(self._reader.with_decorators(function)).removesuffix(text(function))
 
-    def _declares_tests(self, scope: Node) -> bool:
-        call = _call_that_takes(scope)
-        return scope in self._files or (call is not None and DECLARES_A_SUITE.match(text(call)) is not None)
+    @cached_property
+    def _scopes_that_declare_tests(self) -> set[Node]:
+        """The files, and the functions that run to declare tests, as that of a `describe` does."""
+        nodes = (node for root in self._files for node in walk(root, lambda node: not self._reader.name_of_test(node)))
+        tests = filter(self._reader.name_of_test, nodes)
+        return {*self._files, *(owner for test in tests for owner in ancestors(test))}
 
     def _names_for(self, node: Node) -> Names:
         *_, root = node, *ancestors(node)

@@ -14,12 +14,12 @@ from spike.model.traces import Given, Trace
 
 
 def with_inputs_alone(traces: Sequence[Trace], sites: Mapping[str, Site], operands: Operands) -> list[Trace]:
-    """Drop what the tests expect, and what they only use to look at a result."""
+    """Drop what the tests expect, what the code produced, and what they only use to look at a result."""
     handed_over = {given.site for trace in traces for given in _inputs_before_an_arrival(trace)}
     operands.settle([sites[site].node for site in handed_over])
-    expected = operands.expected_among(sites)
+    no_inputs = operands.expected_among(sites) | {key for key, site in sites.items() if site.is_produced}
     looking = {key for key, site in sites.items() if operands.only_looks(site.node)}
-    return [_without(trace, expected, looking) for trace in traces]
+    return [_without(trace, no_inputs, looking) for trace in traces]
 
 
 def _inputs_before_an_arrival(trace: Trace) -> list[Given]:
@@ -27,8 +27,8 @@ def _inputs_before_an_arrival(trace: Trace) -> list[Given]:
     return [event for event in latest if isinstance(event, Given)]
 
 
-def _without(trace: Trace, expected: set[str], looking: set[str]) -> Trace:
-    """Drop the expected values, and those that look at a result once the changed code has given it."""
+def _without(trace: Trace, no_inputs: set[str], looking: set[str]) -> Trace:
+    """Drop the values at `no_inputs`, and those at `looking` that come after the changed code has given its result."""
     arrivals = {arrival.after for arrival in trace.arrivals}
     first_arrival = min(arrivals, default=len(trace.events))
     is_kept = [True] * len(trace.events)
@@ -38,7 +38,7 @@ def _without(trace: Trace, expected: set[str], looking: set[str]) -> Trace:
         leads_to_an_arrival = isinstance(event, Given) and (leads_to_an_arrival or place + 1 in arrivals)
         if isinstance(event, Given):
             only_looks = event.site in looking and place >= first_arrival and not leads_to_an_arrival
-            is_kept[place] = not (event.site in expected or only_looks)
+            is_kept[place] = not (event.site in no_inputs or only_looks)
 
     kept_before = list(accumulate(is_kept, initial=0))
     return replace(

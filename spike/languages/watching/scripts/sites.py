@@ -27,9 +27,9 @@ from spike.languages.watching.varied_tests import EXPECTED_NAME
 class SiteFinder:
     """What both languages share. Each supplies the types of its nodes.
 
-    A site is a literal, or an argument that comes from outside the test, such as a parameter. What the code itself has
-    produced is none. A *helper* is a function that asserts. Its arguments are varied where it passes them on, since
-    some of them are what it expects. `Operands` tells which of the sites serve an expected value, and so are no inputs.
+    A site is a literal, or an argument that comes from outside the test, such as a parameter. A *helper* is a function
+    that asserts. Its arguments are varied where it passes them on, since some of them are what it expects. A site is no
+    input if the code itself has produced its value, or if `Operands` finds that it serves an expected value.
     """
 
     arguments_type: str
@@ -55,7 +55,8 @@ class SiteFinder:
         sites: dict[str, Site] = {}
         for path, (root, assertions) in files.items():
             nodes = sorted(self._sites_under(root, assertions, helpers), key=lambda node: node.start_byte)
-            sites |= {site_key(path, node): Site(node, self._is_set_up(node)) for node in nodes}
+            for node in nodes:
+                sites[site_key(path, node)] = Site(node, self._is_set_up(node), self._is_produced(node))
         return sites
 
     def is_comparison(self, node: Node) -> bool:
@@ -144,15 +145,16 @@ class SiteFinder:
         return not (is_a_list_to_fill or re.search(EXPECTED_NAME, variable) or is_looped_over or stands_alone)
 
     def _comes_from_outside(self, variable: Node) -> bool:
-        """Tell whether this is the test's data, as a parameter, a loop's variable or a constant may be.
+        """Tell whether this is a parameter, a loop's variable or a constant.
 
         What the test itself assigns comes from a literal, which is a site already, or from the code.
         """
         if any(map(self.reader.is_call, walk(variable))) or self.origins.is_assigned_nearby(variable):
             return False
-        if PLACES_ON_THE_MACHINE.fullmatch(text(variable)):
-            return False
-        return self.origins.of(variable) <= Origin.OUTSIDE
+        return not PLACES_ON_THE_MACHINE.fullmatch(text(variable))
+
+    def _is_produced(self, node: Node) -> bool:
+        return self.origins.of(node) > Origin.OUTSIDE
 
     def _is_set_up(self, node: Node) -> bool:
         parent = node.parent or node

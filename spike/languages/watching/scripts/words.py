@@ -53,11 +53,12 @@ CATCHES_FAILURES = re.compile(
          | \b catch \b""",
     re.VERBOSE,
 )
-DECLARES_A_SUITE = re.compile(r"[xf]?(?:describe|suite|context)\b")  # how such a call begins
 LOADS_A_MODULE = ("require(", "await import(")  # how such an expression begins
 
 # These must match a whole name.
 
+# A call that is given nothing but perhaps a file's name, such as `cases()` or `load("cases.json")`.
+LOADS_CASES = re.compile(r"""\w+\((?:[^,]*\.\w+["'`])?\)""")
 # Values that say where things are on this machine.
 PLACES_ON_THE_MACHINE = _any_of(r"sys\.executable", r"process\.execPath", "__file__", "__dirname", "__filename")
 # Functions whose arguments are nothing that the code under test is given.
