@@ -98,7 +98,7 @@ def compare_base_and_change(exam: Examination) -> NearbyComparison:
     if not _is_unsteady_as_written(comparison):
         return comparison
 
-    with_own_inputs = without_drawn_inputs(recording, record(exam, tests))
+    with_own_inputs = without_drawn_inputs(recording, record(exam, tests), tests.source.expected_sites())
     if with_own_inputs == recording:
         return comparison
     if not any(tests.is_needed(trace.test) for trace in with_own_inputs.traces):

@@ -3,7 +3,7 @@
 Each test leaves a trace of its inputs and assertions. The pinned tests are the task's own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import field, replace
 
 from spike.checks.common_gaps import fails_when_confined, out_of_time
@@ -70,15 +70,15 @@ def record(exam: Examination, tests: TracedTests) -> Recording:
     return Recording(reaching, found, max(run.seconds - sum(trace.seconds for trace in traces), 0))
 
 
-def without_drawn_inputs(first: Recording, second: Recording) -> Recording:
+def without_drawn_inputs(first: Recording, second: Recording, expected_sites: Collection[str]) -> Recording:
     """Leave out the tests that gave mostly other inputs in a second recording, as a property test does.
 
     Such a test has no inputs of its own that an answer could be hard-coded for, or that both sides could be given.
     """
-    inputs_again = {trace.test: _inputs_in(trace) for trace in second.traces}
+    inputs_again = {trace.test: _inputs_in(trace, expected_sites) for trace in second.traces}
 
     def draws_its_inputs(trace: Trace) -> bool:
-        inputs = _inputs_in(trace)
+        inputs = _inputs_in(trace, expected_sites)
         return 2 * len(inputs & inputs_again.get(trace.test, inputs)) < len(inputs)
 
     return replace(first, traces=[trace for trace in first.traces if not draws_its_inputs(trace)])
@@ -105,8 +105,8 @@ def _number_passing(run: Run) -> int:
     return sum(map(is_passing_trace, run.results.traces))
 
 
-def _inputs_in(trace: Trace) -> set[Given]:
-    return {event for event in trace.events if isinstance(event, Given)}
+def _inputs_in(trace: Trace, expected_sites: Collection[str]) -> set[Given]:
+    return {event for event in trace.events if isinstance(event, Given) and event.site not in expected_sites}
 
 
 def _time_limit(exam: Examination, tests: TracedTests) -> float:

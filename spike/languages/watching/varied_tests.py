@@ -49,6 +49,10 @@ class VariedTests:
 
     # Understanding a trace
 
+    def expected_sites(self) -> set[str]:
+        """Name the sites that, as far as is known by now, serve only what the tests expect."""
+        return set()
+
     def with_inputs_alone(self, recorded: Sequence[Trace]) -> list[Trace]:
         """Drop from the traces of the tests as written the values that are no inputs, such as the expected ones."""
         return list(recorded)

@@ -105,6 +105,9 @@ class VariedScripts(VariedTests):
                     self._add_event(traces[-1], json.loads(context.masker.text(json.dumps(event))))
         return traces
 
+    def expected_sites(self) -> set[str]:
+        return self._operands.expected_among(self.sites)
+
     def with_inputs_alone(self, recorded: Sequence[Trace]) -> list[Trace]:
         return with_inputs_alone(recorded, self.sites, self._operands)
 
