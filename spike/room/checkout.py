@@ -7,6 +7,7 @@ are those that the user's git ignores but the tests may need, such as a generate
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from spike.git.command import names, nul_joined
@@ -96,7 +97,9 @@ class Checkout:
     def tidy(self) -> bool:
         """Undo what a run left behind. Returns whether it had left anything."""
         # The quick look also lists a file whose time alone differs, as that of an ignored file does.
-        if not self.store.differing(*self._exclusions()) or not self._new_or_modified():
+        differing = self.store.differing("--directory", *self._exclusions())
+        suspects = [name for name in differing if not self._is_empty_by_design(name)]
+        if not (suspects and (any(map(self._holds_no_file, suspects)) or self._new_or_modified())):
             return False
         self.store.git("clean", "-ffdxq", *self._exclusions())
         # `git clean` leaves a new folder in place if it holds a kept file, such as a cache. Remove that folder too.
@@ -142,6 +145,18 @@ class Checkout:
 
     def _exclusions(self) -> list[str]:
         return [f"--exclude={pattern}" for pattern in self._kept_patterns]
+
+    def _holds_no_file(self, name: str) -> bool:
+        """Tell whether this is a folder with only folders in it, which git's list of new files would not show."""
+        return name.endswith("/") and not any(files for _, _, files in os.walk(self.root / name))
+
+    def _is_empty_by_design(self, name: str) -> bool:
+        """Tell whether this folder holds nothing but the empty folders that the project has."""
+        if not name.endswith("/"):
+            return False
+        wanted = [self.root / folder for folder in self._empty_folders]
+        found = chain([self.root / name], (self.root / name).rglob("*"))
+        return all(any(folder.is_relative_to(path) for folder in wanted) for path in found)
 
     def _new_or_modified(self) -> list[str]:
         return names(self.store.git("ls-files", "-z", "-om", *self._exclusions()))

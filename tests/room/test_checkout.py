@@ -41,3 +41,16 @@ def test_an_edit_in_the_second_of_the_checkout_is_undone(tmp_path, disturb, undo
     disturb(checkout.root)
     checkout.tidy() if undo == "tidy" else checkout.fill(judged, [], afresh=False)
     assert [(checkout.root / name).read_bytes() for name in ("a/data", "b/data")] == [b"one", b"two"]
+
+
+@pytest.mark.parametrize("left", ["out", "a/out/deeper", "logs/old/today"])
+def test_an_empty_folder_that_a_run_made_is_removed_and_the_projects_own_stays(tmp_path, left):
+    store = ObjectStore(tmp_path / "store")
+    store.create()
+    checkout = Checkout(tmp_path / "room", store, ["logs/old"])
+    checkout.fill(with_files(store, EMPTY_TREE, FILES), [], afresh=False)
+    assert not checkout.tidy()
+    (checkout.root / left).mkdir(parents=True)
+    assert checkout.tidy()
+    assert not (checkout.root / left).exists()
+    assert (checkout.root / "logs/old").is_dir()
