@@ -76,6 +76,7 @@ class Conventions:
 
     # Tests
     test_declaration = ""  # a pattern for how a line begins that declares a test
+    test_libraries: tuple[str, ...] = ()  # the last word of each module from which tests take their assertions
     own_test_file_names = ""  # a pattern for the names, in lower case, that projects choose for their test files
     fixture_files: tuple[str, ...] = ()  # the runner loads one for every test in its folder and below
     test_data_folders: tuple[str, ...] = ()  # what looks like a test in one of these is none of the project's

@@ -30,6 +30,7 @@ MAY_IMPORT_A_LANGUAGE = {
 MAY_SPELL = {
     "languages/__init__.py": FOLDERS - {"junit"},  # the list of languages
     "languages/language.py": {"junit"},  # the last resort
+    "languages/watching/scripts/words.py": {"pytest"},  # a word in a test, among those of both languages
     "evals/cases/swebench_names.py": {".py"},  # as above
     "evals/suites/case.py": {"python"},  # the key for `--python`
     "hooks/shell.py": {"python", "node"},  # an agent edits files with these, whatever the project's language

@@ -14,6 +14,7 @@ from spike.checks.edited_tests.record import passing_as_submitted, subject_for
 from spike.checks.suite.record import SuiteRuns
 from spike.judge.examination import Examination
 from spike.languages import language_of
+from spike.languages.conventions import conventions_of
 from spike.languages.runners.base import Selection
 from spike.languages.syntax import syntax_or_default
 from spike.languages.syntax.kept_tests import keeps_its_code
@@ -90,7 +91,7 @@ def _imports_of(names: set[str], path: str, source: bytes | None) -> set[str]:
         origin = _IMPORTED_FROM.search(text(statement))
         if origin and names.intersection(names_in(statement)):
             modules.add("".join(origin.groups("")))
-    return modules - {"assert", "test", "vitest", "globals", "unittest", "pytest"}
+    return modules.difference(conventions_of(path).test_libraries)
 
 
 def _run_and_compare(

@@ -49,6 +49,7 @@ class JavaScriptConventions(Conventions):
     folder_stems = ("index",)
 
     test_declaration = r"(?:test|it|describe)(?:\.\w+)*[(`]"  # also `it.each` with a template
+    test_libraries = ("assert", "strict", "test", "vitest", "globals")
     own_test_file_names = r"(?:^|[._-])(?:test|spec)s?[._-]"  # as in `parser-tests.js`
     test_data_folders = ("__fixtures__", "node_modules")
     location_keys = ("roots", "rootDir", "modulePaths")

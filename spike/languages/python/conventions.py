@@ -55,6 +55,7 @@ class PythonConventions(Conventions):
     folder_stems = ("__init__", "__main__")
 
     test_declaration = r"(?:async )?def test"
+    test_libraries = ("pytest", "unittest")
     own_test_file_names = r"test|check|spec"
     fixture_files = ("conftest.py",)
     tests_may_have_any_name = False
