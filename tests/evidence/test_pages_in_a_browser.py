@@ -119,8 +119,8 @@ def test_a_ship_says_what_it_does_not_vouch_for_and_marks_each_mutant(page, proj
     assert page.locator(".notice mark").all_inner_texts() == [">=", ">", "100", "101"]
     (project.root / TEST_FILE).unlink()
     project.commit()
-    project.write("prices.py", FIXED.replace("* 100", "* 100 * 3"))
-    project.write(TEST_FILE, PINNED.replace('"") == 0', '"12") == 3600'))
+    project.write("prices.py", FIXED.replace("float(text or 0)", "min(float(text or 0), 9)"))
+    project.write(TEST_FILE, PINNED.replace('"") == 0', '"12") == 900'))
     verdict = project.json("review", "HEAD", "--nearby", "20", "--mutants", "0", "--out", "../out")
     changed = verdict["behaviour"]["changed"]
     show(page, project.folder / "out/report.html")
