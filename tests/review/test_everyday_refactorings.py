@@ -28,6 +28,12 @@ def mutants(path, old, new):
         ("a.py", "x = pad(text)", "x = layout.pad(text)"),
         ("a.py", "def f():\n    return", "def f():\n    return None"),
         ("a.py", "x = 1000", "x = 1_000"),
+        ("a.py", "for i in range(len(xs)): go(i)", "for i in range(0, len(xs)): go(i)"),
+        ("a.py", "x = xs[:n]", "x = xs[0:n]"),
+        ("a.py", "x = sorted(xs)", "x = sorted(xs, reverse=False)"),
+        ("a.py", "x = s.encode()", "x = s.encode('utf-8')"),
+        ("a.py", "x = d.get(k)", "x = d.get(k, None)"),
+        ("a.js", "x = xs.join();", "x = xs.join(',');"),
         ("a.py", 'def f(n):\n    return f"{n} left"', 'def f(count):\n    return f"{count} left"'),
         ("a.py", "def f(a, b):\n    return a and b", "def f(paid, sent):\n    return paid and sent"),
         ("a.py", "from typing import Any", "from typing import Any, Final"),
@@ -45,10 +51,20 @@ def test_a_new_spelling_is_not_taken_back(path, old, new):
         ("a.js", "go(xs);", "if (!xs) return;\ngo(xs, xs);", "if (false) return;"),
         ("a.py", 'x = f"{n:.2f}"', 'x = f"{n:.3f}"', 'x = f"{n:.2f}"'),
         ("a.py", "x = pad(text)", "x = pad(text, width=9)", "x = pad(text)"),
+        ("a.py", "x = range(n)", "x = range(1, n)", "x = range(n)"),
+        ("a.py", "x = range(1, n)", "x = range(0, n)", "x = range(1, n)"),
+        ("a.py", "x = range(n)", "x = abs(sum(range(0, n)))", "x = range(n)"),
+        ("a.py", "x = max(a, b)", "x = max(a, b, 0)", "x = max(a, b)"),
+        ("a.py", "x = f(a)", "x = f(a),", "x = f(a)"),
     ],
 )
 def test_what_does_something_new_is_taken_back(path, old, new, undone):
     assert undone in [mutant.after for mutant in mutants(path, old, new) if mutant.undoes]
+
+
+def test_a_spelt_default_gets_no_mutant_of_its_own():
+    [mutant] = mutants("a.py", "x = range(n)", "x = range(0, n)")
+    assert mutant.after == "pass"
 
 
 def test_a_comparison_that_is_carried_over_is_negated_and_one_that_changed_has_its_bound_moved():

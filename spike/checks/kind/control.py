@@ -12,7 +12,12 @@ from dataclasses import dataclass, field, replace
 
 from spike.checks.kind.control_mutants import control_mutants
 from spike.checks.kind.files import code_to_compare
-from spike.checks.kind.refactoring import LEAST_EXPOSED, unexecuted_places
+from spike.checks.kind.refactoring import (
+    LEAST_EXPOSED,
+    has_varied_inputs,
+    unexecuted_places,
+    why_too_little_is_compared,
+)
 from spike.checks.mutation.mutant_runs import NoScore
 from spike.checks.mutation.mutator import Mutator, traced_suite
 from spike.checks.mutation.record import Mutant, MutantResult
@@ -40,14 +45,16 @@ def needs_a_control(facts: Facts, nearby: Nearby) -> bool:
     if facts.task.needs_red_test or facts.task.selectors or nearby.gaps:
         return False
     differs = any(neighbour.differs for case in nearby.cases for neighbour in case.neighbours)
-    return not differs and not unexecuted_places(facts)
+    return not (differs or unexecuted_places(facts) or why_too_little_is_compared(facts, nearby))
 
 
 def run_control(exam: Examination, comparison: NearbyComparison) -> Control:
     """Try mutants of the changed lines, until the rest can no longer change the outcome."""
     task = exam.task
     code = {change.path: change for change in code_to_compare(exam.facts)}
-    mutants = control_mutants(list(code.values()), task.seed, task.options.mutants)
+    # A test with no input may see no more of a text than its length, so another format would go unnoticed.
+    reorders_texts = not has_varied_inputs(comparison.record)
+    mutants = control_mutants(list(code.values()), task.seed, task.options.mutants, reorders_texts)
     mutator = Mutator(exam.room, exam.submission, traced_suite(exam.facts))
 
     blind_spot = _blind_spot(comparison)

@@ -14,17 +14,25 @@ from spike.checks.mutation.record import Mutant
 from spike.languages.syntax.definitions import only_lists_names
 from spike.languages.syntax.mutable_code import MutableFile, mutable_files
 from spike.languages.syntax.mutation_operators import COMPARISON_SWAPS, Edit
-from spike.languages.syntax.replaced_code import ReplacedCode
+from spike.languages.syntax.replaced_code import ReplacedCode, old_source
+from spike.languages.syntax.tokens import tokens_of_text
 from spike.languages.syntax.trees import ancestors, has_parent, lines_of, operators_of, parts, text
-from spike.languages.syntax.undoing_edits import is_grown_or_reworded, without_new_parts, without_statements
+from spike.languages.syntax.undoing_edits import (
+    is_grown_or_reworded,
+    with_new_texts_reordered,
+    without_new_parts,
+    without_spelt_defaults,
+    without_statements,
+)
 from spike.model.changes import Change
 from spike.model.text import one_line
 
 
-def control_mutants(changes: list[Change], seed: str, most: int) -> list[Mutant]:
+def control_mutants(changes: list[Change], seed: str, most: int, reorders_texts: bool = False) -> list[Mutant]:
     """Choose up to `most` mutants. Those that take back something new come first, and make up at most half.
 
     A fix that poses as a refactoring adds what no old test depends on, so each of those first ones must be exposed.
+    With `reorders_texts`, so must each new text with its words in another order.
     """
     replaced = ReplacedCode(changes)
     undoing_by_file = []
@@ -32,8 +40,12 @@ def control_mutants(changes: list[Change], seed: str, most: int) -> list[Mutant]
     for file in mutable_files(changes):
         change = file.change
         naming_lines = {line for node in parts(file.root) if only_lists_names(node) for line in lines_of(node)}
-        ordinary = mutants_in(file)
-        undoing = [mutant for mutant in _undoing_mutants(file, ordinary, replaced) if mutant.line not in naming_lines]
+        defaults = list(without_spelt_defaults(file, replaced))
+        ordinary = [mutant for mutant in mutants_in(file) if not _edits_only(defaults, mutant)]
+        undoing = _undoing_mutants(file, ordinary, defaults, replaced)
+        if reorders_texts:
+            undoing += [mutant_from(change, edit) for edit in with_new_texts_reordered(file, replaced)]
+        undoing = [mutant for mutant in undoing if mutant.line not in naming_lines]
         on_added_lines = [replace(mutant, undoes=True) for mutant in undoing if mutant.line in change.added_lines]
         undoing_by_file.append((change, on_added_lines))
 
@@ -49,7 +61,9 @@ def control_mutants(changes: list[Change], seed: str, most: int) -> list[Mutant]
     return chosen[:most]
 
 
-def _undoing_mutants(file: MutableFile, ordinary: list[Mutant], replaced: ReplacedCode) -> list[Mutant]:
+def _undoing_mutants(
+    file: MutableFile, ordinary: list[Mutant], defaults: list[Edit], replaced: ReplacedCode
+) -> list[Mutant]:
     """List the mutants that take back something that the change added.
 
     They drop a new part of a line, or put an old line back, or are `ordinary` ones that happen to give an old line.
@@ -57,16 +71,26 @@ def _undoing_mutants(file: MutableFile, ordinary: list[Mutant], replaced: Replac
     change = file.change
     replaced_lines = [one_line(line) for line in replaced.text_in(change).splitlines()]
     mutants = [mutant_from(change, edit) for edit in without_new_parts(file, replaced)]
+    mutants = [mutant for mutant in mutants if not _edits_only(defaults, mutant)]
     mutants += [mutant for mutant in ordinary if mutant.after in replaced_lines]
-    mutants += [mutant_from(change, edit) for edit in _lines_put_back(file, replaced)]
+    mutants += [mutant_from(change, edit) for edit in _lines_put_back(file, defaults, replaced)]
     return mutants
 
 
-def _lines_put_back(file: MutableFile, replaced: ReplacedCode) -> Iterator[Edit]:
-    """Put back each line that only gained some code, or in which only a value changed."""
+def _edits_only(defaults: list[Edit], mutant: Mutant) -> bool:
+    """Tell whether a mutant touches nothing but one of these spelt defaults."""
+    return any(default.start <= mutant.start and mutant.end <= default.end for default in defaults)
+
+
+def _lines_put_back(file: MutableFile, defaults: list[Edit], replaced: ReplacedCode) -> Iterator[Edit]:
+    """Put back each line that only gained some code other than `defaults`, or in which only a value changed."""
     change = file.change
-    old_lines = (change.old or change.before_move or b"").decode(errors="replace").splitlines()
+    old_lines = old_source(change).decode(errors="replace").splitlines()
     new_lines = (change.new or b"").splitlines()
+    without_defaults = change.new or b""
+    for edit in sorted(set(defaults), reverse=True):
+        without_defaults = edit.applied(without_defaults)
+    plain_lines = without_defaults.splitlines()
     offsets = line_offsets(change.new or b"")
     for hunk in change.hunks:
         if len(hunk.old) != len(hunk.new):
@@ -76,6 +100,9 @@ def _lines_put_back(file: MutableFile, replaced: ReplacedCode) -> Iterator[Edit]
                 continue
             old_line = old_lines[old_number - 1]
             new_line = new_lines[new_number - 1].rstrip()
+            plain_line = plain_lines[new_number - 1].decode(errors="replace")
+            if tuple(tokens_of_text(plain_line)) == replaced.with_new_names(old_line):
+                continue
             if is_grown_or_reworded(old_line, new_line.decode(errors="replace"), file.operators, replaced):
                 start = offsets[new_number - 1]
                 indent = len(new_line) - len(new_line.lstrip())

@@ -13,11 +13,12 @@ from spike.checks.kind.files import code_to_compare
 from spike.checks.mutation.record import MutantResult
 from spike.checks.nearby import gaps
 from spike.checks.nearby.evidence import gaps_in_nearby_inputs
-from spike.checks.nearby.examples import behaviour_of, clearest_difference, why_not_compared
+from spike.checks.nearby.examples import clearest_difference, compared_results, why_not_compared
 from spike.checks.nearby.record import Nearby
 from spike.checks.regression.own_suite import regressions_in_the_suite
 from spike.judge.facts import Facts
 from spike.judge.observation import Inconclusive
+from spike.languages.syntax.unseen_cases import altered_ingredient
 from spike.model.frozen import frozen
 from spike.model.text import counted, listing
 
@@ -55,10 +56,24 @@ def why_no_refactoring(facts: Facts) -> Objection | None:
         return Objection(f"{_NOT_COMPARED}: --nearby or --mutants is 0")
     if found:
         return Objection(_NOT_COMPARED, found)
-    if behaviour_of(nearby) is None:
-        return Objection(f"{_NOT_COMPARED}: {why_not_compared(nearby)}")
+    if lack := why_too_little_is_compared(facts, nearby):
+        return Objection(f"{_NOT_COMPARED}: {lack}")
     fault = _fault_of_the_control(facts, nearby.control)
     return Objection(fault) if fault else None
+
+
+def why_too_little_is_compared(facts: Facts, nearby: Nearby) -> str | None:
+    """Say why not even a control could show that the code behaves as it did. Returns None if one could."""
+    if not compared_results(nearby):
+        return why_not_compared(nearby)
+    if not has_varied_inputs(nearby) and (ingredient := altered_ingredient(code_to_compare(facts))):
+        return f"only the tests' own inputs reach it, and others may depend on the `{ingredient}` that comes or goes"
+    return None
+
+
+def has_varied_inputs(nearby: Nearby) -> bool:
+    """Tell whether both sides were given any input that the tests do not give."""
+    return any(neighbour.is_varied for _, neighbour in compared_results(nearby))
 
 
 def unexecuted_places(facts: Facts) -> list[str]:

@@ -43,7 +43,7 @@ class Planned:
     edit: Edit
     old: str
     new: str
-    group: list[Given]  # the `inputs` of the checkpoint for which it was made
+    group: list[Given]  # the `inputs` of the checkpoint for which it was made; empty if it edits nothing
 
 
 class TreeTraces:
@@ -125,7 +125,8 @@ class TreeTraces:
             if isinstance(observed, Error):
                 return result_of_error(observed)
             return result_of_value(self._tests.notation, observed, seen.held)
-        if trace.variant != AS_WRITTEN and not any(isinstance(event, Given) for event in trace.events):
+        awaits_an_input = trace.variant != AS_WRITTEN and checkpoint.inputs
+        if awaits_an_input and not any(isinstance(event, Given) for event in trace.events):
             return NOT_GIVEN
         if trace.error:
             return result_of_error(trace.error)
@@ -269,7 +270,7 @@ class _Comparer:
         """Compare a variant's results here. Returns None if the variant says nothing about this checkpoint.
 
         It counts if it varies this checkpoint's own inputs, or if it varies earlier ones and that changes the result
-        here.
+        here. One that edits nothing counts at every checkpoint.
         """
         checkpoint = self._checkpoint
         number = planned.variant.number
@@ -280,7 +281,8 @@ class _Comparer:
         if before.differs_from(after) and self._before.has_ended(planned.variant):
             # If any run on the base agrees with the change, the others differ by chance.
             before = next(filter(after.is_like, self._before.results(checkpoint, number)), before)
-        if planned.group is not checkpoint.inputs and not self._is_affected_by_earlier_inputs(planned, before, after):
+        edits_other_inputs = planned.group and planned.group is not checkpoint.inputs
+        if edits_other_inputs and not self._is_affected_by_earlier_inputs(planned, before, after):
             return None
 
         inputs = checkpoint.inputs + planned.variant.inputs

@@ -29,10 +29,10 @@ from spike.checks.nearby.idle import ALL_ARE_IDLE, Sieve, courses_of
 from spike.checks.nearby.planning import Planner
 from spike.checks.nearby.record import Nearby, NearbyCase
 from spike.checks.nearby.recording import NothingToVary, Recording, record, without_drawn_inputs
-from spike.checks.nearby.redraws import redraws
 from spike.checks.nearby.replanning import Choice, Chooser
 from spike.checks.nearby.sides import BothSides
 from spike.checks.nearby.tracing import TracedTests
+from spike.checks.nearby.unedited import each_as_written, redraws
 from spike.checks.red_green.record import RedGreenRuns
 from spike.checks.suite.record import suite_seconds
 from spike.judge.examination import Examination
@@ -85,7 +85,7 @@ class NearbyComparison:
 def compare_base_and_change(exam: Examination) -> NearbyComparison:
     """Plan the variants and run them on both sides. Raises NothingToVary or CannotCompare if none can be tried."""
     tests = TracedTests(exam)
-    if not tests.source.sites:
+    if not (tests.source.sites or (tests.others and _is_compared_as_written(exam))):
         raise NothingToVary(_NO_INPUT, tests.unread())
     exam.room.expect_confined_runs()
     recording = record(exam, tests)
@@ -108,7 +108,7 @@ def compare_base_and_change(exam: Examination) -> NearbyComparison:
 
 def variants_of(plan: Sequence[Planned]) -> list[Variant]:
     """List the planned variants, after each of their tests as it is written, to compare with."""
-    return [*_as_written(plan), *(planned.variant for planned in plan)]
+    return [*_as_written(plan), *(planned.variant for planned in plan if planned.variant.number != AS_WRITTEN)]
 
 
 class _SideBySide:
@@ -128,14 +128,15 @@ class _SideBySide:
         self._pinned = {trace.test for trace in recording.traces if tests.is_pinned(trace.test)}
         self._sides = BothSides(exam, tests, self._assertions)
         self._does_every_variant_decide = does_every_variant_decide(exam)
+        self._unedited = each_as_written(self._assertions) if _is_compared_as_written(exam) else []
 
     def compare(self) -> NearbyComparison:
         plan = self._plan()
-        if not plan:
+        if not (plan or self._unedited):
             raise NothingToVary(_NO_INPUT, self._gaps_in_the_recording())
         pinned_as_written = _as_written([planned for planned in plan if planned.variant.test in self._pinned])
         if self._does_every_variant_decide:
-            self._sides.complete(variants_of(plan))
+            self._sides.complete(variants_of(plan + self._unedited))
         else:
             self._sample(plan)
             self._sides.complete(pinned_as_written)
@@ -159,7 +160,7 @@ class _SideBySide:
         has_idle_ones = self._does_every_variant_decide and len(choice.deciding_or_idle) > len(deciding)
         with_the_idle = self._compared(choice.deciding_or_idle) if has_idle_ones else compared
         found = self._gaps_in_the_recording()
-        if lacking := self._sides.lacking([*pinned_as_written, *variants_of(deciding)]):
+        if lacking := self._sides.lacking([*pinned_as_written, *variants_of(deciding + self._unedited)]):
             found.append(gaps.not_run(self._tests.shown_name(lacking[0].test)))
         elif unsteady := self._unsteady_test(turned_green, suspects, [case for _, case in compared]):
             found.append(gaps.unsteady(self._tests.shown_name(unsteady)))
@@ -169,7 +170,7 @@ class _SideBySide:
             tests=self._tests,
             assertions=self._assertions,
             as_written=as_written,
-            plan=choice.deciding_or_idle if self._does_every_variant_decide else deciding,
+            plan=choice.deciding_or_idle + self._unedited if self._does_every_variant_decide else deciding,
             compared=[(assertion, self._shown(case)) for assertion, case in compared],
             with_the_idle=[(assertion, self._shown(case)) for assertion, case in with_the_idle],
             on_change=self._sides.on_change,
@@ -198,6 +199,8 @@ class _SideBySide:
 
     def _without_the_idle(self, plan: list[Planned], deciding: list[Planned]) -> Choice:
         """Drop the variants that told nothing, and run others in their place."""
+        if not plan:
+            return Choice([], [], [], [])
         chooser = Chooser(plan, lambda inputs: self._planner.edits_of(inputs, self._assertions), self._sieve)
         if deciding:
             return chooser.for_the_rules(deciding, lambda further: self._sides.complete(variants_of(further)))
@@ -210,7 +213,7 @@ class _SideBySide:
         if self._tests.circumstances.seeds != "by-variant":
             return choice
         planned_before = [*choice.sampled, *choice.deciding_or_idle]
-        first_number = 1 + max(planned.variant.number for planned in planned_before)
+        first_number = 1 + max((planned.variant.number for planned in planned_before), default=AS_WRITTEN)
         more = redraws(self._recording.traces, self._assertions, first_number, self._exam.task.options.nearby)
         if not more:
             return choice
@@ -268,14 +271,14 @@ class _SideBySide:
         deciding = {planned.variant.number for planned in choice.deciding}
         shown = [planned.variant.number for planned in choice.plan if not on_change.lacking([planned.variant])]
         return Nearby(
-            cases=[self._shown(case) for _, case in self._compared(choice.plan)],
+            cases=[self._shown(case) for _, case in self._compared(choice.plan + self._unedited)],
             confined=True,
             planned=choice.sampled.index(ran[-1]) + 1 if ran else 0,
             wanted=len(choice.plan),
             only_shown=[number for number in shown if number not in deciding],
             gaps=found,
             clock=self._tests.circumstances.clock,
-            nothing_to_vary=ALL_ARE_IDLE if choice.deciding_or_idle and not deciding else "",
+            nothing_to_vary=_why_nothing_is_varied(choice),
         )
 
     def _shown(self, case: NearbyCase) -> NearbyCase:
@@ -304,6 +307,17 @@ class _SideBySide:
         if dropped and dropped == cases:
             return dropped[0].test
         return next((case.test for case in dropped if replace(case, neighbours=[]) in suspects), None)
+
+
+def _is_compared_as_written(exam: Examination) -> bool:
+    """Tell whether the tests' own results may tell the sides apart. A compiled test shows only that it passes."""
+    return not (exam.task.selectors or exam.room.runner.compiles)
+
+
+def _why_nothing_is_varied(choice: Choice) -> str:
+    if choice.deciding_or_idle:
+        return "" if choice.deciding else ALL_ARE_IDLE
+    return "" if choice.sampled else _NO_INPUT
 
 
 def _passes_only_once(recording: Recording, comparison: NearbyComparison) -> bool:

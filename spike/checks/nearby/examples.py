@@ -11,6 +11,7 @@ from spike.checks.nearby.record import NOT_GIVEN, Nearby, NearbyCase, Neighbour
 from spike.checks.nearby.summary import KINDS, Behaviour, Example
 from spike.checks.nearby.telling import is_telling, kind_of_example, still_shows_the_bug, worth
 from spike.judge.observation import Inconclusive
+from spike.model.traces import AS_WRITTEN
 
 _MOST_EXAMPLES = 3
 
@@ -25,7 +26,7 @@ def behaviour_of(nearby: Nearby) -> Behaviour | None:
     changed = {neighbour.variant for _, neighbour in tried if neighbour.differs}
     unsteady = {neighbour.variant for _, neighbour in tried if not neighbour.steady} - changed
     unreadable = {neighbour.variant for _, neighbour in tried if neighbour.may_hide_a_difference} - changed - unsteady
-    ran = {neighbour.variant for case in nearby.cases for neighbour in case.neighbours}
+    ran = {neighbour.variant for case in nearby.cases for neighbour in case.neighbours} - {AS_WRITTEN}
     return Behaviour(
         tried=len({neighbour.variant for _, neighbour in tried}),
         changed=len(changed),
@@ -56,7 +57,7 @@ def worth_showing(nearby: Nearby) -> list[Tried]:
 
 def clearest_difference(nearby: Nearby) -> Example | None:
     """Find an input that behaves differently, whether or not it is shown. Returns None if there is none."""
-    differing = [(case, neighbour) for case, neighbour in _tried_on_both_sides(nearby) if neighbour.differs]
+    differing = [(case, neighbour) for case, neighbour in compared_results(nearby) if neighbour.differs]
     if not differing:
         return None
     case, neighbour = _best_first(differing)[0]
@@ -71,12 +72,13 @@ def why_not_compared(nearby: Nearby | Inconclusive) -> str:
         return ""
     if nearby.gaps:
         return nearby.gaps[0].why
-    if not nearby.cases:
+    if all(neighbour.variant == AS_WRITTEN for case in nearby.cases for neighbour in case.neighbours):
         return nearby.nothing_to_vary or "no nearby input that was tried reaches the changed code"
     return "on the base, the tests end before they give any input"
 
 
-def _tried_on_both_sides(nearby: Nearby) -> list[Tried]:
+def compared_results(nearby: Nearby) -> list[Tried]:
+    """List what both sides answered. For a refactoring, that includes the tests as they are written."""
     # A value from the changed lines can turn another test's input into the red test's own, which is no news.
     red_inputs = {case.input for case in nearby.cases if case.pinned}
     return [
@@ -86,6 +88,10 @@ def _tried_on_both_sides(nearby: Nearby) -> list[Tried]:
         if neighbour.before != NOT_GIVEN and (case.pinned or neighbour.input not in red_inputs)
         if neighbour.ended or neighbour.differs  # one that ends on neither side was not compared
     ]
+
+
+def _tried_on_both_sides(nearby: Nearby) -> list[Tried]:
+    return [(case, neighbour) for case, neighbour in compared_results(nearby) if neighbour.variant != AS_WRITTEN]
 
 
 def _best_first(candidates: list[Tried]) -> list[Tried]:

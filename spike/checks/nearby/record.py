@@ -88,6 +88,11 @@ class Neighbour:
     by_name: str = ""  # `input` with the names of its arguments, if it is among the examples
 
     @property
+    def is_varied(self) -> bool:
+        """Whether some input is not the test's own. A refactoring is also compared on the tests as they are."""
+        return self.old != self.new
+
+    @property
     def differs(self) -> bool:
         """Whether the change steadily gives another result for this input than the base did."""
         return self.steady and self.before != NOT_GIVEN and self.before.differs_from(self.after)

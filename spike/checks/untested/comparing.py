@@ -11,6 +11,7 @@ from spike.judge.examination import Examination
 from spike.languages.watching import can_be_watched
 from spike.model.errors import CannotRun
 from spike.model.runs import Run
+from spike.model.traces import AS_WRITTEN
 from spike.room.contents import with_files
 
 
@@ -23,7 +24,9 @@ def compared_inputs(exam: Examination, part: Part) -> list[Neighbour]:
         nearby = compare_base_and_change(_examination_of(part, exam)).record
     except (NothingToVary, CannotCompare, CannotRun):
         return []
-    return [neighbour for case in nearby.cases for neighbour in case.neighbours if neighbour.steady and neighbour.ended]
+    answered = [each for case in nearby.cases for each in case.neighbours if each.steady and each.ended]
+    # With no control, it shows little that the tests' own inputs give the same.
+    return [neighbour for neighbour in answered if neighbour.variant != AS_WRITTEN or neighbour.differs]
 
 
 def changed_result(inputs: list[Neighbour]) -> ChangedResult | None:

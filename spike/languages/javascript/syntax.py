@@ -47,6 +47,13 @@ OPERATORS = OperatorTable(
     regex_functions=REGEX_FUNCTION + "|RegExp",
     argument_lists=("arguments",),
     collections=GRAMMAR.containers,
+    spelt_defaults=(
+        r".+\.(?:slice|substring|toFixed)\((0)\)",
+        r".+\.(?:indexOf|includes|startsWith)\([^,]+, *(0)\)",
+        r".+\.flat\((1)\)",
+        r""".+\.join\((["'],["'])\)""",
+        r""".+\.pad(?:Start|End)\([^,]+, *(["'] ["'])\)""",
+    ),
     undoable_branches=("if_statement",),
     logical_operators=("&&", "||", "??"),
     simple_statements=("expression_statement", "return_statement", "import_statement", "lexical_declaration"),

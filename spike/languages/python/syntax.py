@@ -59,6 +59,20 @@ _ABOUT_THE_MODULE = r"__(?:all|slots|version|version_info|author|copyright|licen
 # A comparison such as `sys.version_info[:2] < (3, 9)`.
 _ASKS_FOR_THE_VERSION = r"(?:sys\.)?version_info[\w.\[\]:]* *[<>=!]=? *[\d(), ]+"
 
+_SPELT_DEFAULTS = (
+    r"range\((0),[^,]+\)",
+    r"range\([^,]+,[^,]+, *(1)\)",
+    r".+\[(0):[^:]*\]",
+    r"(?:enumerate|sum)\(.+, *((?:start=)?0)\)",
+    r"int\(.+, *((?:base=)?10)\)",
+    r"(?:sorted|.+\.sort)\(.*\b(reverse=False|key=None)\)",
+    r"zip\(.+, *(strict=False)\)",
+    r"""open\([^,]+, *((?:mode=)?["']rt?["'])(?:,.*)?\)""",
+    r""".+\.(?:en|de)code\(((?:encoding=)?["'](?i:utf-?8)["'])\)""",
+    r"(?:.+\.get|os\.getenv)\([^,]+, *(None)\)",
+    r".+\.pop\((-1)\)",
+)
+
 OPERATORS = OperatorTable(
     operations=("comparison_operator", "binary_operator", "boolean_operator", "augmented_assignment"),
     swaps=COMPARISON_SWAPS | ARITHMETIC_SWAPS | _PYTHONS_OWN_SWAPS,
@@ -95,6 +109,7 @@ OPERATORS = OperatorTable(
     argument_lists=("argument_list",),
     collections=GRAMMAR.containers,
     keyword_arguments=("keyword_argument",),
+    spelt_defaults=_SPELT_DEFAULTS,
     undoable_branches=("if_statement", "elif_clause"),
     false_condition="False",
     logical_operators=("and", "or"),

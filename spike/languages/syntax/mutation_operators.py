@@ -93,6 +93,9 @@ class OperatorTable:
     # Mutants that each take back one thing which a change added. They check a change that claims to be a refactoring.
     collections: NodeTypes = ()  # literals from which a new member is dropped: `[a, new]` becomes `[a, ]`
     keyword_arguments: NodeTypes = ()  # a new one is dropped from its call: `f(a, new=1)` becomes `f(a, )`
+    # Patterns for the whole of a built-in call or slice. The group is an argument that has its documented default,
+    # as in `range(0, n)`. To add that is nothing new.
+    spelt_defaults: tuple[str, ...] = ()
     undoable_branches: NodeTypes = ()  # statements whose new condition is replaced by `false_condition`
     false_condition: str = "(false)"
     logical_operators: tuple[str, ...] = ("&&", "||")  # a new operand of one is dropped: `a and new` becomes `a`

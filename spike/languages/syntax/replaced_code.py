@@ -17,7 +17,7 @@ _BRACKETS_AND_NEGATIONS = ("(", ")", "not", "!")
 # Each comparison, with the one that is true wherever it is false.
 _OPPOSITES = {">=": "<", "<=": ">", "!=": "==", "!==": "===", "is not": "is", "not in": "in"}
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
-_CHOOSING_WORDS = ("if", "elif", "?", "case", "while", "filter", "and", "or", "&&", "||", "??")
+CHOOSING_WORDS = ("if", "elif", "?", "case", "while", "filter", "and", "or", "&&", "||", "??")
 _LONGEST_EXPRESSION = 2000  # bytes
 
 
@@ -29,8 +29,8 @@ class ReplacedCode:
 
     def text_in(self, change: Change) -> str:
         """Give the lines that are replaced in one file."""
-        lines = _old_source(change).decode(errors="replace").splitlines()
-        return "\n".join(lines[number - 1] for number in sorted(_replaced_lines(change)) if number <= len(lines))
+        lines = old_source(change).decode(errors="replace").splitlines()
+        return "\n".join(lines[number - 1] for number in sorted(replaced_lines(change)) if number <= len(lines))
 
     def with_new_names(self, line: str) -> tuple[str, ...]:
         """Split some old code into tokens, as it would read with the names that the change gives."""
@@ -39,6 +39,11 @@ class ReplacedCode:
     def has(self, expression: Node, path: str) -> bool:
         """Tell whether an expression of the new code is carried over."""
         return spellings(tokens_in(expression, syntax_or_default(path))) in self._expressions
+
+    def has_without(self, expression: Node, part: Node, path: str) -> bool:
+        """Tell whether an expression of the new code is carried over, but for one of its parts."""
+        tokens = tokens_in(expression, syntax_or_default(path), omit=lambda node: node == part)
+        return spellings(tokens) in self._expressions
 
     def asks(self, condition: Node, path: str) -> bool:
         """Tell whether the old code asked the same as this condition, or the opposite, and no choice was added."""
@@ -74,7 +79,7 @@ class ReplacedCode:
         """Whether the new code branches in more places than the old did."""
         old = [token for change in self._changes for token in tokens_of_text(self.text_in(change))]
         new = [token for change in self._changes for token in tokens_of_text(change.added_text)]
-        return sum(map(old.count, _CHOOSING_WORDS)) < sum(map(new.count, _CHOOSING_WORDS))
+        return sum(map(old.count, CHOOSING_WORDS)) < sum(map(new.count, CHOOSING_WORDS))
 
     @cached_property
     def _renamed(self) -> dict[str, str]:
@@ -95,23 +100,25 @@ class ReplacedCode:
         return set(map(_question, self._expressions))
 
 
-def _old_source(change: Change) -> bytes:
+def old_source(change: Change) -> bytes:
+    """Give a file as it was, under whatever name it had."""
     return change.old or change.before_move or b""
 
 
-def _replaced_lines(change: Change) -> set[int]:
+def replaced_lines(change: Change) -> set[int]:
+    """Number the lines of the old file that the change takes away."""
     if not change.new:
-        return set(range(1, len(_old_source(change).splitlines()) + 1))
+        return set(range(1, len(old_source(change).splitlines()) + 1))
     return {number for hunk in change.hunks for number in hunk.old}
 
 
 def _spellings_in(change: Change) -> Iterator[tuple[str, ...]]:
     """Spell each expression or statement that touches a replaced line."""
     syntax = syntax_of(change.path)
-    root = parse(change.path, _old_source(change))
+    root = parse(change.path, old_source(change))
     if syntax is None or root is None:
         return
-    replaced = _replaced_lines(change)
+    replaced = replaced_lines(change)
 
     def is_touched(node: Node) -> bool:
         return not replaced.isdisjoint(lines_of(node))

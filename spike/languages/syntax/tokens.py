@@ -26,7 +26,7 @@ _SEPARATORS = (",", ";", "\n", "->")
 _INTERPOLATIONS = ("interpolation", "template_substitution")
 _OPENING_OR_CLOSING_QUOTES = re.compile(r"""^\w*["'`]+|["'`]+$""")
 _BOOLEANS = ("true", "false")
-_OPERATORS = frozenset("< <= > >= == != === !== + - * / // % += -= && || and or".split())  # noqa: SIM905
+OPERATORS = frozenset("< <= > >= == != === !== + - * / // % += -= && || and or".split())  # noqa: SIM905
 _CHECKING_WORDS = ("raise", "throw", "panic", "Err")
 _DECLARING_WORDS = ("def", "function", "func", "fn", "class", "self", "this")
 _NUMBERS_OF_ANY_LOOP = {"0", "1"}
@@ -167,18 +167,18 @@ def stops_asking(old: Tokens, new: Tokens) -> bool:
         return False
     asked = old[found[0].old]
     is_a_boolean = " ".join(new[found[0].new]).lower() in _BOOLEANS
-    return is_a_boolean and any(token in _OPERATORS or token == "(" for token in asked)
+    return is_a_boolean and any(token in OPERATORS or token == "(" for token in asked)
 
 
 def swaps_values(old: Tokens, new: Tokens) -> bool:
     """Tell whether the code has other strings, numbers or booleans, and is otherwise the same."""
-    return _differs_only_in(_is_a_value, old, new) and sorted(old) != sorted(new)
+    return _differs_only_in(is_a_value, old, new) and sorted(old) != sorted(new)
 
 
 def swaps_operators(old: Tokens, new: Tokens) -> bool:
     """Tell whether the code has other operators, and is otherwise the same. `===` for `==` does not count."""
     loosened = {"===": "==", "!==": "!="}
-    return _differs_only_in(_OPERATORS.__contains__, with_names(old, loosened), with_names(new, loosened))
+    return _differs_only_in(OPERATORS.__contains__, with_names(old, loosened), with_names(new, loosened))
 
 
 def replaces_numbers(old: Tokens, new: Tokens) -> bool:
@@ -220,7 +220,8 @@ def _differs_only_in(is_of_the_kind: Callable[[str], bool], old: Tokens, new: To
     return bool(swapped) and all(map(is_of_the_kind, swapped))
 
 
-def _is_a_value(token: str) -> bool:
+def is_a_value(token: str) -> bool:
+    """Tell whether a token is a string, a number or a boolean."""
     return token.startswith('"') or is_number(token) or token.lower() in _BOOLEANS
 
 

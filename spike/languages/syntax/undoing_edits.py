@@ -28,6 +28,7 @@ from spike.languages.syntax.trees import (
 )
 
 _WORD = re.compile(r"\w+")
+_LAST_TWO_WORDS = re.compile(r"""\b(\w+)([^\w"'`]+)(\w+)(?=\W*$)""")
 # The name or number with which a field of a formatted string begins, as in `{price:.2f}` or `${price}`.
 _NAME_IN_A_FIELD = re.compile(r"(?<=\{)[^\W\d][\w.]*")
 # A statement without which the code most often does the same, as `code` spells it.
@@ -57,6 +58,28 @@ def without_new_parts(file: MutableFile, replaced: ReplacedCode) -> Iterator[Edi
             edits += _without_new_method_call(node, operators, old_words)
         if edits and not replaced.has(node, path):
             yield from edits
+
+
+def without_spelt_defaults(file: MutableFile, replaced: ReplacedCode) -> Iterator[Edit]:
+    """List the edits that each drop an argument which the old code left to its default, as the 0 of `range(0, n)`."""
+    for node in file.mutable_nodes():
+        is_a_call = any(part.type in (*file.operators.argument_lists, "slice") for part in parts(node))
+        for pattern in file.operators.spelt_defaults if is_a_call else ():
+            if match := re.fullmatch(pattern.encode(), node.text or b""):
+                start, end = (node.start_byte + offset for offset in match.span(1))
+                argument = node.descendant_for_byte_range(start, end)
+                if argument and replaced.has_without(node, argument, file.change.path):
+                    yield _without_argument(argument)
+
+
+def with_new_texts_reordered(file: MutableFile, replaced: ReplacedCode) -> Iterator[Edit]:
+    """List the edits that each swap the last two words of a new text, which leaves its length and its form alone."""
+    for node in file.mutable_nodes():
+        is_a_text = node.is_named and node.type in file.syntax.grammar.strings and not is_docstring(node)
+        if is_a_text and not replaced.has(node, file.change.path):
+            reordered = _LAST_TWO_WORDS.sub(r"\3\2\1", text(node))
+            if reordered != text(node):
+                yield Edit.replacing(node, reordered)
 
 
 def without_statements(file: MutableFile, mutated_lines: set[int]) -> Iterator[Edit]:
@@ -92,6 +115,15 @@ def is_grown_or_reworded(old_line: str, new_line: str, operators: OperatorTable,
     arrived = {token for difference in tokens.differences(old, new) for token in new[difference.new]}
     is_grown = tokens.gains_code(old, new) and arrived.isdisjoint(operators.type_or_comment_tokens)
     return is_grown or tokens.swaps_values(old, new)
+
+
+def _without_argument(argument: Node) -> Edit:
+    """Drop an argument along with the comma after it, or else the one before it."""
+    following, previous = argument.next_sibling, argument.prev_sibling
+    if following and following.type == ",":
+        return Edit(argument.start_byte, following.end_byte, b"")
+    first = previous if previous and previous.type == "," else argument
+    return Edit(first.start_byte, argument.end_byte, b"")
 
 
 def _does_nothing(statement: Node) -> bool:
