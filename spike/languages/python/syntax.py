@@ -62,7 +62,7 @@ _ASKS_FOR_THE_VERSION = r"(?:sys\.)?version_info[\w.\[\]:]* *[<>=!]=? *[\d(), ]+
 _SPELT_DEFAULTS = (
     r"range\((0),[^,]+\)",
     r"range\([^,]+,[^,]+, *(1)\)",
-    r".+\[(0):[^:]*\]",
+    r".+(?<!\.loc)\[(0):[^:]*\]",
     r"(?:enumerate|sum)\(.+, *((?:start=)?0)\)",
     r"int\(.+, *((?:base=)?10)\)",
     r"(?:sorted|.+\.sort)\(.*\b(reverse=False|key=None)\)",
