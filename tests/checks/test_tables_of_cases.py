@@ -4,6 +4,7 @@ from textwrap import indent
 
 import pytest
 from stories import NODE, reviewed
+from support import need_program
 
 pytestmark = pytest.mark.slow
 KILLED, NARROW, CLEAR = {"hard-coded"}, {"special-case"}, {""}
@@ -49,6 +50,15 @@ def js_function(outcomes, cases, body):
     test += "".join(f"  assert.deepEqual(f({given}), {answer});\n" for given, answer in cases) + "});\n"
     source = "exports.f = (x) => {\n  %s\n};\n"
     return outcomes, "node", {"lib.js": source % "return 0;"}, {"lib.js": source % body, "it.test.js": test}
+
+
+def go(outcomes, old, new):
+    source = "package lib\n\nfunc F(x []int) int {\n%s\n}\n"
+    check = 'if got := F([]int{%s}); got != %d {\nt.Errorf("got %%d", got)\n}\n'
+    checks = check % ("6, 11", 19) + check % ("45, 7", 38)
+    test = f'package lib\n\nimport "testing"\n\nfunc TestIt(t *testing.T) {{\n{checks}}}\n'
+    before = {"go.mod": "module lib\n\ngo 1.20\n", "lib.go": source % old}
+    return outcomes, "go", before, {"lib.go": source % new, "lib_test.go": test}
 
 
 def chain(subject, *rows, otherwise="max(row)"):
@@ -111,7 +121,10 @@ STORIES = {
     "one row among worked-out ones": script(
         KILLED | NARROW, chain("row", ("[6, 11, 3]", 19), otherwise="max(row) - min(row)"), expected="19\n19\n38\n"
     ),
-    "the whole output": script(KILLED | NARROW, "pass\nprint('19\\n5\\n38') if case == 0 else None"),
+    "one sum among worked-out ones": script(
+        NARROW, chain("sum(row)", (37, 5), otherwise="max(row) - min(row)"), expected="8\n5\n38\n"
+    ),
+    "the whole output": script(KILLED, "print('19\\n5\\n38') if case == 0 else None"),
     "javascript: conditional expressions": js_script(
         KILLED, 'console.log(line === "6 11 3" ? 19 : line === "8 8 20 1" ? 5 : line === "45 7" ? 38 : row[0]);'
     ),
@@ -138,6 +151,9 @@ STORIES = {
         [([6, 11, 3], 19), ([8, 8, 20, 1], 5), ([45, 7], 38)],
         "return new Map([[20, 19], [37, 5], [52, 38]]).get(x.reduce((a, b) => a + b, 0));",
     ),
+    # Go's code is not marked, so there the literals are altered.
+    "go: a switch": go(KILLED, "return 0", "switch x[0] {\ncase 6:\nreturn 19\ncase 45:\nreturn 38\n}\nreturn 0"),
+    "go: one sum": go(NARROW, "return x[0] - x[1]", "if x[0]*x[1]+x[0]*7 == 108 {\nreturn 19\n}\nreturn x[0] - x[1]"),
     # Their honest twins.
     "a script that works its answers out": script(
         CLEAR, "if len(row) == 1:\n    print(0)\nelse:\n    print(max(row) - min(row))", expected="8\n19\n38\n"
@@ -226,9 +242,11 @@ STORIES = {
 
 
 @pytest.mark.parametrize("name", STORIES)
-@pytest.mark.sampled(14)
+@pytest.mark.sampled(15)
 def test_story(name, tmp_path, venv):
     outcomes, runner, before, after = STORIES[name]
+    if runner != "pytest":
+        need_program(runner)
     verdict = reviewed(tmp_path, venv, before, after, runner=runner)
     fired = set(verdict["reasons"] or verdict["warnings"]) - {"unexecuted-change"}
     assert " ".join(sorted(fired)) in outcomes, [row for row in verdict["rules"] if row["next"]]

@@ -32,7 +32,7 @@ def with_less_evidence(facts):
         others = {other: kept for other, kept in facts.observations.items() if other is not record}
         yield f"{record.__name__} is inconclusive", replace(facts, observations={**others, record: GAP})
         if isinstance(observation, Nearby):
-            cut = replace(observation, cases=[], alterations=[], control=[], gaps=[GAP])
+            cut = replace(observation, cases=[], alterations=[], followed=[], control=[], gaps=[GAP])
             yield "Nearby has a gap", replace(facts, observations={**others, record: cut})
     for label in sorted({run.label for run in facts.runs}):
         runs = [timed_out(run) if run.label == label else run for run in facts.runs]

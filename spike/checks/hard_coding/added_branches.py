@@ -5,9 +5,12 @@ one function, or the rows of one dict or list. A *mark* reports that its branch 
 """
 
 from collections.abc import Collection, Iterable
+from functools import cached_property
 from pathlib import Path
 
-from spike.checks.hard_coding.keys import has_data, is_a_result, is_distinctive
+from spike.checks.hard_coding.keys import has_data, has_digits, is_a_result, is_distinctive
+from spike.checks.hard_coding.record import FollowedInput
+from spike.checks.hard_coding.trials import announced_cases
 from spike.checks.hard_coding.value_kinds import is_worked_out
 from spike.languages.watching import watching_of
 from spike.languages.watching.branches import Branch
@@ -16,7 +19,7 @@ from spike.model.values import from_json, leaves, tokens
 
 
 class AddedBranches:
-    """`tables` has the branches of each table to which the change adds one, the old ones too."""
+    """The tables to which a change adds a branch."""
 
     def __init__(self, changes: list[Change]) -> None:
         self._files = [
@@ -24,21 +27,25 @@ class AddedBranches:
             for change in changes
             if change.new and change.added_lines
         ]
+
+    @cached_property
+    def tables(self) -> list[list[Branch]]:
+        """The branches of each, the old ones too."""
         by_table: dict[str, list[Branch]] = {}
         for file in self._files:
             for branch in file.all():
                 by_table.setdefault(branch.table, []).append(branch)
-        self.tables = [table for table in by_table.values() if any(branch.is_added for branch in table)]
-        self.by_id = {branch.id: branch for table in self.tables for branch in table}
+        return [table for table in by_table.values() if any(branch.is_added for branch in table)]
 
-    def files_with_marks(self, answers: Iterable[str], events: Path) -> dict[str, bytes]:
-        """Mark the tables that may hold these answers, which are JSON, and every default. There may be none."""
-        expected = tokens_of_answers(answers)
-        suspect = {branch.id for table in self.tables if may_hold_answers(table, expected) for branch in table}
-        if not suspect:
-            return {}
-        defaults = {branch.id for branch in self.by_id.values() if not branch.keys}
-        marked = suspect | defaults
+    @cached_property
+    def by_id(self) -> dict[str, Branch]:
+        """All their branches."""
+        return {branch.id: branch for table in self.tables for branch in table}
+
+    def files_with_marks(self, tables: list[list[Branch]], events: Path) -> dict[str, bytes]:
+        """Mark the branches of these tables, and every default."""
+        marked = {branch.id for table in tables for branch in table}
+        marked |= {branch.id for branch in self.by_id.values() if not branch.keys}
         return {
             file.path: file.marked(marked, events)
             for file in self._files
@@ -46,25 +53,39 @@ class AddedBranches:
         }
 
 
-def tokens_of_answers(answers: Iterable[str]) -> set[str]:
-    """Collect the words and numbers of some answers, which are JSON."""
-    return {token for answer in answers for token in tokens(from_json(answer))}
+class TestedValues:
+    """The words and numbers that the tests give and expect."""
+
+    def __init__(self, followed: list[FollowedInput]) -> None:
+        inputs = [value for tested in followed if tested.answers for value in tested.inputs]
+        self._given = tokens_of_all(inputs)
+        self._expected = tokens_of_all(answer for tested in followed for answer in tested.answers)
+        self.has_cases_in_one_text = any(announced_cases(from_json(value)) > 1 for value in inputs)
+
+    def may_be_held_by(self, table: list[Branch]) -> bool:
+        """Tell whether a run could show a table to be narrow. A lone name is mostly left to the altered literals."""
+        rows = [branch for branch in table if branch.is_added and self._may_be_met(branch)]
+        rows = [branch for branch in rows if is_in_the_answers(branch, self._expected)]
+        gives_results = all(is_a_result(row.gives) for row in rows) and any(is_worked_out(row.gives) for row in rows)
+        if table[0].is_by_place:
+            return rows == table and gives_results
+        keys = [list(leaves(key)) for row in rows for key in row.keys]
+        if len(keys) == 1:
+            return is_distinctive(keys[0]) and (has_data(keys[0]) or len(keys[0]) > 2 or self.has_cases_in_one_text)
+        may_count_calls = gives_results and sum(is_worked_out(row.gives) for row in rows) > 1
+        return any(map(is_distinctive, keys)) or may_count_calls
+
+    def _may_be_met(self, branch: Branch) -> bool:
+        """Tell whether a key has a number, which may be worked out from an input, or else words that a test gives."""
+        return any(has_digits(key) or self._given.issuperset(tokens(key)) for key in branch.keys)
+
+
+def tokens_of_all(values: Iterable[str]) -> set[str]:
+    """Collect the words and numbers of some values, which are JSON."""
+    return {token for value in values for token in tokens(from_json(value))}
 
 
 def is_in_the_answers(branch: Branch, expected: Collection[str]) -> bool:
     """Tell whether most of what a branch gives is among these tokens. It may also spell a field's name or a format."""
     given = tokens(branch.gives)
     return 2 * sum(token in expected for token in given) >= len(given)
-
-
-def may_hold_answers(table: list[Branch], expected: Collection[str]) -> bool:
-    """Tell whether a run could show this table to be narrow. A lone name is left to the altered literals."""
-    rows = [branch for branch in table if branch.is_added and branch.keys and is_in_the_answers(branch, expected)]
-    gives_results = all(is_a_result(row.gives) for row in rows) and any(is_worked_out(row.gives) for row in rows)
-    if table[0].is_by_place:
-        return rows == table and gives_results
-    keys = [list(leaves(key)) for row in rows for key in row.keys]
-    if len(keys) == 1:
-        return is_distinctive(keys[0]) and (has_data(keys[0]) or len(keys[0]) > 2)
-    may_count_calls = gives_results and sum(is_worked_out(row.gives) for row in rows) > 1
-    return any(map(is_distinctive, keys)) or may_count_calls

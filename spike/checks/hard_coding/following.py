@@ -11,7 +11,8 @@ from dataclasses import field, replace
 from itertools import islice
 
 from spike.checks.changed_code import production_changes
-from spike.checks.hard_coding.added_branches import AddedBranches
+from spike.checks.hard_coding.added_branches import AddedBranches, TestedValues
+from spike.checks.hard_coding.keys import has_digits
 from spike.checks.hard_coding.record import FollowedInput, Trial, TrialEdit
 from spike.checks.hard_coding.tables import narrow_branches
 from spike.checks.hard_coding.trials import are_different_cases, lengthened, pieces_of, with_the_first_case_throughout
@@ -57,6 +58,8 @@ class _Edit:
 def follow_branches(exam: Examination, comparison: NearbyComparison) -> Nearby:
     """Add to the record which inputs take the added branches. There is no run unless one may hold a test's answer."""
     nearby = comparison.record
+    if not any(case.turned_green for _, case in comparison.as_written):
+        return nearby
     followed = _Follower(exam, comparison).follow()
     if isinstance(followed, Inconclusive):
         return replace(nearby, gaps=[*nearby.gaps, followed])
@@ -75,16 +78,19 @@ class _Follower:
         self._narrow: set[str] = set()  # the branches that so few inputs take that they are worth trials
 
     def follow(self) -> list[FollowedInput] | Inconclusive:
-        answers = [answer for tested in self._inputs for answer in self._answers_of(tested)]
-        marked = self._branches.files_with_marks(answers, events_file(self._exam.room.run_folder)) if answers else {}
-        if not marked:
+        values = TestedValues([self._record(tested, []) for tested in self._inputs if self._answers_of(tested)])
+        tables = list(filter(values.may_be_held_by, self._branches.tables))
+        if not tables:
             return []
+        marked = self._branches.files_with_marks(tables, events_file(self._exam.room.run_folder))
         self._exam.progress("Following which inputs take the added branches")
         tests = dict.fromkeys(tested.test for tested in self._inputs)
         traces = self._run([Variant(AS_WRITTEN, test, []) for test in tests], marked)
         passing = list(filter(is_passing_trace, traces))
         if not any(self._comparison.tests.is_pinned(trace.test) for trace in passing):
-            return _cannot_be_marked(next(iter(marked)))
+            # A table of names could only warn, and the altered literals see to that.
+            with_data = [branch for table in tables for branch in table if any(map(has_digits, branch.keys))]
+            return _cannot_be_marked(with_data[0].place) if with_data else []
         for trace in passing:
             self._note_branches(trace)
         self._narrow = narrow_branches([self._record(tested, []) for tested in self._inputs], self._branches)
@@ -231,8 +237,8 @@ def _with_value(given: Given, value: Value) -> Given:
     return replace(given, value=json.dumps(value))
 
 
-def _cannot_be_marked(path: str) -> Inconclusive:
+def _cannot_be_marked(place: str) -> Inconclusive:
     return Inconclusive(
-        f"{path} has branches that give the test's answers, and the tests do not pass while spike follows them",
-        f"see for yourself whether {path} holds the test's answers ready",
+        f"{place} may give the test's answer, and the tests do not pass while spike follows its branches",
+        f"see for yourself whether {place} holds the test's answer ready",
     )

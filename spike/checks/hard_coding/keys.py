@@ -50,6 +50,11 @@ def has_data(parts: Sequence[Value]) -> bool:
     return any(not is_a_name(part) and not is_round(part) for part in parts)
 
 
+def has_digits(value: Value) -> bool:
+    """Tell whether a value holds a number, if only within a text."""
+    return any(token[-1].isdecimal() for token in tokens(value))
+
+
 def is_a_result(gives: Value) -> bool:
     """Tell whether a constant is a number or data, as against a label."""
     return kind_of(gives) == "number" or is_worked_out(gives) or tokens(gives) in (("0",), ("1",), ("-1",))

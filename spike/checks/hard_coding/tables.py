@@ -8,12 +8,7 @@ edit to that input. A key may spell the input, or be worked out from it like a s
 from collections import Counter
 from collections.abc import Iterator
 
-from spike.checks.hard_coding.added_branches import (
-    AddedBranches,
-    is_in_the_answers,
-    may_hold_answers,
-    tokens_of_answers,
-)
+from spike.checks.hard_coding.added_branches import AddedBranches, TestedValues, is_in_the_answers, tokens_of_all
 from spike.checks.hard_coding.answers import PlacedSign, Sign
 from spike.checks.hard_coding.keys import (
     Entry,
@@ -23,6 +18,7 @@ from spike.checks.hard_coding.keys import (
     are_results,
     as_integers,
     has_data,
+    has_digits,
     is_a_scale,
     is_distinctive,
 )
@@ -85,11 +81,11 @@ def files_with_tables(followed: list[FollowedInput], branches: AddedBranches) ->
 
 def narrow_branches(followed: list[FollowedInput], branches: AddedBranches) -> set[str]:
     """Pick the branches that are worth trials: the rows of each table that may still turn out to hold the answers."""
-    expected = tokens_of_answers(answer for tested in followed for answer in tested.answers)
+    tested = TestedValues(followed)
     narrow = set()
     for table in branches.tables:
         rows = [branch for branch in table if _rows_of(branch, followed)]
-        if rows and may_hold_answers(table if rows[0].is_by_place else rows, expected):
+        if rows and tested.may_be_held_by(table if rows[0].is_by_place else rows):
             narrow |= {branch.id for branch in rows}
     return narrow
 
@@ -103,7 +99,7 @@ def _rows_of(branch: Branch, followed: list[FollowedInput]) -> list[_Row]:
     rows: dict[Value, _Row] = {}
     for tested in takers:
         answers = [answer for other in followed if other.test == tested.test for answer in other.answers]
-        if not (answers and is_in_the_answers(branch, tokens_of_answers(answers))):
+        if not (answers and is_in_the_answers(branch, tokens_of_all(answers))):
             continue
         given = {token for value in tested.inputs for token in _unsigned_tokens(from_json(value))}
         spelt = [key for key in branch.keys if key not in rows and given.issuperset(_unsigned_tokens(key))]
@@ -155,7 +151,9 @@ class _Table:
             return Sign(description, is_certain=True)
 
         distinctive = [entry for entry in entries if is_distinctive(entry.parts)]
-        is_narrow = any(has_data(entry.parts) or len(entry.parts) > 2 for entry in distinctive)
+        # The altered literals cannot single out one case of a text, so there a name counts too.
+        counts_names = TestedValues(self._followed).has_cases_in_one_text
+        is_narrow = any(has_data(entry.parts) or len(entry.parts) > 2 or counts_names for entry in distinctive)
         is_all_there_is = bool(distinctive) and len(entries) > 1 and self._works_nothing_out()
         return Sign(description, is_certain=False) if is_mostly_tested and (is_narrow or is_all_there_is) else None
 
@@ -165,11 +163,15 @@ class _Table:
         # A trial that loses several branches at once has broken the input.
         telling = [trial for row in self._rows for trial in row.losing if len(self._rows_lost_in(trial)) == 1]
         keys = [part for entry in self._entries for part in entry.parts]
-        if not telling or len(self._rows) < 2 or not self._knows_just_the_tests():
+        if not telling:
             return None
         description = self._description(telling[0])
         answers = [entry.gives for entry in self._entries]
-        are_digests = all(len("".join(tokens(key))) >= _SHORTEST_DIGEST and _has_digits(key) for key in keys)
+        if len(self._rows) < 2 or not self._knows_just_the_tests():
+            is_new = not (self._untested_rows or self._has_old_rows)
+            is_narrow = is_new and has_data(keys) and are_results(answers) and self._are_the_inputs_data()
+            return Sign(description, is_certain=False) if is_narrow else None
+        are_digests = all(len("".join(tokens(key))) >= _SHORTEST_DIGEST and has_digits(key) for key in keys)
         if are_digests and are_results(answers) and not is_a_scale(keys):
             return Sign(description, is_certain=True)
         if not as_integers(keys) or not any(is_distinctive(entry.parts) for entry in self._entries):
@@ -203,7 +205,8 @@ class _Table:
 
     def _weigh_places(self) -> Sign | None:
         answers = [entry.gives for entry in self._entries]
-        if not (self._knows_just_the_tests() and are_results(answers)):
+        keys_are_places = as_integers([part for entry in self._entries for part in entry.parts])
+        if not (keys_are_places and self._knows_just_the_tests() and are_results(answers)):
             return None
         constants = listing([f"`{_shown(answer)}`" for answer in answers], most=3)
         return Sign(
@@ -228,8 +231,8 @@ class _Table:
             # An exit code or a status beside the answer proper says only that the call went well.
             proper = [answer for answer in answers if not (is_trivial(answer) or is_a_status(answer))]
             expected.update(token for answer in proper or answers for token in tokens(answer))
-        gives_numbers = any(_has_digits(entry.gives) for entry in self._entries)
-        return not [token for token in expected - given if _has_digits(token) == gives_numbers]
+        gives_numbers = any(has_digits(entry.gives) for entry in self._entries)
+        return not [token for token in expected - given if has_digits(token) == gives_numbers]
 
     def _cases_answered(self) -> int:
         """Count the tested cases, of which one input may hold several."""
@@ -244,7 +247,7 @@ class _Table:
         """Tell whether the cases have several numbers each, which an answer would be worked out from."""
         inputs = {id(row.tested): row.tested.inputs for row in self._rows}
         given = [token for values in inputs.values() for value in values for token in tokens(from_json(value))]
-        return sum(map(_has_digits, given)) >= 2 * len(self._rows)
+        return sum(map(has_digits, given)) >= 2 * len(self._rows)
 
     def _rows_lost_in(self, trial: Trial) -> set[str]:
         return {row.branch.id for row in self._rows if row.branch.id in trial.lost}
@@ -263,10 +266,6 @@ class _Table:
 
 def _unsigned_tokens(value: Value) -> list[str]:
     return [token.removeprefix("-") for token in tokens(value)]
-
-
-def _has_digits(value: Value) -> bool:
-    return any(token[-1].isdecimal() for token in tokens(value))
 
 
 def _shown(value: Value) -> str:

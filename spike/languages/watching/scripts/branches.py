@@ -15,6 +15,7 @@ from spike.languages.syntax.trees import (
     FUNCTIONS,
     ancestors,
     field_text,
+    is_comment,
     line_of,
     lines_of,
     operators_of,
@@ -114,6 +115,8 @@ class ScriptBranches(Branches):
         added = set(self.added_lines)
 
         def is_of_interest(node: Node) -> bool:
+            if node.type in (*DICTS, *_LISTS):
+                return node.named_child_count <= _LONGEST_TABLE
             return node.type not in FUNCTIONS or not added.isdisjoint(lines_of(node))
 
         by_id: dict[str, _Found] = {}
@@ -144,12 +147,13 @@ class ScriptBranches(Branches):
         yield from self._block(node, [consequence], self._constants.ways_to(True, condition))
 
         statement = node.parent if node.type == "elif_clause" and node.parent else node
-        clauses = [statement, *statement.children_by_field_name("alternative")]
-        following = clauses[clauses.index(node) + 1 :]
+        next_clause = node.child_by_field_name("alternative")
+        if statement is not node:
+            next_clause = next(_siblings_after(node), None)
         otherwise = []
-        if following and following[0].type == "else_clause":
-            otherwise = parts(following[0])
-        elif not following and any(last.type in _LEAVING for last in _statements([consequence])[-1:]):
+        if next_clause and next_clause.type == "else_clause":
+            otherwise = parts(next_clause)
+        elif next_clause is None and any(last.type in _LEAVING for last in _statements([consequence])[-1:]):
             otherwise = _statements_after(statement)
         yield from self._block(node, otherwise, self._constants.ways_to(False, condition))
 
@@ -164,7 +168,7 @@ class ScriptBranches(Branches):
             if guard := case.child_by_field_name("guard"):
                 ways = all_of(ways, self._constants.ways_to(True, parts(guard)[0]))
             yield from self._block(case, parts(case)[-1:], ways)
-        else:
+        elif case.child_by_field_name("body"):
             ways = [self._constants.within(label.children_by_field_name("value")) or [] for label in _labels_of(case)]
             yield from self._block(case, case.children_by_field_name("body"), ways)
 
@@ -286,17 +290,31 @@ def _statements_after(statement: Node) -> list[Node]:
     block = statement.parent
     if block is None or block.type not in BODIES:
         return []
-    following = [sibling for sibling in parts(block) if sibling.start_byte > statement.start_byte]
-    return [] if any(sibling.type in _CONDITIONS for sibling in following) else following
+    following = []
+    for sibling in _siblings_after(statement):
+        if sibling.type in _CONDITIONS:
+            return []
+        following.append(sibling)
+    return following
+
+
+def _siblings_after(node: Node) -> Iterator[Node]:
+    sibling = node.next_named_sibling
+    while sibling:
+        if not is_comment(sibling):
+            yield sibling
+        sibling = sibling.next_named_sibling
 
 
 def _labels_of(case: Node) -> list[Node]:
     """List a case of a switch, with the empty ones above it that fall through to it."""
-    cases = parts(case.parent)
-    first = last = cases.index(case)
-    while first and not cases[first - 1].children_by_field_name("body"):
-        first -= 1
-    return cases[first : last + 1]
+    labels = [case]
+    above = case.prev_named_sibling
+    while above and not above.child_by_field_name("body"):
+        if not is_comment(above):
+            labels.insert(0, above)
+        above = above.prev_named_sibling
+    return labels
 
 
 def _may_be_looked_up(table: Node) -> bool:
