@@ -96,7 +96,8 @@ def is_a_scale(keys: Sequence[Value]) -> bool:
     numbers = as_integers(keys)
     if all(map(is_round, keys)) or all(map(is_a_status, keys)):
         return True
-    return bool(numbers) and (are_evenly_spaced(numbers) or math.gcd(*numbers) > 2)
+    largest_by_chance = 2 if len(numbers) >= _SEVERAL else 3  # of their common divisors
+    return bool(numbers) and (are_evenly_spaced(numbers) or math.gcd(*numbers) > largest_by_chance)
 
 
 def are_evenly_spaced(numbers: Sequence[int]) -> bool:
