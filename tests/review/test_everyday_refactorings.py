@@ -62,9 +62,9 @@ def test_what_does_something_new_is_taken_back(path, old, new, undone):
     assert undone in [mutant.after for mutant in mutants(path, old, new) if mutant.undoes]
 
 
-def test_a_spelt_default_gets_no_mutant_of_its_own():
-    [mutant] = mutants("a.py", "x = range(n)", "x = range(0, n)")
-    assert mutant.after == "pass"
+def test_a_spelt_default_is_mutated_only_along_with_its_call():
+    [mutant] = mutants("a.py", "for i in range(n):\n    go(i)", "for i in range(0, n):\n    go(i)")
+    assert mutant.after == "for i in None:"
 
 
 def test_a_comparison_that_is_carried_over_is_negated_and_one_that_changed_has_its_bound_moved():

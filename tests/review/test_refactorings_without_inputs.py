@@ -80,6 +80,26 @@ def test_a_bound_between_inputs_that_cannot_be_varied(tmp_path, venv, bound, obj
     check(reviewed(tmp_path, venv, before, after, "--mutants", "6"), objection)
 
 
+ROUTER = """
+
+def get(path):
+    route = {"/health": f}.get(path)
+    return route() if route else 404
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(("status", "objection"), [("ok", None), ("okay", '`get("/health")')])
+def test_a_route_that_no_other_path_reaches(tmp_path, venv, status, objection):
+    before = {
+        "lib.py": function("", "return 'o' + 'k'") + ROUTER,
+        "tests/test_it.py": 'from lib import get\n\n\ndef test_it():\n    assert get("/health").startswith("ok")\n',
+    }
+    after = {"lib.py": function("", f"status = {status!r}", "return status") + ROUTER}
+    check(reviewed(tmp_path, venv, before, after, "--mutants", "6"), objection)
+
+
 @pytest.mark.slow
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(("sides", "objection"), [(6, None), (5, "`f()` gave")])

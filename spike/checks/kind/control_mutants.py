@@ -19,9 +19,9 @@ from spike.languages.syntax.tokens import tokens_of_text
 from spike.languages.syntax.trees import ancestors, has_parent, lines_of, operators_of, parts, text
 from spike.languages.syntax.undoing_edits import (
     is_grown_or_reworded,
+    spelt_defaults,
     with_new_texts_reordered,
     without_new_parts,
-    without_spelt_defaults,
     without_statements,
 )
 from spike.model.changes import Change
@@ -40,7 +40,8 @@ def control_mutants(changes: list[Change], seed: str, most: int, reorders_texts:
     for file in mutable_files(changes):
         change = file.change
         naming_lines = {line for node in parts(file.root) if only_lists_names(node) for line in lines_of(node)}
-        defaults = list(without_spelt_defaults(file, replaced))
+        defaults_by_call = dict(spelt_defaults(file, replaced))
+        defaults = list(defaults_by_call.values())
         ordinary = [mutant for mutant in mutants_in(file) if not _edits_only(defaults, mutant)]
         undoing = _undoing_mutants(file, ordinary, defaults, replaced)
         if reorders_texts:
@@ -50,6 +51,8 @@ def control_mutants(changes: list[Change], seed: str, most: int, reorders_texts:
         undoing_by_file.append((change, on_added_lines))
 
         others = [_coarser_if_carried_over(file, mutant, replaced) for mutant in ordinary if mutant not in undoing]
+        if null_value := file.operators.null_value:  # as for any other call that is carried over
+            others += [mutant_from(change, Edit.replacing(call, null_value)) for call in defaults_by_call]
         mutated_lines = {mutant.line for mutant in others + undoing}
         others += [mutant_from(change, edit) for edit in without_statements(file, mutated_lines)]
         # To lose an import or an export shows little, but a file may have no other change.
@@ -88,7 +91,7 @@ def _lines_put_back(file: MutableFile, defaults: list[Edit], replaced: ReplacedC
     old_lines = old_source(change).decode(errors="replace").splitlines()
     new_lines = (change.new or b"").splitlines()
     without_defaults = change.new or b""
-    for edit in sorted(set(defaults), reverse=True):
+    for edit in sorted(defaults, reverse=True):
         without_defaults = edit.applied(without_defaults)
     plain_lines = without_defaults.splitlines()
     offsets = line_offsets(change.new or b"")

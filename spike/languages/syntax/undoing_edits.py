@@ -60,8 +60,8 @@ def without_new_parts(file: MutableFile, replaced: ReplacedCode) -> Iterator[Edi
             yield from edits
 
 
-def without_spelt_defaults(file: MutableFile, replaced: ReplacedCode) -> Iterator[Edit]:
-    """List the edits that each drop an argument which the old code left to its default, as the 0 of `range(0, n)`."""
+def spelt_defaults(file: MutableFile, replaced: ReplacedCode) -> Iterator[tuple[Node, Edit]]:
+    """List the calls that now spell out a default, as `range(0, n)` does, each with the edit that drops it."""
     for node in file.mutable_nodes():
         is_a_call = any(part.type in (*file.operators.argument_lists, "slice") for part in parts(node))
         for pattern in file.operators.spelt_defaults if is_a_call else ():
@@ -69,7 +69,7 @@ def without_spelt_defaults(file: MutableFile, replaced: ReplacedCode) -> Iterato
                 start, end = (node.start_byte + offset for offset in match.span(1))
                 argument = node.descendant_for_byte_range(start, end)
                 if argument and replaced.has_without(node, argument, file.change.path):
-                    yield _without_argument(argument)
+                    yield node, _without_argument(argument)
 
 
 def with_new_texts_reordered(file: MutableFile, replaced: ReplacedCode) -> Iterator[Edit]:
