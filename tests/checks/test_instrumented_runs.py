@@ -49,7 +49,9 @@ def unittest(statement, old, new, outcome):
 STORIES = {
     # What was red turns green.
     "a row is swapped": py(OVER_ROWS, TABLE + BUG, SWAPPED + BUG, "test-failing no-verify"),
-    "a row is added beside a fix": py(OVER_ROWS, TABLE + BUG, TABLE.replace("]", ', ("3", 300)]') + FIX),
+    "a row is added beside a fix": py(
+        OVER_ROWS, TABLE + BUG, TABLE.replace("]", ', ("3", 300)]') + FIX, "~ untested-change"
+    ),
     "a looped row is swapped": py(LOOP, TABLE + BUG, SWAPPED + BUG, "~ vacuous-pass"),
     "the loop is emptied": py(LOOP, TABLE + BUG, "ROWS = []\n" + BUG, "~ vacuous-pass"),
     "the loop holds": py(LOOP, TABLE + BUG, TABLE + FIX),
