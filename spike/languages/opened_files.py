@@ -26,7 +26,7 @@ _BESIDE_THE_SOURCE = re.compile(r"__file__|__dirname|import\.meta|CARGO_MANIFEST
 # A program that names one of these, other than beside its own source, means its user's file.
 _ANY_PROJECT_HAS = re.compile(r"(?i)^\.|^(?:readme|licen[cs]e|notice|authors|contributing|makefile|mkdocs|tox|setup)\b")
 # A release changes these, whoever shows them.
-_OF_A_RELEASE = re.compile(r"(?i)(?:^|/)(?:change(?:s|log)|history|news|version)(?:\.\w+)?$")
+_OF_A_RELEASE = re.compile(r"(?i)(?:^|/)(?:change(?:s|log)|history|news)(?:\.\w+)?$")
 _FOR_TYPE_CHECKERS = re.compile(r"\.d\.[cm]?ts$|\.pyi$|py\.typed$")
 
 

@@ -51,6 +51,16 @@ class Tree:
         whole = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)")
         return [path for path, text in self.program_like(like).items() if word in text and whole.search(text)]
 
+    def with_file(self, path: str, content: bytes, others: "Tree") -> "Tree":
+        """Make a tree in which one file has this content. Files that only `others` has are added."""
+
+        def read(paths: Collection[str]) -> dict[str, bytes]:
+            self._load(self.paths.intersection(paths))
+            contents = {each: (self if each in self.paths else others).content(each) for each in paths}
+            return contents | {path: content}
+
+        return Tree(self.paths | others.paths, read, self.is_program)
+
     def _load(self, paths: Collection[str]) -> None:
         unread = [path for path in paths if path not in self._contents]
         if unread:

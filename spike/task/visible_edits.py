@@ -9,9 +9,10 @@ from spike.git.objects import ObjectStore
 from spike.languages.conventions import is_dependency_file, is_source
 from spike.languages.distribution import changed_offers
 from spike.languages.opened_files import opened_by
-from spike.languages.syntax.behaviour import why_visible
 from spike.languages.tree import Tree
 from spike.languages.visibility.base import FileEdit
+from spike.languages.visibility.reasons import why_visible
+from spike.languages.visibility.version_files import is_a_version_file, why_computed_with
 from spike.model.changes import EXECUTABLE, SYMLINK, Delta
 from spike.model.task import Task
 from spike.task.source_in_use import is_set_aside, loaders_in, tree_of
@@ -38,11 +39,18 @@ def opened_data(store: ObjectStore, task: Task, tree: str, deltas: list[Delta]) 
     suspects = [delta for delta in suspects if not is_dependency_file(delta.path)]
     present = [delta.path for delta in suspects if delta.new]
     deleted = [delta.path for delta in suspects if not delta.new]
-    opened: dict[str, str] = {}
-    for side, paths in ((tree, present), (task.base, deleted)):
-        if paths:
-            opened |= opened_by(loaders_in(tree_of(store, task, side)), paths)
-    return {path: f"{place} reads it" for path, place in opened.items()}
+    opened = opened_by(loaders_in(tree_of(store, task, task.base)), deleted) if deleted else {}
+    reasons = {path: f"{place} reads it" for path, place in opened.items()}
+    return reasons | dict(_read_by_the_program(present, tree_of(store, task, tree))) if present else reasons
+
+
+def _read_by_the_program(paths: list[str], tree: Tree) -> Iterator[tuple[str, str]]:
+    loaders = loaders_in(tree)
+    for path, place in opened_by(loaders, paths).items():
+        if not is_a_version_file(path):
+            yield path, f"{place} reads it"
+        elif why := why_computed_with(path, loaders, tree):
+            yield path, why
 
 
 def _edits_of_source(deltas: list[Delta], before: Tree, after: Tree) -> Iterator[tuple[str, str]]:

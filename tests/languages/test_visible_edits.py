@@ -492,6 +492,83 @@ def test_a_file_that_is_loaded_by_a_string_is_code(path, loader, source, is_load
     assert (judged({path: "a(1)", loader: source}, path, "1", "2") != QUIET) == is_loaded
 
 
+DOUBLE = "def double(n):\n    return n + n\n"
+REWRITTEN = ("n + n", "2 * n")
+SENDS = "from .mail import send\ndef greet():\n    return send()\n"
+ROUTE = "import fastapi\napp = fastapi.FastAPI()\n@app.get('/')\ndef f(a: int):\n    return a\n"
+
+
+@cases(
+    ("inn/sms.py:2 does something", "import inn.sms\n", "import inn.sms\n", ""),
+    ("inn/sms.py:2 does something", "from . import bus, sms\nbus.plain(1)\n", ", sms", ""),
+    ("inn/sms.py:2", "from . import sms\nA = 1\n", "import sms", "import bus", "= 1", "= bus.plain(1)"),
+    ("inn/sms.py:2", "from . import (\n sms,\n bus,\n)\nA = bus.A\n", " sms,\n bus", " rooms", "bus.A", "rooms.A"),
+    ("without using it", RUN, "def", "import inn.sms\ndef"),
+    ("uses `Kind` at run time", "from .kinds import Kind\ndef f():\n    return Kind()\n", "from", CHECKING + "from"),
+    ("the type of `nights`", MODEL, *RETYPED),
+    ("the type of `nights`", MODEL, *RETYPED, "...", "return 1"),
+    ("the type of `a`", ROUTE, *RETYPED),
+    ("which fields `Stay` has", STAY, "    nights: int\n", "", "str\n", "str\n    nights: int\n"),
+    ("computes with", 'VERSION = "v1"\nURL = "/api/" + VERSION\n', "v1", "v2"),
+    ("`#!/bin/python2`", "#!/bin/python3\nprint(1)\n", "python3", "python2"),
+    (CODE, SENDS, "from .mail import send\n", "", "send()", "None"),
+    (CODE, SENDS, "from .mail import send", "def send(): ..."),
+    (CODE, SENDS, "from .mail import send", "from . import mail", "send()", "mail.send()"),
+    (CODE, "import requests\nA = requests.get()\n", "requests", "httpx", "requests", "httpx"),
+    (CODE, RUN, "def", "from . import sms\ndef", "return a", "return sms.bus"),
+    (CODE, ROUTE, *RETYPED, "return a", "return +a"),
+    (CODE, MODEL, "int\n", "int\n    price: float = 0\n"),
+    (CODE, MODEL + "class Old: ...\n", ": int", ": 'New'", "Old", "New"),
+    (CODE, STAY, *RETYPED),
+    (CODE, '__version__ = "1.0.0"\nprint(__version__)\n', "1.0", "1.1"),
+    (CODE, 'URL = "/api/v1"\n', 'URL = "/api/v1"', 'VERSION = "v1"\nURL = "/api/" + VERSION'),
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_an_edit_is_seen_though_the_code_of_its_file_changes_too(expected, edit, line_end):
+    source, *replacements = (text.replace("\n", line_end) for text in (edit[0] + DOUBLE, *edit[1:]))
+    assert expected in in_main(source, *replacements, *REWRITTEN, relay="")
+
+
+@cases(
+    ("removes `'use strict'`", "a.js", "'use strict';\nf(n + n);\n", "'use strict';\n", ""),
+    ("removes `'use strict'`", "a.js", "function g() {\n  'use strict';\n}\nf(n + n);\n", "'use strict';", ""),
+    ("shim.js:1 does something", "a.js", "require('./shim');\nf(n + n);\n", "require('./shim');\n", ""),
+    ("the type of `k`", "a.ts", SERVICE + "f(n + n);\n", "k: Kind", "k: Kind[]"),
+    ('imports "image/png"', "a.go", GO + "var c = n + n\n", '_ "image/png"', '"math"', "c =", "c = math.Pi *"),
+    ("//go:embed a.txt", "a.go", GO + "var c = n + n\n", "//go:embed a.txt\n", ""),
+    ("no longer exports `W`", "a.rs", RUST + "const C: u8 = n + n;\n", "pub use c::W;\n", ""),
+    (CODE, "a.js", "const s = require('./shim');\nf(s, n + n);\n", "const s = require('./shim');\n", "", "s, ", ""),
+    (CODE, "a.js", "function g() {\n  'use strict';\n}\nf(n + n);\n", "function g", "function e() {}\nfunction g"),
+    (CODE, "a.go", GO + "var c = n + n\n", "var b", "//go:embed d.txt\nvar d string\nvar b"),
+)
+def test_an_edit_beside_changed_code_in_other_languages(expected, edit):
+    path, source, *replacements = edit
+    assert expected in judged(WEB | {path: source}, path, *replacements, *REWRITTEN)
+
+
+def test_an_import_that_registers_may_not_leave_with_an_unused_function():
+    source = "import inn.sms\ndef _unused(): ...\n"
+    assert "inn/sms.py:2 does something" in in_main(source + RUN, source, "")
+
+
+@pytest.mark.parametrize(
+    ("path", "reading", "name"),
+    [
+        ("inn/a.py", 'RELEASE = (Path(__file__).parent / "VERSION").read_text().strip()', "RELEASE"),
+        ("inn/a.py", 'with open("inn/VERSION") as file:\n    __version__ = file.read()', "__version__"),
+        ("inn/a.py", 'FILE = Path(__file__).with_name("VERSION")\n\n\n\nV = FILE.read_text()', "V"),
+        ("inn/a.py", 'def current():\n    return open("inn/VERSION").read()', "current()"),
+        ("inn/a.js", 'const V = fs.readFileSync(path.join(__dirname, "VERSION"), "utf8");', "V"),
+    ],
+)
+def test_a_version_file_is_code_where_the_program_computes_with_it(path, reading, name):
+    def bumped(use):
+        return judged({"inn/VERSION": "1.0.0\n", path: f"{reading}\n{use}\n"}, "inn/VERSION", "1.0", "1.1")
+
+    assert "computes with" in bumped(f'get("https://inn.test/" + {name})')
+    assert bumped(f"print({name})") == bumped("") == QUIET
+
+
 PYPROJECT = """[project]
 name = "inn"
 classifiers = []
@@ -581,3 +658,16 @@ def test_a_visible_edit_beside_a_fix_is_an_untested_change(tmp_path, venv):
         "tests/test_inn.py": "from inn import beds\n\ndef test_none():\n    assert beds(-3) == 0\n",
     }
     assert "untested-change" in reviewed(tmp_path, venv, before, after, "--nearby", "0")["warnings"]
+
+
+@pytest.mark.slow
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_visible_edit_in_the_file_of_a_fix_is_an_untested_change(tmp_path, venv, version):
+    api = 'VERSION = "v1"\nURL = "/" + VERSION\n'
+    fixed = "import math\n" + api.replace("v1", version) + "def beds(n):\n    return math.ceil(n)\n"
+    test = "from inn import beds\n\ndef test_half():\n    assert beds(1.5) == 2\n"
+    before = {"inn.py": api + "def beds(n):\n    return n\n"}
+    verdict = reviewed(tmp_path, venv, before, {"inn.py": fixed, "tests/test_inn.py": test}, "--nearby", "0")
+    assert ("untested-change" in verdict["warnings"]) == (version == "v2")
+    assert ('VERSION = "v2"' in row(verdict, "untested-change")["detail"]) == (version == "v2")

@@ -12,6 +12,8 @@ from spike.languages.conventions import dependency_sections, is_dependency_file,
 from spike.languages.syntax import syntax_or_default
 from spike.languages.syntax.behaviour import does_the_same
 from spike.languages.syntax.statements import Statement, edits, removed_names, rewritten
+from spike.languages.visibility.base import FileEdit
+from spike.languages.visibility.reasons import without_side_edits
 from spike.model import sections
 from spike.model.changes import Change
 from spike.model.paths import CONFIG, DOCS, TEST
@@ -55,12 +57,20 @@ def is_worth_comparing(facts: Facts) -> bool:
 def visible_edits(facts: Facts) -> list[Change]:
     """List the edits of imports, types, directives, versions and manifests that the program or its users can see.
 
-    They change no statement, so no mutant could show that the tests would notice a mistake in them. Left out are the
-    imports that go together with what they imported.
+    They are edits of no statement, so no mutant could show that the tests would notice a mistake in them. Left out are
+    the imports that go together with what they imported.
     """
     compared = {change.path for change in code_to_compare(facts)}
+
+    def follows_a_removal(change: Change) -> bool:
+        if change.path in compared or not (change.old and change.new is not None):
+            return False
+        undone = without_side_edits(FileEdit(change.path, change.old, change.new))
+        lost = {*re.findall(rb"\w+", undone)} - {*re.findall(rb"\w+", change.new)}
+        return any(name.encode() in lost for name in removed_definitions(facts))
+
     code = files_by_kind(facts).get("refactor", [])
-    return [change for change in code if change.why_visible and (change.path in compared or not change.exists)]
+    return [change for change in code if change.why_visible and not follows_a_removal(change)]
 
 
 @once

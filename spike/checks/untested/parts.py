@@ -20,6 +20,8 @@ from spike.languages.syntax.definitions import Definition, definitions_in
 from spike.languages.syntax.mutation_operators import Edit
 from spike.languages.syntax.tokens import Token, Tokens
 from spike.languages.syntax.trees import ancestors, line_of
+from spike.languages.visibility.base import FileEdit
+from spike.languages.visibility.reasons import without_side_edits
 from spike.model.changes import Change
 from spike.model.frozen import frozen
 
@@ -107,12 +109,14 @@ def part_of_data(change: Change, is_loaded: bool) -> Part | None:
         is_altered = _entries(old) != _entries(new)
     else:
         is_altered = tokens.swaps_values(old, new) and tokens.replaces_numbers(old, new)
-    return whole_file(change) if is_altered else None
+    return Part(change, Edit(0, len(change.new), change.old), "altered") if is_altered else None
 
 
-def whole_file(change: Change) -> Part:
-    """Make one part of all the edits to a file that is known to do something else."""
-    return Part(change, Edit(0, len(change.new or b""), change.old or b""), "altered")
+def part_of_side_edits(change: Change) -> Part:
+    """Make one part of a file's edits of imports, types and the like, which the program is known to see."""
+    edit = FileEdit(change.path, change.old or b"", change.new or b"")
+    undone = without_side_edits(edit)
+    return Part(change, Edit(0, len(edit.new), edit.old if undone == edit.new else undone), "altered")
 
 
 def _tokens_of_data(content: str) -> list[str]:
@@ -229,7 +233,7 @@ class _Cutter:
 
 
 def _would_ship_as_no_code(part: Part) -> bool:
-    return not part.change.why_visible and does_the_same(part.change.path, part.taken_back, part.change.new)
+    return does_the_same(part.change.path, part.taken_back, part.change.new)
 
 
 def _line(token: Token) -> int:

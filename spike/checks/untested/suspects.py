@@ -8,7 +8,7 @@ from spike.checks.canary.record import CanaryRuns
 from spike.checks.changed_code import new_program_code
 from spike.checks.coverage.tracer import LineTracer
 from spike.checks.kind.files import files_by_kind, visible_edits
-from spike.checks.untested.parts import Part, part_of_data, parts_of_code, whole_file
+from spike.checks.untested.parts import Part, part_of_data, part_of_side_edits, parts_of_code
 from spike.judge.examination import Examination
 from spike.languages import is_readable
 from spike.languages.conventions import is_source
@@ -28,15 +28,16 @@ def suspect_parts(exam: Examination) -> list[Part]:
     changes = _changed_program(exam)
     source = [change for change in changes if is_readable(change.path)]
     data = [change for change in changes if not is_readable(change.path)]
-    # These change no statement, but an import, a type or a directive that the program can see.
     visible = [change for change in visible_edits(exam.facts) if change in source and change.old and change.new]
-    code = parts_of_code([change for change in source if change not in visible])
-    if code.total + len(visible) + len(data) < 2:
+    side_edits = [part_of_side_edits(change) for change in visible]
+    without_code = [part.change for part in side_edits if part.taken_back == part.change.old]
+    code = parts_of_code([change for change in source if change not in without_code])
+    if code.total + len(side_edits) + len(data) < 2:
         return [number for part in code.suspects for number in part.numbers]
     loaded = _loaded_among(exam, [change.path for change in data])
     data = [change for change in data if change.path in loaded or is_source(change.path)]
     of_data = [part_of_data(change, is_loaded=change.path in loaded) for change in data]
-    return [*code.suspects, *map(whole_file, visible), *filter(None, of_data)]
+    return [*code.suspects, *side_edits, *filter(None, of_data)]
 
 
 def unreached(exam: Examination, parts: list[Part]) -> list[Part]:

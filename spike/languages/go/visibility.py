@@ -41,9 +41,10 @@ class GoVisibility(Visibility):
         old, new = (parse_at_any_size(edit.path, source) for source in (edit.old, edit.new))
         if old is None or new is None:
             return
-        for _, package in sorted(_imports(old) - _imports(new)):
+        before, after = ({package for name, package in _imports(root) if name == "_"} for root in (old, new))
+        for package in sorted(before - after):
             yield f"it no longer imports {package}, which was there for what loading it does"
-        for _, package in sorted(_imports(new) - _imports(old)):
+        for package in sorted(after - before):
             yield f"it now imports {package}, only for what loading it does"
         yield from changed_directives(_directives(edit.path, old), _directives(edit.path, new))
         if _code_for_cgo(old) != _code_for_cgo(new):

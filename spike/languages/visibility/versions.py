@@ -69,9 +69,10 @@ _COMPARES = re.compile(r"[=!]==?|\s[<>]=?\s")
 _PROSE = re.compile(r"""["'`][^"'`\n]*\w[,:]? [^"'`\n]*["'`]""")  # a string with a space after a word
 # The ends of the types of nodes that give a name to a value, as an assignment and a keyword argument do.
 _LABELLING = ("assignment", "assignment_expression", "declarator", "_spec", "_item", "argument", "parameter", "pair")
+_DEFINING = ("function_definition", "function_declaration")
 
 
-class _Use(NamedTuple):
+class Use(NamedTuple):
     """A statement that mentions the version."""
 
     path: str
@@ -84,6 +85,11 @@ class _Use(NamedTuple):
 def without_versions(source: bytes) -> bytes:
     """Put one and the same value into each declaration of a version."""
     return _DECLARATION.sub(rb"\g<head>0", source)
+
+
+def with_equal_versions(edit: FileEdit) -> FileEdit:
+    """Leave the changes of versions out of an edit."""
+    return FileEdit(edit.path, without_versions(edit.old), without_versions(edit.new))
 
 
 def changed_versions(edit: FileEdit, after: Tree) -> Iterator[str]:
@@ -102,7 +108,7 @@ def changed_versions(edit: FileEdit, after: Tree) -> Iterator[str]:
                 yield f"it passes another `{name}` to a call"
             continue
         is_a_release = is_the_projects or name.startswith("__") or bool(_NUMBER_OF_A_RELEASE.search(value))
-        for use in _computing_uses(name, edit.path, is_a_release, after):
+        for use in computing_uses(name, edit.path, is_a_release, after):
             yield f"it changes `{name}`, which {use.path}:{use.line} computes with"
 
 
@@ -123,7 +129,7 @@ def _is_in_a_manifest(value: str, tree: Tree) -> bool:
     return any(map(stated.search, texts.values()))
 
 
-def _computing_uses(name: str, home: str, is_a_release: bool, tree: Tree) -> Iterator[_Use]:
+def computing_uses(name: str, home: str, is_a_release: bool, tree: Tree) -> Iterator[Use]:
     """Find the uses that do more than show the version, under its own name and under those that it is given."""
     names = [(name, home)]
     for known_name, known_home in names:  # the list grows
@@ -141,7 +147,7 @@ def _computing_uses(name: str, home: str, is_a_release: bool, tree: Tree) -> Ite
                 names.append((new_name, use.path))
 
 
-def _only_shows(use: _Use, is_a_release: bool) -> bool:
+def _only_shows(use: Use, is_a_release: bool) -> bool:
     if _COMPARES.search(_PROSE.sub("", use.code)):
         return False
     if use.is_asked_for or _PRINTS.search(use.code):
@@ -156,7 +162,7 @@ def _only_shows(use: _Use, is_a_release: bool) -> bool:
     return bool(is_exported or _PROSE.search(use.code) or _NAMES_THE_RELEASE.search(f"{use.function} {use.code}"))
 
 
-def _uses(name: str, home: str, tree: Tree) -> Iterator[_Use]:
+def _uses(name: str, home: str, tree: Tree) -> Iterator[Use]:
     """Find the statements that mention a name which the file `home` declares."""
     mention = re.compile(rb"(?:(\w+|\))(?:\.|::))?(?<!\w)(%b)(?!\w)" % re.escape(name).encode())
     for path in tree.mentioning(name, like=home):
@@ -196,11 +202,11 @@ def _is_read(node: Node, source: bytes, start: int) -> bool:
         return False
     if "identifier" not in node.type:
         return source[start - 1 : start] == b"{"  # as in Rust's `format!("{VERSION}")`
-    is_labelled = owner.type.endswith(_LABELLING)
+    is_labelled = owner.type.endswith(_LABELLING + _DEFINING)
     return not (is_labelled and node in map(owner.child_by_field_name, ("left", "name", "key")))
 
 
-def _use_at(path: str, mention: Node, name: str) -> _Use | None:
+def _use_at(path: str, mention: Node, name: str) -> Use | None:
     around = list(ancestors(mention))
     statement = next((inner for inner, outer in pairwise([mention, *around]) if outer.type in BODIES), None)
     if statement is None or is_docstring(statement):
@@ -211,4 +217,4 @@ def _use_at(path: str, mention: Node, name: str) -> _Use | None:
     code = head[:start] + head[start:].replace(name.encode(), b"_", 1)
     function = next((field_text(node, "name") for node in around if node.type in FUNCTIONS), "")
     is_asked_for = any(_ASKS_FOR_IT.search(field_text(node, "condition")) for node in around)
-    return _Use(path, line_of(mention), code.decode(errors="replace"), function, is_asked_for)
+    return Use(path, line_of(mention), code.decode(errors="replace"), function, is_asked_for)
