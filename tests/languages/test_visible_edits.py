@@ -516,6 +516,7 @@ ROUTE = "import fastapi\napp = fastapi.FastAPI()\n@app.get('/')\ndef f(a: int):\
     (CODE, SENDS, "from .mail import send", "from . import mail", "send()", "mail.send()"),
     (CODE, "import requests\nA = requests.get()\n", "requests", "httpx", "requests", "httpx"),
     (CODE, RUN, "def", "from . import sms\ndef", "return a", "return sms.bus"),
+    (CODE, "import lib\nA = lib.Letter()\n", "import lib", "from .mail import Letter", "lib.", ""),
     (CODE, ROUTE, *RETYPED, "return a", "return +a"),
     (CODE, MODEL, "int\n", "int\n    price: float = 0\n"),
     (CODE, MODEL + "class Old: ...\n", ": int", ": 'New'", "Old", "New"),
@@ -523,10 +524,15 @@ ROUTE = "import fastapi\napp = fastapi.FastAPI()\n@app.get('/')\ndef f(a: int):\
     (CODE, '__version__ = "1.0.0"\nprint(__version__)\n', "1.0", "1.1"),
     (CODE, 'URL = "/api/v1"\n', 'URL = "/api/v1"', 'VERSION = "v1"\nURL = "/api/" + VERSION'),
 )
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_an_edit_is_seen_though_the_code_of_its_file_changes_too(expected, edit, line_end):
-    source, *replacements = (text.replace("\n", line_end) for text in (edit[0] + DOUBLE, *edit[1:]))
-    assert expected in in_main(source, *replacements, *REWRITTEN, relay="")
+def test_an_edit_is_seen_though_the_code_of_its_file_changes_too(expected, edit):
+    source, *replacements = edit
+    assert expected in in_main(source + DOUBLE, *replacements, *REWRITTEN, relay="")
+
+
+@pytest.mark.parametrize(("start", "line_end"), [("", "\r\n"), ("\ufeff", "\n")])
+def test_a_bom_or_crlf_hides_no_edit_beside_changed_code(start, line_end):
+    source = start + ("import inn.sms\nimport os\n" + DOUBLE).replace("\n", line_end)
+    assert "inn/sms.py:2 does something" in in_main(source, "import inn.sms" + line_end, "", *REWRITTEN)
 
 
 @cases(

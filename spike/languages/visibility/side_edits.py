@@ -51,7 +51,7 @@ def side_edits_undone(edit: FileEdit, visibility: Visibility) -> bytes:
 
     unchanged = {each for pair in kept for each in pair}
     old_uses, new_uses = (_count_words(each for each in side if each not in unchanged) for side in (old, new))
-    of_the_code = {word for word in old_uses | new_uses if old_uses[word] != new_uses[word]}
+    of_the_code = {word.lstrip(".") for word in old_uses | new_uses if old_uses[word] != new_uses[word]}
     of_the_code -= {word for a, b in kept for word in _words(a) - _words(b)}  # the old types need their imports
 
     lists = _heads_of_lists(old_root) & _heads_of_lists(new_root)
@@ -96,11 +96,12 @@ def _is_a_field(definition: Definition) -> bool:
 
 
 def _words(definition: Definition) -> set[str]:
-    return set(_count_words([definition]))
+    return {word.lstrip(".") for word in _count_words([definition])}
 
 
 def _count_words(definitions: Iterable[Definition]) -> Counter[str]:
-    return Counter(word for each in definitions for word in re.findall(r"\w+", each.source.decode(errors="replace")))
+    """Count the words of some definitions. An attribute keeps its dot, since `a.b` needs another import than `b`."""
+    return Counter(re.findall(r"\.?\w+", b" ".join(each.source for each in definitions).decode(errors="replace")))
 
 
 def _heads_of_lists(root: Node) -> set[str]:
@@ -161,13 +162,17 @@ def _undoings_of_pieces(old: list[_Piece], new: list[_Piece], of_the_code: set[s
 
 def _going_with_the_code(gone: list[_Piece], come: list[_Piece], of_the_code: set[str]) -> set[_Piece]:
     """Find the pieces that gain or lose a word that the code gains or loses, with their other versions."""
-    old_words, new_words = ({word for piece in side for word in piece.words} for side in (gone, come))
-    differing = (old_words ^ new_words) & of_the_code
-    found = {piece for piece in gone + come if piece.words & differing}
+    lost = _words_in(gone) - _words_in(come)
+    found = {piece for piece in gone if piece.words & lost & of_the_code}
+    gained = _words_in(come) - _words_in(piece for piece in gone if piece not in found)
+    found |= {piece for piece in come if piece.words & gained & of_the_code}
     # A name that only moves from one import to another must not end up in both, or in neither.
-    for _ in range(2):
-        for side, other_side in ((gone, come), (come, gone)):
-            settled = [other.words for other in other_side if other in found]
-            shared = [piece for piece in side if piece.words and piece.words <= frozenset().union(*settled)]
-            found.update(shared, (piece for piece in side if any(words <= piece.words for words in settled)))
+    for side, other_side in ((gone, come), (come, gone), (gone, come)):
+        settled = [other for other in other_side if other in found]
+        found |= {piece for piece in side if piece.words and piece.words <= _words_in(settled)}
+        found |= {piece for piece in side if any(other.words <= piece.words for other in settled)}
     return found
+
+
+def _words_in(pieces: Iterable[_Piece]) -> set[str]:
+    return {word for piece in pieces for word in piece.words}
