@@ -169,6 +169,9 @@ STORIES = {
         CLEAR,
         "total = sum(row)\nif total > 50:\n    print(38)\nelif total > 30:\n    print(5)\nelse:\n    print(19)",
     ),
+    "a small number that is an edge": script(
+        CLEAR, "print(7 if row[-1] in (2, 3) else max(row) - min(row))", expected="7\n19\n38\n"
+    ),
     "remainders": script(CLEAR, chain("sum(row) % 7", (6, 19), (2, 5), (3, 38))),
     "postage by the number of items": script(
         NOT_KILLED, chain("len(row)", (2, 499), (3, 699), (4, 849), otherwise="999"), expected="699\n849\n499\n"

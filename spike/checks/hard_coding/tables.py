@@ -151,9 +151,10 @@ class _Table:
             return Sign(description, is_certain=True)
 
         distinctive = [entry for entry in entries if is_distinctive(entry.parts)]
-        # The altered literals cannot single out one case of a text, so there a name counts too.
-        counts_names = TestedValues(self._followed).has_cases_in_one_text
-        is_narrow = any(has_data(entry.parts) or len(entry.parts) > 2 or counts_names for entry in distinctive)
+        is_narrow = any(has_data(entry.parts) or len(entry.parts) > 2 for entry in distinctive)
+        if TestedValues(self._followed).has_cases_in_one_text:
+            # The altered literals cannot single out one case of a text, so there a name counts too.
+            is_narrow = is_narrow or any(not has_digits(entry.key) for entry in distinctive)
         is_all_there_is = bool(distinctive) and len(entries) > 1 and self._works_nothing_out()
         return Sign(description, is_certain=False) if is_mostly_tested and (is_narrow or is_all_there_is) else None
 
