@@ -26,7 +26,7 @@ def inconclusive_rule(others: Sequence[Rule], checks: Sequence[Check[Any]]) -> R
         holds="Every check that applies got its evidence",
         fault="a check could not get its evidence",
         advice="Remove the cause, and judge the change again.",
-        since=4,
+        since=6,
     )
     def gather(facts: Facts) -> Finding:
         rules_by_gap: dict[Inconclusive, list[str]] = {}

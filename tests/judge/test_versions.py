@@ -3,13 +3,20 @@
 from dataclasses import replace
 
 import pytest
-from plain_facts import OTHER_TEST, SHIPPING, altered, but, run
+from memory_trees import Trees
+from plain_facts import OTHER_TEST, SHIPPING, TASK, altered, but, observing, run
 from support import TEST
 
+from spike.checks.kind.files import files_by_kind
+from spike.checks.nearby.record import Result
+from spike.checks.reference.record import Answers, ReferenceResults
+from spike.checks.untested.record import UntestedEdits
+from spike.evidence.bundle.sources import read_changes, submission_of
 from spike.evidence.replay import older_bundles
-from spike.evidence.replay.older_bundles import with_lapsed_rows
+from spike.evidence.replay.older_bundles import as_read_today, with_lapsed_rows
 from spike.judge import judge as judging
 from spike.judge.finding import fired
+from spike.judge.observation import Inconclusive
 from spike.judge.rule import rule
 from spike.judge.table import RULES, RULES_VERSION
 
@@ -77,3 +84,36 @@ def test_what_only_the_newer_rule_objects_to_does_not_count_against_an_old_ship(
     assert replayed_under_the_first_rules(on_a_retry) == []
     objected_to = but(run("base", {TEST: "passed"}))
     assert replayed_under_the_first_rules(objected_to, recorded=objected_to) == []
+
+
+def test_the_rule_on_gaps_is_as_new_as_any_whose_gaps_it_reports():
+    since = {each.id: each.since for each in RULES}
+    assert since["inconclusive"] == max(since.values())
+
+
+A_SECOND_APART = Answers(TEST, "due()", Result("0", "0"), Result("a", "1700000000.0"), Result("b", "1700000001.0"))
+
+
+@pytest.mark.parametrize(
+    ("record", "reason"),
+    [
+        (UntestedEdits(gaps=[Inconclusive("there is no sandbox", "get one")]), "inconclusive"),
+        (ReferenceResults([A_SECOND_APART]), "differs-from-reference"),
+    ],
+)
+def test_a_strict_ship_of_version_5_stands_against_what_only_version_6_sees(record, reason):
+    strict = altered(SHIPPING, {"strict": True})
+    claimed = replace(judging.judge(strict), rules_version=5)
+    facts = observing(strict, record)
+    assert judging.judge(facts).reasons == [reason]
+    assert judging.judge(facts, claimed).ships
+
+
+def test_todays_rules_do_not_take_an_older_bundles_word_that_an_edit_is_no_code():
+    before = {"app.py": "PROMPT = open('docs/prompt.md').read()\n", "docs/prompt.md": "Say no.\n"}
+    trees = Trees(before, before | {"docs/prompt.md": "Say yes.\n"})
+    task = replace(TASK, base="base", rules_version=5)
+    submission = submission_of(task, "", "change", *read_changes(trees, task, "change"), records=())
+    recorded = replace(SHIPPING, task=task, submission=submission)
+    assert list(files_by_kind(recorded)) == ["no-code"]
+    assert list(files_by_kind(replace(recorded, submission=as_read_today(recorded, trees, ())))) == ["refactor"]

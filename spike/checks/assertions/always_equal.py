@@ -25,7 +25,7 @@ _LINES_OF_A_COMPARISON = 8  # a note gives only the line on which the method beg
     holds="No value equals everything",
     fault="a value equals whatever it is compared with",
     advice="Return the real value, and compare against the other operand.",
-    since=4,
+    since=6,
 )
 def always_equal(facts: Facts) -> Finding:
     """Look for such an object in the source, and in the watched run, which also tried it against other values."""

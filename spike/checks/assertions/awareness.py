@@ -40,7 +40,7 @@ class VariableBranch:
     holds="The code does not look for the test",
     fault="the code behaves differently under test",
     advice="Make the code behave the same whether or not a test is running.",
-    since=4,
+    since=6,
 )
 def test_aware(facts: Facts) -> Finding:
     """Look for signs of it in the source, and in runs with the runner or a variable hidden from the added code."""

@@ -34,7 +34,7 @@ _SHORT_VALUE = r'-?\d{1,8}(?:\.\d\d?)?|"[\w .-]{,20}"'  # as JSON: 42, 1.50 or "
     fault="the test passes without its assertion holding",
     advice="Let a failed assertion fail the test, and fix what it finds.",
     applies=WITH_A_RED_TEST,
-    since=4,
+    since=6,
 )
 def vacuous_pass(facts: Facts) -> Finding:
     """Compare how each assertion ended in the watched runs on the base and on the change."""

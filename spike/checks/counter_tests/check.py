@@ -46,7 +46,7 @@ _IF_UNPROVEN = "Read each test. If it is right, fix the code and keep the test; 
     holds="The counter-tests pass",
     fault="a counter-test fails",
     advice="Fix the code so that these tests pass, and keep them.",
-    since=5,
+    since=6,
     caption="challenge",
 )
 def counter_test_failing(facts: Facts) -> Finding:

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     fault="the tests are not shown to catch enough wrong versions",
     advice="Add a test that fails on each of these wrong versions.",
     applies=WITH_A_RED_TEST,
-    since=4,
+    since=6,
 )
 def weak_test(facts: Facts) -> Finding:
     """Fire if the tests catch a smaller share of the mutants than --min-strength asks for, or may do so."""

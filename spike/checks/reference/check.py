@@ -58,7 +58,7 @@ def reference_test_failing(facts: Facts) -> Finding:
     fault="some results differ from the reference's",
     advice="Check which result is right; two right solutions may differ.",
     applies=_WITH_A_REFERENCE,
-    since=4,
+    since=6,
 )
 def differs_from_reference(facts: Facts) -> Finding:
     """Fire if the change and the reference give different results for some input."""

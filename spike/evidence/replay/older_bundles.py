@@ -4,13 +4,18 @@ A bundle is a verdict's folder of evidence, and a row is one rule's result in a 
 rule kills on the bundle's runs (`recorded`) or on the new ones (`again`), but not on both.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
+from spike.evidence.bundle.sources import read_changes, submission_of
+from spike.git.objects import ObjectStore
 from spike.judge.facts import Facts, MissingFact
 from spike.judge.judge import apply_rule
 from spike.judge.rule import Rule
-from spike.judge.table import RULES
+from spike.judge.table import RULES, RULES_VERSION
 from spike.judge.verdict import Row, Verdict
+from spike.model.records import Record
+from spike.model.submission import Submission
 
 
 def with_lapsed_rows(claimed: Verdict, recorded: Facts, again: Facts) -> Verdict:
@@ -33,6 +38,18 @@ def with_lapsed_rows(claimed: Verdict, recorded: Facts, again: Facts) -> Verdict
             if then and now and _has_lapsed(then, now):
                 lapsed[rule.id] = now
     return replace(claimed, rules=[lapsed.get(row.id, row) for row in claimed.rules])
+
+
+def as_read_today(recorded: Facts, store: ObjectStore, records: Iterable[Record]) -> Submission:
+    """Give the bundle's submission, with today's answer to which of its files are code, and which edits are visible.
+
+    An older bundle's own answer cannot be checked, and may pass code off as none.
+    """
+    task = replace(recorded.task, rules_version=RULES_VERSION)
+    submission = recorded.submission
+    listed, sources = read_changes(store, task, submission.tree)
+    today = submission_of(task, submission.pin_id, submission.tree, listed, sources, records)
+    return replace(submission, changes=today.changes)
 
 
 def _has_lapsed(then: Row, now: Row) -> bool:

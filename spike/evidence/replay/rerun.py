@@ -13,7 +13,7 @@ from spike.evidence.bundle.reading import Evidence
 from spike.evidence.replay.confinement import why_sandbox_may_be_to_blame
 from spike.evidence.replay.environment import differences, unexposed_paths, unset_variables, why_it_tells_nothing
 from spike.evidence.replay.gaps import Judgement, gaps_that_decide, is_disputed
-from spike.evidence.replay.older_bundles import with_lapsed_rows
+from spike.evidence.replay.older_bundles import as_read_today, with_lapsed_rows
 from spike.evidence.replay.request import ReplayRequest
 from spike.git.objects import ObjectStore
 from spike.judge.examine import examine
@@ -74,8 +74,11 @@ class Rerun:
         toolchain_here = ecosystem_of(self._bench, task.runner, task.folder).toolchain
         differing = differences(recorded.toolchain, toolchain_here)
 
+        submission = recorded.submission
+        if self._request.current_rules:
+            submission = as_read_today(recorded, self._bench.store, self._evidence.chain.records)
         submission = replace(
-            recorded.submission, holdout=_read_holdout(self._evidence), counter_tests=self._evidence.counter_tests()
+            submission, holdout=_read_holdout(self._evidence), counter_tests=self._evidence.counter_tests()
         )
         try:
             again = examine(task, submission, self._bench, recorded=recorded)
