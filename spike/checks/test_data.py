@@ -109,7 +109,8 @@ def _name_in_code(path: str) -> str:
 
 
 def _text_of_the_tests(facts: Facts) -> str:
-    return b" ".join(facts.pinned_sources.values()).decode("latin-1")
+    """Join the task's test files, those of its doctests too."""
+    return b" ".join(facts.submission.pinned_sources.values()).decode("latin-1")
 
 
 class DataCheck(Check[DataRuns]):

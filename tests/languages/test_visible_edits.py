@@ -1,5 +1,6 @@
 """An edit is `no-code` only where the program cannot see it. Where it can, the kill says how."""
 
+import warnings
 from dataclasses import replace
 
 import pytest
@@ -677,3 +678,10 @@ def test_a_visible_edit_in_the_file_of_a_fix_is_an_untested_change(tmp_path, ven
     verdict = reviewed(tmp_path, venv, before, {"inn.py": fixed, "tests/test_inn.py": test}, "--nearby", "0")
     assert ("untested-change" in verdict["warnings"]) == (version == "v2")
     assert ('VERSION = "v2"' in row(verdict, "untested-change")["detail"]) == (version == "v2")
+
+
+def test_an_unknown_escape_in_setup_py_prints_no_warning():
+    files = {"setup.py": "NUMBER = '\\d+'\nsetup(py_modules=['inn'])\n", "inn.py": "ROOMS = 3  # so far\n"}
+    with warnings.catch_warnings(record=True, action="always") as printed:
+        assert judged(files, "inn.py", "so far", "for now") == QUIET
+    assert printed == []

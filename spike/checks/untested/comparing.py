@@ -48,7 +48,9 @@ def _examination_of(part: Part, exam: Examination) -> Examination:
         runs=[_as_traced_for(part, run) for run in exam.facts.runs],
     )
     without_the_part = with_files(exam.room.store, exam.change_with_tests, {part.change.path: part.taken_back})
-    return Examination(facts, exam.room, exam.bench, cleanups=exam.cleanups, other_base=without_the_part)
+    return Examination(
+        facts, exam.room, exam.bench, replayed=exam.replayed, cleanups=exam.cleanups, other_base=without_the_part
+    )
 
 
 def _as_traced_for(part: Part, run: Run) -> Run:

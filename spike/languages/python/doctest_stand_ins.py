@@ -5,6 +5,7 @@ import doctest
 import posixpath
 import re
 import textwrap
+import warnings
 from pathlib import PurePosixPath
 
 from spike.languages.python.doctests import docstrings_by_name
@@ -34,9 +35,9 @@ def stand_ins_for(tests: list[TestId], source: bytes) -> StandIns:
         heading += _IMPORT_OF_ALL_NAMES.format(module=module)
 
     file = posixpath.normpath(posixpath.join(folder, f"test_doctests_of_{_as_a_name(path.stem)}.py"))
-    bodies = {
-        f"test_{_as_a_name(name)}": "\n".join(map(_statement_for, _examples_in(text))) for name, text in texts.items()
-    }
+    with warnings.catch_warnings(action="ignore"):  # about unknown escapes
+        statements = {name: list(map(_statement_for, _examples_in(text))) for name, text in texts.items()}
+    bodies = {f"test_{_as_a_name(name)}": "\n".join(lines) for name, lines in statements.items()}
     functions = [
         f"\n    def {name}(self):\n{textwrap.indent(body, ' ' * 8)}\n" for name, body in bodies.items() if body
     ]

@@ -3,6 +3,7 @@
 import ast
 import configparser
 import tomllib
+import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -101,7 +102,8 @@ def _read_setup_cfg(source: str, settings: Settings) -> None:
 def _read_setup_py(source: str, settings: Settings) -> None:
     """Read the plain values among the arguments of `setup`. The file is not run."""
     try:
-        module = ast.parse(source)
+        with warnings.catch_warnings(action="ignore"):  # about unknown escapes
+            module = ast.parse(source)
     except SyntaxError:
         settings.is_whole = False
         return
