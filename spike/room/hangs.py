@@ -51,7 +51,10 @@ class HangWatch:
         return self._run_once(replace(request, silence=self._silence)) if self._silence > silence else run
 
     def _seconds_on_the_other_side(self, timing: RunRequest) -> float:
-        """Time the same tests with the other side's code. It is infinite if they do not come to an end there either."""
+        """Time the same tests with the other side's code.
+
+        It is infinite unless they pass there, since a test that fails at once may rightly take long once it passes.
+        """
         loader = self._loader
         task = loader.task
         if timing.tree in loader.old_code_trees:
@@ -69,4 +72,4 @@ class HangWatch:
         finally:
             loader.load(timing.tree)
             loader.has_loaded_pinned_test = had_loaded_pinned_test
-        return max(math.inf if run.timed_out else run.seconds for run in runs)
+        return max(math.inf if run.timed_out or run.results.failures() else run.seconds for run in runs)

@@ -42,3 +42,10 @@ def test_a_fix_whose_test_hangs_on_the_base_ships(review):
 def test_a_suite_that_is_as_silent_on_the_base_is_waited_for(review):
     verdict = review(DRAIN % (">", 5), {"README.md": "Drains."})
     assert (verdict["reasons"], verdict["warnings"]) == ([], [])
+
+
+def test_a_slow_new_test_that_fails_at_once_on_the_base_is_waited_for(review):
+    old = "def drain(n):\n    return n - 1\n"
+    new = "import time\n\ndef drain(n):\n    time.sleep(5 * (n - 1))\n    return 0\n"
+    verdict = review(old, {"lib.py": new, "tests/test_new.py": TEST % 2})
+    assert (verdict["kind"], verdict["reasons"]) == ("fix", [])

@@ -323,7 +323,10 @@ def _why_nothing_is_varied(choice: Choice) -> str:
 def _passes_only_once(recording: Recording, comparison: NearbyComparison) -> bool:
     """Tell whether a test that passed while it was recorded fails on the change later, with the same inputs."""
     has_run = {trace.test for trace in recording.traces if trace.seconds}  # others were read from their source
-    assertions = [assertion for assertion in comparison.assertions if assertion.test in has_run]
+    # Whether the other tests ran again depends on the machine's speed.
+    deciding = {planned.variant.test for planned in comparison.plan}
+    always_run = {test for test in has_run if test in deciding or comparison.tests.is_pinned(test)}
+    assertions = [assertion for assertion in comparison.assertions if assertion.test in always_run]
     results = [result for assertion in assertions for result in comparison.on_change.results(assertion)]
     return any(result.held is False or result.error for result in results)  # an expected error has no name
 
