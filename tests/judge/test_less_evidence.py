@@ -17,7 +17,7 @@ from spike.judge.wording import sections_of
 from spike.model.runs import Results
 
 GAP = Inconclusive("it could not look", "let it")
-PARTS = 4  # so that the workers can share the stories out
+PARTS = 12  # so that the workers can share the stories out
 
 
 @pytest.fixture(scope="module")

@@ -88,6 +88,10 @@ def expectation_changed(facts: Facts) -> Finding:
     gaps += gaps_on_either_side(facts) if SubmittedRuns.of(facts).as_submitted else baseline_gaps(facts)
     if lost_tests(facts):
         gaps += submitted_gaps(facts)
+        if any(run.timed_out for run in RedGreenRuns.of(facts).on_change[:1]):
+            gaps.append(out_of_time("the tests that a broken case may have moved to"))
+    if any(run.timed_out for run in SubmittedRuns.of(facts).without_moved_cases):
+        gaps.append(out_of_time("the old tests without their moved cases"))
     if any(run.timed_out for run in SubmittedRuns.of(facts).on_base):
         gaps.append(out_of_time("the rewritten tests on the old code"))
     return _weigh_the_rewrites(facts).lacking(*gaps)

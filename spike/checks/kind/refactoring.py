@@ -15,7 +15,7 @@ from spike.checks.nearby import gaps
 from spike.checks.nearby.evidence import gaps_in_nearby_inputs
 from spike.checks.nearby.examples import clearest_difference, compared_results, why_not_compared
 from spike.checks.nearby.record import Nearby
-from spike.checks.regression.own_suite import regressions_in_the_suite
+from spike.checks.regression.own_suite import regressions_in_the_suite, timeouts_in_the_suite
 from spike.judge.facts import Facts
 from spike.judge.observation import Inconclusive
 from spike.languages.syntax.unseen_cases import altered_ingredient
@@ -52,6 +52,8 @@ def why_no_refactoring(facts: Facts) -> Objection | None:
         return Objection(f"no test runs {listing(missed)}")
     if regressions_in_the_suite(facts).level == "fired":  # those tests were given no nearby inputs
         return Objection("it breaks old tests, which a refactoring does not")
+    if timeouts := timeouts_in_the_suite(facts):
+        return Objection("it is not known whether it breaks old tests", timeouts)
     if not (options.nearby and options.mutants):
         return Objection(f"{_NOT_COMPARED}: --nearby or --mutants is 0")
     if found:

@@ -10,7 +10,7 @@ import re
 
 from spike.checks.common_gaps import out_of_time
 from spike.checks.edited_tests.expectations import ALLOW_ADVICE, advice_on_expectations
-from spike.checks.edited_tests.record import passing_as_submitted
+from spike.checks.edited_tests.record import SubmittedRuns, passing_as_submitted
 from spike.checks.edited_tests.replacements import excused_tests
 from spike.checks.suite.lost_tests import (
     confirmed_tests,
@@ -65,16 +65,14 @@ def gaps_in_the_suite(facts: Facts) -> list[Inconclusive]:
     baseline = runs.baseline
     if baseline is None:
         return []
+    gaps = timeouts_in_the_suite(facts)
     if baseline.timed_out:
-        return baseline_gaps(facts)
+        return gaps
 
-    gaps = []
-    # These were lost at first, and further runs did not show them to be broken.
-    unconfirmed = lost_at_first(facts) - confirmed_tests(facts) - excused_tests(facts)
-    cut_short = _lost_to_the_clock(runs, unconfirmed)
-    if cut_short:
-        gaps.append(out_of_time("a run of the suite"))
-    if unstable := unconfirmed - cut_short - _lost_to_the_tracer(facts, unconfirmed):
+    if excused_tests(facts) and any(run.timed_out for run in SubmittedRuns.of(facts).on_base):
+        gaps.append(out_of_time("the rewritten tests on the old code"))
+    unconfirmed = _unconfirmed(facts)
+    if unstable := unconfirmed - _lost_to_the_clock(runs, unconfirmed) - _lost_to_the_tracer(facts, unconfirmed):
         why = f"these are unstable, or no longer pass on the base either: {listing(sorted(unstable))}"
         gaps.append(Inconclusive(why, "judge it on an idle machine, or make these tests pass steadily"))
     passed_on_change = {test for run in runs.on_change for test in run.results.passed()}
@@ -84,6 +82,21 @@ def gaps_in_the_suite(facts: Facts) -> list[Inconclusive]:
         why = f"the suite stops on the base before {listing(unreached)}"
         gaps.append(Inconclusive(why, "leave out the tests that stop it, with --suite"))
     return gaps
+
+
+def timeouts_in_the_suite(facts: Facts) -> list[Inconclusive]:
+    """Find the runs of the suite that timed out before they could show whether a test broke."""
+    runs = SuiteRuns.of(facts)
+    if runs.baseline is None:
+        return []
+    if runs.baseline.timed_out:
+        return baseline_gaps(facts)
+    return [out_of_time("a run of the suite")] if _lost_to_the_clock(runs, _unconfirmed(facts)) else []
+
+
+def _unconfirmed(facts: Facts) -> set[TestId]:
+    """Find the tests that were lost at first, and that further runs did not show to be broken."""
+    return lost_at_first(facts) - confirmed_tests(facts) - excused_tests(facts)
 
 
 def _lost_to_the_tracer(facts: Facts, unconfirmed: set[TestId]) -> set[TestId]:
