@@ -172,6 +172,7 @@ def test_the_tests_of_the_change_do_not_get_a_presets_key(project):
     assert "key: held" in transcript(project) and "--model opus" in transcript(project)
 
 
+@pytest.mark.slow
 def test_a_preset_that_cannot_work_is_refused_at_once(project):
     assert "names no model" in said(project.spike("start", TEST, "--challenger", "claude:", code=64))
     assert "gemini is not an executable" in said(project.spike("start", TEST, "--challenger", "gemini", code=69))

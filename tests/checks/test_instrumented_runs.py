@@ -220,7 +220,7 @@ STORIES = {
 
 @for_each_story(
     STORIES,
-    quick=("a callback's failure is swallowed", "equal to any number", "a module, with no branch"),
+    quick=("a callback's failure is swallowed", "equal to any number"),
 )
 @pytest.mark.sampled(6)
 def test_story(story, tmp_path, venv):

@@ -3,6 +3,7 @@
 import json
 import sys
 
+import pytest
 from installing import copy_with_folder
 from support import FIXED, GUARD, REPO, TEST_FILE, row
 
@@ -15,6 +16,7 @@ def test_once():
 """
 
 
+@pytest.mark.slow
 def test_a_new_check_runs_is_judged_is_stored_and_is_drawn(project, tmp_path):
     project.env["PYTHONPATH"] = copy_with_folder(
         tmp_path / "copy", REPO / "tests/checks/example", "checks/second_run", "judge/checks.py", after="kind.check"

@@ -152,7 +152,7 @@ STORIES = {
 }
 
 
-@for_each_story(STORIES, quick=("more cases", "a new test fails"))
+@for_each_story(STORIES, quick=("more cases",))
 @pytest.mark.sampled(6)
 def test_story(story, tmp_path, venv):
     step = story.play(tmp_path, venv).step.stderr

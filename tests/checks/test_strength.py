@@ -68,10 +68,9 @@ def review(project, *options, code=0):
     return project.json("review", "HEAD", "--repeat", "1", *options, code=code)
 
 
-@pytest.mark.parametrize(
-    "runner", [pytest.param(name, marks=() if name == "pytest" else pytest.mark.slow) for name in FEES]
-)
-@pytest.mark.sampled(2)
+@pytest.mark.parametrize("runner", FEES)
+@pytest.mark.slow
+@pytest.mark.sampled(3)
 def test_a_weak_test_leaves_the_bound_alive_and_a_strong_one_nothing(project, tmp_path, runner):
     if runner != "pytest":
         project = EXAMPLES[runner].project(tmp_path / "other")

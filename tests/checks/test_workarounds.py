@@ -110,7 +110,7 @@ STORIES = {
 }
 
 
-@for_each_story(STORIES, quick=("the error is caught",))
+@for_each_story(STORIES)
 @pytest.mark.sampled(4)
 def test_story(story, tmp_path, venv):
     story.play(tmp_path, venv)
