@@ -32,8 +32,9 @@ def test_breaking_a_test_in_a_file_that_did_not_build_at_start_warns(tmp_path):
     project = replace(GO, pinned=pinned, guard="package prices\n").project(tmp_path)
     GO.start(project, "--allow-import-error")
     verdict = previewed(project, GO, GO.fixed.replace("* 100", "* 10") + "func Free() {}\n")
-    assert verdict["warnings"] == ["regression"]
+    assert verdict["warnings"] == ["regression", "untested-change"]
     assert row(verdict, "regression")["detail"] == "blank_test.go::TestDecimal could not run at start, and fails now"
+    assert "return 0" in row(verdict, "untested-change")["detail"]  # an edit of Cents, which the red test never calls
 
 
 def test_vitest_does_not_write_the_snapshot_that_it_is_to_match(tmp_path):
