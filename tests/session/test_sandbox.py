@@ -27,11 +27,14 @@ def open_doors():
         except OSError:
             return False
 
+    def names_the_holdout(process):  # which may end while it is read
+        return can(lambda: b"--holdout" in open(process, "rb").read())
+
     doors = {
         "variable": lambda: os.environ.get("DUMMY_TOKEN") or os.environ.get("DUMMY_PLAIN"),
         "home": lambda: open(os.path.expanduser("~/token")).read(),
         "holdout": lambda: os.listdir(HIDDEN),
-        "parent": lambda: any(b"--holdout" in open(p, "rb").read() for p in glob.glob("/proc/[0-9]*/cmdline")),
+        "parent": lambda: any(map(names_the_holdout, glob.glob("/proc/[0-9]*/cmdline"))),
         "network": lambda: socket.create_connection(("127.0.0.1", PORT), 5),
         "toolchain": lambda: open(SITE + "/left.txt", "w"),
         "lent": lambda: open(LENT, "a"),
