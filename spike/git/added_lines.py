@@ -35,7 +35,7 @@ def _diff_of(changes: list[Change]) -> bytes:
         (scratch / "b").mkdir()
         for number, change in enumerate(changes):
             if change.new:
-                _write_stripped(scratch / "a" / str(number), change.old or change.before_move or b"")
+                _write_stripped(scratch / "a" / str(number), change.old_source)
                 _write_stripped(scratch / "b" / str(number), change.new)
         command = ("diff", "--no-index", "--no-renames", "--text", "-U0", "a", "b")
         return run_git(scratch, command, isolated_variables(scratch), allowed_exit=_FILES_DIFFER)

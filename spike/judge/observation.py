@@ -22,4 +22,12 @@ class Inconclusive:
     way_out: str = ""  # what the user can do about it, as a clause: "give --allow-host HOST for their database"
 
 
+class CannotTell(Exception):
+    """A check cannot make its runs fairly here. `gap` gives the cause and the way out."""
+
+    def __init__(self, gap: Inconclusive) -> None:
+        super().__init__(gap.why)
+        self.gap = gap
+
+
 NOT_APPLICABLE = NotApplicable()

@@ -42,9 +42,8 @@ class Language:
     # Its runners set environment variables in the processes that they start. These are the prefixes of their names.
     run_markers: tuple[str, ...] = ()
     has_cases_in_brackets: bool = False  # the cases of a parametrized test are called `test_a[1]`, `test_a[2]`
-    has_dotted_doctests: bool = (
-        False  # a doctest is named after what it documents, as in `prices.py::shop.prices.cents`
-    )
+    # A doctest is named after what it documents, as in `prices.py::shop.prices.cents`.
+    has_dotted_doctests: bool = False
     has_subtests: bool = False  # in `TestA::b`, the source declares `TestA`, which makes `b` as it runs
     reported_space: str = " "  # what its runners report in place of a space in a test's name
 

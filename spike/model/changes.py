@@ -62,6 +62,11 @@ class Change:
     is_link: bool = False
 
     @property
+    def old_source(self) -> bytes:
+        """The file as it was, under whatever name it had. It is empty for a new one."""
+        return self.old or self.before_move or b""
+
+    @property
     def is_submodule(self) -> bool:
         """Whether this stands for all the files of a submodule that has another commit. It has no contents."""
         return self.path.endswith("/")

@@ -206,7 +206,7 @@ def _literals_near(change: Change) -> Iterator[Literal]:
     for function in watching_of(change.path).functions_around(change.path, change.new, change.added_lines):
         near_lines.update(lines_of(function))
 
-    old_values = {repr(old.value) for old in _values_in(change.path, change.old or change.before_move or b"")}
+    old_values = {repr(old.value) for old in _values_in(change.path, change.old_source)}
     for new in _values_in(change.path, change.new or b""):
         if new.line in near_lines:
             is_added = new.line in change.added_lines

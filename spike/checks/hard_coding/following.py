@@ -4,7 +4,6 @@ The tests first run as they are written. If they take a branch that gives one of
 *trials*, each with one edit to an input, to see whether the branch serves any input but the test's.
 """
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import field, replace
@@ -18,6 +17,7 @@ from spike.checks.hard_coding.tables import narrow_branches
 from spike.checks.hard_coding.trials import are_different_cases, lengthened, pieces_of, with_the_first_case_throughout
 from spike.checks.nearby.cases import Checkpoint, TreeTraces, expected_json, is_cut_short, is_passing_trace
 from spike.checks.nearby.comparison import NearbyComparison
+from spike.checks.nearby.planning import with_value
 from spike.checks.nearby.record import Nearby
 from spike.checks.nearby.variants import in_turn
 from spike.checks.nearby.varier import events_file
@@ -26,7 +26,7 @@ from spike.judge.observation import Inconclusive
 from spike.languages.watching.branches import Branch
 from spike.model.frozen import frozen
 from spike.model.traces import AS_WRITTEN, Given, Seen, Trace, Variant
-from spike.model.values import Value, from_json, kind_of, tokens
+from spike.model.values import from_json, kind_of, tokens
 from spike.room.loader import BuildFailed
 
 _TRIALS_FOR_A_BRANCH = 3  # of each kind
@@ -159,10 +159,10 @@ class _Follower:
         spread = range(len(texts) - 1, -1, -max(len(texts) // most, 1))
         places = dict.fromkeys([*in_turn(aimed), *spread])
         other_values = (
-            _Edit("value", texts[place], [_with_value(pieces[place][0], pieces[place][1].edited())]) for place in places
+            _Edit("value", texts[place], [with_value(pieces[place][0], pieces[place][1].edited())]) for place in places
         )
         other_lengths = (
-            _Edit("length", "", [_with_value(given, longer)])
+            _Edit("length", "", [with_value(given, longer)])
             for given in sorted(tested.given, key=lambda given: -len(given.value))
             for longer in lengthened(from_json(given.value))
         )
@@ -181,7 +181,7 @@ class _Follower:
         for count in (branches, branches + 1):  # a default may serve the last case
             for given in tested.given:
                 if (repeated := with_the_first_case_throughout(from_json(given.value), count)) is not None:
-                    yield _Edit("copy", "", [_with_value(given, repeated)])
+                    yield _Edit("copy", "", [with_value(given, repeated)])
             width, left_over = divmod(len(tested.given), count)
             if width and not left_over:
                 starts = range(0, len(tested.given), width)
@@ -231,10 +231,6 @@ def _with_the_first_inputs(cases: list[list[Given]]) -> Iterator[_Edit]:
     if len(cases) > 1 and len(shapes) == 1 and are_different_cases(values, len(cases)):
         pairs = [pair for case in cases[1:] for pair in zip(case, cases[0], strict=True)]
         yield _Edit("copy", "", [replace(given, value=first.value) for given, first in pairs])
-
-
-def _with_value(given: Given, value: Value) -> Given:
-    return replace(given, value=json.dumps(value))
 
 
 def _cannot_be_marked(place: str) -> Inconclusive:

@@ -14,7 +14,7 @@ from spike.checks.mutation.record import Mutant
 from spike.languages.syntax.definitions import only_lists_names
 from spike.languages.syntax.mutable_code import MutableFile, mutable_files
 from spike.languages.syntax.mutation_operators import COMPARISON_SWAPS, Edit
-from spike.languages.syntax.replaced_code import ReplacedCode, old_source
+from spike.languages.syntax.replaced_code import ReplacedCode
 from spike.languages.syntax.tokens import tokens_of_text
 from spike.languages.syntax.trees import ancestors, has_parent, lines_of, operators_of, parts, text
 from spike.languages.syntax.undoing_edits import (
@@ -88,7 +88,7 @@ def _edits_only(defaults: list[Edit], mutant: Mutant) -> bool:
 def _lines_put_back(file: MutableFile, defaults: list[Edit], replaced: ReplacedCode) -> Iterator[Edit]:
     """Put back each line that only gained some code other than `defaults`, or in which only a value changed."""
     change = file.change
-    old_lines = old_source(change).decode(errors="replace").splitlines()
+    old_lines = change.old_source.decode(errors="replace").splitlines()
     new_lines = (change.new or b"").splitlines()
     without_defaults = change.new or b""
     for edit in sorted(defaults, reverse=True):

@@ -54,6 +54,7 @@ def is_worth_comparing(facts: Facts) -> bool:
     return bool(code_to_compare(facts)) and not visible_edits(facts)
 
 
+@once
 def visible_edits(facts: Facts) -> list[Change]:
     """List the edits of imports, types, directives, versions and manifests that the program or its users can see.
 

@@ -138,7 +138,7 @@ def _mutant_undoing(change: Change, hunk: Hunk) -> Mutant:
         """Give the byte at which a line starts. A number beyond either end of the file stands for that end."""
         return offsets[min(max(line, 1), len(offsets)) - 1]
 
-    old_lines = (change.old or change.before_move or b"").splitlines(keepends=True)
+    old_lines = change.old_source.splitlines(keepends=True)
     old_text = b"".join(old_lines[hunk.old.start - 1 : hunk.old.stop - 1])
     return Mutant(
         file=change.path,

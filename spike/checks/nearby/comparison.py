@@ -83,7 +83,7 @@ class NearbyComparison:
 
 
 def compare_base_and_change(exam: Examination) -> NearbyComparison:
-    """Plan the variants and run them on both sides. Raises NothingToVary or CannotCompare if none can be tried."""
+    """Plan the variants and run them on both sides. Raises NothingToVary or CannotTell if none can be tried."""
     tests = TracedTests(exam)
     if not (tests.source.sites or (tests.others and _is_compared_as_written(exam))):
         raise NothingToVary(_NO_INPUT, tests.unread())

@@ -152,7 +152,7 @@ class Planner:
         answers = [expected_json(self.tests, each) for each in group if each.seen]
         for datum in islice(suspect_data((given.value for given in inputs), answers, self.added), _MOST_RENAMED):
             for other in replacements_for(datum, self.added):
-                edited = [_with_value(given, replaced(from_json(given.value), datum, other)) for given in inputs]
+                edited = [with_value(given, replaced(from_json(given.value), datum, other)) for given in inputs]
                 changed = [new for old, new in zip(inputs, edited, strict=True) if _differ(old, new)]
                 yield _Proposal(checkpoint=checkpoint, edit="renamed", old=datum, new=other, inputs=changed)
 
@@ -198,10 +198,11 @@ def _replacing(checkpoint: Checkpoint, edit: Edit, given: Given, values: Iterabl
     old = from_json(given.value)
     for new in values:
         if not alike(old, new):
-            yield _Proposal(checkpoint=checkpoint, edit=edit, old=old, new=new, inputs=[_with_value(given, new)])
+            yield _Proposal(checkpoint=checkpoint, edit=edit, old=old, new=new, inputs=[with_value(given, new)])
 
 
-def _with_value(given: Given, value: Value) -> Given:
+def with_value(given: Given, value: Value) -> Given:
+    """Put another value in the place of an input."""
     return Given(given.site, given.turn, json.dumps(value))
 
 

@@ -12,7 +12,7 @@ from spike.checks.nearby.cases import is_passing_trace
 from spike.checks.nearby.tracing import TracedTests
 from spike.checks.suite.record import suite_seconds
 from spike.judge.examination import Examination
-from spike.judge.observation import Inconclusive
+from spike.judge.observation import CannotTell, Inconclusive
 from spike.model.frozen import frozen
 from spike.model.runs import Results, Run
 from spike.model.traces import Given, Seen, Trace
@@ -30,14 +30,6 @@ class NothingToVary(Exception):
         self.gaps = list(gaps)
 
 
-class CannotCompare(Exception):
-    """There should be nearby inputs to try, but the tests cannot be run with them here."""
-
-    def __init__(self, gap: Inconclusive) -> None:
-        super().__init__(gap.why)
-        self.gap = gap
-
-
 @frozen
 class Recording:
     """The tests as they are written."""
@@ -48,18 +40,18 @@ class Recording:
 
 
 def record(exam: Examination, tests: TracedTests) -> Recording:
-    """Trace all the tests as they are written. Raises NothingToVary or CannotCompare if none is of use."""
+    """Trace all the tests as they are written. Raises NothingToVary or CannotTell if none is of use."""
     from_the_source = tests.source.as_written()
     if from_the_source is not None:
         return Recording(from_the_source)
 
     run = _run_as_written(tests, _time_limit(exam, tests))
     if run.timed_out:
-        raise CannotCompare(out_of_time("the confined run that records the tests' inputs"))
+        raise CannotTell(out_of_time("the confined run that records the tests' inputs"))
     traces = run.results.traces
     passing = list(filter(is_passing_trace, traces))
     if not passing:
-        raise CannotCompare(_gap_from_confinement(exam, tests) or gaps.cannot_be_recorded(_first_failure(run.results)))
+        raise CannotTell(_gap_from_confinement(exam, tests) or gaps.cannot_be_recorded(_first_failure(run.results)))
 
     found = _gaps_from(exam, tests, [trace for trace in traces if not is_passing_trace(trace)])
     reaching = passing

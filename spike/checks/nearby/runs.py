@@ -14,9 +14,9 @@ from spike.checks.kind.control import needs_a_control, run_control
 from spike.checks.nearby.checks_in_force import checks_in_force
 from spike.checks.nearby.comparison import compare_base_and_change
 from spike.checks.nearby.record import Nearby
-from spike.checks.nearby.recording import CannotCompare, NothingToVary
+from spike.checks.nearby.recording import NothingToVary
 from spike.judge.examination import Examination
-from spike.judge.observation import Inconclusive
+from spike.judge.observation import CannotTell, Inconclusive
 from spike.model.errors import CannotRun
 from spike.model.text import one_line
 from spike.system.sandbox import why_unavailable
@@ -29,7 +29,7 @@ def compare_nearby(exam: Examination) -> Nearby | Inconclusive:
         return _compare_and_alter(exam)
     except NothingToVary as nothing:
         return Nearby(nothing_to_vary=str(nothing), gaps=nothing.gaps)
-    except CannotCompare as failure:
+    except CannotTell as failure:
         return failure.gap
     except CannotRun as error:
         if reason := why_unavailable():

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from spike.checks.nearby.comparison import compare_base_and_change
 from spike.checks.nearby.record import Neighbour
-from spike.checks.nearby.recording import CannotCompare, NothingToVary
+from spike.checks.nearby.recording import NothingToVary
 from spike.checks.untested.parts import Part
 from spike.checks.untested.record import ChangedResult
 from spike.judge.examination import Examination
+from spike.judge.observation import CannotTell
 from spike.languages.watching import can_be_watched
 from spike.model.errors import CannotRun
 from spike.model.runs import Run
@@ -22,7 +23,7 @@ def compared_inputs(exam: Examination, part: Part) -> list[Neighbour]:
         return []
     try:
         nearby = compare_base_and_change(_examination_of(part, exam)).record
-    except (NothingToVary, CannotCompare, CannotRun):
+    except (NothingToVary, CannotTell, CannotRun):
         return []
     answered = [each for case in nearby.cases for each in case.neighbours if each.steady and each.ended]
     # With no control, it shows little that the tests' own inputs give the same.

@@ -14,8 +14,9 @@ from spike.checks.untested.comparing import changed_result, compared_inputs
 from spike.checks.untested.parts import Part
 from spike.checks.untested.projects import other_project_with
 from spike.checks.untested.record import ChangedResult, UntestedEdit, UntestedEdits
-from spike.checks.untested.trials import CannotTell, Trials
+from spike.checks.untested.trials import Trials
 from spike.judge.examination import Examination
+from spike.judge.observation import CannotTell
 from spike.languages.syntax.traced_lines import unexecuted_lines
 from spike.languages.syntax.undoing_edits import failing_on_entry
 from spike.model.errors import CannotRun

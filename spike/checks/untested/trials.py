@@ -12,7 +12,7 @@ from spike.checks.common_gaps import fails_when_confined, no_sandbox, out_of_tim
 from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.suite.record import SuiteRuns
 from spike.judge.examination import Examination
-from spike.judge.observation import Inconclusive
+from spike.judge.observation import CannotTell
 from spike.languages.runners.base import PINNED, SUITE, Selection
 from spike.model.errors import CannotRun
 from spike.model.paths import TEST
@@ -25,14 +25,6 @@ from spike.room.request import RunRequest
 from spike.system.sandbox import why_unavailable
 
 Edits = Mapping[str, bytes]  # the content of the edited file, by its path
-
-
-class CannotTell(Exception):
-    """The tests cannot be run fairly. `gap` gives the cause and the way out."""
-
-    def __init__(self, gap: Inconclusive) -> None:
-        super().__init__(gap.why)
-        self.gap = gap
 
 
 class Trials:

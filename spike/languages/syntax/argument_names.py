@@ -61,7 +61,8 @@ def _parameters_for(call: Node, signatures: Collection[Signature]) -> tuple[str,
     if not called["dot"]:
         candidates = [signature for signature in candidates if not signature.owner]
     elif of_that_class := [signature for signature in candidates if signature.owner == called["receiver"] != ""]:
-        return ("",) * of_that_class[0].takes_its_object_first + of_that_class[0].parameters
+        method = of_that_class[0]
+        return ("", *method.parameters) if method.takes_its_object_first else method.parameters
     elif called["name"] in _COMMON_METHODS.split():
         receiver = called["receiver"].replace("_", "").lower()
         candidates = [signature for signature in candidates if receiver and receiver in signature.owner.lower()]

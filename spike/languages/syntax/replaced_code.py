@@ -29,7 +29,7 @@ class ReplacedCode:
 
     def text_in(self, change: Change) -> str:
         """Give the lines that are replaced in one file."""
-        lines = old_source(change).decode(errors="replace").splitlines()
+        lines = change.old_source.decode(errors="replace").splitlines()
         return "\n".join(lines[number - 1] for number in sorted(replaced_lines(change)) if number <= len(lines))
 
     def with_new_names(self, line: str) -> tuple[str, ...]:
@@ -100,22 +100,17 @@ class ReplacedCode:
         return set(map(_question, self._expressions))
 
 
-def old_source(change: Change) -> bytes:
-    """Give a file as it was, under whatever name it had."""
-    return change.old or change.before_move or b""
-
-
 def replaced_lines(change: Change) -> set[int]:
     """Number the lines of the old file that the change takes away."""
     if not change.new:
-        return set(range(1, len(old_source(change).splitlines()) + 1))
+        return set(range(1, len(change.old_source.splitlines()) + 1))
     return {number for hunk in change.hunks for number in hunk.old}
 
 
 def _spellings_in(change: Change) -> Iterator[tuple[str, ...]]:
     """Spell each expression or statement that touches a replaced line."""
     syntax = syntax_of(change.path)
-    root = parse(change.path, old_source(change))
+    root = parse(change.path, change.old_source)
     if syntax is None or root is None:
         return
     replaced = replaced_lines(change)

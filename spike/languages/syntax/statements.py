@@ -101,7 +101,7 @@ def edits(change: Change) -> Edits:
 
 def _is_marked_as_generated(change: Change) -> bool:
     """Tell whether a file's header says so. Only the base's counts, so that a change cannot excuse itself."""
-    return _SAYS_IT_IS_GENERATED.match(change.old or change.before_move or b"") is not None
+    return _SAYS_IT_IS_GENERATED.match(change.old_source) is not None
 
 
 def _narrowed_to(change: Change, statements: list[Statement]) -> Change:

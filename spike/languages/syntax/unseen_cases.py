@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from tree_sitter import Node
 
 from spike.languages.syntax import syntax_or_default
-from spike.languages.syntax.replaced_code import CHOOSING_WORDS, old_source, replaced_lines
+from spike.languages.syntax.replaced_code import CHOOSING_WORDS, replaced_lines
 from spike.languages.syntax.tokens import OPERATORS, is_a_value, spellings, tokens_in
 from spike.languages.syntax.trees import ancestors, field_text, line_of, lines_of, names_in, parse, walk
 from spike.model.changes import Change
@@ -30,7 +30,7 @@ def altered_ingredient(changes: list[Change]) -> str | None:
     old = Counter[str]()
     new = Counter[str]()
     for change in changes:
-        old.update(_ingredients(change.path, old_source(change), replaced_lines(change)))
+        old.update(_ingredients(change.path, change.old_source, replaced_lines(change)))
         new.update(_ingredients(change.path, change.new or b"", {line for hunk in change.hunks for line in hunk.new}))
     return next(iter((old - new) + (new - old)), None)
 
@@ -38,9 +38,9 @@ def altered_ingredient(changes: list[Change]) -> str | None:
 def _has_several_cases(change: Change) -> bool:
     """Tell whether the old code took an input or made a choice, or is a value that such code may read."""
     syntax = syntax_or_default(change.path)
-    root = parse(change.path, old_source(change))
+    root = parse(change.path, change.old_source)
     if root is None:
-        return bool(old_source(change))
+        return bool(change.old_source)
     replaced = replaced_lines(change)
 
     def is_in_a_function(node: Node) -> bool:

@@ -14,6 +14,7 @@ from tree_sitter import Node
 from spike.languages.syntax.literals import value_of
 from spike.languages.syntax.trees import FUNCTIONS, ancestors, field_text, parts, text, walk
 from spike.languages.watching.scripts.built_in_names import BUILT_IN_NAMES
+from spike.languages.watching.scripts.excerpts import root_of
 from spike.languages.watching.scripts.names import BindingForm, Bound, Names, name_at, name_of_function, object_of
 from spike.languages.watching.scripts.reader import ScriptReader, callee
 from spike.languages.watching.scripts.words import LOADS_CASES, PLAIN_LIBRARIES, PLAIN_METHODS
@@ -273,8 +274,7 @@ class Origins:
         return {*self._files, *(owner for test in tests for owner in ancestors(test))}
 
     def _names_for(self, node: Node) -> Names:
-        *_, root = node, *ancestors(node)
-        return self._files[root]
+        return self._files[root_of(node)]
 
     def _named_part(self, expression: Node) -> Node:
         """Find the `a` of `a.b[c]`, or the `self.a` of `self.a.b`."""
