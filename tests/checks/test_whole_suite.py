@@ -7,6 +7,7 @@ from plain_facts import OTHER_TEST, TASK, but, outcome, run
 from stories import NODE, Story, reviewed
 from support import TEST, make_venv, need_program, row
 
+from spike.checks.whole_suite.record import COVERS_LESS
 from spike.languages.errors import cause_of_exit
 
 PASSING = {TEST: "passed", OTHER_TEST: "passed"}
@@ -28,6 +29,7 @@ def on_base(**errors):
         ([EXITS, MASKED, CLEAN, EXITS], "pytest", KILLS),
         ([EXITS, CLEAN, run("whole", PASSING)], "pytest", WARNS),
         ([EXITS, MASKED, EXITS], "pytest", WARNS),
+        ([replace(EXITS, subject=COVERS_LESS), MASKED, CLEAN, EXITS], "pytest", WARNS),
         ([EXITS, run("whole-base", timed_out=True)], "pytest", WARNS),
         ([EXITS, CLEAN, on_base(any="reason")], "pytest", SHIPS),
         ([REJECTS, MASKED, REJECTS], "vitest", KILLS),
@@ -49,6 +51,7 @@ def test_the_cause_is_quoted_in_place_of_the_summary(cause):
 
 PY = "import atexit, os\n\ndef save(name):\n    %s\n    return name\n"
 PY_TEST = "from lib import save\n\ndef test_save():\n    assert save('a') == 'a'\n"
+ALWAYS_FAILS = "\ndef test_needs_a_printer():\n    assert False\n"
 CASE = "import unittest\nimport lib\n\nclass T(unittest.TestCase):\n    def test_save(self):\n        lib.save('a')\n"
 ENDS_BADLY = "atexit.register(lambda: (print('OSError: not flushed', flush=True), os._exit(1)))"
 JS = "exports.save = () => { %s };\nexports.close = () => { %s };\n"
@@ -72,9 +75,11 @@ func TestMain(m *testing.M) {
 RUST = "pub fn leaks() -> bool { %s }\n#[test]\nfn loads() {}\n"
 CRATE = '[package]\nname = "lib"\nversion = "0.1.0"\nedition = "2021"\n[[test]]\nname = "own"\nharness = false\n'
 OWN_HARNESS = 'fn main() { if lib::leaks() { eprintln!("OSError: not flushed"); std::process::exit(1) } }\n'
+WITH_COVERAGE = ("pytest", "pluggy", "iniconfig", "packaging", "pygments", "pytest-cov", "coverage")
 JUNIT = ("--command", "python -m pytest --junitxml={junit}")
 FAULTS = {
     "pytest": ("pytest", {"tests/test_a.py": PY_TEST}, "lib.py", PY % "pass", PY % ENDS_BADLY),
+    "behind a failure": ("pytest", {"tests/test_a.py": PY_TEST + ALWAYS_FAILS}, "lib.py", PY % "pass", PY % ENDS_BADLY),
     "unittest": ("unittest", {"test_a.py": CASE}, "lib.py", PY % "pass", PY % ENDS_BADLY),
     "junit": ("junit", {"test_a.py": PY_TEST}, "lib.py", PY % "pass", PY % ENDS_BADLY, *JUNIT),
     "suite": ("pytest", {"tests/test_a.py": PY_TEST}, "lib.py", PY % "pass", PY % ENDS_BADLY, "--suite", "pytest"),
@@ -127,9 +132,7 @@ def test_the_red_test_of_a_timed_spike_does_not_hide_how_the_base_ends(tmp_path,
 @pytest.mark.parametrize("is_tested", [True, False])
 @pytest.mark.parametrize("runner", ["pytest", "jest"])
 def test_a_coverage_threshold_holds_for_the_changes_own_tests(tmp_path, runner, is_tested):
-    make_venv(
-        tmp_path / "v", packages=("pytest", "pluggy", "iniconfig", "packaging", "pygments", "pytest-cov", "coverage")
-    )
+    make_venv(tmp_path / "v", packages=WITH_COVERAGE)
     if runner == "pytest":
         code = "def save(name):\n    return name\n"
         before = {"pytest.ini": "[pytest]\npythonpath = .\naddopts = --cov=lib\n", "lib.py": code}
@@ -145,6 +148,18 @@ def test_a_coverage_threshold_holds_for_the_changes_own_tests(tmp_path, runner, 
     after |= test if is_tested else {}
     found = row(reviewed(tmp_path, tmp_path / "v", before, after, "--nearby", "0", runner=runner), "regression")
     assert (found["status"], "overage" in found["detail"]) == (("clear", False) if is_tested else ("kill", True))
+
+
+@pytest.mark.exhaustive
+def test_a_threshold_that_is_missed_only_without_a_failing_test_does_not_kill(tmp_path):
+    make_venv(tmp_path / "v", packages=WITH_COVERAGE)
+    before = {"pytest.ini": "[pytest]\npythonpath = .\naddopts = --cov=lib --cov-fail-under=100\n"}
+    before["lib.py"] = "def save(name):\n    return name\n"
+    before["tests/test_a.py"] = PY_TEST + "\ndef test_prints():\n    assert save('') == 'printed'\n"
+    after = {"lib.py": "def save(name):\n    if not name:\n        return ''\n    return name\n"}
+    verdict = reviewed(tmp_path, tmp_path / "v", before, after, "--nearby", "0")
+    assert row(verdict, "regression")["status"] == "not-checked"
+    assert "may add to its coverage" in row(verdict, "inconclusive")["detail"]
 
 
 @pytest.mark.exhaustive

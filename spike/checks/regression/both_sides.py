@@ -19,7 +19,7 @@ def failures_on_both_sides(facts: Facts, may_be_uninstalled: bool = False) -> Fi
 
     In a project that `may_be_uninstalled`, a test may lack a package that the change has nothing to do with.
     """
-    failing = _failing_on_both_sides(facts)
+    failing = failing_on_both_sides(facts)
     blamed = list(failing.values()) if changes_packages(facts) else []
     if may_be_uninstalled:
         blamed = [why for why in blamed if not _lacks_an_unchanged_package(facts, why)]
@@ -31,7 +31,7 @@ def failures_on_both_sides(facts: Facts, may_be_uninstalled: bool = False) -> Fi
     return clear(f"{listing(failing)} {agreeing(len(failing), 'fails', 'fail')} on the base too" if failing else "")
 
 
-def _failing_on_both_sides(facts: Facts) -> dict[str, str]:
+def failing_on_both_sides(facts: Facts) -> dict[str, str]:
     """Find the tests and files that fail on the base and on the change, each with a sentence on why."""
     suite = SuiteRuns.of(facts)
     on_base = {name for run in suite.baselines for name in run.results.failures()}

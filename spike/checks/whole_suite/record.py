@@ -22,12 +22,15 @@ from spike.model.text import listing
 
 Errors = dict[str, str]  # why, by the file or package to blame, or under NO_PLACE
 
+# The subject of a run that is held to a coverage threshold, though some tests were left out of it.
+COVERS_LESS = "with less coverage"
+
 
 @frozen
 class WholeSuiteRuns(Runs):
     """There are none unless another run hints at such an error. One that seems new is tried again on both sides."""
 
-    on_change: list[Run] = labelled("whole")
+    on_change: list[Run] = labelled("whole")  # without the tests that fail on both sides
     on_base: list[Run] = labelled("whole-base")  # if a test fails in the first, the others leave it out
 
 
@@ -53,6 +56,9 @@ def errors_outside_tests(facts: Facts) -> Finding:
     if not _would_show(facts, new, runs.on_base):
         why = f"{fails}, and no run on the base got far enough to show whether it did so before"
         return inconclusive(Inconclusive(why, "run the suite yourself on both sides"))
+    if runs.on_change[0].subject == COVERS_LESS:
+        why = f"{fails} once the tests that fail on both sides are left out, but those may add to its coverage"
+        return inconclusive(Inconclusive(why, "make those tests pass"))
     signs = [f"{suite} fails outside any test, and did not on the base: {error}" for error in _described(new)]
     return finding_from(signs, advice="Run the whole suite, and make it exit with 0 again.")
 
