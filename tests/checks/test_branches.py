@@ -42,6 +42,8 @@ def keys_and_constants(path, source):
         ("if x > 4 or x == 2: return 7", [([], 7)]),
         ("if x % 5 == 4: return 7", [([], 7)]),
         ("if x.get('kind') == 4: return 7", [([[4]], 7)]),
+        ("if x == 4: print(f'Case {n}: 7')", [([[4]], "Case  : 7")]),
+        ("if x == 4: return f'{x} items'", []),
         ("if x == 4: return 7 * x", []),
         ("if x == 4: return x.count(7)", []),
         ("if x == 4: raise ValueError(7)", []),

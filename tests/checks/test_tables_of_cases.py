@@ -91,6 +91,11 @@ BATCHES = "f([811, 812, 813, 814, 815]) == [[811, 812, 813], [814, 815]]"
 STORIES = {
     # Several cases in one text.
     "whole rows": script(KILLED, chain("row", ("[6, 11, 3]", 19), ("[8, 8, 20, 1]", 5), ("[45, 7]", 38))),
+    "answers within a format": script(
+        KILLED,
+        chain("row", ("[6, 11, 3]", "f'#{case} 19'"), ("[8, 8, 20, 1]", "f'#{case} 5'"), ("[45, 7]", "f'#{case} 38'")),
+        expected="#0 19\n#1 5\n#2 38\n",
+    ),
     "lengths": script(KILLED, chain("len(row)", (3, 19), (4, 5), (2, 38))),
     "first members": script(KILLED, chain("row[0]", (6, 19), (8, 5), (45, 38))),
     "sums": script(KILLED, chain("sum(row)", (20, 19), (37, 5), (52, 38))),

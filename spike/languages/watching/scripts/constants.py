@@ -3,6 +3,7 @@
 A *script* is a file in Python or JavaScript. The node types of both are looked for together.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import islice, product
@@ -31,6 +32,7 @@ _MEMBERSHIP_METHODS = ("includes", "has")
 _LISTS = ("list", "tuple", "set", "array")
 _NAMING_FIELDS = ("function", "constructor", "name", "type")  # they say what is done with a value, or where it goes
 _NEVER_CONSTANT = ("this", "interpolation", "template_substitution", *SUBSCRIPTS, *FUNCTIONS)
+_PIECES_OF_TEXT = ("string_content", "string_fragment")
 _MOST_WAYS = 200
 _LEAST_TELLING_REMAINDER = 100  # a smaller one is shared by many inputs
 _DEEPEST = 60
@@ -46,8 +48,11 @@ class Constants:
             name: value for name, value in settings if times_set[name] == 1 and value_of(value) not in (None, ())
         }
 
-    def within(self, nodes: Iterable[Node]) -> list[Value] | None:
-        """List the literals of some code. Returns None if it reads a variable, other than to call it or to set it."""
+    def within(self, nodes: Iterable[Node], with_templates: bool = False) -> list[Value] | None:
+        """List the literals of some code. Returns None if it reads a variable, other than to call it or to set it.
+
+        With `with_templates`, a text such as `f"Case {number}: 7"` counts as a literal if it spells a number itself.
+        """
         values = []
         waiting = list(nodes)[::-1]
         while waiting:
@@ -55,6 +60,8 @@ class Constants:
             literal = value_of(self.resolved(node))
             if literal is not None:
                 values.append(as_value(literal))
+            elif with_templates and re.search(r"\b\d", fixed := _fixed_text_of(node)):
+                values.append(fixed)
             elif "identifier" in node.type or node.type in _NEVER_CONSTANT or _asks_an_object(node):
                 return None
             else:
@@ -120,6 +127,11 @@ def name_and_value(node: Node) -> tuple[str, Node] | None:
     target, value = ("name", "value") if node.type == DECLARATOR else ("left", "right")
     given = node.child_by_field_name(value)
     return (field_text(node, target), given) if given else None
+
+
+def _fixed_text_of(template: Node) -> str:
+    """Give what a text spells between its placeholders. That is nothing for any other node."""
+    return " ".join(text(part) for part in parts(template) if part.type in _PIECES_OF_TEXT)
 
 
 def _receiver_of(call: Node) -> Node | None:
