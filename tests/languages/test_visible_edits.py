@@ -52,6 +52,7 @@ HOTEL = {
     "inn/loop.py": "from inn.main import run\nclass Loop: ...\n",
 }
 RUN = "def run(a):\n    return a\n"
+LOADS_LATE = "def run(a):\n    from . import sms\n    b = a\n    return b\n"
 
 
 def in_main(source, *replacements, **others):
@@ -62,6 +63,9 @@ def in_main(source, *replacements, **others):
 @cases(
     ("inn/mail.py:4 does something", "import inn.mail\n", "import inn.mail", ""),
     ("inn/sms.py:2 does something", "def ready():\n    from . import sms\n", "from . import sms", "pass"),
+    ("inn/sms.py:2 does something", LOADS_LATE, "from . import sms\n    b = a\n    return b", "return a"),
+    (CODE, LOADS_LATE.replace("sms", "kinds"), "from . import kinds\n    b = a\n    return b", "return a"),
+    (CODE, LOADS_LATE.replace("= a", "= sms.a"), "from . import sms\n    b = sms.a\n    return b", "return a"),
     ("inn/mail.py:4 does something", "from inn import relay\n", "from inn import relay", ""),
     ("`avif_plugin` may do something", "import avif_plugin\n", "import avif_plugin", ""),
     ("may do something", "from plots import Axes3D  # noqa: F401\n", "from plots import Axes3D", ""),

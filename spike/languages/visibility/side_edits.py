@@ -18,6 +18,7 @@ from spike.languages.syntax.mutation_operators import Edit
 from spike.languages.syntax.tokens import tokens_in
 from spike.languages.syntax.trees import is_comment, lines_of, parse, parts, text, walk
 from spike.languages.visibility.base import FileEdit, Visibility
+from spike.languages.visibility.inner_imports import dropped_imports_put_back
 from spike.languages.visibility.versions import without_versions
 
 _MARKS_OF_TYPES = (":", "private", "protected", "public", "readonly")
@@ -50,7 +51,9 @@ def side_edits_undone(edit: FileEdit, visibility: Visibility) -> bytes:
     undoings = [Edit(b.node.start_byte, b.end, a.source) for a, b in _in_the_old_order(kept) if a.source != b.source]
 
     unchanged = {each for pair in kept for each in pair}
-    old_uses, new_uses = (_count_words(each for each in side if each not in unchanged) for side in (old, new))
+    old_code, new_code = ([each for each in side if each not in unchanged] for side in (old, new))
+    undoings += dropped_imports_put_back(old_code, new_code, edit.new)
+    old_uses, new_uses = _count_words(old_code), _count_words(new_code)
     of_the_code = {word.lstrip(".") for word in old_uses | new_uses if old_uses[word] != new_uses[word]}
     of_the_code -= {word for a, b in kept for word in _words(a) - _words(b)}  # the old types need their imports
 
