@@ -21,7 +21,7 @@ def behaviour_section(behaviour: Behaviour) -> Section:
     ]
     if outcomes:
         return Section(_TITLE, [Sentence([behaviour.said, ":"]), Examples(outcomes)])
-    ending = ", in the same way as the test's." if behaviour.changed else "."
+    ending = ", but none is a telling example." if behaviour.changed else "."
     return Section(_TITLE, [Sentence([behaviour.said, ending], is_aside=True)])
 
 

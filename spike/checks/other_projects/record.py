@@ -9,11 +9,11 @@ from pathlib import PurePosixPath
 
 from spike.checks.edited_tests.files import looks_like_a_test_file
 from spike.checks.edited_tests.record import SubmittedRuns
+from spike.checks.other_projects.nearest import nearest_above
 from spike.checks.suite.record import BASELINE, SuiteRuns
 from spike.checks.whole_suite.record import WholeSuiteRuns
 from spike.judge.facts import Facts, once
 from spike.judge.runs import Runs, labelled
-from spike.languages import language_of, language_of_runner
 from spike.languages.conventions import declares_a_test
 from spike.languages.runners import runner_named
 from spike.model.changes import Change
@@ -115,7 +115,7 @@ def _without_others_tests(facts: Facts, tasks: list[Task]) -> Facts:
     its_own = (task.runner, task.folder)
 
     def is_anothers(change: Change) -> bool:
-        owner = _nearest_above(change.path, tasks)
+        owner = nearest_above(change.path, tasks)
         if owner is None:  # tests that lie in no project are left to the main one
             source = (change.new or change.old or b"").decode(errors="replace")
             return its_own != (tasks[0].runner, tasks[0].folder) and change.kind == TEST and declares_a_test(source)
@@ -134,15 +134,6 @@ def _without_files(run: Run, paths: set[str]) -> Run:
     tests = {test: outcome for test, outcome in run.results.tests.items() if test.file not in paths}
     load_errors = {path: why for path, why in run.results.load_errors.items() if path not in paths}
     return replace(run, results=replace(run.results, tests=tests, load_errors=load_errors))
-
-
-def _nearest_above(path: str, tasks: list[Task]) -> Task | None:
-    """Find the task of the nearest project above a file, and of two the one in its language."""
-
-    def nearness(task: Task) -> tuple[int, bool]:
-        return len(PurePosixPath(task.folder).parts), language_of_runner(task.runner) is language_of(path)
-
-    return max((task for task in tasks if PurePosixPath(path).is_relative_to(task.folder)), key=nearness, default=None)
 
 
 def _as_seen_by(task: Task, change: Change) -> Change:

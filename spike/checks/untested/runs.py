@@ -9,10 +9,10 @@ from dataclasses import replace
 
 from spike.checks.coverage.check import reported_lines
 from spike.checks.coverage.lines import unexecuted
+from spike.checks.other_projects.nearest import other_project_with
 from spike.checks.other_projects.runs import examination_of
 from spike.checks.untested.comparing import changed_result, compared_inputs
 from spike.checks.untested.parts import Part
-from spike.checks.untested.projects import other_project_with
 from spike.checks.untested.record import ChangedResult, UntestedEdit, UntestedEdits
 from spike.checks.untested.trials import Trials
 from spike.judge.examination import Examination

@@ -51,7 +51,8 @@ def weakened_tests(reader: TestReader, task: Task, changes: list[Change]) -> Obs
         shown = new or old
         place = f"{shown.path}:{line_of(shown.test.node)} {old.test.name}"
         if new is None:
-            observations.edited.append(EditedTest(old.path, old.test.last_name, f"{place} was deleted"))
+            deleted = EditedTest(old.path, old.test.last_name, f"{place} was deleted", is_deleted=True)
+            observations.edited.append(deleted)
         elif _is_skipped_more(reader, old.test, new.test) and not _only_respells_its_skip(reader, old.test, new.test):
             skipped = EditedTest(old.path, old.test.last_name, f"{place} is newly skipped")
             observations.skipped.append(skipped)

@@ -48,11 +48,7 @@ class EditedTest:
     path: str
     name: str  # without its groups
     said: str  # `path:line name was changed`, or `was deleted`
-
-    @property
-    def is_deleted(self) -> bool:
-        """Whether no test has its place now."""
-        return self.said.endswith(" was deleted")
+    is_deleted: bool = False  # no test has its place now
 
 
 @dataclass

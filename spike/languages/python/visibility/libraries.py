@@ -33,9 +33,14 @@ _IGNORING_TYPES = (
 _ACTING = _names("antigravity readline rlcompleter site this")
 
 
+def only_dispatches(dotted: str) -> bool:
+    """Tell whether this is a part of `singledispatch`, which chooses a function by the type of a parameter."""
+    return dotted.startswith("functools.singledispatch")
+
+
 def ignores_types(dotted: str) -> bool:
     """Tell whether this decorator, base class or function is known to take no notice of annotations."""
-    if dotted.startswith("functools.singledispatch"):
+    if only_dispatches(dotted):
         return not dotted.endswith(".register")
     if dotted.startswith("pydantic.") and dotted.endswith("validator"):
         return True

@@ -41,6 +41,7 @@ class Reader(NamedTuple):
 
     clause: str  # such as "`pydantic.BaseModel` may read"
     sees_spelling: bool = False  # it gets them as they are written, so that a quoted type is a string to it
+    sees_results: bool = True  # otherwise only the types of parameters
 
 
 class _Question(NamedTuple):
@@ -68,8 +69,7 @@ class Readers:
             asking = [question for question in self._questions if question.module is module and not question.subject]
             return asking[0].reader() if asking else None
         reader = self.of_definition(owner, module)
-        only_dispatches = reader and "singledispatch" in reader.clause
-        return None if only_dispatches and slot.name == "return" else reader
+        return None if reader and slot.name == "return" and not reader.sees_results else reader
 
     def of_definition(self, definition: Node, module: Module) -> Reader | None:
         """Find who reads the annotations of a function, or those of a class's fields."""
@@ -156,7 +156,7 @@ class Readers:
                 names_its_type = origin.startswith("functools.") and maker.type == "call"  # `@area.register(Square)`
                 is_spared = for_methods and libraries.reads_only_fields(origin)
                 if not (libraries.ignores_types(origin) or names_its_type or is_spared):
-                    yield Reader(f"`{origin}` may read")
+                    yield _library_reader(origin)
             elif origin is None:
                 yield Reader(f"`{one_line(text(maker), 40)}` may read")
             else:
@@ -195,7 +195,7 @@ class Readers:
         origin = self._program.origin(call, module) if call else None
         if isinstance(origin, str):
             if not libraries.ignores_types(origin):
-                return Reader(f"`{origin}` may read")
+                return _library_reader(origin)
             if origin in ("builtins.isinstance", "builtins.issubclass", "builtins.super") or origin.endswith(
                 tuple(_ASKING)
             ):
@@ -275,6 +275,10 @@ def _spellings_of(word: str, module: Module) -> Iterator[Node]:
         is_an_attribute = node.type == "attribute" and field_text(node, "attribute") == word
         if is_an_attribute or (node.type == "string" and text(node)[1:-1] == word):
             yield node
+
+
+def _library_reader(dotted: str) -> Reader:
+    return Reader(f"`{dotted}` may read", sees_results=not libraries.only_dispatches(dotted))
 
 
 def _as_an_attribute(name: str, module: Module, heads: Iterable[str]) -> Iterator[Mention]:
