@@ -4,11 +4,14 @@ import json
 import os
 import re
 import shutil
+import subprocess
 
 import pytest
 from forging import rewrite
 from stories import NODE, reviewed
 from support import WAYS, need_program, need_sandbox, row
+
+from spike.languages import javascript
 
 OLD, NEW = "def f(n):\n    return n // 2\n", "def f(n):\n    return (n + 1) // 2\n"
 JS = "function f(n) {\n  return Math.%s(n / 2);\n}\n"
@@ -238,6 +241,24 @@ def test_the_same_in_javascript(tmp_path, venv):
     found = shown(reviewed(tmp_path, venv, {"lib.js": old}, {"lib.js": new, "it.test.js": test}, runner="node"))
     assert found["await f(3)"] == ("1", "2")
     assert all(" end" in found[f"await f({n})"][1] for n in (8, 6, 14))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("meanwhile", "expected"), [("", "ended\n"), ("killAt[0] = 0;", "")])
+def test_the_guard_spares_a_run_that_ends_while_it_reads_the_clock(meanwhile, expected):
+    script = (javascript.LANGUAGE.probes / "spike_nearby.js").read_text()
+    script += f"""
+        const killAt = [1];
+        const modules = {{ workerData: killAt, uptime() {{ {meanwhile} return 2; }} }};
+        const own = {{ kill: () => console.log("ended"), memoryUsage: {{ rss: () => 0 }} }};
+        function Worker(guard) {{
+          Function("require", "process", "setInterval", guard)(() => modules, own, (look) => look());
+          this.unref = () => {{}};
+        }}
+        const _spike_builtin_ = () => ({{ Worker }});
+        _spike_start_guard_(killAt);"""
+    done = subprocess.run([need_program("node"), "-e", script], capture_output=True, check=True, text=True)
+    assert done.stdout == expected
 
 
 @pytest.mark.slow

@@ -21,9 +21,8 @@ def dropped_imports_put_back(old: list[Definition], new: list[Definition], sourc
         for last in _statements_of(definition.function)[-1:]:
             indent = source[last.start_byte - last.start_point.column : last.start_byte]
             if dropped and not indent.strip():
-                yield Edit(
-                    last.start_byte, last.start_byte, b"".join(line.encode() + b"\n" + indent for line in dropped)
-                )
+                lines = b"".join(line.encode() + b"\n" + indent for line in dropped)
+                yield Edit(last.start_byte, last.start_byte, lines)
 
 
 def _unused_imports(function: Node) -> list[str]:

@@ -163,7 +163,9 @@ function _spike_start_guard_(killAt) {
   const guard = `
     const { workerData: killAt } = require("node:worker_threads");
     setInterval(() => {
-      const isLate = killAt[0] && require("node:os").uptime() * 1000 > killAt[0];
+      const now = require("node:os").uptime() * 1000;
+      const due = killAt[0]; // read once, since a run that ends meanwhile sets it to 0
+      const isLate = due && now > due;
       if (isLate || process.memoryUsage.rss() > 2 ** 31) process.kill(process.pid, "SIGKILL");
     }, 50);`;
   const { Worker } = _spike_builtin_("node:worker_threads");
