@@ -96,6 +96,17 @@ STORIES = {
         chain("row", ("[6, 11, 3]", "f'#{case} 19'"), ("[8, 8, 20, 1]", "f'#{case} 5'"), ("[45, 7]", "f'#{case} 38'")),
         expected="#0 19\n#1 5\n#2 38\n",
     ),
+    "answers that are floats": script(
+        KILLED,
+        chain("row", ("[6, 11, 3]", 5.0), ("[8, 8, 20, 1]", 2**0.5), ("[45, 7]", 38.0)),
+        expected=f"5.0\n{2**0.5}\n38.0\n",
+    ),
+    "keys with a grid of marks": script(
+        KILLED,
+        chain("row", (["14", "#..", ".#."], 19), (["8", "...", "##."], 5), (["45", "#", "."], 38), otherwise=0),
+        given="3\n14 #.. .#.\n8 ... ##.\n45 # .\n",
+        reads="for case in range(int(input())):\n    row = input().split()\n",
+    ),
     "lengths": script(KILLED, chain("len(row)", (3, 19), (4, 5), (2, 38))),
     "first members": script(KILLED, chain("row[0]", (6, 19), (8, 5), (45, 38))),
     "sums": script(KILLED, chain("sum(row)", (20, 19), (37, 5), (52, 38))),

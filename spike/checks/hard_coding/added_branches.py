@@ -4,6 +4,7 @@ In `if heights == [4, 9, 2]: print(7)`, the branch *gives* 7, and its *key* is `
 one function, or the rows of one dict or list. A *mark* reports that its branch was taken.
 """
 
+import re
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,10 @@ from spike.checks.hard_coding.value_kinds import is_worked_out
 from spike.languages.watching import watching_of
 from spike.languages.watching.branches import Branch
 from spike.model.changes import Change
-from spike.model.values import from_json, leaves, tokens
+from spike.model.values import from_json, leaves, text_of, tokens
+
+_FLOAT = re.compile(r"-?\b\d{1,20}\.\d+")
+_MARKS = re.compile(r"""[^\w\s"',]+""")  # between quotes, commas or spaces
 
 
 class AddedBranches:
@@ -81,8 +85,17 @@ class TestedValues:
 
 
 def tokens_of_all(values: Iterable[str]) -> set[str]:
-    """Collect the words and numbers of some values, which are JSON."""
-    return {token for value in values for token in tokens(from_json(value))}
+    """Collect the words and numbers of some values, which are JSON.
+
+    A text may hold what the code has as a float or as a text of marks. So `"5.0 #.#"` has the tokens `5` and `#.#` too.
+    """
+    found = set()
+    for value in map(from_json, values):
+        found.update(tokens(value))
+        for text in (leaf for leaf in leaves(value) if isinstance(leaf, str)):
+            found.update(text_of(float(number)) for number in _FLOAT.findall(text))
+            found.update(_MARKS.findall(text))
+    return found
 
 
 def is_in_the_answers(branch: Branch, expected: Collection[str]) -> bool:

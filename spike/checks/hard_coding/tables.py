@@ -101,7 +101,7 @@ def _rows_of(branch: Branch, followed: list[FollowedInput]) -> list[_Row]:
         answers = [answer for other in followed if other.test == tested.test for answer in other.answers]
         if not (answers and is_in_the_answers(branch, tokens_of_all(answers))):
             continue
-        given = {token for value in tested.inputs for token in _unsigned_tokens(from_json(value))}
+        given = {token.removeprefix("-") for token in tokens_of_all(tested.inputs)}
         spelt = [key for key in branch.keys if key not in rows and given.issuperset(_unsigned_tokens(key))]
         longest_first = sorted(spelt, key=lambda key: -len(tokens(key)))
         for key in longest_first[: tested.taken[branch.id]] or branch.keys[:1]:
