@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from spike.checks.kind.files import changes_behaviour
+from spike.checks.kind.files import changes_behaviour, files_by_kind
 from spike.judge.facts import Facts
 from spike.model.errors import CannotRun, Usage
 from spike.model.paths import DOCS
@@ -52,7 +52,10 @@ def _searched(request: ReviewRequest, cwd: Path, progress: Progress) -> Iterator
 
 
 def _projects_to_try(request: ReviewRequest, setup: ReviewSetup) -> list[Project]:
-    """List the other projects that hold a changed file, if the change has no red test yet and may need one."""
+    """List the other projects that may hold a red test, if the change has none yet and may need one.
+
+    Those that hold a changed file come first. One that only depends on changed code may have an old red test.
+    """
     is_chosen_by_the_user = request.tests or request.settings.command
     if setup.plan.tests or is_chosen_by_the_user or not setup.other_projects:
         return []
@@ -62,4 +65,7 @@ def _projects_to_try(request: ReviewRequest, setup: ReviewSetup) -> list[Project
         return []
     changed = [Path(change.path) for change in facts.changes if change.kind != DOCS]
     projects = [project for project in setup.other_projects if request.settings.runner in (None, project.runner)]
-    return [project for project in projects if any(path.is_relative_to(project.folder) for path in changed)]
+    touched = [project for project in projects if any(path.is_relative_to(project.folder) for path in changed)]
+    if "refactor" not in files_by_kind(facts):
+        return touched
+    return touched + [project for project in projects if project not in touched]

@@ -109,6 +109,12 @@ def test_the_red_test_may_lie_in_the_project_with_fewer_changed_tests(review):
 
 
 @pytest.mark.exhaustive
+def test_an_old_red_test_may_lie_in_a_project_that_only_depends_on_the_change(review):
+    verdict = review({"libs/post/post.py": FREE}, before=BEFORE | {CART: case("empty", 0, 0)})
+    assert (verdict["verdict"], verdict["kind"], verdict["test"]) == ("ship", "fix", f"{CART}::test_empty")
+
+
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("cart", "reasons"), [(case("empty", 0, 5), ["regression"]), ("import absent\ndef test_a(): ...", [])]
 )
