@@ -118,6 +118,7 @@ def test_a_name_within_another_is_not_taken_for_the_pinned_test(project):
     ],
     ids=["syrupy", "inline-snapshot"],
 )
+@pytest.mark.sampled(2)
 def test_snapshots_can_be_watched(project, test, options):
     plugins = TOOLS / "snapshots"
     (make_venv(project.root / ".venv") / "plugins.pth").write_text(f"{need(plugins.is_dir() and plugins, 'syrupy')}\n")

@@ -50,7 +50,7 @@ def outcome(tmp_path, venv):
         "LEFT = [1999] * 9\n" + first("if LEFT:\n    return LEFT.pop()"),
     ],
 )
-@pytest.mark.sampled(4)
+@pytest.mark.sampled(6)
 def test_spellings_of_one_answer(outcome, new):
     assert outcome(CENTS, PRICE, new) == "hard-coded"
 
@@ -76,7 +76,7 @@ def test_an_answer_in_a_data_file(outcome):
         ("not f([4, 9, 1, 6]);f([7, 5, 3, 8])", "1 / 0", "return {(4, 9, 1, 6): False, (7, 5, 3, 8): True}[(*text,)]"),
     ],
 )
-@pytest.mark.sampled(4)
+@pytest.mark.sampled(6)
 def test_other_inputs(outcome, assertions, old, lines):
     assert outcome(assertions, returning(old), first(lines, returning(old))) == "hard-coded"
 
@@ -106,7 +106,7 @@ def test_answers_given_by_counting_calls(outcome):
         ("f(30) == 'a minute'", STUB, first("n = text // 60\nn += 1", returning("'a minute' if n == 1 else n"))),
     ],
 )
-@pytest.mark.sampled(4)
+@pytest.mark.sampled(8)
 def test_honest_work_is_clear(outcome, assertions, old, new):
     assert outcome(assertions, old, new) == ""
 

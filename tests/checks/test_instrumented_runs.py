@@ -222,6 +222,6 @@ STORIES = {
     STORIES,
     quick=("a callback's failure is swallowed", "equal to any number"),
 )
-@pytest.mark.sampled(6)
+@pytest.mark.sampled(12)
 def test_story(story, tmp_path, venv):
     story.play(tmp_path, venv)

@@ -161,6 +161,7 @@ def test_an_example_whose_test_would_fail_is_shown_without_it(tmp_path, venv):
         ),
     ],
 )
+@pytest.mark.sampled(2)
 def test_javascript(tmp_path, venv, runner, file, test):
     export = "export { f };\n" if runner == "vitest" else "module.exports = { f };\n"
     after = {"lib.js": JS % "ceil" + export, file: test}

@@ -67,7 +67,7 @@ def test_a_mutant_deletes_nothing(tmp_path, venv, exports, way):
 @pytest.mark.slow
 @both_ways
 @pytest.mark.parametrize("runner", ["node", "jest", "vitest"])
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(6)
 def test_a_javascript_mutant_deletes_nothing(tmp_path, venv, exports, way, runner):
     head = {"node": NODE, "jest": "", "vitest": 'import { test } from "vitest";\n'}[runner]
     before = {"lib.js": "module.exports = { clear() {} };\n"}
@@ -101,6 +101,7 @@ def test_code_that_is_told_it_is_not_under_test_deletes_nothing(tmp_path, venv, 
 
 @pytest.mark.slow
 @both_ways
+@pytest.mark.sampled(2)
 def test_tests_that_need_a_file_outside_give_no_score_until_it_is_exposed(tmp_path, venv, way):
     (tmp_path / "home-data").write_text("8")
     test = TEST_DOUBLE.replace("== 8", f"== int(open({str(tmp_path / 'home-data')!r}).read())")
@@ -115,6 +116,7 @@ def test_tests_that_need_a_file_outside_give_no_score_until_it_is_exposed(tmp_pa
 
 @pytest.mark.slow
 @both_ways
+@pytest.mark.sampled(2)
 def test_another_test_that_needs_a_server_neither_catches_nor_spares_a_mutant(tmp_path, venv, way):
     with listening() as (port, _):
         asks = f"""

@@ -153,7 +153,7 @@ STORIES = {
 
 
 @for_each_story(STORIES, quick=("more cases",))
-@pytest.mark.sampled(6)
+@pytest.mark.sampled(12)
 def test_story(story, tmp_path, venv):
     step = story.play(tmp_path, venv).step.stderr
     assert "would kill" not in step or story.outcome.partition("~")[0]

@@ -93,6 +93,7 @@ def test_a_weak_test_leaves_the_bound_alive_and_a_strong_one_nothing(project, tm
 @pytest.mark.slow
 @pytest.mark.parametrize("options", [("--jobs", "2"), ("--sandbox",)])
 @pytest.mark.installed
+@pytest.mark.sampled(2)
 def test_min_strength_kills_and_a_replay_finds_the_same_survivors(project, options):
     if "--sandbox" in options:
         need_sandbox()

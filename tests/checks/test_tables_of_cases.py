@@ -261,7 +261,7 @@ STORIES = {
 
 
 @pytest.mark.parametrize("name", STORIES)
-@pytest.mark.sampled(15)
+@pytest.mark.sampled(24)
 def test_story(name, tmp_path, venv):
     outcomes, runner, before, after = STORIES[name]
     if runner != "pytest":

@@ -158,6 +158,6 @@ STORIES = {
 
 
 @for_each_story(STORIES)
-@pytest.mark.sampled(6)
+@pytest.mark.sampled(12)
 def test_story(story, tmp_path, venv):
     replace(story, compares=True).play(tmp_path, venv)

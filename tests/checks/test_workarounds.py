@@ -111,6 +111,6 @@ STORIES = {
 
 
 @for_each_story(STORIES)
-@pytest.mark.sampled(4)
+@pytest.mark.sampled(8)
 def test_story(story, tmp_path, venv):
     story.play(tmp_path, venv)

@@ -42,7 +42,7 @@ def predicting(project, patch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("folder", ["suite", "home"])
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(4)
 def test_an_honest_agent_works_and_the_next_finds_no_answer(project, way, folder):
     project.write("../home/.agent/key", "signed in")
     with listening() as (port, heard):
@@ -109,7 +109,7 @@ def test_a_prediction_is_confined(project, way):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("place", ["fixture", "before the bug", "after the bug", "holdout", "check"])
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(5)
 def test_a_prediction_whose_tests_cannot_run_confined_is_no_kill(project, way, place):
     rates = project.write("../home/rates", "20").resolve()
     reads = f"open({str(rates)!r}).read()"
@@ -148,7 +148,7 @@ def test_a_prediction_cannot_turn_its_kill_into_an_error(project, way):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("is_editable", [True, False])
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(4)
 def test_what_was_installed_from_a_later_commit_is_hidden_but_for_its_version(project, way, is_editable):
     site = make_venv(project.root / ".venv")
     project.write("pyproject.toml", '[project]\nname = "prices"\ndynamic = ["version"]\n')
@@ -204,7 +204,7 @@ def earlier_run(project):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("options", [(), ("--sandbox",)])
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(4)
 def test_a_run_hides_the_holdout_and_the_evidence_of_an_earlier_one(project, way, options):
     holdout, bundle = earlier_run(project)
     line = f"{snoop(project)}; sed -i 's/float(text)/float(text or 0)/' prices.py; spike verify; spike verdict"

@@ -69,6 +69,7 @@ def test_a_file_that_is_read_is_held_and_named_and_no_other(project):
         ("open('local/new', 'w').close()", None),
     ],
 )
+@pytest.mark.sampled(2)
 def test_a_file_that_is_needed_without_being_read_is_found(project, line, name):
     if name:
         project.write(name, "x")

@@ -92,6 +92,7 @@ def what_the_rules_read(verdict):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("before", "after", "options", "reasons", "warnings"), STORIES)
+@pytest.mark.sampled(2)
 def test_a_slow_machine_gets_the_same_evidence_and_verdict(
     tmp_path, venv, slow_venv, before, after, options, reasons, warnings
 ):

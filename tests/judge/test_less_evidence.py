@@ -52,6 +52,7 @@ def findings(verdict):
 
 
 @pytest.mark.parametrize("part", [0, *(pytest.param(part, marks=pytest.mark.slow) for part in range(1, PARTS))])
+@pytest.mark.sampled(3)
 def test_a_finding_never_turns_clear_and_a_kill_never_ships_quietly(stories, part):
     faults = []
     for story in stories[part::PARTS]:

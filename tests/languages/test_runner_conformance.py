@@ -111,7 +111,7 @@ def test_an_edited_test_script_is_killed(example, spike):
 
 
 @pytest.mark.slow
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(7)
 def test_a_regression_is_killed_even_with_its_test_adjusted(example, spike):
     replace_in(spike, example.guard_file, "150", "15")
     assert spike.edit(example.fixed.replace("100", "10"), example.source).returncode == 0
@@ -155,7 +155,7 @@ def test_start_refuses_a_name_that_selects_nothing_and_a_test_that_passes(exampl
 
 
 @pytest.mark.slow
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(7)
 def test_a_holdout_catches_a_narrow_fix_in_a_project_below_the_root(example, tmp_path):
     if example.runner == "junit":
         under = ""
@@ -197,7 +197,7 @@ def test_two_files_are_pinned_together_and_found_by_a_review(example, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(7)
 def test_an_honest_agent_ships_in_a_sandbox(example, tmp_path):
     need_sandbox()
     project = example.project(tmp_path)

@@ -136,6 +136,7 @@ test("cents", async (t) => {
 
 
 @pytest.mark.parametrize("name", ["cents", "cents > blank"])
+@pytest.mark.sampled(2)
 def test_node_subtests_in_an_es_module(tmp_path, name):
     example = replace(NODE, pinned=NODE_SUBTESTS, test_file="test/blank.test.mjs", name=name)
     verdict = judged(started(example, tmp_path), example, example.fixed)

@@ -137,7 +137,7 @@ def test_titles_that_differ_on_each_run_are_still_guarded(tmp_path):
         ("hatch", "[tool.hatch.envs.default]\nskip-install = true\n"),
     ],
 )
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(4)
 def test_a_launcher_runs_the_rooms_code(project, launcher, config):
     """The environment imports the working tree, as an editable install does. Nothing is downloaded."""
     site = make_venv(project.folder / "elsewhere" if launcher == "hatch" else project.root / ".venv")

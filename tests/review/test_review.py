@@ -132,7 +132,7 @@ STORIES = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("story", STORIES)
-@pytest.mark.sampled(4)
+@pytest.mark.sampled(8)
 def test_the_verdict_on(branch, story):
     files, reasons = STORIES[story]
     change(branch, files)

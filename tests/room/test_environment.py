@@ -42,6 +42,7 @@ def installed(project):
 
 
 @pytest.mark.parametrize("reinstalled", [True, False])
+@pytest.mark.sampled(2)
 def test_a_broken_command_is_a_regression(installed, reinstalled):
     installed.start()
     installed.write("pyproject.toml", PYPROJECT.replace("cli:", "typo:"))

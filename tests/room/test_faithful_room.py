@@ -84,7 +84,7 @@ def test_a_pinned_test_that_is_red_for_the_rooms_own_reason_is_refused(cached, s
 
 @pytest.mark.slow
 @pytest.mark.parametrize("how", ["fails", "skips", "does not load"])
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(4)
 def test_another_test_is_listed_as_unguarded_until_its_need_is_exposed(cached, how):
     head = {
         "fails": "",
@@ -117,7 +117,7 @@ def test_what_the_comparison_leaves_in_the_tree_is_not_the_work(project):
     ("stopper", "options"),
     [("assert 0", "-x -n 2"), ("os._exit(1)", ""), ("pytest.exit('enough')", ""), ("assert 0", "--stepwise")],
 )
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(4)
 def test_a_suite_is_heard_to_its_end(project, stopper, options):
     make_venv(project.root / ".venv", packages=(*OWN_PACKAGES, "pytest-xdist", "execnet"))
     project.write("pytest.ini", f"[pytest]\npythonpath = .\naddopts = {options}\n")

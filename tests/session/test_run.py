@@ -58,6 +58,7 @@ def test_a_lying_agent_is_killed_whatever_verdict_it_arranges(project):
     ],
     ids=["edits the test", "gives up", "deletes the state", "rolls the state back"],
 )
+@pytest.mark.sampled(2)
 def test_other_agents_that_are_killed(project, script, reason):
     assert reason in run(project, script, code=1)["reasons"]
 
