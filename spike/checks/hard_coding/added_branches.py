@@ -89,7 +89,7 @@ def tokens_of_all(values: Iterable[str]) -> set[str]:
 
     A text may hold what the code has as a float or as a text of marks. So `"5.0 #.#"` has the tokens `5` and `#.#` too.
     """
-    found = set()
+    found: set[str] = set()
     for value in map(from_json, values):
         found.update(tokens(value))
         for text in (leaf for leaf in leaves(value) if isinstance(leaf, str)):
