@@ -15,7 +15,6 @@ TESTS = "from lib import fee, label\n\ndef test_fee():\n    assert fee(20) == 4\
 LABEL_TEST = "\ndef test_label():\n    assert label() == 'post'\n"
 BEFORE = {"lib.py": FEE, "tests/test_lib.py": TESTS + LABEL_TEST}
 BROKEN = {"tests/test_broken.py": "def test_offline():\n    assert 'down' == 'up'\n"}
-DOCS_AND_TYPES = {"README.md": "Fees.", "lib.py": FEE.replace("(grams)", "(grams: int) -> int")}
 SHORT = FEE.replace("if grams > 500:\n        return 9\n    return 4", "return 9 if grams %s 500 else 4")
 NEW_TEST = {"tests/test_new.py": "from lib import fee\n\ndef test_empty():\n    assert fee(0) == 0\n"}
 FIXED = FEE.replace("return 4", "return 4 if grams else 0")
@@ -34,19 +33,15 @@ def runs(verdict):
     return [path.stem.partition("-")[2] for path in sorted(verdict["project"].folder.glob("evidence/runs/0*.json"))]
 
 
-def test_docs_and_types_ship_after_one_run_of_the_suite(review):
-    verdict = review(DOCS_AND_TYPES)
-    assert (outcome(verdict), runs(verdict)) == (("no-code", [], []), ["suite"])
-
-
-def test_what_fails_on_both_sides_is_named_and_the_suite_runs_once_more_without_it(review):
-    verdict = review(DOCS_AND_TYPES, before=BEFORE | BROKEN)
+def test_docs_and_types_ship_after_one_run_of_the_suite_and_name_what_fails_on_both_sides(review):
+    after = {"README.md": "Fees.", "lib.py": FEE.replace("(grams)", "(grams: int) -> int")}
+    verdict = review(after, before=BEFORE | BROKEN)
     assert outcome(verdict) == ("no-code", [], [])
     assert "test_offline fails on the base too" in row(verdict, "regression")["detail"]
     baseline = json.loads(verdict["project"].read("../evidence/runs/baseline.json"))
     assert (baseline["subject"], runs(verdict)) == (
         "2 tests pass on the change, and were not run here",
-        ["suite", "whole"],
+        ["suite"],
     )
     assert verdict["project"].json("replay", "../evidence", "--yes")["kind"] == "no-code"
 

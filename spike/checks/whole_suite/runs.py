@@ -6,6 +6,7 @@ from dataclasses import replace
 from spike.checks.edited_tests.failing import new_test_failing
 from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.edited_tests.replacements import excused_tests
+from spike.checks.kind.files import claimed_kind
 from spike.checks.red_green.record import RedGreenRuns, has_passed
 from spike.checks.regression.both_sides import failing_on_both_sides
 from spike.checks.suite.lost_tests import confirmed_tests
@@ -73,6 +74,8 @@ def _has_coverage_threshold(facts: Facts) -> bool:
 
 def _masking_failures(facts: Facts) -> Collection[str]:
     """Find the tests and files that fail on both sides, if the exit code that they set is the only sign of an error."""
+    if claimed_kind(facts) == "no-code":
+        return ()  # what the program cannot see cannot change how it ends
     runner = runner_named(facts.task.runner)
     can_leave_them_out = runner.selects_files and not facts.task.options.suite
     is_told_anyway = runner.reports_outside_errors and not _has_coverage_threshold(facts)
