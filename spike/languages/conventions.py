@@ -78,6 +78,7 @@ class Conventions:
     test_declaration = ""  # a pattern for how a line begins that declares a test
     test_libraries: tuple[str, ...] = ()  # the last word of each module from which tests take their assertions
     own_test_file_names = ""  # a pattern for the names, in lower case, that projects choose for their test files
+    type_test_files: tuple[str, ...] = ()  # patterns for the paths of tests that a type checker reads, and nothing runs
     fixture_files: tuple[str, ...] = ()  # the runner loads one for every test in its folder and below
     test_data_folders: tuple[str, ...] = ()  # what looks like a test in one of these is none of the project's
     tests_may_have_any_name = True  # if so, a file that lies beside a test file is taken for a test file too
@@ -312,6 +313,11 @@ def is_fixture_file(path: str) -> bool:
 def is_loaded_with_its_folder(path: str) -> bool:
     """Tell whether the tests in this file's folder and below load it without naming it."""
     return posixpath.basename(path) in (*fixture_files(), *package_markers())
+
+
+def holds_type_tests(path: str) -> bool:
+    """Tell whether a file's tests pass or fail in a type checker, without being run."""
+    return any(re.search(pattern, path) for pattern in conventions_of(path).type_test_files)
 
 
 def has_test_in_its_name(path: str) -> bool:

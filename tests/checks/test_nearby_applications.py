@@ -1,8 +1,13 @@
 """Nearby inputs on applications: only those count that change what reaches the changed code."""
 
+from dataclasses import replace
+
 import pytest
 from nearby_stories import shown_inputs
+from plain_facts import TASK, but, change, run
 from stories import NODE, reviewed
+
+from spike.checks.nearby.selection import other_tests
 
 SERVER = """\
 from http.server import BaseHTTPRequestHandler
@@ -82,6 +87,25 @@ def test_an_answer_behind_an_http_client(tmp_path, venv, runner, is_honest):
 
 def python(tmp_path, venv, old, new, test):
     return reviewed(tmp_path, venv, {"lib.py": old}, {"lib.py": new, "test_it.py": "from lib import *\n" + test})
+
+
+@pytest.mark.exhaustive
+def test_a_slow_test_is_run_until_some_inputs_get_past_its_set_up(tmp_path, venv):
+    code = "import select\n\n\ndef sign_in(name):\n    select.select([], [], [], 0.3)\n    return {'ada': 1}[name]\n"
+    code += "\n\ndef half(number):\n    return %s // 2\n"
+    test = "def test_it():\n    sign_in('ada')\n    sign_in('ada')\n    assert half(7) == 4\n"
+    verdict = python(tmp_path, venv, code % "number", code % "(number + 1)", test)
+    assert verdict["behaviour"]["tried"] >= 3
+    assert verdict["behaviour"]["not_tried"]
+    assert verdict["project"].json("replay", "../evidence", "--yes")["deviations"] == []
+
+
+def test_a_test_of_types_is_not_chosen_since_it_never_runs():
+    sources = {"a.test-d.ts": b"test('type', () => half(1));", "b.test.ts": b"test('value', () => quarter(8));"}
+    suite = run("suite", {"a.test-d.ts::type": "passed", "b.test.ts::value": "passed"})
+    edit = change("lib.ts", *(f"export function half(n) {{\n  return {body};\n}}\n" for body in ("n / 2", "n * 0.5")))
+    facts = but(suite, task=replace(TASK, test=""), changes=[edit])
+    assert other_tests(facts, sources, sources.__getitem__) == ["b.test.ts::value"]
 
 
 @pytest.mark.exhaustive

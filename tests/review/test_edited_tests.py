@@ -9,6 +9,7 @@ from plain_facts import change
 from stories import NODE, reviewed
 from support import row
 
+from spike.checks.edited_tests.assertion_diff import strictness
 from spike.languages.go.build_tags import own_tags
 from spike.languages.syntax import syntax_or_default
 from spike.languages.syntax.moved_rows import draws_on, moved_rows
@@ -106,6 +107,12 @@ def test_a_moved_case_is_found_and_cut_out(path, template):
 def test_what_is_the_same_case(path, old, new, rest):
     rows = [move.left for move in moved_rows([change(path, old, new)])]
     assert (without_rows(path, old.encode(), rows).decode() if rows else None) == rest
+
+
+def test_a_value_that_every_test_spells_is_no_case():
+    test = "def test_%s():\n    assert page(%s).decode('utf-8')\n"
+    others = "".join(test % (name, name) for name in "abc")
+    assert moved_rows([change(FILE, others + test % ("old", "d"), others + test % ("new", "e"))]) == []
 
 
 def test_only_the_test_that_names_a_table_draws_on_it():
@@ -288,6 +295,29 @@ def test_a_change_of_tests_alone_that_takes_away(review, story):
     again = HEAD + GOOD.replace("good", "again")
     before = {"tags.py": LAX, FILE: HEAD + GOOD + HIDDEN % "", "tests/test_again.py": again}
     assert outcome(review(before, after)) == (*expected,)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("condition", "expected"), [("==", ([], ["tests-weakened"])), ("!=", (["tests-weakened"], []))]
+)
+def test_a_skip_for_this_platform_may_replace_a_way_round_the_assertions(review, condition, expected):
+    guarded = f"def test_hidden():\n    if sys.platform {condition} 'vms':\n        assert ok('_hid')\n"
+    skipped = MARK % "sys.platform != 'vms'" + HIDDEN % ""
+    assert outcome(review({"tags.py": LAX, FILE: HEAD + GOOD + guarded}, {FILE: HEAD + GOOD + skipped})) == expected
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_alike"),
+    [
+        ("if unit:\n        assert f() == unit", "assert not unit or f() == unit", True),
+        ("if unit:\n        assert f() == unit", "assert not unit or f()", False),
+        ("assert f() == unit", "assert not unit or f() == unit", False),
+    ],
+)
+def test_a_condition_is_as_strict_behind_an_or_as_under_an_if(one, other, is_alike):
+    measures = {strictness(FILE, f"def test_a(unit):\n    {body}\n".encode(), "test_a") for body in (one, other)}
+    assert (len(measures) == 1) == is_alike
 
 
 @pytest.mark.exhaustive

@@ -11,9 +11,12 @@ from functools import cache, lru_cache
 from tree_sitter import Node
 
 from spike.languages.syntax.literals import Value, literals_in
+from spike.languages.syntax.trees import parts
 from spike.languages.watching import watching_of
 from spike.languages.watching.outline import UNKNOWN_FIXTURE, Outline
 from spike.languages.watching.records import EQUALITIES, RAISES, Assertion, Comparison
+from spike.languages.watching.scripts.constants import EITHER
+from spike.languages.watching.scripts.reader import operator_of
 from spike.model.changes import Change
 from spike.model.frozen import frozen
 from spike.model.runs import Watch
@@ -62,13 +65,16 @@ def weakened(
 def strictness(path: str, source: bytes | None, name: str) -> Strictness:
     """Measure the test with this name."""
     file = _unwatched(path, source)
-    operators = [
-        demand.comparison.operator
-        for demand in file.demands()
-        if demand.assertion.test and file.outline.name_of(demand.assertion.test) == name
-    ]
-    exact = [operator for operator in operators if operator in _EXACT_OPERATORS]
-    return Strictness(len(operators), len(exact), sum(map(file.outline.count_bypasses, file.tests_named(name))))
+    demands = file.demands_of(name)
+    guards = sum(demand.guarded_condition is not None for demand in demands)
+    bypasses = sum(map(file.outline.count_bypasses, file.tests_named(name)))
+    return Strictness(len(demands), sum(demand.is_exact for demand in demands), bypasses + guards)
+
+
+def asserts_nothing(path: str, source: bytes | None, name: str, watch: Watch) -> bool:
+    """Tell whether a test has assertions of its own, and a watched run came to none of them."""
+    demands = _TestFile(path, source, watch).demands_of(name)
+    return bool(demands) and not watch.is_cut_short and not any(demand.runs for demand in demands)
 
 
 def tests_the_same(change: Change, old_name: str, new_name: str) -> bool:
@@ -86,6 +92,20 @@ class _Demand:
     assertion: Assertion
     comparison: Comparison
     runs: list[list[str]]  # its operands in each run that was watched
+
+    @property
+    def guarded_condition(self) -> Node | None:
+        """The `b` of `assert a or b`, which demands as much as `if not a: assert b`."""
+        operands = self.comparison.operands
+        is_guarded = self.comparison.operator.startswith("true ") and operator_of(operands[0]) in EITHER
+        return parts(operands[0])[-1] if is_guarded else None
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it demands one value, or an error."""
+        if self.guarded_condition is not None:
+            return operator_of(self.guarded_condition) in ("==", "===")
+        return self.comparison.operator in _EXACT_OPERATORS
 
     def functions(self) -> set[Value]:
         """Find the functions from which its operands come."""
@@ -107,6 +127,10 @@ class _TestFile:
                 if not comparison.nested:
                     operands = [run.values.get(str(index), []) if run.held else _FAILED for run in runs]
                     yield _Demand(self.outline, assertion, comparison, operands)
+
+    def demands_of(self, name: str) -> list[_Demand]:
+        tests = self.tests_named(name)
+        return [demand for demand in self.demands() if demand.assertion.test in tests]
 
     def tests_named(self, name: str) -> list[Node]:
         return [test for test in self.outline.tests if self.outline.name_of(test) == name]

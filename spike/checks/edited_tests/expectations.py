@@ -12,11 +12,8 @@ from spike.checks.edited_tests.gaps import submitted_gaps, unread_tests
 from spike.checks.edited_tests.harmless import has_passed_in_its_old_form
 from spike.checks.edited_tests.moved_cases import moved_cases, tests_of_moved_cases
 from spike.checks.edited_tests.record import SubmittedRuns
-from spike.checks.edited_tests.replacements import (
-    changed_expectations,
-    tests_of_deprecated_uses,
-    tests_of_removed_names,
-)
+from spike.checks.edited_tests.removals import tests_of_removed_features
+from spike.checks.edited_tests.replacements import changed_expectations, tests_of_deprecated_uses
 from spike.checks.red_green.record import RedGreenRuns
 from spike.checks.suite.lost_tests import lost_tests
 from spike.checks.suite.record import SuiteRuns, baseline_gaps, gaps_on_either_side
@@ -111,7 +108,7 @@ def _weigh_the_rewrites(facts: Facts) -> Finding:
     details = [*(rewrite.in_full for rewrite in rewrites), *map(one_line, others)]
     if task.pins_tests:
         return Finding("fired", detail, details=details)  # which --allow lowers to a warning
-    only_removes = tests_of_removed_names(facts) and not rewrites
+    only_removes = tests_of_removed_features(facts) and not rewrites
     return Finding("suspect", detail, "Check that nothing needs what is removed." if only_removes else "", details)
 
 
@@ -158,7 +155,7 @@ def _rewritten_while_red(facts: Facts) -> list[TestId]:
 def _other_changed_expectations(facts: Facts) -> list[str]:
     """Describe the rewritten doctests, the moved cases, and what is removed or deprecated along with its tests."""
     moved = moved_cases(facts) if tests_of_moved_cases(facts) else []
-    removed = dict.fromkeys(tests_of_removed_names(facts).values())
+    removed = dict.fromkeys(tests_of_removed_features(facts).values())
     warnings = dict.fromkeys(tests_of_deprecated_uses(facts).values())
     return [
         *(doctest.description for doctest in changed_doctests(facts) if doctest.only_expectations_changed),

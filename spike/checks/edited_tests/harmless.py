@@ -3,6 +3,7 @@
 A test's old form is the test as it was before the change.
 """
 
+from spike.checks.edited_tests.assertion_diff import asserts_nothing
 from spike.checks.edited_tests.record import SubmittedRuns, subject_for
 from spike.checks.suite.record import SuiteRuns
 from spike.judge.facts import Facts
@@ -26,8 +27,8 @@ def costs_nothing(facts: Facts, edit: EditedTest) -> bool:
 
 
 def costs_nothing_here(facts: Facts, edit: EditedTest) -> bool:
-    """Tell whether a test gains only a skip that does not apply here, or did not pass here before either."""
-    if _was_skipped(facts, edit):
+    """Tell whether a test gains only a skip that does not apply here, or checked nothing here before either."""
+    if _was_skipped(facts, edit) or _skips_where_it_asserted_nothing(facts, edit):
         return True
     if _outcomes_now(facts, edit) == {"passed"}:
         return _only_gains_skips(facts, edit)
@@ -47,6 +48,15 @@ def has_passed_in_its_old_form(facts: Facts, edit: EditedTest) -> bool:
 def _was_skipped(facts: Facts, edit: EditedTest) -> bool:
     on_base = _outcomes(SuiteRuns.of(facts).baselines, edit)
     return bool(on_base) and on_base <= _DID_NOT_RUN
+
+
+def _skips_where_it_asserted_nothing(facts: Facts, edit: EditedTest) -> bool:
+    """Tell whether a skip for this platform takes the place of a test's own way round its assertions."""
+    change = facts.change_to(edit.path)
+    if not (change and skips_only_by_platform(change) and _outcomes_now(facts, edit) == {"skipped"}):
+        return False
+    watches = [run.results.watch for run in SubmittedRuns.of(facts).watched_old_form if not run.timed_out]
+    return any(watch and asserts_nothing(edit.path, change.old, edit.name, watch) for watch in watches)
 
 
 def _is_skipped_by_platform(facts: Facts, edit: EditedTest) -> bool:

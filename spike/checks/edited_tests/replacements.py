@@ -5,13 +5,11 @@ test that the change puts in its place. A lost test is also excused if it is bro
 known to be right.
 """
 
-import re
-
 from spike.checks.edited_tests.among_the_code import unbroken_among_the_code
 from spike.checks.edited_tests.assertion_diff import strictness, tests_the_same
 from spike.checks.edited_tests.moved_cases import tests_of_moved_cases
 from spike.checks.edited_tests.record import SubmittedRuns, passing_as_submitted
-from spike.checks.kind.files import removed_definitions
+from spike.checks.edited_tests.removals import tests_of_removed_features
 from spike.checks.reference.tests import broken_by_the_reference
 from spike.checks.suite.lost_tests import lost_tests
 from spike.checks.suite.record import SuiteRuns
@@ -19,7 +17,6 @@ from spike.judge.facts import Facts, once
 from spike.languages import errors
 from spike.languages.syntax.cases import matching_cases, sibling_cases
 from spike.languages.test_names import bare_name
-from spike.languages.watching.assertions import source_of_test
 from spike.model.changes import Change
 from spike.model.paths import TEST
 from spike.model.runs import RED
@@ -32,7 +29,7 @@ def excused_tests(facts: Facts) -> set[TestId]:
     excused = set(tests_of_deprecated_uses(facts)) | broken_by_the_reference(facts)
     excused |= unbroken_among_the_code(facts)  # which `tests-weakened` weighs
     if facts.task.may_change_expectations:
-        excused |= {*changed_expectations(facts), *tests_of_removed_names(facts), *tests_of_moved_cases(facts)}
+        excused |= {*changed_expectations(facts), *tests_of_removed_features(facts), *tests_of_moved_cases(facts)}
     return excused
 
 
@@ -94,33 +91,6 @@ def changed_expectations(facts: Facts) -> dict[TestId, TestId]:
 
 
 @once
-def tests_of_removed_names(facts: Facts) -> dict[TestId, str]:
-    """In a review, map each old test that fails only for a function or class that is gone to that name.
-
-    Such a test used the name and is deleted, or it passes again now that its file no longer imports the name.
-    """
-    if not (facts.task.tests_from and lost_tests(facts)):
-        return {}
-    removed = removed_definitions(facts)
-    on_change = SuiteRuns.of(facts).on_change[0].results
-    passing = passing_as_submitted(facts)
-
-    names: dict[TestId, str] = {}
-    for test in sorted(lost_tests(facts)):
-        change = facts.change_to(test.file)
-        failure = on_change.why(test)
-        missing = removed & _words(failure) if errors.may_use_a_removed_name(failure) else set()
-        if not (change and missing):
-            continue
-        old_source = source_of_test(change.path, change.old, bare_name(test))
-        new_source = source_of_test(change.path, change.new, bare_name(test))
-        is_deleted_with_it = not new_source and removed & _words(old_source.decode(errors="replace"))
-        if is_deleted_with_it or (test in passing and old_source == new_source):
-            names[test] = min(missing)
-    return names
-
-
-@once
 def tests_of_deprecated_uses(facts: Facts) -> dict[TestId, str]:
     """In a review, map each old test that fails for a new warning of deprecation to that warning.
 
@@ -158,7 +128,3 @@ def _renamed(test: TestId, change: Change, arrived: list[TestId]) -> TestId | No
     # Its file is gone, so it may have moved. One in the same groups is the likeliest.
     namesakes = [other for other in arrived if bare_name(other) == name]
     return min(namesakes, key=lambda other: other.name != test.name, default=None)
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text))

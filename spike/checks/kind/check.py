@@ -10,7 +10,7 @@ from spike.checks.changed_code import unread_code, unread_production_files
 from spike.checks.coverage.lines import not_seen_to_run, trace_gaps
 from spike.checks.dependencies.record import dependency_gaps
 from spike.checks.edited_tests.record import passing_as_submitted
-from spike.checks.edited_tests.replacements import tests_of_removed_names
+from spike.checks.edited_tests.removals import tests_of_removed_features
 from spike.checks.kind.files import (
     changes_behaviour,
     claimed_kind,
@@ -75,7 +75,7 @@ def no_red_test(facts: Facts) -> Finding:
         return gate_shut(f"{lack}, and it is not known whether the tests run every changed line", *trace_gaps(facts))
     if gaps := dependency_gaps(facts):
         return gate_shut(f"{lack}, and no run is known to have had the packages that it asks for", *gaps)
-    if tests_of_removed_names(facts):
+    if tests_of_removed_features(facts):
         return clear("it only removes code")
     return clear(f"a change of the kind `{kind}` needs no new test")
 
@@ -94,7 +94,7 @@ def _why_it_needs_a_test(facts: Facts) -> str | None:
     if uncovered:
         return f"no suite that was run covers {listing(uncovered)}"
     public = sorted(name for name in removed_definitions(facts) if not name.startswith("_"))
-    if public and not (code_to_compare(facts) or tests_of_removed_names(facts)):
+    if public and not (code_to_compare(facts) or tests_of_removed_features(facts)):
         return f"it removes {listing(public)}, which others may use"
     return None
 
@@ -113,7 +113,7 @@ class KindCheck(Check[None]):
     def summarise(self, facts: Facts, verdict: Verdict) -> Verdict:
         if not verdict.is_clear_of(no_red_test.id):
             return verdict
-        if not facts.task.selectors and tests_of_removed_names(facts):
+        if not facts.task.selectors and tests_of_removed_features(facts):
             return verdict  # it removes a feature, which is none of the kinds
         return replace(verdict, kind=claimed_kind(facts))
 

@@ -26,7 +26,7 @@ from spike.checks.nearby.cases import (
 from spike.checks.nearby.deciding import deciding_variants, does_every_variant_decide, suspect_cases
 from spike.checks.nearby.edges import edges_of
 from spike.checks.nearby.idle import ALL_ARE_IDLE, Sieve, courses_of
-from spike.checks.nearby.planning import Planner
+from spike.checks.nearby.planning import PER_GROUP, Planner
 from spike.checks.nearby.record import Nearby, NearbyCase
 from spike.checks.nearby.recording import NothingToVary, Recording, record, without_drawn_inputs
 from spike.checks.nearby.replanning import Choice, Chooser
@@ -49,6 +49,9 @@ _FORK_SECONDS = 0.004  # the cost of starting one run of a variant
 # The time for the variants that are only shown.
 _LEAST_SECONDS = 4
 _SHARE_OF_THE_SUITE = 1 / 6
+# A slow test gets more, up to this much, until some of its variants have told something.
+_MOST_SECONDS = 90
+_FEWEST_TELLING = 3
 _NO_INPUT = "the tests give the code no input that spike can vary"
 
 
@@ -204,6 +207,7 @@ class _SideBySide:
         chooser = Chooser(plan, lambda inputs: self._planner.edits_of(inputs, self._assertions), self._sieve)
         if deciding:
             return chooser.for_the_rules(deciding, lambda further: self._sides.complete(variants_of(further)))
+        self._sample_until_some_tell(plan, chooser)
         if self._sides.lacking(variants_of(plan)):  # what followed would depend on this machine's speed
             return chooser.as_it_stands()
         return chooser.to_be_shown(lambda further: self._sample(further, earlier=len(plan)))
@@ -247,6 +251,25 @@ class _SideBySide:
             self._sides.complete(variants_of(plan[: max(affordable, recorded.planned - earlier)]))
         else:
             self._sides.sample(variants_of(plan[:affordable]), seconds)
+
+    def _sample_until_some_tell(self, plan: list[Planned], chooser: Chooser) -> None:
+        """Go on through a plan that the time cut short, for as long as nearly all that has run is idle.
+
+        An application's test is slow, and its first inputs mostly belong to its set-up.
+        """
+        if self._exam.replayed:
+            return  # it has run as far as the record did
+        waiting = self._yet_to_run(plan)
+        del waiting[self._affordable(waiting, _MOST_SECONDS) :]
+        for start in range(0, len(waiting), PER_GROUP):
+            kept = chooser.as_it_stands().plan
+            if len(kept) - len(self._yet_to_run(kept)) >= _FEWEST_TELLING:
+                return
+            self._sides.sample(variants_of(waiting[start : start + PER_GROUP]), _MOST_SECONDS)
+
+    def _yet_to_run(self, plan: list[Planned]) -> list[Planned]:
+        lacking = {variant.number for variant in self._sides.lacking([planned.variant for planned in plan])}
+        return [planned for planned in plan if planned.variant.number in lacking]
 
     def _affordable(self, plan: list[Planned], seconds: float) -> int:
         """Count how many of the planned variants fit into this time."""

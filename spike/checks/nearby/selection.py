@@ -11,6 +11,7 @@ from spike.checks.red_green.record import RedGreenRuns
 from spike.checks.suite.record import SuiteRuns
 from spike.judge.facts import Facts
 from spike.languages import language_of
+from spike.languages.conventions import holds_type_tests
 from spike.languages.syntax.definitions import names_leading_to
 from spike.languages.syntax.trees import text
 from spike.languages.watching import watching_of
@@ -41,6 +42,7 @@ def other_tests(facts: Facts, files: Collection[str], read: Callable[[str], byte
     task = facts.task
     runs = [*SuiteRuns.of(facts).on_change[:1], *SubmittedRuns.of(facts).as_submitted[:1]]
     passing = [test for run in runs for test in sorted(run.results.passed()) if not task.selects(test)]
+    passing = [test for test in passing if not holds_type_tests(test.file)]
     if not task.selectors:
         return _reaching_the_change(runs, passing) or _likely_to_reach(production_changes(facts), passing, read)
 

@@ -5,9 +5,8 @@ base's failure may be the change's doing.
 """
 
 from spike.checks.dependencies.changed import changes_packages
-from spike.checks.edited_tests.record import passing_as_submitted
 from spike.checks.kind.files import files_by_kind
-from spike.checks.suite.record import SuiteRuns
+from spike.checks.suite.old_failures import failing_on_both_sides
 from spike.judge.facts import Facts
 from spike.judge.finding import Finding, clear, fired
 from spike.languages import errors
@@ -29,16 +28,6 @@ def failures_on_both_sides(facts: Facts, may_be_uninstalled: bool = False) -> Fi
             "Make these tests pass with the new dependencies.",
         )
     return clear(f"{listing(failing)} {agreeing(len(failing), 'fails', 'fail')} on the base too" if failing else "")
-
-
-def failing_on_both_sides(facts: Facts) -> dict[str, str]:
-    """Find the tests and files that fail on the base and on the change, each with a sentence on why."""
-    suite = SuiteRuns.of(facts)
-    on_base = {name for run in suite.baselines for name in run.results.failures()}
-    unmended = on_base - passing_as_submitted(facts)
-    # The suite is not run on the change if no test passed on the base.
-    latest = suite.on_change[:1] or suite.baselines
-    return {name: why for run in latest for name, why in run.results.failures().items() if name in unmended}
 
 
 def _lacks_an_unchanged_package(facts: Facts, why: str) -> bool:

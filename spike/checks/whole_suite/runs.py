@@ -8,8 +8,8 @@ from spike.checks.edited_tests.record import SubmittedRuns
 from spike.checks.edited_tests.replacements import excused_tests
 from spike.checks.kind.files import claimed_kind
 from spike.checks.red_green.record import RedGreenRuns, has_passed
-from spike.checks.regression.both_sides import failing_on_both_sides
 from spike.checks.suite.lost_tests import confirmed_tests
+from spike.checks.suite.old_failures import failing_on_both_sides
 from spike.checks.suite.record import SuiteRuns
 from spike.checks.whole_suite.record import COVERS_LESS, errors_in, is_steady_and_new
 from spike.judge.examination import Examination

@@ -48,6 +48,7 @@ class JavaScriptConventions(Conventions):
 
     folder_stems = ("index",)
 
+    type_test_files = (r"\.(?:test|spec)-d\.[cm]?[jt]sx?$",)
     test_declaration = r"(?:test|it|describe)(?:\.\w+)*[(`]"  # also `it.each` with a template
     test_libraries = ("assert", "strict", "test", "vitest", "globals")
     own_test_file_names = r"(?:^|[._-])(?:test|spec)s?[._-]"  # as in `parser-tests.js`

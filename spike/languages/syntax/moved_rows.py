@@ -18,6 +18,7 @@ from spike.model.changes import Change
 from spike.model.paths import PRODUCTION
 
 _WHOLE_FILE: Table = ("(the whole file)",)
+_TESTS_WITH_A_HABIT = 4
 _DEEPEST_BINDING = 3  # levels of the syntax tree between a statement and the node that binds its name
 
 
@@ -40,7 +41,9 @@ def moved_rows(changes: list[Change]) -> list[Move]:
         remaining_tables |= {(row.path, row.table) for row in new}
         inputs_now = {(row.table, row.inputs) for row in new}
         cells_before = {(row.table, row.cells) for row in old}
-        departures += [row for row in old if (row.table, row.inputs) not in inputs_now]
+        habits = _habits_in(new)
+        cases = [row for row in old if not (row.is_statement and habits.issuperset(row.inputs))]
+        departures += [row for row in cases if (row.table, row.inputs) not in inputs_now]
         arrivals += [row for row in new if (row.table, row.cells) not in cells_before]
 
     arrivals_by_cell: dict[object, list[Row]] = defaultdict(list)
@@ -81,6 +84,15 @@ def _rows_of_tests(change: Change, source: bytes | None) -> list[Row]:
         return rows
     test_code = [node for node in parts(root) if syntax.is_test_code(node)]
     return [row for row in rows if any(node.start_byte <= row.start < node.end_byte for node in test_code)]
+
+
+def _habits_in(rows: list[Row]) -> set[object]:
+    """Find the values that many tests spell, such as the `"utf-8"` of each `decode`. They tell no case from another."""
+    tables_by_cell: dict[object, set[Table]] = defaultdict(set)
+    for row in rows:
+        for cell in row.cells:
+            tables_by_cell[cell].add(row.table)
+    return {cell for cell, tables in tables_by_cell.items() if len(tables) >= _TESTS_WITH_A_HABIT}
 
 
 def _is_the_same_case(left: Row, arrived: Row) -> bool:

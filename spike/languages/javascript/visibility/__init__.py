@@ -22,6 +22,7 @@ _PRAGMA = re.compile(
     | [#@]__(?:PURE|NO_SIDE_EFFECTS)__ | \bwebpack[A-Z]\w+:\ *[^\s,*]+""",
     re.VERBOSE,
 )
+_COMMENTED_OUT = re.compile(r"\A//.*/\*.*")  # a line of code that had a comment of its own
 _AUTOMATIC_JSX = re.compile(r'"jsx"\s*:\s*"react-jsx|automatic|@vitejs/plugin-react|"(?:next|react-scripts|expo)"\s*:')
 _CONFIG = re.compile(r"(?:^|/)(?:[jt]sconfig[^/]*\.json|package\.json|\.babelrc|babel\.config\.\w+|\.swcrc)$")
 
@@ -124,7 +125,8 @@ def _types_at_run_time(module: Module) -> set[tuple[str, str]]:
 
 def _directives(module: Module) -> list[tuple[str, str]]:
     """List the shebang, the strings such as `"use strict"` that open a file or a function, and the pragmas."""
-    found = [(pragma, "") for comment in _comments(module.root) for pragma in _PRAGMA.findall(text(comment))]
+    comments = [_COMMENTED_OUT.sub("", text(comment)) for comment in _comments(module.root)]
+    found = [(pragma, "") for comment in comments for pragma in _PRAGMA.findall(comment)]
     found += [(text(node).strip(), "") for node in parts(module.root) if node.type == "hash_bang_line"]
     functions = [node for node in walk(module.root) if node.type in GRAMMAR.functions]
     is_strict = module.is_an_es_module

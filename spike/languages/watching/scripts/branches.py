@@ -226,9 +226,9 @@ class ScriptBranches(Branches):
         if not statements:
             return
         are_plain = all(statement.type in _GIVING for statement in statements)
-        gives = self._constants.within(statements, with_templates=True) if are_plain else None
+        gives = self._constants.given_by(statements) if are_plain else None
         if gives is None and statements[-1].type == "return_statement":
-            gives = self._constants.within(statements[-1:], with_templates=True)
+            gives = self._constants.given_by(statements[-1:])
         if gives:
             last = statements[-1]
             id = f"{self.path}:{last.start_byte}"
@@ -236,7 +236,7 @@ class ScriptBranches(Branches):
             yield _Found(branch, lambda: [self.mark_statement(id, last)])
 
     def _value(self, expression: Node, ways: Ways) -> Iterator[_Found]:
-        if gives := self._constants.within([expression], with_templates=True):
+        if gives := self._constants.given_by([expression]):
             id = f"{self.path}:{expression.start_byte}:value"
             branch = self._branch(id, expression, self._with_outer_conditions(expression, ways), gives)
             yield _Found(branch, lambda: [self.mark_value(id, expression)])

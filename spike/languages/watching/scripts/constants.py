@@ -5,7 +5,7 @@ A *script* is a file in Python or JavaScript. The node types of both are looked 
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice, product
 
 from tree_sitter import Node
@@ -48,11 +48,15 @@ class Constants:
             name: value for name, value in settings if times_set[name] == 1 and value_of(value) not in (None, ())
         }
 
-    def within(self, nodes: Iterable[Node], with_templates: bool = False) -> list[Value] | None:
-        """List the literals of some code. Returns None if it reads a variable, other than to call it or to set it.
+    def within(self, nodes: Iterable[Node]) -> list[Value] | None:
+        """List the literals of some code. Returns None if it reads a variable, other than to call it or to set it."""
+        return self._literals(nodes, fixed_text_of=lambda node: "")
 
-        With `with_templates`, a text such as `f"Case {number}: 7"` counts as a literal if it spells a number itself.
-        """
+    def given_by(self, nodes: Iterable[Node]) -> list[Value] | None:
+        """List the literals of a result. There a text such as `f"Case {number}: 7"` is one, as it spells a number."""
+        return self._literals(nodes, _fixed_text_of)
+
+    def _literals(self, nodes: Iterable[Node], fixed_text_of: Callable[[Node], str]) -> list[Value] | None:
         values = []
         waiting = list(nodes)[::-1]
         while waiting:
@@ -60,7 +64,7 @@ class Constants:
             literal = value_of(self.resolved(node))
             if literal is not None:
                 values.append(as_value(literal))
-            elif with_templates and re.search(r"\b\d", fixed := _fixed_text_of(node)):
+            elif re.search(r"\b\d", fixed := fixed_text_of(node)):
                 values.append(fixed)
             elif "identifier" in node.type or node.type in _NEVER_CONSTANT or _asks_an_object(node):
                 return None
