@@ -21,7 +21,7 @@ CANCELS = ROUTE % ("delete", "cancel")
         ("a.py", SHOWS, SHOWS.replace("show", "view"), []),
         ("a.py", "@app.get('/<id>')\ndef show(id): ...\n", "", []),
         ("a.py", "urls = [path('export/', views.export)]\n", "urls = []\n", ["export/"]),
-        ("a.py", "orders = session.get('/orders', timeout=3)\n", "", []),
+        ("a.py", "session.post('/audit', json=entry)\n", "", []),
         ("a.py", "if path.startswith('/admin'):\n    refuse()\n", "", []),
         ("a.py", "parser.add_argument('-n', '--dry-run', help='as --all')\n", "", ["--dry-run"]),
         ("a.py", "run(['git', '--force'], '--quiet')\n", "", []),

@@ -115,7 +115,9 @@ def _run_by_name(exam: Examination, label: str, tree: str, paths: list[str]) -> 
 
 def _watch_both_forms(exam: Examination) -> None:
     """Run edited tests as they are and as they were, to see which values each form asserts."""
-    if not (edits_of_tests(exam.facts).edited and can_be_watched(exam.task) and exam.room.runner.selects_files):
+    edits = edits_of_tests(exam.facts)
+    may_excuse_a_skip = edits.skipped and exam.task.tests_from
+    if not ((edits.edited or may_excuse_a_skip) and can_be_watched(exam.task) and exam.room.runner.selects_files):
         return
     changes = watchable_test_files(exam.facts)
     if changes:

@@ -6,14 +6,15 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from spike.languages.syntax.literals import value_of
-from spike.languages.syntax.trees import FUNCTIONS, field_text, has_parent, parse, parts, walk
+from spike.languages.syntax.trees import field_text, has_parent, parse, parts, walk
 from spike.model.changes import Change
 
 _OPTION = re.compile(r"--\w[\w-]*")
-_DECLARES_AN_OPTION = re.compile(r"(?i)option|argument")
+_DECLARES_AN_OPTION = re.compile(r"option|argument")
 _PLACEHOLDER = re.compile(r"<[^>]*>|\{[^}]*\}|:\w+")  # as in `/orders/<id>`, `/orders/{id}` and `/orders/:id`
 _METHODS = ("get", "post", "put", "patch", "delete")
 _DECLARES_A_ROUTE = (*_METHODS, "route", "all", "path", "add_url_rule", "add_route", "handle", "handlefunc")
+_SERVES_ROUTES = re.compile(r"app|rout|server|mux")
 _END_OF_A_PATH = r"""/?(?:[?#"'`\]]|$)"""
 
 
@@ -58,21 +59,18 @@ def _registrations_in(path: str, source: bytes | None) -> list[Registration]:
 
 
 def _registered_by(call: Node) -> list[Registration]:
-    called = field_text(call, "function").rpartition(".")[2].lower()
+    receiver, _, called = field_text(call, "function").lower().rpartition(".")
     arguments = parts(call.child_by_field_name("arguments"))
     texts = [value for value in map(value_of, arguments) if isinstance(value, str)]
     if _DECLARES_AN_OPTION.search(called):
         spellings = [spelling for spelling in texts if spelling.startswith("-")]  # and no help text
         return [Registration(option) for spelling in spellings for option in _OPTION.findall(spelling)]
-    if called not in _DECLARES_A_ROUTE or not (texts and _has_a_handler(call, arguments)):
+
+    # `app.post("/orders", create)` declares a route, while `client.post("/orders", order)` makes a request.
+    may_be_a_request = called in _METHODS and not _SERVES_ROUTES.search(receiver)
+    has_a_handler = has_parent(call, "decorator") or (len(arguments) > 1 and not may_be_a_request)
+    if not (called in _DECLARES_A_ROUTE and has_a_handler and texts):
         return []
     # A path with no word of its own, such as `/<id>`, would fit any request.
     has_a_word = "/" in texts[0] and re.search(r"\w", _PLACEHOLDER.sub("", texts[0]))
     return [Registration(texts[0], called if called in _METHODS else "")] if has_a_word else []
-
-
-def _has_a_handler(call: Node, arguments: list[Node]) -> bool:
-    """Tell a route's declaration from a request such as `session.get("/orders")`, whose answer is used."""
-    if has_parent(call, "decorator"):
-        return True
-    return len(arguments) > 1 and (arguments[-1].type in FUNCTIONS or has_parent(call, "expression_statement", "list"))
