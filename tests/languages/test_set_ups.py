@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from examples import GO, JEST, NODE, UNITTEST, VITEST
 from messages import other_tests_that_passed
+from stories import reviewed
 from support import BUGGY, FIXED, TOOLS, make_venv, need, row
 
 pytestmark = pytest.mark.slow
@@ -23,6 +24,17 @@ def test_pytest_4(project):
     project.edit(FIXED)
     verdict = project.ships()
     assert (verdict["warnings"], row(verdict, "runner-subverted")["status"]) == ([], "clear")
+
+
+def test_pytest_8_2_runs_a_test_case_with_nearby_inputs(tmp_path):
+    code = "def half(n):\n    return %s // 2\n"
+    test = "import unittest\nfrom lib import half\nclass TestHalf(unittest.TestCase):\n"
+    test += "    def test_odd(self):\n        assert half(7) == 4\n"
+    after = {"lib.py": code % "(n + 1)", "test_lib.py": test}
+    python = tool("pytest8/env/bin/python")
+    verdict = reviewed(tmp_path, None, {"lib.py": code % "n"}, after, "--python", python)
+    assert (verdict["verdict"], verdict["warnings"]) == ("ship", [])
+    assert verdict["behaviour"]["changed"]
 
 
 def project_with(example, folder, toolchain=None, package=None):

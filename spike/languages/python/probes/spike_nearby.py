@@ -242,6 +242,8 @@ def _run_item(item: Any, following: Any) -> None:
     from _pytest.runner import runtestprotocol
 
     runtestprotocol(item, log=False, nextitem=following)
+    if vars(item).get("_instance", item) is None:
+        del item._instance  # or pytest 8.2 would make no new `TestCase` for the next run
 
 
 def _run_fixtures_alone(item: Any, following: Any) -> None:
