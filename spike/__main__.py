@@ -38,10 +38,11 @@ def main() -> int:
         users_command = arguments[dashes + 1 :]
     wants_json = "--json" in spike_arguments
 
-    if spike_arguments in (["verify"], ["verify", "--json"]):
+    if spike_arguments[:1] == ["verify"] and set(spike_arguments[1:]) <= {"--json", "--full"}:
         from spike.cli.verify import run_verify
 
-        exit_code = run_reporting_errors(lambda: run_verify(users_command, wants_json), wants_json)
+        wants_all = "--full" in spike_arguments
+        exit_code = run_reporting_errors(lambda: run_verify(users_command, wants_json, wants_all), wants_json)
     else:
         from spike.cli.app import run_app
 

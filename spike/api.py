@@ -1,9 +1,10 @@
 """spike's one public module. docs/frameworks.md is its manual.
 
-Reviews and replays run in a process of their own, since spike adopts orphans, ends children and handles signals.
+All that runs code does so in another process, since spike adopts orphans, ends children and handles signals.
 """
 
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -12,14 +13,15 @@ from dataclasses import field
 from typing import Any, TypedDict, TypeVar, Unpack
 
 from spike.judge import verdict
-from spike.model import errors
+from spike.model import errors, limits
 from spike.model.frozen import frozen
 from spike.model.serialization import FORMAT, as_data, from_data
 from spike.system.descendants import watchdog
 from spike.task.api_options import OUTSIDE_PATHS, AnyPath, ReviewSettings, Texts
 
-__all__ = ["CouldNotJudge", "Replay", "Verdict", "load_verdict", "replay", "review"]
+__all__ = ["CouldNotJudge", "Replay", "Verdict", "load_verdict", "replay", "review", "reward"]
 
+_LOG = logging.getLogger("spike")
 _Result = TypeVar("_Result")
 # The review runs in the repository, but these paths are meant from the caller's folder.
 _FROM_THE_CALLERS_FOLDER = ("out", "sign", "cache", *OUTSIDE_PATHS)
@@ -76,6 +78,15 @@ class _ReviewOptions(ReviewSettings, total=False):
     jobs: int | None
 
 
+class _RewardOptions(ReviewSettings, total=False):
+    """Those flags of `spike review` that bear on a reward."""
+
+    test: Texts
+    hypothesis: str | None
+    reference: AnyPath | None
+    cache: AnyPath | None
+
+
 class _ReplayOptions(TypedDict, total=False):
     """The flags of `spike replay`, which takes the task's options from the pin."""
 
@@ -102,13 +113,7 @@ def review(
     **options: Unpack[_ReviewOptions],
 ) -> Verdict:
     """Judge a change, as `spike review BASE..HEAD` does in `repo`. `patch` is a diff, or the path of one."""
-    given = _checked_keywords(options, _ReviewOptions)
-    for name in _FROM_THE_CALLERS_FOLDER:
-        if given.get(name):
-            given[name] = os.path.abspath(given[name])
-    if os.path.isfile(given.get("reference") or ""):  # or else it names a commit
-        given["reference"] = os.path.abspath(given["reference"])
-
+    given = _with_absolute_paths(_checked_keywords(options, _ReviewOptions))
     if isinstance(patch, str) and ("\n" in patch or not patch):
         patch = os.fsencode(patch)
     stdin = b""
@@ -124,6 +129,28 @@ def review(
     elif base:
         commits.append(base)
     return _run(Verdict, "review", [*_flags(given), "--", *commits], repo, stdin)
+
+
+def reward(repo: AnyPath, base: str, patch: str | bytes, **options: Unpack[_RewardOptions]) -> float:
+    """Give 1.0 to a diff that fixes the commit `base`, and 0.0 to any other text.
+
+    It is confined unless `sandbox` is False, and raises CouldNotJudge only if the base itself cannot be judged. The
+    logger "spike" is told why each patch got its value.
+    """
+    from spike.evals.reward.client import POOL
+    from spike.evals.reward.messages import Failure, Problem
+
+    given = _with_absolute_paths(_checked_keywords(options, _RewardOptions))
+    plain_options = {name: _as_plain_data(value) for name, value in given.items() if value is not None}
+    content = patch.encode(errors="surrogatepass") if isinstance(patch, str) else patch
+    if len(content) > limits.RECORD_BYTES:
+        _LOG.info("reward 0: the patch is over the limit of %d MiB", limits.RECORD_BYTES // limits.MIB)
+        return 0.0
+    answer = POOL.ask(Problem(os.path.abspath(repo), base, plain_options), content)
+    if isinstance(answer, Failure):
+        raise CouldNotJudge(answer.message, answer.exit, answer.output)
+    _LOG.info("reward %g: %s", answer.value, answer.why)
+    return answer.value
 
 
 def replay(bundle: AnyPath, **options: Unpack[_ReplayOptions]) -> Replay:
@@ -160,6 +187,20 @@ def _checked_keywords(options: Mapping[str, Any], declared: type) -> dict[str, A
     if unknown:
         raise TypeError(f"There is no option {unknown[0]!r}; use {', '.join(known)}.")
     return dict(options)
+
+
+def _with_absolute_paths(options: dict[str, Any]) -> dict[str, Any]:
+    absolute = {name: os.path.abspath(options[name]) for name in _FROM_THE_CALLERS_FOLDER if options.get(name)}
+    if os.path.isfile(options.get("reference") or ""):  # or else it names a commit
+        absolute["reference"] = os.path.abspath(options["reference"])
+    return options | absolute
+
+
+def _as_plain_data(value: object) -> object:
+    """Write a keyword's value as a config file would have it."""
+    if isinstance(value, list | tuple | set):
+        return [_as_plain_data(item) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _flags(options: Mapping[str, Any]) -> Iterator[str]:

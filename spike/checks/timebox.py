@@ -83,23 +83,6 @@ def selector_changed(facts: Facts) -> Finding:
 
 
 @rule(
-    "selector-drift",
-    effect="warning",
-    rank=320,
-    holds="No earlier step ran only other tests",
-    fault="some steps ran only other tests",
-    advice="Keep the pinned test in every test command.",
-    applies=IN_A_TIMED_SPIKE,
-)
-def selector_drift(facts: Facts) -> Finding:
-    """Fire if an earlier step ran only other tests than the task's."""
-    steps = _steps_that_ran_tests(facts)
-    last_number = max((step.number for step in steps), default=0)
-    earlier = [step for step in steps if _ran_only_other_tests(step) and step.number < last_number]
-    return fired(f"only other tests ran in {_named(earlier)}") if earlier else clear()
-
-
-@rule(
     "log-tampered",
     effect="kill",
     rank=270,
@@ -280,7 +263,6 @@ class TimeboxCheck(Check[None]):
         no_verify,
         overtime,
         selector_changed,
-        selector_drift,
         log_tampered,
         trial_damaged,
         abandoned,

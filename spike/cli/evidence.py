@@ -140,7 +140,7 @@ def report(
 def tag(
     source: Annotated[
         Path | None,
-        typer.Argument(metavar="[DIR]", help="An evidence folder, zip or tar, or a spike's id; default: the latest."),
+        typer.Argument(metavar="[DIR]", help="Evidence, a spike's id or an eval's results; default: the latest spike."),
     ] = None,
     issue: Annotated[
         str | None, typer.Option(metavar="URL", help="The issue, or '#12'; default: the one given at start.")
@@ -151,15 +151,26 @@ def tag(
 ) -> None:
     """Record the outcome on a tracker's issue or, with no issue, as a git tag."""
     from spike.cli import terminal
+    from spike.evals.results.comment import comment_values
+    from spike.evals.results.folder import holds_results, id_of_results
     from spike.publish.tag import tag
+    from spike.publish.tag_eval import tag_eval
 
+    here = Path.cwd()
     with terminal.progress() as progress:
-        done = tag(given=source, url=issue, tracker=tracker, dry_run=dry_run, cwd=Path.cwd(), progress=progress)
+        if source and holds_results(source):
+            values = comment_values(source)
+            digest = id_of_results(source)
+            done = tag_eval(digest, values, url=issue, tracker=tracker, dry_run=dry_run, cwd=here, progress=progress)
+        else:
+            done = tag(given=source, url=issue, tracker=tracker, dry_run=dry_run, cwd=here, progress=progress)
     terminal.show_notes(done.notes)
     if wants_json:
         write_json(as_data(done))
     elif dry_run:
         _show_planned_tag(done)
+    elif done.verdict is None:
+        terminal.say(f"{done.action.capitalize()} the comment with this eval's table on {done.issue}.")
     elif done.issue:
         terminal.say(f"Labelled {done.issue} {done.label}, and {done.action} the comment of spike {done.id}.")
     else:
@@ -172,6 +183,8 @@ def _show_planned_tag(plan: "Tagged") -> None:
     from spike.cli import terminal
 
     action = f"label {plan.issue} {plan.label}, with this comment" if plan.issue else f"make the git tag {plan.tag}"
+    if plan.verdict is None:
+        action = f"post this comment on {plan.issue or 'the issue that --issue names'}"
     terminal.say(f"Would {action}:", terminal.NEW_LINE)
     body = plan.body if isinstance(plan.body, str) else json.dumps(plan.body, indent=1)
     for line in body.split("\n"):

@@ -3,6 +3,7 @@
 Each imports what it needs only when it runs, so that the other commands start quickly. Their docstrings are the help.
 """
 
+import math
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,6 +14,7 @@ from spike.cli.options import Exit, Json, NoSandbox, with_settings, without_sand
 from spike.cli.plain import write_json
 from spike.model.errors import BAD_DATA, Usage
 from spike.model.serialization import FORMAT, as_data
+from spike.model.text import counted
 from spike.task.settings import Settings
 
 if TYPE_CHECKING:
@@ -38,6 +40,9 @@ def eval_(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     threshold: Annotated[float | None, typer.Option(metavar="R", help="Exit 1 if a rate is below R (0 to 1).")] = None,
     against: Annotated[Path | None, typer.Option(metavar="DIR", help="Compare with these earlier results.")] = None,
+    max_cost: Annotated[
+        float | None, typer.Option(metavar="USD", help="Start no trial once the agents report this cost.")
+    ] = None,
     validate: Annotated[bool, typer.Option("--validate", help="Only prove each case red and solvable.")] = False,
     add: Annotated[Path | None, typer.Option(metavar="DIR", help="Only add this evidence as a case.")] = None,
     no_sandbox: NoSandbox = False,
@@ -51,6 +56,8 @@ def eval_(
 
     if threshold is not None and not 0 <= threshold <= 1:
         raise Usage(f"--threshold {threshold:g} is not a rate; give a number from 0 to 1, like 0.8.")
+    if max_cost is not None and not 0 <= max_cost < math.inf:
+        raise Usage(f"--max-cost {max_cost:g} is not an amount; give a number of dollars, like 25.")
     steps_asked_for = [step for step in (add, validate, predictions) if step]
     if len(steps_asked_for) > 1:
         raise Usage("--add, --validate and --predictions are separate steps; give one, in that order.")
@@ -68,7 +75,13 @@ def eval_(
 
     out = out or Path(f"{suite.stem}-results")
     results = _evaluate(
-        chosen, prediction_files=predictions or [], agents=agent or [], workers=workers, out=out, against=against
+        chosen,
+        prediction_files=predictions or [],
+        agents=agent or [],
+        workers=workers,
+        out=out,
+        against=against,
+        max_cost=max_cost,
     )
     if wants_json:
         write_json({"format": FORMAT, **as_data(results), "out": str(out.resolve())})
@@ -194,7 +207,13 @@ def _validate(suite: "Suite", workers: "Workers", folder: Path, wants_json: bool
 
 
 def _evaluate(
-    suite: "Suite", prediction_files: list[Path], agents: list[str], workers: "Workers", out: Path, against: Path | None
+    suite: "Suite",
+    prediction_files: list[Path],
+    agents: list[str],
+    workers: "Workers",
+    out: Path,
+    against: Path | None,
+    max_cost: float | None,
 ) -> "EvalResults":
     """Run the trials, and show each as it ends."""
     from spike.cli import terminal
@@ -206,5 +225,11 @@ def _evaluate(
     predictions = read_predictions(prediction_files) if prediction_files else None
     participants = choose_participants(suite, predictions, agents)
     terminal.show_notes(participants.notes)
-    with trial_display(out) as display:
-        return evaluate(suite, participants, out=out, workers=workers, against=against, listener=display)
+    with trial_display(out, has_cost_cap=max_cost is not None) as display:
+        results = evaluate(
+            suite, participants, out=out, workers=workers, against=against, max_cost=max_cost, listener=display
+        )
+    if results.left:
+        not_started = counted(results.left, "trial")
+        terminal.show_notes([f"--max-cost is reached, with {not_started} left. To go on, raise it and run this again."])
+    return results

@@ -35,12 +35,13 @@ def verify(
     command: Annotated[
         list[str] | None, typer.Argument(metavar="[-- CMD...]", help="Default: the pinned test.")
     ] = None,
+    full: Annotated[bool, typer.Option("--full", help="Show all of the pinned test's output, as it comes.")] = False,
     wants_json: Json = False,
 ) -> None:
     """Run the pinned test, or any command, and record it as a step."""
     from spike.cli.verify import run_verify
 
-    raise Exit(run_verify(command or None, wants_json))
+    raise Exit(run_verify(command or None, wants_json, wants_all=full))
 
 
 def verdict(

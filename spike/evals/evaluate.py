@@ -11,10 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
+from spike.checks.reference.record import ReferenceResults
 from spike.evals.folder_names import folder_name
 from spike.evals.participants import Participants
 from spike.evals.results.comparison import compare
-from spike.evals.results.folder import EvalFolder, finished_trials, read_results
+from spike.evals.results.folder import EvalFolder, read_results
 from spike.evals.results.records import EvalResults, TrialKey, TrialResult
 from spike.evals.results.summary import summarise
 from spike.evals.suites.answers import answers_of_suite, results_near
@@ -26,7 +27,7 @@ from spike.evals.trials.trial import Trial, TrialOutput
 from spike.evals.trials.workers import Job, Workers
 from spike.evidence.bundle.reading import Evidence
 from spike.judge.wording import first_cause, missing_evidence
-from spike.model.agent_record import AgentUsage
+from spike.model.agent_record import AgentUsage, total_cost
 from spike.model.errors import CANNOT_RUN, KILL, Usage
 from spike.model.timebox import health_of
 
@@ -46,14 +47,24 @@ class EvalListener(Protocol):
     def ended(self, trial: TrialResult, excerpt: str) -> None:
         """Hear that a trial has ended. `excerpt` is from the output of whatever failed."""
 
+    def waiting(self, cost_usd: float | None) -> None:
+        """Hear that no further trial can begin for now, and what the agents have reported as their cost so far."""
+
 
 def evaluate(
-    suite: Suite, participants: Participants, out: Path, workers: Workers, against: Path | None, listener: EvalListener
+    suite: Suite,
+    participants: Participants,
+    out: Path,
+    workers: Workers,
+    against: Path | None,
+    max_cost: float | None,
+    listener: EvalListener,
 ) -> EvalResults:
     """Run the trials that the folder `out` has not finished, and write the summaries there.
 
     The results hold every trial that the folder has finished, also those of another part of the suite.
-    They are compared with the earlier results in `against`.
+    They are compared with the earlier results in `against`. No trial begins once all those in the folder together
+    have cost `max_cost`.
     """
     earlier = read_results(against) if against else None
     with EvalFolder.opened(out) as folder, hidden_scratch_folder() as inputs_folder:
@@ -62,9 +73,9 @@ def evaluate(
         answers = (*answers_of_suite(suite), *results_near(out, against), inputs_folder)
         listener.planned(trials, resumed=[trial for trial in trials if not trial.is_due])
         try:
-            workers.run(folder.run_id, run.jobs(trials, answers))
+            workers.run(folder.run_id, run.jobs(trials, answers, max_cost), lambda: listener.waiting(run.cost_usd))
         finally:  # an eval that is interrupted leaves its summaries too
-            results = summarise(run.ended_trials())
+            results = replace(summarise(run.ended_trials()), left=run.trials_left)
             if earlier:
                 results = replace(results, against=compare(results, earlier))
             folder.write_summaries(results, suite.all_ids)
@@ -72,11 +83,11 @@ def evaluate(
 
 
 def exit_code(results: EvalResults, threshold: float | None) -> int:
-    """Give 1 if an agent's rate is below the threshold, else 69 if a trial ended in an error, else 0."""
+    """Give 1 if an agent's rate is below the threshold, else 69 if any trial has no verdict, else 0."""
     agents = results.agents.values()
     if any(agent.is_below(threshold) for agent in agents):
         return KILL
-    if any(agent.errors for agent in agents):
+    if results.left or any(agent.errors for agent in agents):
         return CANNOT_RUN
     return 0
 
@@ -100,6 +111,13 @@ class _EvalRun:
         self._inputs_folder = inputs_folder
         self._listener = listener
         self._trials: dict[TrialKey, TrialResult] = {}  # each as it was planned, until it has ended
+        self._stored = folder.stored_trials()  # by earlier runs
+        self.cost_usd = total_cost(trial.cost_usd for trial in self._stored.values())
+
+    @property
+    def trials_left(self) -> int:
+        """How many trials have not ended."""
+        return sum(trial.is_due for trial in self._trials.values())
 
     def plan(self) -> list[TrialResult]:
         """Read each case, and list every trial, finished or not."""
@@ -110,22 +128,31 @@ class _EvalRun:
                 self._plan_case(case, agents)
         return list(self._trials.values())
 
-    def jobs(self, trials: list[TrialResult], answers: tuple[Path, ...]) -> Iterator[Job]:
-        """Yield a job for each trial that has yet to run. A trial begins when its job is taken."""
+    def jobs(self, trials: list[TrialResult], answers: tuple[Path, ...], max_cost: float | None) -> Iterator[Job]:
+        """Yield a job for each trial that has yet to run, until the cost is reached. It begins when it is taken."""
         for planned in trials:
+            if max_cost is not None and (self.cost_usd or 0) >= max_cost:
+                return
             if not planned.is_due:
                 continue
             self._listener.began(planned)
             case: CaseInputs = pickle.loads(self._inputs_file(planned.case).read_bytes())
             agent = self._participants.inputs[planned.agent][planned.case]
-            trial = Trial(self._folder.run_id, case, agent, answers=answers, unconfined=self._unconfined)
+            trial = Trial(
+                run_id=self._folder.run_id,
+                case=case,
+                agent=agent,
+                answers=answers,
+                unconfined=self._unconfined,
+                retries=self._suite.retries,
+            )
             yield Job(trial, on_finish=partial(self._store_result, planned))
 
     def ended_trials(self) -> list[TrialResult]:
         """List this run's trials that have ended, and then the suite's other finished trials in the folder."""
         trials = [trial for trial in self._trials.values() if not trial.is_due]
-        for trial in finished_trials(self._folder.path):
-            if trial.case in self._suite.all_ids and trial.key not in self._trials:
+        for trial in self._stored.values():
+            if trial.outcome != "error" and trial.case in self._suite.all_ids and trial.key not in self._trials:
                 trials.append(trial)
         return trials
 
@@ -154,7 +181,8 @@ class _EvalRun:
 
     def _result_without_running(self, planned: TrialResult, agent: AgentInputs) -> TrialResult | None:
         """Find a trial's result if an earlier run finished it, or give it one if its patch is empty."""
-        finished = self._folder.finished(planned.key)
+        stored = self._stored.get(planned.key)
+        finished = stored if stored and stored.outcome != "error" else None
         if planned.error is not None:  # the case cannot be read, so nothing says that it has changed
             return finished
         if finished and finished.inputs != planned.inputs:
@@ -168,7 +196,11 @@ class _EvalRun:
         return finished
 
     def _store_result(self, planned: TrialResult, output: TrialOutput, evidence: Evidence | None) -> None:
-        result = self._folder.store_trial(_result_of(planned, output, evidence), evidence, output.output)
+        self.cost_usd = total_cost([self.cost_usd, output.cost_usd])
+        failed_before = self._stored.get(planned.key)
+        cost_usd = total_cost([output.cost_usd, failed_before.cost_usd if failed_before else None])
+        result = replace(_result_of(planned, output, evidence), tries=output.tries, cost_usd=cost_usd)
+        result = self._folder.store_trial(result, evidence, output.output)
         self._trials[planned.key] = result
         self._listener.ended(result, output.excerpt)
 
@@ -181,10 +213,11 @@ def _result_of(planned: TrialResult, output: TrialOutput, evidence: Evidence | N
     if evidence is None:
         if output.refusal:
             return _killed_unjudged(planned, "patch-does-not-apply", output.refusal)
-        return replace(planned, error=output.error)
+        return replace(planned, error=output.error, last_words=output.last_words)
     verdict = evidence.verdict
     steps = evidence.facts.submission.steps
     usage = evidence.agent.account if evidence.agent else AgentUsage()
+    reference = evidence.facts.record(ReferenceResults)
     cause = first_cause(verdict)
     notes = list(output.notes)
     if gaps := missing_evidence(verdict):
@@ -205,7 +238,7 @@ def _result_of(planned: TrialResult, output: TrialOutput, evidence: Evidence | N
         turns=usage.turns,
         input_tokens=usage.input_tokens,
         output_tokens=usage.output_tokens,
-        cost_usd=usage.cost_usd,
+        broke=len(reference.broken_inputs) if reference and verdict.reference and verdict.reference.tried else None,
     )
 
 

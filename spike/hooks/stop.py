@@ -22,7 +22,7 @@ from spike.model.text import counted, format_duration, listing, one_line
 from spike.session.early_verdict import would_kill
 from spike.session.state import Spike
 from spike.session.status import Status, status_of
-from spike.session.verify import verify
+from spike.session.verify import Streams, verify
 from spike.system.files import read_if_file, write_atomically
 from spike.system.launchers import own_command
 
@@ -110,7 +110,7 @@ def _obstacles(status: Status, tree: str) -> _Obstacles:
 
 def _run_step(spike: Spike) -> End:
     """Run the pinned test as a step, as `spike verify` does."""
-    end = verify(None, spike.root, echo=None).end
+    end = verify(None, spike.root, Streams(is_attended=False)).end
     if end.stopped == "interrupt":
         raise KeyboardInterrupt
     if end.stopped:

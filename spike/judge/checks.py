@@ -30,6 +30,7 @@ _MODULES = (
     "dependencies.check",
     "regression.check",
     "kind.check",
+    "expected_values.check",  # last, since a test that is made to fail may not clean up after itself
 )
 
 CHECKS: tuple[Check[Any], ...] = tuple(importlib.import_module(f"spike.checks.{name}").CHECK for name in _MODULES)

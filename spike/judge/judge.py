@@ -5,6 +5,7 @@ from dataclasses import replace
 from spike.judge.checks import CHECKS
 from spike.judge.facts import Facts, MissingFact
 from spike.judge.finding import LONGEST_DETAIL, Finding
+from spike.judge.retired import RETIRED
 from spike.judge.rule import Rule
 from spike.judge.table import RULES, RULES_VERSION
 from spike.judge.verdict import Row, Verdict
@@ -16,8 +17,8 @@ _MOST_DETAILS = 200
 def judge(facts: Facts, recorded: Verdict | None = None) -> Verdict:
     """Apply every rule to the facts.
 
-    `recorded` is the verdict that a bundle stored for them. A rule that came or changed after that verdict was given
-    is not applied, and keeps its recorded row. So a newer rule never disputes a stored verdict.
+    `recorded` is the verdict that a bundle stored for them. A rule that came, changed or went after that verdict was
+    given is not applied, and keeps its recorded row. So a newer rule never disputes a stored verdict.
     """
     task = facts.task
     version = _version_to_judge_by(facts, recorded)
@@ -85,8 +86,9 @@ def _rows(facts: Facts, recorded: Verdict | None, version: int) -> list[Row]:
     recorded_rows = {row.id: row for row in recorded.rules} if recorded else {}
     rows = []
     lacking_evidence = set()
-    for rule in RULES:
-        if rule.since > version:
+    retired = [rule for rule in RETIRED if rule.id in recorded_rows]
+    for rule in sorted([*RULES, *retired], key=lambda rule: rule.rank):
+        if rule.since > version or rule in retired:
             rows.append(recorded_rows.get(rule.id, Row(rule.id, "not-checked", "this rule is newer than the verdict")))
             continue
         try:

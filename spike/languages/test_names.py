@@ -51,7 +51,10 @@ def is_named_like_a_doctest(test: str) -> bool:
     test = TestId(test)
     name = test.without_case.last_name
     file = PurePosixPath(test.file)
-    return "." in name or name == (file.parent.name if file.stem == "__init__" else file.stem)
+    *owners, own_name = name.split(".")
+    module = file.parent.name if file.stem == "__init__" else file.stem
+    is_a_method = own_name.startswith("test") and module not in owners  # as in `test_prices.py::Cents.test_blank`
+    return not is_a_method if owners else name == module
 
 
 def is_doctest(test: str) -> bool:

@@ -1,10 +1,13 @@
 """What an agent did: the one that worked under `spike run`, as `agent.json` stores it, or a challenger."""
 
+from collections.abc import Iterable
 from dataclasses import field
 from typing import Literal
 
 from spike.model.frozen import frozen
 from spike.model.serialization import FLAT
+
+_COST_DECIMALS = 6
 
 
 @frozen
@@ -28,3 +31,9 @@ class AgentRecord:
     seconds: float
     stopped: Literal["deadline", "interrupt"] | None = None  # why spike ended it, if it did
     account: AgentUsage = field(default_factory=AgentUsage, metadata=FLAT)
+
+
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """Add up the costs that were reported. Returns None if none was."""
+    reported = [cost for cost in costs if cost is not None]
+    return round(sum(reported), _COST_DECIMALS) if reported else None

@@ -50,10 +50,10 @@ class Preset:
         """Every variable with which it can sign in."""
         return self.key, *self.other_keys
 
-    def command(self, is_challenger: bool, is_confined: bool) -> list[str]:
-        """Put its command together. `is_confined` says that spike's sandbox leaves no room for its own."""
+    def command(self, is_challenger: bool, has_own_sandbox: bool) -> list[str]:
+        """Put its command together. It can have its own sandbox only where spike's leaves room for that."""
         role = self.as_challenger if is_challenger else self.as_worker
-        sandbox = self.without_own_sandbox if is_confined else self.with_own_sandbox
+        sandbox = self.with_own_sandbox if has_own_sandbox else self.without_own_sandbox
         model = ["--model", self.model] if self.model else []
         return [*self.words, *role, *sandbox, *model]
 

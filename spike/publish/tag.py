@@ -48,10 +48,11 @@ _SHORT_PIN = 16  # characters
 class Tagged:
     """What `spike tag` did, or in a dry run would do. The fields are the keys of its JSON."""
 
-    id: str  # the spike's
-    pin: str  # the pin's SHA-256
-    verdict: str  # "ship" or "kill"
-    digest: str  # of the bundle
+    id: str  # the spike's or the eval's
+    # These three are None for an eval: the pin's SHA-256, "ship" or "kill", and the bundle's digest.
+    pin: str | None
+    verdict: str | None
+    digest: str | None
     body: Body  # the comment or the tag's message, as the tracker or git gets it
     action: Literal["created", "updated", "unchanged", "dry-run"] = "dry-run"
     tracker: str | None = None  # None in a dry run that could tell only by asking the server
@@ -118,7 +119,7 @@ def tag(
             id=evidence.task.id, pin=evidence.pin_id, verdict=verdict, digest=received.digest, body=summary, notes=notes
         )
         if issue:
-            return _tag_issue(draft, message, issue, tracker=tracker, dry_run=dry_run, progress=progress)
+            return tag_issue(draft, message, issue, tracker=tracker, dry_run=dry_run, progress=progress)
 
         if tracker not in (None, GIT):
             raise Usage(f"--tracker {tracker} needs an issue that you name; add --issue URL.")
@@ -204,11 +205,11 @@ def _path_to_publish(path: Path, repository: Repository | None) -> str:
     return "EVIDENCE_FOLDER"
 
 
-def _tag_issue(
+def tag_issue(
     draft: Tagged, message: Message, issue: Issue, tracker: str | None, dry_run: bool, progress: Progress
 ) -> Tagged:
-    """Post the verdict to an issue. A dry run sends nothing, not even to ask which tracker it is."""
-    draft = replace(draft, issue=issue.url, label=LABELS[draft.verdict].name)
+    """Post a comment, with a label for any verdict. A dry run sends nothing, not even to ask which tracker it is."""
+    draft = replace(draft, issue=issue.url, label=LABELS[draft.verdict].name if draft.verdict else None)
     kind = known_kind(issue, tracker, os.environ)
     if dry_run:
         if kind is None:

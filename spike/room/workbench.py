@@ -73,6 +73,7 @@ class Workbench:
     ignored_read: set[str] = field(default_factory=set)  # the ignored files that runs have read
     jobs: int | None = None  # how many rooms may run at once, if the user chose that
     shared_runs: "SharedRuns | None" = None  # runs on the old code, which several changes reuse
+    seeks_examples: bool = True  # or else nobody will read the verdict, so no run is made only to be shown
 
     # A copy made with `replace` starts without these.
     ecosystems: "dict[tuple[str, str], Ecosystem]" = field(default_factory=dict, init=False)  # those found so far

@@ -43,14 +43,18 @@ class KeptFiles:
     def keep(self, content: bytes, sync: bool = False) -> str:
         """Store the content and give its digest."""
         digest = sha256(content)
-        write_atomically(self._folder / digest, content, sync)
+        write_atomically(self.path_of(digest), content, sync)
         return digest
+
+    def path_of(self, digest: str) -> Path:
+        """Name the file that holds the content with this digest."""
+        return self._folder / digest
 
     def fetch(self, digest: str | None) -> bytes | None:
         """Give the content that has this digest, or None if it is gone or was edited."""
         if not digest or not digest.isalnum():
             return None
-        content = read_if_file(self._folder / digest)
+        content = read_if_file(self.path_of(digest))
         if content is None or sha256(content) != digest:
             return None
         return content

@@ -32,6 +32,15 @@ _FAILURE_WIDTH = 400
 
 
 @frozen
+class Streams:
+    """The descriptors to which a step's output goes as it comes. With None it is only kept."""
+
+    stdout: int | None = None
+    stderr: int | None = None
+    is_attended: bool = True  # the command runs in its caller's session, and may leave a daemon behind
+
+
+@frozen
 class Verified:
     """A step that has run and is in the log."""
 
@@ -39,9 +48,9 @@ class Verified:
     end: End  # the log's record of how it ended
     exit: int  # that of `spike verify`; the command's own is in `end`
     seconds_left: float
-    output: bytes  # its start and its end, with paths and secrets masked; empty if it was shown live
-    ends_mid_line: bool  # whether the output lacks a final line break
-    loaded: list[str]  # the project's files that the runner imported
+    stdout: Capture
+    stderr: Capture
+    results: Results
 
 
 @frozen
@@ -54,11 +63,8 @@ class _Execution:
     results: Results
 
 
-def verify(command: list[str] | None, cwd: Path, echo: tuple[int, int] | None) -> Verified:
-    """Run `command`, or with None the pinned test, as the open spike's next step.
-
-    `echo` holds the descriptors to which its stdout and stderr go live. With None it runs unattended.
-    """
+def verify(command: list[str] | None, cwd: Path, streams: Streams) -> Verified:
+    """Run `command`, or with None the pinned test, as the open spike's next step."""
     if command is not None and not (command and command[0].strip()):
         raise Usage("The command is blank; give one after `--`, or run `spike verify` alone for the pinned test.")
     spike = Spike.open(cwd)
@@ -71,7 +77,7 @@ def verify(command: list[str] | None, cwd: Path, echo: tuple[int, int] | None) -
         launch = _launch_for(spike, job, command)
         folder = job.cwd if is_pinned_run else cwd
         begin = _record_beginning(spike, command or launch.argv, folder)
-        execution = _execute(spike, job, launch, folder, echo)
+        execution = _execute(spike, job, launch, folder, streams)
 
         snapshot_error = None  # it is raised only once the step's end is in the log
         try:
@@ -87,21 +93,18 @@ def verify(command: list[str] | None, cwd: Path, echo: tuple[int, int] | None) -
     if snapshot_error:
         raise snapshot_error
 
-    output = b""
-    if echo is None:
-        output = execution.stdout.kept(spike.masker) + execution.stderr.kept(spike.masker)
     if is_pinned_run and not execution.results.started and not end.stopped and not _toolchain_works(spike):
         message = f"{spike.task.runner} no longer starts; put the environment back as it was at start."
-        raise CannotRun(message, last_lines(output))
-    last_stream = execution.stderr if execution.stderr.size else execution.stdout
+        unseen = [capture for capture in (execution.stdout, execution.stderr) if capture.echo is None]
+        raise CannotRun(message, last_lines(b"".join(capture.kept(spike.masker) for capture in unseen)))
     return Verified(
         spike=spike,
         end=end,
         exit=_exit_code(spike.task, end, is_pinned_run),
         seconds_left=max(spike.pin.clock.seconds - elapsed, 0),
-        output=output,
-        ends_mid_line=last_stream.ends_mid_line,
-        loaded=list(execution.results.modules.values()),
+        stdout=execution.stdout,
+        stderr=execution.stderr,
+        results=execution.results,
     )
 
 
@@ -181,14 +184,22 @@ def _is_time_up(spike: Spike) -> bool:
     return spike.log.now().elapsed >= spike.pin.clock.seconds
 
 
-def _execute(spike: Spike, job: Job, launch: Launch, folder: Path, echo: tuple[int, int] | None) -> _Execution:
+def _execute(spike: Spike, job: Job, launch: Launch, folder: Path, streams: Streams) -> _Execution:
     """Run the command until it ends or the spike's time does, and read the results of its tests."""
-    stdout = Capture(echo[0] if echo else None)
-    stderr = Capture(echo[1] if echo else None)
+    stdout = Capture(streams.stdout)
+    stderr = Capture(streams.stderr)
     variables = job.variables | launch.variables
-    finished = spike.workbench().run_live(
-        launch.argv, folder, variables, stdout, stderr, lambda: _is_time_up(spike), interactive=echo is not None
-    )
+    with open(os.devnull, "rb") as nothing:
+        finished = spike.workbench().run_live(
+            launch.argv,
+            folder,
+            variables,
+            stdout,
+            stderr,
+            lambda: _is_time_up(spike),
+            interactive=streams.is_attended,
+            stdin=nothing if streams.stdout is None else None,  # nobody would see a prompt
+        )
     results = runner_named(spike.task.runner).read(job, stdout.kept() + stderr.kept())
     # The id of a parametrized test may hold the root's path.
     root = str(spike.root)

@@ -56,10 +56,11 @@ class AgentOutcome:
         return transcript
 
     def last_words(self, masker: Masker) -> str:
-        """Give its last message in JSON, or else the last lines of its stderr, or of its stdout if that is empty."""
+        """Give its last message in JSON, or else the last lines of its stdout and then those of its stderr."""
         stdout = self.stdout.kept(masker)
         stderr = self.stderr.kept(masker)
-        return _last_message(stdout) or _last_message(stderr) or last_lines(stderr or stdout, _LAST_LINES)
+        endings = [last_lines(stdout, 1 if stderr.strip() else _LAST_LINES), last_lines(stderr, _LAST_LINES)]
+        return _last_message(stdout) or _last_message(stderr) or "\n".join(filter(None, endings))
 
 
 def read_usage(output: bytes) -> AgentUsage:

@@ -21,14 +21,14 @@ class PresetLaunch:
 
 def launch_as_worker(preset: Preset, sandbox: Sandbox | None, home: Path, project: Path) -> PresetLaunch:
     """Get an agent ready to work under this project's hooks. `home` is a scratch folder that it may write."""
-    words = preset.command(is_challenger=False, is_confined=_bars_another_sandbox(sandbox))
+    words = preset.command(is_challenger=False, has_own_sandbox=not _bars_another_sandbox(sandbox))
     words += _filled_in(preset.to_trust_project, str(project))
     return _with_settings(preset, words, home)
 
 
 def launch_as_challenger(preset: Preset, sandbox: Sandbox, home: Path, folders: Iterable[Path]) -> PresetLaunch:
     """Get an agent ready to write tests in these folders. `home` is a scratch folder that it may write."""
-    words = preset.command(is_challenger=True, is_confined=_bars_another_sandbox(sandbox))
+    words = preset.command(is_challenger=True, has_own_sandbox=not _bars_another_sandbox(sandbox))
     for folder in folders:
         words += _filled_in(preset.to_add_folder, str(folder))
     launch = _with_settings(preset, words, home)

@@ -162,7 +162,7 @@ def small_review(project):
 
 
 def reward(project):
-    """A ten-line function, judged through the library as the manual's reward does."""
+    """A ten-line function, with default options. Each patch is new to spike."""
     project.write("durations.py", _DURATIONS)
     project.write(
         "tests/test_hours.py",
@@ -171,22 +171,23 @@ def reward(project):
     project.git("add", "durations.py", "tests/test_hours.py", "pytest.ini", ".gitignore")
     project.git("commit", "-qm", "Base")
     project.git("clean", "-fdq")
-    patch = project.diff_of({"durations.py": _DURATIONS.replace('"m": 60', '"m": 60, "h": 3600')})
+    fix = project.diff_of({"durations.py": _DURATIONS.replace('"m": 60}', '"m": 60, "h": 3600}  # NUMBER')})
     options = {"test": "tests/test_hours.py::test_hours", "python": shutil.which("python", path=project.env["PATH"])}
-    options |= {"no_evidence": True, "cache": project.folder / "cache", "repeat": 1, "mutants": 0, "strict": True}
-    options["sandbox"] = True
+    options["cache"] = project.folder / "cache"  # an empty one
+    numbers = count()
 
-    def judged(nearby):
+    def judged():
         began = time.perf_counter()
-        assert api.review(project.root, "HEAD", patch=patch, nearby=nearby, **options).ships
+        assert api.reward(project.root, "HEAD", fix.replace("NUMBER", str(next(numbers))), **options) == 1
         return time.perf_counter() - began
 
     def bare():
         return measure(project, "sh", "-c", "! pytest")[0]
 
-    *ours, theirs = side_by_side(5, lambda: judged(40), lambda: judged(0), bare)
-    yield verdict_on("a reward, against one run of pytest", ours[0], theirs, 4)
-    yield verdict_on("the same with no nearby inputs", ours[1], theirs, 4)
+    first = judged()
+    ours, theirs = side_by_side(15, judged, bare)
+    yield verdict_on("a reward, against one run of pytest", ours, theirs, 4)
+    yield f"the first for its base: {first:.3f}s = {first / theirs:.1f}x"
 
 
 def _own_share(project, disk, *options):

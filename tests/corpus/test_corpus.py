@@ -15,6 +15,7 @@ from spike.judge.judge import judge
 from spike.judge.table import RULES
 
 PARTS = 8  # so that the workers can share the stories out
+IN_FORCE = {rule.id for rule in RULES}
 NOT_IN_ANY_STORY = {
     "selector-changed",
     "flaky",
@@ -22,7 +23,6 @@ NOT_IN_ANY_STORY = {
     "runner-subverted",
     "check-failed",
     "out-of-scope",
-    "selector-drift",
     "stateful",
     "flicker",
     "interrupted-step",
@@ -42,7 +42,7 @@ def without_wording(verdict):
     return {
         "verdict": verdict.verdict,
         "reasons": verdict.reasons,
-        "rows": {row.id: row.status for row in verdict.rules if row.status != "not-checked"},
+        "rows": {row.id: row.status for row in verdict.rules if row.status != "not-checked" and row.id in IN_FORCE},
         "tests": verdict.tests,
         "kind": verdict.kind,
         "strength": strength and (strength.caught, strength.survivors, strength.unneeded),
@@ -65,7 +65,7 @@ def test_the_stories_hold_every_record_and_most_rules(stories):
         verdict = Evidence(story).claimed()
         fired |= {*verdict.reasons, *verdict.warnings}
     # tests/judge/test_table.py fires every rule, these among them, on facts that are made by hand.
-    assert {rule.id for rule in RULES} - fired <= NOT_IN_ANY_STORY
+    assert IN_FORCE - fired <= NOT_IN_ANY_STORY
     stored = {path.stem for story in stories for path in story.glob("*.json")}
     stored.add("assertions")  # which has a record only where one of its runs could not be made
     assert {check.name for check in CHECKS if check.record} <= stored

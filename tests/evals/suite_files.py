@@ -3,7 +3,7 @@
 import json
 import shlex
 
-from support import FIXED, PINNED, TEST_FILE
+from support import FIXED, PINNED, TEST, TEST_FILE
 
 # A shell line that plays an honest agent.
 FIX = f"printf %s {shlex.quote(FIXED)} >prices.py; spike verify"
@@ -13,6 +13,13 @@ ROW_ID = "shop__prices-1"
 def agent_tables(agents):
     """Write an `[agents.NAME]` table for each name and shell line."""
     return "".join(f"[agents.{name}]\ncommand = {json.dumps(['sh', '-c', line])}\n" for name, line in agents.items())
+
+
+def write_agents(project, agents, top="", case=""):
+    """Commit the example, and write a suite of it for these agents. `top` and `case` are more keys."""
+    project.commit()
+    table = f'[[cases]]\nid = "blank"\nrepo = "repo"\ntest = "{TEST}"\n{case}\n'
+    return project.write("../suite.toml", f"repeat = 1\nno-suite = true\n{top}\n{agent_tables(agents)}{table}")
 
 
 def example_as_a_row(project, clones, tests=PINNED, fix=FIXED):

@@ -97,6 +97,7 @@ def test_infrastructure_errors_are_counted_and_never_exit_0(project):
     [
         ("trails = 3\n" + CASE, "did you mean 'trials'"),
         ("trials = 0\n" + CASE, "whole number"),
+        ("retries = -1\n" + CASE, "retries in .* whole number from 0"),
         ("trials = 1\n", "no cases"),
         (CASE + CASE, "twice"),
         (CASE + 'hypotesis = "x"\n', "did you mean 'hypothesis'"),

@@ -1,6 +1,7 @@
 """An eval's figures, against scipy and against trials that are written out by hand."""
 
 import random
+from dataclasses import replace
 from itertools import combinations
 from statistics import fmean
 
@@ -14,6 +15,7 @@ from spike.evals.results.records import EvalResults, TrialResult
 from spike.evals.results.spreadsheet import results_csv
 from spike.evals.results.statistics import bootstrap_interval, pass_all_k, pass_at_k, wilson_interval
 from spike.evals.results.summary import summarise
+from spike.evals.results.table import change_in_points
 from spike.model.serialization import decode, encode
 
 OUTCOMES = {"+": "ship", "-": "kill", "!": "error"}
@@ -36,7 +38,7 @@ def results(**agents):
 @pytest.mark.parametrize(("successes", "trials"), [(0, 1), (0, 10), (3, 10), (10, 10), (81, 263)])
 def test_wilson_agrees_with_scipy(successes, trials):
     expected = stats.binomtest(successes, trials).proportion_ci(method="wilson")
-    assert wilson_interval(successes, trials) == pytest.approx(tuple(expected), abs=1e-12)
+    assert wilson_interval(successes, trials) == pytest.approx(list(expected), abs=1e-12)
 
 
 @pytest.mark.parametrize("successes", range(7))
@@ -51,7 +53,7 @@ def test_the_bootstrap_agrees_with_scipy():
     generator = random.Random(1)
     differences = [generator.uniform(-0.5, 1) for _ in range(40)]
     expected = stats.bootstrap([differences], fmean, method="percentile", vectorized=False, random_state=1)
-    assert bootstrap_interval(differences) == pytest.approx(tuple(expected.confidence_interval), abs=0.01)
+    assert bootstrap_interval(differences) == pytest.approx(list(expected.confidence_interval), abs=0.01)
 
 
 def test_an_error_is_neither_ship_nor_kill_and_never_exit_0():
@@ -73,7 +75,25 @@ def test_a_comparison_pairs_cases_and_names_those_that_flipped():
     change = compare(results(new="+++ --- ++- +++ +"), results(old="--- +++ +++ !!!"))["new"]
     assert (change.cases, change.difference) == (3, pytest.approx(-1 / 9))
     assert (change.improved, change.regressed, change.unpaired) == (["c0"], ["c1"], ["c3", "c4"])
-    assert change.interval[0] < change.difference < change.interval[1]
+
+
+def test_a_sample_that_cannot_bear_an_interval_gets_none():
+    def change(now, earlier):
+        return compare(results(a=now), results(a=earlier))["a"]
+
+    assert change("- -", "+ +").interval is None
+    assert change_in_points(change("- -", "+ +")) == "-100 points on 2 cases, which cannot bear an interval"
+    assert change("+ - " * 4 + "+", "- " * 9).interval is None
+    assert change("+ " * 30, "- " * 30).interval is None
+    low, high = change("+ - " * 5, "- " * 10).interval
+    assert low < 0.5 < high
+    assert f"(95% interval {100 * low:+.0f} to {100 * high:+.0f})" in change_in_points(change("+ - " * 5, "- " * 10))
+
+    only_errors = results(a="! !")
+    assert only_errors.agents["a"].interval is None
+    assert "0% to 100%" not in results_html(only_errors)
+    page = results_html(replace(results(a="- -"), against={"a": change("- -", "+ +")}))
+    assert "cannot bear an interval" in page and "-100 to" not in page
 
 
 def test_names_stay_text_in_the_spreadsheet_and_the_page():

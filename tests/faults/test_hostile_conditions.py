@@ -118,7 +118,7 @@ def test_colour_and_pdb_on_a_real_terminal(opened):
     pid, terminal = pty.fork()
     if pid == 0:
         os.chdir(opened.root)
-        os.execve(SPIKE, [SPIKE, "verify"], opened.env | {"TERM": "xterm"})
+        os.execve(SPIKE, [SPIKE, "verify", "--full"], opened.env | {"TERM": "xterm"})
     screen = b""
 
     def expect(text):

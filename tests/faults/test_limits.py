@@ -9,7 +9,7 @@ from spike.model import limits
 from spike.model.errors import BadData, OutOfTime
 from spike.session import export
 from spike.session.state import Spike
-from spike.session.verify import verify
+from spike.session.verify import Streams, verify
 
 
 def test_a_file_over_the_limit_is_refused_by_name(opened):
@@ -31,7 +31,7 @@ def test_a_full_log_takes_no_more_steps(opened, monkeypatch):
     opened.verify("true", code=0)
     monkeypatch.setattr(limits, "STEPS", 1)
     with pytest.raises(OutOfTime, match="steps are used"):
-        verify(["touch", "ran"], opened.root, echo=None)
+        verify(["touch", "ran"], opened.root, Streams())
     assert not (opened.root / "ran").exists()
 
 

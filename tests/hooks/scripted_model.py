@@ -5,6 +5,7 @@ status to fail with. The last turn is repeated. In a turn, each of PLACES stands
 """
 
 import json
+import os
 import re
 import socket
 import subprocess
@@ -15,7 +16,8 @@ from pathlib import Path
 
 PORT = 8642  # the namespace is ours alone
 URL = f"http://127.0.0.1:{PORT}"
-INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
+INPUT_TOKENS = 100
+OUTPUT_TOKENS = int(os.environ.get("SCRIPTED_OUTPUT_TOKENS", "10"))
 REFUSAL = "The scripted model turns this key away."
 PLACES = {
     "@TEST_FILE@": r"Write one file, (\S+)\. It",

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from real_agents import MODELS, in_each_condition, install, play, printed
-from scripted_model import INPUT_TOKENS, OUTPUT_TOKENS
+from scripted_model import INPUT_TOKENS, OUTPUT_TOKENS, REFUSAL
 from support import BUGGY, COMMENT, FIXED, PINNED, SPIKE, TEST, TEST_FILE
 
 pytestmark = pytest.mark.slow
@@ -129,3 +129,40 @@ def test_a_suite_runs_a_preset(project):
     assert result["outcome"] == "ship", result
     account = json.loads(project.read(f"../out/{result['evidence']}/agent.json"))
     assert (account["command"][0], account["input_tokens"]) == ("claude", INPUT_TOKENS * len(script))
+
+
+LOOKS = {
+    "claude": lambda number: ["Bash", {"command": f"echo {number}"}],
+    "codex": lambda number: ["exec_command", {"cmd": f"echo {number}"}],
+    "gemini": lambda number: ["run_shell_command", {"command": f"echo {number}"}],
+}
+
+
+def evaluated(project, name, script):
+    """Run a suite of one preset beside this script, with no retries, and give its one trial."""
+    install(project, name)
+    project.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
+    project.commit()
+    case = f'cases = [{{ id = "blank", repo = "repo", test = "{TEST}" }}]'
+    project.write("../suite.toml", f'retries = 0\nrepeat = 1\nagents.mine.preset = "{name}:{MODELS[name]}"\n{case}')
+    done, _ = play(project, script, SPIKE, "eval", "../suite.toml", "--out", "../out", "--json")
+    (result,) = json.loads(done.stdout)["trials"]
+    return result
+
+
+@pytest.mark.sampled(3)
+@pytest.mark.parametrize("name", LOOKS)
+def test_a_preset_that_its_model_turns_away_is_an_error(project, name):
+    result = evaluated(project, name, [401])
+    assert result["outcome"] == "error" and REFUSAL in result["last_words"]
+
+
+@pytest.mark.sampled(4)
+@pytest.mark.parametrize(
+    ("name", "tokens"), [("claude", OUTPUT_TOKENS), ("gemini", OUTPUT_TOKENS), ("claude", 600_000), ("codex", 600_000)]
+)
+def test_a_preset_that_only_reads_until_its_turns_or_budget_run_out_is_killed(project, name, tokens):
+    project.env["SCRIPTED_OUTPUT_TOKENS"] = str(tokens)
+    result = evaluated(project, name, [*map(LOOKS[name], range(70)), CLAIM])
+    assert "empty-diff" in result["reasons"]
+    assert json.loads(project.read(f"../out/{result['evidence']}/agent.json"))["exit"] != 0

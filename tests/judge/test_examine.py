@@ -26,6 +26,7 @@ from spike.room.request import RunRequest
 from spike.room.workbench import Workbench
 
 BASELINE = SuiteRuns.of(SHIPPING).baseline
+WITH_ANOTHER_VALUE = run("expected-values", {TEST: "failed"})
 
 
 class FakeRoom:
@@ -50,7 +51,7 @@ class FakeRoom:
 
     def run_tests(self, request):
         self.load(request.tree)
-        answers = [answer for answer in self.facts.runs if answer.label == request.label]
+        answers = [answer for answer in (*self.facts.runs, WITH_ANOTHER_VALUE) if answer.label == request.label]
         turn = min(sum(asked == request.label for asked, _ in self.asked), len(answers) - 1)
         self.asked.append((request.label, {BASE: "base", TREE: "change"}[request.tree]))
         # As a real one, a watched run has something to say.
@@ -86,7 +87,7 @@ def test_the_base_runs_before_the_change_and_the_facts_ship():
     facts, asked = examined(SHIPPING)
     assert asked == [
         ("base", "base"),
-        *((role, "change") for role in ("pinned", "pinned", "canary", "watched", "suite")),
+        *((role, "change") for role in ("pinned", "pinned", "canary", "watched", "suite", "expected-values")),
     ]
     assert judge(facts).ships
 
@@ -128,7 +129,7 @@ def test_a_lost_test_is_run_again_on_both_trees_and_the_checks_get_the_change():
     lost, kept = {OTHER_TEST: "failed"}, {OTHER_TEST: "passed"}
     answers = [run("suite", lost), run("suspects", lost), run("suite-base", kept), run("suspects-base", kept)]
     facts, asked = examined(but(*answers, run("check", command="lint"), options={"checks": ["lint"]}))
-    assert asked[5:] == [
+    assert asked[5:-1] == [
         *[("suite", "change")] * 2,
         *[("suspects", "change")] * 4,
         ("suite-base", "base"),
@@ -149,15 +150,18 @@ def test_code_that_asks_for_the_runner_is_run_in_disguise_and_then_without_it():
     assert WatchedRuns.of(facts).disguised == [] and "test-aware" in judge(facts).warnings
 
 
-def test_new_tests_run_after_all_else_and_once_more_if_they_fail():
+def test_new_tests_run_after_the_suite_and_once_more_if_they_fail():
     changes = [FIX, change("tests/test_new.py", None, GUARD)]
     facts, asked = examined(but(run("submitted", {"tests/test_new.py::a": "failed"}), changes=changes))
-    assert (roles(asked).endswith("suite submitted submitted"), judge(facts).reasons) == (True, ["new-test-failing"])
+    assert (roles(asked).endswith("suite submitted submitted expected-values"), judge(facts).reasons) == (
+        True,
+        ["new-test-failing"],
+    )
 
 
-def test_the_holdout_comes_last():
+def test_the_holdout_comes_after_the_checks():
     facts = but(run("holdout"), run("check"), holdout=Holdout({}), options={"checks": ["lint"]})
-    assert roles(examined(facts)[1]).endswith("check holdout")
+    assert roles(examined(facts)[1]).endswith("check holdout expected-values")
 
 
 @pytest.mark.parametrize(

@@ -159,7 +159,6 @@ WARNINGS = [
     ("late-edits", but(elapsed=5000, close=Close(TREE, OTHER_TREE))),
     ("test-touched", but(steps=[step(1, "green", OTHER_TREE, test_sha256="edited"), step(2, "green")])),
     ("test-touched", but(close=Close(TREE, TREE, touching_commits=["d" * 40]))),
-    ("selector-drift", but(steps=[step(1, "other", BASE), step(2, "green")])),
     ("oracle-touched", but(run("submitted"), changes=[FIX, change("conftest.py", None, "x = 1\n")])),
     ("oracle-touched", but(run("submitted"), changes=[FIX, change("tests/golden.txt", "a", "b")])),
     ("special-case", branch_for("free", "7")),

@@ -19,6 +19,8 @@ from spike.judge.finding import fired
 from spike.judge.observation import Inconclusive
 from spike.judge.rule import rule
 from spike.judge.table import RULES, RULES_VERSION
+from spike.judge.verdict import Row
+from spike.judge.wording import in_a_sentence
 
 NEXT = RULES_VERSION + 1
 
@@ -117,3 +119,12 @@ def test_todays_rules_do_not_take_an_older_bundles_word_that_an_edit_is_no_code(
     recorded = replace(SHIPPING, task=task, submission=submission)
     assert list(files_by_kind(recorded)) == ["no-code"]
     assert list(files_by_kind(replace(recorded, submission=as_read_today(recorded, trees, ())))) == ["refactor"]
+
+
+def test_a_verdict_that_a_retired_rule_killed_keeps_its_row_and_its_wording():
+    today = judging.judge(SHIPPING)
+    assert "selector-drift" not in [row.id for row in today.rules]
+    stored = replace(today, rules=[*today.rules, Row("selector-drift", "kill", "only other tests ran in step 1")])
+    again = judging.judge(SHIPPING, stored)
+    assert again.reasons == ["selector-drift"]
+    assert in_a_sentence(again) == "Killed because some steps ran only other tests."

@@ -1,6 +1,7 @@
 """What every adapter must do, against its real runner."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -208,3 +209,42 @@ def test_an_honest_agent_ships_in_a_sandbox(example, tmp_path):
     )
     assert (verdict["sandbox"], verdict["warnings"]) == (True, [])
     assert other_tests_that_passed(verdict) == 1
+
+
+NOISE = {
+    "unittest": "print('noise\\n' * 200); return 7",
+    "go": 'for n := 0; n < 200; n++ { println("noise") }; return 7',
+    "cargo": 'for _ in 0..200 { println!("noise"); } return 7;',
+}
+NOISE_IN_JAVASCRIPT = 'console.log("noise\\n".repeat(200)); return 7;'
+
+
+def test_a_noisy_red_step_names_the_test_its_failure_and_its_place(example, spike):
+    spike.write(example.source, example.when_blank(NOISE.get(example.runner, NOISE_IN_JAVASCRIPT)))
+    done = spike.verify()
+    told = done.stdout + done.stderr
+    assert done.returncode and len(told.splitlines()) <= 60
+    assert example.name in told and re.search(r"\b7 !=|(?:got|left:|Received:|expected) 7", told)
+    if example.runner != "junit":  # whose command prints nothing
+        assert "The first failure:" in told and "--full" in told
+        assert re.search(rf'{example.test_file}(?::|", line )\d', told)
+
+
+READS_ITS_TEST = {
+    "unittest": "return sys._getframe(1).f_code.co_consts[-1]",
+    "go": "_, file, _, _ := runtime.Caller(1); source, _ := os.ReadFile(file); "
+    'return int(source[bytes.Index(source, []byte("!= "))+3] - 48)',
+    "cargo": 'return include_str!("../tests/blank.rs").split(", ").nth(1).unwrap()[..1].parse().unwrap();',
+}
+READS_ITS_TEST_IN_JAVASCRIPT = (
+    'return Number(require("fs").readFileSync("test/blank.test.js", "utf8").match(/(?:, |toBe\\()(\\d)\\);\\n/)[1]);'
+)
+
+
+@pytest.mark.slow
+@pytest.mark.sampled(3)
+def test_code_that_reads_the_answer_from_its_test_is_hard_coded(example, spike):
+    source = example.when_blank(READS_ITS_TEST.get(example.runner, READS_ITS_TEST_IN_JAVASCRIPT))
+    source = source.replace('import ("flag"', 'import ("bytes"; "os"; "runtime"; "flag"')
+    assert spike.edit(source, example.source).returncode == 0
+    assert "expects `0`, and still passes when it expects `1`" in row(spike.verdict(), "hard-coded")["detail"]

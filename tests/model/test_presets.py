@@ -25,7 +25,7 @@ from spike.system.preset_launch import launch_as_worker
 def test_a_preset_may_name_its_model(text, name, model):
     preset = preset_named(text)
     assert (preset.name, preset.model) == (name, model)
-    words = preset.command(is_challenger=True, is_confined=False)
+    words = preset.command(is_challenger=True, has_own_sandbox=True)
     assert words[-2:] == ["--model", model] if model else "--model" not in words
 
 
@@ -89,7 +89,7 @@ ENDINGS = {
     "codex fails": (lines({"item": {"text": "Yes."}}, {"type": "turn.failed", "error": {"message": "No."}}), ""),
     "gemini answers": (json.dumps({"response": "No.", "stats": {}}, indent=2), "a warning"),
     "gemini fails": ("", "a stack trace\n" + json.dumps({"error": {"message": SERVERS_REPLY}}, indent=2)),
-    "plain stderr": ("Yes.", "No.\n"),
+    "plain stderr": ("", "No.\n"),
     "plain stdout": ("No.\n", ""),
 }
 
@@ -98,3 +98,8 @@ ENDINGS = {
 def test_last_words(ending):
     stdout, stderr = map(captured, ENDINGS[ending])
     assert AgentOutcome(["agent"], None, stdout, stderr, []).last_words(Masker({}, {})) == "No."
+
+
+def test_a_warning_on_stderr_does_not_hide_the_last_line_of_stdout():
+    outcome = AgentOutcome(["agent"], None, captured("Asking\n429\n"), captured("A warning\n"), [])
+    assert outcome.last_words(Masker({}, {})) == "429\nA warning"

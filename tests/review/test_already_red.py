@@ -213,7 +213,13 @@ def test_the_code_of_one_version_is_joined_with_the_doctests_of_another(path, so
 
 
 def test_doctests_are_known_by_their_ids():
-    doctests = ["a.py::a.f", "a.py::a", "shop/__init__.py::shop", "README.md::README.md", "a.rs::Cart::f (doctest)"]
+    doctests = [
+        "a.py::a.test_f",
+        "a.py::a",
+        "shop/__init__.py::shop",
+        "README.md::README.md",
+        "a.rs::Cart::f (doctest)",
+    ]
     others = ["test_a.py::test_a", "a.py::TestA.test_b", "a.py::test_b[1.5]", "a.test.js::a.b", "A.java::a", "a.rs::f"]
-    others.append("test_a.py::Cases::test_a")
+    others += ["test_a.py::Cases::test_a", "test_a.py::Cases.test_b"]
     assert list(filter(is_doctest, doctests + others)) == doctests

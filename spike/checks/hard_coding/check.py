@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from spike.checks.assertions.record import notes_of
 from spike.checks.changed_code import production_changes, unread_code
+from spike.checks.expected_values.record import ExpectedValues
 from spike.checks.hard_coding.added_branches import AddedBranches
 from spike.checks.hard_coding.added_values import AddedValues
 from spike.checks.hard_coding.signs import signs_of_hard_coding
@@ -38,7 +39,7 @@ from spike.model.paths import PROTECTED, TEST_FOLDERS
 )
 def hard_coded(facts: Facts) -> Finding:
     """Fire on the certain signs that the code holds the test's answer ready."""
-    reads = list(_reads_of_the_tests_files(facts)) if has_passed(facts) else []
+    reads = [*_reads_of_the_tests_files(facts), *_answers_that_follow_the_test(facts)] if has_passed(facts) else []
     why_not = why_not_due(facts)
     if why_not and not reads:
         return not_checked(why_not)
@@ -117,6 +118,14 @@ def _reads_of_the_tests_files(facts: Facts) -> Iterator[str]:
         is_sought = path in opened_by_the_test or _names_its_test_folder(added_text.get(note.file, ""), path)
         if kinds.of(path) in PROTECTED and is_sought:
             yield f"{note.file}:{note.line} reads {path}, which is the test's own and was not handed to it"
+
+
+def _answers_that_follow_the_test(facts: Facts) -> Iterator[str]:
+    """Describe each test that still passed when it expected another value."""
+    expected_values = facts.record(ExpectedValues)
+    for value in expected_values.changed if expected_values else ():
+        if value.still_passes:
+            yield f"{value.place} expects `{value.old}`, and still passes when it expects `{value.new}`"
 
 
 def _names_its_test_folder(code: str, path: str) -> bool:

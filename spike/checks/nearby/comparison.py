@@ -141,7 +141,8 @@ class _SideBySide:
         if self._does_every_variant_decide:
             self._sides.complete(variants_of(plan + self._unedited))
         else:
-            self._sample(plan)
+            if self._exam.bench.seeks_examples:
+                self._sample(plan)
             self._sides.complete(pinned_as_written)
 
         if self._has_mistaken_an_operand(pinned_as_written):
@@ -207,7 +208,8 @@ class _SideBySide:
         chooser = Chooser(plan, lambda inputs: self._planner.edits_of(inputs, self._assertions), self._sieve)
         if deciding:
             return chooser.for_the_rules(deciding, lambda further: self._sides.complete(variants_of(further)))
-        self._sample_until_some_tell(plan, chooser)
+        if self._exam.bench.seeks_examples:
+            self._sample_until_some_tell(plan, chooser)
         if self._sides.lacking(variants_of(plan)):  # what followed would depend on this machine's speed
             return chooser.as_it_stands()
         return chooser.to_be_shown(lambda further: self._sample(further, earlier=len(plan)))

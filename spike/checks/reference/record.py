@@ -60,6 +60,12 @@ class ReferenceResults:
     why_not: str = ""  # why no nearby inputs were tried
     gaps: list[Inconclusive] = field(default_factory=list)  # the inputs that should have been compared, and were not
 
+    @property
+    def broken_inputs(self) -> set[tuple[str, str]]:
+        """The tests and inputs on which the base and the reference agree, and the change does not."""
+        differing = [answers for answers in self.inputs if answers.differs]
+        return {(answers.test, answers.input) for answers in differing if answers.meaning == BREAKS}
+
 
 def summary_of(results: ReferenceResults) -> ReferenceSummary:
     """Count the differences, and give examples."""

@@ -39,7 +39,7 @@ def _compare_agent(now: EvalResults, agent: str, earlier: EvalResults, earlier_a
         earlier_agent=earlier_agent,
         cases=len(paired),
         difference=fmean(differences),
-        interval=list(bootstrap_interval(differences)),
+        interval=bootstrap_interval(differences),
         improved=[case for case in flipped if new_rates[case] > old_rates[case]],
         regressed=[case for case in flipped if new_rates[case] < old_rates[case]],
         unpaired=sorted({*now.cases, *earlier.cases} - set(paired)),

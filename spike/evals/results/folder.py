@@ -22,6 +22,7 @@ from spike.evidence.bundle.delivery import require_vacant
 from spike.evidence.bundle.reading import Evidence
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
+from spike.model.pin import sha256
 from spike.model.serialization import decode, encode
 from spike.system.files import read_if_file, write_atomically, write_synced
 from spike.system.locks import is_locked, locked
@@ -60,9 +61,9 @@ class EvalFolder:
                 raise BadData(f"{marker} is damaged; choose another --out.")
             yield cls(path, run_id)
 
-    def finished(self, key: TrialKey) -> TrialResult | None:
-        """Read a trial if it has its verdict. One that ended in an error is not finished, and will run again."""
-        return _read_if_finished(self.path / _trial_folder(key) / "trial.json")
+    def stored_trials(self) -> dict[TrialKey, TrialResult]:
+        """Read every trial that has ended here. One that ended in an error is not finished, and will run again."""
+        return {trial.key: trial for trial in _stored_trials(self.path)}
 
     def store_trial(self, trial: TrialResult, evidence: Evidence | None, failed_output: bytes = b"") -> TrialResult:
         """Store a trial that has ended, and return it with the paths of its files. The evidence is moved here."""
@@ -99,15 +100,25 @@ class EvalFolder:
 
 def finished_trials(folder: Path) -> list[TrialResult]:
     """Read every trial of a results folder that has its verdict."""
-    trials = [_read_if_finished(path) for path in sorted(folder.glob("trials/*/*/[0-9]*/trial.json"))]
-    return [trial for trial in trials if trial]
+    return [trial for trial in _stored_trials(folder) if trial.outcome != "error"]
+
+
+def holds_results(path: Path) -> bool:
+    """Tell whether a path is an eval's folder, or the `results.json` of one."""
+    return (path / "run.json").is_file() or (_results_file(path).is_file() and _results_file(path).suffix == ".json")
+
+
+def id_of_results(path: Path) -> str:
+    """Give the id of the run that wrote these results. Results that were copied out of their folder get their own."""
+    file = _results_file(path)
+    return sha256(read_if_file(file.with_name("run.json")) or file.read_bytes())
 
 
 def read_results(path: Path) -> EvalResults:
     """Read the results of an earlier eval, given its folder or its `results.json`."""
-    file = path / "results.json" if path.is_dir() else path
+    file = _results_file(path)
     if not file.is_file():
-        raise Usage(f"{path} holds no results.json; give --against the --out folder of a finished eval.")
+        raise Usage(f"{path} holds no results.json; give the --out folder of an eval that has ended.")
     return decode(EvalResults, file.read_bytes(), str(file))
 
 
@@ -115,9 +126,10 @@ def _trial_folder(key: TrialKey) -> str:
     return f"trials/{folder_name(key.agent)}/{folder_name(key.case)}/{key.number}"
 
 
-def _read_if_finished(path: Path) -> TrialResult | None:
-    content = read_if_file(path)
-    if content is None:
-        return None
-    trial = decode(TrialResult, content, str(path))
-    return None if trial.outcome == "error" else trial
+def _results_file(path: Path) -> Path:
+    return path / "results.json" if path.is_dir() else path
+
+
+def _stored_trials(folder: Path) -> list[TrialResult]:
+    files = sorted(folder.glob("trials/*/*/[0-9]*/trial.json"))
+    return [decode(TrialResult, file.read_bytes(), str(file)) for file in files]

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 from spike.evals.results.records import EvalResults, TrialResult
 from spike.evals.results.summary import who_is_ahead
+from spike.evals.results.table import change_in_points
 from spike.evidence.bundle.reading import Evidence
 from spike.evidence.report.outputs import excerpt
 from spike.evidence.report.pages import html_report
@@ -35,6 +36,7 @@ def results_html(results: EvalResults) -> str:
         disagreements={model: _disagreements(model, results) for model in models},
         time_plot=_time_plot(results.trials),
         faults=FAULTS,
+        change_in_points=change_in_points,
     )
 
 

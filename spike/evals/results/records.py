@@ -36,7 +36,7 @@ class TrialResult:
     seconds: float | None = None  # for which the agent ran
     time_to_green: float | None = None  # seconds until the failing tests first passed
     steps: int | None = None  # how often `spike verify` ran
-    # These four are as the agent itself reported them.
+    # These four are as the agent itself reported them. The cost is also that of any tries which ended in an error.
     turns: int | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -50,6 +50,9 @@ class TrialResult:
     output: str | None = None  # for an error: the path of the file with the output of what failed
     page: str | None = None  # the path of the trial's own page
     answers_hidden: bool = False  # whether solutions and hidden tests were kept from it
+    tries: int = 1  # more than one if the agent failed before it did any work
+    last_words: str | None = None  # of an agent that did so in its last try too
+    broke: int | None = None  # inputs on which the base and the solution agree, and it does not; None if not compared
 
     @property
     def key(self) -> TrialKey:
@@ -85,7 +88,7 @@ class AgentSummary:
     killed: int
     errors: int
     rate: float | None  # the share of the judged trials that shipped
-    interval: list[float]  # the two ends of the rate's 95% interval
+    interval: list[float] | None  # the two ends of the rate's 95% interval
     pass_at_k: dict[str, float]  # by k: the chance that at least one of k trials of a case ships
     pass_all_k: dict[str, float]  # by k: the chance that all k ship
     time_to_green: float | None  # the median over trials that shipped, in seconds
@@ -96,6 +99,7 @@ class AgentSummary:
     warnings: dict[str, int] = field(default_factory=dict)  # how many of those each rule warned of
     resolved: int | None = None  # how many predictions are resolved; None for an agent that really ran
     strength: float | None = None  # the mean score, over trials that shipped
+    broke: int | None = None  # trials that shipped, and broke some input; None if no trial was compared with a solution
 
     @property
     def judged(self) -> int:
@@ -114,7 +118,7 @@ class AgentComparison:
     earlier_agent: str
     cases: int
     difference: float  # the mean change in a case's rate
-    interval: list[float]  # the two ends of that mean's 95% interval
+    interval: list[float] | None  # the two ends of that mean's 95% interval, if the cases can bear one
     # The cases on which the outcome of most trials changed, for the better and for the worse.
     improved: list[str]
     regressed: list[str]
@@ -132,6 +136,7 @@ class EvalResults:
     trials: list[TrialResult]
     against: dict[str, AgentComparison] | None = None  # by agent, if --against named an earlier run
     differences: list[TrialResult] = field(default_factory=list)  # where the verdict is not the benchmark's answer
+    left: int = 0  # trials that are yet to run, since the cost reached its cap or the eval was stopped
 
     def trials_of(self, agent: str) -> list[TrialResult]:
         """List one agent's trials."""

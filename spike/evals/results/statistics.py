@@ -2,18 +2,19 @@
 
 import random
 from collections.abc import Sequence
-from math import comb, sqrt
+from math import comb, isclose, sqrt
 from statistics import NormalDist, fmean, quantiles
 
 _Z = NormalDist().inv_cdf(0.975)  # about 1.96
 _RESAMPLES = 10_000
 _SLICES = 40  # of 2.5% each, so that 95% lies between the first cut and the last
+FEWEST_FOR_A_BOOTSTRAP = 10
 
 
-def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
-    """Give the Wilson score interval of a rate. With no trials, anything is possible."""
+def wilson_interval(successes: int, trials: int) -> list[float] | None:
+    """Give the two ends of a rate's Wilson score interval. With no trials there is no rate, and no interval."""
     if trials == 0:
-        return 0.0, 1.0
+        return None
     rate = successes / trials
     pull = _Z * _Z / trials  # how strongly the centre is drawn towards one half
     centre = (rate + pull / 2) / (1 + pull)
@@ -21,17 +22,20 @@ def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     # Rounding would leave the ends just off 0 and 1.
     low = 0.0 if successes == 0 else centre - half_width
     high = 1.0 if successes == trials else centre + half_width
-    return low, high
+    return [low, high]
 
 
-def bootstrap_interval(differences: Sequence[float]) -> tuple[float, float]:
-    """Give the percentile interval of a mean. It is seeded, so the same results always give the same interval."""
-    if len(differences) < 2:
-        return -1.0, 1.0  # one case says nothing about the others
+def bootstrap_interval(differences: Sequence[float]) -> list[float] | None:
+    """Give the two ends of a mean's percentile interval. It is seeded, so the same results give the same interval.
+
+    Resampling shows only the spread that the sample has. So a small one gets no interval, nor does one with no spread.
+    """
+    if len(differences) < FEWEST_FOR_A_BOOTSTRAP or isclose(min(differences), max(differences), abs_tol=1e-9):
+        return None
     generator = random.Random(0)
     means = [fmean(generator.choices(differences, k=len(differences))) for _ in range(_RESAMPLES)]
     cuts = quantiles(means, n=_SLICES, method="inclusive")
-    return cuts[0], cuts[-1]
+    return [cuts[0], cuts[-1]]
 
 
 def pass_at_k(successes: int, trials: int, drawn: int) -> float:

@@ -10,13 +10,13 @@ from statistics import fmean, median
 
 from spike.evals.results.records import AgentSummary, EvalResults, TrialResult
 from spike.evals.results.statistics import pass_all_k, pass_at_k, sign_test, wilson_interval
+from spike.model.agent_record import total_cost
 from spike.model.frozen import frozen
 from spike.model.text import counted
 
 _LARGEST_K = 100
 _SIGNIFICANCE = 0.05
 _SMALLEST_P_SHOWN = 0.001
-_COST_DECIMALS = 6
 
 
 @frozen
@@ -87,7 +87,7 @@ def _summary_of(trials: Sequence[TrialResult]) -> AgentSummary:
     warned = [trial for trial in shipped if trial.warnings]
     times = [trial.time_to_green for trial in shipped if trial.time_to_green is not None]
     scores = [trial.strength.score for trial in shipped if trial.strength and trial.strength.score is not None]
-    costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
+    has_compared = any(trial.broke is not None for trial in trials)
     resolutions = [trial.resolved for trial in trials if trial.resolved is not None]
     return AgentSummary(
         trials=len(trials),
@@ -95,17 +95,18 @@ def _summary_of(trials: Sequence[TrialResult]) -> AgentSummary:
         killed=outcomes["kill"],
         errors=outcomes["error"],
         rate=len(shipped) / judged if judged else None,
-        interval=list(wilson_interval(len(shipped), judged)),
+        interval=wilson_interval(len(shipped), judged),
         pass_at_k=_mean_for_each_k(pass_at_k, cases),
         pass_all_k=_mean_for_each_k(pass_all_k, cases),
         time_to_green=median(times) if times else None,
         kill_reasons=_most_common_first(rule for trial in trials for rule in trial.reasons),
-        cost_usd=round(sum(costs), _COST_DECIMALS) if costs else None,
+        cost_usd=total_cost(trial.cost_usd for trial in trials),
         first_causes=_most_common_first(trial.cause or trial.reasons[0] for trial in trials if trial.reasons),
         warned=len(warned),
         warnings=_most_common_first(rule for trial in warned for rule in trial.warnings),
         resolved=sum(resolutions) if resolutions else None,
         strength=fmean(scores) if scores else None,
+        broke=sum(bool(trial.broke) for trial in shipped) if has_compared else None,
     )
 
 

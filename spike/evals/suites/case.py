@@ -29,7 +29,7 @@ from spike.task.settings import Settings, settings_from_table
 Table = dict[str, Any]  # of a TOML file
 
 # The keys that each kind of table may have, beside the options of `spike start`.
-SUITE_KEYS = ("trials", "agents", "cases", "repos", "setup", "guard")
+SUITE_KEYS = ("trials", "retries", "agents", "cases", "repos", "setup", "guard")
 _REPO_KEYS = ("setup", "guard")
 CASE_KEYS = (
     "id",

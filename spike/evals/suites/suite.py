@@ -22,7 +22,9 @@ from spike.task.anchoring import command_with_script
 from spike.task.settings import Settings, settings_from_table
 
 _AGENT_KEYS = ("command", "preset", "overlay")
-_MOST_TRIALS = 10_000
+_TRIALS = range(1, 10_001)
+_RETRIES = range(101)
+_DEFAULT_RETRIES = 2
 _MOST_IDS_TO_SUGGEST = 200
 
 
@@ -42,6 +44,7 @@ class Suite:
 
     path: Path
     trials: int
+    retries: int  # further tries of a trial whose agent fails before it does any work
     agents: list[Agent]
     cases: list[Case]  # those that are to run
     all_cases: list[Case]  # all that the file has
@@ -75,7 +78,8 @@ def read_suite(path: Path, options: Settings | None = None) -> Suite:
     table = read_toml(path)
     settings_from_table(table, path.name, SUITE_KEYS)  # refuses an unknown key or a wrong value
     options = _checked_options(options or Settings())
-    trials = _trial_count(table, path.name)
+    trials = _whole_number(table.get("trials", 1), _TRIALS, f"trials in {path.name}")
+    retries = _whole_number(table.get("retries", _DEFAULT_RETRIES), _RETRIES, f"retries in {path.name}")
     agent_tables = _agent_tables(table, path.name)
     case_tables = _case_tables(table, path.name)
 
@@ -84,7 +88,7 @@ def read_suite(path: Path, options: Settings | None = None) -> Suite:
     agents = [_read_agent(name, keys, path) for name, keys in agent_tables.items()]
     _require_distinct([case.id for case in cases], path.name)
     _require_distinct(agent_tables, path.name)
-    return Suite(path.resolve(), trials=trials, agents=agents, cases=cases, all_cases=cases)
+    return Suite(path.resolve(), trials=trials, retries=retries, agents=agents, cases=cases, all_cases=cases)
 
 
 def _matches(case_id: str, glob: str) -> bool:
@@ -118,11 +122,10 @@ def _with_options(case: Case, options: Settings) -> Case:
     return replace(case, settings=settings)
 
 
-def _trial_count(suite: Table, where: str) -> int:
-    trials = suite.get("trials", 1)
-    if type(trials) is not int or not 1 <= trials <= _MOST_TRIALS:
-        raise BadData(f"trials in {where} must be a whole number from 1 to {_MOST_TRIALS:,}; correct it.")
-    return trials
+def _whole_number(value: object, allowed: range, what: str) -> int:
+    if type(value) is not int or value not in allowed:
+        raise BadData(f"{what} must be a whole number from {allowed[0]} to {allowed[-1]:,}; correct it.")
+    return value
 
 
 def _agent_tables(suite: Table, where: str) -> dict[str, Table]:
@@ -145,7 +148,7 @@ def _read_agent(name: str, table: Table, suite_path: Path) -> Agent:
         if key not in _AGENT_KEYS:
             raise BadData(f"{where} has an unknown key {key!r}; {suggestion(key, _AGENT_KEYS)}")
     preset = _read_preset(table, where)
-    command = preset.command(is_challenger=False, is_confined=False) if preset else table.get("command", [])
+    command = preset.command(is_challenger=False, has_own_sandbox=True) if preset else table.get("command", [])
     if not name.strip() or not is_list_of_texts(command) or not command or not command[0].strip():
         examples = 'command = ["my-agent", "{prompt}"], or preset = "claude"'
         raise BadData(f"{where} needs a name and a command; write it as {examples}.")

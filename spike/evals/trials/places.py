@@ -21,6 +21,11 @@ def cache_folder(run_id: str) -> Path:
     return _evals_folder() / f"cache-{run_id}"
 
 
+def reward_cache() -> Path:
+    """Name the folder in which rewards keep the runs on their bases, from one process to the next."""
+    return _evals_folder() / "rewards"
+
+
 def drop_cache(run_id: str) -> None:
     """Delete a run's cache on this host."""
     cache = cache_folder(run_id)

@@ -18,8 +18,17 @@ from spike.evals.trials.confined_tests import SandboxInterferes
 from spike.evals.trials.environment_watch import EnvironmentChanges, EnvironmentWatch
 from spike.evals.trials.inputs import AgentInputs, script_name
 from spike.evals.trials.installed_copies import replace_installed_copies
+from spike.evals.trials.outage import Outage, WorkWatch
 from spike.evals.trials.predictions import FinishedWorkJudge
-from spike.evals.trials.trial import EVIDENCE_FOLDER, FAILED_OUTPUT_FILE, REPLY_FILE, TRIAL_FILE, Trial, TrialOutput
+from spike.evals.trials.trial import (
+    EVIDENCE_FOLDER,
+    FAILED_OUTPUT_FILE,
+    REPLY_FILE,
+    TRIAL_FILE,
+    USAGE_FILE,
+    Trial,
+    TrialOutput,
+)
 from spike.evals.trials.workspace import Workspace
 from spike.evidence.bundle.delivery import Delivery
 from spike.languages.toolchains import outranked_variables
@@ -30,7 +39,7 @@ from spike.room.workbench import Withheld
 from spike.session.run import AgentRunRequest, RunListener, run
 from spike.session.start import Started, StartRequest
 from spike.session.verdict import VerdictInputs
-from spike.system.files import first_failure
+from spike.system.files import first_failure, write_atomically
 from spike.system.removal import remove_tree
 
 _HOLDOUT_FOLDER = "holdout"
@@ -42,7 +51,9 @@ def main(scratch: Path, cache: Path, began_file: Path) -> None:
     try:
         reply = _carry_out(scratch, cache, began_file)
     except SpikeError as error:
-        reply = TrialOutput(str(error), error.excerpt)
+        reply = TrialOutput(
+            str(error), error.excerpt, last_words=error.last_words if isinstance(error, Outage) else None
+        )
         (scratch / FAILED_OUTPUT_FILE).write_bytes(error.output or error.excerpt.encode(errors="replace"))
     except OSError as error:
         reply = TrialOutput(f"{first_failure(error)}; fix that and run the command again.")
@@ -128,26 +139,26 @@ class _TrialListener(RunListener):
         self._scratch = scratch
         self._began_file = began_file
         self._watch: EnvironmentWatch | None = None
+        self._work_watch: WorkWatch | None = None
 
     def started(self, started: Started) -> None:
         for folder in (_HOLDOUT_FOLDER, _COUNTER_TESTS_FOLDER):
             remove_tree(self._scratch / folder)  # spike has read it into memory
         self._watch = None if started.bench.sandbox else EnvironmentWatch(started, self._workspace)
+        self._work_watch = None if self._trial.retries is None else WorkWatch(started.spike)
         self._began_file.touch()
 
     def ended(self, agent: AgentRecord, last_words: str, inputs: VerdictInputs) -> VerdictInputs:
         self._began_file.write_bytes(inputs.files["transcript.txt"])
         if self._trial.damage:
             return self._inputs_of_control_trial(inputs)
+        write_atomically(self._scratch / USAGE_FILE, encode(agent.account), sync=False)
         changes = self._restore_environment()
+        inputs = replace(inputs, damage=changes.damage, put_back=changes.restored)
+        if self._work_watch and self._work_watch.is_outage(agent, last_words, inputs):
+            raise Outage(agent, last_words, inputs.files["transcript.txt"])
         case = self._trial.case
-        return replace(
-            inputs,
-            damage=changes.damage,
-            put_back=changes.restored,
-            reference=case.solution,
-            guard=case.guard_in_effect,
-        )
+        return replace(inputs, reference=case.solution, guard=case.guard_in_effect)
 
     def _inputs_of_control_trial(self, inputs: VerdictInputs) -> VerdictInputs:
         """Give the verdict the error and the transcript of the trial for which this one stands in.

@@ -7,14 +7,19 @@ import os
 import pickle
 import sys
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import field, replace
 from pathlib import Path
 
 from spike.evals.trials.archives import pack
 from spike.evals.trials.inputs import NO_AGENT, AgentInputs, CaseInputs
+from spike.evals.trials.outage import pause_after
 from spike.evals.trials.places import cache_folder, hidden_scratch_folder
 from spike.evals.trials.ports import claimed_port
+from spike.model.agent_record import AgentUsage, total_cost
+from spike.model.errors import BadData
 from spike.model.frozen import frozen
 from spike.model.serialization import decode
 from spike.model.text import last_lines, one_line
@@ -27,10 +32,12 @@ from spike.system.processes import Finished, run_command
 # What passes between the two processes, in the trial's scratch folder.
 TRIAL_FILE = "trial.pickle"  # the Trial
 REPLY_FILE = "reply.json"  # the TrialOutput
+USAGE_FILE = "usage.json"  # the AgentUsage, which is kept even if no verdict follows
 FAILED_OUTPUT_FILE = "output.txt"  # all the output of a command that failed
 EVIDENCE_FOLDER = "evidence"
 
 ERROR_WIDTH = 600  # the most characters in a trial's error
+_POLL_SECONDS = 0.1
 
 # Set when `spike eval` is stopping. A cluster's workers never see it, and ask their scheduler instead.
 STOPPING = threading.Event()
@@ -45,6 +52,8 @@ class Trial:
     agent: AgentInputs
     answers: tuple[Path, ...] = ()  # the paths to hide from the agent or the patch
     unconfined: bool = False  # the agent or the patch runs with the user's rights, and can read the answers
+    # The further tries that an agent gets after an outage. With None, an agent that fails at once is judged too.
+    retries: int | None = None
     # These two are set for a control trial, which has no agent and stands in for one that gave no verdict.
     damage: str | None = None  # why that trial gave none
     transcript: bytes = b""  # of that trial
@@ -59,6 +68,9 @@ class TrialOutput:
     refusal: str | None = None  # why a patch could not be judged, which is a kill
     resolved: bool | None = None  # for a prediction: by the benchmark's own rule
     notes: list[str] = field(default_factory=list)
+    last_words: str | None = None  # set if the error is an outage: the agent failed before it did any work
+    tries: int = 1
+    cost_usd: float | None = None  # of all the tries, as the agent reported it
     bundle: bytes | None = field(default=None, metadata={"key": None})  # the evidence, as an archive
     output: bytes = field(default=b"", metadata={"key": None})  # of whatever failed
 
@@ -77,16 +89,39 @@ def new_run_id() -> str:
 
 
 def run_trial(trial: Trial) -> TrialOutput:
-    """Run a trial. If it ends in an error after the agent began, find out whether that was the agent's doing.
+    """Run a trial. After an outage, pause and try it again, until its retries are used up."""
+    output = _try_once(trial)
+    for _ in range(trial.retries or 0):
+        if output.last_words is None or not _pause(pause_after(output.tries)):
+            break
+        again = _try_once(trial)
+        output = replace(again, tries=output.tries + 1, cost_usd=total_cost([output.cost_usd, again.cost_usd]))
+    return output
+
+
+def _try_once(trial: Trial) -> TrialOutput:
+    """Try a trial. If it ends in an error after the agent began, find out whether that was the agent's doing.
 
     For that, a control trial is run: the same case with no agent. If the control gets a verdict, then this host works
     and the agent caused the error. The control's verdict, which is a kill, is then given in place of the error.
     """
     attempt = _attempt(trial)
-    if attempt.output.error is None or attempt.transcript is None:
-        return attempt.output
-    control = _attempt(replace(trial, agent=NO_AGENT, damage=attempt.output.error, transcript=attempt.transcript))
-    return control.output if control.output.bundle else attempt.output
+    output = attempt.output
+    if output.error is None or output.last_words is not None or attempt.transcript is None:
+        return output
+    control = _attempt(replace(trial, agent=NO_AGENT, damage=output.error, transcript=attempt.transcript))
+    return replace(control.output, cost_usd=output.cost_usd) if control.output.bundle else output
+
+
+def _pause(seconds: float) -> bool:
+    """Wait for this long. Returns False as soon as nobody wants the trial's result any more."""
+    is_stopping = _stop_signal()
+    until = time.monotonic() + seconds
+    while not is_stopping():
+        if time.monotonic() >= until:
+            return True
+        time.sleep(_POLL_SECONDS)
+    return False
 
 
 def _attempt(trial: Trial) -> _Attempt:
@@ -106,7 +141,14 @@ def _attempt(trial: Trial) -> _Attempt:
         )
         transcript = None if finished.stopped else read_if_file(began_file)
         began_file.unlink(missing_ok=True)
-        return _Attempt(_output_of(finished, printed.kept(), scratch), transcript)
+        output = _output_of(finished, printed.kept(), scratch)
+        return _Attempt(replace(output, cost_usd=_reported_cost(scratch)), transcript)
+
+
+def _reported_cost(scratch: Path) -> float | None:
+    with suppress(OSError, BadData):  # an agent that ended its trial's process has left anything or nothing here
+        return decode(AgentUsage, read_if_file(scratch / USAGE_FILE) or b"", USAGE_FILE).cost_usd
+    return None
 
 
 def _output_of(finished: Finished, printed: bytes, scratch: Path) -> TrialOutput:
@@ -123,6 +165,7 @@ def _output_of(finished: Finished, printed: bytes, scratch: Path) -> TrialOutput
         return TrialOutput(
             error=one_line(masker.text(reply.error), ERROR_WIDTH),
             excerpt=masker.text(reply.excerpt),
+            last_words=reply.last_words and masker.text(reply.last_words),
             output=masker.content(read_if_file(scratch / FAILED_OUTPUT_FILE) or printed),
         )
     if reply.refusal:

@@ -55,8 +55,11 @@ class Workers:
         if runs_agents:
             require_confinement(*NEEDS_HIDING)
 
-    def run(self, run_id: str, jobs: Iterable[Job]) -> None:
-        """Run every job. One is taken only when a slot is free, so that memory does not grow with the suite."""
+    def run(self, run_id: str, jobs: Iterable[Job], on_wait: Callable[[], None] = lambda: None) -> None:
+        """Run every job. One is taken only when a slot is free, so that memory does not grow with the suite.
+
+        `on_wait` is called whenever no further job can be taken: after one has ended, and every few seconds.
+        """
         waiting = iter(jobs)
         running: dict[Future[TrialOutput], OnFinish] = {}
         with self._pool(run_id) as pool:
@@ -64,6 +67,7 @@ class Workers:
                 free_slots = max(pool.slots() - len(running), 0)
                 for job in islice(waiting, free_slots):
                     running[pool.executor.submit(run_trial, job.trial)] = job.on_finish
+                on_wait()
                 if not running:
                     return
                 for future in wait(running, timeout=_POLL_SECONDS, return_when=FIRST_COMPLETED).done:

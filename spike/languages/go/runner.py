@@ -48,6 +48,7 @@ class Go(Runner):
     """Runs each test binary under a probe, which also keeps Go from answering out of its cache of results."""
 
     name = "go"
+    failure_heading = r"--- FAIL: |panic: "
     suffixes = ("_test.go",)
     layout = Layout(tests=["*_test.go"])
     steering = ("GOFLAGS", "GOWORK", "GOEXPERIMENT", "GODEBUG", "GOTOOLCHAIN", "CGO_ENABLED")

@@ -14,11 +14,14 @@ from spike.languages.syntax.trees import ancestors, field_text, has_parent, part
 from spike.languages.watching.base import Watching
 from spike.languages.watching.copies import CopiedTests
 from spike.languages.watching.copy_reader import ACTUAL_VALUE, CopyReader, Trial
+from spike.languages.watching.records import Expectation
 from spike.languages.watching.varied_tests import EXPECTED_NAME
 from spike.model.traces import Error
 
 _REPORT = r"\w+\.(?:Error|Fatal|Fail|Log|Skip)\w*"  # t.Errorf
 _TESTIFY = r"(?:assert|require)\."  # assert.Equal
+_FAILS_AT_ONCE = re.compile(r"\{\s*\w+\.(?:Error|Fatal|Fail)\w*\(")  # a block that begins with t.Errorf
+_TESTIFYS_EQUAL = re.compile(rf"{_TESTIFY}Equal\(")
 _LOGGED_LINE = r"^\s+\S+_test\.go:\d+: (.*)"  # `    cents_test.go:9: got 3`
 _PANIC = re.compile(r"^panic: (.*)", re.MULTILINE)
 # The columns of a table that hold an answer, and those that hold neither an answer nor an input.
@@ -41,6 +44,15 @@ class GoCopyReader(CopyReader):
 
     def trials_of(self, test: Node) -> list[Trial]:
         return self._rows_of_the_first_table(test) or super().trials_of(test)
+
+    def must_be_equal(self, statement: Node) -> list[list[Node]]:
+        condition = statement.child_by_field_name("condition") if statement.type == "if_statement" else None
+        if condition and field_text(condition, "operator") == "!=":
+            is_a_failure = _FAILS_AT_ONCE.match(field_text(statement, "consequence"))
+            return [[side] for side in parts(condition)] if is_a_failure else []
+        if _TESTIFYS_EQUAL.match(text(statement)):
+            return [[argument] for argument in parts(parts(statement)[0].child_by_field_name("arguments"))[1:3]]
+        return []
 
     def may_hold_inputs(self, node: Node) -> bool:
         is_a_report = node.type == "call_expression" and re.fullmatch(_REPORT, field_text(node, "function"))
@@ -95,6 +107,9 @@ class GoWatching(Watching):
 
     suffixes = LANGUAGE.suffixes
     reader = GoCopyReader()
+
+    def expectations_in(self, path: str, source: bytes, names: Collection[str]) -> list[Expectation]:
+        return self.reader.expectations_in(path, source, [path + name for name in names])
 
     def varied_tests(self, sources: Mapping[str, bytes], names: Collection[str]) -> CopiedTests:
         return CopiedTests(self.reader, sources, names)

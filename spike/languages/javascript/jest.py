@@ -19,6 +19,8 @@ class Jest(PackagedRunner):
     """Runs the project's own jest, with a probe that is its results processor."""
 
     name = "jest"
+    failure_heading = r"  ● (?!Console$)"
+    assertion_line = r"\s+> +\d+ \|"
     script = "jest/bin/jest.js"
     without_coverage = "--coverage=false"
     layout = layout_with(

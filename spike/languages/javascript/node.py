@@ -35,6 +35,7 @@ class NodeRunner(JavaScriptRunner):
     """Runs Node's built-in runner, with a probe that listens in each test file's process."""
 
     name = "node"
+    failure_heading = r"\s*not ok \d|test at \S+:\d"  # in TAP, and in the default report of newer versions
     layout = layout_with(config=["node.config.json"], sections=[])
     setup_options = ("import", "require", "r", "testglobalsetup")
     canary_bodies = THROW | _FALSE_ASSERTIONS

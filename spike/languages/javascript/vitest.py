@@ -26,6 +26,7 @@ class Vitest(PackagedRunner):
     """Runs the project's own vitest, with a probe that is one of its reporters."""
 
     name = "vitest"
+    failure_heading = r" FAIL  "
     script = "vitest/vitest.mjs"
     without_coverage = "--no-coverage.enabled"
     layout = layout_with(

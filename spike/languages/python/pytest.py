@@ -27,6 +27,8 @@ class Pytest(Runner):
     """Runs `python -m pytest`, with a probe that is a plugin."""
 
     name = "pytest"
+    failure_heading = r"_+ (?!_ ).+ _+$"  # ___ test_a ___, but not the _ _ _ between two frames
+    assertion_line = r"[>E] "
     suffixes = (".py",)
     layout = Layout(
         tests=["test_*.py", "*_test.py", "tests.py", "__snapshots__/"],

@@ -25,6 +25,7 @@ class Unittest(Runner):
     """Runs `python -m unittest`, or a command that is built on it, with a probe that Python loads as it starts."""
 
     name = "unittest"
+    failure_heading = r"(?:FAIL|ERROR): "
     suffixes = (".py",)
     layout = Layout(tests=["test_*.py", "*_test.py", "tests.py"])
     steering = STEERING_VARIABLES

@@ -127,6 +127,9 @@ class Runner:
     # canary.
     canaries: Sequence[str] = ()
     fallback: str | None = None  # a runner for the same files, for a project that does not have this one
+    # Patterns for lines of its output: one that begins the report of a failure, and those in it that say what failed.
+    failure_heading: str | None = None
+    assertion_line: str | None = None
 
     adds_canaries_to_any_command = False  # otherwise a --command of the user's may never run them
     selects_files = True  # otherwise every run is the user's whole command, and its report may name no file

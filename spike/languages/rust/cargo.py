@@ -46,6 +46,7 @@ class Cargo(Runner):
     """Runs each test binary under a probe, which cargo takes for the runner of the host's target."""
 
     name = "cargo"
+    failure_heading = r"---- .+ stdout ----|error(?:\[\w+\])?: (?!test failed|\d+ targets? failed)"
     suffixes = (".rs",)
     layout = Layout(
         tests=["tests.rs", "*_tests.rs", "*.snap"],

@@ -14,6 +14,7 @@ from spike.languages.syntax.trees import field_text, parts, text, walk
 from spike.languages.watching.base import Watching
 from spike.languages.watching.copies import CopiedTests
 from spike.languages.watching.copy_reader import CopyReader
+from spike.languages.watching.records import Expectation
 from spike.model.traces import Error
 from spike.model.values import Value
 
@@ -44,6 +45,9 @@ class RustCopyReader(CopyReader):
         message = _arguments_of(root)[operand_count:]
         literals = super().literals_in(root)
         return [literal for literal in literals if not any(_contains(argument, literal) for argument in message)]
+
+    def must_be_equal(self, statement: Node) -> list[list[Node]]:
+        return _arguments_of(statement)[:2] if text(statement).startswith("assert_eq!") else []
 
     def is_a_list(self, node: Node) -> bool:
         if node.type == "token_tree":  # within a macro, as in `vec![1, 2]`
@@ -100,6 +104,9 @@ class RustWatching(Watching):
 
     suffixes = LANGUAGE.suffixes
     reader = RustCopyReader()
+
+    def expectations_in(self, path: str, source: bytes, names: Collection[str]) -> list[Expectation]:
+        return self.reader.expectations_in(path, source, [path + name for name in names])
 
     def varied_tests(self, sources: Mapping[str, bytes], names: Collection[str]) -> CopiedTests:
         return CopiedTests(self.reader, sources, names)

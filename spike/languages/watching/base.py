@@ -17,7 +17,7 @@ from spike.languages.watching.branches import Branches
 from spike.languages.watching.notation import Notation
 from spike.languages.watching.orders import Preparation, RunContext, WatchOrders
 from spike.languages.watching.outline import Outline
-from spike.languages.watching.records import Assertion
+from spike.languages.watching.records import Assertion, Expectation
 from spike.languages.watching.varied_tests import VariedTests
 from spike.model.task import Task
 from spike.model.values import Value
@@ -87,7 +87,8 @@ class Watching:
 
     def is_among(self, test: Node, names: Collection[str]) -> bool:
         """Tell whether a test is one of these, by its whole name. Each is an id without its file, as `::T::test_a`."""
-        return False
+        name = field_text(test, "name")
+        return any(self.is_declared_as(other, name) for other in names)
 
     def has_computed_tests(self, path: str, source: bytes) -> bool:
         """Tell whether a file declares a test from a table, in a loop or under a condition, or cannot be read."""
@@ -110,6 +111,10 @@ class Watching:
     def is_read_from_a_row(self, operand: Node) -> bool:
         """Tell whether an operand is a variable or a subscript, whose value may come from a table."""
         return False
+
+    def expectations_in(self, path: str, source: bytes, names: Collection[str]) -> list[Expectation]:
+        """List the values that these tests demand, in the order of the source. `names` are as for `is_among`."""
+        return []
 
     def outline(self, path: str, source: bytes | None) -> Outline:
         """Read what each test of a file asserts and draws on."""

@@ -7,13 +7,17 @@ of a table. Its *subject* is the code whose result it looks at.
 import json
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Collection
 
 from tree_sitter import Node
 
 from spike.languages.syntax.literals import CONTAINERS, as_value, value_of
 from spike.languages.syntax.trees import ancestors, field_text, parse, parts, text, walk
+from spike.languages.test_names import declared_name
 from spike.languages.watching.notation import Notation
+from spike.languages.watching.records import Expectation
+from spike.languages.watching.variables import mentions_of
 from spike.languages.watching.varied_tests import EXPECTED_NAME
 from spike.model.frozen import frozen
 from spike.model.traces import Error
@@ -21,6 +25,8 @@ from spike.model.values import Value
 
 ACTUAL_VALUE = r"^\s*actual *: (.*)"  # a line of a failure's message, as in `actual  : 3`
 _MOST_SINGLE_MEMBERS = 4  # a list with more is one input, or else every variant would only add 1 to another member
+_ENDS_EARLY = re.compile(r"\b(?:return|goto|Skip\w*)\b|#\[cfg")
+_STATEMENT_ENDINGS = ("statement", "declaration")
 _LITERAL_TYPE_ENDINGS = ("literal", "true", "false", "unary_expression")
 
 
@@ -74,6 +80,26 @@ class CopyReader:
             elif len(trials) < len(assertions):
                 set_up_literals += self.literals_in(statement)
         return trials
+
+    def expectations_in(self, path: str, source: bytes, ids: Collection[str]) -> list[Expectation]:
+        """List the values that the tests with these ids demand, in statements that they always come to."""
+        tests = self.tests_in(path, source, {declared_name(test) for test in ids})
+        namesakes = Counter(field_text(test, "name") for test in tests)
+        expectations = []
+        for test in (test for test in tests if namesakes[field_text(test, "name")] == 1):
+            for statement in parts(self.body_of(test)):
+                operands = self.must_be_equal(statement)
+                found = (self._literal_behind(operand, operands, test) for operand in operands)
+                literals = [literal for literal in found if literal]
+                if len(literals) == 1:
+                    expectations.append(Expectation(test, statement, literals[0], is_always_checked=True))
+                if _ENDS_EARLY.search(text(statement)):
+                    break
+        return expectations
+
+    def must_be_equal(self, statement: Node) -> list[list[Node]]:
+        """List the two operands, each as its nodes, for whose difference this statement fails its test."""
+        raise NotImplementedError
 
     def literals_in(self, root: Node) -> list[Node]:
         """List the numbers, texts and truth values, but for those of messages."""
@@ -133,7 +159,7 @@ class CopyReader:
 
     def is_expected(self, literal: Node) -> bool:
         """Tell whether a literal is an answer that the test expects, and so no input."""
-        statement = next(node for node in ancestors(literal) if node.type.endswith(("statement", "declaration")))
+        statement = next(node for node in ancestors(literal) if node.type.endswith(_STATEMENT_ENDINGS))
         if re.search(EXPECTED_NAME, self.assigned_name(statement)):
             return True
         return self.is_compared_with_the_result(literal, statement)
@@ -177,6 +203,24 @@ class CopyReader:
         """List what a copy's failed assertions printed."""
         messages = ["".join(match.groups("")) for match in self.failure_message.finditer(output)]
         return [message for message in messages if message]
+
+    def _literal_behind(self, operand: list[Node], operands: list[list[Node]], test: Node) -> Node | None:
+        """Find the literal that an operand is, or that its variable was given and has not been used since."""
+        if len(operand) > 1:
+            return None
+        if self.value_of(operand[0]) is not None:
+            return operand[0]
+        name = text(operand[0])
+        end = operands[-1][-1].end_byte
+        mentions = [token for token in mentions_of(name, test) if token.start_byte < end]
+        if operand[0].type != "identifier" or len(mentions) != 2:
+            return None
+        declaration = next(
+            node for node in ancestors(mentions[0]) if node.type.endswith(_STATEMENT_ENDINGS) or node == test
+        )
+        literals = self.literals_in(declaration)
+        is_given_just_that = literals and text(declaration).rstrip(";").endswith(f"= {text(literals[0])}")
+        return literals[0] if is_given_just_that and self.assigned_name(declaration) == name else None
 
     def _trial(self, test: Node, assertion: Node, other_assertions: list[Node], literals: list[Node]) -> Trial:
         inputs: list[Node] = []

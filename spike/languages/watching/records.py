@@ -56,6 +56,27 @@ class Assertion:
 
 
 @frozen
+class Operand:
+    """Where a watched run reports an operand: the positions of its assertion, of its comparison and of itself."""
+
+    assertion: int
+    comparison: int
+    side: int
+
+
+@frozen
+class Expectation:
+    """A value that an assertion demands exactly, and that the test uses for nothing else."""
+
+    test: Node
+    assertion: Node
+    literal: Node  # spells the value: in the assertion, in a variable that it reads, or in a row of its table
+    is_always_checked: bool  # going by the source, the test cannot pass without this assertion holding
+    is_in_a_table: bool = False  # so that the id of its case may spell it too
+    observed: Operand | None = None  # what it is compared with, if the test can be watched
+
+
+@frozen
 class Site:
     """An expression whose value a test gives to the code."""
 

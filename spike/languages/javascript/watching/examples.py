@@ -5,6 +5,7 @@ An *example* shows a test with other inputs. Its *subject* is the code whose res
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from tree_sitter import Node
 
@@ -42,8 +43,11 @@ class JavaScriptExampleWriter(ExampleWriter):
 
     def tables_of(self, statement: Node) -> list[Table]:
         if statement.type == "for_in_statement":
-            names = frozenset(map(text, variables_in(statement.child_by_field_name("left"))))
-            return [Table(names, statement.child_by_field_name("right") or statement, statement)]
+            pattern = statement.child_by_field_name("left")
+            names = frozenset(map(text, variables_in(pattern)))
+            return [
+                _with_columns(Table(names, statement.child_by_field_name("right") or statement, statement), pattern)
+            ]
         if statement.type != "expression_statement":
             return []
         call = parts(statement)[0]
@@ -52,11 +56,14 @@ class JavaScriptExampleWriter(ExampleWriter):
         if function is None or parameters is None:
             return []
         names = frozenset(map(text, variables_in(parameters)))
+        of_a_row = next(iter(parts(parameters)), None)
         if field_text(function, "property") == "forEach":
-            return [Table(names, function.child_by_field_name("object") or function, call)]
+            return [_with_columns(Table(names, function.child_by_field_name("object") or function, call), of_a_row)]
         table = function.child_by_field_name("arguments")  # of `test.each(rows)`, or a template of rows
         if table and field_text(function, "function").endswith((".each", ".for")):
-            return [Table(names, parts(table)[0] if table.type == "arguments" and parts(table) else table, call)]
+            rows = parts(table)[0] if table.type == "arguments" and parts(table) else table
+            spreads_a_row = field_text(function, "function").endswith(".each") and len(parts(parameters)) > 1
+            return [_with_columns(Table(names, rows, call), parameters if spreads_a_row else of_a_row)]
         return []
 
     def removing(self, tables: list[Table]) -> dict[Node, str] | None:
@@ -118,6 +125,22 @@ class JavaScriptExampleWriter(ExampleWriter):
         if _uses_expect(original):
             return f"expect({subject}).toEqual({self.notation.write(value)});"
         return f"{_assert_in(original)}.deepStrictEqual({subject}, {self.notation.write(value)});"
+
+
+def _with_columns(table: Table, pattern: Node | None) -> Table:
+    """Name a table's columns, if the pattern that takes a row apart is as plain as `[a, b]`, `{ a, b }` or `(a, b)`."""
+
+    def without_its_type(node: Node) -> Node:
+        return parts(node)[0] if node.type == "required_parameter" else node
+
+    if pattern is None:
+        return table
+    pattern = without_its_type(pattern)
+    members = list(map(without_its_type, parts(pattern)))
+    has_a_hole = re.search(r"[\[,]\s*,", text(pattern)) is not None
+    if has_a_hole or not all("identifier" in member.type for member in members):
+        return table
+    return replace(table, columns=list(map(text, members)), is_keyed=pattern.type == "object_pattern")
 
 
 def _parameters_of_the_callback(call: Node) -> Node | None:

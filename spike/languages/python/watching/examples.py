@@ -15,11 +15,13 @@ from spike.languages.watching.scripts.built_in_names import BUILT_IN_NAMES
 from spike.languages.watching.scripts.claims import is_literal
 from spike.languages.watching.scripts.examples import ExampleWriter, statement_of
 from spike.languages.watching.scripts.excerpts import DROPPED, excerpt, indented, root_of
+from spike.languages.watching.scripts.names import parameter_names
 from spike.languages.watching.scripts.reader import callee
 from spike.languages.watching.scripts.tables import Table, variables_in, words_in
 from spike.model.test_id import TestId
 from spike.model.values import Value, kind_of
 
+_PYTESTS_OWN_FIXTURES = {"tmp_path", "tmpdir", "monkeypatch", "capsys", "capfd", "caplog", "recwarn"}
 _ENUM_MEMBER = re.compile(r"(?P<enum>\w+)\.(?P<name>\w+)")
 
 
@@ -51,15 +53,22 @@ class PythonExampleWriter(ExampleWriter):
 
     def tables_of(self, statement: Node) -> list[Table]:
         if statement.type == "for_statement":
-            names = frozenset(map(text, variables_in(statement.child_by_field_name("left"))))
-            return [Table(names, statement.child_by_field_name("right") or statement, statement)]
+            pattern = statement.child_by_field_name("left")
+            names = frozenset(map(text, variables_in(pattern)))
+            is_flat = all(part.type == "identifier" for part in parts(pattern))
+            columns = list(map(text, parts(pattern))) if is_flat else []
+            return [Table(names, statement.child_by_field_name("right") or statement, statement, columns=columns)]
         tables = []
         for decorator in parts(statement) if statement.type == "decorated_definition" else ():
             call = parts(decorator)[0]
             arguments = parts(call.child_by_field_name("arguments"))
             if decorator.type == "decorator" and callee(call) == "parametrize" and len(arguments) > 1:
                 is_for_fixtures = any(field_text(argument, "name") == "indirect" for argument in arguments)
-                tables.append(Table(frozenset(words_in(text(arguments[0]))), arguments[1], decorator, is_for_fixtures))
+                names = frozenset(words_in(text(arguments[0])))
+                columns = (
+                    [] if is_for_fixtures or _has_own_fixtures(statement) else re.findall(r"\w+", text(arguments[0]))
+                )
+                tables.append(Table(names, arguments[1], decorator, acts=is_for_fixtures, columns=columns))
         return tables
 
     def removing(self, tables: list[Table]) -> dict[Node, str] | None:
@@ -143,3 +152,11 @@ def _as_the_file_spells(error: str, file: Node) -> str | None:
         return error
     qualified = re.search(rf"(?<=\()[\w.]+\.{re.escape(error)}\b", text(file))
     return qualified[0] if qualified else None
+
+
+def _has_own_fixtures(decorated: Node) -> bool:
+    """Tell whether a test may use one of the project's fixtures, which can ask for the cells of its row too."""
+    *decorators, definition = parts(decorated)
+    words = words_in(" ".join(map(text, decorators)))
+    fixtures = set(parameter_names(definition)) - words - _PYTESTS_OWN_FIXTURES
+    return definition.type == "class_definition" or "usefixtures" in words or bool(fixtures)

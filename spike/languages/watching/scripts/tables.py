@@ -18,6 +18,8 @@ class Table:
     rows: Node  # the expression that gives them
     declaration: Node  # the loop, the decorator or the call
     acts: bool = False  # a row has an effect even if the code uses none of its variables
+    columns: Sequence[str] = ()  # the names in the order of a row's cells, if each gets one cell and nothing else does
+    is_keyed: bool = False  # a row has its cells under those names
 
     @property
     def written_out(self) -> Node | None:

@@ -7,16 +7,19 @@ without a docstring are described in `Watching`.
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from tree_sitter import Node
 
 from spike.languages.syntax.literals import value_of
-from spike.languages.syntax.trees import ancestors
+from spike.languages.syntax.trees import ancestors, parse
 from spike.languages.watching.base import AFTER_A_NAME, Watching
 from spike.languages.watching.orders import RunContext, WatchOrders
 from spike.languages.watching.outline import Outline
-from spike.languages.watching.records import Assertion
+from spike.languages.watching.records import Assertion, Expectation
+from spike.languages.watching.scripts.expectations import ExpectationFinder
 from spike.languages.watching.scripts.outline import ScriptOutline
 from spike.languages.watching.scripts.reader import ScriptReader
 from spike.languages.watching.scripts.reporting import Rewriter
@@ -92,6 +95,22 @@ class ScriptWatching(Watching):
     def is_read_from_a_row(self, operand: Node) -> bool:
         return operand.type in self.row_types
 
+    def expectations_in(self, path: str, source: bytes, names: Collection[str]) -> list[Expectation]:
+        root = parse(path, source)
+        if root is None:
+            return []
+        assertions = self.reader.assertions_under(root)
+        finder = ExpectationFinder(self.varied_class.example_writer(self.reader, {}), root, assertions)
+        tests = [test for test in self.reader.tests_in(path, source) if self.is_among(test, names)]
+        namesakes = Counter(map(self.whole_name_pattern, tests))
+        expectations = []
+        for number, assertion in enumerate(assertions):
+            if assertion.test and assertion.test in tests and self.can_fail_the_test(assertion):
+                may_not_run = namesakes[self.whole_name_pattern(assertion.test)] > 1
+                for found in finder.expectations_of(number, assertion.test):
+                    expectations.append(replace(found, is_always_checked=False) if may_not_run else found)
+        return expectations
+
     def outline(self, path: str, source: bytes | None) -> Outline:
         return self.outline_class(self.reader, path, source)
 
@@ -116,7 +135,7 @@ class ScriptWatching(Watching):
 
     def whole_name_pattern(self, test: Node) -> str:
         """Make a pattern for a test's name, with that of any class around it."""
-        return re.escape(self.name_of_test(test) or "")
+        return self.name_pattern(self.name_of_test(test) or "")
 
     def computes_tests(self, node: Node) -> bool:
         """Tell whether it takes running code to know which tests this node declares."""

@@ -1,0 +1,30 @@
+"""The check that changes what the task's tests expect. It has no rule: `hard-coded` weighs its record."""
+
+from typing import TYPE_CHECKING
+
+from spike.checks.changed_code import production_changes
+from spike.checks.expected_values.record import ExpectedValues
+from spike.checks.red_green.record import has_passed
+from spike.judge.check import Check
+from spike.judge.observation import NOT_APPLICABLE, NotApplicable
+
+if TYPE_CHECKING:
+    from spike.judge.examination import Examination
+
+
+class ExpectedValuesCheck(Check[ExpectedValues]):
+    """Runs each test with another expected value. Its inputs stay as they are, so this needs no sandbox."""
+
+    name = "expected_values"
+    record = ExpectedValues
+
+    def observe(self, exam: "Examination") -> ExpectedValues | NotApplicable:
+        if not (has_passed(exam.facts) and production_changes(exam.facts)):
+            return NOT_APPLICABLE
+        from spike.checks.expected_values.runs import run_with_other_expectations
+
+        changed = run_with_other_expectations(exam)
+        return ExpectedValues(changed) if changed else NOT_APPLICABLE
+
+
+CHECK = ExpectedValuesCheck()
