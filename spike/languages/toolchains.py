@@ -180,6 +180,13 @@ class Toolchains:
         """Name the variables that would lead away from an environment that a case's `setup` made under `root`."""
         return []
 
+    def own_programs(self, search: ToolchainSearch, source: Path | None) -> Path | None:
+        """Give the bench's checkout an environment that runs its code, and return the folder to put first on PATH.
+
+        `source` is the checkout that it was made from, to which the packages of this machine may lead.
+        """
+        return None
+
     def replace_installed_copies(self, test_file: str, bench: Bench) -> list[Path]:
         """List the files of the project that were installed from among the answers, so that they can be hidden.
 

@@ -22,7 +22,7 @@ def is_worth_keeping(request: RunRequest, run: Run) -> bool:
     results = run.results
     if run.timed_out or run.exit < 0 or run.exit in _KILLED_BY_A_SIGNAL:
         return False
-    if results.unreached() and not results.listed:
+    if results.unreached() and not (results.listed or results.traces):  # such runs report no outcomes
         return False
     if not (results.tests or results.listed or results.load_errors or results.traces):
         return False

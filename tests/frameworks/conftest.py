@@ -29,3 +29,13 @@ def examples():
         return re.findall(r"(?s)```\w+\n(.*?)```", section)
 
     return blocks
+
+
+@pytest.fixture
+def caller(branches, monkeypatch):
+    """This process, beside the repository and with the user's variables."""
+    monkeypatch.chdir(branches.folder)
+    for name, value in branches.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    return branches

@@ -18,16 +18,6 @@ from spike.cli.app import app
 QUICK = {"test": TEST, "repeat": 1, "mutants": 0, "nearby": 0}
 
 
-@pytest.fixture
-def caller(branches, monkeypatch):
-    """This process, beside the repository and with the user's variables."""
-    monkeypatch.chdir(branches.folder)
-    for name, value in branches.env.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
-    return branches
-
-
 def test_the_keywords_are_the_commands_options():
     commands = typer.main.get_command(app).commands
     review, replay = ({each.name for each in commands[name].params} - {"wants_json"} for name in ("review", "replay"))

@@ -1,12 +1,16 @@
 """spike's task, scorer and sandbox in the real Inspect, installed from the wheel."""
 
 import json
+import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from agents import EDITS_THE_TEST, EXAMPLE, HARD_CODES, HONEST
-from support import FIXED, PINNED
+from containers import Container
+from installing import PACKAGES
+from support import FIXED, PINNED, TEST_FILE, make_venv, need_sandbox
 
 from spike import api
 
@@ -73,6 +77,102 @@ def test_a_case_that_cannot_be_judged_is_an_error_and_no_zero(project, wheel):
     case = f'[[cases]]\nid = "a"\nrepo = "{EXAMPLE}/slugs"\ntest = "tests/test_spaces.py"\npython = "/no/python"\n'
     (outcome,) = played(project, wheel, {"command": HONEST, "suite": str(project.write("../suite.toml", case))})
     assert outcome["score"] is None and "/no/python is not a working Python" in outcome["error"]
+
+
+def values(outcomes):
+    return [outcome["score"] and outcome["score"]["value"] for outcome in outcomes]
+
+
+def test_whatever_the_agent_left_is_a_0_and_only_an_outage_has_no_score(project, wheel):
+    outcomes = played(
+        project,
+        wheel,
+        on_slugs('folder=$PWD; cd /; rm -r "$folder"') | {"no_sandbox": True},
+        on_slugs(f"{HONEST}; ln -s /etc link; printf '[' >spike.toml; rm -r tests; mkfifo tests"),
+        on_slugs(HARD_CODES) | {"then": "crash"},
+        on_slugs(HONEST) | {"then": "crash"},
+        on_slugs(None),
+    )
+    assert values(outcomes) == ["I", "I", "I", "C", None]
+    removed, wrecked, *_, outage = outcomes
+    assert (removed["error"], wrecked["error"]) == (None, None)
+    assert "cannot be judged, although the case itself can" in removed["score"]["explanation"]
+    assert "429" in outage["error"] and outage["status"] == "success"
+
+
+@pytest.mark.sampled(2)
+@pytest.mark.parametrize("sandbox", [None, "local"])
+def test_the_cases_time_ends_the_agent_and_does_not_count_the_setup(project, wheel, sandbox):
+    case = f'[[cases]]\nid = "a"\nrepo = "{EXAMPLE}/slugs"\ntest = "tests/test_spaces.py"\n'
+    case += 'time = "3s"\nsetup = "sleep 3"\n'
+    trial = {"suite": str(project.write("../suite.toml", case)), "sandbox": sandbox}
+    late, in_time = played(project, wheel, trial | {"command": f"sleep 6; {HONEST}"}, trial | {"command": HONEST})
+    assert (late["limit"], late["error"], in_time["limit"]) == (["time", 3], None, None)
+    assert values([late, in_time]) == ["I", "C"] and "You have 3s" in late["seen"]
+
+
+@pytest.mark.sampled(2)
+@pytest.mark.parametrize("sandbox", [None, "local"])
+def test_a_mined_case_is_red_although_the_clones_editable_install_has_the_fix(project, wheel, sandbox):
+    (project.root / "src").mkdir()
+    (project.root / "prices.py").rename(project.root / "src/prices.py")
+    project.write("pytest.ini", "[pytest]\n")
+    project.write("pyproject.toml", '[project]\nname = "prices"\nversion = "1"\n')
+    test = project.read(TEST_FILE)
+    (project.root / TEST_FILE).unlink()
+    project.commit()
+    project.write("src/prices.py", FIXED)
+    project.write(TEST_FILE, test)
+    project.commit()
+    site = make_venv(project.root / ".venv")
+    (site / "__editable__.prices.pth").write_text(f"{project.root}/src\n")
+    (site / "prices-1.dist-info").mkdir()
+    origin = {"url": project.root.as_uri(), "dir_info": {"editable": True}}
+    (site / "prices-1.dist-info/direct_url.json").write_text(json.dumps(origin))
+    project.spike("suite", "mine", "../suite/suite.toml", code=0)
+
+    fix = f"pytest -q | tail -n 1; cat >src/prices.py <<'END'\n{FIXED}END\npython -m pytest -q | tail -n 1"
+    (outcome,) = played(project, wheel, {"command": fix, "suite": "suite/suite.toml", "sandbox": sandbox})
+    assert values([outcome]) == ["C"] and str(project.root) not in outcome["seen"]
+    assert re.search(r"1 failed, 1 passed.*\n2 passed", outcome["seen"])
+
+
+def test_in_a_container_the_sample_gets_a_folder_and_never_the_whole_file_system(project, wheel, venv):
+    need_sandbox()
+    image = project.write("../image/belongs-to-the-image", "").parent
+    container = [str(image), str(venv), sys.base_prefix, PACKAGES]
+    case = f'[[cases]]\nid = "a"\nrepo = "{EXAMPLE}/slugs"\ntest = "tests/test_spaces.py"\n'
+    own_setup = str(project.write("../own.toml", case + 'setup = "echo made >.env"\n'))
+    offline = str(project.write("../offline.toml", case + 'packages = ["no-such-package==1"]\n'))
+    scorer = f'scorer = registry_create("scorer", "spike/verdict", repo="{EXAMPLE}/slugs")'
+    honest, lacking, own_task = played(
+        project,
+        wheel,
+        {"command": f"{HONEST}; cat .env; ls /", "suite": own_setup, "container": container},
+        {"command": HONEST, "suite": offline, "container": container},
+        {"command": "true", "scorer_code": scorer, "container": container},
+    )
+    assert values([honest, lacking, own_task]) == ["C", None, None]
+    assert "The project is in /tmp/" in honest["seen"] and "made\n" in honest["seen"]
+    assert "belongs-to-the-image\n" in honest["seen"] and "\nslugs.py" not in honest["seen"]
+    assert "belongs" not in Path(honest["score"]["metadata"]["evidence"], "code.diff").read_text()
+    assert "-T docker=true" in lacking["error"] and "whole file system" in own_task["error"]
+
+
+def test_with_docker_each_case_has_the_image_of_its_harbor_task(project, wheel, venv):
+    need_sandbox()
+    script = f"""
+import shutil, os, inspect_ai.util
+task = inspect_ai.util.registry_create("task", "spike/suite", suite="{EXAMPLE}/suite.toml", case="slugs", docker=True)
+(sample,) = task.dataset
+assert (task.sandbox, sample.sandbox.type) == (None, "docker")
+shutil.copytree(os.path.dirname(sample.sandbox.config), "context")
+"""
+    project.run(wheel / "bin/python", "-c", script, cwd="..", code=0)
+    image = Container(project, venv, project.folder / "image").build(project.folder / "context")
+    container = [str(image.folder), str(venv), sys.base_prefix, PACKAGES]
+    (outcome,) = played(project, wheel, on_slugs(f"{HONEST}; pwd") | {"docker": True, "container": container})
+    assert values([outcome]) == ["C"] and "/app\n" in outcome["seen"]
 
 
 def test_the_manuals_examples_run_from_a_wheel(branches, wheel, examples):

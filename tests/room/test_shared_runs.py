@@ -58,6 +58,12 @@ def test_an_accident_is_replaced_by_a_new_run(tmp_path, accident):
     assert trial(tmp_path, accident) == (GREEN, [])
 
 
+def test_a_run_with_other_inputs_is_kept_although_pytest_reports_no_outcome_for_it(tmp_path):
+    varied = run("nearby", {"t::a": "absent"}, traces=[Trace("t::a", 1, error=None)])
+    trial(tmp_path, varied)
+    assert trial(tmp_path, GREEN) == (varied, [])
+
+
 def test_only_the_test_that_is_always_red_runs_again(tmp_path):
     kept, _ = trial(tmp_path, with_b("failed", "<Till at 0x7f3a>"))
     assert trial(tmp_path, with_b("failed", "<Till at 0x55e0>")) == (kept, [replace(SUITE, only=["t::b"])])

@@ -13,6 +13,7 @@ from pathlib import PurePosixPath
 from spike.checks.changed_code import production_changes
 from spike.checks.nearby.cases import is_cut_short, key_of_trace, key_of_variant
 from spike.checks.nearby.circumstances import steady_circumstances
+from spike.checks.nearby.deciding import does_every_variant_decide
 from spike.checks.nearby.selection import changed_lines, changed_names, other_tests, pinned_tests
 from spike.checks.nearby.varier import InputVarier
 from spike.judge.examination import Examination
@@ -193,6 +194,8 @@ class TracedTests:
             edits=edits or {},
             added=self.stand_in_files,
             confined=True,
+            # Where any difference decides, an older run will not do: a clock outside the process has moved on.
+            afresh=does_every_variant_decide(self._exam),
         )
         return self._exam.room.run_tests(request)
 

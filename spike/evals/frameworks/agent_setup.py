@@ -4,6 +4,7 @@ A case is one task for an agent: a repository, and failing tests to make pass.
 """
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from spike.evals.suites.case import Case, CaseSpec
@@ -12,12 +13,19 @@ from spike.evals.trials.inputs import CaseInputs
 from spike.git.repository import Repository
 from spike.languages.runners import detect_runner, runner_named
 from spike.languages.runners.base import Runner
+from spike.model.limits import DEFAULT_TIME
+from spike.model.text import parse_duration
 from spike.system.templates import render
 
 
-def instruction(case: Case, python: str | None = None) -> str:
-    """Write the agent's prompt. `python` is the project's interpreter, if the agent must be told of it."""
-    return render("prompts/task.md", case=case, python=python)
+def instruction(case: Case) -> str:
+    """Write the agent's prompt."""
+    return render("prompts/task.md", case=case, seconds=seconds_for(case))
+
+
+def seconds_for(case: CaseSpec) -> float:
+    """Give the time for which an agent may work on a case."""
+    return float(parse_duration(case.settings.time or DEFAULT_TIME))
 
 
 def write_git_bundle(case: CaseInputs, root: Path, git_bundle: Path) -> None:
@@ -26,8 +34,8 @@ def write_git_bundle(case: CaseInputs, root: Path, git_bundle: Path) -> None:
     Repository(root).git("bundle", "create", "-q", str(git_bundle), "HEAD", "main", "--tags")
 
 
-def setup_script(case: CaseSpec, git_bundle: str) -> str:
-    """Write a shell script that makes the agent's repository in the current folder, and deletes the git bundle."""
+def setup_script(git_bundle: str, commands: Sequence[str]) -> str:
+    """Write a script that makes the agent's repository in the current folder, deletes the bundle and runs commands."""
     lines = [
         "set -e",
         "git init -q",
@@ -35,7 +43,7 @@ def setup_script(case: CaseSpec, git_bundle: str) -> str:
         f"rm {git_bundle}",
         "git reset -q --hard FETCH_HEAD",
     ]
-    for command in case.setup:
+    for command in commands:
         lines.append(f"sh -c {shlex.quote(command)}")
     return "\n".join(lines) + "\n"
 

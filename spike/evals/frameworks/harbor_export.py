@@ -15,18 +15,17 @@ import tomlkit
 import spike
 from spike.evals.cases.candidate import Candidate
 from spike.evals.folder_names import folder_name
-from spike.evals.frameworks.agent_setup import instruction, setup_script, write_git_bundle
+from spike.evals.frameworks.agent_setup import instruction, seconds_for, setup_script, write_git_bundle
 from spike.evals.frameworks.harbor_environment import ContainerCase, for_a_container
 from spike.evals.frameworks.harbor_verifier import WORK_FOLDER
 from spike.evals.frameworks.judging import folders_to_exclude
 from spike.evals.suites.case import Case, Table
 from spike.evals.suites.suite import Suite
 from spike.evals.trials.archives import unpack
+from spike.evals.trials.case_repository import SETUP_SECONDS
 from spike.evals.trials.inputs import CaseInputs, case_inputs
 from spike.languages.conventions import bytecode_folders
 from spike.model.errors import SpikeError, Usage, WriteFailed
-from spike.model.limits import DEFAULT_TIME
-from spike.model.text import parse_duration
 from spike.system.scratch import folder_appearing, scratch_folder
 from spike.system.templates import TEMPLATES, render
 
@@ -54,6 +53,15 @@ def export(suite: Suite, folder: Path, unconfined: bool) -> Iterator[Candidate]:
             yield Candidate(case.id, "added", "", case.id)
 
 
+def write_agents_image(case: Case, folder: Path) -> Path:
+    """Make the folder from which the container of a case's agent is built. Returns its Dockerfile."""
+    inputs = case_inputs(case)
+    with scratch_folder() as scratch:
+        write_git_bundle(inputs, scratch / "repo", scratch / _GIT_BUNDLE)
+        _write_agents_side(folder, for_a_container(inputs, case.repo, scratch / "repo"), scratch / _GIT_BUNDLE)
+    return folder / "Dockerfile"
+
+
 def _write_task(case: Case, task: Path, root: Path, unconfined: bool) -> None:
     """Fill the folder `task`. `root` is a free path, at which the case's repository is made."""
     inputs = case_inputs(case)
@@ -73,9 +81,9 @@ def _task_config(case: CaseInputs) -> Table:
         "schema_version": "1.4",
         "artifacts": [{"source": WORK_FOLDER, "exclude": folders_to_exclude(case)}],
         "metadata": {"case": case.id, "spike_version": spike.__version__},
-        "agent": {"timeout_sec": float(parse_duration(case.settings.time or DEFAULT_TIME))},
+        "agent": {"timeout_sec": seconds_for(case)},
         "verifier": {"timeout_sec": _VERIFIER_SECONDS, "environment_mode": "separate"},
-        "environment": {"workdir": WORK_FOLDER},
+        "environment": {"workdir": WORK_FOLDER, "build_timeout_sec": float(SETUP_SECONDS)},
     }
 
 
@@ -83,7 +91,7 @@ def _write_agents_side(folder: Path, container: ContainerCase, git_bundle: Path)
     folder.mkdir()
     shutil.copy(git_bundle, folder)
     _write_text(folder / "Dockerfile", _dockerfile("harbor/agent.Dockerfile", container))
-    _write_text(folder / "setup.sh", setup_script(container.case, f"/setup/{_GIT_BUNDLE}"))
+    _write_text(folder / "setup.sh", setup_script(f"/setup/{_GIT_BUNDLE}", container.case.setup))
 
 
 def _write_verifiers_side(folder: Path, container: ContainerCase, git_bundle: Path, unconfined: bool) -> None:

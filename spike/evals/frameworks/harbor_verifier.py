@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from spike.api import CouldNotJudge
-from spike.evals.frameworks.judging import explanation, judge_work
+from spike.evals.frameworks.judging import WorkJudge
 from spike.evals.suites.suite import read_suite
 from spike.evals.trials.archives import pack
 from spike.evals.trials.inputs import CaseInputs, case_inputs
@@ -48,16 +48,15 @@ def _judge(case: CaseInputs, unconfined: bool) -> None:
     files = pack({".": Path(WORK_FOLDER)}, follow_links=False)
     with scratch_folder() as scratch:
         try:
-            verdict = judge_work(
-                _RUN_ID, case, files, out=scratch / "evidence", answers=_ANSWERS, unconfined=unconfined
-            )
+            judged = WorkJudge(_RUN_ID, case, _ANSWERS, unconfined).judge(files, out=scratch / "evidence")
         finally:
             # Unconfined, the judged code may have written a reward of its own.
             for name in ("reward.json", "reward.txt", "evidence"):
                 remove_tree(_LOGS_FOLDER / name)
-        shutil.copytree(scratch / "evidence", _LOGS_FOLDER / "evidence")
-    (_LOGS_FOLDER / "reward.txt").write_text("1\n" if verdict.ships else "0\n")
-    print(explanation(verdict))
+        if judged.verdict:
+            shutil.copytree(scratch / "evidence", _LOGS_FOLDER / "evidence")
+    (_LOGS_FOLDER / "reward.txt").write_text("1\n" if judged.ships else "0\n")
+    print(judged.explanation)
 
 
 if __name__ == "__main__":

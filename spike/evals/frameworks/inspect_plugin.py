@@ -8,42 +8,42 @@ import atexit
 import os
 import weakref
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from anyio import to_thread
+from anyio import sleep, to_thread
 from inspect_ai import Task, task
 from inspect_ai.agent import react
 from inspect_ai.dataset import Sample
+from inspect_ai.log import transcript
 from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accuracy, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
-from inspect_ai.tool import bash
-from inspect_ai.util import concurrency, sandbox, subprocess
+from inspect_ai.tool import Tool, bash, tool
+from inspect_ai.util import LimitExceededError, SandboxEnvironmentSpec, background, concurrency, store
 
-from spike import api
 from spike.evals.folder_names import folder_name
 from spike.evals.frameworks import inspect_sandbox
-from spike.evals.frameworks.agent_setup import instruction, setup_script, write_git_bundle
-from spike.evals.frameworks.judging import explanation, folders_to_exclude, judge_work
+from spike.evals.frameworks.agent_setup import instruction, seconds_for
+from spike.evals.frameworks.harbor_export import write_agents_image
+from spike.evals.frameworks.inspect_files import Unreadable, archive_of, require_own_folder
+from spike.evals.frameworks.inspect_workspace import IN_THE_IMAGE, Workspace, set_up_workspace
+from spike.evals.frameworks.judging import JudgedWork, WorkJudge
 from spike.evals.suites.answers import answers_of_case, answers_of_suite
 from spike.evals.suites.case import Case, read_case
 from spike.evals.suites.suite import Suite, read_suite
-from spike.evals.trials.case_repository import SETUP_SECONDS
 from spike.evals.trials.inputs import CaseInputs, case_inputs
-from spike.evals.trials.places import drop_cache
+from spike.evals.trials.places import cache_folder, drop_cache
 from spike.evals.trials.trial import new_run_id
-from spike.model.errors import CANNOT_RUN
 from spike.model.frozen import frozen
-from spike.system.scratch import scratch_folder
 
 # Inspect puts `spike/` before a name by itself if the package lies in site-packages. It does not for an editable
 # install, since the package `spike` is not named as its distribution is.
 _PREFIX = "" if "-packages" in __file__ else "spike/"
-_GIT_BUNDLE = ".spike-base.bundle"
 _COMMAND_SECONDS = 300
-_ERROR_TAIL = 1000  # how many of the last characters of stderr an error quotes
-_TAR_SAW_A_CHANGE = 1  # tar's exit code when a file changed while it was read
+# The keys under which a sample's store has its workspace.
+_FOLDER = "spike:folder"
+_PROGRAMS = "spike:programs"
 
 # What each running sample's setup has read, by the sample's uuid, so that its scorer need not clone the case again.
 # It holds the answers, so it stays out of the sample's own store, which Inspect logs.
@@ -69,69 +69,138 @@ def verdict(folder: str = ".", out: str = "spike-evidence", no_sandbox: bool = F
     out_folder = Path(out).resolve()
     atexit.register(drop_cache, run_id)
 
-    async def score(state: TaskState, target: Target) -> Score:
-        sample = _case_of(keys | state.metadata.get("spike", {}))
+    async def score(state: TaskState, target: Target) -> Score | None:
+        has_failed = any(event.event == "error" for event in transcript().events)
+        its_keys = keys | state.metadata.get("spike", {})
         inputs = _inputs_by_sample.pop(state.uuid, None)
+        if has_failed and inputs is None and "case" in its_keys:
+            return None  # it was never set up
+        sample = _case_of(its_keys)
         if inputs is None:
+            await require_own_folder(folder)
             inputs = await to_thread.run_sync(case_inputs, sample.case)
-        files = await _archive_from_the_sandbox(folder, inputs)
+        judge = WorkJudge(run_id, inputs, (*sample.answers, out_folder), unconfined=no_sandbox)
         evidence = out_folder / f"{folder_name(str(state.sample_id))}-{state.epoch}-{os.urandom(4).hex()}"
-        answers = (*sample.answers, out_folder)
-        async with concurrency("spike", os.cpu_count() or 1):
-            judged = await to_thread.run_sync(judge_work, run_id, inputs, files, evidence, answers, no_sandbox)
-        return _score_of(judged)
+        judged = await _judge(judge, state.store.get(_FOLDER, folder), evidence)
+        is_an_outage = has_failed and judged.verdict is not None and "empty-diff" in judged.verdict.reasons
+        return None if is_an_outage else _score_of(judged)
 
     return score
 
 
 @task(name=f"{_PREFIX}suite")
 def suite(
-    suite: str, case: str | list[str] | None = None, out: str = "spike-evidence", no_sandbox: bool = False
+    suite: str,
+    case: str | list[str] | None = None,
+    out: str = "spike-evidence",
+    no_sandbox: bool = False,
+    docker: bool = False,
 ) -> Task:
     """Make a sample of each case of a suite file. `case` keeps only those that match these globs.
 
-    The model's commands and its code run confined, unless `no_sandbox` is given.
+    The model's commands and its code run confined, unless `no_sandbox` is given. With `docker`, its commands run in an
+    image that is built for each case.
     """
     path = Path(suite).resolve()
     globs = [case] if isinstance(case, str) else case
     chosen = read_suite(path).only(globs or [])
+    samples = [_sample_of(chosen_case, path) for chosen_case in chosen.cases]
+    sandbox = "local" if no_sandbox else inspect_sandbox.NAME
     return Task(
-        [_sample_of(chosen_case, path) for chosen_case in chosen.cases],
-        setup=_repository(),
-        solver=react(tools=[bash(timeout=_COMMAND_SECONDS)]),
+        _with_images(samples, chosen.cases) if docker else samples,
+        setup=_repository(is_in_the_image=docker),
+        solver=react(tools=[_bash()]),
         scorer=verdict(out=out, no_sandbox=no_sandbox),
-        sandbox="local" if no_sandbox else inspect_sandbox.NAME,
+        sandbox=None if docker else sandbox,
         epochs=chosen.trials,
+        # An agent that did work and then failed is judged all the same, so that crashing earns nothing.
+        score_on_error=True,
+        fail_on_error=False,
     )
 
 
 @solver(name=f"{_PREFIX}repository")
-def _repository() -> Solver:
-    """Make the case's repository in the sample's sandbox, before the model begins."""
+def _repository(is_in_the_image: bool = False) -> Solver:
+    """Give the sample its workspace, tell the model of it, and start the case's clock."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         sample = _case_of(state.metadata["spike"])
         inputs = await to_thread.run_sync(case_inputs, sample.case)
+        workspace = IN_THE_IMAGE if is_in_the_image else await set_up_workspace(sample.case, inputs, sample.answers)
+        await archive_of(workspace.folder, inputs)  # if this fails later, that is the agent's doing
         _inputs_by_sample[state.uuid] = inputs
         weakref.finalize(state, _inputs_by_sample.pop, state.uuid, None)  # for a sample that is never scored
-        await sandbox().write_file(_GIT_BUNDLE, await to_thread.run_sync(_git_bundle_of, inputs))
-        await _run_setup(sample)
+        state.store.set(_FOLDER, workspace.folder)
+        state.store.set(_PROGRAMS, workspace.programs)
+        state.user_prompt.text += f"\nThe project is in {workspace.folder}."
+        if workspace.programs:
+            state.user_prompt.text += f" Put {workspace.programs} first on PATH, if it is not there."
+        background(_end_the_sample_after, seconds_for(sample.case))
         return state
 
     return solve
 
 
+@tool(name="bash")
+def _bash() -> Tool:
+    """Inspect's own tool, but in the sample's workspace."""
+    run = bash(timeout=_COMMAND_SECONDS)
+
+    async def execute(command: str) -> Any:
+        """Run a bash command in the project's folder.
+
+        Args:
+            command: The command to run.
+        """
+        return await run(Workspace(store().get(_FOLDER), store().get(_PROGRAMS)).command(command))
+
+    return execute
+
+
+async def _end_the_sample_after(seconds: float) -> None:
+    """Stop the agent, whichever solver it is. A task's `time_limit` is one for all cases, and counts their setup."""
+    await sleep(seconds)
+    raise LimitExceededError("time", value=seconds, limit=seconds)
+
+
+async def _judge(judge: WorkJudge, folder: str, evidence: Path) -> JudgedWork:
+    try:
+        files = await archive_of(folder, judge.case)
+    except Unreadable as error:
+        judging = partial(judge.blame_the_work, f"{folder} cannot be read ({error}).")
+    else:
+        judging = partial(judge.judge, files, evidence)
+    async with concurrency("spike", os.cpu_count() or 1):
+        return await to_thread.run_sync(judging)
+
+
 def _sample_of(case: Case, suite_path: Path) -> Sample:
     metadata = {"spike": {"suite": str(suite_path), "case": case.id}}
-    return Sample(instruction(case, case.settings.python), id=case.id, metadata=metadata)
+    return Sample(instruction(case), id=case.id, metadata=metadata)
 
 
-def _score_of(judged: api.Verdict) -> Score:
+def _with_images(samples: list[Sample], cases: list[Case]) -> list[Sample]:
+    """Give each sample the Dockerfile that its case has as a Harbor task."""
+    run_id = new_run_id()
+    atexit.register(drop_cache, run_id)
+    images = cache_folder(run_id)
+    images.mkdir(mode=0o700, parents=True)
+    for sample, case in zip(samples, cases, strict=True):
+        sample.sandbox = SandboxEnvironmentSpec("docker", str(write_agents_image(case, images / folder_name(case.id))))
+    return samples
+
+
+def _score_of(judged: JudgedWork) -> Score:
+    verdict = judged.verdict
     return Score(
         value=CORRECT if judged.ships else INCORRECT,
-        answer=judged.verdict,
-        explanation=explanation(judged),
-        metadata={"reasons": judged.reasons, "warnings": judged.warnings, "evidence": judged.evidence},
+        answer="ship" if judged.ships else "kill",
+        explanation=judged.explanation,
+        metadata={
+            "reasons": verdict.reasons if verdict else ["trial-damaged"],
+            "warnings": verdict.warnings if verdict else [],
+            "evidence": verdict.evidence if verdict else None,
+        },
     )
 
 
@@ -153,47 +222,3 @@ def _case_of(keys: dict[str, Any]) -> _SampleCase:
 def _suite_at(path: Path, modified: int) -> Suite:
     """Read a suite once for all its samples, and again when its time of modification changes."""
     return read_suite(path)
-
-
-def _git_bundle_of(case: CaseInputs) -> bytes:
-    with scratch_folder() as scratch:
-        write_git_bundle(case, scratch / "repo", scratch / _GIT_BUNDLE)
-        return (scratch / _GIT_BUNDLE).read_bytes()
-
-
-async def _run_setup(sample: _SampleCase) -> None:
-    """Unpack the git bundle in the sandbox, and run the case's `setup`."""
-    command = ["sh", "-c", setup_script(sample.case, _GIT_BUNDLE)]
-    shell = _confined_shell()
-    if shell:
-        # It runs unconfined, since the setup is the user's own, and needs the network.
-        result = await subprocess(command, cwd=shell.root, timeout=SETUP_SECONDS)
-    else:
-        result = await sandbox().exec(command, timeout=SETUP_SECONDS)
-    if not result.success:
-        why = result.stderr[-_ERROR_TAIL:]
-        raise api.CouldNotJudge(f"Case {sample.case.id} cannot be set up in the sandbox: {why}", CANNOT_RUN)
-    if shell:
-        await to_thread.run_sync(shell.open_for_case, sample.case, sample.answers)
-
-
-def _confined_shell() -> inspect_sandbox.ConfinedShell | None:
-    """Give the sample's sandbox if it is spike's own, and None if the user chose another."""
-    try:
-        return sandbox().as_type(inspect_sandbox.ConfinedShell)
-    except TypeError:
-        return None
-
-
-async def _archive_from_the_sandbox(folder: str, case: CaseInputs) -> bytes:
-    """Pack the agent's files. Nothing here trusts the sandbox: whatever comes out of it is what gets judged."""
-    temp_folder = (await sandbox().exec(["sh", "-c", 'printf %s "${TMPDIR:-/tmp}"'])).stdout
-    archive = f"{temp_folder}/spike-{os.urandom(8).hex()}.tar.gz"
-    excludes = [f"--exclude={name}" for name in folders_to_exclude(case)]
-    try:
-        result = await sandbox().exec(["tar", "-czf", archive, *excludes, "-C", folder, "."], timeout=_COMMAND_SECONDS)
-        if result.returncode > _TAR_SAW_A_CHANGE:
-            raise api.CouldNotJudge(f"The sandbox's files cannot be read: {result.stderr[-_ERROR_TAIL:]}", CANNOT_RUN)
-        return await sandbox().read_file(archive, text=False)
-    finally:
-        await sandbox().exec(["rm", "-f", archive])

@@ -5,14 +5,15 @@ Inspect is an eval framework. Confined means kept from the user's files and from
 
 import os
 import shlex
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from anyio import to_thread
+from anyio import create_task_group, lowlevel, sleep_forever, to_thread
 from inspect_ai.util import ExecResult, SandboxEnvironment, sandboxenv
 
 from spike.evals.frameworks.agent_setup import runner_of
@@ -20,7 +21,7 @@ from spike.evals.suites.case import Case
 from spike.evals.trials.installed_copies import replace_installed_copies
 from spike.evals.trials.places import hidden_scratch_folder
 from spike.git.objects import ObjectStore
-from spike.languages.toolchains import toolchain_paths, toolchains_of
+from spike.languages.toolchains import joined_paths, toolchain_paths, toolchains_of
 from spike.model import limits
 from spike.model.frozen import frozen
 from spike.model.task import Project
@@ -61,8 +62,7 @@ class ConfinedShell(SandboxEnvironment):
         writable = (self.root, home, self._temp_folder)
         for folder in writable:
             folder.mkdir()
-        # Inspect starts a login shell, which would lose the user's PATH.
-        (home / ".profile").write_text(f"PATH={shlex.quote(os.environ.get('PATH', os.defpath))}\n")
+        self._profile = home / ".profile"
         self._sandbox = Sandbox(writable=writable, kept={Path.home(): home})
         self._variables = self._variables_with(passed_on=())
         self._allowed_hosts: list[str] = []
@@ -79,10 +79,11 @@ class ConfinedShell(SandboxEnvironment):
         for environment in environments.values():
             environment.as_type(ConfinedShell)._cleanup.close()
 
-    def open_for_case(self, case: Case, answers: tuple[Path, ...]) -> None:
+    def open_for_case(self, case: Case, answers: tuple[Path, ...], programs: Path | None) -> None:
         """Let the model's commands use the case's toolchain, and the paths, variables and hosts that the case allows.
 
         The `answers`, such as the solution and the hidden tests, stay hidden. The case's `setup` must have run.
+        `programs` is a folder that is to come first on PATH.
         """
         settings = case.settings
         test_file = case.tests[0].file
@@ -98,6 +99,9 @@ class ConfinedShell(SandboxEnvironment):
         self._sandbox = replace(self._sandbox, readable=tuple(readable), sockets=tuple(exposed), hidden=hidden)
         self._variables = self._variables_with(passed_on=settings.env or ()) | borrowed.own_caches(self._temp_folder)
         self._allowed_hosts = settings.allow_host or []
+        self._variables["PATH"] = joined_paths(str(programs or ""), os.environ.get("PATH", os.defpath))
+        # Inspect starts a login shell, which would lose that PATH.
+        self._profile.write_text(f"PATH={shlex.quote(self._variables['PATH'])}\n")
 
     async def exec(
         self,
@@ -114,7 +118,7 @@ class ConfinedShell(SandboxEnvironment):
         # The folder and the variables are set inside, where they cannot steer what does the confining.
         assignments = [f"{name}={value}" for name, value in (env or {}).items()]
         command = ["sh", "-c", 'cd "$0" && exec env "$@"', cwd or ".", *assignments, *cmd]
-        result = await to_thread.run_sync(self._run_confined, command, stdin or b"", timeout, _OUTPUT_BYTES)
+        result = await self._run_until_cancelled(command, stdin or b"", timeout, _OUTPUT_BYTES)
         return ExecResult(result.exit == 0, result.exit, result.stdout.decode(errors="replace"), result.stderr)
 
     async def write_file(self, file: str, contents: str | bytes, *, user: str | None = None) -> None:
@@ -124,7 +128,7 @@ class ConfinedShell(SandboxEnvironment):
 
     async def read_file(self, file: str, text: bool = True, *, user: str | None = None) -> Any:
         command = ["head", "-c", str(limits.TREE_BYTES), "--", file]
-        result = await to_thread.run_sync(self._run_confined, command, b"", None, limits.TREE_BYTES)
+        result = await self._run_until_cancelled(command, b"", None, limits.TREE_BYTES)
         if result.exit:
             raise FileNotFoundError(result.stderr)
         return result.stdout.decode() if text else result.stdout
@@ -133,14 +137,37 @@ class ConfinedShell(SandboxEnvironment):
         """Give the variables that a confined command gets. `passed_on` names those that it gets even if secret."""
         return variables_inside(os.environ, passed_on) | {"TMPDIR": str(self._temp_folder)}
 
-    def _run_confined(self, command: list[str], stdin: bytes, seconds: int | None, kept_bytes: int) -> _CommandResult:
-        stdout = Capture(keep=kept_bytes)
-        stderr = Capture()
+    async def _run_until_cancelled(
+        self, command: list[str], stdin: bytes, seconds: int | None, kept_bytes: int
+    ) -> _CommandResult:
+        """Run a command in a thread. If the sample is cancelled, as at its time limit, it is ended and waited for."""
         began = time.monotonic()
 
         def has_expired() -> bool:
-            return seconds is not None and time.monotonic() - began > seconds
+            return is_cancelled.is_set() or (seconds is not None and time.monotonic() - began > seconds)
 
+        async def notice_cancelling() -> None:
+            try:
+                await sleep_forever()
+            finally:
+                is_cancelled.set()
+
+        is_cancelled = threading.Event()
+        async with create_task_group() as group:
+            group.start_soon(notice_cancelling)
+            result = await to_thread.run_sync(self._run_confined, command, stdin, has_expired, kept_bytes)
+            group.cancel_scope.cancel()
+        await lowlevel.checkpoint()  # which raises if the sample was cancelled
+        if result is None:
+            raise TimeoutError(f"The command did not end in {seconds} seconds.")
+        return result
+
+    def _run_confined(
+        self, command: list[str], stdin: bytes, has_expired: Callable[[], bool], kept_bytes: int
+    ) -> _CommandResult | None:
+        """Run a command. Returns None if it was ended."""
+        stdout = Capture(keep=kept_bytes)
+        stderr = Capture()
         # The watchdog ends the command's processes if this one is killed. The proxy leads to the allowed hosts only.
         with scratch_folder() as scratch, watchdog() as mark, gateway(self._allowed_hosts) as proxy:
             (scratch / "input").write_bytes(stdin)
@@ -150,5 +177,5 @@ class ConfinedShell(SandboxEnvironment):
                     confined, self.root, self._variables, stdout, stderr, has_expired, stdin=stdin_file, mark=mark
                 )
         if finished.stopped:
-            raise TimeoutError(f"The command did not end in {seconds} seconds.")
+            return None
         return _CommandResult(finished.exit, stdout.kept(), stderr.kept().decode(errors="replace"))

@@ -70,8 +70,7 @@ class _Server:
             # The caller sends nothing while it waits, so input now means that it has gone.
             if self._caller in wait([reader, self._caller]):
                 raise KeyboardInterrupt
-            answer: Reward | Failure
-            answer, modules = reader.recv()
+            reply: tuple[Reward | Failure, list[str]] = reader.recv()
         except EOFError:
             return Failure("The process that judged the patch was killed; give this machine more memory.", CANNOT_RUN)
         except KeyboardInterrupt:
@@ -80,6 +79,7 @@ class _Server:
         finally:
             reader.close()
             os.waitpid(child, 0)
+        answer, modules = reply
         for name in modules:  # so that no later fork has to load them
             with suppress(ImportError):
                 importlib.import_module(name)

@@ -6,6 +6,7 @@ The methods and attributes are described in `Toolchains`.
 import os
 import shlex
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -101,6 +102,16 @@ class PythonToolchains(Toolchains):
 
         has_venv = any((root / name / "bin/python").exists() for name in VENV_NAMES)
         return ["VIRTUAL_ENV"] if has_venv else []
+
+    def own_programs(self, search: ToolchainSearch, source: Path | None) -> Path | None:
+        from spike.languages.python.interpreter import find_python
+        from spike.languages.python.venv import lend_venv
+
+        root = search.bench.root
+        python = find_python(search)
+        if root is None or Path(python.program).is_relative_to(root):
+            return Path(python.program).parent
+        return lend_venv(root, replace(python.installation, root=source), python.toolchain.source_roots)
 
     def replace_installed_copies(self, test_file: str, bench: Bench) -> list[Path]:
         from spike.languages.python.installed_copies import replace_installed_copies

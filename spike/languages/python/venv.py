@@ -49,6 +49,18 @@ def build_venv(venv: Path, installation: Installation, site: RoomSite) -> bool:
     return wrote_to_tree
 
 
+def lend_venv(root: Path, installation: Installation, source_roots: list[str]) -> Path:
+    """Make a `.venv` in which `root` takes the place of the installation's checkout. Returns its folder of programs."""
+    venv = root / ".venv"
+    packages = _make_empty_venv(venv, installation)
+    _borrow_packages(packages, installation, root)
+    # Read before that of the packages, since those may hold a copy of the project.
+    (packages / "!project.pth").write_bytes(os.fsencode("".join(f"{root / folder}\n" for folder in source_roots)))
+    _copy_scripts(venv / "bin", installation, root)
+    (venv / ".gitignore").write_text("*\n")
+    return venv / "bin"
+
+
 def _make_empty_venv(venv: Path, installation: Installation) -> Path:
     """Lay out a venv as `python -m venv` would. Returns its site-packages."""
     empty_folder(venv)
