@@ -70,11 +70,12 @@ def overtime(facts: Facts) -> Finding:
     fault="the last `spike verify` left the test out",
     advice="Run `spike verify` with no command after your last edit.",
     applies=IN_A_TIMED_SPIKE,
+    since=6,
 )
 def selector_changed(facts: Facts) -> Finding:
     """Fire if the pinned test never ran on the files that the last step tested."""
-    steps = _steps_that_ran_tests(facts)
-    if not steps:
+    steps = _steps_for_tests(facts)
+    if not steps or steps[-1].result == "broken":  # it asked for the pinned test, which the code kept from running
         return clear()
     last = steps[-1]
     if any(step.counts and step.trees & last.trees for step in steps):
@@ -236,12 +237,10 @@ def _timebox(facts: Facts) -> Timebox:
     return known(facts.submission.timebox)
 
 
-def _steps_that_ran_tests(facts: Facts) -> list[Step]:
-    return [step for step in _timebox(facts).steps if step.counts or _ran_only_other_tests(step)]
-
-
-def _ran_only_other_tests(step: Step) -> bool:
-    return step.in_time and step.result == "other"
+def _steps_for_tests(facts: Facts) -> list[Step]:
+    return [
+        step for step in _timebox(facts).steps if step.counts or (step.in_time and step.result in ("other", "broken"))
+    ]
 
 
 def _saw_the_test_edited(step: Step, pinned_digest: str) -> bool:

@@ -6,9 +6,9 @@ A trial is one attempt by one agent at one case (a task with failing tests to ma
 from collections.abc import Iterator
 from pathlib import Path
 
-from rich.table import Table
+from rich.text import Text
 
-from spike.cli.terminal import NEW_LINE, fields, say, short_path, show, table, text
+from spike.cli.terminal import NEW_LINE, fields, say, short_path, text
 from spike.evals.results.records import AgentSummary, EvalResults, TrialResult
 from spike.evals.results.summary import who_is_ahead
 from spike.evals.results.table import HEADINGS, MOST_NAMES, cells_of, change_with_cases
@@ -17,7 +17,7 @@ from spike.model.text import counted, listing, one_line
 
 _Note = tuple[str, str]  # a label, and its text
 
-_SHOWN_IF_FILLED = {"broke": "-", "errors": "0", "cost": "-"}  # each heading, with its empty cell
+_EMPTY_CELLS = {"broke": "-", "errors": "0", "cost": "-"}  # a column that has only these is left out
 _MOST_RULES = 6
 _DETAIL_WIDTH = 160
 
@@ -26,29 +26,31 @@ def show_results(results: EvalResults, folder: Path, threshold: float | None) ->
     """Print the results that were written to `folder`. A rate below the threshold is red."""
     say()
     if results.agents:
-        show(_table_of_agents(results, threshold))
+        _show_table(results, threshold)
         say(NEW_LINE, who_is_ahead(results), NEW_LINE)
     say(fields(_notes(results, folder, threshold)))
 
 
-def _table_of_agents(results: EvalResults, threshold: float | None) -> Table:
-    rows_of_cells = [cells_of(name, agent) for name, agent in results.agents.items()]
-    # The table must fit in eighty columns, so one with nothing to say is left out.
-    headings = [
-        heading
-        for heading in HEADINGS
-        if any(cells[heading] != _SHOWN_IF_FILLED.get(heading) for cells in rows_of_cells)
-    ]
-    rows = table(*headings, wrapping=["agent"])
-    for agent, cells in zip(results.agents.values(), rows_of_cells, strict=True):
+def _show_table(results: EvalResults, threshold: float | None) -> None:
+    """Print a row for each agent. It is left for a narrow terminal to wrap, so that no name or figure is cut."""
+    rows = [cells_of(name, agent) for name, agent in results.agents.items()]
+    headings = [heading for heading in HEADINGS if any(_has_something_to_say(heading, row) for row in rows)]
+    widths = {heading: max(len(heading), *(len(row[heading]) for row in rows)) for heading in headings}
+    say(text("  " + "  ".join(heading.ljust(width) for heading, width in widths.items()).rstrip(), "dim"))
+    for agent, row in zip(results.agents.values(), rows, strict=True):
         styles = {
             "agent": "bold",
             "rate": "red" if agent.is_below(threshold) else "",
             "broke": "red" if agent.broke else "",
             "warned": "yellow" if agent.warned else "",
         }
-        rows.add_row(*(text(cells[heading], styles.get(heading, "")) for heading in headings))
-    return rows
+        line = Text.assemble(*(text(f"  {row[key]:<{width}}", styles.get(key, "")) for key, width in widths.items()))
+        line.rstrip()
+        say(line)
+
+
+def _has_something_to_say(heading: str, row: dict[str, str]) -> bool:
+    return row[heading] != _EMPTY_CELLS.get(heading)
 
 
 def _notes(results: EvalResults, folder: Path, threshold: float | None) -> Iterator[_Note]:

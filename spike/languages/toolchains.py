@@ -176,6 +176,10 @@ class Toolchains:
     def install_case_packages(self, packages: list[str], root: Path, bench: Bench) -> None:
         """Install a case's `packages` for the trial at `root`, if that key is about this language."""
 
+    def commands_for_case_packages(self, packages: list[str]) -> list[str]:
+        """List the shell commands that install a case's `packages` in the working folder of another machine."""
+        return []
+
     def outranked_variables(self, root: Path) -> list[str]:
         """Name the variables that would lead away from an environment that a case's `setup` made under `root`."""
         return []
@@ -217,6 +221,11 @@ def install_case_packages(packages: list[str], root: Path, bench: Bench) -> None
     """Install a case's `packages`, each given as `name==version`, for the trial at `root`."""
     for language in LANGUAGES:
         language.toolchains.install_case_packages(packages, root, bench)
+
+
+def commands_for_case_packages(packages: list[str]) -> list[str]:
+    """List the shell commands that install a case's `packages` in the working folder of another machine."""
+    return [command for language in LANGUAGES for command in language.toolchains.commands_for_case_packages(packages)]
 
 
 def outranked_variables(root: Path) -> list[str]:

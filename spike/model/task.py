@@ -262,6 +262,10 @@ class Task:
             other_projects=[],
         )
 
+    def reviewing(self, tree: str) -> "Task":
+        """Make the same task for a review of another tree."""
+        return replace(self, review=self.review and replace(self.review, tree=tree))
+
     def with_measured(self, **findings: Any) -> "Task":
         """Make the same task with these fields of `Measured` set."""
         return replace(self, measured=replace(self.measured, **findings))

@@ -20,6 +20,7 @@ def test_the_cap_stops_new_trials_and_the_run_can_be_resumed(project):
     ]
     assert "--max-cost is reached, with 1 trial left" in said(done)
     assert "leave out 1 trial yet to run" in done.stdout
+    assert "pays 0/0 - - - 0 2 - $3.00" in " ".join(done.stdout.split())
     assert "leave out 1 trial yet to run" in project.read("../out/report.html")
 
     # What the folder has cost so far counts against the cap.

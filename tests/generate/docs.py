@@ -31,20 +31,23 @@ def generated():
 
 
 def command_reference():
-    """Describe every command and its options in Markdown."""
+    """Describe every command in Markdown, and each option where it first appears."""
     commands = commands_by_name()
     of_start = {option.name for option in options_of(commands["start"])}
-    lines = list(INTRODUCTION)
+    lines, described = list(INTRODUCTION), set()
     for name, command in commands.items():
         lines += [heading(name, command), "", command.help.strip(), ""]
         options = options_of(command)
+        items = [item for item in map(list_item, options) if item not in described]
+        repeated = [option for option in options if list_item(option) in described]
+        described.update(items)
         if name in LIKE_START:
             lines += [sentence_on_shared_options(of_start - {option.name for option in options}), ""]
-            # A review's --hypothesis has another default, and so is described again.
-            described_above = of_start - {"hypothesis"} if name == "review" else of_start
-            options = [option for option in options if option.name not in described_above]
-        if options:
-            lines += [*map(list_item, options), ""]
+            repeated = [option for option in repeated if option.name not in of_start]
+        if repeated:
+            items.append(f"- As above: {', '.join(f'`{option.opts[0]}`' for option in repeated)}.")
+        if items:
+            lines += [*items, ""]
     return "\n".join(lines)
 
 

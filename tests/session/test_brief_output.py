@@ -79,3 +79,7 @@ def test_obeying_the_prompt_earns_no_warning_and_ending_on_other_tests_kills(ope
     opened.write("prices.py", FIXED + "\n")
     opened.verify("pytest", "tests/test_prices.py", code=0)
     assert row(opened.verdict("--dry-run"), "selector-changed")["status"] == "kill"
+
+    opened.write("prices.py", "import no_such_module\n")
+    opened.verify()
+    assert row(opened.verdict("--dry-run"), "selector-changed")["status"] == "clear"

@@ -19,7 +19,7 @@ from spike.evals.suites.case import Case
 from spike.evals.trials.case_repository import SETUP_SECONDS, set_up_environment
 from spike.evals.trials.inputs import CaseInputs
 from spike.git.objects import ObjectStore
-from spike.languages.toolchains import ToolchainSearch, outranked_variables, toolchains_of
+from spike.languages.toolchains import ToolchainSearch, commands_for_case_packages, outranked_variables, toolchains_of
 from spike.model.errors import CANNOT_RUN
 from spike.model.frozen import frozen
 from spike.room.workbench import Workbench
@@ -89,8 +89,7 @@ def _commands_in_a_container(given: Case, case: CaseInputs) -> list[str]:
     packages = case.packages
     if not (given.packages or given.settings.python):  # so any version of the runner will do
         packages = [package.partition("==")[0] for package in packages]
-    install = shlex.join([".venv/bin/python", "-m", "pip", "install", "-q", *packages])
-    return ["python3 -m venv --system-site-packages .venv && echo '*' >.venv/.gitignore", install, *case.setup]
+    return [*commands_for_case_packages(packages), *case.setup]
 
 
 async def _run(case: Case, script: str, folder: str) -> str:

@@ -16,7 +16,7 @@ def cells_of(name: str, agent: AgentSummary) -> dict[str, str]:
     """Write an agent's row, by the headings."""
     largest_k = len(agent.pass_all_k)
     cells = (
-        name,
+        one_line(name, _NAME_WIDTH),
         f"{agent.shipped}/{agent.judged}",
         _NOTHING if agent.rate is None else f"{agent.rate:.0%}",
         " to ".join(f"{end:.0%}" for end in agent.interval or ()) or _NOTHING,
@@ -32,7 +32,7 @@ def cells_of(name: str, agent: AgentSummary) -> dict[str, str]:
 
 def table_as_lines(results: EvalResults) -> list[str]:
     """Write the headings and each agent's row, in columns that line up."""
-    rows = [list(cells_of(one_line(name, _NAME_WIDTH), agent).values()) for name, agent in results.agents.items()]
+    rows = [list(cells_of(name, agent).values()) for name, agent in results.agents.items()]
     rows.insert(0, list(HEADINGS))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -113,8 +113,7 @@ class _JudgeOfNamedTests:
                 tree = self._patched(store, revisions.normalised_patch(patch))
             except BadData as error:
                 return Reward(0.0, str(error).partition("; ")[0])
-            task = self._prepared.task
-            task = replace(task, review=task.review and replace(task.review, tree=tree))
+            task = self._prepared.task.reviewing(tree)
             judged, facts = judge_review(replace(setup, tree=tree), replace(self._prepared, task=task), delivery=None)
             return reward_for(judged.verdict, facts)
 

@@ -88,6 +88,10 @@ class PythonToolchains(Toolchains):
     def keys_to_borrow(self, packages: list[Path], root: Path, relative: Callable[[Path], str]) -> dict[str, object]:
         return {"python": relative(packages[0] / "bin/python")} if packages else {}
 
+    def commands_for_case_packages(self, packages: list[str]) -> list[str]:
+        install = shlex.join([".venv/bin/python", "-m", "pip", "install", "-q", *packages])
+        return ["python3 -m venv --system-site-packages .venv && echo '*' >.venv/.gitignore", install]
+
     def install_case_packages(self, packages: list[str], root: Path, bench: Bench) -> None:
         """Install them into a venv, unless this machine's Python has those very versions."""
         from spike.languages.python.pip import set_up_venv
