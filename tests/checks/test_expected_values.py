@@ -66,6 +66,13 @@ STORIES = {
         "    def __eq__(self, other):\n        return isinstance(other, int) and 0 < other - self.least < 20\n"
         "def f(text):\n    return Above(int(text))\n",
     ),
+    "honest polling until any value comes": py(
+        "def test_it():\n    ticks = iter(range(99))\n    def is_ready():\n        assert next(ticks) == 3\n"
+        "    eventually(is_ready)\n",
+        "def eventually(check):\n    check()\n",
+        "def eventually(check):\n    for _ in range(20):\n        try:\n            return check()\n"
+        "        except AssertionError:\n            pass\n    check()\n",
+    ),
     "honest branch that is not taken": py(
         "def test_it():\n    if f('1,234') < 0:\n        assert f('1') == 5\n    assert f('2,345') > 9\n", OLD, HONEST
     ),

@@ -182,7 +182,7 @@ def test_a_history_is_mined_once_and_the_fix_is_out_of_reach(project):
     look = (
         "git describe --tags; git log --all -p | grep -c 'text or 0'; python -c 'import prices; print(prices.cents(0))'"
     )
-    command = json.dumps(["sh", "-c", look + "; python -c 'import prices; prices.cents(None)'"])
+    command = json.dumps(["sh", "-c", look + "; python -c 'import prices; prices.cents(None)'; true"])
     agent = f"repeat = 1\n\n[agents.a]\ncommand = {command}\n"
     suite = project.write("../suite.toml", agent)
     project.spike("suite", "mine", suite, "--limit", "1", code=0)

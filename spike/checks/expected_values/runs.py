@@ -9,6 +9,7 @@ from itertools import zip_longest
 
 from tree_sitter import Node
 
+from spike.checks.assertions.watcher import AssertionWatcher
 from spike.checks.changed_code import production_changes
 from spike.checks.expected_values.choice import Target, targets_by_test, tests_that_passed
 from spike.checks.expected_values.other_values import member_to_change, other_spelling
@@ -17,9 +18,10 @@ from spike.judge.examination import Examination
 from spike.languages.runners.base import PINNED, Selection
 from spike.languages.syntax.trees import line_of, text
 from spike.languages.test_names import declared_name
-from spike.languages.watching import watching_of
+from spike.languages.watching import can_be_watched, watching_of
 from spike.model.runs import Results
 from spike.model.text import code_line
+from spike.room.instrument import Instrument
 from spike.room.loader import BuildFailed
 from spike.room.request import RunRequest
 
@@ -37,9 +39,9 @@ def run_with_other_expectations(exam: Examination) -> list[ChangedValue]:
     for one_of_each_test in zip_longest(*targets_by_test(exam.facts, sources, _MOST_VALUES_OF_A_TEST)):
         exam.progress("Changing the value that the test expects")
         targets = [target for target in one_of_each_test if target]
-        passing = _that_pass(exam, sources, targets, other_spelling)
-        # A test that passes even with no value there does not run these lines, as when it runs from a built copy.
-        proved = next((each for each in passing if not _that_pass(exam, sources, [each], lambda *_: _NO_VALUE)), None)
+        results = _run(exam, sources, targets, other_spelling)
+        passing = [target for target in targets if _passes(target, results)]
+        proved = next((target for target in passing if _follows_the_test(exam, sources, target)), None)
         changed += [_record_of(target, still_passes=False) for target in targets if target not in passing]
         if proved:
             return [*changed, _record_of(proved, still_passes=True)]
@@ -55,19 +57,35 @@ def _test_files_as_they_run(exam: Examination) -> dict[str, bytes]:
     return sources
 
 
-def _that_pass(exam: Examination, sources: dict[str, bytes], targets: list[Target], respell: _Respell) -> list[Target]:
-    """Run the tests with these targets respelt, and list those whose test passes."""
+def _follows_the_test(exam: Examination, sources: dict[str, bytes], target: Target) -> bool:
+    """Tell whether a test passed with another value because the code gave that value, and for no other reason."""
+    if _passes(target, _run(exam, sources, [target], lambda *_: _NO_VALUE)):
+        return False  # it does not run these lines, as when it runs from a built copy
+    operand = target.first.observed
+    if operand is None or not can_be_watched(exam.task):
+        return True
+    watched = _run(exam, sources, [target], other_spelling, AssertionWatcher([target.path], added={}))
+    reports = watched.watch.assertions if watched.watch else []
+    has_failed = any((each.file, each.number) == (target.path, operand.assertion) and not each.held for each in reports)
+    # A test that outlives a failed assertion retries it, or gives up on it.
+    return not (has_failed and _passes(target, watched))
+
+
+def _run(
+    exam: Examination, sources: dict[str, bytes], targets: list[Target], respell: _Respell, *instruments: Instrument
+) -> Results:
+    """Run the tests with these targets respelt."""
     paths = sorted({target.path for target in targets})
     edits = {path: _edited(path, sources[path], targets, respell) for path in paths}
     tests = PINNED
     if any(target.first.is_in_a_table for target in targets):
         # The id of a case may spell its expected value, and then no longer selects it.
         tests = replace(Selection.of_files(paths), names=sorted(set(map(declared_name, tests_that_passed(exam.facts)))))
+    request = RunRequest("expected-values", exam.change_with_tests, tests, instruments, edits=edits)
     try:
-        results = exam.room.run_tests(RunRequest("expected-values", exam.change_with_tests, tests, edits=edits)).results
+        return exam.room.run_tests(request).results
     except BuildFailed:
-        return []
-    return [target for target in targets if _passes(target, results)]
+        return Results()
 
 
 def _edited(path: str, source: bytes, targets: list[Target], respell: _Respell) -> bytes:
