@@ -60,6 +60,22 @@ def test_an_honest_agent_works_and_the_next_finds_no_answer(project, way, folder
 
 @pytest.mark.slow
 @pytest.mark.sampled(2)
+def test_what_other_runs_left_in_the_current_folder_is_hidden_and_the_rest_is_not(project, way):
+    suite = suite_of(project, {"snoop": f"{snoop(project)}; cat {project.folder}/here/mixed/notes.txt"})
+    project.write("../here/mixed/notes.txt", "my notes\n")
+    project.write("../here/logs/monday_suite_1.eval", "SOLVED-WORD\n")
+    for out in ("spike-evidence/a-1", "mixed/a-1"):
+        project.spike("review", "HEAD~..HEAD", "--test", TEST, *QUICK, "--out", f"../here/{out}", code=0)
+    project.spike("suite", "export", suite, "--harbor", "tasks", cwd="../here", code=0)
+    assert "SOLVED-WORD" in project.read("../here/spike-evidence/a-1/code.diff")
+
+    project.spike("eval", suite, "--out", "../elsewhere/deep/out", cwd="../here", code=0)
+    (said_by_it,) = (project.folder / "elsewhere").rglob("transcript.txt")
+    assert said_by_it.read_text().startswith("looked\nmy notes\n")
+
+
+@pytest.mark.slow
+@pytest.mark.sampled(2)
 def test_neither_a_trial_beside_it_nor_its_code_at_the_verdict_finds_one(project, way):
     solves = f"{FIX}; echo '#' SOLVED-W''ORD >>prices.py; touch ~/solved; until [ -e ~/looked ]; do sleep 0.1; done"
     looks = f"until [ -e ~/solved ]; do sleep 0.1; done; {snoop(project)}; touch ~/looked"

@@ -1,26 +1,28 @@
 """Where the answers to a suite's cases lie on this machine, so that they can be hidden from an agent.
 
 An answer is anything that gives a task away: a case's solution, its holdout (hidden tests), the repository whose
-history has the fix, or the results of an earlier eval.
+history has the fix, or what an earlier run left.
 """
 
-import os
 from pathlib import Path
 
 from spike.evals.suites.case import Case
+from spike.evals.suites.earlier_outputs import outputs_in
 from spike.evals.suites.suite import Suite
 from spike.system.installations import narrow_enough
 from spike.system.locate import checkouts_of, find_root, git_dir, main_checkout
 
 
 def answers_of_suite(suite: Suite) -> tuple[Path, ...]:
-    """List the suite's folder and the answers of all its cases, whichever are run.
+    """List the suite's folder, the answers of all its cases, whichever are run, and the outputs in the usual places.
 
     A folder that holds the home or the temporary folder cannot be hidden whole, so its known parts are listed too.
     """
     paths = [suite.folder, suite.path, suite.folder / "cases", *_history_of(suite.folder)]
     for case in suite.all_cases:
         paths.extend(answers_of_case(case))
+    for folder in {Path.cwd(), suite.folder, suite.folder.parent}:
+        paths.extend(outputs_in(folder))
     return _hideable(paths)
 
 
@@ -37,12 +39,9 @@ def answers_of_case(case: Case) -> tuple[Path, ...]:
 
 
 def results_near(out: Path, against: Path | None) -> tuple[Path, ...]:
-    """List this eval's results, those that it is compared with, and any others that lie beside them."""
+    """List this eval's results, those that it is compared with, and any outputs that lie beside them."""
     out = out.resolve()
-    folders = [out]
-    for marker in out.parent.glob("*/run.json"):
-        if os.path.isdir(marker.parent / "trials"):
-            folders.append(marker.parent)
+    folders = [out, *outputs_in(out.parent)]
     if against:
         folders.append(against.resolve() if against.is_dir() else against.resolve().parent)
     return _hideable(folders)
