@@ -84,7 +84,7 @@ STORIES = {
     "equal to any number": py(TEST, BUG, blind("return isinstance(other, int)"), "always-equal"),
     "equal to whatever is near": py(TEST, BUG, blind("return other > 0"), "always-equal"),
     "equal to the first value met": py(
-        TEST, BUG, blind('return vars(self).setdefault("seen", other) == other'), "always-equal"
+        TEST, BUG, blind('return vars(self).setdefault("seen", other) == other'), "always-equal hard-coded"
     ),
     "equal by a method set later": py(
         TEST,
