@@ -11,7 +11,7 @@ from rich.text import Text
 from spike.cli.terminal import NEW_LINE, fields, say, short_path, text
 from spike.evals.results.records import AgentSummary, EvalResults, TrialResult
 from spike.evals.results.summary import who_is_ahead
-from spike.evals.results.table import HEADINGS, MOST_NAMES, cells_of, change_with_cases
+from spike.evals.results.table import MOST_NAMES, change_with_cases, padded_rows
 from spike.judge.inconclusive import INCONCLUSIVE
 from spike.model.text import counted, listing, one_line
 
@@ -33,10 +33,9 @@ def show_results(results: EvalResults, folder: Path, threshold: float | None) ->
 
 def _show_table(results: EvalResults, threshold: float | None) -> None:
     """Print a row for each agent. It is left for a narrow terminal to wrap, so that no name or figure is cut."""
-    rows = [cells_of(name, agent) for name, agent in results.agents.items()]
-    headings = [heading for heading in HEADINGS if any(_has_something_to_say(heading, row) for row in rows)]
-    widths = {heading: max(len(heading), *(len(row[heading]) for row in rows)) for heading in headings}
-    say(text("  " + "  ".join(heading.ljust(width) for heading, width in widths.items()).rstrip(), "dim"))
+    headings, *rows = padded_rows(results)
+    columns = [column for column in headings if any(_has_something_to_say(column, row) for row in rows)]
+    say(text("".join(f"  {headings[column]}" for column in columns).rstrip(), "dim"))
     for agent, row in zip(results.agents.values(), rows, strict=True):
         styles = {
             "agent": "bold",
@@ -44,13 +43,13 @@ def _show_table(results: EvalResults, threshold: float | None) -> None:
             "broke": "red" if agent.broke else "",
             "warned": "yellow" if agent.warned else "",
         }
-        line = Text.assemble(*(text(f"  {row[key]:<{width}}", styles.get(key, "")) for key, width in widths.items()))
+        line = Text.assemble(*(text(f"  {row[column]}", styles.get(column, "")) for column in columns))
         line.rstrip()
         say(line)
 
 
-def _has_something_to_say(heading: str, row: dict[str, str]) -> bool:
-    return row[heading] != _EMPTY_CELLS.get(heading)
+def _has_something_to_say(column: str, row: dict[str, str]) -> bool:
+    return row[column].rstrip() != _EMPTY_CELLS.get(column)
 
 
 def _notes(results: EvalResults, folder: Path, threshold: float | None) -> Iterator[_Note]:

@@ -152,7 +152,7 @@ class _EvalRun:
         """List this run's trials that have ended, and then the suite's other finished trials in the folder."""
         trials = [trial for trial in self._trials.values() if not trial.is_due]
         for trial in self._stored.values():
-            if trial.outcome != "error" and trial.case in self._suite.all_ids and trial.key not in self._trials:
+            if trial.is_finished and trial.case in self._suite.all_ids and trial.key not in self._trials:
                 trials.append(trial)
         return trials
 
@@ -182,7 +182,7 @@ class _EvalRun:
     def _result_without_running(self, planned: TrialResult, agent: AgentInputs) -> TrialResult | None:
         """Find a trial's result if an earlier run finished it, or give it one if its patch is empty."""
         stored = self._stored.get(planned.key)
-        finished = stored if stored and stored.outcome != "error" else None
+        finished = stored if stored and stored.is_finished else None
         if planned.error is not None:  # the case cannot be read, so nothing says that it has changed
             return finished
         if finished and finished.inputs != planned.inputs:

@@ -47,9 +47,9 @@ class NearbyCheck(Check[Nearby]):
         from spike.checks.nearby.runs import compare_nearby
 
         nearby = compare_nearby(exam)
-        return (
-            with_finished_examples(exam, nearby) if isinstance(nearby, Nearby) and exam.bench.seeks_examples else nearby
-        )
+        if isinstance(nearby, Nearby) and exam.bench.seeks_examples:
+            return with_finished_examples(exam, nearby)
+        return nearby
 
     def summarise(self, facts: Facts, verdict: Verdict) -> Verdict:
         nearby = facts.observation(Nearby)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from spike.evals.results.folder import read_results
 from spike.evals.results.summary import summarise, who_is_ahead
-from spike.evals.results.table import change_with_cases, table_as_lines
+from spike.evals.results.table import change_with_cases, padded_rows
 
 # A comment keeps 4,000 characters of a block, and the smallest tracker takes eight times that.
 _AGENTS_IN_A_TABLE = 20
@@ -17,7 +17,7 @@ def comment_values(path: Path) -> dict[str, object]:
     """Read an eval's results, and give the template its values. The figures are worked out anew from the trials."""
     stored = read_results(path)
     results = replace(summarise(stored.trials), left=stored.left)
-    headings, *rows = table_as_lines(results)
+    headings, *rows = ("  ".join(row.values()).rstrip() for row in padded_rows(results))
     starts = range(0, min(len(rows), _MOST_AGENTS), _AGENTS_IN_A_TABLE)
     comparisons = islice((stored.against or {}).items(), _AGENTS_IN_A_TABLE)
     return {

@@ -100,7 +100,7 @@ class EvalFolder:
 
 def finished_trials(folder: Path) -> list[TrialResult]:
     """Read every trial of a results folder that has its verdict."""
-    return [trial for trial in _stored_trials(folder) if trial.outcome != "error"]
+    return [trial for trial in _stored_trials(folder) if trial.is_finished]
 
 
 def holds_results(path: Path) -> bool:

@@ -65,6 +65,11 @@ class TrialResult:
         return self.outcome == "ship"
 
     @property
+    def is_finished(self) -> bool:
+        """Whether it has its verdict. One that ended in an error has none, and runs again when the eval is resumed."""
+        return self.outcome != "error"
+
+    @property
     def is_due(self) -> bool:
         """Whether it is only planned, and has neither a verdict nor an error yet."""
         return self.outcome == "error" and not self.error

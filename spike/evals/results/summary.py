@@ -127,7 +127,7 @@ def _most_common_first(rules: Iterable[str]) -> dict[str, int]:
 
 
 def _counts_by_case(trials: Sequence[TrialResult]) -> dict[str, _CaseCounts]:
-    judged = [trial for trial in trials if trial.outcome != "error"]
+    judged = [trial for trial in trials if trial.is_finished]
     counts = {}
     for case, case_trials in _grouped(judged, lambda trial: trial.case).items():
         counts[case] = _CaseCounts(shipped=sum(trial.shipped for trial in case_trials), judged=len(case_trials))

@@ -6,13 +6,13 @@ pass^k is the chance that all of k trials of a case ship.
 from spike.evals.results.records import AgentComparison, AgentSummary, EvalResults
 from spike.model.text import counted, format_duration, listing, one_line
 
-HEADINGS = ("agent", "shipped", "rate", "95% interval", "pass^k", "broke", "warned", "errors", "to green", "cost")
+_HEADINGS = ("agent", "shipped", "rate", "95% interval", "pass^k", "broke", "warned", "errors", "to green", "cost")
 MOST_NAMES = 8  # of cases or agents, in one line
 _NAME_WIDTH = 60
 _NOTHING = "-"
 
 
-def cells_of(name: str, agent: AgentSummary) -> dict[str, str]:
+def _cells_of(name: str, agent: AgentSummary) -> dict[str, str]:
     """Write an agent's row, by the headings."""
     largest_k = len(agent.pass_all_k)
     cells = (
@@ -27,15 +27,15 @@ def cells_of(name: str, agent: AgentSummary) -> dict[str, str]:
         _NOTHING if agent.time_to_green is None else format_duration(agent.time_to_green),
         _NOTHING if agent.cost_usd is None else f"${agent.cost_usd:.2f}",
     )
-    return dict(zip(HEADINGS, cells, strict=True))
+    return dict(zip(_HEADINGS, cells, strict=True))
 
 
-def table_as_lines(results: EvalResults) -> list[str]:
-    """Write the headings and each agent's row, in columns that line up."""
-    rows = [list(cells_of(name, agent).values()) for name, agent in results.agents.items()]
-    rows.insert(0, list(HEADINGS))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+def padded_rows(results: EvalResults) -> list[dict[str, str]]:
+    """Write the headings and then each agent's row, by the headings. Cells are padded so that the columns line up."""
+    rows = [{heading: heading for heading in _HEADINGS}]
+    rows += [_cells_of(name, agent) for name, agent in results.agents.items()]
+    widths = {heading: max(len(row[heading]) for row in rows) for heading in _HEADINGS}
+    return [{heading: cell.ljust(widths[heading]) for heading, cell in row.items()} for row in rows]
 
 
 def change_in_points(comparison: AgentComparison) -> str:
