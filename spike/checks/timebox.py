@@ -8,6 +8,7 @@ from spike.judge.check import Check
 from spike.judge.facts import Facts, known
 from spike.judge.finding import Finding, clear, finding_from, fired, not_checked
 from spike.judge.rule import IN_A_TIMED_SPIKE, rule
+from spike.model.advice import review_advice
 from spike.model.pin import Pin
 from spike.model.text import agreeing, counted, format_duration, listing
 from spike.model.timebox import Step, Timebox, flickering, spent_budget
@@ -57,7 +58,7 @@ def overtime(facts: Facts) -> Finding:
         when = f"while the test still failed, in step {counting[-1].number}"
 
     if timebox.close and timebox.close.judged != timebox.close.present:
-        advice = "The edits made after that were not judged. To judge them with no time limit, run `spike review`."
+        advice = f"The edits made after that were not judged. {review_advice(facts.task)}"
         return fired(f"{budget} ran out {when}", advice)
     return fired(f"{budget} ran out {when}")
 
@@ -120,7 +121,7 @@ def trial_damaged(facts: Facts) -> Finding:
     rank=290,
     holds="The spike was not abandoned",
     fault="the spike was abandoned",
-    advice="Start a new spike; `spike restore` puts the tree back.",
+    advice="Start a new spike if you want to go on.",
     applies=IN_A_TIMED_SPIKE,
 )
 def abandoned(facts: Facts) -> Finding:

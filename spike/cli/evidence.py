@@ -122,15 +122,19 @@ def report(
     ] = None,
     wants_json: Json = False,
 ) -> None:
-    """Print evidence as one offline HTML page, or as Markdown."""
-    from spike.evidence.report.redrawing import report
+    """Show the verdict of some evidence. Sent to a file or a pipe, it is one offline HTML page."""
+    from spike.cli import show_verdict, terminal
+    from spike.evidence.report.redrawing import report, stored_verdict
     from spike.session.status import evidence_named
 
     if markdown and annotations:
         raise Usage("--markdown and --annotations are separate outputs; ask for each in turn.")
+    source = evidence_named(source, Path.cwd())
     if sys.stdout.isatty() and not (markdown or wants_json or annotations):
-        raise Usage(f"This prints HTML; send it to a file (`spike report {source} > report.html`) or use --markdown.")
-    verdict, page = report(evidence_named(source, Path.cwd()), markdown, annotations)
+        show_verdict.show_judged(stored_verdict(source), wants_json=False)
+        terminal.show_notes(["For the whole page, send this command's output to a file such as report.html."])
+        return
+    verdict, page = report(source, markdown, annotations)
     if wants_json:
         write_json({"id": verdict.id, "verdict": verdict.verdict, "report": page})
     else:

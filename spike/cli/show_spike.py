@@ -10,6 +10,7 @@ from pathlib import Path
 from rich.console import Console
 
 from spike.cli.terminal import NEW_LINE, fields, out, say, short_path, show, show_notes, table, text, word
+from spike.model.advice import NEW_SPIKE_ADVICE
 from spike.model.runs import RED, Results
 from spike.model.task import Task
 from spike.model.text import counted, format_duration, listing, one_line
@@ -75,11 +76,18 @@ def show_list(spikes: list[SpikeSummary]) -> None:
     show(rows)
 
 
-def show_restoration(restoration: Restoration) -> None:
-    """Show which files were put back, and the command that undoes it."""
-    if not restoration.ref:
+def show_restoration(restoration: Restoration, tests_only: bool) -> None:
+    """Show which files were put back, and what to do next."""
+    if restoration.ref:
+        _show_saved_work(restoration)
+    else:
         say("Nothing to restore: those files are as pinned.")
-        return
+    if restoration.is_closed and tests_only:
+        say(NEW_SPIKE_ADVICE)
+
+
+def _show_saved_work(restoration: Restoration) -> None:
+    """Show what was put back, and the command that undoes it."""
     if put_back := sorted(set(restoration.files) - set(restoration.removed)):
         say(f"Put back as pinned: {listing(put_back, most=5)}")
     if restoration.removed:

@@ -17,6 +17,7 @@ from spike.judge.inconclusive import INCONCLUSIVE
 from spike.judge.table import RULES
 from spike.judge.verdict import Row, Verdict
 from spike.judge.wording import causes, in_a_sentence, sections_of
+from spike.model.advice import NEW_SPIKE_ADVICE
 from spike.model.errors import KILL, SHIP
 from spike.model.serialization import FORMAT, as_data
 from spike.model.text import listing
@@ -28,7 +29,6 @@ _NOT_FOR_AN_AGENT = (
 )
 _MOST_DETAILS = 10  # of one finding
 _MOST_DIFFERENCES = 6  # between the machines of a verdict and its replay
-_DIFF_LINE_STYLES = {"-": "red", "+": "green"}  # by the line's first character
 
 
 def verdict_json(verdict: Verdict, evidence: Path | None) -> dict[str, object]:
@@ -45,7 +45,8 @@ def show_judged(judged: Judged, wants_json: bool, is_preview: bool = False) -> i
     if wants_json:
         write_json(verdict_json(verdict, judged.evidence))
     else:
-        _show_outcome(verdict, prefix="WOULD " if is_preview else "")
+        _show_outcome(verdict, prefix="WOULD " if is_preview and not judged.is_closed else "")
+        _show_how_to_go_on(judged)
         for section in sections_of(verdict):
             show_section(section)
         say()
@@ -67,6 +68,7 @@ def show_abandoned(judged: Judged | Path, wants_json: bool) -> int:
         write_json(verdict_json(judged.verdict, judged.evidence))
     else:
         _show_outcome(judged.verdict)
+        _show_how_to_go_on(judged)
         _show_sandbox_and_paths(judged)
     return 0
 
@@ -101,6 +103,11 @@ def _show_outcome(verdict: Verdict, prefix: str = "", suffix: str = "") -> None:
         _show_finding(row, following)
 
 
+def _show_how_to_go_on(judged: Judged) -> None:
+    if judged.is_closed and not judged.verdict.ships:
+        say(NEW_LINE, text(NEW_SPIKE_ADVICE, "cyan"))
+
+
 def _show_finding(row: Row, following: list[Row]) -> None:
     """Print one finding. `following` are the other findings that it explains."""
     say(NEW_LINE, word(row.status), " ", text(row.id, "bold"))
@@ -109,7 +116,7 @@ def _show_finding(row: Row, following: list[Row]) -> None:
         first_line, *diff = detail.split("\n")
         show_indented(text(first_line))
         for line in diff:
-            show_indented(text(line, _DIFF_LINE_STYLES.get(line[:1], "dim")), indent=4)
+            show_indented(text(line) if line.startswith("+") else text(line, "dim"), indent=4)
     if len(details) > _MOST_DETAILS:
         show_indented(text(f"and {len(details) - _MOST_DETAILS} more, which --json and the report list"))
     if following:

@@ -144,4 +144,4 @@ def restore(
     if wants_json:
         write_json(as_data(restoration))
     else:
-        show_restoration(restoration)
+        show_restoration(restoration, tests_only=tests)

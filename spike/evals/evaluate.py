@@ -180,11 +180,12 @@ class _EvalRun:
                 self._trials[planned.key] = self._result_without_running(planned, agent) or planned
 
     def _result_without_running(self, planned: TrialResult, agent: AgentInputs) -> TrialResult | None:
-        """Find a trial's result if an earlier run finished it, or give it one if its patch is empty."""
+        """Find a trial's result from an earlier run, or give it one if its case is unreadable or its patch empty."""
         stored = self._stored.get(planned.key)
         finished = stored if stored and stored.is_finished else None
         if planned.error is not None:  # the case cannot be read, so nothing says that it has changed
-            return finished
+            unread = replace(planned, cost_usd=stored.cost_usd if stored else None)
+            return finished or self._folder.store_trial(unread, evidence=None)
         if finished and finished.inputs != planned.inputs:
             raise Usage(
                 f"Case {planned.case} or agent {planned.agent} has changed since {self._folder.path} was begun; "

@@ -10,7 +10,7 @@ from typing import Literal
 
 from spike.judge.observation import Inconclusive
 from spike.model.frozen import frozen
-from spike.model.text import capitalised, code_line, listing
+from spike.model.text import capitalised, listing, one_line
 
 LONGEST_DETAIL = 900
 
@@ -81,5 +81,5 @@ def finding_from(
         level="fired" if certain else "suspect",
         detail=listing(signs, separator="; "),
         advice=advice,
-        details=[code_line(sign, LONGEST_DETAIL) for sign in signs],
+        details=[one_line(sign, LONGEST_DETAIL) for sign in signs],
     )

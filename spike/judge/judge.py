@@ -9,7 +9,7 @@ from spike.judge.retired import RETIRED
 from spike.judge.rule import Rule
 from spike.judge.table import RULES, RULES_VERSION
 from spike.judge.verdict import Row, Verdict
-from spike.model.text import code_line
+from spike.model.text import one_line
 
 _MOST_DETAILS = 200
 
@@ -45,7 +45,7 @@ def judge(facts: Facts, recorded: Verdict | None = None) -> Verdict:
 def apply_rule(rule: Rule, facts: Facts) -> Row:
     """Work out one rule's row, or raise MissingFact."""
     finding = rule.finding(facts)
-    detail = code_line(finding.detail, LONGEST_DETAIL)
+    detail = one_line(finding.detail, LONGEST_DETAIL)
     if finding.level == "clear" or finding.level == "not-checked":
         return Row(rule.id, finding.level, detail, inconclusive=bool(finding.gaps))
 

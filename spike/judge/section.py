@@ -44,6 +44,7 @@ class Outcome:
     with_rival: str = ""
     meaning: str = ""  # what to make of the results
     code: str = ""  # a test that shows it, which the page offers for copying
+    is_wrong: bool = False  # the change's result is known to be wrong, and does not merely differ
 
 
 @frozen
@@ -51,7 +52,7 @@ class Examples:
     """Inputs on which the change is compared with the base or, if there is one, with a rival solution."""
 
     outcomes: Sequence[Outcome]
-    rival: str = ""  # what that solution is called, as in "reference"
+    rival: str = ""  # what that solution is called, as in "reference"; its results are taken to be right
 
 
 @frozen

@@ -24,6 +24,7 @@ _YEAR = 366 * 24 * _HOUR
 _SECONDS_SHOWN_WITH_DECIMALS = 10
 
 _SHORTEST_FENCE = 3  # backticks
+_BAR_AFTER_A_BACKSLASH = r"(?<=\\)\|"
 
 
 # Text from outside
@@ -44,16 +45,20 @@ def unbroken(text: str) -> str:
 
 
 def one_line(text: str, width: int = 200) -> str:
-    """Make the text one plain line of at most `width` characters, with single spaces between its words."""
-    return code_line(" ".join(plain(text).split()), width)
+    """Join the text's lines into one plain line of at most `width` characters.
 
-
-def code_line(source: str, width: int = 200) -> str:
-    """Make source code one line as `one_line` does, but keep the spaces within a line, which may be in a string."""
-    line = " ".join(part.strip() for part in plain(source).splitlines())
+    The spaces within a line are kept, since they may be all that tells two strings apart.
+    """
+    parts = (part.strip() for part in plain(text).splitlines())
+    line = " ".join(part for part in parts if part)
     if len(line) <= width:
         return line
     return line[: width - len(_ELLIPSIS)] + _ELLIPSIS
+
+
+def single_spaced(text: str) -> str:
+    """Put one space between the text's words, so that it can be compared however it was laid out."""
+    return " ".join(plain(text).split())
 
 
 def last_lines(output: bytes, count: int = 15) -> str:
@@ -137,17 +142,16 @@ def format_duration(seconds: float) -> str:
 
 def code(text: str, width: int = 900) -> str:
     """Put the text into a Markdown code span, in which nothing is a mention, a link or markup."""
-    line = one_line(text, width)
-    if not line:
-        return ""
-    ticks = "`" * (_longest_backticks(line) + 1)
-    padding = " " if "`" in line else ""
-    return f"{ticks}{padding}{line}{padding}{ticks}"
+    return _code_span(one_line(text, width))
 
 
-def cell(text: str) -> str:
-    """Make a code span for a table. There a bar ends the cell even in a span, and renderers disagree on escaping it."""
-    return code(text.replace("|", "\N{BROKEN BAR}"))
+def cell(text: str, width: int = 900) -> str:
+    """Make code for a table, where a bar ends the cell even in a span unless it is escaped.
+
+    Renderers disagree on an escaped bar that follows a backslash, so such a bar stands between two spans.
+    """
+    pieces = re.split(_BAR_AFTER_A_BACKSLASH, one_line(text, width))
+    return "|".join(map(_code_span, pieces)).replace("|", "\\|")
 
 
 def fenced(text: str, language: str = "text") -> str:
@@ -156,6 +160,14 @@ def fenced(text: str, language: str = "text") -> str:
     fence = "`" * max(_SHORTEST_FENCE, _longest_backticks(text) + 1)
     lines = [fence + language, *text.rstrip("\n").split("\n"), fence]
     return "\n".join(" " + line for line in lines)
+
+
+def _code_span(line: str) -> str:
+    if not line:
+        return ""
+    ticks = "`" * (_longest_backticks(line) + 1)
+    padding = " " if "`" in line else ""
+    return f"{ticks}{padding}{line}{padding}{ticks}"
 
 
 def _longest_backticks(text: str) -> int:

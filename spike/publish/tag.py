@@ -41,7 +41,6 @@ from spike.system.locks import locked
 from spike.system.scratch import scratch_folder
 
 _OUTPUT_LINES = 30  # of the pinned test's output, in the comment
-_SHORT_PIN = 16  # characters
 
 
 @frozen
@@ -183,11 +182,12 @@ def _trusted_issue(pinned_url: str, pin_id: str) -> Issue:
 
 def _message(received: Received, path: Path, repository: Repository | None) -> Message:
     evidence = received.evidence
-    replay = ["spike", "replay", _path_to_publish(path, repository), "--pin", evidence.pin_id[:_SHORT_PIN]]
+    view = View(evidence)
+    replay = ["spike", "replay", _path_to_publish(path, repository), *view.replay_options]
     if _is_thin(evidence):
         replay += ["--repo", "."]
     values = {
-        "view": View(evidence),
+        "view": view,
         "digest": received.digest,
         "deadline": deadline_of(evidence.pin),
         "output": last_lines(evidence.read("pytest.out") or b"", _OUTPUT_LINES),

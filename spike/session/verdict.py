@@ -98,7 +98,8 @@ def verdict(
         inputs = replace(inputs, faults=[f"the pin is {actual}, not the one given with --pin"])
 
     if dry_run and spike.closed:
-        return Judged(Evidence(spike.evidence).verdict, None, ["This spike is closed; its verdict is final."])
+        note = "This spike is closed; its verdict is final."
+        return Judged(Evidence(spike.evidence).verdict, None, [note], is_closed=True)
     if dry_run:
         return preview(spike, inputs, progress)
     if spike.supervised:
@@ -151,7 +152,7 @@ def close(spike: Spike, inputs: VerdictInputs, delivery: Delivery, progress: Pro
         if delivery.key:
             progress("")  # a spinner would draw over the question for a passphrase
         export(spike, path, delivery.thin, delivery.key)
-    return Judged(judged.verdict, path, judged.notes, delivery.key)
+    return Judged(judged.verdict, path, judged.notes, delivery.key, is_closed=True)
 
 
 def _judge_into(folder: Path, spike: Spike, inputs: VerdictInputs, progress: Progress) -> Judged:

@@ -22,7 +22,7 @@ from spike.judge.section import Examples, MarkedLine, MarkedLines, Outcome, Quot
 
 REVIEW = REPO / "evidence-samples/ship-review"  # it changes line 2 of fees.py, and two mutants survive there
 # Markup for HTML, Markdown and rich, and the end of a table's cell.
-MARKUP = "<blink>a</blink> ~~b~~ [/bold] ![c](d) | e"
+MARKUP = "<blink>a</blink> ~~b~~ [/bold] ![c](d) |  e"
 ESCAPE_CODE = "\x1b[5m"
 FIELDS = ("words", "quoted", "input", "base", "change", "rival", "meaning", "before", "after")
 
@@ -78,11 +78,11 @@ def read_in_html(evidence):
 
 
 def read_in_markdown(evidence):
-    """Render the Markdown as a forge would, and return its text. A bar is drawn as a broken one in a table."""
+    """Render the Markdown as a forge would, and return its text."""
     renderer = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     page = Page(renderer.render(markdown_report(evidence)))
     assert not page.tags & {"blink", "s", "img"}
-    return page.text.replace("\N{BROKEN BAR}", "|")
+    return page.text
 
 
 in_each_form = pytest.mark.parametrize("read", [on_the_terminal, read_in_markdown, read_in_html])

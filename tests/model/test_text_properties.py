@@ -100,8 +100,18 @@ def test_a_code_span_holds_the_text_and_nothing_escapes_it(text):
 def test_a_cell_keeps_to_its_column(text):
     tokens = MARKDOWN.parse(f"| a | b |\n|---|---|\n| {cell(text)} | end |")
     *_, first, second = [token for token in tokens if token.type == "inline"]
-    assert [token.type for token in first.children] == ["code_inline"]
+    assert {token.content for token in first.children if token.type != "code_inline"} <= {"|"}
+    assert "".join(token.content for token in first.children) == one_line(text)
     assert second.content == "end"
+
+
+def test_a_bar_in_a_cell_stays_a_bar_and_never_follows_two_backslashes():
+    assert cell("a | b") == r"`a \| b`"
+    assert cell(r"a\|b") == r"`a\`\|`b`"
+
+
+def test_one_line_keeps_the_spaces_within_a_line():
+    assert one_line("assert 'a  b' == 'a b'\n\n    - a b\n") == "assert 'a  b' == 'a b' - a b"
 
 
 @given(MARKUP)

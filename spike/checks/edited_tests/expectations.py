@@ -28,7 +28,7 @@ from spike.languages.watching.assertions import source_of_test
 from spike.model.frozen import frozen
 from spike.model.paths import PRODUCTION, TEST
 from spike.model.test_id import TestId
-from spike.model.text import code_line, listing, one_line
+from spike.model.text import listing, one_line
 
 EXPECTATION_CHANGED = "expectation-changed"
 ALLOW_ADVICE = f"An old test that asserted the bug may change in a spike started with `--allow {EXPECTATION_CHANGED}`."
@@ -196,5 +196,5 @@ def _edited_lines(path: str, old: bytes, new: bytes) -> list[str]:
         sign = line[0]
         text = line[1:]
         if sign in "+-" and text and not syntax_or_default(path).is_comment(text):
-            edited.append(f"{sign} {code_line(text)}")
+            edited.append(f"{sign} {one_line(text)}")
     return edited

@@ -20,7 +20,7 @@ from spike.languages.syntax.trees import line_of, text
 from spike.languages.test_names import declared_name
 from spike.languages.watching import can_be_watched, watching_of
 from spike.model.runs import Results
-from spike.model.text import code_line
+from spike.model.text import one_line
 from spike.room.instrument import Instrument
 from spike.room.loader import BuildFailed
 from spike.room.request import RunRequest
@@ -111,7 +111,7 @@ def _record_of(target: Target, still_passes: bool) -> ChangedValue:
     member = member_to_change(target.first.literal) or target.first.literal
     return ChangedValue(
         place=f"{target.path}:{line_of(target.first.assertion)}",
-        old=code_line(text(member), _LONGEST_VALUE),
-        new=code_line(other_spelling(target.path, member).decode(errors="replace"), _LONGEST_VALUE),
+        old=one_line(text(member), _LONGEST_VALUE),
+        new=one_line(other_spelling(target.path, member).decode(errors="replace"), _LONGEST_VALUE),
         still_passes=still_passes,
     )

@@ -25,7 +25,7 @@ from spike.languages.syntax.undoing_edits import (
     without_statements,
 )
 from spike.model.changes import Change
-from spike.model.text import one_line
+from spike.model.text import one_line, single_spaced
 
 
 def control_mutants(changes: list[Change], seed: str, most: int, reorders_texts: bool = False) -> list[Mutant]:
@@ -72,7 +72,7 @@ def _undoing_mutants(
     They drop a new part of a line, or put an old line back, or are `ordinary` ones that happen to give an old line.
     """
     change = file.change
-    replaced_lines = [one_line(line) for line in replaced.text_in(change).splitlines()]
+    replaced_lines = [one_line(single_spaced(line)) for line in replaced.text_in(change).splitlines()]
     mutants = [mutant_from(change, edit) for edit in without_new_parts(file, replaced)]
     mutants = [mutant for mutant in mutants if not _edits_only(defaults, mutant)]
     mutants += [mutant for mutant in ordinary if mutant.after in replaced_lines]

@@ -16,7 +16,7 @@ from spike.languages.syntax.statements import added_statements
 from spike.languages.syntax.trees import parse
 from spike.model.changes import Change, Hunk
 from spike.model.pin import sha256
-from spike.model.text import one_line
+from spike.model.text import one_line, single_spaced
 
 _LONGEST_SHOWN = 200  # characters of a mutated line
 _TRIES_PER_HUNK_WANTED = 2  # some hunks turn out to change nothing, or not to parse when undone
@@ -151,7 +151,8 @@ def _mutant_undoing(change: Change, hunk: Hunk) -> Mutant:
 
 
 def _shortened_for_display(lines: bytes) -> str:
-    return one_line(lines.decode(errors="replace"), _LONGEST_SHOWN)
+    # Single spaces, since this text also decides the shuffle, which must not depend on the layout.
+    return one_line(single_spaced(lines.decode(errors="replace")), _LONGEST_SHOWN)
 
 
 def _shuffle_key(seed: str, mutant: Mutant) -> str:

@@ -68,7 +68,7 @@ class NearbyCheck(Check[Nearby]):
 
     def section(self, verdict: Verdict) -> Section | None:
         if verdict.behaviour:
-            return behaviour_section(verdict.behaviour)
+            return behaviour_section(verdict.behaviour, has_a_red_test=bool(verdict.test))
         if not verdict.not_compared or verdict.reports_as_missing(verdict.not_compared):
             return None
         return not_compared_section(verdict.not_compared)

@@ -14,7 +14,7 @@ from spike.languages.watching.notation import Notation
 from spike.model.abridging import abridged
 from spike.model.likeness import VARYING, Likeness, steady_part
 from spike.model.narrowing import narrowed
-from spike.model.text import code_line
+from spike.model.text import one_line
 from spike.model.traces import Error
 from spike.model.values import Value, alike
 
@@ -30,7 +30,7 @@ def result_of_value(notation: Notation, value: Value, held: bool | None = None) 
 def result_of_error(error: Error) -> Result:
     """Make the result of code that raised this error."""
     text = f"raises {error.name}: {error.message}".removesuffix(": ") if error.name else error.message
-    return Result(code_line(text, _LONGEST_RESULT), error=error.name, place=error.place)
+    return Result(one_line(text, _LONGEST_RESULT), error=error.name, place=error.place)
 
 
 def steady_result(notation: Notation, runs: Sequence[Result]) -> Result | None:
@@ -78,4 +78,4 @@ def _with_text(result: Result, text: str) -> Result:
 
 
 def _text_of(notation: Notation, value: Value) -> str:
-    return code_line(notation.write(value), _LONGEST_RESULT)
+    return one_line(notation.write(value), _LONGEST_RESULT)

@@ -6,7 +6,7 @@ from spike.judge.section import Examples, Outcome, Quoted, Section, Sentence
 _TITLE = "Behaviour"
 
 
-def behaviour_section(behaviour: Behaviour) -> Section:
+def behaviour_section(behaviour: Behaviour, has_a_red_test: bool) -> Section:
     """Say how many inputs behave differently, and show the most telling."""
     outcomes = [
         Outcome(
@@ -19,10 +19,11 @@ def behaviour_section(behaviour: Behaviour) -> Section:
         )
         for example in behaviour.examples
     ]
+    counts = behaviour.said(has_a_red_test)
     if outcomes:
-        return Section(_TITLE, [Sentence([behaviour.said, ":"]), Examples(outcomes)])
+        return Section(_TITLE, [Sentence([counts, ":"]), Examples(outcomes)])
     ending = ", but none is a telling example." if behaviour.changed else "."
-    return Section(_TITLE, [Sentence([behaviour.said, ending], is_aside=True)])
+    return Section(_TITLE, [Sentence([counts, ending], is_aside=True)])
 
 
 def not_compared_section(why: str) -> Section:

@@ -1,7 +1,7 @@
 """How the change behaves on other inputs, as the key `behaviour` of a verdict gives it."""
 
 from spike.model.frozen import frozen
-from spike.model.text import counted
+from spike.model.text import capitalised, counted
 
 # The kinds of example, in the order in which they are shown.
 NOW_DIFFERS = "worked before, and now differs"
@@ -34,11 +34,11 @@ class Behaviour:
     not_tried: int = 0  # how many inputs there was no time for
     unreadable: int = 0  # how many gave results of which too little could be compared
 
-    @property
-    def said(self) -> str:
-        """The counts as a sentence, without its full stop."""
+    def said(self, has_a_red_test: bool) -> str:
+        """Give the counts as a sentence, without its full stop. A red test's own input differs, and is not counted."""
         share = f"{self.changed or 'none'} of {counted(self.tried, 'nearby input')}"
-        sentence = f"Besides the test's own input, {share} {'behave' if self.changed > 1 else 'behaves'} differently"
+        clause = f"{share} {'behave' if self.changed > 1 else 'behaves'} differently"
+        sentence = f"Besides the test's own input, {clause}" if has_a_red_test else capitalised(clause)
         asides = []
         if self.unsteady:
             asides.append(f"{self.unsteady} gave unsteady results")

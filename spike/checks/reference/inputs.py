@@ -26,7 +26,7 @@ from spike.languages.syntax import syntax_or_default
 from spike.languages.toolchains import toolchains_of
 from spike.languages.watching import watching_of
 from spike.languages.watching.notation import Notation
-from spike.model.text import code_line
+from spike.model.text import one_line
 from spike.model.traces import AS_WRITTEN, Call, Error, Return, Trace, Variant
 from spike.model.values import from_json, kind_of
 from spike.room.loader import BuildFailed
@@ -227,7 +227,7 @@ def _shown(call: Call, notation: Notation) -> str:
     arguments = from_json(call.arguments)
     values = arguments[1:] if kind_of(arguments) == "tuple" else ["..."]
     listed = ", ".join(notation.write(value) for value in values)
-    return code_line(f"{call.function}({listed})", _LONGEST_CALL)
+    return one_line(f"{call.function}({listed})", _LONGEST_CALL)
 
 
 def _without_its_source(result: Result) -> Result:

@@ -1,6 +1,6 @@
 """What the reports show of the comparison with the reference, a solution that is known to be right."""
 
-from spike.checks.reference.summary import ReferenceSummary
+from spike.checks.reference.summary import BREAKS, ReferenceSummary
 from spike.judge.section import Examples, Outcome, Section, Sentence
 
 
@@ -14,6 +14,7 @@ def reference_section(summary: ReferenceSummary) -> Section:
             with_change=difference.change,
             with_rival=difference.reference,
             meaning=difference.meaning,
+            is_wrong=difference.meaning == BREAKS,
         )
         for difference in summary.examples
     ]

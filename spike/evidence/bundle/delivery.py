@@ -45,6 +45,7 @@ class Judged:
     evidence: Path | None  # None if the verdict was only previewed, or no evidence was wanted
     notes: list[str] = field(default_factory=list)
     signed_with: Path | None = None
+    is_closed: bool = False  # it is the final verdict of a timed spike
 
 
 def require_vacant(path: Path, root: Path | None, pin_id: str | None = None) -> None:

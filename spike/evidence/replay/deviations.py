@@ -9,7 +9,7 @@ from spike.checks.mutation.summary import Strength
 from spike.judge.checks import CHECKS
 from spike.judge.facts import Facts
 from spike.judge.verdict import Row, Verdict
-from spike.model.text import listing, one_line
+from spike.model.text import listing, one_line, single_spaced
 
 _ADDRESS = r"0x[0-9a-f]+"  # as in `<Cart object at 0x7f3a>`, which no two runs share
 _LONGEST_DETAIL = 200
@@ -59,7 +59,7 @@ def _other_details(recorded: Verdict, reproduced: Verdict) -> list[str]:
 
 
 def _signs(row: Row) -> set[str]:
-    return {re.sub(_ADDRESS, "", sign) for sign in row.details or [row.detail]}
+    return {re.sub(_ADDRESS, "", single_spaced(sign)) for sign in row.details or [row.detail]}
 
 
 def _outcome_of_mutants(strength: Strength | None) -> object:

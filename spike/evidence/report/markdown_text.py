@@ -25,9 +25,11 @@ def sentence(block: Sentence) -> str:
     return "".join(code(part.text) if isinstance(part, Quoted) else words(part) for part in block.parts)
 
 
-def words(text: str) -> str:
-    """Write a check's own words as they are, unless something in them could be markup. They may stand in a table."""
-    return text if re.fullmatch(_PLAIN_WORDS, text) else cell(text)
+def words(text: str, in_a_table: bool = False) -> str:
+    """Write a check's own words as they are, unless something in them could be markup."""
+    if re.fullmatch(_PLAIN_WORDS, text):
+        return text
+    return cell(text) if in_a_table else code(text)
 
 
 def short_diff(files: list[FileDiff]) -> ShortDiff:

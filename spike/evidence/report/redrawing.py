@@ -1,7 +1,11 @@
 """`spike report`, which draws a bundle's report again from its raw records."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from spike.evidence.bundle.delivery import Judged
+from spike.evidence.bundle.reading import Evidence
 from spike.evidence.bundle.receiving import receive
 from spike.evidence.report.annotations import Forge, annotations
 from spike.evidence.report.consistency import inconsistency
@@ -13,10 +17,23 @@ from spike.system.scratch import scratch_folder
 
 def report(source: Path, markdown: bool, forge: Forge | None = None) -> tuple[Verdict, str]:
     """Return a bundle's verdict, and its report: as annotations for `forge`, or else as Markdown or HTML."""
+    with consistent_evidence(source) as evidence:
+        if forge:
+            return evidence.verdict, annotations(evidence, forge)
+        return evidence.verdict, markdown_report(evidence) if markdown else html_report(evidence)
+
+
+def stored_verdict(source: Path) -> Judged:
+    """Return a bundle's verdict, for the terminal."""
+    with consistent_evidence(source) as evidence:
+        return Judged(evidence.verdict, source, is_closed=evidence.task.has_clock)
+
+
+@contextmanager
+def consistent_evidence(source: Path) -> Iterator[Evidence]:
+    """Open a bundle, and refuse it unless it says what its own records give."""
     with scratch_folder() as scratch:
         evidence = receive(source, scratch).evidence
         if problem := inconsistency(evidence):
             raise BadData(f"No report is made, since {problem}; `spike replay --no-run` shows the rows.")
-        if forge:
-            return evidence.verdict, annotations(evidence, forge)
-        return evidence.verdict, markdown_report(evidence) if markdown else html_report(evidence)
+        yield evidence

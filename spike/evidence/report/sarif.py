@@ -10,6 +10,7 @@ from spike.evidence.report.line_notes import LineNote, marked_lines, placed_note
 from spike.judge.wording import FAULTS
 from spike.model.text import capitalised, plain
 
+_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _LEVELS = {"kill": "error", "warning": "warning", "notice": "note"}
 # Even in SARIF's plain text, square brackets make a link and braces make a placeholder.
 _ESCAPES = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
@@ -32,7 +33,7 @@ def sarif(evidence: Evidence) -> str:
         "columnKind": "unicodeCodePoints",
         "results": [_result(note, lines_of_file.get(note.file, [])) for note in notes],
     }
-    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=1) + "\n"
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
 
 
 def _rule(rule_id: str, fault: str, advice: str) -> dict[str, object]:

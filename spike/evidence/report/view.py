@@ -17,11 +17,13 @@ from spike.evidence.report.claims import Claim, claims
 from spike.judge.table import ONLY_IN_A_TIMED_SPIKE, RULE_BY_ID
 from spike.judge.verdict import Row
 from spike.judge.wording import causes, findings, in_a_sentence, sections_of
+from spike.model.advice import NEW_SPIKE_ADVICE
 from spike.model.timebox import health_of
 from spike.model.unified_diff import parse_diff, size_of
 
 _MOST_DIFF_LINES = 10_000
 _MOST_STEPS = 100
+_SHORT_PIN = 16  # characters
 
 
 class View:
@@ -44,6 +46,7 @@ class View:
         self.why = in_a_sentence(self.verdict)
         self.fired = findings(self.verdict)
         self.causes = causes(self.verdict)
+        self.how_to_go_on = NEW_SPIKE_ADVICE if self.task.has_clock and not self.verdict.ships else ""
         self.sections = sections_of(self.verdict)
         self.ran_out_of_time = overtime.id in self.verdict.reasons
         self.test_still_fails = test_failing.id in self.verdict.reasons
@@ -65,6 +68,11 @@ class View:
         """The verdict's rows. A review leaves out those of the rules that only a timed spike checks."""
         left_out = () if self.task.has_clock else ONLY_IN_A_TIMED_SPIKE
         return [row for row in self.verdict.rules if row.status != "not-checked" or row.id not in left_out]
+
+    @property
+    def replay_options(self) -> list[str]:
+        """What a replay needs besides the folder. Only a timed spike has a pin that was known before the work."""
+        return ["--pin", self.verdict.pin[:_SHORT_PIN]] if self.task.has_clock else []
 
     @cached_property
     def claims(self) -> list[Claim]:

@@ -13,6 +13,7 @@ import resource
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from typing import Any, Callable
 
 _MOST_MEMORY_BYTES = 2 * 1024**3
@@ -30,7 +31,9 @@ def run_if_asked(command_for: Callable[[str], list[str]], has_copy: Callable[[st
     orders = _read_orders()
     if orders is None:
         return
-    resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY_BYTES, _MOST_MEMORY_BYTES))
+    # macOS refuses this limit, and so does a process whose hard limit is lower already.
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY_BYTES, _MOST_MEMORY_BYTES))
     deadline = time.monotonic() + orders["seconds"]
     limit = orders["limit"]
     with open(orders["events"], "a", encoding="utf-8") as events:

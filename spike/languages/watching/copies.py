@@ -21,7 +21,7 @@ from spike.languages.watching.records import Site, site_key
 from spike.languages.watching.rewriting import spliced
 from spike.languages.watching.varied_tests import LONGEST_CALL, VariedTests
 from spike.model.test_id import TestId
-from spike.model.text import code_line
+from spike.model.text import one_line
 from spike.model.traces import AS_WRITTEN, Error, Given, Seen, Trace, Variant
 from spike.model.values import Value, from_json, text_of
 
@@ -134,7 +134,7 @@ class CopiedTests(VariedTests):
         if site.start_byte < span[0]:  # an earlier statement gives it
             body = self._reader.body_of(trial.test)
             span = next(node for node in ancestors(site) if node.parent == body).byte_range
-        return code_line(spliced(self._sources[_file_of(test)], span, self._literals_for(inputs)), LONGEST_CALL)
+        return one_line(spliced(self._sources[_file_of(test)], span, self._literals_for(inputs)), LONGEST_CALL)
 
     def _add_input(self, test: str, literals: list[Node]) -> dict[str, Site]:
         """Note an input of a trial, and return its site.

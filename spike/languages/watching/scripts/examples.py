@@ -17,7 +17,7 @@ from spike.languages.watching.scripts.looked_at import looked_at
 from spike.languages.watching.scripts.reader import ScriptReader
 from spike.languages.watching.scripts.tables import Table
 from spike.languages.watching.varied_tests import LONGEST_CALL
-from spike.model.text import code_line
+from spike.model.text import one_line
 from spike.model.traces import Given
 from spike.model.values import Value, from_json
 
@@ -41,12 +41,12 @@ class ExampleWriter:
         subject = self.subject_of(assertion) if assertion else None
         site = self.sites.get(inputs[-1].site) if inputs else None
         if site is None or (subject and contains(subject, site.node)):
-            return code_line(self._source_with_inputs(subject, inputs), LONGEST_CALL) if subject else ""
+            return one_line(self._source_with_inputs(subject, inputs), LONGEST_CALL) if subject else ""
         owners = (node for node in ancestors(site.node) if self.reader.is_call(node) or is_statement(node))
-        call_with_input = code_line(self._source_with_inputs(next(owners, site.node), inputs), LONGEST_CALL)
+        call_with_input = one_line(self._source_with_inputs(next(owners, site.node), inputs), LONGEST_CALL)
         if subject is None:
             return call_with_input
-        return call_with_input + code_line(f", then {self._source_with_inputs(subject, inputs)}", LONGEST_CALL // 2)
+        return call_with_input + one_line(f", then {self._source_with_inputs(subject, inputs)}", LONGEST_CALL // 2)
 
     def subject_of(self, assertion: Assertion) -> Node:
         """Find the code whose result an assertion is about. Without one such operand, it is the assertion."""
