@@ -10,6 +10,7 @@ from spike.hooks import instructions, settings
 from spike.hooks.agents import AGENTS
 from spike.hooks.agents.base import Agent
 from spike.hooks.backups import Backups
+from spike.hooks.command import hook_command, leave_launcher, remove_launcher
 from spike.model.changes import blob_id
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
@@ -18,8 +19,7 @@ from spike.model.records import Installed
 from spike.model.text import suggestion
 from spike.session.state import Spike, root_of
 from spike.system.files import read_if_file, write_atomically
-from spike.system.launchers import own_command
-from spike.system.locate import linked_worktrees, main_checkout
+from spike.system.locate import checkouts_of, linked_worktrees, main_checkout
 from spike.system.templates import TEMPLATES
 
 _ACTIONS = ("install", "remove")
@@ -84,13 +84,19 @@ def change_hooks(action: str, name: str, cwd: Path) -> HookChanges:
         if change.wanted != change.present:
             _apply(change)
             changed.append(os.path.relpath(change.root / change.name, root))
+
+    todo = list(plan.todo)
+    if action == "install" and not leave_launcher(root):
+        todo.append("The git folder is read-only, so start the agent with `spike` on its PATH.")
+    if action == "remove" and not _has_any_hooks(root):
+        remove_launcher(root)
     return HookChanges(
         agent=name,
         action=action,
         settings=files.settings[root],
         instructions=files.instructions,
         changed=changed,
-        todo=plan.todo,
+        todo=todo,
     )
 
 
@@ -103,8 +109,8 @@ def _files_of(agent: Agent, root: Path) -> _AgentFiles:
 
 def _plan_install(name: str, files: _AgentFiles) -> _Plan:
     agent = AGENTS[name]
-    hook = f"{own_command()} hook {name}"
-    with_hooks = partial(settings.with_hooks, spike_settings=agent.settings(f"{hook} stop", f"{hook} pre-tool"))
+    spike_settings = agent.settings(hook_command(name, "stop"), hook_command(name, "pre-tool"))
+    with_hooks = partial(settings.with_hooks, spike_settings=spike_settings)
     by_checkout = {
         checkout: _plan_change(checkout, file, settings.without_hooks, with_hooks)
         for checkout, file in files.settings.items()
@@ -225,6 +231,12 @@ def _has_hooks(root: Path, agent: Agent) -> bool:
         return settings.has_hooks(read_if_file(root / agent.settings_file))
     except (ValueError, RecursionError, OSError):
         return False
+
+
+def _has_any_hooks(root: Path) -> bool:
+    """Tell whether some agent has spike's hooks in some work tree of the repository."""
+    checkouts = {root, *map(Path, checkouts_of(str(root)))}
+    return any(_has_hooks(checkout, agent) for checkout in checkouts for agent in AGENTS.values())
 
 
 def _serves_another_checkout(main: Path, root: Path, agent: Agent) -> bool:

@@ -10,17 +10,8 @@ import re
 from typing import Any
 
 from spike.hooks.agents.base import Json
+from spike.hooks.command import is_hook_command
 
-# How the command of one of spike's hooks ends, as in `'/my tools/spike' hook gemini stop || exit 1`.
-_SPIKE_COMMAND = re.compile(
-    r"""
-    \b spike ['"]?                          # the program, whose path may be in quotes
-    [ ] hook [ ] \w+ [ ] (?:stop|pre-tool)  # the agent and the event
-    (?: [ ] \|\| [ ] exit [ ] 1 )?          # only for Gemini
-    \s* \Z
-    """,
-    re.VERBOSE,
-)
 _INDENTED_KEY = re.compile(r'^([ \t]+)"', re.MULTILINE)
 _DEFAULT_INDENT = 2
 _BOM = "\ufeff"
@@ -115,7 +106,7 @@ def _is_group(entry: object) -> bool:
 
 
 def _is_spike_hook(entry: object) -> bool:
-    return isinstance(entry, dict) and _SPIKE_COMMAND.search(str(entry.get("command"))) is not None
+    return isinstance(entry, dict) and is_hook_command(str(entry.get("command")))
 
 
 def _refusing_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

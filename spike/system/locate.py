@@ -56,6 +56,12 @@ def git_dir(root: str) -> str:
     return os.path.realpath(os.path.join(root, target) if target else dot_git)
 
 
+def common_git_dir(root: str) -> str:
+    """Return the git folder that a work tree shares with the repository's other work trees."""
+    own = git_dir(root)
+    return os.path.realpath(os.path.join(own, os.fsdecode(git_link(f"{own}/commondir")).strip()))
+
+
 def main_checkout(root: str) -> str:
     """Return the checkout that a linked worktree belongs to. Any other work tree is its own."""
     # A linked worktree's git folder is MAIN/.git/worktrees/NAME.

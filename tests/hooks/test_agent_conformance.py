@@ -5,7 +5,7 @@ import os
 import sys
 
 import pytest
-from dialects import DIALECTS
+from dialects import CLAUDE, DIALECTS
 from support import FIXED, TEST, TEST_FILE
 
 from spike.hooks.agents import AGENTS
@@ -64,8 +64,8 @@ def test_edits_made_since_survive_a_move_of_spike_and_a_remove(project, agent, m
     project.write(agent.instructions, project.read(agent.instructions) + "After\n")
     monkeypatch.setattr(sys, "executable", "/new place/python")
     change_hooks("install", agent.name, project.root)
-    (hook,) = agent.entries(project, agent.tool_event)
-    assert hook["command"].startswith("'/new place/python' ")
+    assert len(agent.entries(project, agent.tool_event)) == 1
+    assert "&& exec '/new place/python' " in project.read(".git/spike-bin/spike")
     change_hooks("remove", agent.name, project.root)
     assert json.loads(project.read(agent.settings)) == settings | {"hooks": {agent.stop_event: [agent.foreign_entry()]}}
     assert project.read(agent.instructions) == "Before\nAfter\n"
@@ -121,8 +121,15 @@ def test_with_no_open_spike_the_hooks_say_nothing(shipped, agent):
 def test_the_hooks_find_the_spike_from_elsewhere_and_import_nothing_there(opened, agent):
     change_hooks("install", agent.name, opened.root)
     opened.write("../home/spike/__init__.py", "raise SystemExit(2)\n")
-    opened.env["PYTHONPATH"] = str(opened.home)
     assert agent.denial(opened, agent.write(opened.root / TEST_FILE), cwd="../home")
+    opened.env["PYTHONPATH"] = str(opened.home)
+    assert agent.denial(opened, agent.write(opened.root / TEST_FILE), cwd="tests")
+
+
+def test_once_the_installing_spike_has_gone_the_hooks_take_the_one_on_path(opened, monkeypatch):
+    monkeypatch.setattr(sys, "executable", str(opened.home / "gone"))
+    change_hooks("install", "claude", opened.root)
+    assert CLAUDE.denial(opened, CLAUDE.write(TEST_FILE))
 
 
 @each_agent

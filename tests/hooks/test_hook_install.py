@@ -1,9 +1,11 @@
 import json
 import os
+import shutil
+import sys
 import sysconfig
 
 import pytest
-from dialects import CLAUDE, CODEX, CURSOR, GEMINI
+from dialects import CLAUDE, CODEX, CURSOR, DIALECTS, GEMINI
 from support import FIXED, REPO, TEST_FILE, row
 
 from spike.hooks.agents import AGENTS
@@ -90,6 +92,7 @@ def test_the_user_is_told_of_hooks_that_are_switched_off(project):
 def test_gemini_is_not_trapped_when_spike_is_gone(project, monkeypatch):
     monkeypatch.setattr("sys.executable", str(project.home / "gone"))
     change_hooks("install", "gemini", project.root)
+    project.env["PATH"] = os.defpath
     project.run("sh", "-c", GEMINI.entries(project, GEMINI.stop_event)[0]["command"], code=1)
 
 
@@ -104,7 +107,39 @@ def test_wrong_usage_is_64(project, words):
 def test_a_spike_that_is_found_only_through_pythonpath_is_still_reached(opened, venv):
     search = os.pathsep.join([str(REPO), sysconfig.get_path("purelib")])
     opened.run("env", f"PYTHONPATH={search}", venv / "bin/python", "-m", "spike", "hooks", "install", "claude", code=0)
+    opened.env["PATH"] = os.defpath
     assert CLAUDE.denial(opened, CLAUDE.write("pytest.ini"))
+
+
+@pytest.mark.parametrize("agent", DIALECTS, ids=lambda agent: agent.name)
+def test_committed_hooks_work_for_a_teammate_and_are_silent_without_spike(opened, agent):
+    changed = change_hooks("install", agent.name, opened.root).changed
+    assert [
+        name for name in changed if sys.prefix in opened.read(name) or str(opened.folder) in opened.read(name)
+    ] == []
+    shutil.rmtree(opened.root / ".git/spike-bin")  # a clone has none
+    assert agent.denial(opened, agent.write(TEST_FILE))
+
+    opened.env["PATH"] = os.defpath
+    (hook,) = agent.entries(opened, agent.tool_event)
+    done = opened.run("sh", "-c", hook["command"], code=0)
+    assert (done.stdout, done.stderr) == ("", "")
+    assert change_hooks("install", agent.name, opened.root).changed == []
+    assert agent.denial(opened, agent.write("../pytest.ini"), cwd="tests")
+
+
+def test_hooks_that_name_a_path_are_replaced_and_the_launcher_goes_with_the_last_hooks(project):
+    old = {
+        "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "/a/python -E -P -m spike hook claude stop"}]}]}
+    }
+    project.write(CLAUDE.settings, json.dumps(old))
+    for name in ("claude", "codex"):
+        change_hooks("install", name, project.root)
+    assert len(CLAUDE.entries(project, "Stop")) == 1 and "/a/python" not in project.read(CLAUDE.settings)
+    for name in ("claude", "codex"):
+        assert (project.root / ".git/spike-bin").exists()
+        change_hooks("remove", name, project.root)
+    assert not (project.root / ".git/spike-bin").exists()
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@
 from spike.hooks.agents.base import Agent, Edit, Json, file_edits, first_text
 from spike.system.json_values import table_at
 
-# Gemini takes any exit code above 1 for a refusal, so once spike was uninstalled (127) it could never go on.
+# Gemini takes any exit code above 1 for a refusal, so if spike could not start (127) it could never go on.
 _FAIL_OPEN = " || exit 1"
 
 
