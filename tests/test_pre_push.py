@@ -38,8 +38,8 @@ def test_a_push_is_stopped_until_its_branch_ships(project):
     project.git("init", "-q", "--bare", "../remote")
     project.git("remote", "add", "origin", "../remote")
 
-    def push(branch, code):
-        return project.run("git", "push", "origin", branch, code=code).stdout
+    def push(branch, code, remote="origin"):
+        return project.run("git", "push", remote, branch, code=code).stdout
 
     assert "Not reviewed: this push starts a history" in push("main", code=0)
     project.write("prices.py", FIXED)
@@ -53,3 +53,22 @@ def test_a_push_is_stopped_until_its_branch_ships(project):
     project.commit()
     assert "1 test went from red to green" in push("topic", code=0)
     assert project.git("status", "--porcelain") == ""
+
+    # The other remote's default branch has the fix and its test, so only the docs are new there.
+    project.git("init", "-q", "--bare", "../upstream")
+    project.git("remote", "add", "upstream", "../upstream")
+    project.git("push", "-q", "--no-verify", "upstream", "topic:trunk")
+    project.git("remote", "set-head", "upstream", "trunk")
+    project.write("README.md", "Prices\n")
+    project.commit()
+    for branch in ("topic", "topic:trunk"):
+        said = push(branch, code=0, remote="upstream")
+        assert " SHIP " in said and "red to green" not in said
+        project.write("README.md", "Prices, in cents\n")
+        project.commit()
+
+    project.git("checkout", "-q", "--orphan", "gh-pages")
+    for reason in ("this push starts a history", "this branch shares no history"):
+        project.write("index.html", reason)
+        project.commit()
+        assert f"Not reviewed: {reason}" in push("gh-pages", code=0)

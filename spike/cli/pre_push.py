@@ -8,7 +8,7 @@ from pathlib import Path
 from spike.cli.app import run_app
 from spike.cli.plain import run_reporting_errors, write
 from spike.git.repository import Repository
-from spike.git.revisions import commit_named, default_branch, merge_base
+from spike.git.revisions import UnrelatedHistories, commit_named, default_branch, merge_base, without_remote
 
 
 def review_push(options: list[str]) -> int:
@@ -22,7 +22,12 @@ def review_push(options: list[str]) -> int:
 
     head = pushed or "HEAD"
     base = _base_of_push(repository)
-    if merge_base(repository, base, head) == commit_named(repository, head):
+    try:
+        fork_point = merge_base(repository, base, head)
+    except UnrelatedHistories:
+        write("Not reviewed: this branch shares no history with the default branch.\n")
+        return 0
+    if fork_point == commit_named(repository, head):
         write("Not reviewed: the default branch has all of these commits already.\n")
         return 0
     evidence = f"{tempfile.mkdtemp(prefix='spike-review-')}/evidence"
@@ -30,12 +35,13 @@ def review_push(options: list[str]) -> int:
 
 
 def _base_of_push(repository: Repository) -> str:
-    """Name the default branch or, for a push to that very branch, the remote's old tip.
+    """Name the default branch of the remote that is pushed to or, for a push to that very branch, its old tip.
 
     The old tip of another branch would not do: a later push would be judged without the test that came earlier.
     """
-    branch = default_branch(repository)
-    if os.environ.get("PRE_COMMIT_REMOTE_BRANCH") == f"refs/heads/{branch.removeprefix('origin/')}":
+    remote = os.environ.get("PRE_COMMIT_REMOTE_NAME", "origin")
+    branch = default_branch(repository, remote)
+    if os.environ.get("PRE_COMMIT_REMOTE_BRANCH") == f"refs/heads/{without_remote(branch, remote)}":
         return os.environ["PRE_COMMIT_FROM_REF"]
     return branch
 

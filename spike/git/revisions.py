@@ -20,7 +20,8 @@ from spike.git.snapshots import Snapshots
 from spike.model.errors import BadData, Usage
 from spike.model.text import one_line
 
-_USUAL_DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk")
+_USUAL_DEFAULTS_OF_A_REMOTE = ("HEAD", "main", "master")
+_USUAL_LOCAL_DEFAULTS = ("main", "master", "trunk")
 # A header that was made under diff.noprefix, and so has no `a/` and `b/`.
 _HEADER_WITHOUT_PREFIX = rb"""(?mx)
     ^diff\ --git\ (.+)\x20
@@ -34,6 +35,10 @@ _LINE_OF_A_SUBMODULE = rb"(?m)^[-+]Subproject commit "
 _SUBJECT_PREFIXES = r"^(?:\[[^]]*\]\s*)+"  # as in `[PATCH 1/2] `
 
 
+class UnrelatedHistories(Usage):
+    """Two commits have no ancestor in common."""
+
+
 # Commits
 
 
@@ -45,10 +50,13 @@ def commit_named(repository: Repository, name: str) -> str:
     return commit
 
 
-def default_branch(repository: Repository) -> str:
-    """Name the remote's default branch, or the local one if that has gone further and is not the one being reviewed."""
-    branch = repository.text("rev-parse", "--abbrev-ref", _ref_of_default_branch(repository))
-    local_branch = branch.removeprefix("origin/")
+def default_branch(repository: Repository, remote: str = "origin") -> str:
+    """Name the remote's default branch, or the local one if that has gone further and is not the one being reviewed.
+
+    A remote of which no such branch is known is taken to be a fork of `origin`.
+    """
+    branch = repository.text("rev-parse", "--abbrev-ref", _ref_of_default_branch(repository, remote))
+    local_branch = without_remote(branch, remote)
     if local_branch == branch:
         return branch
     current_branch = repository.optional("symbolic-ref", "-q", "--short", "HEAD")
@@ -58,8 +66,14 @@ def default_branch(repository: Repository) -> str:
     return local_branch if local_is_ahead else branch
 
 
-def _ref_of_default_branch(repository: Repository) -> str:
-    if usual := repository.first_existing(_USUAL_DEFAULT_BRANCHES):
+def without_remote(branch: str, remote: str) -> str:
+    """Give the plain name of a branch that `default_branch` named, as in `main` for `origin/main`."""
+    return branch.removeprefix(f"{remote}/").removeprefix("origin/")
+
+
+def _ref_of_default_branch(repository: Repository, remote: str) -> str:
+    tracked = [f"{name}/{branch}" for name in (remote, "origin") for branch in _USUAL_DEFAULTS_OF_A_REMOTE]
+    if usual := repository.first_existing([*tracked, *_USUAL_LOCAL_DEFAULTS]):
         return usual
     configured = repository.optional("config", "init.defaultBranch")
     if configured and repository.resolve(configured):
@@ -80,7 +94,7 @@ def merge_base(repository: Repository, base: str, head: str) -> str:
         return commit
     if _is_shallow(repository):
         raise Usage(f"This shallow checkout does not reach where {head} left {base}; run {_how_to_fetch(repository)}.")
-    raise Usage(f"{base} and {head} share no history; name another base.")
+    raise UnrelatedHistories(f"{base} and {head} share no history; name another base.")
 
 
 def _is_shallow(repository: Repository) -> bool:
