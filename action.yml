@@ -12,8 +12,11 @@ inputs:
   working-directory:
     description: The folder of the checkout to run in.
     default: .
+  comment:
+    description: "Whether to keep one comment on the pull request up to date. That needs `pull-requests: write`."
+    default: "true"
   token:
-    description: Reads the pull request's labels in a merge queue, whose event does not hold them.
+    description: Writes that comment, and reads the pull request's labels in a merge queue, whose event does not hold them.
     default: ${{ github.token }}
 outputs:
   verdict:
@@ -37,19 +40,28 @@ outputs:
 runs:
   using: composite
   steps:
-    # spike gets a Python of its own and stays off PATH, so that the project's tests run with the project's.
-    - id: python
-      uses: actions/setup-python@v6
+    - id: install
+      name: Install spike
+      shell: bash
+      run: |
+        bash "$GITHUB_ACTION_PATH/action/install.sh"
+    # Unlike those of setup-python, uv's Pythons start in a `container:` job too.
+    - id: uv
+      if: steps.install.outputs.needs-uv == 'true'
+      uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
       with:
-        python-version: "3.12"
-        update-environment: false
-    - name: Install spike
+        version: latest-known
+        working-directory: ${{ runner.temp }}
+        ignore-empty-workdir: true
+        enable-cache: false
+        add-problem-matchers: false
+    - name: Install spike with uv
+      if: steps.install.outputs.needs-uv == 'true'
       shell: bash
       env:
-        SPIKE_PYTHON: ${{ steps.python.outputs.python-path }}
+        SPIKE_UV: ${{ steps.uv.outputs.uv-path }}
       run: |
-        "$SPIKE_PYTHON" -I -m venv "$RUNNER_TEMP/spike-venv"
-        "$RUNNER_TEMP/spike-venv/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+        bash "$GITHUB_ACTION_PATH/action/install.sh"
     - name: Set up the sandbox
       shell: bash
       run: |
@@ -79,3 +91,13 @@ runs:
         SPIKE_ARGS: ${{ inputs.args }}
       run: |
         "$RUNNER_TEMP/spike-venv/bin/python" -I "$GITHUB_ACTION_PATH/action/steps.py" review
+    # It follows a kill too. Only this step and the one that reads the labels have the token.
+    - name: Comment on the pull request
+      if: ${{ !cancelled() && steps.request.outcome == 'success' && inputs.comment == 'true' }}
+      shell: bash
+      env:
+        SPIKE_TOKEN: ${{ inputs.token }}
+        SPIKE_EVIDENCE: ${{ steps.review.outputs.evidence }}
+        SPIKE_FOLDER: ${{ inputs.working-directory }}
+      run: |
+        "$RUNNER_TEMP/spike-venv/bin/python" -I "$GITHUB_ACTION_PATH/action/steps.py" comment

@@ -1,7 +1,7 @@
 """The steps of action.yml, each run as `python steps.py STEP`.
 
-They are `sandbox`, `request`, `challenger` and `review`. What users wrote travels only as JSON and as arguments,
-never through a shell.
+They are `sandbox`, `request`, `challenger`, `review` and `comment`. What users wrote travels only as JSON and as
+arguments, never through a shell.
 """
 
 import json
@@ -15,17 +15,24 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import httpx
 
-from spike.model.errors import CANNOT_RUN, USAGE, Usage
+from spike.evidence.report.redrawing import stored_verdict
+from spike.model.errors import CANNOT_RUN, USAGE, SpikeError, Usage
 from spike.model.presets import Preset, preset_of_challenger
+from spike.model.text import one_line
+from spike.publish.pull_request import keep_comment
+from spike.publish.trackers.github import GITHUB
 from spike.system import bubblewrap
 from spike.system.sandbox import confinement, why_unavailable
 
 SPIKE = str(Path(sys.executable).with_name("spike"))
 WAIVER_PREFIX = "spike-allow:"  # of a label that waives a rule, as in `spike-allow: tests-weakened`
 API_SECONDS = 30
+# What tells one use of the action from another on the same pull request. Each keeps a comment of its own.
+GATE_VARIABLES = ("GITHUB_WORKFLOW", "GITHUB_JOB", "SPIKE_FOLDER")
 # A merge queue's branch ends in the pull request's number and a commit, as in `gh-readonly-queue/main/pr-12-0a1b2c`.
 QUEUE_BRANCH = re.compile(r"/pr-(?P<number>\d+)-[0-9a-f]+$")
 
@@ -67,7 +74,7 @@ def set_up_sandbox() -> int:
 def read_request() -> int:
     """Read from the workflow's event which commits to review and which rules are waived, and output that as JSON."""
     event_name = os.environ["GITHUB_EVENT_NAME"]
-    event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
+    event = _event()
     if event_name == "pull_request":
         pull_request = event["pull_request"]
         commits = [pull_request["base"]["sha"], pull_request["head"]["sha"]]
@@ -122,6 +129,7 @@ def review() -> int:
     # The log will quote the change, and the runner would obey any line of it that looks like a workflow command.
     resume_token = secrets.token_hex()
     print(f"::stop-commands::{resume_token}", flush=True)
+    _trust_checkout()
     _fetch_history(commits)
     variables = os.environ | {"PATH": os.pathsep.join([os.environ["PATH"], str(_agents_folder() / "bin")])}
     exit_code = subprocess.run(command, env=variables, stderr=subprocess.STDOUT).returncode
@@ -136,6 +144,35 @@ def review() -> int:
     return exit_code
 
 
+def comment() -> int:
+    """Put the verdict in the job's one comment on the pull request. Without the right to, say so and go on."""
+    pull_request = _event().get("pull_request")
+    if pull_request is None or _is_from_a_fork():  # a merge queue has none, and a fork's token may only read
+        return 0
+    server = os.environ["GITHUB_SERVER_URL"]
+    repository = f"{server}/{os.environ['GITHUB_REPOSITORY']}"
+    evidence = os.environ["SPIKE_EVIDENCE"]
+    try:
+        posted = keep_comment(
+            kind=GITHUB,
+            url=f"{repository}/pull/{pull_request['number']}",
+            gate=json.dumps([os.environ[name] for name in GATE_VARIABLES]),
+            verdict=stored_verdict(Path(evidence)).verdict if evidence else None,
+            commit=pull_request["head"]["sha"],
+            report_url=f"{repository}/actions/runs/{os.environ['GITHUB_RUN_ID']}",
+            variables={"GITHUB_TOKEN": os.environ["SPIKE_TOKEN"], "GITHUB_SERVER_URL": server},
+        )
+    except SpikeError as error:
+        print(f"spike left no comment. For one, the job needs `pull-requests: write`. ({one_line(str(error), 400)})")
+    else:
+        print(f"spike {posted.action} its comment on the pull request.")
+    return 0
+
+
+def _event() -> dict[str, Any]:
+    return dict(json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()))
+
+
 def _say_why_none(why: str) -> None:
     message = f"spike goes on without its challenger, and so without counter-tests, since {why}."
     print(f"::notice::{message}")
@@ -143,7 +180,7 @@ def _say_why_none(why: str) -> None:
 
 
 def _is_from_a_fork() -> bool:
-    pull_request = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()).get("pull_request")
+    pull_request = _event().get("pull_request")
     if pull_request is None:
         return False
     head, base = (pull_request[side].get("repo") or {} for side in ("head", "base"))  # a deleted fork has none
@@ -177,6 +214,16 @@ def _labels_of_queued(branch: str) -> list[dict[str, str]]:
             return list(response.json()["labels"])
     print("::warning::The labels could not be read, so none waives a rule; give the job `pull-requests: read`.")
     return []
+
+
+def _trust_checkout() -> None:
+    """Let git use the job's checkout if it refuses to. In a `container:` job, that folder belongs to another user."""
+    refusal = subprocess.run(["git", "rev-parse", "--git-dir"], capture_output=True).stderr
+    if b"safe.directory" not in refusal:
+        return
+    folder = Path.cwd()
+    root = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
+    subprocess.run(["git", "config", "--global", "--add", "safe.directory", root], stderr=subprocess.STDOUT)
 
 
 def _fetch_history(commits: list[str]) -> None:
@@ -218,7 +265,13 @@ def _append_line(variable: str, text: str) -> None:
         print(text, file=file)
 
 
-STEPS = {"sandbox": set_up_sandbox, "request": read_request, "challenger": set_up_challenger, "review": review}
+STEPS = {
+    "sandbox": set_up_sandbox,
+    "request": read_request,
+    "challenger": set_up_challenger,
+    "review": review,
+    "comment": comment,
+}
 
 if __name__ == "__main__":
     step = STEPS[sys.argv[1]]

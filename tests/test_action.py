@@ -1,7 +1,9 @@
 """action.yml: its shell steps, run as GitHub's runner would run them."""
 
 import json
+import os
 import re
+import shutil
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -10,14 +12,16 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from installing import OFFLINE, lend_dependencies
-from support import FIXED, PINNED, REPO, TEST_FILE
+from installing import OFFLINE, PACKAGES, lend_dependencies
+from support import FIXED, PINNED, REPO, TEST_FILE, TOOLS, need
+from tracker_standins import READ_ONLY, TOKEN, GitHub
 
 from spike.model.presets import PRESETS
 
 pytestmark = pytest.mark.slow
 ACTION = yaml.safe_load((REPO / "action.yml").read_text())
-INSTALL, *STEPS = (step for step in ACTION["runs"]["steps"] if "run" in step)
+INSTALL, INSTALL_WITH_UV, *STEPS, COMMENT = (step for step in ACTION["runs"]["steps"] if "run" in step)
+UV = TOOLS / "launchers/env/bin/uv"
 LABELS = [{"name": "$(touch ran) `touch ran`"}, {"name": "spike-allow:no-red-test"}]
 
 
@@ -25,9 +29,11 @@ def filled(text, context):
     return re.sub(r"\$\{\{ (\S+) \}\}", lambda match: context.get(match[1], ""), text)
 
 
-def run_step(project, step, context, variables):
+def run_step(project, step, context, variables, code=None):
     variables = variables | {name: filled(value, context) for name, value in step.get("env", {}).items()}
-    return project.run("env", *map("=".join, variables.items()), "bash", "-eo", "pipefail", "-c", step["run"])
+    return project.run(
+        "env", *map("=".join, variables.items()), "bash", "-eo", "pipefail", "-c", step["run"], code=code
+    )
 
 
 @pytest.fixture(scope="module")
@@ -40,13 +46,13 @@ def action(project, runner_temp):
     """Runs the action on the example, which has only its passing test."""
     runner = {"RUNNER_TEMP": str(runner_temp), "GITHUB_ACTION_PATH": str(REPO)}
     if not any(runner_temp.iterdir()):
-        done = run_step(project, INSTALL, {"steps.python.outputs.python-path": sys.executable}, runner | OFFLINE)
+        done = run_step(project, INSTALL, {}, runner | OFFLINE)
         assert done.returncode == 0, done.stderr
         lend_dependencies(runner_temp)
     (project.root / TEST_FILE).unlink()
     project.commit()
 
-    def run(name, event, challenger="", **given):
+    def run(name, event, challenger="", token=TOKEN, **given):
         files = {key: project.folder / key for key in ("GITHUB_EVENT_PATH", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
         files["GITHUB_EVENT_PATH"].write_text(json.dumps({name: event}))
         files["GITHUB_STEP_SUMMARY"].write_text("")
@@ -61,6 +67,8 @@ def action(project, runner_temp):
                 context[f"steps.{step['id']}.outputs.{key}"] = value
             if done.returncode:
                 break
+        if "GITHUB_SERVER_URL" in given:
+            log += run_step(project, COMMENT, context | {"inputs.token": token}, variables, code=0).stdout
         outputs = {key: filled(output["value"], context) for key, output in ACTION["outputs"].items()}
         obeyed = re.sub(r"(?ms)^::stop-commands::(\w+)$.*?^::\1::$", "", log)
         shown = files["GITHUB_STEP_SUMMARY"].read_text()
@@ -84,6 +92,15 @@ def api():
         threading.Thread(target=server.serve_forever).start()
         yield {"GITHUB_API_URL": f"http://127.0.0.1:{server.server_port}", "GITHUB_REPOSITORY": "acme/shop"}
         server.shutdown()
+
+
+@pytest.fixture
+def github():
+    """GitHub as a job's own token meets it."""
+    site = GitHub()
+    site.is_app = True
+    yield site
+    site.server.close()
 
 
 def propose(project, files, subject="Read a blank price as zero", labels=()):
@@ -117,7 +134,72 @@ def test_bubblewrap_is_mended_only_on_a_hosted_runner(project, action, runner_te
 
 
 def test_no_expression_is_pasted_into_a_script():
-    assert [step["name"] for step in (INSTALL, *STEPS) if "${{" in step["run"]] == []
+    assert [step["name"] for step in ACTION["runs"]["steps"] if "${{" in step.get("run", "")] == []
+
+
+def test_each_action_that_it_uses_is_pinned_to_a_commit():
+    used = [step["uses"] for step in ACTION["runs"]["steps"] if "uses" in step]
+    assert used and all(re.fullmatch(r"[\w/-]+@[0-9a-f]{40}", name) for name in used)
+
+
+def test_with_no_python_that_starts_it_asks_for_uv_and_installs_with_that(project):
+    need(UV.exists(), "uv")
+    programs = project.folder / "programs"
+    # As a Python from the runner's cache does in a container.
+    project.write(programs / "python3", f'#!/bin/sh\ntest -n "$LD_LIBRARY_PATH" && exec {sys.executable} "$@"\n').chmod(
+        0o755
+    )
+    for name in ("bash", "env"):
+        (programs / name).symlink_to(shutil.which(name))
+    # The real uv, which may download neither a Python nor a package here.
+    offline = f"""#!{sys.executable}
+import os, sys
+words = [{{"3.12": sys.executable}}.get(word, word) for word in sys.argv[1:] if word != "--managed-python"]
+os.execv("{UV}", ["uv", "--offline", *words, *(["--no-deps", "--no-build-isolation"] if "pip" in words else [])])
+"""
+    project.write("../uv", offline).chmod(0o755)
+    output = project.write("../output", "")
+    runner = {"RUNNER_TEMP": str(project.folder / "tmp"), "GITHUB_ACTION_PATH": str(REPO), "GITHUB_OUTPUT": str(output)}
+    runner |= {"PATH": str(programs), "LD_LIBRARY_PATH": "/cache/lib", "PYTHONPATH": PACKAGES}
+
+    run_step(project, INSTALL, {}, runner, code=0)
+    assert output.read_text() == "needs-uv=true\n"
+    run_step(project, INSTALL_WITH_UV, {"steps.uv.outputs.uv-path": str(project.folder / "uv")}, runner, code=0)
+    lend_dependencies(project.folder / "tmp")
+    assert project.run(project.folder / "tmp/spike-venv/bin/spike", "--version", code=0).stdout.startswith("spike ")
+
+
+def test_a_checkout_that_another_user_owns_is_reviewed(project, action):
+    pull = propose(project, {"prices.py": FIXED, TEST_FILE: PINNED})
+    need(os.geteuid() == 0, "root, as in a container,")
+    os.chown(project.root, 1001, 1001)
+    assert "dubious ownership" in project.run("git", "status").stderr
+    ran = action("pull_request", pull)
+    assert (ran.code, ran.verdict) == (0, "ship"), ran.log
+
+
+def test_one_short_comment_follows_the_pull_request_if_the_job_may_write_it(project, action, github):
+    job = {"GITHUB_SERVER_URL": github.server.origin, "GITHUB_REPOSITORY": "team/shop", "GITHUB_RUN_ID": "5"}
+    job |= {"GITHUB_WORKFLOW": "ci", "GITHUB_JOB": "review"}
+    pull = propose(project, {"prices.py": FIXED + "# @all\n"}) | {"number": 7}
+    ran = action("pull_request", pull, token=READ_ONLY, **job)
+    assert (ran.code, github.comments()) == (1, []) and "`pull-requests: write`" in ran.log
+
+    assert action("pull_request", pull, **job).code == 1
+    ((_, killed),) = github.comments()
+    assert "spike: KILL" in killed and "no-red-test (kill)" in killed and pull["head"]["sha"][:10] in killed
+    assert f"{github.server.origin}/team/shop/actions/runs/5" in killed
+    assert len(killed) < 1000 and "@all" not in github.live_text()
+
+    pull["head"] = propose(project, {TEST_FILE: PINNED})["head"]
+    assert action("pull_request", pull, **job).code == 0
+    ((_, shipped),) = github.comments()
+    assert "spike: SHIP" in shipped and "no-red-test" not in shipped
+
+    assert action("pull_request", pull | {"labels": [{"name": "spike-allow:nothing"}]}, **job).code == 64
+    ((_, unjudged),) = github.comments()
+    assert "could not judge" in unjudged and "SHIP" not in unjudged
+    assert github.labels() == []
 
 
 def test_a_fix_ships_from_a_shallow_checkout_and_its_subject_stays_text(project, action):

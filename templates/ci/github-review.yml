@@ -8,7 +8,8 @@ on:
   merge_group:
 permissions:
   contents: read
-  pull-requests: read
+  # For the comment. With `read`, the verdict is only in the job's summary.
+  pull-requests: write
 jobs:
   review:
     runs-on: ubuntu-latest

@@ -52,7 +52,7 @@ def gitea_site(gitea):
 def tag(site, verdict="ship", text="fine", rules=1, spike=SPIKE_ID, pin=PIN, token=None, url=None, retries=QUICK):
     """Posts the real template, with `text` wherever users' text goes."""
     view = SimpleNamespace(
-        task=SimpleNamespace(hypothesis=text, shown=text, review=None),
+        task=SimpleNamespace(hypothesis=text, selectors=[text], shown=text, review=None),
         pin=SimpleNamespace(clock=SimpleNamespace(seconds=5400)),
         verdict=SimpleNamespace(verdict=verdict, pin=pin, strength=None),
         why="It ships.",

@@ -85,9 +85,9 @@ class _UsersText:
         self._masker = Masker({}, secrets_in(os.environ))
         self._pieces: list[str] = []
 
-    def quote(self, text: object) -> str:
+    def quote(self, text: object, most_width: int = _WIDTHS[0]) -> str:
         """Give the slot for text within a line."""
-        line = one_line(self._masker.text(str(text)), self._width)
+        line = one_line(self._masker.text(str(text)), min(self._width, most_width))
         return self._slot_for(line) if line else ""
 
     def block(self, text: str) -> str:
