@@ -1,3 +1,3 @@
-"""spike: ship or kill. The command line is the interface; every Python module here is private."""
+"""spike: ship or kill. The command line and `spike.api` are the interface; every other module is private."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -26,6 +26,7 @@ def main() -> int:
 
     if os.environ.get("SPIKE_DEBUG") == "1":
         log_commands()
+    _put_own_environment_last()
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     sys.setswitchinterval(_SECONDS_BETWEEN_THREAD_SWITCHES)
 
@@ -49,6 +50,17 @@ def main() -> int:
         exit_code = run_reporting_errors(lambda: run_app(arguments), wants_json)
     gc.freeze()  # nothing is worth collecting at exit
     return exit_code
+
+
+def _put_own_environment_last() -> None:
+    """Undo what `uvx` does to PATH, or spike's own `python` and `pytest` would be taken for the project's.
+
+    `uv run` activates the environment that it puts there, which is then the project's.
+    """
+    own, *others = os.get_exec_path()
+    is_active = os.environ.get("VIRTUAL_ENV") == sys.prefix
+    if "UV" in os.environ and own == os.path.join(sys.prefix, "bin") and not is_active:
+        os.environ["PATH"] = os.pathsep.join([*others, own])
 
 
 if __name__ == "__main__":
