@@ -82,7 +82,7 @@ def show_restoration(restoration: Restoration, tests_only: bool) -> None:
         _show_saved_work(restoration)
     else:
         say("Nothing to restore: those files are as pinned.")
-    if restoration.is_closed and tests_only:
+    if restoration.closed and tests_only:
         say(NEW_SPIKE_ADVICE)
 
 

@@ -33,7 +33,7 @@ class Restoration:
     ref: str | None  # the git ref of the saved work; None when there was nothing to put back
     removed: list[str]  # those of the files that were new
     git_dir: str | None = None  # the repository that holds `ref`, if the project's own is read-only
-    is_closed: bool = False  # the spike has its verdict, which this does not change
+    closed: bool = False  # the spike has its verdict, which this does not change
 
 
 def restore(cwd: Path, tests_only: bool) -> Restoration:
@@ -45,7 +45,7 @@ def restore(cwd: Path, tests_only: bool) -> Restoration:
     restored = store.edited(present, _edits_that_undo(spike, work, tests_only))
     deltas = store.deltas(present, restored)  # in these, `old` is a file as it is now, and `new` as it will be
     if not deltas:
-        return Restoration(files=[], ref=None, removed=[], is_closed=spike.closed)
+        return Restoration(files=[], ref=None, removed=[], closed=spike.closed)
 
     repository = Repository(spike.root)
     files = _files_at_stake(spike, deltas)
@@ -61,7 +61,7 @@ def restore(cwd: Path, tests_only: bool) -> Restoration:
     if not spike.closed:
         spike.log.append(Restored(ref, tests_only))
     removed = [delta.path for delta in deltas if not delta.new]
-    return Restoration([delta.path for delta in deltas], ref, removed, git_dir, is_closed=spike.closed)
+    return Restoration([delta.path for delta in deltas], ref, removed, git_dir, closed=spike.closed)
 
 
 def _edits_that_undo(spike: Spike, work: list[Delta], tests_only: bool) -> dict[str, Entry | None]:

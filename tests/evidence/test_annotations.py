@@ -48,7 +48,7 @@ def test_github_is_given_ten_annotations_that_name_every_finding(tmp_path, count
 def test_sarif_has_what_code_scanning_requires(project, sample, first):
     log = json.loads(project.spike("report", SAMPLES / sample, "--annotations", "sarif", code=0).stdout)
     (run,) = log["runs"]
-    assert log["version"] == "2.1.0"
+    assert log["version"] == "2.1.0" and log["$schema"].endswith("/sarif-2.1.0.json")
     assert (run["results"][0]["ruleId"], run["results"][0]["level"]) == first
     rules = run["tool"]["driver"]["rules"]
     assert sorted(rule["id"] for rule in rules) == sorted({result["ruleId"] for result in run["results"]})

@@ -1,8 +1,11 @@
 """The pages as their readers meet them: on a phone 390 pixels wide, and with a keyboard alone."""
 
+import re
 import shutil
+from contextlib import closing
 
 import pytest
+from countering import BROKE, file_of, given, propose, review
 from playwright.sync_api import sync_playwright
 from support import BUGGY, FIXED, IMPORT, PINNED, REPO, TEST_FILE, need_program
 
@@ -21,11 +24,17 @@ TEXT_BEFORE_EACH = "elements => elements.map(element => getComputedStyle(element
 
 
 @pytest.fixture(scope="module")
-def page():
+def browser():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=need_program("chromium"))
-        yield browser.new_page(viewport={"width": WIDTH, "height": 800})
-        browser.close()
+        launched = playwright.chromium.launch(executable_path=need_program("chromium"))
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def page(browser):
+    with closing(browser.new_page(viewport={"width": WIDTH, "height": 800})) as opened:
+        yield opened
 
 
 def show(page, path=None):
@@ -42,14 +51,46 @@ def show_sample(page, project, name):
     show(page, project.write(f"../{name}.html", drawn))
 
 
-def press(page, selector):
-    """Tab to it, and press Enter."""
+def tab_to(page, selector):
     for _ in range(100):
         page.keyboard.press("Tab")
         if page.locator(selector).first.evaluate("element => element === document.activeElement"):
-            page.keyboard.press("Enter")
-            return page.wait_for_load_state()
+            return
     pytest.fail(f"Tab never reaches {selector}")
+
+
+def press(page, selector):
+    tab_to(page, selector)
+    page.keyboard.press("Enter")
+    page.wait_for_load_state()
+
+
+def copied(page, selector):
+    """Tab to it, select all, copy, and give what is then pasted in another tab."""
+    tab_to(page, selector)
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.press("ControlOrMeta+c")
+    with closing(page.context.browser.new_page()) as editor:
+        editor.set_content("<textarea></textarea>")
+        editor.press("textarea", "ControlOrMeta+v")
+        return editor.input_value("textarea")
+
+
+def colour_of(locator):
+    """Name the hue of an element's background, if that is red or green."""
+    background = locator.evaluate("element => getComputedStyle(element).backgroundColor")
+    red, green, blue = map(float, re.findall(r"[\d.]+", background)[:3])
+    if red > max(green, blue) + 8:
+        return "red"
+    return "green" if green > max(red, blue) + 8 else None
+
+
+def results_in(example):
+    """Map each label of an example to its value and its colour."""
+    return {
+        result.locator(".label").inner_text(): (result.locator("code").inner_text(), colour_of(result))
+        for result in example.locator(".result").all()
+    }
 
 
 def test_each_sample_fits_and_says_what_a_replay_does(page, project):
@@ -57,7 +98,11 @@ def test_each_sample_fits_and_says_what_a_replay_does(page, project):
         show_sample(page, project, sample.parent.name)
         assert page.inner_text("#verdict") == sample.read_text().strip().upper()
         said = page.inner_text("#replay")
-        assert "spike replay . --pin" in said
+        is_a_review = sample.parent.name == "ship-review"
+        assert page.input_value("#replay .copy").startswith("spike replay .")
+        assert ("--pin" in page.input_value("#replay .copy")) == ("Pin" in page.inner_text(".record")) != is_a_review
+        assert "ask for that if you have only the page" in said
+        assert page.locator("#closed").count() == sample.parent.name.startswith("kill")
         assert "runs the code" in said
         assert "signature" in said
 
@@ -66,7 +111,8 @@ def test_a_late_fix_leads_with_the_clock_and_has_one_next_step(page, project):
     show_sample(page, project, "kill-overtime")
     assert page.inner_text("#why") == "Killed because the time ran out."
     (step,) = page.locator(".next").all_inner_texts()
-    assert "spike review" in step
+    assert re.search(r"spike review [0-9a-f]{10} --test tests/\S+ ", step)
+    assert "needs a new spike" in page.inner_text("#closed")
     assert "the files are the same" not in page.inner_text("header")
     press(page, ".following > summary")
     assert "the files are the same as at start" in page.inner_text("header")
@@ -128,12 +174,86 @@ def test_a_ship_says_what_it_does_not_vouch_for_and_marks_each_mutant(page, proj
     assert f"{changed} other inputs now give a different result" in page.inner_text("#why")
 
 
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_only_right_is_green_and_only_wrong_is_red_and_each_result_has_its_label(page, project, scheme):
+    test = PINNED.replace('cents("") == 0', '[cents("1.5"), cents("")] == [150, 0]')
+    (project.root / TEST_FILE).unlink()
+    project.commit()
+    reference = project.write("../reference.patch", project.diff_of({"prices.py": FIXED}))
+    project.write("prices.py", FIXED.replace("float(text or 0)", "max(0, min(float(text or 0), 1.5))"))
+    project.write(TEST_FILE, test)
+    project.json("review", "HEAD", "--repeat", "1", "--nearby", "20", "--reference", reference, "--out", "../out")
+    show(page, project.folder / "out/report.html")
+    page.emulate_media(color_scheme=scheme)
+
+    broken = results_in(page.locator("#reference .example", has_text="breaks what worked").first)
+    right = broken["On the base"][0]
+    assert (broken["On the base"], broken["With the reference"]) == ((right, None), (right, "green"))
+    assert broken["With the change"][0] != right and broken["With the change"][1] == "red"
+    unjudged = results_in(page.locator("#behaviour .example").first)
+    assert {label: colour for label, (_, colour) in unjudged.items()} == {"On the base": None, "With the change": None}
+    old_and_new = page.locator(".diff .added, .diff .removed, #strength .result").all()
+    assert len(old_and_new) > 2 and {colour_of(each) for each in old_and_new} == {None}
+
+
+def test_an_example_a_counter_test_and_the_replay_are_copied_by_keyboard(page, project):
+    propose(project, FIXED.replace("float(text or 0)", "max(0, min(float(text or 0), 9))"))
+    project.write(TEST_FILE, PINNED.replace('"") == 0', '"12") == 900'))
+    project.git("commit", "-qa", "--amend", "--no-edit")
+    verdict = review(project, "--nearby", "20", *given(project, file_of(BROKE)))
+    show(page, project.bundle / "report.html")
+    assert copied(page, "#counter-tests .copy") == verdict["counter_tests"]["failing"][0]["code"]
+    press(page, "#behaviour summary")
+    example = verdict["behaviour"]["examples"][0]
+    assert copied(page, "#behaviour .copy") == example["code"] != ""
+    assert copied(page, "#replay .copy") == "spike replay ."
+    show(page)
+
+
+def test_two_spaces_in_a_failure_stay_two_everywhere(page, project):
+    project.write("names.py", "def name():\n    return 'a b'\n")
+    project.write("tests/test_names.py", "from names import name\n\n\ndef test_name():\n    assert name() == 'a b'\n")
+    propose(project, FIXED)
+    project.write("names.py", "def name():\n    return 'a  b'\n")
+    project.git("commit", "-qa", "--amend", "--no-edit")
+    terminal = project.spike("review", "HEAD~1", "--repeat", "1", "--out", "../out", code=1).stdout
+    show(page, project.folder / "out/report.html")
+    markdown = project.spike("report", "../out", "--markdown", code=0).stdout
+    for shown in (terminal, markdown, page.inner_text(".finding.kill .detail")):
+        assert "assert 'a  b' == 'a b'" in shown
+
+
+@pytest.mark.parametrize("width", [WIDTH, 1100])
+def test_code_in_a_rules_sentence_stays_in_its_place(page, project, width):
+    show_sample(page, project, "ship")
+    page.set_viewport_size({"width": width, "height": 800})
+    press(page, "#held summary")
+    rule = page.locator("[data-rule=selector-changed]")
+    assert rule.inner_text().startswith("The last spike verify did not leave")
+    assert rule.locator("code").first.bounding_box()["x"] < rule.bounding_box()["x"] + 120
+
+
+def test_a_review_with_no_test_speaks_of_none(page, project):
+    (project.root / TEST_FILE).unlink()
+    project.commit()
+    project.write("prices.py", "def cents(text):\n    euros = float(text)\n    return round(euros * 100)\n")
+    verdict = project.json("review", "HEAD", "--nearby", "20", "--out", "../out")
+    assert verdict["kind"] == "refactor"
+    show(page, project.folder / "out/report.html")
+    assert page.inner_text("#behaviour").startswith("None of ")
+    markdown = project.spike("report", "../out", "--markdown", code=0).stdout
+    comment = project.spike("tag", "../out", "--dry-run", code=0).stdout.rstrip().rpartition("\n")[0]  # less its marker
+    for shown in (page.inner_text("body"), markdown, comment):
+        assert [said for said in (verdict["pin"][:16], "Test:", "test's own input") if said in shown] == []
+
+
 def test_an_evals_page_says_who_is_ahead_and_leads_to_each_trial_and_back(page, project):
     folder = project.folder / "suite"
     shutil.copytree(REPO / "templates/eval-example", folder)
     agents, _, slugs = (folder / "suite.toml").read_text().replace("trials = 2", "nearby = 0").split("[[cases]]")
     broken = slugs.replace('id = "slugs"', 'id = "broken"\nsetup = "echo no compiler; exit 3"')
-    (folder / "suite.toml").write_text("[[cases]]".join([agents, slugs, broken]))
+    unread = re.sub(r"repo = .*", 'repo = "gone"', slugs.replace('id = "slugs"', 'id = "unread"'))
+    (folder / "suite.toml").write_text("[[cases]]".join([agents, slugs, broken, unread]))
     project.spike("eval", "suite.toml", "--out", "out", cwd=folder, code=69)
     show(page, folder / "out/report.html")
     assert page.inner_text("#ahead").startswith(
@@ -143,10 +263,12 @@ def test_an_evals_page_says_who_is_ahead_and_leads_to_each_trial_and_back(page, 
     assert "21% to 100%" in page.inner_text("#agents")
     assert all(term in page.inner_text("#terms") for term in ("pass@k is", "pass^k is", "is saturated if"))
     labels = page.locator("#grid td").evaluate_all(TEXT_BEFORE_EACH)
-    assert labels == ['"careful"', '"hasty"'] * 2
-    for mark, said in (("kill", "Trial 1 of hasty on slugs"), ("error", "no compiler")):
+    assert labels == ['"careful"', '"hasty"'] * 3
+    assert page.inner_text(".cause").endswith("1 of 1")
+    assert page.get_attribute(".cause rect", "width") == "100.0%"
+    for case, said in (("slugs", "Trial 1 of hasty on slugs"), ("broken", "no compiler"), ("unread", "gone")):
         with page.expect_navigation():
-            press(page, f"#grid .trial.{mark}")
+            press(page, f"#grid a[aria-label*='hasty on {case}']")
         show(page)
         assert said in page.inner_text("body")
         with page.expect_navigation():

@@ -1,6 +1,9 @@
 """`spike report`: the page and the Markdown of a bundle."""
 
 import base64
+import os
+import pty
+from contextlib import suppress
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -12,6 +15,21 @@ PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQG
 
 def test_the_bundled_page_is_what_report_renders_again(shipped):
     assert shipped.spike("report", shipped.bundle, code=0).stdout == (shipped.bundle / "report.html").read_text()
+
+
+def test_a_terminal_gets_the_verdict_and_not_the_page(project):
+    ours, theirs = pty.openpty()
+    sample = REPO / "evidence-samples/kill-test-aware"
+    with open(ours, "rb", buffering=0) as terminal:
+        spike = project.spawn("report", sample, stdout=theirs)
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError):  # once the other side has closed
+            while more := terminal.read(4096):
+                shown += more
+    spike.communicate()
+    assert spike.returncode == 0
+    assert b"Killed because the code behaves differently under test" in shown and b"<html" not in shown
 
 
 def test_markdown_leads_with_the_verdict(project):

@@ -149,7 +149,7 @@ def test_restore_saves_the_work_and_moves_neither_branch_nor_index(opened):
     assert saved["files"] == ["new/helper.py", "prices.py", "tests/test_new.py"]
     assert (opened.read("prices.py"), (opened.root / "new").exists()) == (BUGGY, False)
     assert (opened.git("rev-parse", "HEAD"), opened.git("ls-files", "-s")) == before
-    assert opened.json("restore") == {"files": [], "ref": None, "removed": [], "git_dir": None}
+    assert opened.json("restore") == {"files": [], "ref": None, "removed": [], "git_dir": None, "closed": False}
     opened.git("gc", "-q", "--prune=now")
     opened.git("restore", "--source", saved["ref"], ":/")
     assert (opened.read("prices.py"), opened.read("new/helper.py")) == (FIXED, "x = 1\n")

@@ -26,7 +26,7 @@ from spike.judge.rule import FailureOutput, rule
     holds="The other tests still pass",
     fault="tests that passed before do not pass now",
     advice="Make these tests pass again; `spike verify -- CMD` can run the suite.",
-    advice_in_a_review="Run these tests yourself.",
+    advice_in_a_review="Make these tests pass again.",
     since=6,
     is_about_passing=True,
     output=FailureOutput(
