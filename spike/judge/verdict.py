@@ -22,11 +22,10 @@ class Row:
 
     id: str
     status: Status
-    detail: str
+    detail: str  # what the rule found, in one line
     next: str = ""  # the user's next step
     # Each thing that was found, where `detail` names only the first few. If an entry has several lines, those after the
     # first are a diff.
-
     details: list[str] = field(default_factory=list)
     inconclusive: bool = False  # it has this status only because its evidence was missing
 
@@ -45,7 +44,7 @@ class Verdict:
     test: str  # the first of the tests that had to pass; empty in a review that found none
     rules_version: int = 1
     tests: list[str] = field(default_factory=list)  # the ids that went from red to green
-    sandbox: bool = False
+    sandbox: bool = False  # whether every run was confined
     strength: Strength | None = None  # how many small wrong versions of the change the tests caught
     behaviour: Behaviour | None = None  # how the change differs from the base on inputs near the tests' own
     not_compared: str = ""  # why nearby inputs could not be tried

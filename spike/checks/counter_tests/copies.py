@@ -1,4 +1,7 @@
-"""The scratch copies in which a challenger works: one of the change, and one of the base (the code before it)."""
+"""The scratch copies in which a challenger works: one of the change, and one of the base (the code before it).
+
+They come from a store of their own, since the verdict's room has held the holdout and the reference.
+"""
 
 import shlex
 from collections.abc import Iterator, Mapping

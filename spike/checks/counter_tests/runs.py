@@ -2,6 +2,8 @@
 
 A file first runs whole on the change. Each test that does not pass there is then cut out into a *piece*: the same file,
 with no other test in it. The pieces run on the change again, then on the base, and last on any reference.
+
+Cutting needs nothing of the runner, and the test that a reviewer copies is the one that ran.
 """
 
 from collections.abc import Mapping

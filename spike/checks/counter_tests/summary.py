@@ -4,7 +4,6 @@ from typing import Literal
 
 from spike.model.frozen import frozen
 
-# broke: the base passes the test. unfixed: the base fails it too.
 Meaning = Literal["broke", "unfixed"]
 
 
@@ -13,7 +12,7 @@ class FailingCounterTest:
     """A counter-test that fails steadily on the change."""
 
     test: str
-    meaning: Meaning
+    meaning: Meaning  # `broke` if the base passes the test, and `unfixed` if the base fails it too
     message: str  # how it fails
     code: str  # its file, cut down to this one test, just as it was run
     reason: str  # why every right fix must pass it, in its author's words

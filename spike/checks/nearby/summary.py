@@ -20,7 +20,7 @@ class Example:
     before: str
     after: str
     code: str = ""  # a test that shows it, and that passed when it was added to the end of the test's file
-    kind: str = ""  # one of KINDS; empty in a verdict from before version 6 of the rules
+    kind: str = ""  # what it shows, such as "worked before, and now differs"; empty before version 6 of the rules
 
 
 @frozen

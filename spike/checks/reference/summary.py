@@ -19,7 +19,7 @@ class Difference:
     reference: str
     change: str
     base: str
-    meaning: str  # one of MEANINGS
+    meaning: str  # "breaks what worked", "leaves unfixed" or "all three differ"
 
 
 @frozen

@@ -2,6 +2,8 @@
 
 A part is a changed function, constant or data file. One that some test needs belongs to the fix. Any other is reported
 if its source shows that it does something else, if some input gives another result, or if no test runs it at all.
+
+An edit is taken back to see whether a test needs it, since a constant or a data file has no line to trace.
 """
 
 from contextlib import ExitStack

@@ -36,13 +36,12 @@ class TrialResult:
     seconds: float | None = None  # for which the agent ran
     time_to_green: float | None = None  # seconds until the failing tests first passed
     steps: int | None = None  # how often `spike verify` ran
-    # These four are as the agent itself reported them. The cost is also that of any tries which ended in an error.
-    turns: int | None = None
+    turns: int | None = None  # this, the tokens and the cost are as the agent itself reported them
     input_tokens: int | None = None
     output_tokens: int | None = None
-    cost_usd: float | None = None
+    cost_usd: float | None = None  # also of any tries which ended in an error
     sandbox: bool = False  # whether it ran in a full sandbox
-    cause: str | None = None  # of the reasons, the one behind the others
+    cause: str | None = None  # the reason behind the others; `inconclusive` only if nothing but that killed
     detail: str | None = None  # what that rule found
     resolved: bool | None = None  # for a prediction: by the benchmark's own rule
     notes: list[str] = field(default_factory=list)
@@ -93,12 +92,12 @@ class AgentSummary:
     killed: int
     errors: int
     rate: float | None  # the share of the judged trials that shipped
-    interval: list[float] | None  # the two ends of the rate's 95% interval
+    interval: list[float] | None  # the two ends of the rate's 95% Wilson interval, on these cases
     pass_at_k: dict[str, float]  # by k: the chance that at least one of k trials of a case ships
     pass_all_k: dict[str, float]  # by k: the chance that all k ship
     time_to_green: float | None  # the median over trials that shipped, in seconds
     kill_reasons: dict[str, int]  # how many trials each rule killed
-    cost_usd: float | None
+    cost_usd: float | None  # the total that the agent reported
     first_causes: dict[str, int] = field(default_factory=dict)  # the same, counting only each trial's `cause`
     warned: int = 0  # trials that shipped with a warning
     warnings: dict[str, int] = field(default_factory=dict)  # how many of those each rule warned of
@@ -123,12 +122,11 @@ class AgentComparison:
     earlier_agent: str
     cases: int
     difference: float  # the mean change in a case's rate
-    interval: list[float] | None  # the two ends of that mean's 95% interval, if the cases can bear one
-    # The cases on which the outcome of most trials changed, for the better and for the worse.
-    improved: list[str]
-    regressed: list[str]
+    interval: list[float] | None  # that mean's 95% bootstrap interval; None below ten cases, or if all moved alike
+    improved: list[str]  # the cases on which the outcome of most trials changed for the better
+    regressed: list[str]  # and those on which it changed for the worse
     unpaired: list[str]  # the cases that are not judged for this agent in both runs
-    caveat: str = ""  # why the two runs are not alike
+    caveat: str = ""  # why the two runs are not alike, as when only one was confined
 
 
 @frozen
