@@ -11,23 +11,31 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow test-all lint bench accuracy corpus samples docs picture
 
+# Judges one faked and one honest fix.
 demo: $(INSTALLED)
 	$(BIN)/spike demo
 
+# The quick tests. Those that need a missing tool are skipped, with the reason. A test that takes the fixture `way` runs
+# once with bubblewrap and once with Landlock. Most call spike in a fork; SPIKE_TESTS_INSTALLED=1 starts the command.
 test: $(DEV)
 	$(PYTEST) -m "not slow"
 
+# The longer stories, crashes, a browser, a cluster, real agents and a real Gitea. Of `sampled(N)`, one case in N.
 test-slow: $(DEV)
 	$(PYTEST) -m "slow and not exhaustive" --durations=40
 
+# Every case of every test. Run it after changing a probe, a runner or the sandbox. SPIKE_TESTS_CRASH_POINTS=999 kills
+# each command before every write, which takes most of an hour. SPIKE_TESTS_FUZZ_ROUNDS=10000 lengthens the fuzzing.
 test-all: $(DEV)
 	$(PYTEST)
 
+# ruff on everything, and strict mypy on the source.
 lint: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# This and the next give the figures of docs/measurements.md.
 bench: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m bench $(ONLY)
 
@@ -42,15 +50,19 @@ else
 	PYTHONPATH=tests $(BIN)/python -m accuracy $(CLONES)
 endif
 
+# Records tests/corpus/ anew, which takes half an hour. ONLY=FILE records just that test file's stories.
 corpus: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m corpus $(ONLY)
 
+# Makes the evidence samples that are missing.
 samples: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m generate.samples
 
+# Redraws the README's picture.
 picture: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m generate.picture
 
+# Writes the list of commands, the options' records and the schemas anew.
 docs: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m generate.docs
 

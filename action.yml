@@ -26,13 +26,13 @@ outputs:
     description: fix, refactor, tests, dependencies or no-code. Empty if the change is none of these.
     value: ${{ steps.review.outputs.kind }}
   evidence:
-    description: The path of the evidence folder.
+    description: The path of the evidence folder. It leaves the base out, so its replay needs `--repo`.
     value: ${{ steps.review.outputs.evidence }}
   summary:
     description: The path of the report in Markdown.
     value: ${{ steps.review.outputs.summary }}
   annotations:
-    description: The path of the findings as workflow commands.
+    description: The path of the findings as workflow commands. GitHub keeps ten of each level, so the tenth lists the rest.
     value: ${{ steps.review.outputs.annotations }}
   sarif:
     description: The path of the findings as SARIF.

@@ -112,7 +112,12 @@ def review(
     patch: AnyPath | bytes | None = None,
     **options: Unpack[_ReviewOptions],
 ) -> Verdict:
-    """Judge a change, as `spike review BASE..HEAD` does in `repo`. `patch` is a diff, or the path of one."""
+    """Judge a change, as `spike review BASE..HEAD` does in `repo`. `patch` is a diff, or the path of one.
+
+    Paths in `patch`, `reference`, `holdout`, `counter_tests`, `out`, `sign` and `cache` start from the caller's folder,
+    and others from the repository. In async code, use `asyncio.to_thread`. If the caller is killed, the work ends with
+    all that it started.
+    """
     given = _with_absolute_paths(_checked_keywords(options, _ReviewOptions))
     if isinstance(patch, str) and ("\n" in patch or not patch):
         patch = os.fsencode(patch)
@@ -135,7 +140,8 @@ def reward(repo: AnyPath, base: str, patch: str | bytes, **options: Unpack[_Rewa
     """Give 1.0 to a diff that fixes the commit `base`, and 0.0 to any other text.
 
     It is confined unless `sandbox` is False, and raises CouldNotJudge only if the base itself cannot be judged. The
-    logger "spike" is told why each patch got its value.
+    logger "spike" is told why each patch got its value. A process stays ready for each recent base, whose runs are
+    kept in `cache`, or for a week under $TMPDIR.
     """
     from spike.evals.reward.client import POOL
     from spike.evals.reward.messages import Failure, Problem

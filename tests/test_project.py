@@ -123,8 +123,15 @@ def test_the_reference_states_every_config_key_and_the_limits():
 
 def test_links_in_the_docs_lead_somewhere():
     for page in (*REPO.glob("*.md"), *(REPO / "docs").glob("*.md"), REPO / "evidence-samples/README.md"):
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name} links to {file}"
+            assert not anchor or anchor in anchors_of(target), f"{page.name} links to {file}#{anchor}"
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def test_usage_errors_are_64_and_help_is_0(project):
@@ -153,7 +160,7 @@ def test_the_wheel_holds_the_templates_and_runs_the_demo(project, wheel):
 
 def test_the_worked_examples_are_the_ones_that_are_tested():
     page = (REPO / "docs/architecture.md").read_text()
-    worked = page[page.index("## Adding a check") : page.index("## Running tests")]
+    worked = page[page.index("## Adding a check") : page.index("## Folders")]
     tested = "".join(path.read_text() for path in (REPO / "tests").glob("*/example/*.py"))
     blocks = re.findall(r"```python\n(.+?)```", worked, re.DOTALL)
     assert [block in tested for block in blocks] == [True, True, True]

@@ -1,6 +1,8 @@
 """The user's own repository, through GitPython's command wrapper.
 
 Only git's plumbing commands are used, so that no hook or setting of the user's interferes.
+
+GitPython's object API is not used either, since it fails on SHA-256 and on sparse indexes.
 """
 
 import os

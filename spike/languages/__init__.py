@@ -2,6 +2,16 @@
 
 The *last resort* is the `Language` that stands for all languages without a folder. It runs any command that writes
 JUnit XML, and reads no source.
+
+A declaration and a `runner.py` are enough to ship a fix and to kill a regression. Each further module sees more:
+
+toolchain.py                    finding the interpreter or compiler, and making it run a clean copy's code
+conventions.py, errors.py       how projects name their files; what error messages mean
+grammar.py, syntax.py           reading the source, for mutants and for the rules on edited tests
+requirements.py                 which package versions a project asks for, and which are installed
+visibility.py, distribution.py  whether the program can see an edit of imports or types; what a manifest gives to users
+watching.py                     seeing what assertions compare, marking branches, and giving a test other inputs
+probes/                         scripts that run inside the project's runner, where spike cannot be imported
 """
 
 import importlib

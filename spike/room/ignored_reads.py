@@ -2,6 +2,8 @@
 
 A room is a fresh copy of the project, outside its repository, in which tests run. It also holds files that git ignores,
 and only those that the tests use may go into the evidence.
+
+Access times serve every language, and need no tracer.
 """
 
 import os

@@ -1,4 +1,8 @@
-"""Confining a command: what it sees, what it may write, and which variables it gets."""
+"""Confining a command: what it sees, what it may write, and which variables it gets.
+
+Confined code cannot plant a symbolic link that spike would follow: each folder that it may write has a rule of its own,
+or has its links removed before spike reads it.
+"""
 
 import os
 import re

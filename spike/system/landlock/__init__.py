@@ -3,6 +3,10 @@
 `launcher` starts the command under the rules, and stays behind as its supervisor. Landlock can only grant a whole
 folder, and knows nothing of hosts. So seccomp sends the calls that Landlock cannot judge to the supervisor, which
 makes those that the rules allow (`files`, `sockets`). Any other call fails in the kernel.
+
+It is reached through landlockpy and seccompy. sandlock 0.9 needs a call that Docker refuses, and landlock 1.0.0.dev5
+leaves the network open. nono-py 0.16 leaves `chmod`, UDP and Unix sockets open, and shuts out a test's own server. Only
+that one has Seatbelt, so macOS has no sandbox.
 """
 
 import os

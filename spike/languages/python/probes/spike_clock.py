@@ -1,6 +1,8 @@
 """Stops the wall clock, so that every run of a test sees the same time, whenever it is made.
 
 The clock moves on by as much as the code sleeps. The monotonic clocks are left alone, so timeouts and asyncio work.
+
+It is stopped and not stepped, so it does not matter how often the code asks the time.
 """
 
 from __future__ import annotations
