@@ -12,12 +12,18 @@ from pygments.util import ClassNotFound
 from spike.model.unified_diff import FileDiff
 
 _IN_BACKTICKS = r"`([^`]+)`"
+_OPTION = r"(?<!\S)--[a-z][a-z-]{1,30}"
 _TOKEN = r"\w+|\s+|[<>=!]=?|."  # a word, a gap, a comparison such as `>=`, or any other character
 
 
 def prose(text: str) -> Markup:
     """Set what stands between backticks as code."""
     return Markup(re.sub(_IN_BACKTICKS, r"<code>\1</code>", str(escape(text))))
+
+
+def advice(text: str) -> Markup:
+    """Set a next step as prose, in which no option is broken at its dashes."""
+    return Markup(re.sub(_OPTION, r'<span class="option">\g<0></span>', str(prose(text))))
 
 
 def with_differences_marked(line: str, other: str) -> Markup:

@@ -28,6 +28,7 @@ def html_report(evidence: Evidence, trial: object = None) -> str:
         trial=trial,
         timeline=Timeline(allowed=view.pin.clock.seconds, elapsed=view.elapsed),
         prose=html_text.prose,
+        advice=html_text.advice,
         highlighted=html_text.highlighted,
         with_differences_marked=html_text.with_differences_marked,
         **_HELPERS,
