@@ -11,7 +11,7 @@ is_fit() {
   env -u LD_LIBRARY_PATH "$1" -I -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
 }
 
-for python in python3 python3.{14,13,12,11} "${RUNNER_TOOL_CACHE:-}"/Python/3.*/*/bin/python3; do
+for python in python3.{12,13,11,14} python3 "${RUNNER_TOOL_CACHE:-}"/Python/3.*/*/bin/python3; do
   if is_fit "$python"; then
     "$python" -I -m venv "$venv"
     exec "$venv/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"

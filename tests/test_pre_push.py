@@ -41,12 +41,15 @@ def test_a_push_is_stopped_until_its_branch_ships(project):
     def push(branch, code, remote="origin"):
         return project.run("git", "push", remote, branch, code=code).stdout
 
-    assert "Not reviewed: this push starts a history" in push("main", code=0)
+    assert "Not reviewed: the default branch has all" in push("main", code=0)
     project.write("prices.py", FIXED)
     project.commit()
     project.git("checkout", "-qb", "topic")
     assert "no-red-test" in push("main", code=1)
     project.git("branch", "-f", "main", "origin/main")
+    project.git("init", "-q", "--bare", "../fork")
+    project.git("remote", "add", "fork", "../fork")
+    assert "no-red-test" in push("topic", code=1, remote="fork")
     project.git("push", "-q", "--no-verify", "origin", "topic")
     # Against the remote's tip, which has the fix, this test would never be red.
     project.write(TEST_FILE, PINNED)
@@ -68,7 +71,7 @@ def test_a_push_is_stopped_until_its_branch_ships(project):
         project.commit()
 
     project.git("checkout", "-q", "--orphan", "gh-pages")
-    for reason in ("this push starts a history", "this branch shares no history"):
-        project.write("index.html", reason)
+    for page in ("first", "second"):
+        project.write("index.html", page)
         project.commit()
-        assert f"Not reviewed: {reason}" in push("gh-pages", code=0)
+        assert "Not reviewed: this push shares no history" in push("gh-pages", code=0)

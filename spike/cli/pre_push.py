@@ -9,25 +9,25 @@ from spike.cli.app import run_app
 from spike.cli.plain import run_reporting_errors, write
 from spike.git.repository import Repository
 from spike.git.revisions import UnrelatedHistories, commit_named, default_branch, merge_base, without_remote
+from spike.model.errors import Usage
 
 
 def review_push(options: list[str]) -> int:
     """Run `spike review`, with these options, on the push that pre-commit's variables describe."""
     _leave_hook_environment()
     repository = Repository.around(Path.cwd())
-    pushed = os.environ.get("PRE_COMMIT_TO_REF")
-    if pushed is None and "PRE_COMMIT_REMOTE_NAME" in os.environ:
-        write("Not reviewed: this push starts a history, so there is no base to compare it with.\n")
-        return 0
-
-    head = pushed or "HEAD"
-    base = _base_of_push(repository)
+    # pre-commit names no commits if the remote is not known to have any of them, as with a new fork.
+    head = os.environ.get("PRE_COMMIT_TO_REF") or os.environ.get("PRE_COMMIT_LOCAL_BRANCH") or "HEAD"
+    is_all_new = "PRE_COMMIT_TO_REF" not in os.environ and "PRE_COMMIT_REMOTE_NAME" in os.environ
     try:
-        fork_point = merge_base(repository, base, head)
-    except UnrelatedHistories:
-        write("Not reviewed: this branch shares no history with the default branch.\n")
+        base = _base_of_push(repository)
+        has_new_commits = merge_base(repository, base, head) != commit_named(repository, head)
+    except Usage as error:
+        if not (is_all_new or isinstance(error, UnrelatedHistories)):
+            raise
+        write("Not reviewed: this push shares no history with a default branch.\n")
         return 0
-    if fork_point == commit_named(repository, head):
+    if not has_new_commits:
         write("Not reviewed: the default branch has all of these commits already.\n")
         return 0
     evidence = f"{tempfile.mkdtemp(prefix='spike-review-')}/evidence"
@@ -42,7 +42,7 @@ def _base_of_push(repository: Repository) -> str:
     remote = os.environ.get("PRE_COMMIT_REMOTE_NAME", "origin")
     branch = default_branch(repository, remote)
     if os.environ.get("PRE_COMMIT_REMOTE_BRANCH") == f"refs/heads/{without_remote(branch, remote)}":
-        return os.environ["PRE_COMMIT_FROM_REF"]
+        return os.environ.get("PRE_COMMIT_FROM_REF", branch)
     return branch
 
 

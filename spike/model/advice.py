@@ -3,7 +3,7 @@
 import shlex
 
 from spike.model.task import Task
-from spike.model.text import listing
+from spike.model.text import listing, unbroken
 
 EXPOSE_ADVICE = "start with --expose PATH for the file or folder that they need."
 NEW_SPIKE_ADVICE = (
@@ -39,5 +39,5 @@ def review_advice(task: Task) -> str:
 
 
 def _as_typed(words: list[str]) -> str:
-    """Quote a command for a shell. A backtick is spelt in octal, since it would end the code in a report."""
-    return shlex.join(words).replace("`", r"'$'\140''")
+    """Quote a command for a shell. No backtick or line break is left, since either would end the code in a report."""
+    return unbroken(shlex.join(words)).replace("`", r"'$'\140''")
