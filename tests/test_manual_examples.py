@@ -116,7 +116,7 @@ def test_the_readme(newcomer):
         }
     )
     newcomer.write("tests/test_cents.py", test % ("cents", 'assert cents("19.99") == 1999'))
-    fix = re.search("That fix was `(.*?)`", (REPO / "README.md").read_text())[1]
+    fix = re.search("made `cents` return `(.*?)`", (REPO / "README.md").read_text())[1]
     refund = test % ("refund", '"""A refund keeps its cents."""\n    assert cents("-1.50") == -150')
     newcomer.has_agents("prices.py", f"def cents(text):\n    return {fix}\n", refund)
     assert_shown("README.md", newcomer.pastes(*blocks("README.md")))
