@@ -46,7 +46,8 @@ def action(project, runner_temp):
     """Runs the action on the example, which has only its passing test."""
     runner = {"RUNNER_TEMP": str(runner_temp), "GITHUB_ACTION_PATH": str(REPO)}
     if not any(runner_temp.iterdir()):
-        done = run_step(project, INSTALL, {}, runner | OFFLINE)
+        own_python = {"PATH": f"{Path(sys.executable).parent}:{os.defpath}"}  # for which the packages are lent
+        done = run_step(project, INSTALL, {}, runner | OFFLINE | own_python)
         assert done.returncode == 0, done.stderr
         lend_dependencies(runner_temp)
     (project.root / TEST_FILE).unlink()
