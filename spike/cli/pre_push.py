@@ -22,7 +22,7 @@ def review_push(options: list[str]) -> int:
     try:
         base = _base_of_push(repository)
         has_new_commits = merge_base(repository, base, head) != commit_named(repository, head)
-    except Usage as error:
+    except Usage as error:  # a first push may also come before there is any default branch
         if not (is_all_new or isinstance(error, UnrelatedHistories)):
             raise
         write("Not reviewed: this push shares no history with a default branch.\n")

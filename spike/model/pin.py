@@ -13,6 +13,7 @@ _HEX_DIGITS = frozenset("0123456789abcdef")
 _OBJECT_ID_DIGITS = 40
 _PIN_ID_DIGITS = 64
 _FEWEST_PIN_ID_DIGITS = 12
+_SHORT_PIN_ID_DIGITS = 16
 _UNSAFE_PATH_PARTS = frozenset(("", ".", "..", ".git"))
 
 
@@ -51,6 +52,11 @@ def read_pin(content: bytes) -> Pin:
     if not (_has_safe_paths(task) and _has_valid_numbers(task) and _is_complete(pin) and _has_one_first_test(task)):
         raise BadData("pin.json holds a path or value that spike never writes; get an intact copy.")
     return _migrated(pin)
+
+
+def short_pin(pin_id: str) -> str:
+    """Shorten a pin's id for a message or a command."""
+    return pin_id[:_SHORT_PIN_ID_DIGITS]
 
 
 def require_pin_id(pin_id: str | None) -> None:

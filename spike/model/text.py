@@ -23,6 +23,7 @@ _HOUR = 60 * _MINUTE
 _YEAR = 366 * 24 * _HOUR
 _SECONDS_SHOWN_WITH_DECIMALS = 10
 
+_LONGEST_SPAN = 900  # characters
 _SHORTEST_FENCE = 3  # backticks
 _BAR_AFTER_A_BACKSLASH = r"(?<=\\)\|"
 
@@ -140,17 +141,17 @@ def format_duration(seconds: float) -> str:
 # Markdown
 
 
-def code(text: str, width: int = 900) -> str:
+def code(text: str, width: int = _LONGEST_SPAN) -> str:
     """Put the text into a Markdown code span, in which nothing is a mention, a link or markup."""
     return _code_span(one_line(text, width))
 
 
-def cell(text: str, width: int = 900) -> str:
+def cell(text: str) -> str:
     """Make code for a table, where a bar ends the cell even in a span unless it is escaped.
 
     Renderers disagree on an escaped bar that follows a backslash, so such a bar stands between two spans.
     """
-    pieces = re.split(_BAR_AFTER_A_BACKSLASH, one_line(text, width))
+    pieces = re.split(_BAR_AFTER_A_BACKSLASH, one_line(text, _LONGEST_SPAN))
     return "|".join(map(_code_span, pieces)).replace("|", "\\|")
 
 
@@ -163,6 +164,7 @@ def fenced(text: str, language: str = "text") -> str:
 
 
 def _code_span(line: str) -> str:
+    """Wrap the line in more backticks than it has in a row, so that none of its own can end the span."""
     if not line:
         return ""
     ticks = "`" * (_longest_backticks(line) + 1)

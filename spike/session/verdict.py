@@ -24,7 +24,7 @@ from spike.judge.facts import Facts
 from spike.judge.judge import judge
 from spike.model.errors import BadData, Usage
 from spike.model.frozen import frozen
-from spike.model.pin import is_object_id, require_pin_id
+from spike.model.pin import is_object_id, require_pin_id, short_pin
 from spike.model.presets import keys_of_challenger
 from spike.model.records import Abandoned, Close, read_chain
 from spike.model.runs import Run
@@ -46,7 +46,6 @@ from spike.task.plan import read_holdout
 _RUNNING_STEP_SECONDS = 10  # how long a verdict waits for a step that is still running
 _POLL_SECONDS = 0.05
 _LONGEST_REASON = 1000  # characters, for abandoning a spike
-_SHORT_PIN = 16  # characters
 
 
 @frozen
@@ -92,7 +91,7 @@ def verdict(
     spike = Spike.latest(cwd)
     inputs = VerdictInputs(jobs=jobs)
     if pin_id is not None and not spike.pin_id.startswith(pin_id.lower()):
-        actual = spike.pin_id[:_SHORT_PIN]
+        actual = short_pin(spike.pin_id)
         if spike.closed:
             raise BadData(f"The closed spike's pin is {actual}, not {pin_id}; `spike list` shows the others.")
         inputs = replace(inputs, faults=[f"the pin is {actual}, not the one given with --pin"])

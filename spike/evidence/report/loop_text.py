@@ -6,14 +6,13 @@ A spike is a timed piece of work. Its pin holds what was fixed at the start, and
 import shlex
 import time
 
-from spike.model.pin import Pin
+from spike.model.pin import Pin, short_pin
 from spike.model.records import Abandoned, Begin, Chain, Close, End, Event, Installed, Refused, Restored, Start, Torn
 from spike.model.text import format_duration, one_line
 
 # In characters.
 _LONGEST_COMMAND = 400
 _LONGEST_REASON = 1000
-_SHORT_PIN = 16
 _SHORT_TREE = 10
 
 
@@ -38,7 +37,7 @@ def describe(event: Event) -> str:
     """Say what happened, in one line."""
     match event:
         case Start():
-            return f"started with pin {event.pin[:_SHORT_PIN]}"
+            return f"started with pin {short_pin(event.pin)}"
         case Begin():
             return f"step {event.step}: {one_line(shlex.join(event.command), _LONGEST_COMMAND)}"
         case End():

@@ -17,20 +17,20 @@ from spike.system.scratch import scratch_folder
 
 def report(source: Path, markdown: bool, forge: Forge | None = None) -> tuple[Verdict, str]:
     """Return a bundle's verdict, and its report: as annotations for `forge`, or else as Markdown or HTML."""
-    with consistent_evidence(source) as evidence:
+    with _consistent_evidence(source) as evidence:
         if forge:
             return evidence.verdict, annotations(evidence, forge)
         return evidence.verdict, markdown_report(evidence) if markdown else html_report(evidence)
 
 
 def stored_verdict(source: Path) -> Judged:
-    """Return a bundle's verdict, for the terminal."""
-    with consistent_evidence(source) as evidence:
+    """Return a bundle's verdict, without drawing its report."""
+    with _consistent_evidence(source) as evidence:
         return Judged(evidence.verdict, source, is_closed=evidence.task.has_clock)
 
 
 @contextmanager
-def consistent_evidence(source: Path) -> Iterator[Evidence]:
+def _consistent_evidence(source: Path) -> Iterator[Evidence]:
     """Open a bundle, and refuse it unless it says what its own records give."""
     with scratch_folder() as scratch:
         evidence = receive(source, scratch).evidence

@@ -18,12 +18,12 @@ from spike.judge.table import ONLY_IN_A_TIMED_SPIKE, RULE_BY_ID
 from spike.judge.verdict import Row
 from spike.judge.wording import causes, findings, in_a_sentence, sections_of
 from spike.model.advice import NEW_SPIKE_ADVICE
+from spike.model.pin import short_pin
 from spike.model.timebox import health_of
 from spike.model.unified_diff import parse_diff, size_of
 
 _MOST_DIFF_LINES = 10_000
 _MOST_STEPS = 100
-_SHORT_PIN = 16  # characters
 
 
 class View:
@@ -72,7 +72,7 @@ class View:
     @property
     def replay_options(self) -> list[str]:
         """What a replay needs besides the folder. Only a timed spike has a pin that was known before the work."""
-        return ["--pin", self.verdict.pin[:_SHORT_PIN]] if self.task.has_clock else []
+        return ["--pin", short_pin(self.verdict.pin)] if self.task.has_clock else []
 
     @cached_property
     def claims(self) -> list[Claim]:

@@ -11,13 +11,12 @@ from typing import Literal
 
 from spike.model.errors import BadData
 from spike.model.frozen import frozen
+from spike.model.pin import short_pin
 from spike.publish.trackers.address import Issue
 from spike.publish.trackers.api import Api, RetryPolicy
 from spike.publish.trackers.base import LABELS, Tracker, TrackerKind, Variables
 from spike.publish.trackers.markup import Body
 from spike.publish.trackers.message import Marker, Message
-
-_SHORT_PIN = 16  # characters
 
 
 @frozen
@@ -78,7 +77,7 @@ def _oldest_comment(tracker: Tracker, marker: Marker, whoami: Callable[[], str])
             continue
         if recorded.pin != marker.pin:
             raise BadData(
-                f"The issue records pin {recorded.pin[:_SHORT_PIN]} for this spike, not {marker.pin[:_SHORT_PIN]}, "
+                f"The issue records pin {short_pin(recorded.pin)} for this spike, not {short_pin(marker.pin)}, "
                 "so the pin was changed since; get the original evidence."
             )
         return comment.id
