@@ -75,3 +75,25 @@ def test_a_push_is_stopped_until_its_branch_ships(project):
         project.write("index.html", page)
         project.commit()
         assert "Not reviewed: this push shares no history" in push("gh-pages", code=0)
+
+
+def first_push(project, folder, code):
+    """Run the hook as pre-commit does when the remote has none of the commits."""
+    command = ("env", "PRE_COMMIT_REMOTE_NAME=fork", sys.executable, "-m", "spike.cli.pre_push")
+    return project.run(*command, cwd=folder, code=code)
+
+
+def test_a_first_push_goes_through_where_there_is_no_default_branch(project):
+    project.git("branch", "-m", "develop")
+    assert "Not reviewed" in first_push(project, project.root, code=0).stdout
+
+
+def test_a_first_push_is_stopped_where_the_clone_is_too_shallow_to_review_it(project):
+    project.commit()
+    project.git("checkout", "-qb", "topic")
+    project.write("prices.py", FIXED)
+    project.commit()
+    shallow = project.folder / "shallow"
+    project.git("clone", "-q", "--depth=1", "--no-single-branch", project.root.as_uri(), shallow)
+    project.git("remote", "set-head", "origin", "main", cwd=shallow)
+    assert "git fetch --unshallow" in first_push(project, shallow, code=64).stderr

@@ -8,8 +8,14 @@ from pathlib import Path
 from spike.cli.app import run_app
 from spike.cli.plain import run_reporting_errors, write
 from spike.git.repository import Repository
-from spike.git.revisions import UnrelatedHistories, commit_named, default_branch, merge_base, without_remote
-from spike.model.errors import Usage
+from spike.git.revisions import (
+    NoDefaultBranch,
+    UnrelatedHistories,
+    commit_named,
+    default_branch,
+    merge_base,
+    without_remote,
+)
 
 
 def review_push(options: list[str]) -> int:
@@ -22,8 +28,8 @@ def review_push(options: list[str]) -> int:
     try:
         base = _base_of_push(repository)
         has_new_commits = merge_base(repository, base, head) != commit_named(repository, head)
-    except Usage as error:  # a first push may also come before there is any default branch
-        if not (is_all_new or isinstance(error, UnrelatedHistories)):
+    except (UnrelatedHistories, NoDefaultBranch) as error:
+        if isinstance(error, NoDefaultBranch) and not is_all_new:  # only a first push comes before there is one
             raise
         write("Not reviewed: this push shares no history with a default branch.\n")
         return 0

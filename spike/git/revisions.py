@@ -39,6 +39,10 @@ class UnrelatedHistories(Usage):
     """Two commits have no ancestor in common."""
 
 
+class NoDefaultBranch(Usage):
+    """Neither a remote nor the repository has a branch that could be the default one."""
+
+
 # Commits
 
 
@@ -78,7 +82,7 @@ def _ref_of_default_branch(repository: Repository, remote: str) -> str:
     configured = repository.optional("config", "init.defaultBranch")
     if configured and repository.resolve(configured):
         return configured
-    raise Usage(
+    raise NoDefaultBranch(
         "No default branch is known here; name the base, as in `spike review develop`, "
         f"or fetch it: {_how_to_fetch(repository)}."
     )
