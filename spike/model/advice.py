@@ -1,7 +1,9 @@
 """Advice that several commands and reports give alike."""
 
+import math
 import shlex
 
+from spike.model.options import Options
 from spike.model.task import Task
 from spike.model.text import listing, unbroken
 
@@ -22,20 +24,50 @@ def review_advice(task: Task) -> str:
     words = ["spike", "review", task.commit[:_SHORT_COMMIT]]
     for test in task.selectors if len(task.selectors) <= _MOST_TESTS_TO_NAME else task.test_files:
         words += ["--test", test]
-    options = task.options
-    if options.command:
+    if task.options.command:
         words += ["--runner", task.runner]
-    if options.no_suite:
-        words.append("--no-suite")
-    if options.sandbox:
-        words.append("--sandbox")
+    words += _plain_options(task.options)
     advice = f"To judge them with no time limit, run `{_as_typed(words)}` in the repository's root"
-
-    # The pin masks the paths and secrets in these, so they cannot be printed as they were given.
-    commands = {"--command": options.command, "--build": options.build, "--suite": options.suite}
-    if given := [flag for flag, command in commands.items() if command]:
-        return f"{advice}, with the {listing(given)} that the spike had."
+    if given := _masked_options(task):
+        return f"{advice}, with the {listing(given, most=len(given))} that the spike had."
     return f"{advice}."
+
+
+def _plain_options(options: Options) -> list[str]:
+    """Spell out the pinned options that bear on a review and are not at their defaults."""
+    switches = {"--no-suite": options.no_suite, "--strict": options.strict, "--sandbox": options.sandbox}
+    words = [flag for flag, is_on in switches.items() if is_on]
+    lists = {
+        "--scope": options.scope,
+        "--allow": options.allow,
+        "--allow-host": options.allow_hosts,
+        "--env": options.env,
+    }
+    for flag, values in lists.items():
+        for value in values:
+            words += [flag, value]
+    defaults = Options()
+    for name in ("repeat", "nearby", "mutants", "min_strength"):
+        if getattr(options, name) != getattr(defaults, name):
+            words += [f"--{name.replace('_', '-')}", str(getattr(options, name))]
+    if options.timeout:
+        words += ["--timeout", f"{math.ceil(options.timeout)}s"]
+    return words
+
+
+def _masked_options(task: Task) -> list[str]:
+    """Name the options that cannot be printed as they were given, since the pin masks their paths and secrets."""
+    options = task.options
+    values = {
+        "--command": options.command,
+        "--build": options.build,
+        "--suite": options.suite,
+        "--check": options.checks,
+        "--challenger": options.challenger,
+        "--counter-tests": task.counter_tests_sha256,
+        "--holdout": task.holdout,
+    }
+    return [flag for flag, value in values.items() if value]
 
 
 def _as_typed(words: list[str]) -> str:

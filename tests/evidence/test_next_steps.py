@@ -194,6 +194,21 @@ def test_the_review_that_overtime_names_judges_the_late_edits_by_the_pinned_test
     assert "1 test went from red to green" in shell(project, command, code=0)
 
 
+@pytest.mark.slow
+def test_the_review_that_overtime_names_is_as_strict_as_the_spike(project):
+    plain = ("--scope", "prices.py", "--timeout", "90s", "--allow", "test-edited", "--env", "RATE", "--strict")
+    project.start("--max-steps", "1", "--check", "true", *plain)
+    project.verify()
+    lay(project, {"prices.py": FIXED, "other.py": ""})
+    advice = next_step(project.verdict("--out", "../out"), "overtime")
+    assert "with the --check that the spike had" in advice
+    (command,) = commands_in(advice)
+    assert set(plain) < set(command.split())
+    assert "out-of-scope" in shell(project, f"{command} --no-evidence", code=1)
+    lay(project, {"other.py": None})
+    shell(project, command, code=0)
+
+
 def reviewed(project, *options, code):
     return project.json("review", "HEAD", "--repeat", "1", "--mutants", "0", "--no-evidence", *options, code=code)
 
