@@ -122,6 +122,7 @@ def main():
     parser = argparse.ArgumentParser(prog="make accuracy", description=__doc__)
     parser.add_argument("clones", nargs="+", type=Path, help="each with its packages installed")
     parser.add_argument("--commits", type=int, default=6, help="from each clone: the newest that change code")
+    parser.add_argument("--skip", type=int, default=0, help="leave out this many newer ones first")
     parser.add_argument("--condition", choices=CONDITIONS, action="append", help="run only this one")
     parser.add_argument("--results", type=Path, default=Path("accuracy-results/machines"))
     parser.add_argument("--jobs", type=int, default=2, help="reviews at a time, unless the machine is to be idle")
@@ -129,7 +130,7 @@ def main():
 
     commits = []
     for clone in options.clones:
-        commits += commits_that_change_code(clone.resolve(), options.commits)
+        commits += commits_that_change_code(clone.resolve(), options.skip + options.commits)[options.skip :]
     for condition in options.condition or CONDITIONS:
         measure(commits, condition, options.results, options.jobs)
 
