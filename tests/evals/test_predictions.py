@@ -149,6 +149,18 @@ def test_the_guard_is_chosen(project, guard, cause):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("testpaths", "cause"), [("tests", None), ("bin", "regression")])
+def test_a_file_that_the_config_leaves_out_is_run_only_if_the_row_is_left_out_too(project, testpaths, cause):
+    project.write("pytest.ini", f"[pytest]\npythonpath = .\ntestpaths = {testpaths} other\n")
+    for folder in ("bin", "other"):
+        project.write(f"{folder}/test_in_{folder}.py", GUARD)
+    project.write("live/test_far.py", "import prices\n\ndef test_it():\n    assert prices.cents('-2') == -200\n")
+    judge(project, write_row_and_suite(project), {"m": {"prices.py": FIXED.replace("text or", "text.strip('-') or")}})
+    (trial,) = judged_trials(project)
+    assert (trial["resolved"], trial["cause"]) == (True, cause)
+
+
+@pytest.mark.slow
 @pytest.mark.exhaustive
 def test_a_related_file_that_hangs_hides_no_other(project):
     project.write("tests/test_cents_hangs.py", "import time, prices\n\ndef test_cents():\n    time.sleep(99)\n")

@@ -3,6 +3,7 @@
 With the guard "all" every test file is chosen, and with "related" the likeliest of those that may reach the change.
 """
 
+import posixpath
 from collections.abc import Mapping
 
 from spike.checks.changed_code import production_changes
@@ -31,6 +32,7 @@ def plan_related_tests(exam: Examination) -> RelatedTests:
 
     kinds = exam.task.path_kinds()
     test_files = {path for path in sources if kinds.of(path) != PRODUCTION and looks_like_a_test_file(exam.task, path)}
+    test_files -= _left_out_by_the_project(exam, test_files)
     baseline = SuiteRuns.of(exam.facts).baseline
     in_the_suite = set(files_of(baseline.results.tests)) if baseline else set()
     code = production_changes(exam.facts)
@@ -42,6 +44,19 @@ def plan_related_tests(exam: Examination) -> RelatedTests:
     candidates = [path for path in candidates if path in reaching]
     planned = as_many_as_fit(candidates, sources)
     return RelatedTests(planned, unplanned=len(candidates) - len(planned))
+
+
+def _left_out_by_the_project(exam: Examination, test_files: set[str]) -> set[str]:
+    """Pick the files that the runner's config leaves out. They may be scripts, or tests that need a live service."""
+    task = exam.task
+    from_the_root = {path.removeprefix(f"{task.folder}/"): path for path in (*test_files, *task.test_files)}
+
+    def read(name: str) -> bytes | None:
+        return exam.room.store.read_file(task.base, posixpath.normpath(f"{task.folder}/{name}"))
+
+    left_out = {from_the_root[path] for path in exam.room.runner.not_collected(list(from_the_root), read)}
+    # A config that leaves out the pinned tests too is not how this project's tests are run.
+    return left_out if left_out.isdisjoint(task.test_files) else set()
 
 
 def as_many_as_fit(paths: list[str], sources: Mapping[str, str]) -> list[str]:

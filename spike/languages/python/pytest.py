@@ -6,7 +6,7 @@ verify`.
 """
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from spike.languages.python.probe_setup import STEERING_VARIABLES, Prefix, install_probe, probe_folder
@@ -41,6 +41,11 @@ class Pytest(Runner):
     fallback = "unittest"
     adds_canaries_to_any_command = True
     selects_ids = True
+
+    def not_collected(self, paths: list[str], read: Callable[[str], bytes | None]) -> set[str]:
+        from spike.languages.python.pytest_config import not_collected  # which `spike verify` does not need
+
+        return not_collected(paths, read)
 
     def launch(self, job: Job) -> Launch:
         arguments = ["-p", "spike_probe", *map(job.relative, _targets(job))]

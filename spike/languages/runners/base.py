@@ -6,7 +6,7 @@ the change.
 """
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import field
 from pathlib import Path
 from typing import Literal
@@ -174,6 +174,13 @@ class Runner:
     def configured_files(self, root: Path, folder: str) -> list[str]:
         """List the files that the project names as this runner's config or set-up, from the root."""
         return []
+
+    def not_collected(self, paths: list[str], read: Callable[[str], bytes | None]) -> set[str]:
+        """Pick the files that the project's config leaves out, but that this runner would run if they were named.
+
+        The paths, and those that `read` takes, start from the folder in which the runner runs.
+        """
+        return set()
 
     # Checking what the user asked for.
 
