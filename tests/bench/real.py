@@ -47,7 +47,8 @@ def real_nearby(project):
     review = project.spawn("review", "HEAD^", "--python", python, "--mutants", "0", "--sandbox", "--out", "../out")
     said = [(time.perf_counter(), line) for line in review.stderr]
     assert review.wait() == 0
-    began, ended = (next(at for at, line in said if word in line) for word in (b"Trying nearby", b"Writing the evid"))
+    began = next(at for at, line in said if b"inputs near" in line)
+    ended = next(at for at, line in said if at > began and b"nearby inputs" not in line)
     suite = json.loads(project.read("../out/pin.json"))["measured"]["suite_seconds"]
     tried = json.loads(project.read("../out/verdict.json"))["behaviour"]["tried"]
     yield verdict_on(f"{tried} nearby inputs, against the project's suite", ended - began, suite, 0.2)
