@@ -112,7 +112,8 @@ def test_a_late_fix_leads_with_the_clock_and_has_one_next_step(page, project):
     assert page.inner_text("#why") == "Killed because the time ran out."
     (step,) = page.locator(".next").all_inner_texts()
     assert re.search(r"spike review [0-9a-f]{10} --test tests/\S+ ", step)
-    assert page.locator(".next .option").evaluate("option => option.getClientRects().length") == 1
+    lines = page.locator(".next .option").evaluate_all("all => all.map(option => option.getClientRects().length)")
+    assert set(lines) == {1}
     assert "needs a new spike" in page.inner_text("#closed")
     assert "the files are the same" not in page.inner_text("header")
     press(page, ".following > summary")
