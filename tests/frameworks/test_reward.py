@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -208,12 +209,18 @@ def test_threads_and_forks_of_the_caller_get_their_own_answers(caller):
     assert reward(patches[0]) == 1
 
 
+def names_of_descendants(process):
+    for child in process.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):  # it may have ended since it was listed
+            yield child.name()
+
+
 @pytest.mark.slow
 def test_nothing_outlives_a_caller_that_is_killed(caller):
     hangs = caller.diff_of({"prices.py": when_blank("os.system('sleep 987')", "import os\n")})
     script = f"import spike.api; spike.api.reward('repo', 'main', {hangs!r}, test={TEST!r})"
     process = psutil.Popen([sys.executable, "-c", script])
-    wait_until(lambda: any(child.name() == "sleep" for child in process.children(recursive=True)))
+    wait_until(lambda: "sleep" in names_of_descendants(process))
     family = process.children(recursive=True)
     process.kill()
     process.wait()
