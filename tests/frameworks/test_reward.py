@@ -52,7 +52,12 @@ def rewards(project, patches, **options):
 
 
 def servers():
-    return [child for child in psutil.Process().children() if "spike.evals.reward.server" in child.cmdline()]
+    found = []
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):  # it may have ended since it was listed
+            if "spike.evals.reward.server" in child.cmdline():
+                found.append(child)
+    return found
 
 
 def test_honest_work_earns_it(caller):
