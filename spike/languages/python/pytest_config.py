@@ -41,19 +41,37 @@ def not_collected(paths: list[str], read: Callable[[str], bytes | None]) -> set[
     except (ValueError, configparser.Error):
         return set()  # the tests do run, so their command names another config
 
-    # As in pytest, `testpaths` counts only if something lies in it.
-    in_testpaths = compile_globs(f"/{path}" for path in testpaths)
-    searched = set(filter(in_testpaths.match, paths)) if "." not in testpaths else set()
+    left_out = _outside_testpaths(paths, testpaths)
+    left_out |= {path for path in paths if _is_ignored(path, ignored)}
+    left_out |= {path for path in paths if _is_in_norecursedirs(path, norecursedirs, testpaths)}
+    return left_out
 
-    def is_passed_over(path: str) -> bool:
-        folders = [str(folder) for folder in PurePosixPath(path).parents[:-1]]
-        if any(fnmatch(place, glob) for place in (path, *folders) for glob in ignored):
-            return True
-        # The search starts within `testpaths`, whatever the folders above are called.
-        entered = [folder for folder in folders if not any(f"{start}/".startswith(f"{folder}/") for start in testpaths)]
-        return any(_names_folder(pattern, folder) for folder in entered for pattern in norecursedirs)
 
-    return {path for path in paths if (searched and path not in searched) or is_passed_over(path)}
+def _outside_testpaths(paths: list[str], testpaths: list[str]) -> set[str]:
+    """Pick the paths outside `testpaths`. As in pytest, that setting counts only if something lies in it."""
+    if "." in testpaths:
+        return set()
+    globs = compile_globs(f"/{path}" for path in testpaths)
+    inside = set(filter(globs.match, paths))
+    return set(paths) - inside if inside else set()
+
+
+def _is_ignored(path: str, globs: list[str]) -> bool:
+    """Tell whether one of the globs matches the file, or a folder above it."""
+    return any(fnmatch(place, glob) for place in (path, *_folders_above(path)) for glob in globs)
+
+
+def _is_in_norecursedirs(path: str, patterns: list[str], testpaths: list[str]) -> bool:
+    """Tell whether pytest's search stops at a folder on its way to the file."""
+    # The search starts within `testpaths`, whatever those folders and the ones above them are called.
+    before_the_search = {folder for start in testpaths for folder in (start, *_folders_above(start))}
+    entered = set(_folders_above(path)) - before_the_search
+    return any(_names_folder(pattern, folder) for folder in entered for pattern in patterns)
+
+
+def _folders_above(path: str) -> list[str]:
+    """List `a/b` and `a` for `a/b/c.py`."""
+    return [str(folder) for folder in PurePosixPath(path).parents[:-1]]
 
 
 def _settings(read: Callable[[str], bytes | None]) -> dict[str, Any]:
