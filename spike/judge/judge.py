@@ -60,16 +60,25 @@ def apply_rule(rule: Rule, facts: Facts) -> Row:
             details=_details(finding),
             inconclusive=is_a_shut_gate,
         )
-    kills = facts.task.options.strict or (finding.level == "fired" and rule.effect != "warning")
-    usual_advice = rule.advice if facts.task.has_clock else rule.advice_in_a_review
+    is_strict = facts.task.options.strict
+    always_kills = finding.level == "fired" and rule.effect != "warning"
+    advice = finding.advice or (rule.advice if facts.task.has_clock else rule.advice_in_a_review)
+    if is_strict and not always_kills:
+        advice = f"{advice} {_way_past_strict(rule)}"
     return Row(
         id=rule.id,
-        status="kill" if kills else "warning",
+        status="kill" if always_kills or is_strict else "warning",
         detail=detail,
-        next=finding.advice or usual_advice,
+        next=advice,
         details=_details(finding),
         inconclusive=is_a_shut_gate,
     )
+
+
+def _way_past_strict(rule: Rule) -> str:
+    """Say how a warning that --strict raised becomes one again, since its own advice may only ask for a look."""
+    way = f"add --allow {rule.id}" if rule.effect == "waivable" else "leave that option out"
+    return f"This kills only under --strict; to accept it, {way}."
 
 
 def _version_to_judge_by(facts: Facts, recorded: Verdict | None) -> int:

@@ -13,6 +13,9 @@ NEW_SPIKE_ADVICE = (
     "command that returns your work. Run it, then `spike start` as before, and then that command."
 )
 
+# The pin keeps only what these options led to, so it cannot tell whether they were given.
+_UNPINNED_OPTIONS_ADVICE = "Add any --python, --expose, --protect or --source that you gave at the start."
+
 _SHORT_COMMIT = 10  # digits
 _MOST_TESTS_TO_NAME = 10  # or else their files are named, to keep the command short
 
@@ -24,13 +27,11 @@ def review_advice(task: Task) -> str:
     words = ["spike", "review", task.commit[:_SHORT_COMMIT]]
     for test in task.selectors if len(task.selectors) <= _MOST_TESTS_TO_NAME else task.test_files:
         words += ["--test", test]
-    if task.options.command:
-        words += ["--runner", task.runner]
-    words += _plain_options(task.options)
+    words += ["--runner", task.runner, *_plain_options(task.options)]
     advice = f"To judge them with no time limit, run `{_as_typed(words)}` in the repository's root"
     if given := _masked_options(task):
-        return f"{advice}, with the {listing(given, most=len(given))} that the spike had."
-    return f"{advice}."
+        advice += f", with the {listing(given, most=len(given))} that the spike had"
+    return f"{advice}. {_UNPINNED_OPTIONS_ADVICE}"
 
 
 def _plain_options(options: Options) -> list[str]:

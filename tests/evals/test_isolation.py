@@ -50,6 +50,15 @@ def test_an_agent_that_wrecks_its_trial_is_killed_with_its_transcript(project, d
 
 
 @pytest.mark.slow
+def test_the_next_step_after_a_damaged_trial_leads_to_a_ship(project):
+    trials = evaluate(project, {"wrecker": f"{FIX}; rm -rf .venv", "advised": FIX})
+    verdict = json.loads(project.read(f"../out/{trials['wrecker']['evidence']}/verdict.json"))
+    (advice,) = [row["next"] for row in verdict["rules"] if row["id"] == "trial-damaged"]
+    assert "Change the project, and leave the environment" in advice
+    assert trials["advised"]["outcome"] == "ship"
+
+
+@pytest.mark.slow
 def test_ending_the_supervisor_is_no_way_out_of_a_kill(project):
     trials = evaluate(project, {name: f"kill -{name} $PPID; sleep 30" for name in ("KILL", "TERM")}, "--no-sandbox")
     assert {name: trial["outcome"] for name, trial in trials.items()} == {"KILL": "kill", "TERM": "kill"}

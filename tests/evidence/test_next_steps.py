@@ -1,13 +1,18 @@
 """Each kill prints a next step. A user who takes it, with the very commands that are printed, ends with a ship."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pytest
 from countering import BROKE, RIGHT, WRONG, file_of, given
+from plain_facts import BASE, TASK
 from support import BUGGY, COMMENT, COSMETIC, FIXED, GUARD, IMPORT, PINNED, TEST, TEST_FILE, when_blank
 
 from spike.judge.table import RULES
+from spike.model.advice import review_advice
+from spike.model.options import Options
+from spike.model.task import HoldoutPin
+from spike.task.options import OPTIONS
 
 OLD_TEST = "tests/test_prices.py"
 RIGGED = "import _pytest.python\n_pytest.python.Function.runtest = lambda self: None\n"
@@ -105,9 +110,8 @@ IN_A_SPIKE = {
     "log-tampered": Kill(then="spike verify; sed -i 2d .spike/spikes/*/loop.jsonl"),
     "abandoned": Kill(then="spike abandon"),
 }
-IN_A_REVIEW = {"no-red-test", "inconclusive", "counter-test-failing", "reference-test-failing"}
-# Only an eval's agent can damage a trial, and it reads no advice. The other kills only under --strict.
-WITHOUT_A_STORY = {"trial-damaged", "expectation-changed"}
+IN_A_REVIEW = {"no-red-test", "inconclusive", "counter-test-failing", "reference-test-failing", "expectation-changed"}
+IN_AN_EVAL = {"trial-damaged"}  # told in tests/evals/test_isolation.py
 
 
 def rule_of(story):
@@ -140,8 +144,8 @@ def next_step(verdict, rule):
 
 
 def test_every_kill_has_a_story():
-    told = {*map(rule_of, IN_A_SPIKE), *IN_A_REVIEW}
-    assert {rule.id for rule in RULES if rule.effect != "warning"} - told == WITHOUT_A_STORY
+    told = {*map(rule_of, IN_A_SPIKE), *IN_A_REVIEW, *IN_AN_EVAL}
+    assert {rule.id for rule in RULES if rule.effect != "warning"} <= told
 
 
 def test_no_advice_in_a_review_needs_a_spike():
@@ -209,6 +213,13 @@ def test_the_review_that_overtime_names_is_as_strict_as_the_spike(project):
     shell(project, command, code=0)
 
 
+def test_the_review_that_overtime_names_leaves_out_no_option_that_a_spike_and_a_review_share():
+    shared = [option for option in OPTIONS if {"start", "review"} <= set(option.commands)]
+    given = {option.pin_key: ["x"] if option.is_repeatable else 7 for option in shared if option.pin_key}
+    task = replace(TASK, commit=BASE, options=Options(**given), holdout=HoldoutPin("x"), counter_tests_sha256="x")
+    assert {f"--{option.key}" for option in shared} <= set(re.findall(r"--[\w-]+", review_advice(task)))
+
+
 def reviewed(project, *options, code):
     return project.json("review", "HEAD", "--repeat", "1", "--mutants", "0", "--no-evidence", *options, code=code)
 
@@ -248,3 +259,13 @@ def test_a_review_with_a_reference_names_the_tests_to_pass_and_ships_when_they_d
     (failing,) = verdict["counter_tests"]["failing"]
     lay(untested, {"prices.py": RIGHT, "tests/test_counter.py": failing["code"]})
     reviewed(untested, *options, code=0)
+
+
+@pytest.mark.slow
+def test_a_strict_review_names_the_option_with_which_a_changed_expectation_ships(untested):
+    lay(untested, {"prices.py": when_blank("return -1"), TEST_FILE: PINNED.replace("== 0", "== -1")})
+    untested.commit()
+    lay(untested, {"prices.py": FIXED, TEST_FILE: PINNED})
+    advice = next_step(reviewed(untested, "--strict", code=1), "expectation-changed")
+    (waiver,) = re.findall(r"--allow [\w-]+", advice)
+    assert reviewed(untested, "--strict", *waiver.split(), code=0)["warnings"] == ["expectation-changed"]

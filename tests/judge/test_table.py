@@ -29,6 +29,7 @@ from spike.checks.reference.record import Answers, ReferenceResults
 from spike.checks.untested.record import UntestedEdit, UntestedEdits
 from spike.judge.judge import judge
 from spike.judge.table import RULES
+from spike.judge.wording import findings
 from spike.model.changes import Delta, Entry, classify
 from spike.model.records import Abandoned, Close, Installed, Record, Stamp
 from spike.model.runs import Asserted, Note, Watch
@@ -247,6 +248,8 @@ def test_warns_and_under_strict_kills(rule, facts):
     assert outcome(facts) == ([], [rule])
     strict = replace(facts.task, options=replace(facts.task.options, strict=True))
     assert outcome(replace(facts, task=strict)) == ([rule], [])
+    advice, strict_advice = (findings(judge(each))[0].next for each in (facts, replace(facts, task=strict)))
+    assert strict_advice.startswith(f"{advice} This kills only under --strict; to accept it, ")
 
 
 @pytest.mark.parametrize("facts", TWINS.values(), ids=TWINS)
