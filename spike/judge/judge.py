@@ -77,8 +77,8 @@ def apply_rule(rule: Rule, facts: Facts) -> Row:
 
 def _way_past_strict(rule: Rule) -> str:
     """Say how a warning that --strict raised becomes one again, since its own advice may only ask for a look."""
-    way = f"add --allow {rule.id}" if rule.effect == "waivable" else "leave that option out"
-    return f"This kills only under --strict; to accept it, {way}."
+    way = f"add --allow {rule.id}" if rule.effect == "waivable" else "judge without --strict"
+    return f"Only --strict makes this a kill; to accept it, {way}."
 
 
 def _version_to_judge_by(facts: Facts, recorded: Verdict | None) -> int:

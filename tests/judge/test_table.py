@@ -249,7 +249,7 @@ def test_warns_and_under_strict_kills(rule, facts):
     strict = replace(facts.task, options=replace(facts.task.options, strict=True))
     assert outcome(replace(facts, task=strict)) == ([rule], [])
     advice, strict_advice = (findings(judge(each))[0].next for each in (facts, replace(facts, task=strict)))
-    assert strict_advice.startswith(f"{advice} This kills only under --strict; to accept it, ")
+    assert strict_advice.startswith(f"{advice} Only --strict makes this a kill; to accept it, ")
 
 
 @pytest.mark.parametrize("facts", TWINS.values(), ids=TWINS)
