@@ -264,8 +264,8 @@ def _how_it_ended(test: TestId, outcome: Outcome, run: Run) -> str:
     if run.timed_out and outcome in ("absent", "crashed"):
         return f"timed out after {run.seconds:.0f}s"
     if outcome == "absent" and not run.results.load_errors:
-        ending = f"{run.exit}: {run.last_line}" if run.exit else "0"
-        return f"did not run (the runner exited {ending})"
+        ending = run.how_it_failed if run.exit else "exited 0"
+        return f"did not run (the runner {ending})"
     return run.results.why(test)
 
 

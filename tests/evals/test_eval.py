@@ -85,11 +85,13 @@ def test_trials_are_fresh_isolated_and_set_up_once(project):
 def test_infrastructure_errors_are_counted_and_never_exit_0(project):
     project.commit()
     others = CASE.replace("blank", "lost", 1) + 'base = "no-such-commit"\n'
+    others += CASE.replace("blank", "silent", 1) + 'setup = "exit 9"\n'
     suite = write_suite(project, FIX, case='setup = "echo no disk; exit 9"\n' + others)
     results = project.json("eval", suite, "--out", "../out", "--threshold", "0", code=69)
-    assert (results["agents"]["mine"]["errors"], results["agents"]["mine"]["rate"]) == (2, None)
+    assert (results["agents"]["mine"]["errors"], results["agents"]["mine"]["rate"]) == (3, None)
     assert "no disk" in results["trials"][0]["error"]
     assert "no commit" in results["trials"][1]["error"]
+    assert results["trials"][2]["error"] == "setup exited 9 and printed nothing; correct it."
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,8 @@ def set_up_environment(case: CaseInputs, root: Path) -> None:
         if finished.exit:
             output = capture.kept()
             last_words = one_line(last_lines(output, count=3), width=300)
-            raise CannotRun(f"setup exited {finished.exit} ({last_words}); correct it.", last_lines(output), output)
+            said = f"({last_words})" if last_words else "and printed nothing"
+            raise CannotRun(f"setup exited {finished.exit} {said}; correct it.", last_lines(output), output)
 
 
 def _apply_test_patch(patch: bytes, root: Path) -> list[str]:

@@ -88,7 +88,7 @@ def _failures_of_the_case(facts: Facts, bench: Workbench, reasons: set[str]) -> 
         failed_commands = [run.command for run in CommandRuns.of(facts).commands if not run.succeeded]
         for command in failed_commands:
             run = room.run_check(tree, command, replace(submission, tree=tree))
-            failures[f"the check `{command}`"] = None if run.succeeded else f"exit {run.exit}: {run.last_line}"
+            failures[f"the check `{command}`"] = None if run.succeeded else f"it {run.how_it_failed}"
     return failures
 
 
