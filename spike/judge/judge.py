@@ -76,7 +76,7 @@ def apply_rule(rule: Rule, facts: Facts) -> Row:
 
 
 def _way_past_strict(rule: Rule) -> str:
-    """Say how a warning that --strict raised becomes one again, since its own advice may only ask for a look."""
+    """Say how to ship despite a warning that --strict made a kill. The rule's own advice may only say to check it."""
     way = f"add --allow {rule.id}" if rule.effect == "waivable" else "judge without --strict"
     return f"Only --strict makes this a kill; to accept it, {way}."
 
