@@ -75,3 +75,8 @@ class PathKinds:
             return False
         stem = name.partition(".")[0]
         return stem in _PROSE_NAMES or not any(folder in _DATA_FOLDERS for folder in folders)
+
+
+def folders_above(path: str) -> list[str]:
+    """List the folders that hold a path of a tree: `a` and `a/b` for `a/b/c.py`."""
+    return [path[:position] for position, character in enumerate(path) if character == "/"]

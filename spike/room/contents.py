@@ -16,7 +16,7 @@ from spike.languages.test_names import is_doctest
 from spike.model import sections
 from spike.model.changes import SYMLINK, Delta, Entry, protected_sections
 from spike.model.frozen import frozen
-from spike.model.paths import PRODUCTION, PROTECTED, TEST
+from spike.model.paths import PRODUCTION, PROTECTED, TEST, folders_above
 from spike.model.submission import Submission
 from spike.model.task import Task
 
@@ -95,11 +95,11 @@ def with_ignored_files(store: ObjectStore, tree: str, *ignored_trees: str | None
     if not additions:
         return FullTree(tree, [])
     files = store.entries(tree).keys()
-    folders = {folder for path in files for folder in _folders_above(path)}
+    folders = {folder for path in files for folder in folders_above(path)}
     ignored_files = {}
     for addition in additions:
         for path, entry in store.entries(addition).items():
-            clashes = path in files or path in folders or not files.isdisjoint(_folders_above(path))
+            clashes = path in files or path in folders or not files.isdisjoint(folders_above(path))
             if not clashes:
                 ignored_files[path] = entry
     return FullTree(store.edited(tree, ignored_files), list(ignored_files))
@@ -158,7 +158,3 @@ def _with_pinned_sections(store: ObjectStore, delta: Delta, section_names: list[
 
 def _regular_file(store: ObjectStore, content: bytes) -> Entry:
     return Entry(_REGULAR_FILE, store.write_blob(content))
-
-
-def _folders_above(path: str) -> list[str]:
-    return [path[:position] for position, character in enumerate(path) if character == "/"]

@@ -10,10 +10,10 @@ import tomllib
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatch
 from itertools import pairwise
-from pathlib import PurePosixPath
 from typing import Any
 
 from spike.model.globs import compile_globs
+from spike.model.paths import folders_above
 
 # In the order in which pytest looks. It takes a file of its own even if empty, and any other only for its section.
 _SECTION_BY_FILE = {
@@ -58,20 +58,15 @@ def _outside_testpaths(paths: list[str], testpaths: list[str]) -> set[str]:
 
 def _is_ignored(path: str, globs: list[str]) -> bool:
     """Tell whether one of the globs matches the file, or a folder above it."""
-    return any(fnmatch(place, glob) for place in (path, *_folders_above(path)) for glob in globs)
+    return any(fnmatch(place, glob) for place in (path, *folders_above(path)) for glob in globs)
 
 
 def _is_in_norecursedirs(path: str, patterns: list[str], testpaths: list[str]) -> bool:
     """Tell whether pytest's search stops at a folder on its way to the file."""
     # The search starts within `testpaths`, whatever those folders and the ones above them are called.
-    before_the_search = {folder for start in testpaths for folder in (start, *_folders_above(start))}
-    entered = set(_folders_above(path)) - before_the_search
+    before_the_search = {folder for start in testpaths for folder in (start, *folders_above(start))}
+    entered = set(folders_above(path)) - before_the_search
     return any(_names_folder(pattern, folder) for folder in entered for pattern in patterns)
-
-
-def _folders_above(path: str) -> list[str]:
-    """List `a/b` and `a` for `a/b/c.py`."""
-    return [str(folder) for folder in PurePosixPath(path).parents[:-1]]
 
 
 def _settings(read: Callable[[str], bytes | None]) -> dict[str, Any]:
